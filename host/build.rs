@@ -1,0 +1,80 @@
+//! Compiles the plugins to WebAssembly components for the binary to embed, and links libproj.
+
+use std::error::Error;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::{env, fs};
+
+type Result<T> = std::result::Result<T, Box<dyn Error>>;
+
+const COMPONENT_TARGET: &str = "wasm32-wasip2";
+
+fn main() -> Result<()> {
+    let proj = pkg_config::Config::new().atleast_version("9.1").probe("proj")?;
+    // A GDAL from conda-forge or Homebrew lies where the loader does not look.
+    for folder in proj.link_paths.iter().filter(|folder| !folder.starts_with("/usr/lib")) {
+        println!("cargo:rustc-link-arg=-Wl,-rpath,{}", folder.display());
+    }
+
+    let root = Path::new(&env::var("CARGO_MANIFEST_DIR")?).join("..");
+    let out = PathBuf::from(env::var("OUT_DIR")?);
+    for watched in ["plugins", "sdk", "wit", "tests/guests", "Cargo.lock"] {
+        println!("cargo:rerun-if-changed={}", root.join(watched).display());
+    }
+    let bundled = [packages(&root, "plugins/tools", "tool")?, packages(&root, "plugins/domains", "domain")?].concat();
+    let guests = packages(&root, "tests/guests", "guest")?;
+    build(&root, &out, &[&bundled[..], &guests].concat())?;
+
+    let embed = |package: &String| format!("include_bytes!({:?}),\n", out.join(format!("{package}.wasm")));
+    fs::write(out.join("bundled.rs"), format!("&[\n{}]", bundled.iter().map(embed).collect::<String>()))?;
+    Ok(())
+}
+
+/// The crate in `plugins/tools/info` is named `tool-info`, and so on.
+fn packages(root: &Path, folder: &str, prefix: &str) -> Result<Vec<String>> {
+    let mut names = Vec::new();
+    for entry in fs::read_dir(root.join(folder))? {
+        let entry = entry?;
+        if entry.path().join("Cargo.toml").exists() {
+            names.push(format!("{prefix}-{}", entry.file_name().to_string_lossy()));
+        }
+    }
+    names.sort();
+    Ok(names)
+}
+
+/// Leaves `<package>.wasm` in `out` for each package.
+fn build(root: &Path, out: &Path, packages: &[String]) -> Result<()> {
+    // Where the usual target cannot be installed, `./x` names another toolchain and target.
+    let setting = |name: &str| {
+        println!("cargo:rerun-if-env-changed={name}");
+        env::var(name).ok()
+    };
+    let target = setting("GEOWARRANT_WASM_TARGET").unwrap_or_else(|| COMPONENT_TARGET.to_owned());
+    // OUT_DIR is <target>/<profile>/build/<package>/out. Every profile shares one build of the plugins.
+    let target_dir = out.ancestors().nth(4).ok_or("OUT_DIR is too shallow")?.join("plugins");
+
+    let mut cargo = Command::new(env::var("CARGO")?);
+    cargo
+        .current_dir(root)
+        .args(["build", "--profile", "plugin", "--target", &target, "--target-dir"])
+        .arg(&target_dir);
+    cargo.args(packages.iter().flat_map(|package| ["--package", package]));
+    cargo.env("CARGO_ENCODED_RUSTFLAGS", "-Ctarget-feature=+simd128").env_remove("RUSTC_WORKSPACE_WRAPPER");
+    if let Some(rustc) = setting("GEOWARRANT_WASM_RUSTC") {
+        cargo.env("RUSTC", rustc);
+    }
+    if !cargo.status()?.success() {
+        return Err(format!("the plugins did not build for {target}; `./x build` installs that target").into());
+    }
+
+    for package in packages {
+        let mut wasm =
+            fs::read(target_dir.join(&target).join("plugin").join(format!("{}.wasm", package.replace('-', "_"))))?;
+        if target != COMPONENT_TARGET {
+            wasm = wit_component::ComponentEncoder::default().module(&wasm)?.validate(true).encode()?;
+        }
+        fs::write(out.join(format!("{package}.wasm")), wasm)?;
+    }
+    Ok(())
+}

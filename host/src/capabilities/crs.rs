@@ -1,0 +1,90 @@
+//! The `crs` import.
+
+use wasmtime::Result;
+use wasmtime::component::Resource;
+
+use super::bindings::geowarrant::plugin::crs::{Area, Ellipsoid, Host, HostCrs, HostTransformer, Operation, Unit};
+use super::bindings::geowarrant::plugin::types::{Bounds, Point};
+use super::{Answer, Guest, from_points, to_bounds, to_points};
+use crate::geo::crs::{self, Crs, Transformer};
+
+impl Host for Guest {}
+
+impl HostCrs for Guest {
+    fn parse(&mut self, text: String) -> Answer<Resource<Crs>> {
+        Ok(self.table.push(Crs::parse(&text)?)?)
+    }
+
+    fn id(&mut self, crs: Resource<Crs>) -> Result<Option<String>> {
+        Ok(self.table.get(&crs)?.id.clone())
+    }
+
+    fn name(&mut self, crs: Resource<Crs>) -> Result<String> {
+        Ok(self.table.get(&crs)?.name.clone())
+    }
+
+    fn wkt(&mut self, crs: Resource<Crs>) -> Result<String> {
+        Ok(self.table.get(&crs)?.wkt.clone())
+    }
+
+    fn proj_string(&mut self, crs: Resource<Crs>) -> Result<Option<String>> {
+        Ok(self.table.get(&crs)?.proj_string.clone())
+    }
+
+    fn kind(&mut self, crs: Resource<Crs>) -> Result<String> {
+        Ok(self.table.get(&crs)?.kind.to_owned())
+    }
+
+    fn unit(&mut self, crs: Resource<Crs>) -> Result<Unit> {
+        let (name, factor) = self.table.get(&crs)?.unit.clone();
+        Ok(Unit { name, factor })
+    }
+
+    fn ellipsoid(&mut self, crs: Resource<Crs>) -> Result<Option<Ellipsoid>> {
+        Ok(self.table.get(&crs)?.semi_axes.map(|(semi_major, semi_minor)| Ellipsoid { semi_major, semi_minor }))
+    }
+
+    fn area_of_use(&mut self, crs: Resource<Crs>) -> Result<Option<Area>> {
+        Ok(self.table.get(&crs)?.area_of_use.clone().map(|(name, bounds)| Area { name, bounds: to_bounds(bounds) }))
+    }
+
+    fn vertical_name(&mut self, crs: Resource<Crs>) -> Result<Option<String>> {
+        Ok(self.table.get(&crs)?.vertical_name.clone())
+    }
+
+    fn geographic(&mut self, crs: Resource<Crs>) -> Answer<Resource<Crs>> {
+        let base = self.table.get(&crs)?.geographic()?;
+        Ok(self.table.push(base)?)
+    }
+
+    fn drop(&mut self, crs: Resource<Crs>) -> Result<()> {
+        self.release(crs)
+    }
+}
+
+impl HostTransformer for Guest {
+    fn between(
+        &mut self,
+        source: Resource<Crs>,
+        target: Resource<Crs>,
+        area: Option<Bounds>,
+    ) -> Answer<Resource<Transformer>> {
+        let area = area.map(|area| [area.min_x, area.min_y, area.max_x, area.max_y]);
+        let transformer = Transformer::new(self.table.get(&source)?, self.table.get(&target)?, area)?;
+        Ok(self.table.push(transformer)?)
+    }
+
+    fn transform(&mut self, transformer: Resource<Transformer>, points: Vec<Point>) -> Answer<Vec<Point>> {
+        Ok(to_points(self.table.get(&transformer)?.transform(&from_points(points))?))
+    }
+
+    fn operations(&mut self, transformer: Resource<Transformer>, points: Vec<Point>) -> Answer<Vec<Option<Operation>>> {
+        let operations = self.table.get(&transformer)?.operations(&from_points(points))?;
+        let convert = |crs::Operation { name, accuracy, ballpark }| Operation { name, accuracy, ballpark };
+        Ok(operations.into_iter().map(|operation| operation.map(convert)).collect())
+    }
+
+    fn drop(&mut self, transformer: Resource<Transformer>) -> Result<()> {
+        self.release(transformer)
+    }
+}

@@ -1,0 +1,141 @@
+//! One instance of a plugin as the host sees it: what it may do, and what it has done.
+
+use std::sync::Arc;
+
+use wasmtime::ResourceLimiter;
+use wasmtime::component::ResourceTable;
+use wasmtime_wasi::{WasiCtx, WasiCtxView, WasiView};
+
+use super::Desk;
+use super::bindings::geowarrant::plugin::types::Dataset;
+use crate::geo::crs::Crs;
+use crate::geo::{Destination, Source, Staged};
+use crate::protocol::{Control, Error, Limits, Result, clip};
+use crate::workspace::CheckedPath;
+
+const MAX_HANDLES: usize = 1024;
+const MAX_TABLE_ELEMENTS: usize = 1 << 20;
+
+/// What one instance may touch.
+#[derive(Clone)]
+pub struct Rights {
+    pub control: Arc<Control>,
+    pub limits: Limits,
+    pub cores: usize,
+    pub inputs: Vec<CheckedPath>,
+    pub outputs: Vec<Destination>,
+    /// Only a tool's `run` may write or warn.
+    pub running: bool,
+    pub desk: Option<Arc<dyn Desk>>,
+}
+
+pub struct Guest {
+    wasi: WasiCtx,
+    pub(super) table: ResourceTable,
+    pub(super) plugin: String,
+    pub(super) rights: Rights,
+    pub(super) open_scans: usize,
+    pub(super) log_lines: usize,
+    memory_used: u64,
+    pub out_of_memory: bool,
+    pub panic: Option<String>,
+    /// The files behind every dataset that it opened.
+    pub files_read: Vec<CheckedPath>,
+    /// Its finished outputs.
+    pub staged: Vec<Staged>,
+}
+
+impl Guest {
+    pub fn new(plugin: &str, rights: Rights) -> Self {
+        let mut table = ResourceTable::new();
+        table.set_max_capacity(MAX_HANDLES);
+        Self {
+            wasi: WasiCtx::builder().allow_tcp(false).allow_udp(false).allow_ip_name_lookup(false).build(),
+            table,
+            plugin: plugin.to_owned(),
+            rights,
+            open_scans: 0,
+            log_lines: 0,
+            memory_used: 0,
+            out_of_memory: false,
+            panic: None,
+            files_read: Vec::new(),
+            staged: Vec::new(),
+        }
+    }
+
+    pub(super) fn source(&self, dataset: &Dataset) -> Result<Source> {
+        self.rights.control.check()?;
+        let path = self.rights.inputs.iter().find(|input| input.to_string() == dataset.name);
+        let setting = |name: &str| {
+            dataset.settings.iter().find(|setting| setting.name == name).map(|setting| setting.value.clone())
+        };
+        let number = |text: String| text.parse().map_err(|_| Error::invalid_argument("src_nodata must be a number."));
+        Ok(Source {
+            path: path.ok_or_else(|| self.not_granted("read", &dataset.name))?.clone(),
+            variable: setting("variable"),
+            layer: setting("layer"),
+            crs: setting("src_crs").as_deref().map(Crs::parse).transpose()?,
+            nodata: setting("src_nodata").map(number).transpose()?,
+            encoding: setting("src_encoding"),
+        })
+    }
+
+    pub(super) fn destination(&self, name: &str) -> Result<Destination> {
+        let granted = self.rights.outputs.iter().find(|output| output.path.to_string() == name);
+        granted.cloned().ok_or_else(|| self.not_granted("write", name))
+    }
+
+    pub(super) fn begin_writing(&self, destination: &Destination) -> Result<()> {
+        if !self.rights.running {
+            return Err(self.not_granted("write, before the gate,", &destination.path.to_string()));
+        }
+        self.rights.control.check()
+    }
+
+    pub(super) fn hand_over(&mut self, staged: Staged) {
+        self.staged.retain(|earlier| earlier.target != staged.target);
+        self.staged.push(staged);
+    }
+
+    fn not_granted(&self, action: &str, name: &str) -> Error {
+        Error::new(
+            "not_granted",
+            format!(
+                "The plugin {} tried to {action} {:?}, which this call does not grant it. A plugin may use only the inputs and outputs that its manifest marks; tell its author.",
+                self.plugin,
+                clip(name, 200)
+            ),
+        )
+    }
+}
+
+impl WasiView for Guest {
+    fn ctx(&mut self) -> WasiCtxView<'_> {
+        WasiCtxView { ctx: &mut self.wasi, table: &mut self.table }
+    }
+}
+
+/// One budget for all of a component's memories.
+impl ResourceLimiter for Guest {
+    fn memory_growing(&mut self, current: usize, desired: usize, _maximum: Option<usize>) -> wasmtime::Result<bool> {
+        let total = self.memory_used.saturating_add(desired.saturating_sub(current) as u64);
+        self.out_of_memory = total > self.rights.limits.plugin_memory;
+        if !self.out_of_memory {
+            self.memory_used = total;
+        }
+        Ok(!self.out_of_memory)
+    }
+
+    fn table_growing(&mut self, _current: usize, desired: usize, _maximum: Option<usize>) -> wasmtime::Result<bool> {
+        Ok(desired <= MAX_TABLE_ELEMENTS)
+    }
+
+    fn tables(&self) -> usize {
+        64
+    }
+
+    fn memories(&self) -> usize {
+        8
+    }
+}

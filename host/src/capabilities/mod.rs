@@ -1,0 +1,114 @@
+//! The host's side of the WIT imports: one module for each, holding its checks.
+//!
+//! No number or name from a guest is trusted. A bad argument is an error that the guest can pass on; a bad handle is a trap.
+
+mod call;
+mod crs;
+mod geometry;
+mod guest;
+mod justifications;
+mod raster;
+mod vector;
+mod workspace;
+
+pub use guest::{Guest, Rights};
+pub use justifications::Desk;
+
+use wasmtime::component::{HasSelf, Linker, Resource, ResourceTableError};
+
+use crate::geo::{Bounds, Point};
+use crate::protocol::{Error, clip};
+use bindings::geowarrant::plugin::types;
+
+pub mod bindings {
+    wasmtime::component::bindgen!({
+        path: "../wit",
+        world: "plugin",
+        imports: { default: trappable },
+        trappable_error_type: { "geowarrant:plugin/types.error" => super::Failure },
+        with: {
+            "geowarrant:plugin/crs.crs": crate::geo::crs::Crs,
+            "geowarrant:plugin/crs.transformer": crate::geo::crs::Transformer,
+            "geowarrant:plugin/raster.raster": super::raster::SharedRaster,
+            "geowarrant:plugin/raster.band": crate::geo::raster::Band,
+            "geowarrant:plugin/raster.tile-stream": crate::geo::raster::Scan,
+            "geowarrant:plugin/raster.raster-layout": crate::geo::raster::Layout,
+            "geowarrant:plugin/raster.raster-writer": super::raster::OpenWriter,
+            "geowarrant:plugin/raster.warp": crate::geo::raster::Warp,
+            "geowarrant:plugin/geometry.geometries": super::geometry::SharedGeometries,
+            "geowarrant:plugin/vector.vector": super::vector::SharedVector,
+            "geowarrant:plugin/vector.layer": crate::geo::vector::Layer,
+            "geowarrant:plugin/vector.batch": crate::geo::vector::Batch,
+            "geowarrant:plugin/vector.vector-layout": crate::geo::vector::Layout,
+            "geowarrant:plugin/vector.vector-writer": super::vector::OpenWriter,
+            "geowarrant:plugin/justifications.question": crate::store::Assessed,
+        },
+    });
+}
+
+/// WASI is linked so that ordinary programs load, and given no folder, socket, variable or stream.
+pub fn link(linker: &mut Linker<Guest>) -> wasmtime::Result<()> {
+    wasmtime_wasi::p2::add_to_linker_sync(linker)?;
+    bindings::Plugin::add_to_linker::<_, HasSelf<_>>(linker, |guest| guest)
+}
+
+pub enum Failure {
+    Reported(Error),
+    Trap(wasmtime::Error),
+}
+
+type Answer<T> = Result<T, Failure>;
+
+impl From<Error> for Failure {
+    fn from(error: Error) -> Self {
+        Self::Reported(error)
+    }
+}
+
+impl From<ResourceTableError> for Failure {
+    fn from(error: ResourceTableError) -> Self {
+        Self::Trap(error.into())
+    }
+}
+
+impl types::Host for Guest {
+    fn convert_error(&mut self, failure: Failure) -> wasmtime::Result<types::Error> {
+        match failure {
+            Failure::Reported(Error { code, message, .. }) => Ok(types::Error { code, message }),
+            Failure::Trap(trap) => Err(trap),
+        }
+    }
+}
+
+impl From<types::Error> for Error {
+    fn from(error: types::Error) -> Self {
+        Self::new(clip(&error.code, 64), clip(&error.message, 8000))
+    }
+}
+
+impl Guest {
+    fn release<T: 'static>(&mut self, resource: Resource<T>) -> wasmtime::Result<()> {
+        self.table.delete(resource)?;
+        Ok(())
+    }
+}
+
+fn from_points(points: Vec<types::Point>) -> Vec<Point> {
+    points.into_iter().map(|point| [point.x, point.y]).collect()
+}
+
+fn to_point([x, y]: Point) -> types::Point {
+    types::Point { x, y }
+}
+
+fn to_points(points: Vec<Point>) -> Vec<types::Point> {
+    points.into_iter().map(to_point).collect()
+}
+
+fn to_bounds([min_x, min_y, max_x, max_y]: Bounds) -> types::Bounds {
+    types::Bounds { min_x, min_y, max_x, max_y }
+}
+
+fn finished_writer() -> Error {
+    Error::invalid_argument("The output has been finished already.")
+}

@@ -1,0 +1,79 @@
+//! `geowarrant call`: one tool from a shell.
+
+use std::process::ExitCode;
+
+use clap::Args;
+use indicatif::{ProgressBar, ProgressStyle};
+use serde_json::{Value, json};
+use tokio::sync::mpsc::unbounded_channel;
+use tokio_util::sync::CancellationToken;
+
+use super::{print, readable};
+use crate::protocol::{Error, Object, Outcome, Progress, Request, Result};
+use crate::supervisor::Supervisor;
+
+const BAR_STEPS: f64 = 1000.0;
+
+#[derive(Args)]
+pub struct Arguments {
+    /// The tool's name; `geowarrant tools` lists them
+    tool: String,
+    /// Its arguments. Lists and objects are JSON, and a.b=1 sets a nested key
+    #[arg(value_name = "KEY=VALUE")]
+    pairs: Vec<String>,
+    /// Its arguments as one JSON object, which KEY=VALUE adds to
+    #[arg(long, value_name = "JSON")]
+    args: Option<String>,
+    /// Print the result, or {"error": ...}, as JSON
+    #[arg(long)]
+    json: bool,
+}
+
+pub async fn run(supervisor: &Supervisor, arguments: Arguments) -> Result<ExitCode> {
+    match call(supervisor, &arguments).await {
+        Ok(result) if arguments.json => print(json!(result)),
+        Ok(result) => print(readable::render(&result)),
+        Err(error) if arguments.json => {
+            print(json!({ "error": error }));
+            return Ok(ExitCode::FAILURE);
+        }
+        Err(error) => return Err(error),
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+async fn call(supervisor: &Supervisor, arguments: &Arguments) -> Outcome {
+    let request = Request { tool: arguments.tool.clone(), arguments: arguments.object()? };
+    let (sender, mut steps) = unbounded_channel::<Progress>();
+    // It draws on standard error, and only on a terminal.
+    let bar = ProgressBar::new(BAR_STEPS as u64)
+        .with_style(ProgressStyle::with_template("{msg} {wide_bar} {percent}% ({eta} left)").map_err(Error::internal)?);
+    let draw = async {
+        while let Some(step) = steps.recv().await {
+            bar.set_message(step.message);
+            bar.set_position((step.fraction * BAR_STEPS) as u64);
+        }
+        bar.finish_and_clear();
+    };
+    tokio::join!(supervisor.call(request, CancellationToken::new(), sender), draw).0
+}
+
+impl Arguments {
+    fn object(&self) -> Result<Object> {
+        let mut object: Object = serde_json::from_str(self.args.as_deref().unwrap_or("{}")).map_err(|cause| {
+            Error::invalid_argument(format!("--args must be a JSON object: {cause}. Quote it for the shell."))
+        })?;
+        for pair in &self.pairs {
+            let malformed =
+                || Error::invalid_argument(format!("{pair:?} is not KEY=VALUE. Write, for example, uri=dem.tif."));
+            let (key, value) = pair.split_once('=').ok_or_else(malformed)?;
+            let mut keys = key.split('.');
+            let last = keys.next_back().unwrap_or_default();
+            let parent = keys
+                .try_fold(&mut object, |parent, key| parent.entry(key).or_insert_with(|| json!({})).as_object_mut());
+            // The host converts text to whatever the schema asks for.
+            parent.ok_or_else(malformed)?.insert(last.to_owned(), Value::from(value));
+        }
+        Ok(object)
+    }
+}

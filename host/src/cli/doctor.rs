@@ -1,0 +1,79 @@
+//! `geowarrant doctor`: starts a real host and reports what it found.
+
+use std::process::ExitCode;
+
+use super::print;
+use crate::protocol::{Confinement, Result};
+use crate::supervisor::Supervisor;
+
+pub async fn run(supervisor: &Supervisor) -> Result<ExitCode> {
+    let line = |label: &str, text: &str| print(format!("{label:<12}{text}"));
+    let report = supervisor.report().await?;
+    let libraries = &report.libraries;
+    line("geowarrant", &libraries.geowarrant);
+    line("libraries", &format!("GDAL {}, PROJ {}, GEOS {}", libraries.gdal, libraries.proj, libraries.geos));
+    line("formats", &report.drivers.join(", "));
+    line("OS sandbox", &sandbox(&report.confinement));
+
+    for folder in &supervisor.settings.workspaces {
+        let access = if tempfile::tempfile_in(folder).is_ok() {
+            "writable"
+        } else {
+            "read-only: no outputs or justifications can be stored here"
+        };
+        line("workspace", &format!("{} ({access})", folder.display()));
+    }
+    let cache = supervisor.compiler.cache_folder().map(|folder| folder.display().to_string());
+    line(
+        "code cache",
+        &cache.unwrap_or_else(|| {
+            "none, so plugins compile at every start; set GEOWARRANT_CACHE_DIR to a folder outside the workspaces"
+                .to_owned()
+        }),
+    );
+    let limits = supervisor.settings.limits;
+    line(
+        "limits",
+        &format!(
+            "{} s a call, {} MiB a plugin, {} cells, {} bytes an output",
+            limits.call_time.as_secs(),
+            limits.plugin_memory >> 20,
+            limits.cells,
+            limits.output_bytes
+        ),
+    );
+
+    let mut healthy = true;
+    for plugin in &supervisor.catalog.plugins {
+        let manifest = &plugin.manifest;
+        let offered: Vec<_> =
+            manifest.names().filter(|(kind, _)| ["tool", "domain"].contains(kind)).map(|(_, name)| name).collect();
+        let failure = supervisor.compiler.code(&plugin.digest).err().map(|error| format!(" FAILS TO COMPILE: {error}"));
+        healthy &= failure.is_none();
+        line(
+            "plugin",
+            &format!(
+                "{} {} ({}): {}{}",
+                manifest.name,
+                manifest.version,
+                &plugin.digest[..12],
+                offered.join(", "),
+                failure.unwrap_or_default()
+            ),
+        );
+    }
+    Ok(if healthy { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}
+
+fn sandbox(confinement: &Confinement) -> String {
+    let state = |on| if on { "on" } else { "OFF" };
+    let mut text =
+        format!("Landlock (files) {}, seccomp (sockets) {}", state(confinement.files), state(confinement.sockets));
+    if !confinement.shortfalls.is_empty() {
+        text += &format!(
+            ": {}. The plugin sandbox and GDAL's confined file system still apply, but they are weaker: a crafted NetCDF-4 file, or a bug in a driver, can reach outside the workspace.",
+            confinement.shortfalls.join("; ")
+        );
+    }
+    text
+}

@@ -1,0 +1,121 @@
+//! The command line.
+
+mod call;
+mod demo;
+mod doctor;
+mod options;
+mod readable;
+mod tools;
+
+use std::io::Write;
+use std::process::ExitCode;
+use std::sync::Arc;
+
+use clap::{Parser, Subcommand};
+use tokio::signal::unix::{SignalKind, signal};
+
+use crate::protocol::{Error, Result};
+use crate::supervisor::Supervisor;
+use crate::{dispatch, mcp};
+use options::ServerOptions;
+
+/// An MCP server for GIS work that makes agents justify their methods. With no command it serves.
+#[derive(Parser)]
+#[command(name = "geowarrant", version)]
+struct CommandLine {
+    #[command(subcommand)]
+    command: Option<Command>,
+    #[command(flatten)]
+    options: ServerOptions,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Serve MCP on standard input and output
+    Serve,
+    /// Run one tool, through the same gate
+    Call(call::Arguments),
+    /// List the tools
+    Tools(tools::Arguments),
+    /// Check the libraries, the sandbox, the workspaces and the plugins
+    Doctor,
+    /// Hold a sample MCP conversation with this server
+    Demo,
+    /// The confined process that a front starts
+    #[command(hide = true)]
+    Host,
+}
+
+pub fn main() -> ExitCode {
+    let CommandLine { command, options } = CommandLine::parse();
+    tracing_subscriber::fmt().with_writer(std::io::stderr).with_max_level(options.log_level).with_target(false).init();
+    let command = command.unwrap_or(Command::Serve);
+    if let Command::Host = command {
+        dispatch::process::run();
+    }
+    // One thread, which lasts as long as the process: Linux ties a host's life to the thread that started it.
+    let outcome = tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(Error::internal).and_then(
+        |runtime| {
+            let outcome = runtime.block_on(run(command, &options));
+            // Reading standard input blocks a thread that would never be joined.
+            runtime.shutdown_background();
+            outcome
+        },
+    );
+    outcome.unwrap_or_else(|error| {
+        eprintln!("error ({}): {}", error.code, error.message);
+        ExitCode::FAILURE
+    })
+}
+
+async fn run(command: Command, options: &ServerOptions) -> Result<ExitCode> {
+    if let Command::Demo = command {
+        return demo::run().await;
+    }
+    let supervisor = Arc::new(Supervisor::new(options.resolve()?)?);
+    let work = async {
+        match command {
+            Command::Call(arguments) => call::run(&supervisor, arguments).await,
+            Command::Tools(arguments) => tools::run(&supervisor.catalog, &arguments),
+            Command::Doctor => doctor::run(&supervisor).await,
+            _ => serve(supervisor.clone()).await,
+        }
+    };
+    let outcome = tokio::select! {
+        outcome = work => outcome,
+        stopped = stop_signal() => stopped,
+    };
+    supervisor.shut_down().await;
+    outcome
+}
+
+async fn serve(supervisor: Arc<Supervisor>) -> Result<ExitCode> {
+    let (starting, compiler) = (supervisor.clone(), supervisor.compiler.clone());
+    tokio::spawn(async move {
+        match starting.report().await {
+            Ok(report) => report
+                .confinement
+                .shortfalls
+                .iter()
+                .for_each(|why| tracing::warn!("the OS sandbox is not complete: {why}")),
+            Err(error) => tracing::error!("{error}"),
+        }
+        std::thread::spawn(move || compiler.warm_up());
+    });
+    mcp::serve_stdio(supervisor).await.map(|()| ExitCode::SUCCESS)
+}
+
+/// Waits for Ctrl-C or SIGTERM, and gives the shell's exit code for it.
+async fn stop_signal() -> Result<ExitCode> {
+    let mut interrupt = signal(SignalKind::interrupt()).map_err(Error::internal)?;
+    let mut terminate = signal(SignalKind::terminate()).map_err(Error::internal)?;
+    tokio::select! {
+        _ = interrupt.recv() => Ok(ExitCode::from(130)),
+        _ = terminate.recv() => Ok(ExitCode::from(143)),
+    }
+}
+
+/// Unlike `println!`, it does not panic when the reader has gone, as `head` does.
+fn print(text: impl std::fmt::Display) {
+    let _ = writeln!(std::io::stdout(), "{text}");
+}

@@ -1,0 +1,120 @@
+//! The flags that every command shares.
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use clap::{Args, ValueEnum, value_parser};
+
+use crate::protocol::{Error, Limits, Result};
+use crate::supervisor::Options;
+
+#[derive(Clone, ValueEnum)]
+enum Transport {
+    Stdio,
+}
+
+#[derive(Args)]
+pub struct ServerOptions {
+    /// A folder that tools may read and write; repeat for more [default: GDAL_MCP_WORKSPACES, or the current folder]
+    #[arg(long, global = true, value_name = "DIR")]
+    workspace: Vec<PathBuf>,
+    /// A folder of further plugins (.wasm), outside every workspace
+    #[arg(long, global = true, value_name = "DIR")]
+    plugins: Vec<PathBuf>,
+    /// How clients connect
+    #[arg(long, global = true, value_enum, default_value = "stdio", ignore_case = true)]
+    transport: Transport,
+    /// Make a domain ask for a reason even without a hazard
+    #[arg(long, global = true, value_name = "DOMAIN", value_delimiter = ',')]
+    always_ask: Vec<String>,
+    /// The time limit of one call
+    #[arg(long, global = true, value_name = "SECONDS", default_value_t = 3600, value_parser = value_parser!(u64).range(1..=31_536_000))]
+    timeout: u64,
+    /// The memory limit of one plugin instance
+    #[arg(long, global = true, value_name = "MIB", default_value_t = 1024, value_parser = value_parser!(u64).range(16..=4096))]
+    plugin_memory: u64,
+    /// The most cells, over all bands, that one call may scan or write
+    #[arg(long, global = true, value_name = "CELLS", default_value_t = 10_000_000_000)]
+    max_cells: u64,
+    /// The largest output raster, uncompressed
+    #[arg(long, global = true, value_name = "BYTES", default_value_t = 32 << 30)]
+    max_output_bytes: u64,
+    /// Run without Landlock and seccomp, on the weaker inner layers alone
+    #[arg(long, global = true)]
+    no_os_sandbox: bool,
+    /// error, warn, info, debug or trace; the log goes to standard error
+    #[arg(long, global = true, value_name = "LEVEL", default_value = "warn", value_parser = parse_level)]
+    pub log_level: tracing::Level,
+}
+
+/// Python's names work too, as they do in gdal-mcp.
+fn parse_level(text: &str) -> Result<tracing::Level, String> {
+    let name = text.to_lowercase().replace("warning", "warn").replace("critical", "error");
+    name.parse().map_err(|_| "use error, warn, info, debug or trace".to_owned())
+}
+
+impl ServerOptions {
+    pub fn resolve(&self) -> Result<Options> {
+        let workspaces = self.workspaces()?;
+        let plugin_folders =
+            self.plugins.iter().map(|folder| existing_folder(folder, "--plugins")).collect::<Result<Vec<_>>>()?;
+        if let Some(folder) =
+            plugin_folders.iter().find(|folder| workspaces.iter().any(|workspace| folder.starts_with(workspace)))
+        {
+            return Err(Error::invalid_argument(format!(
+                "The plugin folder {} lies inside a workspace, where tools can write. Move it outside, or choose a narrower --workspace.",
+                folder.display()
+            )));
+        }
+        Ok(Options {
+            workspaces,
+            plugin_folders,
+            os_sandbox: !self.no_os_sandbox,
+            always_ask: self.always_ask.clone(),
+            limits: Limits {
+                call_time: Duration::from_secs(self.timeout),
+                plugin_memory: self.plugin_memory << 20,
+                cells: self.max_cells,
+                output_bytes: self.max_output_bytes,
+            },
+            log_level: self.log_level,
+        })
+    }
+
+    fn workspaces(&self) -> Result<Vec<PathBuf>> {
+        let mut given = self.workspace.clone();
+        if given.is_empty() {
+            given.extend(
+                std::env::split_paths(&std::env::var_os("GDAL_MCP_WORKSPACES").unwrap_or_default())
+                    .filter(|folder| folder != Path::new("")),
+            );
+        }
+        if !given.is_empty() {
+            return given.iter().map(|folder| existing_folder(folder, "--workspace")).collect();
+        }
+        let current = existing_folder(Path::new("."), "--workspace")?;
+        if current == Path::new("/") {
+            return Err(Error::invalid_argument(
+                "The current folder is /, which would open the whole machine to tools. Name a folder with --workspace.",
+            ));
+        }
+        Ok(vec![current])
+    }
+}
+
+fn existing_folder(folder: &Path, flag: &str) -> Result<PathBuf> {
+    // Client configurations are not read by a shell.
+    let expanded = folder.strip_prefix("~").ok().and_then(|rest| Some(dirs::home_dir()?.join(rest)));
+    let found = expanded
+        .as_deref()
+        .unwrap_or(folder)
+        .canonicalize()
+        .ok()
+        .filter(|found| found.is_dir() && found.to_str().is_some());
+    found.ok_or_else(|| {
+        Error::new(
+            "not_found",
+            format!("{} is not a folder that can be opened. Create it, or correct {flag}.", folder.display()),
+        )
+    })
+}

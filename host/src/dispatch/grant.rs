@@ -1,0 +1,86 @@
+//! The files that a call names, which are all that its plugins may touch.
+
+use serde_json::Value;
+
+use crate::geo::Destination;
+use crate::plugins::ToolEntry;
+use crate::plugins::manifest::Role;
+use crate::protocol::{Error, Object, Result};
+use crate::workspace::{CheckedPath, Stamp, Workspace};
+
+pub struct Input {
+    pub path: CheckedPath,
+    pub kind: String,
+    /// It is the `uri` argument, which shared arguments such as `layer` describe.
+    pub is_main: bool,
+    stamp: Option<Stamp>,
+}
+
+#[derive(Default)]
+pub struct Grant {
+    pub inputs: Vec<Input>,
+    pub outputs: Vec<Destination>,
+}
+
+impl Grant {
+    /// Checks each path, and puts its display name in its place.
+    pub fn resolve(workspace: &Workspace, tool: &ToolEntry, arguments: &mut Object) -> Result<Self> {
+        let overwrite = arguments.get("overwrite").is_some_and(|flag| flag == true);
+        let layer = arguments.get("output_layer").and_then(Value::as_str).map(str::to_owned);
+        let mut grant = Self::default();
+        for marked in &tool.manifest.paths {
+            let Some((first, rest)) = marked.at.split_first() else { continue };
+            for text in arguments.get_mut(first).map(|value| texts_at(value, rest)).unwrap_or_default() {
+                let path = match marked.role {
+                    Role::Input => workspace.input(text)?,
+                    Role::Output => workspace.output(text)?,
+                };
+                *text = path.to_string();
+                match marked.role {
+                    Role::Input => grant.inputs.push(Input {
+                        stamp: path.stamp(),
+                        path,
+                        kind: marked.kind.clone(),
+                        is_main: marked.at == ["uri"],
+                    }),
+                    Role::Output if grant.outputs.iter().any(|other| other.path == path) => {
+                        return Err(Error::invalid_argument(format!(
+                            "Two outputs are both {path}. Give each its own name."
+                        )));
+                    }
+                    Role::Output => grant.outputs.push(Destination { path, overwrite, layer: layer.clone() }),
+                }
+            }
+        }
+        Ok(grant)
+    }
+
+    /// What was justified must be what was read.
+    pub fn require_unchanged_inputs(&self) -> Result<()> {
+        match self
+            .inputs
+            .iter()
+            .find(|input| input.path.metadata().is_ok_and(|found| found.is_file()) && input.path.stamp() != input.stamp)
+        {
+            Some(input) => Err(Error::new(
+                "input_changed",
+                format!("{} changed while the call ran, so nothing was written. Repeat the call.", input.path),
+            )),
+            None => Ok(()),
+        }
+    }
+}
+
+fn texts_at<'a>(value: &'a mut Value, keys: &[String]) -> Vec<&'a mut String> {
+    match (value, keys.split_first()) {
+        (Value::String(text), None) => vec![text],
+        (Value::Array(items), Some((key, rest))) if key == "*" => {
+            items.iter_mut().flat_map(|item| texts_at(item, rest)).collect()
+        }
+        (Value::Object(members), Some((key, rest))) => {
+            let matching = members.iter_mut().filter(|(name, _)| key == "*" || *name == key);
+            matching.flat_map(|(_, member)| texts_at(member, rest)).collect()
+        }
+        _ => Vec::new(),
+    }
+}

@@ -1,0 +1,156 @@
+//! The host process: confine, start GDAL, then serve the pipe until the front closes it.
+
+use std::collections::HashMap;
+use std::fs::File;
+use std::io::{self, BufReader, Write};
+use std::os::fd::{AsFd, AsRawFd};
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::mpsc::{Sender, channel};
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use super::Host;
+use super::threads::Threads;
+use crate::geo;
+use crate::plugins::{Catalog, Plugin, Runtime};
+use crate::protocol::{
+    Confinement, Control, Error, Event, FromHost, HostReport, HostSettings, Outcome, PluginListing, Request, Result,
+    ToHost, frame,
+};
+use crate::reflection::Gate;
+use crate::store::Cache;
+use crate::sync::Locked;
+use crate::workspace::{self, Workspace, confinement};
+
+type Code = Result<Vec<u8>, String>;
+
+struct Front {
+    pipe: Mutex<File>,
+    /// By digest.
+    awaiting_code: Mutex<HashMap<String, Vec<Sender<Code>>>>,
+    running: Mutex<HashMap<u64, Arc<Control>>>,
+}
+
+/// Never returns: GDAL's exit handlers must not run beneath calls that are still at work.
+pub fn run() -> ! {
+    if let Err(cause) = serve()
+        && cause.kind() != io::ErrorKind::UnexpectedEof
+    {
+        tracing::error!("the host lost its front: {cause}");
+    }
+    // SAFETY: the call has no preconditions. Whatever is half written lies in staging.
+    unsafe { libc::_exit(0) }
+}
+
+fn serve() -> io::Result<()> {
+    let (mut requests, replies) = take_pipe()?;
+    let front =
+        Arc::new(Front { pipe: Mutex::new(replies), awaiting_code: Mutex::default(), running: Mutex::default() });
+    let (ToHost::Configure { settings, plugins }, _) = frame::read(&mut requests)? else {
+        return Err(io::Error::other("the first message was not the configuration"));
+    };
+    let started = start(&settings, &plugins, front.clone());
+    front.send(&FromHost::Started(started.as_ref().map(|(_, report)| report.clone()).map_err(Clone::clone)));
+    let Ok((host, _)) = started else { return Ok(()) };
+
+    let (host, threads) = (Arc::new(host), Threads::default());
+    loop {
+        match frame::read(&mut requests)? {
+            (ToHost::Call { id, request }, _) => begin_call(&host, &front, &threads, id, request),
+            (ToHost::Cancel { id }, _) => {
+                front.running.locked().get(&id).into_iter().for_each(|control| control.cancel())
+            }
+            (ToHost::Code { digest, failure }, code) => {
+                for waiter in front.awaiting_code.locked().remove(&digest).unwrap_or_default() {
+                    let _ = waiter.send(failure.clone().map_or_else(|| Ok(code.clone()), Err));
+                }
+            }
+            (ToHost::Configure { .. }, _) => return Err(io::Error::other("configured twice")),
+        }
+    }
+}
+
+/// Moves the pipe off standard input and output, where a library could read from it or print into it.
+fn take_pipe() -> io::Result<(BufReader<File>, File)> {
+    let requests = io::stdin().as_fd().try_clone_to_owned()?;
+    let replies = io::stdout().as_fd().try_clone_to_owned()?;
+    let null = File::options().read(true).write(true).open("/dev/null")?;
+    for standard in [libc::STDIN_FILENO, libc::STDOUT_FILENO] {
+        // SAFETY: both descriptors are open, and nothing in this process owns the standard ones.
+        if unsafe { libc::dup2(null.as_raw_fd(), standard) } < 0 {
+            return Err(io::Error::last_os_error());
+        }
+    }
+    Ok((BufReader::new(requests.into()), replies.into()))
+}
+
+fn start(settings: &HostSettings, plugins: &[PluginListing], front: Arc<Front>) -> Result<(Host, HostReport)> {
+    let workspace = Workspace::open(&settings.workspaces)?;
+    let cores = std::thread::available_parallelism().map_or(1, usize::from);
+    let confinement = match settings.os_sandbox {
+        true => confinement::enter(
+            &[&settings.workspaces[..], std::slice::from_ref(&settings.scratch)].concat(),
+            &geo::data_folders(),
+        ),
+        false => {
+            Confinement { shortfalls: vec!["switched off by --no-os-sandbox".to_owned()], ..Confinement::default() }
+        }
+    };
+    workspace::recover(&workspace);
+    geo::start(&workspace, &settings.scratch, confinement.files)?;
+
+    let catalog = Arc::new(Catalog::new(plugins)?);
+    let runtime = Arc::new(Runtime::new(Box::new(move |plugin, control| front.fetch_code(plugin, control)))?);
+    let gate =
+        Gate::new(catalog.clone(), runtime.clone(), Cache::new(workspace.first().clone()), settings.always_ask.clone());
+    let report = HostReport { libraries: geo::libraries(), confinement, drivers: geo::drivers() };
+    let host = Host {
+        catalog,
+        runtime,
+        gate: Arc::new(gate),
+        workspace,
+        claims: Default::default(),
+        libraries: report.libraries.clone(),
+        limits: settings.limits,
+        cores,
+    };
+    Ok((host, report))
+}
+
+fn begin_call(host: &Arc<Host>, front: &Arc<Front>, threads: &Threads, id: u64, request: Request) {
+    let (host, events, done) = (host.clone(), front.clone(), front.clone());
+    let control =
+        Arc::new(Control::new(host.limits.call_time, move |event| events.send(&FromHost::Event { id, event })));
+    front.running.locked().insert(id, control.clone());
+    let work = move || {
+        catch_unwind(AssertUnwindSafe(|| host.call(request, &control)))
+            .unwrap_or_else(|_| Err(Error::internal("the host panicked")))
+    };
+    if let Err(cause) = threads.run(work, move |outcome| done.finish(id, outcome)) {
+        front.finish(id, Err(Error::internal(cause)));
+    }
+}
+
+impl Front {
+    /// A failure means that the front has gone, which the reading side sees too.
+    fn send(&self, message: &FromHost) {
+        let _ = frame::encode(message, &[]).and_then(|frame| self.pipe.locked().write_all(&frame));
+    }
+
+    fn finish(&self, id: u64, outcome: Outcome) {
+        self.running.locked().remove(&id);
+        self.send(&FromHost::Event { id, event: Event::Done(outcome) });
+    }
+
+    fn fetch_code(&self, plugin: &Plugin, control: &Control) -> Result<Vec<u8>> {
+        let (sender, receiver) = channel();
+        self.awaiting_code.locked().entry(plugin.digest.clone()).or_default().push(sender);
+        self.send(&FromHost::NeedCode { digest: plugin.digest.clone() });
+        loop {
+            control.check()?;
+            if let Ok(code) = receiver.recv_timeout(Duration::from_millis(100)) {
+                return code.map_err(|cause| plugin.fault(&format!("does not compile: {cause}")));
+            }
+        }
+    }
+}

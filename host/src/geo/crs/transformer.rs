@@ -1,0 +1,94 @@
+//! Moving coordinates between two CRSs.
+
+use std::sync::{Arc, LazyLock, Mutex};
+
+use gdal::spatial_ref::{CoordTransform, CoordTransformOptions};
+use gdal_sys::OGRCoordinateTransformationH;
+
+use super::{Crs, proj};
+use crate::geo::{Bounds, Point, ffi};
+use crate::protocol::{Error, Result};
+use crate::sync::{Locked, Memo};
+
+const MAX_OPERATION_POINTS: usize = 10_000;
+
+type Key = (String, String, Option<[u64; 4]>);
+
+/// Finding the way between two CRSs takes milliseconds; using it takes microseconds.
+static KNOWN: LazyLock<Memo<Key, Transformer>> = LazyLock::new(|| Memo::new(128));
+
+pub struct Operation {
+    pub name: String,
+    pub accuracy: Option<f64>,
+    pub ballpark: bool,
+}
+
+struct Movable(CoordTransform);
+
+// SAFETY: GDAL attaches a transformation to the calling thread's PROJ context at each use, and the mutex round it allows one use at a time.
+unsafe impl Send for Movable {}
+
+#[derive(Clone)]
+pub struct Transformer {
+    source: Crs,
+    target: Crs,
+    area: Option<Bounds>,
+    transformation: Arc<Mutex<Movable>>,
+}
+
+impl Transformer {
+    pub fn new(source: &Crs, target: &Crs, area: Option<Bounds>) -> Result<Self> {
+        let key = (source.wkt.clone(), target.wkt.clone(), area.map(|area| area.map(f64::to_bits)));
+        KNOWN.get_or_try(key, || {
+            let (from, to) = (source.spatial_ref()?, target.spatial_ref()?);
+            let (made, _) = ffi::listen(|| {
+                let mut options = CoordTransformOptions::new()?;
+                if let Some([west, south, east, north]) = area {
+                    options.set_area_of_interest(west, south, east, north)?;
+                }
+                CoordTransform::new_with_options(&from, &to, &options)
+            });
+            Ok(Self {
+                transformation: Arc::new(Mutex::new(Movable(made.map_err(|_| no_way(source, target))?))),
+                source: source.clone(),
+                target: target.clone(),
+                area,
+            })
+        })
+    }
+
+    pub fn transform(&self, points: &[Point]) -> Result<Vec<Point>> {
+        self.with_handle(|handle| {
+            // SAFETY: the handle is locked, and each array holds `count` items.
+            ffi::transform_points(points, |count, x, y, z, succeeded| unsafe {
+                gdal_sys::OCTTransformEx(handle, count, x, y, z, succeeded);
+            })
+        })
+    }
+
+    pub fn operations(&self, points: &[Point]) -> Result<Vec<Option<Operation>>> {
+        if points.len() > MAX_OPERATION_POINTS {
+            return Err(Error::new(
+                "limit_exceeded",
+                format!("Operations are looked up for at most {MAX_OPERATION_POINTS} points at once. Send fewer."),
+            ));
+        }
+        Ok(proj::operations(&self.source.wkt, &self.target.wkt, self.area, points))
+    }
+
+    pub(in crate::geo) fn with_handle<T>(&self, work: impl FnOnce(OGRCoordinateTransformationH) -> T) -> T {
+        let transformation = self.transformation.locked();
+        // SAFETY: the handle is used only while the lock is held.
+        work(unsafe { transformation.0.to_c_hct() })
+    }
+}
+
+fn no_way(source: &Crs, target: &Crs) -> Error {
+    Error::new(
+        "no_transformation",
+        format!(
+            "There is no way from {} to {}: one is a local CRS, is for another planet, or has no inverse. Choose another CRS, or correct the source's with src_crs.",
+            source.name, target.name
+        ),
+    )
+}

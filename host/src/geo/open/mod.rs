@@ -1,0 +1,140 @@
+//! Opening an input, and saying why when it cannot be opened.
+
+mod archive;
+mod references;
+mod truncation;
+
+use std::ptr::null;
+
+use gdal::{Dataset, GdalOpenFlags};
+
+use super::confine::{is_landlocked, workspace};
+use super::crs::Crs;
+use super::ffi::{self, Complaints};
+use crate::protocol::{Error, Result};
+use crate::workspace::{CheckedPath, sidecars};
+
+/// An input, and how to read it.
+#[derive(Clone)]
+pub struct Source {
+    pub path: CheckedPath,
+    pub variable: Option<String>,
+    pub layer: Option<String>,
+    pub crs: Option<Crs>,
+    pub nodata: Option<f64>,
+    pub encoding: Option<String>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Kind {
+    Raster,
+    Vector,
+    Any,
+}
+
+pub(super) struct Opened {
+    pub dataset: Dataset,
+    /// What GDAL was asked to open.
+    pub name: String,
+    /// Every workspace file that the dataset is read from.
+    pub files: Vec<CheckedPath>,
+}
+
+/// The files that make up the dataset at `path`.
+pub fn files_of(path: &CheckedPath) -> Result<Vec<CheckedPath>> {
+    Ok(open(path, Kind::Any, &[])?.files)
+}
+
+pub(super) fn open(path: &CheckedPath, kind: Kind, options: &[String]) -> Result<Opened> {
+    if !is_landlocked()
+        && let Some(log) = sidecars::live_log(path)
+    {
+        return Err(Error::new(
+            "dataset_busy",
+            format!(
+                "Another program has {path} open, and without the OS sandbox the changes in {log} cannot be read. Close it there first."
+            ),
+        ));
+    }
+    let name = archive::dataset_name(path, kind)?;
+    let mut files = sidecars::existing(path);
+    files.extend(references::check(path, &name)?);
+    let dataset = open_named(&name, kind, options).map_err(|complaints| diagnose(path, &name, kind, &complaints))?;
+    references::check_metadata(path, &dataset)?;
+    truncation::check(path, &dataset)?;
+
+    // SAFETY: the dataset is open, and the list is ours to free.
+    let (listed, _) = ffi::listen(|| unsafe { ffi::take_texts(gdal_sys::GDALGetFileList(dataset.c_dataset())) });
+    let children = path.list().unwrap_or_default().into_iter().map(|name| path.child(&name));
+    files.extend(listed.iter().filter_map(|file| workspace().locate(file.as_ref())).chain(children));
+    files.retain(|file| file.metadata().is_ok_and(|found| found.is_file()) && !file.extension().ends_with("-shm"));
+    files.sort_by_cached_key(|file| (file != path, file.to_string()));
+    files.dedup();
+    Ok(Opened { dataset, name, files })
+}
+
+/// Opens a name that has been checked already.
+pub(super) fn open_named(name: &str, kind: Kind, options: &[String]) -> Result<Dataset, Complaints> {
+    let flags = match kind {
+        Kind::Raster => GdalOpenFlags::GDAL_OF_RASTER,
+        Kind::Vector => GdalOpenFlags::GDAL_OF_VECTOR,
+        Kind::Any => GdalOpenFlags::GDAL_OF_RASTER | GdalOpenFlags::GDAL_OF_VECTOR,
+    };
+    open_with_flags(name, flags, options)
+}
+
+pub(super) fn open_with_flags(name: &str, flags: GdalOpenFlags, options: &[String]) -> Result<Dataset, Complaints> {
+    let (Ok(name), Ok(options)) = (ffi::c_string(name), ffi::c_list(options)) else {
+        return Err(Complaints::default());
+    };
+    let flags = (flags | GdalOpenFlags::GDAL_OF_VERBOSE_ERROR).bits();
+    let (dataset, mut complaints) = ffi::listen(|| {
+        // SAFETY: the name and options outlive the call; a handle that is not null is ours.
+        unsafe {
+            let handle = gdal_sys::GDALOpenEx(name.as_ptr(), flags, null(), options.as_ptr().cast(), null());
+            (!handle.is_null()).then(|| Dataset::from_c_dataset(handle))
+        }
+    });
+    // libtiff only warns when the end of the file has taken the georeferencing with it.
+    complaints.failures.extend(complaints.warnings.iter().find(|text| text.contains("IO error")).cloned());
+    dataset.filter(|_| complaints.failures.is_empty()).ok_or(complaints)
+}
+
+pub(super) fn damaged(path: &CheckedPath, cause: &str) -> Error {
+    Error::new(
+        "unreadable_dataset",
+        format!(
+            "{path} cannot be read: {cause}. It may be truncated or damaged, or lack a file that it refers to; copy or export it again."
+        ),
+    )
+}
+
+fn diagnose(path: &CheckedPath, name: &str, kind: Kind, complaints: &Complaints) -> Error {
+    if kind != Kind::Any && open_named(name, Kind::Any, &[]).is_ok() {
+        let (holds, wanted, tools) = match kind {
+            Kind::Raster => ("vector features", "a raster", "vector_info"),
+            _ => ("a raster", "vector features", "raster_info"),
+        };
+        return Error::new("wrong_dataset_kind", format!("{path} holds {holds}, not {wanted}. Start with {tools}."));
+    }
+    let cause = complaints.cause();
+    if cause.contains("SHAPE_RESTORE_SHX") {
+        let index = format!("{}.shx", path.stem());
+        return Error::new(
+            "unreadable_dataset",
+            format!("{path} lacks its index file {index}. Copy it to the same folder."),
+        );
+    }
+    if !cause.contains("not recognized as") {
+        return damaged(path, &cause);
+    }
+    let what = match path.metadata() {
+        Ok(found) if found.is_dir() => "is a folder, not a dataset. Name a file in it".to_owned(),
+        Ok(found) if found.len() == 0 => "is empty. Copy or export it again".to_owned(),
+        _ => match path.open() {
+            Err(cause) => return Error::io(&format!("read {path}"), &cause),
+            Ok(_) => "is damaged, or in no format that this server reads. Export it as GeoTIFF or GeoPackage; `geowarrant doctor` lists the other formats".to_owned(),
+        },
+    };
+    Error::new("unreadable_dataset", format!("{path} {what}."))
+}

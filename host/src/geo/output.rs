@@ -1,0 +1,86 @@
+//! What raster and vector writers share: where an output goes, and how a failed write is told.
+
+use super::confine::take_write_failure;
+use super::ffi::{self, Complaints};
+use crate::protocol::{Control, Error, Result};
+use crate::workspace::{CheckedPath, Delivery, Stage};
+
+/// One of a call's outputs.
+#[derive(Clone)]
+pub struct Destination {
+    pub path: CheckedPath,
+    pub overwrite: bool,
+    pub layer: Option<String>,
+}
+
+impl Destination {
+    /// For formats where the unit is the whole file.
+    pub fn delivery(&self) -> Delivery {
+        if self.overwrite { Delivery::Replace } else { Delivery::New }
+    }
+}
+
+/// An output in staging. It is whole once its writer has handed it over.
+pub struct Staged {
+    pub stage: Stage,
+    pub target: CheckedPath,
+    pub delivery: Delivery,
+    pub driver: &'static str,
+    pub layer: Option<String>,
+}
+
+impl Staged {
+    pub fn main_file(&self) -> CheckedPath {
+        self.stage.files().child(&self.target.file_name())
+    }
+
+    /// Runs GDAL work on this output. `None`, a failure that GDAL reports and a failed write that it hides all fail it.
+    pub(super) fn attempt<T>(&self, control: &Control, work: impl FnOnce() -> Option<T>) -> Result<T> {
+        let (value, complaints) = ffi::listen(work);
+        let write_failure = take_write_failure(&self.stage);
+        control.check()?;
+        if let Some(cause) = write_failure {
+            return Err(Error::io(&format!("write {}", self.target), &cause));
+        }
+        let value = value.filter(|_| complaints.failures.is_empty()).ok_or_else(|| self.failure(&complaints))?;
+        for warning in &complaints.warnings {
+            control.warn("gdal_warning", &format!("While writing {}: {}", self.target, self.unstaged(warning)));
+        }
+        Ok(value)
+    }
+
+    fn failure(&self, complaints: &Complaints) -> Error {
+        // SQLite writes without our file system, so only its words tell.
+        if complaints.failures.iter().any(|text| text.contains("disk is full")) {
+            return Error::io(&format!("write {}", self.target), &std::io::ErrorKind::StorageFull.into());
+        }
+        Error::new(
+            "write_failed",
+            format!(
+                "Could not make {}: {}. Check that the input is whole and that the output's format can hold it; GeoTIFF and GeoPackage hold the most.",
+                self.target,
+                self.unstaged(&complaints.cause())
+            ),
+        )
+    }
+
+    fn unstaged(&self, message: &str) -> String {
+        message.replace(&format!("{}/", self.stage.files().relative().display()), "")
+    }
+}
+
+pub(super) fn unsupported_format(
+    path: &CheckedPath,
+    kind: &str,
+    extensions: impl Iterator<Item = &'static str>,
+) -> Error {
+    let mut extensions: Vec<_> = extensions.map(|extension| format!(".{extension}")).collect();
+    extensions.dedup();
+    Error::new(
+        "unsupported_format",
+        format!(
+            "The extension of {path} names no {kind} format that can be written. Use one of {}.",
+            extensions.join(", ")
+        ),
+    )
+}

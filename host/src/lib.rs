@@ -1,0 +1,25 @@
+//! geowarrant's front and host. Imports run one way, down this list; `docs/architecture.md` says why.
+
+pub mod cli;
+
+mod mcp;
+
+mod supervisor;
+
+mod dispatch;
+
+mod reflection;
+
+mod plugins;
+
+mod capabilities;
+
+mod geo;
+
+mod store;
+
+mod workspace;
+
+mod protocol;
+
+mod sync;

@@ -1,0 +1,10 @@
+//! The MCP front door, and the only module that knows rmcp.
+
+mod client;
+mod server;
+
+pub use client::Client;
+pub use server::{serve_stdio, tool_list};
+
+/// Where a failure's code and details travel.
+const ERROR_META_KEY: &str = "geowarrant/error";

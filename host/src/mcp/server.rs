@@ -1,0 +1,133 @@
+//! Tools and prompts over MCP. Lists come from the manifests, so they never wait for a host.
+
+use std::sync::Arc;
+
+use rmcp::model::{
+    CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, GetPromptRequestParams, GetPromptResponse,
+    GetPromptResult, Implementation, ListPromptsResult, ListToolsResult, MetaObject, PaginatedRequestParams,
+    ProgressNotificationParam, Prompt, PromptArgument, PromptMessage, Role, ServerCapabilities, ServerConfig, Tool,
+    ToolAnnotations,
+};
+use rmcp::service::{RequestContext, ServerInitializeError};
+use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
+use serde_json::{Value, json};
+use tokio::sync::mpsc::unbounded_channel;
+
+use super::ERROR_META_KEY;
+use crate::plugins::{Catalog, ToolEntry, manifest};
+use crate::protocol::{Error, Outcome, Progress, Request, Result};
+use crate::reflection::prompt_text;
+use crate::supervisor::Supervisor;
+
+const INSTRUCTIONS: &str = "GIS tools for the files in the user's workspace; relative paths start there. \
+Inspect a file with raster_info or vector_info before you change it. \
+A tool that involves a choice of method, such as a CRS or a resampling method, first refuses with measurements of the data. \
+Read them, then either change the choice or repeat the call with `justifications` as the refusal lays out. \
+Reasons are remembered and attached to the output. \
+A hazard means that the result will probably be wrong: acknowledge one only when you can say why it is acceptable, and tell the user. \
+Pass on a result's `warnings`. Replacing a file needs `overwrite: true`.";
+
+/// Serves until the client closes standard input.
+pub async fn serve_stdio(supervisor: Arc<Supervisor>) -> Result<()> {
+    match Server(supervisor).serve(rmcp::transport::stdio()).await {
+        Ok(service) => service.waiting().await.map(drop).map_err(Error::internal),
+        Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
+        Err(cause) => Err(Error::new("protocol", format!("The client did not open an MCP session: {cause}."))),
+    }
+}
+
+/// The tools as `tools/list` gives them.
+pub fn tool_list(catalog: &Catalog) -> Value {
+    catalog.tools.values().map(|tool| json!(describe_tool(tool))).collect()
+}
+
+struct Server(Arc<Supervisor>);
+
+impl ServerHandler for Server {
+    fn get_info(&self) -> ServerConfig {
+        ServerConfig::new(ServerCapabilities::builder().enable_tools().enable_prompts().build())
+            .with_server_info(Implementation::new("geowarrant", env!("CARGO_PKG_VERSION")))
+            .with_instructions(INSTRUCTIONS)
+    }
+
+    async fn list_tools(
+        &self,
+        _: Option<PaginatedRequestParams>,
+        _: RequestContext<RoleServer>,
+    ) -> Result<ListToolsResult, ErrorData> {
+        Ok(ListToolsResult::with_all_items(self.0.catalog.tools.values().map(describe_tool).collect()))
+    }
+
+    async fn call_tool(
+        &self,
+        params: CallToolRequestParams,
+        context: RequestContext<RoleServer>,
+    ) -> Result<CallToolResponse, ErrorData> {
+        let request = Request { tool: params.name.into_owned(), arguments: params.arguments.unwrap_or_default() };
+        let (sender, mut steps) = unbounded_channel::<Progress>();
+        let (supervisor, cancel) = (self.0.clone(), context.ct.clone());
+        // In a task of its own, a panic becomes an error; rmcp would leave the request unanswered.
+        let call = tokio::spawn(async move { supervisor.call(request, cancel, sender).await });
+        while let Some(step) = steps.recv().await {
+            if let Some(token) = context.meta.get_progress_token().filter(|_| !context.ct.is_cancelled()) {
+                let notification =
+                    ProgressNotificationParam::new(token, step.fraction).with_total(1.0).with_message(step.message);
+                let _ = context.peer.notify_progress(notification).await;
+            }
+        }
+        Ok(to_result(call.await.unwrap_or_else(|panic| Err(Error::internal(panic)))).into())
+    }
+
+    async fn list_prompts(
+        &self,
+        _: Option<PaginatedRequestParams>,
+        _: RequestContext<RoleServer>,
+    ) -> Result<ListPromptsResult, ErrorData> {
+        Ok(ListPromptsResult::with_all_items(
+            self.0.catalog.domains.values().map(|domain| describe_prompt(&domain.manifest.prompt)).collect(),
+        ))
+    }
+
+    async fn get_prompt(
+        &self,
+        params: GetPromptRequestParams,
+        _: RequestContext<RoleServer>,
+    ) -> Result<GetPromptResponse, ErrorData> {
+        let mut domains = self.0.catalog.domains.values().map(|domain| &domain.manifest);
+        let domain = domains
+            .find(|domain| domain.prompt.name == params.name)
+            .ok_or_else(|| ErrorData::invalid_params("There is no such prompt; prompts/list names them.", None))?;
+        let text = prompt_text(domain, &params.arguments.unwrap_or_default())
+            .map_err(|error| ErrorData::invalid_params(error.message, None))?;
+        Ok(GetPromptResult::new(vec![PromptMessage::new_text(Role::User, text)])
+            .with_description(&domain.prompt.description)
+            .into())
+    }
+}
+
+fn to_result(outcome: Outcome) -> CallToolResult {
+    match outcome {
+        Ok(result) => CallToolResult::structured(result.into()),
+        Err(error) => {
+            let mut meta = MetaObject::new();
+            meta.insert(ERROR_META_KEY.to_owned(), json!(error));
+            CallToolResult::error(vec![ContentBlock::text(error.message)]).with_meta(Some(meta))
+        }
+    }
+}
+
+fn describe_tool(tool: &ToolEntry) -> Tool {
+    let schema = |schema: &Value| Arc::new(schema.as_object().cloned().unwrap_or_default());
+    let annotations =
+        ToolAnnotations::new().read_only(tool.is_read_only()).destructive(tool.writes_outputs()).open_world(false);
+    Tool::new(tool.manifest.name.clone(), tool.manifest.description.clone(), schema(&tool.input_schema))
+        .with_raw_output_schema(schema(&tool.output_schema))
+        .with_annotations(annotations)
+}
+
+fn describe_prompt(prompt: &manifest::Prompt) -> Prompt {
+    let argument = |argument: &manifest::PromptArgument| {
+        PromptArgument::new(&argument.name).with_description(&argument.description).with_required(argument.required)
+    };
+    Prompt::new(&prompt.name, Some(&prompt.description), Some(prompt.arguments.iter().map(argument).collect()))
+}

@@ -1,0 +1,134 @@
+//! What a plugin says about itself, in the custom section `geowarrant-manifest`.
+
+use serde::{Deserialize, Serialize};
+
+use crate::protocol::Object;
+
+pub const SECTION: &str = "geowarrant-manifest";
+const FORMAT_VERSION: u32 = 1;
+
+#[derive(Clone, Debug, Deserialize)]
+pub struct Manifest {
+    pub manifest_version: u32,
+    pub name: String,
+    pub version: String,
+    /// The WIT interfaces that it imports, besides `call`.
+    #[serde(default)]
+    pub capabilities: Vec<String>,
+    #[serde(default)]
+    pub tools: Vec<Tool>,
+    #[serde(default)]
+    pub domains: Vec<Domain>,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+pub struct Tool {
+    pub name: String,
+    pub description: String,
+    pub input_schema: Object,
+    pub output_schema: Object,
+    /// The arguments that name files. They are the call's grant.
+    #[serde(default)]
+    pub paths: Vec<PathArgument>,
+    /// The domains that its plans may put decisions to.
+    #[serde(default)]
+    pub domains: Vec<String>,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+pub struct PathArgument {
+    /// The keys that lead to it; `*` stands for every item or member.
+    pub at: Vec<String>,
+    pub role: Role,
+    /// `raster` or `vector`.
+    pub kind: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Role {
+    Input,
+    Output,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+pub struct Domain {
+    pub name: String,
+    /// Raising it voids the domain's stored justifications.
+    pub revision: u32,
+    pub asks: Asks,
+    pub prompt: Prompt,
+    /// Added to the justification that a refusal lays out.
+    #[serde(default)]
+    pub extra_fields: Object,
+    #[serde(default)]
+    pub watches: Vec<Watch>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Asks {
+    Always,
+    OnHazard,
+}
+
+/// Makes a decision out of another plugin's arguments.
+#[derive(Clone, Debug, Deserialize)]
+pub struct Watch {
+    pub tool: String,
+    pub arguments: Vec<String>,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+pub struct Prompt {
+    pub name: String,
+    pub description: String,
+    pub arguments: Vec<PromptArgument>,
+    /// `{name}` stands for an argument.
+    pub template: String,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct PromptArgument {
+    pub name: String,
+    pub description: String,
+    pub required: bool,
+}
+
+impl Manifest {
+    pub fn parse(json: &serde_json::Value) -> Result<Self, String> {
+        let manifest = Self::deserialize(json).map_err(|cause| format!("its manifest is malformed: {cause}"))?;
+        if manifest.manifest_version != FORMAT_VERSION {
+            return Err(format!(
+                "its manifest has version {}, and this geowarrant reads {FORMAT_VERSION}",
+                manifest.manifest_version
+            ));
+        }
+        // Names become folders and reach model APIs.
+        let is_plain = |name: &str| {
+            (1..=48).contains(&name.len()) && name.bytes().all(|c| matches!(c, b'a'..=b'z' | b'0'..=b'9' | b'_' | b'-'))
+        };
+        if let Some((kind, name)) = manifest.names().find(|(_, name)| !is_plain(name)) {
+            return Err(format!("the {kind} name {name:?} must be 1 to 48 lower-case letters, digits, _ or -"));
+        }
+        let describes_object = |schema: &Object| schema.get("type").is_some_and(|kind| kind == "object");
+        if let Some(tool) = manifest
+            .tools
+            .iter()
+            .find(|tool| !describes_object(&tool.input_schema) || !describes_object(&tool.output_schema))
+        {
+            return Err(format!("the schemas of {} must have the type object", tool.name));
+        }
+        Ok(manifest)
+    }
+
+    /// Every name that it takes, with what kind of thing has it.
+    pub fn names(&self) -> impl Iterator<Item = (&'static str, &str)> {
+        let tools = self.tools.iter().map(|tool| ("tool", tool.name.as_str()));
+        let domains = self
+            .domains
+            .iter()
+            .flat_map(|domain| [("domain", domain.name.as_str()), ("prompt", domain.prompt.name.as_str())]);
+        std::iter::once(("plugin", self.name.as_str())).chain(tools).chain(domains)
+    }
+}

@@ -1,0 +1,118 @@
+//! A running call's link to its caller: cancellation and the deadline in, progress and warnings out.
+
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::{Duration, Instant};
+
+use serde::Serialize;
+
+use super::{Error, Event, Progress, Result, clip};
+use crate::sync::Locked;
+
+const PROGRESS_INTERVAL: Duration = Duration::from_millis(100);
+const MAX_WARNINGS: usize = 12;
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Warning {
+    pub code: String,
+    pub message: String,
+}
+
+pub struct Control {
+    cancelled: AtomicBool,
+    started: Instant,
+    time_limit: Duration,
+    send: Box<dyn Fn(Event) + Send + Sync>,
+    step: Mutex<Step>,
+    warnings: Mutex<Vec<Warning>>,
+}
+
+#[derive(Default)]
+struct Step {
+    message: String,
+    from: f64,
+    until: f64,
+    reported: f64,
+    reported_at: Option<Instant>,
+}
+
+impl Control {
+    pub fn new(time_limit: Duration, send: impl Fn(Event) + Send + Sync + 'static) -> Self {
+        Self {
+            cancelled: AtomicBool::new(false),
+            started: Instant::now(),
+            time_limit,
+            send: Box::new(send),
+            step: Mutex::new(Step { until: 1.0, ..Step::default() }),
+            warnings: Mutex::default(),
+        }
+    }
+
+    pub fn cancel(&self) {
+        self.cancelled.store(true, Ordering::Relaxed);
+    }
+
+    /// Fails once the work should stop.
+    pub fn check(&self) -> Result<()> {
+        if self.cancelled.load(Ordering::Relaxed) {
+            Err(Error::cancelled())
+        } else if self.started.elapsed() > self.time_limit {
+            Err(Error::out_of_time(self.time_limit))
+        } else {
+            Ok(())
+        }
+    }
+
+    pub fn send(&self, event: Event) {
+        (self.send)(event);
+    }
+
+    pub fn begin_step(&self, message: &str, until: f64) {
+        let mut step = self.step.locked();
+        step.from = if step.message.is_empty() { 0.0 } else { step.until };
+        step.until = step.from.max(until).min(1.0);
+        step.message = clip(message, 200);
+    }
+
+    /// Reports a fraction of the current step. MCP requires the figure to rise with every notification.
+    pub fn progress(&self, fraction: f64) -> Result<()> {
+        let mut step = self.step.locked();
+        let overall = step.from + (step.until - step.from) * fraction.clamp(0.0, 1.0);
+        let due = step.reported_at.is_none_or(|at| at.elapsed() >= PROGRESS_INTERVAL);
+        if due && overall > step.reported {
+            step.reported = overall;
+            step.reported_at = Some(Instant::now());
+            self.send(Event::Progress(Progress { fraction: overall, message: step.message.clone() }));
+        }
+        self.check()
+    }
+
+    pub fn warn(&self, code: &str, message: &str) {
+        let warning = Warning { code: clip(code, 64), message: clip(message, 600) };
+        let mut warnings = self.warnings.locked();
+        if warnings.len() < MAX_WARNINGS && !warnings.contains(&warning) {
+            warnings.push(warning);
+        }
+    }
+
+    pub fn warnings(&self) -> Vec<Warning> {
+        self.warnings.locked().clone()
+    }
+}
+
+impl Error {
+    pub fn cancelled() -> Self {
+        Self::new("cancelled", "The call was cancelled. Nothing was written.")
+    }
+
+    pub fn out_of_time(limit: Duration) -> Self {
+        Self::new(
+            "deadline_exceeded",
+            format!(
+                "The call was stopped at its time limit of {} s, and nothing was written. \
+                 Ask for less at once, or have the operator raise --timeout.",
+                limit.as_secs_f64()
+            ),
+        )
+    }
+}

@@ -1,0 +1,72 @@
+//! The one error type: a code for programs, and a cause with its remedy for people.
+
+use std::io;
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::Object;
+
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+#[derive(Clone, Debug, Serialize, Deserialize, thiserror::Error)]
+#[error("{message}")]
+pub struct Error {
+    pub code: String,
+    pub message: String,
+    #[serde(flatten)]
+    pub details: Box<Object>,
+}
+
+impl Error {
+    pub fn new(code: impl Into<String>, message: impl Into<String>) -> Self {
+        Self { code: code.into(), message: message.into(), details: Box::default() }
+    }
+
+    pub fn invalid_argument(message: impl Into<String>) -> Self {
+        Self::new("invalid_argument", message)
+    }
+
+    /// A fault of ours, not of the call.
+    pub fn internal(cause: impl std::fmt::Display) -> Self {
+        Self::new("internal", format!("geowarrant failed: {cause}. Try again; if it recurs, report it as a bug."))
+    }
+
+    /// `action` completes "Could not ...".
+    pub fn io(action: &str, cause: &io::Error) -> Self {
+        use io::ErrorKind::*;
+        let (code, remedy) = match cause.kind() {
+            StorageFull | QuotaExceeded | FileTooLarge => {
+                ("disk_full", "Free some space, or ask for a smaller output.")
+            }
+            PermissionDenied | ReadOnlyFilesystem => {
+                ("permission_denied", "Change the permissions, or use a folder that the server may use.")
+            }
+            _ => ("io_failed", "Check the path and the disk, then try again."),
+        };
+        Self::new(code, format!("Could not {action}: {cause}. {remedy}"))
+    }
+
+    pub fn with(mut self, key: &str, value: Value) -> Self {
+        self.details.insert(key.to_owned(), value);
+        self
+    }
+}
+
+/// At most `limit` characters of a text from outside, so that it cannot swamp a reply.
+pub fn clip(text: &str, limit: usize) -> String {
+    match text.char_indices().nth(limit) {
+        Some((end, _)) => format!("{}…", &text[..end]),
+        None => text.to_owned(),
+    }
+}
+
+/// The candidate that `word` is most likely a misspelling of.
+pub fn nearest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    let word = clip(word, 100).to_lowercase();
+    let likeness = |candidate: &str| {
+        let candidate = candidate.to_lowercase();
+        strsim::jaro_winkler(&word, &candidate) + strsim::sorensen_dice(&word, &candidate)
+    };
+    candidates.into_iter().max_by(|a, b| likeness(a).total_cmp(&likeness(b)))
+}

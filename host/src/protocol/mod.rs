@@ -1,0 +1,106 @@
+//! The requests, events and errors that cross the pipe between the front and a host.
+
+mod control;
+mod error;
+pub mod frame;
+mod settings;
+
+pub use control::{Control, Warning};
+pub use error::{Error, Result, clip, nearest};
+pub use settings::{HostSettings, Limits};
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+pub type Object = Map<String, Value>;
+
+/// A tool's structured result, or why there is none.
+pub type Outcome = Result<Object>;
+
+/// One tool call, as any front door produces it.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Request {
+    pub tool: String,
+    pub arguments: Object,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Progress {
+    /// From 0 to 1, never falling.
+    pub fraction: f64,
+    pub message: String,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub enum Event {
+    Progress(Progress),
+    /// Outputs are about to move into place, so the call must not be run again.
+    Committing,
+    Done(Outcome),
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub enum ToHost {
+    /// Always the first message.
+    Configure {
+        settings: HostSettings,
+        plugins: Vec<PluginListing>,
+    },
+    Call {
+        id: u64,
+        request: Request,
+    },
+    Cancel {
+        id: u64,
+    },
+    /// Answers `NeedCode`. Without a failure, the frame's attachment is the compiled plugin.
+    Code {
+        digest: String,
+        failure: Option<String>,
+    },
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub enum FromHost {
+    /// Always the first message.
+    Started(Result<HostReport>),
+    Event {
+        id: u64,
+        event: Event,
+    },
+    NeedCode {
+        digest: String,
+    },
+}
+
+/// A plugin that the front has checked.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct PluginListing {
+    pub digest: String,
+    pub manifest: Value,
+}
+
+/// What a host found when it started.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct HostReport {
+    pub libraries: Libraries,
+    pub confinement: Confinement,
+    pub drivers: Vec<String>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Libraries {
+    pub geowarrant: String,
+    pub gdal: String,
+    pub proj: String,
+    pub geos: String,
+}
+
+/// What the operating system enforces on a host.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Confinement {
+    pub files: bool,
+    pub sockets: bool,
+    /// Why either is missing.
+    pub shortfalls: Vec<String>,
+}

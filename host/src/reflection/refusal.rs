@@ -1,0 +1,159 @@
+//! What the agent is told. Most clients show the model neither prompts nor `_meta`, so the text must be enough.
+
+use serde_json::{Value, json};
+
+use crate::plugins::JUSTIFICATIONS;
+use crate::plugins::manifest::Domain;
+use crate::protocol::{Error, Object, Result, clip};
+use crate::store::{Assessed, Severity};
+
+pub enum Standing {
+    Unanswered,
+    /// A stored reason does not hold for this data.
+    CachedFails(Vec<String>),
+    Rejected(Vec<String>),
+}
+
+pub struct Open<'a> {
+    pub domain: &'a Domain,
+    pub prompt_args: &'a Value,
+    pub measured: &'a Assessed,
+    pub standing: Standing,
+}
+
+pub fn refuse(tool: &str, open: &[Open]) -> Error {
+    let choices = if open.len() == 1 { "1 choice".to_owned() } else { format!("{} choices", open.len()) };
+    let (code, opening) = match open.iter().any(|decision| matches!(decision.standing, Standing::Rejected(_))) {
+        true => (
+            "justification_rejected",
+            format!("Justification rejected: {tool} still needs a sound reason for {choices} of method."),
+        ),
+        false => (
+            "justification_required",
+            format!("Epistemic preflight required: {tool} needs your reason for {choices} of method."),
+        ),
+    };
+    let mut lines = vec![format!("{opening} Nothing was written.")];
+    for (number, decision) in (1..).zip(open) {
+        lines.extend(decision.describe(number));
+    }
+    lines.push("\nEither change the choice, or repeat the call with this argument added and every <...> filled in. A reason is asked for once and then remembered.".to_owned());
+    if open.iter().any(|decision| decision.measured.hazards().next().is_some()) {
+        lines.push("A HAZARD means that the result will probably be wrong. To go ahead all the same, put its code in \"acknowledged\" and say why in the rationale.".to_owned());
+    }
+    let forms: Vec<_> = open.iter().map(|decision| format!("  {}", decision.form())).collect();
+    lines.push(format!("{{\"{JUSTIFICATIONS}\": [\n{}\n]}}", forms.join(",\n")));
+    Error::new(code, lines.join("\n")).with("decisions", open.iter().map(Open::to_json).collect())
+}
+
+pub fn reject(objections: &[String]) -> Error {
+    Error::new(
+        "justification_rejected",
+        format!("The justification was rejected and not stored. {}", objections.join(" ")),
+    )
+}
+
+impl Open<'_> {
+    fn describe(&self, number: usize) -> Vec<String> {
+        let measured = self.measured;
+        let mut lines = vec![format!(
+            "\n{number}. {}: {} (prompt {}, decision_id {})",
+            measured.domain,
+            measured.method,
+            self.domain.prompt.name,
+            measured.id()
+        )];
+        for finding in &measured.findings {
+            let severity = if finding.severity == Severity::Hazard { "HAZARD" } else { "note" };
+            lines.push(format!("   {severity} {}: {}", finding.code, finding.message));
+        }
+        lines.extend(measured.better.iter().map(|option| format!("   better: {} ({})", option.method, option.reason)));
+        let label = if matches!(self.standing, Standing::Rejected(_)) {
+            "REJECTED"
+        } else {
+            "your earlier reason does not hold here"
+        };
+        lines.extend(self.objections().iter().map(|objection| format!("   {label}: {objection}")));
+        lines
+    }
+
+    fn objections(&self) -> &[String] {
+        match &self.standing {
+            Standing::Unanswered => &[],
+            Standing::CachedFails(objections) | Standing::Rejected(objections) => objections,
+        }
+    }
+
+    fn form(&self) -> Value {
+        let mut form = blank_form(self.domain, &self.measured.method);
+        if self.measured.hazards().next().is_some() {
+            form["acknowledged"] = json!([]);
+        }
+        form
+    }
+
+    fn to_json(&self) -> Value {
+        let measured = self.measured;
+        let findings = measured.findings.iter().map(|found| json!({"code": found.code, "severity": found.severity, "message": found.message, "evidence": found.evidence}));
+        json!({
+            "id": measured.id(),
+            "domain": measured.domain,
+            "method": measured.method,
+            "prompt_name": self.domain.prompt.name,
+            "prompt_args": self.prompt_args,
+            "findings": findings.collect::<Value>(),
+            "better": measured.better,
+            "objections": self.objections(),
+        })
+    }
+}
+
+fn blank_form(domain: &Domain, method: &str) -> Value {
+    let mut form = json!({
+        "domain": domain.name,
+        "intent": "<what the result is for>",
+        "alternatives": [{"method": "<another that you considered>", "why_not": "<why not>"}],
+        "choice": {"method": method, "rationale": "<why it suits this data and purpose>", "tradeoffs": "<what it gives up>"},
+        "confidence": "<low|medium|high>",
+    });
+    for (name, value) in &domain.extra_fields {
+        form[name] = value.clone();
+    }
+    form
+}
+
+/// A domain's prompt with its arguments filled in, and how to hand the answer over.
+pub fn prompt_text(domain: &Domain, arguments: &Object) -> Result<String> {
+    let prompt = &domain.prompt;
+    let value_of = |name: &str| {
+        arguments
+            .get(name)
+            .filter(|value| !value.is_null())
+            .map(|value| clip(&value.as_str().map_or(value.to_string(), str::to_owned), 4000))
+    };
+    if let Some(missing) =
+        prompt.arguments.iter().find(|argument| argument.required && value_of(&argument.name).is_none())
+    {
+        return Err(Error::invalid_argument(format!(
+            "The prompt {} needs the argument {}.",
+            prompt.name, missing.name
+        )));
+    }
+    // One pass, so that braces in a value stay text.
+    let mut pieces = prompt.template.split('{');
+    let mut text = pieces.next().unwrap_or_default().to_owned();
+    for piece in pieces {
+        match piece.split_once('}').filter(|(name, _)| prompt.arguments.iter().any(|argument| argument.name == *name)) {
+            Some((name, rest)) => text += &(value_of(name).unwrap_or_else(|| "not given".to_owned()) + rest),
+            None => text += &format!("{{{piece}"),
+        }
+    }
+    let method = prompt.arguments.first().and_then(|argument| value_of(&argument.name)).unwrap_or_default();
+    Ok(format!(
+        "{}\n\nAnswer in this form:\n{}\n\nPass it in the tool's `{JUSTIFICATIONS}` list, or give it to store_justification with domain {} and prompt_name {}, and repeat the call.",
+        text.trim_end(),
+        blank_form(domain, &method),
+        domain.name,
+        prompt.name
+    ))
+}

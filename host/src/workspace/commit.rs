@@ -1,0 +1,210 @@
+//! Moving a staged output into place, so that a crash leaves the old dataset or the new one.
+//!
+//! The journal is the point of no return. Before it exists nothing outside the stage has changed;
+//! once it does, whoever finds it finishes the moves.
+
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use cap_std::fs::Dir;
+use serde::{Deserialize, Serialize};
+
+use super::stage::{JOURNAL, is_abandoned, lock_workspace, staging};
+use super::{CheckedPath, Root, Stage, Stamp, Workspace, sidecars};
+use crate::protocol::{Error, Result};
+
+const JOURNAL_VERSION: u32 = 1;
+
+/// What a staged output may do to the files at its destination.
+#[derive(Clone, Copy)]
+pub enum Delivery {
+    /// There must be none.
+    New,
+    /// They go, stale sidecars included.
+    Replace,
+    /// The staged file is an edited copy of this version, which must still be the current one.
+    Update(Stamp),
+}
+
+impl Delivery {
+    pub fn check(self, target: &CheckedPath) -> Result<()> {
+        let exists = |message| Err(Error::new("output_exists", message));
+        if let Some(rival) = sidecars::rival(target) {
+            return exists(format!("{target} would share its .prj file with {rival}. Choose another output name."));
+        }
+        if let Some(log) = sidecars::live_log(target) {
+            return Err(Error::new(
+                "output_busy",
+                format!(
+                    "Another program has {target} open ({log} holds its changes). Close it there, or choose another output."
+                ),
+            ));
+        }
+        match (self, sidecars::existing(target).first()) {
+            (Self::New, Some(found)) if found == target => exists(format!(
+                "{target} already exists. Pass overwrite: true to replace it, or choose another output."
+            )),
+            (Self::New, Some(found)) => exists(format!(
+                "{found} already exists and would be read as part of {target}. Pass overwrite: true to remove it, or choose another output."
+            )),
+            (Self::Update(copied), _) if target.stamp() != Some(copied) => Err(Error::new(
+                "output_busy",
+                format!(
+                    "{target} was changed by something else while the call ran, and is left as it is. Repeat the call."
+                ),
+            )),
+            _ => Ok(()),
+        }
+    }
+}
+
+/// Paths are relative to the workspace.
+#[derive(Serialize, Deserialize)]
+struct Journal {
+    version: u32,
+    moves: Vec<(PathBuf, PathBuf)>,
+    removals: Vec<PathBuf>,
+}
+
+impl Stage {
+    /// Moves the staged files beside `target`, and `record` to `record_path` in the same workspace.
+    pub fn commit(&self, target: &CheckedPath, delivery: Delivery, record_path: &Path, record: &[u8]) -> Result<()> {
+        let failed = |cause| Error::io(&format!("write {target}"), &cause);
+        let dir = target.root().dir();
+        let mut moves = self.synced_moves(target).map_err(failed)?;
+        let staged_record = self.folder.child("record.json");
+        write_synced(dir, staged_record.relative(), record).map_err(failed)?;
+        moves.push((staged_record.relative().to_owned(), record_path.to_owned()));
+
+        let _lock = lock_workspace(target.root()).map_err(failed)?;
+        finish_abandoned(target.root());
+        delivery.check(target)?;
+        let stale = match delivery {
+            Delivery::Replace => sidecars::existing(target),
+            Delivery::New | Delivery::Update(_) => Vec::new(),
+        };
+        let removals = stale.iter().map(|file| file.relative().to_owned());
+        let journal = Journal {
+            version: JOURNAL_VERSION,
+            removals: removals.filter(|file| moves.iter().all(|(_, to)| to != file)).collect(),
+            moves,
+        };
+        self.carry_out(&journal).map_err(failed)
+    }
+
+    /// What a commit would move, the main file first.
+    pub fn staged_files(&self, target: &CheckedPath) -> io::Result<Vec<CheckedPath>> {
+        let mut names = self.files().list()?;
+        names.sort_by_cached_key(|name| (*name != target.file_name(), name.clone()));
+        Ok(names.iter().map(|name| self.files().child(name)).collect())
+    }
+
+    /// The main file moves last, so that a new dataset appears whole.
+    fn synced_moves(&self, target: &CheckedPath) -> io::Result<Vec<(PathBuf, PathBuf)>> {
+        let mut moves = Vec::new();
+        for staged in self.staged_files(target)?.into_iter().rev() {
+            staged.open()?.sync_all()?;
+            moves.push((staged.relative().to_owned(), target.sibling(&staged.file_name()).relative().to_owned()));
+        }
+        Ok(moves)
+    }
+
+    fn carry_out(&self, journal: &Journal) -> io::Result<()> {
+        let dir = self.folder.root().dir();
+        for folder in journal.moves.iter().filter_map(|(_, to)| to.parent()) {
+            dir.create_dir_all(folder)?;
+        }
+        let (draft, path) = (self.folder.child("journal.draft"), self.folder.child(JOURNAL));
+        write_synced(dir, draft.relative(), &serde_json::to_vec(journal)?)?;
+        dir.rename(draft.relative(), dir, path.relative())?;
+        sync_folder(dir, self.folder.relative());
+        let outcome = journal.apply(dir);
+        let nothing_moved = journal.moves.first().is_some_and(|(from, _)| dir.exists(from));
+        if outcome.is_ok() || nothing_moved {
+            dir.remove_file(path.relative())?;
+        }
+        outcome
+    }
+}
+
+impl Journal {
+    /// Can be repeated from any point.
+    fn apply(&self, dir: &Dir) -> io::Result<()> {
+        for (from, to) in self.moves.iter().filter(|(from, _)| dir.exists(from)) {
+            move_file(dir, from, to)?;
+        }
+        for stale in &self.removals {
+            match dir.remove_file(stale) {
+                Err(cause) if cause.kind() != io::ErrorKind::NotFound => return Err(cause),
+                _ => {}
+            }
+        }
+        let mut folders: Vec<_> = self.moves.iter().filter_map(|(_, to)| to.parent()).collect();
+        folders.dedup();
+        folders.into_iter().for_each(|folder| sync_folder(dir, folder));
+        Ok(())
+    }
+}
+
+fn move_file(dir: &Dir, from: &Path, to: &Path) -> io::Result<()> {
+    match dir.rename(from, dir, to) {
+        // The destination is on another mount inside the workspace.
+        Err(cause) if cause.kind() == io::ErrorKind::CrossesDevices => {
+            let partial = to.with_file_name(".geowarrant-partial");
+            let copied = dir.copy(from, dir, &partial).and_then(|_| dir.open(&partial)?.sync_all());
+            if let Err(cause) = copied.and_then(|()| dir.rename(&partial, dir, to)) {
+                let _ = dir.remove_file(&partial);
+                return Err(cause);
+            }
+            dir.remove_file(from)
+        }
+        outcome => outcome,
+    }
+}
+
+fn write_synced(dir: &Dir, path: &Path, content: &[u8]) -> io::Result<()> {
+    let mut file = dir.create(path)?;
+    file.write_all(content)?;
+    file.sync_all()
+}
+
+/// Some file systems cannot sync a folder, which is no reason to fail.
+fn sync_folder(dir: &Dir, folder: &Path) {
+    let _ = dir.open(Path::new(".").join(folder)).and_then(|folder| folder.sync_all());
+}
+
+/// Finishes the commits of dead hosts and sweeps their stages.
+pub fn recover(workspace: &Workspace) {
+    for root in &workspace.roots {
+        if staging(root).list().is_ok_and(|stages| !stages.is_empty())
+            && let Ok(_lock) = lock_workspace(root)
+        {
+            finish_abandoned(root);
+        }
+    }
+}
+
+fn finish_abandoned(root: &Arc<Root>) {
+    let staging = staging(root);
+    for name in staging.list().unwrap_or_default() {
+        let stage = staging.child(&name);
+        if is_abandoned(&stage)
+            && let Err(cause) = finish(&stage)
+        {
+            tracing::warn!("could not finish or sweep {stage}: {cause}");
+        }
+    }
+}
+
+fn finish(stage: &CheckedPath) -> io::Result<()> {
+    let dir = stage.root().dir();
+    if let Ok(text) = dir.read(stage.child(JOURNAL).relative()) {
+        let journal: Journal = serde_json::from_slice(&text)?;
+        if journal.version != JOURNAL_VERSION {
+            return Err(io::Error::other("its journal is from a newer geowarrant"));
+        }
+        journal.apply(dir)?;
+    }
+    dir.remove_dir_all(stage.relative())
+}

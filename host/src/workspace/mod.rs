@@ -1,0 +1,186 @@
+//! The folders that calls may use: checked paths, staged outputs and confinement.
+
+mod commit;
+pub mod confinement;
+mod path;
+mod remembered;
+pub mod sidecars;
+mod stage;
+
+pub use commit::{Delivery, recover};
+pub use path::{CheckedPath, Stamp};
+pub use remembered::Remembered;
+pub use stage::Stage;
+
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use cap_std::fs::Dir;
+
+use crate::protocol::{Error, Result, clip, nearest};
+
+/// The folder in each workspace that belongs to geowarrant.
+pub const STATE_FOLDER: &str = ".preflight";
+
+const MAX_PATH_BYTES: usize = 4000;
+const MAX_LINK_HOPS: u32 = 40;
+
+pub struct Root {
+    /// Canonical.
+    path: PathBuf,
+    dir: Dir,
+    number: usize,
+}
+
+impl Root {
+    pub fn open(path: &Path, number: usize) -> Result<Arc<Self>> {
+        let opened = path.canonicalize().and_then(|path| {
+            let dir = Dir::open_ambient_dir(&path, cap_std::ambient_authority())?;
+            Ok(Arc::new(Self { path, dir, number }))
+        });
+        opened.map_err(|cause| Error::io(&format!("open the folder {}", path.display()), &cause))
+    }
+
+    pub fn dir(&self) -> &Dir {
+        &self.dir
+    }
+}
+
+#[derive(Clone)]
+pub struct Workspace {
+    roots: Vec<Arc<Root>>,
+}
+
+impl Workspace {
+    pub fn open(folders: &[PathBuf]) -> Result<Self> {
+        if folders.is_empty() {
+            return Err(Error::internal("no workspace was given"));
+        }
+        let roots = (1..).zip(folders).map(|(number, folder)| Root::open(folder, number));
+        Ok(Self { roots: roots.collect::<Result<_>>()? })
+    }
+
+    pub fn first(&self) -> &Arc<Root> {
+        &self.roots[0]
+    }
+
+    /// Where `path` leads, if that is inside. Relative paths start at the first workspace.
+    pub fn locate(&self, path: &Path) -> Option<CheckedPath> {
+        let real = follow_links(&self.first().path.join(path), MAX_LINK_HOPS)?;
+        self.roots.iter().find_map(|root| {
+            let relative = real.strip_prefix(&root.path).ok()?;
+            Some(CheckedPath::new(root.clone(), relative.to_owned()))
+        })
+    }
+
+    /// An existing file or folder that a call wants to read.
+    pub fn input(&self, text: &str) -> Result<CheckedPath> {
+        let path = self.resolve(text)?;
+        match path.metadata() {
+            Ok(found) if found.is_file() || found.is_dir() => Ok(path),
+            Ok(_) => Err(Error::new(
+                "unreadable_dataset",
+                format!("{path} is a pipe, socket or device. Give an ordinary file."),
+            )),
+            Err(cause) if cause.kind() == std::io::ErrorKind::NotFound => Err(not_found(&path)),
+            Err(cause) => Err(Error::io(&format!("read {path}"), &cause)),
+        }
+    }
+
+    /// A place that a call wants to write.
+    pub fn output(&self, text: &str) -> Result<CheckedPath> {
+        let path = self.resolve(text)?;
+        if path.relative().iter().any(|part| part.eq_ignore_ascii_case(STATE_FOLDER)) {
+            return Err(Error::new(
+                "protected_path",
+                format!("{path} lies under {STATE_FOLDER}, which holds geowarrant's records. Choose another output."),
+            ));
+        }
+        if text.ends_with('/') || path.metadata().is_ok_and(|found| !found.is_file()) {
+            return Err(Error::invalid_argument(format!(
+                "The output {} is a folder or a special file. Give a file name with its extension.",
+                clip(text, 200)
+            )));
+        }
+        if let Some(file) = path.ancestors().find(|above| above.metadata().is_ok_and(|m| !m.is_dir())) {
+            return Err(Error::invalid_argument(format!(
+                "{path} cannot be made, because {file} is a file. Choose another folder."
+            )));
+        }
+        Ok(path)
+    }
+
+    /// Takes the server's own paths out of a library's message.
+    pub fn redact(&self, message: &str) -> String {
+        self.roots
+            .iter()
+            .fold(message.to_owned(), |message, root| message.replace(&format!("{}/", root.path.display()), ""))
+    }
+
+    fn resolve(&self, text: &str) -> Result<CheckedPath> {
+        if text.trim().is_empty() || text.contains('\0') || text.len() > MAX_PATH_BYTES {
+            return Err(Error::invalid_argument(format!(
+                "{:?} is not a path. Give a file name in the workspace, under {MAX_PATH_BYTES} bytes.",
+                clip(text, 60)
+            )));
+        }
+        self.locate(&local_path(text)?).ok_or_else(|| {
+            let folders: Vec<_> = self.roots.iter().map(|root| root.path.to_string_lossy()).collect();
+            Error::new(
+                "outside_workspace",
+                format!(
+                    "{} leads outside the workspace ({}). Use a path inside it, or have the operator add the folder with --workspace.",
+                    clip(text, 200),
+                    folders.join(", ")
+                ),
+            )
+        })
+    }
+}
+
+fn local_path(text: &str) -> Result<PathBuf> {
+    let Some((scheme, rest)) = text.split_once("://") else {
+        return Ok(text.into());
+    };
+    let path = rest.strip_prefix("localhost").unwrap_or(rest);
+    if !scheme.eq_ignore_ascii_case("file") || !path.starts_with('/') {
+        return Err(Error::new(
+            "outside_workspace",
+            format!(
+                "{} is not a local file, and the network is off. Put the file in the workspace and give its path.",
+                clip(text, 200)
+            ),
+        ));
+    }
+    let bytes: Vec<u8> = percent_encoding::percent_decode_str(path).collect();
+    Ok(OsStr::from_bytes(&bytes).into())
+}
+
+/// `canonicalize` for a path whose tail may not exist yet. The answer only picks the root:
+/// every access goes through that root's handle, so a link swapped in later gains nothing.
+fn follow_links(path: &Path, hops: u32) -> Option<PathBuf> {
+    if let Ok(real) = path.canonicalize() {
+        return Some(real);
+    }
+    let name = path.file_name()?;
+    let folder = follow_links(path.parent()?, hops)?;
+    let whole = folder.join(name);
+    match whole.read_link() {
+        Ok(target) => follow_links(&folder.join(target), hops.checked_sub(1)?),
+        Err(_) => Some(whole),
+    }
+}
+
+fn not_found(path: &CheckedPath) -> Error {
+    let siblings = path.ancestors().next().and_then(|folder| folder.list().ok()).unwrap_or_default();
+    let names = siblings.iter().take(5000).map(String::as_str).filter(|name| !name.starts_with('.'));
+    let hint = nearest(&path.file_name(), names)
+        .map(|name| format!(" The nearest name in that folder is {name}."))
+        .unwrap_or_default();
+    Error::new(
+        "not_found",
+        format!("{path} does not exist. Check the spelling; relative paths start at the first workspace.{hint}"),
+    )
+}

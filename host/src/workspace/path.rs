@@ -1,0 +1,139 @@
+//! A path that is known to lie inside a workspace.
+
+use std::fmt;
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::{Duration, SystemTime};
+
+use cap_std::fs::{Metadata, MetadataExt};
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+
+use super::Root;
+
+const ESCAPED_IN_URI: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_').remove(b'~');
+
+#[derive(Clone)]
+pub struct CheckedPath {
+    root: Arc<Root>,
+    relative: PathBuf,
+}
+
+impl CheckedPath {
+    pub(super) fn new(root: Arc<Root>, relative: PathBuf) -> Self {
+        Self { root, relative }
+    }
+
+    pub fn root(&self) -> &Arc<Root> {
+        &self.root
+    }
+
+    /// The name to use with the root's handle.
+    pub fn relative(&self) -> &Path {
+        if self.relative.as_os_str().is_empty() { Path::new(".") } else { &self.relative }
+    }
+
+    pub fn absolute(&self) -> PathBuf {
+        self.root.path.iter().chain(&self.relative).collect()
+    }
+
+    pub fn uri(&self) -> String {
+        format!("file://{}", utf8_percent_encode(&self.absolute().to_string_lossy(), ESCAPED_IN_URI))
+    }
+
+    pub fn file_name(&self) -> String {
+        self.relative.file_name().unwrap_or_default().to_string_lossy().into_owned()
+    }
+
+    pub fn stem(&self) -> String {
+        self.relative.file_stem().unwrap_or_default().to_string_lossy().into_owned()
+    }
+
+    /// In lower case, without the dot.
+    pub fn extension(&self) -> String {
+        self.relative.extension().unwrap_or_default().to_string_lossy().to_lowercase()
+    }
+
+    pub fn sibling(&self, name: &str) -> Self {
+        Self::new(self.root.clone(), self.relative.with_file_name(name))
+    }
+
+    pub fn child(&self, name: &str) -> Self {
+        Self::new(self.root.clone(), self.relative.join(name))
+    }
+
+    /// The folders above, from the nearest up to the root.
+    pub fn ancestors(&self) -> impl Iterator<Item = Self> {
+        self.relative.ancestors().skip(1).map(|above| Self::new(self.root.clone(), above.to_owned()))
+    }
+
+    pub fn metadata(&self) -> io::Result<Metadata> {
+        self.root.dir.metadata(self.relative())
+    }
+
+    /// True for a broken link too.
+    pub fn exists(&self) -> bool {
+        self.root.dir.symlink_metadata(self.relative()).is_ok()
+    }
+
+    /// Opens an ordinary file for reading. A pipe would block for ever.
+    pub fn open(&self) -> io::Result<std::fs::File> {
+        if !self.metadata()?.is_file() {
+            return Err(io::ErrorKind::InvalidInput.into());
+        }
+        Ok(self.root.dir.open(self.relative())?.into_std())
+    }
+
+    /// The names in this folder.
+    pub fn list(&self) -> io::Result<Vec<String>> {
+        let entries = self.root.dir.read_dir(self.relative())?;
+        entries.map(|entry| Ok(entry?.file_name().to_string_lossy().into_owned())).collect()
+    }
+
+    /// None for a file that does not exist.
+    pub fn stamp(&self) -> Option<Stamp> {
+        let found = self.metadata().ok()?;
+        Some(Stamp {
+            inode: (found.dev(), found.ino()),
+            size: found.len(),
+            modified: (found.mtime(), found.mtime_nsec()),
+            changed: (found.ctime(), found.ctime_nsec()),
+        })
+    }
+}
+
+impl PartialEq for CheckedPath {
+    fn eq(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.root, &other.root) && self.relative == other.relative
+    }
+}
+
+/// The display name, which tells nothing of where the workspace is.
+impl fmt::Display for CheckedPath {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.root.number {
+            1 => write!(f, "{}", self.relative().display()),
+            number => write!(f, "[workspace {number}]/{}", self.relative().display()),
+        }
+    }
+}
+
+/// One version of one file.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Stamp {
+    inode: (u64, u64),
+    size: u64,
+    modified: (i64, i64),
+    changed: (i64, i64),
+}
+
+impl Stamp {
+    /// File times tick coarsely, so a write just after a recent one can leave the stamp as it is.
+    /// Only a settled stamp proves that the content has not changed.
+    pub fn was_settled_by(&self, time: SystemTime) -> bool {
+        let (seconds, nanoseconds) = self.changed;
+        let tick = Duration::from_millis(if nanoseconds == 0 { 2500 } else { 50 });
+        let changed = SystemTime::UNIX_EPOCH + Duration::new(seconds.max(0) as u64, nanoseconds as u32);
+        changed + tick < time
+    }
+}

@@ -1,0 +1,113 @@
+//! Whether the data lies where its own CRS, and the target, are meant to be used.
+
+use geowarrant_sdk::prelude::*;
+use geowarrant_sdk::report::{percent, rounded};
+
+use crate::survey::Survey;
+
+/// Working a little beyond a zone's edge is normal practice.
+const TARGET_MARGIN_DEGREES: f64 = 3.0;
+/// Whole countries are kept in one UTM zone, so the source gets far more room.
+const SOURCE_MARGIN_DEGREES: f64 = 25.0;
+
+/// How far a place lies outside an area, in degrees of longitude or latitude.
+pub fn degrees_outside(area: &Bounds, place: Point) -> f64 {
+    let width = if area.width() < 0.0 { area.width() + 360.0 } else { area.width() };
+    let east_of_start = (place.x - area.min_x).rem_euclid(360.0);
+    let sideways = if east_of_start <= width { 0.0 } else { (east_of_start - width).min(360.0 - east_of_start) };
+    sideways.max(area.min_y - place.y).max(place.y - area.max_y)
+}
+
+/// Returns whether the source CRS is implausible, in which case other measurements would mislead.
+pub fn check_source(survey: &Survey, dataset: &Dataset, findings: &mut Findings) -> Result<bool> {
+    let Some((bounds, doubt)) =
+        Bounds::of(survey.points.iter().copied()).and_then(|bounds| Some((bounds, doubt(survey, &bounds)?)))
+    else {
+        return Ok(false);
+    };
+    let message = format!(
+        "{} claims to be in {}, but its coordinates (x {} to {}, y {} to {}) {doubt}. If so, pass the true CRS as src_crs.",
+        dataset.name,
+        survey.crs.name(),
+        rounded(bounds.min_x),
+        rounded(bounds.max_x),
+        rounded(bounds.min_y),
+        rounded(bounds.max_y)
+    );
+    findings.hazard("source_crs_implausible", message, json!({"bounds": bounds.to_array()}), dataset.fingerprint()?);
+    Ok(true)
+}
+
+fn doubt(survey: &Survey, bounds: &Bounds) -> Option<String> {
+    let (reach_x, reach_y) = (bounds.min_x.abs().max(bounds.max_x.abs()), bounds.min_y.abs().max(bounds.max_y.abs()));
+    if survey.crs.is_geographic() {
+        let turn = survey.crs.full_turn();
+        if reach_x > turn * 1.01 || reach_y > turn * 0.2501 {
+            return Some("cannot be longitudes and latitudes: they are probably projected, or swapped".to_owned());
+        }
+    } else if survey.is_terrestrial {
+        // A small grid of whole metres at the origin is a test pattern, not degrees.
+        let has_degree_cells = survey.cell_size.is_none_or(|cell| cell < 1.0 || bounds.width() > 300.0);
+        if reach_x <= 360.0 && reach_y <= 90.0 && reach_x > 0.0 && has_degree_cells {
+            return Some(format!(
+                "look like degrees, not {}: they are probably longitudes and latitudes",
+                survey.crs.unit().name
+            ));
+        }
+    }
+    if survey.is_terrestrial && survey.places.is_empty() {
+        return Some("are nowhere on the Earth in it: the CRS is probably wrong".to_owned());
+    }
+    let area = survey.crs.area_of_use()?;
+    let nearest = survey.places.iter().map(|(_, place)| degrees_outside(&area.bounds, *place)).reduce(f64::min)?;
+    (nearest > SOURCE_MARGIN_DEGREES).then(|| {
+        format!("lie {} degrees outside the area that it is meant for: the CRS is probably wrong", rounded(nearest))
+    })
+}
+
+/// Returns whether most of the data lies outside the target's area of use, or cannot be shown in it at all.
+pub fn check_target(survey: &Survey, target: &Crs, dataset: &Dataset, findings: &mut Findings) -> Result<bool> {
+    let area = target.area_of_use().or_else(|| utm_area(target));
+    let projected = survey.crs.transformer_to(target)?.transform(&survey.native())?;
+    let distance = |(place, projected): (Point, Point)| match (&area, projected.is_somewhere()) {
+        (Some(area), _) => degrees_outside(&area.bounds, place),
+        (None, shown) => {
+            if shown {
+                0.0
+            } else {
+                180.0
+            }
+        }
+    };
+    let mut distances: Vec<f64> = survey.degrees().into_iter().zip(projected).map(distance).collect();
+    distances.sort_by(f64::total_cmp);
+    let share =
+        distances.iter().filter(|distance| **distance > TARGET_MARGIN_DEGREES).count() as f64 / distances.len() as f64;
+    if share <= 0.5 {
+        return Ok(false);
+    }
+    let median = distances[distances.len() / 2];
+    let message = match &area {
+        Some(area) => format!(
+            "{} of {} lies over {TARGET_MARGIN_DEGREES} degrees outside the area that {} is meant for, typically by {} degrees. That area is: {}",
+            percent(share),
+            dataset.name,
+            target.name(),
+            rounded(median),
+            report::clip(&area.name, 120)
+        ),
+        None => format!("{} of {} cannot be shown in this CRS at all.", percent(share), dataset.name),
+    };
+    let evidence = json!({"share_outside": share, "median_degrees_outside": median, "area_of_use": area.map(|area| area.bounds.to_array())});
+    findings.hazard("outside_area_of_use", message, evidence, dataset.fingerprint()?);
+    Ok(true)
+}
+
+/// A UTM zone given as a PROJ string has no area of its own, but is meant for the same place as ever.
+fn utm_area(crs: &Crs) -> Option<geowarrant_sdk::Area> {
+    let definition = crs.proj_string()?;
+    let zone: u32 = definition.strip_prefix("+proj=utm +zone=")?.split(' ').next()?.parse().ok()?;
+    Crs::parse(&format!("EPSG:{}", if definition.contains("+south") { 32700 } else { 32600 } + zone))
+        .ok()?
+        .area_of_use()
+}

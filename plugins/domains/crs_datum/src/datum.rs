@@ -1,0 +1,80 @@
+//! Whether a datum shift is known for the way from the data's CRS to the target.
+
+use geowarrant_sdk::prelude::*;
+use geowarrant_sdk::report::{percent, rounded};
+
+use crate::survey::Survey;
+
+const EXAMINED_PLACES: usize = 60;
+/// A raster's corners and a layer's outliers often lie just past the area of a shift.
+const TOLERATED_SHARE: f64 = 0.1;
+
+pub fn check(survey: &Survey, target: &Crs, findings: &mut Findings) -> Result<()> {
+    let (from, to) = (survey.crs.geographic()?, target.geographic()?);
+    if from.text() == to.text() {
+        return Ok(());
+    }
+    let places = survey.native();
+    let examined: Vec<_> = places.iter().copied().step_by(places.len().div_ceil(EXAMINED_PLACES)).collect();
+    let operations: Vec<_> = Transformer::between(&survey.crs, target, survey.warp_area)?
+        .operations(&examined)?
+        .into_iter()
+        .flatten()
+        .collect();
+    let ballpark =
+        operations.iter().filter(|operation| operation.ballpark).count() as f64 / operations.len().max(1) as f64;
+
+    let known = operations
+        .iter()
+        .filter(|operation| !operation.ballpark && operation.accuracy.is_none_or(|metres| metres > 0.0));
+    if let Some(worst) = known.max_by(|a, b| a.accuracy.unwrap_or(0.0).total_cmp(&b.accuracy.unwrap_or(0.0))) {
+        let accuracy = worst
+            .accuracy
+            .map_or("of unstated accuracy".to_owned(), |metres| format!("accurate to {} m", rounded(metres)));
+        let message = format!(
+            "The datum changes from {} to {} by \"{}\", {accuracy}.",
+            from.name(),
+            to.name(),
+            report::clip(&worst.name, 200)
+        );
+        findings.note("datum_shift", message, json!({"operation": worst.name, "accuracy_m": worst.accuracy}));
+    }
+    if ballpark == 0.0 {
+        return Ok(());
+    }
+    let unknown = format!(
+        "No shift from {} to {} is known for {} of the data, so none is applied there.",
+        from.name(),
+        to.name(),
+        percent(ballpark)
+    );
+    let evidence = json!({"share": ballpark, "source_datum": from.name(), "target_datum": to.name()});
+    if is_modern(&from) && is_modern(&to) {
+        findings.note(
+            "ballpark_datum",
+            format!(
+                "{unknown} Both use the GRS 80 or WGS 84 ellipsoid, and such datums mostly agree within a few metres."
+            ),
+            evidence,
+        );
+    } else if ballpark <= TOLERATED_SHARE {
+        findings.note(
+            "ballpark_datum",
+            format!("{unknown} That part may be off by tens to hundreds of metres."),
+            evidence,
+        );
+    } else {
+        let message = format!(
+            "{unknown} Positions may be off by tens to hundreds of metres. If you know the shift, give it in src_crs as +towgs84."
+        );
+        findings.hazard("ballpark_datum", message, evidence, survey.crs.text());
+    }
+    Ok(())
+}
+
+/// The two ellipsoids differ by a tenth of a millimetre.
+fn is_modern(crs: &Crs) -> bool {
+    crs.ellipsoid().is_some_and(|ellipsoid| {
+        (ellipsoid.semi_major - 6_378_137.0).abs() < 0.01 && (ellipsoid.semi_minor - 6_356_752.314).abs() < 0.01
+    })
+}

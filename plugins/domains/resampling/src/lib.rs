@@ -1,0 +1,218 @@
+//! The `resampling` domain: does this method suit what the values are, and how much the cells grow?
+//!
+//! A tool gives the context `cell_side_ratio` and `cell_area_ratio`: how many source cells one output cell spans.
+
+mod method;
+
+use geowarrant_sdk::prelude::*;
+use geowarrant_sdk::raster::{Fill, Inference, Sample};
+use geowarrant_sdk::report::{percent, rounded};
+
+use method::Method;
+
+plugin! { name: "resampling", capabilities: ["workspace", "crs", "raster"], tools: [], domains: [Resampling] }
+
+/// Four times, less what a projection's scale factor takes off.
+const ALIASING_RATIO: f64 = 3.95;
+const COUNT_TOLERANCE: f64 = 0.02;
+const MAX_BANDS: usize = 16;
+
+/// Reason about a resampling method before using it.
+#[input]
+struct Resampling {
+    /// The method, such as nearest, cubic or sum.
+    method: String,
+}
+
+impl Domain for Resampling {
+    const NAME: &str = "resampling";
+    const PROMPT_NAME: &str = "justify_resampling_method";
+    const PROMPT: &str = "You are about to resample a raster with {method}. Every output value depends on that choice.
+
+- What are the values? Classes survive only nearest and mode. Angles wrap at 360, so blending them is wrong. Amounts per cell keep their total only under sum.
+- Do the cells grow or shrink? Much larger cells call for average, since nearest would keep one cell of many.
+- What is computed next? Slopes need a smooth surface (bilinear or cubic); extremes are kept by nearest, min or max. Cubic and lanczos overshoot at sharp edges.
+- Is every fill value declared as nodata? An undeclared one is blended into its neighbours.";
+
+    fn canonicalise(&self) -> Result<Choice> {
+        let method = Method::named(&self.method)?;
+        Ok(Choice::new(json!({"method": method.name}), method.name).also_called(method.aliases.iter().copied()))
+    }
+
+    fn assess(&self, case: &Case) -> Result<Findings> {
+        let mut findings = Findings::new();
+        let ratio = |name: &str| case.context[name].as_f64();
+        for dataset in case.datasets.iter().filter(|dataset| dataset.is_raster()) {
+            let raster = dataset.raster()?;
+            let check = Check {
+                method: Method::named(&self.method)?,
+                dataset,
+                raster: &raster,
+                side_ratio: ratio("cell_side_ratio"),
+                area_ratio: ratio("cell_area_ratio"),
+            };
+            check.run(&mut findings)?;
+        }
+        Ok(findings)
+    }
+
+    /// "cubic spline" holds the word "cubic", but is another method.
+    fn review(review: &Review) -> Vec<String> {
+        let other = Method::named(&review.justification.method).ok().filter(|named| named.name != review.method);
+        other
+            .map(|other| {
+                format!("choice.method names {}, but the call uses {}. Make the two agree.", other.name, review.method)
+            })
+            .into_iter()
+            .collect()
+    }
+}
+
+struct Check<'a> {
+    method: &'static Method,
+    dataset: &'a Dataset,
+    raster: &'a Raster,
+    side_ratio: Option<f64>,
+    area_ratio: Option<f64>,
+}
+
+impl Check<'_> {
+    fn run(&self, findings: &mut Findings) -> Result<()> {
+        // A quality band is often the last of a stack.
+        let mut bands = self.raster.data_bands()?;
+        if bands.len() > MAX_BANDS {
+            bands.drain(MAX_BANDS - 1..bands.len() - 1);
+        }
+        let mut kinds_seen = Vec::new();
+        for index in bands.iter().copied() {
+            let inference = self.raster.data_kind(self.dataset, index)?;
+            let subject = if bands.len() == 1 {
+                self.dataset.name.clone()
+            } else {
+                format!("Band {index} of {}", self.dataset.name)
+            };
+            if !kinds_seen.contains(&inference.kind) {
+                kinds_seen.push(inference.kind);
+                self.note_kind(findings, &subject, index, &inference)?;
+                self.judge_kind(findings, &subject, index, inference.kind)?;
+            }
+            if inference.kind != DataKind::Categorical && !findings.has("undeclared_nodata") {
+                self.look_for_fill(findings, &subject, index)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn note_kind(&self, findings: &mut Findings, subject: &str, index: u32, inference: &Inference) -> Result<()> {
+        let mut message = format!("{subject} is {}, because {}.", inference.kind, inference.because);
+        if self.dataset.setting("data_kind").is_some() {
+            let own = self.raster.data_kind(&self.dataset.clone().with("data_kind", None::<&str>), index)?;
+            if own.kind != inference.kind {
+                message += &format!(" By itself it looks {}, because {}.", own.kind, own.because);
+            }
+        }
+        if let Some(ratio) = self.side_ratio {
+            message += &format!(" An output cell is up to {} source cell(s) across.", rounded(ratio));
+        }
+        findings.note("data_kind", message, json!({"band": index, "data_kind": inference.kind, "cell_side_ratio": self.side_ratio, "cell_area_ratio": self.area_ratio}));
+        Ok(())
+    }
+
+    fn judge_kind(&self, findings: &mut Findings, subject: &str, index: u32, kind: DataKind) -> Result<()> {
+        let name = self.method.name;
+        let coarser = self.side_ratio.filter(|ratio| *ratio >= ALIASING_RATIO);
+        match kind {
+            DataKind::Categorical if self.method.blends => {
+                let sample = Sample::thorough(&self.raster.band(index)?, self.raster.size())?;
+                let classes = sample.levels(4096).map_or(4096, |levels| levels.len());
+                let at_least = if sample.complete && classes < 4096 { "" } else { "at least " };
+                self.hazard(
+                    findings,
+                    "interpolates_classes",
+                    format!("{subject} has {at_least}{classes} classes; {name} would invent values between them."),
+                    json!({"band": index, "classes": classes}),
+                )?;
+                findings.better("nearest", "keeps every class code");
+                findings.better("mode", "keeps the commonest class where cells grow");
+            }
+            DataKind::Circular if self.method.blends || self.method.ranks => {
+                let sample = Sample::standard(&self.raster.band(index)?, self.raster.size())?;
+                let wrapping = sample.neighbours().filter(|(a, b)| (a - b).abs() > 180.0).count() as f64
+                    / sample.neighbours().count().max(1) as f64;
+                let message = format!(
+                    "{subject} holds angles, and {} of neighbouring cells lie either side of north; {name} would turn 350 and 10 into a value far from both.",
+                    percent(wrapping)
+                );
+                self.hazard(
+                    findings,
+                    "interpolates_angles",
+                    message,
+                    json!({"band": index, "wrapping_share": wrapping}),
+                )?;
+                findings
+                    .better("nearest", "never blends across north; or resample the DEM and derive the angles again");
+            }
+            DataKind::Count
+                if name != "sum" && self.area_ratio.is_none_or(|ratio| (ratio - 1.0).abs() > COUNT_TOLERANCE) =>
+            {
+                let effect = self.area_ratio.map_or("not be kept".to_owned(), |ratio| {
+                    format!("become about {} of the true one", percent(1.0 / ratio))
+                });
+                let message = format!(
+                    "{subject} holds amounts per cell, and the cells change size; under {name} the total would {effect}."
+                );
+                self.hazard(
+                    findings,
+                    "counts_not_conserved",
+                    message,
+                    json!({"band": index, "cell_area_ratio": self.area_ratio}),
+                )?;
+                findings.better("sum", "shares each amount out by area, and keeps the total");
+            }
+            DataKind::Continuous if name == "nearest" && coarser.is_some() => {
+                let message = format!(
+                    "Cells grow {} times, so nearest would keep about one source cell in {} and ignore the rest.",
+                    rounded(coarser.unwrap_or(1.0)),
+                    rounded(self.area_ratio.unwrap_or(1.0))
+                );
+                self.hazard(findings, "aliasing", message, json!({"band": index, "cell_side_ratio": coarser}))?;
+                findings.better("average", "uses every source cell");
+            }
+            DataKind::Continuous if name == "sum" => {
+                findings.note("sums_measurements", "sum is right only for amounts per cell. If these are, pass data_kind: count; a sum of heights or densities means nothing.", json!({"band": index}));
+                findings.better("average", "for measurements");
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn look_for_fill(&self, findings: &mut Findings, subject: &str, index: u32) -> Result<()> {
+        let band = self.raster.band(index)?;
+        if band.dtype().starts_with("complex") {
+            return Ok(());
+        }
+        let sample = if index == 1 {
+            Sample::thorough(&band, self.raster.size())?
+        } else {
+            Sample::standard(&band, self.raster.size())?
+        };
+        let Some(fill) = Fill::find(&sample) else { return Ok(()) };
+        let evidence = json!({"band": index, "value": fill.value, "share": fill.share});
+        if !self.method.blends && !self.method.ranks {
+            findings.note("undeclared_nodata", format!("{subject}: {}", fill.describe()), evidence);
+            return Ok(());
+        }
+        self.hazard(
+            findings,
+            "undeclared_nodata",
+            format!("{subject}: {} Otherwise {} mixes it into the cells round it.", fill.describe(), self.method.name),
+            evidence,
+        )
+    }
+
+    fn hazard(&self, findings: &mut Findings, code: &str, message: String, evidence: Value) -> Result<()> {
+        findings.hazard(code, message, evidence, self.dataset.fingerprint()?);
+        Ok(())
+    }
+}

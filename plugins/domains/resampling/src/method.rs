@@ -1,0 +1,58 @@
+//! GDAL's resampling methods, by what they do to values.
+
+use geowarrant_sdk::prelude::*;
+
+pub struct Method {
+    pub name: &'static str,
+    pub aliases: &'static [&'static str],
+    /// It can give a value that no source cell holds.
+    pub blends: bool,
+    /// It picks a source value by its place in their order.
+    pub ranks: bool,
+}
+
+const fn picking(name: &'static str, aliases: &'static [&'static str]) -> Method {
+    Method { name, aliases, blends: false, ranks: false }
+}
+
+const fn blending(name: &'static str, aliases: &'static [&'static str]) -> Method {
+    Method { blends: true, ..picking(name, aliases) }
+}
+
+const fn ranking(name: &'static str, aliases: &'static [&'static str]) -> Method {
+    Method { ranks: true, ..picking(name, aliases) }
+}
+
+const METHODS: &[Method] = &[
+    picking("nearest", &["near", "nearest neighbour", "nearest neighbor"]),
+    picking("mode", &["majority"]),
+    blending("bilinear", &["linear"]),
+    blending("cubic", &["bicubic", "cubic convolution"]),
+    blending("cubic_spline", &["cubicspline", "b-spline"]),
+    blending("lanczos", &[]),
+    blending("gauss", &["gaussian"]),
+    blending("average", &["mean"]),
+    blending("rms", &["root mean square"]),
+    blending("sum", &[]),
+    ranking("max", &["maximum"]),
+    ranking("min", &["minimum"]),
+    ranking("med", &["median"]),
+    ranking("q1", &["first quartile", "lower quartile"]),
+    ranking("q3", &["third quartile", "upper quartile"]),
+];
+
+impl Method {
+    pub fn named(text: &str) -> Result<&'static Self> {
+        let squeezed = |text: &str| text.to_lowercase().replace(['_', '-', ' '], "");
+        let is_called =
+            |method: &&Self| method.aliases.iter().chain([&method.name]).any(|name| squeezed(name) == squeezed(text));
+        METHODS.iter().find(is_called).ok_or_else(|| {
+            let names: Vec<_> = METHODS.iter().map(|method| method.name).collect();
+            Error::invalid_argument(format!(
+                "{:?} is no resampling method. Use one of: {}.",
+                report::clip(text, 60),
+                names.join(", ")
+            ))
+        })
+    }
+}

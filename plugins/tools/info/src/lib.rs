@@ -1,0 +1,44 @@
+//! `raster_info` and `vector_info`: what a file holds, before anything is done to it.
+
+mod raster;
+mod vector;
+
+use geowarrant_sdk::prelude::*;
+
+plugin! {
+    name: "info",
+    capabilities: ["crs", "raster", "geometry", "vector"],
+    tools: [raster::RasterInfo, vector::VectorInfo],
+    domains: [],
+}
+
+#[output]
+#[derive(Clone, Default)]
+struct CrsFacts {
+    /// The authority's code, such as EPSG:4326, or else WKT.
+    crs: Option<String>,
+    /// The CRS's name.
+    crs_name: Option<String>,
+    /// The unit of its coordinates.
+    crs_unit: Option<String>,
+    /// Whether those are longitudes and latitudes.
+    crs_is_geographic: Option<bool>,
+}
+
+impl CrsFacts {
+    fn of(crs: Option<&Crs>) -> Self {
+        Self {
+            crs: crs.map(Crs::text),
+            crs_name: crs.map(Crs::name),
+            crs_unit: crs.map(|crs| crs.unit().name),
+            crs_is_geographic: crs.map(Crs::is_geographic),
+        }
+    }
+}
+
+fn warn_of_missing_crs(what: &str) {
+    call::warn(
+        "missing_crs",
+        format!("{what} has no CRS, so its place on the ground is unknown. Tools that need one take it from src_crs."),
+    );
+}

@@ -1,0 +1,231 @@
+//! `vector_info`.
+
+use std::collections::BTreeMap;
+
+use geowarrant_sdk::ground::geographic_bounds;
+use geowarrant_sdk::prelude::*;
+use geowarrant_sdk::vector::{BATCH_SIZE, Census, type_name};
+
+use crate::{CrsFacts, warn_of_missing_crs};
+
+const SAMPLE_ROWS: u32 = 3;
+const MAX_VALUE_CHARACTERS: usize = 120;
+const MAX_DESCRIBED_LAYERS: usize = 40;
+
+/// Describe a vector file: every layer's CRS, geometry types, feature count, bounds, fields and first rows.
+/// Counts and bounds come from the features, not from the header. Call it before any other tool on a new file.
+#[input]
+pub struct VectorInfo {
+    #[serde(flatten)]
+    source: VectorSource,
+}
+
+#[output]
+pub struct Description {
+    /// The file's absolute path.
+    path: InputPath,
+    /// GDAL's name for the format.
+    driver: String,
+    /// How many layers the file holds.
+    layer_count: usize,
+    /// Their names.
+    layer_names: Vec<String>,
+    /// The layer that the top-level fields describe. They are all null or empty if there are several and none was chosen.
+    layer: Option<String>,
+    #[serde(flatten)]
+    summary: Summary,
+    /// The chosen layer, or else every layer.
+    layers: Vec<LayerFacts>,
+}
+
+#[output]
+#[derive(Clone, Default)]
+struct Summary {
+    #[serde(flatten)]
+    crs: CrsFacts,
+    /// The declared type; empty for a table.
+    geometry_types: Vec<String>,
+    /// How many features there are.
+    feature_count: Option<u64>,
+    /// [name, type] with NumPy's names; object is text.
+    fields: Vec<[String; 2]>,
+    /// [minx, miny, maxx, maxy] in the CRS.
+    bounds: Option<[f64; 4]>,
+    /// [west, south, east, north] round those bounds; west exceeds east across the antimeridian.
+    bounds_wgs84: Option<[f64; 4]>,
+}
+
+#[output]
+struct LayerFacts {
+    /// The value for the `layer` argument.
+    name: String,
+    #[serde(flatten)]
+    summary: Summary,
+    /// How many geometries there are of each type.
+    geometry_types_found: BTreeMap<String, u64>,
+    /// How many features have no geometry.
+    null_geometries: u64,
+    /// The first rows' attributes, with long texts cut.
+    sample_rows: Vec<Value>,
+}
+
+impl Tool for VectorInfo {
+    const NAME: &str = "vector_info";
+    type Output = Description;
+
+    fn run(&self) -> Result<Description> {
+        let dataset = self.source.dataset();
+        let vector = Vector::open(&dataset)?;
+        let mut layer_names = vector.layer_names();
+        let layer_count = layer_names.len();
+        let is_chosen = self.source.layer.is_some() || layer_count <= 1;
+        let wanted: Vec<Option<&str>> = if is_chosen {
+            vec![None]
+        } else {
+            layer_names.iter().take(MAX_DESCRIBED_LAYERS).map(|name| Some(name.as_str())).collect()
+        };
+        let mut layers = Vec::new();
+        for name in &wanted {
+            call::begin_step("Reading features", (layers.len() + 1) as f64 / wanted.len() as f64);
+            layers.push(LayerFacts::of(&vector.layer(*name)?)?);
+        }
+        if !is_chosen {
+            call::warn(
+                "layer_required",
+                format!(
+                    "The file holds {layer_count} layers, so the top-level fields are empty. See layers, and pass layer to other tools."
+                ),
+            );
+        }
+        if report::fit(&mut layer_names, &mut (report::RESULT_BYTES / 4)) > 0 {
+            call::warn("truncated", format!("layer_names stops after {} of {layer_count}.", layer_names.len()));
+        }
+        let chosen = layers.first().filter(|_| is_chosen);
+        let mut description = Description {
+            path: dataset.path(),
+            driver: vector.driver(),
+            layer_count,
+            layer_names,
+            layer: chosen.map(|layer| layer.name.clone()),
+            summary: chosen.map(|layer| layer.summary.clone()).unwrap_or_default(),
+            layers,
+        };
+        description.shrink();
+        Ok(description)
+    }
+}
+
+impl Description {
+    /// Gives up rows first, then fields, then layers.
+    fn shrink(&mut self) {
+        let fits = |description: &Self| report::size_of(description) <= report::RESULT_BYTES;
+        let mut lost = None;
+        for rows in (0..SAMPLE_ROWS as usize).rev() {
+            if !fits(self) {
+                self.layers.iter_mut().for_each(|layer| layer.sample_rows.truncate(rows));
+                lost = Some("sample rows");
+            }
+        }
+        if !fits(self) {
+            self.layers.iter_mut().for_each(|layer| layer.summary.fields.clear());
+            report::fit(&mut self.summary.fields, &mut (report::RESULT_BYTES / 2));
+            lost = Some("sample rows and fields");
+        }
+        while !fits(self) && self.layers.pop().is_some() {}
+        if self.layer.is_none() && self.layers.len() < self.layer_count {
+            call::warn(
+                "truncated",
+                format!(
+                    "layers describes the first {} of {}. Pass layer for any other.",
+                    self.layers.len(),
+                    self.layer_count
+                ),
+            );
+        }
+        if let Some(lost) = lost {
+            call::warn(
+                "truncated",
+                format!("Some {lost} did not fit in the result. Pass layer to see more of one layer."),
+            );
+        }
+    }
+}
+
+impl LayerFacts {
+    fn of(layer: &Layer) -> Result<Self> {
+        let (mut census, mut sample_rows) = (Census::default(), Vec::new());
+        let expected = layer.feature_count()?.max(1) as f64;
+        layer.rewind();
+        while let Some(batch) = layer.next_batch(BATCH_SIZE)? {
+            if census.features == 0 {
+                sample_rows = batch.first_rows(SAMPLE_ROWS)?;
+            }
+            census.add(&batch.geometries());
+            call::progress(census.features as f64 / expected)?;
+        }
+        let (name, crs, declared) = (layer.name(), layer.crs()?, layer.geometry_type());
+        if crs.is_none() && declared.is_some() {
+            warn_of_missing_crs(&format!("The layer {name}"));
+        }
+        sample_rows.iter_mut().for_each(|row| shorten_texts(row, &name));
+        Ok(Self {
+            summary: Summary {
+                geometry_types: declared.map(type_name).into_iter().collect(),
+                feature_count: Some(census.features),
+                fields: layer
+                    .fields()
+                    .into_iter()
+                    .map(|field| [field.name, numpy_name(&field.dtype).to_owned()])
+                    .collect(),
+                bounds: census.bounds.map(Bounds::to_array),
+                bounds_wgs84: crs
+                    .as_ref()
+                    .zip(census.bounds)
+                    .and_then(|(crs, bounds)| in_wgs84(&bounds, crs).ok()?)
+                    .map(Bounds::to_array),
+                crs: CrsFacts::of(crs.as_ref()),
+            },
+            name,
+            geometry_types_found: census.types.iter().map(|(code, count)| (type_name(*code), *count)).collect(),
+            null_geometries: census.without_geometry,
+            sample_rows,
+        })
+    }
+}
+
+fn in_wgs84(bounds: &Bounds, crs: &Crs) -> Result<Option<Bounds>> {
+    if crs.is_geographic() && bounds.min_y.abs().max(bounds.max_y.abs()) > crs.full_turn() / 4.0 + 1e-6 {
+        call::warn(
+            "source_crs_implausible",
+            "The CRS is geographic, but the coordinates reach beyond the poles. They are probably projected or swapped; pass the true CRS as src_crs.",
+        );
+        return Ok(None);
+    }
+    let transformer = crs.transformer_to(&Crs::wgs84()?)?;
+    geographic_bounds(bounds, |points| transformer.transform(points))
+}
+
+fn shorten_texts(row: &mut Value, layer: &str) {
+    for value in row.as_object_mut().into_iter().flat_map(|row| row.values_mut()) {
+        if let Value::String(text) = value {
+            if text.contains(char::REPLACEMENT_CHARACTER) {
+                call::warn(
+                    "unknown_encoding",
+                    format!(
+                        "Text in {layer} is not UTF-8. For a shapefile pass src_encoding, such as CP1252 or CP1251."
+                    ),
+                );
+            }
+            *text = report::clip(text, MAX_VALUE_CHARACTERS);
+        }
+    }
+}
+
+fn numpy_name(dtype: &str) -> &str {
+    match dtype {
+        "date" => "datetime64[D]",
+        "datetime" => "datetime64[ms]",
+        "text" | "time" | "binary" | "list" => "object",
+        number => number,
+    }
+}

@@ -1,0 +1,291 @@
+//! `raster_reproject`.
+
+mod footprint;
+mod grid;
+mod margin;
+
+use std::collections::BTreeMap;
+
+use geowarrant_sdk::ground::stretches;
+use geowarrant_sdk::prelude::*;
+use geowarrant_sdk::raster::{DATA_KIND_TAG, Grid, Placement, RasterLayout, Warp};
+use geowarrant_sdk::report::Nodata;
+
+use grid::GridOptions;
+use margin::Margin;
+
+/// A dataset has one tag for its kind, so this many bands are compared before it is set.
+const MAX_COMPARED_BANDS: usize = 16;
+
+/// Reproject or resample a raster into a new file. Cells outside the source become nodata, and colour table, class names, scale, offset,
+/// units and band names are kept. The first use of a CRS or resampling method is refused with measurements, until it is justified.
+#[input]
+pub struct RasterReproject {
+    #[serde(flatten)]
+    source: RasterSource,
+    /// The file to write: .tif, .img, .png or .asc.
+    output: OutputRaster,
+    /// The target CRS: a code such as EPSG:32633, a name, WKT or a PROJ string. Required unless `like` is given.
+    dst_crs: Option<String>,
+    /// nearest or mode for classes; bilinear, cubic or average for measurements; sum for counts.
+    resampling: Resampling,
+    #[serde(flatten)]
+    grid: GridOptions,
+    /// The output's nodata value. Default: the source's, or else one that no cell uses.
+    nodata: Option<Nodata>,
+    /// GDAL's name for the format, such as COG. Default: by the extension.
+    driver: Option<String>,
+    /// For GeoTIFF. Default deflate.
+    compression: Option<Compression>,
+    /// Further GDAL creation options, such as {"TILED": "NO"}.
+    #[serde(default)]
+    creation_options: BTreeMap<String, String>,
+    /// Replace the output if it exists.
+    #[serde(default)]
+    #[expect(dead_code, reason = "the host reads it")]
+    overwrite: bool,
+}
+
+#[value]
+#[derive(Clone, Copy, PartialEq)]
+enum Resampling {
+    Nearest,
+    Bilinear,
+    Cubic,
+    CubicSpline,
+    Lanczos,
+    Average,
+    Rms,
+    Mode,
+    Max,
+    Min,
+    Med,
+    Q1,
+    Q3,
+    Sum,
+}
+
+#[value]
+#[derive(Clone, Copy)]
+enum Compression {
+    Deflate,
+    Lzw,
+    Zstd,
+    Lzma,
+    Packbits,
+    None,
+}
+
+#[output]
+pub struct Reprojected {
+    /// The file written.
+    output: OutputRef,
+    /// The authority's code, or else WKT.
+    src_crs: String,
+    /// Likewise.
+    dst_crs: String,
+    /// The method used.
+    resampling: Resampling,
+    /// [a, b, c, d, e, f] with x = a·column + b·row + c and y = d·column + e·row + f.
+    transform: [f64; 6],
+    /// Columns.
+    width: u32,
+    /// Rows.
+    height: u32,
+    /// [minx, miny, maxx, maxy] in dst_crs.
+    bounds: [f64; 4],
+    /// A cell's width and height in the unit of dst_crs.
+    resolution: [f64; 2],
+    /// The source's type, except that a sum of integers is float64.
+    dtype: String,
+    /// Null where an alpha or mask band marks the empty cells instead.
+    nodata: Option<Nodata>,
+    /// What the output is tagged as; null if its bands differ.
+    data_kind: Option<DataKind>,
+}
+
+/// What `plan` and `run` both work out.
+struct Job {
+    raster: Raster,
+    source_crs: Crs,
+    target_crs: Crs,
+    grid: Grid,
+    dtype: String,
+    layout: RasterLayout,
+    margin: Margin,
+}
+
+impl Tool for RasterReproject {
+    const NAME: &str = "raster_reproject";
+    const DOMAINS: &[&str] = &["crs_datum", "resampling"];
+    type Output = Reprojected;
+
+    fn plan(&self) -> Result<Plan> {
+        let (dataset, job) = (self.source.dataset(), self.prepare()?);
+        let growth = cell_growth(&job.raster, &job.raster.placement(&dataset.name)?, &job.target_crs, &job.grid)?;
+        let plan = Plan::new().decide(
+            "crs_datum",
+            json!({"dst_crs": self.dst_crs.clone().unwrap_or_else(|| job.target_crs.text())}),
+            &dataset,
+        );
+        Ok(plan.decide("resampling", json!({"method": self.resampling}), &dataset).in_context(growth))
+    }
+
+    fn run(&self) -> Result<Reprojected> {
+        let Job { raster, source_crs, target_crs, grid, dtype, layout, margin } = self.prepare()?;
+        let data_kind = self.common_kind(&raster)?;
+        if let Some(kind) = data_kind {
+            layout.set_tag(DATA_KIND_TAG, &kind.to_string());
+        }
+        if self.is_cog() && !self.creation_options.keys().any(|name| name.eq_ignore_ascii_case("OVERVIEW_RESAMPLING")) {
+            layout.set_option(
+                "OVERVIEW_RESAMPLING",
+                if data_kind == Some(DataKind::Continuous) { "AVERAGE" } else { "NEAREST" },
+            );
+        }
+        let nodata = margin.apply(&raster, &layout)?;
+        warn_of_loose_control_points(&raster, &raster.placement(self.source.uri.name())?)?;
+
+        let (writer, warp) = (layout.create()?, Warp::new(&raster));
+        warp.set_resampling(&word(self.resampling));
+        call::begin_step("Reprojecting", 0.95);
+        warp.run(&writer)?;
+        call::begin_step("Finishing the file", 1.0);
+        writer.finish()?;
+
+        let (src_crs, dst_crs) = (source_crs.text(), target_crs.text());
+        Ok(Reprojected {
+            output: OutputRef::new(
+                self.output.name(),
+                json!({"src_crs": src_crs, "dst_crs": dst_crs, "resampling": self.resampling}),
+            ),
+            src_crs,
+            dst_crs,
+            resampling: self.resampling,
+            transform: grid.transform.to_array(),
+            width: grid.size.width,
+            height: grid.size.height,
+            bounds: grid.bounds().to_array(),
+            resolution: grid.transform.resolution(),
+            dtype,
+            nodata: nodata.map(Nodata),
+            data_kind,
+        })
+    }
+}
+
+impl RasterReproject {
+    fn prepare(&self) -> Result<Job> {
+        let dataset = self.source.dataset();
+        let mut raster = dataset.raster()?;
+        if let Some(with_nan_declared) = margin::declare_nan(&raster, &dataset)? {
+            raster = with_nan_declared;
+        }
+        let placement = raster.placement(&dataset.name)?;
+        let (target_crs, grid) = self.grid.resolve(&raster, &placement, self.dst_crs.as_deref())?;
+        crate::check_heights(&placement.crs, &target_crs)?;
+
+        let dtype = self.output_dtype(&raster)?;
+        let layout = RasterLayout::new(self.output.name(), grid, &target_crs, raster.band_count(), &dtype);
+        layout.describe_like(&raster);
+        self.driver.iter().for_each(|driver| layout.set_driver(driver));
+        self.compression.iter().for_each(|compression| layout.set_option("COMPRESS", &word(compression)));
+        self.creation_options.iter().for_each(|(name, value)| layout.set_option(name, value));
+        let margin =
+            Margin::choose(&raster, self.nodata.map(|nodata| nodata.0), &dtype, self.resampling == Resampling::Sum)?;
+        margin.known_nodata().into_iter().for_each(|nodata| layout.set_nodata(nodata));
+        layout.check()?;
+        Ok(Job { source_crs: placement.crs, raster, target_crs, grid, dtype, layout, margin })
+    }
+
+    fn output_dtype(&self, raster: &Raster) -> Result<String> {
+        let bands = (1..=raster.band_count())
+            .map(|index| raster.band(index).map(|band| (band.dtype(), band.offset())))
+            .collect::<Result<Vec<_>>>()?;
+        let (dtype, _) = &bands[0];
+        if bands.iter().any(|(other, _)| other != dtype) {
+            return Err(Error::new(
+                "unsupported_dtype",
+                format!(
+                    "The bands of {} have different types, and a file has one. Convert them to one type first.",
+                    self.source.uri
+                ),
+            ));
+        }
+        if matches!(self.resampling, Resampling::Sum | Resampling::Rms)
+            && bands.iter().any(|(_, offset)| *offset != 0.0)
+        {
+            return Err(Error::invalid_argument(
+                "sum and rms of stored values are wrong where a band has an offset. Apply the offset first, or use average.",
+            ));
+        }
+        // Shares of a count are fractions, and their sum may not fit the source's type.
+        Ok(if self.resampling == Resampling::Sum && dtype.contains("int") { "float64" } else { dtype }.to_owned())
+    }
+
+    fn common_kind(&self, raster: &Raster) -> Result<Option<DataKind>> {
+        let dataset = self.source.dataset();
+        let kinds = raster
+            .data_bands()?
+            .into_iter()
+            .take(MAX_COMPARED_BANDS)
+            .map(|index| Ok(raster.data_kind(&dataset, index)?.kind));
+        let kinds = kinds.collect::<Result<Vec<_>>>()?;
+        Ok(kinds.first().copied().filter(|first| kinds.iter().all(|kind| kind == first)))
+    }
+
+    fn is_cog(&self) -> bool {
+        self.driver.as_ref().is_some_and(|driver| driver.eq_ignore_ascii_case("COG"))
+    }
+}
+
+/// An enum's name as arguments spell it.
+fn word(value: impl report::Row) -> String {
+    json!(value).as_str().unwrap_or_default().to_owned()
+}
+
+/// For the resampling domain: how many source cells one output cell spans, along its longer side and by area.
+fn cell_growth(raster: &Raster, placement: &Placement, target: &Crs, grid: &Grid) -> Result<Value> {
+    let steps = |cell: Point| [cell, Point::new(cell.x + 1.0, cell.y), Point::new(cell.x, cell.y + 1.0)];
+    let cells: Vec<_> = raster.size().rectangle().lattice(8).into_iter().flat_map(steps).collect();
+    let (mut sides, mut areas) = (Vec::new(), Vec::new());
+    for places in
+        placement.locate(&cells, target)?.chunks_exact(3).filter(|places| places.iter().all(Point::is_somewhere))
+    {
+        let in_output_cells = |to: Point| grid.transform.cells_in(Point::new(to.x - places[0].x, to.y - places[0].y));
+        let (most, least) = stretches(in_output_cells(places[1]), in_output_cells(places[2]));
+        sides.push(1.0 / least);
+        areas.push(1.0 / (most * least));
+    }
+    // Medians, which a pole or a map's edge cannot sway.
+    let median = |mut values: Vec<f64>| {
+        values.sort_by(f64::total_cmp);
+        values.get(values.len() / 2).copied()
+    };
+    Ok(json!({"cell_side_ratio": median(sides), "cell_area_ratio": median(areas)}))
+}
+
+fn warn_of_loose_control_points(raster: &Raster, placement: &Placement) -> Result<()> {
+    let points = raster.control_points();
+    if raster.transform().is_some() {
+        return Ok(());
+    }
+    let centre = raster.size().centre();
+    let cells: Vec<_> = [centre, Point::new(centre.x + 1.0, centre.y)]
+        .into_iter()
+        .chain(points.iter().map(|point| point.cell))
+        .collect();
+    let fitted = placement.locate(&cells, &placement.crs)?;
+    let squares: f64 =
+        fitted[2..].iter().zip(&points).map(|(fitted, point)| fitted.distance_to(point.place).powi(2)).sum();
+    let cells_off = (squares / points.len() as f64).sqrt() / fitted[0].distance_to(fitted[1]);
+    call::warn(
+        "placed_by_control_points",
+        format!(
+            "The raster was placed by a polynomial through {} ground control points, which misses them by {} cells (root mean square). Terrain is not corrected for.",
+            points.len(),
+            report::rounded(cells_off)
+        ),
+    );
+    Ok(())
+}

@@ -1,0 +1,83 @@
+//! `raster_stats`: statistics from the cells themselves, in memory that does not grow with the raster.
+
+mod cell;
+mod classes;
+mod histogram;
+mod measure;
+mod moments;
+mod ranks;
+mod result;
+mod sampling;
+mod summary;
+
+use geowarrant_sdk::prelude::*;
+
+use result::Statistics;
+
+plugin! { name: "stats", capabilities: ["crs", "raster"], tools: [RasterStats], domains: [] }
+
+const DEFAULT_PERCENTILES: [f64; 3] = [25.0, 50.0, 75.0];
+const DEFAULT_BINS: u32 = 256;
+
+/// Compute statistics of a raster's bands from its cells, never from stored metadata: min, max, mean, standard deviation, exact percentiles
+/// and a histogram. Nodata, NaN, alpha and masks are honoured, scaled values are given beside stored ones, and classes get counts and ground areas.
+#[input]
+struct RasterStats {
+    #[serde(flatten)]
+    source: RasterSource,
+    #[serde(flatten)]
+    flat: Options,
+    /// The same options, nested as gdal-mcp takes them.
+    params: Option<Options>,
+    /// How many rows to skip in each histogram and class table, to page through one that was cut.
+    table_offset: Option<u32>,
+}
+
+#[input]
+#[derive(Clone, Default)]
+struct Options {
+    /// Band numbers, from 1. Default: all.
+    #[schemars(length(min = 1), inner(range(min = 1)))]
+    bands: Option<Vec<u32>>,
+    /// From 0 to 100, interpolated linearly between ranks. Default: 25, 50, 75.
+    #[schemars(length(max = 101), inner(range(min = 0, max = 100)))]
+    percentiles: Option<Vec<f64>>,
+    /// Add a histogram of equal bins from min to max.
+    include_histogram: Option<bool>,
+    /// Its number of bins. Default 256.
+    #[schemars(range(min = 2, max = 1024))]
+    histogram_bins: Option<u32>,
+    /// Estimate from this many randomly chosen cells of each band. Default: every cell.
+    #[schemars(range(min = 1000))]
+    sample_size: Option<u64>,
+}
+
+/// The options with their defaults filled in.
+struct Request {
+    percentiles: Vec<f64>,
+    bins: Option<usize>,
+    sample_size: Option<u64>,
+}
+
+impl Tool for RasterStats {
+    const NAME: &str = "raster_stats";
+    type Output = Statistics;
+
+    fn run(&self) -> Result<Statistics> {
+        let (flat, nested) = (self.flat.clone(), self.params.clone().unwrap_or_default());
+        let bins = flat.histogram_bins.or(nested.histogram_bins).unwrap_or(DEFAULT_BINS) as usize;
+        let request = Request {
+            percentiles: flat.percentiles.or(nested.percentiles).unwrap_or(DEFAULT_PERCENTILES.to_vec()),
+            bins: (flat.include_histogram.or(nested.include_histogram) == Some(true)).then_some(bins),
+            sample_size: flat.sample_size.or(nested.sample_size),
+        };
+        let dataset = self.source.dataset();
+        let raster = dataset.raster()?;
+        let bands = flat.bands.or(nested.bands).unwrap_or_else(|| (1..=raster.band_count()).collect());
+        bands.iter().try_for_each(|index| raster.band(*index).map(drop))?;
+
+        let measured =
+            measure::bands(&raster, &dataset, &bands[..bands.len().min(result::most_bands(&request))], &request)?;
+        Ok(Statistics::fit(&dataset, raster.size().cells(), measured, &bands, self.table_offset.unwrap_or(0) as usize))
+    }
+}

@@ -1,0 +1,198 @@
+//! Reading the raster: all wanted bands together, as often as their statistics need.
+
+use geowarrant_sdk::prelude::*;
+use geowarrant_sdk::raster::{Fill, Placement, Sample, Tile, Values, Window};
+
+use crate::Request;
+use crate::cell::usable_values;
+use crate::classes::{Classes, MAX_CLASSES};
+use crate::result::{BandStatistics, Scaled};
+use crate::sampling::{self, Reservoir};
+use crate::summary::Summary;
+
+/// Over all bands: 64 MiB.
+const BUCKETS_PER_PASS: usize = 128;
+/// Over all bands: 128 MiB.
+const MAX_SAMPLED_VALUES: u64 = 1 << 24;
+
+struct Tally {
+    index: u32,
+    band: Band,
+    kind: DataKind,
+    summary: Summary,
+    classes: Option<Classes>,
+    reservoir: Option<Reservoir>,
+    infinite: u64,
+}
+
+pub fn bands(raster: &Raster, dataset: &Dataset, bands: &[u32], request: &Request) -> Result<Vec<BandStatistics>> {
+    let size = raster.size();
+    let sample_size = request.sample_size.filter(|wanted| *wanted < size.cells());
+    let windows = match sample_size {
+        Some(_) if size.cells() > sampling::READ_WHOLE_UP_TO => sampling::patches(size),
+        _ => raster.windows(bands.len())?,
+    };
+    let capacity = sample_size.map(|wanted| wanted.min(MAX_SAMPLED_VALUES / bands.len() as u64) as usize);
+    let mut tallies =
+        bands.iter().map(|index| Tally::new(raster, dataset, *index, capacity)).collect::<Result<Vec<_>>>()?;
+
+    let has_classes = tallies.iter().any(|tally| tally.classes.is_some());
+    let placement = raster.placement(&dataset.name).ok().filter(|_| has_classes);
+    call::begin_step("Reading cells", 0.5);
+    raster.for_each_window(bands, &windows, |tiles| first_pass(&mut tallies, tiles, placement.as_ref()))?;
+    later_passes(raster, &windows, &mut tallies, request)?;
+
+    let expansion = size.cells() as f64 / windows.iter().map(|window| window.cells()).sum::<u64>() as f64;
+    if expansion > 1.0 {
+        call::warn(
+            "sampled",
+            format!(
+                "Only {} of the raster was read, in patches, so counts and areas are estimates too.",
+                report::percent(1.0 / expansion)
+            ),
+        );
+    }
+    tallies.iter().map(|tally| tally.finish(raster, request, expansion)).collect()
+}
+
+fn first_pass(tallies: &mut [Tally], tiles: Vec<Tile>, placement: Option<&Placement>) -> Result<()> {
+    let areas = placement.map(|placed| placed.cell_areas(tiles[0].window)).transpose()?;
+    for (tally, tile) in tallies.iter_mut().zip(tiles) {
+        if let Some(classes) = &mut tally.classes {
+            classes.add(&tile.clone().into_cells(), areas.as_deref());
+        }
+        let (values, infinite) = usable_values(tile);
+        tally.infinite += infinite;
+        tally.add(&values);
+    }
+    Ok(())
+}
+
+fn later_passes(raster: &Raster, windows: &[Window], tallies: &mut [Tally], request: &Request) -> Result<()> {
+    let buckets = BUCKETS_PER_PASS.div_ceil(tallies.len());
+    let mut unfinished = Vec::new();
+    for tally in tallies {
+        let Some(reservoir) = &tally.reservoir else {
+            unfinished.push(tally);
+            continue;
+        };
+        tally.summary.add(&reservoir.values);
+        while tally.summary.end_pass(request, buckets)? {
+            tally.summary.add(&reservoir.values);
+        }
+    }
+    let mut left = 0.5;
+    loop {
+        let wanting =
+            unfinished.into_iter().map(|tally| Ok(tally.summary.end_pass(request, buckets)?.then_some(tally)));
+        unfinished = wanting.filter_map(Result::transpose).collect::<Result<_>>()?;
+        if unfinished.is_empty() {
+            return Ok(());
+        }
+        left /= 10.0;
+        call::begin_step("Finding percentiles", 1.0 - left);
+        let bands: Vec<u32> = unfinished.iter().map(|tally| tally.index).collect();
+        raster.for_each_window(&bands, windows, |tiles| {
+            unfinished.iter_mut().zip(tiles).for_each(|(tally, tile)| tally.add(&usable_values(tile).0));
+            Ok(())
+        })?;
+    }
+}
+
+impl Tally {
+    fn new(raster: &Raster, dataset: &Dataset, index: u32, sample_size: Option<usize>) -> Result<Self> {
+        let (band, kind) = (raster.band(index)?, raster.data_kind(dataset, index)?.kind);
+        Ok(Self {
+            summary: Summary::new(&band),
+            classes: (kind == DataKind::Categorical).then(Classes::default),
+            reservoir: sample_size.map(Reservoir::new),
+            infinite: 0,
+            index,
+            band,
+            kind,
+        })
+    }
+
+    fn add(&mut self, values: &Values) {
+        match (&mut self.reservoir, values) {
+            (Some(reservoir), Values::Single(values)) => reservoir.offer(values),
+            (Some(reservoir), Values::Double(values)) => reservoir.offer(values),
+            (None, Values::Single(values)) => self.summary.add(values),
+            (None, Values::Double(values)) => self.summary.add(values),
+        }
+    }
+
+    fn finish(&self, raster: &Raster, request: &Request, expansion: f64) -> Result<BandStatistics> {
+        self.warn(raster)?;
+        let used = self.summary.moments.count;
+        let valid_count =
+            (self.reservoir.as_ref().map_or(used, |reservoir| reservoir.offered) as f64 * expansion).round() as u64;
+        let (scale, offset) = (self.band.scale(), self.band.offset());
+        let classes = self.classes.as_ref().filter(|classes| !classes.is_overfull());
+        Ok(BandStatistics {
+            band: self.index,
+            stored: self.summary.figures(request, 1.0, 0.0),
+            valid_count,
+            nodata_count: raster.size().cells() - valid_count,
+            sample_count: (used < valid_count || expansion > 1.0).then_some(used),
+            data_kind: self.kind,
+            unit: self.band.unit().map(|unit| report::clip(&unit, 100)),
+            scaled: ((scale, offset) != (1.0, 0.0)).then(|| Scaled {
+                scale,
+                offset,
+                figures: self.summary.figures(request, scale, offset),
+            }),
+            histogram: self.summary.bins(),
+            classes: classes.map(|classes| classes.rows(&self.band, expansion)),
+        })
+    }
+
+    /// What would make the figures mislead.
+    fn warn(&self, raster: &Raster) -> Result<()> {
+        let (index, moments) = (self.index, self.summary.moments);
+        match self.kind {
+            DataKind::Categorical => call::warn(
+                "arithmetic_on_classes",
+                format!(
+                    "Band {index} holds classes, so its mean and percentiles mean nothing; use classes. If it does not, pass data_kind."
+                ),
+            ),
+            DataKind::Circular => call::warn(
+                "arithmetic_on_angles",
+                format!(
+                    "Band {index} holds angles, and these figures treat 359 and 1 as far apart. If it does not, pass data_kind."
+                ),
+            ),
+            _ => {}
+        }
+        if self.classes.as_ref().is_some_and(Classes::is_overfull) {
+            call::warn(
+                "too_many_classes",
+                format!("Band {index} has over {MAX_CLASSES} different values, so no classes are listed."),
+            );
+        }
+        if self.infinite > 0 {
+            call::warn(
+                "infinite_values",
+                format!("Band {index} has {} infinite cells, which are counted as nodata.", self.infinite),
+            );
+        }
+        // The sample may miss a rare fill value, but the extremes do not.
+        if self.kind != DataKind::Categorical
+            && moments.count > 0
+            && [moments.min, moments.max].into_iter().any(Fill::is_usual)
+        {
+            let sample = Sample::standard(&self.band, raster.size())?;
+            if let Some(fill) = Fill::among(&sample, [moments.min, moments.max]) {
+                call::warn("undeclared_nodata", format!("Band {index}: {}", fill.describe()));
+            }
+        }
+        if self.band.integer_range().is_some() && moments.count > 0 && moments.max.max(-moments.min) > 2f64.powi(53) {
+            call::warn(
+                "precision_lost",
+                format!("Band {index} has integers beyond 2^53, which are rounded to 16 digits."),
+            );
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,19 @@
+//! Progress, warnings and limits of the running call.
+
+use crate::bindings::geowarrant::plugin::call as host;
+
+pub use host::{begin_step, limit, progress};
+
+/// Adds an entry to the result's `warnings`. It has an effect only in a tool's `run`.
+pub fn warn(code: &str, message: impl AsRef<str>) {
+    host::warn(code, message.as_ref());
+}
+
+/// Writes to the operator's log.
+pub fn log(message: impl AsRef<str>) {
+    host::log("info", message.as_ref());
+}
+
+pub(crate) fn report_panics() {
+    std::panic::set_hook(Box::new(|panic| host::log("panic", panic.payload_as_str().unwrap_or("no message"))));
+}

@@ -1,0 +1,121 @@
+//! Conveniences on CRSs, points and bounds.
+
+use crate::{Bounds, Crs, Error, Point, Result, Transformer};
+
+const METRES_ROUND_THE_EARTH: f64 = 40_075_017.0;
+
+impl Crs {
+    pub fn wgs84() -> Result<Self> {
+        Self::parse("EPSG:4326")
+    }
+
+    pub fn is_geographic(&self) -> bool {
+        self.kind() == "geographic"
+    }
+
+    /// What results give: the authority's code, or else WKT. Either can be passed back as an argument.
+    pub fn text(&self) -> String {
+        self.id().unwrap_or_else(|| self.wkt())
+    }
+
+    /// A short spelling: the authority's code, or else a PROJ string.
+    pub fn short_text(&self) -> String {
+        self.id().or_else(|| self.proj_string()).unwrap_or_else(|| self.wkt())
+    }
+
+    /// The length of the equator in this CRS's unit.
+    pub fn full_turn(&self) -> f64 {
+        if self.is_geographic() {
+            (std::f64::consts::TAU / self.unit().factor).round()
+        } else {
+            METRES_ROUND_THE_EARTH / self.unit().factor
+        }
+    }
+
+    pub fn transformer_to(&self, target: &Self) -> Result<Transformer> {
+        Transformer::between(self, target, None)
+    }
+
+    /// For work that cannot do without the CRS of the dataset `name`.
+    pub fn required(crs: Option<Self>, name: &str) -> Result<Self> {
+        crs.ok_or_else(|| Error::new("missing_crs", format!("{name} has no CRS. State it with src_crs; for plain longitudes and latitudes that is usually EPSG:4326.")))
+    }
+}
+
+impl Point {
+    pub const fn new(x: f64, y: f64) -> Self {
+        Self { x, y }
+    }
+
+    /// False for a point that could not be transformed.
+    pub fn is_somewhere(&self) -> bool {
+        self.x.is_finite() && self.y.is_finite()
+    }
+
+    /// In the plane, in the CRS's unit.
+    pub fn distance_to(self, other: Self) -> f64 {
+        (self.x - other.x).hypot(self.y - other.y)
+    }
+
+    /// The point `fraction` of the way to `other`.
+    #[must_use]
+    pub fn towards(self, other: Self, fraction: f64) -> Self {
+        Self::new(self.x + (other.x - self.x) * fraction, self.y + (other.y - self.y) * fraction)
+    }
+}
+
+impl Bounds {
+    pub const fn new(min_x: f64, min_y: f64, max_x: f64, max_y: f64) -> Self {
+        Self { min_x, min_y, max_x, max_y }
+    }
+
+    /// Of the points that are somewhere.
+    pub fn of(points: impl IntoIterator<Item = Point>) -> Option<Self> {
+        points.into_iter().filter(Point::is_somewhere).map(|Point { x, y }| Self::new(x, y, x, y)).reduce(Self::union)
+    }
+
+    #[must_use]
+    pub fn union(self, other: Self) -> Self {
+        Self::new(
+            self.min_x.min(other.min_x),
+            self.min_y.min(other.min_y),
+            self.max_x.max(other.max_x),
+            self.max_y.max(other.max_y),
+        )
+    }
+
+    pub fn width(&self) -> f64 {
+        self.max_x - self.min_x
+    }
+
+    pub fn height(&self) -> f64 {
+        self.max_y - self.min_y
+    }
+
+    pub fn to_array(self) -> [f64; 4] {
+        [self.min_x, self.min_y, self.max_x, self.max_y]
+    }
+
+    /// A closed ring along the edges, with `steps` segments to a side.
+    pub fn outline(&self, steps: u32) -> Vec<Point> {
+        let corners =
+            [(self.min_x, self.min_y), (self.max_x, self.min_y), (self.max_x, self.max_y), (self.min_x, self.max_y)]
+                .map(|(x, y)| Point::new(x, y));
+        let side = |index: usize| {
+            (0..steps)
+                .map(move |step| corners[index].towards(corners[(index + 1) % 4], f64::from(step) / f64::from(steps)))
+        };
+        (0..4).flat_map(side).chain([corners[0]]).collect()
+    }
+
+    /// `steps + 1` evenly spaced points each way, edges included, row by row.
+    pub fn lattice(&self, steps: u32) -> Vec<Point> {
+        let along = |start: f64, length: f64, step: u32| start + length * f64::from(step) / f64::from(steps);
+        let row = |row| {
+            (0..=steps).map(move |column| {
+                Point::new(along(self.min_x, self.width(), column), along(self.min_y, self.height(), row))
+            })
+        };
+        (0..=steps).flat_map(row).collect()
+    }
+}

@@ -1,0 +1,59 @@
+//! Write geowarrant tools and reflection domains.
+//!
+//! A tool is a struct of arguments that implements [`Tool`]; a domain is a struct holding a choice that implements [`Domain`].
+//! [`plugin!`] exports them from a `cdylib` crate built for `wasm32-wasip2`.
+
+extern crate self as geowarrant_sdk;
+
+mod arguments;
+pub mod call;
+mod crs;
+mod domain;
+mod error;
+pub mod ground;
+#[cfg(not(target_arch = "wasm32"))]
+mod manifest;
+mod plugin;
+pub mod raster;
+pub mod report;
+mod tool;
+pub mod vector;
+
+pub use arguments::{
+    Dataset, InputPath, InputRaster, InputVector, OutputRaster, OutputRef, OutputVector, RasterSource, VectorSource,
+};
+pub use bindings::geowarrant::plugin::crs::{Area, Crs, Ellipsoid, Operation, Transformer, Unit};
+pub use bindings::geowarrant::plugin::justifications;
+pub use bindings::geowarrant::plugin::types::{Bounds, Error, Point, Setting};
+pub use domain::{Asks, Case, Choice, Domain, Finding, Findings, Justification, Review, Watch};
+pub use error::Result;
+pub use geowarrant_sdk_macros::{input, output, value};
+pub use serde_json::{Value, json};
+pub use tool::{Plan, Tool};
+
+/// Everything that most plugins need.
+pub mod prelude {
+    pub use crate::raster::{Band, DataKind, Raster};
+    pub use crate::vector::{Layer, Vector};
+    pub use crate::{
+        Asks, Bounds, Case, Choice, Crs, Dataset, Domain, Error, Findings, InputPath, InputRaster, OutputRaster,
+        OutputRef, OutputVector, Plan, Point, RasterSource, Result, Review, Tool, Transformer, Value, VectorSource,
+        call, input, json, output, plugin, report, value,
+    };
+}
+
+#[doc(hidden)]
+#[allow(clippy::undocumented_unsafe_blocks, clippy::too_many_arguments, reason = "generated")]
+pub mod bindings {
+    wit_bindgen::generate!({ path: "../wit", world: "plugin", pub_export_macro: true });
+}
+
+/// What the macros expand to.
+#[doc(hidden)]
+pub mod private {
+    pub use {schemars, serde};
+
+    #[cfg(not(target_arch = "wasm32"))]
+    pub use crate::manifest::check_manifest;
+    pub use crate::plugin::{Contents, DomainEntry, Exports, Plugin, ToolEntry};
+}

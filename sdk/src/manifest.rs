@@ -1,0 +1,160 @@
+//! Generating `manifest.json` from a plugin's structs. It runs natively, in the plugin's test.
+//!
+//! Schemas are cut down to what every MCP client and model API accepts: inlined, one `type` to a node, no `format`.
+
+use schemars::JsonSchema;
+use schemars::generate::SchemaSettings;
+use serde_json::Map;
+
+use crate::arguments::PATH_MARK;
+use crate::plugin::Contents;
+use crate::{Domain, Tool, Value, json};
+
+pub fn check_manifest(contents: &Contents, crate_folder: &str) {
+    let manifest = json!({
+        "manifest_version": 1,
+        "name": contents.name,
+        "version": contents.version,
+        "capabilities": contents.capabilities,
+        "tools": contents.tools.iter().map(|tool| (tool.describe)()).collect::<Value>(),
+        "domains": contents.domains.iter().map(|domain| (domain.describe)()).collect::<Value>(),
+    });
+    let (file, text) = (format!("{crate_folder}/manifest.json"), format!("{manifest:#}\n"));
+    if std::fs::read_to_string(&file).is_ok_and(|stored| stored == text) {
+        return;
+    }
+    assert!(
+        std::env::var_os("GEOWARRANT_BLESS").is_some(),
+        "{file} is out of date; run this test with GEOWARRANT_BLESS=1"
+    );
+    std::fs::write(&file, text).expect("manifest.json can be written");
+}
+
+pub(crate) fn tool<T: Tool>() -> Value {
+    let (mut input, mut output) = (schema::<T>(Side::Input), schema::<T::Output>(Side::Output));
+    let mut paths = Vec::new();
+    take_paths(&mut input, &mut Vec::new(), &mut paths);
+    take_description(&mut output);
+    json!({
+        "name": T::NAME,
+        "description": take_description(&mut input),
+        "domains": T::DOMAINS,
+        "paths": paths,
+        "input_schema": input,
+        "output_schema": output,
+    })
+}
+
+pub(crate) fn domain<D: Domain>() -> Value {
+    let mut choice = schema::<D>(Side::Input);
+    let description = take_description(&mut choice);
+    let is_required = |name: &String| choice["required"].as_array().is_some_and(|names| names.contains(&json!(name)));
+    let argument = |(name, field): (&String, &Value)| json!({"name": name, "description": field["description"].as_str().unwrap_or_default(), "required": is_required(name)});
+    let arguments: Value = choice["properties"].as_object().into_iter().flatten().map(argument).collect();
+    json!({
+        "name": D::NAME,
+        "revision": D::REVISION,
+        "asks": D::ASKS,
+        "prompt": {"name": D::PROMPT_NAME, "description": description, "arguments": arguments, "template": D::PROMPT},
+        "extra_fields": D::EXTRA_FIELDS.iter().copied().collect::<Value>(),
+        "watches": D::WATCHES,
+    })
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Side {
+    Input,
+    Output,
+}
+
+fn schema<T: JsonSchema>(side: Side) -> Value {
+    let settings = SchemaSettings::draft07().with(|settings| settings.inline_subschemas = true);
+    let settings = if side == Side::Input { settings.for_deserialize() } else { settings.for_serialize() };
+    let mut schema = settings.into_generator().into_root_schema_for::<T>().to_value();
+    simplify(&mut schema, side);
+    if let Some(root) = schema.as_object_mut().filter(|root| !root.contains_key("properties")) {
+        root.insert("properties".to_owned(), json!({}));
+    }
+    schema
+}
+
+fn simplify(schema: &mut Value, side: Side) {
+    if *schema == true {
+        *schema = json!({});
+    }
+    let Value::Object(node) = schema else { return };
+    node.retain(|key, value| {
+        !(["$schema", "title", "format"].contains(&key.as_str())
+            || value.is_null()
+            || (key == "additionalProperties" && *value == true))
+    });
+    if let Some(Value::String(text)) = node.get_mut("description") {
+        *text = text.split_whitespace().collect::<Vec<_>>().join(" ");
+    }
+    split_nullable(node);
+    for (key, child) in node.iter_mut() {
+        match (key.as_str(), child) {
+            ("properties", Value::Object(children)) => children.values_mut().for_each(|child| simplify(child, side)),
+            ("anyOf", Value::Array(children)) => children.iter_mut().for_each(|child| simplify(child, side)),
+            ("items" | "additionalProperties", child) => simplify(child, side),
+            _ => {}
+        }
+    }
+    if side == Side::Input {
+        drop_null_option(node);
+        if node.contains_key("properties") {
+            node.insert("additionalProperties".to_owned(), false.into());
+        }
+    }
+}
+
+/// `{"type": [T, "null"]}` becomes `{"anyOf": [{"type": T}, {"type": "null"}]}`.
+fn split_nullable(node: &mut Map<String, Value>) {
+    let Some(kind) = node.get("type").and_then(Value::as_array).and_then(|kinds| kinds.first()).cloned() else {
+        return;
+    };
+    let mut inner = std::mem::take(node);
+    node.extend(["description", "default"].into_iter().filter_map(|key| inner.shift_remove_entry(key)));
+    inner.insert("type".to_owned(), kind);
+    if let Some(Value::Array(options)) = inner.get_mut("enum") {
+        options.retain(|option| !option.is_null());
+    }
+    node.insert("anyOf".to_owned(), json!([inner, {"type": "null"}]));
+}
+
+/// The host reads a null argument as absent, so input schemas need not mention null.
+fn drop_null_option(node: &mut Map<String, Value>) {
+    let Some(Value::Array(options)) = node.get_mut("anyOf") else { return };
+    options.retain(|option| option["type"] != "null");
+    if let [Value::Object(only)] = &options.clone()[..] {
+        node.shift_remove("anyOf");
+        for (key, value) in only {
+            node.entry(key).or_insert_with(|| value.clone());
+        }
+    }
+}
+
+fn take_description(schema: &mut Value) -> Value {
+    schema.as_object_mut().and_then(|root| root.shift_remove("description")).unwrap_or_else(|| "".into())
+}
+
+fn take_paths(schema: &mut Value, at: &mut Vec<String>, paths: &mut Vec<Value>) {
+    let Value::Object(node) = schema else { return };
+    if let Some(mark) = node.shift_remove(PATH_MARK) {
+        paths.push(json!({"at": at, "role": mark["role"], "kind": mark["kind"]}));
+    }
+    let mut descend = |step: &str, child: &mut Value| {
+        at.push(step.to_owned());
+        take_paths(child, at, paths);
+        at.pop();
+    };
+    for (key, child) in node {
+        match (key.as_str(), child) {
+            ("properties", Value::Object(children)) => {
+                children.iter_mut().for_each(|(name, child)| descend(name, child))
+            }
+            ("items" | "additionalProperties", child) => descend("*", child),
+            _ => {}
+        }
+    }
+}

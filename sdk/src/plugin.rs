@@ -1,0 +1,152 @@
+//! Exporting a crate's tools and domains as a component.
+
+use std::marker::PhantomData;
+
+use crate::bindings::exports::geowarrant::plugin::{domain, tool};
+use crate::{Case, Dataset, Domain, Error, Result, Review, Tool, call};
+
+/// Exports tools and domains, embeds the crate's `manifest.json`, and adds a test that keeps that file current.
+/// Run the test with `GEOWARRANT_BLESS=1` to write the file.
+///
+/// ```text
+/// plugin! { name: "info", capabilities: ["crs", "raster"], tools: [RasterInfo], domains: [] }
+/// ```
+#[macro_export]
+macro_rules! plugin {
+    (name: $name:literal, capabilities: [$($capability:literal),* $(,)?], tools: [$($tool:ty),* $(,)?], domains: [$($domain:ty),* $(,)?] $(,)?) => {
+        pub struct ThisPlugin;
+
+        impl $crate::private::Plugin for ThisPlugin {
+            const CONTENTS: $crate::private::Contents = $crate::private::Contents {
+                name: $name,
+                version: env!("CARGO_PKG_VERSION"),
+                capabilities: &[$($capability),*],
+                tools: &[$($crate::private::ToolEntry::of::<$tool>()),*],
+                domains: &[$($crate::private::DomainEntry::of::<$domain>()),*],
+            };
+        }
+
+        #[cfg(target_arch = "wasm32")]
+        const _: () = {
+            type Exported = $crate::private::Exports<ThisPlugin>;
+            $crate::bindings::export!(Exported with_types_in $crate::bindings);
+
+            #[unsafe(link_section = "geowarrant-manifest")]
+            #[used]
+            static MANIFEST: [u8; include_bytes!(concat!(env!("CARGO_MANIFEST_DIR"), "/manifest.json")).len()] =
+                *include_bytes!(concat!(env!("CARGO_MANIFEST_DIR"), "/manifest.json"));
+        };
+
+        #[cfg(not(target_arch = "wasm32"))]
+        #[test]
+        fn manifest_is_current() {
+            $crate::private::check_manifest(&<ThisPlugin as $crate::private::Plugin>::CONTENTS, env!("CARGO_MANIFEST_DIR"));
+        }
+    };
+}
+
+pub trait Plugin {
+    const CONTENTS: Contents;
+}
+
+pub struct Contents {
+    pub name: &'static str,
+    pub version: &'static str,
+    pub capabilities: &'static [&'static str],
+    pub tools: &'static [ToolEntry],
+    pub domains: &'static [DomainEntry],
+}
+
+pub struct ToolEntry {
+    name: &'static str,
+    plan: fn(&str) -> Result<Vec<tool::Decision>>,
+    run: fn(&str) -> Result<String>,
+    #[cfg(not(target_arch = "wasm32"))]
+    pub(crate) describe: fn() -> crate::Value,
+}
+
+impl ToolEntry {
+    pub const fn of<T: Tool>() -> Self {
+        Self {
+            name: T::NAME,
+            plan: |arguments| Ok(serde_json::from_str::<T>(arguments)?.plan()?.0),
+            run: |arguments| Ok(serde_json::to_string(&serde_json::from_str::<T>(arguments)?.run()?)?),
+            #[cfg(not(target_arch = "wasm32"))]
+            describe: crate::manifest::tool::<T>,
+        }
+    }
+}
+
+pub struct DomainEntry {
+    name: &'static str,
+    canonicalise: fn(&str) -> Result<domain::CanonicalChoice>,
+    assess: fn(&str, &Case) -> Result<domain::Assessment>,
+    review: fn(&Review) -> Vec<String>,
+    #[cfg(not(target_arch = "wasm32"))]
+    pub(crate) describe: fn() -> crate::Value,
+}
+
+impl DomainEntry {
+    pub const fn of<D: Domain>() -> Self {
+        Self {
+            name: D::NAME,
+            canonicalise: |choice| Ok(serde_json::from_str::<D>(choice)?.canonicalise()?.0),
+            assess: |choice, case| {
+                let domain = serde_json::from_str::<D>(choice)?;
+                let (choice, found) = (domain.canonicalise()?.0, domain.assess(case)?);
+                Ok(domain::Assessment { choice, findings: found.findings, better: found.better })
+            },
+            review: D::review,
+            #[cfg(not(target_arch = "wasm32"))]
+            describe: crate::manifest::domain::<D>,
+        }
+    }
+}
+
+pub struct Exports<P>(PhantomData<P>);
+
+impl<P: Plugin> Exports<P> {
+    fn tool(name: &str) -> Result<&'static ToolEntry> {
+        call::report_panics();
+        P::CONTENTS.tools.iter().find(|tool| tool.name == name).ok_or_else(|| Self::stale_manifest(name))
+    }
+
+    fn domain(name: &str) -> Result<&'static DomainEntry> {
+        call::report_panics();
+        P::CONTENTS.domains.iter().find(|domain| domain.name == name).ok_or_else(|| Self::stale_manifest(name))
+    }
+
+    fn stale_manifest(name: &str) -> Error {
+        Error::new(
+            "plugin_failed",
+            format!(
+                "The plugin {} lists {name} but does not have it. Generate its manifest.json again.",
+                P::CONTENTS.name
+            ),
+        )
+    }
+}
+
+impl<P: Plugin> tool::Guest for Exports<P> {
+    fn plan(tool: String, arguments: String) -> Result<Vec<tool::Decision>> {
+        (Self::tool(&tool)?.plan)(&arguments)
+    }
+
+    fn run(tool: String, arguments: String) -> Result<String> {
+        (Self::tool(&tool)?.run)(&arguments)
+    }
+}
+
+impl<P: Plugin> domain::Guest for Exports<P> {
+    fn canonicalise(domain: String, choice: String) -> Result<domain::CanonicalChoice> {
+        (Self::domain(&domain)?.canonicalise)(&choice)
+    }
+
+    fn assess(domain: String, choice: String, context: String, datasets: Vec<Dataset>) -> Result<domain::Assessment> {
+        (Self::domain(&domain)?.assess)(&choice, &Case { datasets, context: serde_json::from_str(&context)? })
+    }
+
+    fn review(domain: String, assessment: domain::Assessment, justification: String) -> Result<Vec<String>> {
+        Ok((Self::domain(&domain)?.review)(&Review::read(assessment, &justification)?))
+    }
+}

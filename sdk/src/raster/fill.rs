@@ -1,0 +1,96 @@
+//! Finding a value that stands for "no data" although the file does not say so.
+
+use super::Sample;
+use super::sample::range;
+use crate::report::{percent, rounded};
+
+/// Nobody measures these; they are chosen for lying outside every real range.
+const SENTINELS: &[f64] = &[
+    -999_999.0, -99_999.0, -32_768.0, -32_767.0, -9999.0, -9998.0, -999.0, -999.9, 9999.0, 32_767.0, 65_535.0, 99_999.0,
+];
+/// Beyond this, any repeated extreme is a type's limit or a NetCDF fill.
+const HUGE: f64 = 2e9;
+/// These are real values as often as not, so they must also form a collar round the data.
+const COLLAR_VALUES: &[f64] = &[0.0, 255.0];
+
+pub struct Fill {
+    pub value: f64,
+    /// Of the sampled cells.
+    pub share: f64,
+    /// The range of the other values.
+    pub others: (f64, f64),
+}
+
+impl Fill {
+    /// An extreme of the sample that is a usual fill value, and is cut off from the rest by a gap.
+    pub fn find(sample: &Sample) -> Option<Self> {
+        Self::among(sample, sample.range()?.into())
+    }
+
+    /// Whether `value` is one that people use as a fill.
+    pub fn is_usual(value: f64) -> bool {
+        is_sentinel(value) || COLLAR_VALUES.contains(&value)
+    }
+
+    /// As `find`, given the extremes of the whole band.
+    pub fn among(sample: &Sample, extremes: [f64; 2]) -> Option<Self> {
+        extremes.into_iter().filter(|value| Self::is_usual(*value)).find_map(|value| {
+            let others = range(sample.values().filter(|other| *other != value))?;
+            let (gap, spread) = ((others.0 - value).max(value - others.1), others.1 - others.0);
+            let share = sample.values().filter(|other| *other == value).count() as f64 / sample.values().count() as f64;
+            let in_corners = sample.corners().iter().filter(|corner| **corner == value).count();
+            let stands_apart = match is_sentinel(value) {
+                true => gap > spread / 2.0 && gap > value.abs() / 4.0,
+                // Among a few classes, 0 and 255 are just two more.
+                false => {
+                    share >= 0.02 && in_corners >= 2 && gap >= (spread / 10.0).max(8.0) && sample.levels(16).is_none()
+                }
+            };
+            stands_apart.then_some(Self { value, share, others })
+        })
+    }
+
+    /// The evidence, and the argument that settles it.
+    pub fn describe(&self) -> String {
+        let exact = if self.value.abs() > HUGE { format!("{:e}", self.value) } else { self.value.to_string() };
+        let cells = if self.share > 0.0 {
+            format!("{} of sampled cells", percent(self.share))
+        } else {
+            "A few cells".to_owned()
+        };
+        format!(
+            "{cells} hold {exact}, far from the other values ({} to {}), but it is not declared as nodata. If it marks missing data, pass src_nodata: {exact}.",
+            rounded(self.others.0),
+            rounded(self.others.1)
+        )
+    }
+}
+
+fn is_sentinel(value: f64) -> bool {
+    value.abs() > HUGE || SENTINELS.iter().any(|sentinel| (sentinel - value).abs() < 1e-3)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn found(value: impl FnMut(f64, f64) -> f64) -> Option<f64> {
+        Fill::find(&Sample::of(60, value)).map(|fill| fill.value)
+    }
+
+    #[test]
+    fn sentinels_and_collars_are_found() {
+        assert_eq!(found(|x, y| if (x, y) == (7.0, 9.0) { -9999.0 } else { 200.0 + x + y }), Some(-9999.0));
+        assert_eq!(found(|x, y| if x < 5.0 { f32::MIN.into() } else { x * y }), Some(f32::MIN.into()));
+        assert_eq!(found(|x, y| if x < 5.0 { 0.0 } else { 7000.0 + 90.0 * x + y }), Some(0.0));
+    }
+
+    #[test]
+    fn real_extremes_are_left_alone() {
+        assert_eq!(found(|x, y| (x + y - 30.0).max(0.0) * 3.0), None, "a coast at sea level");
+        assert_eq!(found(|x, y| -9999.0 + 50.0 * (x + y)), None, "a trench");
+        assert_eq!(found(|x, y| (x * y * 40.0).min(65_535.0)), None, "a saturated sensor");
+        assert_eq!(found(|x, _| if x < 30.0 { 0.0 } else { 255.0 }), None, "a mask");
+        assert_eq!(found(|x, y| 3e9 + x + y), None, "timestamps");
+    }
+}

@@ -1,0 +1,300 @@
+//! What a band's values are, which decides what may be done with them.
+
+use std::fmt;
+
+use super::{Band, Fill, Raster, Sample};
+use crate::report::percent;
+use crate::{Dataset, Result, value};
+
+/// The dataset tag in which outputs record their kind.
+pub const DATA_KIND_TAG: &str = "DATA_KIND";
+
+const MAX_CLASSES: usize = 1024;
+/// Up to this many classes need not form patches.
+const MAX_SCATTERED_CLASSES: usize = 32;
+
+const COUNT_WORDS: &[&str] =
+    &["population", "pop", "count", "counts", "people", "persons", "inhabitants", "households"];
+const RATE_WORDS: &[&str] =
+    &["density", "dens", "rate", "ratio", "share", "fraction", "percent", "km2", "km", "m2", "ha", "sqkm", "index"];
+const ANGLE_WORDS: &[&str] = &["aspect", "azimuth", "bearing", "heading", "direction", "wdir"];
+
+#[value]
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum DataKind {
+    Continuous,
+    Categorical,
+    Count,
+    Circular,
+}
+
+impl DataKind {
+    const ALL: [Self; 4] = [Self::Continuous, Self::Categorical, Self::Count, Self::Circular];
+
+    fn parse(text: &str) -> Option<Self> {
+        Self::ALL.into_iter().find(|kind| kind.to_string().eq_ignore_ascii_case(text))
+    }
+}
+
+impl fmt::Display for DataKind {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Continuous => "continuous",
+            Self::Categorical => "categorical",
+            Self::Count => "count",
+            Self::Circular => "circular",
+        })
+    }
+}
+
+/// A kind, and how it is known.
+pub struct Inference {
+    pub kind: DataKind,
+    /// Completes "It is categorical, because ...".
+    pub because: String,
+}
+
+fn inferred(kind: DataKind, because: impl Into<String>) -> Inference {
+    Inference { kind, because: because.into() }
+}
+
+impl Raster {
+    /// What the caller stated, or else what the file says, or else what a sample shows.
+    pub fn data_kind(&self, dataset: &Dataset, index: u32) -> Result<Inference> {
+        let band = self.band(index)?;
+        if band.color_interpretation() == "alpha" {
+            return Ok(inferred(DataKind::Continuous, "it is an alpha band"));
+        }
+        if let Some(stated) = dataset.setting("data_kind").and_then(DataKind::parse) {
+            return Ok(inferred(stated, "the call says so"));
+        }
+        if let Some(declared) = self.declared_kind(&band) {
+            return Ok(declared);
+        }
+        let file_name = dataset.name.rsplit('/').next().unwrap_or_default();
+        let labels = Labels::new([
+            Some(file_name.to_owned()),
+            dataset.setting("variable").map(str::to_owned),
+            band.description(),
+            band.unit(),
+        ]);
+        if labels.count.is_none() && is_plainly_continuous(&Sample::glance(&band, self.size())?) {
+            return Ok(inferred(DataKind::Continuous, "most neighbouring cells differ, over a wide range of values"));
+        }
+        Ok(from_sample(Sample::standard(&band, self.size())?, &labels))
+    }
+
+    fn declared_kind(&self, band: &Band) -> Option<Inference> {
+        let tagged =
+            self.tags().into_iter().find(|tag| tag.name == DATA_KIND_TAG).and_then(|tag| DataKind::parse(&tag.value));
+        let (kind, because) = match () {
+            () if tagged.is_some() => (tagged?, "the file is tagged so"),
+            () if !band.colors().is_empty() => (DataKind::Categorical, "it has a colour table"),
+            () if !band.class_names().is_empty() => (DataKind::Categorical, "its values have class names"),
+            () if band.tags().iter().any(|tag| tag.name == "flag_meanings") => {
+                (DataKind::Categorical, "its values are flags")
+            }
+            () if ["red", "green", "blue"].contains(&band.color_interpretation().as_str()) => {
+                (DataKind::Continuous, "it is a colour band")
+            }
+            () if band.dtype().starts_with("complex") => (DataKind::Continuous, "it holds complex numbers"),
+            () => return None,
+        };
+        Some(inferred(kind, because))
+    }
+}
+
+/// The telling words in a file's name, a band's name and its unit. Values alone cannot show a count.
+#[derive(Default)]
+struct Labels {
+    count: Option<&'static str>,
+    angle: Option<&'static str>,
+}
+
+impl Labels {
+    fn new(texts: [Option<String>; 4]) -> Self {
+        let text = texts.into_iter().flatten().collect::<Vec<_>>().join(" ").to_lowercase();
+        let words: Vec<_> = text.split(|c: char| !c.is_alphanumeric()).collect();
+        let find = |list: &[&'static str]| list.iter().copied().find(|word| words.contains(word));
+        Self { count: find(COUNT_WORDS).filter(|_| find(RATE_WORDS).is_none()), angle: find(ANGLE_WORDS) }
+    }
+}
+
+/// Saves reading a full sample from most rasters.
+fn is_plainly_continuous(glance: &Sample) -> bool {
+    let cannot_be_angles = glance.range().is_some_and(|(low, high)| low < -180.0 || high > 360.0);
+    cannot_be_angles && glance.levels(256).is_none()
+}
+
+fn from_sample(mut sample: Sample, labels: &Labels) -> Inference {
+    if let Some(fill) = Fill::find(&sample) {
+        sample.hide(fill.value);
+    }
+    let Some((low, high)) = sample.range() else {
+        return inferred(DataKind::Continuous, "the sample has no valid cell to say otherwise");
+    };
+    if let Some(word) = labels.count.filter(|_| low >= 0.0) {
+        return inferred(DataKind::Count, format!("its name or unit says {word:?}, and no sampled value is negative"));
+    }
+    let levels = sample.levels(MAX_CLASSES);
+    if let Some(classes) = levels.as_deref().and_then(|levels| classes(&sample, levels)) {
+        return classes;
+    }
+    // Flat ground is -1 in many aspect grids.
+    let is_compass = low >= -1.0 && high <= 360.0;
+    if let Some(word) = labels.angle.filter(|_| is_compass) {
+        return inferred(DataKind::Circular, format!("its name says {word:?}, and its values lie within 0 to 360"));
+    }
+    if is_compass && high > 345.0 && low < 15.0 && wraps_round(&sample) {
+        return inferred(DataKind::Circular, "neighbouring values wrap from 360 to 0");
+    }
+    match levels {
+        Some(levels) => inferred(
+            DataKind::Continuous,
+            format!("its {} sampled value(s) follow on from their neighbours", levels.len()),
+        ),
+        None => inferred(DataKind::Continuous, format!("the sample holds over {MAX_CLASSES} different values")),
+    }
+}
+
+/// A surface passes through the values in between, however few it has. Classes jump.
+fn classes(sample: &Sample, levels: &[(f64, u64)]) -> Option<Inference> {
+    let count = levels.len();
+    let (low, high) = (levels.first()?.0, levels.last()?.0);
+    let whole = levels.iter().all(|(value, _)| value.fract() == 0.0);
+    let consecutive = whole && high - low < 1.25 * count as f64;
+    let rank = |value: f64| levels.partition_point(|level| level.0 < value);
+    let (mut pairs, mut equal) = (0.0, 0.0);
+    // For each value: its borders with other values, and how many of those skip a good part of the values between.
+    let mut borders = vec![(0.0, 0.0); count];
+    for (a, b) in sample.neighbours() {
+        pairs += 1.0;
+        if a == b {
+            equal += 1.0;
+            continue;
+        }
+        let jumps = rank(a).abs_diff(rank(b)) > (count / 5).max(1);
+        for side in [rank(a), rank(b)] {
+            borders[side].0 += 1.0;
+            borders[side].1 += f64::from(u8::from(jumps));
+        }
+    }
+    // Each value counts alike, since two large classes with neighbouring codes would otherwise hide the rest.
+    let jumping =
+        borders.iter().filter(|border| border.0 > 0.0).map(|(all, jumps)| jumps / all).sum::<f64>() / count as f64;
+    let in_patches = equal / pairs >= 0.6;
+    let numbered_from_start = consecutive && (0.0..=1.0).contains(&low);
+    let evenly_spaced = levels
+        .windows(3)
+        .all(|three| (three[2].0 - three[1].0 - (three[1].0 - three[0].0)).abs() < 1e-6 * (high - low));
+
+    let because = match count {
+        0 | 1 => return None,
+        _ if jumping >= 0.3
+            && (in_patches
+                || (whole
+                    && count <= MAX_SCATTERED_CLASSES
+                    && (!consecutive || numbered_from_start)
+                    && !is_peaked(levels)
+                    && pairs >= 8.0 * count as f64)) =>
+        {
+            format!("{} of the borders between its {count} values skip others", percent(jumping))
+        }
+        2..=4 if numbered_from_start && in_patches => format!("it holds only the codes {low} to {high}, in patches"),
+        2 if numbered_from_start => format!("it holds only the codes {low} and {high}"),
+        2 | 3 if in_patches && whole && !consecutive => {
+            format!("it holds only {count} values, with nothing between them")
+        }
+        ..=MAX_SCATTERED_CLASSES if in_patches && whole && !consecutive && !evenly_spaced => {
+            format!("its {count} values form patches, with uneven gaps between them")
+        }
+        _ => return None,
+    };
+    Some(inferred(DataKind::Categorical, because))
+}
+
+/// Noise round a level has one clear peak, with thin tails.
+fn is_peaked(levels: &[(f64, u64)]) -> bool {
+    let peak = levels.iter().map(|level| level.1).max().unwrap_or(0);
+    let tail = peak / 20;
+    let counts: Vec<u64> = levels.iter().map(|level| level.1.max(tail)).collect();
+    let top = counts.iter().position(|count| *count == peak).unwrap_or(0);
+    levels.len() >= 5 && counts[..=top].is_sorted() && counts[top..].iter().rev().is_sorted() && counts.contains(&tail)
+}
+
+/// In a field of angles, nearly full turns between neighbours outnumber three-quarter turns. Elsewhere larger steps are rarer.
+fn wraps_round(sample: &Sample) -> bool {
+    let steps_within = |range: std::ops::Range<f64>| {
+        sample.neighbours().filter(|(a, b)| a.min(*b) >= 0.0 && range.contains(&(a - b).abs())).count()
+    };
+    let (full, three_quarters) = (steps_within(320.0..360.1), steps_within(220.0..260.0));
+    full >= 10 && full > three_quarters
+}
+
+#[cfg(test)]
+mod tests {
+    use super::DataKind::*;
+    use super::*;
+
+    fn kind(value: impl FnMut(f64, f64) -> f64) -> DataKind {
+        from_sample(Sample::of(120, value), &Labels::default()).kind
+    }
+
+    /// Repeatable noise from 0 to 1.
+    fn noise(x: f64, y: f64) -> f64 {
+        ((x * 12.9898 + y * 78.233).sin() * 43_758.545_3).rem_euclid(1.0)
+    }
+
+    fn patches(codes: &[f64], side: f64) -> impl Fn(f64, f64) -> f64 {
+        move |x, y| codes[(noise((x / side).floor(), (y / side).floor()) * codes.len() as f64) as usize]
+    }
+
+    #[test]
+    fn classes_jump_whatever_their_codes() {
+        let one_to_eight: Vec<f64> = (1..=8).map(f64::from).collect();
+        for codes in [
+            &one_to_eight[..],
+            &[11.0, 21.0, 41.0, 42.0, 82.0],
+            &[10.0, 20.0, 30.0, 40.0, 50.0],
+            &[0.0, 1.0],
+            &[1.0, 2.0, 3.0],
+        ] {
+            assert_eq!(kind(patches(codes, 9.0)), Categorical, "{codes:?} in patches");
+            assert_eq!(kind(patches(codes, 1.0)), Categorical, "{codes:?} scattered");
+        }
+        assert_eq!(kind(patches(&[0.5, 1.5, 2.5, 7.25], 9.0)), Categorical);
+        assert_eq!(kind(|x, _| if (x / 5.0).floor() % 2.0 == 0.0 { 10.0 } else { 90.0 }), Categorical);
+        assert_eq!(kind(|x, _| [11.0, 21.0, 42.0, 71.0, 90.0][(x / 24.0) as usize]), Categorical, "stripes in order");
+    }
+
+    #[test]
+    fn surfaces_with_few_values_are_not_classes() {
+        assert_eq!(kind(|_, _| 100.0), Continuous);
+        assert_eq!(kind(|x, y| (100.0 + (x + y) / 40.0).floor()), Continuous, "a flat integer DEM");
+        assert_eq!(kind(|x, y| ((x + y) / 30.0).floor()), Continuous, "a coastal plain");
+        assert_eq!(kind(|x, _| (100.0 + x / 60.0).floor()), Continuous, "two heights");
+        assert_eq!(kind(|x, y| 10.0 * ((x + y) / 20.0).floor()), Continuous, "terraces");
+        assert_eq!(kind(|x, y| (50.0 + 6.0 * noise(x, y)).floor()), Continuous, "a noisy flat");
+        assert_eq!(kind(|x, y| (255.0 * noise(x, y)).floor()), Continuous, "a noisy image");
+        assert_eq!(
+            kind(|x, y| if x < 9.0 { -9999.0 } else { (100.0 + y / 20.0).floor() }),
+            Continuous,
+            "undeclared nodata"
+        );
+    }
+
+    #[test]
+    fn angles_wrap_and_heights_of_the_same_range_do_not() {
+        assert_eq!(kind(|x, y| (y - 60.3).atan2(x - 60.3).to_degrees().rem_euclid(360.0)), Circular);
+        assert_eq!(kind(|x, y| (x + y) * 1.5), Continuous);
+        assert_eq!(kind(|x, y| 360.0 * noise(x, y)), Continuous);
+    }
+
+    #[test]
+    fn a_density_is_not_a_count() {
+        let labels = |name: &str| Labels::new([Some(name.to_owned()), None, None, None]).count;
+        assert_eq!(labels("population_2020.tif"), Some("population"));
+        assert_eq!(labels("population_density.tif"), None);
+        assert_eq!(labels("county_dem.tif"), None);
+    }
+}

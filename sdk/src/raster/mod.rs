@@ -1,0 +1,121 @@
+//! Rasters: their cells, their place on the ground, and what their values are.
+
+mod fill;
+mod kind;
+mod placement;
+mod sample;
+mod windows;
+
+pub use fill::Fill;
+pub use kind::{DATA_KIND_TAG, DataKind, Inference};
+pub use placement::{CellShape, Placement};
+pub use sample::Sample;
+
+pub use crate::bindings::geowarrant::plugin::raster::{
+    Affine, Band, ClassName, ControlPoint, Grid, Raster, RasterLayout, RasterWriter, Size, Tile, TileStream, Values,
+    Variable, Warp, Window,
+};
+use crate::report::clip;
+use crate::{Bounds, Dataset, Error, Point, Result};
+
+impl Dataset {
+    /// Opens a raster that has bands. A file of several variables needs one chosen.
+    pub fn raster(&self) -> Result<Raster> {
+        let raster = Raster::open(self)?;
+        if raster.band_count() > 0 {
+            return Ok(raster);
+        }
+        let names: Vec<_> = raster.variables().into_iter().map(|variable| variable.name).collect();
+        Err(match names.len() {
+            0 => Error::new("unreadable_dataset", format!("{} has no bands. Export it again.", self.name)),
+            count => Error::new(
+                "variable_required",
+                format!(
+                    "{} holds {count} rasters. Pass variable as one of: {}.",
+                    self.name,
+                    clip(&names.join(", "), 1000)
+                ),
+            ),
+        })
+    }
+}
+
+impl Raster {
+    /// The bands that hold data: all but an alpha band.
+    pub fn data_bands(&self) -> Result<Vec<u32>> {
+        let count = self.band_count();
+        let has_alpha = count > 1 && self.band(count)?.color_interpretation() == "alpha";
+        Ok((1..=count - u32::from(has_alpha)).collect())
+    }
+}
+
+impl Band {
+    pub fn is_float(&self) -> bool {
+        self.dtype().starts_with("float")
+    }
+
+    /// The lowest and highest value of an integer type.
+    pub fn integer_range(&self) -> Option<(f64, f64)> {
+        let dtype = self.dtype();
+        let span = 2f64.powi(dtype.trim_start_matches('u').strip_prefix("int")?.parse().ok()?);
+        Some(if dtype.starts_with('u') { (0.0, span - 1.0) } else { (-span / 2.0, span / 2.0 - 1.0) })
+    }
+}
+
+impl Size {
+    pub fn cells(self) -> u64 {
+        u64::from(self.width) * u64::from(self.height)
+    }
+
+    /// The whole raster in columns and rows.
+    pub fn rectangle(self) -> Bounds {
+        Bounds::new(0.0, 0.0, self.width.into(), self.height.into())
+    }
+
+    pub fn centre(self) -> Point {
+        Point::new(f64::from(self.width) / 2.0, f64::from(self.height) / 2.0)
+    }
+}
+
+impl Affine {
+    pub fn apply(&self, cell: Point) -> Point {
+        Point::new(self.a * cell.x + self.b * cell.y + self.c, self.d * cell.x + self.e * cell.y + self.f)
+    }
+
+    /// The columns and rows that a step in the CRS spans.
+    pub fn cells_in(&self, step: Point) -> Point {
+        let determinant = self.a * self.e - self.b * self.d;
+        Point::new((self.e * step.x - self.b * step.y) / determinant, (self.a * step.y - self.d * step.x) / determinant)
+    }
+
+    /// A cell's width and height in the CRS's unit.
+    pub fn resolution(&self) -> [f64; 2] {
+        [self.a.hypot(self.d), self.b.hypot(self.e)]
+    }
+
+    pub fn to_array(self) -> [f64; 6] {
+        [self.a, self.b, self.c, self.d, self.e, self.f]
+    }
+}
+
+impl Grid {
+    /// Round all four corners, so it holds for a rotated grid too.
+    pub fn bounds(&self) -> Bounds {
+        let corners = self.size.rectangle().lattice(1).into_iter().map(|corner| self.transform.apply(corner));
+        Bounds::of(corners).unwrap_or(Bounds::new(f64::NAN, f64::NAN, f64::NAN, f64::NAN))
+    }
+}
+
+impl Tile {
+    /// Every cell row by row, with NaN for the hidden ones.
+    pub fn into_cells(self) -> Vec<f64> {
+        let mut cells = match self.values {
+            Values::Single(values) => values.into_iter().map(f64::from).collect(),
+            Values::Double(values) => values,
+        };
+        for (cell, valid) in cells.iter_mut().zip(self.valid.unwrap_or_default()) {
+            *cell = if valid == 0 { f64::NAN } else { *cell };
+        }
+        cells
+    }
+}

@@ -1,0 +1,130 @@
+//! A bounded look at one band: patches at full resolution, so that neighbouring cells stay neighbours.
+
+use super::{Band, Size, Window};
+use crate::Result;
+
+pub struct Sample {
+    pub(super) patches: Vec<Patch>,
+    /// It is the whole band.
+    pub complete: bool,
+}
+
+pub(super) struct Patch {
+    pub width: usize,
+    /// Row by row; NaN where hidden.
+    pub cells: Vec<f64>,
+}
+
+impl Sample {
+    /// One small patch from the middle.
+    pub fn glance(band: &Band, size: Size) -> Result<Self> {
+        Self::take(band, size, 1, 32)
+    }
+
+    /// At most 83,000 cells, unless hardly any of those are valid.
+    pub fn standard(band: &Band, size: Size) -> Result<Self> {
+        let sample = Self::take(band, size, 6, 48)?;
+        if sample.complete || sample.values().nth(2000).is_some() { Ok(sample) } else { Self::thorough(band, size) }
+    }
+
+    /// At most 2.4 million cells.
+    pub fn thorough(band: &Band, size: Size) -> Result<Self> {
+        Self::take(band, size, 12, 128)
+    }
+
+    /// Up to `count` by `count` patches of `side` cells, from edge to edge.
+    fn take(band: &Band, size: Size, count: u32, side: u32) -> Result<Self> {
+        let complete = size.cells() <= u64::from(count * side).pow(2);
+        let spans = |length: u32| match count {
+            _ if complete || length <= count * side => vec![(0, length)],
+            1 => vec![((length - side) / 2, side)],
+            _ => (0..count)
+                .map(|index| ((u64::from(length - side) * u64::from(index) / u64::from(count - 1)) as u32, side))
+                .collect(),
+        };
+        let mut patches = Vec::new();
+        for (row, height) in spans(size.height) {
+            for (column, width) in spans(size.width) {
+                patches.push(Patch {
+                    width: width as usize,
+                    cells: band.read(Window { column, row, width, height })?.into_cells(),
+                });
+            }
+        }
+        Ok(Self { patches, complete })
+    }
+
+    /// The valid, finite values.
+    pub fn values(&self) -> impl Iterator<Item = f64> {
+        self.patches.iter().flat_map(|patch| &patch.cells).copied().filter(|value| value.is_finite())
+    }
+
+    /// Whether any cell is nodata, masked or NaN.
+    pub fn has_hidden_cells(&self) -> bool {
+        self.patches.iter().flat_map(|patch| &patch.cells).any(|cell| cell.is_nan())
+    }
+
+    /// The lowest and highest value.
+    pub fn range(&self) -> Option<(f64, f64)> {
+        range(self.values())
+    }
+
+    /// The distinct values in order, each with its count. None if there are more than `limit`.
+    pub fn levels(&self, limit: usize) -> Option<Vec<(f64, u64)>> {
+        let (mut levels, mut at) = (Vec::<(f64, u64)>::new(), 0);
+        for value in self.values() {
+            if levels.get(at).is_none_or(|level| level.0 != value) {
+                at = levels.partition_point(|level| level.0 < value);
+                if levels.get(at).is_none_or(|level| level.0 != value) {
+                    levels.insert(at, (value, 0));
+                }
+            }
+            levels[at].1 += 1;
+            if levels.len() > limit {
+                return None;
+            }
+        }
+        Some(levels)
+    }
+
+    /// Every pair of valid cells that share an edge.
+    pub fn neighbours(&self) -> impl Iterator<Item = (f64, f64)> {
+        let pairs = self.patches.iter().flat_map(|patch| {
+            let beside = patch.cells.chunks_exact(patch.width).flat_map(|row| row.iter().zip(&row[1..]));
+            beside.chain(patch.cells.iter().zip(&patch.cells[patch.width..]))
+        });
+        pairs.map(|(a, b)| (*a, *b)).filter(|(a, b)| a.is_finite() && b.is_finite())
+    }
+
+    /// Treats every cell that holds `value` as hidden.
+    pub fn hide(&mut self, value: f64) {
+        self.patches
+            .iter_mut()
+            .flat_map(|patch| &mut patch.cells)
+            .filter(|cell| **cell == value)
+            .for_each(|cell| *cell = f64::NAN);
+    }
+
+    /// The values in the raster's four corners.
+    pub(super) fn corners(&self) -> Vec<f64> {
+        let (Some(first), Some(last)) = (self.patches.first(), self.patches.last()) else { return Vec::new() };
+        let per_row = self.patches.len().isqrt();
+        let (right, below) = (&self.patches[per_row - 1], &self.patches[self.patches.len() - per_row]);
+        vec![
+            first.cells[0],
+            right.cells[right.width - 1],
+            below.cells[below.cells.len() - below.width],
+            last.cells[last.cells.len() - 1],
+        ]
+    }
+
+    #[cfg(test)]
+    pub(super) fn of(side: usize, mut value: impl FnMut(f64, f64) -> f64) -> Self {
+        let cells = (0..side * side).map(|index| value((index % side) as f64, (index / side) as f64)).collect();
+        Self { patches: vec![Patch { width: side, cells }], complete: true }
+    }
+}
+
+pub(super) fn range(values: impl Iterator<Item = f64>) -> Option<(f64, f64)> {
+    values.map(|value| (value, value)).reduce(|(low, high), (value, _)| (low.min(value), high.max(value)))
+}

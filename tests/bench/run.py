@@ -1,0 +1,132 @@
+"""Measures geowarrant beside gdal-mcp in one run, and checks that both computed the same thing. Linux only.
+
+Run it with `./x bench`, optionally naming some of: start, info, stats, reproject.
+"""
+
+import math
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+from statistics import median
+
+import numpy as np
+import rasterio
+from servers import ROOT, gdal_mcp, geowarrant
+
+SIDE = 8192
+REPEATS = 3
+
+
+def write_dem(path, side):
+    """Hills with noise, as a tiled DEFLATE Float32 GeoTIFF of 10 m cells in UTM."""
+    x = np.arange(side, dtype="float32")
+    hills = 1500 + 600 * np.outer(np.sin(x / 700), np.cos(x / 450)) + 80 * np.outer(np.cos(x / 53), np.sin(x / 71))
+    cells = hills + np.random.default_rng(1).standard_normal((side, side), dtype="float32")
+    grid = {"crs": "EPSG:32633", "transform": rasterio.transform.from_origin(460_000, 5_200_000, 10, 10)}
+    layout = {"dtype": "float32", "count": 1, "nodata": -9999, "tiled": True, "compress": "deflate"}
+    with rasterio.open(path, "w", width=side, height=side, **grid, **layout) as raster:
+        raster.write(cells, 1)
+
+
+def duration(seconds):
+    return f"{seconds:.2f} s" if seconds >= 1 else f"{seconds * 1000:.3g} ms"
+
+
+def row(name, ours, theirs, target=None, memory=None):
+    ratio = theirs / ours
+    verdict = "" if target is None else f"{target}x, {'met' if ratio >= target else 'MISSED'}"
+    peaks = "" if memory is None else "{:.0f} / {:.0f}".format(*memory)
+    print(f"| {name} | {duration(ours)} | {duration(theirs)} | {ratio:.1f}x | {verdict} | {peaks} |", flush=True)
+
+
+def start(workspace, cache):
+    def seconds(start_server):
+        with start_server() as server:
+            return server.start_seconds
+
+    theirs = median(seconds(lambda: gdal_mcp(workspace)) for _ in range(5))
+    row("Warm start to `tools/list`", median(seconds(lambda: geowarrant(workspace, cache)) for _ in range(15)), theirs, 20)
+    first = median(seconds(lambda n=n: geowarrant(workspace, cache / f"empty{n}")) for n in range(5))
+    row(f"First-ever start (limit 1 s, {'met' if first < 1 else 'MISSED'})", first, theirs)
+
+
+def info(workspace, cache):
+    write_dem(workspace / "small.tif", 512)
+    copies = [shutil.copy(workspace / "small.tif", workspace / f"copy{n}.tif") for n in range(50)]
+    time.sleep(0.1)
+
+    def measure(server):
+        with server:
+            calls = [server.call("raster_info", uri=str(workspace / "dem.tif")) for _ in range(200)]
+            fresh = [server.call("raster_info", uri=str(copy))[1] for copy in copies]
+        facts = {key: calls[0][0][key] for key in ["crs", "width", "height", "dtype", "transform", "bounds", "nodata"]}
+        return facts, median(seconds for _, seconds in calls), median(fresh)
+
+    ours, theirs = measure(geowarrant(workspace, cache)), measure(gdal_mcp(workspace))
+    assert ours[0] == theirs[0], (ours[0], theirs[0])
+    row("`raster_info`, one file again and again", ours[1], theirs[1], 15)
+    row("`raster_info`, each file for the first time", ours[2], theirs[2])
+
+
+def repeat(start_server, work):
+    """Each run has a new server, so nothing is remembered. Gives a result, the median time and the highest peak."""
+    runs = []
+    for _ in range(REPEATS):
+        with start_server() as server:
+            runs.append((*work(server), server.peak_mib()))
+    return runs[0][0], median(run[1] for run in runs), max(run[2] for run in runs)
+
+
+def stats(workspace, cache):
+    def work(server):
+        return server.call("raster_stats", uri=str(workspace / "dem.tif"))
+
+    ours, theirs = repeat(lambda: geowarrant(workspace, cache), work), repeat(lambda: gdal_mcp(workspace), work)
+    for key in ["valid_count", "min", "max", "mean", "std", "median", "percentile_25", "percentile_75"]:
+        # gdal-mcp sums in float32.
+        assert math.isclose(*(side[0]["band_stats"][0][key] for side in [ours, theirs]), rel_tol=1e-5), key
+    name = f"Statistics (limit 300 MiB, {'met' if ours[2] < 300 else 'MISSED'})"
+    row(name, ours[1], theirs[1], 2.5, (ours[2], theirs[2]))
+
+
+def reproject(workspace, cache):
+    def work(output):
+        def run(server):
+            output.unlink(missing_ok=True)
+            server.justify("crs_datum", "justify_crs_selection", dst_crs="EPSG:3035")
+            server.justify("resampling", "justify_resampling_method", method="cubic")
+            files = {"uri": str(workspace / "dem.tif"), "output": str(output)}
+            return server.call("raster_reproject", **files, dst_crs="EPSG:3035", resampling="cubic")
+
+        return run
+
+    outputs = [workspace / "ours.tif", workspace / "theirs.tif"]
+    ours = repeat(lambda: geowarrant(workspace, cache), work(outputs[0]))
+    theirs = repeat(lambda: gdal_mcp(workspace), work(outputs[1]))
+    with rasterio.open(outputs[0]) as first, rasterio.open(outputs[1]) as second:
+        assert first.shape == second.shape and first.transform.almost_equals(second.transform, 1e-3)
+        assert first.compression == second.compression
+        difference = np.abs(first.read(1, masked=True) - second.read(1, masked=True)).mean(dtype="float64")
+    # Each places cells to an eighth of a cell, in its own chunks, and the noise has a deviation of 1.
+    assert difference < 0.1, difference
+    sizes = " / ".join(f"{output.stat().st_size / 2**20:.0f}" for output in outputs)
+    row(f"Cubic reprojection (files of {sizes} MiB)", ours[1], theirs[1], 2.3, (ours[2], theirs[2]))
+
+
+def main():
+    benchmarks = {benchmark.__name__: benchmark for benchmark in [start, info, stats, reproject]}
+    with tempfile.TemporaryDirectory() as workspace, tempfile.TemporaryDirectory() as cache:
+        workspace, cache = Path(workspace).resolve(), Path(cache)
+        write_dem(workspace / "dem.tif", SIDE)
+        doctor = [ROOT / "target/release/geowarrant", "doctor", "--workspace", workspace]
+        subprocess.run(doctor, env={"GEOWARRANT_CACHE_DIR": cache}, stdout=subprocess.DEVNULL, check=True)
+        print("| Job | geowarrant | gdal-mcp | Ratio | Target | Peak MiB, ours / theirs |\n|---|---|---|---|---|---|")
+        for name in sys.argv[1:] or benchmarks:
+            benchmarks[name](workspace, cache)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,163 @@
+//! A third-party plugin that misbehaves on request, and a house rule that gates a bundled tool.
+
+use std::hint::black_box;
+
+use geowarrant_sdk::Watch;
+use geowarrant_sdk::prelude::*;
+use geowarrant_sdk::raster::{Grid, RasterLayout, Window};
+
+plugin! { name: "unruly", capabilities: ["crs", "raster"], tools: [Misbehave, Orphan], domains: [HouseRule] }
+
+#[value]
+#[derive(Clone, Copy, PartialEq)]
+enum Fault {
+    None,
+    Loop,
+    Sleep,
+    Panic,
+    EatMemory,
+    OverflowStack,
+    LeakHandles,
+    Print,
+    HugeResult,
+    AbsurdWindow,
+    ReadFile,
+    ReadUngranted,
+    WriteUngranted,
+    WriteInPlan,
+    FailAfterWriting,
+}
+
+/// Does one wrong thing.
+#[input]
+struct Misbehave {
+    fault: Fault,
+    uri: InputRaster,
+    output: Option<OutputRaster>,
+    /// What it tries to reach without a grant.
+    #[serde(default)]
+    other: String,
+    #[serde(default)]
+    #[expect(dead_code, reason = "the host reads it")]
+    overwrite: bool,
+}
+
+#[output]
+struct Report {
+    text: String,
+}
+
+impl Tool for Misbehave {
+    const NAME: &str = "misbehave";
+    type Output = Report;
+
+    fn plan(&self) -> Result<Plan> {
+        if self.fault == Fault::WriteInPlan {
+            self.write(self.output.as_ref().map_or("", OutputRaster::name))?;
+        }
+        Ok(Plan::new())
+    }
+
+    fn run(&self) -> Result<Report> {
+        call::progress(0.5)?;
+        let mut text = String::new();
+        match self.fault {
+            Fault::None | Fault::WriteInPlan => {}
+            Fault::Loop => spin(),
+            Fault::Sleep => std::thread::sleep(std::time::Duration::from_secs(3600)),
+            Fault::Panic => panic!("as requested"),
+            Fault::EatMemory => loop {
+                black_box(vec![1u8; 16 << 20].leak());
+            },
+            Fault::OverflowStack => text = recurse(0).to_string(),
+            Fault::LeakHandles => loop {
+                std::mem::forget(Crs::wgs84()?);
+            },
+            Fault::Print => println!("this is not JSON-RPC"),
+            Fault::HugeResult => text = "x".repeat(1 << 20),
+            Fault::AbsurdWindow => drop(self.uri.dataset().raster()?.band(1)?.read(Window {
+                column: 1,
+                row: 1,
+                width: u32::MAX,
+                height: u32::MAX,
+            })?),
+            Fault::ReadFile => {
+                text = format!("{:?} {:?}", std::fs::read_to_string(&self.other).ok(), std::env::vars().count())
+            }
+            Fault::ReadUngranted => drop(Dataset { name: self.other.clone(), ..self.uri.dataset() }.raster()?),
+            Fault::WriteUngranted => self.write(&self.other)?,
+            Fault::FailAfterWriting => {
+                self.write(self.output.as_ref().map_or("", OutputRaster::name))?;
+                return Err(Error::new("gave_up", "The file is finished, but the call fails."));
+            }
+        }
+        Ok(Report { text })
+    }
+}
+
+impl Misbehave {
+    fn write(&self, name: &str) -> Result<()> {
+        let raster = self.uri.dataset().raster()?;
+        let grid = Grid { size: raster.size(), transform: raster.transform().expect("the tests give a placed raster") };
+        RasterLayout::new(name, grid, &Crs::wgs84()?, 1, "uint8").create()?.finish()
+    }
+}
+
+fn spin() {
+    while black_box(true) {}
+}
+
+fn recurse(depth: u64) -> u64 {
+    if black_box(true) { black_box(recurse(depth + 1)) + 1 } else { depth }
+}
+
+/// Asks a domain that is not loaded.
+#[input]
+struct Orphan {
+    uri: InputRaster,
+}
+
+impl Tool for Orphan {
+    const NAME: &str = "orphan";
+    const DOMAINS: &[&str] = &["absent"];
+    type Output = Report;
+
+    fn plan(&self) -> Result<Plan> {
+        Ok(Plan::new().decide("absent", json!({}), &self.uri.dataset()))
+    }
+
+    fn run(&self) -> Result<Report> {
+        Ok(Report { text: "ran without its domain".to_owned() })
+    }
+}
+
+/// Objects to statistics of band 2, traps on band 3, and loops on band 4.
+#[input]
+struct HouseRule {
+    /// The bands asked for.
+    bands: Vec<u32>,
+}
+
+impl Domain for HouseRule {
+    const NAME: &str = "house_rule";
+    const ASKS: Asks = Asks::OnHazard;
+    const PROMPT_NAME: &str = "justify_bands";
+    const PROMPT: &str = "Why bands {bands}?";
+    const WATCHES: &[Watch] = &[Watch { tool: "raster_stats", arguments: &["bands"] }];
+
+    fn canonicalise(&self) -> Result<Choice> {
+        Ok(Choice::new(json!({"bands": self.bands}), "bands"))
+    }
+
+    fn assess(&self, case: &Case) -> Result<Findings> {
+        let mut findings = Findings::new();
+        let width = case.datasets[0].raster()?.size().width;
+        match self.bands[0] {
+            2 => findings.hazard("second_band", format!("The raster is {width} wide."), json!({}), String::new()),
+            3 => panic!("as requested"),
+            4 => spin(),
+            _ => {}
+        }
+        Ok(findings)
+    }
+}

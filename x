@@ -1,0 +1,106 @@
+#!/usr/bin/env bash
+# Sets the machine up, installing only what is missing, and runs things.
+set -euo pipefail
+cd "$(dirname "$0")"
+tools=$PWD/target/tools
+
+say() { echo "x: $*" >&2; }
+die() { say "$@"; exit 1; }
+have() { command -v "$1" >/dev/null; }
+as_root() { if [ "$(id -u)" = 0 ]; then "$@"; else sudo "$@"; fi; }
+
+conda_install() { # folder, packages...
+  local conda folder=$tools/$1
+  conda=$(command -v micromamba || command -v mamba || command -v conda) || die "cannot install ${*:2}: install it, or micromamba, and run this again"
+  say "installing ${*:2} from conda-forge into $folder"
+  "$conda" create --yes --quiet --prefix "$folder" --override-channels --channel conda-forge "${@:2}"
+}
+
+install() { # name, then its packages for apt, Homebrew and conda-forge
+  local packages
+  if have apt-get && { [ "$(id -u)" = 0 ] || have sudo; } && [ -z "${GEOWARRANT_USE_CONDA:-}" ]; then
+    read -ra packages <<<"$2" && say "installing $2 with apt"
+    as_root apt-get update -qq
+    as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${packages[@]}" >/dev/null
+  elif have brew && [ -z "${GEOWARRANT_USE_CONDA:-}" ]; then
+    read -ra packages <<<"$3" && say "installing $3 with Homebrew"
+    brew install "${packages[@]}"
+  else
+    read -ra packages <<<"$4" && conda_install "$1" "${packages[@]}"
+  fi
+}
+
+has_gdal() {
+  if [ -d "$tools/gdal" ]; then
+    export PATH=$tools/gdal/bin:$PATH PKG_CONFIG_PATH=$tools/gdal/lib/pkgconfig:$tools/gdal/share/pkgconfig
+  fi
+  have gdalwarp && have pkg-config && pkg-config --atleast-version=3.6 gdal && pkg-config --atleast-version=9.1 proj
+}
+
+need_gdal() {
+  has_gdal || install gdal "libgdal-dev gdal-bin pkg-config build-essential" "gdal pkg-config" "$conda_gdal"
+  # The distribution's may be too old.
+  has_gdal || { GEOWARRANT_USE_CONDA=1 install gdal "" "" "$conda_gdal" && has_gdal; } || die "GDAL 3.6 to 3.12 and PROJ 9.1 or later are needed"
+}
+conda_gdal="libgdal-core<3.13 libgdal-netcdf libgdal-hdf5 pkg-config zlib expat"
+
+need_wasm() {
+  have cargo || die "Rust 1.95 or later is needed; get it from https://rustup.rs"
+  if [ -z "${GEOWARRANT_USE_CONDA:-}" ] && [ ! -d "$tools/rust" ]; then
+    [ -d "$(rustc --print sysroot)/lib/rustlib/wasm32-wasip2" ] && return
+    say "adding the wasm32-wasip2 target with rustup"
+    perl -e 'alarm 180; exec @ARGV or exit 1' rustup target add wasm32-wasip2 && return
+  fi
+  # The second route: plain modules from another toolchain, which the build wraps into components.
+  [ -d "$tools/rust" ] || conda_install rust "rust=1.96" "rust-std-wasm32-unknown-unknown=1.96"
+  export GEOWARRANT_WASM_TARGET=wasm32-unknown-unknown GEOWARRANT_WASM_RUSTC=$tools/rust/bin/rustc
+}
+
+need_python() { # folder, requirements file
+  cmp -s "$2" "$tools/$1/installed" && return
+  python3 -c 'import ensurepip' 2>/dev/null || install python python3-venv python python
+  say "installing $2 into $tools/$1"
+  PATH=$PATH:$tools/python/bin python3 -m venv --clear "$tools/$1"
+  "$tools/$1/bin/pip" install --quiet --requirement "$2"
+  cp "$2" "$tools/$1/installed"
+}
+
+build() { need_gdal; need_wasm; cargo build --release --locked; }
+
+run_tests() {
+  need_gdal; need_wasm; need_python venv tests/requirements.txt
+  # The tests on real files are reported as ignored unless there is a folder of them.
+  cargo test --workspace --locked --no-fail-fast -- ${GEOWARRANT_TEST_DATA:+--include-ignored} "$@"
+}
+
+lint() {
+  need_gdal; need_wasm; need_python venv tests/requirements.txt
+  export PATH=$PATH:$tools/shellcheck/bin
+  have shellcheck || install shellcheck shellcheck shellcheck shellcheck
+  cargo fmt --version >/dev/null 2>&1 && cargo clippy --version >/dev/null 2>&1 || rustup component add rustfmt clippy
+  cargo fmt --all --check
+  cargo clippy --workspace --all-targets --locked -- -D warnings
+  PATH=${GEOWARRANT_WASM_RUSTC:+$tools/rust/bin:}$PATH cargo clippy --workspace --exclude geowarrant --locked \
+    --target "${GEOWARRANT_WASM_TARGET:-wasm32-wasip2}" --target-dir target/plugins -- -D warnings
+  shellcheck x .ci/run
+  "$tools/venv/bin/ruff" check --quiet .
+  "$tools/venv/bin/ruff" format --quiet --check .
+  "$tools/venv/bin/mypy" --strict fixtures
+}
+
+generate() {
+  need_gdal; need_wasm
+  python3 fixtures/generate.py
+  GEOWARRANT_BLESS=1 cargo test --workspace --exclude geowarrant --lib --quiet manifest_is_current
+  cargo run --quiet -- tools --markdown >docs/tools.md
+}
+
+case ${1:-} in
+  build) build; say "built target/release/geowarrant" ;;
+  demo) build; target/release/geowarrant demo ;;
+  test) run_tests "${@:2}" ;;
+  lint) lint ;;
+  generate) generate ;;
+  bench) build; need_python peer tests/bench/requirements.txt; "$tools/peer/bin/python" tests/bench/run.py "${@:2}" ;;
+  *) die "usage: ./x demo | build | test [FILTER] | lint | bench [NAME] | generate (fixtures, manifests, tool reference)" ;;
+esac
