@@ -69,6 +69,7 @@ build() { need_gdal; need_wasm; cargo build --release --locked; }
 
 run_tests() {
   need_gdal; need_wasm; need_python venv tests/requirements.txt
+  have pgrep || install procps procps proctools procps-ng
   # The tests on real files are reported as ignored unless there is a folder of them.
   cargo test --workspace --locked --no-fail-fast -- ${GEOWARRANT_TEST_DATA:+--include-ignored} "$@"
 }
@@ -77,7 +78,7 @@ lint() {
   need_gdal; need_wasm; need_python venv tests/requirements.txt
   export PATH=$PATH:$tools/shellcheck/bin
   have shellcheck || install shellcheck shellcheck shellcheck shellcheck
-  cargo fmt --version >/dev/null 2>&1 && cargo clippy --version >/dev/null 2>&1 || rustup component add rustfmt clippy
+  { cargo fmt --version && cargo clippy --version; } >/dev/null 2>&1 || rustup component add rustfmt clippy
   cargo fmt --all --check
   cargo clippy --workspace --all-targets --locked -- -D warnings
   PATH=${GEOWARRANT_WASM_RUSTC:+$tools/rust/bin:}$PATH cargo clippy --workspace --exclude geowarrant --locked \

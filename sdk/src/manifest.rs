@@ -39,6 +39,7 @@ pub(crate) fn tool<T: Tool>() -> Value {
         "name": T::NAME,
         "description": take_description(&mut input),
         "domains": T::DOMAINS,
+        "pure": T::PURE,
         "paths": paths,
         "input_schema": input,
         "output_schema": output,

@@ -32,7 +32,6 @@ macro_rules! plugin {
             $crate::bindings::export!(Exported with_types_in $crate::bindings);
 
             #[unsafe(link_section = "geowarrant-manifest")]
-            #[used]
             static MANIFEST: [u8; include_bytes!(concat!(env!("CARGO_MANIFEST_DIR"), "/manifest.json")).len()] =
                 *include_bytes!(concat!(env!("CARGO_MANIFEST_DIR"), "/manifest.json"));
         };

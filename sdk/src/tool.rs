@@ -12,6 +12,8 @@ pub trait Tool: DeserializeOwned + JsonSchema {
     const NAME: &str;
     /// The domains that `plan` may put decisions to.
     const DOMAINS: &[&str] = &[];
+    /// The result depends only on the arguments and the inputs, so the host may give it again until those change.
+    const PURE: bool = false;
     type Output: Serialize + JsonSchema;
 
     /// Rejects a call that cannot work, so that nobody justifies it, and lists its choices of method. It cannot write.

@@ -48,7 +48,12 @@ def start(workspace, cache):
             return server.start_seconds
 
     theirs = median(seconds(lambda: gdal_mcp(workspace)) for _ in range(5))
-    row("Warm start to `tools/list`", median(seconds(lambda: geowarrant(workspace, cache)) for _ in range(15)), theirs, 20)
+    row(
+        "Warm start to `tools/list`",
+        median(seconds(lambda: geowarrant(workspace, cache)) for _ in range(15)),
+        theirs,
+        20,
+    )
     first = median(seconds(lambda n=n: geowarrant(workspace, cache / f"empty{n}")) for n in range(5))
     row(f"First-ever start (limit 1 s, {'met' if first < 1 else 'MISSED'})", first, theirs)
 
@@ -93,13 +98,19 @@ def stats(workspace, cache):
 
 
 def reproject(workspace, cache):
+    reproject_to(workspace, cache, "EPSG:3857", 2.3)
+    # This one turns the grid by 4 degrees, at which GDAL before 3.13 widens its kernel from 4 x 4 cells to 6 x 6.
+    reproject_to(workspace, cache, "EPSG:3035", 2.3)
+
+
+def reproject_to(workspace, cache, crs, target):
     def work(output):
         def run(server):
             output.unlink(missing_ok=True)
-            server.justify("crs_datum", "justify_crs_selection", dst_crs="EPSG:3035")
+            server.justify("crs_datum", "justify_crs_selection", dst_crs=crs)
             server.justify("resampling", "justify_resampling_method", method="cubic")
             files = {"uri": str(workspace / "dem.tif"), "output": str(output)}
-            return server.call("raster_reproject", **files, dst_crs="EPSG:3035", resampling="cubic")
+            return server.call("raster_reproject", **files, dst_crs=crs, resampling="cubic")
 
         return run
 
@@ -113,7 +124,7 @@ def reproject(workspace, cache):
     # Each places cells to an eighth of a cell, in its own chunks, and the noise has a deviation of 1.
     assert difference < 0.1, difference
     sizes = " / ".join(f"{output.stat().st_size / 2**20:.0f}" for output in outputs)
-    row(f"Cubic reprojection (files of {sizes} MiB)", ours[1], theirs[1], 2.3, (ours[2], theirs[2]))
+    row(f"Cubic reprojection to {crs} (files of {sizes} MiB)", ours[1], theirs[1], target, (ours[2], theirs[2]))
 
 
 def main():

@@ -55,7 +55,11 @@ class Server:
         return result["structuredContent"], seconds
 
     def justify(self, domain, prompt, **choice):
-        reason = {"method": next(iter(choice.values())), "rationale": "Both servers use it", "tradeoffs": "Not measured"}
+        reason = {
+            "method": next(iter(choice.values())),
+            "rationale": "Both servers use it",
+            "tradeoffs": "Not measured",
+        }
         justification = {"intent": "Compare two servers", "choice": reason, "confidence": "high"}
         self.call(
             "store_justification",

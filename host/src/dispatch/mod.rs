@@ -14,10 +14,11 @@ use std::sync::Arc;
 use serde_json::json;
 
 use crate::capabilities::Rights;
-use crate::plugins::{Catalog, Runtime};
-use crate::protocol::{Control, Libraries, Limits, Outcome, Request};
+use crate::plugins::{Catalog, Ran, Runtime, ToolEntry};
+use crate::protocol::{Control, Libraries, Limits, Outcome, Request, Result, Warning};
 use crate::reflection::Gate;
-use crate::workspace::Workspace;
+use crate::store;
+use crate::workspace::{Remembered, Workspace};
 use claims::Claims;
 use grant::Grant;
 
@@ -27,6 +28,7 @@ pub struct Host {
     gate: Arc<Gate>,
     workspace: Workspace,
     claims: Claims,
+    results: Remembered<(String, Vec<Warning>)>,
     libraries: Libraries,
     limits: Limits,
     cores: usize,
@@ -56,7 +58,7 @@ impl Host {
 
         let _claim = self.claims.claim(&grant.outputs, control)?;
         let running = Rights { running: true, ..rights };
-        let ran = self.runtime.tool(&tool.plugin, running, |exports, store| exports.call_run(store, name, &json))?;
+        let ran = self.run(tool, &json, running)?;
         let result = reply::complete(tool, &ran, &grant, &settled, &control.warnings())?;
 
         let call = delivery::Call {
@@ -68,5 +70,20 @@ impl Host {
         };
         call.commit(&ran.staged, control)?;
         Ok(result)
+    }
+
+    /// A pure tool that only reads is not run again until its files change.
+    fn run(&self, tool: &ToolEntry, arguments: &String, rights: Rights) -> Result<Ran<String>> {
+        let (name, control) = (&tool.manifest.name, rights.control.clone());
+        let run = || self.runtime.tool(&tool.plugin, rights, |exports, store| exports.call_run(store, name, arguments));
+        if !tool.manifest.pure || !tool.is_read_only() {
+            return run();
+        }
+        let (value, warnings) = self.results.get_or_try(store::sha256(format!("{name} {arguments}")), || {
+            let earlier = control.warnings().len();
+            run().map(|ran| ((ran.value, control.warnings().split_off(earlier)), ran.files_read))
+        })?;
+        warnings.iter().for_each(|warning| control.warn(&warning.code, &warning.message));
+        Ok(Ran { value, files_read: Vec::new(), staged: Vec::new() })
     }
 }

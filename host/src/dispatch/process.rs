@@ -86,6 +86,7 @@ fn take_pipe() -> io::Result<(BufReader<File>, File)> {
 
 fn start(settings: &HostSettings, plugins: &[PluginListing], front: Arc<Front>) -> Result<(Host, HostReport)> {
     let workspace = Workspace::open(&settings.workspaces)?;
+    keep_freed_buffers();
     let cores = std::thread::available_parallelism().map_or(1, usize::from);
     let confinement = match settings.os_sandbox {
         true => confinement::enter(
@@ -110,11 +111,22 @@ fn start(settings: &HostSettings, plugins: &[PluginListing], front: Arc<Front>) 
         gate: Arc::new(gate),
         workspace,
         claims: Default::default(),
+        results: Default::default(),
         libraries: report.libraries.clone(),
         limits: settings.limits,
         cores,
     };
     Ok((host, report))
+}
+
+/// glibc would hand each freed tile back to the kernel, and fault the next one in page by page.
+fn keep_freed_buffers() {
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    // SAFETY: the calls only set thresholds, and no other thread is running yet.
+    unsafe {
+        libc::mallopt(libc::M_MMAP_THRESHOLD, 32 << 20);
+        libc::mallopt(libc::M_TRIM_THRESHOLD, 64 << 20);
+    }
 }
 
 fn begin_call(host: &Arc<Host>, front: &Arc<Front>, threads: &Threads, id: u64, request: Request) {

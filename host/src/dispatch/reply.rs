@@ -31,7 +31,14 @@ pub fn complete(
     if tool.gated {
         result[JUSTIFICATIONS] = settled.iter().filter_map(summary).collect();
     }
-    result["warnings"] = json!(warnings);
+    // Warnings give up their endings before a result is refused for its size.
+    for length in [usize::MAX, 200, 60] {
+        let shortened = |warning: &Warning| json!({"code": warning.code, "message": clip(&warning.message, length)});
+        result["warnings"] = warnings.iter().map(shortened).collect();
+        if result.to_string().len() <= MAX_RESULT_BYTES {
+            break;
+        }
+    }
 
     let [_, validator] = tool.validators()?;
     if let Err(error) = validator.validate(&result) {

@@ -95,12 +95,14 @@ pub fn transform_points(
 pub struct Complaints {
     pub failures: Vec<String>,
     pub warnings: Vec<String>,
+    /// PROJ reports as failures the dead ends that GDAL then finds a way round.
+    from_proj: Vec<String>,
 }
 
 impl Complaints {
     /// The first failure, which is the cause; later ones are its echoes.
     pub fn cause(&self) -> String {
-        let first = self.failures.first().or(self.warnings.first());
+        let first = self.failures.first().or(self.from_proj.first()).or(self.warnings.first());
         first.map_or("GDAL gave no reason", |text| text.trim_end_matches(['.', ' ', '\n'])).to_owned()
     }
 }
@@ -129,12 +131,14 @@ unsafe extern "C" fn collect(class: CPLErr::Type, _number: CPLErrorNum, message:
     let (complaints, message) =
         unsafe { (&*gdal_sys::CPLGetErrorHandlerUserData().cast::<Mutex<Complaints>>(), text(message)) };
     let mut complaints = complaints.locked();
+    let message = message.unwrap_or_default().replace('\n', " ");
     let list = match class {
+        CPLErr::CE_Failure if message.starts_with("PROJ: ") => &mut complaints.from_proj,
         CPLErr::CE_Warning => &mut complaints.warnings,
         CPLErr::CE_Failure | CPLErr::CE_Fatal => &mut complaints.failures,
         _ => return,
     };
-    let message = clip(&super::confine::workspace().redact(&message.unwrap_or_default()), 400);
+    let message = clip(&super::confine::workspace().redact(&message), 400);
     if list.len() < MAX_COMPLAINTS && !list.contains(&message) {
         list.push(message);
     }

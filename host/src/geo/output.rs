@@ -51,7 +51,7 @@ impl Staged {
 
     fn failure(&self, complaints: &Complaints) -> Error {
         // SQLite writes without our file system, so only its words tell.
-        if complaints.failures.iter().any(|text| text.contains("disk is full")) {
+        if complaints.failures.iter().any(|text| text.contains("disk is full") || text.contains("disk I/O error")) {
             return Error::io(&format!("write {}", self.target), &std::io::ErrorKind::StorageFull.into());
         }
         Error::new(

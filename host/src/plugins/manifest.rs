@@ -33,6 +33,9 @@ pub struct Tool {
     /// The domains that its plans may put decisions to.
     #[serde(default)]
     pub domains: Vec<String>,
+    /// Its result depends only on its arguments and inputs.
+    #[serde(default)]
+    pub pure: bool,
 }
 
 #[derive(Clone, Debug, Deserialize)]

@@ -10,7 +10,8 @@ use super::{Error, Event, Progress, Result, clip};
 use crate::sync::Locked;
 
 const PROGRESS_INTERVAL: Duration = Duration::from_millis(100);
-const MAX_WARNINGS: usize = 12;
+const MAX_WARNINGS: usize = 24;
+const MAX_OF_ONE_CODE: usize = 4;
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Warning {
@@ -87,11 +88,19 @@ impl Control {
         self.check()
     }
 
+    /// Only the first few of each code are kept, so that one repeated warning cannot crowd out another.
     pub fn warn(&self, code: &str, message: &str) {
         let warning = Warning { code: clip(code, 64), message: clip(message, 600) };
         let mut warnings = self.warnings.locked();
-        if warnings.len() < MAX_WARNINGS && !warnings.contains(&warning) {
-            warnings.push(warning);
+        if warnings.len() == MAX_WARNINGS || warnings.contains(&warning) {
+            return;
+        }
+        match warnings.iter().filter(|earlier| earlier.code == warning.code).count() {
+            ..MAX_OF_ONE_CODE => warnings.push(warning),
+            MAX_OF_ONE_CODE => {
+                warnings.push(Warning { message: "More of the same kind are left out.".to_owned(), ..warning })
+            }
+            _ => {}
         }
     }
 

@@ -112,7 +112,7 @@ fn blank_form(domain: &Domain, method: &str) -> Value {
     let mut form = json!({
         "domain": domain.name,
         "intent": "<what the result is for>",
-        "alternatives": [{"method": "<another that you considered>", "why_not": "<why not>"}],
+        "alternatives": [{"method": "<another that you considered>", "why_not": "<why it suits less>"}],
         "choice": {"method": method, "rationale": "<why it suits this data and purpose>", "tradeoffs": "<what it gives up>"},
         "confidence": "<low|medium|high>",
     });

@@ -157,56 +157,73 @@ fn from_sample(mut sample: Sample, labels: &Labels) -> Inference {
     }
 }
 
+/// How a sample's values meet their neighbours.
+struct Borders {
+    pairs: f64,
+    /// The share of pairs that are equal.
+    equal: f64,
+    /// The share of borders that skip a good part of the values between. Each value counts alike,
+    /// since two large classes with neighbouring codes would otherwise hide the rest.
+    jumping: f64,
+    /// The mean step at a border over that between cells picked at random. Below 1, close values lie together.
+    disorder: f64,
+}
+
+impl Borders {
+    fn of(sample: &Sample, levels: &[(f64, u64)]) -> Self {
+        let count = levels.len();
+        let rank = |value: f64| levels.partition_point(|level| level.0 < value);
+        let (mut pairs, mut borders, mut steps) = (0.0, 0.0, 0.0);
+        // For each value: its borders, and those of them that jump.
+        let mut by_value = vec![(0.0, 0.0); count];
+        for (a, b) in sample.neighbours().inspect(|_| pairs += 1.0).filter(|(a, b)| a != b) {
+            let (a, b) = (rank(a), rank(b));
+            borders += 1.0;
+            steps += a.abs_diff(b) as f64;
+            for side in [a, b] {
+                by_value[side].0 += 1.0;
+                by_value[side].1 += f64::from(u8::from(a.abs_diff(b) > (count / 5).max(1)));
+            }
+        }
+        let random_pairs =
+            || (0..count).flat_map(|b| (0..b).map(move |a| ((b - a) as f64, (levels[a].1 * levels[b].1) as f64)));
+        let random_step = random_pairs().map(|(step, ways)| step * ways).sum::<f64>()
+            / random_pairs().map(|(_, ways)| ways).sum::<f64>();
+        let jumping: f64 = by_value.iter().filter(|(all, _)| *all > 0.0).map(|(all, jumps)| jumps / all).sum();
+        Self {
+            pairs,
+            equal: 1.0 - borders / pairs,
+            jumping: jumping / count as f64,
+            disorder: steps / borders / random_step,
+        }
+    }
+}
+
 /// A surface passes through the values in between, however few it has. Classes jump.
 fn classes(sample: &Sample, levels: &[(f64, u64)]) -> Option<Inference> {
-    let count = levels.len();
+    let (count, borders) = (levels.len(), Borders::of(sample, levels));
     let (low, high) = (levels.first()?.0, levels.last()?.0);
     let whole = levels.iter().all(|(value, _)| value.fract() == 0.0);
     let consecutive = whole && high - low < 1.25 * count as f64;
-    let rank = |value: f64| levels.partition_point(|level| level.0 < value);
-    let (mut pairs, mut equal) = (0.0, 0.0);
-    // For each value: its borders with other values, and how many of those skip a good part of the values between.
-    let mut borders = vec![(0.0, 0.0); count];
-    for (a, b) in sample.neighbours() {
-        pairs += 1.0;
-        if a == b {
-            equal += 1.0;
-            continue;
-        }
-        let jumps = rank(a).abs_diff(rank(b)) > (count / 5).max(1);
-        for side in [rank(a), rank(b)] {
-            borders[side].0 += 1.0;
-            borders[side].1 += f64::from(u8::from(jumps));
-        }
-    }
-    // Each value counts alike, since two large classes with neighbouring codes would otherwise hide the rest.
-    let jumping =
-        borders.iter().filter(|border| border.0 > 0.0).map(|(all, jumps)| jumps / all).sum::<f64>() / count as f64;
-    let in_patches = equal / pairs >= 0.6;
     let numbered_from_start = consecutive && (0.0..=1.0).contains(&low);
-    let evenly_spaced = levels
-        .windows(3)
-        .all(|three| (three[2].0 - three[1].0 - (three[1].0 - three[0].0)).abs() < 1e-6 * (high - low));
+    let gaps: Vec<f64> = levels.windows(2).map(|pair| pair[1].0 - pair[0].0).collect();
+    let evenly_spaced = gaps.iter().all(|gap| (gap - gaps[0]).abs() < 1e-6 * (high - low));
+
+    let in_patches = borders.equal >= 0.6;
+    let look_like_codes = whole && count <= MAX_SCATTERED_CLASSES && (!consecutive || numbered_from_start);
+    // Not a coarsely quantised image, not noise round a level, and not too small to tell.
+    let scattered =
+        look_like_codes && borders.disorder > 0.85 && !is_peaked(levels) && borders.pairs >= 8.0 * count as f64;
 
     let because = match count {
         0 | 1 => return None,
-        _ if jumping >= 0.3
-            && (in_patches
-                || (whole
-                    && count <= MAX_SCATTERED_CLASSES
-                    && (!consecutive || numbered_from_start)
-                    && !is_peaked(levels)
-                    && pairs >= 8.0 * count as f64)) =>
-        {
-            format!("{} of the borders between its {count} values skip others", percent(jumping))
+        _ if borders.jumping >= 0.3 && (in_patches || scattered) => {
+            format!("{} of the borders between its {count} values skip others", percent(borders.jumping))
         }
-        2..=4 if numbered_from_start && in_patches => format!("it holds only the codes {low} to {high}, in patches"),
         2 if numbered_from_start => format!("it holds only the codes {low} and {high}"),
-        2 | 3 if in_patches && whole && !consecutive => {
-            format!("it holds only {count} values, with nothing between them")
-        }
-        ..=MAX_SCATTERED_CLASSES if in_patches && whole && !consecutive && !evenly_spaced => {
-            format!("its {count} values form patches, with uneven gaps between them")
+        3 | 4 if numbered_from_start && in_patches => format!("it holds only the codes {low} to {high}, in patches"),
+        _ if in_patches && look_like_codes && !consecutive && (count <= 3 || !evenly_spaced) => {
+            format!("its {count} values form patches, with gaps between them")
         }
         _ => return None,
     };

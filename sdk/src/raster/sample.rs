@@ -35,12 +35,16 @@ impl Sample {
     /// Up to `count` by `count` patches of `side` cells, from edge to edge.
     fn take(band: &Band, size: Size, count: u32, side: u32) -> Result<Self> {
         let complete = size.cells() <= u64::from(count * side).pow(2);
-        let spans = |length: u32| match count {
-            _ if complete || length <= count * side => vec![(0, length)],
-            1 => vec![((length - side) / 2, side)],
-            _ => (0..count)
-                .map(|index| ((u64::from(length - side) * u64::from(index) / u64::from(count - 1)) as u32, side))
-                .collect(),
+        // A start on a round number keeps a patch inside one of the file's blocks.
+        let round = |start: u64| start as u32 / side.next_power_of_two() * side.next_power_of_two();
+        let start = |length: u32, index: u32| match count {
+            1 => round(u64::from(length - side) / 2),
+            _ if index + 1 == count => length - side,
+            _ => round(u64::from(length - side) * u64::from(index) / u64::from(count - 1)),
+        };
+        let spans = |length: u32| match complete || length <= count * side {
+            true => vec![(0, length)],
+            false => (0..count).map(|index| (start(length, index), side)).collect(),
         };
         let mut patches = Vec::new();
         for (row, height) in spans(size.height) {

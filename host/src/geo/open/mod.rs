@@ -42,6 +42,9 @@ pub(super) struct Opened {
 
 /// The files that make up the dataset at `path`.
 pub fn files_of(path: &CheckedPath) -> Result<Vec<CheckedPath>> {
+    if path.extension() == "zip" {
+        return Ok(vec![path.clone()]);
+    }
     Ok(open(path, Kind::Any, &[])?.files)
 }
 
@@ -125,7 +128,7 @@ fn diagnose(path: &CheckedPath, name: &str, kind: Kind, complaints: &Complaints)
             format!("{path} lacks its index file {index}. Copy it to the same folder."),
         );
     }
-    if !cause.contains("not recognized as") {
+    if !cause.contains("not recognized as") && path.metadata().is_ok_and(|found| found.is_file()) {
         return damaged(path, &cause);
     }
     let what = match path.metadata() {
@@ -133,6 +136,9 @@ fn diagnose(path: &CheckedPath, name: &str, kind: Kind, complaints: &Complaints)
         Ok(found) if found.len() == 0 => "is empty. Copy or export it again".to_owned(),
         _ => match path.open() {
             Err(cause) => return Error::io(&format!("read {path}"), &cause),
+            Ok(_) if path.extension().ends_with("json") => {
+                "is not GeoJSON in UTF-8. Remove anything before its first {, such as a comment or a code fence".to_owned()
+            }
             Ok(_) => "is damaged, or in no format that this server reads. Export it as GeoTIFF or GeoPackage; `geowarrant doctor` lists the other formats".to_owned(),
         },
     };

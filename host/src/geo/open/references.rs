@@ -13,7 +13,7 @@ use super::damaged;
 use crate::geo::confine::workspace;
 use crate::geo::ffi;
 use crate::protocol::{Error, Result, clip};
-use crate::workspace::CheckedPath;
+use crate::workspace::{CheckedPath, sidecars};
 
 const MAX_VRT_BYTES: usize = 64 << 20;
 const MAX_DEPTH: usize = 16;
@@ -105,7 +105,7 @@ impl Walk<'_> {
                 ),
             ));
         }
-        self.files.push(on_disk);
+        self.files.extend(sidecars::existing(&on_disk));
         self.dataset(&joined.to_string_lossy(), depth)
     }
 

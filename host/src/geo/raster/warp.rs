@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::{Band, Raster, Writer, utilities};
+use crate::geo::{ffi, open};
 use crate::protocol::{Control, Error, Result, clip};
 
 const METHODS: &[&str] = &[
@@ -38,15 +39,15 @@ impl Warp {
         let bands = data_bands.map(|index| Band::new(source, index)).collect::<Result<Vec<_>>>()?;
         let mut arguments = self.arguments(&bands, target.cores)?;
 
-        // A declared nodata value keeps the warp from giving it to a valid cell, but rules out the fast kernels.
-        // No valid cell can be NaN, so that one only fills the margin, and is declared afterwards.
-        let margin = match target.layout.nodata {
-            Some(nodata) if nodata.is_nan() && bands.iter().all(|band| band.nodata().is_none()) => "nan",
-            Some(_) => target.declare_nodata(control).map(|()| "NO_DATA")?,
-            None => "0",
+        // A declared nodata value rules out the fast kernels. Integers need it, so that an overshoot is not clamped onto it.
+        // For floats it does nothing but fill the margin, so the writer declares it afterwards.
+        let (margin, undeclared) = match target.layout.nodata {
+            Some(nodata) if target.layout.cell_type()?.is_float() => (number(nodata), true),
+            Some(_) => target.declare_nodata(control).map(|()| ("NO_DATA".to_owned(), false))?,
+            None => ("0".to_owned(), true),
         };
         arguments.extend(["-wo".to_owned(), format!("INIT_DEST={margin}")]);
-        if margin != "NO_DATA" {
+        if undeclared {
             arguments.extend(["-dstnodata", "None"].map(String::from));
         }
 
@@ -55,18 +56,21 @@ impl Warp {
             && bands[0].has_mask_band()
             && bands.iter().any(|band| band.nodata().is_some());
         let dataset = source.dataset();
-        let outcome = target.staged.attempt(control, || {
-            let with_alpha = match mask_as_alpha {
-                true => Some(utilities::translate(&dataset, "", &alpha_arguments(source.band_count), control)?),
-                false => None,
-            };
-            utilities::warp(with_alpha.as_ref().unwrap_or(&dataset), &target.dataset, &arguments, control)
-        });
-        outcome.map_err(|error| match error.code.as_str() {
-            // Failed writes are caught apart, and the threads that read keep their reasons to themselves.
-            "write_failed" => crate::geo::open::damaged(&source.source.path, "some of its cells could not be decoded"),
-            _ => error,
-        })
+        // Only the outcome counts: a warp reports each point that falls off the map as a failure, and goes on.
+        let (warped, complaints) = target.staged.attempt(control, || {
+            Some(ffi::listen(|| {
+                if !mask_as_alpha {
+                    return utilities::warp(&dataset, &target.dataset, &arguments, control);
+                }
+                let [add_mask, make_alpha] = alpha_arguments(source.band_count);
+                let with_mask = utilities::translate(&dataset, "", &add_mask, control)?;
+                let with_alpha = utilities::translate(&with_mask, "", &make_alpha, control)?;
+                utilities::warp(&with_alpha, &target.dataset, &arguments, control)
+            }))
+        })?;
+        // A failed write was caught above, and the threads that read keep their reasons to themselves.
+        let cause = complaints.failures.first().map_or("some of its cells could not be decoded", String::as_str);
+        warped.ok_or_else(|| open::damaged(&source.source.path, cause))
     }
 
     fn arguments(&self, bands: &[Band], cores: usize) -> Result<Vec<String>> {
@@ -98,30 +102,22 @@ impl Warp {
         ];
         let mut arguments = fixed.map(String::from).to_vec();
         if let (Some(_), Some(nodata)) = (self.source.source.nodata, bands[0].nodata()) {
-            let value = if nodata.is_nan() { "nan".to_owned() } else { format!("{nodata:e}") };
-            arguments.extend(["-srcnodata", &value, "-wo", "UNIFIED_SRC_NODATA=PARTIAL"].map(String::from));
+            arguments.extend(["-srcnodata", &number(nodata), "-wo", "UNIFIED_SRC_NODATA=PARTIAL"].map(String::from));
         }
         Ok(arguments)
     }
 }
 
-/// The scale makes the mask opaque in any cell type.
-fn alpha_arguments(band_count: u32) -> Vec<String> {
+fn number(value: f64) -> String {
+    format!("{value:e}").to_lowercase()
+}
+
+/// Two translations, since GDAL applies no option to a band taken from a mask. The scale makes it opaque in any type.
+fn alpha_arguments(band_count: u32) -> [Vec<String>; 2] {
+    let words = |line: String| line.split(' ').map(String::from).collect::<Vec<_>>();
     let alpha = band_count + 1;
-    let mut arguments = utilities::first_bands(band_count);
-    let rest = [
-        "-of",
-        "VRT",
-        "-b",
-        "mask",
-        &format!("-colorinterp_{alpha}"),
-        "alpha",
-        &format!("-scale_{alpha}"),
-        "0",
-        "1",
-        "0",
-        "65535",
-    ];
-    arguments.extend(rest.map(String::from));
-    arguments
+    [
+        [utilities::first_bands(band_count), words("-b mask -of VRT".to_owned())].concat(),
+        words(format!("-of VRT -colorinterp_{alpha} alpha -scale_{alpha} 0 1 0 65535")),
+    ]
 }

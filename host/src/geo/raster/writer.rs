@@ -133,6 +133,10 @@ fn final_options(layout: &Layout, driver: &str, cores: usize) -> Result<Vec<Stri
     }
     if driver == "GTiff" {
         options.insert("TILED", "YES".to_owned());
+        // With the predictor, the fastest level packs floats a third smaller than the usual level does without it.
+        if layout.cell_type()?.is_float() && layout.options.get("COMPRESS").is_none_or(|method| method == "DEFLATE") {
+            options.extend([("PREDICTOR", "3".to_owned()), ("ZLEVEL", "1".to_owned())]);
+        }
         if layout
             .described_like
             .as_ref()

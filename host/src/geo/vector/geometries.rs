@@ -102,8 +102,8 @@ impl Geometries {
     pub fn transform(&self, transformer: &Transformer, cut: &[u32]) -> Result<Self> {
         let cut: HashSet<usize> = cut.iter().map(|index| *index as usize).collect();
         let options = ffi::c_list(["WRAPDATELINE=YES", "DATELINEOFFSET=90"])?;
-        // SAFETY: the transformation is locked; the cutter copies it and is destroyed after its last use; results are ours.
         let (moved, _) = ffi::listen(|| {
+            // SAFETY: the transformation is locked; the cutter copies it and is destroyed last; results are ours.
             transformer.with_handle(|transformation| unsafe {
                 let cutter = if cut.is_empty() {
                     null_mut()

@@ -50,8 +50,8 @@ impl Layer {
     pub fn crs(&self) -> Result<Option<Crs>> {
         match &self.vector.source.crs {
             Some(stated) => Ok(Some(stated.clone())),
-            // SAFETY: the layer is live, and returns null or a reference that it keeps alive.
             None => {
+                // SAFETY: the layer is live, and returns null or a reference that it keeps alive.
                 ffi::listen(|| self.with(|handle| unsafe { Crs::from_handle(gdal_sys::OGR_L_GetSpatialRef(handle)) })).0
             }
         }

@@ -134,8 +134,8 @@ impl Writer {
         if staged.driver == "ESRI Shapefile" {
             match_extension_case(&staged)?;
         }
-        if staged.driver == "FlatGeobuf" {
-            require_feature_count(&staged, written)?;
+        if matches!(staged.driver, "FlatGeobuf" | "ESRI Shapefile") {
+            read_back(&staged, written)?;
         }
         Ok(staged)
     }
@@ -206,20 +206,19 @@ fn match_extension_case(staged: &Staged) -> Result<()> {
         .map_err(|cause| Error::io(&format!("write {}", staged.target), &cause))
 }
 
-/// FlatGeobuf skips features without a geometry, and reports success.
-fn require_feature_count(staged: &Staged, written: u64) -> Result<()> {
+/// These drivers report success after skipping a feature without a geometry, or a CRS that they cannot spell.
+fn read_back(staged: &Staged, written: u64) -> Result<()> {
     let name = staged.main_file().absolute();
     let dataset = open::open_named(&name.to_string_lossy(), Kind::Vector, &[])
         .map_err(|said| open::damaged(&staged.target, &said.cause()))?;
     let kept: u64 = dataset.layers().map(|layer| layer.feature_count()).sum();
-    if kept != written {
-        return Err(Error::new(
-            "unsupported_format",
-            format!(
-                "{} would keep only {kept} of {written} features, because {} cannot hold one without a geometry. Write a .gpkg.",
-                staged.target, staged.driver
-            ),
-        ));
-    }
-    Ok(())
+    let lost = match () {
+        () if kept != written => format!("the {} feature(s) without a geometry", written.abs_diff(kept)),
+        () if dataset.layers().any(|layer| layer.spatial_ref().is_none()) => "this CRS".to_owned(),
+        () => return Ok(()),
+    };
+    Err(Error::new(
+        "unsupported_format",
+        format!("{}: {} cannot hold {lost}. Write a .gpkg.", staged.target, staged.driver),
+    ))
 }

@@ -108,6 +108,7 @@ struct Subdataset {
 
 impl Tool for RasterInfo {
     const NAME: &str = "raster_info";
+    const PURE: bool = true;
     type Output = Description;
 
     fn run(&self) -> Result<Description> {

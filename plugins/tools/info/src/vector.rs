@@ -71,6 +71,7 @@ struct LayerFacts {
 
 impl Tool for VectorInfo {
     const NAME: &str = "vector_info";
+    const PURE: bool = true;
     type Output = Description;
 
     fn run(&self) -> Result<Description> {

@@ -9,6 +9,7 @@ mod ranks;
 mod result;
 mod sampling;
 mod summary;
+mod tails;
 
 use geowarrant_sdk::prelude::*;
 
@@ -61,6 +62,7 @@ struct Request {
 
 impl Tool for RasterStats {
     const NAME: &str = "raster_stats";
+    const PURE: bool = true;
     type Output = Statistics;
 
     fn run(&self) -> Result<Statistics> {

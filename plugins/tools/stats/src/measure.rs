@@ -15,6 +15,10 @@ const BUCKETS_PER_PASS: usize = 128;
 /// Over all bands: 128 MiB.
 const MAX_SAMPLED_VALUES: u64 = 1 << 24;
 
+/// Over all bands, for saving a second pass. A small raster is quicker to read again.
+const SPARE_BYTES: usize = 96 << 20;
+const SMALL_RASTER_CELLS: u64 = 1 << 22;
+
 struct Tally {
     index: u32,
     band: Band,
@@ -33,8 +37,12 @@ pub fn bands(raster: &Raster, dataset: &Dataset, bands: &[u32], request: &Reques
         _ => raster.windows(bands.len())?,
     };
     let capacity = sample_size.map(|wanted| wanted.min(MAX_SAMPLED_VALUES / bands.len() as u64) as usize);
-    let mut tallies =
-        bands.iter().map(|index| Tally::new(raster, dataset, *index, capacity)).collect::<Result<Vec<_>>>()?;
+    let may_save_pass = capacity.is_none() && request.bins.is_none() && size.cells() > SMALL_RASTER_CELLS;
+    let spare_bytes = if may_save_pass { SPARE_BYTES / bands.len() } else { 0 };
+    let mut tallies = bands
+        .iter()
+        .map(|index| Tally::new(raster, dataset, *index, capacity, spare_bytes))
+        .collect::<Result<Vec<_>>>()?;
 
     let has_classes = tallies.iter().any(|tally| tally.classes.is_some());
     let placement = raster.placement(&dataset.name).ok().filter(|_| has_classes);
@@ -92,7 +100,9 @@ fn later_passes(raster: &Raster, windows: &[Window], tallies: &mut [Tally], requ
         left /= 10.0;
         call::begin_step("Finding percentiles", 1.0 - left);
         let bands: Vec<u32> = unfinished.iter().map(|tally| tally.index).collect();
-        raster.for_each_window(&bands, windows, |tiles| {
+        let is_needed = |(index, _): &(usize, &Window)| unfinished.iter().any(|tally| tally.summary.needs(*index));
+        let needed: Vec<_> = windows.iter().enumerate().filter(is_needed).map(|(_, window)| *window).collect();
+        raster.for_each_window(&bands, &needed, |tiles| {
             unfinished.iter_mut().zip(tiles).for_each(|(tally, tile)| tally.add(&usable_values(tile).0));
             Ok(())
         })?;
@@ -100,10 +110,16 @@ fn later_passes(raster: &Raster, windows: &[Window], tallies: &mut [Tally], requ
 }
 
 impl Tally {
-    fn new(raster: &Raster, dataset: &Dataset, index: u32, sample_size: Option<usize>) -> Result<Self> {
+    fn new(
+        raster: &Raster,
+        dataset: &Dataset,
+        index: u32,
+        sample_size: Option<usize>,
+        spare_bytes: usize,
+    ) -> Result<Self> {
         let (band, kind) = (raster.band(index)?, raster.data_kind(dataset, index)?.kind);
         Ok(Self {
-            summary: Summary::new(&band),
+            summary: Summary::new(&band, spare_bytes),
             classes: (kind == DataKind::Categorical).then(Classes::default),
             reservoir: sample_size.map(Reservoir::new),
             infinite: 0,

@@ -19,8 +19,9 @@ pub struct Moments {
 impl Moments {
     pub const EMPTY: Self = Self { count: 0, min: f64::INFINITY, max: f64::NEG_INFINITY, mean: 0.0, squares: 0.0 };
 
-    pub fn add<T: Cell>(&mut self, values: &[T]) {
-        let Some(&first) = values.first() else { return };
+    /// Returns the lowest and highest of these values.
+    pub fn add<T: Cell>(&mut self, values: &[T]) -> Option<(f64, f64)> {
+        let first = *values.first()?;
         let added = values.len() as f64;
         let mean = fold(values, 0.0, |sum, value| sum + value.into()).iter().sum::<f64>() / added;
         let squares: f64 =
@@ -30,10 +31,12 @@ impl Moments {
 
         let (before, shift) = (self.count as f64, mean - self.mean);
         self.count += values.len() as u64;
-        self.min = lows.into_iter().map(Into::into).fold(self.min, f64::min);
-        self.max = highs.into_iter().map(Into::into).fold(self.max, f64::max);
+        let low = lows.into_iter().map(Into::into).reduce(f64::min)?;
+        let high = highs.into_iter().map(Into::into).reduce(f64::max)?;
+        (self.min, self.max) = (self.min.min(low), self.max.max(high));
         self.mean += shift * (added / (before + added));
         self.squares += squares + shift * shift * (before * added / (before + added));
+        Some((low, high))
     }
 
     /// The population form.
@@ -63,7 +66,7 @@ mod tests {
     fn a_small_spread_survives_a_large_mean() {
         let values: Vec<f64> = (1..=10).map(|n| 1e12 + f64::from(n)).collect();
         let mut moments = Moments::EMPTY;
-        values.chunks(3).for_each(|chunk| moments.add(chunk));
+        values.chunks(3).for_each(|chunk| _ = moments.add(chunk));
         assert_eq!((moments.count, moments.min, moments.max, moments.mean), (10, 1e12 + 1.0, 1e12 + 10.0, 1e12 + 5.5));
         assert!((moments.std() - 8.25f64.sqrt()).abs() < 1e-9);
     }

@@ -2,11 +2,12 @@
 //!
 //! The first pass counts values by the first 16 bits of their keys. Each later pass looks only inside the buckets that hold
 //! a wanted rank, and settles 16 more bits, or collects the bucket if it is small. Integers of up to 16 bits need one pass,
-//! float32 two, and wider types at most four.
+//! float32 one or two, and wider types at most four.
 
 use std::collections::BTreeMap;
 
 use crate::cell::Cell;
+use crate::tails::Tails;
 
 const DIGIT_BITS: u32 = 16;
 const DIGITS: usize = 1 << DIGIT_BITS;
@@ -17,6 +18,7 @@ pub struct Ranks {
     key_bits: u32,
     value_of: fn(u64) -> f64,
     first_counts: Vec<u64>,
+    tails: Option<Tails>,
     /// Those being searched in this pass, in order.
     searching: Vec<Bucket>,
     waiting: Vec<Bucket>,
@@ -44,12 +46,14 @@ impl Bucket {
 }
 
 impl Ranks {
-    pub fn new(integer_range: Option<(f64, f64)>) -> Self {
+    /// `tails` is only for float32.
+    pub fn new(integer_range: Option<(f64, f64)>, tails: Option<Tails>) -> Self {
         Self {
             lowest_integer: integer_range.filter(|(low, high)| high - low < DIGITS as f64).map(|(low, _)| low),
             key_bits: 0,
             value_of: |_| f64::NAN,
             first_counts: vec![0; DIGITS],
+            tails,
             searching: Vec::new(),
             waiting: Vec::new(),
             is_searched: Vec::new(),
@@ -67,6 +71,7 @@ impl Ranks {
             }
             None => values.iter().for_each(|value| counts[first_digit(value.key())] += 1),
         }
+        self.tails.take_if(|tails| !tails.count(values));
     }
 
     /// Ends the first pass. Ranks count from 0.
@@ -75,6 +80,13 @@ impl Ranks {
         ranks.dedup();
         let seen = std::mem::take(&mut self.first_counts);
         self.divide(Bucket { prefix: 0, bits: 0, below: 0, count: u64::MAX, ranks, seen });
+        let Some(tails) = self.tails.take() else { return };
+        for bucket in std::mem::take(&mut self.waiting) {
+            match tails.counts(first_digit(bucket.prefix)) {
+                Some(seen) => self.divide(Bucket { seen, ..bucket }),
+                None => self.waiting.push(bucket),
+            }
+        }
     }
 
     /// Whether another pass is needed. It takes half a MiB for each of at most `buckets` buckets.
@@ -89,9 +101,30 @@ impl Ranks {
         !self.searching.is_empty()
     }
 
+    /// Whether values from `low` to `high` can fall in a bucket that is being searched.
+    pub fn searches_within(&self, low: f64, high: f64) -> bool {
+        // An end of the outermost buckets is NaN, which excludes nothing.
+        let misses = |bucket: &Bucket| {
+            high < (self.value_of)(bucket.prefix) || low > (self.value_of)(bucket.prefix | u64::MAX >> bucket.bits)
+        };
+        !self.searching.iter().all(misses)
+    }
+
     pub fn search<T: Cell>(&mut self, values: &[T]) {
-        let is_searched = &self.is_searched[..DIGITS];
-        for key in values.iter().map(|value| value.key()).filter(|key| is_searched[first_digit(*key)]) {
+        let mut keys = [0; 512];
+        for chunk in values.chunks(keys.len()) {
+            // Few values are wanted, and a branch on each would mispredict.
+            let (is_searched, mut wanted) = (&self.is_searched[..DIGITS], 0);
+            for key in chunk.iter().map(|value| value.key()) {
+                keys[wanted % 512] = key;
+                wanted += usize::from(is_searched[first_digit(key)]);
+            }
+            self.sort_into_buckets(&keys[..wanted]);
+        }
+    }
+
+    fn sort_into_buckets(&mut self, keys: &[u64]) {
+        for key in keys.iter().copied() {
             let after = self.searching.partition_point(|bucket| bucket.prefix <= key);
             let Some(bucket) =
                 self.searching[..after].last_mut().filter(|bucket| (key ^ bucket.prefix) >> (64 - bucket.bits) == 0)
@@ -166,15 +199,27 @@ mod tests {
     use super::*;
 
     fn agrees_with_sorting<T: Cell>(values: Vec<T>, integer_range: Option<(f64, f64)>) {
+        check(&values, Ranks::new(integer_range, None));
+        if T::KEY_BITS == 32 && integer_range.is_none() {
+            // With room for every digit's table, and for only two.
+            [64 << 20, 300_000].into_iter().for_each(|bytes| check(&values, Ranks::new(None, Some(Tails::new(bytes)))));
+        }
+    }
+
+    fn check<T: Cell>(values: &[T], mut ranks: Ranks) {
         let wanted: Vec<u64> = (0..=6).map(|sixth| (values.len() as u64 - 1) * sixth / 6).collect();
-        let mut ranks = Ranks::new(integer_range);
         values.chunks(1000).for_each(|chunk| ranks.count(chunk));
         ranks.want(wanted.clone());
         while ranks.begin_pass(3) {
-            ranks.search(&values);
+            for chunk in values.chunks(7) {
+                let ends = |pick: fn(f64, f64) -> f64| chunk.iter().map(|value| (*value).into()).reduce(pick).unwrap();
+                if ranks.searches_within(ends(f64::min), ends(f64::max)) {
+                    ranks.search(chunk);
+                }
+            }
             assert!(ranks.end_pass());
         }
-        let mut sorted: Vec<f64> = values.into_iter().map(Into::into).collect();
+        let mut sorted: Vec<f64> = values.iter().map(|value| (*value).into()).collect();
         sorted.sort_by(f64::total_cmp);
         for rank in wanted {
             assert_eq!(ranks.value(rank), sorted[rank as usize]);

@@ -8,6 +8,7 @@ use crate::histogram::Histogram;
 use crate::moments::Moments;
 use crate::ranks::Ranks;
 use crate::result::{Bin, Figures};
+use crate::tails::Tails;
 
 const QUARTILES: [f64; 3] = [25.0, 50.0, 75.0];
 
@@ -16,24 +17,29 @@ pub struct Summary {
     ranks: Ranks,
     histogram: Option<Histogram>,
     passes_done: u32,
+    /// The range of each window of the first pass.
+    ranges: Vec<Option<(f64, f64)>>,
     /// A negative scale turns the order round, so the mirrored percentiles are needed too.
     mirrored: bool,
 }
 
 impl Summary {
-    pub fn new(band: &Band) -> Self {
+    /// `spare_bytes` may be spent on saving a pass.
+    pub fn new(band: &Band, spare_bytes: usize) -> Self {
+        let tails = (spare_bytes > 0 && band.dtype() == "float32").then(|| Tails::new(spare_bytes));
         Self {
             moments: Moments::EMPTY,
-            ranks: Ranks::new(band.integer_range()),
+            ranks: Ranks::new(band.integer_range(), tails),
             histogram: None,
             passes_done: 0,
+            ranges: Vec::new(),
             mirrored: band.scale() < 0.0,
         }
     }
 
     pub fn add<T: Cell>(&mut self, values: &[T]) {
         if self.passes_done == 0 {
-            self.moments.add(values);
+            self.ranges.push(self.moments.add(values));
             self.ranks.count(values);
             return;
         }
@@ -64,6 +70,12 @@ impl Summary {
             return Err(Error::new("input_changed", "The raster changed while it was being read. Repeat the call."));
         }
         Ok(self.ranks.begin_pass(buckets) || (self.passes_done == 1 && self.histogram.is_some()))
+    }
+
+    /// Whether the coming pass needs the window with this index. On terrain most hold no wanted percentile.
+    pub fn needs(&self, window: usize) -> bool {
+        let fills_histogram = self.passes_done == 1 && self.histogram.is_some();
+        self.ranges[window].is_some_and(|(low, high)| fills_histogram || self.ranks.searches_within(low, high))
     }
 
     /// For value · scale + offset.

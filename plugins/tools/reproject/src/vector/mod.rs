@@ -122,7 +122,7 @@ impl Job {
     /// Writes the layer under one declared type, or else gives the wider type that it needs.
     fn write_as(&self, declared: u32) -> Result<Result<Census, u32>> {
         self.layout.set_geometry_type(declared);
-        let is_strict = declared % 1000 != 0 && self.layout.enforces_geometry_type();
+        let is_strict = !declared.is_multiple_of(1000) && self.layout.enforces_geometry_type();
         let (writer, total) = (self.layout.create()?, self.layer.feature_count()?.max(1) as f64);
         let (mut mover, mut census) = (Mover::new(&self.source_crs, &self.target_crs)?, Census::default());
         self.layer.rewind();

@@ -1,0 +1,110 @@
+//! Making and reading test data with GDAL directly, not through the server.
+
+use std::path::Path;
+
+use gdal::raster::{Buffer, GdalType};
+use gdal::spatial_ref::SpatialRef;
+use gdal::{Dataset, DriverManager};
+
+use super::{Space, Value, json};
+
+/// A GeoTIFF to be made.
+#[derive(Clone, Copy)]
+pub struct Grid {
+    pub size: (usize, usize),
+    pub crs: &'static str,
+    /// In GDAL's order.
+    pub transform: [f64; 6],
+    pub nodata: Option<f64>,
+}
+
+impl Grid {
+    pub fn new(size: (usize, usize), crs: &'static str, (west, north): (f64, f64), cell: f64) -> Self {
+        Self { size, crs, transform: [west, cell, 0.0, north, 0.0, -cell], nodata: None }
+    }
+
+    /// 10 m cells on the central meridian of UTM zone 33N.
+    pub fn utm(width: usize, height: usize) -> Self {
+        Self::new((width, height), "EPSG:32633", (500_000.0, 5_000_000.0), 10.0)
+    }
+
+    pub fn nodata(self, value: f64) -> Self {
+        Self { nodata: Some(value), ..self }
+    }
+
+    /// `value` takes a column and a row. The file is whole once the result is dropped.
+    pub fn write<T: GdalType + Copy>(self, space: &Space, name: &str, value: impl Fn(usize, usize) -> T) -> Dataset {
+        let (width, height) = self.size;
+        let mut dataset = DriverManager::get_driver_by_name("GTiff")
+            .unwrap()
+            .create_with_band_type::<T, _>(space.path(name), width, height, 1)
+            .unwrap();
+        dataset.set_geo_transform(&self.transform).unwrap();
+        if !self.crs.is_empty() {
+            dataset.set_spatial_ref(&SpatialRef::from_definition(self.crs).unwrap()).unwrap();
+        }
+        let mut band = dataset.rasterband(1).unwrap();
+        if self.nodata.is_some() {
+            band.set_no_data_value(self.nodata).unwrap();
+        }
+        let cells = (0..width * height).map(|index| value(index % width, index / width)).collect();
+        band.write((0, 0), self.size, &mut Buffer::new(self.size, cells)).unwrap();
+        dataset
+    }
+}
+
+/// One band, with none where GDAL's mask hides the cell or it is NaN.
+pub struct Cells(pub Vec<Option<f64>>);
+
+impl Cells {
+    pub fn read(path: impl AsRef<Path>, band: usize) -> Self {
+        let dataset = Dataset::open(path).unwrap();
+        let band = dataset.rasterband(band).unwrap();
+        let (values, mask) =
+            (band.read_band_as::<f64>().unwrap(), band.open_mask_band().unwrap().read_band_as::<u8>().unwrap());
+        Self(
+            values
+                .data()
+                .iter()
+                .zip(mask.data())
+                .map(|(value, shown)| Some(*value).filter(|value| *shown != 0 && !value.is_nan()))
+                .collect(),
+        )
+    }
+
+    pub fn valid(&self) -> Vec<f64> {
+        self.0.iter().flatten().copied().collect()
+    }
+
+    pub fn hidden(&self) -> usize {
+        self.0.iter().filter(|cell| cell.is_none()).count()
+    }
+
+    pub fn distinct(&self) -> Vec<f64> {
+        let mut values = self.valid();
+        values.sort_by(f64::total_cmp);
+        values.dedup();
+        values
+    }
+
+    pub fn differences_from(&self, other: &Self) -> usize {
+        assert_eq!(self.0.len(), other.0.len());
+        self.0.iter().zip(&other.0).filter(|(a, b)| a != b).count()
+    }
+}
+
+/// GeoJSON in the CRS with this EPSG code. Each feature's `row` is its index.
+pub fn feature_collection(epsg: u32, geometries: &[Value]) -> String {
+    let features: Value = (0..)
+        .zip(geometries)
+        .map(|(row, geometry)| json!({"type": "Feature", "properties": {"row": row}, "geometry": geometry}))
+        .collect();
+    json!({"type": "FeatureCollection", "crs": {"type": "name", "properties": {"name": format!("EPSG:{epsg}")}}, "features": features}).to_string()
+}
+
+/// A file's features as ogr2ogr reads them. `source` is a file name, then perhaps a layer's.
+pub fn ogr_features(space: &Space, source: &str) -> Vec<Value> {
+    let collection: Value =
+        serde_json::from_str(&space.run(&format!("ogr2ogr -f GeoJSON /vsistdout/ {source}"))).unwrap();
+    collection["features"].as_array().unwrap().clone()
+}

@@ -1,0 +1,88 @@
+//! What the tests share.
+
+mod data;
+mod server;
+mod space;
+
+pub use data::{Cells, Grid, feature_collection, ogr_features};
+pub use serde_json::{Value, json};
+pub use server::{Reply, Server, reason};
+pub use space::Space;
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::time::{Duration, Instant};
+
+pub fn repository() -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("..").canonicalize().unwrap()
+}
+
+/// The folder of real files. It is only ever a second workspace, so nothing is written there.
+pub fn real_data() -> PathBuf {
+    let folder = std::env::var("GEOWARRANT_TEST_DATA").expect("GEOWARRANT_TEST_DATA names the folder of real files");
+    repository().join(folder).canonicalize().unwrap()
+}
+
+/// The environment that `./x test` sets up.
+pub fn python() -> Command {
+    Command::new(repository().join("target/tools/venv/bin/python"))
+}
+
+/// Runs a command that must succeed, and gives its standard output.
+#[track_caller]
+pub fn succeed(command: &mut Command) -> String {
+    let output = command.output().unwrap_or_else(|cause| panic!("{command:?} did not start: {cause}"));
+    assert!(output.status.success(), "{command:?} failed: {}", String::from_utf8_lossy(&output.stderr));
+    String::from_utf8(output.stdout).unwrap()
+}
+
+/// The limit is only there so that a broken test ends.
+#[track_caller]
+pub fn wait_until(what: &str, mut condition: impl FnMut() -> bool) {
+    let started = Instant::now();
+    while !condition() {
+        assert!(started.elapsed() < Duration::from_secs(60), "gave up waiting until {what}");
+        std::thread::sleep(Duration::from_millis(10));
+    }
+}
+
+/// Numbers, or lists of them, to within an absolute tolerance.
+#[track_caller]
+pub fn assert_near(actual: &Value, expected: impl Into<Value>, tolerance: f64) {
+    let expected = expected.into();
+    let numbers = |value: &Value| match value {
+        Value::Array(items) => items.iter().map(Value::as_f64).collect::<Option<Vec<_>>>(),
+        other => other.as_f64().map(|number| vec![number]),
+    };
+    let close = numbers(actual)
+        .zip(numbers(&expected))
+        .is_some_and(|(a, b)| a.len() == b.len() && a.iter().zip(b).all(|(a, b)| (a - b).abs() <= tolerance));
+    assert!(close, "{actual} is not within {tolerance} of {expected}");
+}
+
+#[track_caller]
+pub fn assert_contains(text: &str, part: &str) {
+    assert!(text.contains(part), "{part:?} is not in: {text}");
+}
+
+/// The `code` of each item.
+pub fn codes(items: &Value) -> Vec<&str> {
+    items.as_array().unwrap().iter().map(|item| item["code"].as_str().unwrap()).collect()
+}
+
+/// `base` with the members of `more` added.
+pub fn with(base: &Value, more: Value) -> Value {
+    let mut merged = base.clone();
+    merged.as_object_mut().unwrap().extend(more.as_object().unwrap().clone());
+    merged
+}
+
+/// Arguments for `raster_reproject` into `out.tif`.
+pub fn warp(uri: &str, dst_crs: &str, resampling: &str) -> Value {
+    json!({"uri": uri, "output": "out.tif", "dst_crs": dst_crs, "resampling": resampling, "overwrite": true})
+}
+
+/// A reprojection that takes minutes.
+pub fn endless_warp() -> Value {
+    with(&warp("dem.tif", "EPSG:32632", "lanczos"), json!({"width": 60_000, "output": "huge.tif"}))
+}

@@ -1,0 +1,135 @@
+//! A temporary workspace, with a folder beside it that is out of bounds.
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::sync::OnceLock;
+
+use super::{Server, Value, real_data, repository, succeed};
+
+pub struct Space {
+    folder: tempfile::TempDir,
+}
+
+impl Space {
+    /// It holds the fixtures.
+    pub fn new() -> Self {
+        let space = Self { folder: tempfile::tempdir().unwrap() };
+        for folder in [space.path(""), space.outside("")] {
+            std::fs::create_dir(folder).unwrap();
+        }
+        for name in ["dem.tif", "landcover.tif", "landcover.tif.aux.xml", "sites.geojson"] {
+            std::fs::copy(repository().join("fixtures").join(name), space.path(name)).unwrap();
+        }
+        space
+    }
+
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.folder.path().canonicalize().unwrap().join("workspace").join(name)
+    }
+
+    pub fn outside(&self, name: &str) -> PathBuf {
+        self.folder.path().canonicalize().unwrap().join("outside").join(name)
+    }
+
+    pub fn write(&self, name: &str, content: impl AsRef<[u8]>) {
+        std::fs::create_dir_all(self.path(name).parent().unwrap()).unwrap();
+        std::fs::write(self.path(name), content).unwrap();
+    }
+
+    pub fn read(&self, name: &str) -> Vec<u8> {
+        std::fs::read(self.path(name)).unwrap()
+    }
+
+    /// Every file beneath a folder of the workspace, by its name there.
+    pub fn files(&self, folder: &str) -> Vec<String> {
+        let mut found = Vec::new();
+        for entry in std::fs::read_dir(self.path(folder)).into_iter().flatten().flatten() {
+            let name = Path::new(folder).join(entry.file_name()).to_string_lossy().into_owned();
+            if entry.file_type().is_ok_and(|kind| kind.is_dir()) {
+                found.extend(self.files(&name))
+            } else {
+                found.push(name)
+            }
+        }
+        found.sort();
+        found
+    }
+
+    /// The user's files, and anything left in staging.
+    pub fn visible_files(&self) -> Vec<String> {
+        self.files("").into_iter().filter(|name| !name.starts_with(".preflight") || name.contains("staging")).collect()
+    }
+
+    /// Runs one of GDAL's own programs in the workspace. Words are split at spaces.
+    #[track_caller]
+    pub fn run(&self, line: &str) -> String {
+        let mut words = line.split(' ');
+        succeed(Command::new(words.next().unwrap()).args(words).current_dir(self.path("")))
+    }
+
+    pub fn gdalinfo(&self, name: &str) -> Value {
+        serde_json::from_str(&self.run(&format!("gdalinfo -json {name}"))).unwrap()
+    }
+
+    /// The binary, with this workspace and the compile cache that all tests share.
+    pub fn command(&self) -> Command {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_geowarrant"));
+        command.current_dir(self.path("")).env("GEOWARRANT_CACHE_DIR", code_cache()).env_remove("GDAL_MCP_WORKSPACES");
+        command
+    }
+
+    pub fn serve(&self) -> Server {
+        self.serve_with(&[])
+    }
+
+    pub fn serve_with(&self, flags: &[&str]) -> Server {
+        Server::start(self.command().arg("serve").args(flags))
+    }
+
+    /// With the misbehaving plugin loaded.
+    pub fn serve_unruly(&self, flags: &[&str]) -> Server {
+        Server::start(self.command().arg("--plugins").arg(guests()).args(flags))
+    }
+
+    pub fn serve_real_data(&self) -> Server {
+        self.serve_with(&["--workspace", ".", "--workspace", real_data().to_str().unwrap()])
+    }
+
+    pub fn unruly_wasm() -> Vec<u8> {
+        std::fs::read(Path::new(env!("OUT_DIR")).join("guest-unruly.wasm")).unwrap()
+    }
+
+    pub fn code_cache() -> &'static Path {
+        code_cache()
+    }
+}
+
+fn guests() -> &'static Path {
+    static FOLDER: OnceLock<PathBuf> = OnceLock::new();
+    FOLDER.get_or_init(|| {
+        let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join("guests");
+        std::fs::create_dir_all(&folder).unwrap();
+        let draft = folder.join(std::process::id().to_string());
+        std::fs::write(&draft, Space::unruly_wasm()).unwrap();
+        std::fs::rename(draft, folder.join("unruly.wasm")).unwrap();
+        folder
+    })
+}
+
+/// Filled once, so that tests running side by side do not each compile the plugins.
+fn code_cache() -> &'static Path {
+    static FOLDER: OnceLock<PathBuf> = OnceLock::new();
+    FOLDER.get_or_init(|| {
+        let (folder, empty) = (Path::new(env!("CARGO_TARGET_TMPDIR")).join("code"), tempfile::tempdir().unwrap());
+        let mut doctor = Command::new(env!("CARGO_BIN_EXE_geowarrant"));
+        succeed(
+            doctor
+                .args(["doctor", "--plugins"])
+                .arg(guests())
+                .arg("--workspace")
+                .arg(empty.path())
+                .env("GEOWARRANT_CACHE_DIR", &folder),
+        );
+        folder
+    })
+}
