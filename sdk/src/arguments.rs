@@ -77,6 +77,13 @@ impl InputRaster {
     }
 }
 
+impl OutputRaster {
+    /// The file as it was written, once its writer has finished.
+    pub fn written(&self) -> Dataset {
+        InputRaster(self.0.clone()).dataset().with("staged", Some(true))
+    }
+}
+
 impl InputVector {
     pub fn dataset(&self) -> Dataset {
         Dataset { name: self.0.clone(), kind: "vector".to_owned(), settings: Vec::new() }
@@ -92,7 +99,7 @@ pub struct RasterSource {
     pub variable: Option<String>,
     /// The input's true CRS, where the file has none or a wrong one.
     pub src_crs: Option<String>,
-    /// The input's true nodata value, where the file has none or a wrong one.
+    /// The input's true nodata value, in place of any that the file declares.
     pub src_nodata: Option<Nodata>,
     /// What the values are; count means an amount per cell, circular an angle. Inferred if left out.
     pub data_kind: Option<DataKind>,

@@ -23,6 +23,12 @@ impl Crs {
         self.id().or_else(|| self.proj_string()).unwrap_or_else(|| self.wkt())
     }
 
+    /// What to call it in a message.
+    pub fn label(&self) -> String {
+        let name = Some(self.name()).filter(|name| !["unknown", "unnamed"].contains(&name.to_lowercase().as_str()));
+        crate::report::clip(&name.unwrap_or_else(|| self.short_text()), 120)
+    }
+
     /// The length of the equator in this CRS's unit.
     pub fn full_turn(&self) -> f64 {
         if self.is_geographic() {

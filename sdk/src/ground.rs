@@ -70,7 +70,7 @@ pub fn geographic_bounds(
 ) -> Result<Option<Bounds>> {
     let mut ring = locate(&rectangle.outline(32))?;
     if !ring.iter().all(Point::is_somewhere) {
-        return Ok(bounds_of_places(&locate(&rectangle.lattice(128))?));
+        return Ok(bounds_of_places(&locate(&on_the_earth(rectangle, &locate)?)?));
     }
     for index in 1..ring.len() {
         ring[index].x -= 360.0 * ((ring[index].x - ring[index - 1].x) / 360.0).round();
@@ -90,6 +90,26 @@ pub fn geographic_bounds(
         }
     };
     Ok(Some(Bounds::new(west, bounds.min_y.max(-90.0), east, bounds.max_y.min(90.0))))
+}
+
+/// Points spread over a rectangle that `locate` can place, with more along the edge of what it can, such as the limb of a full disc.
+pub fn on_the_earth(rectangle: &Bounds, locate: impl Fn(&[Point]) -> Result<Vec<Point>>) -> Result<Vec<Point>> {
+    const STEPS: usize = 64;
+    let lattice = rectangle.lattice(STEPS as u32);
+    let placed: Vec<bool> = locate(&lattice)?.iter().map(Point::is_somewhere).collect();
+    let beside = (1..lattice.len()).filter(|index| index % (STEPS + 1) != 0).map(|index| (index - 1, index));
+    let pairs = beside.chain((STEPS + 1..lattice.len()).map(|index| (index - STEPS - 1, index)));
+    let on_then_off =
+        |(a, b): (usize, usize)| if placed[a] { (lattice[a], lattice[b]) } else { (lattice[b], lattice[a]) };
+    let mut crossings: Vec<(Point, Point)> = pairs.filter(|(a, b)| placed[*a] != placed[*b]).map(on_then_off).collect();
+    for _ in 0..20 {
+        let middles: Vec<Point> = crossings.iter().map(|(on, off)| on.towards(*off, 0.5)).collect();
+        for ((on, off), (middle, place)) in crossings.iter_mut().zip(middles.iter().zip(locate(&middles)?)) {
+            *(if place.is_somewhere() { on } else { off }) = *middle;
+        }
+    }
+    let inside = lattice.iter().zip(&placed).filter(|(_, placed)| **placed).map(|(point, _)| *point);
+    Ok(inside.chain(crossings.iter().map(|(on, _)| *on)).collect())
 }
 
 /// The narrowest bounds round scattered places in degrees. West exceeds east across the antimeridian.

@@ -12,7 +12,9 @@ pub fn gdalwarp(space: &Space, source: &str, result: &Value) -> Cells {
     std::fs::copy(result["output"]["path"].as_str().unwrap(), space.path("peer.tif")).unwrap();
     let method = result["resampling"].as_str().unwrap().replace("nearest", "near").replace('_', "");
     let blank = if result["nodata"].is_null() { "0" } else { "NO_DATA" };
-    space.run(&format!("gdalwarp -q -ovr NONE -r {method} -wo INIT_DEST={blank} {source} peer.tif"));
+    space.run(&format!(
+        "gdalwarp -q -ovr NONE -r {method} -wo INIT_DEST={blank} -wo SKIP_NOSOURCE=NO {source} peer.tif"
+    ));
     Cells::read(space.path("peer.tif"), 1)
 }
 
@@ -104,6 +106,96 @@ fn case_5_the_margin_is_never_valid_zeros() {
         assert_eq!(out(&space).distinct(), [value]);
         assert!(out(&space).hidden() > 1000);
         assert_eq!(server.stats("out.tif")["mean"], value);
+    }
+}
+
+#[test]
+fn a_margin_far_larger_than_the_data_is_all_hidden() {
+    let space = Space::new();
+    let mut server = space.serve();
+    Grid::utm(30, 30).write(&space, "bare.tif", |_, _| 7f32);
+    Grid::utm(30, 30).nodata(-9999.0).write(&space, "declared.tif", |_, _| 7f64);
+    Grid::utm(30, 30).write(&space, "whole.tif", |_, _| 7i16);
+    for uri in ["bare.tif", "declared.tif", "whole.tif"] {
+        let wide = json!({"bounds": [495_000, 4_990_000, 515_000, 5_010_000], "resolution": 10});
+        server.justified(TOOL, &with(&warp(uri, "EPSG:32633", "nearest"), wide)).ok();
+        assert!(out(&space).valid() == [7.0; 900], "{uri}");
+    }
+}
+
+#[test]
+fn the_default_extent_reaches_poles_and_limbs_and_goes_round_once() {
+    let space = Space::new();
+    let mut server = space.serve();
+    Grid::new((76, 112), "EPSG:3413", (-3_850_000.0, 5_850_000.0), 1e5).write(&space, "arctic.tif", |_, _| 1f32);
+    assert_near(&server.justified(TOOL, &warp("arctic.tif", "EPSG:4326", "nearest")).ok()["bounds"][3], 90.0, 1e-9);
+    let mercator = server.justified(TOOL, &warp("arctic.tif", "EPSG:3857", "nearest")).ok();
+    assert_near(&mercator["bounds"][3], 20_048_966.1, 1.0);
+    assert_eq!(codes(&mercator["warnings"]), ["clipped_to_area_of_use"]);
+
+    // From 35,786 km up, the limb lies acos(6378.137 / 42164.137) = 81.3 degrees away.
+    Grid::new((110, 110), "+proj=geos +h=35786000 +datum=WGS84", (-5.5e6, 5.5e6), 1e5).write(
+        &space,
+        "disc.tif",
+        |_, _| 1f32,
+    );
+    assert_near(
+        &server.call("raster_info", &json!({"uri": "disc.tif"})).ok()["bounds_wgs84"],
+        [-81.3, -81.3, 81.3, 81.3],
+        0.1,
+    );
+    assert_near(
+        &server.justified(TOOL, &warp("disc.tif", "EPSG:4326", "nearest")).ok()["bounds"],
+        [-81.3, -81.3, 81.3, 81.3],
+        1.5,
+    );
+
+    Grid::new((180, 90), "EPSG:4326", (-1.0, 90.0), 2.0).write(&space, "pacific.tif", |_, _| 1f32);
+    let result = server.justified(TOOL, &warp("pacific.tif", "EPSG:4326", "nearest")).ok();
+    assert_eq!((&result["width"], &result["height"], out(&space).hidden()), (&json!(180), &json!(90), 0));
+    assert_eq!(result["bounds"][0].as_f64().unwrap().rem_euclid(2.0), 1.0, "cell edges stay on odd degrees");
+}
+
+#[test]
+fn the_corners_of_a_world_map_stay_empty() {
+    let space = Space::new();
+    let mut server = space.serve();
+    for west in [-180.0, 0.0] {
+        Grid::new((180, 90), "EPSG:4326", (west, 90.0), 2.0).write(&space, "world.tif", |_, _| 1f32);
+        // Sinusoidal, Equal Earth, Eckert IV and Mollweide are equal-area, so the valid cells must add up to the Earth.
+        for dst_crs in ["ESRI:54008", "EPSG:8857", "ESRI:54012", "ESRI:54009"] {
+            let cell =
+                server.justified(TOOL, &warp("world.tif", dst_crs, "nearest")).ok()["resolution"][0].as_f64().unwrap();
+            assert_near(&json!(out(&space).valid().len() as f64 * cell * cell / 510.07e12), 1.0, 0.02);
+        }
+    }
+}
+
+#[test]
+fn a_sum_that_changes_the_total_says_so() {
+    let space = Space::new();
+    let mut server = space.serve();
+    Grid::new((180, 90), "EPSG:4326", (-180.0, 90.0), 2.0).write(&space, "ones.tif", |_, _| 1f32);
+    let result = server.justified(TOOL, &warp("ones.tif", "EPSG:6933", "sum")).ok();
+    // echo 0 -90 | gdaltransform -s_srs EPSG:4326 -t_srs EPSG:6933
+    assert!(result["bounds"][1].as_f64().unwrap() <= -7_342_230.13, "the last half cell holds the whole Antarctic");
+    let total: f64 = gdalwarp(&space, "ones.tif", &result).valid().iter().sum();
+    assert_near(&json!(out(&space).valid().iter().sum::<f64>()), total, 1e-6);
+    assert_eq!(codes(&result["warnings"]).contains(&"total_changed"), (total - 16_200.0).abs() > 0.162);
+    let half = with(&warp("ones.tif", "EPSG:4326", "sum"), json!({"bounds": [-90, -90, 90, 90]}));
+    assert_contains(
+        &server.justified(TOOL, &half).ok()["warnings"].to_string(),
+        "8100 in the output and 16200 in the source",
+    );
+}
+
+#[test]
+fn integers_that_the_warper_rounds_are_pointed_out() {
+    let space = Space::new();
+    let mut server = space.serve();
+    for (first, expected) in [(1 << 60, &["precision_lost"][..]), (1 << 40, &[])] {
+        Grid::utm(4, 4).write(&space, "ids.tif", |x, _| first + x as i64);
+        assert_eq!(codes(&server.justified(TOOL, &warp("ids.tif", "EPSG:32633", "near")).ok()["warnings"]), expected);
     }
 }
 
@@ -363,6 +455,9 @@ fn four_byte_bands_do_not_become_rgba_and_rgba_stays() {
         let bands = space.gdalinfo("out.tif")["bands"].take();
         assert_eq!([0, 1, 2, 3].map(|index| bands[index]["colorInterpretation"].as_str().unwrap()), expected);
         assert_eq!(out(&space).distinct(), [255.0]);
+        let misread = if expected[3] == "Alpha" { "out.img" } else { "out.png" };
+        let arguments = with(&warp("four.tif", "EPSG:3413", "bilinear"), json!({"output": misread}));
+        assert_contains(server.call(TOOL, &arguments).fails("unsupported_format"), "alpha");
     }
 }
 

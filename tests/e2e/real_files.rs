@@ -238,6 +238,22 @@ fn case_13_a_dems_reason_does_not_unlock_land_cover() {
 
 #[test]
 #[ignore = "needs GEOWARRANT_TEST_DATA"]
+fn real_directions_and_counts_are_recognised() {
+    let space = Space::new();
+    let mut server = space.serve_real_data();
+    let directions =
+        with(&warp(&real("raster/texas_flowdir.asc"), "EPSG:32614", "bilinear"), json!({"src_crs": "EPSG:4326"}));
+    assert_eq!(server.call(TOOL, &directions).hazards(), ["interpolates_classes"]);
+    let people = |method| {
+        with(&warp(&real("raster/sao_miguel_population.tif"), "EPSG:32626", method), json!({"resolution": 2000}))
+    };
+    assert_eq!(server.call(TOOL, &people("bilinear")).hazards(), ["counts_not_conserved"]);
+    assert_eq!(server.justified(TOOL, &people("sum")).ok()["warnings"], json!([]));
+    assert_near(&json!(Cells::read(space.path("out.tif"), 1).valid().iter().sum::<f64>()), 145_603, 1.0);
+}
+
+#[test]
+#[ignore = "needs GEOWARRANT_TEST_DATA"]
 fn real_rasters_equal_gdalwarp_and_raise_no_false_alarm() {
     let space = Space::new();
     let mut server = space.serve_real_data();

@@ -57,7 +57,8 @@ fn attributes_ids_nulls_and_heights_survive() {
     space.write("typed.geojson", json!({"type": "FeatureCollection", "features": features}).to_string());
     let mut server = space.serve();
     for output in ["out.gpkg", "out.geojson"] {
-        assert_eq!(server.justified(TOOL, &to("typed.geojson", output, "EPSG:32632")).ok()["warnings"], json!([]));
+        let result = server.justified(TOOL, &to("typed.geojson", output, "EPSG:32632")).ok();
+        assert_eq!(codes(&result["warnings"]), Vec::from_iter((output == "out.gpkg").then_some("ids_renumbered")));
         let written = ogr_features(&space, output);
         assert_eq!(
             [&written[0]["properties"], &written[1]["properties"], &written[1]["geometry"]],
@@ -79,6 +80,31 @@ fn what_a_shapefile_cannot_hold_is_reported() {
     let result = space.serve().justified(TOOL, &to("wide.geojson", "out.shp", "EPSG:32632")).ok();
     assert_contains(&result["warnings"].to_string(), "a_very_lon");
     assert_eq!(ogr_features(&space, "out.shp")[0]["properties"]["a_very_lon"], "é");
+}
+
+#[test]
+fn keys_and_lists_arrive_in_every_format_and_losses_are_named() {
+    let space = Space::new();
+    let mut server = space.serve();
+    let properties = json!({"parcel_id": 205, "tags": ["a", "b c"], "tiny": 1.2e-20, "day": "2024-02-29"});
+    let feature =
+        json!({"type": "Feature", "properties": properties, "geometry": {"type": "Point", "coordinates": [9, 47]}});
+    space.write("parcel.geojson", feature.to_string());
+    space.run("ogr2ogr -lco FID=parcel_id -select parcel_id,day parcel.gpkg parcel.geojson");
+    for extension in ["gpkg", "shp", "fgb", "kml"] {
+        let output = format!("list.{extension}");
+        let warnings = server.justified(TOOL, &to("parcel.geojson", &output, "EPSG:4326")).ok()["warnings"].to_string();
+        assert_contains(&warnings, "tags as list, so it is text");
+        assert_eq!(
+            [warnings.contains("values of tiny"), warnings.contains("day as date")],
+            [extension == "shp", extension == "kml"]
+        );
+        assert_contains(&space.run(&format!("ogrinfo -al {output}")), r#"["a","b c"]"#);
+    }
+    for output in ["key.geojson", "key.shp", "key.fgb"] {
+        server.call(TOOL, &to("parcel.gpkg", output, "EPSG:4326")).ok();
+        assert_eq!(ogr_features(&space, output)[0]["properties"]["parcel_id"], 205, "{output}");
+    }
 }
 
 #[test]

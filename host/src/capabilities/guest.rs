@@ -66,13 +66,18 @@ impl Guest {
 
     pub(super) fn source(&self, dataset: &Dataset) -> Result<Source> {
         self.rights.control.check()?;
-        let path = self.rights.inputs.iter().find(|input| input.to_string() == dataset.name);
         let setting = |name: &str| {
             dataset.settings.iter().find(|setting| setting.name == name).map(|setting| setting.value.clone())
         };
         let number = |text: String| text.parse().map_err(|_| Error::invalid_argument("src_nodata must be a number."));
+        let path = match setting("staged") {
+            Some(_) => {
+                self.staged.iter().find(|output| output.target.to_string() == dataset.name).map(Staged::main_file)
+            }
+            None => self.rights.inputs.iter().find(|input| input.to_string() == dataset.name).cloned(),
+        };
         Ok(Source {
-            path: path.ok_or_else(|| self.not_granted("read", &dataset.name))?.clone(),
+            path: path.ok_or_else(|| self.not_granted("read", &dataset.name))?,
             variable: setting("variable"),
             layer: setting("layer"),
             crs: setting("src_crs").as_deref().map(Crs::parse).transpose()?,

@@ -52,8 +52,12 @@ fn coerce(value: &mut Value, schema: &Value, place: &str) -> Result<()> {
     match value {
         Value::String(text) => {
             let squeezed = |text: &str| text.to_lowercase().replace(['_', '-', ' '], "");
-            let mut options = schema["enum"].as_array().into_iter().flatten().filter_map(Value::as_str);
-            if let Some(option) = options.find(|option| squeezed(option) == squeezed(text)) {
+            let options = || schema["enum"].as_array().into_iter().flatten().filter_map(Value::as_str);
+            // gdalwarp's "near" is the start of one option, and of no other.
+            let started: Vec<_> =
+                options().filter(|option| text.len() >= 4 && squeezed(option).starts_with(&squeezed(text))).collect();
+            let only_started = started.first().copied().filter(|_| started.len() == 1);
+            if let Some(option) = options().find(|option| squeezed(option) == squeezed(text)).or(only_started) {
                 option.clone_into(text);
             }
         }

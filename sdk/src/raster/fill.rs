@@ -6,7 +6,8 @@ use crate::report::{percent, rounded};
 
 /// Nobody measures these; they are chosen for lying outside every real range.
 const SENTINELS: &[f64] = &[
-    -999_999.0, -99_999.0, -32_768.0, -32_767.0, -9999.0, -9998.0, -999.0, -999.9, 9999.0, 32_767.0, 65_535.0, 99_999.0,
+    -999_999.0, -99_999.0, -32_768.0, -32_767.0, -28_672.0, -9999.9, -9999.0, -9998.0, -3000.0, -999.9, -999.0, -99.99,
+    -99.9, -99.0, 9999.0, 32_767.0, 65_535.0, 99_999.0,
 ];
 /// Beyond this, any repeated extreme is a type's limit or a NetCDF fill.
 const HUGE: f64 = 2e9;
@@ -43,7 +44,7 @@ impl Fill {
                 true => gap > spread / 2.0 && gap > value.abs() / 4.0,
                 // Among a few classes, 0 and 255 are just two more.
                 false => {
-                    share >= 0.02 && in_corners >= 2 && gap >= (spread / 10.0).max(8.0) && sample.levels(16).is_none()
+                    share >= 0.02 && in_corners >= 2 && gap >= (spread / 10.0).max(30.0) && sample.levels(16).is_none()
                 }
             };
             stands_apart.then_some(Self { value, share, others })
@@ -59,7 +60,7 @@ impl Fill {
             "A few cells".to_owned()
         };
         format!(
-            "{cells} hold {exact}, far from the other values ({} to {}), but it is not declared as nodata. If it marks missing data, pass src_nodata: {exact}.",
+            "{cells} hold {exact}, far from the other values ({} to {}), but it is not treated as nodata. If it marks missing data, pass src_nodata: {exact}.",
             rounded(self.others.0),
             rounded(self.others.1)
         )
@@ -91,6 +92,7 @@ mod tests {
         assert_eq!(found(|x, y| -9999.0 + 50.0 * (x + y)), None, "a trench");
         assert_eq!(found(|x, y| (x * y * 40.0).min(65_535.0)), None, "a saturated sensor");
         assert_eq!(found(|x, _| if x < 30.0 { 0.0 } else { 255.0 }), None, "a mask");
+        assert_eq!(found(|x, y| if x < 40.0 { 0.0 } else { 20.0 + y }), None, "percent cover above a threshold");
         assert_eq!(found(|x, y| 3e9 + x + y), None, "timestamps");
     }
 }

@@ -1,5 +1,6 @@
 //! What a band's values are, which decides what may be done with them.
 
+use std::f64::consts::{PI, TAU};
 use std::fmt;
 
 use super::{Band, Fill, Raster, Sample};
@@ -14,9 +15,11 @@ const MAX_CLASSES: usize = 1024;
 const MAX_SCATTERED_CLASSES: usize = 32;
 
 const COUNT_WORDS: &[&str] =
-    &["population", "pop", "count", "counts", "people", "persons", "inhabitants", "households"];
-const RATE_WORDS: &[&str] =
-    &["density", "dens", "rate", "ratio", "share", "fraction", "percent", "km2", "km", "m2", "ha", "sqkm", "index"];
+    &["population", "pop", "ppp", "count", "counts", "people", "persons", "inhabitants", "households"];
+const RATE_WORDS: &[&str] = &[
+    "density", "dens", "rate", "ratio", "share", "fraction", "percent", "km2", "km", "m2", "ha", "sqkm", "index",
+    "mean", "median", "average", "age", "day", "days",
+];
 const ANGLE_WORDS: &[&str] = &["aspect", "azimuth", "bearing", "heading", "direction", "wdir"];
 
 #[value]
@@ -142,8 +145,10 @@ fn from_sample(mut sample: Sample, labels: &Labels) -> Inference {
     }
     // Flat ground is -1 in many aspect grids.
     let is_compass = low >= -1.0 && high <= 360.0;
-    if let Some(word) = labels.angle.filter(|_| is_compass) {
-        return inferred(DataKind::Circular, format!("its name says {word:?}, and its values lie within 0 to 360"));
+    // A sine or cosine of the aspect, such as northness, stays within 1.
+    let spans_a_turn = high > 180.0 || (PI..=TAU + 1e-6).contains(&high);
+    if let Some(word) = labels.angle.filter(|_| is_compass && spans_a_turn) {
+        return inferred(DataKind::Circular, format!("its name says {word:?}, and its values span a turn"));
     }
     if is_compass && high > 345.0 && low < 15.0 && wraps_round(&sample) {
         return inferred(DataKind::Circular, "neighbouring values wrap from 360 to 0");
@@ -209,6 +214,10 @@ fn classes(sample: &Sample, levels: &[(f64, u64)]) -> Option<Inference> {
     let gaps: Vec<f64> = levels.windows(2).map(|pair| pair[1].0 - pair[0].0).collect();
     let evenly_spaced = gaps.iter().all(|gap| (gap - gaps[0]).abs() < 1e-6 * (high - low));
 
+    // 0 and one more code often mark pits and nodata.
+    let powers_of_two = levels.iter().filter(|(value, _)| (*value as u64).is_power_of_two()).count();
+    let are_flags = whole && powers_of_two >= 5 && count <= powers_of_two + 2;
+
     let in_patches = borders.equal >= 0.6;
     let look_like_codes = whole && count <= MAX_SCATTERED_CLASSES && (!consecutive || numbered_from_start);
     // Not a coarsely quantised image, not noise round a level, and not too small to tell.
@@ -217,6 +226,7 @@ fn classes(sample: &Sample, levels: &[(f64, u64)]) -> Option<Inference> {
 
     let because = match count {
         0 | 1 => return None,
+        _ if are_flags => "its values are powers of two, as flow directions and flags are".to_owned(),
         _ if borders.jumping >= 0.3 && (in_patches || scattered) => {
             format!("{} of the borders between its {count} values skip others", percent(borders.jumping))
         }
@@ -282,6 +292,7 @@ mod tests {
         assert_eq!(kind(patches(&[0.5, 1.5, 2.5, 7.25], 9.0)), Categorical);
         assert_eq!(kind(|x, _| if (x / 5.0).floor() % 2.0 == 0.0 { 10.0 } else { 90.0 }), Categorical);
         assert_eq!(kind(|x, _| [11.0, 21.0, 42.0, 71.0, 90.0][(x / 24.0) as usize]), Categorical, "stripes in order");
+        assert_eq!(kind(|x, y| 2f64.powi((x / 20.0 + 2.0 * noise(x, y)) as i32)), Categorical, "flow directions");
     }
 
     #[test]
@@ -313,5 +324,13 @@ mod tests {
         assert_eq!(labels("population_2020.tif"), Some("population"));
         assert_eq!(labels("population_density.tif"), None);
         assert_eq!(labels("county_dem.tif"), None);
+        assert_eq!(labels("population_mean_age.tif"), None);
+    }
+
+    #[test]
+    fn northness_is_not_an_angle() {
+        let labels = Labels { count: None, angle: Some("aspect") };
+        let up_to = |top: f64| from_sample(Sample::of(120, |x, y| top * (x + y) / 238.0), &labels).kind;
+        assert_eq!([1.0, TAU, 359.0].map(up_to), [Continuous, Circular, Circular]);
     }
 }

@@ -107,11 +107,16 @@ impl wit::HostRasterWriter for Guest {
 impl wit::HostWarp for Guest {
     fn new(&mut self, source: Resource<SharedRaster>) -> Result<Resource<Warp>> {
         let source = self.table.get(&source)?.clone();
-        Ok(self.table.push(Warp { source, resampling: "nearest".to_owned() })?)
+        Ok(self.table.push(Warp { source, resampling: "nearest".to_owned(), checks_round_trip: false })?)
     }
 
     fn set_resampling(&mut self, warp: Resource<Warp>, method: String) -> Result<()> {
         self.table.get_mut(&warp)?.resampling = method;
+        Ok(())
+    }
+
+    fn check_round_trip(&mut self, warp: Resource<Warp>) -> Result<()> {
+        self.table.get_mut(&warp)?.checks_round_trip = true;
         Ok(())
     }
 

@@ -96,6 +96,18 @@ impl Layout {
                 ),
             ));
         }
+        let has_alpha = self.described_like.as_ref().is_some_and(|source| source.alpha_index().is_some());
+        let reads_as_alpha = match format.driver {
+            "GTiff" | "COG" => has_alpha,
+            driver => driver == "PNG" && matches!(self.band_count, 2 | 4),
+        };
+        if has_alpha != reads_as_alpha {
+            let fault = if has_alpha { "take the alpha band for data" } else { "take the last band for alpha" };
+            return Err(Error::new(
+                "unsupported_format",
+                format!("{path}: readers of {} would {fault}. Write a .tif.", format.driver),
+            ));
+        }
         if let Some(nodata) = self.nodata.filter(|nodata| !dtype.can_hold(*nodata)) {
             return Err(Error::invalid_argument(format!(
                 "The nodata value {nodata} does not fit the type {}. Choose one that does.",

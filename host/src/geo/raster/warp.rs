@@ -27,6 +27,7 @@ const METHODS: &[&str] = &[
 pub struct Warp {
     pub source: Arc<Raster>,
     pub resampling: String,
+    pub checks_round_trip: bool,
 }
 
 impl Warp {
@@ -48,7 +49,8 @@ impl Warp {
         };
         arguments.extend(["-wo".to_owned(), format!("INIT_DEST={margin}")]);
         if undeclared {
-            arguments.extend(["-dstnodata", "None"].map(String::from));
+            // A chunk that is skipped for having no source would stay zero.
+            arguments.extend(["-dstnodata", "None", "-wo", "SKIP_NOSOURCE=NO"].map(String::from));
         }
 
         // Given both nodata and a mask band, the warp ignores the mask. As an alpha band it counts.
@@ -56,6 +58,7 @@ impl Warp {
             && bands[0].has_mask_band()
             && bands.iter().any(|band| band.nodata().is_some());
         let dataset = source.dataset();
+        let _checking = self.checks_round_trip.then(RoundTripCheck::begin);
         // Only the outcome counts: a warp reports each point that falls off the map as a failure, and goes on.
         let (warped, complaints) = target.staged.attempt(control, || {
             Some(ffi::listen(|| {
@@ -87,24 +90,33 @@ impl Warp {
             }
         };
         // Overviews may have been made by any method, and a vertical shift would change values behind their unit.
-        let fixed = [
-            "-r",
-            method,
-            "-ovr",
-            "NONE",
-            "-novshift",
-            "-nomd",
-            "-multi",
-            "-wo",
-            &format!("NUM_THREADS={cores}"),
-            "-s_srs",
-            &self.source.required_crs()?.wkt,
-        ];
+        let fixed = ["-r", method, "-ovr", "NONE", "-novshift", "-nomd", "-s_srs", &self.source.required_crs()?.wkt];
         let mut arguments = fixed.map(String::from).to_vec();
+        // The check is switched on for this thread alone.
+        if !self.checks_round_trip {
+            arguments.extend(["-multi", "-wo", &format!("NUM_THREADS={cores}")].map(String::from));
+        }
         if let (Some(_), Some(nodata)) = (self.source.source.nodata, bands[0].nodata()) {
             arguments.extend(["-srcnodata", &number(nodata), "-wo", "UNIFIED_SRC_NODATA=PARTIAL"].map(String::from));
         }
         Ok(arguments)
+    }
+}
+
+struct RoundTripCheck;
+
+impl RoundTripCheck {
+    const OPTION: &str = "CHECK_WITH_INVERT_PROJ";
+
+    fn begin() -> Self {
+        let _ = gdal::config::set_thread_local_config_option(Self::OPTION, "YES");
+        Self
+    }
+}
+
+impl Drop for RoundTripCheck {
+    fn drop(&mut self) {
+        let _ = gdal::config::clear_thread_local_config_option(Self::OPTION);
     }
 }
 

@@ -42,7 +42,7 @@ impl Feature {
         }
     }
 
-    fn value(&self, index: c_int, dtype: &str) -> Value {
+    pub fn value(&self, index: c_int, dtype: &str) -> Value {
         let Some(text) = self.text(index).map(|text| text.to_string_lossy().into_owned()) else { return Value::Null };
         // SAFETY: the feature is live and the field is set.
         let (integer, real) = (
@@ -54,7 +54,29 @@ impl Feature {
             "int16" | "int32" | "int64" => integer().into(),
             "float32" | "float64" if real().is_finite() => real().into(),
             "date" | "datetime" => text.replace('/', "-").replacen(' ', "T", 1).into(),
+            "list" => self.list(index),
             _ => text.into(),
+        }
+    }
+
+    fn list(&self, index: c_int) -> Value {
+        use gdal_sys::*;
+        let mut count = 0;
+        // SAFETY: the feature is live and the field is set; each getter returns `count` items, or null for another type.
+        unsafe {
+            let integers = OGR_F_GetFieldAsIntegerList(self.0, index, &mut count);
+            if !integers.is_null() {
+                return std::slice::from_raw_parts(integers, count as usize).into();
+            }
+            let wide = OGR_F_GetFieldAsInteger64List(self.0, index, &mut count);
+            if !wide.is_null() {
+                return std::slice::from_raw_parts(wide, count as usize).into();
+            }
+            let reals = OGR_F_GetFieldAsDoubleList(self.0, index, &mut count);
+            if !reals.is_null() {
+                return std::slice::from_raw_parts(reals, count as usize).into();
+            }
+            ffi::texts(OGR_F_GetFieldAsStringList(self.0, index)).into()
         }
     }
 }

@@ -24,11 +24,14 @@ pub(super) struct Format {
     crs: CrsSupport,
     enforces_geometry_type: bool,
     pub layer_options: &'static [&'static str],
+    /// The field types that it can hold only as text.
+    pub as_text: &'static [&'static str],
 }
 
 const FORMATS: &[Format] = &[
     Format {
         driver: "GPKG",
+        as_text: &["list"],
         extensions: &["gpkg"],
         crs: CrsSupport::Any,
         enforces_geometry_type: true,
@@ -36,6 +39,7 @@ const FORMATS: &[Format] = &[
     },
     Format {
         driver: "ESRI Shapefile",
+        as_text: &["list", "time"],
         extensions: &["shp"],
         crs: CrsSupport::Any,
         enforces_geometry_type: false,
@@ -43,6 +47,7 @@ const FORMATS: &[Format] = &[
     },
     Format {
         driver: "GeoJSON",
+        as_text: &[],
         extensions: &["geojson", "json"],
         crs: CrsSupport::EpsgCodes,
         enforces_geometry_type: false,
@@ -50,6 +55,7 @@ const FORMATS: &[Format] = &[
     },
     Format {
         driver: "FlatGeobuf",
+        as_text: &["list"],
         extensions: &["fgb"],
         crs: CrsSupport::Any,
         enforces_geometry_type: true,
@@ -57,6 +63,7 @@ const FORMATS: &[Format] = &[
     },
     Format {
         driver: "GML",
+        as_text: &[],
         extensions: &["gml"],
         crs: CrsSupport::EpsgCodes,
         enforces_geometry_type: true,
@@ -64,6 +71,7 @@ const FORMATS: &[Format] = &[
     },
     Format {
         driver: "KML",
+        as_text: &["list", "int64", "date", "time", "datetime", "binary"],
         extensions: &["kml"],
         crs: CrsSupport::Wgs84,
         enforces_geometry_type: false,

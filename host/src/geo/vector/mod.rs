@@ -1,6 +1,7 @@
 //! Vector files: layers, features in batches, and new layers.
 
 mod batch;
+mod columns;
 mod format;
 mod geometries;
 mod layer;

@@ -1,6 +1,6 @@
 //! Writing a layer into staging.
 
-use std::ffi::{CStr, c_int};
+use std::ffi::CStr;
 use std::ptr::null_mut;
 use std::sync::Arc;
 
@@ -9,7 +9,7 @@ use gdal::{Dataset, DriverManager, GdalOpenFlags};
 use gdal_sys::{OGRErr::OGRERR_NONE, OGRLayerH};
 
 use super::batch::Feature;
-use super::layer::{field_definitions, field_name, field_type};
+use super::columns::Columns;
 use super::{Batch, Geometries, Layer, Layout, geometries};
 use crate::geo::open::{self, Kind};
 use crate::geo::{Staged, ffi};
@@ -22,9 +22,7 @@ pub struct Writer {
     staged: Staged,
     layer: OGRLayerH,
     like: Layer,
-    /// For each source field, its index in the output.
-    field_map: Vec<c_int>,
-    keeps_ids: bool,
+    columns: Columns,
     written: u64,
 }
 
@@ -47,13 +45,14 @@ impl Writer {
         let id_column = like.with(|handle| unsafe { ffi::text(gdal_sys::OGR_L_GetFIDColumn(handle)) });
         let mut options: Vec<String> = layout.format()?.layer_options.iter().map(|option| option.to_string()).collect();
         if staged.driver == "GPKG" {
-            options.push(format!("FID={}", id_column.clone().unwrap_or_else(|| unused_name(&like, "fid"))));
+            options.push(format!("FID={}", id_column.unwrap_or_else(|| unused_name(&like, "fid"))));
             options.push(format!("GEOMETRY_NAME={}", unused_name(&like, "geom")));
         }
         let (name, options) = (ffi::c_string(layout.layer_name())?, ffi::c_list(options)?);
+        let format = layout.format()?;
         let geometry_type = geometries::ogr_type(layout.geometry_type)?;
         // SAFETY: the dataset is open, the arguments outlive the calls, and the layer is used only if it is not null.
-        let (layer, field_map) = staged.attempt(control, || unsafe {
+        let (layer, columns) = staged.attempt(control, || unsafe {
             let layer = gdal_sys::GDALDatasetCreateLayer(
                 dataset.c_dataset(),
                 name.as_ptr(),
@@ -61,15 +60,11 @@ impl Writer {
                 geometry_type,
                 options.as_ptr(),
             );
-            let field_map = (!layer.is_null()).then(|| like.with(|source| copy_fields(source, layer, control)))??;
-            (gdal_sys::OGR_L_StartTransaction(layer) == OGRERR_NONE).then_some((layer, field_map))
+            let columns = (!layer.is_null())
+                .then(|| like.with(|source| Columns::create(source, &like.vector.driver, layer, format, control)))??;
+            (gdal_sys::OGR_L_StartTransaction(layer) == OGRERR_NONE).then_some((layer, columns))
         })?;
-        let keeps_ids = match staged.driver {
-            "GPKG" => id_column.is_some(),
-            "GeoJSON" => like.vector.driver == "GeoJSON",
-            _ => false,
-        };
-        Ok(Self { dataset, staged, layer, like, field_map, keeps_ids, written: 0 })
+        Ok(Self { dataset, staged, layer, like, columns, written: 0 })
     }
 
     pub fn write(&mut self, attributes: &Batch, geometries: &Geometries, control: &Control) -> Result<()> {
@@ -77,7 +72,7 @@ impl Writer {
             Arc::ptr_eq(&attributes.layer.vector, &self.like.vector) && attributes.layer.name() == self.like.name();
         if !same_layer
             || attributes.features.len() != geometries.0.len()
-            || attributes.layer.fields().len() != self.field_map.len()
+            || attributes.layer.fields().len() != self.columns.source_count()
         {
             return Err(Error::invalid_argument(
                 "A batch must come from the layer that the output is like, with one geometry for each feature.",
@@ -85,22 +80,21 @@ impl Writer {
         }
         attributes.require_utf8()?;
         self.warn_of_lost_shapes(geometries, control);
-        let write_one = |(source, geometry): (&Feature, &Option<geometries::Geometry>)| {
+        let write_one = |(row, (source, geometry)): (u64, (&Feature, &Option<geometries::Geometry>))| {
             // SAFETY: the layer, both features and the geometry are live, and the map has an entry for every source field.
             unsafe {
                 let feature = Feature(gdal_sys::OGR_F_Create(gdal_sys::OGR_L_GetLayerDefn(self.layer)));
-                gdal_sys::OGR_F_SetFromWithMap(feature.0, source.0, 1, self.field_map.as_ptr());
+                self.columns.copy(source, &feature, row, control)?;
                 gdal_sys::OGR_F_SetGeometry(
                     feature.0,
                     geometry.as_ref().map_or(null_mut(), |geometry| geometry.handle()),
                 );
-                if self.keeps_ids {
-                    gdal_sys::OGR_F_SetFID(feature.0, gdal_sys::OGR_F_GetFID(source.0));
-                }
                 (gdal_sys::OGR_L_CreateFeature(self.layer, feature.0) == OGRERR_NONE).then_some(())
             }
         };
-        self.staged.attempt(control, || attributes.features.iter().zip(&geometries.0).try_for_each(write_one))?;
+        self.staged.attempt(control, || {
+            (self.written..).zip(attributes.features.iter().zip(&geometries.0)).try_for_each(write_one)
+        })?;
         self.written += geometries.0.len() as u64;
         Ok(())
     }
@@ -156,36 +150,6 @@ fn open_for_writing(staged: &Staged, layer_name: &str, control: &Control) -> Res
     let replaced = dataset.layers().position(|layer| layer.name().eq_ignore_ascii_case(layer_name));
     staged.attempt(control, || replaced.map_or(Some(()), |index| dataset.delete_layer(index).ok()))?;
     Ok(dataset)
-}
-
-/// Returns where each field went.
-///
-/// # Safety
-/// Both layers are live.
-unsafe fn copy_fields(source: OGRLayerH, target: OGRLayerH, control: &Control) -> Option<Vec<c_int>> {
-    // SAFETY: the caller's promise; definitions are read while their layers live.
-    unsafe {
-        let copy = |field| {
-            let count_before = field_definitions(target).len();
-            (gdal_sys::OGR_L_CreateField(target, field, 1) == OGRERR_NONE).then_some(())?;
-            let created = field_definitions(target);
-            let name = field_name(field);
-            // A format with fixed fields, as KML has, may take one of its own instead of adding one.
-            let index = match created.len() > count_before {
-                true => count_before,
-                false => created.iter().position(|other| field_name(*other).eq_ignore_ascii_case(&name))?,
-            };
-            let (old, new) = (field_type(field), field_type(created[index]));
-            if old != new {
-                control.warn(
-                    "field_type_changed",
-                    &format!("The format cannot hold {name} as {old}, so it is {new}. A .gpkg keeps most types."),
-                );
-            }
-            Some(index as c_int)
-        };
-        field_definitions(source).into_iter().map(copy).collect()
-    }
 }
 
 /// GeoPackage's own columns must not collide with an attribute.

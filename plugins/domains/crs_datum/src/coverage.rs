@@ -28,7 +28,7 @@ pub fn check_source(survey: &Survey, dataset: &Dataset, findings: &mut Findings)
     let message = format!(
         "{} claims to be in {}, but its coordinates (x {} to {}, y {} to {}) {doubt}. If so, pass the true CRS as src_crs.",
         dataset.name,
-        survey.crs.name(),
+        survey.crs.label(),
         rounded(bounds.min_x),
         rounded(bounds.max_x),
         rounded(bounds.min_y),
@@ -92,7 +92,7 @@ pub fn check_target(survey: &Survey, target: &Crs, dataset: &Dataset, findings: 
             "{} of {} lies over {TARGET_MARGIN_DEGREES} degrees outside the area that {} is meant for, typically by {} degrees. That area is: {}",
             percent(share),
             dataset.name,
-            target.name(),
+            target.label(),
             rounded(median),
             report::clip(&area.name, 120)
         ),

@@ -33,8 +33,8 @@ pub fn check(survey: &Survey, target: &Crs, findings: &mut Findings) -> Result<(
             .map_or("of unstated accuracy".to_owned(), |metres| format!("accurate to {} m", rounded(metres)));
         let message = format!(
             "The datum changes from {} to {} by \"{}\", {accuracy}.",
-            from.name(),
-            to.name(),
+            from.label(),
+            to.label(),
             report::clip(&worst.name, 200)
         );
         findings.note("datum_shift", message, json!({"operation": worst.name, "accuracy_m": worst.accuracy}));
@@ -44,11 +44,11 @@ pub fn check(survey: &Survey, target: &Crs, findings: &mut Findings) -> Result<(
     }
     let unknown = format!(
         "No shift from {} to {} is known for {} of the data, so none is applied there.",
-        from.name(),
-        to.name(),
+        from.label(),
+        to.label(),
         percent(ballpark)
     );
-    let evidence = json!({"share": ballpark, "source_datum": from.name(), "target_datum": to.name()});
+    let evidence = json!({"share": ballpark, "source_datum": from.label(), "target_datum": to.label()});
     if is_modern(&from) && is_modern(&to) {
         findings.note(
             "ballpark_datum",

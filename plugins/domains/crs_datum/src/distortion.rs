@@ -85,7 +85,7 @@ impl Distortion {
             if signed(low) == signed(high) { signed(low) } else { format!("{} to {}", signed(low), signed(high)) }
         };
         let treated = if target.is_geographic() { ", taken as a flat grid," } else { "" };
-        let name = Some(target.name()).filter(|name| name != "unknown").unwrap_or_else(|| "this CRS".to_owned());
+        let name = target.label();
         format!(
             "Over {dataset}, {name}{treated} changes areas by {}, distances by {} and angles by up to {} degrees.",
             range(self.area),

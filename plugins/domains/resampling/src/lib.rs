@@ -137,7 +137,8 @@ impl Check<'_> {
             }
             DataKind::Circular if self.method.blends || self.method.ranks => {
                 let sample = Sample::standard(&self.raster.band(index)?, self.raster.size())?;
-                let wrapping = sample.neighbours().filter(|(a, b)| (a - b).abs() > 180.0).count() as f64
+                let half_turn = sample.range().map_or(180.0, |(low, high)| (high - low) / 2.0);
+                let wrapping = sample.neighbours().filter(|(a, b)| (a - b).abs() > half_turn).count() as f64
                     / sample.neighbours().count().max(1) as f64;
                 let message = format!(
                     "{subject} holds angles, and {} of neighbouring cells lie either side of north; {name} would turn 350 and 10 into a value far from both.",

@@ -208,6 +208,9 @@ fn in_wgs84(bounds: &Bounds, crs: &Crs) -> Result<Option<Bounds>> {
 
 fn shorten_texts(row: &mut Value, layer: &str) {
     for value in row.as_object_mut().into_iter().flat_map(|row| row.values_mut()) {
+        if value.is_array() && report::size_of(value) > MAX_VALUE_CHARACTERS {
+            *value = value.to_string().into();
+        }
         if let Value::String(text) = value {
             if text.contains(char::REPLACEMENT_CHARACTER) {
                 call::warn(

@@ -1,9 +1,9 @@
 //! The extent and cell size that a raster has in another CRS when nothing else is asked for.
 //!
-//! That is GDAL's suggestion, except where GDAL's is useless: across the edge of the target's map,
-//! and where the target flings part of the data towards infinity.
+//! That is GDAL's suggestion, except where GDAL's misleads: across the edge of the target's map, where the target
+//! flings part of the data towards infinity, and where GDAL misses data, as round a pole or at the limb of a full disc.
 
-use geowarrant_sdk::ground::find_tear;
+use geowarrant_sdk::ground::{find_tear, on_the_earth};
 use geowarrant_sdk::prelude::*;
 use geowarrant_sdk::raster::{Grid, Placement, Size};
 
@@ -19,40 +19,93 @@ pub struct Footprint {
     pub period: Option<f64>,
 }
 
-pub fn find(raster: &Raster, placement: &Placement, target: &Crs) -> Result<Footprint> {
-    let period = target.is_geographic().then(|| target.full_turn());
-    let on_earth = placement.wgs84_bounds().ok().flatten();
-    let goes_all_round = on_earth.is_none_or(|bounds| bounds.width() == 360.0);
-    if !goes_all_round && let Some((extent, period)) = across_the_edge(raster.size(), placement, target)? {
-        return Ok(Footprint { grid: keeping_detail(raster.size(), extent), period: Some(period) });
-    }
-    let suggested = raster.suggest_grid(target);
-    let has_run_away = |grid: &Grid| {
-        grid.bounds().width().max(grid.bounds().height()) > RUNAWAY * target.full_turn() || grid.size.cells() == 0
+/// With `whole`, the extent may not fall short by even the half cell that GDAL rounds off.
+pub fn find(raster: &Raster, placement: &Placement, target: &Crs, whole: bool) -> Result<Footprint> {
+    let (size, period) = (raster.size(), target.is_geographic().then(|| target.full_turn()));
+    let Some(on_earth) = placement.wgs84_bounds().ok().flatten() else {
+        return Ok(Footprint { grid: raster.suggest_grid(target)?, period });
     };
-    if suggested.as_ref().is_ok_and(has_run_away)
-        && let Some(extent) = within_area_of_use(raster.size(), placement, target)?
-    {
-        return Ok(Footprint { grid: keeping_detail(raster.size(), extent), period });
+    let goes_all_round = on_earth.width() == 360.0;
+    let (cells, places) = extremes(size, placement, target, goes_all_round)?;
+    if !goes_all_round && let Some((extent, period)) = across_the_edge(&cells, &places, placement, target)? {
+        return Ok(Footprint { grid: keeping_detail(size, extent), period: Some(period) });
     }
-    Ok(Footprint { grid: suggested?, period })
+    let suggested = raster.suggest_grid(target)?;
+    // No cell need lie on a pole or on the antimeridian for the data to reach it.
+    let rim = if goes_all_round {
+        Bounds::new(-180.0, on_earth.min_y, 180.0, on_earth.max_y).outline(STEPS)
+    } else {
+        Vec::new()
+    };
+    let reached = |place: &Point| place.y.abs() == 90.0 || placement.crs.is_geographic();
+    let rim: Vec<Point> = rim.into_iter().filter(reached).collect();
+    let rim_places = Crs::wgs84()?.transformer_to(target)?.transform(&rim)?;
+    let in_same_degrees = placement.crs.is_geographic() && period == Some(placement.crs.full_turn());
+    let columns =
+        raster.transform().filter(|_| in_same_degrees).map(|transform| (transform.c, transform.resolution()[0]));
+    let extent = Bounds::of(places.into_iter().chain(rim_places.iter().copied())).unwrap_or(suggested.bounds());
+
+    let has_run_away = extent.width().max(extent.height()) > RUNAWAY * target.full_turn()
+        || !rim_places.iter().all(Point::is_somewhere);
+    let grid = match period {
+        _ if has_run_away => {
+            within_area_of_use(&cells, rim, placement, target)?.map_or(suggested, |extent| keeping_detail(size, extent))
+        }
+        Some(turn) if goes_all_round => once_round(suggested, &extent, turn, columns, whole),
+        _ if covers(&suggested, &extent, whole) => suggested,
+        _ => keeping_detail(size, extent),
+    };
+    Ok(Footprint { grid, period })
+}
+
+/// Cells among which lie the raster's extremes, and their places. Those lie on its outline, unless that is off the Earth or goes round it.
+fn extremes(size: Size, placement: &Placement, target: &Crs, goes_all_round: bool) -> Result<(Vec<Point>, Vec<Point>)> {
+    let outline = size.rectangle().outline(STEPS);
+    let places = placement.locate(&outline, target)?;
+    if !goes_all_round && places.iter().all(Point::is_somewhere) {
+        return Ok((outline, places));
+    }
+    let cells = on_the_earth(&size.rectangle(), |cells| placement.locate(cells, target))?;
+    let places = placement.locate(&cells, target)?;
+    Ok((cells, places))
+}
+
+fn covers(grid: &Grid, extent: &Bounds, whole: bool) -> bool {
+    let (have, slack) = (grid.bounds(), grid.transform.resolution()[0] * if whole { 1e-6 } else { 1.0 });
+    let gaps =
+        [have.min_x - extent.min_x, have.min_y - extent.min_y, extent.max_x - have.max_x, extent.max_y - have.max_y];
+    gaps.iter().all(|gap| *gap <= slack)
+}
+
+/// For longitudes of 0 to 360, GDAL may suggest more than a turn, with some places twice.
+/// `columns` is a geographic source's western edge and cell width, which are kept so as not to shift by part of a cell.
+fn once_round(suggested: Grid, extent: &Bounds, turn: f64, columns: Option<(f64, f64)>, whole: bool) -> Grid {
+    let (have, [cell, _]) = (suggested.bounds(), suggested.transform.resolution());
+    let latitudes = Bounds::new(have.min_x, extent.min_y, have.max_x, extent.max_y);
+    if (have.width() - turn).abs() <= cell / 2.0 && covers(&suggested, &latitudes, whole) {
+        return suggested;
+    }
+    let cell = columns.map_or(cell, |(_, width)| width);
+    let counts = [turn, extent.height()].map(|length| (length / cell).round().max(1.0));
+    let cell = [turn / counts[0], extent.height() / counts[1]];
+    let west = columns.map_or(-turn / 2.0, |(corner, _)| corner - ((corner + turn / 2.0) / cell[0]).round() * cell[0]);
+    north_up(&Bounds { min_x: west, ..*extent }, cell, counts)
 }
 
 /// Square cells, as many along the diagonal as the source has. That is GDAL's rule too.
 fn keeping_detail(source: Size, extent: Bounds) -> Grid {
     let cell = extent.width().hypot(extent.height()) / f64::from(source.width).hypot(source.height.into());
-    north_up(&extent, [cell, cell], [extent.width(), extent.height()].map(|length| (length / cell).ceil()))
+    north_up(&extent, [cell, cell], [extent.width(), extent.height()].map(|length| (length / cell - 1e-6).ceil()))
 }
 
 /// If the target's map tears the raster, its extent with the western part moved on past the eastern edge, and by how much.
-fn across_the_edge(size: Size, placement: &Placement, target: &Crs) -> Result<Option<(Bounds, f64)>> {
-    let mut cells = size.rectangle().outline(STEPS);
-    let mut places = placement.locate(&cells, target)?;
-    // A full disc has no corners.
-    if !places.iter().all(Point::is_somewhere) {
-        cells = size.rectangle().lattice(2 * STEPS);
-        places = placement.locate(&cells, target)?;
-    }
+fn across_the_edge(
+    cells: &[Point],
+    places: &[Point],
+    placement: &Placement,
+    target: &Crs,
+) -> Result<Option<(Bounds, f64)>> {
+    let mut places = places.to_vec();
     let Some(torn) = Bounds::of(places.iter().copied()).filter(|bounds| bounds.width() > target.full_turn() / 4.0)
     else {
         return Ok(None);
@@ -73,7 +126,7 @@ fn across_the_edge(size: Size, placement: &Placement, target: &Crs) -> Result<Op
     if !target.is_geographic() && !are_same_places(&western, &places[..widest_gap], target)? {
         return Err(Error::invalid_argument(format!(
             "The raster lies across the edge of the map in {}, which would tear it into two far-apart pieces. Choose a CRS centred on the data, such as its UTM zone.",
-            target.name()
+            target.label()
         )));
     }
     call::warn(
@@ -96,14 +149,28 @@ fn are_same_places(first: &[Point], second: &[Point], crs: &Crs) -> Result<bool>
         .all(|(a, b)| a.distance_to(b) < 1e-6))
 }
 
+/// Whether the grid has cells off the map that PROJ would still find a place for, as in the corners of a sinusoidal world.
+/// They would be filled with a second copy of the data. Past the edge of a cylindrical map that copy is what is asked for.
+pub fn has_ghosts(grid: &Grid, crs: &Crs) -> Result<bool> {
+    let Some(base) = crs.geographic().ok().filter(|_| !crs.is_geographic()) else { return Ok(false) };
+    let points: Vec<Point> =
+        grid.size.rectangle().lattice(16).into_iter().map(|cell| grid.transform.apply(cell)).collect();
+    let places = crs.transformer_to(&base)?.transform(&points)?;
+    let nearer_the_equator: Vec<Point> = places.iter().map(|place| Point::new(place.x, place.y / 2.0)).collect();
+    let to_map = base.transformer_to(crs)?;
+    let (returned, along_meridian) = (to_map.transform(&places)?, to_map.transform(&nearer_the_equator)?);
+    let far = crs.full_turn() / 1000.0;
+    let is_ghost = |index: usize| {
+        points[index].distance_to(returned[index]) > far && (returned[index].x - along_meridian[index].x).abs() > 1e-3
+    };
+    Ok((0..points.len()).any(is_ghost))
+}
+
 /// The extent of the part whose latitudes the target is meant for.
-fn within_area_of_use(size: Size, placement: &Placement, target: &Crs) -> Result<Option<Bounds>> {
+fn within_area_of_use(cells: &[Point], rim: Vec<Point>, placement: &Placement, target: &Crs) -> Result<Option<Bounds>> {
     let Some(area) = target.area_of_use().map(|area| area.bounds) else { return Ok(None) };
     let wgs84 = Crs::wgs84()?;
-    let mut places = placement.locate(&size.rectangle().lattice(STEPS), &wgs84)?;
-    if placement.wgs84_bounds()?.is_some_and(|bounds| bounds.width() == 360.0) {
-        places.extend([-180.0, 180.0].map(|edge| Point::new(edge, places[places.len() / 2].y)));
-    }
+    let mut places = [placement.locate(cells, &wgs84)?, rim].concat();
     places.iter_mut().for_each(|place| place.y = place.y.clamp(area.min_y, area.max_y));
     call::warn(
         "clipped_to_area_of_use",

@@ -26,7 +26,14 @@ pub struct GridOptions {
 }
 
 impl GridOptions {
-    pub fn resolve(&self, raster: &Raster, placement: &Placement, dst_crs: Option<&str>) -> Result<(Crs, Grid)> {
+    /// With `whole`, the default extent leaves out not even part of a cell.
+    pub fn resolve(
+        &self,
+        raster: &Raster,
+        placement: &Placement,
+        dst_crs: Option<&str>,
+        whole: bool,
+    ) -> Result<(Crs, Grid)> {
         let stated = dst_crs.map(Crs::parse).transpose()?;
         let (target, copied) = match (&self.like, stated) {
             (Some(like), stated) => self.copy(like, stated).map(|(crs, grid)| (crs, Some(grid)))?,
@@ -39,7 +46,7 @@ impl GridOptions {
         };
         // Fails plainly where there is no way between the two.
         placement.crs.transformer_to(&target)?;
-        let footprint = footprint::find(raster, placement, &target)?;
+        let footprint = footprint::find(raster, placement, &target, whole)?;
         let grid = copied.map_or_else(|| self.shape(&footprint, &target), Ok)?;
         require_overlap(&grid.bounds(), &footprint, &target)?;
         Ok((target, grid))
@@ -151,7 +158,7 @@ fn require_overlap(extent: &Bounds, footprint: &Footprint, target: &Crs) -> Resu
             "The output would be empty: it covers [{}], and the data lies at [{}] in {} ({}). Give bounds in dst_crs, with x first.",
             list(extent),
             list(&data),
-            target.name(),
+            target.label(),
             target.unit().name
         ),
     ))

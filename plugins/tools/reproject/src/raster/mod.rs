@@ -1,5 +1,6 @@
 //! `raster_reproject`.
 
+mod audit;
 mod footprint;
 mod grid;
 mod margin;
@@ -144,14 +145,21 @@ impl Tool for RasterReproject {
             );
         }
         let nodata = margin.apply(&raster, &layout)?;
-        warn_of_loose_control_points(&raster, &raster.placement(self.source.uri.name())?)?;
+        audit::check_control_points(&raster, &raster.placement(self.source.uri.name())?)?;
+        audit::check_wide_integers(&raster)?;
 
         let (writer, warp) = (layout.create()?, Warp::new(&raster));
         warp.set_resampling(&word(self.resampling));
-        call::begin_step("Reprojecting", 0.95);
+        if footprint::has_ghosts(&grid, &target_crs)? {
+            warp.check_round_trip();
+        }
+        call::begin_step("Reprojecting", 0.92);
         warp.run(&writer)?;
-        call::begin_step("Finishing the file", 1.0);
+        call::begin_step("Finishing the file", 0.96);
         writer.finish()?;
+        if self.resampling == Resampling::Sum {
+            audit::compare_totals(&raster, &self.output.written().raster()?)?;
+        }
 
         let (src_crs, dst_crs) = (source_crs.text(), target_crs.text());
         Ok(Reprojected {
@@ -182,7 +190,8 @@ impl RasterReproject {
             raster = with_nan_declared;
         }
         let placement = raster.placement(&dataset.name)?;
-        let (target_crs, grid) = self.grid.resolve(&raster, &placement, self.dst_crs.as_deref())?;
+        let (target_crs, grid) =
+            self.grid.resolve(&raster, &placement, self.dst_crs.as_deref(), self.resampling == Resampling::Sum)?;
         crate::check_heights(&placement.crs, &target_crs)?;
 
         let dtype = self.output_dtype(&raster)?;
@@ -263,29 +272,4 @@ fn cell_growth(raster: &Raster, placement: &Placement, target: &Crs, grid: &Grid
         values.get(values.len() / 2).copied()
     };
     Ok(json!({"cell_side_ratio": median(sides), "cell_area_ratio": median(areas)}))
-}
-
-fn warn_of_loose_control_points(raster: &Raster, placement: &Placement) -> Result<()> {
-    let points = raster.control_points();
-    if raster.transform().is_some() {
-        return Ok(());
-    }
-    let centre = raster.size().centre();
-    let cells: Vec<_> = [centre, Point::new(centre.x + 1.0, centre.y)]
-        .into_iter()
-        .chain(points.iter().map(|point| point.cell))
-        .collect();
-    let fitted = placement.locate(&cells, &placement.crs)?;
-    let squares: f64 =
-        fitted[2..].iter().zip(&points).map(|(fitted, point)| fitted.distance_to(point.place).powi(2)).sum();
-    let cells_off = (squares / points.len() as f64).sqrt() / fitted[0].distance_to(fitted[1]);
-    call::warn(
-        "placed_by_control_points",
-        format!(
-            "The raster was placed by a polynomial through {} ground control points, which misses them by {} cells (root mean square). Terrain is not corrected for.",
-            points.len(),
-            report::rounded(cells_off)
-        ),
-    );
-    Ok(())
 }

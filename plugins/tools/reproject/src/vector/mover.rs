@@ -20,7 +20,7 @@ impl Mover {
     pub fn new(source: &Crs, target: &Crs) -> Result<Self> {
         Ok(Self {
             transformer: source.transformer_to(target)?,
-            target_name: target.name(),
+            target_name: target.label(),
             is_geographic: target.is_geographic(),
             full_turn: target.full_turn(),
             cut: Vec::new(),
