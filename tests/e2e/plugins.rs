@@ -27,7 +27,7 @@ fn a_misbehaving_guest_costs_one_call() {
         server.call("misbehave", &fault("print")).ok();
     }
     let peek = with(&fault("read_file"), json!({"other": space.path("sites.geojson")}));
-    assert_eq!(server.call("misbehave", &peek).ok()["text"], "None 0");
+    assert_eq!(server.call("misbehave", &peek).ok()["text"], "None None");
     assert_eq!((server.host(), space.visible_files()), (host, before));
 }
 

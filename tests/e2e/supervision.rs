@@ -50,8 +50,9 @@ fn a_host_that_ignores_a_cancellation_is_replaced_and_its_other_calls_are_retrie
 fn a_host_that_ignores_a_deadline_is_replaced() {
     let space = Space::new();
     let mut server = space.serve_unruly(&["--timeout", "3"]);
-    let id = server.begin_and_see_progress("misbehave", &json!({"fault": "sleep", "uri": "dem.tif"}));
+    let id = server.begin_and_see_progress("misbehave", &json!({"fault": "loop", "uri": "dem.tif"}));
     let host = server.host().unwrap();
+    server.signal_host("STOP");
     server.reply(id).fails("deadline_exceeded");
     assert!(!is_running(host));
     server.call("misbehave", &json!({"fault": "none", "uri": "dem.tif"})).ok();

@@ -13,7 +13,6 @@ plugin! { name: "unruly", capabilities: ["crs", "raster"], tools: [Misbehave, Or
 enum Fault {
     None,
     Loop,
-    Sleep,
     Panic,
     EatMemory,
     OverflowStack,
@@ -64,7 +63,6 @@ impl Tool for Misbehave {
         match self.fault {
             Fault::None | Fault::WriteInPlan => {}
             Fault::Loop => spin(),
-            Fault::Sleep => std::thread::sleep(std::time::Duration::from_secs(3600)),
             Fault::Panic => panic!("as requested"),
             Fault::EatMemory => loop {
                 black_box(vec![1u8; 16 << 20].leak());
@@ -82,7 +80,7 @@ impl Tool for Misbehave {
                 height: u32::MAX,
             })?),
             Fault::ReadFile => {
-                text = format!("{:?} {:?}", std::fs::read_to_string(&self.other).ok(), std::env::vars().count())
+                text = format!("{:?} {:?}", std::fs::read_to_string(&self.other).ok(), std::env::var_os("TMPDIR"))
             }
             Fault::ReadUngranted => drop(Dataset { name: self.other.clone(), ..self.uri.dataset() }.raster()?),
             Fault::WriteUngranted => self.write(&self.other)?,
