@@ -34,7 +34,7 @@ has_gdal() {
   if [ -d "$tools/gdal" ]; then
     export PATH=$tools/gdal/bin:$PATH PKG_CONFIG_PATH=$tools/gdal/lib/pkgconfig:$tools/gdal/share/pkgconfig
   fi
-  have gdalwarp && have pkg-config && pkg-config --atleast-version=3.6 gdal && pkg-config --atleast-version=9.1 proj
+  have gdalwarp && have pkg-config && pkg-config 'gdal >= 3.6' 'gdal < 3.13' 'proj >= 9.1'
 }
 
 need_gdal() {
@@ -60,7 +60,7 @@ need_python() { # folder, requirements file
   cmp -s "$2" "$tools/$1/installed" && return
   python3 -c 'import ensurepip' 2>/dev/null || install python python3-venv python python
   say "installing $2 into $tools/$1"
-  PATH=$PATH:$tools/python/bin python3 -m venv --clear "$tools/$1"
+  PATH=$tools/python/bin:$PATH python3 -m venv --clear "$tools/$1"
   "$tools/$1/bin/pip" install --quiet --requirement "$2"
   cp "$2" "$tools/$1/installed"
 }
@@ -69,6 +69,7 @@ build() { need_gdal; need_wasm; cargo build --release --locked; }
 
 run_tests() {
   need_gdal; need_wasm; need_python venv tests/requirements.txt
+  export PATH=$PATH:$tools/procps/bin
   have pgrep || install procps procps proctools procps-ng
   # The tests on real files are reported as ignored unless there is a folder of them.
   cargo test --workspace --locked --no-fail-fast -- ${GEOWARRANT_TEST_DATA:+--include-ignored} "$@"

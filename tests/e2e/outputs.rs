@@ -1,6 +1,6 @@
 //! Outputs arrive whole or not at all, with their provenance.
 
-use std::process::Command;
+use std::process::{Command, Stdio};
 
 use crate::support::*;
 
@@ -45,6 +45,9 @@ fn overwriting_removes_stale_sidecars_and_only_those() {
     space.write("orphan.tif.aux.xml", "<PAMDataset><SRS>EPSG:4326</SRS></PAMDataset>");
     let orphan = with(&warp("dem.tif", "EPSG:32632", "cubic"), json!({"output": "orphan.tif", "overwrite": false}));
     assert_contains(server.call(TOOL, &orphan).fails("output_exists"), "orphan.tif.aux.xml");
+    space.run("gdal_translate -q -of EHdr dem.tif grid.bil");
+    let beside_input = with(&orphan, json!({"uri": "grid.bil", "output": "grid.asc", "overwrite": true}));
+    assert_contains(server.call(TOOL, &beside_input).fails("output_exists"), "grid.bil");
     space.run("ogr2ogr roads.shp sites.geojson");
     assert_contains(
         server.call(TOOL, &with(&orphan, json!({"output": "roads.asc", "overwrite": true}))).fails("output_exists"),
@@ -83,6 +86,11 @@ fn in_a_geopackage_the_unit_is_the_layer() {
         side_by_side.into_iter().for_each(|id| drop(server.reply(id).ok()));
         assert_eq!(space.run("ogrinfo -q shared.gpkg").lines().count(), 6);
         assert_eq!(ogr_features(&space, "shared.gpkg kept"), kept);
+
+        let in_place =
+            |n| with(&arguments, json!({"uri": "shared.gpkg", "layer": "kept", "output_layer": format!("own{n}")}));
+        let side_by_side = [0, 1].map(|n| server.begin("vector_reproject", &in_place(n)));
+        side_by_side.into_iter().for_each(|id| drop(server.reply(id).ok()));
     }
 }
 
@@ -101,6 +109,42 @@ fn a_geopackage_that_is_open_elsewhere_is_read_whole_or_not_at_all() {
     if cfg!(target_os = "linux") {
         assert_eq!(space.serve().call("vector_info", &json!({"uri": "live.gpkg"})).ok()["feature_count"], 2);
     }
+}
+
+#[test]
+fn a_geopackage_is_not_swapped_under_an_editor_that_has_changed_nothing_yet() {
+    let space = Space::new();
+    space.run("ogr2ogr -nln sites live.gpkg sites.geojson");
+    let hold = "import sqlite3; db = sqlite3.connect('live.gpkg'); db.execute('pragma journal_mode=wal'); db.execute('select * from sites').fetchall(); open('ready', 'w'); input()";
+    let mut editor = python()
+        .args(["-c", hold])
+        .current_dir(space.path(""))
+        .stdin(Stdio::piped())
+        .stderr(Stdio::null())
+        .spawn()
+        .unwrap();
+    wait_until("the editor has it open", || space.path("ready").exists());
+    let (mut server, arguments) =
+        (space.serve(), json!({"uri": "sites.geojson", "output": "live.gpkg", "dst_crs": "EPSG:4326"}));
+    server.call("vector_reproject", &arguments).fails("output_busy");
+    editor.wait().unwrap();
+    server.justified("vector_reproject", &arguments).ok();
+    assert_eq!(space.run("ogrinfo -q live.gpkg").lines().count(), 2);
+}
+
+#[test]
+fn a_source_that_changes_behind_a_vrt_stops_the_commit() {
+    let space = Space::new();
+    space.run("gdalbuildvrt -q mosaic.vrt dem.tif");
+    let mut server = space.serve();
+    let arguments =
+        server.answer(TOOL, &with(&warp("mosaic.vrt", "EPSG:32632", "lanczos"), json!({"width": 3000}))).ok().unwrap();
+    let id = server.begin_and_see_progress(TOOL, &arguments);
+    server.signal_host("STOP");
+    space.write("dem.tif", space.read("dem.tif"));
+    server.signal_host("CONT");
+    assert_contains(server.reply(id).fails("input_changed"), "dem.tif");
+    assert!(!space.path("out.tif").exists());
 }
 
 #[test]
@@ -220,4 +264,19 @@ fn a_full_disk_fails_the_call_and_frees_its_space() {
             "mount -t tmpfs -o size=600k none \"$PWD\"",
         ),
     );
+}
+
+#[test]
+#[ignore = "needs user namespaces; runs with the tests on real files"]
+fn a_full_disk_mounted_inside_the_workspace_keeps_the_old_dataset_whole() {
+    let space = Space::new();
+    let line: Vec<_> = (0..30_000).map(|n| [10.0 + f64::from(n) * 1e-5, 47.0]).collect();
+    space.write("long.geojson", feature_collection(4326, &[json!({"type": "LineString", "coordinates": line})]));
+    let setup = "mkdir small && mount -t tmpfs -o size=200k none small";
+    let mut server = serve_after(&space, &["unshare", "--map-root-user", "--mount", "sh"], setup);
+    let from = |uri| json!({"uri": uri, "output": "small/out.shp", "dst_crs": "EPSG:32632", "overwrite": true});
+    server.justified("vector_reproject", &from("sites.geojson")).ok();
+    server.call("vector_reproject", &from("long.geojson")).fails("disk_full");
+    assert_eq!(server.call("vector_info", &json!({"uri": "small/out.shp"})).ok()["feature_count"], 3);
+    assert_eq!(space.files(".preflight/staging"), [""; 0]);
 }

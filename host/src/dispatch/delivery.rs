@@ -1,6 +1,6 @@
 //! Committing a call's outputs, each with its provenance.
 
-use super::grant::Grant;
+use super::grant::{Grant, Versions};
 use crate::geo::{self, Staged};
 use crate::plugins::ToolEntry;
 use crate::protocol::{Control, Error, Event, Libraries, Object, Result};
@@ -16,7 +16,7 @@ pub struct Call<'a> {
 }
 
 impl Call<'_> {
-    pub fn commit(&self, outputs: &[Staged], control: &Control) -> Result<()> {
+    pub fn commit(&self, outputs: &[Staged], versions: &Versions, control: &Control) -> Result<()> {
         if outputs.is_empty() {
             return Ok(());
         }
@@ -25,7 +25,7 @@ impl Call<'_> {
         };
         let inputs = self.grant.inputs.iter().map(|input| describe_input(&input.path)).collect::<Result<Vec<_>>>()?;
         let records = outputs.iter().map(|output| self.record(&inputs, output, control)).collect::<Result<Vec<_>>>()?;
-        self.grant.require_unchanged_inputs()?;
+        versions.require_unchanged()?;
         outputs.iter().try_for_each(|output| output.delivery.check(&output.target))?;
 
         control.check()?;

@@ -13,7 +13,6 @@ pub struct Input {
     pub kind: String,
     /// It is the `uri` argument, which shared arguments such as `layer` describe.
     pub is_main: bool,
-    stamp: Option<Stamp>,
 }
 
 #[derive(Default)]
@@ -37,12 +36,9 @@ impl Grant {
                 };
                 *text = path.to_string();
                 match marked.role {
-                    Role::Input => grant.inputs.push(Input {
-                        stamp: path.stamp(),
-                        path,
-                        kind: marked.kind.clone(),
-                        is_main: marked.at == ["uri"],
-                    }),
+                    Role::Input => {
+                        grant.inputs.push(Input { path, kind: marked.kind.clone(), is_main: marked.at == ["uri"] })
+                    }
                     Role::Output if grant.outputs.iter().any(|other| other.path == path) => {
                         return Err(Error::invalid_argument(format!(
                             "Two outputs are both {path}. Give each its own name."
@@ -54,17 +50,23 @@ impl Grant {
         }
         Ok(grant)
     }
+}
 
-    /// What was justified must be what was read.
-    pub fn require_unchanged_inputs(&self) -> Result<()> {
-        match self
-            .inputs
-            .iter()
-            .find(|input| input.path.metadata().is_ok_and(|found| found.is_file()) && input.path.stamp() != input.stamp)
-        {
-            Some(input) => Err(Error::new(
+/// The versions of the files behind a call's inputs, since what was justified must be what is read.
+pub struct Versions(Vec<(CheckedPath, Option<Stamp>)>);
+
+impl Versions {
+    pub fn of(files: impl IntoIterator<Item = CheckedPath>) -> Self {
+        // A folder changes when an output is staged in it.
+        let files = files.into_iter().filter(|file| file.metadata().is_ok_and(|found| found.is_file()));
+        Self(files.map(|file| (file.clone(), file.stamp())).collect())
+    }
+
+    pub fn require_unchanged(&self) -> Result<()> {
+        match self.0.iter().find(|(file, stamp)| file.stamp() != *stamp) {
+            Some((file, _)) => Err(Error::new(
                 "input_changed",
-                format!("{} changed while the call ran, so nothing was written. Repeat the call.", input.path),
+                format!("{file} changed while the call ran, so nothing was written. Repeat the call."),
             )),
             None => Ok(()),
         }

@@ -20,7 +20,7 @@ use crate::reflection::Gate;
 use crate::store;
 use crate::workspace::{Remembered, Workspace};
 use claims::Claims;
-use grant::Grant;
+use grant::{Grant, Versions};
 
 pub struct Host {
     catalog: Arc<Catalog>,
@@ -39,6 +39,7 @@ impl Host {
         let (name, tool) = (&request.tool, self.catalog.tool(&request.tool)?);
         let (mut arguments, answers) = arguments::read(tool, request.arguments)?;
         let grant = Grant::resolve(&self.workspace, tool, &mut arguments)?;
+        let _claim = self.claims.claim(&grant.outputs, control)?;
         let rights = Rights {
             control: control.clone(),
             limits: self.limits,
@@ -52,11 +53,11 @@ impl Host {
 
         let planned =
             self.runtime.tool(&tool.plugin, rights.clone(), |exports, store| exports.call_plan(store, name, &json))?;
+        let versions = Versions::of([rights.inputs.clone(), planned.files_read].concat());
         let mut decisions = decisions::planned(tool, planned.value)?;
         decisions.extend(decisions::watched(&self.catalog, name, &arguments, &grant));
         let settled = self.gate.pass(name, &decisions, &answers, &rights)?;
 
-        let _claim = self.claims.claim(&grant.outputs, control)?;
         let running = Rights { running: true, ..rights };
         let ran = self.run(tool, &json, running)?;
         let result = reply::complete(tool, &ran, &grant, &settled, &control.warnings())?;
@@ -68,7 +69,7 @@ impl Host {
             settled: &settled,
             libraries: &self.libraries,
         };
-        call.commit(&ran.staged, control)?;
+        call.commit(&ran.staged, &versions, control)?;
         Ok(result)
     }
 

@@ -125,12 +125,19 @@ impl HostProcess {
         compiler: Arc<Compiler>,
         settings: HostSettings,
     ) {
-        while let Some(Ok(message)) = self.kill.run_until_cancelled(frame::receive(&mut replies)).await {
-            match message {
-                FromHost::Event { id, event } => self.route(id, event),
-                FromHost::NeedCode { digest } => self.clone().supply_code(digest, compiler.clone()),
-                FromHost::Started(_) => break,
+        let mut listening = std::pin::pin!(async {
+            while let Ok(message) = frame::receive(&mut replies).await {
+                match message {
+                    FromHost::Event { id, event } => self.route(id, event),
+                    FromHost::NeedCode { digest } => self.clone().supply_code(digest, compiler.clone()),
+                    FromHost::Started(_) => break,
+                }
             }
+        });
+        // What it said before it was killed still counts: a call that began to commit must not be retried.
+        if self.kill.run_until_cancelled(&mut listening).await.is_none() {
+            let _ = child.start_kill();
+            listening.await;
         }
         let calls = self.calls.locked().take().unwrap_or_default();
         let _ = child.start_kill();

@@ -7,7 +7,7 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use cap_std::fs::Dir;
+use cap_std::fs::{Dir, MetadataExt};
 use serde::{Deserialize, Serialize};
 
 use super::stage::{JOURNAL, is_abandoned, lock_workspace, staging};
@@ -33,12 +33,10 @@ impl Delivery {
         if let Some(rival) = sidecars::rival(target) {
             return exists(format!("{target} would share its .prj file with {rival}. Choose another output name."));
         }
-        if let Some(log) = sidecars::live_log(target) {
+        if sidecars::live_log(target).is_some() || sidecars::is_locked_elsewhere(target) {
             return Err(Error::new(
                 "output_busy",
-                format!(
-                    "Another program has {target} open ({log} holds its changes). Close it there, or choose another output."
-                ),
+                format!("Another program has {target} open. Close it there, or choose another output."),
             ));
         }
         match (self, sidecars::existing(target).first()) {
@@ -84,13 +82,19 @@ impl Stage {
             Delivery::Replace => sidecars::existing(target),
             Delivery::New | Delivery::Update(_) => Vec::new(),
         };
-        let removals = stale.iter().map(|file| file.relative().to_owned());
-        let journal = Journal {
-            version: JOURNAL_VERSION,
-            removals: removals.filter(|file| moves.iter().all(|(_, to)| to != file)).collect(),
-            moves,
-        };
-        self.carry_out(&journal).map_err(failed)
+        let replaced: Vec<_> =
+            moves.iter().map(|(_, to)| CheckedPath::new(target.root().clone(), to.clone())).collect();
+        let removals = stale.iter().filter(|file| !replaced.iter().any(|new| new == *file || new.is_same_file(file)));
+        let removals = removals.map(|file| file.relative().to_owned()).collect();
+        let mut journal = Journal { version: JOURNAL_VERSION, moves, removals };
+        self.carry_out(&mut journal).map_err(|cause| {
+            if self.folder.child(JOURNAL).exists() {
+                let action = format!("finish writing {target}, which is part old and part new until the next start or commit completes it");
+                return Error::io(&action, &cause);
+            }
+            journal.moves.iter().for_each(|(from, _)| _ = dir.remove_file(from));
+            failed(cause)
+        })
     }
 
     /// What a commit would move, the main file first.
@@ -110,13 +114,20 @@ impl Stage {
         Ok(moves)
     }
 
-    fn carry_out(&self, journal: &Journal) -> io::Result<()> {
+    fn carry_out(&self, journal: &mut Journal) -> io::Result<()> {
         let dir = self.folder.root().dir();
-        for folder in journal.moves.iter().filter_map(|(_, to)| to.parent()) {
-            dir.create_dir_all(folder)?;
+        for (from, to) in &mut journal.moves {
+            let folder = Path::new(".").join(to.parent().unwrap_or(Path::new("")));
+            dir.create_dir_all(&folder)?;
+            // Copying to another disk can fail for space, so it is done while nothing has been replaced.
+            if dir.metadata(&folder)?.dev() != dir.metadata(&*from)?.dev() {
+                let landed = folder.join(format!(".geowarrant-new-{}", to.file_name().unwrap_or_default().display()));
+                move_file(dir, from, &landed)?;
+                *from = landed;
+            }
         }
         let (draft, path) = (self.folder.child("journal.draft"), self.folder.child(JOURNAL));
-        write_synced(dir, draft.relative(), &serde_json::to_vec(journal)?)?;
+        write_synced(dir, draft.relative(), &serde_json::to_vec(&*journal)?)?;
         dir.rename(draft.relative(), dir, path.relative())?;
         sync_folder(dir, self.folder.relative());
         let outcome = journal.apply(dir);

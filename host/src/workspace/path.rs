@@ -90,6 +90,11 @@ impl CheckedPath {
         entries.map(|entry| Ok(entry?.file_name().to_string_lossy().into_owned())).collect()
     }
 
+    /// Where letter case is ignored, two names can be one file.
+    pub fn is_same_file(&self, other: &Self) -> bool {
+        self.stamp().zip(other.stamp()).is_some_and(|(a, b)| a.inode == b.inode)
+    }
+
     /// None for a file that does not exist.
     pub fn stamp(&self) -> Option<Stamp> {
         let found = self.metadata().ok()?;

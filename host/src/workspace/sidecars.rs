@@ -1,5 +1,7 @@
 //! Which files make up one dataset.
 
+use std::os::fd::AsRawFd;
+
 use super::CheckedPath;
 
 /// Added to the whole file name, for any format.
@@ -38,16 +40,25 @@ pub fn existing(main: &CheckedPath) -> Vec<CheckedPath> {
 
 /// Another dataset that shares a sidecar's name with `main`, as `a.shp` and `a.asc` share `a.prj`.
 pub fn rival(main: &CheckedPath) -> Option<CheckedPath> {
-    let other = match main.extension().as_str() {
-        "shp" => "asc",
-        "asc" => "shp",
-        _ => return None,
-    };
-    Some(main.sibling(&format!("{}.{other}", main.stem()))).filter(CheckedPath::exists)
+    const WITH_PRJ: &[&str] = &["shp", "asc", "bil", "bip", "bsq", "flt", "sdat"];
+    let own = Some(main.extension()).filter(|own| WITH_PRJ.contains(&own.as_str()))?;
+    let others =
+        WITH_PRJ.iter().filter(|other| **other != own).flat_map(|other| [other.to_string(), other.to_uppercase()]);
+    others.map(|other| main.sibling(&format!("{}.{other}", main.stem()))).find(CheckedPath::exists)
 }
 
-/// The log of a GeoPackage that another program has open, with changes that are not in the main file yet.
+/// The log of a GeoPackage that another program has open, with changes that are not settled in the main file yet.
 pub fn live_log(main: &CheckedPath) -> Option<CheckedPath> {
-    let log = main.sibling(&format!("{}-wal", main.file_name()));
-    log.metadata().is_ok_and(|found| found.len() > 0).then_some(log)
+    let logs = ["wal", "journal"].map(|kind| main.sibling(&format!("{}-{kind}", main.file_name())));
+    logs.into_iter().find(|log| log.metadata().is_ok_and(|found| found.len() > 0))
+}
+
+/// SQLite locks a file for as long as it has it open in WAL mode, as editors do. Replacing it would lose their later edits.
+pub fn is_locked_elsewhere(main: &CheckedPath) -> bool {
+    // SAFETY: zeros are a valid `flock` that spans the whole file, and the descriptor is open during the call.
+    main.open().is_ok_and(|file| unsafe {
+        let mut lock: libc::flock = std::mem::zeroed();
+        lock.l_type = libc::F_WRLCK as _;
+        libc::fcntl(file.as_raw_fd(), libc::F_GETLK, &mut lock) == 0 && lock.l_type != libc::F_UNLCK as libc::c_short
+    })
 }

@@ -106,6 +106,9 @@ impl Walk<'_> {
             ));
         }
         self.files.extend(sidecars::existing(&on_disk));
+        // A link is listed under its own name too, since it can be pointed elsewhere.
+        let folder = plain.parent().and_then(|folder| workspace().locate(folder));
+        self.files.extend(folder.zip(plain.file_name()).map(|(folder, name)| folder.child(&name.to_string_lossy())));
         self.dataset(&joined.to_string_lossy(), depth)
     }
 

@@ -1,5 +1,7 @@
 //! What an output layer will be, and whether its format and its destination allow that.
 
+use std::io::Read;
+
 use gdal::vector::LayerAccess;
 
 use super::Layer;
@@ -8,7 +10,7 @@ use crate::geo::crs::Crs;
 use crate::geo::open::{self, Kind};
 use crate::geo::output::unsupported_format;
 use crate::protocol::{Error, Result};
-use crate::workspace::Delivery;
+use crate::workspace::{Delivery, sidecars};
 
 /// Which CRSs a format can name. Given another, drivers write the coordinates anyway, and readers take them for degrees.
 #[derive(PartialEq)]
@@ -133,6 +135,8 @@ impl Layout {
         }
         let delivery = match path.stamp() {
             Some(stamp) if format.driver == "GPKG" && self.joins_geopackage()? => Delivery::Update(stamp),
+            // If another server makes the file meanwhile, its layers must not be replaced with it.
+            None if format.driver == "GPKG" && sidecars::existing(path).is_empty() => Delivery::New,
             _ => self.destination.delivery(),
         };
         delivery.check(path).map(|()| delivery)
@@ -141,7 +145,7 @@ impl Layout {
     /// Whether the existing file is a GeoPackage, in which only this one layer may change.
     fn joins_geopackage(&self) -> Result<bool> {
         let (path, name) = (&self.destination.path, self.layer_name());
-        if !path.open().and_then(starts_as_sqlite).unwrap_or(false) {
+        if !path.open().and_then(starts_as_sqlite).map_err(|cause| Error::io(&format!("read {path}"), &cause))? {
             return Ok(false);
         }
         let existing = open::open(path, Kind::Any, &[])?.dataset;
@@ -157,8 +161,8 @@ impl Layout {
     }
 }
 
-fn starts_as_sqlite(mut file: std::fs::File) -> std::io::Result<bool> {
-    let mut magic = [0; 16];
-    std::io::Read::read_exact(&mut file, &mut magic)?;
-    Ok(&magic == b"SQLite format 3\0")
+fn starts_as_sqlite(file: std::fs::File) -> std::io::Result<bool> {
+    let mut magic = Vec::new();
+    file.take(16).read_to_end(&mut magic)?;
+    Ok(magic == b"SQLite format 3\0")
 }

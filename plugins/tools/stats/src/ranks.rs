@@ -65,20 +65,26 @@ impl Ranks {
     pub fn count<T: Cell>(&mut self, values: &[T]) {
         (self.key_bits, self.value_of) = (T::KEY_BITS, |key| T::from_key(key).into());
         let counts = &mut self.first_counts[..DIGITS];
-        match self.lowest_integer {
-            Some(lowest) => {
+        match (self.lowest_integer, &mut self.tails) {
+            (Some(lowest), _) => {
                 values.iter().for_each(|value| counts[usize::from(((*value).into() - lowest) as i32 as u16)] += 1)
             }
-            None => values.iter().for_each(|value| counts[first_digit(value.key())] += 1),
+            (None, None) => values.iter().for_each(|value| counts[first_digit(value.key())] += 1),
+            (None, Some(tails)) => {
+                if !tails.count(values, counts) {
+                    tails.complete(counts);
+                    self.tails = None;
+                }
+            }
         }
-        self.tails.take_if(|tails| !tails.count(values));
     }
 
     /// Ends the first pass. Ranks count from 0.
     pub fn want(&mut self, mut ranks: Vec<u64>) {
         ranks.sort_unstable();
         ranks.dedup();
-        let seen = std::mem::take(&mut self.first_counts);
+        let mut seen = std::mem::take(&mut self.first_counts);
+        self.tails.iter().for_each(|tails| tails.complete(&mut seen));
         self.divide(Bucket { prefix: 0, bits: 0, below: 0, count: u64::MAX, ranks, seen });
         let Some(tails) = self.tails.take() else { return };
         for bucket in std::mem::take(&mut self.waiting) {
@@ -202,7 +208,7 @@ mod tests {
         check(&values, Ranks::new(integer_range, None));
         if T::KEY_BITS == 32 && integer_range.is_none() {
             // With room for every digit's table, and for only two.
-            [64 << 20, 300_000].into_iter().for_each(|bytes| check(&values, Ranks::new(None, Some(Tails::new(bytes)))));
+            [64 << 20, 200_000].into_iter().for_each(|bytes| check(&values, Ranks::new(None, Some(Tails::new(bytes)))));
         }
     }
 

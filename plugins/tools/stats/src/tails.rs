@@ -11,12 +11,12 @@ const BATCH: usize = 1 << 14;
 /// One is noted for every 256 cells at most.
 const MAX_CARRIES: usize = 1 << 22;
 const UNSEEN: u16 = u16::MAX;
-/// The table that digits without one share, and that nobody reads.
-const SHARED: u16 = 0;
+const NO_TABLE: u16 = u16::MAX - 1;
 
 #[derive(Default)]
 struct Table {
     waiting: Vec<u16>,
+    counted: u64,
     /// Empty until the first batch, so a rare digit stays small.
     counters: Vec<u8>,
     /// A tail, for each time that its counter wrapped.
@@ -31,23 +31,22 @@ pub struct Tails {
 
 impl Tails {
     pub fn new(max_bytes: usize) -> Self {
-        Self {
-            table_of_digit: vec![UNSEEN; TAILS],
-            tables: vec![Table::default()],
-            max_tables: max_bytes / (TAILS + 2 * BATCH),
-        }
+        Self { table_of_digit: vec![UNSEEN; TAILS], tables: Vec::new(), max_tables: max_bytes / (TAILS + 2 * BATCH) }
     }
 
-    /// False once it has outgrown its memory, and should be dropped.
+    /// Digits without a table are counted in `first_counts`. False once it has outgrown its memory, and should be dropped.
     #[must_use]
-    pub fn count<T: Cell>(&mut self, values: &[T]) -> bool {
+    pub fn count<T: Cell>(&mut self, values: &[T], first_counts: &mut [u64]) -> bool {
         let table_of_digit = &mut self.table_of_digit[..TAILS];
         for key in values.iter().map(|value| (value.key() >> 32) as u32) {
             let number = &mut table_of_digit[(key >> 16) as usize];
             if *number == UNSEEN {
                 *number = add_table(&mut self.tables, self.max_tables);
             }
-            let table = &mut self.tables[usize::from(*number)];
+            let Some(table) = self.tables.get_mut(usize::from(*number)) else {
+                first_counts[(key >> 16) as usize] += 1;
+                continue;
+            };
             table.waiting.push(key as u16);
             if table.waiting.len() == BATCH {
                 table.count_waiting();
@@ -56,10 +55,17 @@ impl Tails {
         self.tables.iter().map(|table| table.carries.len()).sum::<usize>() <= MAX_CARRIES
     }
 
+    /// Adds the digits that have a table.
+    pub fn complete(&self, first_counts: &mut [u64]) {
+        for (count, number) in first_counts.iter_mut().zip(&self.table_of_digit) {
+            *count +=
+                self.tables.get(usize::from(*number)).map_or(0, |table| table.counted + table.waiting.len() as u64);
+        }
+    }
+
     /// How many keys with this first digit had each tail.
     pub fn counts(&self, digit: usize) -> Option<Vec<u64>> {
-        let number = Some(self.table_of_digit[digit]).filter(|number| ![UNSEEN, SHARED].contains(number))?;
-        let table = &self.tables[usize::from(number)];
+        let table = self.tables.get(usize::from(self.table_of_digit[digit]))?;
         let mut counts: Vec<u64> = table.counters.iter().map(|count| u64::from(*count)).collect();
         counts.resize(TAILS, 0);
         table.waiting.iter().for_each(|tail| counts[usize::from(*tail)] += 1);
@@ -71,6 +77,7 @@ impl Tails {
 impl Table {
     #[inline(never)]
     fn count_waiting(&mut self) {
+        self.counted += self.waiting.len() as u64;
         self.counters.resize(TAILS, 0);
         let counters = &mut self.counters[..TAILS];
         // Reading the table in order brings it into the cache far faster than the increments would.
@@ -88,7 +95,7 @@ impl Table {
 #[cold]
 fn add_table(tables: &mut Vec<Table>, max_tables: usize) -> u16 {
     if tables.len() >= max_tables {
-        return SHARED;
+        return NO_TABLE;
     }
     tables.push(Table::default());
     tables.len() as u16 - 1
