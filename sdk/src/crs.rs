@@ -23,9 +23,14 @@ impl Crs {
         self.id().or_else(|| self.proj_string()).unwrap_or_else(|| self.wkt())
     }
 
+    /// Whether `name` is what PROJ or GDAL calls a CRS that has none.
+    pub fn is_placeholder_name(name: &str) -> bool {
+        ["unknown", "unnamed"].contains(&name.to_lowercase().as_str())
+    }
+
     /// What to call it in a message.
     pub fn label(&self) -> String {
-        let name = Some(self.name()).filter(|name| !["unknown", "unnamed"].contains(&name.to_lowercase().as_str()));
+        let name = Some(self.name()).filter(|name| !Self::is_placeholder_name(name));
         crate::report::clip(&name.unwrap_or_else(|| self.short_text()), 120)
     }
 

@@ -31,25 +31,24 @@ unsafe impl Send for Writer {}
 
 impl Writer {
     pub fn create(layout: &Layout, control: &Control) -> Result<Self> {
-        let delivery = layout.check()?;
+        let (delivery, format) = (layout.check()?, layout.format()?);
         let staged = Staged {
             stage: Stage::create(&layout.destination.path)?,
             target: layout.destination.path.clone(),
             delivery,
-            driver: layout.format()?.driver,
+            driver: format.driver,
             layer: Some(layout.layer_name()),
         };
         let dataset = open_for_writing(&staged, &layout.layer_name(), control)?;
         let (like, crs) = (layout.like.clone(), layout.crs.spatial_ref()?);
         // SAFETY: the layer is live.
         let id_column = like.with(|handle| unsafe { ffi::text(gdal_sys::OGR_L_GetFIDColumn(handle)) });
-        let mut options: Vec<String> = layout.format()?.layer_options.iter().map(|option| option.to_string()).collect();
+        let mut options: Vec<String> = format.layer_options.iter().map(|option| option.to_string()).collect();
         if staged.driver == "GPKG" {
             options.push(format!("FID={}", id_column.unwrap_or_else(|| unused_name(&like, "fid"))));
             options.push(format!("GEOMETRY_NAME={}", unused_name(&like, "geom")));
         }
         let (name, options) = (ffi::c_string(layout.layer_name())?, ffi::c_list(options)?);
-        let format = layout.format()?;
         let geometry_type = geometries::ogr_type(layout.geometry_type)?;
         // SAFETY: the dataset is open, the arguments outlive the calls, and the layer is used only if it is not null.
         let (layer, columns) = staged.attempt(control, || unsafe {

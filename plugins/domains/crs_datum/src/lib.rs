@@ -38,8 +38,7 @@ impl Domain for CrsDatum {
     fn canonicalise(&self) -> Result<Choice> {
         let crs = Crs::parse(&self.dst_crs)?;
         let method = crs.short_text();
-        let is_telling =
-            |name: &String| !["unknown", "unnamed"].contains(&name.to_lowercase().as_str()) && name.len() <= 300;
+        let is_telling = |name: &String| !Crs::is_placeholder_name(name) && name.len() <= 300;
         let code = crs.id().and_then(|id| Some(id.split_once(':')?.1.to_owned()));
         // "WGS 84 / UTM zone 33N" is commonly called by its second half.
         let projection = crs.name().split_once(" / ").map(|(_, projection)| projection.to_owned());

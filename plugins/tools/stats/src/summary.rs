@@ -72,7 +72,7 @@ impl Summary {
         Ok(self.ranks.begin_pass(buckets) || (self.passes_done == 1 && self.histogram.is_some()))
     }
 
-    /// Whether the coming pass needs the window with this index. On terrain most hold no wanted percentile.
+    /// Whether the coming pass needs the window with this index.
     pub fn needs(&self, window: usize) -> bool {
         let fills_histogram = self.passes_done == 1 && self.histogram.is_some();
         self.ranges[window].is_some_and(|(low, high)| fills_histogram || self.ranks.searches_within(low, high))
