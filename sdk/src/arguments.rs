@@ -73,27 +73,34 @@ file_argument!(
 
 impl InputRaster {
     pub fn dataset(&self) -> Dataset {
-        Dataset { name: self.0.clone(), kind: "raster".to_owned(), settings: Vec::new() }
+        Dataset::new(&self.0, "raster")
+    }
+}
+
+impl OutputVector {
+    /// The file as it was written, once its writer has finished.
+    pub fn written(&self) -> Dataset {
+        Dataset::written(&self.0, "vector")
     }
 }
 
 impl OutputRaster {
     /// The file as it was written, once its writer has finished.
     pub fn written(&self) -> Dataset {
-        InputRaster(self.0.clone()).dataset().with("staged", Some(true))
+        Dataset::written(&self.0, "raster")
     }
 }
 
 impl InputVector {
     pub fn dataset(&self) -> Dataset {
-        Dataset { name: self.0.clone(), kind: "vector".to_owned(), settings: Vec::new() }
+        Dataset::new(&self.0, "vector")
     }
 }
 
 /// `uri` and the arguments that say how to read it. Flatten it into a tool's arguments.
 #[input]
 pub struct RasterSource {
-    /// The raster: a path in the workspace, or a file:// URI.
+    /// The raster: a path in the workspace, or a query:// handle.
     pub uri: InputRaster,
     /// Which raster of a file that holds several, as NetCDF does.
     pub variable: Option<String>,
@@ -119,27 +126,72 @@ impl RasterSource {
 /// `uri` and the arguments that say how to read it. Flatten it into a tool's arguments.
 #[input]
 pub struct VectorSource {
-    /// The vector file: a path in the workspace, or a file:// URI.
+    /// The vector file or table: a path in the workspace, or a query:// handle.
     pub uri: InputVector,
     /// Which layer of a file that holds several.
     pub layer: Option<String>,
     /// The input's true CRS, where the file has none or a wrong one.
     pub src_crs: Option<String>,
-    /// A shapefile's text encoding, such as CP1252, where it declares none or a wrong one.
+    /// A shapefile's or CSV's true encoding, such as CP1252.
     pub src_encoding: Option<String>,
+    /// A table's decimal mark, where that is not plain.
+    pub src_decimal: Option<DecimalMark>,
+    /// A table's longitude or easting column, where that is not plain.
+    pub x_field: Option<String>,
+    /// Its latitude or northing column.
+    pub y_field: Option<String>,
+}
+
+#[input]
+#[derive(Clone, Copy)]
+pub enum DecimalMark {
+    Dot,
+    Comma,
 }
 
 impl VectorSource {
     pub fn dataset(&self) -> Dataset {
+        let mark = self.src_decimal.map(|mark| if matches!(mark, DecimalMark::Dot) { "dot" } else { "comma" });
         self.uri
             .dataset()
             .with("layer", self.layer.as_ref())
             .with("src_crs", self.src_crs.as_ref())
             .with("src_encoding", self.src_encoding.as_ref())
+            .with("src_decimal", mark)
+            .with("x_field", self.x_field.as_ref())
+            .with("y_field", self.y_field.as_ref())
     }
 }
 
+/// `output` and the arguments that the host reads with it. Flatten it into a tool's arguments.
+#[input]
+pub struct VectorTarget {
+    /// The file to write; its extension picks the format.
+    pub output: OutputVector,
+    /// The new layer's name. Default: the output's stem. A GeoPackage's other layers stay.
+    pub output_layer: Option<String>,
+    /// Replace the output, or that layer of a GeoPackage.
+    #[serde(default)]
+    pub overwrite: bool,
+}
+
+/// A schema transform for an object that repeats arguments which are described already, to keep the tool list short.
+pub fn nested(schema: &mut Schema) {
+    let properties =
+        schema.get_mut("properties").and_then(Value::as_object_mut).into_iter().flat_map(|all| all.values_mut());
+    properties.filter_map(Value::as_object_mut).for_each(|property| drop(property.shift_remove("description")));
+}
+
 impl Dataset {
+    pub fn new(name: &str, kind: &str) -> Self {
+        Self { name: name.to_owned(), kind: kind.to_owned(), settings: Vec::new() }
+    }
+
+    /// An output that this instance has finished, to read it back.
+    pub fn written(name: &str, kind: &str) -> Self {
+        Self::new(name, kind).with("staged", Some(true))
+    }
+
     #[must_use]
     pub fn with(mut self, name: &str, value: Option<impl ToString>) -> Self {
         self.settings.retain(|setting| setting.name != name);
@@ -162,7 +214,7 @@ impl Dataset {
 
     /// For a result field that the host fills with this input's path.
     pub fn path(&self) -> InputPath {
-        InputPath { name: self.name.clone() }
+        InputPath { name: self.name.clone(), form: "path" }
     }
 }
 
@@ -170,6 +222,16 @@ impl Dataset {
 pub struct InputPath {
     #[serde(rename = "$input")]
     name: String,
+    #[serde(rename = "as")]
+    form: &'static str,
+}
+
+impl InputPath {
+    /// Has the host give its `uri`, its `size`, its `workspace`, or its name as `given`, in place of the path.
+    #[must_use]
+    pub fn shown_as(self, form: &'static str) -> Self {
+        Self { form, ..self }
+    }
 }
 
 described_as!(InputPath, {"type": "string"});
@@ -188,6 +250,17 @@ impl OutputRef {
         Self { name: output.to_owned(), meta }
     }
 }
+
+/// A result field that the host fills with the size in bytes of an output's main file.
+pub struct OutputSize(pub String);
+
+impl Serialize for OutputSize {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        crate::json!({"$output": self.0, "as": "size"}).serialize(serializer)
+    }
+}
+
+described_as!(OutputSize, {"type": "integer"});
 
 described_as!(OutputRef, {
     "type": "object",

@@ -43,13 +43,39 @@ impl Crs {
         }
     }
 
+    /// Whether it rests on the GRS 80 or WGS 84 ellipsoid, which differ by a tenth of a millimetre.
+    pub fn is_modern(&self) -> bool {
+        self.ellipsoid().is_some_and(|shape| {
+            (shape.semi_major - 6_378_137.0).abs() < 0.01 && (shape.semi_minor - 6_356_752.314).abs() < 0.01
+        })
+    }
+
+    /// What one unit spans in metres: along the equator for an angle, and on the map otherwise.
+    pub fn metres_per_unit(&self) -> f64 {
+        METRES_ROUND_THE_EARTH / self.full_turn()
+    }
+
     pub fn transformer_to(&self, target: &Self) -> Result<Transformer> {
         Transformer::between(self, target, None)
     }
 
     /// For work that cannot do without the CRS of the dataset `name`.
     pub fn required(crs: Option<Self>, name: &str) -> Result<Self> {
-        crs.ok_or_else(|| Error::new("missing_crs", format!("{name} has no CRS. State it with src_crs; for plain longitudes and latitudes that is usually EPSG:4326.")))
+        crs.ok_or_else(|| Self::missing(name))
+    }
+
+    pub fn missing(name: &str) -> Error {
+        Error::new(
+            "missing_crs",
+            format!(
+                "{name} has no CRS. State it with src_crs; for plain longitudes and latitudes that is usually EPSG:4326."
+            ),
+        )
+    }
+
+    /// 360 degrees in its unit, if x is a longitude.
+    pub fn turn_of_longitude(&self) -> Option<f64> {
+        self.is_geographic().then(|| self.full_turn())
     }
 }
 
@@ -93,6 +119,21 @@ impl Bounds {
             self.max_x.max(other.max_x),
             self.max_y.max(other.max_y),
         )
+    }
+
+    /// Whether they share a point.
+    pub fn meets(&self, other: &Self) -> bool {
+        self.min_x <= other.max_x && other.min_x <= self.max_x && self.min_y <= other.max_y && other.min_y <= self.max_y
+    }
+
+    #[must_use]
+    pub fn shifted(self, east: f64) -> Self {
+        Self::new(self.min_x + east, self.min_y, self.max_x + east, self.max_y)
+    }
+
+    /// For a message.
+    pub fn text(&self) -> String {
+        format!("{:?}", self.to_array().map(|edge| (edge * 1e6).round() / 1e6))
     }
 
     pub fn width(&self) -> f64 {

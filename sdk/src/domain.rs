@@ -21,6 +21,9 @@ pub trait Domain: DeserializeOwned + JsonSchema {
     /// Other plugins' tools to gate.
     const WATCHES: &[Watch] = &[];
 
+    /// The hashes by which releases of gdal-mcp knew the same prompt, so that their stored reasons count.
+    const GDAL_MCP_PROMPTS: &[&str] = &[];
+
     /// Spells the choice the same however it was asked for, without any data.
     fn canonicalise(&self) -> Result<Choice>;
 

@@ -1,6 +1,7 @@
 //! Write geowarrant tools and reflection domains.
 //!
 //! A tool is a struct of arguments that implements [`Tool`]; a domain is a struct holding a choice that implements [`Domain`].
+//! A [`Resource`] is a struct of the variables in a URI.
 //! [`plugin!`] exports them from a `cdylib` crate built for `wasm32-wasip2`.
 
 extern crate self as geowarrant_sdk;
@@ -13,22 +14,29 @@ mod error;
 pub mod ground;
 #[cfg(not(target_arch = "wasm32"))]
 mod manifest;
+mod place;
 mod plugin;
 pub mod raster;
 pub mod report;
+mod resource;
+mod survey;
 mod tool;
 pub mod vector;
 
 pub use arguments::{
-    Dataset, InputPath, InputRaster, InputVector, OutputRaster, OutputRef, OutputVector, RasterSource, VectorSource,
+    Dataset, InputPath, InputRaster, InputVector, OutputRaster, OutputRef, OutputSize, OutputVector, RasterSource,
+    VectorSource, VectorTarget, nested,
 };
 pub use bindings::geowarrant::plugin::crs::{Area, Crs, Ellipsoid, Operation, Transformer, Unit};
-pub use bindings::geowarrant::plugin::justifications;
 pub use bindings::geowarrant::plugin::types::{Bounds, Error, Point, Setting};
+pub use bindings::geowarrant::plugin::{catalog, handles, justifications};
 pub use domain::{Asks, Case, Choice, Domain, Finding, Findings, Justification, Review, Watch};
 pub use error::Result;
 pub use geowarrant_sdk_macros::{input, output, value};
+pub use place::Place;
+pub use resource::Resource;
 pub use serde_json::{Value, json};
+pub use survey::Survey;
 pub use tool::{Plan, Tool};
 
 /// Everything that most plugins need.
@@ -37,8 +45,8 @@ pub mod prelude {
     pub use crate::vector::{Layer, Vector};
     pub use crate::{
         Asks, Bounds, Case, Choice, Crs, Dataset, Domain, Error, Findings, InputPath, InputRaster, OutputRaster,
-        OutputRef, OutputVector, Plan, Point, RasterSource, Result, Review, Tool, Transformer, Value, VectorSource,
-        call, input, json, output, plugin, report, value,
+        OutputRef, OutputVector, Plan, Point, RasterSource, Resource, Result, Review, Tool, Transformer, Value,
+        VectorSource, VectorTarget, call, input, json, output, plugin, report, value,
     };
 }
 
@@ -55,5 +63,5 @@ pub mod private {
 
     #[cfg(not(target_arch = "wasm32"))]
     pub use crate::manifest::check_manifest;
-    pub use crate::plugin::{Contents, DomainEntry, Exports, Plugin, ToolEntry};
+    pub use crate::plugin::{Contents, DomainEntry, Exports, Plugin, ResourceEntry, ToolEntry};
 }

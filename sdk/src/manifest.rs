@@ -8,7 +8,7 @@ use serde_json::Map;
 
 use crate::arguments::PATH_MARK;
 use crate::plugin::Contents;
-use crate::{Domain, Tool, Value, json};
+use crate::{Domain, Resource, Tool, Value, json};
 
 pub fn check_manifest(contents: &Contents, crate_folder: &str) {
     let manifest = json!({
@@ -18,6 +18,7 @@ pub fn check_manifest(contents: &Contents, crate_folder: &str) {
         "capabilities": contents.capabilities,
         "tools": contents.tools.iter().map(|tool| (tool.describe)()).collect::<Value>(),
         "domains": contents.domains.iter().map(|domain| (domain.describe)()).collect::<Value>(),
+        "resources": contents.resources.iter().map(|resource| (resource.describe)()).collect::<Value>(),
     });
     let (file, text) = (format!("{crate_folder}/manifest.json"), format!("{manifest:#}\n"));
     if std::fs::read_to_string(&file).is_ok_and(|stored| stored == text) {
@@ -40,9 +41,23 @@ pub(crate) fn tool<T: Tool>() -> Value {
         "description": take_description(&mut input),
         "domains": T::DOMAINS,
         "pure": T::PURE,
+        "toolset": T::TOOLSET,
         "paths": paths,
         "input_schema": input,
         "output_schema": output,
+    })
+}
+
+pub(crate) fn resource<R: Resource>() -> Value {
+    let (mut variables, mut paths) = (schema::<R>(Side::Input), Vec::new());
+    take_paths(&mut variables, &mut Vec::new(), &mut paths);
+    json!({
+        "name": R::NAME,
+        "uri_template": R::URI_TEMPLATE,
+        "description": take_description(&mut variables),
+        "paths": paths,
+        "input_schema": variables,
+        "output_schema": {"type": "object"},
     })
 }
 
@@ -59,6 +74,7 @@ pub(crate) fn domain<D: Domain>() -> Value {
         "prompt": {"name": D::PROMPT_NAME, "description": description, "arguments": arguments, "template": D::PROMPT},
         "extra_fields": D::EXTRA_FIELDS.iter().copied().collect::<Value>(),
         "watches": D::WATCHES,
+        "gdal_mcp_prompts": D::GDAL_MCP_PROMPTS,
     })
 }
 

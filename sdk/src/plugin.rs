@@ -2,10 +2,10 @@
 
 use std::marker::PhantomData;
 
-use crate::bindings::exports::geowarrant::plugin::{domain, tool};
-use crate::{Case, Dataset, Domain, Error, Result, Review, Tool, call};
+use crate::bindings::exports::geowarrant::plugin::{domain, resources, tool};
+use crate::{Case, Dataset, Domain, Error, Resource, Result, Review, Tool, call};
 
-/// Exports tools and domains, embeds the crate's `manifest.json`, and adds a test that keeps that file current.
+/// Exports tools, domains and, after them, any `resources`; embeds the crate's `manifest.json`, and adds a test that keeps that file current.
 /// Run the test with `GEOWARRANT_BLESS=1` to write the file.
 ///
 /// ```text
@@ -13,7 +13,7 @@ use crate::{Case, Dataset, Domain, Error, Result, Review, Tool, call};
 /// ```
 #[macro_export]
 macro_rules! plugin {
-    (name: $name:literal, capabilities: [$($capability:literal),* $(,)?], tools: [$($tool:ty),* $(,)?], domains: [$($domain:ty),* $(,)?] $(,)?) => {
+    (name: $name:literal, capabilities: [$($capability:literal),* $(,)?], tools: [$($tool:ty),* $(,)?], domains: [$($domain:ty),* $(,)?] $(, resources: [$($resource:ty),* $(,)?])? $(,)?) => {
         pub struct ThisPlugin;
 
         impl $crate::private::Plugin for ThisPlugin {
@@ -23,6 +23,7 @@ macro_rules! plugin {
                 capabilities: &[$($capability),*],
                 tools: &[$($crate::private::ToolEntry::of::<$tool>()),*],
                 domains: &[$($crate::private::DomainEntry::of::<$domain>()),*],
+                resources: &[$($($crate::private::ResourceEntry::of::<$resource>()),*)?],
             };
         }
 
@@ -54,6 +55,7 @@ pub struct Contents {
     pub capabilities: &'static [&'static str],
     pub tools: &'static [ToolEntry],
     pub domains: &'static [DomainEntry],
+    pub resources: &'static [ResourceEntry],
 }
 
 pub struct ToolEntry {
@@ -102,6 +104,26 @@ impl DomainEntry {
     }
 }
 
+pub struct ResourceEntry {
+    name: &'static str,
+    read: fn(&str) -> Result<String>,
+    complete: fn(&str) -> Result<Vec<String>>,
+    #[cfg(not(target_arch = "wasm32"))]
+    pub(crate) describe: fn() -> crate::Value,
+}
+
+impl ResourceEntry {
+    pub const fn of<R: Resource>() -> Self {
+        Self {
+            name: R::NAME,
+            read: |variables| Ok(serde_json::to_string(&serde_json::from_str::<R>(variables)?.read()?)?),
+            complete: R::complete,
+            #[cfg(not(target_arch = "wasm32"))]
+            describe: crate::manifest::resource::<R>,
+        }
+    }
+}
+
 pub struct Exports<P>(PhantomData<P>);
 
 impl<P: Plugin> Exports<P> {
@@ -113,6 +135,11 @@ impl<P: Plugin> Exports<P> {
     fn domain(name: &str) -> Result<&'static DomainEntry> {
         call::report_panics();
         P::CONTENTS.domains.iter().find(|domain| domain.name == name).ok_or_else(|| Self::stale_manifest(name))
+    }
+
+    fn resource(name: &str) -> Result<&'static ResourceEntry> {
+        call::report_panics();
+        P::CONTENTS.resources.iter().find(|resource| resource.name == name).ok_or_else(|| Self::stale_manifest(name))
     }
 
     fn stale_manifest(name: &str) -> Error {
@@ -147,5 +174,15 @@ impl<P: Plugin> domain::Guest for Exports<P> {
 
     fn review(domain: String, assessment: domain::Assessment, justification: String) -> Result<Vec<String>> {
         Ok((Self::domain(&domain)?.review)(&Review::read(assessment, &justification)?))
+    }
+}
+
+impl<P: Plugin> resources::Guest for Exports<P> {
+    fn read(name: String, variables: String) -> Result<String> {
+        (Self::resource(&name)?.read)(&variables)
+    }
+
+    fn complete(name: String, variable: String) -> Result<Vec<String>> {
+        (Self::resource(&name)?.complete)(&variable)
     }
 }

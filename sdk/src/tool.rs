@@ -14,6 +14,8 @@ pub trait Tool: DeserializeOwned + JsonSchema {
     const DOMAINS: &[&str] = &[];
     /// The result depends only on the arguments and the inputs, so the host may give it again until those change.
     const PURE: bool = false;
+    /// The group that an operator switches it on or off with. Default: the plugin's name.
+    const TOOLSET: Option<&str> = None;
     type Output: Serialize + JsonSchema;
 
     /// Rejects a call that cannot work, so that nobody justifies it, and lists its choices of method. It cannot write.

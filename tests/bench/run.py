@@ -1,6 +1,7 @@
 """Measures geowarrant beside gdal-mcp in one run, and checks that both computed the same thing. Linux only.
 
-Run it with `./x bench`, optionally naming some of: start, info, stats, reproject.
+Run it with `./x bench`, optionally naming some of: start, info, stats, reproject, cog, vector_reproject,
+vector_clip, vector_buffer.
 """
 
 import math
@@ -14,10 +15,11 @@ from statistics import median
 
 import numpy as np
 import rasterio
+from report import REPEATS, repeat, row
 from servers import ROOT, gdal_mcp, geowarrant
+from vectors import vector_buffer, vector_clip, vector_reproject
 
 SIDE = 8192
-REPEATS = 3
 
 
 def write_dem(path, side):
@@ -29,17 +31,6 @@ def write_dem(path, side):
     layout = {"dtype": "float32", "count": 1, "nodata": -9999, "tiled": True, "compress": "deflate"}
     with rasterio.open(path, "w", width=side, height=side, **grid, **layout) as raster:
         raster.write(cells, 1)
-
-
-def duration(seconds):
-    return f"{seconds:.2f} s" if seconds >= 1 else f"{seconds * 1000:.3g} ms"
-
-
-def row(name, ours, theirs, target=None, memory=None):
-    ratio = theirs / ours
-    verdict = "" if target is None else f"{target}x, {'met' if ratio >= target else 'MISSED'}"
-    peaks = "" if memory is None else "{:.0f} / {:.0f}".format(*memory)
-    print(f"| {name} | {duration(ours)} | {duration(theirs)} | {ratio:.1f}x | {verdict} | {peaks} |", flush=True)
 
 
 def start(workspace, cache):
@@ -74,15 +65,6 @@ def info(workspace, cache):
     assert ours[0] == theirs[0], (ours[0], theirs[0])
     row("`raster_info`, one file again and again", ours[1], theirs[1], 15)
     row("`raster_info`, each file for the first time", ours[2], theirs[2])
-
-
-def repeat(start_server, work):
-    """Each run has a new server, so nothing is remembered. Gives a result, the median time and the highest peak."""
-    runs = []
-    for _ in range(REPEATS):
-        with start_server() as server:
-            runs.append((*work(server), server.peak_mib()))
-    return runs[0][0], median(run[1] for run in runs), max(run[2] for run in runs)
 
 
 def stats(workspace, cache):
@@ -127,8 +109,50 @@ def reproject_to(workspace, cache, crs, target):
     row(f"Cubic reprojection to {crs} (files of {sizes} MiB)", ours[1], theirs[1], target, (ours[2], theirs[2]))
 
 
+def cog(workspace, cache):
+    """All three get the same options, and take turns, so that a slow minute of the machine falls on each alike."""
+    source, outputs = workspace / "dem.tif", [workspace / f"cog{n}.tif" for n in range(3)]
+    creation = {"PREDICTOR": "NO", "LEVEL": "6", "OVERVIEW_RESAMPLING": "AVERAGE"}
+
+    def serve(start_server, output, creation):
+        output.unlink(missing_ok=True)
+        with start_server() as server:
+            options = {"driver": "COG", "compression": "deflate", "creation_options": creation}
+            return server.call("raster_convert", uri=str(source), output=str(output), options=options)[
+                1
+            ], server.peak_mib()
+
+    def translate():
+        outputs[2].unlink(missing_ok=True)
+        options = {**creation, "COMPRESS": "DEFLATE", "NUM_THREADS": "ALL_CPUS"}
+        flags = [word for name, value in options.items() for word in ["-co", f"{name}={value}"]]
+        started = time.perf_counter()
+        subprocess.run(["gdal_translate", "-q", "-of", "COG", *flags, source, outputs[2]], check=True)
+        return time.perf_counter() - started, 0
+
+    jobs = [
+        lambda: serve(lambda: geowarrant(workspace, cache), outputs[0], creation),
+        lambda: serve(lambda: gdal_mcp(workspace), outputs[1], creation),
+        translate,
+        lambda: serve(lambda: geowarrant(workspace, cache), workspace / "default.tif", {}),
+    ]
+    runs = list(zip(*([job() for job in jobs] for _ in range(REPEATS)), strict=True))
+    ours, theirs, program, by_default = (median(seconds for seconds, _ in job) for job in runs)
+    peaks = [max(peak for _, peak in job) for job in runs]
+    for other in outputs[1:]:
+        with rasterio.open(outputs[0]) as first, rasterio.open(other) as second:
+            assert first.overviews(1) == second.overviews(1) and first.compression == second.compression
+            assert np.array_equal(first.read(1), second.read(1))
+            assert np.allclose(first.read(1, out_shape=(512, 512)), second.read(1, out_shape=(512, 512)), atol=1e-2)
+    row("COG, same options", ours, theirs, 1.5, peaks[:2])
+    row("COG, beside `gdal_translate` with threads", ours, program, 0.95)
+    sizes = " / ".join(f"{path.stat().st_size / 2**20:.0f}" for path in [workspace / "default.tif", outputs[1]])
+    row(f"COG, our default options (files of {sizes} MiB)", by_default, theirs, None, (peaks[3], peaks[1]))
+
+
 def main():
-    benchmarks = {benchmark.__name__: benchmark for benchmark in [start, info, stats, reproject]}
+    jobs = [start, info, stats, reproject, cog, vector_reproject, vector_clip, vector_buffer]
+    benchmarks = {job.__name__: job for job in jobs}
     with tempfile.TemporaryDirectory() as workspace, tempfile.TemporaryDirectory() as cache:
         workspace, cache = Path(workspace).resolve(), Path(cache)
         write_dem(workspace / "dem.tif", SIDE)

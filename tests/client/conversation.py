@@ -9,6 +9,7 @@ import sys
 from pathlib import Path
 
 from mcp import Client, StdioServerParameters
+from mcp.types import ResourceTemplateReference
 
 MODE, BINARY, WORKSPACE, CODE_CACHE = sys.argv[1:]
 TURNS = json.loads((Path(__file__).parents[2] / "fixtures/conversation.json").read_text())
@@ -43,15 +44,26 @@ async def calls_to_reproject(client, output):
     return 2
 
 
+async def use_resources(client):
+    templates = (await client.list_resource_templates()).resource_templates
+    assert len(templates) == 16
+    query = await client.call_tool("raster_query", {"uri": "dem.tif", "geometry": [10.4, 46.89, 10.41, 46.9]})
+    read = await client.read_resource(query.structured_content["query"]["uri"])
+    assert json.loads(read.contents[0].text)["counts"] == {"pixel_count": 100}
+    template = ResourceTemplateReference(uri="metadata://{file}/raster")
+    assert (await client.complete(template, {"name": "file", "value": "dem"})).completion.values == ["dem.tif"]
+
+
 async def main():
     async with connect(WORKSPACE) as client:
-        assert len((await client.list_tools()).tools) >= 6
+        assert len((await client.list_tools()).tools) == 13
         assert (
             "cubic"
             in (await client.get_prompt("justify_resampling_method", {"method": "cubic"})).messages[0].content.text
         )
         assert not (await client.call_tool("raster_stats", {"uri": "landcover.tif"})).is_error
         assert not (await client.call_tool("vector_info", {"uri": "sites.geojson"})).is_error
+        await use_resources(client)
         report = {"revision": client.protocol_version, "turns": await hold_conversation(client)}
 
     fresh = Path(WORKSPACE) / "fresh"

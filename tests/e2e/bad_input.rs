@@ -10,7 +10,7 @@ fn missing_and_foreign_files_are_named() {
     space.write("broken.zip", "PK");
     space.write("folder/notes.txt", "");
     space.run("ogr2ogr lone.shp sites.geojson");
-    std::fs::remove_file(space.path("lone.shx")).unwrap();
+    ["lone.shx", "lone.dbf"].into_iter().for_each(|name| std::fs::remove_file(space.path(name)).unwrap());
     space.run("mkfifo pipe.tif");
     space.run("gdal_create -outsize 3 3 unplaced.tif");
     Grid::new((3, 3), "", (5.0, 5.0), 1.0).write(&space, "no_crs.tif", |_, _| 1u8);

@@ -70,9 +70,24 @@ impl Trial {
     }
 
     #[track_caller]
+    fn refuses_resources(&mut self, file: &str, endings: &[&str], codes: &[&str]) {
+        let escaped = file.replace('%', "%25").replace('?', "%3F");
+        for file in [escaped.replace('/', "%2F"), escaped] {
+            for ending in endings {
+                let error = self.server.try_read(&format!("metadata://{file}/{ending}")).unwrap_err();
+                assert!(codes.iter().any(|code| error["data"]["geowarrant/error"]["code"] == *code), "{file}: {error}");
+                assert!(!error.to_string().contains(SECRET));
+            }
+        }
+    }
+
+    #[track_caller]
     fn refuses_raster(&mut self, uri: &str, codes: &[&str]) {
         self.refuses("raster_info", &json!({"uri": uri}), codes);
         self.refuses("raster_stats", &json!({"uri": uri}), codes);
+        self.refuses("raster_convert", &io(uri, "out.tif", json!({})), codes);
+        self.refuses("raster_query", &json!({"uri": uri, "geometry": [10, 46, 11, 47]}), codes);
+        self.refuses_resources(uri, &["raster", "statistics", "bands/all?include_statistics=true"], codes);
         self.refuses("raster_reproject", &warp(uri, "EPSG:32632", "nearest"), codes);
         self.refuses(
             "raster_reproject",
@@ -84,11 +99,28 @@ impl Trial {
     #[track_caller]
     fn refuses_vector(&mut self, uri: &str, codes: &[&str]) {
         self.refuses("vector_info", &json!({"uri": uri}), codes);
+        self.refuses("vector_query", &json!({"uri": uri}), codes);
+        self.refuses("vector_clip", &io("sites.geojson", "out.gpkg", json!({"mask": uri})), codes);
+        for (tool, arguments) in vector_writers() {
+            self.refuses(tool, &io(uri, "out.gpkg", arguments), codes);
+        }
+        self.refuses_resources(uri, &["vector", "format"], codes);
         self.refuses("vector_reproject", &json!({"uri": uri, "output": "out.gpkg", "dst_crs": "EPSG:32632"}), codes);
     }
 }
 
 const OUTSIDE: &[&str] = &["outside_workspace"];
+
+/// Each with the further arguments that it needs.
+fn vector_writers() -> [(&'static str, Value); 5] {
+    [
+        ("vector_convert", json!({})),
+        ("vector_query", json!({})),
+        ("vector_clip", json!({"bounds": [10, 46, 11, 48]})),
+        ("vector_buffer", json!({"distance": 1, "unit": "km"})),
+        ("vector_simplify", json!({"tolerance": 1, "unit": "km"})),
+    ]
+}
 
 fn raster_vrt(source: &str) -> String {
     format!(
@@ -121,6 +153,13 @@ fn paths_that_lead_outside() {
             for path in spellings {
                 if name.ends_with(".tif") {
                     trial.refuses_raster(&path, OUTSIDE);
+                    trial.refuses_resources(&path, &["format"], OUTSIDE);
+                    trial.refuses("raster_convert", &io("dem.tif", &path, json!({})), OUTSIDE);
+                    trial.refuses(
+                        "raster_query",
+                        &io("dem.tif", &path, json!({"geometry": [10, 46, 11, 47]})),
+                        OUTSIDE,
+                    );
                     trial.refuses(
                         "raster_reproject",
                         &with(&warp("dem.tif", "EPSG:32632", "nearest"), json!({"output": path})),
@@ -128,6 +167,9 @@ fn paths_that_lead_outside() {
                     );
                 } else {
                     trial.refuses_vector(&path, OUTSIDE);
+                    for (tool, arguments) in vector_writers() {
+                        trial.refuses(tool, &io("sites.geojson", &path, arguments), OUTSIDE);
+                    }
                     trial.refuses(
                         "vector_reproject",
                         &json!({"uri": "sites.geojson", "output": path, "dst_crs": "EPSG:4326", "overwrite": true}),
@@ -136,6 +178,9 @@ fn paths_that_lead_outside() {
                 }
             }
         }
+        assert!(!trial.server.read("catalog://workspace/all/all?include_hidden=true").to_string().contains("secret"));
+        assert_eq!(trial.server.read("catalog://workspace/all/..%2Foutside")["total"], 0);
+        trial.refuses("raster_info", &json!({"uri": "query://result/../../../outside"}), &["not_found"]);
         for name in [
             format!("/vsizip/{}/secret.tif", trial.path("secret.zip")),
             format!("/vsicurl/{}/a.tif", trial.url),
@@ -236,6 +281,16 @@ fn services_and_crss_that_name_a_url_or_a_file() {
             for crs in spellings {
                 trial.refuses("raster_reproject", &warp("dem.tif", &crs, "nearest"), codes);
                 trial.refuses("vector_info", &json!({"uri": "sites.geojson", "src_crs": crs}), codes);
+                trial.refuses(
+                    "vector_query",
+                    &json!({"uri": "sites.geojson", "geometry": [0, 0, 1, 1], "geometry_crs": crs}),
+                    codes,
+                );
+                trial.refuses(
+                    "vector_clip",
+                    &io("sites.geojson", "out.gpkg", json!({"bounds": [0, 0, 1, 1], "mask_crs": crs})),
+                    codes,
+                );
                 trial.refuses("store_justification", &json!({"domain": "crs_datum", "prompt_args": {"dst_crs": crs}, "justification": reason("crs_datum", &crs)}), codes);
             }
         }
@@ -253,6 +308,8 @@ fn services_and_crss_that_name_a_url_or_a_file() {
         let linked = json!({"type": "FeatureCollection", "crs": {"type": "link", "properties": {"href": format!("{url}/crs"), "type": "proj4"}}, "features": []});
         trial.space.write("linked.geojson", linked.to_string());
         trial.server.call("vector_info", &json!({"uri": "linked.geojson"}));
+        let geometry = with(&square(10.0, 46.0, 1.0), json!({"crs": linked["crs"]}));
+        trial.refuses("vector_query", &json!({"uri": "sites.geojson", "geometry": geometry}), &["invalid_argument"]);
     });
 }
 
@@ -273,7 +330,26 @@ fn outputs_and_options_that_reach_elsewhere() {
             (json!({"creation_options": {"TILED": trial.path("secret.tif")}}), "invalid_argument"),
             (json!({"justifications": [reason("../../x", "nearest")]}), "unknown_domain"),
         ] {
-            trial.refuses("raster_reproject", &with(&good, change), &[code]);
+            trial.refuses("raster_reproject", &with(&good, change.clone()), &[code]);
+            trial.refuses("raster_convert", &io("dem.tif", "out.tif", change), &[code]);
+        }
+        let names_a_file = json!({"creation_options": {"GMLJP2V2_DEF": trial.path("secret.geojson")}});
+        trial.refuses("raster_convert", &io("landcover.tif", "out.jp2", names_a_file), &["invalid_argument"]);
+        trial.refuses("raster_convert", &io("dem.tif", "out.vrt", json!({"driver": "VRT"})), &["unsupported_format"]);
+        trial.refuses("vector_convert", &io("sites.geojson", ".preflight/a.csv", json!({})), &["protected_path"]);
+        trial
+            .server
+            .call(
+                "vector_convert",
+                &io("sites.geojson", "named.zip", json!({"output_layer": "../../../../../outside/x"})),
+            )
+            .ok();
+        trial.space.run("ogr2ogr sites.gpkg sites.geojson");
+        for condition in [
+            "1=1 UNION SELECT * FROM sqlite_master".to_owned(),
+            format!("name IN (SELECT code FROM '{}'.secret)", trial.path("secret.gpkg")),
+        ] {
+            trial.refuses("vector_query", &json!({"uri": "sites.gpkg", "where": condition}), &["invalid_argument"]);
         }
         let store =
             json!({"domain": "../../x", "prompt_args": {"method": "cubic"}, "justification": reason("", "cubic")});

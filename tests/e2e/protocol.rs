@@ -83,12 +83,19 @@ fn the_tool_list_stays_in_the_subset_that_every_client_takes() {
         ));
     }
     let expected = [
+        ("raster_convert", false, true, true),
         ("raster_info", true, false, false),
+        ("raster_query", false, true, true),
         ("raster_reproject", false, true, true),
         ("raster_stats", true, false, false),
         ("store_justification", false, false, false),
+        ("vector_buffer", false, true, true),
+        ("vector_clip", false, true, true),
+        ("vector_convert", false, true, false),
         ("vector_info", true, false, false),
+        ("vector_query", false, true, true),
         ("vector_reproject", false, true, true),
+        ("vector_simplify", false, true, true),
     ];
     assert_eq!(summary, expected);
 }
@@ -103,7 +110,7 @@ fn prompts_are_listed_and_filled_in() {
         (&json!("justify_crs_selection"), &json!("dst_crs"))
     );
     assert_eq!(
-        (&listed[1]["name"], &listed[1]["arguments"][0]["required"]),
+        (&listed[3]["name"], &listed[3]["arguments"][0]["required"]),
         (&json!("justify_resampling_method"), &json!(true))
     );
 

@@ -11,10 +11,6 @@ fn expected(section: &str) -> Vec<(String, Value)> {
     files.map(|(name, facts)| (real(&format!("{section}/{name}")), facts.clone())).collect()
 }
 
-fn real(name: &str) -> String {
-    real_data().join(name).to_str().unwrap().to_owned()
-}
-
 #[track_caller]
 fn assert_same(actual: &Value, expected: &Value, relative: f64, context: &str) {
     match (actual, expected) {

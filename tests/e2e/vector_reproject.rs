@@ -94,10 +94,10 @@ fn keys_and_lists_arrive_in_every_format_and_losses_are_named() {
     for extension in ["gpkg", "shp", "fgb", "kml"] {
         let output = format!("list.{extension}");
         let warnings = server.justified(TOOL, &to("parcel.geojson", &output, "EPSG:4326")).ok()["warnings"].to_string();
-        assert_contains(&warnings, "tags as list, so it is text");
+        assert_contains(&warnings, "tags was list and is text");
         assert_eq!(
-            [warnings.contains("values of tiny"), warnings.contains("day as date")],
-            [extension == "shp", extension == "kml"]
+            [warnings.contains("1 in tiny"), warnings.contains("day was date")],
+            [extension == "shp", ["kml", "fgb"].contains(&extension)]
         );
         assert_contains(&space.run(&format!("ogrinfo -al {output}")), r#"["a","b c"]"#);
     }
@@ -168,7 +168,7 @@ fn a_feature_that_cannot_be_shown_stops_the_call() {
     space.write("far.geojson", feature_collection(4326, &points));
     let before = space.visible_files();
     let reply = space.serve().justified(TOOL, &to("far.geojson", "out.gpkg", "+proj=ortho +datum=WGS84"));
-    assert_contains(reply.fails("no_transformation"), "row 2");
+    assert_contains(reply.fails("no_transformation"), "FID 2");
     assert_eq!(space.visible_files(), before);
 }
 

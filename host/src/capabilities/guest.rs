@@ -1,5 +1,6 @@
 //! One instance of a plugin as the host sees it: what it may do, and what it has done.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use wasmtime::ResourceLimiter;
@@ -9,10 +10,14 @@ use wasmtime_wasi::{WasiCtx, WasiCtxView, WasiView};
 use super::Desk;
 use super::bindings::geowarrant::plugin::types::Dataset;
 use crate::geo::crs::Crs;
-use crate::geo::{Destination, Source, Staged};
+use crate::geo::{Destination, Mark, Source, Staged};
 use crate::protocol::{Control, Error, Limits, Result, clip};
-use crate::workspace::CheckedPath;
+use crate::store::{Handle, Handles};
+use crate::workspace::{CheckedPath, Workspace};
 
+/// The shared arguments that say how to read `uri`.
+pub const READING_SETTINGS: &[&str] =
+    &["variable", "layer", "src_crs", "src_nodata", "src_encoding", "src_decimal", "x_field", "y_field", "data_kind"];
 const MAX_HANDLES: usize = 1024;
 const MAX_TABLE_ELEMENTS: usize = 1 << 20;
 
@@ -27,6 +32,9 @@ pub struct Rights {
     /// Only a tool's `run` may write or warn.
     pub running: bool,
     pub desk: Option<Arc<dyn Desk>>,
+    /// Only the `handles` and `catalog` imports reach these two, and only bundled plugins are linked with those.
+    pub handles: Arc<Handles>,
+    pub workspace: Workspace,
 }
 
 pub struct Guest {
@@ -43,6 +51,9 @@ pub struct Guest {
     pub files_read: Vec<CheckedPath>,
     /// Its finished outputs.
     pub staged: Vec<Staged>,
+    pub reserved: Option<Handle>,
+    /// The inputs that it chose from the catalog, by display name.
+    pub admitted: HashMap<String, CheckedPath>,
 }
 
 impl Guest {
@@ -61,6 +72,8 @@ impl Guest {
             panic: None,
             files_read: Vec::new(),
             staged: Vec::new(),
+            reserved: None,
+            admitted: HashMap::new(),
         }
     }
 
@@ -74,7 +87,13 @@ impl Guest {
             Some(_) => {
                 self.staged.iter().find(|output| output.target.to_string() == dataset.name).map(Staged::main_file)
             }
-            None => self.rights.inputs.iter().find(|input| input.to_string() == dataset.name).cloned(),
+            None => self
+                .rights
+                .inputs
+                .iter()
+                .find(|input| input.to_string() == dataset.name)
+                .or(self.admitted.get(&dataset.name))
+                .cloned(),
         };
         Ok(Source {
             path: path.ok_or_else(|| self.not_granted("read", &dataset.name))?,
@@ -83,6 +102,9 @@ impl Guest {
             crs: setting("src_crs").as_deref().map(Crs::parse).transpose()?,
             nodata: setting("src_nodata").map(number).transpose()?,
             encoding: setting("src_encoding"),
+            decimal: setting("src_decimal").map(|mark| if mark == "comma" { Mark::Comma } else { Mark::Dot }),
+            x_field: setting("x_field"),
+            y_field: setting("y_field"),
         })
     }
 
@@ -103,7 +125,7 @@ impl Guest {
         self.staged.push(staged);
     }
 
-    fn not_granted(&self, action: &str, name: &str) -> Error {
+    pub(super) fn not_granted(&self, action: &str, name: &str) -> Error {
         Error::new(
             "not_granted",
             format!(

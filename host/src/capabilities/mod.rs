@@ -3,15 +3,17 @@
 //! No number or name from a guest is trusted. A bad argument is an error that the guest can pass on; a bad handle is a trap.
 
 mod call;
+mod catalog;
 mod crs;
 mod geometry;
 mod guest;
+mod handles;
 mod justifications;
 mod raster;
 mod vector;
 mod workspace;
 
-pub use guest::{Guest, Rights};
+pub use guest::{Guest, READING_SETTINGS, Rights};
 pub use justifications::Desk;
 
 use wasmtime::component::{HasSelf, Linker, Resource, ResourceTableError};
@@ -35,9 +37,10 @@ pub mod bindings {
             "geowarrant:plugin/raster.raster-layout": crate::geo::raster::Layout,
             "geowarrant:plugin/raster.raster-writer": super::raster::OpenWriter,
             "geowarrant:plugin/raster.warp": crate::geo::raster::Warp,
-            "geowarrant:plugin/geometry.geometries": super::geometry::SharedGeometries,
+            "geowarrant:plugin/geometry.geometries": crate::geo::geometry::Geometries,
+            "geowarrant:plugin/geometry.region": crate::geo::geometry::Region,
             "geowarrant:plugin/vector.vector": super::vector::SharedVector,
-            "geowarrant:plugin/vector.layer": crate::geo::vector::Layer,
+            "geowarrant:plugin/vector.layer": crate::geo::vector::Reader,
             "geowarrant:plugin/vector.batch": crate::geo::vector::Batch,
             "geowarrant:plugin/vector.vector-layout": crate::geo::vector::Layout,
             "geowarrant:plugin/vector.vector-writer": super::vector::OpenWriter,

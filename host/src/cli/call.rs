@@ -43,7 +43,7 @@ pub async fn run(supervisor: &Supervisor, arguments: Arguments) -> Result<ExitCo
 }
 
 async fn call(supervisor: &Supervisor, arguments: &Arguments) -> Outcome {
-    let request = Request { tool: arguments.tool.clone(), arguments: arguments.object()? };
+    let request = Request::Call { tool: arguments.tool.clone(), arguments: arguments.object()? };
     let (sender, mut steps) = unbounded_channel::<Progress>();
     // It draws on standard error, and only on a terminal.
     let bar = ProgressBar::new(BAR_STEPS as u64)

@@ -16,7 +16,9 @@ pub async fn run(supervisor: &Supervisor) -> Result<ExitCode> {
     line("OS sandbox", &sandbox(&report.confinement));
 
     for folder in &supervisor.settings.workspaces {
-        let access = if tempfile::tempfile_in(folder).is_ok() {
+        let access = if supervisor.settings.offer.read_only {
+            "not written, by --read-only"
+        } else if tempfile::tempfile_in(folder).is_ok() {
             "writable"
         } else {
             "read-only: no outputs or justifications can be stored here"
@@ -46,8 +48,11 @@ pub async fn run(supervisor: &Supervisor) -> Result<ExitCode> {
     let mut healthy = true;
     for plugin in &supervisor.catalog.plugins {
         let manifest = &plugin.manifest;
-        let offered: Vec<_> =
-            manifest.names().filter(|(kind, _)| ["tool", "domain"].contains(kind)).map(|(_, name)| name).collect();
+        let offered: Vec<_> = manifest
+            .names()
+            .filter(|(kind, _)| ["tool", "domain", "resource"].contains(kind))
+            .map(|(_, name)| name)
+            .collect();
         let failure = supervisor.compiler.code(&plugin.digest).err().map(|error| format!(" FAILS TO COMPILE: {error}"));
         healthy &= failure.is_none();
         line(

@@ -5,8 +5,9 @@ use std::time::Duration;
 
 use clap::{Args, ValueEnum, value_parser};
 
-use crate::protocol::{Error, Limits, Result};
+use crate::protocol::{Error, Keeping, Limits, Offer, Result};
 use crate::supervisor::Options;
+use crate::workspace::STATE_FOLDER;
 
 #[derive(Clone, ValueEnum)]
 enum Transport {
@@ -21,9 +22,21 @@ pub struct ServerOptions {
     /// A folder of further plugins (.wasm), outside every workspace
     #[arg(long, global = true, value_name = "DIR")]
     plugins: Vec<PathBuf>,
+    /// Offer only these groups of tools, such as raster or vector [default: all, less those that RASTER or VECTOR switch off]
+    #[arg(long, global = true, value_name = "A,B", value_delimiter = ',')]
+    toolsets: Vec<String>,
+    /// Write nothing in the workspaces, and leave out the tools that must
+    #[arg(long, global = true)]
+    read_only: bool,
     /// How clients connect
     #[arg(long, global = true, value_enum, default_value = "stdio", ignore_case = true)]
     transport: Transport,
+    /// Unused on stdio; gdal-mcp's commands may carry it
+    #[arg(long, global = true, hide = true)]
+    host: Option<String>,
+    /// Likewise
+    #[arg(long, global = true, hide = true)]
+    port: Option<u16>,
     /// Make a domain ask for a reason even without a hazard
     #[arg(long, global = true, value_name = "DOMAIN", value_delimiter = ',')]
     always_ask: Vec<String>,
@@ -67,6 +80,12 @@ impl ServerOptions {
             )));
         }
         Ok(Options {
+            offer: self.offer(),
+            keeping: Keeping {
+                lifetime: Duration::from_secs(number_variable("GDAL_MCP_QUERY_TTL_SECONDS", 900).clamp(60, 31_536_000)),
+                count: number_variable("GDAL_MCP_QUERY_MAX_RESULTS", 25).max(1) as usize,
+            },
+            inherited: inherited_folder(),
             workspaces,
             plugin_folders,
             os_sandbox: !self.no_os_sandbox,
@@ -79,6 +98,26 @@ impl ServerOptions {
             },
             log_level: self.log_level,
         })
+    }
+
+    fn offer(&self) -> Offer {
+        let toolsets: Vec<String> =
+            self.toolsets.iter().map(|name| name.trim().to_lowercase()).filter(|name| name != "all").collect();
+        let is_off = |toolset: &&str| {
+            std::env::var(toolset.to_uppercase())
+                .is_ok_and(|flag| ["0", "false"].contains(&flag.trim().to_lowercase().as_str()))
+        };
+        Offer {
+            // The flag outranks the variables.
+            hidden_toolsets: ["raster", "vector"]
+                .into_iter()
+                .filter(|_| self.toolsets.is_empty())
+                .filter(is_off)
+                .map(str::to_owned)
+                .collect(),
+            toolsets: if toolsets.len() == self.toolsets.len() { toolsets } else { Vec::new() },
+            read_only: self.read_only,
+        }
     }
 
     fn workspaces(&self) -> Result<Vec<PathBuf>> {
@@ -117,4 +156,21 @@ fn existing_folder(folder: &Path, flag: &str) -> Result<PathBuf> {
             format!("{} is not a folder that can be opened. Create it, or correct {flag}.", folder.display()),
         )
     })
+}
+
+/// As in gdal-mcp, a value that is no number leaves the default.
+fn number_variable(name: &str, default: u64) -> u64 {
+    let Some(text) = std::env::var(name).ok().filter(|text| !text.trim().is_empty()) else { return default };
+    text.trim().parse::<i64>().map(|number| number.max(0) as u64).unwrap_or_else(|_| {
+        tracing::warn!("{name} is not a whole number, so {default} is used");
+        default
+    })
+}
+
+/// gdal-mcp kept its reasons in the folder that it was started in. A link there could open any folder to the host.
+fn inherited_folder() -> Option<PathBuf> {
+    Path::new(".")
+        .canonicalize()
+        .ok()
+        .filter(|folder| folder.join(STATE_FOLDER).symlink_metadata().is_ok_and(|found| found.is_dir()))
 }

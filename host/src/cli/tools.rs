@@ -33,6 +33,12 @@ pub fn run(catalog: &Catalog, arguments: &Arguments) -> Result<ExitCode> {
             "# Tool reference\n\nGenerated from the plugins' manifests by `./x generate`. Every result also has `warnings`, a list of `{code, message}`.",
         );
         catalog.tools.values().for_each(|tool| print(format!("\n{}", section(tool))));
+        print(
+            "\n## Resources\n\nEach gives JSON. In `{file}`, a `/` may be written as it is or as `%2F`.\n\n| Template | Content |\n|---|---|",
+        );
+        catalog.resources.iter().for_each(|resource| {
+            print(format!("| `{}` | {} |", resource.uri_template, resource.reading.manifest.description))
+        });
     } else {
         for (name, tool) in &catalog.tools {
             let first_sentence = tool.manifest.description.split(". ").next().unwrap_or_default();

@@ -3,6 +3,7 @@
 use serde_json::Value;
 
 use super::grant::{Grant, Input};
+use crate::capabilities::READING_SETTINGS;
 use crate::capabilities::bindings::exports::geowarrant::plugin::tool as wit;
 use crate::capabilities::bindings::geowarrant::plugin::types::{Dataset, Setting};
 use crate::plugins::{Catalog, ToolEntry};
@@ -11,9 +12,6 @@ use crate::reflection::Decision;
 
 const MAX_DECISIONS: usize = 16;
 const MAX_CHOICE_BYTES: usize = 64 << 10;
-
-/// The shared arguments that say how to read `uri`.
-const READING_ARGUMENTS: &[&str] = &["variable", "layer", "src_crs", "src_nodata", "src_encoding", "data_kind"];
 
 pub fn planned(tool: &ToolEntry, plan: Vec<wit::Decision>) -> Result<Vec<Decision>> {
     let fault = |what: &str| tool.plugin.fault(&format!("planned {what}"));
@@ -64,6 +62,6 @@ fn dataset(input: &Input, arguments: &Object) -> Dataset {
     Dataset {
         name: input.path.to_string(),
         kind: input.kind.clone(),
-        settings: READING_ARGUMENTS.iter().filter_map(setting).collect(),
+        settings: READING_SETTINGS.iter().filter_map(setting).collect(),
     }
 }

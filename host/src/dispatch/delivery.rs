@@ -1,11 +1,13 @@
 //! Committing a call's outputs, each with its provenance.
 
+use serde_json::{Value, json};
+
 use super::grant::{Grant, Versions};
 use crate::geo::{self, Staged};
-use crate::plugins::ToolEntry;
+use crate::plugins::{Ran, ToolEntry};
 use crate::protocol::{Control, Error, Event, Libraries, Object, Result};
 use crate::store::provenance::{self, Dataset, Record, Settled};
-use crate::store::{self, fingerprint_files};
+use crate::store::{self, Handle, Handles, fingerprint_files};
 
 pub struct Call<'a> {
     pub tool: &'a ToolEntry,
@@ -13,10 +15,13 @@ pub struct Call<'a> {
     pub grant: &'a Grant,
     pub settled: &'a [Settled],
     pub libraries: &'a Libraries,
+    pub handles: &'a Handles,
+    pub result: &'a Object,
 }
 
 impl Call<'_> {
-    pub fn commit(&self, outputs: &[Staged], versions: &Versions, control: &Control) -> Result<()> {
+    pub fn commit(&self, ran: &Ran<String>, versions: &Versions, control: &Control) -> Result<()> {
+        let outputs = &ran.staged;
         if outputs.is_empty() {
             return Ok(());
         }
@@ -31,17 +36,29 @@ impl Call<'_> {
         control.check()?;
         control.send(Event::Committing);
         for (output, record) in outputs.iter().zip(records) {
-            output.stage.commit(
-                &output.target,
-                output.delivery,
-                &provenance::new_record_path(&output.target),
-                &record,
-            )?;
+            let handle = ran.reserved.as_ref().filter(|handle| self.handles.file_of(handle) == output.target);
+            let (path, record) = match handle {
+                Some(handle) => {
+                    (self.handles.record_of(handle).relative().to_owned(), self.handle_record(handle, record))
+                }
+                None => (provenance::new_record_path(&output.target), record),
+            };
+            output.stage.commit(&output.target, output.delivery, &path, format!("{record:#}").as_bytes())?;
+        }
+        if ran.reserved.is_some() {
+            self.handles.sweep(&self.grant.inputs.iter().map(|input| input.path.clone()).collect::<Vec<_>>());
         }
         Ok(())
     }
 
-    fn record(&self, inputs: &[Dataset], output: &Staged, control: &Control) -> Result<Vec<u8>> {
+    /// A handle's provenance goes when it does.
+    fn handle_record(&self, reserved: &Handle, provenance: Value) -> Value {
+        let mut handle = reserved.clone();
+        (handle.metadata, handle.provenance) = (self.result.get("metadata").cloned().unwrap_or_default(), provenance);
+        json!(handle)
+    }
+
+    fn record(&self, inputs: &[Dataset], output: &Staged, control: &Control) -> Result<Value> {
         let plugin = &self.tool.plugin;
         let files = output
             .stage
@@ -67,6 +84,6 @@ impl Call<'_> {
             warnings: &control.warnings(),
             libraries: self.libraries,
         };
-        serde_json::to_vec_pretty(&record).map_err(Error::internal)
+        serde_json::to_value(&record).map_err(Error::internal)
     }
 }

@@ -2,14 +2,17 @@
 
 use serde_json::Value;
 
+use super::Host;
 use crate::geo::Destination;
 use crate::plugins::ToolEntry;
 use crate::plugins::manifest::Role;
 use crate::protocol::{Error, Object, Result};
-use crate::workspace::{CheckedPath, Stamp, Workspace};
+use crate::workspace::{CheckedPath, Stamp};
 
 pub struct Input {
     pub path: CheckedPath,
+    /// As the caller spelled it.
+    pub given: String,
     pub kind: String,
     /// It is the `uri` argument, which shared arguments such as `layer` describe.
     pub is_main: bool,
@@ -21,24 +24,33 @@ pub struct Grant {
     pub outputs: Vec<Destination>,
 }
 
-impl Grant {
+impl Host {
     /// Checks each path, and puts its display name in its place.
-    pub fn resolve(workspace: &Workspace, tool: &ToolEntry, arguments: &mut Object) -> Result<Self> {
+    pub(super) fn grant(&self, tool: &ToolEntry, arguments: &mut Object) -> Result<Grant> {
         let overwrite = arguments.get("overwrite").is_some_and(|flag| flag == true);
         let layer = arguments.get("output_layer").and_then(Value::as_str).map(str::to_owned);
-        let mut grant = Self::default();
+        let mut grant = Grant::default();
         for marked in &tool.manifest.paths {
             let Some((first, rest)) = marked.at.split_first() else { continue };
             for text in arguments.get_mut(first).map(|value| texts_at(value, rest)).unwrap_or_default() {
                 let path = match marked.role {
-                    Role::Input => workspace.input(text)?,
-                    Role::Output => workspace.output(text)?,
-                };
-                *text = path.to_string();
-                match marked.role {
-                    Role::Input => {
-                        grant.inputs.push(Input { path, kind: marked.kind.clone(), is_main: marked.at == ["uri"] })
+                    Role::Input => self.handles.resolve(text).unwrap_or_else(|| self.workspace.input(text))?,
+                    Role::Output if self.read_only => {
+                        return Err(Error::new(
+                            "read_only",
+                            format!("The server runs with --read-only, so it writes no file. Leave out {first}."),
+                        ));
                     }
+                    Role::Output => self.workspace.output(text)?,
+                };
+                let given = std::mem::replace(text, path.to_string());
+                match marked.role {
+                    Role::Input => grant.inputs.push(Input {
+                        path,
+                        given,
+                        kind: marked.kind.clone(),
+                        is_main: marked.at == ["uri"],
+                    }),
                     Role::Output if grant.outputs.iter().any(|other| other.path == path) => {
                         return Err(Error::invalid_argument(format!(
                             "Two outputs are both {path}. Give each its own name."

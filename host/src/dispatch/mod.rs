@@ -7,7 +7,7 @@ mod delivery;
 mod grant;
 pub mod process;
 mod reply;
-mod threads;
+mod resources;
 
 use std::sync::Arc;
 
@@ -15,9 +15,9 @@ use serde_json::json;
 
 use crate::capabilities::Rights;
 use crate::plugins::{Catalog, Ran, Runtime, ToolEntry};
-use crate::protocol::{Control, Libraries, Limits, Outcome, Request, Result, Warning};
+use crate::protocol::{Control, Libraries, Limits, Object, Outcome, Request, Result, Warning};
 use crate::reflection::Gate;
-use crate::store;
+use crate::store::{self, Handles};
 use crate::workspace::{Remembered, Workspace};
 use claims::Claims;
 use grant::{Grant, Versions};
@@ -27,6 +27,8 @@ pub struct Host {
     runtime: Arc<Runtime>,
     gate: Arc<Gate>,
     workspace: Workspace,
+    read_only: bool,
+    handles: Arc<Handles>,
     claims: Claims,
     results: Remembered<(String, Vec<Warning>)>,
     libraries: Libraries,
@@ -35,20 +37,20 @@ pub struct Host {
 }
 
 impl Host {
-    fn call(&self, request: Request, control: &Arc<Control>) -> Outcome {
-        let (name, tool) = (&request.tool, self.catalog.tool(&request.tool)?);
-        let (mut arguments, answers) = arguments::read(tool, request.arguments)?;
-        let grant = Grant::resolve(&self.workspace, tool, &mut arguments)?;
+    fn answer(&self, request: Request, control: &Arc<Control>) -> Outcome {
+        match request {
+            Request::Call { tool, arguments } => self.call(&tool, arguments, control),
+            Request::Read { uri } => self.read(&uri, control),
+            Request::Complete { template, variable, typed } => self.complete(&template, &variable, &typed, control),
+        }
+    }
+
+    fn call(&self, name: &str, arguments: Object, control: &Arc<Control>) -> Outcome {
+        let tool = self.catalog.tool(name)?;
+        let (mut arguments, answers) = arguments::read(tool, arguments)?;
+        let grant = self.grant(tool, &mut arguments)?;
         let _claim = self.claims.claim(&grant.outputs, control)?;
-        let rights = Rights {
-            control: control.clone(),
-            limits: self.limits,
-            cores: self.cores,
-            inputs: grant.inputs.iter().map(|input| input.path.clone()).collect(),
-            outputs: grant.outputs.clone(),
-            running: false,
-            desk: Some(self.gate.clone()),
-        };
+        let rights = Rights { desk: Some(self.gate.clone()), ..self.rights(&grant, control) };
         let json = json!(arguments).to_string();
 
         let planned =
@@ -60,7 +62,7 @@ impl Host {
 
         let running = Rights { running: true, ..rights };
         let ran = self.run(tool, &json, running)?;
-        let result = reply::complete(tool, &ran, &grant, &settled, &control.warnings())?;
+        let result = reply::complete(tool, &ran, &grant, &settled, &control.warnings(), reply::MAX_RESULT_BYTES)?;
 
         let call = delivery::Call {
             tool,
@@ -68,15 +70,34 @@ impl Host {
             grant: &grant,
             settled: &settled,
             libraries: &self.libraries,
+            handles: &self.handles,
+            result: &result,
         };
-        call.commit(&ran.staged, &versions, control)?;
+        call.commit(&ran, &versions, control)?;
         Ok(result)
     }
 
+    fn rights(&self, grant: &Grant, control: &Arc<Control>) -> Rights {
+        Rights {
+            control: control.clone(),
+            limits: self.limits,
+            cores: self.cores,
+            inputs: grant.inputs.iter().map(|input| input.path.clone()).collect(),
+            outputs: grant.outputs.clone(),
+            running: false,
+            desk: None,
+            handles: self.handles.clone(),
+            workspace: self.workspace.clone(),
+        }
+    }
+
     /// A pure tool that only reads is not run again until its files change.
-    fn run(&self, tool: &ToolEntry, arguments: &String, rights: Rights) -> Result<Ran<String>> {
+    fn run(&self, tool: &ToolEntry, arguments: &str, rights: Rights) -> Result<Ran<String>> {
         let (name, control) = (&tool.manifest.name, rights.control.clone());
-        let run = || self.runtime.tool(&tool.plugin, rights, |exports, store| exports.call_run(store, name, arguments));
+        let run = || {
+            self.runtime
+                .tool(&tool.plugin, rights, |exports, store| exports.call_run(store, name, &arguments.to_owned()))
+        };
         if !tool.manifest.pure || !tool.is_read_only() {
             return run();
         }
@@ -85,6 +106,6 @@ impl Host {
             run().map(|ran| ((ran.value, control.warnings().split_off(earlier)), ran.files_read))
         })?;
         warnings.iter().for_each(|warning| control.warn(&warning.code, &warning.message));
-        Ok(Ran { value, files_read: Vec::new(), staged: Vec::new() })
+        Ok(Ran::remembered(value))
     }
 }

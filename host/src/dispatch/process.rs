@@ -10,7 +10,6 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use super::Host;
-use super::threads::Threads;
 use crate::geo;
 use crate::plugins::{Catalog, Plugin, Runtime};
 use crate::protocol::{
@@ -18,9 +17,9 @@ use crate::protocol::{
     ToHost, frame,
 };
 use crate::reflection::Gate;
-use crate::store::Cache;
-use crate::sync::Locked;
-use crate::workspace::{self, Workspace, confinement};
+use crate::store::{Cache, Handles, Inherited};
+use crate::sync::{Locked, Threads};
+use crate::workspace::{self, Root, Workspace, confinement};
 
 type Code = Result<Vec<u8>, String>;
 
@@ -88,28 +87,29 @@ fn start(settings: &HostSettings, plugins: &[PluginListing], front: Arc<Front>) 
     let workspace = Workspace::open(&settings.workspaces)?;
     keep_freed_buffers();
     let cores = std::thread::available_parallelism().map_or(1, usize::from);
-    let confinement = match settings.os_sandbox {
-        true => confinement::enter(
-            &[&settings.workspaces[..], std::slice::from_ref(&settings.scratch)].concat(),
-            &geo::data_folders(),
-        ),
-        false => {
-            Confinement { shortfalls: vec!["switched off by --no-os-sandbox".to_owned()], ..Confinement::default() }
-        }
-    };
-    workspace::recover(&workspace);
+    let read_only = settings.offer.read_only;
+    let records = if read_only { Root::open(&settings.scratch, 0)? } else { workspace.first().clone() };
+    let elsewhere = settings.inherited.iter().filter_map(|folder| Root::open(folder, 0).ok());
+    let inherited =
+        Inherited { roots: workspace.folders().map(|folder| folder.root().clone()).chain(elsewhere).collect() };
+    let confinement = confine(settings);
+    if !read_only {
+        workspace::recover(&workspace);
+    }
     geo::start(&workspace, &settings.scratch, confinement.files)?;
 
-    let catalog = Arc::new(Catalog::new(plugins)?);
+    let catalog = Arc::new(Catalog::new(plugins, &settings.offer)?);
     let runtime = Arc::new(Runtime::new(Box::new(move |plugin, control| front.fetch_code(plugin, control)))?);
-    let gate =
-        Gate::new(catalog.clone(), runtime.clone(), Cache::new(workspace.first().clone()), settings.always_ask.clone());
+    let cache = Cache::new(records.clone(), read_only.then(|| workspace.first().clone()));
+    let gate = Gate::new(catalog.clone(), runtime.clone(), cache, inherited, settings.always_ask.clone());
     let report = HostReport { libraries: geo::libraries(), confinement, drivers: geo::drivers() };
     let host = Host {
         catalog,
         runtime,
         gate: Arc::new(gate),
         workspace,
+        read_only,
+        handles: Arc::new(Handles::new(&records, settings.keeping)),
         claims: Default::default(),
         results: Default::default(),
         libraries: report.libraries.clone(),
@@ -117,6 +117,19 @@ fn start(settings: &HostSettings, plugins: &[PluginListing], front: Arc<Front>) 
         cores,
     };
     Ok((host, report))
+}
+
+fn confine(settings: &HostSettings) -> Confinement {
+    if !settings.os_sandbox {
+        return Confinement {
+            shortfalls: vec!["switched off by --no-os-sandbox".to_owned()],
+            ..Confinement::default()
+        };
+    }
+    let (mut writable, mut readable) = (vec![settings.scratch.clone()], geo::data_folders());
+    readable.extend(settings.inherited.iter().map(|folder| folder.join(workspace::STATE_FOLDER)));
+    if settings.offer.read_only { &mut readable } else { &mut writable }.extend(settings.workspaces.iter().cloned());
+    confinement::enter(&writable, &readable)
 }
 
 /// glibc would hand each freed tile back to the kernel, and fault the next one in page by page.
@@ -135,7 +148,7 @@ fn begin_call(host: &Arc<Host>, front: &Arc<Front>, threads: &Threads, id: u64, 
         Arc::new(Control::new(host.limits.call_time, move |event| events.send(&FromHost::Event { id, event })));
     front.running.locked().insert(id, control.clone());
     let work = move || {
-        catch_unwind(AssertUnwindSafe(|| host.call(request, &control)))
+        catch_unwind(AssertUnwindSafe(|| host.answer(request, &control)))
             .unwrap_or_else(|_| Err(Error::internal("the host panicked")))
     };
     if let Err(cause) = threads.run(work, move |outcome| done.finish(id, outcome)) {

@@ -1,14 +1,15 @@
 //! Completing a tool's result with what only the host knows, and holding it to its schema before anything is committed.
 
+use std::path::PathBuf;
+
 use serde_json::{Value, json};
 
 use super::grant::Grant;
-use crate::geo::Staged;
 use crate::plugins::{JUSTIFICATIONS, Ran, ToolEntry};
 use crate::protocol::{Outcome, Warning, clip};
 use crate::store::provenance::Settled;
 
-const MAX_RESULT_BYTES: usize = 25_000;
+pub const MAX_RESULT_BYTES: usize = 25_000;
 
 pub fn complete(
     tool: &ToolEntry,
@@ -16,17 +17,18 @@ pub fn complete(
     grant: &Grant,
     settled: &[Settled],
     warnings: &[Warning],
+    limit: usize,
 ) -> Outcome {
     let fault = |what: &str| tool.plugin.fault(&format!("returned {what}"));
-    let too_large = || fault(&format!("a result of more than {MAX_RESULT_BYTES} bytes"));
-    if ran.value.len() > MAX_RESULT_BYTES {
+    let too_large = || fault(&format!("a result of more than {limit} bytes"));
+    if ran.value.len() > limit {
         return Err(too_large());
     }
     let mut result: Value = serde_json::from_str(&ran.value)
         .ok()
         .filter(Value::is_object)
         .ok_or_else(|| fault("something other than a JSON object"))?;
-    fill_in(&mut result, grant, &ran.staged)
+    fill_in(&mut result, grant, ran)
         .ok_or_else(|| fault("a reference to a file that it was not given, or did not finish writing"))?;
     if tool.gated {
         result[JUSTIFICATIONS] = settled.iter().filter_map(summary).collect();
@@ -35,7 +37,7 @@ pub fn complete(
     for length in [usize::MAX, 200, 60] {
         let shortened = |warning: &Warning| json!({"code": warning.code, "message": clip(&warning.message, length)});
         result["warnings"] = warnings.iter().map(shortened).collect();
-        if result.to_string().len() <= MAX_RESULT_BYTES {
+        if result.to_string().len() <= limit {
             break;
         }
     }
@@ -48,32 +50,41 @@ pub fn complete(
             clip(&error.to_string(), 200)
         )));
     }
-    if result.to_string().len() > MAX_RESULT_BYTES {
+    if result.to_string().len() > limit {
         return Err(too_large());
     }
     serde_json::from_value(result).map_err(crate::protocol::Error::internal)
 }
 
 /// Guests know files only by display name, so the host writes the paths.
-fn fill_in(value: &mut Value, grant: &Grant, staged: &[Staged]) -> Option<()> {
+fn fill_in(value: &mut Value, grant: &Grant, ran: &Ran<String>) -> Option<()> {
+    let text = |path: PathBuf| Value::from(path.to_string_lossy());
     if let Some(name) = value["$input"].as_str() {
-        let input = grant.inputs.iter().find(|input| input.path.to_string() == name)?;
-        *value = input.path.absolute().to_string_lossy().into();
+        let input = grant.inputs.iter().find(|input| input.path.to_string() == name);
+        let path = input.map(|input| &input.path).or(ran.admitted.get(name))?;
+        *value = match value["as"].as_str() {
+            Some("uri") => path.uri().into(),
+            Some("workspace") => text(path.ancestors().last().as_ref().unwrap_or(path).absolute()),
+            Some("size") => path.size().into(),
+            Some("given") => input?.given.as_str().into(),
+            _ => text(path.absolute()),
+        };
     } else if let Some(name) = value["$output"].as_str() {
-        let output = staged.iter().find(|output| output.target.to_string() == name)?;
-        *value = json!({
+        let output = ran.staged.iter().find(|output| output.target.to_string() == name)?;
+        let mut reference = json!({
             "uri": output.target.uri(),
-            "path": output.target.absolute().to_string_lossy(),
-            "size": output.main_file().metadata().ok()?.len(),
+            "path": text(output.target.absolute()),
+            "size": output.main_file().size()?,
             "checksum": null,
             "driver": output.driver,
             "layer": output.layer,
             "meta": value["meta"],
         });
+        *value = value["as"].as_str().map(|member| reference[member].take()).unwrap_or(reference);
     } else if let Value::Array(items) = value {
-        items.iter_mut().try_for_each(|item| fill_in(item, grant, staged))?;
-    } else if let Value::Object(members) = value {
-        members.values_mut().try_for_each(|member| fill_in(member, grant, staged))?;
+        items.iter_mut().try_for_each(|item| fill_in(item, grant, ran))?;
+    } else if let Some(members) = value.as_object_mut() {
+        members.values_mut().try_for_each(|member| fill_in(member, grant, ran))?;
     }
     Some(())
 }

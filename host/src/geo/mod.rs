@@ -1,16 +1,19 @@
-//! All use of GDAL and PROJ, behind safe types.
+//! All use of GDAL, GEOS and PROJ, behind safe types.
 
 mod confine;
 pub mod crs;
 mod ffi;
+pub mod geometry;
 mod open;
 mod output;
 pub mod raster;
+mod table;
 pub mod vector;
 
 pub use confine::{data_folders, drivers, start};
 pub use open::{Source, files_of};
 pub use output::{Destination, Staged};
+pub use table::Mark;
 
 use crate::protocol::Libraries;
 

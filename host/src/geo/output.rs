@@ -2,7 +2,7 @@
 
 use super::confine::take_write_failure;
 use super::ffi::{self, Complaints};
-use crate::protocol::{Control, Error, Result};
+use crate::protocol::{Control, Error, Result, clip};
 use crate::workspace::{CheckedPath, Delivery, Stage};
 
 /// One of a call's outputs.
@@ -32,6 +32,16 @@ pub struct Staged {
 impl Staged {
     pub fn main_file(&self) -> CheckedPath {
         self.stage.files().child(&self.target.file_name())
+    }
+
+    pub(super) fn warn_of_extension(&self, usual: &[&str], control: &Control) {
+        if !usual.contains(&self.target.extension().as_str()) {
+            let message = format!(
+                "{} is {}, as driver says, which other programs expect to end in .{}.",
+                self.target, self.driver, usual[0]
+            );
+            control.warn("unusual_extension", &message);
+        }
     }
 
     /// Runs GDAL work on this output. `None`, a failure that GDAL reports and a failed write that it hides all fail it.
@@ -69,18 +79,33 @@ impl Staged {
     }
 }
 
-pub(super) fn unsupported_format(
+/// The format that `driver` names, or else the one that the extension does. `names` gives a format's driver, other names and extensions.
+pub(super) fn choose_format<F>(
     path: &CheckedPath,
     kind: &str,
-    extensions: impl Iterator<Item = &'static str>,
-) -> Error {
-    let mut extensions: Vec<_> = extensions.map(|extension| format!(".{extension}")).collect();
-    extensions.dedup();
-    Error::new(
-        "unsupported_format",
-        format!(
-            "The extension of {path} names no {kind} format that can be written. Use one of {}.",
-            extensions.join(", ")
-        ),
-    )
+    driver: Option<&str>,
+    formats: &'static [F],
+    names: impl Fn(&F) -> (&'static str, &'static [&'static str], &'static [&'static str]),
+) -> Result<&'static F> {
+    let is_named = |format: &&F| {
+        let (own, aliases, extensions) = names(format);
+        driver.is_none_or(|wanted| {
+            [&[own], aliases, extensions].concat().iter().any(|name| name.eq_ignore_ascii_case(wanted.trim()))
+        })
+    };
+    let named = || formats.iter().filter(is_named);
+    let suited = named().find(|format| names(format).2.contains(&path.extension().as_str()));
+    suited.or_else(|| named().next().filter(|_| driver.is_some())).ok_or_else(|| {
+        let mut choices: Vec<String> = match driver {
+            Some(_) => formats.iter().map(|format| names(format).0.to_owned()).collect(),
+            None => formats.iter().map(|format| format!(".{}", names(format).2[0])).collect(),
+        };
+        choices.dedup();
+        let subject =
+            driver.map_or(format!("The extension of {path}"), |driver| format!("The driver {:?}", clip(driver, 40)));
+        Error::new(
+            "unsupported_format",
+            format!("{subject} names no {kind} format that can be written. Use one of {}.", choices.join(", ")),
+        )
+    })
 }

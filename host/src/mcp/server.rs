@@ -1,12 +1,13 @@
-//! Tools and prompts over MCP. Lists come from the manifests, so they never wait for a host.
+//! Tools, prompts and resources over MCP. Lists come from the manifests, so they never wait for a host.
 
 use std::sync::Arc;
 
 use rmcp::model::{
-    CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, GetPromptRequestParams, GetPromptResponse,
-    GetPromptResult, Implementation, ListPromptsResult, ListToolsResult, MetaObject, PaginatedRequestParams,
-    ProgressNotificationParam, Prompt, PromptArgument, PromptMessage, Role, ServerCapabilities, ServerConfig, Tool,
-    ToolAnnotations,
+    CallToolRequestParams, CallToolResponse, CallToolResult, CompleteRequestParams, CompleteResult, CompletionInfo,
+    ContentBlock, GetPromptRequestParams, GetPromptResponse, GetPromptResult, Implementation, ListPromptsResult,
+    ListResourceTemplatesResult, ListToolsResult, MetaObject, PaginatedRequestParams, ProgressNotificationParam,
+    Prompt, PromptArgument, PromptMessage, ReadResourceRequestParams, ReadResourceResponse, ReadResourceResult,
+    Reference, ResourceContents, ResourceTemplate, Role, ServerCapabilities, ServerConfig, Tool, ToolAnnotations,
 };
 use rmcp::service::{RequestContext, ServerInitializeError};
 use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
@@ -14,11 +15,12 @@ use serde_json::{Value, json};
 use tokio::sync::mpsc::unbounded_channel;
 
 use super::ERROR_META_KEY;
-use crate::plugins::{Catalog, ToolEntry, manifest};
+use crate::plugins::{Catalog, ResourceEntry, ToolEntry, manifest};
 use crate::protocol::{Error, Outcome, Progress, Request, Result};
 use crate::reflection::prompt_text;
 use crate::supervisor::Supervisor;
 
+const JSON: &str = "application/json";
 const INSTRUCTIONS: &str = "GIS tools for the files in the user's workspace; relative paths start there. \
 Inspect a file with raster_info or vector_info before you change it. \
 A tool that involves a choice of method, such as a CRS or a resampling method, first refuses with measurements of the data. \
@@ -43,11 +45,35 @@ pub fn tool_list(catalog: &Catalog) -> Value {
 
 struct Server(Arc<Supervisor>);
 
+impl Server {
+    async fn ask(&self, request: Request, context: &RequestContext<RoleServer>) -> Outcome {
+        let (sender, mut steps) = unbounded_channel::<Progress>();
+        let (supervisor, cancel) = (self.0.clone(), context.ct.clone());
+        // In a task of its own, a panic becomes an error; rmcp would leave the request unanswered.
+        let call = tokio::spawn(async move { supervisor.call(request, cancel, sender).await });
+        while let Some(step) = steps.recv().await {
+            if let Some(token) = context.meta.get_progress_token().filter(|_| !context.ct.is_cancelled()) {
+                let notification =
+                    ProgressNotificationParam::new(token, step.fraction).with_total(1.0).with_message(step.message);
+                let _ = context.peer.notify_progress(notification).await;
+            }
+        }
+        call.await.unwrap_or_else(|panic| Err(Error::internal(panic)))
+    }
+}
+
 impl ServerHandler for Server {
     fn get_info(&self) -> ServerConfig {
-        ServerConfig::new(ServerCapabilities::builder().enable_tools().enable_prompts().build())
-            .with_server_info(Implementation::new("geowarrant", env!("CARGO_PKG_VERSION")))
-            .with_instructions(INSTRUCTIONS)
+        ServerConfig::new(
+            ServerCapabilities::builder()
+                .enable_completions()
+                .enable_tools()
+                .enable_prompts()
+                .enable_resources()
+                .build(),
+        )
+        .with_server_info(Implementation::new("geowarrant", env!("CARGO_PKG_VERSION")))
+        .with_instructions(INSTRUCTIONS)
     }
 
     async fn list_tools(
@@ -63,19 +89,47 @@ impl ServerHandler for Server {
         params: CallToolRequestParams,
         context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
-        let request = Request { tool: params.name.into_owned(), arguments: params.arguments.unwrap_or_default() };
-        let (sender, mut steps) = unbounded_channel::<Progress>();
-        let (supervisor, cancel) = (self.0.clone(), context.ct.clone());
-        // In a task of its own, a panic becomes an error; rmcp would leave the request unanswered.
-        let call = tokio::spawn(async move { supervisor.call(request, cancel, sender).await });
-        while let Some(step) = steps.recv().await {
-            if let Some(token) = context.meta.get_progress_token().filter(|_| !context.ct.is_cancelled()) {
-                let notification =
-                    ProgressNotificationParam::new(token, step.fraction).with_total(1.0).with_message(step.message);
-                let _ = context.peer.notify_progress(notification).await;
-            }
-        }
-        Ok(to_result(call.await.unwrap_or_else(|panic| Err(Error::internal(panic)))).into())
+        let request = Request::Call { tool: params.name.into_owned(), arguments: params.arguments.unwrap_or_default() };
+        Ok(to_result(self.ask(request, &context).await).into())
+    }
+
+    async fn list_resource_templates(
+        &self,
+        _: Option<PaginatedRequestParams>,
+        _: RequestContext<RoleServer>,
+    ) -> Result<ListResourceTemplatesResult, ErrorData> {
+        Ok(ListResourceTemplatesResult::with_all_items(
+            self.0.catalog.resources.iter().map(describe_resource).collect(),
+        ))
+    }
+
+    async fn read_resource(
+        &self,
+        params: ReadResourceRequestParams,
+        context: RequestContext<RoleServer>,
+    ) -> Result<ReadResourceResponse, ErrorData> {
+        let content = self.ask(Request::Read { uri: params.uri.clone() }, &context).await.map_err(to_protocol_error)?;
+        Ok(ReadResourceResult::new(vec![
+            ResourceContents::text(json!(content).to_string(), params.uri).with_mime_type(JSON),
+        ])
+        .into())
+    }
+
+    async fn complete(
+        &self,
+        params: CompleteRequestParams,
+        context: RequestContext<RoleServer>,
+    ) -> Result<CompleteResult, ErrorData> {
+        let Reference::Resource(template) = params.r#ref else { return Ok(CompleteResult::default()) };
+        let request =
+            Request::Complete { template: template.uri, variable: params.argument.name, typed: params.argument.value };
+        let found = self.ask(request, &context).await.map_err(to_protocol_error)?;
+        let values: Vec<String> = serde_json::from_value(found["values"].clone()).unwrap_or_default();
+        let total = found["total"].as_u64().unwrap_or_default() as u32;
+        let has_more = total as usize > values.len();
+        CompletionInfo::with_pagination(values, Some(total), has_more)
+            .map(CompleteResult::new)
+            .map_err(|cause| ErrorData::internal_error(cause, None))
     }
 
     async fn list_prompts(
@@ -114,6 +168,22 @@ fn to_result(outcome: Outcome) -> CallToolResult {
             CallToolResult::error(vec![ContentBlock::text(error.message)]).with_meta(Some(meta))
         }
     }
+}
+
+fn to_protocol_error(error: Error) -> ErrorData {
+    let (message, data) = (error.message.clone(), Some(json!({ERROR_META_KEY: error})));
+    match error.code.as_str() {
+        "not_found" => ErrorData::resource_not_found(message, data),
+        "internal" | "plugin_failed" | "host_crashed" => ErrorData::internal_error(message, data),
+        _ => ErrorData::invalid_params(message, data),
+    }
+}
+
+fn describe_resource(resource: &ResourceEntry) -> ResourceTemplate {
+    let manifest = &resource.reading.manifest;
+    ResourceTemplate::new(&resource.uri_template, &manifest.name)
+        .with_description(&manifest.description)
+        .with_mime_type(JSON)
 }
 
 fn describe_tool(tool: &ToolEntry) -> Tool {

@@ -1,14 +1,17 @@
-//! Every loaded tool and domain, by name. The front and the host each build it from the same manifests.
+//! Every loaded tool, domain and resource, by name. The front and the host each build it from the same manifests.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, OnceLock};
 
 use jsonschema::Validator;
 use serde_json::Value;
 
 use super::manifest::{self, Manifest, Role};
-use super::schema;
-use crate::protocol::{Error, Object, PluginListing, Result, clip, nearest};
+use super::{schema, template};
+use crate::protocol::{Error, Object, Offer, PluginListing, Result, clip, nearest};
+
+/// Its tools are offered whatever the operator chooses, since the gate needs them.
+const CORE_TOOLSET: &str = "core";
 
 pub struct Plugin {
     pub digest: String,
@@ -39,6 +42,37 @@ pub struct ToolEntry {
 }
 
 impl ToolEntry {
+    fn new(plugin: &Arc<Plugin>, manifest: &manifest::Tool, gated: bool) -> Self {
+        Self {
+            plugin: plugin.clone(),
+            manifest: manifest.clone(),
+            gated,
+            input_schema: schema::input(&manifest.input_schema, gated).into(),
+            output_schema: schema::output(&manifest.output_schema, gated).into(),
+            validators: OnceLock::new(),
+        }
+    }
+
+    pub fn toolset(&self) -> &str {
+        self.manifest.toolset.as_deref().unwrap_or(&self.plugin.manifest.name)
+    }
+
+    /// Why the operator's choices leave it out, if they do.
+    fn withheld(&self, offer: &Offer) -> Option<String> {
+        let toolset = self.toolset().to_owned();
+        let is_required = |path: &manifest::PathArgument| {
+            self.input_schema["required"]
+                .as_array()
+                .is_some_and(|names| path.at.first().is_some_and(|name| names.contains(&name.as_str().into())))
+        };
+        if offer.read_only && self.manifest.paths.iter().any(|path| path.role == Role::Output && is_required(path)) {
+            return Some("it writes files, and the server runs with --read-only".to_owned());
+        }
+        let is_chosen = (offer.toolsets.is_empty() || offer.toolsets.contains(&toolset))
+            && !offer.hidden_toolsets.contains(&toolset);
+        (!is_chosen && toolset != CORE_TOOLSET).then(|| format!("its toolset, {toolset}, is switched off"))
+    }
+
     pub fn writes_outputs(&self) -> bool {
         self.manifest.paths.iter().any(|path| path.role == Role::Output)
     }
@@ -65,15 +99,29 @@ pub struct DomainEntry {
     pub manifest: manifest::Domain,
 }
 
+pub struct ResourceEntry {
+    pub uri_template: String,
+    pub reading: ToolEntry,
+}
+
 pub struct Catalog {
     pub plugins: Vec<Arc<Plugin>>,
     pub tools: BTreeMap<String, ToolEntry>,
     pub domains: BTreeMap<String, DomainEntry>,
+    pub resources: Vec<ResourceEntry>,
+    /// The tools that are not offered, and why.
+    withheld: BTreeMap<String, String>,
 }
 
 impl Catalog {
-    pub fn new(listings: &[PluginListing]) -> Result<Self> {
-        let mut catalog = Self { plugins: Vec::new(), tools: BTreeMap::new(), domains: BTreeMap::new() };
+    pub fn new(listings: &[PluginListing], offer: &Offer) -> Result<Self> {
+        let mut catalog = Self {
+            plugins: Vec::new(),
+            tools: BTreeMap::new(),
+            domains: BTreeMap::new(),
+            resources: Vec::new(),
+            withheld: BTreeMap::new(),
+        };
         for listing in listings {
             let manifest = Manifest::parse(&listing.manifest).map_err(Error::internal)?;
             let plugin = Arc::new(Plugin { digest: listing.digest.clone(), manifest });
@@ -87,22 +135,56 @@ impl Catalog {
         for plugin in &catalog.plugins {
             for tool in &plugin.manifest.tools {
                 let gated = !tool.domains.is_empty() || catalog.watchers(&tool.name).next().is_some();
-                let entry = ToolEntry {
-                    plugin: plugin.clone(),
-                    manifest: tool.clone(),
-                    gated,
-                    input_schema: schema::input(&tool.input_schema, gated).into(),
-                    output_schema: schema::output(&tool.output_schema, gated).into(),
-                    validators: OnceLock::new(),
-                };
-                catalog.tools.insert(tool.name.clone(), entry);
+                catalog.tools.insert(tool.name.clone(), ToolEntry::new(plugin, tool, gated));
+            }
+            for resource in &plugin.manifest.resources {
+                let reading = ToolEntry::new(plugin, &resource.reading, false);
+                catalog.resources.push(ResourceEntry { uri_template: resource.uri_template.clone(), reading });
             }
         }
         catalog.check_watches()?;
+        catalog.narrow(offer)?;
         Ok(catalog)
     }
 
+    fn narrow(&mut self, offer: &Offer) -> Result<()> {
+        let toolsets: BTreeSet<&str> = self.tools.values().map(ToolEntry::toolset).collect();
+        if let Some(unknown) = offer.toolsets.iter().find(|name| !toolsets.contains(name.as_str())) {
+            let known = Vec::from_iter(toolsets).join(", ");
+            return Err(Error::invalid_argument(format!(
+                "--toolsets names {unknown:?}, which is not a toolset. Use some of: {known}."
+            )));
+        }
+        self.withheld =
+            self.tools.iter().filter_map(|(name, tool)| Some((name.clone(), tool.withheld(offer)?))).collect();
+        self.tools.retain(|name, _| !self.withheld.contains_key(name));
+        Ok(())
+    }
+
+    /// The resource that a URI names, and its variables.
+    pub fn resource(&self, uri: &str) -> Result<(&ResourceEntry, Object)> {
+        let find = |loosely| {
+            self.resources
+                .iter()
+                .find_map(|resource| Some((resource, template::variables(&resource.uri_template, uri, loosely)?)))
+        };
+        find(false).or_else(|| find(true)).ok_or_else(|| {
+            let nearest =
+                nearest(uri, self.resources.iter().map(|resource| resource.uri_template.as_str())).unwrap_or_default();
+            Error::new(
+                "not_found",
+                format!("{:?} fits no resource template. The nearest is {nearest}.", clip(uri, 200)),
+            )
+        })
+    }
+
     pub fn tool(&self, name: &str) -> Result<&ToolEntry> {
+        if let Some(reason) = self.withheld.get(name) {
+            return Err(Error::new(
+                "unknown_tool",
+                format!("{name} is not offered here: {reason}. Only the operator can change that."),
+            ));
+        }
         self.tools.get(name).ok_or_else(|| {
             let nearest = nearest(name, self.tools.keys().map(String::as_str)).unwrap_or_default();
             Error::new(

@@ -16,7 +16,7 @@ const BUNDLED: &[&[u8]] = include!(concat!(env!("OUT_DIR"), "/bundled.rs"));
 const PACKAGE: &str = "geowarrant:plugin/";
 const ALWAYS_GRANTED: &[&str] = &["types", "call"];
 const GRANTED_TO_ALL: &[&str] = &["workspace", "crs", "raster", "geometry", "vector"];
-const GRANTED_TO_BUNDLED: &[&str] = &["justifications"];
+const GRANTED_TO_BUNDLED: &[&str] = &["justifications", "handles", "catalog"];
 
 pub struct Loaded {
     pub listing: PluginListing,
@@ -84,9 +84,13 @@ fn check(wasm: &[u8], bundled: bool, taken: &mut HashSet<(&'static str, String)>
             return Err(format!("it imports {interface} without listing it among its capabilities"));
         }
     }
-    for (interface, unused) in [("tool", manifest.tools.is_empty()), ("domain", manifest.domains.is_empty())] {
+    for (interface, unused) in [
+        ("tool", manifest.tools.is_empty()),
+        ("domain", manifest.domains.is_empty()),
+        ("resources", manifest.resources.is_empty()),
+    ] {
         if !unused && !outline.exports.iter().any(|export| interface_name(export) == Some(interface)) {
-            return Err(format!("its manifest lists a {interface}, but it does not export {PACKAGE}{interface}@1"));
+            return Err(format!("its manifest needs the export {PACKAGE}{interface}@1, which it lacks"));
         }
     }
     if let Some((kind, name)) = manifest.names().find(|(kind, name)| !taken.insert((kind, name.to_string()))) {

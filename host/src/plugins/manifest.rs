@@ -19,6 +19,16 @@ pub struct Manifest {
     pub tools: Vec<Tool>,
     #[serde(default)]
     pub domains: Vec<Domain>,
+    #[serde(default)]
+    pub resources: Vec<Resource>,
+}
+
+/// It is described as a tool is, with the URI's variables for arguments.
+#[derive(Clone, Debug, Deserialize)]
+pub struct Resource {
+    pub uri_template: String,
+    #[serde(flatten)]
+    pub reading: Tool,
 }
 
 #[derive(Clone, Debug, Deserialize)]
@@ -36,6 +46,8 @@ pub struct Tool {
     /// Its result depends only on its arguments and inputs.
     #[serde(default)]
     pub pure: bool,
+    /// The group that an operator switches it on or off with. Default: the plugin's name.
+    pub toolset: Option<String>,
 }
 
 #[derive(Clone, Debug, Deserialize)]
@@ -66,6 +78,9 @@ pub struct Domain {
     pub extra_fields: Object,
     #[serde(default)]
     pub watches: Vec<Watch>,
+    /// The hashes by which releases of gdal-mcp knew the same prompt, so that their stored reasons count.
+    #[serde(default)]
+    pub gdal_mcp_prompts: Vec<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
@@ -118,9 +133,20 @@ impl Manifest {
         if let Some(tool) = manifest
             .tools
             .iter()
+            .chain(manifest.resources.iter().map(|resource| &resource.reading))
             .find(|tool| !describes_object(&tool.input_schema) || !describes_object(&tool.output_schema))
         {
             return Err(format!("the schemas of {} must have the type object", tool.name));
+        }
+        if let Some(resource) = manifest
+            .resources
+            .iter()
+            .find(|resource| resource.reading.paths.iter().any(|path| path.role == Role::Output))
+        {
+            return Err(format!(
+                "the resource {} has an output, and a resource can only be read",
+                resource.reading.name
+            ));
         }
         Ok(manifest)
     }
@@ -132,6 +158,7 @@ impl Manifest {
             .domains
             .iter()
             .flat_map(|domain| [("domain", domain.name.as_str()), ("prompt", domain.prompt.name.as_str())]);
-        std::iter::once(("plugin", self.name.as_str())).chain(tools).chain(domains)
+        let resources = self.resources.iter().map(|resource| ("resource", resource.reading.name.as_str()));
+        std::iter::once(("plugin", self.name.as_str())).chain(tools).chain(domains).chain(resources)
     }
 }

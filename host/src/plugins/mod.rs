@@ -7,8 +7,9 @@ mod loader;
 pub mod manifest;
 mod runtime;
 mod schema;
+mod template;
 
-pub use catalog::{Catalog, DomainEntry, Plugin, ToolEntry};
+pub use catalog::{Catalog, DomainEntry, Plugin, ResourceEntry, ToolEntry};
 pub use compiler::Compiler;
 pub use loader::{Loaded, load};
 pub use runtime::{Ran, Runtime};

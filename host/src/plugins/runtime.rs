@@ -8,11 +8,12 @@ use wasmtime::component::{Component, InstancePre, Linker};
 use wasmtime::{Engine, Store, Trap, UpdateDeadline};
 
 use super::{Plugin, engine};
-use crate::capabilities::bindings::exports::geowarrant::plugin::{domain, tool};
+use crate::capabilities::bindings::exports::geowarrant::plugin::{domain, resources, tool};
 use crate::capabilities::bindings::geowarrant::plugin::types;
 use crate::capabilities::{self, Guest, Rights};
 use crate::geo::Staged;
 use crate::protocol::{Control, Error, Result, clip};
+use crate::store::Handle;
 use crate::sync::Locked;
 use crate::workspace::CheckedPath;
 
@@ -30,6 +31,15 @@ pub struct Ran<T> {
     pub value: T,
     pub files_read: Vec<CheckedPath>,
     pub staged: Vec<Staged>,
+    pub reserved: Option<Handle>,
+    pub admitted: HashMap<String, CheckedPath>,
+}
+
+impl<T> Ran<T> {
+    /// For a value that no instance had to work out.
+    pub fn remembered(value: T) -> Self {
+        Self { value, files_read: Vec::new(), staged: Vec::new(), reserved: None, admitted: HashMap::new() }
+    }
 }
 
 pub struct Runtime {
@@ -78,6 +88,18 @@ impl Runtime {
         })
     }
 
+    pub fn resources<T>(
+        &self,
+        plugin: &Plugin,
+        rights: Rights,
+        call: impl FnOnce(&resources::Guest, &mut Store<Guest>) -> Reply<T>,
+    ) -> Result<Ran<T>> {
+        self.enter(plugin, rights, |linked, store| {
+            let instance = linked.instantiate(&mut *store)?;
+            call(&resources::GuestIndices::new(linked)?.load(&mut *store, &instance)?, store)
+        })
+    }
+
     fn enter<T>(
         &self,
         plugin: &Plugin,
@@ -95,7 +117,13 @@ impl Runtime {
         let guest = store.into_data();
         control.check()?;
         match reply {
-            Ok(Ok(value)) => Ok(Ran { value, files_read: guest.files_read, staged: guest.staged }),
+            Ok(Ok(value)) => Ok(Ran {
+                value,
+                files_read: guest.files_read,
+                staged: guest.staged,
+                reserved: guest.reserved,
+                admitted: guest.admitted,
+            }),
             Ok(Err(error)) => Err(error.into()),
             Err(trap) => Err(explain(plugin, &guest, &trap, memory_limit)),
         }

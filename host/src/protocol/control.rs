@@ -49,6 +49,11 @@ impl Control {
         }
     }
 
+    /// For a step so short that its progress would only mislead.
+    pub fn silent() -> Self {
+        Self::new(Duration::MAX, drop)
+    }
+
     pub fn cancel(&self) {
         self.cancelled.store(true, Ordering::Relaxed);
     }

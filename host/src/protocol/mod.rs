@@ -7,7 +7,7 @@ mod settings;
 
 pub use control::{Control, Warning};
 pub use error::{Error, Result, clip, nearest};
-pub use settings::{HostSettings, Limits};
+pub use settings::{HostSettings, Keeping, Limits, Offer};
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
@@ -17,11 +17,32 @@ pub type Object = Map<String, Value>;
 /// A tool's structured result, or why there is none.
 pub type Outcome = Result<Object>;
 
-/// One tool call, as any front door produces it.
+/// What a front door asks of a host.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Request {
-    pub tool: String,
-    pub arguments: Object,
+pub enum Request {
+    Call {
+        tool: String,
+        arguments: Object,
+    },
+    /// Gives the resource's content.
+    Read {
+        uri: String,
+    },
+    /// Gives `{"values": [...]}` for a variable of a resource template.
+    Complete {
+        template: String,
+        variable: String,
+        typed: String,
+    },
+}
+
+impl Request {
+    /// For the log.
+    pub fn subject(&self) -> String {
+        let (Self::Call { tool: subject, .. } | Self::Read { uri: subject } | Self::Complete { template: subject, .. }) =
+            self;
+        format!("{:?}", clip(subject, 100))
+    }
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

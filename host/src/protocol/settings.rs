@@ -15,6 +15,27 @@ pub struct HostSettings {
     /// Domains that ask even without a hazard.
     pub always_ask: Vec<String>,
     pub limits: Limits,
+    pub offer: Offer,
+    pub keeping: Keeping,
+    /// A folder outside the workspaces in which gdal-mcp left its `.preflight`.
+    pub inherited: Option<PathBuf>,
+}
+
+/// Which tools there are.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Offer {
+    /// Empty for all.
+    pub toolsets: Vec<String>,
+    pub hidden_toolsets: Vec<String>,
+    /// Nothing in a workspace is written, and records go to the scratch folder.
+    pub read_only: bool,
+}
+
+/// How long query results are kept, and how many.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Keeping {
+    pub lifetime: Duration,
+    pub count: usize,
 }
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]

@@ -17,7 +17,7 @@ use crate::plugins::manifest::Asks;
 use crate::plugins::{Catalog, Runtime};
 use crate::protocol::Result;
 use crate::store::provenance::Settled;
-use crate::store::{Assessed, Cache, Justification};
+use crate::store::{Assessed, Cache, Inherited, Justification, StoredJustification};
 use domains::Domains;
 use refusal::{Open, Standing};
 
@@ -34,12 +34,19 @@ pub struct Decision {
 pub struct Gate {
     domains: Domains,
     cache: Cache,
+    inherited: Inherited,
     always_ask: Vec<String>,
 }
 
 impl Gate {
-    pub fn new(catalog: Arc<Catalog>, runtime: Arc<Runtime>, cache: Cache, always_ask: Vec<String>) -> Self {
-        Self { domains: Domains::new(catalog, runtime), cache, always_ask }
+    pub fn new(
+        catalog: Arc<Catalog>,
+        runtime: Arc<Runtime>,
+        cache: Cache,
+        inherited: Inherited,
+        always_ask: Vec<String>,
+    ) -> Self {
+        Self { domains: Domains::new(catalog, runtime), cache, inherited, always_ask }
     }
 
     /// Settles every decision, or refuses and lists all that are still open. Good answers are stored either way.
@@ -105,7 +112,28 @@ impl Gate {
         }
         let by_default = self.domains.named(&decision.domain)?.manifest.asks == Asks::Always && !decision.defaulted;
         let asks = by_default || self.always_ask.contains(&decision.domain) || measured.hazards().next().is_some();
-        if asks { Ok(Err(standing)) } else { passed(None, false) }
+        if !asks {
+            return passed(None, false);
+        }
+        // gdal-mcp never looked at the data, so its reasons cannot cover a hazard.
+        for stored in
+            self.inherited_reasons(decision, measured)?.into_iter().filter(|_| measured.hazards().next().is_none())
+        {
+            match self.review_new(measured, &stored.justification, rights)? {
+                objections if objections.is_empty() => return passed(Some(stored), true),
+                objections => standing = Standing::CachedFails(objections),
+            }
+        }
+        Ok(Err(standing))
+    }
+
+    /// Under the call's own spelling of the choice, and under the canonical one.
+    fn inherited_reasons(&self, decision: &Decision, measured: &Assessed) -> Result<Vec<StoredJustification>> {
+        let domain = &self.domains.named(&decision.domain)?.manifest;
+        let canonical =
+            domain.prompt.arguments.first().map(|argument| serde_json::json!({&argument.name: measured.method}));
+        let spellings: Vec<Value> = std::iter::once(decision.choice.clone()).chain(canonical).collect();
+        Ok(self.inherited.find(measured, &spellings, &domain.gdal_mcp_prompts))
     }
 
     fn review_new(&self, decision: &Assessed, answer: &Justification, rights: &Rights) -> Result<Vec<String>> {

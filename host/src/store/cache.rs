@@ -32,24 +32,34 @@ enum Found<T> {
 
 pub struct Cache {
     root: Arc<Root>,
+    /// A cache that may be read but not written.
+    behind: Option<Box<Cache>>,
 }
 
 impl Cache {
-    pub fn new(root: Arc<Root>) -> Self {
-        Self { root }
+    pub fn new(root: Arc<Root>, behind: Option<Arc<Root>>) -> Self {
+        Self { root, behind: behind.map(|root| Box::new(Self::new(root, None))) }
     }
 
     pub fn find(&self, decision: &Assessed) -> Option<StoredJustification> {
         let path = justification_path(decision);
-        match self.read::<StoredJustification>(&path) {
-            Found::Whole(stored) if stored.decision.key() == decision.key() => return Some(stored),
-            Found::Nothing => return None,
-            Found::Whole(_) | Found::Damaged => {}
+        let whole = |cache: &Self| match cache.read::<StoredJustification>(&path) {
+            Found::Whole(stored) if stored.decision.key() != decision.key() => Found::Damaged,
+            other => other,
+        };
+        match whole(self) {
+            Found::Whole(stored) => return Some(stored),
+            Found::Nothing => {}
+            Found::Damaged => {
+                tracing::warn!("{} is damaged and is set aside", path.display());
+                let dir = self.root.dir();
+                let _ = dir.rename(&path, dir, path.with_extension("damaged"));
+            }
         }
-        tracing::warn!("{} is damaged and is set aside", path.display());
-        let dir = self.root.dir();
-        let _ = dir.rename(&path, dir, path.with_extension("damaged"));
-        None
+        match whole(self.behind.as_ref()?) {
+            Found::Whole(stored) => Some(stored),
+            _ => None,
+        }
     }
 
     pub fn store(&self, decision: &Assessed, justification: &Justification) -> Result<StoredJustification> {

@@ -1,12 +1,16 @@
-//! What geowarrant keeps under `.preflight`: justifications, open decisions and provenance.
+//! What geowarrant keeps under `.preflight`: justifications, open decisions, query results and provenance.
 
 mod cache;
 mod fingerprint;
+mod handles;
+mod inherited;
 pub mod provenance;
 mod records;
 
 pub use cache::Cache;
 pub use fingerprint::{FileFingerprint, fingerprint_files};
+pub use handles::{Handle, Handles};
+pub use inherited::Inherited;
 pub use records::{Alternative, Assessed, Finding, Justification, Severity, StoredJustification};
 
 use serde_json::Value;

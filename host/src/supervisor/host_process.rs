@@ -146,7 +146,8 @@ impl HostProcess {
         if !was_killed {
             tracing::warn!("the host process died ({status})");
         }
-        let sweep = move || Workspace::open(&settings.workspaces).map(|workspace| workspace::recover(&workspace));
+        let written = if settings.offer.read_only { vec![settings.scratch] } else { settings.workspaces };
+        let sweep = move || Workspace::open(&written).map(|workspace| workspace::recover(&workspace));
         let _ = tokio::task::spawn_blocking(sweep).await;
         let _ = self.death.set(Death { status, was_killed, calls: calls.keys().copied().collect() });
     }

@@ -13,7 +13,8 @@ use tokio_util::sync::CancellationToken;
 
 use crate::plugins::{self, Catalog, Compiler};
 use crate::protocol::{
-    Error, Event, HostReport, HostSettings, Limits, Outcome, PluginListing, Progress, Request, Result, ToHost,
+    Error, Event, HostReport, HostSettings, Keeping, Limits, Offer, Outcome, PluginListing, Progress, Request, Result,
+    ToHost,
 };
 use host_process::HostProcess;
 
@@ -31,6 +32,9 @@ pub struct Options {
     pub os_sandbox: bool,
     pub always_ask: Vec<String>,
     pub limits: Limits,
+    pub offer: Offer,
+    pub keeping: Keeping,
+    pub inherited: Option<PathBuf>,
     pub log_level: tracing::Level,
 }
 
@@ -56,7 +60,7 @@ impl Supervisor {
     pub fn new(options: Options) -> Result<Self> {
         let loaded = plugins::load(&options.plugin_folders)?;
         let listings: Vec<_> = loaded.iter().map(|plugin| plugin.listing.clone()).collect();
-        let catalog = Catalog::new(&listings)?;
+        let catalog = Catalog::new(&listings, &options.offer)?;
         if let Some(unknown) = options.always_ask.iter().find(|name| !catalog.domains.contains_key(*name)) {
             return Err(Error::new(
                 "unknown_domain",
@@ -76,6 +80,9 @@ impl Supervisor {
                 os_sandbox: options.os_sandbox,
                 always_ask: options.always_ask,
                 limits: options.limits,
+                offer: options.offer,
+                keeping: options.keeping,
+                inherited: options.inherited,
             },
             listings,
             log_level: options.log_level,
@@ -157,7 +164,7 @@ impl Supervisor {
                     (cancelled, kill_at) = (true, kill_at.min(Instant::now() + GRACE));
                 }
                 () = sleep_until(kill_at), if !killed => {
-                    tracing::warn!("{} would not stop, so its host is replaced", request.tool);
+                    tracing::warn!("{} would not stop, so its host is replaced", request.subject());
                     host.kill();
                     killed = true;
                 }

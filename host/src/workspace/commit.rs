@@ -31,7 +31,9 @@ impl Delivery {
     pub fn check(self, target: &CheckedPath) -> Result<()> {
         let exists = |message| Err(Error::new("output_exists", message));
         if let Some(rival) = sidecars::rival(target) {
-            return exists(format!("{target} would share its .prj file with {rival}. Choose another output name."));
+            return exists(format!(
+                "{target} would share its .prj or .hdr file with {rival}. Choose another output name."
+            ));
         }
         if sidecars::live_log(target).is_some() || sidecars::is_locked_elsewhere(target) {
             return Err(Error::new(
@@ -40,6 +42,9 @@ impl Delivery {
             ));
         }
         match (self, sidecars::existing(target).first()) {
+            (Self::New, Some(found)) if found == target && sidecars::is_folder_format(target) => exists(format!(
+                "{target} already exists. Choose another output; overwrite: true would replace the whole geodatabase, with all its layers."
+            )),
             (Self::New, Some(found)) if found == target => exists(format!(
                 "{target} already exists. Pass overwrite: true to replace it, or choose another output."
             )),
@@ -84,7 +89,16 @@ impl Stage {
         };
         let replaced: Vec<_> =
             moves.iter().map(|(_, to)| CheckedPath::new(target.root().clone(), to.clone())).collect();
-        let removals = stale.iter().filter(|file| !replaced.iter().any(|new| new == *file || new.is_same_file(file)));
+        if let (Delivery::New, Some(found)) = (delivery, replaced.iter().find(|file| file.exists())) {
+            return Err(Error::new(
+                "output_exists",
+                format!(
+                    "{found} already exists, and {target} comes with a file of that name. Pass overwrite: true, or choose another output."
+                ),
+            ));
+        }
+        let stale = stale.iter().filter(|file| !file.metadata().is_ok_and(|found| found.is_dir()));
+        let removals = stale.filter(|file| !replaced.iter().any(|new| new == *file || new.is_same_file(file)));
         let removals = removals.map(|file| file.relative().to_owned()).collect();
         let mut journal = Journal { version: JOURNAL_VERSION, moves, removals };
         self.carry_out(&mut journal).map_err(|cause| {
@@ -101,7 +115,10 @@ impl Stage {
     pub fn staged_files(&self, target: &CheckedPath) -> io::Result<Vec<CheckedPath>> {
         let mut names = self.files().list()?;
         names.sort_by_cached_key(|name| (*name != target.file_name(), name.clone()));
-        Ok(names.iter().map(|name| self.files().child(name)).collect())
+        let files_at = |path: CheckedPath| {
+            path.list().map_or_else(|_| vec![path.clone()], |inner| inner.iter().map(|name| path.child(name)).collect())
+        };
+        Ok(names.iter().map(|name| self.files().child(name)).flat_map(files_at).collect())
     }
 
     /// The main file moves last, so that a new dataset appears whole.
@@ -109,7 +126,8 @@ impl Stage {
         let mut moves = Vec::new();
         for staged in self.staged_files(target)?.into_iter().rev() {
             staged.open()?.sync_all()?;
-            moves.push((staged.relative().to_owned(), target.sibling(&staged.file_name()).relative().to_owned()));
+            let within = staged.relative().strip_prefix(self.files().relative()).map_err(io::Error::other)?;
+            moves.push((staged.relative().to_owned(), target.sibling(&within.to_string_lossy()).relative().to_owned()));
         }
         Ok(moves)
     }

@@ -2,6 +2,7 @@
 
 mod commit;
 pub mod confinement;
+mod listing;
 mod path;
 mod remembered;
 pub mod sidecars;
@@ -31,6 +32,7 @@ pub struct Root {
     /// Canonical.
     path: PathBuf,
     dir: Dir,
+    /// From 1; 0 for a folder that is no workspace.
     number: usize,
 }
 
@@ -41,6 +43,11 @@ impl Root {
             Ok(Arc::new(Self { path, dir, number }))
         });
         opened.map_err(|cause| Error::io(&format!("open the folder {}", path.display()), &cause))
+    }
+
+    /// The folder here that belongs to geowarrant.
+    pub fn state(self: &Arc<Self>) -> CheckedPath {
+        CheckedPath::new(self.clone(), STATE_FOLDER.into())
     }
 
     pub fn dir(&self) -> &Dir {
@@ -98,7 +105,11 @@ impl Workspace {
                 format!("{path} lies under {STATE_FOLDER}, which holds geowarrant's records. Choose another output."),
             ));
         }
-        if text.ends_with('/') || path.metadata().is_ok_and(|found| !found.is_file()) {
+        if text.ends_with('/')
+            || path
+                .metadata()
+                .is_ok_and(|found| !(found.is_file() || found.is_dir() && sidecars::is_folder_format(&path)))
+        {
             return Err(Error::invalid_argument(format!(
                 "The output {} is a folder or a special file. Give a file name with its extension.",
                 clip(text, 200)

@@ -71,6 +71,17 @@ impl CheckedPath {
         self.root.dir.metadata(self.relative())
     }
 
+    /// Of a file, or of the files directly in a folder.
+    pub fn size(&self) -> Option<u64> {
+        let found = self.metadata().ok()?;
+        let parts = || {
+            self.list()
+                .ok()
+                .map(|names| names.iter().filter_map(|name| Some(self.child(name).metadata().ok()?.len())).sum())
+        };
+        if found.is_dir() { parts() } else { Some(found.len()) }
+    }
+
     /// True for a broken link too.
     pub fn exists(&self) -> bool {
         self.root.dir.symlink_metadata(self.relative()).is_ok()
@@ -117,7 +128,7 @@ impl PartialEq for CheckedPath {
 impl fmt::Display for CheckedPath {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self.root.number {
-            1 => write!(f, "{}", self.relative().display()),
+            0 | 1 => write!(f, "{}", self.relative().display()),
             number => write!(f, "[workspace {number}]/{}", self.relative().display()),
         }
     }

@@ -14,11 +14,15 @@ pub struct Remembered<T>(Memo<String, (T, Evidence)>);
 
 impl<T: Clone> Default for Remembered<T> {
     fn default() -> Self {
-        Self(Memo::new(CAPACITY))
+        Self::with_capacity(CAPACITY)
     }
 }
 
 impl<T: Clone> Remembered<T> {
+    pub fn with_capacity(capacity: usize) -> Self {
+        Self(Memo::new(capacity))
+    }
+
     /// `work` returns its answer and the files that it read.
     pub fn get_or_try<E>(&self, key: String, work: impl FnOnce() -> Result<(T, Vec<CheckedPath>), E>) -> Result<T, E> {
         if let Some((answer, evidence)) = self.0.get(&key)

@@ -14,12 +14,36 @@ fn companions(extension: &str) -> &'static [&'static str] {
         "tif" | "tiff" => &["tfw", "tifw"],
         "png" => &["pgw", "pngw"],
         "jpg" | "jpeg" => &["jgw", "jpgw"],
+        "bmp" => &["bpw"],
+        "dat" | "bsq" | "envi" => &["hdr"],
+        "bil" => &["hdr", "prj", "stx", "clr"],
+        "csv" => &["csvt"],
         "asc" => &["prj", "clr"],
         "img" => &["ige", "rrd", "rde"],
         "gml" => &["xsd", "gfs"],
         "gpkg" => &["gpkg-wal", "gpkg-shm", "gpkg-journal"],
         _ => &[],
     }
+}
+
+/// A file geodatabase is a folder.
+pub fn is_folder_format(path: &CheckedPath) -> bool {
+    path.extension() == "gdb"
+}
+
+/// The files in a geodatabase that are its own, and none that someone else put there.
+fn members(main: &CheckedPath) -> Vec<CheckedPath> {
+    let is_table_file = |name: &str| {
+        name.strip_prefix('a')
+            .and_then(|rest| rest.split_once('.'))
+            .is_some_and(|(number, _)| number.len() == 8 && number.bytes().all(|c| c.is_ascii_hexdigit()))
+    };
+    let names = if is_folder_format(main) { main.list().unwrap_or_default() } else { Vec::new() };
+    names
+        .iter()
+        .filter(|name| ["gdb", "timestamps"].contains(&name.as_str()) || is_table_file(name))
+        .map(|name| main.child(name))
+        .collect()
 }
 
 /// Every file that would be read along with `main`, whether or not it exists.
@@ -29,7 +53,7 @@ pub fn candidates(main: &CheckedPath) -> Vec<CheckedPath> {
     let replaced = companions(&main.extension())
         .iter()
         .flat_map(|extension| [format!("{stem}.{extension}"), format!("{stem}.{}", extension.to_uppercase())]);
-    suffixed.chain(replaced).map(|name| main.sibling(&name)).collect()
+    suffixed.chain(replaced).map(|name| main.sibling(&name)).chain(members(main)).collect()
 }
 
 /// `main` and its sidecars, as far as they exist.
@@ -41,9 +65,11 @@ pub fn existing(main: &CheckedPath) -> Vec<CheckedPath> {
 /// Another dataset that shares a sidecar's name with `main`, as `a.shp` and `a.asc` share `a.prj`.
 pub fn rival(main: &CheckedPath) -> Option<CheckedPath> {
     const WITH_PRJ: &[&str] = &["shp", "asc", "bil", "bip", "bsq", "flt", "sdat"];
-    let own = Some(main.extension()).filter(|own| WITH_PRJ.contains(&own.as_str()))?;
+    const WITH_HEADER: &[&str] = &["bil", "bip", "bsq", "flt", "dat", "envi"];
+    let own = main.extension();
+    let families = [WITH_PRJ, WITH_HEADER].into_iter().filter(|family| family.contains(&own.as_str()));
     let others =
-        WITH_PRJ.iter().filter(|other| **other != own).flat_map(|other| [other.to_string(), other.to_uppercase()]);
+        families.flatten().filter(|other| **other != own).flat_map(|other| [other.to_string(), other.to_uppercase()]);
     others.map(|other| main.sibling(&format!("{}.{other}", main.stem()))).find(CheckedPath::exists)
 }
 
@@ -54,7 +80,11 @@ pub fn live_log(main: &CheckedPath) -> Option<CheckedPath> {
 }
 
 /// SQLite locks a file for as long as it has it open in WAL mode, as editors do. Replacing it would lose their later edits.
+/// ArcGIS marks an open geodatabase with a file.
 pub fn is_locked_elsewhere(main: &CheckedPath) -> bool {
+    if is_folder_format(main) {
+        return main.list().is_ok_and(|names| names.iter().any(|name| name.ends_with(".lock")));
+    }
     // SAFETY: zeros are a valid `flock` that spans the whole file, and the descriptor is open during the call.
     main.open().is_ok_and(|file| unsafe {
         let mut lock: libc::flock = std::mem::zeroed();

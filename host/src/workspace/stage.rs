@@ -5,7 +5,6 @@
 
 use std::fs::File;
 use std::io;
-use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
@@ -81,7 +80,7 @@ impl Drop for Stage {
 }
 
 pub(super) fn staging(root: &Arc<Root>) -> CheckedPath {
-    CheckedPath::new(root.clone(), Path::new(STATE_FOLDER).join("staging"))
+    root.state().child("staging")
 }
 
 pub(super) fn is_abandoned(stage: &CheckedPath) -> bool {

@@ -34,6 +34,11 @@ pub enum DataKind {
 impl DataKind {
     const ALL: [Self; 4] = [Self::Continuous, Self::Categorical, Self::Count, Self::Circular];
 
+    /// How overviews are made for data of this kind, or of several. Only measurements and amounts can be averaged.
+    pub fn overview_method(kind: Option<Self>) -> &'static str {
+        if matches!(kind, Some(Self::Continuous | Self::Count)) { "average" } else { "nearest" }
+    }
+
     fn parse(text: &str) -> Option<Self> {
         Self::ALL.into_iter().find(|kind| kind.to_string().eq_ignore_ascii_case(text))
     }
@@ -85,6 +90,15 @@ impl Raster {
             return Ok(inferred(DataKind::Continuous, "most neighbouring cells differ, over a wide range of values"));
         }
         Ok(from_sample(Sample::standard(&band, self.size())?, &labels))
+    }
+
+    /// The kind of these bands, alpha aside, if they agree. A dataset has one tag for it.
+    pub fn common_kind(&self, dataset: &Dataset, bands: &[u32]) -> Result<Option<DataKind>> {
+        const MAX_COMPARED_BANDS: usize = 16;
+        let data_bands = self.data_bands()?;
+        let compared = bands.iter().filter(|index| data_bands.contains(index)).take(MAX_COMPARED_BANDS);
+        let kinds = compared.map(|index| Ok(self.data_kind(dataset, *index)?.kind)).collect::<Result<Vec<_>>>()?;
+        Ok(kinds.first().copied().filter(|first| kinds.iter().all(|kind| kind == first)))
     }
 
     fn declared_kind(&self, band: &Band) -> Option<Inference> {

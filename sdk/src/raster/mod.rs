@@ -1,22 +1,24 @@
 //! Rasters: their cells, their place on the ground, and what their values are.
 
 mod fill;
+mod gaps;
 mod kind;
 mod placement;
 mod sample;
 mod windows;
 
 pub use fill::Fill;
+pub use gaps::{Gaps, Spread};
 pub use kind::{DATA_KIND_TAG, DataKind, Inference};
 pub use placement::{CellShape, Placement};
 pub use sample::Sample;
 
 pub use crate::bindings::geowarrant::plugin::raster::{
-    Affine, Band, ClassName, ControlPoint, Grid, Raster, RasterLayout, RasterWriter, Size, Tile, TileStream, Values,
-    Variable, Warp, Window,
+    Abilities, Affine, Band, ClassName, ControlPoint, Grid, Raster, RasterLayout, RasterWriter, Size, Tile, TileStream,
+    Values, Variable, Warp, Window,
 };
 use crate::report::clip;
-use crate::{Bounds, Dataset, Error, Point, Result};
+use crate::{Bounds, Dataset, Error, Point, Result, call};
 
 impl Dataset {
     /// Opens a raster that has bands. A file of several variables needs one chosen.
@@ -41,6 +43,37 @@ impl Dataset {
 }
 
 impl Raster {
+    /// None unless a geotransform places it.
+    pub fn grid(&self) -> Option<Grid> {
+        self.transform().map(|transform| Grid { size: self.size(), transform })
+    }
+
+    /// 360 degrees in the unit of its x, if that is a longitude. A NetCDF file may say so without naming a datum.
+    pub fn turn_of_longitude(&self) -> Result<Option<f64>> {
+        Ok(match self.crs()? {
+            Some(crs) => crs.turn_of_longitude(),
+            None => self
+                .tags()
+                .iter()
+                .any(|tag| tag.name.ends_with("#units") && tag.value == "degrees_east")
+                .then_some(360.0),
+        })
+    }
+
+    /// The one data type of these bands, since a file has one.
+    pub fn common_dtype(&self, bands: &[u32], name: &str) -> Result<String> {
+        let mut dtypes = bands.iter().map(|index| Ok(self.band(*index)?.dtype())).collect::<Result<Vec<_>>>()?;
+        dtypes.dedup();
+        let remedy = "Convert them to one type first, with raster_convert and dtype.";
+        let mixed = || {
+            Error::new(
+                "unsupported_dtype",
+                format!("The bands of {name} have different types, and a file has one. {remedy}"),
+            )
+        };
+        dtypes.pop().filter(|_| dtypes.is_empty()).ok_or_else(mixed)
+    }
+
     /// The bands that hold data: all but an alpha band.
     pub fn data_bands(&self) -> Result<Vec<u32>> {
         let count = self.band_count();
@@ -56,10 +89,26 @@ impl Band {
 
     /// The lowest and highest value of an integer type.
     pub fn integer_range(&self) -> Option<(f64, f64)> {
-        let dtype = self.dtype();
-        let span = 2f64.powi(dtype.trim_start_matches('u').strip_prefix("int")?.parse().ok()?);
-        Some(if dtype.starts_with('u') { (0.0, span - 1.0) } else { (-span / 2.0, span / 2.0 - 1.0) })
+        integer_range(&self.dtype())
     }
+
+    /// Says so if these values, read from it, are integers too wide to have crossed exactly.
+    pub fn warn_of_rounding(&self, index: u32, (low, high): (f64, f64)) {
+        if self.integer_range().is_some() && high.max(-low) > 2f64.powi(53) {
+            call::warn(
+                "precision_lost",
+                format!(
+                    "Band {index} has integers beyond 2^53, which are rounded to 16 digits. Renumber them first if they are ids."
+                ),
+            );
+        }
+    }
+}
+
+/// The lowest and highest value of an integer type.
+pub fn integer_range(dtype: &str) -> Option<(f64, f64)> {
+    let span = 2f64.powi(dtype.trim_start_matches('u').strip_prefix("int")?.parse().ok()?);
+    Some(if dtype.starts_with('u') { (0.0, span - 1.0) } else { (-span / 2.0, span / 2.0 - 1.0) })
 }
 
 impl Size {

@@ -108,3 +108,16 @@ pub fn ogr_features(space: &Space, source: &str) -> Vec<Value> {
         serde_json::from_str(&space.run(&format!("ogr2ogr -f GeoJSON /vsistdout/ {source}"))).unwrap();
     collection["features"].as_array().unwrap().clone()
 }
+
+pub fn square(west: f64, south: f64, side: f64) -> Value {
+    let (east, north) = (west + side, south + side);
+    json!({"type": "Polygon", "coordinates": [[[west, south], [east, south], [east, north], [west, north], [west, south]]]})
+}
+
+/// 10 x 10 squares of 100 m from (500000, 5000000) in UTM zone 33N, row by row from the south.
+pub fn squares() -> String {
+    let at = |index: u32| {
+        square(500_000.0 + f64::from(index % 10) * 100.0, 5_000_000.0 + f64::from(index / 10) * 100.0, 100.0)
+    };
+    feature_collection(32633, &(0..100).map(at).collect::<Vec<_>>())
+}

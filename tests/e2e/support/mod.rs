@@ -4,7 +4,7 @@ mod data;
 mod server;
 mod space;
 
-pub use data::{Cells, Grid, feature_collection, ogr_features};
+pub use data::{Cells, Grid, feature_collection, ogr_features, square, squares};
 pub use serde_json::{Value, json};
 pub use server::{Reply, Server, reason};
 pub use space::Space;
@@ -21,6 +21,10 @@ pub fn repository() -> PathBuf {
 pub fn real_data() -> PathBuf {
     let folder = std::env::var("GEOWARRANT_TEST_DATA").expect("GEOWARRANT_TEST_DATA names the folder of real files");
     repository().join(folder).canonicalize().unwrap()
+}
+
+pub fn real(name: &str) -> String {
+    real_data().join(name).to_str().unwrap().to_owned()
 }
 
 /// The environment that `./x test` sets up.
@@ -68,6 +72,18 @@ pub fn assert_contains(text: &str, part: &str) {
 /// The `code` of each item.
 pub fn codes(items: &Value) -> Vec<&str> {
     items.as_array().unwrap().iter().map(|item| item["code"].as_str().unwrap()).collect()
+}
+
+/// The message of the result's warning with this code.
+#[track_caller]
+pub fn warning<'a>(result: &'a Value, code: &str) -> &'a str {
+    let found = result["warnings"].as_array().unwrap().iter().find(|warning| warning["code"] == code);
+    found.unwrap_or_else(|| panic!("no {code} in {}", result["warnings"]))["message"].as_str().unwrap()
+}
+
+/// Arguments for a tool that reads one file and replaces another.
+pub fn io(uri: &str, output: &str, more: Value) -> Value {
+    with(&json!({"uri": uri, "output": output, "overwrite": true}), more)
 }
 
 /// `base` with the members of `more` added.

@@ -125,6 +125,24 @@ impl Server {
         self.call("raster_stats", &json!({"uri": uri})).ok()["band_stats"][0].take()
     }
 
+    /// A resource's content, or else the error.
+    pub fn try_read(&mut self, uri: &str) -> Result<Value, Value> {
+        let mut reply = self.request("resources/read", json!({"uri": uri}));
+        let text = reply["result"]["contents"][0]["text"].as_str().map(|text| serde_json::from_str(text).unwrap());
+        text.ok_or_else(|| reply["error"].take())
+    }
+
+    #[track_caller]
+    pub fn read(&mut self, uri: &str) -> Value {
+        self.try_read(uri).unwrap()
+    }
+
+    /// The attributes of a layer's first thousand features, as `vector_query` gives them.
+    #[track_caller]
+    pub fn rows(&mut self, source: Value) -> Vec<Value> {
+        self.call("vector_query", &with(&source, json!({"limit": 1000}))).ok()["rows"].as_array().unwrap().clone()
+    }
+
     pub fn close_input(&mut self) {
         self.input = None;
     }

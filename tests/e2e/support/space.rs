@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::OnceLock;
 
-use super::{Server, Value, real_data, repository, succeed};
+use super::{Server, Value, python, real_data, repository, succeed};
 
 pub struct Space {
     folder: tempfile::TempDir,
@@ -65,6 +65,13 @@ impl Space {
     pub fn run(&self, line: &str) -> String {
         let mut words = line.split(' ');
         succeed(Command::new(words.next().unwrap()).args(words).current_dir(self.path("")))
+    }
+
+    /// Runs one of the programs in `tests/oracles` in the workspace.
+    #[track_caller]
+    pub fn oracle(&self, name: &str, arguments: &[&str]) -> Value {
+        let script = repository().join(format!("tests/oracles/{name}.py"));
+        serde_json::from_str(&succeed(python().arg(script).args(arguments).current_dir(self.path("")))).unwrap()
     }
 
     pub fn gdalinfo(&self, name: &str) -> Value {

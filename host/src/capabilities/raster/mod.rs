@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use super::Guest;
 use super::bindings::geowarrant::plugin::raster as wit;
-use crate::geo::raster::{GeoTransform, Raster, Writer};
+use crate::geo::raster::{GeoTransform, Raster, Window, Writer};
 
 pub type SharedRaster = Arc<Raster>;
 /// None once finished.
@@ -21,4 +21,8 @@ fn to_affine([c, a, b, f, d, e]: GeoTransform) -> wit::Affine {
 
 fn from_affine(wit::Affine { a, b, c, d, e, f }: wit::Affine) -> GeoTransform {
     [c, a, b, f, d, e]
+}
+
+fn from_window(wit::Window { column, row, width, height }: wit::Window) -> Window {
+    Window { column, row, width, height }
 }

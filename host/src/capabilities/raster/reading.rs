@@ -3,7 +3,7 @@
 use wasmtime::Result;
 use wasmtime::component::Resource;
 
-use super::{SharedRaster, to_affine, wit};
+use super::{SharedRaster, from_window, to_affine, wit};
 use crate::capabilities::bindings::geowarrant::plugin::types::{Dataset, Point, Setting};
 use crate::capabilities::{Answer, Guest, from_points, to_point, to_points};
 use crate::geo::crs::Crs;
@@ -45,6 +45,14 @@ impl wit::HostRaster for Guest {
 
     fn tags(&mut self, raster: Resource<SharedRaster>) -> Result<Vec<Setting>> {
         Ok(to_settings(self.table.get(&raster)?.tags()))
+    }
+
+    fn structure(&mut self, raster: Resource<SharedRaster>) -> Result<Vec<Setting>> {
+        Ok(to_settings(self.table.get(&raster)?.structure()))
+    }
+
+    fn cog_faults(&mut self, raster: Resource<SharedRaster>) -> Result<Vec<String>> {
+        Ok(self.table.get(&raster)?.cog_faults())
     }
 
     fn transform(&mut self, raster: Resource<SharedRaster>) -> Result<Option<wit::Affine>> {
@@ -193,10 +201,6 @@ impl wit::HostTileStream for Guest {
 
 fn to_settings(pairs: Vec<(String, String)>) -> Vec<Setting> {
     pairs.into_iter().map(|(name, value)| Setting { name, value }).collect()
-}
-
-fn from_window(wit::Window { column, row, width, height }: wit::Window) -> Window {
-    Window { column, row, width, height }
 }
 
 fn to_tile(Tile { window, values, valid }: Tile) -> wit::Tile {

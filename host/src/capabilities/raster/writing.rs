@@ -5,10 +5,10 @@ use std::collections::BTreeMap;
 use wasmtime::component::Resource;
 use wasmtime::{Result, ensure};
 
-use super::{OpenWriter, SharedRaster, from_affine, wit};
+use super::{OpenWriter, SharedRaster, from_affine, from_window, wit};
 use crate::capabilities::{Answer, Guest, finished_writer};
 use crate::geo::crs::Crs;
-use crate::geo::raster::{Grid, Layout, Warp, Writer};
+use crate::geo::raster::{Grid, Layout, Values, Warp, Writer};
 
 const MAX_SETTINGS: usize = 256;
 const MAX_SETTING_BYTES: usize = 64 << 10;
@@ -27,24 +27,74 @@ impl wit::HostRasterLayout for Guest {
         &mut self,
         output: String,
         grid: wit::Grid,
-        crs: Resource<Crs>,
+        crs: Option<Resource<Crs>>,
         band_count: u32,
         dtype: String,
     ) -> Result<Resource<Layout>> {
-        let layout = Layout {
-            destination: self.destination(&output)?,
-            grid: Grid { width: grid.size.width, height: grid.size.height, transform: from_affine(grid.transform) },
-            crs: self.table.get(&crs)?.clone(),
-            band_count,
-            dtype,
-            driver: None,
-            options: BTreeMap::new(),
-            nodata: None,
-            masked: false,
-            described_like: None,
-            tags: BTreeMap::new(),
-        };
+        let crs = crs.map(|crs| self.table.get(&crs).cloned()).transpose()?;
+        let layout = Layout::new(self.destination(&output)?, from_grid(grid), crs, band_count, dtype);
         Ok(self.table.push(layout)?)
+    }
+
+    fn like(
+        &mut self,
+        output: String,
+        source: Resource<SharedRaster>,
+        bands: Vec<u32>,
+        dtype: String,
+    ) -> Answer<Resource<Layout>> {
+        let layout = Layout::like(self.destination(&output)?, self.table.get(&source)?, bands, dtype)?;
+        Ok(self.table.push(layout)?)
+    }
+
+    fn set_grid(&mut self, layout: Resource<Layout>, grid: wit::Grid) -> Result<()> {
+        let layout = self.table.get_mut(&layout)?;
+        (layout.grid, layout.is_unplaced) = (from_grid(grid), false);
+        Ok(())
+    }
+
+    fn set_dtype(&mut self, layout: Resource<Layout>, dtype: String) -> Result<()> {
+        self.table.get_mut(&layout)?.dtype = dtype;
+        Ok(())
+    }
+
+    fn set_scaling(&mut self, layout: Resource<Layout>, band: u32, scale: f64, offset: f64) -> Result<()> {
+        let layout = self.table.get_mut(&layout)?;
+        ensure!(
+            (1..=layout.band_count.min(u16::MAX.into())).contains(&band),
+            "a scale for a band that the output lacks"
+        );
+        layout.scaling.insert(band, (scale, offset));
+        Ok(())
+    }
+
+    fn set_overviews(&mut self, layout: Resource<Layout>, factors: Vec<u32>, method: String) -> Result<()> {
+        let layout = self.table.get_mut(&layout)?;
+        (layout.overview_factors, layout.overview_method) = (factors, Some(method.to_uppercase().replace('_', "")));
+        Ok(())
+    }
+
+    fn allow_loss(&mut self, layout: Resource<Layout>) -> Result<()> {
+        self.table.get_mut(&layout)?.allows_loss = true;
+        Ok(())
+    }
+
+    fn abilities(&mut self, layout: Resource<Layout>) -> Answer<wit::Abilities> {
+        let abilities = self.table.get(&layout)?.abilities()?;
+        Ok(wit::Abilities {
+            driver: abilities.driver.to_owned(),
+            alpha: abilities.holds_alpha(),
+            dtypes: abilities.dtypes.into_iter().map(str::to_owned).collect(),
+            lossy: abilities.lossy.map(str::to_owned),
+        })
+    }
+
+    fn copy(&mut self, layout: Resource<Layout>) -> Answer<()> {
+        let layout = self.table.get(&layout)?;
+        self.begin_writing(&layout.destination)?;
+        let staged = layout.copy(&self.rights.limits, self.rights.cores, &self.rights.control)?;
+        self.hand_over(staged);
+        Ok(())
     }
 
     fn set_driver(&mut self, layout: Resource<Layout>, driver: String) -> Result<()> {
@@ -67,7 +117,9 @@ impl wit::HostRasterLayout for Guest {
     }
 
     fn describe_like(&mut self, layout: Resource<Layout>, source: Resource<SharedRaster>) -> Result<()> {
-        self.table.get_mut(&layout)?.described_like = Some(self.table.get(&source)?.clone());
+        let source = self.table.get(&source)?.clone();
+        let bands = (1..=source.band_count).collect();
+        self.table.get_mut(&layout)?.described_like = Some((source, bands));
         Ok(())
     }
 
@@ -91,7 +143,39 @@ impl wit::HostRasterLayout for Guest {
     }
 }
 
+fn from_grid(grid: wit::Grid) -> Grid {
+    Grid { width: grid.size.width, height: grid.size.height, transform: from_affine(grid.transform) }
+}
+
+impl Guest {
+    /// After a failure the writer stays taken, so a partial raster cannot be finished.
+    fn fill(&mut self, handle: Resource<OpenWriter>, work: impl FnOnce(&Self, &Writer) -> Answer<()>) -> Answer<()> {
+        let writer = self.table.get_mut(&handle)?.take().ok_or_else(finished_writer)?;
+        work(self, &writer)?;
+        *self.table.get_mut(&handle)? = Some(writer);
+        Ok(())
+    }
+}
+
 impl wit::HostRasterWriter for Guest {
+    fn write(
+        &mut self,
+        writer: Resource<OpenWriter>,
+        band: u32,
+        window: wit::Window,
+        values: wit::Values,
+    ) -> Answer<()> {
+        let values = match values {
+            wit::Values::Single(values) => Values::Single(values),
+            wit::Values::Double(values) => Values::Double(values),
+        };
+        self.fill(writer, |guest, writer| Ok(writer.write(band, from_window(window), values, &guest.rights.control)?))
+    }
+
+    fn write_mask(&mut self, writer: Resource<OpenWriter>, window: wit::Window, valid: Vec<u8>) -> Answer<()> {
+        self.fill(writer, |guest, writer| Ok(writer.write_mask(from_window(window), valid, &guest.rights.control)?))
+    }
+
     fn finish(&mut self, writer: Resource<OpenWriter>) -> Answer<()> {
         let writer = self.table.get_mut(&writer)?.take().ok_or_else(finished_writer)?;
         let staged = writer.finish(&self.rights.control)?;
@@ -121,11 +205,7 @@ impl wit::HostWarp for Guest {
     }
 
     fn run(&mut self, warp: Resource<Warp>, target: Resource<OpenWriter>) -> Answer<()> {
-        // After a failed warp the writer stays taken, so a partial raster cannot be finished.
-        let writer = self.table.get_mut(&target)?.take().ok_or_else(finished_writer)?;
-        self.table.get(&warp)?.run(&writer, &self.rights.control)?;
-        *self.table.get_mut(&target)? = Some(writer);
-        Ok(())
+        self.fill(target, |guest, writer| Ok(guest.table.get(&warp)?.run(writer, &guest.rights.control)?))
     }
 
     fn drop(&mut self, warp: Resource<Warp>) -> Result<()> {

@@ -1,6 +1,6 @@
 //! Moving coordinates between two CRSs.
 
-use std::sync::{Arc, LazyLock, Mutex};
+use std::sync::{Arc, LazyLock};
 
 use gdal::spatial_ref::{CoordTransform, CoordTransformOptions};
 use gdal_sys::OGRCoordinateTransformationH;
@@ -8,7 +8,7 @@ use gdal_sys::OGRCoordinateTransformationH;
 use super::{Crs, proj};
 use crate::geo::{Bounds, Point, ffi};
 use crate::protocol::{Error, Result};
-use crate::sync::{Locked, Memo};
+use crate::sync::{Memo, Spares};
 
 const MAX_OPERATION_POINTS: usize = 10_000;
 
@@ -25,7 +25,7 @@ pub struct Operation {
 
 struct Movable(CoordTransform);
 
-// SAFETY: GDAL attaches a transformation to the calling thread's PROJ context at each use, and the mutex round it allows one use at a time.
+// SAFETY: GDAL attaches a transformation to the calling thread's PROJ context at each use, and it is lent to one thread at a time.
 unsafe impl Send for Movable {}
 
 #[derive(Clone)]
@@ -33,37 +33,39 @@ pub struct Transformer {
     source: Crs,
     target: Crs,
     area: Option<Bounds>,
-    transformation: Arc<Mutex<Movable>>,
+    transformations: Arc<Spares<Movable>>,
 }
 
 impl Transformer {
     pub fn new(source: &Crs, target: &Crs, area: Option<Bounds>) -> Result<Self> {
         let key = (source.wkt.clone(), target.wkt.clone(), area.map(|area| area.map(f64::to_bits)));
         KNOWN.get_or_try(key, || {
-            let (from, to) = (source.spatial_ref()?, target.spatial_ref()?);
-            let (made, _) = ffi::listen(|| {
-                let mut options = CoordTransformOptions::new()?;
-                if let Some([west, south, east, north]) = area {
-                    options.set_area_of_interest(west, south, east, north)?;
-                }
-                CoordTransform::new_with_options(&from, &to, &options)
-            });
-            Ok(Self {
-                transformation: Arc::new(Mutex::new(Movable(made.map_err(|_| no_way(source, target))?))),
-                source: source.clone(),
-                target: target.clone(),
-                area,
-            })
+            let transformer =
+                Self { transformations: Arc::default(), source: source.clone(), target: target.clone(), area };
+            transformer.with_handle(|_| ())?;
+            Ok(transformer)
         })
+    }
+
+    fn find_way(&self) -> Result<Movable> {
+        let (from, to) = (self.source.spatial_ref()?, self.target.spatial_ref()?);
+        let (made, _) = ffi::listen(|| {
+            let mut options = CoordTransformOptions::new()?;
+            if let Some([west, south, east, north]) = self.area {
+                options.set_area_of_interest(west, south, east, north)?;
+            }
+            CoordTransform::new_with_options(&from, &to, &options)
+        });
+        made.map(Movable).map_err(|_| no_way(&self.source, &self.target))
     }
 
     pub fn transform(&self, points: &[Point]) -> Result<Vec<Point>> {
         self.with_handle(|handle| {
-            // SAFETY: the handle is locked, and each array holds `count` items.
+            // SAFETY: the handle is lent to this thread, and each array holds `count` items.
             ffi::transform_points(points, |count, x, y, z, succeeded| unsafe {
                 gdal_sys::OCTTransformEx(handle, count, x, y, z, succeeded);
             })
-        })
+        })?
     }
 
     pub fn operations(&self, points: &[Point]) -> Result<Vec<Option<Operation>>> {
@@ -76,10 +78,9 @@ impl Transformer {
         Ok(proj::operations(&self.source.wkt, &self.target.wkt, self.area, points))
     }
 
-    pub(in crate::geo) fn with_handle<T>(&self, work: impl FnOnce(OGRCoordinateTransformationH) -> T) -> T {
-        let transformation = self.transformation.locked();
-        // SAFETY: the handle is used only while the lock is held.
-        work(unsafe { transformation.0.to_c_hct() })
+    pub(in crate::geo) fn with_handle<T>(&self, work: impl FnOnce(OGRCoordinateTransformationH) -> T) -> Result<T> {
+        // SAFETY: the handle is used only while it is lent.
+        self.transformations.lend(|| self.find_way(), |transformation| work(unsafe { transformation.0.to_c_hct() }))
     }
 }
 

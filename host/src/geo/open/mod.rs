@@ -11,6 +11,7 @@ use gdal::{Dataset, GdalOpenFlags};
 use super::confine::{is_landlocked, workspace};
 use super::crs::Crs;
 use super::ffi::{self, Complaints};
+use super::table::{Mark, is_table};
 use crate::protocol::{Error, Result};
 use crate::workspace::{CheckedPath, sidecars};
 
@@ -23,6 +24,9 @@ pub struct Source {
     pub crs: Option<Crs>,
     pub nodata: Option<f64>,
     pub encoding: Option<String>,
+    pub decimal: Option<Mark>,
+    pub x_field: Option<String>,
+    pub y_field: Option<String>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -45,7 +49,11 @@ pub fn files_of(path: &CheckedPath) -> Result<Vec<CheckedPath>> {
     if path.extension() == "zip" {
         return Ok(vec![path.clone()]);
     }
-    Ok(open(path, Kind::Any, &[])?.files)
+    match open(path, Kind::Any, &[]) {
+        // These two are read by other means than GDAL's alone.
+        Err(_) if is_table(path) || path.extension() == "shp" => Ok(sidecars::existing(path)),
+        opened => Ok(opened?.files),
+    }
 }
 
 pub(super) fn open(path: &CheckedPath, kind: Kind, options: &[String]) -> Result<Opened> {
@@ -113,7 +121,8 @@ pub(super) fn damaged(path: &CheckedPath, cause: &str) -> Error {
 }
 
 fn diagnose(path: &CheckedPath, name: &str, kind: Kind, complaints: &Complaints) -> Error {
-    if kind != Kind::Any && open_named(name, Kind::Any, &[]).is_ok() {
+    if kind != Kind::Any && (open_named(name, Kind::Any, &[]).is_ok() || (is_table(path) && path.extension() != "txt"))
+    {
         let (holds, wanted, tools) = match kind {
             Kind::Raster => ("vector features", "a raster", "vector_info"),
             _ => ("a raster", "vector features", "raster_info"),
@@ -136,6 +145,7 @@ fn diagnose(path: &CheckedPath, name: &str, kind: Kind, complaints: &Complaints)
         Ok(found) if found.len() == 0 => "is empty. Copy or export it again".to_owned(),
         _ => match path.open() {
             Err(cause) => return Error::io(&format!("read {path}"), &cause),
+            Ok(_) if ["xls", "ods", "xlsb"].contains(&path.extension().as_str()) => "is a kind of workbook that this server does not read. Save it as .xlsx or .csv".to_owned(),
             Ok(_) if path.extension().ends_with("json") => {
                 "is not GeoJSON in UTF-8. Remove anything before its first {, such as a comment or a code fence".to_owned()
             }

@@ -6,19 +6,52 @@ use std::ptr::null_mut;
 use gdal::{Dataset, Metadata};
 use gdal_sys::*;
 
-use super::Raster;
+use super::Layout;
 use crate::geo::ffi;
 use crate::protocol::Control;
 
-/// `target` has at least as many bands as `source`.
-pub fn copy(source: &Raster, target: &mut Dataset, control: &Control) {
-    let dataset = source.dataset();
-    copy_tags(&*dataset, target);
-    for index in 1..=source.band_count as usize {
-        let (Ok(from), Ok(mut to)) = (dataset.rasterband(index), target.rasterband(index)) else { continue };
-        copy_tags(&from, &mut to);
+/// Gives `target` all that the layout says but its nodata value, in place of what it said before.
+pub fn apply(layout: &Layout, target: &mut Dataset, source: Option<&Dataset>, control: &Control) -> Option<()> {
+    if let (Some(source), Some((_, bands))) = (source, &layout.described_like) {
+        copy(source, bands, target, control);
+    }
+    for (index, (scale, offset)) in &layout.scaling {
+        let mut band = target.rasterband(*index as usize).ok()?;
+        band.set_scale(*scale).and_then(|()| band.set_offset(*offset)).ok()?;
+    }
+    layout.tags.iter().try_for_each(|(name, value)| target.set_metadata_item(name, value, "")).ok()?;
+    let crs = layout.crs.as_ref().map(|crs| crs.spatial_ref()).transpose().ok()?;
+    if !layout.is_unplaced {
+        target.set_geo_transform(&layout.grid.transform).ok()?;
+        return crs.map_or(Some(()), |crs| target.set_spatial_ref(&crs).ok());
+    }
+    let source = source?;
+    ffi::metadata(source, "RPC")
+        .iter()
+        .try_for_each(|(name, value)| target.set_metadata_item(name, value, "RPC"))
+        .ok()?;
+    // SAFETY: both datasets are open, and the points are copied.
+    unsafe {
+        let (count, reference) =
+            (GDALGetGCPCount(source.c_dataset()), crs.as_ref().map_or(null_mut(), |crs| crs.to_c_hsrs()));
+        (count == 0
+            || GDALSetGCPs2(target.c_dataset(), count, GDALGetGCPs(source.c_dataset()), reference) == CPLErr::CE_None)
+            .then_some(())
+    }
+}
+
+/// The target's first bands become like these of the source.
+pub fn copy(source: &Dataset, bands: &[u32], target: &mut Dataset, control: &Control) {
+    // SAFETY: the dataset is open.
+    unsafe { copy_tags(source, target.c_dataset()) };
+    for (index, from) in (1..).zip(bands) {
+        let (Ok(from), Ok(to)) = (source.rasterband(*from as usize), target.rasterband(index)) else { continue };
+
         // SAFETY: both bands are live.
-        let ((), complaints) = ffi::listen(|| unsafe { copy_band(from.c_rasterband(), to.c_rasterband()) });
+        let ((), complaints) = ffi::listen(|| unsafe {
+            copy_tags(&from, to.c_rasterband());
+            copy_band(from.c_rasterband(), to.c_rasterband())
+        });
         if !complaints.failures.is_empty() {
             control.warn(
                 "metadata_lost",
@@ -29,13 +62,23 @@ pub fn copy(source: &Raster, target: &mut Dataset, control: &Control) {
 }
 
 /// Statistics and the old nodata value describe cells that the new raster does not have.
-fn copy_tags(from: &impl Metadata, to: &mut impl Metadata) {
+///
+/// # Safety
+/// `to` is a live dataset or band.
+unsafe fn copy_tags(from: &impl Metadata, to: GDALMajorObjectH) {
     let is_stale = |name: &str| {
         name.starts_with("STATISTICS_") || ["_FillValue", "missing_value", "NODATA_VALUES"].contains(&name)
     };
-    for (name, value) in ffi::metadata(from, "").into_iter().filter(|(name, _)| !is_stale(name)) {
-        let _ = to.set_metadata_item(&name, &value, "");
-    }
+    let Ok(tags) = ffi::c_list(
+        ffi::metadata(from, "")
+            .iter()
+            .filter(|(name, _)| !is_stale(name))
+            .map(|(name, value)| format!("{name}={value}")),
+    ) else {
+        return;
+    };
+    // SAFETY: the caller's promise; the list is copied.
+    unsafe { GDALSetMetadata(to, tags.as_ptr(), c"".as_ptr()) };
 }
 
 /// # Safety

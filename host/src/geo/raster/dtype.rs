@@ -40,6 +40,11 @@ impl Dtype {
         ALL.iter().copied().find(|dtype| dtype.name == name)
     }
 
+    /// The names of those that this GDAL has.
+    pub fn writable() -> impl Iterator<Item = &'static str> {
+        ALL.iter().filter(|dtype| dtype.code().is_some()).map(|dtype| dtype.name)
+    }
+
     pub fn of(code: GDALDataType::Type) -> Option<Self> {
         // SAFETY: GDAL returns null or a static string for any code.
         let name = unsafe { ffi::text(gdal_sys::GDALGetDataTypeName(code)) }?;

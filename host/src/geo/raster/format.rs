@@ -1,217 +1,218 @@
-//! What an output raster will be, and whether its format and the limits allow that.
+//! The raster formats that can be written, and what each can hold.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
 
-use gdal::DriverManager;
+pub type Options = BTreeMap<String, String>;
 
-use super::dtype::Dtype;
-use super::{Grid, Raster};
-use crate::geo::crs::Crs;
-use crate::geo::output::unsupported_format;
-use crate::geo::{Destination, ffi};
-use crate::protocol::{Error, Limits, Result, clip};
-
-pub(super) struct Format {
+pub struct Format {
     pub driver: &'static str,
-    extensions: &'static [&'static str],
+    pub extensions: &'static [&'static str],
+    /// What else people call it.
+    pub aliases: &'static [&'static str],
     /// Empty for any.
-    dtypes: &'static [&'static str],
-    max_bands: u32,
-    /// None of these names a file or loses data.
-    options: &'static [&'static str],
+    pub dtypes: &'static [&'static str],
+    /// Empty for any.
+    pub band_counts: &'static [u32],
+    pub alpha: Alpha,
+    /// None of these names a file.
+    pub options: &'static [&'static str],
+    /// Set unless the caller says otherwise.
+    pub defaults: &'static [(&'static str, &'static str)],
 }
 
-const FORMATS: &[Format] = &[
+#[derive(Clone, Copy, PartialEq)]
+pub enum Alpha {
+    None,
+    /// The file says which band it is.
+    Marked,
+    /// A second or fourth band is always taken for it.
+    ByCount,
+}
+
+const PLAIN: Format = Format {
+    driver: "",
+    extensions: &[],
+    aliases: &[],
+    dtypes: &[],
+    band_counts: &[],
+    alpha: Alpha::None,
+    options: &[],
+    defaults: &[],
+};
+const CLASSIC_TYPES: &[&str] = &["uint8", "int16", "uint16", "int32", "uint32", "float32", "float64"];
+
+pub const FORMATS: &[Format] = &[
     Format {
         driver: "GTiff",
         extensions: &["tif", "tiff"],
-        dtypes: &[],
-        max_bands: 65_535,
+        aliases: &["geotiff"],
+        alpha: Alpha::Marked,
         options: &[
             "COMPRESS",
             "PREDICTOR",
             "ZLEVEL",
             "ZSTD_LEVEL",
+            "LZMA_PRESET",
+            "JPEG_QUALITY",
+            "WEBP_LEVEL",
+            "WEBP_LOSSLESS",
+            "MAX_Z_ERROR",
+            "NBITS",
+            "PHOTOMETRIC",
             "TILED",
             "BLOCKXSIZE",
             "BLOCKYSIZE",
             "BIGTIFF",
             "INTERLEAVE",
+            "SPARSE_OK",
+            "TFW",
+            "GEOTIFF_VERSION",
+            "NUM_THREADS",
         ],
+        defaults: &[("COMPRESS", "DEFLATE"), ("BIGTIFF", "IF_SAFER"), ("TILED", "YES")],
+        ..PLAIN
     },
     Format {
         driver: "COG",
-        extensions: &["tif", "tiff"],
-        dtypes: &[],
-        max_bands: 65_535,
-        options: &["COMPRESS", "PREDICTOR", "LEVEL", "BLOCKSIZE", "BIGTIFF", "OVERVIEW_RESAMPLING"],
+        extensions: &["tif", "tiff", "cog"],
+        alpha: Alpha::Marked,
+        options: &[
+            "COMPRESS",
+            "PREDICTOR",
+            "LEVEL",
+            "QUALITY",
+            "MAX_Z_ERROR",
+            "BLOCKSIZE",
+            "BIGTIFF",
+            "OVERVIEWS",
+            "OVERVIEW_COUNT",
+            "OVERVIEW_RESAMPLING",
+            "OVERVIEW_QUALITY",
+            "SPARSE_OK",
+            "GEOTIFF_VERSION",
+            "NUM_THREADS",
+        ],
+        defaults: &[("COMPRESS", "DEFLATE"), ("BIGTIFF", "IF_SAFER")],
+        ..PLAIN
     },
     Format {
         driver: "HFA",
         extensions: &["img"],
-        dtypes: &["uint8", "int16", "uint16", "int32", "uint32", "float32", "float64"],
-        max_bands: 65_535,
+        dtypes: CLASSIC_TYPES,
         options: &["COMPRESSED", "BLOCKSIZE"],
+        ..PLAIN
     },
-    Format { driver: "PNG", extensions: &["png"], dtypes: &["uint8", "uint16"], max_bands: 4, options: &["ZLEVEL"] },
+    Format {
+        driver: "PNG",
+        extensions: &["png"],
+        dtypes: &["uint8", "uint16"],
+        band_counts: &[1, 2, 3, 4],
+        alpha: Alpha::ByCount,
+        options: &["ZLEVEL", "WORLDFILE"],
+        ..PLAIN
+    },
+    Format {
+        driver: "JPEG",
+        extensions: &["jpg", "jpeg"],
+        dtypes: &["uint8"],
+        band_counts: &[1, 3],
+        options: &["QUALITY", "PROGRESSIVE", "WORLDFILE"],
+        ..PLAIN
+    },
+    Format {
+        driver: "WEBP",
+        extensions: &["webp"],
+        dtypes: &["uint8"],
+        band_counts: &[3, 4],
+        alpha: Alpha::ByCount,
+        options: &["QUALITY", "LOSSLESS"],
+        ..PLAIN
+    },
+    Format {
+        driver: "JP2OpenJPEG",
+        extensions: &["jp2"],
+        aliases: &["jpeg2000"],
+        dtypes: &["uint8", "int16", "uint16"],
+        alpha: Alpha::Marked,
+        options: &["QUALITY", "REVERSIBLE", "RESOLUTIONS", "BLOCKXSIZE", "BLOCKYSIZE"],
+        defaults: &[("QUALITY", "100"), ("REVERSIBLE", "YES"), ("YCBCR420", "NO")],
+        ..PLAIN
+    },
+    Format {
+        driver: "GIF",
+        extensions: &["gif"],
+        dtypes: &["uint8"],
+        band_counts: &[1],
+        options: &["WORLDFILE"],
+        ..PLAIN
+    },
+    Format {
+        driver: "BMP",
+        extensions: &["bmp"],
+        dtypes: &["uint8"],
+        band_counts: &[1, 3],
+        options: &["WORLDFILE"],
+        defaults: &[("WORLDFILE", "YES")],
+        ..PLAIN
+    },
     Format {
         driver: "AAIGrid",
         extensions: &["asc"],
         dtypes: &["uint8", "int16", "uint16", "int32", "float32", "float64"],
-        max_bands: 1,
-        options: &[],
+        band_counts: &[1],
+        ..PLAIN
+    },
+    Format {
+        driver: "netCDF",
+        extensions: &["nc"],
+        dtypes: CLASSIC_TYPES,
+        options: &["COMPRESS", "ZLEVEL"],
+        // The history would hold the path in staging.
+        defaults: &[("FORMAT", "NC4"), ("COMPRESS", "DEFLATE"), ("WRITE_GDAL_HISTORY", "NO")],
+        ..PLAIN
+    },
+    Format {
+        driver: "ENVI",
+        extensions: &["dat", "bsq", "envi", "img"],
+        dtypes: CLASSIC_TYPES,
+        options: &["INTERLEAVE"],
+        ..PLAIN
+    },
+    Format {
+        driver: "EHdr",
+        extensions: &["bil"],
+        dtypes: &["uint8", "int16", "uint16", "int32", "uint32", "float32"],
+        ..PLAIN
     },
 ];
 
-const LOSSLESS: &[&str] = &["NONE", "DEFLATE", "LZW", "ZSTD", "LZMA", "PACKBITS"];
-
-#[derive(Clone)]
-pub struct Layout {
-    pub destination: Destination,
-    pub grid: Grid,
-    pub crs: Crs,
-    pub band_count: u32,
-    pub dtype: String,
-    pub driver: Option<String>,
-    /// Names and values in upper case.
-    pub options: BTreeMap<String, String>,
-    pub nodata: Option<f64>,
-    pub masked: bool,
-    pub described_like: Option<Arc<Raster>>,
-    pub tags: BTreeMap<String, String>,
-}
-
-impl Layout {
-    pub fn check(&self, limits: &Limits) -> Result<()> {
-        let (format, dtype) = (self.format()?, self.cell_type()?);
-        self.check_size(dtype, limits)?;
-        let path = &self.destination.path;
-        if (!format.dtypes.is_empty() && !format.dtypes.contains(&dtype.name)) || self.band_count > format.max_bands {
-            return Err(Error::new(
-                "unsupported_format",
-                format!(
-                    "{path}: {} cannot hold {} band(s) of {}. Write a .tif.",
-                    format.driver, self.band_count, dtype.name
-                ),
-            ));
-        }
-        let has_alpha = self.described_like.as_ref().is_some_and(|source| source.alpha_index().is_some());
-        let reads_as_alpha = match format.driver {
-            "GTiff" | "COG" => has_alpha,
-            driver => driver == "PNG" && matches!(self.band_count, 2 | 4),
-        };
-        if has_alpha != reads_as_alpha {
-            let fault = if has_alpha { "take the alpha band for data" } else { "take the last band for alpha" };
-            return Err(Error::new(
-                "unsupported_format",
-                format!("{path}: readers of {} would {fault}. Write a .tif.", format.driver),
-            ));
-        }
-        if let Some(nodata) = self.nodata.filter(|nodata| !dtype.can_hold(*nodata)) {
-            return Err(Error::invalid_argument(format!(
-                "The nodata value {nodata} does not fit the type {}. Choose one that does.",
-                dtype.name
-            )));
-        }
-        if self.described_like.as_ref().is_some_and(|source| source.band_count != self.band_count) {
-            return Err(Error::invalid_argument("An output can only be described like a raster with as many bands."));
-        }
-        self.check_options(format)?;
-        self.destination.delivery().check(path)
+impl Format {
+    pub fn is_tiff(&self) -> bool {
+        matches!(self.driver, "GTiff" | "COG")
     }
 
-    pub(super) fn format(&self) -> Result<&'static Format> {
-        let path = &self.destination.path;
-        let suited = || FORMATS.iter().filter(|format| format.extensions.contains(&path.extension().as_str()));
-        let default = suited().next().ok_or_else(|| {
-            unsupported_format(
-                path,
-                "raster",
-                FORMATS.iter().filter(|format| format.driver != "COG").flat_map(|format| format.extensions).copied(),
-            )
-        })?;
-        let Some(wanted) = &self.driver else { return Ok(default) };
-        suited().find(|format| format.driver.eq_ignore_ascii_case(wanted)).ok_or_else(|| {
-            let drivers: Vec<_> = suited().map(|format| format.driver).collect();
-            Error::new(
-                "unsupported_format",
-                format!("The driver {:?} does not write {path}. Use {}.", clip(wanted, 40), drivers.join(" or ")),
-            )
-        })
-    }
-
-    pub(super) fn cell_type(&self) -> Result<Dtype> {
-        Dtype::named(&self.dtype).filter(|dtype| dtype.code().is_some()).ok_or_else(|| {
-            Error::new(
-                "unsupported_dtype",
-                format!(
-                    "This GDAL cannot write the type {:?}. Convert the input to int16 or float32, or use a newer GDAL.",
-                    clip(&self.dtype, 40)
-                ),
-            )
-        })
-    }
-
-    fn check_size(&self, dtype: Dtype, limits: &Limits) -> Result<()> {
-        let Grid { width, height, transform } = self.grid;
-        let area = transform[1] * transform[5] - transform[2] * transform[4];
-        if width == 0
-            || height == 0
-            || self.band_count == 0
-            || !area.is_normal()
-            || transform.iter().any(|n| !n.is_finite())
-        {
-            return Err(Error::invalid_argument(
-                "The output grid is empty. Check bounds, resolution, width and height.",
-            ));
-        }
-        let cells = f64::from(width) * f64::from(height) * f64::from(self.band_count);
-        let bytes = cells * dtype.bytes as f64;
-        if cells > limits.cells as f64 || bytes > limits.output_bytes as f64 || width.max(height) > i32::MAX as u32 {
-            return Err(Error::new(
-                "limit_exceeded",
-                format!(
-                    "The output would have {width} x {height} cells in {} band(s), {bytes} bytes uncompressed; the limits are {} cells (--max-cells) and {} bytes (--max-output-bytes). \
-                     Use a coarser resolution or smaller bounds, both in the units of the output's CRS.",
-                    self.band_count, limits.cells, limits.output_bytes
-                ),
-            ));
-        }
-        Ok(())
-    }
-
-    fn check_options(&self, format: &Format) -> Result<()> {
-        for (name, value) in &self.options {
-            let refused = |why: String| {
-                Err(Error::invalid_argument(format!(
-                    "The creation option {}={} {why}.",
-                    clip(name, 40),
-                    clip(value, 60)
-                )))
-            };
-            if !format.options.contains(&name.as_str()) {
-                return refused(format!(
-                    "is not allowed for {}. The allowed options are: {}",
-                    format.driver,
-                    format.options.join(", ")
-                ));
+    /// The compression, if with these options it changes values.
+    pub fn lossy_method(&self, options: &Options) -> Option<&'static str> {
+        let is_on = |name: &str| options.get(name).map(|flag| !["NO", "FALSE", "OFF", "0"].contains(&flag.as_str()));
+        let number = |name: &str| options.get(name).and_then(|text| text.parse::<f64>().ok());
+        let method = options.get("COMPRESS").filter(|_| self.is_tiff()).map_or(self.driver, String::as_str);
+        match method {
+            "JPEG" => Some("JPEG"),
+            "WEBP" if is_on("LOSSLESS").or(is_on("WEBP_LOSSLESS")) != Some(true) => Some("WEBP"),
+            "JP2OpenJPEG"
+                if is_on("REVERSIBLE") == Some(false)
+                    || options.get("QUALITY").is_some_and(|quality| quality != "100") =>
+            {
+                Some("JPEG2000")
             }
-            if !value.chars().all(|c| c.is_ascii_alphanumeric() || c == '_') {
-                return refused("must be a plain word or number".to_owned());
+            "JXL" => Some("JXL"),
+            _ if method.starts_with("LERC")
+                && options.contains_key("MAX_Z_ERROR")
+                && number("MAX_Z_ERROR") != Some(0.0) =>
+            {
+                Some("LERC")
             }
-            if name == "COMPRESS" && !LOSSLESS.contains(&value.as_str()) {
-                return refused(format!("is not a lossless method. Use one of: {}", LOSSLESS.join(", ")));
-            }
+            _ => None,
         }
-        let driver = DriverManager::get_driver_by_name(format.driver).map_err(Error::internal)?;
-        let options = ffi::c_list(self.options.iter().map(|(name, value)| format!("{name}={value}")))?;
-        // SAFETY: the driver is registered and the options are a string list.
-        let (valid, complaints) =
-            ffi::listen(|| unsafe { gdal_sys::GDALValidateCreationOptions(driver.c_driver(), options.as_ptr()) });
-        if valid == 0 {
-            return Err(Error::invalid_argument(format!("{}. Correct it or leave it out.", complaints.cause())));
-        }
-        Ok(())
     }
 }

@@ -1,9 +1,12 @@
 //! Rasters: what a file holds, its cells, and new files.
 
 mod band;
+mod cog;
+mod copy;
 mod description;
 mod dtype;
 mod format;
+mod layout;
 mod placement;
 mod scan;
 mod tile;
@@ -12,9 +15,9 @@ mod warp;
 mod writer;
 
 pub use band::Band;
-pub use format::Layout;
+pub use layout::Layout;
 pub use scan::Scan;
-pub use tile::{Tile, Values, Window};
+pub use tile::{MAX_CELLS_AT_ONCE, Tile, Values, Window};
 pub use warp::Warp;
 pub use writer::Writer;
 
@@ -119,6 +122,10 @@ impl Raster {
 
     pub fn tags(&self) -> Vec<(String, String)> {
         ffi::metadata(&*self.dataset(), "")
+    }
+
+    pub fn structure(&self) -> Vec<(String, String)> {
+        ffi::metadata(&*self.dataset(), "IMAGE_STRUCTURE")
     }
 
     pub fn transform(&self) -> Option<GeoTransform> {

@@ -1,8 +1,8 @@
-//! gdalwarp and gdal_translate as functions. Their arguments are built by the host, never by a guest.
+//! gdalwarp, gdal_translate and gdaladdo as functions. Their arguments are built by the host, never by a guest.
 
 use std::ptr::{null, null_mut};
 
-use gdal::Dataset;
+use gdal::{Dataset, DriverManager};
 
 use crate::geo::ffi;
 use crate::protocol::Control;
@@ -38,6 +38,51 @@ pub fn translate(source: &Dataset, name: &str, arguments: &[String], control: &C
         gdal_sys::GDALTranslateOptionsFree(options);
         (!result.is_null()).then(|| Dataset::from_c_dataset(result))
     }
+}
+
+pub fn create_copy(
+    source: &Dataset,
+    driver: &str,
+    name: &str,
+    options: &[String],
+    control: &Control,
+) -> Option<Dataset> {
+    let (driver, name, options) =
+        (DriverManager::get_driver_by_name(driver).ok()?, ffi::c_string(name).ok()?, ffi::c_list(options).ok()?);
+    let (report, report_data) = ffi::progress(control);
+    // SAFETY: the source, the name, the options and `control` outlive the call; a result that is not null is ours.
+    unsafe {
+        let result = gdal_sys::GDALCreateCopy(
+            driver.c_driver(),
+            name.as_ptr(),
+            source.c_dataset(),
+            0,
+            options.as_ptr(),
+            report,
+            report_data,
+        );
+        (!result.is_null()).then(|| Dataset::from_c_dataset(result))
+    }
+}
+
+pub fn build_overviews(dataset: &Dataset, method: &str, factors: &[u32], control: &Control) -> Option<()> {
+    let (method, factors) =
+        (ffi::c_string(method).ok()?, factors.iter().map(|factor| *factor as i32).collect::<Vec<_>>());
+    let (report, report_data) = ffi::progress(control);
+    // SAFETY: the dataset, the method, the factors and `control` outlive the call.
+    let status = unsafe {
+        gdal_sys::GDALBuildOverviews(
+            dataset.c_dataset(),
+            method.as_ptr(),
+            factors.len() as i32,
+            factors.as_ptr(),
+            0,
+            null(),
+            report,
+            report_data,
+        )
+    };
+    (status == gdal_sys::CPLErr::CE_None).then_some(())
 }
 
 /// `-b 1 -b 2 ...`

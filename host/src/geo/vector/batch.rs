@@ -1,129 +1,101 @@
-//! Features held in the host, with their attributes as the driver read them.
+//! Some features of a layer, held in the host.
 
-use std::ffi::{CStr, c_int};
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
-use gdal_sys::{OGRFeatureH, OGRLayerH};
 use serde_json::Value;
 
-use super::geometries::Geometry;
-use super::{Geometries, Layer};
-use crate::geo::ffi;
-use crate::protocol::{Error, Object, Result};
+use super::feature::Feature;
+use super::layer::Layer;
+use crate::geo::geometry::Geometries;
+use crate::protocol::{Error, Object, Result, clip};
+use crate::sync::Locked;
 
-pub(super) struct Feature(pub OGRFeatureH);
-
-// SAFETY: a feature belongs to no thread, and is only read after it has been made.
-unsafe impl Send for Feature {}
-
-impl Feature {
-    /// # Safety
-    /// `layer` is live, and outlives the feature.
-    pub unsafe fn next(layer: OGRLayerH) -> Option<Self> {
-        // SAFETY: the caller's promise; a feature that is not null is ours.
-        let handle = unsafe { gdal_sys::OGR_L_GetNextFeature(layer) };
-        (!handle.is_null()).then(|| Self(handle))
-    }
-
-    pub fn geometry_bytes(&self) -> usize {
-        // SAFETY: the feature is live, and so is its geometry unless null.
-        unsafe {
-            let geometry = gdal_sys::OGR_F_GetGeometryRef(self.0);
-            if geometry.is_null() { 0 } else { gdal_sys::OGR_G_WkbSizeEx(geometry) }
-        }
-    }
-
-    /// None for null.
-    fn text(&self, index: c_int) -> Option<&CStr> {
-        // SAFETY: the feature is live; GDAL checks the index, and keeps the string until the feature is next asked for one.
-        unsafe {
-            let is_set = gdal_sys::OGR_F_IsFieldSetAndNotNull(self.0, index) != 0;
-            is_set.then(|| CStr::from_ptr(gdal_sys::OGR_F_GetFieldAsString(self.0, index)))
-        }
-    }
-
-    pub fn value(&self, index: c_int, dtype: &str) -> Value {
-        let Some(text) = self.text(index).map(|text| text.to_string_lossy().into_owned()) else { return Value::Null };
-        // SAFETY: the feature is live and the field is set.
-        let (integer, real) = (
-            || unsafe { gdal_sys::OGR_F_GetFieldAsInteger64(self.0, index) },
-            || unsafe { gdal_sys::OGR_F_GetFieldAsDouble(self.0, index) },
-        );
-        match dtype {
-            "bool" => (integer() != 0).into(),
-            "int16" | "int32" | "int64" => integer().into(),
-            "float32" | "float64" if real().is_finite() => real().into(),
-            "date" | "datetime" => text.replace('/', "-").replacen(' ', "T", 1).into(),
-            "list" => self.list(index),
-            _ => text.into(),
-        }
-    }
-
-    fn list(&self, index: c_int) -> Value {
-        use gdal_sys::*;
-        let mut count = 0;
-        // SAFETY: the feature is live and the field is set; each getter returns `count` items, or null for another type.
-        unsafe {
-            let integers = OGR_F_GetFieldAsIntegerList(self.0, index, &mut count);
-            if !integers.is_null() {
-                return std::slice::from_raw_parts(integers, count as usize).into();
-            }
-            let wide = OGR_F_GetFieldAsInteger64List(self.0, index, &mut count);
-            if !wide.is_null() {
-                return std::slice::from_raw_parts(wide, count as usize).into();
-            }
-            let reals = OGR_F_GetFieldAsDoubleList(self.0, index, &mut count);
-            if !reals.is_null() {
-                return std::slice::from_raw_parts(reals, count as usize).into();
-            }
-            ffi::texts(OGR_F_GetFieldAsStringList(self.0, index)).into()
-        }
-    }
-}
-
-impl Drop for Feature {
-    fn drop(&mut self) {
-        // SAFETY: the feature is ours, and this is its last use.
-        unsafe { gdal_sys::OGR_F_Destroy(self.0) };
-    }
-}
-
+#[derive(Clone)]
 pub struct Batch {
-    // Declared before `layer`, so that they go before the file is closed.
-    pub(super) features: Vec<Feature>,
-    pub(super) layer: Layer,
-    pub geometries: Arc<Geometries>,
+    // Declared before `layer`, so that they go before the file is closed. Reading a value changes a feature, hence the lock.
+    features: Arc<Mutex<Vec<Feature>>>,
+    /// Which of them are in this batch.
+    picked: Vec<u32>,
+    pub(super) layer: Arc<Layer>,
+    /// The ids say more than the row numbers do.
+    pub(super) has_own_ids: bool,
+    pub geometries: Geometries,
 }
 
 impl Batch {
-    pub(super) fn new(layer: Layer, features: Vec<Feature>) -> Self {
-        // SAFETY: each feature is live, and gives up its geometry, which is null or ours.
-        let taken = features.iter().map(|feature| unsafe { Geometry::own(gdal_sys::OGR_F_StealGeometry(feature.0)) });
-        let (geometries, _) = ffi::listen(|| Arc::new(Geometries::new(taken.collect())));
-        Self { features, layer, geometries }
+    /// `first_row` is the first feature's place in the layer, if they follow one another there.
+    pub(super) fn new(layer: Arc<Layer>, mut features: Vec<Feature>, first_row: Option<u64>) -> Result<Self> {
+        let geometry = |feature: &mut Feature| match &layer.places {
+            Some(places) => places.geometry(feature, &layer),
+            None => Ok(feature.take_geometry()),
+        };
+        let geometries = features.iter_mut().map(geometry).collect::<Result<_>>()?;
+        let is_own = |(row, feature): (u64, &Feature)| {
+            feature.id() >= 0 && !matches!((feature.id() as u64).checked_sub(row), Some(0 | 1))
+        };
+        Ok(Self {
+            has_own_ids: first_row.is_some_and(|first| (first..).zip(&features).any(is_own)),
+            picked: (0..features.len() as u32).collect(),
+            features: Arc::new(Mutex::new(features)),
+            layer,
+            geometries,
+        })
+    }
+
+    pub(super) fn len(&self) -> usize {
+        self.picked.len()
+    }
+
+    pub fn select(&self, indices: &[u32]) -> Result<Self> {
+        Ok(Self {
+            // This checks the indices.
+            geometries: self.geometries.select(indices)?,
+            picked: indices.iter().map(|index| self.picked[*index as usize]).collect(),
+            features: self.features.clone(),
+            layer: self.layer.clone(),
+            has_own_ids: self.has_own_ids,
+        })
+    }
+
+    pub(super) fn with_features<T>(&self, work: impl FnOnce(&mut dyn Iterator<Item = &Feature>) -> T) -> T {
+        let features = self.features.locked();
+        work(&mut self.picked.iter().map(|index| &features[*index as usize]))
+    }
+
+    pub fn ids(&self) -> Vec<i64> {
+        self.with_features(|features| features.map(Feature::id).collect())
     }
 
     pub fn rows(&self, limit: u32) -> Vec<Object> {
-        let fields = self.layer.fields();
         let row = |feature: &Feature| {
-            (0..).zip(&fields).map(|(index, (name, dtype))| (name.clone(), feature.value(index, dtype))).collect()
+            self.layer.fields.iter().map(|field| (field.name.clone(), feature.value(field))).collect()
         };
-        self.features.iter().take(limit as usize).map(row).collect()
+        self.with_features(|features| features.take(limit as usize).map(row).collect())
+    }
+
+    pub fn column(&self, name: &str) -> Result<Vec<Value>> {
+        let field = self.layer.field(name)?;
+        Ok(self.with_features(|features| features.map(|feature| feature.value(field)).collect()))
     }
 
     /// Text in an undeclared encoding would be written as if it were UTF-8, and be garbled for good.
     pub(super) fn require_utf8(&self) -> Result<()> {
-        for (index, (name, _)) in (0..).zip(self.layer.fields()).filter(|(_, (_, dtype))| *dtype == "text") {
-            if let Some(text) =
-                self.features.iter().filter_map(|feature| feature.text(index)).find(|text| text.to_str().is_err())
-            {
+        for field in self.layer.fields.iter().filter(|field| field.dtype == "text") {
+            let garbled = |feature: &Feature| {
+                feature
+                    .text(field)
+                    .filter(|text| text.to_str().is_err())
+                    .map(|text| text.to_string_lossy().into_owned())
+            };
+            if let Some(text) = self.with_features(|features| features.filter_map(garbled).next()) {
                 return Err(Error::new(
                     "unknown_encoding",
                     format!(
-                        "The field {name} of {} holds text that is not UTF-8 ({:?}), and the file does not say what it is. \
+                        "The field {} of {} holds text that is not UTF-8 ({:?}), and the file does not say what it is. \
                          For a shapefile pass src_encoding, such as CP1252 or CP1251; save any other format as UTF-8.",
-                        self.layer.vector.source.path,
-                        crate::protocol::clip(&text.to_string_lossy(), 40)
+                        field.name,
+                        self.layer.path(),
+                        clip(&text, 40)
                     ),
                 ));
             }

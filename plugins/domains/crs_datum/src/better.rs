@@ -7,7 +7,7 @@ use geowarrant_sdk::report::percent;
 use crate::TOLERANCE;
 use crate::coverage::degrees_outside;
 use crate::distortion::Distortion;
-use crate::survey::Survey;
+use geowarrant_sdk::Survey;
 
 /// An error this small is not worth a change of CRS.
 const GOOD_ENOUGH: f64 = 0.003;

@@ -3,7 +3,7 @@
 use geowarrant_sdk::prelude::*;
 use geowarrant_sdk::report::{percent, rounded};
 
-use crate::survey::Survey;
+use geowarrant_sdk::Survey;
 
 /// Working a little beyond a zone's edge is normal practice.
 const TARGET_MARGIN_DEGREES: f64 = 3.0;

@@ -3,7 +3,7 @@
 use geowarrant_sdk::prelude::*;
 use geowarrant_sdk::report::{percent, rounded};
 
-use crate::survey::Survey;
+use geowarrant_sdk::Survey;
 
 const EXAMINED_PLACES: usize = 60;
 /// A raster's corners and a layer's outliers often lie just past the area of a shift.
@@ -49,7 +49,7 @@ pub fn check(survey: &Survey, target: &Crs, findings: &mut Findings) -> Result<(
         percent(ballpark)
     );
     let evidence = json!({"share": ballpark, "source_datum": from.label(), "target_datum": to.label()});
-    if is_modern(&from) && is_modern(&to) {
+    if from.is_modern() && to.is_modern() {
         findings.note(
             "ballpark_datum",
             format!(
@@ -70,11 +70,4 @@ pub fn check(survey: &Survey, target: &Crs, findings: &mut Findings) -> Result<(
         findings.hazard("ballpark_datum", message, evidence, survey.crs.text());
     }
     Ok(())
-}
-
-/// The two ellipsoids differ by a tenth of a millimetre.
-fn is_modern(crs: &Crs) -> bool {
-    crs.ellipsoid().is_some_and(|ellipsoid| {
-        (ellipsoid.semi_major - 6_378_137.0).abs() < 0.01 && (ellipsoid.semi_minor - 6_356_752.314).abs() < 0.01
-    })
 }

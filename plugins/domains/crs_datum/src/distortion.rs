@@ -6,7 +6,7 @@ use geowarrant_sdk::ground::{Globe, length, stretches};
 use geowarrant_sdk::prelude::*;
 use geowarrant_sdk::report::{percent, rounded};
 
-use crate::survey::Survey;
+use geowarrant_sdk::Survey;
 
 /// In radians: about 6 m.
 const STEP: f64 = 1e-6;

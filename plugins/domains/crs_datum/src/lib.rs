@@ -4,13 +4,12 @@ mod better;
 mod coverage;
 mod datum;
 mod distortion;
-mod survey;
 
 use geowarrant_sdk::prelude::*;
 use geowarrant_sdk::report::percent;
 
 use distortion::Distortion;
-use survey::Survey;
+use geowarrant_sdk::Survey;
 
 plugin! { name: "crs_datum", capabilities: ["workspace", "crs", "raster", "geometry", "vector"], tools: [], domains: [CrsDatum] }
 
@@ -33,6 +32,7 @@ impl Domain for CrsDatum {
 - Is this CRS meant for where the data lies? A UTM zone suits a few hundred kilometres; Web Mercator and plain degrees suit display and exchange, not measuring.
 - Must the result line up with other data, and in which CRS is that?
 - Does the datum change, and is the shift known well enough for the scale of the work?";
+    const GDAL_MCP_PROMPTS: &[&str] = &["ca0c6a71b57bda23", "33a09c0b4c269ea1", "e891a3be4af21e27"];
     const EXTRA_FIELDS: &[(&str, &str)] = &[("preserve", "<area|distance|shape|none>")];
 
     fn canonicalise(&self) -> Result<Choice> {

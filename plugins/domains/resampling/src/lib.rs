@@ -34,6 +34,8 @@ impl Domain for Resampling {
 - What is computed next? Slopes need a smooth surface (bilinear or cubic); extremes are kept by nearest, min or max. Cubic and lanczos overshoot at sharp edges.
 - Is every fill value declared as nodata? An undeclared one is blended into its neighbours.";
 
+    const GDAL_MCP_PROMPTS: &[&str] = &["fca9615ce28f2486", "0346cf66a31d5923", "ad633078d3bfc8b4"];
+
     fn canonicalise(&self) -> Result<Choice> {
         let method = Method::named(&self.method)?;
         Ok(Choice::new(json!({"method": method.name}), method.name).also_called(method.aliases.iter().copied()))

@@ -1,6 +1,7 @@
 //! `raster_info` and `vector_info`: what a file holds, before anything is done to it.
 
 mod raster;
+mod resources;
 mod vector;
 
 use geowarrant_sdk::prelude::*;
@@ -10,6 +11,7 @@ plugin! {
     capabilities: ["crs", "raster", "geometry", "vector"],
     tools: [raster::RasterInfo, vector::VectorInfo],
     domains: [],
+    resources: [resources::Format, resources::RasterFacts, resources::VectorFacts, resources::Bands],
 }
 
 #[output]

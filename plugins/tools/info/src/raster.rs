@@ -16,16 +16,16 @@ const MAX_TAG_CHARACTERS: usize = 300;
 #[input]
 pub struct RasterInfo {
     #[serde(flatten)]
-    source: RasterSource,
+    pub source: RasterSource,
     /// The band that the top-level fields describe, and that `bands` starts at. Default 1.
     #[schemars(range(min = 1))]
-    band: Option<u32>,
+    pub band: Option<u32>,
 }
 
 #[output]
 pub struct Description {
     /// The file's absolute path.
-    path: InputPath,
+    pub path: InputPath,
     /// GDAL's name for the format.
     driver: String,
     #[serde(flatten)]
@@ -109,6 +109,7 @@ struct Subdataset {
 impl Tool for RasterInfo {
     const NAME: &str = "raster_info";
     const PURE: bool = true;
+    const TOOLSET: Option<&str> = Some("raster");
     type Output = Description;
 
     fn run(&self) -> Result<Description> {

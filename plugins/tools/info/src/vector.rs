@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use geowarrant_sdk::ground::geographic_bounds;
 use geowarrant_sdk::prelude::*;
-use geowarrant_sdk::vector::{BATCH_SIZE, Census, type_name};
+use geowarrant_sdk::vector::{Census, type_name};
 
 use crate::{CrsFacts, warn_of_missing_crs};
 
@@ -17,13 +17,13 @@ const MAX_DESCRIBED_LAYERS: usize = 40;
 #[input]
 pub struct VectorInfo {
     #[serde(flatten)]
-    source: VectorSource,
+    pub source: VectorSource,
 }
 
 #[output]
 pub struct Description {
     /// The file's absolute path.
-    path: InputPath,
+    pub path: InputPath,
     /// GDAL's name for the format.
     driver: String,
     /// How many layers the file holds.
@@ -72,6 +72,7 @@ struct LayerFacts {
 impl Tool for VectorInfo {
     const NAME: &str = "vector_info";
     const PURE: bool = true;
+    const TOOLSET: Option<&str> = Some("vector");
     type Output = Description;
 
     fn run(&self) -> Result<Description> {
@@ -155,15 +156,13 @@ impl Description {
 impl LayerFacts {
     fn of(layer: &Layer) -> Result<Self> {
         let (mut census, mut sample_rows) = (Census::default(), Vec::new());
-        let expected = layer.feature_count()?.max(1) as f64;
-        layer.rewind();
-        while let Some(batch) = layer.next_batch(BATCH_SIZE)? {
+        layer.for_each_batch(|batch| {
             if census.features == 0 {
                 sample_rows = batch.first_rows(SAMPLE_ROWS)?;
             }
             census.add(&batch.geometries());
-            call::progress(census.features as f64 / expected)?;
-        }
+            Ok(())
+        })?;
         let (name, crs, declared) = (layer.name(), layer.crs()?, layer.geometry_type());
         if crs.is_none() && declared.is_some() {
             warn_of_missing_crs(&format!("The layer {name}"));

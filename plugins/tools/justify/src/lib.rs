@@ -42,6 +42,7 @@ struct Stored {
 
 impl Tool for StoreJustification {
     const NAME: &str = "store_justification";
+    const TOOLSET: Option<&str> = Some("core");
     type Output = Stored;
 
     fn run(&self) -> Result<Stored> {

@@ -6,6 +6,7 @@ mod histogram;
 mod measure;
 mod moments;
 mod ranks;
+mod resource;
 mod result;
 mod sampling;
 mod summary;
@@ -15,7 +16,7 @@ use geowarrant_sdk::prelude::*;
 
 use result::Statistics;
 
-plugin! { name: "stats", capabilities: ["crs", "raster"], tools: [RasterStats], domains: [] }
+plugin! { name: "stats", capabilities: ["crs", "raster"], tools: [RasterStats], domains: [], resources: [resource::FileStatistics] }
 
 const DEFAULT_PERCENTILES: [f64; 3] = [25.0, 50.0, 75.0];
 const DEFAULT_BINS: u32 = 256;
@@ -29,6 +30,7 @@ struct RasterStats {
     #[serde(flatten)]
     flat: Options,
     /// The same options, nested as gdal-mcp takes them.
+    #[schemars(transform = geowarrant_sdk::nested)]
     params: Option<Options>,
     /// How many rows to skip in each histogram and class table, to page through one that was cut.
     table_offset: Option<u32>,
@@ -63,6 +65,7 @@ struct Request {
 impl Tool for RasterStats {
     const NAME: &str = "raster_stats";
     const PURE: bool = true;
+    const TOOLSET: Option<&str> = Some("raster");
     type Output = Statistics;
 
     fn run(&self) -> Result<Statistics> {

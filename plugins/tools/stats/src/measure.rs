@@ -203,11 +203,8 @@ impl Tally {
                 call::warn("undeclared_nodata", format!("Band {index}: {}", fill.describe()));
             }
         }
-        if self.band.integer_range().is_some() && moments.count > 0 && moments.max.max(-moments.min) > 2f64.powi(53) {
-            call::warn(
-                "precision_lost",
-                format!("Band {index} has integers beyond 2^53, which are rounded to 16 digits."),
-            );
+        if moments.count > 0 {
+            self.band.warn_of_rounding(index, (moments.min, moments.max));
         }
         Ok(())
     }

@@ -97,7 +97,7 @@ impl Misbehave {
     fn write(&self, name: &str) -> Result<()> {
         let raster = self.uri.dataset().raster()?;
         let grid = Grid { size: raster.size(), transform: raster.transform().expect("the tests give a placed raster") };
-        RasterLayout::new(name, grid, &Crs::wgs84()?, 1, "uint8").create()?.finish()
+        RasterLayout::new(name, grid, Some(&Crs::wgs84()?), 1, "uint8").create()?.finish()
     }
 }
 

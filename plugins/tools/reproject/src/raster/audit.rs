@@ -40,14 +40,8 @@ fn totals(raster: &Raster, bands: &[u32], step_end: f64) -> Result<Vec<f64>> {
 /// The warper works in float64, even for `nearest`.
 pub fn check_wide_integers(raster: &Raster) -> Result<()> {
     let band = raster.band(1)?;
-    let is_too_wide = |(low, high): (f64, f64)| high.max(-low) > 2f64.powi(53);
-    if band.integer_range().is_some_and(is_too_wide)
-        && Sample::thorough(&band, raster.size())?.range().is_some_and(is_too_wide)
-    {
-        call::warn(
-            "precision_lost",
-            "The raster has integers beyond 2^53, which were rounded to 16 digits. Renumber them first if they are ids.",
-        );
+    if band.dtype().ends_with("int64") {
+        Sample::thorough(&band, raster.size())?.range().into_iter().for_each(|range| band.warn_of_rounding(1, range));
     }
     Ok(())
 }

@@ -15,16 +15,13 @@ use geowarrant_sdk::report::Nodata;
 use grid::GridOptions;
 use margin::Margin;
 
-/// A dataset has one tag for its kind, so this many bands are compared before it is set.
-const MAX_COMPARED_BANDS: usize = 16;
-
 /// Reproject or resample a raster into a new file. Cells outside the source become nodata, and colour table, class names, scale, offset,
 /// units and band names are kept. The first use of a CRS or resampling method is refused with measurements, until it is justified.
 #[input]
 pub struct RasterReproject {
     #[serde(flatten)]
     source: RasterSource,
-    /// The file to write: .tif, .img, .png or .asc.
+    /// The file to write; its extension picks the format, which must be lossless.
     output: OutputRaster,
     /// The target CRS: a code such as EPSG:32633, a name, WKT or a PROJ string. Required unless `like` is given.
     dst_crs: Option<String>,
@@ -119,6 +116,7 @@ struct Job {
 impl Tool for RasterReproject {
     const NAME: &str = "raster_reproject";
     const DOMAINS: &[&str] = &["crs_datum", "resampling"];
+    const TOOLSET: Option<&str> = Some("raster");
     type Output = Reprojected;
 
     fn plan(&self) -> Result<Plan> {
@@ -134,16 +132,11 @@ impl Tool for RasterReproject {
 
     fn run(&self) -> Result<Reprojected> {
         let Job { raster, source_crs, target_crs, grid, dtype, layout, margin } = self.prepare()?;
-        let data_kind = self.common_kind(&raster)?;
+        let data_kind = raster.common_kind(&self.source.dataset(), &raster.data_bands()?)?;
         if let Some(kind) = data_kind {
             layout.set_tag(DATA_KIND_TAG, &kind.to_string());
         }
-        if self.is_cog() && !self.creation_options.keys().any(|name| name.eq_ignore_ascii_case("OVERVIEW_RESAMPLING")) {
-            layout.set_option(
-                "OVERVIEW_RESAMPLING",
-                if data_kind == Some(DataKind::Continuous) { "AVERAGE" } else { "NEAREST" },
-            );
-        }
+        layout.set_overviews(&[], DataKind::overview_method(data_kind));
         let nodata = margin.apply(&raster, &layout)?;
         audit::check_control_points(&raster, &raster.placement(self.source.uri.name())?)?;
         audit::check_wide_integers(&raster)?;
@@ -195,7 +188,7 @@ impl RasterReproject {
         crate::check_heights(&placement.crs, &target_crs)?;
 
         let dtype = self.output_dtype(&raster)?;
-        let layout = RasterLayout::new(self.output.name(), grid, &target_crs, raster.band_count(), &dtype);
+        let layout = RasterLayout::new(self.output.name(), grid, Some(&target_crs), raster.band_count(), &dtype);
         layout.describe_like(&raster);
         self.driver.iter().for_each(|driver| layout.set_driver(driver));
         self.compression.iter().for_each(|compression| layout.set_option("COMPRESS", &word(compression)));
@@ -208,43 +201,17 @@ impl RasterReproject {
     }
 
     fn output_dtype(&self, raster: &Raster) -> Result<String> {
-        let bands = (1..=raster.band_count())
-            .map(|index| raster.band(index).map(|band| (band.dtype(), band.offset())))
-            .collect::<Result<Vec<_>>>()?;
-        let (dtype, _) = &bands[0];
-        if bands.iter().any(|(other, _)| other != dtype) {
-            return Err(Error::new(
-                "unsupported_dtype",
-                format!(
-                    "The bands of {} have different types, and a file has one. Convert them to one type first.",
-                    self.source.uri
-                ),
-            ));
-        }
+        let bands: Vec<u32> = (1..=raster.band_count()).collect();
+        let dtype = raster.common_dtype(&bands, self.source.uri.name())?;
         if matches!(self.resampling, Resampling::Sum | Resampling::Rms)
-            && bands.iter().any(|(_, offset)| *offset != 0.0)
+            && bands.iter().any(|index| raster.band(*index).is_ok_and(|band| band.offset() != 0.0))
         {
             return Err(Error::invalid_argument(
                 "sum and rms of stored values are wrong where a band has an offset. Apply the offset first, or use average.",
             ));
         }
         // Shares of a count are fractions, and their sum may not fit the source's type.
-        Ok(if self.resampling == Resampling::Sum && dtype.contains("int") { "float64" } else { dtype }.to_owned())
-    }
-
-    fn common_kind(&self, raster: &Raster) -> Result<Option<DataKind>> {
-        let dataset = self.source.dataset();
-        let kinds = raster
-            .data_bands()?
-            .into_iter()
-            .take(MAX_COMPARED_BANDS)
-            .map(|index| Ok(raster.data_kind(&dataset, index)?.kind));
-        let kinds = kinds.collect::<Result<Vec<_>>>()?;
-        Ok(kinds.first().copied().filter(|first| kinds.iter().all(|kind| kind == first)))
-    }
-
-    fn is_cog(&self) -> bool {
-        self.driver.as_ref().is_some_and(|driver| driver.eq_ignore_ascii_case("COG"))
+        Ok(if self.resampling == Resampling::Sum && dtype.contains("int") { "float64".to_owned() } else { dtype })
     }
 }
 

@@ -1,0 +1,97 @@
+//! Testing and cutting many geometries against one shape, and merging them into one.
+
+use std::sync::Arc;
+
+use geos::PreparedGeometry;
+
+use super::shape::{Geom, Shape, dimension, gather, merge, pieces};
+use super::{Geometries, Geometry};
+use crate::protocol::{Control, Result};
+use crate::sync::Spares;
+
+/// GEOS builds its indexes on first use, so each thread needs a copy of its own.
+pub struct Region {
+    /// Two-dimensional. One for each dimension, since GEOS cannot overlay a mixed collection.
+    wkb: Vec<Vec<u8>>,
+    copies: Spares<Vec<Indexed>>,
+}
+
+struct Indexed {
+    // Declared before `shape`, so that it goes first.
+    index: PreparedGeometry<'static>,
+    shape: Shape,
+}
+
+impl Region {
+    pub fn of(geometries: &Geometries) -> Result<Self> {
+        let mut by_dimension: [Vec<Shape>; 3] = Default::default();
+        for geometry in geometries.0.iter().flatten() {
+            // SAFETY: the copy is ours alone.
+            let flat = geometry.changed(|copy| unsafe { gdal_sys::OGR_G_FlattenTo2D(copy) });
+            for piece in pieces(flat.to_shape()?)? {
+                by_dimension[dimension(&piece)?].push(piece);
+            }
+        }
+        let merged =
+            by_dimension.into_iter().filter(|pieces| !pieces.is_empty()).map(|pieces| Ok(merge(pieces)?.to_wkb()?));
+        Ok(Self { wkb: merged.collect::<Result<_>>()?, copies: Spares::default() })
+    }
+
+    fn with<T>(&self, work: impl FnOnce(&[Indexed]) -> Result<T>) -> Result<T> {
+        let index = |wkb: &Vec<u8>| -> Result<Indexed> {
+            let shape = Shape::new_from_wkb(wkb)?;
+            // SAFETY: the index points at GEOS's heap copy of the shape, which does not move with it and is freed later.
+            let index = unsafe {
+                std::mem::transmute::<PreparedGeometry<'_>, PreparedGeometry<'static>>(shape.to_prepared_geom()?)
+            };
+            Ok(Indexed { index, shape })
+        };
+        self.copies.lend(|| self.wkb.iter().map(index).collect(), |copies| work(copies))?
+    }
+}
+
+impl Geometries {
+    pub fn intersects(&self, region: &Region, control: &Control) -> Result<Vec<bool>> {
+        self.in_parallel(control, |_, geometry| {
+            let shape = geometry.to_shape()?;
+            region.with(|parts| parts.iter().try_fold(false, |found, part| Ok(found || part.index.intersects(&shape)?)))
+        })
+    }
+
+    /// Only the region's highest dimension cuts.
+    pub fn clip(&self, region: &Region, control: &Control) -> Result<Self> {
+        let clip_one = |_, geometry: &Arc<Geometry>| {
+            let shape = geometry.to_shape()?;
+            region.with(|parts| match parts.last() {
+                Some(mask) if mask.index.covers(&shape)? => Ok(Some(geometry.clone())),
+                Some(mask) if mask.index.intersects(&shape)? => {
+                    Ok(Geometry::from_shape(&mask.cut(shape)?)?.map(|cut| Arc::new(cut.multi_like(geometry))))
+                }
+                _ => Ok(None),
+            })
+        };
+        self.in_parallel(control, clip_one).map(Self)
+    }
+
+    pub fn union(&self, control: &Control) -> Result<Self> {
+        let shapes = self.in_parallel(control, |_, geometry| Ok(Some(geometry.to_shape()?)))?;
+        Ok([Geometry::from_shape(&merge(shapes.into_iter().flatten().collect())?)?].into_iter().collect())
+    }
+}
+
+impl Indexed {
+    /// Mere contact leaves a point or line of a lower dimension, which is not part of the answer.
+    fn cut(&self, shape: Shape) -> Result<Shape> {
+        let mut kept = Vec::new();
+        for piece in pieces(shape)? {
+            if self.index.covers(&piece)? {
+                kept.push(piece);
+            } else if self.index.intersects(&piece)? {
+                let own = dimension(&piece)?;
+                let inside = pieces(piece.intersection(&self.shape)?)?;
+                kept.extend(inside.into_iter().filter(|part| dimension(part).is_ok_and(|found| found == own)));
+            }
+        }
+        gather(kept)
+    }
+}

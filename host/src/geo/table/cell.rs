@@ -1,0 +1,188 @@
+//! What the text of one cell can stand for.
+
+use chrono::{NaiveDate, NaiveTime};
+
+/// What people and programs put in a column of numbers or dates where there is none. In lower case.
+const MISSING: &[&str] = &["na", "n/a", "#n/a", "n.a.", "nan", "null", "none", "-", "--", "–", "—", "\\n"];
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Cell {
+    Blank,
+    /// Never blank, but perhaps padded.
+    Text(String),
+    Number(f64),
+}
+
+/// A cell as its column's type reads it. Dates and times are ISO 8601 text.
+#[derive(Debug, PartialEq)]
+pub enum Typed {
+    Null,
+    Integer(i64),
+    Real(f64),
+    Text(String),
+}
+
+/// What stands between a number's whole part and its fraction.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Mark {
+    Dot,
+    Comma,
+}
+
+impl Cell {
+    pub fn of(text: &str) -> Self {
+        let trimmed = text.trim();
+        // Spreadsheets keep leading zeros by ="007", and a space after the delimiter leaves a field's quotes on.
+        let quoted = trimmed.strip_prefix('=').or(text.starts_with(' ').then_some(trimmed));
+        let unquoted =
+            quoted.and_then(|text| text.strip_prefix('"')?.strip_suffix('"')).filter(|inner| !inner.contains('"'));
+        Some(unquoted.unwrap_or(text))
+            .filter(|text| !text.trim().is_empty())
+            .map_or(Self::Blank, |text| Self::Text(text.to_owned()))
+    }
+
+    pub fn is_blank(&self) -> bool {
+        *self == Self::Blank
+    }
+
+    /// Without padding.
+    pub fn text(&self) -> std::borrow::Cow<'_, str> {
+        match self {
+            Self::Blank => "".into(),
+            Self::Text(text) => text.trim().into(),
+            Self::Number(number) => number.to_string().into(),
+        }
+    }
+
+    pub fn is_missing(&self) -> bool {
+        matches!(self, Self::Text(text) if MISSING.iter().any(|word| word.eq_ignore_ascii_case(text.trim())))
+    }
+
+    pub fn boolean(&self) -> Option<bool> {
+        [false, true].into_iter().find(|value| self.text().eq_ignore_ascii_case(if *value { "true" } else { "false" }))
+    }
+
+    /// None for digits that would not survive as a number: a leading zero, a telephone's plus, or too many.
+    pub fn number(&self, mark: Mark) -> Option<Typed> {
+        match self {
+            Self::Blank => None,
+            Self::Number(number) if number.fract() == 0.0 && number.abs() < 9e15 => {
+                Some(Typed::Integer(*number as i64))
+            }
+            Self::Number(number) => Some(Typed::Real(*number)),
+            Self::Text(text) => parse_number(text.trim(), mark),
+        }
+    }
+
+    /// `date`, `time` or `datetime`. Only the year-first forms are beyond doubt.
+    pub fn moment(&self) -> Option<&'static str> {
+        let is_date = |text: &str| {
+            text.len() == 10
+                && ["%Y-%m-%d", "%Y/%m/%d"].iter().any(|form| NaiveDate::parse_from_str(text, form).is_ok())
+        };
+        let is_time = |text: &str| {
+            text.find(':') == Some(2)
+                && ["%H:%M:%S%.f", "%H:%M"].iter().any(|form| NaiveTime::parse_from_str(text, form).is_ok())
+        };
+        let is_zoned_time = |text: &str| match text.split_once(['+', '-']) {
+            Some((time, zone)) => {
+                is_time(time)
+                    && [2, 4, 5].contains(&zone.len())
+                    && zone.bytes().all(|c| c.is_ascii_digit() || c == b':')
+            }
+            None => is_time(text.strip_suffix('Z').unwrap_or(text)),
+        };
+        let text = self.text();
+        match text.split_once(['T', ' ']) {
+            Some((date, time)) => (is_date(date) && is_zoned_time(time)).then_some("datetime"),
+            None if is_date(&text) => Some("date"),
+            None => is_time(&text).then_some("time"),
+        }
+    }
+}
+
+fn parse_number(text: &str, mark: Mark) -> Option<Typed> {
+    let (point, grouping) = if mark == Mark::Dot { ('.', ',') } else { (',', '.') };
+    let unsigned = text.strip_prefix(['-', '−', '+']).unwrap_or(text);
+    let (mantissa, exponent) =
+        unsigned.split_once(['e', 'E']).map_or((unsigned, None), |(mantissa, exponent)| (mantissa, Some(exponent)));
+    let (whole, fraction) =
+        mantissa.split_once(point).map_or((mantissa, None), |(whole, fraction)| (whole, Some(fraction)));
+    let is_digits = |text: &str| !text.is_empty() && text.bytes().all(|c| c.is_ascii_digit());
+    // A plain space also parts the halves of a code, so it counts only before a fraction.
+    let is_grouping =
+        |c: char| [grouping, '\u{a0}', '\u{202f}', '\'', '’'].contains(&c) || (c == ' ' && fraction.is_some());
+    let mut groups = whole.split(is_grouping);
+    let first = groups.next()?;
+    let is_whole = match first.len() == whole.len() {
+        true => {
+            whole == "0" || (whole.is_empty() && fraction.is_some()) || (is_digits(whole) && !whole.starts_with('0'))
+        }
+        false => {
+            is_digits(first)
+                && first.len() <= 3
+                && !first.starts_with('0')
+                && groups.all(|group| group.len() == 3 && is_digits(group))
+        }
+    };
+    // 12E3 is more often a code than twelve thousand.
+    let is_exponent =
+        |exponent: &str| exponent.strip_prefix(['-', '+']).map_or(fraction.is_some() && is_digits(exponent), is_digits);
+    if !(is_whole && fraction.is_none_or(is_digits) && exponent.is_none_or(is_exponent)) {
+        return None;
+    }
+    let sign = if text.starts_with(['-', '−']) { "-" } else { "" };
+    let plain = format!("{sign}0{}", whole.replace(is_grouping, ""));
+    match (fraction, exponent) {
+        (None, None) => plain.parse().ok().filter(|_| !text.starts_with('+')).map(Typed::Integer),
+        _ => format!("{plain}.{}e{}", fraction.unwrap_or("0"), exponent.unwrap_or("0"))
+            .parse()
+            .ok()
+            .filter(|n: &f64| n.is_finite())
+            .map(Typed::Real),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{Typed::*, *};
+
+    #[test]
+    fn numbers_are_read_by_their_mark() {
+        let both = |text| [Mark::Dot, Mark::Comma].map(|mark| Cell::of(text).number(mark));
+        assert_eq!(both("1,234"), [Some(Integer(1234)), Some(Real(1.234))]);
+        assert_eq!(both("−1.234,5"), [None, Some(Real(-1234.5))]);
+        assert_eq!(both("0.125"), [Some(Real(0.125)), None]);
+        assert_eq!(both("1'234.5"), [Some(Real(1234.5)), None]);
+        assert_eq!(both(" 1.5E-3 "), [Some(Real(0.0015)), None]);
+        assert_eq!(
+            both("9007199254740993"),
+            [Some(Integer(9_007_199_254_740_993)), Some(Integer(9_007_199_254_740_993))]
+        );
+    }
+
+    #[test]
+    fn codes_are_not_numbers() {
+        for code in ["01234", "+4712345678", "12E3", "123 456", "99999999999999999999", "1.2.3", "=\"007\"", "inf", "-"]
+        {
+            assert_eq!([Mark::Dot, Mark::Comma].map(|mark| Cell::of(code).number(mark)), [None, None], "{code}");
+        }
+    }
+
+    #[test]
+    fn only_year_first_dates_are_dates() {
+        let kinds = [
+            "2024-02-29",
+            "2023-02-29",
+            "01/02/2024",
+            "2024-02-29 13:05",
+            "2024-02-29T13:05:01.5+01:00",
+            "13:05:00",
+            "1:30",
+        ];
+        assert_eq!(
+            kinds.map(|text| Cell::of(text).moment()),
+            [Some("date"), None, None, Some("datetime"), Some("datetime"), Some("time"), None]
+        );
+    }
+}

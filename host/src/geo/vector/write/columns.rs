@@ -1,0 +1,127 @@
+//! Carrying a layer's attributes and ids into a GDAL layer, and saying what its format does to them.
+
+use std::ffi::c_int;
+
+use gdal_sys::OGRErr::OGRERR_NONE;
+use gdal_sys::OGRLayerH;
+
+use super::format::Format;
+use super::{Layout, warn_of_changes};
+use crate::geo::table::Typed;
+use crate::geo::vector::feature::Feature;
+use crate::geo::vector::memory::{Field, add_field, definition_of, fields_of};
+use crate::protocol::Control;
+
+/// What becomes of the source's feature ids.
+#[derive(PartialEq)]
+enum Ids {
+    Kept,
+    /// They are a named key, which goes into the field with this index.
+    InField(c_int),
+    /// The output numbers its features afresh.
+    Dropped,
+}
+
+pub struct Columns {
+    /// For each source field, its index in the output; -1 if it is left out or written as text.
+    map: Vec<c_int>,
+    /// Each source field that is written, and what it became.
+    pairs: Vec<(Field, Field)>,
+    ids: Ids,
+}
+
+impl Columns {
+    /// Adds the source's fields to the target.
+    ///
+    /// # Safety
+    /// `target` is live.
+    pub unsafe fn create(layout: &Layout, format: &Format, target: OGRLayerH) -> Option<Self> {
+        let (like, fields) = (&layout.like, layout.written_fields().ok()?);
+        // SAFETY: the caller's promise; the source is live within `with`, and has the fields that it listed.
+        like.with(|source| unsafe {
+            let mut columns = Self { map: vec![-1; fields_of(source).len()], pairs: Vec::new(), ids: Ids::Dropped };
+            for field in fields {
+                let as_text = format.as_text.contains(&field.dtype);
+                let added = add(target, &field.name, || match as_text {
+                    true => add_field(target, &field.name, "text"),
+                    false => gdal_sys::OGR_L_CreateField(target, definition_of(source, field.index), 1) == OGRERR_NONE,
+                })?;
+                columns.map[field.index as usize] = if as_text { -1 } else { added.index };
+                columns.pairs.push((field, added));
+            }
+            columns.ids = match (format.driver, layout.named_key()) {
+                ("GPKG", _) if like.id_column.is_some() => Ids::Kept,
+                ("GeoJSON", _) if like.vector.driver == "GeoJSON" => Ids::Kept,
+                (_, Some(name)) => {
+                    let dtype = if format.as_text.contains(&"int64") { "text" } else { "int64" };
+                    Ids::InField(add(target, name, || add_field(target, name, dtype))?.index)
+                }
+                _ => Ids::Dropped,
+            };
+            Some(columns)
+        })
+    }
+
+    pub fn drops_ids(&self) -> bool {
+        self.ids == Ids::Dropped
+    }
+
+    /// # Safety
+    /// `source` and `target` belong to the layers that this was made for.
+    pub unsafe fn copy(&self, source: &Feature, target: &mut Feature) {
+        // SAFETY: the caller's promise, and the map has an entry for every field.
+        unsafe {
+            assert_eq!(gdal_sys::OGR_F_GetFieldCount(source.0) as usize, self.map.len(), "a layer keeps its fields");
+            gdal_sys::OGR_F_SetFromWithMap(target.0, source.0, 1, self.map.as_ptr());
+        }
+        for (from, to) in self.pairs.iter().filter(|(from, _)| self.map[from.index as usize] < 0) {
+            target.set(to.index, &source.value_as_text(from).map_or(Typed::Null, Typed::Text));
+        }
+        match self.ids {
+            Ids::Kept => target.set_id(source.id()),
+            Ids::InField(index) => target.set(index, &Typed::Integer(source.id())),
+            Ids::Dropped => {}
+        }
+    }
+
+    /// `found` are the fields of the finished file, if it was read back.
+    pub fn report(&self, driver: &str, found: &[Field], control: &Control) {
+        let (mut renamed, mut retyped) = (Vec::new(), Vec::new());
+        for (from, to) in &self.pairs {
+            let dtype = found.iter().find(|field| field.name == to.name).unwrap_or(to).dtype;
+            renamed.extend((from.name != to.name).then(|| format!("{} is {}", from.name, to.name)));
+            // Where a driver picks a type by the values, or only widens one, nothing is lost.
+            let is_kin =
+                ["int", "float"].iter().any(|family| from.dtype.starts_with(family) && dtype.starts_with(family));
+            retyped.extend(
+                (from.dtype != dtype && !is_kin).then(|| format!("{} was {} and is {dtype}", from.name, from.dtype)),
+            );
+        }
+        warn_of_changes("field_renamed", &format!("{driver} cannot hold these names"), &renamed, control);
+        warn_of_changes("field_type_changed", &format!("{driver} cannot hold these types"), &retyped, control);
+    }
+}
+
+impl Layout {
+    /// The source's id column, if it is a key with a name of its own that no field repeats.
+    pub(super) fn named_key(&self) -> Option<&str> {
+        self.like
+            .id_column
+            .as_deref()
+            .filter(|name| !name.eq_ignore_ascii_case("fid") && self.like.field(name).is_err() && self.fields.is_none())
+    }
+}
+
+/// Runs `create`, and gives the field that it made.
+///
+/// # Safety
+/// `layer` is live.
+unsafe fn add(layer: OGRLayerH, name: &str, create: impl FnOnce() -> bool) -> Option<Field> {
+    // SAFETY: the caller's promise.
+    unsafe {
+        let count_before = fields_of(layer).len();
+        let fields = create().then(|| fields_of(layer))?;
+        // A format with fixed fields, as KML has, may take one of its own instead of adding one.
+        fields.get(count_before).or_else(|| fields.iter().find(|field| field.name.eq_ignore_ascii_case(name))).cloned()
+    }
+}

@@ -1,0 +1,206 @@
+//! The vector formats that can be written, and what each can hold.
+
+/// Which CRSs a format can name. Given another, drivers write the coordinates anyway, and readers take them for degrees.
+#[derive(Clone, Copy, PartialEq)]
+pub enum CrsSupport {
+    Any,
+    EpsgCodes,
+    Wgs84,
+    /// A table has only the numbers.
+    None,
+}
+
+/// Which geometries one layer can hold.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Shapes {
+    Any,
+    /// Those of its declared type, which may be "any".
+    AsDeclared,
+    /// Points, or multipoints, or lines, or polygons.
+    OneKind,
+    /// Points as two columns, or else anything as well-known text.
+    Columns,
+}
+
+/// What a format does to some values, without a word from its driver.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Loss {
+    EmptyText,
+    PaddedText,
+    ControlCharacters,
+    TextOfDigits,
+    WideIntegers,
+    SixteenthDecimal,
+    SixteenthDigit,
+    NotANumber,
+    TimeZones,
+}
+
+pub struct Format {
+    pub driver: &'static str,
+    pub extensions: &'static [&'static str],
+    /// What else people call it.
+    pub aliases: &'static [&'static str],
+    pub crs: CrsSupport,
+    pub shapes: Shapes,
+    pub has_layers: bool,
+    pub needs_geometry: bool,
+    pub dataset_options: &'static [&'static str],
+    pub layer_options: &'static [&'static str],
+    /// The field types that it holds better as text than as what its driver would make of them.
+    pub as_text: &'static [&'static str],
+    pub losses: &'static [Loss],
+    /// Its driver changes field types, or skips features, in ways that only show in the finished file.
+    pub is_read_back: bool,
+}
+
+pub const SHAPEFILE: &str = "ESRI Shapefile";
+
+const PLAIN: Format = Format {
+    driver: "",
+    extensions: &[],
+    aliases: &[],
+    crs: CrsSupport::Any,
+    shapes: Shapes::AsDeclared,
+    has_layers: false,
+    needs_geometry: false,
+    dataset_options: &[],
+    layer_options: &[],
+    as_text: &[],
+    losses: &[],
+    is_read_back: false,
+};
+const XML_LOSSES: &[Loss] = &[Loss::EmptyText, Loss::PaddedText, Loss::ControlCharacters, Loss::SixteenthDigit];
+const SHAPEFILES: Format = Format {
+    driver: SHAPEFILE,
+    aliases: &["shapefile"],
+    shapes: Shapes::OneKind,
+    needs_geometry: true,
+    as_text: &["list", "time", "datetime", "binary"],
+    losses: &[Loss::EmptyText, Loss::PaddedText, Loss::SixteenthDecimal],
+    is_read_back: true,
+    ..PLAIN
+};
+const GEOJSON: Format = Format {
+    crs: CrsSupport::EpsgCodes,
+    shapes: Shapes::Any,
+    as_text: &["binary"],
+    losses: &[Loss::NotANumber],
+    ..PLAIN
+};
+const TABLE: Format = Format {
+    crs: CrsSupport::None,
+    shapes: Shapes::Columns,
+    as_text: &["list", "binary"],
+    losses: &[Loss::EmptyText],
+    ..PLAIN
+};
+
+pub const FORMATS: &[Format] = &[
+    Format {
+        driver: "GPKG",
+        extensions: &["gpkg"],
+        aliases: &["geopackage"],
+        has_layers: true,
+        as_text: &["list", "time"],
+        losses: &[Loss::NotANumber],
+        ..PLAIN
+    },
+    Format { extensions: &["shp"], ..SHAPEFILES },
+    Format { extensions: &["zip"], has_layers: true, ..SHAPEFILES },
+    Format { driver: "GeoJSON", extensions: &["geojson", "json"], ..GEOJSON },
+    Format {
+        driver: "GeoJSONSeq",
+        extensions: &["geojsonl", "geojsons"],
+        crs: CrsSupport::Wgs84,
+        layer_options: &["COORDINATE_PRECISION=15"],
+        ..GEOJSON
+    },
+    Format {
+        driver: "FlatGeobuf",
+        extensions: &["fgb"],
+        needs_geometry: true,
+        as_text: &["list", "time"],
+        losses: &[Loss::EmptyText],
+        is_read_back: true,
+        ..PLAIN
+    },
+    Format {
+        driver: "GML",
+        extensions: &["gml"],
+        crs: CrsSupport::EpsgCodes,
+        has_layers: true,
+        as_text: &["binary"],
+        losses: XML_LOSSES,
+        ..PLAIN
+    },
+    Format {
+        driver: "KML",
+        extensions: &["kml"],
+        aliases: &["libkml"],
+        crs: CrsSupport::Wgs84,
+        shapes: Shapes::Any,
+        has_layers: true,
+        as_text: &["bool", "list", "int64", "date", "time", "datetime", "binary"],
+        losses: XML_LOSSES,
+        ..PLAIN
+    },
+    Format {
+        driver: "GPX",
+        extensions: &["gpx"],
+        crs: CrsSupport::Wgs84,
+        shapes: Shapes::OneKind,
+        needs_geometry: true,
+        dataset_options: &["GPX_USE_EXTENSIONS=YES"],
+        layer_options: &["FORCE_GPX_TRACK=YES"],
+        as_text: &[
+            "bool", "int16", "int32", "int64", "float32", "float64", "list", "date", "time", "datetime", "binary",
+        ],
+        losses: &[Loss::EmptyText, Loss::PaddedText, Loss::ControlCharacters, Loss::TextOfDigits],
+        ..PLAIN
+    },
+    Format {
+        driver: "OpenFileGDB",
+        extensions: &["gdb"],
+        aliases: &["filegdb"],
+        shapes: Shapes::OneKind,
+        has_layers: true,
+        as_text: &["list", "time"],
+        losses: &[Loss::WideIntegers, Loss::TimeZones],
+        is_read_back: true,
+        ..PLAIN
+    },
+    Format { driver: "Parquet", extensions: &["parquet"], aliases: &["geoparquet"], is_read_back: true, ..PLAIN },
+    Format { driver: "CSV", extensions: &["csv"], ..TABLE },
+    Format {
+        driver: "XLSX",
+        extensions: &["xlsx"],
+        has_layers: true,
+        as_text: &["list", "binary", "time"],
+        losses: &[Loss::EmptyText, Loss::SixteenthDigit],
+        ..TABLE
+    },
+];
+
+impl Format {
+    /// Whether a layer of one ISO type code holds a geometry of another as it is.
+    pub fn takes(&self, declared: u32, code: u32) -> bool {
+        let kind = |code: u32| match code % 1000 {
+            2 | 5 | 8 | 9 | 11 | 13 => 2,
+            3 | 6 | 10 | 12 | 14..=17 => 3,
+            other => other,
+        };
+        let has_the_axes = (code / 1000) & !(declared / 1000) == 0;
+        match self.shapes {
+            Shapes::Any => true,
+            // It drops any axis that the layer does not declare.
+            Shapes::AsDeclared if self.driver == "FlatGeobuf" => {
+                code == declared || (declared.is_multiple_of(1000) && has_the_axes)
+            }
+            // Curve types take their straight kin.
+            Shapes::AsDeclared => declared.is_multiple_of(1000) || code == declared || declared % 1000 > 7,
+            Shapes::OneKind => kind(code) == kind(declared) && has_the_axes,
+            Shapes::Columns => declared != 1 || code == 1,
+        }
+    }
+}

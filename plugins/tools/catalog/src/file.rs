@@ -1,0 +1,147 @@
+//! One file of a workspace, and pages of them.
+
+use geowarrant_sdk::catalog;
+use geowarrant_sdk::prelude::*;
+
+/// Extension, kind and format. A file is opened only where its CRS is asked for.
+const FORMATS: &[(&[&str], &str, &str)] = &[
+    (&["tif", "tiff", "cog"], "raster", "GeoTIFF"),
+    (&["vrt"], "raster", "VRT"),
+    (&["img"], "raster", "Erdas Imagine"),
+    (&["jp2"], "raster", "JPEG 2000"),
+    (&["jpg", "jpeg"], "raster", "JPEG"),
+    (&["png"], "raster", "PNG"),
+    (&["webp"], "raster", "WebP"),
+    (&["gif"], "raster", "GIF"),
+    (&["bmp"], "raster", "BMP"),
+    (&["nc", "nc4"], "raster", "NetCDF"),
+    (&["hdf", "h5", "he5"], "raster", "HDF"),
+    (&["grib", "grb", "grib2", "grb2"], "raster", "GRIB"),
+    (&["asc"], "raster", "ASCII grid"),
+    (&["bil", "bsq", "bip", "envi", "flt"], "raster", "Raw grid"),
+    (&["hgt", "dem", "dt0", "dt1", "dt2"], "raster", "Elevation tile"),
+    (&["sdat", "grd", "rst"], "raster", "GIS grid"),
+    (&["gpkg"], "vector", "GeoPackage"),
+    (&["shp"], "vector", "Shapefile"),
+    (&["zip"], "vector", "Zip archive"),
+    (&["geojson", "json", "geojsonl", "geojsons", "topojson"], "vector", "GeoJSON"),
+    (&["fgb"], "vector", "FlatGeobuf"),
+    (&["kml", "kmz"], "vector", "KML"),
+    (&["gml"], "vector", "GML"),
+    (&["gpx"], "vector", "GPX"),
+    (&["gdb"], "vector", "File geodatabase"),
+    (&["parquet"], "vector", "GeoParquet"),
+    (&["csv", "tsv"], "vector", "CSV"),
+    (&["xlsx", "xlsm"], "vector", "XLSX"),
+    (&["tab", "mif"], "vector", "MapInfo"),
+    (&["dxf"], "vector", "DXF"),
+];
+
+pub struct File {
+    pub name: String,
+    /// In lower case, without the dot.
+    pub extension: String,
+    /// `raster`, `vector` or `other`.
+    pub kind: &'static str,
+    pub format: Option<&'static str>,
+}
+
+impl File {
+    /// In an order that a page can go on from, whatever has been added or removed since.
+    pub fn all(hidden: bool) -> Result<Vec<Self>> {
+        let mut names = catalog::files(hidden)?;
+        names.sort_by(|a, b| order(a).cmp(&order(b)));
+        Ok(names.into_iter().map(Self::named).collect())
+    }
+
+    fn named(name: String) -> Self {
+        let extension = name
+            .rsplit('/')
+            .next()
+            .and_then(|last| last.rsplit_once('.'))
+            .map(|(_, extension)| extension.to_lowercase())
+            .unwrap_or_default();
+        let known = FORMATS.iter().find(|(extensions, ..)| extensions.contains(&extension.as_str()));
+        Self { name, extension, kind: known.map_or("other", |known| known.1), format: known.map(|known| known.2) }
+    }
+
+    pub fn follows(&self, cursor: Option<&str>) -> bool {
+        cursor.is_none_or(|cursor| order(&self.name) > order(cursor))
+    }
+
+    /// Its name within its own workspace.
+    pub fn relative(&self) -> &str {
+        self.name
+            .strip_prefix("[workspace ")
+            .and_then(|rest| rest.split_once("]/"))
+            .map_or(&self.name, |(_, relative)| relative)
+    }
+
+    /// None if it has gone, or has come to lead outside.
+    pub fn admit(&self) -> Option<Dataset> {
+        catalog::admit(&self.name).ok().map(|()| Dataset::new(&self.name, self.kind))
+    }
+
+    pub fn entry(&self) -> Option<Value> {
+        let dataset = self.admit()?;
+        Some(json!({
+            "uri": dataset.path().shown_as("uri"),
+            "path": dataset.path(),
+            "size": catalog::size(&self.name)?,
+            "checksum": null,
+            "driver": null,
+            "meta": {},
+            "kind": self.kind,
+            "workspace": dataset.path().shown_as("workspace"),
+        }))
+    }
+
+    /// Those of all its layers. One that cannot be read has none.
+    pub fn crs_codes(&self) -> Vec<String> {
+        let Some(dataset) = self.admit() else { return Vec::new() };
+        let of_raster = || Raster::open(&dataset).and_then(|raster| raster.crs()).ok().map(Vec::from_iter);
+        let of_layers = || {
+            let vector = Vector::open(&dataset).ok()?;
+            Some(
+                vector
+                    .layer_names()
+                    .iter()
+                    .filter_map(|name| vector.layer(Some(name)).ok()?.crs().ok()?)
+                    .collect::<Vec<_>>(),
+            )
+        };
+        let found = if self.kind == "raster" { of_raster().or_else(of_layers) } else { of_layers().or_else(of_raster) };
+        let mut codes: Vec<String> = found.iter().flatten().map(Crs::short_text).collect();
+        codes.sort();
+        codes.dedup();
+        codes
+    }
+}
+
+/// The first workspace comes first.
+fn order(name: &str) -> (bool, &str) {
+    (name.starts_with("[workspace "), name)
+}
+
+/// `path` with these query parameters, leaving out the nulls.
+pub fn uri(path: &str, parameters: &[(&str, Value)]) -> String {
+    let pair = |(name, value): &(&str, Value)| {
+        format!("{name}={}", escape(&value.as_str().map_or_else(|| value.to_string(), str::to_owned)))
+    };
+    format!(
+        "catalog://workspace/{path}?{}",
+        parameters.iter().filter(|(_, value)| !value.is_null()).map(pair).collect::<Vec<_>>().join("&")
+    )
+}
+
+pub fn escape(text: &str) -> String {
+    text.bytes()
+        .map(|byte| {
+            if byte.is_ascii_alphanumeric() || b"-._~".contains(&byte) {
+                char::from(byte).to_string()
+            } else {
+                format!("%{byte:02X}")
+            }
+        })
+        .collect()
+}

@@ -1,0 +1,13 @@
+//! `raster_convert` and `vector_convert`: the same data in another format.
+
+mod raster;
+mod vector;
+
+use geowarrant_sdk::prelude::*;
+
+plugin! {
+    name: "convert",
+    capabilities: ["crs", "raster", "geometry", "vector"],
+    tools: [raster::RasterConvert, vector::VectorConvert],
+    domains: [],
+}

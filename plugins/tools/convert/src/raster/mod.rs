@@ -1,0 +1,261 @@
+//! `raster_convert`.
+
+mod audit;
+mod options;
+mod values;
+
+use geowarrant_sdk::OutputSize;
+use geowarrant_sdk::prelude::*;
+use geowarrant_sdk::raster::{Abilities, DATA_KIND_TAG, RasterLayout, integer_range};
+use geowarrant_sdk::report::Nodata;
+
+use audit::{Contents, Promise};
+use options::Options;
+use values::{Recoding, Rescale};
+
+/// Convert a raster to another format, compression or data type: .tif (driver COG for a Cloud Optimized GeoTIFF), .png, .jpg, .webp, .jp2, .nc, .img, .asc
+/// and more. Band metadata is kept, and the result says what the file really holds. A choice that would harm the values is refused until justified.
+#[input]
+pub struct RasterConvert {
+    #[serde(flatten)]
+    source: RasterSource,
+    /// The file to write.
+    output: OutputRaster,
+    #[serde(flatten)]
+    flat: Options,
+    /// The same options, nested as gdal-mcp takes them.
+    #[schemars(transform = geowarrant_sdk::nested)]
+    options: Option<Options>,
+    /// Which bands, in order. Default: all.
+    #[schemars(length(min = 1), inner(range(min = 1)))]
+    bands: Option<Vec<u32>>,
+    /// uint8, int16, uint16, int32, uint32, float32 or float64. Default: the source's.
+    dtype: Option<String>,
+    /// Stretch values over dtype: true from min to max, or from [low, high], or [low, high, new_low, new_high].
+    rescale: Option<Rescale>,
+    /// The output's. Default: the source's, or a free value.
+    nodata: Option<Nodata>,
+    /// Replace the output if it exists.
+    #[serde(default)]
+    #[expect(dead_code, reason = "the host reads it")]
+    overwrite: bool,
+}
+
+#[output]
+pub struct Converted {
+    /// The file written.
+    output: OutputRef,
+    /// GDAL's name for the format.
+    driver: String,
+    /// Of the main file.
+    size_bytes: OutputSize,
+    #[serde(flatten)]
+    contents: Contents,
+    /// How the overviews were made, if there are any.
+    overview_resampling: Option<String>,
+    /// What the output is tagged as; null if its bands differ.
+    data_kind: Option<DataKind>,
+}
+
+/// What `plan` and `run` both work out.
+struct Job {
+    raster: Raster,
+    bands: Vec<u32>,
+    layout: RasterLayout,
+    abilities: Abilities,
+    options: Options,
+    dtype: String,
+    changes_type: bool,
+    data_kind: Option<DataKind>,
+    overview_method: String,
+    has_overviews: bool,
+}
+
+impl Tool for RasterConvert {
+    const NAME: &str = "raster_convert";
+    const DOMAINS: &[&str] = &["format", "resampling"];
+    const TOOLSET: Option<&str> = Some("raster");
+    type Output = Converted;
+
+    fn plan(&self) -> Result<Plan> {
+        let (dataset, job) = (self.source.dataset(), self.prepare()?);
+        let narrows = job.changes_type || job.bits().is_some();
+        let choice = json!({"driver": job.abilities.driver, "compression": job.abilities.lossy, "dtype": narrows.then_some(&job.dtype)});
+        let context = json!({"bands": job.bands, "bits": job.bits(), "rescaled": self.rescale().is_some()});
+        let plan = Plan::new().decide("format", choice, &dataset).in_context(context);
+        // Overviews are for display, so only a method that would invent classes or angles is questioned.
+        Ok(
+            match job.has_overviews
+                && DataKind::overview_method(job.data_kind) == "nearest"
+                && job.overview_method != "nearest"
+            {
+                true => plan
+                    .decide("resampling", json!({"method": job.overview_method}), &dataset)
+                    .in_context(json!({"cell_area_ratio": 1}))
+                    .defaulted(),
+                false => plan,
+            },
+        )
+    }
+
+    fn run(&self) -> Result<Converted> {
+        let job = self.prepare()?;
+        let Job { raster, bands, layout, abilities, .. } = &job;
+        let recoding = Recoding {
+            dtype: &job.dtype,
+            bits: job.bits(),
+            rescale: self.rescale(),
+            nodata: self.nodata.map(|nodata| nodata.0),
+            is_lossy: job.smears(),
+        };
+        let changes_values = job.changes_type || recoding.bits.is_some() || recoding.rescale.is_some();
+        let nodata = if changes_values || recoding.nodata.is_some() || !job.keeps_its_mask()? {
+            recoding.write(raster, bands, layout)?
+        } else {
+            let nodata = raster.band(bands[0])?.nodata();
+            nodata
+                .filter(|_| self.source.src_nodata.is_some())
+                .into_iter()
+                .for_each(|nodata| layout.set_nodata(nodata));
+            call::begin_step("Converting", 0.98);
+            layout.copy().map(|()| nodata)?
+        };
+
+        let (written, count) = audit::open(&self.output)?;
+        let promise = Promise {
+            values: !changes_values && abilities.lossy.is_none(),
+            scaling: recoding.rescale.is_none(),
+            nodata,
+        };
+        audit::compare(raster, bands, &written, &promise)?;
+        let contents = Contents::of(&written, count)?;
+        Ok(Converted {
+            output: OutputRef::new(
+                self.output.name(),
+                json!({"compression": contents.compression, "tiled": contents.tiled}),
+            ),
+            driver: abilities.driver.clone(),
+            size_bytes: OutputSize(self.output.name().to_owned()),
+            overview_resampling: Some(job.overview_method)
+                .filter(|_| job.has_overviews && !contents.overviews_built.is_empty()),
+            contents,
+            data_kind: job.data_kind,
+        })
+    }
+}
+
+impl RasterConvert {
+    fn rescale(&self) -> Option<&Rescale> {
+        self.rescale.as_ref().filter(|rescale| rescale.is_on())
+    }
+
+    fn prepare(&self) -> Result<Job> {
+        let dataset = self.source.dataset();
+        let (raster, options) = (dataset.raster()?, self.flat.clone().or(self.options.clone().unwrap_or_default()));
+        let lay_out = |bands: &[u32]| -> Result<RasterLayout> {
+            let layout = RasterLayout::like(self.output.name(), &raster, bands, "uint8")?;
+            options.apply(&layout, &raster).map(|()| layout)
+        };
+        let mut bands = self.bands.clone().unwrap_or_else(|| (1..=raster.band_count()).collect());
+        let (abilities, data_bands) = (lay_out(&bands)?.abilities()?, raster.data_bands()?);
+        if !abilities.alpha && bands.len() > 1 && bands.pop_if(|last| !data_bands.contains(last)).is_some() {
+            call::warn(
+                "alpha_dropped",
+                "The format has no alpha band, so transparent cells are hidden by other means, and partly transparent ones are opaque.",
+            );
+        }
+
+        let own = raster.common_dtype(&bands, &dataset.name);
+        let dtype = self.choose_dtype(&own, &abilities)?;
+        let data_kind = raster.common_kind(&dataset, &bands)?;
+        self.rescale().map(Rescale::check).transpose()?;
+        if self.rescale().is_some() && data_kind == Some(DataKind::Categorical) {
+            return Err(Error::invalid_argument(format!(
+                "{} holds classes, and rescale would renumber them. Leave it out, or pass data_kind: continuous if they are measurements.",
+                dataset.name
+            )));
+        }
+
+        let (layout, factors) = (lay_out(&bands)?, options.overview_factors(raster.size())?);
+        let asked = options.creation_option("OVERVIEW_RESAMPLING").or(options.overview_resampling.as_deref());
+        let overview_method = asked.unwrap_or(DataKind::overview_method(data_kind)).trim().to_lowercase();
+        layout.set_dtype(&dtype);
+        layout.set_overviews(&factors, &overview_method);
+        layout.allow_loss();
+        data_kind.into_iter().for_each(|kind| layout.set_tag(DATA_KIND_TAG, &kind.to_string()));
+        self.nodata.into_iter().for_each(|nodata| layout.set_nodata(nodata.0));
+        layout.check()?;
+        let (changes_type, has_overviews) =
+            (own.ok().as_ref() != Some(&dtype), !factors.is_empty() || abilities.driver == "COG");
+        Ok(Job {
+            raster,
+            bands,
+            layout,
+            abilities,
+            options,
+            dtype,
+            changes_type,
+            data_kind,
+            overview_method,
+            has_overviews,
+        })
+    }
+
+    /// The caller's, or else the source's, or else the format's best.
+    fn choose_dtype(&self, own: &Result<String>, abilities: &Abilities) -> Result<String> {
+        if let Some(asked) = &self.dtype {
+            let name = match asked.trim().to_lowercase().as_str() {
+                "byte" => "uint8".to_owned(),
+                "float" => "float32".to_owned(),
+                "double" => "float64".to_owned(),
+                other => other.to_owned(),
+            };
+            let is_known = integer_range(&name).is_some() || ["float32", "float64"].contains(&name.as_str());
+            let unknown = || {
+                Error::invalid_argument(format!(
+                    "dtype {:?} is unknown. Use uint8, int16, uint16, int32, uint32, float32 or float64.",
+                    report::clip(asked, 40)
+                ))
+            };
+            return is_known.then_some(name).ok_or_else(unknown);
+        }
+        let own = own.clone()?;
+        if abilities.dtypes.contains(&own) {
+            return Ok(own);
+        }
+        let holds_all = |other: &&String| {
+            integer_range(&own)
+                .zip(integer_range(other))
+                .is_some_and(|(own, other)| other.0 <= own.0 && other.1 >= own.1)
+        };
+        let widest = ["float64", "float32", "int16", "uint16", "uint8"]
+            .into_iter()
+            .find(|name| abilities.dtypes.iter().any(|known| known == name));
+        let chosen = abilities.dtypes.iter().find(holds_all).map(String::as_str).or(widest).unwrap_or(&own);
+        call::warn("dtype_changed", format!("{} cannot hold {own} here, so the output is {chosen}.", abilities.driver));
+        Ok(chosen.to_owned())
+    }
+}
+
+impl Job {
+    fn bits(&self) -> Option<u32> {
+        self.options.creation_option("NBITS")?.parse().ok().filter(|bits| *bits < 32 && self.dtype.starts_with('u'))
+    }
+
+    /// LERC keeps its own mask, and bounds its error.
+    fn smears(&self) -> bool {
+        self.abilities.lossy.as_deref().is_some_and(|method| method != "LERC")
+    }
+
+    /// Whether a plain copy hides the cells that the source does.
+    fn keeps_its_mask(&self) -> Result<bool> {
+        let described = self.bands.iter().map(|index| self.raster.band(*index)).collect::<Result<Vec<_>>>()?;
+        let (first, has_alpha) =
+            (&described[0], described.last().is_some_and(|band| band.color_interpretation() == "alpha"));
+        let data = || described.iter().filter(|band| band.color_interpretation() != "alpha");
+        // Most formats have one nodata value for all bands.
+        let share_nodata = data().all(|band| band.nodata().map(f64::to_bits) == first.nodata().map(f64::to_bits));
+        let loses_alpha = !has_alpha && first.masks().iter().any(|mask| mask == "alpha");
+        Ok(share_nodata && !loses_alpha && !(self.smears() && first.nodata().is_some()))
+    }
+}

@@ -1,0 +1,162 @@
+//! `vector_convert`.
+
+use geowarrant_sdk::prelude::*;
+use geowarrant_sdk::vector::{Export, Written};
+
+/// A layer takes three of a plugin's thousand handles.
+const MAX_LAYERS: usize = 250;
+
+/// Convert all layers of a vector file or table, or one, to .gpkg, .shp, .zip (shapefiles), .geojson, .fgb, .kml, .gml, .gpx, .csv, .xlsx, .gdb or .parquet.
+/// Types, nulls, Z and M survive, or a warning says what the format lost. A table's coordinates become points.
+#[input]
+pub struct VectorConvert {
+    #[serde(flatten)]
+    source: VectorSource,
+    #[serde(flatten)]
+    target: VectorTarget,
+    /// GDAL's name for the format. Default: by the extension.
+    driver: Option<String>,
+    /// Of a shapefile or CSV output. Default UTF-8; UTF-8-BOM suits Excel.
+    encoding: Option<String>,
+}
+
+#[output]
+pub struct Converted {
+    /// The file written.
+    output: OutputRef,
+    /// GDAL's name for the input's format.
+    src_driver: String,
+    /// And for the output's.
+    dst_driver: String,
+    /// Of the output's text.
+    encoding: String,
+    /// For several layers, the count is their sum, and the rest is what they have in common.
+    #[serde(flatten)]
+    written: Written,
+    /// Each layer that was written.
+    layers: Vec<ConvertedLayer>,
+}
+
+#[output]
+struct ConvertedLayer {
+    /// Its name in the input.
+    name: String,
+    #[serde(flatten)]
+    written: Written,
+}
+
+impl Tool for VectorConvert {
+    const NAME: &str = "vector_convert";
+    const TOOLSET: Option<&str> = Some("vector");
+    type Output = Converted;
+
+    fn run(&self) -> Result<Converted> {
+        let vector = Vector::open(&self.source.dataset())?;
+        let mut exports = self.prepare(&vector)?;
+        let layout = &exports[0].0.layout;
+        let (src_driver, dst_driver, encoding) =
+            (vector.driver(), layout.driver()?, self.encoding(layout.has("encodings")));
+        let written = Export::copy_all(&mut exports)?;
+
+        let is_legacy = |layer: &Written| layer.geometry_type.is_some() && layer.crs.as_deref() != Some("EPSG:4326");
+        if dst_driver == "GeoJSON" && written.iter().any(is_legacy) {
+            call::warn(
+                "geojson_not_wgs84",
+                "The CRS is kept in a crs member, which GIS programs read and web maps ignore. For the web, use vector_reproject to EPSG:4326.",
+            );
+        }
+        let whole = summarise(&written);
+        let mut layers: Vec<_> = exports
+            .iter()
+            .zip(written)
+            .map(|((_, layer), written)| ConvertedLayer { name: layer.name(), written })
+            .collect();
+        if report::fit(&mut layers, &mut (report::RESULT_BYTES / 2)) > 0 {
+            call::warn(
+                "truncated",
+                format!("All {} layers were written, but layers lists only the first {}.", exports.len(), layers.len()),
+            );
+        }
+        let meta = json!({"src_driver": src_driver, "dst_driver": dst_driver, "encoding": encoding});
+        Ok(Converted {
+            output: OutputRef::new(self.target.output.name(), meta),
+            src_driver,
+            dst_driver,
+            encoding,
+            written: whole,
+            layers,
+        })
+    }
+}
+
+impl VectorConvert {
+    fn prepare(&self, vector: &Vector) -> Result<Vec<(Export, Layer)>> {
+        let names = vector.layer_names();
+        if self.source.layer.is_some() || names.len() <= 1 {
+            return Ok(vec![self.export(vector.layer(None)?, None)?]);
+        }
+        let first = vector.layer(Some(&names[0]))?;
+        let layout = self.unchecked(&first)?.layout;
+        let obstacle = match () {
+            () if !layout.has("layers") => format!("{} holds one; a .gpkg holds them all", layout.driver()?),
+            () if self.target.output_layer.is_some() => "output_layer names one".to_owned(),
+            () if names.len() > MAX_LAYERS => format!("one call converts at most {MAX_LAYERS}"),
+            () => return names.iter().map(|name| self.export(vector.layer(Some(name))?, Some(name))).collect(),
+        };
+        let (uri, choices) = (&self.source.uri, report::clip(&names.join(", "), 1000));
+        Err(Error::new(
+            "layer_required",
+            format!("{uri} holds {} layers, and {obstacle}. Pass layer as one of: {choices}.", names.len()),
+        ))
+    }
+
+    fn unchecked(&self, layer: &Layer) -> Result<Export> {
+        let export = Export::new(self.target.output.name(), layer, layer.crs()?);
+        self.driver.iter().for_each(|driver| export.layout.set_driver(driver));
+        self.encoding.iter().for_each(|encoding| export.layout.set_encoding(encoding));
+        Ok(export)
+    }
+
+    fn export(&self, layer: Layer, name: Option<&str>) -> Result<(Export, Layer)> {
+        let mut export = self.unchecked(&layer)?;
+        name.into_iter().for_each(|name| export.layout.set_name(name));
+        export.fall_back_to_wgs84()?;
+        export.check(&layer)?;
+        Ok((export, layer))
+    }
+
+    fn encoding(&self, has_choice: bool) -> String {
+        let asked = self.encoding.clone().unwrap_or_else(|| "UTF-8".to_owned());
+        if has_choice || asked.replace(['-', '_'], "").eq_ignore_ascii_case("utf8") {
+            return asked;
+        }
+        call::warn(
+            "encoding_ignored",
+            "Only a shapefile or CSV file has a choice of encoding, so the output is UTF-8.",
+        );
+        "UTF-8".to_owned()
+    }
+}
+
+fn summarise(layers: &[Written]) -> Written {
+    let spatial: Vec<&Written> = layers.iter().filter(|layer| layer.geometry_type.is_some()).collect();
+    let common = |value: fn(&Written) -> &Option<String>| {
+        spatial
+            .first()
+            .map(|first| value(first))
+            .filter(|first| spatial.iter().all(|layer| value(layer) == *first))
+            .cloned()
+    };
+    let crs = common(|layer| &layer.crs);
+    let bounds = spatial
+        .iter()
+        .filter_map(|layer| layer.bounds)
+        .map(|[west, south, east, north]| Bounds::new(west, south, east, north));
+    Written {
+        feature_count: layers.iter().map(|layer| layer.feature_count).sum(),
+        geometry_type: common(|layer| &layer.geometry_type)
+            .unwrap_or_else(|| spatial.first().map(|_| "Unknown".to_owned())),
+        bounds: bounds.reduce(Bounds::union).filter(|_| crs.is_some()).map(Bounds::to_array),
+        crs: crs.flatten(),
+    }
+}

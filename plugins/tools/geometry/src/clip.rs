@@ -1,0 +1,226 @@
+//! `vector_clip`.
+
+use geowarrant_sdk::prelude::*;
+use geowarrant_sdk::vector::{Batch, Export, Geometries, Region, Repairs, Sink, Tally, Written, indices_where};
+use geowarrant_sdk::{InputVector, Place};
+
+use crate::Flattened;
+
+/// A smaller layer is read whole, so that its features without geometry can be counted.
+const INDEXED_FROM: u64 = 100_000;
+/// In metres. A mask from another CRS misses a border that it shares with the layer by less than this.
+const SLIVER_WIDTH: f64 = 0.01;
+
+/// Cut a layer to a box, or to the polygons of a mask in any CRS. Polygons stay polygons and lines stay lines: mere contact leaves nothing.
+/// Invalid geometry is repaired and reported. To select whole features, use vector_query.
+#[input]
+pub struct VectorClip {
+    #[serde(flatten)]
+    source: VectorSource,
+    #[serde(flatten)]
+    target: VectorTarget,
+    /// [minx, miny, maxx, maxy]. Give this or mask.
+    #[schemars(length(min = 4, max = 4))]
+    bounds: Option<Vec<f64>>,
+    /// A vector file of polygons, or a query:// handle.
+    mask: Option<InputVector>,
+    /// Which layer of the mask.
+    mask_layer: Option<String>,
+    /// The CRS of bounds (default: the layer's), or the mask's true CRS.
+    mask_crs: Option<String>,
+}
+
+#[output]
+pub struct Clipped {
+    /// The file written.
+    output: OutputRef,
+    #[serde(flatten)]
+    written: Written,
+    /// How many features the input has.
+    input_count: u64,
+    /// `bbox` or `mask`.
+    clip_method: &'static str,
+    /// How many geometries were invalid, and were repaired first.
+    repaired_count: u64,
+}
+
+/// What cuts, in the layer's CRS.
+struct Cutter {
+    region: Region,
+    extent: Option<Bounds>,
+    /// In the CRS's unit, for a mask that was reprojected.
+    sliver_width: Option<f64>,
+}
+
+#[derive(Default)]
+struct Report {
+    repairs: Repairs,
+    flattened: Flattened,
+    nowhere: Tally,
+    slivers: Tally,
+}
+
+impl Tool for VectorClip {
+    const NAME: &str = "vector_clip";
+    const DOMAINS: &[&str] = &["spatial_query"];
+    const TOOLSET: Option<&str> = Some("vector");
+    type Output = Clipped;
+
+    fn plan(&self) -> Result<Plan> {
+        let layer = self.source.dataset().layer()?.spatial()?;
+        Export::of(self.target.output.name(), &layer)?;
+        match (&self.bounds, &self.mask) {
+            (Some(bounds), None) => {
+                self.read_box(bounds, &layer)?;
+                let plan = Plan::new().decide("spatial_query", json!({"geometry": bounds}), &self.source.dataset());
+                Ok(plan.in_context(json!({"geometry_crs": self.mask_crs, "crs_argument": "mask_crs"})))
+            }
+            (None, Some(mask)) => self.open_mask(mask).map(|_| Plan::new()),
+            _ => Err(Error::invalid_argument("Give exactly one of bounds and mask.")),
+        }
+    }
+
+    fn run(&self) -> Result<Clipped> {
+        let layer = self.source.dataset().layer()?;
+        let (mut export, input_count, extent) =
+            (Export::of(self.target.output.name(), &layer)?, layer.feature_count()?, layer.extent()?);
+        call::begin_step("Reading the mask", 0.05);
+        let cutter = self.cutter(&layer, extent)?;
+        cutter.extent.filter(|_| input_count > INDEXED_FROM).into_iter().for_each(|bounds| layer.narrow(bounds));
+        call::begin_step("Clipping", 1.0);
+        let (written, report) = export.write(|sink| {
+            let mut report = Report::default();
+            layer.for_each_batch(|batch| cutter.cut(&batch, &mut report, sink)).map(|()| report)
+        })?;
+        report.warn();
+        if written.feature_count == 0 {
+            let [cut, data] = [cutter.extent, extent]
+                .map(|bounds| bounds.map_or("nothing near it".to_owned(), |bounds| bounds.text()));
+            call::warn(
+                "empty_result",
+                format!(
+                    "No feature lies inside. In the layer's CRS the layer covers {data}, and what cuts it covers {cut}."
+                ),
+            );
+        }
+        let clip_method = if self.mask.is_some() { "mask" } else { "bbox" };
+        Ok(Clipped {
+            output: OutputRef::new(
+                self.target.output.name(),
+                json!({"clip_method": clip_method, "feature_count": written.feature_count}),
+            ),
+            written,
+            input_count,
+            clip_method,
+            repaired_count: report.repairs.count(),
+        })
+    }
+}
+
+impl VectorClip {
+    fn read_box(&self, bounds: &[f64], layer: &Layer) -> Result<(Geometries, Option<Crs>)> {
+        let crs = self.mask_crs.as_deref().map(Crs::parse).transpose()?.or(layer.crs()?);
+        let bounds = Place(json!(bounds)).bounds(crs.as_ref().and_then(Crs::turn_of_longitude))?;
+        if bounds.width() * bounds.height() == 0.0 {
+            return Err(Error::invalid_argument(
+                "bounds has no area. Give [minx, miny, maxx, maxy], each maximum above its minimum.",
+            ));
+        }
+        Ok((Geometries::rectangle(&bounds)?, crs))
+    }
+
+    fn open_mask(&self, mask: &InputVector) -> Result<Layer> {
+        let dataset = mask.dataset().with("layer", self.mask_layer.as_ref()).with("src_crs", self.mask_crs.as_ref());
+        dataset
+            .layer()
+            .and_then(Layer::spatial)
+            .map_err(|error| Error { message: error.message.replace("Pass layer", "Pass mask_layer"), ..error })
+    }
+
+    fn read_mask(&self, mask: &InputVector) -> Result<(Geometries, Option<Crs>)> {
+        let (layer, mut all) = (self.open_mask(mask)?, Geometries::join(&[])?);
+        layer.for_each_batch(|batch| Geometries::join(&[&all, &batch.geometries()]).map(|joined| all = joined))?;
+        let all = all.made_valid(&format!("The mask {mask}"))?;
+        let polygons = all.select(&indices_where(all.measures(), |measure| measure.area > 0.0))?;
+        match (polygons.type_codes().len(), all.bounds().iter().flatten().count()) {
+            (0, _) => {
+                return Err(Error::invalid_argument(format!(
+                    "The mask {mask} holds no polygon. Buffer it first, or give bounds."
+                )));
+            }
+            (used, count) if used < count => call::warn(
+                "mask_not_polygons",
+                format!("{} point or line feature(s) of the mask enclose nothing, and were not used.", count - used),
+            ),
+            _ => {}
+        }
+        Ok((polygons, layer.crs()?))
+    }
+
+    fn cutter(&self, layer: &Layer, extent: Option<Bounds>) -> Result<Cutter> {
+        let (shapes, own_crs) = match &self.mask {
+            Some(mask) => self.read_mask(mask)?,
+            None => self.read_box(self.bounds.as_deref().unwrap_or_default(), layer)?,
+        };
+        let crs = layer.crs()?;
+        let (shapes, sliver_width) = match (own_crs, &crs) {
+            (Some(own), Some(crs)) if own.text() != crs.text() => {
+                (shapes.brought_into(&own, crs, extent)?, Some(SLIVER_WIDTH / crs.metres_per_unit()))
+            }
+            (Some(_), None) => return Err(Crs::missing(self.source.uri.name())),
+            (None, Some(_)) => {
+                return Err(Error::new(
+                    "missing_crs",
+                    "The mask has no CRS, so it cannot be placed on the layer. State it with mask_crs.",
+                ));
+            }
+            _ => (shapes, None),
+        };
+        let shapes = shapes.with_turns(crs.as_ref().and_then(Crs::turn_of_longitude), extent)?;
+        Ok(Cutter { region: Region::of(&shapes)?, extent: shapes.extent(), sliver_width })
+    }
+}
+
+impl Cutter {
+    fn cut(&self, whole: &Batch, report: &mut Report, sink: &mut Sink) -> Result<()> {
+        let bounds = whole.geometries().bounds();
+        report.nowhere.add(&indices_where(&bounds, Option::is_none), &whole.ids());
+        let near = whole.select(&indices_where(bounds, |bounds| {
+            bounds.zip(self.extent).is_some_and(|(own, cutter)| own.meets(&cutter))
+        }))?;
+        let ids = near.ids();
+        let valid = report.repairs.apply(near.geometries(), &ids)?;
+        let cut = valid.clip(&self.region)?;
+        report.flattened.compare(&near, &cut, &ids);
+
+        let slivers = self.slivers(&valid, &cut);
+        report.slivers.add(&slivers, &ids);
+        // One that collapsed in repair is kept, as its warning says.
+        let mut kept = indices_where(valid.type_codes().into_iter().zip(cut.type_codes()), |(before, after)| {
+            after != 0 || before == 0
+        });
+        kept.retain(|index| slivers.binary_search(index).is_err());
+        sink.write(&near.select(&kept)?, cut.select(&kept)?)
+    }
+
+    /// What is left of a feature that only touches the mask, once rounding has moved the mask a little.
+    fn slivers(&self, before: &Geometries, after: &Geometries) -> Vec<u32> {
+        let Some(width) = self.sliver_width else { return Vec::new() };
+        indices_where(before.measures().into_iter().zip(after.measures()), |(before, after)| match before.area > 0.0 {
+            true => after.area > 0.0 && after.area < before.area / 100.0 && 2.0 * after.area / after.length < width,
+            false => after.length > 0.0 && after.length < (before.length / 100.0).min(width),
+        })
+    }
+}
+
+impl Report {
+    fn warn(&self) {
+        self.repairs.warn();
+        self.flattened.warn();
+        self.nowhere.warn("without_geometry", "have no geometry, so they lie nowhere and are not in the output.");
+        self.slivers.warn(
+            "slivers_dropped",
+            "reach less than 1 cm into the reprojected mask, which is within rounding, and were left out.",
+        );
+    }
+}

@@ -1,0 +1,63 @@
+//! A distance or tolerance, on the ground or in the CRS's own unit.
+
+use geowarrant_sdk::prelude::*;
+
+#[value]
+#[derive(Clone, Copy)]
+pub enum Unit {
+    #[serde(rename = "m")]
+    Metre,
+    #[serde(rename = "km")]
+    Kilometre,
+    #[serde(rename = "ft")]
+    Foot,
+    #[serde(rename = "mi")]
+    Mile,
+}
+
+pub struct Length {
+    /// In metres if there is a `ground`, and otherwise in the CRS's unit.
+    pub amount: f64,
+    pub ground: Option<Crs>,
+    /// What the caller's number is in.
+    pub unit_name: String,
+    given: f64,
+    is_stated: bool,
+}
+
+impl Length {
+    pub fn new(given: f64, unit: Option<Unit>, layer: &Layer, source: &VectorSource) -> Result<Self> {
+        let Some(unit) = unit else {
+            let unit_name = layer.crs()?.map_or("unknown".to_owned(), |crs| crs.unit().name);
+            if unit_name != "metre" {
+                call::warn(
+                    "distance_in_crs_units",
+                    format!(
+                        "No unit was given, so {given} is in the unit of the coordinates ({unit_name}). Pass unit for a distance on the ground."
+                    ),
+                );
+            }
+            return Ok(Self { amount: given, ground: None, unit_name, given, is_stated: false });
+        };
+        let (name, metres) = match unit {
+            Unit::Metre => ("m", 1.0),
+            Unit::Kilometre => ("km", 1000.0),
+            Unit::Foot => ("ft", 0.3048),
+            Unit::Mile => ("mi", 1609.344),
+        };
+        let crs = Crs::required(layer.crs()?, source.uri.name())?;
+        // A local CRS is taken as flat.
+        let (amount, ground) = if crs.kind() == "local" {
+            (given * metres / crs.unit().factor, None)
+        } else {
+            (given * metres, Some(crs))
+        };
+        Ok(Self { amount, ground, unit_name: name.to_owned(), given, is_stated: true })
+    }
+
+    pub fn plan(&self, source: &VectorSource) -> Plan {
+        Plan::new()
+            .decide("distance", json!({"unit": self.unit_name, "distance": self.given}), &source.dataset())
+            .in_context(json!({"on_the_ground": self.is_stated}))
+    }
+}

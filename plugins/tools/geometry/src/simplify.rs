@@ -1,0 +1,207 @@
+//! `vector_simplify`.
+
+use geowarrant_sdk::prelude::*;
+use geowarrant_sdk::vector::{Batch, Export, Geometries, Repairs, Sink, Tally, Written, indices_where};
+
+use crate::Flattened;
+use crate::length::{Length, Unit};
+
+/// A coverage is held in memory, at about 400 bytes a vertex.
+const MAX_COVERAGE_VERTICES: u64 = 20_000_000;
+/// Each is a handle, of which a plugin has about a thousand.
+const MAX_COVERAGE_BATCHES: usize = 900;
+
+/// Drop vertices from lines and polygons. No feature disappears, and Z and M stay. Use `coverage` for polygons that share borders,
+/// which otherwise come apart.
+#[input]
+pub struct VectorSimplify {
+    #[serde(flatten)]
+    source: VectorSource,
+    #[serde(flatten)]
+    target: VectorTarget,
+    /// How far a line may move; for visvalingam, bends smaller than its square go.
+    tolerance: f64,
+    /// Makes the tolerance true on the ground. Default: the CRS's own, which may be degrees or distorted.
+    unit: Option<Unit>,
+    /// Default douglas-peucker.
+    method: Option<Method>,
+    /// The same as method.
+    algorithm: Option<Method>,
+    /// Keep each feature from crossing itself. Default true.
+    preserve_topology: Option<bool>,
+    /// Simplify each shared border once, so that no gap or overlap opens.
+    #[serde(default)]
+    coverage: bool,
+}
+
+#[value]
+#[derive(Clone, Copy)]
+enum Method {
+    #[serde(rename = "douglas-peucker")]
+    DouglasPeucker,
+    Visvalingam,
+}
+
+#[output]
+pub struct Simplified {
+    /// The file written.
+    output: OutputRef,
+    #[serde(flatten)]
+    written: Written,
+    /// As given.
+    tolerance: f64,
+    /// What it is in: the `unit` given, or else the CRS's.
+    unit: String,
+    /// The method used.
+    method: Method,
+    /// Whether features were kept from crossing themselves.
+    preserve_topology: bool,
+    /// Whether shared borders were kept together.
+    coverage: bool,
+    /// In the input.
+    vertices_before: u64,
+    /// In the output.
+    vertices_after: u64,
+    /// How many geometries were invalid, and were repaired first.
+    repaired_count: u64,
+}
+
+struct Job<'a> {
+    tool: &'a VectorSimplify,
+    length: &'a Length,
+    repairs: Repairs,
+    /// Those that simplifying made invalid.
+    spoilt: Tally,
+    flattened: Flattened,
+    vertices: [u64; 2],
+}
+
+impl Tool for VectorSimplify {
+    const NAME: &str = "vector_simplify";
+    const DOMAINS: &[&str] = &["distance"];
+    const TOOLSET: Option<&str> = Some("vector");
+    type Output = Simplified;
+
+    fn plan(&self) -> Result<Plan> {
+        Ok(self.prepare()?.1.plan(&self.source))
+    }
+
+    fn run(&self) -> Result<Simplified> {
+        let (layer, length, mut export) = self.prepare()?;
+        call::begin_step("Simplifying", 1.0);
+        let (written, job) = export.write(|sink| {
+            let mut job = Job {
+                tool: self,
+                length: &length,
+                repairs: Repairs::default(),
+                spoilt: Tally::default(),
+                flattened: Flattened::default(),
+                vertices: [0; 2],
+            };
+            if self.coverage { job.together(&layer, sink) } else { job.one_by_one(&layer, sink) }.map(|()| job)
+        })?;
+        job.repairs.warn();
+        job.flattened.warn();
+        job.spoilt.warn(
+            "geometry_repaired",
+            "came to cross themselves and were repaired. Leave preserve_topology on to prevent that.",
+        );
+        let (method, preserve_topology) = (self.method(), self.topology() != "none");
+        let meta = json!({"tolerance": self.tolerance, "method": method, "preserve_topology": preserve_topology});
+        Ok(Simplified {
+            output: OutputRef::new(self.target.output.name(), meta),
+            written,
+            tolerance: self.tolerance,
+            unit: length.unit_name.clone(),
+            method,
+            preserve_topology,
+            coverage: self.coverage,
+            vertices_before: job.vertices[0],
+            vertices_after: job.vertices[1],
+            repaired_count: job.repairs.count(),
+        })
+    }
+}
+
+impl VectorSimplify {
+    fn prepare(&self) -> Result<(Layer, Length, Export)> {
+        if self.tolerance <= 0.0 {
+            return Err(Error::invalid_argument("tolerance must be more than 0."));
+        }
+        let layer = self.source.dataset().layer()?.spatial()?;
+        let (length, export) = (
+            Length::new(self.tolerance, self.unit, &layer, &self.source)?,
+            Export::of(self.target.output.name(), &layer)?,
+        );
+        Ok((layer, length, export))
+    }
+
+    fn method(&self) -> Method {
+        self.method.or(self.algorithm).unwrap_or(Method::DouglasPeucker)
+    }
+
+    fn topology(&self) -> &'static str {
+        match self.preserve_topology {
+            _ if self.coverage => "batch",
+            Some(false) => "none",
+            _ => "feature",
+        }
+    }
+}
+
+impl Job<'_> {
+    fn one_by_one(&mut self, layer: &Layer, sink: &mut Sink) -> Result<()> {
+        layer.for_each_batch(|batch| {
+            let valid = self.take(&batch)?;
+            self.give(&batch, self.simplify(&valid)?, sink)
+        })
+    }
+
+    fn together(&mut self, layer: &Layer, sink: &mut Sink) -> Result<()> {
+        let (mut batches, mut all) = (Vec::new(), Geometries::join(&[])?);
+        layer.for_each_batch(|batch| {
+            all = Geometries::join(&[&all, &self.take(&batch)?])?;
+            batches.push(batch);
+            if self.vertices[0] > MAX_COVERAGE_VERTICES || batches.len() > MAX_COVERAGE_BATCHES {
+                let message = format!("A coverage is held in memory, and may have {MAX_COVERAGE_VERTICES} vertices in 3 million features. Simplify a part at a time.");
+                return Err(Error::new("limit_exceeded", message));
+            }
+            Ok(())
+        })?;
+        let (simplified, mut start) = (self.simplify(&all)?, 0);
+        for batch in batches {
+            let indices: Vec<u32> = (start..).take(batch.ids().len()).collect();
+            start += indices.len() as u32;
+            self.give(&batch, simplified.select(&indices)?, sink)?;
+        }
+        Ok(())
+    }
+
+    fn take(&mut self, batch: &Batch) -> Result<Geometries> {
+        self.vertices[0] += vertex_count(&batch.geometries());
+        self.repairs.apply(batch.geometries(), &batch.ids())
+    }
+
+    fn simplify(&self, geometries: &Geometries) -> Result<Geometries> {
+        let method = json!(self.tool.method());
+        geometries.simplify(
+            method.as_str().unwrap_or_default(),
+            self.length.amount,
+            self.tool.topology(),
+            self.length.ground.as_ref(),
+        )
+    }
+
+    fn give(&mut self, batch: &Batch, simplified: Geometries, sink: &mut Sink) -> Result<()> {
+        let (ids, invalid) = (batch.ids(), indices_where(simplified.faults()?, |fault| fault.is_some()));
+        let valid = if invalid.is_empty() { simplified } else { simplified.repair(&invalid, true)? };
+        self.spoilt.add(&invalid, &ids);
+        self.flattened.compare(batch, &valid, &ids);
+        self.vertices[1] += vertex_count(&valid);
+        sink.write(batch, valid)
+    }
+}
+
+fn vertex_count(geometries: &Geometries) -> u64 {
+    geometries.vertex_counts().into_iter().map(u64::from).sum()
+}

@@ -1,0 +1,265 @@
+//! `vector_query`.
+
+mod summary;
+
+use geowarrant_sdk::prelude::*;
+use geowarrant_sdk::vector::{Batch, Export, Region, Repairs, Written, indices_where, type_name};
+use geowarrant_sdk::{Place, handles};
+
+use crate::Page;
+use crate::record::{Record, echo};
+use summary::{FieldSummary, Summariser};
+
+const MAX_SUMMARISED_FIELDS: usize = 40;
+const SUMMARY_BYTES: usize = 5000;
+const MAX_VALUE_CHARACTERS: usize = 1000;
+
+/// Select whole features that touch a geometry, meet a condition, or both. Returns rows, a summary of each field, and a query:// handle
+/// that other tools take as `uri`. To cut features, use vector_clip.
+#[input]
+pub struct VectorQuery {
+    #[serde(flatten)]
+    source: VectorSource,
+    /// [minx, miny, maxx, maxy] or GeoJSON.
+    geometry: Option<Place>,
+    /// Its CRS. Default: the layer's.
+    geometry_crs: Option<String>,
+    /// A condition in OGR SQL, such as: pop > 1000 AND name LIKE 'A%'.
+    #[serde(rename = "where")]
+    condition: Option<String>,
+    /// The fields to keep. Default: all.
+    attributes: Option<Vec<String>>,
+    #[serde(flatten)]
+    page: Page,
+    /// A file to keep the features in.
+    output: Option<OutputVector>,
+    /// Its layer's name. Default: its stem.
+    #[expect(dead_code, reason = "the host reads it")]
+    output_layer: Option<String>,
+    /// Replace it if it exists.
+    #[serde(default)]
+    #[expect(dead_code, reason = "the host reads it")]
+    overwrite: bool,
+    /// What the selection is for.
+    purpose: Option<String>,
+}
+
+#[output]
+pub struct Selection {
+    #[serde(flatten)]
+    record: Record,
+    #[serde(flatten)]
+    written: Written,
+    /// Attributes, with `_fid` and, in the layer's CRS, `_geometry`: a type, and a point's coordinates or another shape's bounds.
+    rows: Vec<Value>,
+    /// The offset of the next page; null after the last.
+    next_offset: Option<u64>,
+    /// Of all selected features.
+    summary: Vec<FieldSummary>,
+}
+
+/// What one pass over the layer gathers.
+struct Gathering<'a> {
+    fields: &'a [String],
+    summarisers: Vec<Summariser>,
+    page: std::ops::Range<u64>,
+    rows: Vec<Value>,
+    count: u64,
+    repairs: Repairs,
+}
+
+impl Tool for VectorQuery {
+    const NAME: &str = "vector_query";
+    const DOMAINS: &[&str] = &["spatial_query"];
+    const TOOLSET: Option<&str> = Some("vector");
+    type Output = Selection;
+
+    fn plan(&self) -> Result<Plan> {
+        let (layer, fields) = self.open()?;
+        self.output.iter().try_for_each(|output| self.export(output.name(), &layer, &fields).map(drop))?;
+        let Some(place) = &self.geometry else { return Ok(Plan::new()) };
+        place.geometries(self.place_crs(&layer.spatial()?)?.and_then(|crs| crs.turn_of_longitude()))?;
+        crate::plan(place, self.geometry_crs.as_deref(), self.purpose.as_deref(), &self.source.dataset())
+    }
+
+    fn run(&self) -> Result<Selection> {
+        let (dataset, (layer, fields), handle) = (self.source.dataset(), self.open()?, handles::reserve("vector")?);
+        let region = self.geometry.as_ref().map(|place| self.region(place, &layer)).transpose()?;
+        let mut export = self.export(&handle.output, &layer, &fields)?;
+        export.layout.set_name(&kept_name(&layer));
+        call::begin_step("Selecting", if self.output.is_some() { 0.6 } else { 1.0 });
+        let (written, mut found) = export.write(|sink| {
+            let summarisers =
+                fields.iter().take(MAX_SUMMARISED_FIELDS).map(|name| Summariser::new(name, &layer)).collect();
+            let mut found = Gathering {
+                fields: &fields,
+                summarisers,
+                page: self.page.rows(),
+                rows: Vec::new(),
+                count: 0,
+                repairs: Repairs::keeping_collapsed(),
+            };
+            layer.for_each_batch(|batch| {
+                let chosen = found.choose(batch, region.as_ref())?;
+                found.add(&chosen)?;
+                sink.write(&chosen, chosen.geometries())
+            })?;
+            Ok(found)
+        })?;
+        if let Some(fault) = found.repairs.fault() {
+            let count = found.repairs.count();
+            call::warn(
+                "geometry_invalid",
+                format!(
+                    "{count} feature(s) near the geometry are invalid ({fault}). They were tested as if repaired, and are returned as they are."
+                ),
+            );
+        }
+        if let Some(output) = &self.output {
+            call::begin_step("Writing the output", 1.0);
+            let kept = Dataset::written(&handle.output, "vector").layer()?;
+            Export::of(output.name(), &kept)?.write(|sink| sink.copy(&kept))?;
+        }
+
+        let mut summary: Vec<_> = found.summarisers.into_iter().map(Summariser::finish).collect();
+        report::fit(&mut summary, &mut SUMMARY_BYTES.clone());
+        if summary.len() < fields.len() {
+            call::warn(
+                "truncated",
+                format!("summary covers {} of {} fields. Name the others in attributes.", summary.len(), fields.len()),
+            );
+        }
+        let attributes = self.attributes.as_ref().filter(|names| report::size_of(names) < 1000);
+        let filters = json!({"attributes": attributes, "where": echo(&self.condition), "purpose": echo(&self.purpose)});
+        let (output, geometry) =
+            (self.output.as_ref().map(OutputVector::name), self.geometry.as_ref().map(Place::brief).transpose()?);
+        Ok(Selection {
+            record: Record::new(
+                handle,
+                &dataset,
+                output,
+                json!(geometry),
+                filters,
+                json!({"feature_count": found.count}),
+            ),
+            next_offset: self.page.finish(&mut found.rows, found.count),
+            written,
+            rows: found.rows,
+            summary,
+        })
+    }
+}
+
+impl VectorQuery {
+    /// The layer under the condition, and the fields to keep as it spells them.
+    fn open(&self) -> Result<(Layer, Vec<String>)> {
+        let layer = self.source.dataset().layer()?;
+        self.condition.iter().filter(|text| !text.trim().is_empty()).try_for_each(|text| layer.set_condition(text))?;
+        let known: Vec<String> = layer.fields().into_iter().map(|field| field.name).collect();
+        let Some(wanted) = &self.attributes else { return Ok((layer, known)) };
+        let mut fields = Vec::new();
+        for name in wanted {
+            let found = known
+                .iter()
+                .find(|known| *known == name)
+                .or_else(|| known.iter().find(|known| known.to_lowercase() == name.trim().to_lowercase()));
+            match found {
+                Some(field) if !fields.contains(field) => fields.push(field.clone()),
+                None if !name.eq_ignore_ascii_case("geometry") => {
+                    let (name, known) = (report::clip(name, 100), report::clip(&known.join(", "), 1000));
+                    return Err(Error::new(
+                        "unknown_field",
+                        format!("{} has no field {name:?}. Choose attributes among: {known}.", layer.name()),
+                    ));
+                }
+                _ => {}
+            }
+        }
+        Ok((layer, fields))
+    }
+
+    fn export(&self, output: &str, layer: &Layer, fields: &[String]) -> Result<Export> {
+        let mut export = Export::new(output, layer, layer.crs()?);
+        if self.attributes.is_some() {
+            export.layout.set_fields(fields);
+        }
+        export.fall_back_to_wgs84()?;
+        export.check(layer).map(|()| export)
+    }
+
+    fn place_crs(&self, layer: &Layer) -> Result<Option<Crs>> {
+        let Some(stated) = &self.geometry_crs else { return layer.crs() };
+        Crs::required(layer.crs()?, self.source.uri.name()).and_then(|_| Crs::parse(stated)).map(Some)
+    }
+
+    fn region(&self, place: &Place, layer: &Layer) -> Result<(Region, Option<Bounds>)> {
+        let (own_crs, crs, extent) = (self.place_crs(layer)?, layer.crs()?, layer.extent()?);
+        let mut shapes =
+            place.geometries(own_crs.as_ref().and_then(Crs::turn_of_longitude))?.made_valid("The geometry")?;
+        if let Some((own, crs)) = own_crs.as_ref().zip(crs.as_ref()) {
+            shapes = shapes.brought_into(own, crs, extent)?.with_turns(crs.turn_of_longitude(), extent)?;
+        }
+        if let Some(data) = extent.filter(|data| !shapes.bounds().iter().flatten().any(|part| part.meets(data))) {
+            let own = shapes.extent().map_or("nothing near it".to_owned(), |bounds| bounds.text());
+            call::warn(
+                "outside_extent",
+                format!(
+                    "In the layer's CRS the layer covers {}, and the geometry covers {own}. If it is in another CRS, pass geometry_crs.",
+                    data.text()
+                ),
+            );
+        }
+        shapes.extent().into_iter().for_each(|bounds| layer.narrow(bounds));
+        Ok((Region::of(&shapes)?, shapes.extent()))
+    }
+}
+
+/// A GeoPackage keeps some names for itself.
+fn kept_name(layer: &Layer) -> String {
+    let name = layer.name();
+    let is_free = name.starts_with(char::is_alphanumeric)
+        && !["gpkg", "sqlite_", "rtree_"].iter().any(|start| name.to_lowercase().starts_with(start));
+    if is_free { name } else { "result".to_owned() }
+}
+
+impl Gathering<'_> {
+    fn choose(&mut self, batch: Batch, region: Option<&(Region, Option<Bounds>)>) -> Result<Batch> {
+        let Some((region, extent)) = region else { return Ok(batch) };
+        let near = batch.select(&indices_where(batch.geometries().bounds(), |bounds| {
+            bounds.zip(*extent).is_some_and(|(own, region)| own.meets(&region))
+        }))?;
+        near.select(&indices_where(self.repairs.apply(near.geometries(), &[])?.intersects(region)?, |touches| touches))
+    }
+
+    fn add(&mut self, batch: &Batch) -> Result<()> {
+        self.summarisers.iter_mut().try_for_each(|summariser| summariser.add(batch))?;
+        let count = batch.ids().len() as u64;
+        let shown = batch.select(&indices_where(self.count..self.count + count, |row| self.page.contains(&row)))?;
+        self.count += count;
+        let geometries = shown.geometries();
+        let shapes = geometries.type_codes().into_iter().zip(geometries.bounds());
+        for ((mut attributes, id), (code, bounds)) in
+            shown.first_rows(u32::MAX)?.into_iter().zip(shown.ids()).zip(shapes)
+        {
+            let mut row: Value = self.fields.iter().map(|name| (name, shorten(attributes[name].take()))).collect();
+            row["_fid"] = id.into();
+            row["_geometry"] = match bounds {
+                Some(bounds) if code % 1000 == 1 => {
+                    json!({"type": type_name(code), "coordinates": [bounds.min_x, bounds.min_y]})
+                }
+                Some(bounds) => json!({"type": type_name(code), "bbox": bounds.to_array()}),
+                None => Value::Null,
+            };
+            self.rows.push(row);
+        }
+        Ok(())
+    }
+}
+
+fn shorten(value: Value) -> Value {
+    match value {
+        Value::String(text) => report::clip(&text, MAX_VALUE_CHARACTERS).into(),
+        list if report::size_of(&list) > MAX_VALUE_CHARACTERS => shorten(list.to_string().into()),
+        other => other,
+    }
+}

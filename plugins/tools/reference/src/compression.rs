@@ -1,0 +1,59 @@
+//! GeoTIFF compression methods.
+
+use geowarrant_sdk::prelude::*;
+
+use crate::{choices, filter, listed};
+
+/// Name, whether it is lossless, what it does and what it suits.
+const METHODS: &[(&str, bool, &str, &str)] = &[
+    (
+        "deflate",
+        true,
+        "The method of zip files. With a predictor it packs smooth surfaces well.",
+        "Any data, and any reader",
+    ),
+    (
+        "zstd",
+        true,
+        "About as small as deflate, and much faster. Old software cannot read it.",
+        "Large rasters read by current software",
+    ),
+    (
+        "lzw",
+        true,
+        "Read by nearly everything, but it can make noisy or floating-point data larger.",
+        "Classes, and old software",
+    ),
+    ("packbits", true, "Shortens only runs of equal bytes.", "Masks with large uniform areas"),
+    ("none", true, "Cells as they are.", "Scratch files that are read many times"),
+    ("jpeg", false, "Changes every cell a little, most of all along edges. 8 bits only.", "Photographs to look at"),
+    (
+        "webp",
+        false,
+        "Smaller than JPEG, and keeps an alpha band. Three or four 8-bit bands only.",
+        "Colour imagery for the web",
+    ),
+];
+
+/// The main values of raster_convert's `compression`. `lossless` or `lossy` narrows them; any other word gives all.
+#[input]
+pub struct Compression {
+    kind: String,
+}
+
+impl Resource for Compression {
+    const NAME: &str = "reference_compression";
+    const URI_TEMPLATE: &str = "reference://compression/available/{kind}";
+    type Output = Value;
+
+    fn read(&self) -> Result<Value> {
+        let left_out =
+            |lossless: bool| filter(&self.kind).as_deref() == Some(if lossless { "lossy" } else { "lossless" });
+        let chosen = METHODS.iter().filter(|(_, lossless, ..)| !left_out(*lossless));
+        Ok(listed(chosen.map(|(name, lossless, description, best_for)| json!({"name": name, "description": description, "best_for": best_for, "lossless": lossless}))))
+    }
+
+    fn complete(_: &str) -> Result<Vec<String>> {
+        choices(["lossless", "lossy"])
+    }
+}

@@ -1,0 +1,240 @@
+//! Writing a layer under a geometry type and a CRS that its format can hold.
+
+use super::mover::warn_of_unknown_shift;
+use super::{Batch, Census, Geometries, Layer, Mover, VectorLayout, VectorWriter, type_name};
+use crate::{Bounds, Crs, Error, Result, call, output};
+
+/// The code of the error by which a sink asks to start again.
+const WIDENED: &str = "geometry_type_widened";
+
+/// One output layer with the fields of an input layer.
+pub struct Export {
+    pub layout: VectorLayout,
+    /// Of the geometries that are handed over.
+    crs: Option<Crs>,
+    /// The CRS that they are moved to, where the format cannot record theirs.
+    fallback: Option<Crs>,
+    /// As first declared, and as it stands.
+    types: Option<[u32; 2]>,
+    source_name: String,
+}
+
+/// What was written, for a result.
+#[output]
+pub struct Written {
+    /// How many features were written.
+    pub feature_count: u64,
+    /// Their type; Unknown if they differ or there are none, and null for a table.
+    pub geometry_type: Option<String>,
+    /// [minx, miny, maxx, maxy] in the output's CRS.
+    pub bounds: Option<[f64; 4]>,
+    /// The output's CRS: the authority's code, or else WKT.
+    pub crs: Option<String>,
+}
+
+impl Export {
+    /// `crs` is that of the geometries to come. Set any options on `layout`, then call [`Self::check`].
+    pub fn new(output: &str, like: &Layer, crs: Option<Crs>) -> Self {
+        let layout = VectorLayout::new(output, like);
+        crs.iter().for_each(|crs| layout.set_crs(crs));
+        Self {
+            layout,
+            crs,
+            fallback: None,
+            types: like.geometry_type().map(|code| [code; 2]),
+            source_name: like.name(),
+        }
+    }
+
+    /// For the usual case: the layer's own CRS, or WGS 84 for a format such as KML.
+    pub fn of(output: &str, like: &Layer) -> Result<Self> {
+        let mut export = Self::new(output, like, like.crs()?);
+        export.fall_back_to_wgs84()?;
+        export.check(like).map(|()| export)
+    }
+
+    pub fn fall_back_to_wgs84(&mut self) -> Result<()> {
+        if let Some(crs) =
+            self.crs.as_ref().filter(|_| self.types.is_some() && self.layout.has("wgs84") && !self.layout.records_crs())
+        {
+            let wgs84 = Crs::wgs84()?;
+            crs.transformer_to(&wgs84)?;
+            self.layout.set_crs(self.fallback.insert(wgs84));
+        }
+        Ok(())
+    }
+
+    /// The ISO WKB type code that the geometries are expected to have.
+    pub fn expect(&mut self, code: u32) {
+        self.types = Some([code; 2]);
+        self.layout.set_geometry_type(code);
+    }
+
+    /// Fails where writing would, as far as that can be known beforehand.
+    pub fn check(&mut self, like: &Layer) -> Result<()> {
+        if self.types.is_some_and(|[code, _]| code.is_multiple_of(1000)) && self.layout.has("typed") {
+            let codes = like.next_batch(64)?.map(|batch| batch.geometries().type_codes()).unwrap_or_default();
+            self.expect(codes.into_iter().find(|code| *code != 0).unwrap_or(1));
+            like.rewind();
+        }
+        self.layout.check()
+    }
+
+    /// Headers understate, as a shapefile's Polygon does, and cutting makes multi geometries. That is rare enough
+    /// to just start again under a wider type, so `produce` may run more than once.
+    pub fn write<T>(&mut self, mut produce: impl FnMut(&mut Sink) -> Result<T>) -> Result<(Written, T)> {
+        loop {
+            let writer = self.layout.create()?;
+            match self.fill(Some(&writer), &mut produce) {
+                Err(error) if error.code == WIDENED => {}
+                outcome => return outcome.and_then(|outcome| writer.finish().map(|()| outcome)),
+            }
+        }
+    }
+
+    /// Copies whole layers into one file. Each is read once beforehand, to settle its type.
+    pub fn copy_all(exports: &mut [(Self, Layer)]) -> Result<Vec<Written>> {
+        if let [(export, layer)] = exports {
+            call::begin_step("Writing features", 1.0);
+            return Ok(vec![export.write(|sink| sink.copy(layer))?.0]);
+        }
+        let (mut writer, mut written, count) = (None::<VectorWriter>, Vec::new(), exports.len() as f64);
+        for (export, layer) in exports {
+            call::begin_step(&format!("Writing {}", layer.name()), (written.len() + 1) as f64 / count);
+            while let Err(error) = export.fill(None, &mut |sink| sink.copy(layer)) {
+                if error.code != WIDENED {
+                    return Err(error);
+                }
+            }
+            match &writer {
+                Some(writer) => writer.next_layer(&export.layout)?,
+                None => writer = Some(export.layout.create()?),
+            }
+            written.push(export.fill(writer.as_ref(), &mut |sink| sink.copy(layer))?.0);
+        }
+        writer.map_or(Ok(()), |writer| writer.finish()).map(|()| written)
+    }
+
+    fn fill<T>(
+        &mut self,
+        writer: Option<&VectorWriter>,
+        produce: &mut impl FnMut(&mut Sink) -> Result<T>,
+    ) -> Result<(Written, T)> {
+        let mover = self.crs.as_ref().zip(self.fallback.as_ref()).map(|(from, to)| Mover::new(from, to)).transpose()?;
+        let mut sink = Sink { export: self, writer, mover, census: Census::default() };
+        let value = produce(&mut sink)?;
+        let Sink { mover, census, .. } = sink;
+        mover.iter().for_each(Mover::warn);
+        self.warn()?;
+        let only_type = census.types.keys().next().copied().filter(|_| census.types.len() == 1);
+        let written = Written {
+            feature_count: census.features,
+            geometry_type: self.types.map(|_| type_name(only_type.unwrap_or(0))),
+            bounds: census.bounds.map(Bounds::to_array),
+            crs: self.fallback.as_ref().or(self.crs.as_ref()).map(Crs::text),
+        };
+        Ok((written, value))
+    }
+
+    fn warn(&self) -> Result<()> {
+        let Some([first, last]) = self.types else { return Ok(()) };
+        if is_single(first)
+            && last % 1000 == first % 1000 + 3
+            && self.layout.takes(last)
+            && !self.layout.takes(last - 3)
+        {
+            call::warn(
+                "promoted_to_multi",
+                format!(
+                    "Some features of {} have several parts and the format allows one type, so all are {}.",
+                    self.source_name,
+                    type_name(last)
+                ),
+            );
+        }
+        match &self.crs {
+            None => call::warn(
+                "missing_crs",
+                format!("{} has no CRS, so neither has the output. State it with src_crs.", self.source_name),
+            ),
+            Some(crs) if self.fallback.is_some() => call::warn(
+                "reprojected_to_wgs84",
+                format!(
+                    "{} cannot record {}, so the coordinates are now WGS 84 longitudes and latitudes. A .gpkg keeps the CRS.",
+                    self.layout.driver()?,
+                    crs.label()
+                ),
+            ),
+            Some(_) => {}
+        }
+        Ok(())
+    }
+}
+
+/// Takes a layer's features, a batch at a time.
+pub struct Sink<'a> {
+    export: &'a mut Export,
+    /// None while only the type is being found.
+    writer: Option<&'a VectorWriter>,
+    mover: Option<Mover>,
+    census: Census,
+}
+
+impl Sink<'_> {
+    /// Writes the batch's attributes with these geometries, one for each feature. Pass any error on.
+    pub fn write(&mut self, batch: &Batch, geometries: Geometries) -> Result<()> {
+        let geometries = match (&mut self.mover, &self.export.crs, &self.export.fallback) {
+            (Some(mover), Some(from), Some(to)) => {
+                if self.census.features == 0 {
+                    warn_of_unknown_shift(from, to, &geometries)?;
+                }
+                mover.transform(&geometries, &batch.ids())?
+            }
+            _ => geometries,
+        };
+        let geometries = self.fit(geometries)?;
+        self.writer.map_or(Ok(()), |writer| writer.write(batch, &geometries))?;
+        self.census.add(&geometries);
+        Ok(())
+    }
+
+    /// Writes every feature of a layer as it is.
+    pub fn copy(&mut self, layer: &Layer) -> Result<()> {
+        layer.for_each_batch(|batch| self.write(&batch, batch.geometries()))
+    }
+
+    fn fit(&mut self, geometries: Geometries) -> Result<Geometries> {
+        let Export { layout, types: Some([_, declared]), .. } = &mut *self.export else { return Ok(geometries) };
+        let mut misfits = geometries.type_codes();
+        misfits.sort_unstable();
+        misfits.dedup();
+        misfits.retain(|code| *code != 0 && !layout.takes(*code));
+        match misfits.iter().find(|code| !(is_single(**code) && layout.takes(**code + 3))) {
+            None if misfits.is_empty() => Ok(geometries),
+            None => geometries.to_multi(),
+            Some(code) => {
+                let takes_it = |wider: &u32| {
+                    layout.set_geometry_type(*wider);
+                    layout.takes(*code) || (is_single(*code) && layout.takes(code + 3))
+                };
+                let wider = wider_types(*declared, *code).filter(|wider| wider != declared).find(takes_it);
+                *declared = wider.unwrap_or(0);
+                layout.set_geometry_type(*declared);
+                layout.check()?;
+                Err(Error::new(WIDENED, "The layer must be written again under a wider geometry type."))
+            }
+        }
+    }
+}
+
+fn is_single(code: u32) -> bool {
+    matches!(code % 1000, 1..=3)
+}
+
+/// The types that might hold both, the narrowest first. The last two stand for any shape.
+fn wider_types(declared: u32, code: u32) -> impl Iterator<Item = u32> {
+    let (shapes, axes) = ([declared % 1000, code % 1000], 1000 * ((declared / 1000) | (code / 1000)));
+    let shape = shapes[0].max(shapes[1]);
+    let are_kin = shapes[0] == shapes[1] || (shapes[0].abs_diff(shapes[1]) == 3 && (4..=6).contains(&shape));
+    are_kin.then_some(shape + axes).into_iter().chain([0, axes])
+}

@@ -1,0 +1,146 @@
+//! Layers, batches of features, and their geometries.
+
+mod export;
+mod mover;
+mod region;
+mod repairs;
+
+use std::collections::BTreeMap;
+
+pub use export::{Export, Sink, Written};
+pub use mover::Mover;
+pub use repairs::Repairs;
+
+pub use crate::bindings::geowarrant::plugin::geometry::{Geometries, Measure, Region};
+pub use crate::bindings::geowarrant::plugin::vector::{Batch, Field, Layer, Vector, VectorLayout, VectorWriter};
+use crate::{Bounds, Dataset, Error, Result, call};
+
+/// Enough features to make a host call cheap, and few enough to keep memory level.
+pub const BATCH_SIZE: u32 = 4096;
+
+const LISTED_IDS: usize = 10;
+
+const SHAPES: &[&str] = &[
+    "Unknown",
+    "Point",
+    "LineString",
+    "Polygon",
+    "MultiPoint",
+    "MultiLineString",
+    "MultiPolygon",
+    "GeometryCollection",
+    "CircularString",
+    "CompoundCurve",
+    "CurvePolygon",
+    "MultiCurve",
+    "MultiSurface",
+    "Curve",
+    "Surface",
+    "PolyhedralSurface",
+    "TIN",
+    "Triangle",
+];
+
+/// The name for an ISO WKB type code, such as `MultiPolygon Z`.
+pub fn type_name(code: u32) -> String {
+    let dimensions = ["", " Z", " M", " ZM"][code as usize / 1000 % 4];
+    format!("{}{dimensions}", SHAPES.get(code as usize % 1000).unwrap_or(&SHAPES[0]))
+}
+
+impl Dataset {
+    /// The layer that the settings name, or the only one.
+    pub fn layer(&self) -> Result<Layer> {
+        Vector::open(self)?.layer(None)
+    }
+}
+
+impl Layer {
+    /// The layer, unless it is a table without geometry.
+    pub fn spatial(self) -> Result<Self> {
+        let remedy = "If two of its columns hold coordinates, pass x_field and y_field; vector_info lists the columns and any other layers.";
+        let refusal =
+            Error::new("no_geometry", format!("The layer {} is a table without geometry. {remedy}", self.name()));
+        self.geometry_type().map(|_| self).ok_or(refusal)
+    }
+
+    /// Gives `visit` every batch from the start, and reports progress through the current step.
+    pub fn for_each_batch(&self, mut visit: impl FnMut(Batch) -> Result<()>) -> Result<()> {
+        self.rewind();
+        let (total, mut done) = (self.feature_count()?.max(1) as f64, 0.0);
+        self.rewind();
+        while let Some(batch) = self.next_batch(BATCH_SIZE)? {
+            done += batch.ids().len() as f64;
+            visit(batch)?;
+            call::progress(done / total)?;
+        }
+        Ok(())
+    }
+}
+
+impl Geometries {
+    /// Round all of them.
+    pub fn extent(&self) -> Option<Bounds> {
+        self.bounds().into_iter().flatten().reduce(Bounds::union)
+    }
+}
+
+/// The indices of the items that pass a test.
+pub fn indices_where<T>(items: impl IntoIterator<Item = T>, mut test: impl FnMut(T) -> bool) -> Vec<u32> {
+    (0..).zip(items).filter_map(|(index, item)| test(item).then_some(index)).collect()
+}
+
+/// Features that something befell, for one warning about them all.
+#[derive(Default)]
+pub struct Tally {
+    pub count: u64,
+    first_ids: Vec<i64>,
+}
+
+impl Tally {
+    /// Adds the features at these indices of a batch with these ids.
+    pub fn add(&mut self, indices: &[u32], ids: &[i64]) {
+        self.count += indices.len() as u64;
+        self.first_ids.extend(
+            indices.iter().filter_map(|index| ids.get(*index as usize)).take(LISTED_IDS - self.first_ids.len()),
+        );
+    }
+
+    /// `what` completes "3 features ...".
+    pub fn warn(&self, code: &str, what: &str) {
+        let ids: Vec<_> = self.first_ids.iter().map(i64::to_string).collect();
+        let more = if self.count > LISTED_IDS as u64 { ", …" } else { "" };
+        if self.count > 0 {
+            call::warn(code, format!("{} feature(s) (FID {}{more}) {what}", self.count, ids.join(", ")));
+        }
+    }
+}
+
+/// What a run of geometries really holds, whatever a header says.
+#[derive(Default)]
+pub struct Census {
+    pub features: u64,
+    pub without_geometry: u64,
+    /// By ISO WKB type code.
+    pub types: BTreeMap<u32, u64>,
+    pub bounds: Option<Bounds>,
+}
+
+impl Census {
+    pub fn add(&mut self, geometries: &Geometries) {
+        for code in geometries.type_codes() {
+            self.features += 1;
+            match code {
+                0 => self.without_geometry += 1,
+                _ => *self.types.entry(code).or_default() += 1,
+            }
+        }
+        self.bounds = geometries.extent().into_iter().chain(self.bounds).reduce(Bounds::union);
+    }
+}
+
+impl Batch {
+    /// The attributes of the first features, each as an object.
+    pub fn first_rows(&self, limit: u32) -> Result<Vec<crate::Value>> {
+        Ok(serde_json::from_str(&self.rows(limit))?)
+    }
+}

@@ -1,0 +1,117 @@
+//! Bringing the shape that selects or cuts data into that data's CRS.
+
+use super::mover::warn_of_unknown_shift;
+use super::{Geometries, Mover, Region, Repairs};
+use crate::ground::geographic_bounds;
+use crate::{Bounds, Crs, Error, Point, Result, call};
+
+/// An edge this long, in metres, bends by a few millimetres between two CRSs.
+const STRAIGHT_ENOUGH: f64 = 250.0;
+/// How far round the data, in degrees, a shape is kept before it is projected.
+const MARGIN: f64 = 5.0;
+
+impl Geometries {
+    /// A batch of one rectangle, or of the line or point that it comes down to.
+    pub fn rectangle(bounds: &Bounds) -> Result<Self> {
+        let corners: Vec<_> = bounds.outline(1).iter().map(|Point { x, y }| format!("{x:e} {y:e}")).collect();
+        Self::parse(&[match (bounds.width() > 0.0, bounds.height() > 0.0) {
+            (true, true) => format!("POLYGON(({}))", corners.join(",")),
+            (false, false) => format!("POINT({})", corners[0]),
+            _ => format!("LINESTRING({},{})", corners[0], corners[2]),
+        }])
+    }
+
+    pub fn shifted(&self, east: f64, north: f64) -> Result<Self> {
+        self.affine((1.0, 0.0, east, 0.0, 1.0, north))
+    }
+
+    /// Valid, with a warning if it was not. `name` is what the caller calls it.
+    pub fn made_valid(self, name: &str) -> Result<Self> {
+        let mut repairs = Repairs::default();
+        let valid = repairs.apply(self, &[])?;
+        match repairs.fault() {
+            Some(fault) if valid.extent().is_none() => Err(Error::new(
+                "invalid_geometry",
+                format!("{name} is invalid ({fault}), and encloses nothing. Correct it."),
+            )),
+            Some(fault) => {
+                call::warn(
+                    "geometry_repaired",
+                    format!(
+                        "{name} was invalid ({fault}), and was repaired first, keeping all that its outline encloses."
+                    ),
+                );
+                Ok(valid)
+            }
+            None => Ok(valid),
+        }
+    }
+
+    /// Valid shapes in `target`, whose edges follow the lines that were straight in `source`.
+    /// Only the part near `extent`, which is in `target`, is sure to be kept: a projection cannot show the whole world.
+    pub fn brought_into(self, source: &Crs, target: &Crs, extent: Option<Bounds>) -> Result<Self> {
+        if source.text() == target.text() {
+            return Ok(self);
+        }
+        let base = source.geographic()?;
+        let window = extent
+            .filter(|_| !target.is_geographic() && base.full_turn() == 360.0)
+            .map(|extent| surroundings(&extent, target, &base));
+        let (near, crs) = match window.transpose()?.flatten() {
+            Some(window) => {
+                let places = if source.is_geographic() { self } else { self.moved(source, &base)? };
+                let window = Self::rectangle(&window)?.with_turns(Some(360.0), places.extent())?;
+                (places.clip(&Region::of(&window)?)?, &base)
+            }
+            None => (self, source),
+        };
+        warn_of_unknown_shift(crs, target, &near)?;
+        near.moved(crs, target)
+    }
+
+    fn moved(self, source: &Crs, target: &Crs) -> Result<Self> {
+        let Some(extent) = self.extent() else { return Ok(self) };
+        let step = (extent.width().max(extent.height()) / 2048.0).max(STRAIGHT_ENOUGH / source.metres_per_unit());
+        let mut mover = Mover::new(source, target)?;
+        let moved = mover.transform(&self.densify(step)?, &[])?;
+        if mover.has_torn() {
+            return Err(Error::new(
+                "no_transformation",
+                format!(
+                    "The shape crosses the edge of the map in {}. Give it in that CRS, in one part for each side.",
+                    target.label()
+                ),
+            ));
+        }
+        Repairs::default().apply(moved, &[])
+    }
+
+    /// The shifts by a `turn` of longitude, or by none, under which the shapes overlap `extent`.
+    pub fn turns_over(&self, turn: Option<f64>, extent: Option<Bounds>) -> Vec<f64> {
+        let (Some(turn), Some(extent), Some(own)) = (turn, extent, self.extent()) else { return vec![0.0] };
+        let overlaps = |shift: &f64| own.min_x + shift < extent.max_x && own.max_x + shift > extent.min_x;
+        Some([0.0, -turn, turn].into_iter().filter(overlaps).collect::<Vec<_>>())
+            .filter(|shifts| !shifts.is_empty())
+            .unwrap_or(vec![0.0])
+    }
+
+    /// With copies a turn east or west, where data counts its longitudes from another meridian.
+    pub fn with_turns(&self, turn: Option<f64>, extent: Option<Bounds>) -> Result<Self> {
+        let shifts = self.turns_over(turn, extent).into_iter().filter(|shift| *shift != 0.0);
+        let copies = shifts.map(|shift| self.shifted(shift, 0.0)).collect::<Result<Vec<_>>>()?;
+        Self::join(&std::iter::once(self).chain(&copies).collect::<Vec<_>>())
+    }
+}
+
+/// The longitudes and latitudes round an extent, going on past 180 where it crosses the antimeridian.
+fn surroundings(extent: &Bounds, crs: &Crs, base: &Crs) -> Result<Option<Bounds>> {
+    let transformer = crs.transformer_to(base)?;
+    let Some(found) = geographic_bounds(extent, |points| transformer.transform(points))? else { return Ok(None) };
+    let (west, east) = match found.width() {
+        width if width < 0.0 => (found.min_x - MARGIN, found.max_x + 360.0 + MARGIN),
+        _ => ((found.min_x - MARGIN).max(-180.0), (found.max_x + MARGIN).min(180.0)),
+    };
+    // Most maps cannot show a pole, so the margin stops short of one that the data does not reach.
+    let outward = |latitude: f64| (latitude + MARGIN).min((latitude + 90.0) / 2.0);
+    Ok(Some(Bounds::new(west, -outward(-found.min_y), east, outward(found.max_y))))
+}

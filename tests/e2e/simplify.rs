@@ -1,0 +1,132 @@
+//! `vector_simplify`.
+
+use crate::support::*;
+
+const TOOL: &str = "vector_simplify";
+
+/// Three strips side by side. Their rings start at different places along the wavy borders that they share.
+fn strips() -> String {
+    let border = |x: f64| {
+        (0..=200).map(move |step| {
+            [x + (f64::from(step) / 9.0 + x).sin() * 30.0 + (f64::from(step) * 1.7).sin() * 4.0, f64::from(step) * 5.0]
+        })
+    };
+    let strip = |index: u32| {
+        let west = 500_000.0 + f64::from(index) * 200.0;
+        let mut ring: Vec<_> = border(west + 200.0).chain(border(west).rev()).collect();
+        ring.rotate_left(37 + 53 * index as usize);
+        ring.push(ring[0]);
+        json!({"type": "Polygon", "coordinates": [ring]})
+    };
+    feature_collection(32633, &(0..3).map(strip).collect::<Vec<_>>())
+}
+
+#[test]
+fn a_coverage_keeps_its_borders_together_and_the_methods_differ() {
+    let space = Space::new();
+    space.write("strips.geojson", strips());
+    let mut server = space.serve();
+    let mut simplify = |method: &str, coverage: bool| {
+        let result = server
+            .call(
+                TOOL,
+                &io("strips.geojson", "out.geojson", json!({"tolerance": 12, "method": method, "coverage": coverage})),
+            )
+            .ok();
+        let measured = space.oracle("shapes", &["coverage", "out.geojson"]);
+        assert_eq!(
+            (&result["vertices_before"], &result["vertices_after"], &measured["valid"]),
+            (&json!(3 * 403), &measured["vertices"], &json!(true))
+        );
+        assert!(measured["vertices"].as_u64() < Some(400));
+        (measured["overlap"].as_f64().unwrap().abs() + measured["gaps"].as_f64().unwrap(), space.read("out.geojson"))
+    };
+    let [(_, by_distance), (_, by_area)] =
+        ["douglas-peucker", "Visvalingam"].map(|method| simplify(method, true)).map(|outcome| {
+            assert!(outcome.0 < 1e-6);
+            outcome
+        });
+    assert!(by_distance != by_area);
+    assert!(simplify("douglas_peucker", false).0 > 100.0);
+}
+
+#[test]
+fn a_tolerance_with_a_unit_is_true_on_the_ground_and_heights_stay() {
+    let space = Space::new();
+    // At 60 N, 0.001 degrees are 55.8 m to the east and 111.4 m to the north.
+    let lines = [
+        json!([[10, 60, 1], [10.001, 60.01, 2], [10, 60.02, 3]]),
+        json!([[10, 60, 1], [10.01, 60.001, 2], [10.02, 60, 3]]),
+    ];
+    space.write(
+        "degrees.geojson",
+        feature_collection(4326, &lines.map(|line| json!({"type": "LineString", "coordinates": line}))),
+    );
+    space.run("ogr2ogr -t_srs EPSG:3857 mercator.geojson degrees.geojson");
+    let mut server = space.serve();
+    for uri in ["degrees.geojson", "mercator.geojson"] {
+        for (tolerance, heights) in
+            [(55, [vec![1, 2, 3], vec![1, 2, 3]]), (57, [vec![1, 3], vec![1, 2, 3]]), (113, [vec![1, 3], vec![1, 3]])]
+        {
+            server.call(TOOL, &io(uri, "out.geojson", json!({"tolerance": tolerance, "unit": "m"}))).ok();
+            let of = |feature: &Value| {
+                feature["geometry"]["coordinates"]
+                    .as_array()
+                    .unwrap()
+                    .iter()
+                    .map(|vertex| vertex[2].as_f64().unwrap() as i32)
+                    .collect::<Vec<_>>()
+            };
+            assert_eq!(
+                ogr_features(&space, "out.geojson").iter().map(of).collect::<Vec<_>>(),
+                heights,
+                "{uri} {tolerance}"
+            );
+        }
+    }
+}
+
+#[test]
+fn no_polygon_disappears_however_large_the_tolerance() {
+    let space = Space::new();
+    space.write("squares.geojson", squares());
+    let mut server = space.serve();
+    for more in [json!({"preserve_topology": false}), json!({"algorithm": "visvalingam"})] {
+        server.call(TOOL, &io("squares.geojson", "out.geojson", with(&more, json!({"tolerance": 5000})))).ok();
+        assert_eq!(space.oracle("shapes", &["areas", "out.geojson"]), json!(vec![5000.0; 100]));
+    }
+}
+
+#[test]
+#[ignore = "needs the real files"]
+fn real_coverages_gain_no_gap_or_overlap() {
+    let space = Space::new();
+    let mut server = space.serve_real_data();
+    for (name, metres) in
+        [("nc_counties_nad27.shp", 5000), ("sao_miguel_concelhos.gpkg", 500), ("world_countries.shp", 150_000)]
+    {
+        let uri = real(&format!("vector/{name}"));
+        server.call(TOOL, &io(&uri, "before.geojson", json!({"tolerance": 1e-9, "unit": "m", "coverage": true}))).ok();
+        let before = space.oracle("shapes", &["coverage", "before.geojson"]);
+        for method in ["douglas-peucker", "visvalingam"] {
+            server
+                .call(
+                    TOOL,
+                    &io(
+                        &uri,
+                        "out.geojson",
+                        json!({"tolerance": metres, "unit": "m", "coverage": true, "method": method}),
+                    ),
+                )
+                .ok();
+            let after = space.oracle("shapes", &["coverage", "out.geojson"]);
+            assert!(
+                after["valid"] == true
+                    && after["vertices"].as_f64().unwrap() < before["vertices"].as_f64().unwrap() * 0.6,
+                "{name}: {after}"
+            );
+            assert_near(&after["overlap"], before["overlap"].clone(), 1e-4);
+            assert_eq!(after["gaps"].as_f64() > Some(1e-9), before["gaps"].as_f64() > Some(1e-9), "{name}");
+        }
+    }
+}
