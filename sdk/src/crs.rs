@@ -126,6 +126,11 @@ impl Bounds {
         self.min_x <= other.max_x && other.min_x <= self.max_x && self.min_y <= other.max_y && other.min_y <= self.max_y
     }
 
+    pub fn overlap(self, other: Self) -> Option<Self> {
+        let [west, south] = [self.min_x.max(other.min_x), self.min_y.max(other.min_y)];
+        self.meets(&other).then(|| Self::new(west, south, self.max_x.min(other.max_x), self.max_y.min(other.max_y)))
+    }
+
     #[must_use]
     pub fn shifted(self, east: f64) -> Self {
         Self::new(self.min_x + east, self.min_y, self.max_x + east, self.max_y)

@@ -81,6 +81,7 @@ fn large_shapes_grow_and_shrink_truly_and_a_maps_edge_is_no_outline() {
         assert_true_on_the_ground(&[square(0.0, 30.0, 40.0), across.clone(), cap.clone()], 4326, metres, 0.01);
     }
     assert_true_on_the_ground(&[point(10.0, 60.0)], 4326, 4_000_000.0, 0.002);
+    assert_true_on_the_ground(&[square(-190.0, 0.0, 20.0)], 4326, -100_000.0, 0.01);
 }
 
 #[test]
@@ -144,6 +145,8 @@ fn without_a_unit_degrees_and_distorted_metres_are_hazards() {
     }
     let in_degrees = server.justified(TOOL, &io("4326.geojson", "out.gpkg", json!({"distance": 0.5}))).ok();
     assert_near(&in_degrees["bounds"], [9.5, 59.5, 10.5, 60.5], 1e-9);
+    server.call(TOOL, &io("4326.geojson", "out.gpkg", json!({"distance": 0.2}))).ok();
+    server.call(TOOL, &io("4326.geojson", "out.gpkg", json!({"distance": 500}))).fails("justification_required");
 }
 
 #[test]

@@ -77,6 +77,51 @@ fn lines_keep_their_heights_and_a_cut_in_two_widens_the_layer() {
 }
 
 #[test]
+fn a_line_keeps_what_it_retraces_and_its_vertical_steps() {
+    let space = Space::new();
+    let route = json!([[0, 0, 0], [4, 0, 0], [1, 0, 0], [1, 0, 50], [1, 3, 50], [9, 3, 58]]);
+    space.write("route.geojson", feature_collection(32633, &[json!({"type": "LineString", "coordinates": route})]));
+    space.serve().call(TOOL, &io("route.geojson", "out.geojson", json!({"bounds": [-1, -2, 8, 5]}))).ok();
+    let expected =
+        [[0.0, 0.0, 0.0], [4.0, 0.0, 0.0], [1.0, 0.0, 0.0], [1.0, 0.0, 50.0], [1.0, 3.0, 50.0], [8.0, 3.0, 57.0]];
+    assert_eq!(ogr_features(&space, "out.geojson")[0]["geometry"]["coordinates"], json!(expected));
+}
+
+#[test]
+fn a_stale_extent_in_the_header_hides_no_feature() {
+    let space = Space::new();
+    space.write("far.csv", "lon,lat\n9,48\n9,60\n");
+    let mut server = space.serve();
+    server.justified("vector_reproject", &io("far.csv", "far.gpkg", json!({"dst_crs": "EPSG:25832"}))).ok();
+    succeed(
+        std::process::Command::new("ogrinfo")
+            .arg(space.path("far.gpkg"))
+            .args(["-sql", "UPDATE gpkg_contents SET max_y = min_y + 1"]),
+    );
+    let clip = io("far.gpkg", "out.gpkg", json!({"bounds": [0, 40, 20, 70], "mask_crs": "EPSG:4326"}));
+    assert_eq!(server.call(TOOL, &clip).ok()["feature_count"], 2);
+    assert_eq!(
+        server.rows(json!({"uri": "far.gpkg", "geometry": [8, 59, 10, 61], "geometry_crs": "EPSG:4326"})).len(),
+        1
+    );
+}
+
+#[test]
+fn a_large_layer_is_cut_through_its_index() {
+    let space = Space::new();
+    let points: String = (0..100_000).map(|n| format!("{},{}\n", n % 400, n / 400)).collect();
+    space.write("many.csv", format!("x,y\n{points}"));
+    let mut server = space.serve();
+    server.call("vector_convert", &io("many.csv", "many.gpkg", json!({"src_crs": "EPSG:32633"}))).ok();
+    let result = server.call(TOOL, &io("many.gpkg", "out.gpkg", json!({"bounds": [10, 20, 19.5, 24]}))).ok();
+    assert_eq!((&result["input_count"], &result["feature_count"]), (&json!(100_000), &json!(10 * 5)));
+    assert_eq!(
+        server.rows(json!({"uri": "many.gpkg", "geometry": [10, 20, 19.5, 24], "where": "x < 12"})).len(),
+        2 * 5
+    );
+}
+
+#[test]
 fn invalid_geometry_is_repaired_and_reported_never_dropped() {
     let space = Space::new();
     let ring = |points: Value| json!({"type": "Polygon", "coordinates": [points]});

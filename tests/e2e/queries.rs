@@ -90,6 +90,12 @@ fn points_lines_and_specks_take_the_cells_that_they_touch() {
             json!({"type": "LineString", "coordinates": [[500_005, 4_999_995], [500_025, 4_999_995], [500_025, 4_999_985]]}),
             vec![0, 1, 2, 1002],
         ),
+        (json!({"type": "MultiPoint", "coordinates": [[500_015, 4_999_985], [500_100, 4_999_950]]}), vec![1001, 5010]),
+        (json!({"type": "MultiPoint", "coordinates": [[500_000, 5_000_000], [501_000, 4_999_000]]}), vec![0, 99_099]),
+        (
+            json!({"type": "LineString", "coordinates": [[500_010, 4_999_990], [500_020, 4_999_990], [500_020, 4_999_980]]}),
+            vec![1001, 1002, 2002],
+        ),
         (square(500_009.0, 4_999_991.0, 2.0), vec![0, 1]),
     ] {
         let rows =
@@ -180,6 +186,23 @@ fn where_means_the_same_in_every_format_and_may_use_a_column_that_is_not_returne
 }
 
 #[test]
+fn repeated_ids_zoned_times_and_nulls_are_handled() {
+    let space = Space::new();
+    let feature = |n: Value, t: &str| json!({"type": "Feature", "properties": {"id": 7, "n": n, "N": "x", "t": t}, "geometry": null});
+    let features = [feature(json!(1), "2024-03-01T05:00:00+09:00"), feature(json!(null), "2024-02-29T21:30:00Z")];
+    space.write("odd.geojson", json!({"type": "FeatureCollection", "features": features}).to_string());
+    let mut server = space.serve();
+    let all = server.call("vector_query", &io("odd.geojson", "out.geojson", json!({}))).ok();
+    assert_eq!(all["summary"][3]["min"], "2024-03-01T05:00:00+09:00");
+    let written: Value = serde_json::from_slice(&space.read("out.geojson")).unwrap();
+    assert_eq!(written["features"][0]["properties"], features[0]["properties"]);
+    assert_eq!(server.rows(json!({"uri": "odd.geojson", "where": "t < '2024-02-29T21:00:00Z'"}))[0]["n"], 1);
+    assert_eq!(server.rows(json!({"uri": "odd.geojson", "where": "t < '2024-02-29T23:00:00+02:00'"})).len(), 1);
+    let negated = server.call("vector_query", &json!({"uri": "odd.geojson", "where": "NOT (n = 1)"})).ok();
+    assert_eq!(codes(&negated["warnings"]).contains(&"nulls_selected"), negated["feature_count"] == 1);
+}
+
+#[test]
 fn pages_cover_every_row_once_while_the_output_holds_them_all() {
     let space = Space::new();
     space.write("squares.geojson", squares());
@@ -248,6 +271,7 @@ fn swapped_axes_and_another_crs_are_hazards_and_look_alikes_are_not() {
     for (uri, geometry, crs, hazard) in [
         ("dem.tif", json!([46.8, 10.4, 46.9, 10.5]), None, "axes_swapped"),
         ("globe.tif", json!([30, 100, 40, 120]), None, "axes_swapped"),
+        ("dem.tif", json!([10.5, 46.8, 10.4, 46.9]), None, "axes_swapped"),
         ("numbers.tif", json!([45.14, 15.0, 45.16, 15.01]), Some("EPSG:4326"), "axes_swapped"),
         ("numbers.tif", json!([15.0, 45.14, 15.01, 45.16]), None, "extent_in_other_crs"),
         ("world.tif", json!([10, 50, 11, 51]), None, "extent_in_other_crs"),

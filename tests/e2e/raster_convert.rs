@@ -174,6 +174,7 @@ fn values_that_do_not_fit_are_a_hazard_and_those_that_do_are_not() {
     let space = Space::new();
     hills(&space, "hills.tif", 400);
     Grid::utm(400, 400).write(&space, "index.tif", |x, y| (x as f32 - y as f32) / 400.0);
+    Grid::utm(40, 40).write(&space, "lake.tif", |x, y| 3812.0 + (x + y) as f32 / 100.0);
     Grid::utm(2000, 2000).write(
         &space,
         "spike.tif",
@@ -184,6 +185,7 @@ fn values_that_do_not_fit_are_a_hazard_and_those_that_do_are_not() {
     for (uri, dtype, part) in [
         ("hills.tif", "byte", "0 to 255"),
         ("index.tif", "int16", "fractions"),
+        ("lake.tif", "int16", "fractions"),
         ("spike.tif", "uint8", "to 300"),
         ("ids.tif", "float32", "rounded"),
     ] {
@@ -250,6 +252,78 @@ fn lossy_compression_suits_pictures_and_keeps_their_holes() {
     server
         .call(TOOL, &io("dem.tif", "out.tif", json!({"compression": "lerc", "creation_options": {"max_z_error": 0.1}})))
         .ok();
+}
+
+#[test]
+fn hidden_cells_stay_hidden_and_valid_ones_valid_whatever_marks_them() {
+    let space = Space::new();
+    Grid::utm(20, 20).nodata(255.0).write(&space, "few.tif", |x, y| if x < 5 { 255 } else { (y % 16) as u8 });
+    Grid::utm(20, 20).write(&space, "ramp.tif", |x, y| (y * 20 + x) as i16);
+    space.run("gdalwarp -q -dstalpha -dstnodata None few.tif alpha.tif");
+    space.run("gdal_translate -q -ot UInt16 alpha.tif widened.tif");
+    space.run("gdal_translate -q -b 1 -b 1 -b 1 -a_nodata none few.tif tagged.tif");
+    let mut tagged = gdal::Dataset::open_ex(
+        space.path("tagged.tif"),
+        gdal::DatasetOptions { open_flags: gdal::GdalOpenFlags::GDAL_OF_UPDATE, ..Default::default() },
+    )
+    .unwrap();
+    tagged.set_metadata_item("NODATA_VALUES", "255 255 255", "").unwrap();
+    drop(tagged);
+    let (mut server, expected) = (space.serve(), Cells::read(space.path("few.tif"), 1));
+    for (uri, output, more) in [
+        ("tagged.tif", "out.tif", json!({"driver": "COG"})),
+        ("few.tif", "out.tif", json!({"creation_options": {"NBITS": 4}})),
+        ("alpha.tif", "out.tif", json!({"dtype": "float32"})),
+        ("alpha.tif", "out.asc", json!({})),
+        ("widened.tif", "out.png", json!({"dtype": "uint8"})),
+    ] {
+        server.call(TOOL, &io(uri, output, more)).ok();
+        assert_eq!(Cells::read(space.path(output), 1).differences_from(&expected), 0, "{uri} to {output}");
+    }
+    assert_eq!(Cells::read(space.path("out.png"), 2).distinct(), [0.0, 255.0]);
+    server.call(TOOL, &io("ramp.tif", "out.nc", json!({"dtype": "uint16", "rescale": true}))).ok();
+    assert_eq!(Cells::read(space.path("out.nc"), 1).hidden(), 0);
+    for options in [json!({"NBITS": 16}), json!({"PHOTOMETRIC": "CMYK"})] {
+        server.call(TOOL, &io("dem.tif", "out.tif", json!({"creation_options": options}))).fails("invalid_argument");
+    }
+}
+
+#[test]
+fn a_format_that_would_misplace_the_grid_or_take_an_inputs_sidecar_is_refused() {
+    let space = Space::new();
+    Grid { transform: [500_000.0, 8.0, 6.0, 5_000_000.0, 6.0, -8.0], ..Grid::utm(20, 20) }.write(
+        &space,
+        "turned.tif",
+        |x, y| (x * y) as f32,
+    );
+    space.run("gdal_translate -q -of ENVI dem.tif scene.img");
+    space.run("gdal_translate -q -gcp 0 0 10 47 -gcp 9 0 11 47 -gcp 0 9 10 46 dem.tif tied.tif");
+    space.run("gdal_translate -q -co WORLDFILE=YES landcover.tif map.png");
+    let (mut server, everywhere) = (space.serve(), json!({"geometry": [-1e7, -1e7, 1e7, 1e7]}));
+    let contents = || space.visible_files().iter().map(|name| space.read(name)).collect::<Vec<_>>();
+    let before = contents();
+    for (tool, more) in [(TOOL, json!({})), ("raster_query", everywhere)] {
+        for output in ["out.asc", "out.nc"] {
+            assert_contains(
+                server.call(tool, &io("turned.tif", output, more.clone())).fails("unsupported_format"),
+                "rotated",
+            );
+        }
+        for (uri, output) in [("scene.img", "scene.dat"), ("map.png", "map.bmp")] {
+            assert_contains(server.call(tool, &io(uri, output, more.clone())).fails("output_exists"), uri);
+        }
+    }
+    assert_contains(
+        server.call(TOOL, &io("scene.img", "scene.xyz", json!({"driver": "ENVI"}))).fails("output_exists"),
+        "scene.hdr",
+    );
+    assert_contains(
+        server.call(TOOL, &io("tied.tif", "out.asc", json!({}))).fails("unsupported_format"),
+        "upside down",
+    );
+    let halved = io("turned.tif", "out.tif", json!({"creation_options": {"NBITS": "16"}}));
+    assert_contains(server.call(TOOL, &halved).fails("invalid_argument"), "NBITS");
+    assert!(contents() == before);
 }
 
 #[test]

@@ -130,3 +130,21 @@ fn real_coverages_gain_no_gap_or_overlap() {
         }
     }
 }
+
+#[test]
+fn a_cap_keeps_its_corners_on_the_pole_and_shared_borders_are_pointed_out() {
+    let space = Space::new();
+    let coast = (-18..=18).map(|step| [f64::from(step) * 10.0, -75.0 + f64::from(step % 2) * 3.0]);
+    let ring: Vec<_> = coast.chain([[180.0, -90.0], [-180.0, -90.0], [-180.0, -75.0]]).collect();
+    space.write("cap.geojson", feature_collection(4326, &[json!({"type": "Polygon", "coordinates": [ring]})]));
+    space.write("strips.geojson", strips());
+    let mut server = space.serve();
+    for method in ["visvalingam", "douglas-peucker"] {
+        let arguments = io("cap.geojson", "out.geojson", json!({"tolerance": 1, "unit": "km", "method": method}));
+        assert!(codes(&server.call(TOOL, &arguments).ok()["warnings"]).is_empty());
+        let kept = ogr_features(&space, "out.geojson")[0]["geometry"]["coordinates"][0].take();
+        assert_eq!(kept.as_array().unwrap().iter().filter(|vertex| vertex[1] == -90.0).count(), 2, "{method}");
+    }
+    let apart = server.call(TOOL, &io("strips.geojson", "out.geojson", json!({"tolerance": 12}))).ok();
+    assert_contains(warning(&apart, "borders_shared"), "coverage: true");
+}

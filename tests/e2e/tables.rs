@@ -37,6 +37,7 @@ fn ordinary_ways_of_saving_a_csv_give_the_clean_files_rows() {
         format!("{CLEAN}Total,,103.81,,\n").into(),
         CLEAN.replace('\n', "\n\n,,,,\n").into(),
         CLEAN.replace('\n', "\r").into(),
+        CLEAN.replace("\nZür", "\n,,km2,deg,deg\nZür").into(),
         CLEAN.replace(',', ", ").into(),
         CLEAN.replace("lon,lat", "LONGITUDE,Lat").into(),
         CLEAN.replace("lon,lat", "lng,Latitude (°N)").into(),
@@ -75,6 +76,13 @@ fn a_workbook_gives_the_same_rows_with_its_own_types() {
     assert_eq!(rows(&mut server, json!({"uri": "cities.XLSX"})), clean_rows());
     let info = server.call("vector_info", &json!({"uri": "cities.XLSX"})).ok();
     assert_eq!((&info["layer"], &info["fields"][5]), (&json!("Cities"), &json!(["founded", "datetime64[D]"])));
+    let with_notes = json!({"Read me": [["Collected in 2024"]], "Cities": sheets["Cities"]});
+    space.oracle("workbook", &["write", "two.xlsx", &with_notes.to_string()]);
+    assert_eq!(rows(&mut server, json!({"uri": "two.xlsx"})), clean_rows());
+    assert_contains(
+        warning(&server.call("vector_convert", &io("two.xlsx", "out.fgb", json!({}))).ok(), "layer_chosen"),
+        "Cities",
+    );
     space.write("broken.xlsx", &space.read("cities.XLSX")[..500]);
     assert_contains(
         server.call("vector_info", &json!({"uri": "broken.xlsx"})).fails("unreadable_dataset"),
@@ -136,6 +144,11 @@ fn what_cannot_be_known_is_refused_with_the_argument_that_settles_it() {
         ("lon,lat\n8.5,47.1\n8°32'E,47.2\n", "invalid_geometry", "data row 2"),
         ("name,lon,lat\nBern,7.4,46.9\nBiel, Bienne,7.2,47.1\n", "unreadable_dataset", "data row 2"),
         ("name,lon,lat\n\"Bern,7.4,46.9\nBiel,7.2,47.1\n", "unreadable_dataset", "Close the quote"),
+        ("lon,lat,note\n1,2,\"big one\n5,6,b\n", "unreadable_dataset", "line 2"),
+        ("name,lon,lat\n\"a,1,2\n\"c\",5,6\n", "unreadable_dataset", "line 2"),
+        ("site,kind,value\nA,oak,1,more\nB,ash,2,more\n", "unreadable_dataset", "4 fields"),
+        ("Longitude (deg W),Latitude (deg N)\n122.3,47.6\n", "no_geometry", "x_field"),
+        ("lat_deg,lat_min,lon_deg,lon_min\n47,36.5,10,45.2\n", "no_geometry", "x_field"),
         ("Bern,7.4,46.9\nBiel,7.2,47.1\n", "unreadable_dataset", "header"),
         ("\n\n", "unreadable_dataset", "empty"),
     ] {
@@ -164,4 +177,37 @@ fn a_columns_type_comes_from_all_of_its_cells() {
     );
     assert_eq!(info["layers"][0]["sample_rows"][0]["country"], "NA");
     assert_contains(warning(&info, "missing_values"), "gap");
+}
+
+#[test]
+fn rows_that_only_look_like_headers_or_totals_are_kept() {
+    let space = Space::new();
+    let mut server = space.serve();
+    for text in [
+        "id,from,to\n1,A,B\n2,X,Y\n3,C,D\n",
+        "brand,lon,lat,note\nAral,1,2,a\nEsso,2,3,b\nTotal,3,4,\n",
+        "lon,lat\n1,2\nNA,NA\n10.5,\n",
+    ] {
+        space.write("t.csv", text);
+        assert_eq!(server.rows(json!({"uri": "t.csv"})).len(), 3, "{text}");
+    }
+    assert_contains(
+        warning(&server.call("vector_convert", &io("t.csv", "out.csv", json!({}))).ok(), "without_geometry"),
+        "2 row(s)",
+    );
+    assert_eq!(space.read("out.csv"), b"lon,lat\n1.0,2.0\n,\n10.5,\n");
+    space.oracle("workbook", &["write", "t.xlsx", r#"{"s": [["version", "n"], ["1.10", "2.5"], ["1.1", 3]]}"#]);
+    assert_eq!(
+        server.rows(json!({"uri": "t.xlsx"}))[0],
+        json!({"version": "1.10", "n": 2.5, "_fid": 1, "_geometry": null})
+    );
+}
+
+#[test]
+fn a_total_that_adds_up_the_coordinates_is_no_place() {
+    let space = Space::new();
+    space.write("summed.csv", "name,lon,lat\nA,1.5,2\nB,2,3.25\nTotal,3.5,5.25\n");
+    let result = space.serve().call("vector_query", &json!({"uri": "summed.csv"})).ok();
+    assert_eq!(result["feature_count"], 2);
+    assert_contains(warning(&result, "rows_skipped"), "Total");
 }

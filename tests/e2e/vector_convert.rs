@@ -136,6 +136,20 @@ fn heights_and_measures_survive_or_are_said_to_be_lost() {
 }
 
 #[test]
+fn a_field_does_not_fall_into_one_that_the_format_has() {
+    let space = Space::new();
+    space.write("odd.csv", "WKT,ele,time,begin\nPOINT Z (9 47 100),5,noon,spring\n");
+    let mut server = space.serve();
+    for (output, parts) in
+        [("out.gpx", ["(9 47)", "ele (Real) = 100", "= noon"]), ("out.kml", ["(9 47 100)", "= noon", "= spring"])]
+    {
+        let result = server.call(TOOL, &io("odd.csv", output, json!({"src_crs": "EPSG:4326"}))).ok();
+        assert_contains(warning(&result, "field_renamed"), "_2");
+        parts.into_iter().for_each(|part| assert_contains(&space.run(&format!("ogrinfo -al {output}")), part));
+    }
+}
+
+#[test]
 fn text_never_becomes_a_formula() {
     let space = Space::new();
     let texts = ["=1+1", "+cmd|' /C calc'!A0", "-2+3", "@SUM(A1)", "\t=1", "-5", "a=b"];
@@ -272,7 +286,7 @@ fn mixed_geometry_is_refused_where_the_format_has_one_kind() {
     for output in ["out.shp", "out.gdb"] {
         assert_contains(
             server.call(TOOL, &io("mixed.geojson", output, json!({}))).fails("unsupported_format"),
-            "mixes them",
+            "in one layer",
         );
         assert!(!space.path(output).exists());
         assert_eq!(server.call(TOOL, &io("polygons.geojson", output, json!({}))).ok()["feature_count"], 2);

@@ -31,6 +31,7 @@ impl Call<'_> {
         let inputs = self.grant.inputs.iter().map(|input| describe_input(&input.path)).collect::<Result<Vec<_>>>()?;
         let records = outputs.iter().map(|output| self.record(&inputs, output, control)).collect::<Result<Vec<_>>>()?;
         versions.require_unchanged()?;
+        outputs.iter().try_for_each(|output| spare_inputs(output, versions))?;
         outputs.iter().try_for_each(|output| output.delivery.check(&output.target))?;
 
         control.check()?;
@@ -85,5 +86,18 @@ impl Call<'_> {
             libraries: self.libraries,
         };
         serde_json::to_value(&record).map_err(Error::internal)
+    }
+}
+
+/// An output may replace an input that it is named as, but no sidecar of another.
+fn spare_inputs(output: &Staged, versions: &Versions) -> Result<()> {
+    let target = &output.target;
+    let names = if versions.covers(target) { Vec::new() } else { output.stage.files().list().unwrap_or_default() };
+    match names.iter().map(|name| target.sibling(name)).find(|file| versions.covers(file)) {
+        Some(file) => Err(Error::new(
+            "output_exists",
+            format!("{target} comes with a file {file}, which is part of an input. Choose another output name."),
+        )),
+        None => Ok(()),
     }
 }

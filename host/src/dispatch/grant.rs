@@ -74,6 +74,10 @@ impl Versions {
         Self(files.map(|file| (file.clone(), file.stamp())).collect())
     }
 
+    pub fn covers(&self, path: &CheckedPath) -> bool {
+        self.0.iter().any(|(file, _)| file == path)
+    }
+
     pub fn require_unchanged(&self) -> Result<()> {
         match self.0.iter().find(|(file, stamp)| file.stamp() != *stamp) {
             Some((file, _)) => Err(Error::new(

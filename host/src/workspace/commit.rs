@@ -32,7 +32,7 @@ impl Delivery {
         let exists = |message| Err(Error::new("output_exists", message));
         if let Some(rival) = sidecars::rival(target) {
             return exists(format!(
-                "{target} would share its .prj or .hdr file with {rival}. Choose another output name."
+                "{target} would share its .prj, .hdr or .wld file with {rival}. Choose another output name."
             ));
         }
         if sidecars::live_log(target).is_some() || sidecars::is_locked_elsewhere(target) {

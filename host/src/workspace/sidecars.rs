@@ -12,9 +12,10 @@ fn companions(extension: &str) -> &'static [&'static str] {
     match extension {
         "shp" => &["shx", "dbf", "prj", "cpg", "qix", "sbn", "sbx", "qpj", "shp.xml"],
         "tif" | "tiff" => &["tfw", "tifw"],
-        "png" => &["pgw", "pngw"],
-        "jpg" | "jpeg" => &["jgw", "jpgw"],
-        "bmp" => &["bpw"],
+        "png" => &["pgw", "pngw", "wld"],
+        "jpg" | "jpeg" => &["jgw", "jpgw", "wld"],
+        "bmp" => &["bpw", "wld"],
+        "gif" => &["gfw", "wld"],
         "dat" | "bsq" | "envi" => &["hdr"],
         "bil" => &["hdr", "prj", "stx", "clr"],
         "csv" => &["csvt"],
@@ -64,13 +65,24 @@ pub fn existing(main: &CheckedPath) -> Vec<CheckedPath> {
 
 /// Another dataset that shares a sidecar's name with `main`, as `a.shp` and `a.asc` share `a.prj`.
 pub fn rival(main: &CheckedPath) -> Option<CheckedPath> {
-    const WITH_PRJ: &[&str] = &["shp", "asc", "bil", "bip", "bsq", "flt", "sdat"];
-    const WITH_HEADER: &[&str] = &["bil", "bip", "bsq", "flt", "dat", "envi"];
-    let own = main.extension();
-    let families = [WITH_PRJ, WITH_HEADER].into_iter().filter(|family| family.contains(&own.as_str()));
-    let others =
-        families.flatten().filter(|other| **other != own).flat_map(|other| [other.to_string(), other.to_uppercase()]);
-    others.map(|other| main.sibling(&format!("{}.{other}", main.stem()))).find(CheckedPath::exists)
+    const OWNERS: &[(&str, &[&str])] = &[
+        ("prj", &["shp", "asc", "bil", "bip", "bsq", "flt", "sdat"]),
+        ("hdr", &["bil", "bip", "bsq", "flt", "dat", "envi", "img", "raw", "bin", ""]),
+        ("wld", &["png", "jpg", "jpeg", "bmp", "gif", "tif", "tiff", "jp2"]),
+    ];
+    let (own, stem) = (main.extension(), main.stem());
+    let file = |extension: &str| {
+        let names = [extension.to_owned(), extension.to_uppercase()].map(|extension| format!("{stem}.{extension}"));
+        names
+            .iter()
+            .map(|name| main.sibling(name.trim_end_matches('.')))
+            .find(|path| path.metadata().is_ok_and(|found| found.is_file()))
+    };
+    // A new .prj would give a CRS to a dataset that has none, while the other two matter only where they exist.
+    let shared = OWNERS
+        .iter()
+        .filter(|(sidecar, _)| companions(&own).contains(sidecar) && (*sidecar == "prj" || file(sidecar).is_some()));
+    shared.flat_map(|(_, owners)| owners.iter()).filter(|other| **other != own).find_map(|other| file(other))
 }
 
 /// The log of a GeoPackage that another program has open, with changes that are not settled in the main file yet.

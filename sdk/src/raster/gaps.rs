@@ -112,7 +112,9 @@ impl Gaps {
                 [f64::NAN; 2],
             ),
         };
-        let needs_one = has_hidden && (!self.has_alpha || declared.iter().any(Option::is_some));
+        // GDAL honours an alpha band of no other type.
+        let alpha_counts = self.has_alpha && ["uint8", "uint16"].contains(&dtype);
+        let needs_one = has_hidden && (!alpha_counts || declared.iter().any(Option::is_some));
         self.nodata = own
             .into_iter()
             .chain(spare.into_iter().filter(|_| needs_one))

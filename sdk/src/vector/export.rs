@@ -10,6 +10,8 @@ const WIDENED: &str = "geometry_type_widened";
 /// One output layer with the fields of an input layer.
 pub struct Export {
     pub layout: VectorLayout,
+    /// Whether single geometries among multi ones become multi too. If not, the layer is declared to hold any type.
+    pub may_promote: bool,
     /// Of the geometries that are handed over.
     crs: Option<Crs>,
     /// The CRS that they are moved to, where the format cannot record theirs.
@@ -39,6 +41,7 @@ impl Export {
         crs.iter().for_each(|crs| layout.set_crs(crs));
         Self {
             layout,
+            may_promote: true,
             crs,
             fallback: None,
             types: like.geometry_type().map(|code| [code; 2]),
@@ -204,7 +207,9 @@ impl Sink<'_> {
     }
 
     fn fit(&mut self, geometries: Geometries) -> Result<Geometries> {
-        let Export { layout, types: Some([_, declared]), .. } = &mut *self.export else { return Ok(geometries) };
+        let Export { layout, may_promote, types: Some([_, declared]), .. } = &mut *self.export else {
+            return Ok(geometries);
+        };
         let mut misfits = geometries.type_codes();
         misfits.sort_unstable();
         misfits.dedup();
@@ -217,7 +222,9 @@ impl Sink<'_> {
                     layout.set_geometry_type(*wider);
                     layout.takes(*code) || (is_single(*code) && layout.takes(code + 3))
                 };
-                let wider = wider_types(*declared, *code).filter(|wider| wider != declared).find(takes_it);
+                let wider = wider_types(*declared, *code)
+                    .filter(|wider| wider != declared && (*may_promote || wider.is_multiple_of(1000)))
+                    .find(takes_it);
                 *declared = wider.unwrap_or(0);
                 layout.set_geometry_type(*declared);
                 layout.check()?;

@@ -63,6 +63,29 @@ impl Layer {
         self.geometry_type().map(|_| self).ok_or(refusal)
     }
 
+    /// The extent in its header or, if it must be exact, that of its features.
+    pub fn extent_if(&self, is_exact: bool) -> Result<Option<Bounds>> {
+        let mut census = Census::default();
+        if !is_exact {
+            return self.extent();
+        }
+        self.for_each_batch(|batch| {
+            census.add(&batch.geometries());
+            Ok(())
+        })?;
+        Ok(census.bounds)
+    }
+
+    /// Lets a large layer's index skip what lies outside. A small one is read whole: GDAL's filter would also
+    /// skip features without geometry, and may misjudge an invalid one.
+    pub fn narrow_if_large(&self, bounds: Option<Bounds>) -> Result<()> {
+        const INDEXED_FROM: u64 = 100_000;
+        if let (Some(bounds), INDEXED_FROM..) = (bounds, self.feature_count()?) {
+            self.narrow(bounds);
+        }
+        Ok(())
+    }
+
     /// Gives `visit` every batch from the start, and reports progress through the current step.
     pub fn for_each_batch(&self, mut visit: impl FnMut(Batch) -> Result<()>) -> Result<()> {
         self.rewind();

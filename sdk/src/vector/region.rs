@@ -48,25 +48,43 @@ impl Geometries {
     }
 
     /// Valid shapes in `target`, whose edges follow the lines that were straight in `source`.
-    /// Only the part near `extent`, which is in `target`, is sure to be kept: a projection cannot show the whole world.
-    pub fn brought_into(self, source: &Crs, target: &Crs, extent: Option<Bounds>) -> Result<Self> {
+    /// Only the part near the data is sure to be kept, since a projection cannot show the whole world. Before any is left out,
+    /// `extent` is asked again with `true`, for one that does not come from a header.
+    pub fn brought_into(
+        self,
+        source: &Crs,
+        target: &Crs,
+        extent: impl Fn(bool) -> Result<Option<Bounds>>,
+    ) -> Result<Self> {
         if source.text() == target.text() {
             return Ok(self);
         }
         let base = source.geographic()?;
-        let window = extent
-            .filter(|_| !target.is_geographic() && base.full_turn() == 360.0)
-            .map(|extent| surroundings(&extent, target, &base));
-        let (near, crs) = match window.transpose()?.flatten() {
-            Some(window) => {
+        let window = |is_exact| match !target.is_geographic() && base.full_turn() == 360.0 {
+            true => extent(is_exact)?.map_or(Ok(None), |extent| surroundings(&extent, target, &base)),
+            false => Ok(None),
+        };
+        let (near, crs) = match window(false)? {
+            Some(stated) => {
                 let places = if source.is_geographic() { self } else { self.moved(source, &base)? };
-                let window = Self::rectangle(&window)?.with_turns(Some(360.0), places.extent())?;
-                (places.clip(&Region::of(&window)?)?, &base)
+                let is_inside = places.extent().is_none_or(|own| own.union(stated).to_array() == stated.to_array());
+                let window = if is_inside { stated } else { window(true)?.unwrap_or(stated) };
+                (
+                    places.clip(&Region::of(&Self::rectangle(&window)?.with_turns(Some(360.0), places.extent())?)?)?,
+                    &base,
+                )
             }
             None => (self, source),
         };
-        warn_of_unknown_shift(crs, target, &near)?;
-        near.moved(crs, target)
+        let moved = near.moved(crs, target)?;
+        // The shift matters where the shapes meet the data, and they may reach far beyond it.
+        let shared =
+            moved.extent().map(|own| Ok::<_, Error>(extent(false)?.and_then(|data| own.overlap(data)).unwrap_or(own)));
+        if let Some(shared) = shared.transpose()? {
+            let centre = Bounds::of([shared.lattice(2)[4]]).unwrap_or(shared);
+            warn_of_unknown_shift(crs, target, &Self::rectangle(&centre)?.transform(&target.transformer_to(crs)?)?)?;
+        }
+        Ok(moved)
     }
 
     fn moved(self, source: &Crs, target: &Crs) -> Result<Self> {
@@ -78,7 +96,7 @@ impl Geometries {
             return Err(Error::new(
                 "no_transformation",
                 format!(
-                    "The shape crosses the edge of the map in {}. Give it in that CRS, in one part for each side.",
+                    "The shape crosses the edge of the map in {}, or holds a pole. Give it in that CRS.",
                     target.label()
                 ),
             ));

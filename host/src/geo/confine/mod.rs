@@ -67,6 +67,8 @@ const DRIVERS: &[&str] = &[
 const DRIVERS_NEEDING_LANDLOCK: &[&str] = &["HDF4", "HDF4Image", "HDF5", "HDF5Image", "SQLite"];
 
 const OPTIONS: &[(&str, &str)] = &[
+    // A COG's overviews pass through a temporary file, which is not worth compressing.
+    ("COG_TMP_COMPRESSION", "NONE"),
     ("GDAL_VRT_ENABLE_PYTHON", "NO"),
     ("GDAL_TIFF_INTERNAL_MASK", "YES"),
     // Otherwise a truncated JPEG reads as grey.

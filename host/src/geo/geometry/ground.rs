@@ -46,6 +46,11 @@ impl Scale {
         [from[0] + (east - xy * north / yy) / xx, from[1] + north / yy]
     }
 
+    /// Whether this has all but lost its width beside `other`, as at a pole in longitudes and latitudes.
+    pub fn is_pinched_beside(self, other: Self) -> bool {
+        self.0[0] * 10.0 < other.0[0]
+    }
+
     /// By what share of its length the two can disagree about a step, roughly.
     pub fn difference(self, other: Self) -> f64 {
         (0..3).map(|index| (self.0[index] - other.0[index]).abs()).fold(0.0, f64::max) / self.0[0].min(self.0[2])

@@ -110,8 +110,8 @@ impl Geometries {
             Some(_) => transformer.with_handle(|transformation| {
                 let mut status = OGRErr::OGRERR_NONE;
                 // SAFETY: the copy is ours alone, and the transformation is lent to this thread.
-                let moved =
-                    geometry.changed(|copy| status = unsafe { gdal_sys::OGR_G_Transform(copy, transformation) });
+                let shift = |copy| status = unsafe { gdal_sys::OGR_G_Transform(copy, transformation) };
+                let moved = geometry.changed(shift);
                 (status == OGRErr::OGRERR_NONE).then(|| Arc::new(moved))
             }),
         };

@@ -2,8 +2,9 @@
 
 use gdal::{Dataset, GdalOpenFlags};
 
+use super::cache_room::CacheRoom;
 use super::format::Options;
-use super::{Band, Layout, description, utilities};
+use super::{Band, Grid, Layout, description, utilities};
 use crate::geo::{Staged, open};
 use crate::protocol::{Control, Error, Limits, Result};
 use crate::workspace::{CheckedPath, Stage};
@@ -85,8 +86,14 @@ impl Job<'_> {
 
     pub fn copy_out(&self, view: &Dataset) -> Result<()> {
         let (target, options) = (self.staged.main_file(), self.options()?);
+        let Grid { width, height, .. } = self.layout.grid;
+        let bytes =
+            u64::from(width) * u64::from(height) * u64::from(self.layout.band_count) * self.layout.cell_type()?.bytes;
+        // The COG driver reads its source once for the overviews, and again for the file.
+        let _room = (self.staged.driver == "COG").then(|| CacheRoom::for_bytes(bytes));
         if self.staged.driver != "COG" || self.halvings().is_some() {
-            return self.copy(view, self.staged.driver, &target, &options);
+            self.copy(view, self.staged.driver, &target, &options)?;
+            return if self.layout.format()?.is_tiff() { Ok(()) } else { self.read_back(view) };
         }
         // The COG driver only halves by itself, but takes any overviews that its source has.
         let draft = self.staged.stage.work().child("overviews.tif");

@@ -10,6 +10,9 @@ use super::Layout;
 use crate::geo::ffi;
 use crate::protocol::Control;
 
+/// NetCDF's account of the stored values, which does not hold once they are stretched.
+const PACKING_TAGS: &[&str] = &["scale_factor", "add_offset", "valid_range", "valid_min", "valid_max"];
+
 /// Gives `target` all that the layout says but its nodata value, in place of what it said before.
 pub fn apply(layout: &Layout, target: &mut Dataset, source: Option<&Dataset>, control: &Control) -> Option<()> {
     if let (Some(source), Some((_, bands))) = (source, &layout.described_like) {
@@ -18,6 +21,12 @@ pub fn apply(layout: &Layout, target: &mut Dataset, source: Option<&Dataset>, co
     for (index, (scale, offset)) in &layout.scaling {
         let mut band = target.rasterband(*index as usize).ok()?;
         band.set_scale(*scale).and_then(|()| band.set_offset(*offset)).ok()?;
+        // SAFETY: the band is live.
+        unsafe { copy_tags(&band, band.c_rasterband(), PACKING_TAGS) };
+    }
+    if !layout.scaling.is_empty() {
+        // SAFETY: the dataset is open.
+        unsafe { copy_tags(&*target, target.c_dataset(), PACKING_TAGS) };
     }
     layout.tags.iter().try_for_each(|(name, value)| target.set_metadata_item(name, value, "")).ok()?;
     let crs = layout.crs.as_ref().map(|crs| crs.spatial_ref()).transpose().ok()?;
@@ -43,13 +52,13 @@ pub fn apply(layout: &Layout, target: &mut Dataset, source: Option<&Dataset>, co
 /// The target's first bands become like these of the source.
 pub fn copy(source: &Dataset, bands: &[u32], target: &mut Dataset, control: &Control) {
     // SAFETY: the dataset is open.
-    unsafe { copy_tags(source, target.c_dataset()) };
+    unsafe { copy_tags(source, target.c_dataset(), &[]) };
     for (index, from) in (1..).zip(bands) {
         let (Ok(from), Ok(to)) = (source.rasterband(*from as usize), target.rasterband(index)) else { continue };
 
         // SAFETY: both bands are live.
         let ((), complaints) = ffi::listen(|| unsafe {
-            copy_tags(&from, to.c_rasterband());
+            copy_tags(&from, to.c_rasterband(), &[]);
             copy_band(from.c_rasterband(), to.c_rasterband())
         });
         if !complaints.failures.is_empty() {
@@ -65,9 +74,11 @@ pub fn copy(source: &Dataset, bands: &[u32], target: &mut Dataset, control: &Con
 ///
 /// # Safety
 /// `to` is a live dataset or band.
-unsafe fn copy_tags(from: &impl Metadata, to: GDALMajorObjectH) {
+unsafe fn copy_tags(from: &impl Metadata, to: GDALMajorObjectH, also_stale: &[&str]) {
     let is_stale = |name: &str| {
-        name.starts_with("STATISTICS_") || ["_FillValue", "missing_value", "NODATA_VALUES"].contains(&name)
+        name.starts_with("STATISTICS_")
+            || also_stale.iter().any(|stale| name.rsplit('#').next() == Some(stale))
+            || ["_FillValue", "missing_value", "NODATA_VALUES"].contains(&name)
     };
     let Ok(tags) = ffi::c_list(
         ffi::metadata(from, "")

@@ -152,7 +152,7 @@ pub const FORMATS: &[Format] = &[
         dtypes: &["uint8"],
         band_counts: &[1, 3],
         options: &["WORLDFILE"],
-        defaults: &[("WORLDFILE", "YES")],
+
         ..PLAIN
     },
     Format {

@@ -110,6 +110,15 @@ impl Layout {
         self.check_size(dtype, limits)?;
         self.check_options(format)?;
         self.check_bands(format)?;
+        if self.is_unplaced && ["AAIGrid", "netCDF"].contains(&format.driver) {
+            return Err(Error::new(
+                "unsupported_format",
+                format!(
+                    "{}: {} would turn a raster without a geotransform upside down. Write a .tif, or use raster_reproject first if it has control points.",
+                    self.destination.path, format.driver
+                ),
+            ));
+        }
         if let Some(nodata) = self.nodata.filter(|nodata| !dtype.can_hold(*nodata)) {
             return Err(Error::invalid_argument(format!(
                 "The nodata value {nodata} does not fit the type {}. Choose one that does.",
@@ -233,8 +242,22 @@ impl Layout {
                 return refused(format!(
                     "is not allowed for {}. The allowed options are: {}",
                     format.driver,
-                    format.options.join(", ")
+                    if format.options.is_empty() { "none".to_owned() } else { format.options.join(", ") }
                 ));
+            }
+            if name == "NBITS" && !self.dtype.starts_with('u') {
+                return refused(format!("would change values of {}. Use it with an unsigned dtype", self.dtype));
+            }
+            // GDAL turns the others into RGB as it reads them.
+            if name == "PHOTOMETRIC"
+                && !["MINISBLACK", "MINISWHITE", "PALETTE", "RGB", "YCBCR"].contains(&value.as_str())
+            {
+                return refused(
+                    "would change the values. Use MINISBLACK, MINISWHITE, PALETTE, RGB or YCBCR".to_owned(),
+                );
+            }
+            if name == "NBITS" && !self.dtype.starts_with("uint") {
+                return refused("suits only unsigned integers. Choose a dtype instead".to_owned());
             }
             if !value.chars().all(|c| c.is_ascii_alphanumeric() || "_.-".contains(c)) {
                 return refused("must be a plain word or number".to_owned());

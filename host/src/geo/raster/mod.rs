@@ -1,6 +1,7 @@
 //! Rasters: what a file holds, its cells, and new files.
 
 mod band;
+mod cache_room;
 mod cog;
 mod copy;
 mod description;
@@ -8,6 +9,7 @@ mod dtype;
 mod format;
 mod layout;
 mod placement;
+mod read_back;
 mod scan;
 mod tile;
 mod utilities;

@@ -3,7 +3,10 @@
 use chrono::{NaiveDate, NaiveTime};
 
 /// What people and programs put in a column of numbers or dates where there is none. In lower case.
-const MISSING: &[&str] = &["na", "n/a", "#n/a", "n.a.", "nan", "null", "none", "-", "--", "–", "—", "\\n"];
+const MISSING: &[&str] = &[
+    "na", "n/a", "#n/a", "n.a.", "nan", "null", "none", "-", "--", "–", "—", "\\n", "#div/0!", "#value!", "#ref!",
+    "#name?", "#num!", "#null!",
+];
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Cell {
@@ -70,7 +73,8 @@ impl Cell {
                 Some(Typed::Integer(*number as i64))
             }
             Self::Number(number) => Some(Typed::Real(*number)),
-            Self::Text(text) => parse_number(text.trim(), mark),
+            Self::Text(text) if text.is_ascii() => parse_number(text.trim(), mark),
+            Self::Text(text) => parse_number(&text.trim().chars().map(narrow).collect::<String>(), mark),
         }
     }
 
@@ -99,6 +103,11 @@ impl Cell {
             None => is_time(&text).then_some("time"),
         }
     }
+}
+
+/// East Asian input methods type ASCII's characters in a wide form.
+fn narrow(letter: char) -> char {
+    if ('！'..='～').contains(&letter) { char::from((letter as u32 - 0xfee0) as u8) } else { letter }
 }
 
 fn parse_number(text: &str, mark: Mark) -> Option<Typed> {
@@ -152,6 +161,7 @@ mod tests {
         let both = |text| [Mark::Dot, Mark::Comma].map(|mark| Cell::of(text).number(mark));
         assert_eq!(both("1,234"), [Some(Integer(1234)), Some(Real(1.234))]);
         assert_eq!(both("−1.234,5"), [None, Some(Real(-1234.5))]);
+        assert_eq!(both("８７．８８"), [Some(Real(87.88)), None]);
         assert_eq!(both("0.125"), [Some(Real(0.125)), None]);
         assert_eq!(both("1'234.5"), [Some(Real(1234.5)), None]);
         assert_eq!(both(" 1.5E-3 "), [Some(Real(0.0015)), None]);

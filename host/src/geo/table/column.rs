@@ -15,6 +15,8 @@ pub struct Column {
     pub is_ambiguous: bool,
     /// Its first cell that is not blank.
     pub example: String,
+    /// How many cells are neither blank nor a word for that.
+    pub value_count: u64,
     mark: Mark,
     keeps_padding: bool,
 }
@@ -50,6 +52,9 @@ pub struct Evidence {
     /// A cell that is a different number under each mark.
     two_ways: Option<String>,
     number_count: u64,
+    has_number_cells: bool,
+    /// As 1.10 does, which is not 1.1 if it is a version.
+    has_trailing_zeros: bool,
     /// A cell that is no number under any mark, and how many there are.
     others: (String, u64),
 }
@@ -100,6 +105,9 @@ impl Evidence {
             _ => {}
         }
         self.number_count += 1;
+        self.has_number_cells |= matches!(cell, Cell::Number(_));
+        self.has_trailing_zeros |=
+            matches!((cell, &readings[0]), (Cell::Text(text), Some(Typed::Real(_))) if text.ends_with('0'));
     }
 
     /// The only mark under which every cell is a number. A longitude or latitude has no thousands.
@@ -111,6 +119,11 @@ impl Evidence {
             ([false, false], Some(text)) if is_angle => Some(if text.contains(',') { Mark::Comma } else { Mark::Dot }),
             _ => None,
         }
+    }
+
+    /// In a workbook, cells that were typed as text and would not read the same as numbers are meant as text.
+    pub fn is_text_by_intent(&self, name: &str) -> bool {
+        self.has_trailing_zeros && !self.has_number_cells && role_of(name).is_none()
     }
 
     /// `usual` is the mark that the caller or the other columns give; `declared` is the type in a `.csvt` file.
@@ -130,6 +143,7 @@ impl Evidence {
             None => "blank",
             _ if !self.is_not_boolean => "bool",
             Some("text") if numbers.fails || mark.is_none() => "text",
+            Some("text") if numbers.has_fractions && numbers.largest > 1 << 53 => "text",
             Some("text") if numbers.has_fractions => "float64",
             Some("text") if numbers.largest > i32::MAX as u64 => "int64",
             Some("text") => "int32",
@@ -168,7 +182,18 @@ impl Evidence {
         } else if dtype == "text" && declared.is_empty() && self.number_count > 0 && self.others.1 == 0 {
             note(
                 "mixed_column",
-                format!("{name} holds numbers with both decimal commas and dots, so the column is text."),
+                format!(
+                    "{name} holds numbers with both decimal marks, or with fractions beside very long integers, so the column is text."
+                ),
+            );
+        } else if let ("text", "", Some(date)) =
+            (dtype, declared, self.example.as_ref().filter(|text| is_local_date(text)))
+        {
+            note(
+                "dates_as_text",
+                format!(
+                    "{name} holds dates such as {date}, which could begin with the day or the month, so the column is text. Save them as 2024-01-31."
+                ),
             );
         } else if let (true, (word, count @ 1..)) = (dtype != "text", &self.missing) {
             note("missing_values", format!("{count} cell(s) of {name} such as {word:?} were read as null."));
@@ -182,10 +207,17 @@ impl Evidence {
             declared_role: declared_role.map(|(_, role)| role),
             is_ambiguous,
             example: self.example.unwrap_or_default(),
+            value_count: self.number_count + self.others.1,
             mark: mark.unwrap_or(Mark::Dot),
             keeps_padding: !declared.is_empty(),
         }
     }
+}
+
+fn is_local_date(text: &str) -> bool {
+    let lengths =
+        text.split(['/', '.', '-']).map(|part| part.bytes().all(|c| c.is_ascii_digit()).then_some(part.len()));
+    matches!(lengths.collect::<Vec<_>>()[..], [Some(1 | 2), Some(1 | 2), Some(4)])
 }
 
 fn declared_type(declared: &str) -> Option<&'static str> {

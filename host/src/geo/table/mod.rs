@@ -5,13 +5,14 @@
 
 mod cell;
 mod column;
+mod quotes;
 mod roles;
 mod sheet;
 mod text;
 mod workbook;
 
 pub use cell::{Mark, Typed};
-pub use roles::{Role, role_of};
+pub use roles::{Role, holds_minutes, role_of};
 pub use sheet::{Rows, Sheet};
 
 use std::sync::{Arc, LazyLock};

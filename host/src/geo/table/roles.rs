@@ -43,6 +43,10 @@ pub fn role_of(name: &str) -> Option<(Role, usize)> {
     let lower = name.to_lowercase();
     let all: Vec<&str> = lower.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).collect();
     let words: Vec<&str> = all.iter().copied().filter(|word| !FILLERS.contains(word)).collect();
+    // Degrees west or south are counted the other way, and minutes are only a part of the angle.
+    if words.iter().any(|word| ["w", "west", "s", "south"].contains(word) || is_fraction_word(word)) {
+        return None;
+    }
     NAMES.iter().find_map(|(role, names)| {
         let rank = names.iter().position(|name| words.contains(name))?;
         match (words.len(), role) {
@@ -51,4 +55,15 @@ pub fn role_of(name: &str) -> Option<(Role, usize)> {
             _ => None,
         }
     })
+}
+
+/// Whether a column holds the minutes or seconds of a longitude or latitude.
+pub fn holds_minutes(name: &str) -> bool {
+    let lower = name.to_lowercase();
+    ["lat", "lon"].iter().any(|angle| lower.contains(angle))
+        && lower.split(|c: char| !c.is_alphanumeric()).any(is_fraction_word)
+}
+
+fn is_fraction_word(word: &str) -> bool {
+    ["min", "minutes", "sec", "seconds"].contains(&word)
 }

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use super::cell::{Cell, Mark, Typed};
 use super::column::{Column, Evidence};
-use super::{Origin, Record, Records, malformed, role_of};
+use super::{Origin, Record, Records, Role, malformed, role_of};
 use crate::protocol::{Result, Warning, clip};
 use crate::workspace::CheckedPath;
 
@@ -49,6 +49,15 @@ impl Sheet {
                 format!("{position} row(s) above the header were left out, beginning with {}.", quote(&opening[0].1)),
             );
         }
+        if let [(at, units), (_, first), ..] = &opening[position + 1..]
+            && is_row_of_units(units, first)
+        {
+            sheet.start = at + 1;
+            sheet.note(
+                "rows_skipped",
+                format!("The row below the header, {}, was left out as a row of units.", quote(units)),
+            );
+        }
         let evidence = sheet.weigh_rows()?;
         sheet.name_columns(evidence, decimal);
         Ok(Some(sheet))
@@ -85,6 +94,10 @@ impl Sheet {
         let (mut evidence, mut short_rows) = (vec![Evidence::default(); width], 0);
         // Rows that are notes if nothing but such rows follows them.
         let (mut held, mut after_gap) = (Vec::<Record>::new(), false);
+        let mut sums: Vec<_> = (0..width)
+            .filter(|index| role_of(&self.header[*index].text()).is_some())
+            .map(|index| (index, 0.0))
+            .collect();
         for record in self.body()? {
             let record = record?;
             if extent(&record) == 0 {
@@ -99,7 +112,8 @@ impl Sheet {
                 .iter()
                 .find(|cell| !cell.is_blank())
                 .is_some_and(|cell| TOTALS.contains(&cell.text().to_lowercase().trim_end_matches(':')));
-            let is_note = is_lone || (is_total && self.row_count > 0 && record.iter().any(Cell::is_blank));
+            let is_note = is_lone || (is_total && self.row_count > 0 && self.lacks_a_place(&record, &sums));
+            sums.iter_mut().for_each(|(index, sum)| *sum += amount(&record, *index).unwrap_or(0.0));
             self.check_shape(&record, self.row_count + held.len() as u64 + 1)?;
             held.push(record);
             if is_note && held.len() <= MAX_FOOTNOTES {
@@ -129,6 +143,19 @@ impl Sheet {
         Ok(evidence)
     }
 
+    /// A row with coordinates is a feature, even one called Total, unless they are the `sums` of their columns.
+    /// Without such columns, any blank will do.
+    fn lacks_a_place(&self, record: &Record, sums: &[(usize, f64)]) -> bool {
+        let is_blank = |index: usize| record.get(index).is_none_or(Cell::is_blank);
+        let is_sum = |index, sum: f64| {
+            self.row_count > 1 && amount(record, index).is_some_and(|total| (total - sum).abs() < 0.01)
+        };
+        match sums {
+            [] => (0..extent(&self.header)).any(is_blank),
+            _ => sums.iter().all(|(index, sum)| is_blank(*index) || is_sum(*index, *sum)),
+        }
+    }
+
     fn check_shape(&self, record: &Record, row: u64) -> Result<()> {
         let (filled, named) = (extent(record), self.header.len());
         let fault = match self.origin.delimiter {
@@ -140,15 +167,6 @@ impl Sheet {
                 quote(record),
                 char::from(delimiter)
             ),
-            Some(_)
-                if record.len() < extent(&self.header)
-                    && record.last().is_some_and(|cell| cell.text().contains('\n')) =>
-            {
-                format!(
-                    "data row {row}, {}, opens a quote that swallows the rows after it. Close the quote",
-                    quote(record)
-                )
-            }
             _ => return Ok(()),
         };
         Err(malformed(&self.path, &fault))
@@ -180,7 +198,8 @@ impl Sheet {
             if name != wanted {
                 self.note("field_renamed", format!("Two columns are called {wanted}, so the later is {name}."));
             }
-            let declared = declared.get(index).map_or("", String::as_str);
+            let is_text = self.origin.delimiter.is_none() && evidence.is_text_by_intent(&name);
+            let declared = declared.get(index).map_or(if is_text { "string" } else { "" }, String::as_str);
             self.columns.push(evidence.conclude(name, usual, dots_are_decimal, declared, &mut self.origin.notes));
         }
     }
@@ -216,23 +235,55 @@ fn extent(record: &Record) -> usize {
     record.iter().rposition(|cell| !cell.is_blank()).map_or(0, |last| last + 1)
 }
 
-/// The first row that names two coordinates, or else the first that reaches as far as most rows do.
+/// The first row that names longitude and latitude, or else the first that reaches as far as most rows do.
 fn find_header(opening: &[(usize, Record)]) -> Option<usize> {
     let mut counts = HashMap::new();
     opening.iter().for_each(|(_, record)| *counts.entry(extent(record)).or_insert(0) += 1);
     let (usual, _) = counts.into_iter().max_by_key(|(extent, count)| (*extent > 1, *count, *extent))?;
     let filled = |record: &Record| record.iter().filter(|cell| !cell.is_blank()).count();
-    let names_coordinates = |record: &Record| {
-        record.iter().filter(|cell| role_of(&cell.text()).is_some_and(|(_, rank)| rank < 100)).count() > 1
+    let names = |record: &Record, role| {
+        record.iter().any(|cell| role_of(&cell.text()).is_some_and(|(found, rank)| found == role && rank < 100))
     };
+    let names_coordinates = |record: &Record| names(record, Role::Longitude) && names(record, Role::Latitude);
     let is_full = |record: &Record| {
         filled(record) >= usual.min(2)
             && (extent(record) >= usual || (record.len() >= usual && filled(record) * 3 > usual * 2))
     };
     let find = |test: &dyn Fn(&Record) -> bool| opening.iter().position(|(_, record)| test(record));
-    find(&names_coordinates).or_else(|| find(&is_full)).or(Some(0))
+    let found = find(&names_coordinates).or_else(|| find(&is_full)).unwrap_or(0);
+    // Then it is the header that is too short, and no title.
+    let is_data = found > 0
+        && filled(&opening[found - 1].1) > 2
+        && opening[found].1.iter().any(|cell| cell.number(Mark::Dot).is_some());
+    Some(found - usize::from(is_data))
+}
+
+/// No cell has a digit of its own, and at least two stand above numbers.
+fn is_row_of_units(row: &Record, below: &Record) -> bool {
+    let is_number = |cell: &Cell| cell.number(Mark::Dot).or(cell.number(Mark::Comma)).is_some();
+    let is_bracketed = |cell: &Cell| cell.text().starts_with(['(', '[']);
+    let above_numbers = || {
+        row.iter()
+            .zip(below)
+            .filter(|(_, below)| is_number(below))
+            .map(|(cell, _)| cell)
+            .filter(|cell| !cell.is_blank())
+    };
+    let units = above_numbers()
+        .filter(|cell| !cell.is_missing() && !cell.text().starts_with(|c: char| c.is_ascii_digit() || c == '-'));
+    let is_all_dashes = row.iter().all(|cell| cell.is_blank() || cell.text() == "-");
+    !row.iter().any(is_number) && (units.count() >= 2 || above_numbers().any(is_bracketed) || is_all_dashes)
 }
 
 fn quote(record: &Record) -> String {
     format!("{:?}", clip(&record[..extent(record)].iter().map(Cell::text).collect::<Vec<_>>().join(" | "), 80))
+}
+
+fn amount(record: &Record, index: usize) -> Option<f64> {
+    let cell = record.get(index)?;
+    match cell.number(Mark::Dot).or_else(|| cell.number(Mark::Comma))? {
+        Typed::Integer(whole) => Some(whole as f64),
+        Typed::Real(real) => Some(real),
+        _ => None,
+    }
 }

@@ -7,14 +7,13 @@ use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE, WINDOWS_1252};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
 use super::cell::Cell;
-use super::{Origin, Records, malformed};
+use super::{Origin, Records, malformed, quotes};
 use crate::protocol::{Error, Result, Warning, clip};
 use crate::workspace::CheckedPath;
 
 /// A comma comes last, since it also stands in numbers and sentences.
 const DELIMITERS: [u8; 4] = [b'\t', b';', b'|', b','];
 const OPENING_BYTES: u64 = 256 << 10;
-const MAX_RECORD_BYTES: usize = 256 << 20;
 
 fn encoding_named(label: &str) -> Option<&'static Encoding> {
     let label = label.to_lowercase().replace('_', "-").replace("latin-", "latin");
@@ -37,14 +36,19 @@ pub(super) fn read(path: &CheckedPath, stated: Option<&str>) -> Result<Origin> {
     };
     let delimiter = announced.unwrap_or_else(|| likeliest_delimiter(&opening));
 
+    let unclosed = decode(path, encoding).and_then(|text| quotes::first_unclosed(io::BufReader::new(text), delimiter));
+    if let Some(line) = unclosed.map_err(failed)? {
+        return Err(malformed(
+            path,
+            &format!("line {line} opens a quote that swallows the rows after it. Close the quote"),
+        ));
+    }
+
     let file = path.clone();
     let records = move || {
         let text = decode(&file, encoding).map_err(|cause| Error::io(&format!("read {file}"), &cause))?;
         let file = file.clone();
         let convert = move |record: csv::Result<csv::StringRecord>| match record {
-            Ok(record) if record.as_slice().len() > MAX_RECORD_BYTES => {
-                Err(malformed(&file, "one row takes over 256 MiB. Look for a quote that is not closed"))
-            }
             Ok(record) => Ok(record.iter().map(Cell::of).collect()),
             Err(cause) => Err(malformed(&file, &format!("{cause}. Copy or export it again"))),
         };

@@ -34,7 +34,9 @@ impl Batch {
             feature.id() >= 0 && !matches!((feature.id() as u64).checked_sub(row), Some(0 | 1))
         };
         Ok(Self {
-            has_own_ids: first_row.is_some_and(|first| (first..).zip(&features).any(is_own)),
+            has_own_ids: first_row
+                .filter(|_| !layer.ids_are_a_field)
+                .is_some_and(|first| (first..).zip(&features).any(is_own)),
             picked: (0..features.len() as u32).collect(),
             features: Arc::new(Mutex::new(features)),
             layer,

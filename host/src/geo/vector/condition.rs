@@ -9,10 +9,10 @@ use gdal_sys::{OGRErr, OGRLayerH};
 use super::Batch;
 use super::feature::Feature;
 use super::layer::Layer;
-use super::memory;
+use super::memory::{self, Field};
 use crate::geo::ffi;
 use crate::geo::table::Typed;
-use crate::protocol::{Error, Result, clip};
+use crate::protocol::{Control, Error, Result, clip};
 
 const MAX_BYTES: usize = 256 << 10;
 
@@ -24,6 +24,10 @@ pub struct Condition {
     /// The fields here that hold the feature's id.
     id_fields: std::ops::Range<i32>,
     needs_geometry: bool,
+    /// The source's fields that the condition names.
+    named: Vec<Field>,
+    /// It has a NOT, which in OGR SQL before GDAL 3.10 is true of a null.
+    negates: bool,
 }
 
 // SAFETY: the layer handle belongs to the dataset, which may move between threads, and moves with it.
@@ -52,6 +56,8 @@ impl Condition {
             .iter()
             .map(|field| (field.name.as_str(), field.dtype))
             .chain(ids.iter().map(|name| (name.as_str(), "int64")));
+        let has_times = named.iter().any(|field| field.dtype == "datetime");
+        let text = if has_times { with_times_in_utc(text) } else { text.to_owned() };
         let (trial, c_text) = (memory::add_layer(&dataset, fields)?, ffi::c_string(text)?);
         // SAFETY: the layer is live, and the text is a C string.
         let (status, complaints) =
@@ -73,11 +79,16 @@ impl Condition {
             map,
             id_fields: first_id..first_id + ids.len() as i32,
             needs_geometry: lower.contains("ogr_geom"),
+            named: named.into_iter().cloned().collect(),
+            negates: lower
+                .replace("is not null", "")
+                .split(|c: char| !c.is_alphanumeric() && c != '_')
+                .any(|word| word == "not"),
         })
     }
 
     /// The batch must be of the layer that this was made for.
-    pub fn keep_matching(&mut self, batch: &Batch) -> Result<Batch> {
+    pub fn keep_matching(&mut self, batch: &Batch, control: &Control) -> Result<Batch> {
         let matches = |(index, feature): &(u32, &Feature)| {
             // SAFETY: the layer, the features and the geometry are live, and the map is used only if it has an entry for every field.
             unsafe {
@@ -91,6 +102,14 @@ impl Condition {
                 self.id_fields.clone().for_each(|field| candidate.set(field, &Typed::Integer(feature.id())));
                 if let Some(geometry) = batch.geometries.0[*index as usize].as_ref().filter(|_| self.needs_geometry) {
                     gdal_sys::OGR_F_SetGeometry(candidate.0, geometry.handle());
+                }
+                // OGR SQL compares clock times, whatever their zones.
+                for (field, own) in (0..).zip(&self.named).filter(|(_, own)| own.dtype == "datetime") {
+                    if let Some(moment) =
+                        feature.value(own).as_str().and_then(|text| chrono::DateTime::parse_from_rfc3339(text).ok())
+                    {
+                        candidate.set(field, &Typed::Text(moment.to_utc().to_rfc3339()));
+                    }
                 }
                 candidate.set_id(0);
                 gdal_sys::OGR_L_SetFeature(self.trial, candidate.0);
@@ -109,6 +128,21 @@ impl Condition {
                 complaints.cause()
             )));
         }
-        batch.select(&kept)
+        let matching = batch.select(&kept)?;
+        for field in self.named.iter().filter(|_| self.negates) {
+            if matching.column(&field.name)?.iter().any(serde_json::Value::is_null) {
+                control.warn("nulls_selected", &format!("Rows where {0} is null were selected: in OGR SQL, NOT can be true of them. Add AND {0} IS NOT NULL to leave them out.", field.name));
+            }
+        }
+        Ok(matching)
     }
+}
+
+fn with_times_in_utc(condition: &str) -> String {
+    let in_utc = |piece: &str| {
+        let zoned =
+            chrono::DateTime::parse_from_rfc3339(piece).ok().filter(|time| time.offset().local_minus_utc() != 0);
+        zoned.map_or_else(|| piece.to_owned(), |time| time.to_utc().to_rfc3339())
+    };
+    condition.split('\'').map(in_utc).collect::<Vec<_>>().join("'")
 }

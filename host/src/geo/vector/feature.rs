@@ -75,10 +75,22 @@ impl Feature {
         unsafe { field.index < OGR_F_GetFieldCount(self.0) && OGR_F_IsFieldSetAndNotNull(self.0, field.index) != 0 }
     }
 
-    /// None for null.
+    /// None for null, and for a field of another type.
     pub fn text(&self, field: &Field) -> Option<&CStr> {
-        // SAFETY: the field is set, and GDAL keeps the string until the feature is next asked for one.
-        self.is_set(field).then(|| unsafe { CStr::from_ptr(OGR_F_GetFieldAsString(self.0, field.index)) })
+        // SAFETY: the field is a string and is set, so GDAL gives the feature's own, which lasts until the field is set again.
+        (field.dtype == "text" && self.is_set(field))
+            .then(|| unsafe { CStr::from_ptr(OGR_F_GetFieldAsString(self.0, field.index)) })
+    }
+
+    /// The bytes that its long values take, such as photographs.
+    pub fn attribute_bytes(&self, fields: &[Field]) -> usize {
+        let size = |field: &Field| {
+            let mut count = 0;
+            // SAFETY: the feature is live and the field is set.
+            unsafe { OGR_F_GetFieldAsBinary(self.0, field.index, &mut count) };
+            count as usize
+        };
+        fields.iter().filter(|field| ["binary", "text"].contains(&field.dtype) && self.is_set(field)).map(size).sum()
     }
 
     /// Dates and times are ISO 8601, bytes are hexadecimal, and a real that is not finite is text.
@@ -120,7 +132,7 @@ impl Feature {
     }
 
     fn moment(&self, field: &Field) -> String {
-        let ([mut year, mut month, mut day, mut hour, mut minute, mut zone], mut second) = ([0; 6], 0.0);
+        let ([mut year, mut month, mut day, mut hour, mut minute, mut zone], mut second) = ([0; 6], 0f32);
         // SAFETY: the feature is live, and each pointer is to a number of the type that GDAL fills in.
         unsafe {
             OGR_F_GetFieldAsDateTimeEx(
@@ -135,6 +147,8 @@ impl Feature {
                 &mut zone,
             )
         };
+        // A leap second aside, rounding must not make a 60th.
+        let second = if second < 60.0 { second.min(59.999) } else { second };
         let date = format!("{year:04}-{month:02}-{day:02}");
         let time = format!("{hour:02}:{minute:02}:{}", format!("{second:06.3}").trim_end_matches(".000"));
         // 0 and 1 are unknown and local; from there on, quarters of an hour about 100.

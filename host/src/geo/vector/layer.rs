@@ -25,13 +25,14 @@ pub struct Layer {
     pub(super) places: Option<Places>,
     /// The name of the column that holds the ids, in formats that have one.
     pub(super) id_column: Option<String>,
+    pub(super) ids_are_a_field: bool,
     pub(super) geometry_columns: i32,
     /// What was assumed or left out in reading it.
     pub notes: Vec<Warning>,
 }
 
 impl Layer {
-    pub(super) fn new(vector: Arc<Vector>, index: usize) -> Result<Arc<Self>> {
+    pub(super) fn new(vector: Arc<Vector>, index: usize) -> Result<Self> {
         let notes = vector.notes.clone();
         let mut layer = Self {
             vector,
@@ -40,6 +41,7 @@ impl Layer {
             geometry_type: None,
             places: None,
             id_column: None,
+            ids_are_a_field: false,
             geometry_columns: 0,
             notes,
         };
@@ -53,7 +55,11 @@ impl Layer {
                 geometry_columns,
             )
         })?;
-        (layer.fields, layer.id_column, layer.geometry_columns) = (fields, id_column, geometry_columns);
+        // GeoJSON takes a field called id for the key, although its values may repeat.
+        layer.ids_are_a_field =
+            fields.iter().any(|field| id_column.as_ref().is_some_and(|name| name.eq_ignore_ascii_case(&field.name)));
+        (layer.fields, layer.id_column, layer.geometry_columns) =
+            (fields, id_column.filter(|_| !layer.ids_are_a_field), geometry_columns);
         layer.geometry_type =
             (declared != OGRwkbGeometryType::wkbNone && layer.sheet().is_none()).then(|| iso_code(declared));
 
@@ -68,7 +74,7 @@ impl Layer {
             }
             None => {}
         }
-        Ok(Arc::new(layer))
+        Ok(layer)
     }
 
     /// The handle is live, and this thread's alone, for the length of `work`.

@@ -104,6 +104,7 @@ impl Vector {
                 ));
             }
             (None, 1) => 0,
+            (None, _) if let Some(only) = self.only_sheet_with_coordinates() => return Ok(Reader::new(only)),
             (None, count) => {
                 return Err(Error::new(
                     "layer_required",
@@ -118,6 +119,20 @@ impl Vector {
             })?,
         };
         Layer::new(self.clone(), index).map(Reader::new)
+    }
+
+    /// A workbook often has a sheet of notes beside its data.
+    fn only_sheet_with_coordinates(self: &Arc<Self>) -> Option<Layer> {
+        let sheets = (0..self.sheets.as_ref()?.len()).filter_map(|index| Layer::new(self.clone(), index).ok());
+        let mut spatial = sheets.filter(|sheet| sheet.geometry_type.is_some());
+        let mut only = spatial.next().filter(|_| spatial.next().is_none())?;
+        let message = format!(
+            "Of the sheets in {}, only {} has coordinates, so that was read. Pass layer for another.",
+            self.source.path,
+            only.name()
+        );
+        only.notes.push(Warning { code: "layer_chosen".to_owned(), message });
+        Some(only)
     }
 }
 

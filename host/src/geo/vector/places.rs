@@ -6,7 +6,7 @@ use super::feature::Feature;
 use super::layer::Layer;
 use super::memory::Field;
 use crate::geo::geometry::Geometry;
-use crate::geo::table::{Role, role_of};
+use crate::geo::table::{Role, holds_minutes, role_of};
 use crate::protocol::{Error, Result, Warning, clip};
 
 pub enum Places {
@@ -33,7 +33,7 @@ impl Places {
                     note(
                         "no_coordinates",
                         format!(
-                            "No one pair of columns in {} plainly holds coordinates, so it is a table without geometry. If two do, pass x_field and y_field.",
+                            "No one pair of columns in {} plainly holds coordinates, so it is a table without geometry. If two do, as decimals that grow east and north, pass x_field and y_field.",
                             layer.name()
                         ),
                     );
@@ -78,6 +78,12 @@ impl Places {
                 ),
             );
         }
+        let blanks = layer.sheet().and_then(|sheet| {
+            axes.iter().map(|axis| sheet.row_count - sheet.columns[axis.index as usize].value_count).max()
+        });
+        if let Some(count @ 1..) = blanks {
+            note("without_geometry", format!("At least {count} row(s) lack {x} or {y}, and so have no geometry."));
+        }
         Ok(Some(Self::Points { axes, assumes_wgs84 }))
     }
 
@@ -92,6 +98,11 @@ impl Places {
                 }
                 let (_, rank) = role_of(&field.name).filter(|(found, _)| *found == role)?;
                 let fits = match role {
+                    _ if column.name.to_lowercase().contains("deg")
+                        && columns.iter().any(|other| holds_minutes(&other.name)) =>
+                    {
+                        false
+                    }
                     Role::Wkt => Geometry::from_wkt(&column.example).is_ok(),
                     // A plain name is enough, so that a bad value in the column is reported.
                     Role::Longitude | Role::Latitude if rank < 100 => true,

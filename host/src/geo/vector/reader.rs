@@ -35,7 +35,8 @@ struct Cursor {
 }
 
 impl Reader {
-    pub(super) fn new(layer: Arc<Layer>) -> Self {
+    pub(super) fn new(layer: Layer) -> Self {
+        let layer = Arc::new(layer);
         let cursor = Cursor { layer: layer.clone(), rows: None, condition: None, position: Some(0) };
         Self { layer, state: Some(Pending::ready((cursor, None))) }
     }
@@ -137,7 +138,7 @@ impl Cursor {
     fn next_matching(&mut self, limit: u32, control: &Control) -> Result<Option<Batch>> {
         while let Some(batch) = self.read(limit, 1, control)? {
             let Some(condition) = &mut self.condition else { return Ok(Some(batch)) };
-            let matching = condition.keep_matching(&batch)?;
+            let matching = condition.keep_matching(&batch, control)?;
             if matching.len() > 0 {
                 return Ok(Some(matching));
             }
@@ -178,7 +179,7 @@ impl Cursor {
         let Some(sheet) = self.layer.sheet() else {
             // SAFETY: the layer is live, and each batch keeps it so.
             return Ok(unsafe { Feature::next(handle) }.map(|feature| {
-                let size = feature.geometry_bytes();
+                let size = feature.geometry_bytes() + feature.attribute_bytes(&self.layer.fields);
                 (feature, size)
             }));
         };

@@ -84,6 +84,11 @@ impl Distance {
             .map_or(1.0, f64::abs)
     }
 
+    /// A reason for a thousandth of a degree is none for 500 of them.
+    fn scope(&self, dataset: &Dataset) -> Result<String> {
+        Ok(format!("{} 1e{}", dataset.fingerprint()?, self.amount().log10().floor()))
+    }
+
     fn judge(&self, dataset: &Dataset, survey: &Survey, findings: &mut Findings) -> Result<()> {
         let Some((least, most)) = ground_per_unit(survey)? else { return Ok(()) };
         let (amount, crs) = (self.amount(), &survey.crs);
@@ -105,7 +110,7 @@ impl Distance {
             findings.note("ground_distance", format!("{meaning}."), evidence);
             return Ok(());
         };
-        findings.hazard(code, message, evidence, dataset.fingerprint()?);
+        findings.hazard(code, message, evidence, self.scope(dataset)?);
         findings.better("unit: m", "or km, ft or mi; true on the ground in any CRS");
         Ok(())
     }
@@ -125,12 +130,7 @@ impl Distance {
                 extent.text(),
                 self.amount()
             );
-            findings.hazard(
-                "distance_in_degrees",
-                message,
-                json!({"bounds": extent.to_array()}),
-                dataset.fingerprint()?,
-            );
+            findings.hazard("distance_in_degrees", message, json!({"bounds": extent.to_array()}), self.scope(dataset)?);
             findings.better("src_crs: EPSG:4326, unit: m", "true on the ground");
         }
         Ok(())

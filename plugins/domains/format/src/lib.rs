@@ -138,7 +138,10 @@ impl Check<'_> {
         let all = Spread::joined(&spreads);
         let Some((low, high)) = all.range else { return Ok(()) };
         let rounding = |spread: &Spread| {
-            spread.range.filter(|_| spread.has_fractions).map(|(low, high)| 0.5 / (high - low).max(high.abs() / 10.0))
+            spread
+                .range
+                .filter(|_| spread.has_fractions)
+                .map(|(low, high)| 0.5 / if high > low { high - low } else { high.abs() })
         };
         let worst_rounding = spreads.iter().filter_map(rounding).fold(0.0, f64::max);
         let holds = format!("{name} holds values from {} to {}", rounded(low), rounded(high));

@@ -64,8 +64,9 @@ For choice.method, say \"extent\" and how you came by it.";
         for dataset in &case.datasets {
             if let Some(data) = Data::of(dataset)? {
                 let turn = stated.as_ref().map_or(data.turn, Crs::turn_of_longitude);
-                Check { dataset, data, stated: stated.as_ref(), argument, bounds: self.place()?.bounds(turn)?, turn }
-                    .run(&mut findings)?;
+                let (place, stated) = (self.place()?, stated.as_ref());
+                let (bounds, wraps) = (place.bounds(turn)?, place.bounds(None).is_err());
+                Check { dataset, data, stated, argument, bounds, wraps, turn }.run(&mut findings)?;
             }
         }
         Ok(findings)
@@ -121,6 +122,8 @@ struct Check<'a> {
     stated: Option<&'a Crs>,
     argument: &'a str,
     bounds: Bounds,
+    /// It is a box whose west exceeds its east.
+    wraps: bool,
     /// In the CRS that the geometry is read in.
     turn: Option<f64>,
 }
@@ -154,6 +157,9 @@ impl Check<'_> {
         } else if (!meets || past_a_pole) && data.is_met_by(&swapped, self.stated) {
             findings.better(swapped.text(), "x first, then y");
             ("axes_swapped", format!("{facts}. With x and y exchanged it would lie on the data."))
+        } else if let Some(meant) = self.unwrapped() {
+            findings.better(meant.text(), "west first, then east");
+            ("axes_swapped", format!("{facts}. Its west exceeds its east, so it goes the long way round the world."))
         } else if self.turn.is_some() && bounds.to_array().iter().any(|edge| edge.abs() > 1000.0) && !meets {
             findings.better(format!("{argument}: the CRS that those numbers are in"), "it is then moved onto the data");
             ("extent_in_other_crs", format!("{facts}. It is read in the unit {unit}, but is far too large for that."))
@@ -163,6 +169,14 @@ impl Check<'_> {
         };
         findings.hazard(code, message, self.evidence(), self.dataset.fingerprint()?);
         Ok(())
+    }
+
+    /// The gap in a box that goes most of the way round, if regional data lies there.
+    fn unwrapped(&self) -> Option<Bounds> {
+        let (Self { bounds, data, .. }, turn) = (self, self.turn.filter(|_| self.wraps)?);
+        let gap = Bounds { min_x: bounds.max_x - turn, max_x: bounds.min_x, ..*bounds };
+        let is_regional = data.turn.is_none_or(|own| data.extent.width() < own / 2.0);
+        (gap.width() < turn / 2.0 && is_regional && data.is_met_by(&gap, self.stated)).then_some(gap)
     }
 
     fn evidence(&self) -> Value {

@@ -58,7 +58,9 @@ impl Tool for VectorConvert {
             (vector.driver(), layout.driver()?, self.encoding(layout.has("encodings")));
         let written = Export::copy_all(&mut exports)?;
 
-        let is_legacy = |layer: &Written| layer.geometry_type.is_some() && layer.crs.as_deref() != Some("EPSG:4326");
+        let is_legacy = |layer: &Written| {
+            layer.geometry_type.is_some() && !matches!(layer.crs.as_deref(), Some("EPSG:4326" | "EPSG:4979"))
+        };
         if dst_driver == "GeoJSON" && written.iter().any(is_legacy) {
             call::warn(
                 "geojson_not_wgs84",
@@ -97,6 +99,10 @@ impl VectorConvert {
         }
         let first = vector.layer(Some(&names[0]))?;
         let layout = self.unchecked(&first)?.layout;
+        // The one sheet of a workbook that has coordinates may do.
+        if let (false, Ok(only)) = (layout.has("layers") && self.target.output_layer.is_none(), vector.layer(None)) {
+            return Ok(vec![self.export(only, None)?]);
+        }
         let obstacle = match () {
             () if !layout.has("layers") => format!("{} holds one; a .gpkg holds them all", layout.driver()?),
             () if self.target.output_layer.is_some() => "output_layer names one".to_owned(),

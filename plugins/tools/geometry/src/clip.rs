@@ -6,8 +6,6 @@ use geowarrant_sdk::{InputVector, Place};
 
 use crate::Flattened;
 
-/// A smaller layer is read whole, so that its features without geometry can be counted.
-const INDEXED_FROM: u64 = 100_000;
 /// In metres. A mask from another CRS misses a border that it shares with the layer by less than this.
 const SLIVER_WIDTH: f64 = 0.01;
 
@@ -86,7 +84,7 @@ impl Tool for VectorClip {
             (Export::of(self.target.output.name(), &layer)?, layer.feature_count()?, layer.extent()?);
         call::begin_step("Reading the mask", 0.05);
         let cutter = self.cutter(&layer, extent)?;
-        cutter.extent.filter(|_| input_count > INDEXED_FROM).into_iter().for_each(|bounds| layer.narrow(bounds));
+        layer.narrow_if_large(cutter.extent)?;
         call::begin_step("Clipping", 1.0);
         let (written, report) = export.write(|sink| {
             let mut report = Report::default();
@@ -164,9 +162,10 @@ impl VectorClip {
         };
         let crs = layer.crs()?;
         let (shapes, sliver_width) = match (own_crs, &crs) {
-            (Some(own), Some(crs)) if own.text() != crs.text() => {
-                (shapes.brought_into(&own, crs, extent)?, Some(SLIVER_WIDTH / crs.metres_per_unit()))
-            }
+            (Some(own), Some(crs)) if own.text() != crs.text() => (
+                shapes.brought_into(&own, crs, |is_exact| layer.extent_if(is_exact))?,
+                Some(SLIVER_WIDTH / crs.metres_per_unit()),
+            ),
             (Some(_), None) => return Err(Crs::missing(self.source.uri.name())),
             (None, Some(_)) => {
                 return Err(Error::new(

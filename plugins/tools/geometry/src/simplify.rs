@@ -1,5 +1,7 @@
 //! `vector_simplify`.
 
+use std::collections::HashMap;
+
 use geowarrant_sdk::prelude::*;
 use geowarrant_sdk::vector::{Batch, Export, Geometries, Repairs, Sink, Tally, Written, indices_where};
 
@@ -10,6 +12,8 @@ use crate::length::{Length, Unit};
 const MAX_COVERAGE_VERTICES: u64 = 20_000_000;
 /// Each is a handle, of which a plugin has about a thousand.
 const MAX_COVERAGE_BATCHES: usize = 900;
+/// How many are looked at for a shared border.
+const SAMPLED_VERTICES: usize = 50_000;
 
 /// Drop vertices from lines and polygons. No feature disappears, and Z and M stay. Use `coverage` for polygons that share borders,
 /// which otherwise come apart.
@@ -102,10 +106,8 @@ impl Tool for VectorSimplify {
         })?;
         job.repairs.warn();
         job.flattened.warn();
-        job.spoilt.warn(
-            "geometry_repaired",
-            "came to cross themselves and were repaired. Leave preserve_topology on to prevent that.",
-        );
+        let remedy = if self.topology() == "none" { " Leave preserve_topology on to prevent that." } else { "" };
+        job.spoilt.warn("geometry_repaired", &format!("came to cross themselves and were repaired.{remedy}"));
         let (method, preserve_topology) = (self.method(), self.topology() != "none");
         let meta = json!({"tolerance": self.tolerance, "method": method, "preserve_topology": preserve_topology});
         Ok(Simplified {
@@ -152,6 +154,9 @@ impl VectorSimplify {
 impl Job<'_> {
     fn one_by_one(&mut self, layer: &Layer, sink: &mut Sink) -> Result<()> {
         layer.for_each_batch(|batch| {
+            if self.vertices[0] == 0 && share_a_border(&batch.geometries())? {
+                call::warn("borders_shared", "Some polygons share borders, which may now have gaps and overlaps. Pass coverage: true to keep them together.");
+            }
             let valid = self.take(&batch)?;
             self.give(&batch, self.simplify(&valid)?, sink)
         })
@@ -204,4 +209,21 @@ impl Job<'_> {
 
 fn vertex_count(geometries: &Geometries) -> u64 {
     geometries.vertex_counts().into_iter().map(u64::from).sum()
+}
+
+/// Whether two of the first polygons have a segment in common.
+fn share_a_border(geometries: &Geometries) -> Result<bool> {
+    let mut owners = HashMap::new();
+    for index in indices_where(geometries.measures(), |measure| measure.area > 0.0) {
+        for ends in geometries.paths(index)?.iter().flat_map(|ring| ring.windows(2)) {
+            let [from, to] = [ends[0], ends[1]].map(|end| [end.x.to_bits(), end.y.to_bits()]);
+            if from != to && *owners.entry((from.min(to), from.max(to))).or_insert(index) != index {
+                return Ok(true);
+            }
+        }
+        if owners.len() > SAMPLED_VERTICES {
+            break;
+        }
+    }
+    Ok(false)
 }

@@ -36,6 +36,7 @@ impl Page {
 
     /// Cuts the rows to size, and says where the next page begins.
     fn finish(&self, rows: &mut Vec<Value>, total: u64) -> Option<u64> {
+        let had_rows = !rows.is_empty();
         if report::fit(rows, &mut ROW_BYTES.clone()) > 0 {
             call::warn(
                 "truncated",
@@ -45,7 +46,8 @@ impl Page {
                 ),
             );
         }
-        Some(self.rows().start + rows.len() as u64).filter(|next| *next < total)
+        // A row too large to show is passed over, or paging would never end.
+        Some(self.rows().start + rows.len().max(had_rows.into()) as u64).filter(|next| *next < total)
     }
 }
 

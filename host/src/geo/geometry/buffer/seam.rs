@@ -21,10 +21,17 @@ pub struct Seam<'a> {
 }
 
 impl<'a> Seam<'a> {
-    /// For a shape with these bounds, which may count longitudes from 0 to 360.
-    pub fn new(ground: &'a Ground, [_, _, east, _]: Bounds) -> Result<Self> {
-        let counts_to_360 = ground.is_geographic() && ground.places(&[[east, 0.0]])?[0][0] > 180.0 + ON_THE_SEAM;
-        Ok(Self { ground, middle: if counts_to_360 { 180.0 } else { ground.central_meridian } })
+    /// For a shape with these bounds, which may count longitudes from 0 to 360, or from anywhere.
+    pub fn new(ground: &'a Ground, [west, _, east, _]: Bounds) -> Result<Self> {
+        if !ground.is_geographic() {
+            return Ok(Self { ground, middle: ground.central_meridian });
+        }
+        let ends = ground.places(&[[west, 0.0], [east, 0.0]])?;
+        let holds_both = |middle: &f64| ends.iter().all(|end| (end[0] - middle).abs() <= 180.0 + ON_THE_SEAM);
+        Ok(Self {
+            ground,
+            middle: [0.0, 180.0].into_iter().find(holds_both).unwrap_or((ends[0][0] + ends[1][0]) / 2.0),
+        })
     }
 
     /// Whether a place is on the seam or a pole, where an outline may be an artefact of the map.

@@ -34,7 +34,10 @@ impl<'a> Network<'a> {
 
     /// Where two points lie from `origin`, in the unit of the tolerance.
     pub fn seen_from(&self, origin: Id, others: [Id; 2]) -> [Point; 2] {
-        others.map(|other| self.scales[origin].step(self.points[origin], self.points[other]))
+        // A corner on a pole spans no ground by its own scale, though the outline through it encloses a cap.
+        let wider = |scale: Scale, other: Scale| if scale.is_pinched_beside(other) { other } else { scale };
+        let scale = others.map(|other| self.scales[other]).into_iter().fold(self.scales[origin], wider);
+        others.map(|other| scale.step(self.points[origin], self.points[other]))
     }
 
     /// Joins the two ends of a stretch and drops the rest of it, if that is safe.

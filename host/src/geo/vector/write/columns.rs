@@ -42,9 +42,13 @@ impl Columns {
             let mut columns = Self { map: vec![-1; fields_of(source).len()], pairs: Vec::new(), ids: Ids::Dropped };
             for field in fields {
                 let as_text = format.as_text.contains(&field.dtype);
-                let added = add(target, &field.name, || match as_text {
-                    true => add_field(target, &field.name, "text"),
-                    false => gdal_sys::OGR_L_CreateField(target, definition_of(source, field.index), 1) == OGRERR_NONE,
+                let name = columns.free_name(&field, layout, format);
+                let added = add(target, &name, || match (as_text, name == field.name) {
+                    (true, _) => add_field(target, &name, "text"),
+                    (false, false) => add_field(target, &name, field.dtype),
+                    (false, true) => {
+                        gdal_sys::OGR_L_CreateField(target, definition_of(source, field.index), 1) == OGRERR_NONE
+                    }
                 })?;
                 columns.map[field.index as usize] = if as_text { -1 } else { added.index };
                 columns.pairs.push((field, added));
@@ -60,6 +64,27 @@ impl Columns {
             };
             Some(columns)
         })
+    }
+
+    /// Most formats ignore letter case, and two give some names a meaning and a type of their own.
+    fn free_name(&self, field: &Field, layout: &Layout, format: &Format) -> String {
+        let is_meant = layout.like.vector.driver.ends_with(format.driver)
+            || match (format.driver, field.name.as_str(), field.dtype) {
+                ("GPX", "time", "datetime") => true,
+                ("GPX", "ele", dtype) => {
+                    layout.geometry_type == Some(1) && (dtype.starts_with("int") || dtype.starts_with("float"))
+                }
+                _ => false,
+            };
+        let is_reserved =
+            |name: &str| !is_meant && format.reserved.iter().any(|reserved| reserved.eq_ignore_ascii_case(name));
+        let is_taken = |name: &str| {
+            !format.driver.starts_with("GeoJSON")
+                && self.pairs.iter().any(|(_, made)| made.name.eq_ignore_ascii_case(name))
+        };
+        let mut candidates =
+            std::iter::once(field.name.clone()).chain((2..).map(|number| format!("{}_{number}", field.name)));
+        candidates.find(|name| !is_reserved(name) && !is_taken(name)).unwrap_or_default()
     }
 
     pub fn drops_ids(&self) -> bool {
@@ -103,12 +128,9 @@ impl Columns {
 }
 
 impl Layout {
-    /// The source's id column, if it is a key with a name of its own that no field repeats.
+    /// The source's id column, if it is a key with a name of its own.
     pub(super) fn named_key(&self) -> Option<&str> {
-        self.like
-            .id_column
-            .as_deref()
-            .filter(|name| !name.eq_ignore_ascii_case("fid") && self.like.field(name).is_err() && self.fields.is_none())
+        self.like.id_column.as_deref().filter(|name| !name.eq_ignore_ascii_case("fid") && self.fields.is_none())
     }
 }
 

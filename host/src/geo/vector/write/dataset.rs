@@ -13,6 +13,7 @@ use super::spatial_index::SpatialIndex;
 use super::{Layout, Sink};
 use crate::geo::geometry::{Geometries, ogr_type};
 use crate::geo::open::{self, Kind};
+use crate::geo::table::Typed;
 use crate::geo::vector::Batch;
 use crate::geo::vector::feature::Feature;
 use crate::geo::vector::memory::fields_of;
@@ -151,7 +152,8 @@ impl Sink for DatasetSink {
         let last = self.layers.len() - 1;
         let (layer, codes) = (&self.layers[last], geometries.type_codes());
         self.warn_of_lost_shapes(layer, &codes, control);
-        if self.format.driver == "GPX" && geometries.bounds().contains(&None) {
+        let is_gpx = self.format.driver == "GPX";
+        if is_gpx && geometries.bounds().contains(&None) {
             return Err(cannot_hold(staged, "features without a geometry"));
         }
         if attributes.has_own_ids && layer.columns.drops_ids() {
@@ -164,6 +166,12 @@ impl Sink for DatasetSink {
                 unsafe {
                     let mut feature = Feature::blank(layer.handle);
                     layer.columns.copy(source, &mut feature);
+                    // The driver takes a waypoint's height from its first field alone.
+                    if let Some(point) =
+                        geometry.as_ref().filter(|shape| is_gpx && [1001, 3001].contains(&shape.code()))
+                    {
+                        feature.set(0, &Typed::Real(gdal_sys::OGR_G_GetZ(point.handle(), 0)));
+                    }
                     gdal_sys::OGR_F_SetGeometry(
                         feature.0,
                         geometry.as_ref().map_or(null_mut(), |geometry| geometry.handle()),

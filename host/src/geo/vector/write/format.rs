@@ -27,6 +27,7 @@ pub enum Shapes {
 pub enum Loss {
     EmptyText,
     PaddedText,
+    LongText,
     ControlCharacters,
     TextOfDigits,
     WideIntegers,
@@ -49,6 +50,8 @@ pub struct Format {
     pub layer_options: &'static [&'static str],
     /// The field types that it holds better as text than as what its driver would make of them.
     pub as_text: &'static [&'static str],
+    /// Field names that it would take for its own.
+    pub reserved: &'static [&'static str],
     pub losses: &'static [Loss],
     /// Its driver changes field types, or skips features, in ways that only show in the finished file.
     pub is_read_back: bool,
@@ -67,6 +70,7 @@ const PLAIN: Format = Format {
     dataset_options: &[],
     layer_options: &[],
     as_text: &[],
+    reserved: &[],
     losses: &[],
     is_read_back: false,
 };
@@ -77,7 +81,7 @@ const SHAPEFILES: Format = Format {
     shapes: Shapes::OneKind,
     needs_geometry: true,
     as_text: &["list", "time", "datetime", "binary"],
-    losses: &[Loss::EmptyText, Loss::PaddedText, Loss::SixteenthDecimal],
+    losses: &[Loss::EmptyText, Loss::PaddedText, Loss::LongText, Loss::SixteenthDecimal],
     is_read_back: true,
     ..PLAIN
 };
@@ -138,6 +142,17 @@ pub const FORMATS: &[Format] = &[
         driver: "KML",
         extensions: &["kml"],
         aliases: &["libkml"],
+        reserved: &[
+            "timestamp",
+            "begin",
+            "end",
+            "altitudeMode",
+            "tessellate",
+            "extrude",
+            "visibility",
+            "drawOrder",
+            "icon",
+        ],
         crs: CrsSupport::Wgs84,
         shapes: Shapes::Any,
         has_layers: true,
@@ -148,6 +163,20 @@ pub const FORMATS: &[Format] = &[
     Format {
         driver: "GPX",
         extensions: &["gpx"],
+        reserved: &[
+            "ele",
+            "time",
+            "magvar",
+            "geoidheight",
+            "fix",
+            "sat",
+            "hdop",
+            "vdop",
+            "pdop",
+            "ageofdgpsdata",
+            "dgpsid",
+            "number",
+        ],
         crs: CrsSupport::Wgs84,
         shapes: Shapes::OneKind,
         needs_geometry: true,

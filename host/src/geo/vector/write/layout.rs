@@ -84,7 +84,8 @@ impl Layout {
         self.format().is_ok_and(|format| match format.crs {
             CrsSupport::Any => true,
             CrsSupport::EpsgCodes => id.starts_with("EPSG:"),
-            CrsSupport::Wgs84 => id == "EPSG:4326",
+            // The second is the first with heights.
+            CrsSupport::Wgs84 => ["EPSG:4326", "EPSG:4979"].contains(&id),
             CrsSupport::None => false,
         })
     }
@@ -154,14 +155,14 @@ impl Layout {
         }
         let Some(code) = self.geometry_type else {
             let fault = format!(
-                "hold {name}, which is a table without geometry. If it has coordinates, pass x_field and y_field; or write a .gpkg"
+                "hold {name}, which is a table without geometry. If it has coordinates, pass x_field and y_field; or choose another with layer, or write a .gpkg"
             );
             return if format.needs_geometry { Err(self.unsupported(&fault, format)) } else { Ok(()) };
         };
         if format.shapes == Shapes::OneKind && matches!(code % 1000, 0 | 7) {
             return Err(self.unsupported(
                 &format!(
-                    "hold points, lines and polygons in one layer, and {name} mixes them. Write a .gpkg or .geojson"
+                    "hold collections, or points, lines and polygons in one layer, as {name} does. Write a .gpkg or .geojson"
                 ),
                 format,
             ));

@@ -64,7 +64,9 @@ impl Losses {
 impl Loss {
     fn dtypes(self) -> &'static [&'static str] {
         match self {
-            Self::EmptyText | Self::PaddedText | Self::ControlCharacters | Self::TextOfDigits => &["text"],
+            Self::EmptyText | Self::LongText | Self::PaddedText | Self::ControlCharacters | Self::TextOfDigits => {
+                &["text"]
+            }
             Self::WideIntegers => &["int64"],
             Self::SixteenthDecimal | Self::SixteenthDigit | Self::NotANumber => &["float32", "float64"],
             Self::TimeZones => &["datetime"],
@@ -74,6 +76,7 @@ impl Loss {
     fn befalls(self, value: &Value) -> bool {
         let (text, real) = (value.as_str(), value.as_f64());
         match self {
+            Self::LongText => text.is_some_and(|text| text.len() > 254),
             Self::EmptyText => text == Some(""),
             Self::PaddedText => text.is_some_and(|text| text.trim_matches(' ') != text),
             Self::ControlCharacters => text.is_some_and(|text| text.contains(|c| c < ' ' && !"\t\n\r".contains(c))),
@@ -93,6 +96,7 @@ impl Loss {
     fn effect(self) -> (&'static str, &'static str) {
         match self {
             Self::EmptyText => ("nulls_blurred", "cannot tell an empty text from null, so these read back as null"),
+            Self::LongText => ("text_changed", "holds 254 bytes of a text, so these longer ones may be cut"),
             Self::PaddedText => ("text_changed", "does not keep the spaces round a text, so these lose them"),
             Self::ControlCharacters => ("text_changed", "cannot hold control characters, so these texts lose them"),
             Self::TextOfDigits => ("field_type_changed", "has no field types, so readers take these texts for numbers"),

@@ -23,6 +23,8 @@ pub struct TableSink {
     /// How many columns the geometry takes: none, one of text, or x and y.
     geometry_columns: usize,
     fields: Vec<Field>,
+    /// The source's own coordinates, where they still hold. They keep a row that has only one.
+    axes: Option<[Field; 2]>,
     has_key: bool,
     /// The name and type of every column.
     header: Vec<(String, &'static str)>,
@@ -39,7 +41,8 @@ impl TableSink {
             "CSV" => TableFile::Text(Box::new(Delimited::create(layout, staged)?)),
             _ => TableFile::Workbook(Box::default()),
         };
-        let mut sink = Self { file, geometry_columns: 0, fields: Vec::new(), has_key: false, header: Vec::new() };
+        let mut sink =
+            Self { file, geometry_columns: 0, fields: Vec::new(), axes: None, has_key: false, header: Vec::new() };
         sink.next_layer(layout, staged, control)?;
         Ok(sink)
     }
@@ -53,18 +56,20 @@ impl TableSink {
             Some(1) => vec!["x".to_owned(), "y".to_owned()],
             Some(_) => vec!["WKT".to_owned()],
         };
-        self.fields = layout.written_fields()?;
+        (self.fields, self.axes) = (layout.written_fields()?, None);
         // A table's own coordinates would otherwise stand there twice, or be out of date.
         if let (Some(Places::Points { axes, .. }), 2) = (&layout.like.places, names.len()) {
             self.fields.retain(|field| axes.iter().all(|axis| axis.index != field.index));
             if layout.like.crs()?.map(|crs| crs.wkt.clone()) == layout.crs.as_ref().map(|crs| crs.wkt.clone()) {
                 names = axes.iter().map(|axis| axis.name.clone()).collect();
+                self.axes = Some(axes.clone());
             }
         }
         let are_degrees =
             is_wgs84 && names.iter().all(|name| matches!(role_of(name), Some((Role::Longitude | Role::Latitude, _))));
-        if let Some(crs) = layout.crs.as_ref().filter(|_| !names.is_empty() && !are_degrees) {
-            let spelling = crs_id.map_or_else(|| format!("that of {}", crs.name), str::to_owned);
+        if layout.crs.is_some() && !names.is_empty() && !are_degrees {
+            let spelling =
+                crs_id.map_or_else(|| "the WKT that vector_info gives for the source".to_owned(), str::to_owned);
             control.warn(
                 "crs_not_recorded",
                 &format!("A table cannot record its CRS. To read it again, pass src_crs: {spelling}."),
@@ -112,7 +117,13 @@ impl Sink for TableSink {
         attributes.with_features(|features| {
             for (feature, geometry) in features.zip(&geometries.0) {
                 control.check()?;
-                let mut row = self.geometry_cells(geometry.as_deref());
+                let mut row = match (&self.axes, geometry) {
+                    (Some(axes), None) => axes
+                        .iter()
+                        .map(|axis| Some(feature.value(axis)).filter(Value::is_number).unwrap_or_default())
+                        .collect(),
+                    _ => self.geometry_cells(geometry.as_deref()),
+                };
                 row.extend(
                     self.fields
                         .iter()

@@ -90,23 +90,10 @@ pub struct Promise {
 }
 
 pub fn compare(source: &Raster, bands: &[u32], output: &Raster, promise: &Promise) -> Result<()> {
-    let is_placed_alike = match (source.grid(), output.grid()) {
-        (Some(before), Some(after)) => {
-            let slack = before.transform.resolution()[0] / 100.0;
-            before.bounds().to_array().iter().zip(after.bounds().to_array()).all(|(a, b)| (a - b).abs() <= slack)
-        }
-        (Some(_), None) => false,
-        (None, _) => source.control_points().len() == output.control_points().len(),
-    };
     let driver = output.driver();
-    if !is_placed_alike {
-        return Err(Error::new(
-            "unsupported_format",
-            format!("{driver} cannot record where this raster lies, as for a rotated grid. Write a .tif."),
-        ));
-    }
     let mut lost = Vec::new();
     lost.extend((source.crs()?.is_some() && output.crs()?.is_none()).then_some("the CRS"));
+    lost.extend((source.control_points().len() > output.control_points().len()).then_some("the control points"));
     for (number, index) in (1..=output.band_count()).zip(bands).take(MAX_COMPARED_BANDS) {
         let (before, after) = (source.band(*index)?, output.band(number)?);
         let differ = |a: f64, b: f64| (a - b).abs() > a.abs() * 1e-6;
@@ -117,6 +104,7 @@ pub fn compare(source: &Raster, bands: &[u32], output: &Raster, promise: &Promis
                 promise.scaling && (differ(before.scale(), after.scale()) || differ(before.offset(), after.offset())),
                 "scale and offset",
             ),
+            (has_steps(&before) && !has_steps(&after), "the bands' dates or levels"),
             (!before.colors().is_empty() && after.colors().is_empty(), "the colour table"),
             (before.class_names().len() > after.class_names().len(), "class names"),
             (
@@ -125,8 +113,9 @@ pub fn compare(source: &Raster, bands: &[u32], output: &Raster, promise: &Promis
             ),
         ];
         lost.extend(losses.into_iter().filter(|(is_lost, _)| *is_lost).map(|(_, what)| what));
+        // An ASCII grid has every digit, though GDAL reads it as float32.
         if promise.values
-            && driver != "GTiff"
+            && !["GTiff", "AAIGrid"].contains(&driver.as_str())
             && !before.dtype().starts_with("complex")
             && source.transform().is_some_and(|transform| transform.e < 0.0)
         {
@@ -147,4 +136,9 @@ pub fn compare(source: &Raster, bands: &[u32], output: &Raster, promise: &Promis
         call::warn("metadata_lost", format!("{driver} did not keep {}. A .tif does.", lost.join(", ")));
     }
     Ok(())
+}
+
+/// Whether it knows its place along a NetCDF dimension, such as time.
+fn has_steps(band: &Band) -> bool {
+    band.tags().iter().any(|tag| tag.name.starts_with("NETCDF_DIM_"))
 }

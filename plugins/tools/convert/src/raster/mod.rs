@@ -107,6 +107,7 @@ impl Tool for RasterConvert {
             rescale: self.rescale(),
             nodata: self.nodata.map(|nodata| nodata.0),
             is_lossy: job.smears(),
+            needs_nodata: abilities.driver == "netCDF",
         };
         let changes_values = job.changes_type || recoding.bits.is_some() || recoding.rescale.is_some();
         let nodata = if changes_values || recoding.nodata.is_some() || !job.keeps_its_mask()? {
@@ -256,6 +257,8 @@ impl Job {
         // Most formats have one nodata value for all bands.
         let share_nodata = data().all(|band| band.nodata().map(f64::to_bits) == first.nodata().map(f64::to_bits));
         let loses_alpha = !has_alpha && first.masks().iter().any(|mask| mask == "alpha");
-        Ok(share_nodata && !loses_alpha && !(self.smears() && first.nodata().is_some()))
+        let masks_by_tag = self.raster.tags().iter().any(|tag| tag.name == "NODATA_VALUES");
+        let smears_nodata = self.smears() && first.nodata().is_some();
+        Ok(share_nodata && !loses_alpha && !masks_by_tag && !smears_nodata)
     }
 }

@@ -156,9 +156,8 @@ impl Options {
         let mut factors = self.overviews.clone().unwrap_or_default();
         factors.sort_unstable();
         factors.dedup();
-        if factors.first().is_some_and(|factor| *factor < 2) {
-            return Err(Error::invalid_argument("overviews are factors of 2 or more, such as [2, 4, 8]."));
-        }
+        // A factor of 1 is the raster itself.
+        factors.retain(|factor| *factor > 1);
         let too_coarse = factors.split_off(factors.partition_point(|factor| *factor <= size.width.max(size.height)));
         if !too_coarse.is_empty() {
             call::warn(

@@ -38,6 +38,8 @@ pub struct Recoding<'a> {
     pub nodata: Option<f64>,
     /// Then a nodata value would be smeared into its neighbours, and theirs into it.
     pub is_lossy: bool,
+    /// The format would take a value of its own choice otherwise.
+    pub needs_nodata: bool,
 }
 
 /// New value = old value · factor + shift.
@@ -53,6 +55,8 @@ struct Converter {
     is_single: bool,
     clamped: u64,
     rounded: u64,
+    /// What rounding has added to the sum of the cells.
+    drift: f64,
 }
 
 impl Recoding<'_> {
@@ -62,7 +66,7 @@ impl Recoding<'_> {
         let data_bands = gaps.data_bands(bands);
         call::begin_step("Reading the values", 0.3);
         let spreads = Spread::of_bands(source, data_bands)?;
-        let has_hidden = Spread::joined(&spreads).has_hidden;
+        let has_hidden = Spread::joined(&spreads).has_hidden || (self.needs_nodata && self.rescale.is_some());
         let mut converter = self.converter(has_hidden);
         let mut lines = self.lines(source, data_bands, &spreads, &converter)?;
 
@@ -87,19 +91,27 @@ impl Recoding<'_> {
         let own = source.band(bands[0])?.nodata();
         // Where no value changes, none can come to equal the source's own nodata value.
         let is_exact = self.rescale.is_none() && (!converter.is_integer || !Spread::joined(&spreads).has_fractions);
+        let fits_bits = |value: f64| self.bits.is_none_or(|bits| value < 2f64.powi(bits as i32));
         let is_free = |value: f64| {
             !self.is_lossy
+                && fits_bits(value)
                 && (!results.spans(value)
                     || (is_exact && own == Some(value) && value > converter.limits.0 && value < converter.limits.1))
         };
         match self.nodata {
+            Some(requested) if !fits_bits(requested) => {
+                return Err(Error::invalid_argument("nodata does not fit in NBITS. Choose a smaller value."));
+            }
             Some(requested) => gaps.nodata = Some(requested),
             None => gaps.choose(source, bands, self.dtype, has_hidden, is_free)?,
         }
         gaps.lay_out(layout);
         if bands.len() > data_bands.len() {
-            let opaque = |dtype: &str| if dtype == "uint16" { 65_535.0 } else { 255.0 };
-            lines.push(Line { factor: opaque(self.dtype) / opaque(&source.band(bands[0])?.dtype()), shift: 0.0 });
+            // A 16-bit alpha band that was widened from 8 bits still stops at 255.
+            let is_wide =
+                Spread::of_bands(source, &bands[data_bands.len()..])?[0].range.is_some_and(|(_, most)| most > 255.0);
+            let opaque = |is_wide| if is_wide { 65_535.0 } else { 255.0 };
+            lines.push(Line { factor: opaque(self.dtype == "uint16") / opaque(is_wide), shift: 0.0 });
         }
 
         let (writer, mut for_alpha) = (layout.create()?, self.converter(false));
@@ -132,7 +144,7 @@ impl Recoding<'_> {
                 _ => {}
             }
         }
-        Converter { limits: (low, high), is_integer: range.is_some(), is_single, clamped: 0, rounded: 0 }
+        Converter { limits: (low, high), is_integer: range.is_some(), is_single, clamped: 0, rounded: 0, drift: 0.0 }
     }
 
     /// One for each band. Colour bands share theirs, so that hues stay.
@@ -173,7 +185,11 @@ impl Recoding<'_> {
                 "The stored values are stretched. Each band's scale and offset give back the real ones, to the nearest step.",
             );
         } else if converter.rounded > 0 {
-            call::warn("values_rounded", format!("{} cell(s) were rounded to the nearest {dtype}.", converter.rounded));
+            let (cells, drift) = (converter.rounded, report::rounded(converter.drift));
+            call::warn(
+                "values_rounded",
+                format!("{cells} cell(s) were rounded to the nearest {dtype}, which changed their sum by {drift}."),
+            );
         }
     }
 }
@@ -187,7 +203,10 @@ impl Converter {
             return near.clamp(self.limits.0, self.limits.1);
         }
         let stored = if self.is_single { f64::from(near as f32) } else { near };
-        self.rounded += u64::from(stored != exact);
+        if stored != exact {
+            self.rounded += 1;
+            self.drift += stored - exact;
+        }
         stored
     }
 }

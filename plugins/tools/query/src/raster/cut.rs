@@ -41,8 +41,9 @@ impl Cut {
         };
         let whole = Bounds::new(-spare, 0.0, f64::from(size.width) + spare, size.height.into());
         let cells = shapes.affine(inverse(&transform))?.clip(&Region::of(&Geometries::rectangle(&whole)?)?)?;
-        let Some(bounds) = cells.extent() else { return Ok(None) };
         let has_area = cells.measures().iter().any(|measure| measure.area > 0.0);
+        let cells = off_the_borders(cells, &whole)?;
+        let Some(bounds) = cells.extent() else { return Ok(None) };
         let span = |low: f64, high: f64, limit: f64| {
             let first = (low + SLACK).floor().min(limit - 1.0);
             let is_sliver = has_area && high - low < SLACK && (low < SLACK || high > limit - SLACK);
@@ -117,6 +118,24 @@ impl Cut {
         };
         rows.windows(2).flat_map(|rows| columns.windows(2).map(move |columns| strip(rows, columns))).collect()
     }
+}
+
+/// A point or line on the border between two cells takes the one to its right or below, except on the raster's last edge.
+fn off_the_borders(cells: Geometries, whole: &Bounds) -> Result<Geometries> {
+    let is_thin = cells
+        .bounds()
+        .into_iter()
+        .zip(cells.measures())
+        .any(|(bounds, measure)| bounds.is_some() && measure.area == 0.0);
+    let Some(bounds) = cells.extent().filter(|_| is_thin) else { return Ok(cells) };
+    let nudge = 4.0 * SLACK;
+    let shrink = |low: f64, high: f64, limit: f64| {
+        let factor = if high + nudge < limit { 1.0 } else { 1.0 - 2.0 * nudge / (limit - low).max(2.0 * nudge) };
+        (factor, (low + nudge).min(limit - nudge) - low * factor)
+    };
+    let ((x_factor, x_shift), (y_factor, y_shift)) =
+        (shrink(bounds.min_x, bounds.max_x, whole.max_x), shrink(bounds.min_y, bounds.max_y, whole.max_y));
+    cells.affine((x_factor, 0.0, x_shift, 0.0, y_factor, y_shift))
 }
 
 /// From the CRS to columns and rows.

@@ -221,7 +221,7 @@ impl RasterQuery {
         let mut shapes = self.geometry.geometries(own_turn)?.made_valid("The geometry")?;
         let moved = own_crs.zip(raster.crs()?).filter(|(own, crs)| own.text() != crs.text());
         if let Some((own, crs)) = &moved {
-            shapes = shapes.brought_into(own, crs, Some(extent))?;
+            shapes = shapes.brought_into(own, crs, |_| Ok(Some(extent)))?;
         }
         let is_box = self.geometry.is_box();
         if let Some(cut) = Cut::new(grid, &shapes, turn, is_box && moved.is_none(), self.all_touched || is_box)? {

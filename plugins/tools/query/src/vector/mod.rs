@@ -87,6 +87,7 @@ impl Tool for VectorQuery {
         let region = self.geometry.as_ref().map(|place| self.region(place, &layer)).transpose()?;
         let mut export = self.export(&handle.output, &layer, &fields)?;
         export.layout.set_name(&kept_name(&layer));
+        export.may_promote = false;
         call::begin_step("Selecting", if self.output.is_some() { 0.6 } else { 1.0 });
         let (written, mut found) = export.write(|sink| {
             let summarisers =
@@ -100,7 +101,7 @@ impl Tool for VectorQuery {
                 repairs: Repairs::keeping_collapsed(),
             };
             layer.for_each_batch(|batch| {
-                let chosen = found.choose(batch, region.as_ref())?;
+                let chosen = choose(batch, region.as_ref(), &mut found.repairs)?;
                 found.add(&chosen)?;
                 sink.write(&chosen, chosen.geometries())
             })?;
@@ -117,8 +118,12 @@ impl Tool for VectorQuery {
         }
         if let Some(output) = &self.output {
             call::begin_step("Writing the output", 1.0);
-            let kept = Dataset::written(&handle.output, "vector").layer()?;
-            Export::of(output.name(), &kept)?.write(|sink| sink.copy(&kept))?;
+            self.export(output.name(), &layer, &fields)?.write(|sink| {
+                layer.for_each_batch(|batch| {
+                    let chosen = choose(batch, region.as_ref(), &mut Repairs::keeping_collapsed())?;
+                    sink.write(&chosen, chosen.geometries())
+                })
+            })?;
         }
 
         let mut summary: Vec<_> = found.summarisers.into_iter().map(Summariser::finish).collect();
@@ -197,7 +202,9 @@ impl VectorQuery {
         let mut shapes =
             place.geometries(own_crs.as_ref().and_then(Crs::turn_of_longitude))?.made_valid("The geometry")?;
         if let Some((own, crs)) = own_crs.as_ref().zip(crs.as_ref()) {
-            shapes = shapes.brought_into(own, crs, extent)?.with_turns(crs.turn_of_longitude(), extent)?;
+            shapes = shapes
+                .brought_into(own, crs, |is_exact| layer.extent_if(is_exact))?
+                .with_turns(crs.turn_of_longitude(), extent)?;
         }
         if let Some(data) = extent.filter(|data| !shapes.bounds().iter().flatten().any(|part| part.meets(data))) {
             let own = shapes.extent().map_or("nothing near it".to_owned(), |bounds| bounds.text());
@@ -209,7 +216,7 @@ impl VectorQuery {
                 ),
             );
         }
-        shapes.extent().into_iter().for_each(|bounds| layer.narrow(bounds));
+        layer.narrow_if_large(shapes.extent())?;
         Ok((Region::of(&shapes)?, shapes.extent()))
     }
 }
@@ -222,15 +229,15 @@ fn kept_name(layer: &Layer) -> String {
     if is_free { name } else { "result".to_owned() }
 }
 
-impl Gathering<'_> {
-    fn choose(&mut self, batch: Batch, region: Option<&(Region, Option<Bounds>)>) -> Result<Batch> {
-        let Some((region, extent)) = region else { return Ok(batch) };
-        let near = batch.select(&indices_where(batch.geometries().bounds(), |bounds| {
-            bounds.zip(*extent).is_some_and(|(own, region)| own.meets(&region))
-        }))?;
-        near.select(&indices_where(self.repairs.apply(near.geometries(), &[])?.intersects(region)?, |touches| touches))
-    }
+fn choose(batch: Batch, region: Option<&(Region, Option<Bounds>)>, repairs: &mut Repairs) -> Result<Batch> {
+    let Some((region, extent)) = region else { return Ok(batch) };
+    let near = batch.select(&indices_where(batch.geometries().bounds(), |bounds| {
+        bounds.zip(*extent).is_some_and(|(own, region)| own.meets(&region))
+    }))?;
+    near.select(&indices_where(repairs.apply(near.geometries(), &[])?.intersects(region)?, |touches| touches))
+}
 
+impl Gathering<'_> {
     fn add(&mut self, batch: &Batch) -> Result<()> {
         self.summarisers.iter_mut().try_for_each(|summariser| summariser.add(batch))?;
         let count = batch.ids().len() as u64;

@@ -97,6 +97,23 @@ fn precedes(a: &Value, b: &Value) -> bool {
     match (a.as_i64().zip(b.as_i64()), a.as_f64().zip(b.as_f64())) {
         (Some((a, b)), _) => a < b,
         (_, Some((a, b))) => a < b,
-        _ => a.as_str() < b.as_str(),
+        _ => {
+            (minute(a), a.as_str().map(|text| text.get(17..))) < (minute(b), b.as_str().map(|text| text.get(17..)))
+                || (minute(a).is_none() && a.as_str() < b.as_str())
+        }
     }
+}
+
+/// The minutes in UTC since the year 0, for a date with a time.
+fn minute(moment: &Value) -> Option<i64> {
+    let text = moment.as_str()?;
+    let number = |start: usize, length: usize| text.get(start..start + length)?.parse::<i64>().ok();
+    // Years that begin in March end with their leap day.
+    let months = number(0, 4)? * 12 + number(5, 2)? - 3;
+    let (year, month) = (months.div_euclid(12), months.rem_euclid(12));
+    let day = year * 365 + year / 4 - year / 100 + year / 400 + (153 * month + 2) / 5 + number(8, 2)?;
+    let zone = text.rfind(['+', '-']).filter(|at| *at > 10).and_then(|at| {
+        Some(number(at, 3)? * 60 + number(at + 4, 2)? * if text[at..].starts_with('-') { -1 } else { 1 })
+    });
+    Some(day * 1440 + number(11, 2)? * 60 + number(14, 2)? - zone.unwrap_or(0))
 }

@@ -1,10 +1,12 @@
 //! Testing and cutting many geometries against one shape, and merging them into one.
 
+mod line;
+
 use std::sync::Arc;
 
 use geos::PreparedGeometry;
 
-use super::shape::{Geom, Shape, dimension, gather, merge, pieces};
+use super::shape::{Geom, Shape, areas, dimension, gather, merge, pieces};
 use super::{Geometries, Geometry};
 use crate::protocol::{Control, Result};
 use crate::sync::Spares;
@@ -86,10 +88,10 @@ impl Indexed {
         for piece in pieces(shape)? {
             if self.index.covers(&piece)? {
                 kept.push(piece);
+            } else if dimension(&piece)? == 1 {
+                kept.extend(self.cut_line(&piece)?);
             } else if self.index.intersects(&piece)? {
-                let own = dimension(&piece)?;
-                let inside = pieces(piece.intersection(&self.shape)?)?;
-                kept.extend(inside.into_iter().filter(|part| dimension(part).is_ok_and(|found| found == own)));
+                kept.extend(areas(piece.intersection(&self.shape)?)?);
             }
         }
         gather(kept)
