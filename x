@@ -44,6 +44,11 @@ need_gdal() {
 }
 conda_gdal="libgdal-core<3.13 libgdal-netcdf libgdal-hdf5 pkg-config zlib expat"
 
+need_gdal_scripts() {
+  export PATH=$PATH:$tools/gdal-scripts/bin
+  have gdal_calc.py || install gdal-scripts python3-gdal gdal gdal
+}
+
 need_wasm() {
   have cargo || die "Rust 1.95 or later is needed; get it from https://rustup.rs"
   if [ -z "${GEOWARRANT_USE_CONDA:-}" ] && [ ! -d "$tools/rust" ]; then
@@ -103,6 +108,6 @@ case ${1:-} in
   test) run_tests "${@:2}" ;;
   lint) lint ;;
   generate) generate ;;
-  bench) build; need_python peer tests/bench/requirements.txt; "$tools/peer/bin/python" tests/bench/run.py "${@:2}" ;;
+  bench) build; need_gdal_scripts; need_python peer tests/bench/requirements.txt; "$tools/peer/bin/python" tests/bench/run.py "${@:2}" ;;
   *) die "usage: ./x demo | build | test [FILTER] | lint | bench [NAME] | generate (fixtures, manifests, tool reference)" ;;
 esac

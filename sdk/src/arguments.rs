@@ -123,6 +123,30 @@ impl RasterSource {
     }
 }
 
+/// One band of a raster.
+#[input]
+pub struct InputBand {
+    pub uri: InputRaster,
+    pub band: Option<u32>,
+    variable: Option<String>,
+    src_crs: Option<String>,
+    src_nodata: Option<Nodata>,
+}
+
+impl InputBand {
+    pub fn dataset(&self) -> Dataset {
+        let Self { uri, variable, src_crs, src_nodata, .. } = self;
+        RasterSource {
+            uri: uri.clone(),
+            variable: variable.clone(),
+            src_crs: src_crs.clone(),
+            src_nodata: *src_nodata,
+            data_kind: None,
+        }
+        .dataset()
+    }
+}
+
 /// `uri` and the arguments that say how to read it. Flatten it into a tool's arguments.
 #[input]
 pub struct VectorSource {
@@ -201,6 +225,14 @@ impl Dataset {
 
     pub fn setting(&self, name: &str) -> Option<&str> {
         self.settings.iter().find(|setting| setting.name == name).map(|setting| setting.value.as_str())
+    }
+
+    /// Whether they are the same file, read the same way.
+    pub fn is_same(&self, other: &Self) -> bool {
+        let pairs = |dataset: &Self| {
+            dataset.settings.iter().map(|setting| (setting.name.clone(), setting.value.clone())).collect::<Vec<_>>()
+        };
+        self.name == other.name && pairs(self) == pairs(other)
     }
 
     pub fn is_raster(&self) -> bool {

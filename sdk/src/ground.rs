@@ -28,6 +28,13 @@ impl Globe {
         [to[0] - from[0], to[1] - from[1], to[2] - from[2]]
     }
 
+    /// Unit vectors at a place, along geocentric axes.
+    pub fn up_and_north(&self, place: Point) -> [[f64; 3]; 2] {
+        let ((sin_lon, cos_lon), (sin_lat, cos_lat)) =
+            ((place.x * self.radians).sin_cos(), (place.y * self.radians).sin_cos());
+        [[cos_lat * cos_lon, cos_lat * sin_lon, sin_lat], [-sin_lat * cos_lon, -sin_lat * sin_lon, cos_lat]]
+    }
+
     fn position(&self, place: Point) -> [f64; 3] {
         let ((sin_lon, cos_lon), (sin_lat, cos_lat)) =
             ((place.x * self.radians).sin_cos(), (place.y * self.radians).sin_cos());
@@ -48,6 +55,10 @@ impl Globe {
 
 pub fn length([x, y, z]: [f64; 3]) -> f64 {
     (x * x + y * y + z * z).sqrt()
+}
+
+pub fn cross(u: [f64; 3], v: [f64; 3]) -> [f64; 3] {
+    [u[1] * v[2] - u[2] * v[1], u[2] * v[0] - u[0] * v[2], u[0] * v[1] - u[1] * v[0]]
 }
 
 /// The largest and smallest factor by which the linear map with these columns stretches a length.

@@ -7,8 +7,10 @@
 extern crate self as geowarrant_sdk;
 
 mod arguments;
+pub mod blocks;
 pub mod call;
 mod crs;
+mod date;
 mod domain;
 mod error;
 pub mod ground;
@@ -16,37 +18,46 @@ pub mod ground;
 mod manifest;
 mod place;
 mod plugin;
+pub mod ranks;
 pub mod raster;
 pub mod report;
 mod resource;
+mod stack;
+mod statistic;
 mod survey;
 mod tool;
 pub mod vector;
+mod workflow;
 
 pub use arguments::{
-    Dataset, InputPath, InputRaster, InputVector, OutputRaster, OutputRef, OutputSize, OutputVector, RasterSource,
-    VectorSource, VectorTarget, nested,
+    Dataset, DecimalMark, InputBand, InputPath, InputRaster, InputVector, OutputRaster, OutputRef, OutputSize,
+    OutputVector, RasterSource, VectorSource, VectorTarget, nested,
 };
 pub use bindings::geowarrant::plugin::crs::{Area, Crs, Ellipsoid, Operation, Transformer, Unit};
 pub use bindings::geowarrant::plugin::types::{Bounds, Error, Point, Setting};
 pub use bindings::geowarrant::plugin::{catalog, handles, justifications};
+pub use date::Date;
 pub use domain::{Asks, Case, Choice, Domain, Finding, Findings, Justification, Review, Watch};
 pub use error::Result;
-pub use geowarrant_sdk_macros::{input, output, value};
+pub use geowarrant_sdk_macros::{input, message, output, value};
 pub use place::Place;
 pub use resource::Resource;
 pub use serde_json::{Value, json};
+pub use stack::{Scene, Stack};
+pub use statistic::Statistic;
 pub use survey::Survey;
 pub use tool::{Plan, Tool};
+pub use workflow::Workflow;
 
 /// Everything that most plugins need.
 pub mod prelude {
-    pub use crate::raster::{Band, DataKind, Raster};
+    pub use crate::blocks::{Cell, Produced, RasterTarget};
+    pub use crate::raster::{Band, Channel, DataKind, Raster};
     pub use crate::vector::{Layer, Vector};
     pub use crate::{
         Asks, Bounds, Case, Choice, Crs, Dataset, Domain, Error, Findings, InputPath, InputRaster, OutputRaster,
         OutputRef, OutputVector, Plan, Point, RasterSource, Resource, Result, Review, Tool, Transformer, Value,
-        VectorSource, VectorTarget, call, input, json, output, plugin, report, value,
+        VectorSource, VectorTarget, call, input, json, message, output, plugin, report, value,
     };
 }
 
@@ -63,5 +74,5 @@ pub mod private {
 
     #[cfg(not(target_arch = "wasm32"))]
     pub use crate::manifest::check_manifest;
-    pub use crate::plugin::{Contents, DomainEntry, Exports, Plugin, ResourceEntry, ToolEntry};
+    pub use crate::plugin::{Contents, DomainEntry, Exports, Plugin, ResourceEntry, ToolEntry, WorkflowEntry};
 }

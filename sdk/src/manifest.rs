@@ -8,7 +8,7 @@ use serde_json::Map;
 
 use crate::arguments::PATH_MARK;
 use crate::plugin::Contents;
-use crate::{Domain, Resource, Tool, Value, json};
+use crate::{Domain, Resource, Tool, Value, Workflow, json};
 
 pub fn check_manifest(contents: &Contents, crate_folder: &str) {
     let manifest = json!({
@@ -19,6 +19,7 @@ pub fn check_manifest(contents: &Contents, crate_folder: &str) {
         "tools": contents.tools.iter().map(|tool| (tool.describe)()).collect::<Value>(),
         "domains": contents.domains.iter().map(|domain| (domain.describe)()).collect::<Value>(),
         "resources": contents.resources.iter().map(|resource| (resource.describe)()).collect::<Value>(),
+        "workflows": contents.workflows.iter().map(|workflow| (workflow.describe)()).collect::<Value>(),
     });
     let (file, text) = (format!("{crate_folder}/manifest.json"), format!("{manifest:#}\n"));
     if std::fs::read_to_string(&file).is_ok_and(|stored| stored == text) {
@@ -61,17 +62,33 @@ pub(crate) fn resource<R: Resource>() -> Value {
     })
 }
 
+fn prompt<T: JsonSchema>(name: &str, template: &str) -> Value {
+    let mut fields = schema::<T>(Side::Input);
+    let description = take_description(&mut fields);
+    let argument = |(name, field): (&String, &Value)| {
+        let required = fields["required"].as_array().is_some_and(|names| names.contains(&json!(name)));
+        let mut argument = json!({"name": name, "description": field["description"].as_str().unwrap_or_default(), "required": required});
+        if field["default"].is_string() {
+            argument["default"] = field["default"].clone();
+        }
+        argument
+    };
+    let arguments: Value = fields["properties"].as_object().into_iter().flatten().map(argument).collect();
+    json!({"name": name, "description": description, "arguments": arguments, "template": template})
+}
+
+pub(crate) fn workflow<W: Workflow>() -> Value {
+    let mut workflow = prompt::<W>(W::NAME, W::PROMPT);
+    workflow["tools"] = json!(W::TOOLS);
+    workflow
+}
+
 pub(crate) fn domain<D: Domain>() -> Value {
-    let mut choice = schema::<D>(Side::Input);
-    let description = take_description(&mut choice);
-    let is_required = |name: &String| choice["required"].as_array().is_some_and(|names| names.contains(&json!(name)));
-    let argument = |(name, field): (&String, &Value)| json!({"name": name, "description": field["description"].as_str().unwrap_or_default(), "required": is_required(name)});
-    let arguments: Value = choice["properties"].as_object().into_iter().flatten().map(argument).collect();
     json!({
         "name": D::NAME,
         "revision": D::REVISION,
         "asks": D::ASKS,
-        "prompt": {"name": D::PROMPT_NAME, "description": description, "arguments": arguments, "template": D::PROMPT},
+        "prompt": prompt::<D>(D::PROMPT_NAME, D::PROMPT),
         "extra_fields": D::EXTRA_FIELDS.iter().copied().collect::<Value>(),
         "watches": D::WATCHES,
         "gdal_mcp_prompts": D::GDAL_MCP_PROMPTS,

@@ -8,7 +8,7 @@ use serde::Deserialize;
 use crate::arguments::described_as;
 use crate::report::{clip, size_of};
 use crate::vector::Geometries;
-use crate::{Bounds, Error, Point, Result, Value, json};
+use crate::{Bounds, Dataset, Error, Plan, Point, Result, Value, json};
 
 const MAX_ECHOED_BYTES: usize = 2000;
 /// GeoJSON's types, and how deep each nests its positions.
@@ -58,6 +58,12 @@ impl Place {
     /// Itself, or its bounds if it is too long to repeat.
     pub fn brief(&self) -> Result<Value> {
         if size_of(&self.0) <= MAX_ECHOED_BYTES { Ok(self.0.clone()) } else { Ok(json!(self.bounds(None)?.to_array())) }
+    }
+
+    /// Has the `spatial_query` domain check that it lies where the caller thinks.
+    pub fn plan(&self, crs: Option<&str>, purpose: Option<&str>, dataset: &Dataset) -> Result<Plan> {
+        let choice = json!({"geometry": self.brief()?, "purpose": purpose.map(|text| clip(text, 1000))});
+        Ok(Plan::new().decide("spatial_query", choice, dataset).in_context(json!({"geometry_crs": crs})))
     }
 
     /// Each geometry as well-known text, and all their vertices.

@@ -3,9 +3,9 @@
 use std::marker::PhantomData;
 
 use crate::bindings::exports::geowarrant::plugin::{domain, resources, tool};
-use crate::{Case, Dataset, Domain, Error, Resource, Result, Review, Tool, call};
+use crate::{Case, Dataset, Domain, Error, Resource, Result, Review, Tool, Workflow, call};
 
-/// Exports tools, domains and, after them, any `resources`; embeds the crate's `manifest.json`, and adds a test that keeps that file current.
+/// Exports tools, domains and, after them, any `resources` and `workflows`; embeds the crate's `manifest.json`, and adds a test that keeps that file current.
 /// Run the test with `GEOWARRANT_BLESS=1` to write the file.
 ///
 /// ```text
@@ -13,7 +13,7 @@ use crate::{Case, Dataset, Domain, Error, Resource, Result, Review, Tool, call};
 /// ```
 #[macro_export]
 macro_rules! plugin {
-    (name: $name:literal, capabilities: [$($capability:literal),* $(,)?], tools: [$($tool:ty),* $(,)?], domains: [$($domain:ty),* $(,)?] $(, resources: [$($resource:ty),* $(,)?])? $(,)?) => {
+    (name: $name:literal, capabilities: [$($capability:literal),* $(,)?], tools: [$($tool:ty),* $(,)?], domains: [$($domain:ty),* $(,)?] $(, resources: [$($resource:ty),* $(,)?])? $(, workflows: [$($workflow:ty),* $(,)?])? $(,)?) => {
         pub struct ThisPlugin;
 
         impl $crate::private::Plugin for ThisPlugin {
@@ -24,6 +24,7 @@ macro_rules! plugin {
                 tools: &[$($crate::private::ToolEntry::of::<$tool>()),*],
                 domains: &[$($crate::private::DomainEntry::of::<$domain>()),*],
                 resources: &[$($($crate::private::ResourceEntry::of::<$resource>()),*)?],
+                workflows: &[$($($crate::private::WorkflowEntry::of::<$workflow>()),*)?],
             };
         }
 
@@ -56,6 +57,7 @@ pub struct Contents {
     pub tools: &'static [ToolEntry],
     pub domains: &'static [DomainEntry],
     pub resources: &'static [ResourceEntry],
+    pub workflows: &'static [WorkflowEntry],
 }
 
 pub struct ToolEntry {
@@ -120,6 +122,20 @@ impl ResourceEntry {
             complete: R::complete,
             #[cfg(not(target_arch = "wasm32"))]
             describe: crate::manifest::resource::<R>,
+        }
+    }
+}
+
+pub struct WorkflowEntry {
+    #[cfg(not(target_arch = "wasm32"))]
+    pub(crate) describe: fn() -> crate::Value,
+}
+
+impl WorkflowEntry {
+    pub const fn of<W: Workflow>() -> Self {
+        Self {
+            #[cfg(not(target_arch = "wasm32"))]
+            describe: crate::manifest::workflow::<W>,
         }
     }
 }

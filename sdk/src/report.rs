@@ -5,8 +5,8 @@ use std::borrow::Cow;
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
-use crate::Value;
 use crate::arguments::described_as;
+use crate::{Value, call, input};
 
 /// Anything that can stand in a result.
 pub use serde::Serialize as Row;
@@ -40,6 +40,34 @@ impl<'de> Deserialize<'de> for Nodata {
 }
 
 described_as!(Nodata, {"anyOf": [{"type": "number"}, {"type": "string", "enum": ["nan", "inf", "-inf"]}]});
+
+/// Which rows a result shows. Flatten it into a tool's arguments.
+#[input]
+pub struct Page {
+    /// How many rows to show. An output or handle holds them all.
+    #[schemars(range(max = 1000))]
+    limit: Option<u32>,
+    /// How many to skip; a result's next_offset goes on.
+    offset: Option<u64>,
+}
+
+impl Page {
+    pub fn rows(&self, default_limit: u32) -> std::ops::Range<u64> {
+        let first = self.offset.unwrap_or(0);
+        first..first.saturating_add(self.limit.unwrap_or(default_limit).into())
+    }
+
+    /// Cuts the rows to `room` bytes, and says where the next page begins.
+    pub fn finish(&self, rows: &mut Vec<Value>, total: u64, mut room: usize) -> Option<u64> {
+        let had_rows = !rows.is_empty();
+        if fit(rows, &mut room) > 0 {
+            let remedy = "Go on with next_offset, ask for less in each, or pass output.";
+            call::warn("truncated", format!("Only {} row(s) fit in the result. {remedy}", rows.len()));
+        }
+        // A row too large to show is passed over, or paging would never end.
+        Some(self.offset.unwrap_or(0) + rows.len().max(had_rows.into()) as u64).filter(|next| *next < total)
+    }
+}
 
 /// The bytes that `value` takes in a result.
 pub fn size_of(value: &impl Serialize) -> usize {

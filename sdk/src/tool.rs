@@ -48,6 +48,14 @@ impl Plan {
         self
     }
 
+    /// Has the last decision concern these datasets too.
+    pub fn and_of(mut self, datasets: impl IntoIterator<Item = Dataset>) -> Self {
+        if let Some(last) = self.0.last_mut() {
+            last.datasets.extend(datasets);
+        }
+        self
+    }
+
     /// Gives the last decision further facts that its domain defines. They are not part of the key.
     pub fn in_context(mut self, context: Value) -> Self {
         if let Some(last) = self.0.last_mut() {

@@ -1,7 +1,7 @@
-"""Measures geowarrant beside gdal-mcp in one run, and checks that both computed the same thing. Linux only.
+"""Measures geowarrant beside its peers in one run, and checks that both computed the same thing. Linux only.
 
 Run it with `./x bench`, optionally naming some of: start, info, stats, reproject, cog, vector_reproject,
-vector_clip, vector_buffer.
+vector_clip, vector_buffer, analysis. The last needs 10 GB of temporary space.
 """
 
 import math
@@ -15,22 +15,11 @@ from statistics import median
 
 import numpy as np
 import rasterio
+from analysis import analysis
+from rasters import SIDE, write_dem
 from report import REPEATS, repeat, row
 from servers import ROOT, gdal_mcp, geowarrant
 from vectors import vector_buffer, vector_clip, vector_reproject
-
-SIDE = 8192
-
-
-def write_dem(path, side):
-    """Hills with noise, as a tiled DEFLATE Float32 GeoTIFF of 10 m cells in UTM."""
-    x = np.arange(side, dtype="float32")
-    hills = 1500 + 600 * np.outer(np.sin(x / 700), np.cos(x / 450)) + 80 * np.outer(np.cos(x / 53), np.sin(x / 71))
-    cells = hills + np.random.default_rng(1).standard_normal((side, side), dtype="float32")
-    grid = {"crs": "EPSG:32633", "transform": rasterio.transform.from_origin(460_000, 5_200_000, 10, 10)}
-    layout = {"dtype": "float32", "count": 1, "nodata": -9999, "tiled": True, "compress": "deflate"}
-    with rasterio.open(path, "w", width=side, height=side, **grid, **layout) as raster:
-        raster.write(cells, 1)
 
 
 def start(workspace, cache):
@@ -151,7 +140,7 @@ def cog(workspace, cache):
 
 
 def main():
-    jobs = [start, info, stats, reproject, cog, vector_reproject, vector_clip, vector_buffer]
+    jobs = [start, info, stats, reproject, cog, vector_reproject, vector_clip, vector_buffer, analysis]
     benchmarks = {job.__name__: job for job in jobs}
     with tempfile.TemporaryDirectory() as workspace, tempfile.TemporaryDirectory() as cache:
         workspace, cache = Path(workspace).resolve(), Path(cache)

@@ -74,8 +74,12 @@ class Server:
         """The peak resident memory of the server and of its children, added up. Shared libraries count twice."""
         pid = self.process.pid
         children = [c for task in Path(f"/proc/{pid}/task").iterdir() for c in (task / "children").read_text().split()]
-        lines = [line for one in [pid, *children] for line in Path(f"/proc/{one}/status").read_text().splitlines()]
-        return sum(int(line.split()[1]) for line in lines if line.startswith("VmHWM")) / 1024
+        return sum(peak_mib(one) for one in [pid, *children])
+
+
+def peak_mib(pid):
+    lines = Path(f"/proc/{pid}/status").read_text().splitlines()
+    return sum(int(line.split()[1]) for line in lines if line.startswith("VmHWM")) / 1024
 
 
 def geowarrant(workspace, cache):

@@ -285,6 +285,8 @@ fn every_prompt_can_be_got() {
     let mut server = space.serve();
     let prompts = [
         ("justify_crs_selection", json!({"dst_crs": "EPSG:3035"}), "EPSG:3035"),
+        ("justify_aggregation_strategy", json!({"aggregation_type": "zonal", "statistic": "mean"}), "to: mean"),
+        ("justify_threshold", json!({"method": "otsu"}), "by: otsu"),
         ("justify_distance_unit", json!({"unit": "degree"}), "unit degree"),
         ("justify_format_selection", json!({"driver": "JPEG"}), "as JPEG"),
         ("justify_resampling_method", json!({"method": "cubic"}), "with cubic"),
@@ -294,7 +296,9 @@ fn every_prompt_can_be_got() {
             "[1, 2, 3, 4]. Purpose: a look",
         ),
     ];
-    assert_eq!(server.request("prompts/list", json!({}))["result"]["prompts"].as_array().unwrap().len(), prompts.len());
+    let listed = server.request("prompts/list", json!({}))["result"]["prompts"].take();
+    let is_a_domains = |prompt: &&Value| prompt["name"].as_str().unwrap().starts_with("justify_");
+    assert_eq!(listed.as_array().unwrap().iter().filter(is_a_domains).count(), prompts.len());
     for (name, arguments, part) in prompts {
         let message =
             server.request("prompts/get", json!({"name": name, "arguments": arguments}))["result"]["messages"][0]

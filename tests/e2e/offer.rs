@@ -10,8 +10,21 @@ fn tool_names(server: &mut Server) -> Vec<String> {
 #[test]
 fn toolsets_are_chosen_by_flag_or_by_gdal_mcps_variables() {
     let space = Space::new();
-    let rasters =
-        ["raster_convert", "raster_info", "raster_query", "raster_reproject", "raster_stats", "store_justification"];
+    let rasters = [
+        "raster_calc",
+        "raster_classify",
+        "raster_composite",
+        "raster_contour",
+        "raster_convert",
+        "raster_info",
+        "raster_query",
+        "raster_reproject",
+        "raster_sample",
+        "raster_stats",
+        "raster_terrain",
+        "store_justification",
+        "zonal_stats",
+    ];
     for mut server in [
         space.serve_with(&["--toolsets", "Raster"]),
         Server::start(space.command().env("VECTOR", "False").env("RASTER", "nonsense")),
@@ -40,7 +53,16 @@ fn read_only_answers_queries_and_writes_nothing() {
         let mut server = space.serve_with(flags);
         assert_eq!(
             tool_names(&mut server),
-            ["raster_info", "raster_query", "raster_stats", "store_justification", "vector_info", "vector_query"]
+            [
+                "raster_info",
+                "raster_query",
+                "raster_sample",
+                "raster_stats",
+                "store_justification",
+                "vector_info",
+                "vector_query",
+                "zonal_stats"
+            ]
         );
         assert_contains(
             server.call("raster_convert", &io("dem.tif", "out.tif", json!({}))).fails("unknown_tool"),

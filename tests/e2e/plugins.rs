@@ -19,6 +19,10 @@ fn a_misbehaving_guest_costs_one_call() {
         ("leak_handles", "plugin_failed", "was stopped"),
         ("huge_result", "plugin_failed", "more than 25000 bytes"),
         ("absurd_window", "invalid_argument", "does not lie inside"),
+        ("worker_panic", "plugin_failed", "unruly panicked: as requested"),
+        ("worker_eat_memory", "plugin_failed", "64 MiB"),
+        ("worker_read", "not_granted", "dem.tif"),
+        ("absurd_halo", "limit_exceeded", "halo"),
         ("read_ungranted", "not_granted", "landcover.tif"),
         ("write_ungranted", "not_granted", "landcover.tif"),
         ("write_in_plan", "not_granted", "before the gate"),
@@ -41,6 +45,8 @@ fn a_loop_is_stopped_at_the_deadline_without_losing_the_host() {
         server.begin("misbehave", &fault("loop")),
         server.begin("raster_stats", &json!({"uri": "dem.tif", "bands": [4]})),
     );
+    let in_worker = server.begin("misbehave", &json!({"fault": "worker_loop", "uri": "dem.tif"}));
+    server.reply(in_worker).fails("deadline_exceeded");
     assert_contains(server.reply(in_tool).fails("deadline_exceeded"), "--timeout");
     assert_contains(server.reply(in_domain).fails("domain_failed"), "house_rule");
     server.call("misbehave", &fault("none")).ok();

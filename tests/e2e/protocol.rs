@@ -83,11 +83,17 @@ fn the_tool_list_stays_in_the_subset_that_every_client_takes() {
         ));
     }
     let expected = [
+        ("raster_calc", false, true, false),
+        ("raster_classify", false, true, true),
+        ("raster_composite", false, true, true),
+        ("raster_contour", false, true, true),
         ("raster_convert", false, true, true),
         ("raster_info", true, false, false),
         ("raster_query", false, true, true),
         ("raster_reproject", false, true, true),
+        ("raster_sample", false, true, true),
         ("raster_stats", true, false, false),
+        ("raster_terrain", false, true, false),
         ("store_justification", false, false, false),
         ("vector_buffer", false, true, true),
         ("vector_clip", false, true, true),
@@ -96,8 +102,11 @@ fn the_tool_list_stays_in_the_subset_that_every_client_takes() {
         ("vector_query", false, true, true),
         ("vector_reproject", false, true, true),
         ("vector_simplify", false, true, true),
+        ("zonal_stats", false, true, true),
     ];
     assert_eq!(summary, expected);
+    let size = |tool: &Value| json!([tool["name"], tool["description"], tool["inputSchema"]]).to_string().len();
+    assert!(tools.as_array().unwrap().iter().map(size).sum::<usize>() <= 60_000);
 }
 
 #[test]
@@ -106,11 +115,11 @@ fn prompts_are_listed_and_filled_in() {
     let mut server = space.serve();
     let listed = server.request("prompts/list", json!({}))["result"]["prompts"].take();
     assert_eq!(
-        (&listed[0]["name"], &listed[0]["arguments"][0]["name"]),
+        (&listed[1]["name"], &listed[1]["arguments"][0]["name"]),
         (&json!("justify_crs_selection"), &json!("dst_crs"))
     );
     assert_eq!(
-        (&listed[3]["name"], &listed[3]["arguments"][0]["required"]),
+        (&listed[4]["name"], &listed[4]["arguments"][0]["required"]),
         (&json!("justify_resampling_method"), &json!(true))
     );
 

@@ -1,6 +1,7 @@
 """Measures GeoJSON files with shapely and pyproj, which share no code with the server's own geometry.
 
-Usage: shapes.py buffer SOURCE BUFFERED EPSG | coverage FILE | areas FILE. Prints JSON.
+Usage: shapes.py buffer SOURCE BUFFERED EPSG | coverage FILE | areas FILE | lengths FILE | ground_areas FILE.
+Prints JSON.
 """
 
 import json
@@ -60,4 +61,14 @@ def areas(name):
     return [shape and shape.area for shape in read(name)]
 
 
-print(json.dumps({"buffer": buffer, "coverage": coverage, "areas": areas}[sys.argv[1]](*sys.argv[2:])))
+def lengths(name):
+    return [shape and shape.length for shape in read(name)]
+
+
+def ground_areas(name):
+    """Of shapes in degrees, whose edges are straight there."""
+    return [abs(GEOD.geometry_area_perimeter(shapely.segmentize(shape, 0.001))[0]) for shape in read(name)]
+
+
+MEASURES = {measure.__name__: measure for measure in [buffer, coverage, areas, lengths, ground_areas]}
+print(json.dumps(MEASURES[sys.argv[1]](*sys.argv[2:])))

@@ -3,7 +3,7 @@
 use wasmtime::Result;
 use wasmtime::component::Resource;
 
-use super::bindings::geowarrant::plugin::geometry::{Host, HostGeometries, HostRegion, Measure};
+use super::bindings::geowarrant::plugin::geometry::{Host, HostGeometries, HostRegion, Measure, Path};
 use super::bindings::geowarrant::plugin::types::{Bounds, Point};
 use super::{Answer, Guest, to_bounds, to_points};
 use crate::geo::crs::{Crs, Transformer};
@@ -34,6 +34,10 @@ impl HostGeometries for Guest {
         Ok(self.table.push(Geometries::parse(&texts)?)?)
     }
 
+    fn decode(&mut self, encoded: Vec<Vec<u8>>) -> Answer<Handle> {
+        Ok(self.table.push(Geometries::decode(&encoded)?)?)
+    }
+
     fn join(&mut self, batches: Vec<Handle>) -> Answer<Handle> {
         let joined =
             Geometries::join(&batches.iter().map(|batch| self.table.get(batch)).collect::<Result<Vec<_>, _>>()?)?;
@@ -62,6 +66,17 @@ impl HostGeometries for Guest {
 
     fn paths(&mut self, geometries: Handle, index: u32) -> Answer<Vec<Vec<Point>>> {
         Ok(self.table.get(&geometries)?.paths(index)?.into_iter().map(to_points).collect())
+    }
+
+    fn outlines(&mut self, geometries: Handle) -> Result<Vec<Vec<Path>>> {
+        let to_path = |(points, fill)| Path { points: to_points(points), fill };
+        Ok(self
+            .table
+            .get(&geometries)?
+            .outlines()
+            .into_iter()
+            .map(|paths| paths.into_iter().map(to_path).collect())
+            .collect())
     }
 
     fn transform(&mut self, geometries: Handle, transformer: Resource<Transformer>) -> Answer<Handle> {

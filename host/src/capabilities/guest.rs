@@ -7,8 +7,8 @@ use wasmtime::ResourceLimiter;
 use wasmtime::component::ResourceTable;
 use wasmtime_wasi::{WasiCtx, WasiCtxView, WasiView};
 
-use super::Desk;
 use super::bindings::geowarrant::plugin::types::Dataset;
+use super::{Crew, Desk};
 use crate::geo::crs::Crs;
 use crate::geo::{Destination, Mark, Source, Staged};
 use crate::protocol::{Control, Error, Limits, Result, clip};
@@ -43,6 +43,9 @@ pub struct Guest {
     pub(super) plugin: String,
     pub(super) rights: Rights,
     pub(super) open_scans: usize,
+    /// None for a worker, which cannot start jobs.
+    pub(super) crew: Option<Arc<dyn Crew>>,
+    pub(super) has_job: bool,
     pub(super) log_lines: usize,
     memory_used: u64,
     pub out_of_memory: bool,
@@ -57,7 +60,7 @@ pub struct Guest {
 }
 
 impl Guest {
-    pub fn new(plugin: &str, rights: Rights) -> Self {
+    pub fn new(plugin: &str, rights: Rights, crew: Option<Arc<dyn Crew>>) -> Self {
         let mut table = ResourceTable::new();
         table.set_max_capacity(MAX_HANDLES);
         Self {
@@ -66,6 +69,8 @@ impl Guest {
             plugin: plugin.to_owned(),
             rights,
             open_scans: 0,
+            crew,
+            has_job: false,
             log_lines: 0,
             memory_used: 0,
             out_of_memory: false,
@@ -118,6 +123,17 @@ impl Guest {
             return Err(self.not_granted("write, before the gate,", &destination.path.to_string()));
         }
         self.rights.control.check()
+    }
+
+    pub(super) fn check_reading(&self, cells: f64) -> Result<()> {
+        let limit = self.rights.limits.cells;
+        if cells > limit as f64 {
+            let message = format!(
+                "The call would read {cells} cells; the limit is {limit} (--max-cells). Use fewer bands, a sample or a smaller raster."
+            );
+            return Err(Error::new("limit_exceeded", message));
+        }
+        Ok(())
     }
 
     pub(super) fn hand_over(&mut self, staged: Staged) {

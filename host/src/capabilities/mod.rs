@@ -9,12 +9,14 @@ mod geometry;
 mod guest;
 mod handles;
 mod justifications;
+mod parallel;
 mod raster;
 mod vector;
 mod workspace;
 
 pub use guest::{Guest, READING_SETTINGS, Rights};
 pub use justifications::Desk;
+pub use parallel::{Crew, Worker};
 
 use wasmtime::component::{HasSelf, Linker, Resource, ResourceTableError};
 
@@ -37,6 +39,7 @@ pub mod bindings {
             "geowarrant:plugin/raster.raster-layout": crate::geo::raster::Layout,
             "geowarrant:plugin/raster.raster-writer": super::raster::OpenWriter,
             "geowarrant:plugin/raster.warp": crate::geo::raster::Warp,
+            "geowarrant:plugin/parallel.job": super::parallel::Job,
             "geowarrant:plugin/geometry.geometries": crate::geo::geometry::Geometries,
             "geowarrant:plugin/geometry.region": crate::geo::geometry::Region,
             "geowarrant:plugin/vector.vector": super::vector::SharedVector,

@@ -52,6 +52,12 @@ pub struct ServerOptions {
     /// The largest output raster, uncompressed
     #[arg(long, global = true, value_name = "BYTES", default_value_t = 32 << 30)]
     max_output_bytes: u64,
+    /// How many threads one call's pixel work takes [default: one for each core]
+    #[arg(long, global = true, value_name = "COUNT", value_parser = value_parser!(u16).range(1..=1024))]
+    threads: Option<u16>,
+    /// The side of the blocks in which a raster is computed; no result depends on it
+    #[arg(long, global = true, value_name = "CELLS", default_value_t = 512, value_parser = value_parser!(u16).range(4..=1024))]
+    block_size: u16,
     /// Run without Landlock and seccomp, on the weaker inner layers alone
     #[arg(long, global = true)]
     no_os_sandbox: bool,
@@ -95,6 +101,8 @@ impl ServerOptions {
                 plugin_memory: self.plugin_memory << 20,
                 cells: self.max_cells,
                 output_bytes: self.max_output_bytes,
+                threads: self.threads,
+                block_side: self.block_size,
             },
             log_level: self.log_level,
         })

@@ -86,7 +86,8 @@ fn take_pipe() -> io::Result<(BufReader<File>, File)> {
 fn start(settings: &HostSettings, plugins: &[PluginListing], front: Arc<Front>) -> Result<(Host, HostReport)> {
     let workspace = Workspace::open(&settings.workspaces)?;
     keep_freed_buffers();
-    let cores = std::thread::available_parallelism().map_or(1, usize::from);
+    let all_cores = || std::thread::available_parallelism().map_or(1, usize::from);
+    let cores = settings.limits.threads.map_or_else(all_cores, usize::from);
     let read_only = settings.offer.read_only;
     let records = if read_only { Root::open(&settings.scratch, 0)? } else { workspace.first().clone() };
     let elsewhere = settings.inherited.iter().filter_map(|folder| Root::open(folder, 0).ok());

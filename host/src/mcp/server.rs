@@ -137,9 +137,9 @@ impl ServerHandler for Server {
         _: Option<PaginatedRequestParams>,
         _: RequestContext<RoleServer>,
     ) -> Result<ListPromptsResult, ErrorData> {
-        Ok(ListPromptsResult::with_all_items(
-            self.0.catalog.domains.values().map(|domain| describe_prompt(&domain.manifest.prompt)).collect(),
-        ))
+        let (catalog, workflows) = (&self.0.catalog, self.0.catalog.workflows().map(|workflow| &workflow.prompt));
+        let prompts = catalog.domains.values().map(|domain| &domain.manifest.prompt).chain(workflows);
+        Ok(ListPromptsResult::with_all_items(prompts.map(describe_prompt).collect()))
     }
 
     async fn get_prompt(
@@ -147,14 +147,17 @@ impl ServerHandler for Server {
         params: GetPromptRequestParams,
         _: RequestContext<RoleServer>,
     ) -> Result<GetPromptResponse, ErrorData> {
-        let mut domains = self.0.catalog.domains.values().map(|domain| &domain.manifest);
-        let domain = domains
-            .find(|domain| domain.prompt.name == params.name)
-            .ok_or_else(|| ErrorData::invalid_params("There is no such prompt; prompts/list names them.", None))?;
-        let text = prompt_text(domain, &params.arguments.unwrap_or_default())
-            .map_err(|error| ErrorData::invalid_params(error.message, None))?;
+        let (catalog, arguments) = (&self.0.catalog, params.arguments.unwrap_or_default());
+        let domain =
+            catalog.domains.values().map(|domain| &domain.manifest).find(|domain| domain.prompt.name == params.name);
+        let (prompt, text) = match (domain, catalog.workflows().find(|workflow| workflow.prompt.name == params.name)) {
+            (Some(domain), _) => (&domain.prompt, prompt_text(domain, &arguments)),
+            (_, Some(workflow)) => (&workflow.prompt, workflow.text(&arguments)),
+            _ => return Err(ErrorData::invalid_params("There is no such prompt; prompts/list names them.", None)),
+        };
+        let text = text.map_err(|error| ErrorData::invalid_params(error.message, None))?;
         Ok(GetPromptResult::new(vec![PromptMessage::new_text(Role::User, text)])
-            .with_description(&domain.prompt.description)
+            .with_description(&prompt.description)
             .into())
     }
 }

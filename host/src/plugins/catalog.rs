@@ -194,6 +194,12 @@ impl Catalog {
         })
     }
 
+    /// Those whose tools are all offered.
+    pub fn workflows(&self) -> impl Iterator<Item = &manifest::Workflow> {
+        let all = self.plugins.iter().flat_map(|plugin| &plugin.manifest.workflows);
+        all.filter(|workflow| workflow.tools.iter().all(|tool| self.tools.contains_key(tool)))
+    }
+
     /// The domains that watch a tool's arguments, and which.
     pub fn watchers<'a>(&'a self, tool: &'a str) -> impl Iterator<Item = (&'a DomainEntry, &'a manifest::Watch)> {
         let all =

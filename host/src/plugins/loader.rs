@@ -15,7 +15,7 @@ const BUNDLED: &[&[u8]] = include!(concat!(env!("OUT_DIR"), "/bundled.rs"));
 
 const PACKAGE: &str = "geowarrant:plugin/";
 const ALWAYS_GRANTED: &[&str] = &["types", "call"];
-const GRANTED_TO_ALL: &[&str] = &["workspace", "crs", "raster", "geometry", "vector"];
+const GRANTED_TO_ALL: &[&str] = &["workspace", "crs", "raster", "geometry", "vector", "parallel"];
 const GRANTED_TO_BUNDLED: &[&str] = &["justifications", "handles", "catalog"];
 
 pub struct Loaded {
@@ -88,6 +88,7 @@ fn check(wasm: &[u8], bundled: bool, taken: &mut HashSet<(&'static str, String)>
         ("tool", manifest.tools.is_empty()),
         ("domain", manifest.domains.is_empty()),
         ("resources", manifest.resources.is_empty()),
+        ("worker", !manifest.capabilities.iter().any(|capability| capability == "parallel")),
     ] {
         if !unused && !outline.exports.iter().any(|export| interface_name(export) == Some(interface)) {
             return Err(format!("its manifest needs the export {PACKAGE}{interface}@1, which it lacks"));

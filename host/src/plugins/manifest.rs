@@ -21,6 +21,9 @@ pub struct Manifest {
     pub domains: Vec<Domain>,
     #[serde(default)]
     pub resources: Vec<Resource>,
+    /// Prompts that lay out a series of calls.
+    #[serde(default)]
+    pub workflows: Vec<Workflow>,
 }
 
 /// It is described as a tool is, with the URI's variables for arguments.
@@ -98,6 +101,15 @@ pub struct Watch {
 }
 
 #[derive(Clone, Debug, Deserialize)]
+pub struct Workflow {
+    /// Its arguments stand inside JSON texts.
+    #[serde(flatten)]
+    pub prompt: Prompt,
+    /// It is offered only where all of these are.
+    pub tools: Vec<String>,
+}
+
+#[derive(Clone, Debug, Deserialize)]
 pub struct Prompt {
     pub name: String,
     pub description: String,
@@ -111,6 +123,7 @@ pub struct PromptArgument {
     pub name: String,
     pub description: String,
     pub required: bool,
+    pub default: Option<String>,
 }
 
 impl Manifest {
@@ -159,6 +172,7 @@ impl Manifest {
             .iter()
             .flat_map(|domain| [("domain", domain.name.as_str()), ("prompt", domain.prompt.name.as_str())]);
         let resources = self.resources.iter().map(|resource| ("resource", resource.reading.name.as_str()));
-        std::iter::once(("plugin", self.name.as_str())).chain(tools).chain(domains).chain(resources)
+        let workflows = self.workflows.iter().map(|workflow| ("prompt", workflow.prompt.name.as_str()));
+        std::iter::once(("plugin", self.name.as_str())).chain(tools).chain(domains).chain(resources).chain(workflows)
     }
 }

@@ -3,8 +3,10 @@
 mod catalog;
 mod compiler;
 mod engine;
+mod instance;
 mod loader;
 pub mod manifest;
+mod prompt;
 mod runtime;
 mod schema;
 mod template;

@@ -2,29 +2,25 @@
 
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use wasmtime::component::{Component, InstancePre, Linker};
-use wasmtime::{Engine, Store, Trap, UpdateDeadline};
+use wasmtime::{Engine, Store};
 
+use super::instance::{Family, Reply};
 use super::{Plugin, engine};
 use crate::capabilities::bindings::exports::geowarrant::plugin::{domain, resources, tool};
-use crate::capabilities::bindings::geowarrant::plugin::types;
 use crate::capabilities::{self, Guest, Rights};
 use crate::geo::Staged;
-use crate::protocol::{Control, Error, Result, clip};
+use crate::protocol::{Control, Error, Result};
 use crate::store::Handle;
 use crate::sync::Locked;
 use crate::workspace::CheckedPath;
 
 const TICK: Duration = Duration::from_millis(50);
-/// For everything but a tool's `run`, which has the call's whole time.
-const LOOK_TIME: Duration = Duration::from_secs(120);
 
 /// Gets a plugin's compiled code from the front.
 type FetchCode = Box<dyn Fn(&Plugin, &Control) -> Result<Vec<u8>> + Send + Sync>;
-
-type Reply<T> = wasmtime::Result<Result<T, types::Error>>;
 
 /// What an export returned, and what its instance did.
 pub struct Ran<T> {
@@ -66,7 +62,7 @@ impl Runtime {
 
     pub fn tool<T>(
         &self,
-        plugin: &Plugin,
+        plugin: &Arc<Plugin>,
         rights: Rights,
         call: impl FnOnce(&tool::Guest, &mut Store<Guest>) -> Reply<T>,
     ) -> Result<Ran<T>> {
@@ -78,7 +74,7 @@ impl Runtime {
 
     pub fn domain<T>(
         &self,
-        plugin: &Plugin,
+        plugin: &Arc<Plugin>,
         rights: Rights,
         call: impl FnOnce(&domain::Guest, &mut Store<Guest>) -> Reply<T>,
     ) -> Result<Ran<T>> {
@@ -90,7 +86,7 @@ impl Runtime {
 
     pub fn resources<T>(
         &self,
-        plugin: &Plugin,
+        plugin: &Arc<Plugin>,
         rights: Rights,
         call: impl FnOnce(&resources::Guest, &mut Store<Guest>) -> Reply<T>,
     ) -> Result<Ran<T>> {
@@ -102,31 +98,23 @@ impl Runtime {
 
     fn enter<T>(
         &self,
-        plugin: &Plugin,
+        plugin: &Arc<Plugin>,
         rights: Rights,
         call: impl FnOnce(&InstancePre<Guest>, &mut Store<Guest>) -> Reply<T>,
     ) -> Result<Ran<T>> {
-        let (control, memory_limit) = (rights.control.clone(), rights.limits.plugin_memory);
-        let linked = self.link(plugin, &control)?;
-        let deadline = (!rights.running).then(|| Instant::now() + LOOK_TIME);
-        let mut store = Store::new(&self.engine, Guest::new(&plugin.manifest.name, rights));
-        store.limiter(|guest| guest);
-        interrupt_when_due(&mut store, control.clone(), deadline);
-
-        let reply = call(&linked, &mut store);
+        let control = rights.control.clone();
+        let family = Family::new(plugin, self.link(plugin, &control)?, &rights);
+        let mut store = family.store(rights, None);
+        let reply = call(&family.linked, &mut store);
         let guest = store.into_data();
         control.check()?;
-        match reply {
-            Ok(Ok(value)) => Ok(Ran {
-                value,
-                files_read: guest.files_read,
-                staged: guest.staged,
-                reserved: guest.reserved,
-                admitted: guest.admitted,
-            }),
-            Ok(Err(error)) => Err(error.into()),
-            Err(trap) => Err(explain(plugin, &guest, &trap, memory_limit)),
-        }
+        Ok(Ran {
+            value: family.settle(&guest, reply)?,
+            files_read: guest.files_read,
+            staged: guest.staged,
+            reserved: guest.reserved,
+            admitted: guest.admitted,
+        })
     }
 
     fn link(&self, plugin: &Plugin, control: &Control) -> Result<InstancePre<Guest>> {
@@ -143,26 +131,4 @@ impl Runtime {
         self.linked.locked().insert(plugin.digest.clone(), linked.clone());
         Ok(linked)
     }
-}
-
-fn interrupt_when_due(store: &mut Store<Guest>, control: Arc<Control>, deadline: Option<Instant>) {
-    store.set_epoch_deadline(1);
-    store.epoch_deadline_callback(move |_| {
-        let due = control.check().is_err() || deadline.is_some_and(|deadline| Instant::now() > deadline);
-        Ok(if due { UpdateDeadline::Interrupt } else { UpdateDeadline::Continue(1) })
-    });
-}
-
-fn explain(plugin: &Plugin, guest: &Guest, trap: &wasmtime::Error, memory_limit: u64) -> Error {
-    if let Some(refusal) = trap.downcast_ref::<Error>() {
-        return refusal.clone();
-    }
-    plugin.fault(&match (&guest.panic, trap.downcast_ref::<Trap>()) {
-        _ if guest.out_of_memory => {
-            format!("needed more than its {} MiB of memory (--plugin-memory)", memory_limit >> 20)
-        }
-        (Some(message), _) => format!("panicked: {message}"),
-        (None, Some(Trap::Interrupt)) => format!("took more than {} s to look at the data", LOOK_TIME.as_secs()),
-        (None, _) => format!("was stopped: {}", clip(&trap.root_cause().to_string(), 300)),
-    })
 }

@@ -46,4 +46,8 @@ pub struct Limits {
     pub cells: u64,
     /// Uncompressed size of one output raster.
     pub output_bytes: u64,
+    /// For pixel work; none for one on each core.
+    pub threads: Option<u16>,
+    /// Of the blocks in which a raster is computed.
+    pub block_side: u16,
 }

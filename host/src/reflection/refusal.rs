@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use crate::plugins::JUSTIFICATIONS;
 use crate::plugins::manifest::Domain;
-use crate::protocol::{Error, Object, Result, clip};
+use crate::protocol::{Error, Object, Result};
 use crate::store::{Assessed, Severity};
 
 pub enum Standing {
@@ -125,30 +125,8 @@ fn blank_form(domain: &Domain, method: &str) -> Value {
 /// A domain's prompt with its arguments filled in, and how to hand the answer over.
 pub fn prompt_text(domain: &Domain, arguments: &Object) -> Result<String> {
     let prompt = &domain.prompt;
-    let value_of = |name: &str| {
-        arguments
-            .get(name)
-            .filter(|value| !value.is_null())
-            .map(|value| clip(&value.as_str().map_or(value.to_string(), str::to_owned), 4000))
-    };
-    if let Some(missing) =
-        prompt.arguments.iter().find(|argument| argument.required && value_of(&argument.name).is_none())
-    {
-        return Err(Error::invalid_argument(format!(
-            "The prompt {} needs the argument {}.",
-            prompt.name, missing.name
-        )));
-    }
-    // One pass, so that braces in a value stay text.
-    let mut pieces = prompt.template.split('{');
-    let mut text = pieces.next().unwrap_or_default().to_owned();
-    for piece in pieces {
-        match piece.split_once('}').filter(|(name, _)| prompt.arguments.iter().any(|argument| argument.name == *name)) {
-            Some((name, rest)) => text += &(value_of(name).unwrap_or_else(|| "not given".to_owned()) + rest),
-            None => text += &format!("{{{piece}"),
-        }
-    }
-    let method = prompt.arguments.first().and_then(|argument| value_of(&argument.name)).unwrap_or_default();
+    let text = prompt.fill(arguments, |value| value)?;
+    let method = prompt.arguments.first().and_then(|argument| argument.value_in(arguments)).unwrap_or_default();
     Ok(format!(
         "{}\n\nAnswer in this form:\n{}\n\nPass it in the tool's `{JUSTIFICATIONS}` list, or give it to store_justification with domain {} and prompt_name {}, and repeat the call.",
         text.trim_end(),

@@ -2,6 +2,8 @@
 
 use proc_macro::TokenStream;
 
+const PRIVATE: &str = "::geowarrant_sdk::private";
+
 /// For a tool's arguments, a domain's choice, and anything nested in them. Doc comments become descriptions.
 #[proc_macro_attribute]
 pub fn input(_: TokenStream, item: TokenStream) -> TokenStream {
@@ -20,14 +22,27 @@ pub fn value(_: TokenStream, item: TokenStream) -> TokenStream {
     derive(&["Deserialize", "Serialize"], item)
 }
 
+/// For a kernel, and whatever else passes between a plugin's instances.
+#[proc_macro_attribute]
+pub fn message(_: TokenStream, item: TokenStream) -> TokenStream {
+    let attributes = format!(
+        r#"#[derive({PRIVATE}::serde::Deserialize, {PRIVATE}::serde::Serialize)]
+        #[serde(crate = "{PRIVATE}::serde")]"#
+    );
+    put_before(&attributes, item)
+}
+
 fn derive(serde_traits: &[&str], item: TokenStream) -> TokenStream {
-    const PRIVATE: &str = "::geowarrant_sdk::private";
     let traits: String = serde_traits.iter().map(|name| format!("{PRIVATE}::serde::{name}, ")).collect();
     let attributes = format!(
         r#"#[derive({traits}{PRIVATE}::schemars::JsonSchema)]
         #[serde(crate = "{PRIVATE}::serde", rename_all = "snake_case")]
         #[schemars(crate = "{PRIVATE}::schemars")]"#
     );
+    put_before(&attributes, item)
+}
+
+fn put_before(attributes: &str, item: TokenStream) -> TokenStream {
     let mut tokens: TokenStream = attributes.parse().expect("the attributes are valid Rust");
     tokens.extend(item);
     tokens

@@ -1,13 +1,17 @@
 //! Rasters: their cells, their place on the ground, and what their values are.
 
+mod channel;
 mod fill;
+mod footprint;
 mod gaps;
 mod kind;
 mod placement;
 mod sample;
 mod windows;
 
+pub use channel::{Channel, Scaling};
 pub use fill::Fill;
+pub use footprint::{Footprint, Footprints};
 pub use gaps::{Gaps, Spread};
 pub use kind::{DATA_KIND_TAG, DataKind, Inference};
 pub use placement::{CellShape, Placement};
@@ -135,6 +139,11 @@ impl Affine {
     pub fn cells_in(&self, step: Point) -> Point {
         let determinant = self.a * self.e - self.b * self.d;
         Point::new((self.e * step.x - self.b * step.y) / determinant, (self.a * step.y - self.d * step.x) / determinant)
+    }
+
+    /// The column and row of a place.
+    pub fn cell_at(&self, place: Point) -> Point {
+        self.cells_in(Point::new(place.x - self.c, place.y - self.f))
     }
 
     /// A cell's width and height in the CRS's unit.

@@ -74,8 +74,11 @@ impl Placement<'_> {
                 self.locate(&centres.iter().flat_map(edges).collect::<Vec<_>>(), base.as_ref().unwrap_or(&self.crs))?;
             shapes.extend(places.chunks_exact(4).map(|edge| {
                 let (u, v) = (chord(edge[0], edge[1]), chord(edge[2], edge[3]));
-                let normal = [u[1] * v[2] - u[2] * v[1], u[2] * v[0] - u[0] * v[2], u[0] * v[1] - u[1] * v[0]];
-                CellShape { width: ground::length(u), height: ground::length(v), area: ground::length(normal) }
+                CellShape {
+                    width: ground::length(u),
+                    height: ground::length(v),
+                    area: ground::length(ground::cross(u, v)),
+                }
             }));
         }
         Ok(shapes)

@@ -12,16 +12,8 @@ impl Raster {
     /// Covers the raster once, along the file's own blocks, for reading `bands` bands together.
     pub fn windows(&self, bands: usize) -> Result<Vec<Window>> {
         let size = self.size();
-        if let Some(limit) = call::limit("cells").filter(|limit| size.cells().saturating_mul(bands as u64) > *limit) {
-            return Err(Error::new(
-                "limit_exceeded",
-                format!(
-                    "The raster has {} x {} cells in each of {bands} band(s); one call may read {limit} (--max-cells). Use fewer bands, a sample or a smaller raster.",
-                    size.width, size.height
-                ),
-            ));
-        }
-        Ok(cover(size, window_size(size, self.band(1)?.block_size(), bands.max(1) as u64)))
+        size.check_limit(bands)?;
+        Ok(size.cover(window_size(size, self.band(1)?.block_size(), bands.max(1) as u64)))
     }
 
     /// Gives `visit` each window as one tile for each band, and reports progress through the current step.
@@ -60,15 +52,32 @@ fn window_size(raster: Size, block: Size, bands: u64) -> Size {
     Size { width: width as u32, height: height.min(most / width) as u32 }
 }
 
-fn cover(raster: Size, step: Size) -> Vec<Window> {
-    let window = |column, row| Window {
-        column,
-        row,
-        width: step.width.min(raster.width - column),
-        height: step.height.min(raster.height - row),
-    };
-    let rows = (0..raster.height).step_by(step.height as usize);
-    rows.flat_map(|row| (0..raster.width).step_by(step.width as usize).map(move |column| window(column, row))).collect()
+impl Size {
+    pub(crate) fn check_limit(self, bands: usize) -> Result<()> {
+        match call::limit("cells").filter(|limit| self.cells().saturating_mul(bands as u64) > *limit) {
+            Some(limit) => Err(Error::new(
+                "limit_exceeded",
+                format!(
+                    "The raster has {} x {} cells in each of {bands} band(s); one call may read {limit} (--max-cells). Use fewer bands, a sample or a smaller raster.",
+                    self.width, self.height
+                ),
+            )),
+            None => Ok(()),
+        }
+    }
+
+    /// Windows of at most `step`, row by row.
+    pub(crate) fn cover(self, step: Self) -> Vec<Window> {
+        let window = |column, row| Window {
+            column,
+            row,
+            width: step.width.min(self.width - column),
+            height: step.height.min(self.height - row),
+        };
+        let rows = (0..self.height).step_by(step.height as usize);
+        rows.flat_map(|row| (0..self.width).step_by(step.width as usize).map(move |column| window(column, row)))
+            .collect()
+    }
 }
 
 #[cfg(test)]
@@ -82,7 +91,7 @@ mod tests {
         {
             for bands in [1, 7, 300] {
                 let [raster, block] = [raster, block].map(|(width, height)| Size { width, height });
-                let windows = cover(raster, window_size(raster, block, bands));
+                let windows = raster.cover(window_size(raster, block, bands));
                 assert_eq!(windows.iter().map(|window| window.cells()).sum::<u64>(), raster.cells());
                 assert!(windows.iter().all(|window| window.cells() * bands <= MAX_WINDOW_CELLS));
             }

@@ -51,7 +51,12 @@ impl Export {
 
     /// For the usual case: the layer's own CRS, or WGS 84 for a format such as KML.
     pub fn of(output: &str, like: &Layer) -> Result<Self> {
-        let mut export = Self::new(output, like, like.crs()?);
+        Self::in_crs(output, like, like.crs()?)
+    }
+
+    /// The same for geometries in this CRS.
+    pub fn in_crs(output: &str, like: &Layer, crs: Option<Crs>) -> Result<Self> {
+        let mut export = Self::new(output, like, crs);
         export.fall_back_to_wgs84()?;
         export.check(like).map(|()| export)
     }

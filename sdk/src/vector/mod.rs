@@ -11,7 +11,7 @@ pub use export::{Export, Sink, Written};
 pub use mover::Mover;
 pub use repairs::Repairs;
 
-pub use crate::bindings::geowarrant::plugin::geometry::{Geometries, Measure, Region};
+pub use crate::bindings::geowarrant::plugin::geometry::{Geometries, Measure, Path, Region};
 pub use crate::bindings::geowarrant::plugin::vector::{Batch, Field, Layer, Vector, VectorLayout, VectorWriter};
 use crate::{Bounds, Dataset, Error, Result, call};
 
@@ -158,6 +158,19 @@ impl Census {
             }
         }
         self.bounds = geometries.extent().into_iter().chain(self.bounds).reduce(Bounds::union);
+    }
+}
+
+impl Field {
+    pub fn new(name: impl Into<String>, dtype: &str) -> Self {
+        Self { name: name.into(), dtype: dtype.to_owned() }
+    }
+}
+
+impl Layer {
+    /// For a layer from `define`: a batch with these values in its added columns.
+    pub fn batch_of(&self, base: Option<&Batch>, rows: &[Vec<crate::Value>]) -> Result<Batch> {
+        self.make_batch(base, &serde_json::to_string(rows)?)
     }
 }
 

@@ -1,7 +1,7 @@
 //! Bringing the shape that selects or cuts data into that data's CRS.
 
 use super::mover::warn_of_unknown_shift;
-use super::{Geometries, Mover, Region, Repairs};
+use super::{Geometries, Measure, Mover, Region, Repairs};
 use crate::ground::geographic_bounds;
 use crate::{Bounds, Crs, Error, Point, Result, call};
 
@@ -56,26 +56,40 @@ impl Geometries {
         target: &Crs,
         extent: impl Fn(bool) -> Result<Option<Bounds>>,
     ) -> Result<Self> {
+        Ok(self.brought_in_part(source, target, extent)?.0)
+    }
+
+    /// As [`Self::brought_into`], with roughly what share of each shape was kept.
+    pub fn brought_in_part(
+        self,
+        source: &Crs,
+        target: &Crs,
+        extent: impl Fn(bool) -> Result<Option<Bounds>>,
+    ) -> Result<(Self, Vec<f64>)> {
+        let mut kept = vec![1.0; self.type_codes().len()];
         if source.text() == target.text() {
-            return Ok(self);
+            return Ok((self, kept));
         }
         let base = source.geographic()?;
         let window = |is_exact| match !target.is_geographic() && base.full_turn() == 360.0 {
             true => extent(is_exact)?.map_or(Ok(None), |extent| surroundings(&extent, target, &base)),
             false => Ok(None),
         };
-        let (near, crs) = match window(false)? {
-            Some(stated) => {
-                let places = if source.is_geographic() { self } else { self.moved(source, &base)? };
-                let is_inside = places.extent().is_none_or(|own| own.union(stated).to_array() == stated.to_array());
-                let window = if is_inside { stated } else { window(true)?.unwrap_or(stated) };
-                (
-                    places.clip(&Region::of(&Self::rectangle(&window)?.with_turns(Some(360.0), places.extent())?)?)?,
-                    &base,
-                )
+        let (mut near, mut crs) = (self, source);
+        if let Some(stated) = window(false)? {
+            let places = if source.is_geographic() { Self::join(&[&near])? } else { near.moved(source, &base)? };
+            if places.extent().is_some_and(|own| own.union(stated).to_array() != stated.to_array()) {
+                let window =
+                    Self::rectangle(&window(true)?.unwrap_or(stated))?.with_turns(Some(360.0), places.extent())?;
+                (near, crs) = (places.clip(&Region::of(&window)?)?, &base);
+                kept = near
+                    .measures()
+                    .into_iter()
+                    .zip(places.measures())
+                    .map(|(part, whole)| share(part, whole))
+                    .collect();
             }
-            None => (self, source),
-        };
+        }
         let moved = near.moved(crs, target)?;
         // The shift matters where the shapes meet the data, and they may reach far beyond it.
         let shared =
@@ -84,11 +98,11 @@ impl Geometries {
             let centre = Bounds::of([shared.lattice(2)[4]]).unwrap_or(shared);
             warn_of_unknown_shift(crs, target, &Self::rectangle(&centre)?.transform(&target.transformer_to(crs)?)?)?;
         }
-        Ok(moved)
+        Ok((moved, kept))
     }
 
-    fn moved(self, source: &Crs, target: &Crs) -> Result<Self> {
-        let Some(extent) = self.extent() else { return Ok(self) };
+    fn moved(&self, source: &Crs, target: &Crs) -> Result<Self> {
+        let Some(extent) = self.extent() else { return Self::join(&[self]) };
         let step = (extent.width().max(extent.height()) / 2048.0).max(STRAIGHT_ENOUGH / source.metres_per_unit());
         let mut mover = Mover::new(source, target)?;
         let moved = mover.transform(&self.densify(step)?, &[])?;
@@ -119,6 +133,10 @@ impl Geometries {
         let copies = shifts.map(|shift| self.shifted(shift, 0.0)).collect::<Result<Vec<_>>>()?;
         Self::join(&std::iter::once(self).chain(&copies).collect::<Vec<_>>())
     }
+}
+
+fn share(part: Measure, whole: Measure) -> f64 {
+    [part.area / whole.area, part.length / whole.length].into_iter().find(|share| share.is_finite()).unwrap_or(1.0)
 }
 
 /// The longitudes and latitudes round an extent, going on past 180 where it crosses the antimeridian.

@@ -121,3 +121,9 @@ pub fn squares() -> String {
     };
     feature_collection(32633, &(0..100).map(at).collect::<Vec<_>>())
 }
+
+/// Gives a new raster's first band a scale and an offset.
+pub fn scaled(dataset: Dataset, scale: f64, offset: f64) {
+    let mut band = dataset.rasterband(1).unwrap();
+    band.set_scale(scale).and_then(|()| band.set_offset(offset)).unwrap();
+}

@@ -4,7 +4,7 @@ mod data;
 mod server;
 mod space;
 
-pub use data::{Cells, Grid, feature_collection, ogr_features, square, squares};
+pub use data::{Cells, Grid, feature_collection, ogr_features, scaled, square, squares};
 pub use serde_json::{Value, json};
 pub use server::{Reply, Server, reason};
 pub use space::Space;
@@ -25,6 +25,22 @@ pub fn real_data() -> PathBuf {
 
 pub fn real(name: &str) -> String {
     real_data().join(name).to_str().unwrap().to_owned()
+}
+
+/// A part of what is known of the real files that needs more than one of them, or some analysis.
+pub fn derived(section: &str) -> Value {
+    serde_json::from_slice::<Value>(&std::fs::read(real("expected.json")).unwrap()).unwrap()["derived"][section].take()
+}
+
+/// One field of each row.
+pub fn column(rows: &Value, name: &str) -> Value {
+    rows.as_array().unwrap().iter().map(|row| row[name].clone()).collect()
+}
+
+/// From 0 to 1, and the same on every run.
+pub fn noise(column: usize, row: usize) -> f64 {
+    let mixed = ((column as u64) << 32 | row as u64).wrapping_add(1).wrapping_mul(0x9E37_79B9_7F4A_7C15);
+    ((mixed ^ mixed >> 29).wrapping_mul(0xBF58_476D_1CE4_E5B9) >> 11) as f64 / (1u64 << 53) as f64
 }
 
 /// The environment that `./x test` sets up.

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::OnceLock;
 
-use super::{Server, Value, python, real_data, repository, succeed};
+use super::{Cells, Server, Value, python, real_data, repository, succeed};
 
 pub struct Space {
     folder: tempfile::TempDir,
@@ -72,6 +72,11 @@ impl Space {
     pub fn oracle(&self, name: &str, arguments: &[&str]) -> Value {
         let script = repository().join(format!("tests/oracles/{name}.py"));
         serde_json::from_str(&succeed(python().arg(script).args(arguments).current_dir(self.path("")))).unwrap()
+    }
+
+    /// The first band.
+    pub fn cells(&self, name: &str) -> Cells {
+        Cells::read(self.path(name), 1)
     }
 
     pub fn gdalinfo(&self, name: &str) -> Value {

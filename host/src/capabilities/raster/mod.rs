@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use super::Guest;
 use super::bindings::geowarrant::plugin::raster as wit;
-use crate::geo::raster::{GeoTransform, Raster, Window, Writer};
+use crate::geo::raster::{GeoTransform, Raster, Values, Window, Writer};
 
 pub type SharedRaster = Arc<Raster>;
 /// None once finished.
@@ -23,6 +23,32 @@ fn from_affine(wit::Affine { a, b, c, d, e, f }: wit::Affine) -> GeoTransform {
     [c, a, b, f, d, e]
 }
 
-fn from_window(wit::Window { column, row, width, height }: wit::Window) -> Window {
-    Window { column, row, width, height }
+impl From<wit::Window> for Window {
+    fn from(wit::Window { column, row, width, height }: wit::Window) -> Self {
+        Self { column, row, width, height }
+    }
+}
+
+impl From<Window> for wit::Window {
+    fn from(Window { column, row, width, height }: Window) -> Self {
+        Self { column, row, width, height }
+    }
+}
+
+impl From<wit::Values> for Values {
+    fn from(values: wit::Values) -> Self {
+        match values {
+            wit::Values::Single(values) => Self::Single(values),
+            wit::Values::Double(values) => Self::Double(values),
+        }
+    }
+}
+
+impl From<Values> for wit::Values {
+    fn from(values: Values) -> Self {
+        match values {
+            Values::Single(values) => Self::Single(values),
+            Values::Double(values) => Self::Double(values),
+        }
+    }
 }

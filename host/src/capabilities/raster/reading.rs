@@ -3,11 +3,11 @@
 use wasmtime::Result;
 use wasmtime::component::Resource;
 
-use super::{SharedRaster, from_window, to_affine, wit};
+use super::{SharedRaster, to_affine, wit};
 use crate::capabilities::bindings::geowarrant::plugin::types::{Dataset, Point, Setting};
 use crate::capabilities::{Answer, Guest, from_points, to_point, to_points};
 use crate::geo::crs::Crs;
-use crate::geo::raster::{Band, Raster, Scan, Tile, Values, Window};
+use crate::geo::raster::{Band, Raster, Scan, Tile, Window};
 use crate::protocol::Error;
 
 /// Each scan has threads and buffers of its own.
@@ -95,15 +95,9 @@ impl wit::HostRaster for Guest {
         bands: Vec<u32>,
         windows: Vec<wit::Window>,
     ) -> Answer<Resource<Scan>> {
-        let windows: Vec<_> = windows.into_iter().map(from_window).collect();
+        let windows: Vec<_> = windows.into_iter().map(Window::from).collect();
         let cells: f64 = windows.iter().map(|window| window.cells() as f64 * bands.len() as f64).sum();
-        let limit = self.rights.limits.cells;
-        if cells > limit as f64 {
-            let message = format!(
-                "The call would read {cells} cells; the limit is {limit} (--max-cells). Use fewer bands, a sample or a smaller raster."
-            );
-            return Err(Error::new("limit_exceeded", message).into());
-        }
+        self.check_reading(cells)?;
         if self.open_scans == MAX_OPEN_SCANS {
             return Err(Error::new(
                 "limit_exceeded",
@@ -178,7 +172,7 @@ impl wit::HostBand for Guest {
 
     fn read(&mut self, band: Resource<Band>, window: wit::Window) -> Answer<wit::Tile> {
         self.rights.control.check()?;
-        Ok(to_tile(self.table.get(&band)?.read(from_window(window))?))
+        Ok(to_tile(self.table.get(&band)?.read(window.into())?))
     }
 
     fn drop(&mut self, band: Resource<Band>) -> Result<()> {
@@ -204,10 +198,5 @@ fn to_settings(pairs: Vec<(String, String)>) -> Vec<Setting> {
 }
 
 fn to_tile(Tile { window, values, valid }: Tile) -> wit::Tile {
-    let Window { column, row, width, height } = window;
-    let values = match values {
-        Values::Single(values) => wit::Values::Single(values),
-        Values::Double(values) => wit::Values::Double(values),
-    };
-    wit::Tile { window: wit::Window { column, row, width, height }, values, valid }
+    wit::Tile { window: window.into(), values: values.into(), valid }
 }

@@ -5,11 +5,13 @@ use std::collections::BTreeMap;
 use wasmtime::component::Resource;
 use wasmtime::{Result, ensure};
 
-use super::{OpenWriter, SharedRaster, from_affine, from_window, wit};
+use super::{OpenWriter, SharedRaster, from_affine, wit};
 use crate::capabilities::{Answer, Guest, finished_writer};
 use crate::geo::crs::Crs;
-use crate::geo::raster::{Grid, Layout, Values, Warp, Writer};
+use crate::geo::raster::{Grid, Layout, Warp, Writer};
+use crate::protocol::clip;
 
+const MAX_LABEL: usize = 500;
 const MAX_SETTINGS: usize = 256;
 const MAX_SETTING_BYTES: usize = 64 << 10;
 
@@ -65,6 +67,33 @@ impl wit::HostRasterLayout for Guest {
             "a scale for a band that the output lacks"
         );
         layout.scaling.insert(band, (scale, offset));
+        Ok(())
+    }
+
+    fn set_label(&mut self, layout: Resource<Layout>, band: u32, name: String, unit: String) -> Result<()> {
+        let layout = self.table.get_mut(&layout)?;
+        ensure!(
+            (1..=layout.band_count.min(u16::MAX.into())).contains(&band),
+            "a label for a band that the output lacks"
+        );
+        layout.labels.insert(band, (clip(&name, MAX_LABEL), clip(&unit, MAX_LABEL)));
+        Ok(())
+    }
+
+    fn set_classes(
+        &mut self,
+        layout: Resource<Layout>,
+        names: Vec<String>,
+        colors: Vec<(u8, u8, u8, u8)>,
+    ) -> Result<()> {
+        ensure!(names.len().max(colors.len()) <= 1 << 16, "more than 65,536 classes");
+        let layout = self.table.get_mut(&layout)?;
+        (layout.class_names, layout.colors) = (names.iter().map(|name| clip(name, MAX_LABEL)).collect(), colors);
+        Ok(())
+    }
+
+    fn set_sieve(&mut self, layout: Resource<Layout>, cells: u32) -> Result<()> {
+        self.table.get_mut(&layout)?.sieve = cells;
         Ok(())
     }
 
@@ -149,7 +178,11 @@ fn from_grid(grid: wit::Grid) -> Grid {
 
 impl Guest {
     /// After a failure the writer stays taken, so a partial raster cannot be finished.
-    fn fill(&mut self, handle: Resource<OpenWriter>, work: impl FnOnce(&Self, &Writer) -> Answer<()>) -> Answer<()> {
+    pub(in crate::capabilities) fn fill(
+        &mut self,
+        handle: Resource<OpenWriter>,
+        work: impl FnOnce(&Self, &Writer) -> Answer<()>,
+    ) -> Answer<()> {
         let writer = self.table.get_mut(&handle)?.take().ok_or_else(finished_writer)?;
         work(self, &writer)?;
         *self.table.get_mut(&handle)? = Some(writer);
@@ -165,15 +198,13 @@ impl wit::HostRasterWriter for Guest {
         window: wit::Window,
         values: wit::Values,
     ) -> Answer<()> {
-        let values = match values {
-            wit::Values::Single(values) => Values::Single(values),
-            wit::Values::Double(values) => Values::Double(values),
-        };
-        self.fill(writer, |guest, writer| Ok(writer.write(band, from_window(window), values, &guest.rights.control)?))
+        self.fill(writer, |guest, writer| {
+            Ok(writer.write(band, window.into(), values.into(), &guest.rights.control)?)
+        })
     }
 
     fn write_mask(&mut self, writer: Resource<OpenWriter>, window: wit::Window, valid: Vec<u8>) -> Answer<()> {
-        self.fill(writer, |guest, writer| Ok(writer.write_mask(from_window(window), valid, &guest.rights.control)?))
+        self.fill(writer, |guest, writer| Ok(writer.write_mask(window.into(), valid, &guest.rights.control)?))
     }
 
     fn finish(&mut self, writer: Resource<OpenWriter>) -> Answer<()> {

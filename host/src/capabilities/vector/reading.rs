@@ -39,6 +39,30 @@ impl wit::HostVector for Guest {
 }
 
 impl wit::HostLayer for Guest {
+    fn define(
+        &mut self,
+        output: String,
+        base: Option<Resource<Reader>>,
+        fields: Vec<wit::Field>,
+        geometry_type: Option<u32>,
+    ) -> Answer<Resource<Reader>> {
+        let base = base.map(|base| self.table.get(&base)).transpose()?;
+        let fields: Vec<_> = fields.into_iter().map(|field| (field.name, field.dtype)).collect();
+        let layer = Reader::define(self.destination(&output)?.path, base, &fields, geometry_type)?;
+        Ok(self.table.push(layer)?)
+    }
+
+    fn make_batch(
+        &mut self,
+        reader: Resource<Reader>,
+        base: Option<Resource<Batch>>,
+        rows: String,
+    ) -> Answer<Resource<Batch>> {
+        let base = base.map(|base| self.table.get(&base)).transpose()?;
+        let batch = self.table.get(&reader)?.make_batch(base, &rows)?;
+        Ok(self.table.push(batch)?)
+    }
+
     fn name(&mut self, reader: Resource<Reader>) -> Result<String> {
         Ok(self.table.get(&reader)?.layer.name())
     }

@@ -45,6 +45,11 @@ impl Geometries {
         texts.iter().map(|text| Geometry::from_wkt(text).map(Some)).collect()
     }
 
+    pub fn decode(encoded: &[Vec<u8>]) -> Result<Self> {
+        let malformed = || Error::new("invalid_geometry", "A geometry is not well-known binary.");
+        ffi::listen(|| encoded.iter().map(|wkb| Geometry::from_wkb(wkb).map(Some).ok_or_else(malformed)).collect()).0
+    }
+
     pub fn join(batches: &[&Self]) -> Result<Self> {
         check_count(batches.iter().map(|batch| batch.0.len()).sum())?;
         Ok(Self(batches.iter().flat_map(|batch| batch.0.iter().cloned()).collect()))
@@ -99,6 +104,16 @@ impl Geometries {
     pub fn paths(&self, index: u32) -> Result<Vec<Vec<Point>>> {
         let paths = self.at(index)?.iter().flat_map(|geometry| geometry.paths());
         Ok(paths.map(|path| path.vertices.iter().map(|vertex| [vertex[0], vertex[1]]).collect()).collect())
+    }
+
+    /// Each path with its fill.
+    pub fn outlines(&self) -> Vec<Vec<(Vec<Point>, i8)>> {
+        self.each(|geometry| {
+            let straightened = geometry.straightened();
+            let geometry = straightened.as_ref().unwrap_or(geometry);
+            let flatten = |path: ogr::Path| path.vertices.iter().map(|vertex| [vertex[0], vertex[1]]).collect();
+            geometry.paths().into_iter().map(flatten).zip(geometry.fills()).collect()
+        })
     }
 
     /// Those at the indices in `cut` are split along the antimeridian, which needs a geographic target.

@@ -139,21 +139,28 @@ impl Geometry {
         }
     }
 
-    /// Its points, lines and rings in order, each with whether it is a ring.
-    fn leaves(&self) -> Vec<(OGRGeometryH, bool)> {
-        let (mut pending, mut leaves) = (vec![(self.handle(), false)], Vec::new());
-        while let Some((part, is_ring)) = pending.pop() {
+    /// Its points, lines and rings in order, each ring with its number in its polygon.
+    fn leaves(&self) -> Vec<(OGRGeometryH, Option<i32>)> {
+        let (mut pending, mut leaves) = (vec![(self.handle(), None)], Vec::new());
+        while let Some((part, ring)) = pending.pop() {
             // SAFETY: every part belongs to the live geometry, and indices stay within the count that it gives.
             unsafe {
                 match iso_code(OGR_G_GetGeometryType(part)) % 1000 {
-                    1 | 2 | 8 => leaves.push((part, is_ring)),
+                    1 | 2 | 8 => leaves.push((part, ring)),
                     shape => pending.extend(
-                        (0..OGR_G_GetGeometryCount(part)).rev().map(|i| (OGR_G_GetGeometryRef(part, i), shape == 3)),
+                        (0..OGR_G_GetGeometryCount(part))
+                            .rev()
+                            .map(|i| (OGR_G_GetGeometryRef(part, i), (shape == 3).then_some(i))),
                     ),
                 }
             }
         }
         leaves
+    }
+
+    /// For each of its paths: 1 for a shell, -1 for a hole, and 0 for a point or line.
+    pub fn fills(&self) -> Vec<i8> {
+        self.leaves().into_iter().map(|(_, ring)| ring.map_or(0, |number| if number == 0 { 1 } else { -1 })).collect()
     }
 
     pub fn vertex_count(&self) -> u32 {
@@ -162,7 +169,7 @@ impl Geometry {
     }
 
     pub fn paths(&self) -> Vec<Path> {
-        let read = |(leaf, is_ring)| {
+        let read = |(leaf, ring): (_, Option<i32>)| {
             // SAFETY: the leaf is a live point or curve, and the four strided arrays lie within its count of vertices.
             unsafe {
                 let count = if OGR_G_IsEmpty(leaf) != 0 { 0 } else { OGR_G_GetPointCount(leaf) };
@@ -171,7 +178,7 @@ impl Geometry {
                     let [x, y, z, m] = [0, 1, 2, 3].map(|axis| vertices.as_mut_ptr().cast::<f64>().add(axis).cast());
                     OGR_G_GetPointsZM(leaf, x, VERTEX_BYTES, y, VERTEX_BYTES, z, VERTEX_BYTES, m, VERTEX_BYTES);
                 }
-                Path { vertices, is_ring }
+                Path { vertices, is_ring: ring.is_some() }
             }
         };
         self.leaves().into_iter().map(read).collect()

@@ -29,6 +29,22 @@ pub struct Source {
     pub y_field: Option<String>,
 }
 
+impl Source {
+    pub(super) fn plain(path: CheckedPath) -> Self {
+        Self {
+            path,
+            variable: None,
+            layer: None,
+            crs: None,
+            nodata: None,
+            encoding: None,
+            decimal: None,
+            x_field: None,
+            y_field: None,
+        }
+    }
+}
+
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Kind {
     Raster,

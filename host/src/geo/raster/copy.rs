@@ -176,7 +176,9 @@ impl Job<'_> {
 
     /// Left to itself, GDAL takes any three byte bands for colours and a fourth for alpha. None for a colour table.
     pub fn photometric(&self) -> Result<Option<&'static str>> {
-        let Some((source, bands)) = &self.layout.described_like else { return Ok(Some("MINISBLACK")) };
+        let Some((source, bands)) = &self.layout.described_like else {
+            return Ok((!self.layout.has_palette()).then_some("MINISBLACK"));
+        };
         let first = bands.iter().take(3).map(|index| Band::new(source, *index)).collect::<Result<Vec<_>>>()?;
         let is_rgb = first.iter().map(Band::color_interpretation).eq(["red", "green", "blue"]);
         Ok(first[0].colors().is_empty().then_some(if is_rgb { "RGB" } else { "MINISBLACK" }))

@@ -3,6 +3,7 @@
 use std::ffi::c_int;
 use std::ptr::null_mut;
 
+use gdal::raster::{ColorEntry, ColorTable};
 use gdal::{Dataset, Metadata};
 use gdal_sys::*;
 
@@ -28,6 +29,7 @@ pub fn apply(layout: &Layout, target: &mut Dataset, source: Option<&Dataset>, co
         // SAFETY: the dataset is open.
         unsafe { copy_tags(&*target, target.c_dataset(), PACKING_TAGS) };
     }
+    label(layout, target)?;
     layout.tags.iter().try_for_each(|(name, value)| target.set_metadata_item(name, value, "")).ok()?;
     let crs = layout.crs.as_ref().map(|crs| crs.spatial_ref()).transpose().ok()?;
     if !layout.is_unplaced {
@@ -46,6 +48,35 @@ pub fn apply(layout: &Layout, target: &mut Dataset, source: Option<&Dataset>, co
         (count == 0
             || GDALSetGCPs2(target.c_dataset(), count, GDALGetGCPs(source.c_dataset()), reference) == CPLErr::CE_None)
             .then_some(())
+    }
+}
+
+fn label(layout: &Layout, target: &Dataset) -> Option<()> {
+    for (index, (name, unit)) in &layout.labels {
+        let (mut band, unit) = (target.rasterband(*index as usize).ok()?, ffi::c_string(unit).ok()?);
+        band.set_description(name).ok()?;
+        // SAFETY: the band is live, and copies the C string.
+        unsafe { GDALSetRasterUnitType(band.c_rasterband(), unit.as_ptr()) };
+    }
+    let mut band = target.rasterband(1).ok()?;
+    if layout.has_palette() {
+        let mut table = ColorTable::default();
+        for (index, (red, green, blue, alpha)) in (0..=u16::MAX).zip(layout.colors.iter().copied()) {
+            table.set_color_entry(index, &ColorEntry::rgba(red.into(), green.into(), blue.into(), alpha.into()));
+        }
+        band.set_color_table(&table);
+    }
+    if !layout.class_names.is_empty() {
+        let names = ffi::c_list(&layout.class_names).ok()?;
+        // SAFETY: the band is live, and copies the list.
+        unsafe { GDALSetRasterCategoryNames(band.c_rasterband(), names.as_ptr()) };
+    }
+    Some(())
+}
+
+impl Layout {
+    pub(super) fn has_palette(&self) -> bool {
+        !self.colors.is_empty() && self.band_count == 1 && ["uint8", "uint16"].contains(&self.dtype.as_str())
     }
 }
 

@@ -36,6 +36,13 @@ pub struct Layout {
     pub described_like: Option<(Arc<Raster>, Vec<u32>)>,
     /// Scale and offset, by band.
     pub scaling: BTreeMap<u32, (f64, f64)>,
+    /// Name and unit, by band.
+    pub labels: BTreeMap<u32, (String, String)>,
+    /// The first band's, by stored value.
+    pub class_names: Vec<String>,
+    pub colors: Vec<(u8, u8, u8, u8)>,
+    /// Smaller patches than this are merged into their neighbours.
+    pub sieve: u32,
     pub overview_factors: Vec<u32>,
     /// In upper case.
     pub overview_method: Option<String>,
@@ -71,6 +78,10 @@ impl Layout {
             masked: false,
             described_like: None,
             scaling: BTreeMap::new(),
+            labels: BTreeMap::new(),
+            class_names: Vec::new(),
+            colors: Vec::new(),
+            sieve: 0,
             overview_factors: Vec::new(),
             overview_method: None,
             tags: BTreeMap::new(),

@@ -6,6 +6,7 @@ mod cog;
 mod copy;
 mod description;
 mod dtype;
+mod feed;
 mod format;
 mod layout;
 mod placement;
@@ -17,6 +18,7 @@ mod warp;
 mod writer;
 
 pub use band::Band;
+pub use feed::{Area, Feed, Handles, Input};
 pub use layout::Layout;
 pub use scan::Scan;
 pub use tile::{MAX_CELLS_AT_ONCE, Tile, Values, Window};

@@ -1,4 +1,4 @@
-//! gdalwarp, gdal_translate and gdaladdo as functions. Their arguments are built by the host, never by a guest.
+//! gdalwarp, gdal_translate, gdaladdo and gdal_sieve as functions. Their arguments are built by the host, never by a guest.
 
 use std::ptr::{null, null_mut};
 
@@ -88,4 +88,24 @@ pub fn build_overviews(dataset: &Dataset, method: &str, factors: &[u32], control
 /// `-b 1 -b 2 ...`
 pub fn first_bands(count: u32) -> Vec<String> {
     (1..=count).flat_map(|band| ["-b".to_owned(), band.to_string()]).collect()
+}
+
+/// As gdal_sieve does to the first band, in place.
+pub fn sieve(dataset: &Dataset, cells: u32, control: &Control) -> Option<()> {
+    let (band, (report, report_data)) = (dataset.rasterband(1).ok()?, ffi::progress(control));
+    // SAFETY: the band, its mask and `control` outlive the call, and GDAL allows the source to be the target.
+    let status = unsafe {
+        let (band, least) = (band.c_rasterband(), cells.min(i32::MAX as u32) as i32);
+        gdal_sys::GDALSieveFilter(
+            band,
+            gdal_sys::GDALGetMaskBand(band),
+            band,
+            least,
+            4,
+            null_mut(),
+            report,
+            report_data,
+        )
+    };
+    (status == gdal_sys::CPLErr::CE_None).then_some(())
 }

@@ -3,11 +3,14 @@
 //! A plain GeoTIFF is written in place. Anything else is drafted as one and copied at the end,
 //! with the mask riding along as an alpha band, which is the only kind that a warp can fill.
 
-use gdal::raster::{Buffer, ColorInterpretation, GdalType};
+use std::cell::Cell;
+
+use gdal::raster::{Buffer, ColorInterpretation, GdalType, RasterBand};
 use gdal::{Dataset, DriverManager};
+use gdal_sys::CPLErr;
 
 use super::copy::{Job, declare_nodata};
-use super::{Layout, Values, Window, description};
+use super::{Layout, Values, Window, description, utilities};
 use crate::geo::{Staged, ffi};
 use crate::protocol::{Control, Error, Limits, Result};
 
@@ -17,6 +20,8 @@ pub struct Writer {
     pub(super) staged: Staged,
     pub(super) layout: Layout,
     pub(super) cores: usize,
+    /// What `write_block` has left in GDAL's cache: the corners of a rectangle round it, and its count of cells.
+    unsent: Cell<Option<([u32; 4], u64)>>,
 }
 
 impl Writer {
@@ -36,7 +41,7 @@ impl Writer {
             Some(())
         })?;
         drop(source);
-        Ok(Self { dataset, staged, layout, cores })
+        Ok(Self { dataset, staged, layout, cores, unsent: Cell::new(None) })
     }
 
     pub(super) fn declare_nodata(&self, control: &Control) -> Result<()> {
@@ -51,6 +56,33 @@ impl Writer {
             Values::Single(values) => self.write_plane(band, window, values, control),
             Values::Double(values) => self.write_plane(band, window, values, control),
         }
+    }
+
+    /// Writes every band. Once such windows make up whole blocks of the file, they go to be compressed while the work goes on.
+    pub fn write_block(&self, window: Window, bands: Vec<Values>, control: &Control) -> Result<()> {
+        if bands.len() != self.layout.band_count as usize {
+            return Err(Error::invalid_argument("A block must have values for every band of the output."));
+        }
+        (1..).zip(bands).try_for_each(|(band, values)| self.write(band, window, values, control))?;
+        let own = [window.column, window.row, window.column + window.width, window.row + window.height];
+        let (earlier, cells) = self.unsent.take().unwrap_or((own, 0));
+        let ([left, top], [right, bottom]) =
+            ([0, 1].map(|edge| own[edge].min(earlier[edge])), [2, 3].map(|edge| own[edge].max(earlier[edge])));
+        let (cells, grid) = (cells + window.cells(), self.layout.grid);
+        self.staged.attempt(control, || {
+            let (width, height) = self.dataset.rasterband(1).ok()?.block_size();
+            let is_on_seam = |at: u32, step: usize, end: u32| at == end || at.is_multiple_of(step as u32);
+            if cells != u64::from(right - left) * u64::from(bottom - top)
+                || ![left, right].into_iter().all(|at| is_on_seam(at, width, grid.width))
+                || ![top, bottom].into_iter().all(|at| is_on_seam(at, height, grid.height))
+            {
+                self.unsent.set(Some(([left, top, right, bottom], cells)));
+                return Some(());
+            }
+            // SAFETY: the band is live. Unlike a flush of the dataset, this does not wait for the compression.
+            let send = |band: RasterBand| unsafe { gdal_sys::GDALFlushRasterCache(band.c_rasterband()) };
+            self.dataset.rasterbands().flatten().all(|band| send(band) == CPLErr::CE_None).then_some(())
+        })
     }
 
     pub fn write_mask(&self, window: Window, mut valid: Vec<u8>, control: &Control) -> Result<()> {
@@ -87,8 +119,11 @@ impl Writer {
 
     pub fn finish(self, control: &Control) -> Result<Staged> {
         self.declare_nodata(control)?;
-        let Self { mut dataset, staged, layout, cores } = self;
+        let Self { mut dataset, staged, layout, cores, .. } = self;
         let job = Job { layout: &layout, staged: &staged, cores, control };
+        if layout.sieve > 1 {
+            staged.attempt(control, || utilities::sieve(&dataset, layout.sieve, control))?;
+        }
         staged.attempt(control, || dataset.flush_cache().ok())?;
         if is_drafted(&job)? {
             let bands: Vec<u32> = (1..=layout.band_count).collect();
@@ -102,17 +137,20 @@ impl Writer {
     }
 }
 
-/// A lossy block would lose more each time that it is written to.
+/// A lossy block would lose more each time that it is written to, and a sieve writes each twice.
 fn is_drafted(job: &Job) -> Result<bool> {
-    Ok(job.layout.masked || job.staged.driver != "GTiff" || job.layout.abilities()?.lossy.is_some())
+    Ok(job.layout.masked
+        || job.layout.sieve > 1
+        || job.staged.driver != "GTiff"
+        || job.layout.abilities()?.lossy.is_some())
 }
 
 fn create_tiff(job: &Job) -> Result<Dataset> {
     let Job { layout, staged, .. } = job;
     let (path, options) = if is_drafted(job)? {
-        let options =
-            ["TILED=YES", "BIGTIFF=YES", &format!("PHOTOMETRIC={}", job.photometric()?.unwrap_or("MINISBLACK"))]
-                .map(String::from);
+        let plain = if layout.has_palette() && !layout.masked { "PALETTE" } else { "MINISBLACK" };
+        let options = ["TILED=YES", "BIGTIFF=YES", &format!("PHOTOMETRIC={}", job.photometric()?.unwrap_or(plain))]
+            .map(String::from);
         (staged.stage.work().child("draft.tif"), options.to_vec())
     } else {
         (staged.main_file(), job.options()?)

@@ -44,6 +44,12 @@ impl Batch {
         })
     }
 
+    /// Of features that were not read from the layer, and have no geometry.
+    pub(super) fn made(layer: Arc<Layer>, features: Vec<Feature>, has_own_ids: bool) -> Self {
+        let (picked, geometries) = ((0..features.len() as u32).collect(), features.iter().map(|_| None).collect());
+        Self { features: Arc::new(Mutex::new(features)), picked, layer, has_own_ids, geometries }
+    }
+
     pub(super) fn len(&self) -> usize {
         self.picked.len()
     }

@@ -57,6 +57,18 @@ impl Feature {
         }
     }
 
+    /// Takes the id and the values of a feature whose fields are its own first ones.
+    pub fn copy_from(&mut self, source: &Self) {
+        // SAFETY: both are live, and the map has an entry for each of the source's fields, -1 where this has none.
+        unsafe {
+            let own = OGR_F_GetFieldCount(self.0);
+            let map: Vec<_> =
+                (0..OGR_F_GetFieldCount(source.0)).map(|index| if index < own { index } else { -1 }).collect();
+            OGR_F_SetFromWithMap(self.0, source.0, 1, map.as_ptr());
+        }
+        self.set_id(source.id());
+    }
+
     pub fn geometry_bytes(&self) -> usize {
         // SAFETY: the feature is live, and so is its geometry unless null.
         unsafe {

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use gdal_sys::{OGRLayerH, OGRwkbGeometryType};
 
 use super::Vector;
+use super::defined::Definition;
 use super::memory::{Field, fields_of};
 use super::places::Places;
 use crate::geo::crs::Crs;
@@ -27,14 +28,16 @@ pub struct Layer {
     pub(super) id_column: Option<String>,
     pub(super) ids_are_a_field: bool,
     pub(super) geometry_columns: i32,
+    /// None for a layer of a file.
+    pub(super) definition: Option<Definition>,
     /// What was assumed or left out in reading it.
     pub notes: Vec<Warning>,
 }
 
 impl Layer {
-    pub(super) fn new(vector: Arc<Vector>, index: usize) -> Result<Self> {
-        let notes = vector.notes.clone();
-        let mut layer = Self {
+    pub(super) fn blank(vector: Arc<Vector>, index: usize) -> Self {
+        Self {
+            notes: vector.notes.clone(),
             vector,
             index,
             fields: Vec::new(),
@@ -43,8 +46,12 @@ impl Layer {
             id_column: None,
             ids_are_a_field: false,
             geometry_columns: 0,
-            notes,
-        };
+            definition: None,
+        }
+    }
+
+    pub(super) fn new(vector: Arc<Vector>, index: usize) -> Result<Self> {
+        let mut layer = Self::blank(vector, index);
         // SAFETY: the layer is live. Asking for its definition makes lazy drivers read it, and report any damage.
         let (fields, declared, id_column, geometry_columns) = layer.read(|handle| unsafe {
             let geometry_columns = gdal_sys::OGR_FD_GetGeomFieldCount(gdal_sys::OGR_L_GetLayerDefn(handle));

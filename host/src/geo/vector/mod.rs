@@ -2,6 +2,7 @@
 
 mod batch;
 mod condition;
+mod defined;
 mod encoding;
 mod feature;
 mod layer;

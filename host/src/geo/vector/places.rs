@@ -9,6 +9,7 @@ use crate::geo::geometry::Geometry;
 use crate::geo::table::{Role, holds_minutes, role_of};
 use crate::protocol::{Error, Result, Warning, clip};
 
+#[derive(Clone)]
 pub enum Places {
     Points {
         axes: [Field; 2],

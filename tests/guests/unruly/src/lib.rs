@@ -3,10 +3,11 @@
 use std::hint::black_box;
 
 use geowarrant_sdk::Watch;
+use geowarrant_sdk::blocks::{Block, Kernel};
 use geowarrant_sdk::prelude::*;
 use geowarrant_sdk::raster::{Grid, RasterLayout, Window};
 
-plugin! { name: "unruly", capabilities: ["crs", "raster"], tools: [Misbehave, Orphan], domains: [HouseRule] }
+plugin! { name: "unruly", capabilities: ["crs", "raster", "parallel"], tools: [Misbehave, Orphan], domains: [HouseRule] }
 
 #[value]
 #[derive(Clone, Copy, PartialEq)]
@@ -25,6 +26,11 @@ enum Fault {
     WriteUngranted,
     WriteInPlan,
     FailAfterWriting,
+    WorkerLoop,
+    WorkerPanic,
+    WorkerEatMemory,
+    WorkerRead,
+    AbsurdHalo,
 }
 
 /// Does one wrong thing.
@@ -64,9 +70,12 @@ impl Tool for Misbehave {
             Fault::None | Fault::WriteInPlan => {}
             Fault::Loop => spin(),
             Fault::Panic => panic!("as requested"),
-            Fault::EatMemory => loop {
-                black_box(vec![1u8; 16 << 20].leak());
-            },
+            Fault::EatMemory => eat_memory(),
+            Fault::WorkerLoop | Fault::WorkerPanic | Fault::WorkerEatMemory | Fault::WorkerRead | Fault::AbsurdHalo => {
+                let (channel, halo) =
+                    (self.uri.dataset().channel(None)?, if self.fault == Fault::AbsurdHalo { u32::MAX } else { 0 });
+                channel.blocks().halo(halo).fold(&Wayward(self.fault, self.uri.name().to_owned()), Ok)?;
+            }
             Fault::OverflowStack => text = recurse(0).to_string(),
             Fault::LeakHandles => loop {
                 std::mem::forget(Crs::wgs84()?);
@@ -98,6 +107,31 @@ impl Misbehave {
         let raster = self.uri.dataset().raster()?;
         let grid = Grid { size: raster.size(), transform: raster.transform().expect("the tests give a placed raster") };
         RasterLayout::new(name, grid, Some(&Crs::wgs84()?), 1, "uint8").create()?.finish()
+    }
+}
+
+/// With the name of the call's own input.
+#[message]
+struct Wayward(Fault, String);
+
+impl Kernel for Wayward {
+    type Task = ();
+    type Summary = ();
+
+    fn work(&self, _: &mut Block, (): ()) -> Result<()> {
+        match self.0 {
+            Fault::WorkerLoop => spin(),
+            Fault::WorkerEatMemory => eat_memory(),
+            Fault::WorkerRead => drop(Dataset::new(&self.1, "raster").raster()?),
+            _ => panic!("as requested"),
+        }
+        Ok(())
+    }
+}
+
+fn eat_memory() {
+    loop {
+        black_box(vec![1u8; 16 << 20].leak());
     }
 }
 

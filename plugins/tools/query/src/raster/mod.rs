@@ -5,10 +5,11 @@ mod summary;
 
 use geowarrant_sdk::prelude::*;
 use geowarrant_sdk::raster::{DATA_KIND_TAG, Fill, Gaps, Grid, RasterLayout, Sample, Size, Spread, Window};
+use geowarrant_sdk::report::Page;
 use geowarrant_sdk::{Place, handles};
 
-use crate::Page;
 use crate::record::{Record, echo};
+use crate::{DEFAULT_ROWS, ROW_BYTES};
 use cut::Cut;
 use summary::{BandSummary, Summariser};
 
@@ -93,7 +94,7 @@ impl Tool for RasterQuery {
             layout.set_grid(Grid { size: Size { width: 1, height: 1 }, ..grid });
             layout.check()?;
         }
-        crate::plan(&self.geometry, self.geometry_crs.as_deref(), self.purpose.as_deref(), &self.source.dataset())
+        self.geometry.plan(self.geometry_crs.as_deref(), self.purpose.as_deref(), &self.source.dataset())
     }
 
     fn run(&self) -> Result<Extract> {
@@ -163,7 +164,7 @@ impl Tool for RasterQuery {
             cell_count: found.selected,
             data_kind,
             summary,
-            next_offset: self.page.finish(&mut found.rows, found.with_data),
+            next_offset: self.page.finish(&mut found.rows, found.with_data, ROW_BYTES),
             rows: found.rows,
         })
     }
@@ -244,7 +245,7 @@ impl RasterQuery {
     fn gather(&self, raster: &Raster, bands: &[u32], cut: &Cut, kind: Option<DataKind>) -> Result<Gathering> {
         let summarisers = bands.iter().map(|index| Summariser::new(raster, *index, kind)).collect::<Result<_>>()?;
         let (mut found, page) =
-            (Gathering { summarisers, selected: 0, with_data: 0, rows: Vec::new() }, self.page.rows());
+            (Gathering { summarisers, selected: 0, with_data: 0, rows: Vec::new() }, self.page.rows(DEFAULT_ROWS));
         cut.for_each_strip(raster, bands, |strip, planes, inside| {
             found.selected += inside;
             found.summarisers.iter_mut().zip(&planes).for_each(|(summariser, plane)| summariser.add(plane));

@@ -3,11 +3,12 @@
 mod summary;
 
 use geowarrant_sdk::prelude::*;
+use geowarrant_sdk::report::Page;
 use geowarrant_sdk::vector::{Batch, Export, Region, Repairs, Written, indices_where, type_name};
 use geowarrant_sdk::{Place, handles};
 
-use crate::Page;
 use crate::record::{Record, echo};
+use crate::{DEFAULT_ROWS, ROW_BYTES};
 use summary::{FieldSummary, Summariser};
 
 const MAX_SUMMARISED_FIELDS: usize = 40;
@@ -79,7 +80,7 @@ impl Tool for VectorQuery {
         self.output.iter().try_for_each(|output| self.export(output.name(), &layer, &fields).map(drop))?;
         let Some(place) = &self.geometry else { return Ok(Plan::new()) };
         place.geometries(self.place_crs(&layer.spatial()?)?.and_then(|crs| crs.turn_of_longitude()))?;
-        crate::plan(place, self.geometry_crs.as_deref(), self.purpose.as_deref(), &self.source.dataset())
+        place.plan(self.geometry_crs.as_deref(), self.purpose.as_deref(), &self.source.dataset())
     }
 
     fn run(&self) -> Result<Selection> {
@@ -95,7 +96,7 @@ impl Tool for VectorQuery {
             let mut found = Gathering {
                 fields: &fields,
                 summarisers,
-                page: self.page.rows(),
+                page: self.page.rows(DEFAULT_ROWS),
                 rows: Vec::new(),
                 count: 0,
                 repairs: Repairs::keeping_collapsed(),
@@ -147,7 +148,7 @@ impl Tool for VectorQuery {
                 filters,
                 json!({"feature_count": found.count}),
             ),
-            next_offset: self.page.finish(&mut found.rows, found.count),
+            next_offset: self.page.finish(&mut found.rows, found.count, ROW_BYTES),
             written,
             rows: found.rows,
             summary,

@@ -1,0 +1,211 @@
+//! The `aggregation` domain: do these statistics mean anything for these values, over zones of this size?
+//!
+//! A tool gives the context `bands` and `scaled`, and for zones `small_zone_share` and `median_zone_cells`.
+
+mod scaling;
+
+use geowarrant_sdk::Statistic;
+use geowarrant_sdk::prelude::*;
+use geowarrant_sdk::raster::{Fill, Sample};
+use geowarrant_sdk::report::{percent, rounded};
+
+plugin! { name: "aggregation", capabilities: ["workspace", "crs", "raster"], tools: [], domains: [Aggregation] }
+
+const SAMPLED_FILES: usize = 8;
+const SAMPLED_BANDS: usize = 8;
+/// Fewer small zones than this are slivers among real ones.
+const SMALL_ZONE_TOLERANCE: f64 = 0.1;
+
+/// Reason about how many cells are reduced to one figure, before doing it.
+#[input]
+struct Aggregation {
+    /// The statistics, such as mean, or "count, majority".
+    statistic: String,
+    /// Over zones: coverage, center or all_touched.
+    rule: Option<String>,
+    /// What is aggregated, such as zonal or temporal.
+    #[expect(dead_code, reason = "it is for the prompt, and not part of the key")]
+    aggregation_type: Option<String>,
+}
+
+impl Domain for Aggregation {
+    const NAME: &str = "aggregation";
+    const PROMPT_NAME: &str = "justify_aggregation_strategy";
+    const PROMPT: &str = "You are about to reduce many cells to: {statistic}. Kind of aggregation: {aggregation_type}. Rule for a zone's cells: {rule}.
+
+- What are the values? Class codes have a majority and fractions, but no mean. Angles need circular_mean. Amounts per cell, such as people, are summed; rates and densities are averaged.
+- Would one cloud or one fire decide the figure? A median or percentile resists outliers, and a mean does not.
+- How large are the zones beside the cells? coverage shares a border cell out exactly; center can miss a small zone, and all_touched counts a cell in every zone that meets it.
+- Are all the inputs in one unit, with every fill value declared as nodata?
+
+For choice.method, name the statistics.";
+
+    fn canonicalise(&self) -> Result<Choice> {
+        let statistics = self.statistics()?;
+        let mut names: Vec<&str> = statistics.iter().map(|statistic| statistic.names()[0]).collect();
+        names.sort_unstable();
+        names.dedup();
+        // A count or an area comes along with most choices, and is not what needs the reason.
+        let is_incidental = |statistic: &&Statistic| matches!(statistic, Statistic::Count | Statistic::Area);
+        let has_others = !statistics.iter().all(|statistic| is_incidental(&statistic));
+        let telling = statistics
+            .iter()
+            .filter(|statistic| !has_others || !is_incidental(statistic))
+            .flat_map(|statistic| statistic.names());
+        let spelled =
+            self.statistic.split(',').filter(|name| matches!(Statistic::named(name), Ok(Statistic::Percentile(_))));
+        let choice = Choice::new(json!({"statistics": names, "rule": self.rule()}), names.join(", "));
+        Ok(choice.also_called(telling.copied()).also_called(spelled).also_called([self.statistic.clone()]))
+    }
+
+    fn assess(&self, case: &Case) -> Result<Findings> {
+        let (mut findings, statistics) = (Findings::new(), self.statistics()?);
+        let rasters: Vec<&Dataset> = case.datasets.iter().filter(|dataset| dataset.is_raster()).collect();
+        let bands: Vec<u32> = case.context["bands"]
+            .as_array()
+            .map_or(vec![1], |bands| bands.iter().filter_map(Value::as_u64).map(|band| band as u32).collect());
+        for dataset in spread(&rasters, SAMPLED_FILES) {
+            let raster = dataset.raster()?;
+            for index in spread(&bands, SAMPLED_BANDS).filter(|index| *index <= raster.band_count()) {
+                Check { dataset, raster: &raster, index, statistics: &statistics }.run(&mut findings)?;
+            }
+        }
+        if let (Some(first), Some(band)) = (rasters.first(), bands.first()) {
+            self.judge_zones(&case.context, first, &mut findings)?;
+            if statistics.iter().any(|statistic| *statistic != Statistic::Count) {
+                scaling::judge(&rasters, *band, case.context["scaled"] != false, &mut findings)?;
+            }
+        }
+        Ok(findings)
+    }
+}
+
+/// At most `count` or one more, evenly from the first to the last.
+fn spread<T: Copy>(items: &[T], count: usize) -> impl Iterator<Item = T> {
+    let step = items.len().div_ceil(count).max(1);
+    items.iter().enumerate().filter(move |(at, _)| at % step == 0 || at + 1 == items.len()).map(|(_, item)| *item)
+}
+
+impl Aggregation {
+    fn statistics(&self) -> Result<Vec<Statistic>> {
+        self.statistic.split(',').map(Statistic::named).collect()
+    }
+
+    /// None for coverage, so that a reason given without a rule serves the default.
+    fn rule(&self) -> Option<String> {
+        self.rule
+            .as_deref()
+            .map(|rule| Statistic::spelling(rule).replace("centre", "center"))
+            .filter(|rule| rule != "coverage")
+    }
+
+    fn judge_zones(&self, context: &Value, raster: &Dataset, findings: &mut Findings) -> Result<()> {
+        let (Some(small), Some(median)) = (context["small_zone_share"].as_f64(), context["median_zone_cells"].as_f64())
+        else {
+            return Ok(());
+        };
+        let facts = format!(
+            "{} of the sampled zones are smaller than a cell, and the middle one spans {} cell(s).",
+            percent(small),
+            rounded(median)
+        );
+        let evidence = json!({"small_zone_share": small, "median_zone_cells": median});
+        let effect = match self.rule().as_deref() {
+            _ if small < SMALL_ZONE_TOLERANCE => None,
+            Some("center") => Some("Under center most of those get no cell, and the rest get a whole one."),
+            Some(_)
+                if self.statistics()?.iter().any(|statistic| matches!(statistic, Statistic::Sum | Statistic::Area)) =>
+            {
+                Some(
+                    "Under all_touched each of those gets whole cells, so sums and areas come out many times too large.",
+                )
+            }
+            _ => None,
+        };
+        match effect {
+            Some(effect) => {
+                findings.hazard(
+                    "zones_smaller_than_cells",
+                    format!("{facts} {effect}"),
+                    evidence,
+                    raster.fingerprint()?,
+                );
+                findings.better("rule: coverage", "gives each zone its exact share of a cell");
+            }
+            None => findings.note("zone_size", facts, evidence),
+        }
+        Ok(())
+    }
+}
+
+struct Check<'a> {
+    dataset: &'a Dataset,
+    raster: &'a Raster,
+    index: u32,
+    statistics: &'a [Statistic],
+}
+
+impl Check<'_> {
+    fn run(&self, findings: &mut Findings) -> Result<()> {
+        let (inference, sample) = (
+            self.raster.data_kind(self.dataset, self.index)?,
+            Sample::standard(&self.raster.band(self.index)?, self.raster.size())?,
+        );
+        let subject = if self.raster.band_count() == 1 {
+            self.dataset.name.clone()
+        } else {
+            format!("Band {} of {}", self.index, self.dataset.name)
+        };
+        let evidence = json!({"band": self.index, "data_kind": inference.kind, "range": sample.range()});
+        if !findings.has("data_kind") {
+            findings.note(
+                "data_kind",
+                format!("{subject} is {}, because {}.", inference.kind, inference.because),
+                evidence.clone(),
+            );
+        }
+        let is_arithmetic = |statistic: &&Statistic| {
+            use Statistic::*;
+            matches!(statistic, Sum | Mean | Std | Median | Percentile(_) | Trend)
+                || (**statistic == CircularMean && inference.kind == DataKind::Categorical)
+        };
+        let arithmetic = self.statistics.iter().find(is_arithmetic).map(|statistic| statistic.names()[0]);
+        // The mean of a mask of 0 and 1 is a share, and its sum a count.
+        let is_mask = sample.values().all(|value| value == 0.0 || value == 1.0);
+        match (inference.kind, arithmetic) {
+            (DataKind::Categorical, Some(name)) if !is_mask && !findings.has("arithmetic_on_classes") => {
+                let classes = sample.levels(4096).map_or(4096, |levels| levels.len());
+                let message = format!(
+                    "{subject} holds codes for {classes} or more classes, because {}; a {name} of codes is no class.",
+                    inference.because
+                );
+                findings.hazard("arithmetic_on_classes", message, evidence, self.dataset.fingerprint()?);
+                findings.better("majority", "the commonest class; in a composite, mode");
+                findings.better("fractions", "each class's share of a zone");
+            }
+            (DataKind::Circular, Some(name)) if !findings.has("arithmetic_on_angles") => {
+                let (low, high) = sample.range().unwrap_or_default();
+                let message = format!(
+                    "{subject} holds angles from {} to {}; a {name} treats 350 and 10 as far apart, and puts their middle at 180.",
+                    rounded(low),
+                    rounded(high)
+                );
+                findings.hazard("arithmetic_on_angles", message, evidence, self.dataset.fingerprint()?);
+                findings.better("circular_mean", "averages directions, so 350 and 10 give 0");
+            }
+            _ => {}
+        }
+        if let Some(fill) = Fill::find(&sample)
+            .filter(|_| inference.kind != DataKind::Categorical && !findings.has("undeclared_nodata"))
+        {
+            let evidence = json!({"band": self.index, "value": fill.value, "share": fill.share});
+            findings.hazard(
+                "undeclared_nodata",
+                format!("{subject}: {}", fill.describe()),
+                evidence,
+                self.dataset.fingerprint()?,
+            );
+        }
+        Ok(())
+    }
+}

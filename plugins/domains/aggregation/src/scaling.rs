@@ -1,0 +1,92 @@
+//! Whether the files of a stack are in one unit.
+
+use geowarrant_sdk::prelude::*;
+use geowarrant_sdk::raster::Sample;
+use geowarrant_sdk::report::rounded;
+
+/// Scenes of one quantity seldom differ by this much, and the usual scales are 100 and more.
+const SUSPECT_RATIO: f64 = 30.0;
+const COMPARED_PACKINGS: usize = 8;
+
+/// How a file stores its values.
+#[derive(PartialEq)]
+struct Packing {
+    dtype: String,
+    scale: f64,
+    offset: f64,
+    unit: Option<String>,
+}
+
+impl Packing {
+    fn is_declared(&self) -> bool {
+        (self.scale, self.offset) != (1.0, 0.0)
+    }
+
+    fn text(&self) -> String {
+        let unit = self.unit.as_ref().map_or(String::new(), |unit| format!(" in {unit}"));
+        let scaling = if self.is_declared() {
+            format!("scale {} and offset {}", self.scale, self.offset)
+        } else {
+            "no scale".to_owned()
+        };
+        format!("{} with {scaling}{unit}", self.dtype)
+    }
+}
+
+/// `is_scaled` says whether the tool applies each file's scale and offset.
+pub fn judge(rasters: &[&Dataset], index: u32, is_scaled: bool, findings: &mut Findings) -> Result<()> {
+    // The first file of each packing, with the size of its middle value.
+    let mut kinds: Vec<(Packing, &Dataset, Option<f64>)> = Vec::new();
+    for dataset in rasters.iter().filter(|_| rasters.len() > 1) {
+        let raster = dataset.raster()?;
+        let band = raster.band(index.min(raster.band_count()))?;
+        let packing = Packing {
+            dtype: band.dtype(),
+            scale: band.scale(),
+            offset: band.offset(),
+            unit: band.unit().map(|unit| unit.trim().to_lowercase()),
+        };
+        if kinds.len() < COMPARED_PACKINGS && kinds.iter().all(|(known, ..)| *known != packing) {
+            let real = |value: f64| if is_scaled { value * packing.scale + packing.offset } else { value };
+            let mut sizes: Vec<f64> = Sample::standard(&band, raster.size())?
+                .values()
+                .map(|value| real(value).abs())
+                .filter(|size| *size > 0.0)
+                .collect();
+            sizes.sort_by(f64::total_cmp);
+            kinds.push((packing, dataset, sizes.get(sizes.len() / 2).copied()));
+        }
+    }
+    let Some(((first, first_file, first_size), others)) = kinds.split_first() else { return Ok(()) };
+    for (other, file, size) in others {
+        let ratio = first_size.zip(*size).map(|(a, b)| a.max(b) / a.min(b)).filter(|ratio| *ratio > SUSPECT_RATIO);
+        let cause = match ratio {
+            Some(ratio) => format!("Their typical values differ {} times", rounded(ratio)),
+            _ if first.unit.is_some() && other.unit.is_some() && first.unit != other.unit => {
+                "Their units differ".to_owned()
+            }
+            _ if !is_scaled
+                && (first.scale, first.offset) != (other.scale, other.offset)
+                && first.is_declared()
+                && other.is_declared() =>
+            {
+                "With scaled: false their stored values are mixed as they are".to_owned()
+            }
+            _ if is_scaled && first.dtype == other.dtype && first.is_declared() != other.is_declared() => {
+                "Only one of them says what its values mean".to_owned()
+            }
+            _ => continue,
+        };
+        let message =
+            format!("{} is {}, and {} is {}. {cause}.", first_file.name, first.text(), file.name, other.text());
+        findings.hazard(
+            "mixed_scaling",
+            message,
+            json!({"ratio": ratio}),
+            first_file.fingerprint()? + &file.fingerprint()?,
+        );
+        findings.better("raster_calc on the odd files first", "brings them to the unit of the rest");
+        break;
+    }
+    Ok(())
+}

@@ -1,0 +1,170 @@
+//! The `threshold` domain: do these breaks or levels divide this data?
+//!
+//! A tool gives the context `band` and `scaled`, and one of `values`, `ranges` (pairs of ends) and `interval` with any `base`.
+
+use geowarrant_sdk::prelude::*;
+use geowarrant_sdk::raster::Sample;
+use geowarrant_sdk::report::{clip, rounded};
+
+plugin! { name: "threshold", capabilities: ["workspace", "crs", "raster", "parallel"], tools: [], domains: [Threshold] }
+
+/// The first name of each is its own.
+const METHODS: &[&[&str]] = &[
+    &["breaks", "break", "manual", "threshold", "thresholds"],
+    &["remap", "reclassify", "reclass", "lookup"],
+    &["equal_interval", "equal intervals"],
+    &["quantile", "quantiles"],
+    &["jenks", "natural breaks", "fisher"],
+    &["otsu"],
+    &["interval", "intervals"],
+    &["levels", "level"],
+];
+/// A larger raster is judged by a sample.
+const SCANNED_CELLS: u64 = 1 << 30;
+/// A topographic sheet has about a tenth as many.
+const MOST_LEVELS: f64 = 1000.0;
+const MOST_LINES_PER_CELL: f64 = 5.0;
+
+/// Reason about where values are divided, before classifying or contouring.
+#[input]
+struct Threshold {
+    /// breaks, remap, equal_interval, quantile, jenks or otsu; for contours, interval or levels.
+    method: String,
+}
+
+impl Domain for Threshold {
+    const NAME: &str = "threshold";
+    const PROMPT_NAME: &str = "justify_threshold";
+    const PROMPT: &str = "You are about to divide a raster's values by: {method}. Every area and outline that follows depends on where they are cut.
+
+- Where do the numbers come from? A standard or a published threshold can be compared between places and dates. Breaks found in the data (quantile, jenks, otsu, equal_interval) change with every scene, and otsu always finds two classes, even where there is one.
+- Are they in the data's unit, after its scale and offset?
+- Is the step wider than the data's error? Contours finer than a DEM's accuracy draw its noise.
+- How much would the answer move if a break did?";
+
+    fn canonicalise(&self) -> Result<Choice> {
+        let plain = |name: &str| name.trim().to_lowercase().replace(['_', '-'], " ");
+        let names = METHODS
+            .iter()
+            .find(|names| names.iter().any(|name| plain(name) == plain(&self.method)))
+            .ok_or_else(|| {
+                let known: Vec<_> = METHODS.iter().map(|names| names[0]).collect();
+                Error::invalid_argument(format!(
+                    "{:?} is no way to set thresholds. Use one of: {}.",
+                    clip(&self.method, 40),
+                    known.join(", ")
+                ))
+            })?;
+        Ok(Choice::new(json!({"method": names[0]}), names[0]).also_called(names[1..].iter().copied()))
+    }
+
+    fn assess(&self, case: &Case) -> Result<Findings> {
+        let (mut findings, context) = (Findings::new(), &case.context);
+        for dataset in case.datasets.iter().filter(|dataset| dataset.is_raster()) {
+            let channel = dataset
+                .channel(Some(context["band"].as_u64().unwrap_or(1) as u32))?
+                .scaled_if(context["scaled"].as_bool());
+            let sample = channel.sample()?;
+            let Some(range) = scaled_range(&channel, &sample) else { continue };
+            let mut check = Check { channel, sample, range, context };
+            // A rare extreme may be what the threshold is after.
+            if !check.is_divided()? && !check.sample.complete && check.channel.grid.size.cells() <= SCANNED_CELLS {
+                check.range = check.channel.extremes()?.range().unwrap_or(range);
+            }
+            check.run(&mut findings)?;
+        }
+        Ok(findings)
+    }
+}
+
+fn scaled_range(channel: &Channel, sample: &Sample) -> Option<(f64, f64)> {
+    let mut ends: [f64; 2] = sample.range()?.into();
+    channel.scaling.apply(&mut ends);
+    Some((ends[0].min(ends[1]), ends[0].max(ends[1])))
+}
+
+struct Check<'a> {
+    channel: Channel,
+    sample: Sample,
+    range: (f64, f64),
+    context: &'a Value,
+}
+
+impl Check<'_> {
+    /// True where the tool finds its own breaks.
+    fn is_divided(&self) -> Result<bool> {
+        let ((low, high), is_single) = (self.range, self.channel.is_single()?);
+        let stored = |number: &Value| {
+            number.as_f64().map_or(f64::NAN, |number| if is_single { f64::from(number as f32) } else { number })
+        };
+        Ok(
+            match (
+                self.context["values"].as_array(),
+                self.context["ranges"].as_array(),
+                self.context["interval"].as_f64(),
+            ) {
+                (Some(values), ..) => values.iter().map(stored).any(|value| value > low && value <= high),
+                (_, Some(ranges), _) => ranges.iter().any(|ends| stored(&ends[0]) <= high && stored(&ends[1]) >= low),
+                (.., Some(interval)) => {
+                    let steps =
+                        |value: f64| ((value - self.context["base"].as_f64().unwrap_or(0.0)) / interval).floor();
+                    steps(low) < steps(high)
+                }
+                _ => true,
+            },
+        )
+    }
+
+    fn run(&self, findings: &mut Findings) -> Result<()> {
+        let ((low, high), unit) =
+            (self.range, self.channel.band()?.unit().map_or(String::new(), |unit| format!(" {unit}")));
+        let holds = format!("{} holds values from {} to {}{unit}", self.channel.name(), rounded(low), rounded(high));
+        let evidence = json!({"range": [low, high]});
+        if !self.is_divided()? {
+            let message = format!(
+                "{holds}, and nothing that was given lies among them, so no cell would be told from another. Check their unit and scale."
+            );
+            findings.hazard("threshold_outside_range", message, evidence, self.channel.dataset.fingerprint()?);
+            findings.better(format!("values between {} and {}", rounded(low), rounded(high)), "they divide the data");
+        } else if let Some(cause) = self.context["interval"].as_f64().and_then(|interval| self.too_fine(interval)) {
+            findings.hazard(
+                "interval_too_fine",
+                format!("{holds}. {cause}"),
+                evidence,
+                self.channel.dataset.fingerprint()?,
+            );
+            findings.better(format!("interval: {}", rounded(round_step((high - low) / 20.0))), "gives about 20 levels");
+        } else {
+            let sampled = if self.sample.complete { "" } else { ", by a sample" };
+            findings.note("value_range", format!("{holds}{sampled}."), evidence);
+        }
+        Ok(())
+    }
+
+    fn too_fine(&self, interval: f64) -> Option<String> {
+        let (scale, levels) = (self.channel.scaling.scale.abs(), (self.range.1 - self.range.0) / interval);
+        let mut steps: Vec<f64> = self.sample.neighbours().map(|(a, b)| (a - b).abs() * scale).collect();
+        steps.sort_by(f64::total_cmp);
+        let per_cell = steps.get(steps.len() / 2).map_or(0.0, |step| step / interval);
+        if levels > MOST_LEVELS {
+            Some(format!("An interval of {interval} makes {} levels or more.", rounded(levels)))
+        } else if interval < scale * 0.999 && self.sample.values().all(|value| value.fract() == 0.0) {
+            Some(format!(
+                "They come in steps of {scale}, so an interval of {interval} would draw lines that were never measured."
+            ))
+        } else {
+            (per_cell > MOST_LINES_PER_CELL).then(|| {
+                format!(
+                    "An interval of {interval} puts about {} lines between two neighbouring cells.",
+                    rounded(per_cell)
+                )
+            })
+        }
+    }
+}
+
+/// The next of 1, 2 and 5 times a power of ten.
+fn round_step(least: f64) -> f64 {
+    let power = 10f64.powf(least.log10().floor());
+    [1.0, 2.0, 5.0].into_iter().map(|factor| factor * power).find(|step| *step >= least).unwrap_or(10.0 * power)
+}

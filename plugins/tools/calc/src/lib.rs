@@ -1,0 +1,165 @@
+//! `raster_calc`.
+
+mod index;
+mod operation;
+mod parser;
+mod program;
+mod tokens;
+
+use std::collections::BTreeMap;
+
+use geowarrant_sdk::InputBand;
+use geowarrant_sdk::blocks::Blocks;
+use geowarrant_sdk::prelude::*;
+
+use index::Index;
+use parser::Variable;
+
+plugin! { name: "calc", capabilities: ["crs", "raster", "parallel"], tools: [RasterCalc], domains: [] }
+
+const MAX_INPUTS: usize = 64;
+
+/// Compute a raster from others on the same grid, by an expression or a spectral index. It works in floating point after scale and offset.
+/// A cell is nodata where an input is, or on division by zero.
+#[input]
+struct RasterCalc {
+    /// By the names that the expression uses, as {"red": {"uri": "a.tif", "band": 3}}.
+    inputs: BTreeMap<String, InputBand>,
+    /// With + - * / % ^, comparisons, and, or, not, where(test, a, b), min, max, clamp, abs, sqrt, log, exp, sin, round, bit(x, n), isnodata, coalesce, nodata.
+    expression: Option<String>,
+    /// Over inputs named blue, green, red, nir, swir1 and swir2.
+    index: Option<Index>,
+    #[serde(flatten)]
+    target: RasterTarget,
+    /// false reads stored values, without scale and offset.
+    scaled: Option<bool>,
+    /// Default float32; float64 for wider inputs; uint8 for a test.
+    dtype: Option<Dtype>,
+    /// What the output is tagged as.
+    data_kind: Option<DataKind>,
+}
+
+#[value]
+#[derive(Clone, Copy)]
+enum Dtype {
+    Uint8,
+    Int16,
+    Uint16,
+    Int32,
+    Uint32,
+    Float32,
+    Float64,
+}
+
+#[output]
+struct Calculated {
+    #[serde(flatten)]
+    produced: Produced,
+    /// As given, or the index's formula.
+    expression: String,
+    /// For each input that was read: its band, and the scale and offset that were applied.
+    inputs: BTreeMap<String, Applied>,
+    /// How many cells have data in every input, and none in the output.
+    undefined_count: u64,
+}
+
+#[output]
+struct Applied {
+    band: u32,
+    scale: f64,
+    offset: f64,
+}
+
+impl Tool for RasterCalc {
+    const NAME: &str = "raster_calc";
+    const TOOLSET: Option<&str> = Some("raster");
+    type Output = Calculated;
+
+    fn run(&self) -> Result<Calculated> {
+        let (all, expression) = (self.open()?, self.expression()?);
+        let variable =
+            |(name, channel): (&String, &Channel)| Ok(Variable { name: name.clone(), is_single: channel.is_single()? });
+        let variables = self.inputs.keys().zip(&all).map(variable).collect::<Result<Vec<_>>>()?;
+        let compiled = parser::compile(&expression, &variables)?;
+        let used: Vec<&Channel> = compiled.used.iter().map(|number| &all[*number]).collect();
+        let like = used.first().copied().unwrap_or(&all[0]);
+        for channel in &used {
+            channel.require_grid_of(like)?;
+            channel.warn_of_fill()?;
+        }
+        self.index.map(|index| index.check(&used)).transpose()?;
+        warn_of_mixed_scaling(&used, self.index.is_some())?;
+
+        let is_wide = used.iter().map(|channel| channel.is_wide()).collect::<Result<Vec<_>>>()?.contains(&true);
+        let (fitting, kind) = match (compiled.is_test, is_wide) {
+            (true, _) => (Dtype::Uint8, Some(DataKind::Categorical)),
+            (false, true) => (Dtype::Float64, None),
+            (false, false) => (Dtype::Float32, None),
+        };
+        let canvas = self.target.canvas(like, json!(self.dtype.unwrap_or(fitting)).as_str().unwrap_or_default())?;
+        let canvas = canvas.of_kind(self.data_kind.or(self.index.map(|_| DataKind::Continuous)).or(kind));
+        self.index.iter().for_each(|index| canvas.layout.set_label(1, json!(index).as_str().unwrap_or_default(), ""));
+        call::begin_step("Computing", 0.98);
+        let (blocks, mut undefined_count) = (used.iter().copied().fold(Blocks::new(like.grid.size), Blocks::input), 0);
+        let produced = blocks.paint(&compiled.program, &canvas, |undefined| undefined_count += undefined)?;
+
+        if undefined_count > 0 && !compiled.names_nodata {
+            call::warn(
+                "undefined_cells",
+                format!("{undefined_count} cell(s) have no result, as on division by zero, and are nodata."),
+            );
+        }
+        self.index.iter().for_each(|index| index.warn_of_range(&produced));
+        let applied = |number: &usize| {
+            let Channel { index, scaling, .. } = &all[*number];
+            (variables[*number].name.clone(), Applied { band: *index, scale: scaling.scale, offset: scaling.offset })
+        };
+        Ok(Calculated { produced, expression, inputs: compiled.used.iter().map(applied).collect(), undefined_count })
+    }
+}
+
+impl RasterCalc {
+    fn expression(&self) -> Result<String> {
+        match (&self.expression, self.index) {
+            (Some(expression), None) => Ok(expression.clone()),
+            (None, Some(index)) => index.formula(self.inputs.keys()),
+            _ => Err(Error::invalid_argument("Pass either expression or index.")),
+        }
+    }
+
+    /// Bands of one file share it, so that it is decoded once.
+    fn open(&self) -> Result<Vec<Channel>> {
+        if !(1..=MAX_INPUTS).contains(&self.inputs.len()) {
+            return Err(Error::invalid_argument(format!(
+                "inputs takes from 1 to {MAX_INPUTS} rasters. For a stack use raster_composite."
+            )));
+        }
+        let mut channels: Vec<Channel> = Vec::new();
+        for input in self.inputs.values() {
+            let dataset = input.dataset();
+            let open = channels.iter().find(|other| other.dataset.is_same(&dataset));
+            channels.push(
+                open.map_or_else(|| dataset.channel(input.band), |other| other.sibling(input.band))?
+                    .scaled_if(self.scaled),
+            );
+        }
+        Ok(channels)
+    }
+}
+
+/// Bands of one type, of which only some declare a scale, are likely to be in different units.
+fn warn_of_mixed_scaling(used: &[&Channel], are_alike: bool) -> Result<()> {
+    let is_scaled = |channel: &&&Channel| channel.scaling != geowarrant_sdk::raster::Scaling::NONE;
+    if let (Some(scaled), Some(plain), true) =
+        (used.iter().find(is_scaled), used.iter().find(|channel| !is_scaled(channel)), are_alike)
+        && !plain.band()?.is_float()
+    {
+        let message = format!(
+            "{} declares a scale or offset, and {} does not, so their values may not be comparable. Pass scaled: false, or scale them in an expression.",
+            scaled.name(),
+            plain.name()
+        );
+        call::warn("mixed_scaling", message);
+    }
+    Ok(())
+}

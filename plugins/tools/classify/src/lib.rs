@@ -1,0 +1,174 @@
+//! `raster_classify`.
+
+mod breaks;
+mod census;
+mod legend;
+mod rule;
+
+use std::collections::BTreeMap;
+
+use geowarrant_sdk::blocks::Canvas;
+use geowarrant_sdk::prelude::*;
+
+use legend::Class;
+use rule::Rule;
+
+plugin! { name: "classify", capabilities: ["crs", "raster", "parallel"], tools: [RasterClassify], domains: [] }
+
+/// Sort a raster's values into classes, with names, colours and the ground area of each. Classes count from 1, and a value on a break goes to the upper one.
+#[input]
+struct RasterClassify {
+    #[serde(flatten)]
+    source: RasterSource,
+    /// Default 1.
+    band: Option<u32>,
+    #[serde(flatten)]
+    target: RasterTarget,
+    /// The last four find their breaks in the data.
+    method: Method,
+    /// For breaks: n rising values make n + 1 classes.
+    #[schemars(length(min = 1, max = 253))]
+    breaks: Option<Vec<f64>>,
+    /// For remap: new codes by old value, as {"11": 1, "21..24": 2, "*": 0}. Other values become nodata.
+    remap: Option<BTreeMap<String, u16>>,
+    /// For the other methods: how many. Default 5, or 2 for otsu.
+    #[schemars(range(min = 2, max = 254))]
+    classes: Option<u32>,
+    /// One for each class, in order.
+    names: Option<Vec<String>>,
+    /// Likewise, as #rrggbb.
+    colors: Option<Vec<String>>,
+    /// Merge patches of fewer cells than this into their largest neighbour.
+    sieve: Option<u32>,
+    /// false reads stored values, without scale and offset.
+    scaled: Option<bool>,
+}
+
+#[value]
+#[derive(Clone, Copy, PartialEq)]
+enum Method {
+    Breaks,
+    Remap,
+    EqualInterval,
+    Quantile,
+    Jenks,
+    Otsu,
+}
+
+#[output]
+struct Classified {
+    #[serde(flatten)]
+    produced: Produced,
+    /// The method used.
+    method: Method,
+    /// The lowest value of each class but the first; null for remap.
+    breaks: Option<Vec<f64>>,
+    /// Each with its cells and its ground area, after any sieve.
+    classes: Vec<Class>,
+}
+
+impl Tool for RasterClassify {
+    const NAME: &str = "raster_classify";
+    const DOMAINS: &[&str] = &["threshold"];
+    const TOOLSET: Option<&str> = Some("raster");
+    type Output = Classified;
+
+    fn plan(&self) -> Result<Plan> {
+        let (channel, given) = (self.channel()?, self.given_rule()?);
+        let codes = given.as_ref().map_or_else(|| (1..=self.class_count() as u16).collect(), Rule::codes);
+        legend::check(codes.len(), self.names.as_deref(), self.colors.as_deref())?;
+        self.canvas(&channel, &codes)?;
+        let context = json!({"band": channel.index, "scaled": self.scaled, "values": self.breaks, "ranges": given.as_ref().and_then(Rule::ranges)});
+        Ok(Plan::new().decide("threshold", json!({"method": self.method}), &channel.dataset).in_context(context))
+    }
+
+    fn run(&self) -> Result<Classified> {
+        let channel = self.channel()?;
+        channel.warn_of_fill()?;
+        let rule = match self.given_rule()? {
+            Some(rule) => rule,
+            None => Rule::Breaks(breaks::find(&channel, self.method, self.class_count())?),
+        };
+        let (codes, is_cut_short) = (
+            rule.codes(),
+            self.method != Method::Remap && self.breaks.is_none() && rule.codes().len() < self.class_count(),
+        );
+        if is_cut_short {
+            let ignored =
+                if self.names.is_some() || self.colors.is_some() { " names and colors were not used." } else { "" };
+            call::warn(
+                "fewer_classes",
+                format!("So many values are equal that they make only {} class(es).{ignored}", codes.len()),
+            );
+        }
+        let [names, colors] = [&self.names, &self.colors].map(|given| given.as_deref().filter(|_| !is_cut_short));
+        let (mut classes, canvas) = (legend::classes(&rule, &channel, names, colors)?, self.canvas(&channel, &codes)?);
+        legend::lay_out(&classes, &canvas.layout);
+        canvas.layout.set_sieve(self.sieve.unwrap_or(0));
+
+        call::begin_step("Classifying", 0.85);
+        let (as_stored, mut unmatched) = (rule.as_stored(channel.is_single()?), 0);
+        let mut produced = channel.blocks().paint(&as_stored, &canvas, |count| unmatched += count)?;
+        if unmatched > 0 {
+            call::warn(
+                "values_unmapped",
+                format!("{unmatched} cell(s) match nothing in remap, and are nodata. Give them a code with \"*\"."),
+            );
+        }
+        call::begin_step("Measuring the classes", 0.98);
+        census::count(&self.target.output, &channel, &mut classes)?;
+        let mut present = classes.iter().filter(|class| class.count > 0).map(|class| f64::from(class.value));
+        (produced.min, produced.max) = (present.clone().next(), present.next_back());
+        if report::fit(&mut classes, &mut (report::RESULT_BYTES * 2 / 3)) > 0 {
+            call::warn(
+                "truncated",
+                format!(
+                    "classes lists the first {} of {}. Use raster_stats on the output for the rest.",
+                    classes.len(),
+                    codes.len()
+                ),
+            );
+        }
+        let breaks = if let Rule::Breaks(breaks) = rule { Some(breaks) } else { None };
+        Ok(Classified { produced, method: self.method, breaks, classes })
+    }
+}
+
+impl RasterClassify {
+    fn channel(&self) -> Result<Channel> {
+        Ok(self.source.channel(self.band)?.scaled_if(self.scaled))
+    }
+
+    fn class_count(&self) -> usize {
+        let by_default = if self.method == Method::Otsu { 2 } else { 5 };
+        self.classes
+            .map(|count| count as usize)
+            .or(self.names.as_ref().map(|names| names.len().clamp(2, 254)))
+            .unwrap_or(by_default)
+    }
+
+    /// None where the data decides.
+    fn given_rule(&self) -> Result<Option<Rule>> {
+        match (self.method, &self.breaks, &self.remap, self.classes) {
+            (Method::Breaks, Some(breaks), None, None) if breaks.is_sorted_by(|a, b| a < b) => {
+                Ok(Some(Rule::Breaks(breaks.clone())))
+            }
+            (Method::Remap, None, Some(remap), None) => Rule::remap(remap).map(Some),
+            (Method::Breaks, ..) => Err(Error::invalid_argument(
+                "The method breaks takes breaks, each above the one before, and neither remap nor classes.",
+            )),
+            (Method::Remap, ..) => {
+                Err(Error::invalid_argument("The method remap takes remap, and neither breaks nor classes."))
+            }
+            (_, None, None, _) => Ok(None),
+            _ => Err(Error::invalid_argument(
+                "This method finds its own breaks. Leave out breaks and remap, or name one of them as method.",
+            )),
+        }
+    }
+
+    fn canvas(&self, channel: &Channel, codes: &[u16]) -> Result<Canvas> {
+        let dtype = if codes.iter().all(|code| *code < 255) { "uint8" } else { "uint16" };
+        Ok(self.target.canvas(channel, dtype)?.of_kind(Some(DataKind::Categorical)))
+    }
+}

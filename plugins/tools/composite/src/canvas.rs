@@ -1,0 +1,118 @@
+//! The output's type and description.
+
+use geowarrant_sdk::blocks::Canvas;
+use geowarrant_sdk::prelude::*;
+use geowarrant_sdk::raster::{RasterLayout, Scaling};
+use geowarrant_sdk::{Scene, Statistic};
+
+use crate::RasterComposite;
+use crate::frame::Frame;
+
+impl RasterComposite {
+    /// A method that picks one of the values keeps their type and meaning, if the inputs agree on those. It then reads stored values.
+    pub fn as_stored(
+        &self,
+        scenes: &mut [Scene],
+        frame: &Frame,
+        statistic: Statistic,
+        may_have_gaps: bool,
+    ) -> Result<Option<Canvas>> {
+        let (first, band) = (&scenes[0], scenes[0].channels[0].band()?);
+        let (dtype, mut nodata, mut may_have_gaps) = (band.dtype(), band.nodata(), may_have_gaps);
+        let mut agree = matches!(
+            statistic,
+            Statistic::First | Statistic::Last | Statistic::Min | Statistic::Max | Statistic::Majority
+        );
+        for (channel, like) in scenes.iter().flat_map(|scene| scene.channels.iter().zip(&first.channels)) {
+            let own = channel.band()?;
+            agree &= own.dtype() == dtype && channel.scaling == like.scaling && channel.scaling.scale > 0.0;
+            nodata = nodata.filter(|value| own.nodata().map(f64::to_bits) == Some(value.to_bits()));
+            may_have_gaps |= !own.masks().is_empty();
+        }
+        let wider = match dtype.as_str() {
+            _ if !agree || dtype.ends_with("int64") => return Ok(None),
+            "int8" => "int16",
+            _ if nodata.is_some() || band.is_float() || !may_have_gaps => &dtype,
+            "uint8" => "uint16",
+            "int16" | "uint16" => "int32",
+            _ => "float64",
+        };
+        if wider != dtype && dtype != "int8" {
+            call::warn(
+                "dtype_changed",
+                format!(
+                    "The inputs share no nodata value, so the output is {wider}, which has one to spare. Pass src_nodata to keep {dtype}."
+                ),
+            );
+        }
+        let (like, bands) =
+            (&first.channels[0], first.channels.iter().map(|channel| channel.index).collect::<Vec<_>>());
+        let (crs, count) = (like.crs()?, bands.len() as u32);
+        // A step's own description, such as its date, does not hold for the output.
+        let canvas = if first.is_step || like.raster.crs()?.is_none() {
+            let canvas = self.target.canvas_on(frame.grid, crs.as_ref(), count, wider)?;
+            canvas.layout.set_classes(&names_by_value(&band), &band.colors());
+            canvas.layout.set_label(1, "", &band.unit().unwrap_or_default());
+            canvas
+        } else {
+            let layout = RasterLayout::like(self.target.output.name(), &like.raster, &bands, wider)?;
+            layout.set_grid(frame.grid);
+            self.target.canvas_from(layout, frame.grid, crs.as_ref(), count, wider)?
+        };
+        for (number, channel) in (1..).zip(&first.channels) {
+            let own = channel.band()?;
+            if (own.scale(), own.offset()) != (1.0, 0.0) {
+                canvas.layout.set_scaling(number, channel.scaling.scale, channel.scaling.offset);
+            }
+        }
+        let canvas =
+            if nodata.is_some() || (!may_have_gaps && !band.is_float()) { canvas.with_nodata(nodata) } else { canvas };
+        let kind = like.raster.common_kind(&like.dataset, &bands)?;
+        scenes.iter_mut().flat_map(|scene| &mut scene.channels).for_each(|channel| channel.scaling = Scaling::NONE);
+        Ok(Some(canvas.of_kind(kind)))
+    }
+
+    pub fn computed(&self, scenes: &[Scene], frame: &Frame, statistic: Statistic, per: Option<&str>) -> Result<Canvas> {
+        let (channels, like) = (&scenes[0].channels, &scenes[0].channels[0]);
+        let is_wide =
+            scenes.iter().map(|scene| scene.channels[0].is_wide()).collect::<Result<Vec<_>>>()?.contains(&true);
+        let dtype = if statistic == Statistic::Count {
+            "uint16"
+        } else if is_wide {
+            "float64"
+        } else {
+            "float32"
+        };
+        let canvas = self.target.canvas_on(frame.grid, like.crs()?.as_ref(), channels.len() as u32, dtype)?;
+        for (number, channel) in (1..).zip(channels).filter(|_| statistic != Statistic::Count) {
+            let band = channel.band()?;
+            let unit =
+                band.unit().into_iter().chain(per.map(|step| format!("per {step}"))).collect::<Vec<_>>().join(" ");
+            canvas.layout.set_label(
+                number,
+                &band.description().filter(|_| !scenes[0].is_step).unwrap_or_default(),
+                &unit,
+            );
+        }
+        let kind = match (statistic, like.kind()?) {
+            (Statistic::CircularMean, _) => DataKind::Circular,
+            (Statistic::First | Statistic::Last | Statistic::Min | Statistic::Max | Statistic::Majority, own) => own,
+            (Statistic::Mean | Statistic::Median | Statistic::Sum, DataKind::Count) => DataKind::Count,
+            _ => DataKind::Continuous,
+        };
+        Ok(canvas.of_kind(Some(kind)))
+    }
+}
+
+fn names_by_value(band: &Band) -> Vec<String> {
+    let mut names = Vec::new();
+    for class in band
+        .class_names()
+        .into_iter()
+        .filter(|class| class.value.fract() == 0.0 && (0.0..65_536.0).contains(&class.value))
+    {
+        names.resize(names.len().max(class.value as usize + 1), String::new());
+        names[class.value as usize] = class.name;
+    }
+    names
+}

@@ -1,0 +1,54 @@
+//! The grid that holds all the scenes.
+
+use geowarrant_sdk::Scene;
+use geowarrant_sdk::prelude::*;
+use geowarrant_sdk::raster::{Affine, Grid, Size};
+
+pub struct Frame {
+    pub grid: Grid,
+    /// Each scene's first column and row on it.
+    pub origins: Vec<[u32; 2]>,
+    /// Every cell lies in some scene.
+    pub is_covered: bool,
+}
+
+impl Frame {
+    pub fn round(scenes: &[Scene]) -> Result<Self> {
+        let like = &scenes[0].channels[0];
+        let mut spans: Vec<[[i64; 2]; 2]> = Vec::new();
+        for steps in scenes.chunk_by(|a, b| a.file == b.file) {
+            let (first, size) = (steps[0].channels[0].origin_on(like)?, steps[0].channels[0].grid.size);
+            spans.extend(
+                steps.iter().map(|_| [first, [first[0] + i64::from(size.width), first[1] + i64::from(size.height)]]),
+            );
+        }
+        let edges = [0, 1].map(|axis| {
+            let mut edges: Vec<i64> = spans.iter().flatten().map(|corner| corner[axis]).collect();
+            edges.sort_unstable();
+            edges.dedup();
+            edges
+        });
+        let first = [0, 1].map(|axis| edges[axis][0]);
+        let [Ok(width), Ok(height)] =
+            [0, 1].map(|axis| i32::try_from(edges[axis][edges[axis].len() - 1] - first[axis]))
+        else {
+            return Err(Error::new(
+                "limit_exceeded",
+                "The rasters lie too far apart for one grid. Combine those that lie together.",
+            ));
+        };
+        let holds = |cell: [i64; 2]| {
+            spans.iter().any(|[first, end]| (0..2).all(|axis| (first[axis]..end[axis]).contains(&cell[axis])))
+        };
+        let [columns, rows] = [0, 1].map(|axis| &edges[axis][..edges[axis].len() - 1]);
+        let corner = like.grid.transform.apply(Point::new(first[0] as f64, first[1] as f64));
+        Ok(Self {
+            grid: Grid {
+                size: Size { width: width as u32, height: height as u32 },
+                transform: Affine { c: corner.x, f: corner.y, ..like.grid.transform },
+            },
+            origins: spans.iter().map(|[own, _]| [0, 1].map(|axis| (own[axis] - first[axis]) as u32)).collect(),
+            is_covered: rows.iter().all(|row| columns.iter().all(|column| holds([*column, *row]))),
+        })
+    }
+}

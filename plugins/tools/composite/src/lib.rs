@@ -1,0 +1,202 @@
+//! `raster_composite`.
+
+mod canvas;
+mod frame;
+mod masks;
+mod reducing;
+
+use geowarrant_sdk::blocks::{Blocks, Canvas};
+use geowarrant_sdk::prelude::*;
+use geowarrant_sdk::raster::Scaling;
+use geowarrant_sdk::{Scene, Stack, Statistic};
+
+use frame::Frame;
+use masks::Masks;
+use reducing::Reducing;
+
+plugin! { name: "composite", capabilities: ["crs", "raster", "parallel"], tools: [RasterComposite], domains: [] }
+
+/// Combine rasters cell by cell: a mosaic (first, last) or a statistic over a stack or a time axis, with cloud masks.
+/// Their cells must coincide; the output covers them all. trend is the change per year.
+#[input]
+struct RasterComposite {
+    #[serde(flatten)]
+    stack: Stack,
+    #[serde(flatten)]
+    target: RasterTarget,
+    /// first and last go by the order of uris.
+    method: Method,
+    /// For that method.
+    #[schemars(range(min = 0, max = 100))]
+    percentile: Option<f64>,
+    #[serde(flatten)]
+    masks: Masks,
+    /// Cells with fewer values are nodata.
+    min_count: Option<u32>,
+}
+
+#[value]
+#[derive(Clone, Copy, PartialEq)]
+enum Method {
+    First,
+    Last,
+    Median,
+    Mean,
+    Min,
+    Max,
+    Count,
+    Mode,
+    Percentile,
+    Trend,
+    Sum,
+    Std,
+    CircularMean,
+}
+
+#[output]
+struct Composited {
+    #[serde(flatten)]
+    produced: Produced,
+    /// The method used.
+    method: Method,
+    /// How many scenes or times went in.
+    step_count: usize,
+    /// Bands in the output.
+    band_count: usize,
+    /// The earliest and the latest, if all are dated.
+    dates: Option<[String; 2]>,
+    /// Of the output's values.
+    unit: Option<String>,
+    /// Whether scales and offsets were applied. If not, the output declares any that the inputs share.
+    scaled: bool,
+    /// How many values of the first band the masks hid.
+    masked_count: u64,
+}
+
+/// What `plan` and `run` both work out.
+struct Job {
+    scenes: Vec<Scene>,
+    frame: Frame,
+    /// One for each scene, or none.
+    masks: Vec<Channel>,
+    statistic: Statistic,
+    canvas: Canvas,
+    unit: Option<String>,
+}
+
+impl Tool for RasterComposite {
+    const NAME: &str = "raster_composite";
+    const DOMAINS: &[&str] = &["aggregation"];
+    const TOOLSET: Option<&str> = Some("raster");
+    type Output = Composited;
+
+    fn plan(&self) -> Result<Plan> {
+        let Job { scenes, .. } = self.prepare()?;
+        let files = scenes.chunk_by(|a, b| a.file == b.file).map(|steps| steps[0].channels[0].dataset.clone());
+        let bands: Vec<u32> = scenes[0].channels.iter().map(|channel| channel.index).collect();
+        let plan = Plan::new().decide("aggregation", json!({"statistic": self.method}), &scenes[0].channels[0].dataset);
+        Ok(plan.and_of(files.skip(1)).in_context(json!({"bands": bands, "scaled": self.stack.scaled})))
+    }
+
+    fn run(&self) -> Result<Composited> {
+        let Job { scenes, frame, masks, statistic, canvas, unit } = self.prepare()?;
+        let dates: Option<Vec<_>> = scenes.iter().map(|scene| scene.date).collect();
+        let times = match &dates {
+            Some(dates) => dates.iter().map(|date| date.years() - dates[0].years()).collect(),
+            _ => (0..scenes.len()).map(|step| step as f64).collect(),
+        };
+        let kernel = Reducing {
+            statistic,
+            bands: scenes[0].channels.len(),
+            times,
+            hiding: masks.iter().map(|mask| self.masks.rule(mask)).collect::<Result<_>>()?,
+            least: self.min_count.unwrap_or(1).max(1) as usize,
+        };
+        let mut blocks = Blocks::new(frame.grid.size);
+        for (scene, origin) in scenes.iter().zip(&frame.origins) {
+            blocks = scene.channels.iter().fold(blocks, |blocks, channel| blocks.input_at(channel, *origin));
+        }
+        blocks = masks.iter().zip(&frame.origins).fold(blocks, |blocks, (mask, origin)| blocks.input_at(mask, *origin));
+        call::begin_step("Combining", 0.98);
+        let (mut masked_count, mut short) = (0, 0);
+        let produced = blocks.paint(&kernel, &canvas, |counts| {
+            (masked_count, short) = (masked_count + counts.masked, short + counts.short)
+        })?;
+        if statistic == Statistic::Sum && short > 0 && self.min_count.is_none() {
+            call::warn(
+                "incomplete_sums",
+                format!(
+                    "{short} cell(s) lack some steps, and add up only the others. Pass min_count: {} to leave them out.",
+                    scenes.len()
+                ),
+            );
+        }
+        Ok(Composited {
+            produced,
+            method: self.method,
+            step_count: scenes.len(),
+            band_count: kernel.bands,
+            dates: dates.and_then(|dates| Some([dates.iter().min()?, dates.iter().max()?].map(ToString::to_string))),
+            unit,
+            scaled: scenes.iter().flat_map(|scene| &scene.channels).any(|channel| channel.scaling != Scaling::NONE),
+            masked_count,
+        })
+    }
+}
+
+impl RasterComposite {
+    fn statistic(&self) -> Result<Statistic> {
+        match (self.method, self.percentile) {
+            (Method::Percentile, Some(rank)) => Ok(Statistic::Percentile(rank)),
+            (Method::Percentile, None) | (_, Some(_)) => Err(Error::invalid_argument(
+                "The method percentile needs the argument percentile, and no other takes it.",
+            )),
+            (method, None) => Statistic::named(json!(method).as_str().unwrap_or_default()),
+        }
+    }
+
+    fn prepare(&self) -> Result<Job> {
+        let statistic = self.statistic()?;
+        let mut scenes = self.stack.scenes(!matches!(statistic, Statistic::First | Statistic::Last))?;
+        let masks = self.masks.open(&mut scenes)?;
+        if let Some(other) = scenes.iter().find(|scene| scene.channels.len() != scenes[0].channels.len()) {
+            let [first, other] =
+                [&scenes[0], other].map(|scene| format!("{} has {}", scene.channels[0].name(), scene.channels.len()));
+            return Err(Error::invalid_argument(format!(
+                "The rasters differ in their number of bands: {first}, and {other}. Choose some with bands."
+            )));
+        }
+        let per = if statistic == Statistic::Trend { Some(time_step(&scenes)?) } else { None };
+        let (frame, first) = (Frame::round(&scenes)?, scenes[0].channels[0].band()?);
+        let unit = match (statistic, per) {
+            (Statistic::Count, _) => None,
+            (_, Some(step)) => Some(format!("{} per {step}", first.unit().unwrap_or_default()).trim().to_owned()),
+            _ => first.unit(),
+        };
+        let may_have_gaps = !masks.is_empty() || !frame.is_covered || self.min_count.is_some();
+        let canvas = match self.as_stored(&mut scenes, &frame, statistic, may_have_gaps)? {
+            Some(canvas) => canvas,
+            None => self.computed(&scenes, &frame, statistic, per)?,
+        };
+        Ok(Job { scenes, frame, masks, statistic, canvas, unit })
+    }
+}
+
+/// What a trend is per.
+fn time_step(scenes: &[Scene]) -> Result<&'static str> {
+    let dated = scenes.iter().filter(|scene| scene.date.is_some()).count();
+    if scenes.len() < 2
+        || (dated > 0 && (dated < scenes.len() || scenes.iter().all(|scene| scene.date == scenes[0].date)))
+    {
+        return Err(Error::invalid_argument(
+            "A trend needs two or more steps, each with a date, and not all the same. Pass dates.",
+        ));
+    }
+    if dated == 0 {
+        call::warn(
+            "undated",
+            "The steps have no dates, so the trend is per step, in the order given. Pass dates for one per year.",
+        );
+    }
+    Ok(if dated == 0 { "step" } else { "year" })
+}

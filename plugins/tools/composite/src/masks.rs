@@ -1,0 +1,87 @@
+//! Quality bands that hide a scene's cells, as for cloud.
+
+use geowarrant_sdk::Scene;
+use geowarrant_sdk::prelude::*;
+
+#[input]
+pub struct Masks {
+    /// A quality raster for each of uris. By default any value but 0 hides a cell.
+    masks: Option<Vec<InputRaster>>,
+    /// Their band; or without masks, that band of each scene.
+    mask_band: Option<u32>,
+    /// Only these values hide, as [3, 8, 9, 10] in Sentinel-2's SCL.
+    mask_values: Option<Vec<f64>>,
+    /// Only these bits hide, from 0, as [1, 3, 4] in Landsat's QA_PIXEL.
+    #[schemars(inner(range(max = 52)))]
+    mask_bits: Option<Vec<u32>>,
+}
+
+/// Which values of one quality band hide a cell.
+#[message]
+pub struct Hiding {
+    values: Vec<f64>,
+    bits: u64,
+    /// What its hidden cells hold.
+    nodata: Option<f64>,
+}
+
+impl Hiding {
+    /// Where the quality is not known, the cell is not trusted.
+    pub fn hides(&self, quality: f64) -> bool {
+        let quality = if quality.is_nan() { self.nodata.unwrap_or(f64::NAN) } else { quality };
+        match (&self.values[..], self.bits) {
+            ([], 0) => quality != 0.0,
+            (values, bits) => quality.is_nan() || values.contains(&quality) || quality as i64 as u64 & bits != 0,
+        }
+    }
+}
+
+impl Masks {
+    /// One for each scene, or none. A scene's own quality band is taken out of its channels.
+    pub fn open(&self, scenes: &mut [Scene]) -> Result<Vec<Channel>> {
+        let lists_none =
+            self.mask_values.as_ref().is_some_and(Vec::is_empty) || self.mask_bits.as_ref().is_some_and(Vec::is_empty);
+        let has_rule = self.mask_values.is_some() || self.mask_bits.is_some();
+        if lists_none || (has_rule && self.masks.is_none() && self.mask_band.is_none()) {
+            return Err(Error::invalid_argument(
+                "mask_values and mask_bits need masks or mask_band, and at least one item.",
+            ));
+        }
+        let files = scenes.last().map_or(0, |last| last.file + 1);
+        let open = |scene: &mut Scene| {
+            let own = scene.channels[0].clone();
+            let mask = match &self.masks {
+                Some(masks) if masks.len() < files => {
+                    return Err(Error::invalid_argument("masks needs one raster for each of uris, in the same order."));
+                }
+                Some(masks) => {
+                    let mask = masks[scene.file].dataset().channel(Some(1))?;
+                    // Beside a series, a quality raster may have a band for each step.
+                    let is_series = scene.is_step && mask.raster.band_count() == own.raster.band_count();
+                    mask.sibling(self.mask_band.or(is_series.then_some(own.index)))?
+                }
+                None if scene.is_step => {
+                    return Err(Error::invalid_argument(
+                        "The bands here are steps in time, so none can be mask_band. Pass masks.",
+                    ));
+                }
+                None => {
+                    scene.channels.retain(|channel| Some(channel.index) != self.mask_band);
+                    own.sibling(self.mask_band)?
+                }
+            };
+            if scene.channels.is_empty() {
+                return Err(Error::invalid_argument(
+                    "mask_band is the only band chosen. Choose the others with bands.",
+                ));
+            }
+            mask.require_grid_of(&own).map(|()| mask.scaled_if(Some(false)))
+        };
+        scenes.iter_mut().filter(|_| self.masks.is_some() || self.mask_band.is_some()).map(open).collect()
+    }
+
+    pub fn rule(&self, mask: &Channel) -> Result<Hiding> {
+        let bits = self.mask_bits.iter().flatten().fold(0, |bits, place| bits | 1 << place);
+        Ok(Hiding { values: self.mask_values.clone().unwrap_or_default(), bits, nodata: mask.band()?.nodata() })
+    }
+}

@@ -1,0 +1,114 @@
+//! Reducing each cell's values over the steps.
+
+use geowarrant_sdk::Statistic;
+use geowarrant_sdk::blocks::{Block, Kernel};
+use geowarrant_sdk::prelude::*;
+
+use crate::masks::Hiding;
+
+/// Its inputs are each step's bands, and then each step's mask.
+#[message]
+pub struct Reducing {
+    pub statistic: Statistic,
+    pub bands: usize,
+    /// Of each step.
+    pub times: Vec<f64>,
+    pub hiding: Vec<Hiding>,
+    /// A cell with fewer values has no result.
+    pub least: usize,
+}
+
+/// In the first band.
+#[message]
+#[derive(Default)]
+pub struct Counts {
+    /// Values that a mask hid.
+    pub masked: u64,
+    /// Cells that have some steps, and not all.
+    pub short: u64,
+}
+
+impl Kernel for Reducing {
+    type Task = ();
+    type Summary = Counts;
+
+    fn work(&self, block: &mut Block, (): ()) -> Result<Counts> {
+        let (mut counts, (planes, masks)) =
+            (Counts::default(), block.inputs.split_at_mut(self.times.len() * self.bands));
+        for ((bands, mask), hiding) in planes.chunks_mut(self.bands).zip(&*masks).zip(&self.hiding) {
+            for (cell, _) in mask.iter().enumerate().filter(|(_, quality)| hiding.hides(**quality)) {
+                counts.masked += u64::from(!bands[0][cell].is_nan());
+                bands.iter_mut().for_each(|band| band[cell] = f64::NAN);
+            }
+        }
+        let (mut values, mut times) = (Vec::new(), Vec::new());
+        for (band, output) in block.outputs.iter_mut().enumerate() {
+            let steps: Vec<_> = planes
+                .iter()
+                .skip(band)
+                .step_by(self.bands)
+                .zip(&self.times)
+                .filter(|(plane, _)| !plane.is_empty())
+                .collect();
+            for cell in 0..block.window.cells() as usize {
+                values.clear();
+                times.clear();
+                for (plane, time) in steps.iter().filter(|(plane, _)| !plane[cell].is_nan()) {
+                    values.push(plane[cell]);
+                    times.push(**time);
+                }
+                counts.short += u64::from(band == 0 && (1..self.times.len()).contains(&values.len()));
+                let has_enough = values.len() >= self.least || (self.statistic == Statistic::Count && self.least == 1);
+                output.push(if has_enough { self.reduce(&mut values, &times) } else { f64::NAN });
+            }
+        }
+        Ok(counts)
+    }
+}
+
+impl Reducing {
+    fn reduce(&self, values: &mut [f64], times: &[f64]) -> f64 {
+        let count = values.len() as f64;
+        let mean = |numbers: &[f64]| numbers.iter().sum::<f64>() / count;
+        match self.statistic {
+            Statistic::First => values[0],
+            Statistic::Last => values[values.len() - 1],
+            Statistic::Count => count,
+            Statistic::Sum => values.iter().sum(),
+            Statistic::Mean => mean(values),
+            Statistic::Min => values.iter().copied().fold(values[0], f64::min),
+            Statistic::Max => values.iter().copied().fold(values[0], f64::max),
+            Statistic::Std => {
+                let middle = mean(values);
+                (values.iter().map(|value| (value - middle).powi(2)).sum::<f64>() / count).sqrt()
+            }
+            Statistic::Median | Statistic::Percentile(_) => {
+                let rank = self.statistic.fraction().unwrap_or(0.5) * (count - 1.0);
+                let (_, lower, above) = values.select_nth_unstable_by(rank as usize, f64::total_cmp);
+                let upper = above.iter().copied().reduce(f64::min).unwrap_or(*lower);
+                *lower + (upper - *lower) * rank.fract()
+            }
+            Statistic::Majority => {
+                values.sort_unstable_by(f64::total_cmp);
+                // Of those that tie, the lowest.
+                values.chunk_by(|a, b| a == b).rev().max_by_key(|run| run.len()).map_or(f64::NAN, |run| run[0])
+            }
+            Statistic::CircularMean => {
+                let [east, north] =
+                    [f64::sin, f64::cos].map(|part| values.iter().map(|value| part(value.to_radians())).sum());
+                // Storing it as float32 must not round it up to a full turn.
+                Statistic::bearing(east, north, count).map_or(f64::NAN, |degrees| f64::from(degrees as f32) % 360.0)
+            }
+            // Ordinary least squares.
+            Statistic::Trend if times.iter().any(|time| *time != times[0]) => {
+                let (then, level) = (mean(times), mean(values));
+                let (products, squares) =
+                    times.iter().zip(&*values).fold((0.0, 0.0), |(products, squares), (time, value)| {
+                        (products + (time - then) * (value - level), squares + (time - then).powi(2))
+                    });
+                products / squares
+            }
+            Statistic::Trend | Statistic::Fractions | Statistic::Area => f64::NAN,
+        }
+    }
+}

@@ -1,0 +1,160 @@
+//! `raster_contour`.
+
+mod chains;
+mod polygons;
+mod squares;
+mod writing;
+
+use geowarrant_sdk::prelude::*;
+use geowarrant_sdk::vector::{Export, Field, Written};
+
+use squares::Tracing;
+use writing::Features;
+
+plugin! { name: "contour", capabilities: ["crs", "raster", "geometry", "vector", "parallel"], tools: [RasterContour], domains: [] }
+
+const MAX_LEVELS: usize = 10_000;
+/// The ISO codes for LineString and Polygon.
+const LINES: u32 = 2;
+const POLYGONS: u32 = 3;
+
+/// Trace contour lines, with a `level` field, or the bands between them as polygons, with `min` and `max`.
+#[input]
+struct RasterContour {
+    #[serde(flatten)]
+    source: RasterSource,
+    /// Default 1.
+    band: Option<u32>,
+    #[serde(flatten)]
+    target: VectorTarget,
+    /// Between levels, in the values' unit.
+    interval: Option<f64>,
+    /// A level that the intervals count from. Default 0.
+    base: Option<f64>,
+    /// Or the levels themselves.
+    #[schemars(length(min = 1, max = 2000))]
+    levels: Option<Vec<f64>>,
+    /// Default lines.
+    kind: Option<Kind>,
+    /// false reads stored values, without scale and offset.
+    scaled: Option<bool>,
+}
+
+#[value]
+#[derive(Clone, Copy, PartialEq)]
+enum Kind {
+    Lines,
+    Bands,
+}
+
+#[output]
+struct Contoured {
+    /// The file written.
+    output: OutputRef,
+    #[serde(flatten)]
+    written: Written,
+    /// What was written.
+    kind: Kind,
+    /// How many levels lie within the values.
+    level_count: usize,
+    /// The first 200 of them.
+    levels: Vec<f64>,
+}
+
+impl Tool for RasterContour {
+    const NAME: &str = "raster_contour";
+    const DOMAINS: &[&str] = &["threshold"];
+    const TOOLSET: Option<&str> = Some("raster");
+    type Output = Contoured;
+
+    fn plan(&self) -> Result<Plan> {
+        let method = match (self.interval, &self.levels, self.base) {
+            (Some(interval), None, _) if interval > 0.0 => "interval",
+            (None, Some(_), None) => "levels",
+            _ => return Err(Error::invalid_argument("Pass either levels, or an interval above 0 and perhaps a base.")),
+        };
+        let (channel, ..) = self.prepare()?;
+        let context = json!({"band": channel.index, "scaled": self.scaled, "values": self.levels, "interval": self.interval, "base": self.base});
+        Ok(Plan::new().decide("threshold", json!({"method": method}), &channel.dataset).in_context(context))
+    }
+
+    fn run(&self) -> Result<Contoured> {
+        let ((channel, layer, mut export), kind) = (self.prepare()?, self.kind.unwrap_or(Kind::Lines));
+        channel.warn_of_fill()?;
+        if let kind @ (DataKind::Categorical | DataKind::Circular) = channel.kind()? {
+            call::warn(
+                "not_a_surface",
+                format!(
+                    "{} looks {kind}, so the values between its cells mean nothing. If they do, pass data_kind: continuous.",
+                    channel.name()
+                ),
+            );
+        }
+        call::begin_step("Finding the range", 0.15);
+        let (range, is_single) = (channel.extremes()?.range().unwrap_or_default(), channel.is_single()?);
+        let stored = |level: &f64| if is_single { f64::from(*level as f32) } else { *level };
+        let mut levels = self.levels(range)?;
+        levels.retain(|level| stored(level) > range.0 && stored(level) <= range.1);
+        levels.dedup_by_key(|level| stored(level));
+        let tracing = Tracing {
+            levels: levels.iter().map(stored).collect(),
+            makes_bands: kind == Kind::Bands,
+            size: [channel.grid.size.width, channel.grid.size.height],
+        };
+
+        call::begin_step("Tracing", 0.98);
+        let (written, ()) =
+            export.write(|sink| Features::new(&channel, &layer, sink).trace(&tracing, &levels, range))?;
+        if written.feature_count == 0 {
+            call::warn(
+                "empty_output",
+                format!(
+                    "No level is crossed: the values run from {} to {}.",
+                    report::rounded(range.0),
+                    report::rounded(range.1)
+                ),
+            );
+        }
+        let level_count = levels.len();
+        levels.truncate(200);
+        Ok(Contoured {
+            output: OutputRef::new(self.target.output.name(), json!({"kind": kind})),
+            written,
+            kind,
+            level_count,
+            levels,
+        })
+    }
+}
+
+impl RasterContour {
+    fn prepare(&self) -> Result<(Channel, Layer, Export)> {
+        let (channel, output) = (self.source.channel(self.band)?.scaled_if(self.scaled), self.target.output.name());
+        let (names, shape): (&[&str], _) =
+            if self.kind == Some(Kind::Bands) { (&["min", "max"], POLYGONS) } else { (&["level"], LINES) };
+        let fields: Vec<_> = names.iter().map(|name| Field::new(*name, "float64")).collect();
+        let layer = Layer::define(output, None, &fields, Some(shape))?;
+        let export = Export::in_crs(output, &layer, channel.crs()?)?;
+        Ok((channel, layer, export))
+    }
+
+    /// In order, and at least all that lie in the range.
+    fn levels(&self, (low, high): (f64, f64)) -> Result<Vec<f64>> {
+        let (Some(interval), base) = (self.interval, self.base.unwrap_or(0.0)) else {
+            let mut levels = self.levels.clone().unwrap_or_default();
+            levels.sort_by(f64::total_cmp);
+            return Ok(levels);
+        };
+        let (first, count) = (((low - base) / interval).floor(), (high - low) / interval);
+        if count > MAX_LEVELS as f64 {
+            let [low, high] = [low, high].map(report::rounded);
+            let message = format!(
+                "The values run from {low} to {high}, which at this interval is more than {MAX_LEVELS} levels. Widen it, or pass src_nodata if an end marks missing data."
+            );
+            return Err(Error::new("limit_exceeded", message));
+        }
+        // So that three times 0.1 is 0.3.
+        let tidy = |level: f64| format!("{level:.13e}").parse().unwrap_or(level);
+        Ok((0..count as u32 + 3).map(|step| tidy(base + (first + f64::from(step)) * interval)).collect())
+    }
+}

@@ -1,0 +1,176 @@
+//! `raster_terrain`.
+
+mod height_unit;
+mod surface;
+
+use geowarrant_sdk::blocks::Canvas;
+use geowarrant_sdk::prelude::*;
+use geowarrant_sdk::report::rounded;
+
+use height_unit::HeightUnit;
+use surface::{Light, Surface};
+
+plugin! { name: "terrain", capabilities: ["crs", "raster", "parallel"], tools: [RasterTerrain], domains: [] }
+
+/// In degrees. A UTM zone stays within it, short of the Arctic.
+const NOTABLE_CONVERGENCE: f64 = 5.0;
+
+/// Derive slope, aspect, hillshade, curvature, tpi, tri or roughness from a DEM. Cell sizes are measured on the ground,
+/// so any CRS will do: do not reproject first.
+#[input]
+struct RasterTerrain {
+    #[serde(flatten)]
+    source: RasterSource,
+    /// Default 1.
+    band: Option<u32>,
+    #[serde(flatten)]
+    target: RasterTarget,
+    /// tpi is the height above the neighbours, and tri the ruggedness.
+    product: Product,
+    /// Of slope. Default degrees.
+    unit: Option<SlopeUnit>,
+    /// Of the heights. Default: what the file says, or else the CRS's, or metres.
+    z_unit: Option<HeightUnit>,
+    /// What aspect and azimuth count from. Default grid.
+    north: Option<North>,
+    /// Of the hillshade's sun, in degrees. Default 315.
+    azimuth: Option<f64>,
+    /// Its height. Default 45.
+    #[schemars(range(min = 0, max = 90))]
+    altitude: Option<f64>,
+    /// Exaggerates a hillshade.
+    #[schemars(range(min = 0))]
+    z_factor: Option<f64>,
+}
+
+#[value]
+#[derive(Clone, Copy, PartialEq)]
+enum Product {
+    Slope,
+    Aspect,
+    Hillshade,
+    Curvature,
+    Tpi,
+    Tri,
+    Roughness,
+}
+
+#[input]
+#[derive(Clone, Copy, PartialEq)]
+enum SlopeUnit {
+    Degrees,
+    Percent,
+}
+
+#[value]
+#[derive(Clone, Copy, PartialEq)]
+enum North {
+    Grid,
+    True,
+}
+
+#[output]
+struct Derived {
+    #[serde(flatten)]
+    produced: Produced,
+    /// What was derived.
+    product: Product,
+    /// Of the output's values; null for a hillshade.
+    unit: Option<String>,
+    /// What the heights were taken to be in.
+    z_unit: HeightUnit,
+    /// What aspect or the sun's azimuth count from.
+    north: Option<North>,
+}
+
+impl Tool for RasterTerrain {
+    const NAME: &str = "raster_terrain";
+    const TOOLSET: Option<&str> = Some("raster");
+    type Output = Derived;
+
+    fn run(&self) -> Result<Derived> {
+        self.check_arguments()?;
+        let (dem, product) = (self.source.channel(self.band)?, self.product);
+        let needs_ground = !matches!(product, Product::Tpi | Product::Tri | Product::Roughness);
+        let footprints = needs_ground.then(|| dem.footprints()).transpose()?;
+        let z_unit = self.z_unit.map_or_else(|| HeightUnit::of(&dem), Ok)?;
+        let north = matches!(product, Product::Aspect | Product::Hillshade).then(|| self.north.unwrap_or(North::Grid));
+        let unit = self.output_unit(z_unit);
+        let canvas = self.canvas(&dem, unit.as_deref())?;
+
+        dem.warn_of_fill()?;
+        if let kind @ (DataKind::Categorical | DataKind::Circular) = dem.kind()? {
+            call::warn(
+                "not_elevation",
+                format!("{} looks {kind}, not like heights. If it is a DEM, pass data_kind: continuous.", dem.name()),
+            );
+        }
+        if let Some(footprints) = &footprints {
+            if footprints.has_gaps() {
+                call::warn(
+                    "off_the_earth",
+                    "Part of the grid lies off the Earth. Cells at that edge have no size, and are nodata.",
+                );
+            }
+            if product == Product::Aspect && self.north.is_none() && footprints.convergence() > NOTABLE_CONVERGENCE {
+                let angle = rounded(footprints.convergence());
+                call::warn(
+                    "grid_north",
+                    format!(
+                        "Aspect counts from grid north, which is up to {angle} degrees off true north here. For compass bearings pass north: true."
+                    ),
+                );
+            }
+        }
+        let surface = Surface {
+            product,
+            in_percent: self.unit == Some(SlopeUnit::Percent),
+            metres_per_height: z_unit.metres() * self.z_factor.unwrap_or(1.0),
+            from_true_north: north == Some(North::True),
+            light: Light::new(self.azimuth.unwrap_or(315.0), self.altitude.unwrap_or(45.0)),
+            footprints,
+        };
+        call::begin_step("Computing", 0.98);
+        Ok(Derived { produced: dem.blocks().halo(1).paint(&surface, &canvas, drop)?, product, unit, z_unit, north })
+    }
+}
+
+impl RasterTerrain {
+    /// An argument that is ignored would leave the caller believing in it.
+    fn check_arguments(&self) -> Result<()> {
+        let has_sun = self.azimuth.is_some() || self.altitude.is_some() || self.z_factor.is_some();
+        match self.product {
+            product if has_sun && product != Product::Hillshade => Err(Error::invalid_argument(
+                "azimuth, altitude and z_factor are for a hillshade. Leave them out; for heights in feet pass z_unit.",
+            )),
+            product if self.unit == Some(SlopeUnit::Percent) && product != Product::Slope => {
+                Err(Error::invalid_argument("unit is for slope. Leave it out."))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    fn output_unit(&self, z_unit: HeightUnit) -> Option<String> {
+        let name = match self.product {
+            Product::Slope if self.unit == Some(SlopeUnit::Percent) => "percent",
+            Product::Slope | Product::Aspect => "degrees",
+            Product::Hillshade => return None,
+            Product::Curvature => "1/100 m",
+            Product::Tpi | Product::Tri | Product::Roughness => return json!(z_unit).as_str().map(str::to_owned),
+        };
+        Some(name.to_owned())
+    }
+
+    fn canvas(&self, dem: &Channel, unit: Option<&str>) -> Result<Canvas> {
+        let canvas = match self.product {
+            Product::Hillshade => self.target.canvas(dem, "uint8")?.with_nodata(Some(0.0)),
+            _ => self.target.canvas(dem, "float32")?,
+        };
+        canvas.layout.set_label(1, json!(self.product).as_str().unwrap_or_default(), unit.unwrap_or_default());
+        Ok(canvas.of_kind(Some(if self.product == Product::Aspect {
+            DataKind::Circular
+        } else {
+            DataKind::Continuous
+        })))
+    }
+}

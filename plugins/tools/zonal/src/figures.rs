@@ -1,0 +1,221 @@
+//! The statistics that a call asks for, and what they come to for one zone.
+
+use geowarrant_sdk::Statistic;
+use geowarrant_sdk::prelude::*;
+use geowarrant_sdk::ranks::{Bins, Quantiles};
+
+use crate::Rule;
+use crate::moments::Moments;
+use crate::zone::Zone;
+
+const MAX_STATISTICS: usize = 40;
+/// The most distinct values in one zone that fractions are given for.
+const MAX_CLASSES: usize = 256;
+
+/// Each under the name that it was asked for by.
+#[derive(Default)]
+pub struct Wanted(pub Vec<(String, Statistic)>);
+
+impl Wanted {
+    /// Without either list, those that suit the data.
+    pub fn new(names: Option<&[String]>, percentiles: Option<&[f64]>, channel: &Channel) -> Result<Self> {
+        let usual: &[&str] = match names.map_or_else(|| channel.kind().map(Some), |_| Ok(None))? {
+            None => &[],
+            Some(DataKind::Continuous) => &["count", "mean", "min", "max"],
+            Some(DataKind::Count) => &["count", "sum"],
+            Some(DataKind::Categorical) => &["count", "majority", "fractions"],
+            Some(DataKind::Circular) => &["count", "circular_mean"],
+        };
+        let listed = names.into_iter().flatten().flat_map(|list| list.split(','));
+        let mut names: Vec<String> = listed.chain(usual.iter().copied()).map(Statistic::spelling).collect();
+        let is_unnumbered = |name: &String| Statistic::Percentile(0.0).names().contains(&name.as_str());
+        let percentiles = percentiles.unwrap_or(if names.iter().any(is_unnumbered) { &[25.0, 75.0] } else { &[] });
+        names.retain(|name| !is_unnumbered(name));
+        names.extend(percentiles.iter().map(|rank| format!("percentile_{rank}")));
+        if !(1..=MAX_STATISTICS).contains(&names.len()) {
+            return Err(Error::invalid_argument(format!("Ask for 1 to {MAX_STATISTICS} statistics.")));
+        }
+        let mut wanted = Self::default();
+        for name in names {
+            match Statistic::named(&name)? {
+                Statistic::First | Statistic::Last | Statistic::Trend => {
+                    return Err(Error::invalid_argument(format!(
+                        "{name} is taken over time, not over a zone. Use raster_composite."
+                    )));
+                }
+                _ if wanted.0.iter().any(|(earlier, _)| *earlier == name) => {}
+                statistic => wanted.0.push((name, statistic)),
+            }
+        }
+        Ok(wanted)
+    }
+
+    pub fn has(&self, statistic: Statistic) -> bool {
+        self.0.iter().any(|(_, other)| *other == statistic)
+    }
+
+    pub fn counts_classes(&self) -> bool {
+        self.has(Statistic::Majority) || self.has(Statistic::Fractions)
+    }
+
+    /// Whether any of them depends on how cells are weighed against each other.
+    pub fn averages(&self) -> bool {
+        self.0.iter().any(|(_, statistic)| {
+            !matches!(statistic, Statistic::Count | Statistic::Sum | Statistic::Min | Statistic::Max | Statistic::Area)
+        })
+    }
+
+    pub fn fractions(&self) -> Vec<f64> {
+        self.0.iter().filter_map(|(_, statistic)| statistic.fraction()).collect()
+    }
+
+    /// For a table, in which fractions take a column for each class.
+    pub fn columns(&self, classes: &[f64]) -> Vec<String> {
+        let plain =
+            self.0.iter().filter(|(_, statistic)| *statistic != Statistic::Fractions).map(|(name, _)| name.clone());
+        plain
+            .chain(classes.iter().map(|class| format!("fraction_{}", class_key(*class))))
+            .chain(["data_fraction".to_owned()])
+            .collect()
+    }
+
+    /// Adds the `aggregation` decision. `zones` are some of those to come.
+    pub fn decide(&self, plan: Plan, rule: Rule, channels: &[&Channel], zones: &[Zone], scaled: Option<bool>) -> Plan {
+        let names: Vec<&str> = self.0.iter().map(|(name, _)| name.as_str()).collect();
+        let mut cells: Vec<f64> =
+            zones.iter().filter(|zone| zone.area > 0.0 && zone.inside > 0.0).map(|zone| zone.area).collect();
+        cells.sort_by(f64::total_cmp);
+        let small = cells.partition_point(|area| *area < 1.0 - 1e-6) as f64 / cells.len().max(1) as f64;
+        let context = json!({"bands": [channels[0].index], "scaled": scaled, "small_zone_share": small, "median_zone_cells": cells.get(cells.len() / 2)});
+        let others = channels[1..].iter().map(|channel| channel.dataset.clone());
+        plan.decide("aggregation", json!({"statistic": names.join(", "), "rule": rule}), &channels[0].dataset)
+            .and_of(others)
+            .in_context(context)
+    }
+}
+
+/// Of one zone in one band.
+#[derive(Default)]
+pub struct Figures {
+    pub moments: Moments,
+    pub quantiles: Option<Quantiles>,
+    majority: Option<f64>,
+    /// Each value with its share.
+    classes: Vec<(f64, f64)>,
+}
+
+impl Figures {
+    /// Once the first pass has seen all of the zone. `bins` are exact, or empty.
+    pub fn conclude(&mut self, bins: &Bins, wanted: &Wanted) -> Result<()> {
+        let (moments, fractions) = (&self.moments, wanted.fractions());
+        self.quantiles = moments
+            .range
+            .filter(|_| !fractions.is_empty())
+            .map(|range| Quantiles::new(&fractions, moments.weight, moments.squared_weights, range));
+        self.quantiles.iter_mut().filter(|_| !bins.0.is_empty()).for_each(|quantiles| quantiles.narrow(bins));
+        // Of classes that tie, the lowest.
+        self.majority = bins
+            .0
+            .iter()
+            .reduce(|most, bin| if bin.weight > most.weight * (1.0 + 1e-12) { bin } else { most })
+            .map(|bin| bin.low)
+            .filter(|_| wanted.has(Statistic::Majority));
+        if wanted.has(Statistic::Fractions) {
+            if bins.0.len() > MAX_CLASSES {
+                return Err(too_many_values("fractions", MAX_CLASSES));
+            }
+            let total: f64 = bins.0.iter().map(|bin| bin.weight).sum();
+            self.classes = bins.0.iter().map(|bin| (bin.low, bin.weight / total)).collect();
+        }
+        Ok(())
+    }
+
+    pub fn has_class(&self, code: f64) -> bool {
+        self.majority == Some(code) || self.classes.iter().any(|(class, _)| *class == code)
+    }
+
+    /// How much of the zone has data, from 0 to 1.
+    pub fn data_fraction(&self, inside: f64) -> f64 {
+        let fraction =
+            if self.moments.selected > 0.0 { inside * self.moments.count / self.moments.selected } else { 0.0 };
+        if fraction > 1.0 - 1e-9 { 1.0 } else { fraction }
+    }
+
+    /// One for each statistic; none for fractions, and where there is nothing to take it from.
+    fn values(&self, wanted: &Wanted) -> Vec<Option<f64>> {
+        let Moments { count, area, sum, weight, mean, squares, range, heading, .. } = self.moments;
+        let mut quantiles = self.quantiles.iter().flat_map(Quantiles::values);
+        let value = |(_, statistic): &(String, Statistic)| match statistic {
+            Statistic::Count => Some(count),
+            Statistic::Area => Some(area),
+            Statistic::Sum => (count > 0.0).then_some(sum),
+            Statistic::Mean => range.map(|_| mean),
+            Statistic::Min => range.map(|range| range.0),
+            Statistic::Max => range.map(|range| range.1),
+            Statistic::Std => range.map(|_| (squares / weight).sqrt()),
+            Statistic::Median | Statistic::Percentile(_) => quantiles.next(),
+            Statistic::Majority => self.majority,
+            Statistic::CircularMean => Statistic::bearing(heading[0], heading[1], weight),
+            Statistic::Fractions | Statistic::First | Statistic::Last | Statistic::Trend => None,
+        };
+        wanted.0.iter().map(value).collect()
+    }
+
+    /// In order.
+    pub fn classes_among<'a>(all: impl Iterator<Item = &'a Self>) -> Vec<f64> {
+        let mut classes: Vec<f64> = all.flat_map(|figures| &figures.classes).map(|(class, _)| *class).collect();
+        classes.sort_by(f64::total_cmp);
+        classes.dedup();
+        classes
+    }
+
+    /// The values under [`Wanted::columns`].
+    pub fn cells(&self, wanted: &Wanted, classes: &[f64], inside: f64) -> Vec<Value> {
+        let plain = wanted
+            .0
+            .iter()
+            .zip(self.values(wanted))
+            .filter(|((_, statistic), _)| *statistic != Statistic::Fractions)
+            .map(|(_, value)| value);
+        let share = |class: &f64| {
+            self.moments
+                .range
+                .map(|_| self.classes.iter().find(|(own, _)| own == class).map_or(0.0, |(_, share)| *share))
+        };
+        plain.chain(classes.iter().map(share)).chain([Some(self.data_fraction(inside))]).map(Value::from).collect()
+    }
+
+    /// Adds the statistics by name, and `data_fraction`.
+    pub fn fill(&self, row: &mut Value, wanted: &Wanted, inside: f64) {
+        for ((name, statistic), value) in wanted.0.iter().zip(self.values(wanted)) {
+            row[name] = match (statistic, value) {
+                (Statistic::Fractions, _) => {
+                    self.classes.iter().map(|(class, share)| (class_key(*class), *share)).collect()
+                }
+                (Statistic::Count | Statistic::Majority, Some(whole)) if whole.fract() == 0.0 && whole.abs() < 9e15 => {
+                    json!(whole as i64)
+                }
+                _ => json!(value),
+            };
+        }
+        row["data_fraction"] = json!(self.data_fraction(inside));
+    }
+}
+
+/// With the shortest digits that a float32 needs, if it is one.
+pub fn class_key(class: f64) -> String {
+    if class.fract() != 0.0 && f64::from(class as f32) == class {
+        (class as f32).to_string()
+    } else {
+        class.to_string()
+    }
+}
+
+pub fn too_many_values(statistic: &str, limit: usize) -> Error {
+    Error::new(
+        "limit_exceeded",
+        format!(
+            "A zone holds more than {limit} different values, too many for {statistic}. Sort them into classes with raster_classify first."
+        ),
+    )
+}

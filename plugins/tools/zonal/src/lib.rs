@@ -1,0 +1,31 @@
+//! `zonal_stats` and `raster_sample`: the cells under shapes, reduced to a few figures.
+
+mod cover;
+mod figures;
+mod moments;
+mod reduction;
+mod sample;
+mod zonal;
+mod zone;
+
+use geowarrant_sdk::prelude::*;
+
+plugin! {
+    name: "zonal",
+    capabilities: ["crs", "raster", "geometry", "vector", "parallel"],
+    tools: [zonal::ZonalStats, sample::RasterSample],
+    domains: [],
+}
+
+const DEFAULT_ROWS: u32 = 200;
+const ROW_BYTES: usize = 16_000;
+
+/// Which cells a polygon takes.
+#[value]
+#[derive(Clone, Copy, Default, PartialEq)]
+enum Rule {
+    #[default]
+    Coverage,
+    Center,
+    AllTouched,
+}

@@ -1,0 +1,263 @@
+//! Reducing the cells under many zones, a block at a time, so that each block is decoded once for all of them.
+
+use std::collections::{BTreeMap, HashMap};
+
+use geowarrant_sdk::Statistic;
+use geowarrant_sdk::blocks::{Block, Blocks, Kernel, SIDE};
+use geowarrant_sdk::prelude::*;
+use geowarrant_sdk::ranks::{Binning, Bins, Quantiles};
+use geowarrant_sdk::raster::{Footprints, Window};
+
+use crate::figures::{Figures, Wanted, too_many_values};
+use crate::moments::{Moments, Taken};
+use crate::zone::{Outline, Zone, union};
+use crate::{Rule, cover};
+
+/// A zone of up to this many cells has its quantiles read from its sorted values. Larger ones take further passes.
+const SORTED_CELLS: u64 = 250_000;
+/// The same over all the zones in one row of blocks, which are in memory together.
+const SORTED_CELLS_IN_A_ROW: u64 = 3_000_000;
+/// For a majority.
+const MAX_DISTINCT_VALUES: usize = 70_000;
+/// Over all the bands of a block.
+const MOST_CELLS: u64 = 1 << 21;
+const MOST_BANDS: usize = 1024;
+
+pub struct Reduction<'a> {
+    pub wanted: &'a Wanted,
+    pub rule: Rule,
+    /// On the same grid.
+    pub weights: Option<&'a Channel>,
+    /// Needed for areas, and to weight by them.
+    pub footprints: Option<&'a Footprints>,
+    pub by_area: bool,
+}
+
+#[message]
+struct Reducing {
+    rule: Rule,
+    bands: usize,
+    /// They are the last input.
+    has_weights: bool,
+    footprints: Option<Footprints>,
+    by_area: bool,
+    with_heading: bool,
+}
+
+/// What lies in one block of one zone.
+#[message]
+struct Part {
+    zone: usize,
+    outline: Outline,
+    /// For each band, how its values are to be binned.
+    binnings: Vec<Option<Binning>>,
+}
+
+impl Kernel for Reducing {
+    type Task = Vec<Part>;
+    /// For each part, its zone and what each band holds there.
+    type Summary = Vec<(usize, Vec<(Moments, Bins)>)>;
+
+    fn work(&self, block: &mut Block, parts: Vec<Part>) -> Result<Self::Summary> {
+        let (mut shares, mut areas, mut taken, mut summary) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
+        for Part { zone, outline, binnings } in parts {
+            let Some(span @ [first, end]) = outline.span() else { continue };
+            cover::measure(&outline, span, self.rule, &mut shares);
+            let (selected, width, mut bands) = (shares.iter().sum(), (end[0] - first[0]) as usize, Vec::new());
+            for (band, binning) in binnings.iter().enumerate() {
+                taken.clear();
+                for (row, shares) in (first[1]..).zip(shares.chunks_exact(width + 1)) {
+                    let start =
+                        (row - block.window.row) as usize * block.stride() + (first[0] - block.window.column) as usize;
+                    let weights = self.has_weights.then(|| &block.inputs[self.bands][start..][..width]);
+                    areas.clear();
+                    self.footprints.iter().for_each(|footprints| {
+                        footprints.for_each(row, first[0]..end[0], |cell| areas.push(cell.area))
+                    });
+                    self.take(&block.inputs[band][start..][..width], shares, weights, &areas, &mut taken)?;
+                }
+                let weighted = || taken.iter().filter(|cell| cell.weight > 0.0).map(|cell| (cell.value, cell.weight));
+                bands.push((
+                    Moments::of(&taken, selected, self.with_heading),
+                    binning.as_ref().map(|binning| binning.tally(weighted())).unwrap_or_default(),
+                ));
+            }
+            summary.push((zone, bands));
+        }
+        Ok(summary)
+    }
+}
+
+impl Reducing {
+    /// From one row. A cell without a weight counts as one without data.
+    fn take(
+        &self,
+        values: &[f64],
+        shares: &[f64],
+        weights: Option<&[f64]>,
+        areas: &[f64],
+        taken: &mut Vec<Taken>,
+    ) -> Result<()> {
+        for (column, (value, share)) in values.iter().copied().zip(shares.iter().copied()).enumerate() {
+            let amount = weights.map_or(share, |weights| share * weights[column]);
+            if share == 0.0 || value.is_nan() || amount.is_nan() {
+                continue;
+            }
+            if amount < 0.0 {
+                return Err(Error::invalid_argument(
+                    "A weight is negative. If it marks missing data, pass src_nodata within weights.",
+                ));
+            }
+            let area = areas.get(column).copied().filter(|area| !area.is_nan()).unwrap_or(0.0);
+            taken.push(Taken {
+                value,
+                share,
+                amount,
+                weight: if self.by_area { amount * area } else { amount },
+                area: share * area,
+            });
+        }
+        Ok(())
+    }
+}
+
+impl Reduction<'_> {
+    /// For each zone, the figures of each channel. The channels are on one grid.
+    pub fn run(&self, channels: &[&Channel], zones: &[Zone]) -> Result<Vec<Vec<Figures>>> {
+        let mut by_block: BTreeMap<[u32; 2], Vec<(usize, Outline)>> = BTreeMap::new();
+        for (number, zone) in zones.iter().enumerate() {
+            zone.outline
+                .by_block()
+                .into_iter()
+                .for_each(|(block, part)| by_block.entry(block).or_default().push((number, part)));
+        }
+        let largest = by_block
+            .values()
+            .filter_map(|parts| window_round(parts.iter().map(|(_, part)| part)))
+            .map(Window::cells)
+            .max()
+            .unwrap_or(1);
+        let mut all: Vec<Vec<Figures>> = zones.iter().map(|_| Vec::new()).collect();
+        for channels in channels.chunks(((MOST_CELLS / largest) as usize).clamp(1, MOST_BANDS)) {
+            let figures = Passes { reduction: self, channels, by_block: &by_block }
+                .run(&self.which_to_sort(zones, channels.len()))?;
+            all.iter_mut().zip(figures).for_each(|(all, more)| all.extend(more));
+        }
+        Ok(all)
+    }
+
+    fn which_to_sort(&self, zones: &[Zone], bands: usize) -> Vec<bool> {
+        let (mut by_row, has_quantiles) = (HashMap::new(), !self.wanted.fractions().is_empty());
+        let mut is_small = |zone: &Zone| {
+            let Some(window) = window_round([&zone.outline].into_iter()) else { return false };
+            let (cells, in_row) = (window.cells() * bands as u64, by_row.entry(window.row / SIDE).or_insert(0));
+            (cells <= SORTED_CELLS && *in_row <= SORTED_CELLS_IN_A_ROW).then(|| *in_row += cells).is_some()
+        };
+        zones.iter().map(|zone| self.wanted.counts_classes() || (has_quantiles && is_small(zone))).collect()
+    }
+}
+
+struct Passes<'a> {
+    reduction: &'a Reduction<'a>,
+    channels: &'a [&'a Channel],
+    by_block: &'a BTreeMap<[u32; 2], Vec<(usize, Outline)>>,
+}
+
+impl Passes<'_> {
+    fn run(&self, is_sorted: &[bool]) -> Result<Vec<Vec<Figures>>> {
+        let mut all: Vec<Vec<Figures>> =
+            is_sorted.iter().map(|_| self.channels.iter().map(|_| Figures::default()).collect()).collect();
+        let first: Vec<_> =
+            is_sorted.iter().map(|is_sorted| vec![is_sorted.then_some(Binning::Exact); self.channels.len()]).collect();
+        self.pass(&first, |zone, band, moments, bins| {
+            all[zone][band].moments = moments;
+            all[zone][band].conclude(&bins, self.reduction.wanted)
+        })?;
+        loop {
+            let unfinished = |bands: &Vec<Figures>| {
+                let binnings: Vec<_> =
+                    bands.iter().map(|figures| figures.quantiles.as_ref().and_then(Quantiles::binning)).collect();
+                if binnings.iter().any(Option::is_some) { binnings } else { Vec::new() }
+            };
+            let binnings: Vec<_> = all.iter().map(unfinished).collect();
+            if binnings.iter().all(Vec::is_empty) {
+                return Ok(all);
+            }
+            self.pass(&binnings, |zone, band, _, bins| {
+                all[zone][band].quantiles.iter_mut().for_each(|quantiles| quantiles.narrow(&bins));
+                Ok(())
+            })?;
+        }
+    }
+
+    /// Leaves out the zones without binnings. `finish` gets each band of the others after their last block.
+    fn pass(
+        &self,
+        binnings: &[Vec<Option<Binning>>],
+        mut finish: impl FnMut(usize, usize, Moments, Bins) -> Result<()>,
+    ) -> Result<()> {
+        let Reduction { wanted, rule, weights, footprints, by_area } = *self.reduction;
+        let (mut parts_left, mut open) = (vec![0u32; binnings.len()], HashMap::new());
+        self.by_block.values().flatten().for_each(|(zone, _)| parts_left[*zone] += 1);
+        let task = |parts: &Vec<(usize, Outline)>| {
+            let part = |(zone, outline): &(usize, Outline)| Part {
+                zone: *zone,
+                outline: outline.clone(),
+                binnings: binnings[*zone].clone(),
+            };
+            let parts: Vec<Part> = parts.iter().filter(|(zone, _)| !binnings[*zone].is_empty()).map(part).collect();
+            Some((window_round(parts.iter().map(|part| &part.outline))?, parts))
+        };
+        let kernel = Reducing {
+            rule,
+            bands: self.channels.len(),
+            has_weights: weights.is_some(),
+            footprints: footprints.filter(|_| by_area || wanted.has(Statistic::Area)).cloned(),
+            by_area,
+            with_heading: wanted.has(Statistic::CircularMean),
+        };
+        let blocks =
+            self.channels.iter().copied().chain(weights).fold(Blocks::new(self.channels[0].grid.size), Blocks::input);
+        blocks.run(&kernel, self.by_block.values().filter_map(task), |parts| {
+            for (zone, mut bands) in parts {
+                if let Some(earlier) = open.remove(&zone) {
+                    let later = std::mem::replace(&mut bands, earlier);
+                    for ((moments, bins), more) in bands.iter_mut().zip(later) {
+                        moments.merge(&more.0);
+                        bins.merge(more.1);
+                    }
+                }
+                if wanted.counts_classes() && bands.iter().any(|(_, bins)| bins.0.len() > MAX_DISTINCT_VALUES) {
+                    return Err(too_many_values("a majority or fractions", MAX_DISTINCT_VALUES));
+                }
+                parts_left[zone] -= 1;
+                match parts_left[zone] {
+                    0 => bands
+                        .into_iter()
+                        .enumerate()
+                        .try_for_each(|(band, (moments, bins))| finish(zone, band, moments, bins))?,
+                    _ => drop(open.insert(zone, bands)),
+                }
+            }
+            Ok(())
+        })
+    }
+}
+
+fn window_round<'a>(parts: impl Iterator<Item = &'a Outline>) -> Option<Window> {
+    let [first, end] = parts.filter_map(Outline::span).reduce(union)?;
+    Some(Window { column: first[0], row: first[1], width: end[0] - first[0], height: end[1] - first[1] })
+}
+
+impl Zone {
+    /// Whether its cells' areas differ so much that a plain mean would be off.
+    pub fn has_uneven_cells(&self, footprints: &Footprints) -> bool {
+        const TOLERANCE: f64 = 1.05;
+        let Some([first, end]) = self.outline.span() else { return false };
+        let [columns, rows] = [0, 1].map(|axis| [first[axis], first[axis].midpoint(end[axis]), end[axis] - 1]);
+        let areas = rows.map(|row| columns.map(|column| footprints.area_at(column, row)));
+        let [least, most] =
+            [f64::min, f64::max].map(|extreme| areas.as_flattened().iter().copied().fold(f64::NAN, extreme));
+        most > least * TOLERANCE
+    }
+}

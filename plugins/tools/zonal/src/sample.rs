@@ -1,0 +1,226 @@
+//! `raster_sample`.
+
+mod series;
+
+use geowarrant_sdk::prelude::*;
+use geowarrant_sdk::report::Page;
+use geowarrant_sdk::vector::Geometries;
+use geowarrant_sdk::{Place, Scene, Stack, Statistic};
+
+use crate::figures::Wanted;
+use crate::reduction::Reduction;
+use crate::zone::{Placer, Zone};
+use crate::{DEFAULT_ROWS, ROW_BYTES, Rule};
+use series::{Reading, Series};
+
+const MAX_ROWS: usize = 1_000_000;
+
+/// Read a raster's values at points, or reduce them over a region. Over a stack or a NetCDF variable it gives a dated series.
+/// For points or regions in a file, use zonal_stats.
+#[input]
+pub struct RasterSample {
+    #[serde(flatten)]
+    stack: Stack,
+    /// [x, y] pairs, longitude first.
+    #[schemars(length(min = 1, max = 100_000))]
+    points: Option<Vec<[f64; 2]>>,
+    /// Or a region: [minx, miny, maxx, maxy] or GeoJSON.
+    geometry: Option<Place>,
+    /// The CRS of either. Default: the first raster's.
+    geometry_crs: Option<String>,
+    /// Over a region, as in zonal_stats.
+    stats: Option<Vec<String>>,
+    /// Likewise.
+    rule: Option<Rule>,
+    /// Likewise.
+    area_weighted: Option<bool>,
+    #[serde(flatten)]
+    page: Page,
+    /// A table for all rows.
+    output: Option<OutputVector>,
+    /// Replace the output.
+    #[serde(default)]
+    #[expect(dead_code, reason = "the host reads it")]
+    overwrite: bool,
+}
+
+#[output]
+pub struct Sampled {
+    /// How many rows there are.
+    row_count: u64,
+    /// By point, then date, each with its `band` and `date`, and `uri` in a stack. A point's has `point`, `x`, `y` and the cell's `value`;
+    /// a region's has each statistic by name, and `data_fraction`.
+    rows: Vec<Value>,
+    /// The offset of the next page; null after the last.
+    next_offset: Option<u64>,
+    /// Whether any scale or offset was applied.
+    scaled: bool,
+    /// Of the first band's values, if it says.
+    unit: Option<String>,
+    /// The file written, if any.
+    output: Option<OutputRef>,
+}
+
+/// What `plan` and `run` both work out.
+struct Job {
+    scenes: Vec<Scene>,
+    /// None for a region.
+    points: Option<Vec<Point>>,
+    crs: Option<Crs>,
+    wanted: Wanted,
+}
+
+impl Tool for RasterSample {
+    const NAME: &str = "raster_sample";
+    const DOMAINS: &[&str] = &["aggregation", "spatial_query"];
+    const TOOLSET: Option<&str> = Some("raster");
+    type Output = Sampled;
+
+    fn plan(&self) -> Result<Plan> {
+        let job = self.prepare()?;
+        let (first, extent) = (&job.scenes[0].channels[0], job.points.iter().flatten().copied());
+        let place = Bounds::of(extent)
+            .map(|bounds| Place(json!(bounds.to_array())))
+            .or(self.geometry.clone())
+            .unwrap_or(Place(Value::Null));
+        let plan = place.plan(self.geometry_crs.as_deref(), None, &first.dataset)?;
+        self.output
+            .iter()
+            .try_for_each(|output| series::lay_out(output, job.points.is_some(), &job.wanted, &[]).map(drop))?;
+        if job.points.is_some() {
+            return Ok(plan);
+        }
+        let files: Vec<_> = job.files().map(|scenes| &scenes[0].channels[0]).collect();
+        let plan = job.wanted.decide(
+            plan,
+            self.rule.unwrap_or_default(),
+            &files,
+            &self.zones(&job, first)?,
+            self.stack.scaled,
+        );
+        Ok(if self.stats.is_none() && self.rule.is_none() { plan.defaulted() } else { plan })
+    }
+
+    fn run(&self) -> Result<Sampled> {
+        let (job, by_area, mut readings) = (self.prepare()?, self.area_weighted == Some(true), Vec::new());
+        let file_count = job.files().count();
+        for (number, scenes) in job.files().enumerate() {
+            call::begin_step("Reading cells", 0.95 * (number + 1) as f64 / file_count as f64);
+            let steps: Vec<_> =
+                scenes.iter().flat_map(|scene| scene.channels.iter().map(|channel| (channel, scene.date))).collect();
+            let (channels, first): (Vec<_>, _) = (steps.iter().map(|(channel, _)| *channel).collect(), steps[0].0);
+            let needs_ground =
+                by_area || job.wanted.has(Statistic::Area) || (job.points.is_none() && first.crs()?.is_some());
+            let (zones, footprints) = (self.zones(&job, first)?, needs_ground.then(|| first.footprints()).transpose()?);
+            if self.area_weighted.is_none()
+                && job.wanted.averages()
+                && footprints.as_ref().is_some_and(|footprints| zones[0].has_uneven_cells(footprints))
+            {
+                call::warn(
+                    "cell_areas_differ",
+                    "The region's cells differ in ground area by over 5%, and each counted alike. Pass area_weighted: true for figures by area.",
+                );
+            }
+            if job.points.is_some() && number == 0 {
+                first.warn_of_fill()?;
+            }
+            let reduction = Reduction {
+                wanted: &job.wanted,
+                rule: self.rule.unwrap_or_default(),
+                weights: None,
+                footprints: footprints.as_ref(),
+                by_area,
+            };
+            for (point, (zone, bands)) in zones.iter().zip(reduction.run(&channels, &zones)?).enumerate() {
+                let reading =
+                    |((channel, date), figures)| Reading { point, channel, date, figures, inside: zone.inside };
+                readings.extend(steps.iter().copied().zip(bands).map(reading));
+            }
+        }
+        if readings.iter().all(|reading| reading.inside == 0.0) {
+            return Err(self.miss(&job.scenes[0].channels[0]));
+        }
+        let series = Series::new(readings, job.points.as_deref(), &job.wanted, file_count > 1);
+        series.warn();
+        let (mut rows, row_count) = (series.rows(self.page.rows(DEFAULT_ROWS))?, series.len() as u64);
+        Ok(Sampled {
+            row_count,
+            next_offset: self.page.finish(&mut rows, row_count, ROW_BYTES),
+            rows,
+            scaled: job
+                .scenes
+                .iter()
+                .flat_map(|scene| &scene.channels)
+                .any(|channel| channel.scaling != geowarrant_sdk::raster::Scaling::NONE),
+            unit: job.scenes[0].channels[0].band()?.unit(),
+            output: self.output.as_ref().map(|output| series.write(output)).transpose()?,
+        })
+    }
+}
+
+impl Job {
+    fn files(&self) -> impl Iterator<Item = &[Scene]> {
+        self.scenes.chunk_by(|a, b| a.file == b.file)
+    }
+}
+
+impl RasterSample {
+    fn prepare(&self) -> Result<Job> {
+        let scenes = self.stack.scenes(true)?;
+        let first = &scenes[0].channels[0];
+        let crs = self.geometry_crs.as_deref().map_or_else(|| first.crs(), |text| Crs::parse(text).map(Some))?;
+        let points: Option<Vec<Point>> = match (&self.points, &self.geometry) {
+            (Some(pairs), None) => Some(pairs.iter().map(|[x, y]| Point::new(*x, *y)).collect()),
+            (None, Some(place)) => {
+                let paths: Vec<_> = place.geometries(Some(360.0))?.outlines().into_iter().rev().flatten().collect();
+                paths.iter().map(|path| (path.points.len() == 1).then(|| path.points[0])).collect()
+            }
+            _ => return Err(Error::invalid_argument("Pass either points or geometry.")),
+        };
+        if points.is_some() && (self.stats.is_some() || self.rule.is_some() || self.area_weighted.is_some()) {
+            return Err(Error::invalid_argument(
+                "A point has one value, so stats, rule and area_weighted do not apply. Leave them out, or pass a region as geometry.",
+            ));
+        }
+        if points.as_ref().map_or(1, Vec::len).saturating_mul(scenes.iter().map(|scene| scene.channels.len()).sum())
+            > MAX_ROWS
+        {
+            return Err(Error::new(
+                "limit_exceeded",
+                format!("A call gives at most {MAX_ROWS} values. Use fewer points, bands or dates."),
+            ));
+        }
+        let wanted = match points {
+            Some(_) => Wanted(vec![("value".to_owned(), Statistic::Min)]),
+            None => Wanted::new(self.stats.as_deref(), None, first)?,
+        };
+        Ok(Job { scenes, points, crs, wanted })
+    }
+
+    /// One for each point, or one for the region.
+    fn zones(&self, job: &Job, channel: &Channel) -> Result<Vec<Zone>> {
+        let geometries = match (&job.points, &self.geometry) {
+            (None, Some(place)) => place
+                .geometries(job.crs.as_ref().and_then(Crs::turn_of_longitude))?
+                .made_valid("The geometry")?
+                .union()?,
+            (points, _) => Geometries::parse(
+                &points.iter().flatten().map(|Point { x, y }| format!("POINT({x:e} {y:e})")).collect::<Vec<_>>(),
+            )?,
+        };
+        Placer::new(channel)?.place(geometries, job.crs.as_ref())
+    }
+
+    fn miss(&self, channel: &Channel) -> Error {
+        let (name, extent) = (channel.name(), channel.grid.bounds().text());
+        let remedy = if self.geometry_crs.is_some() {
+            "Check that x comes first"
+        } else {
+            "Pass geometry_crs if the numbers are in another CRS"
+        };
+        Error::new(
+            "outside_extent",
+            format!("Nothing that was asked for lies on {name}, which covers {extent} in its own CRS. {remedy}."),
+        )
+    }
+}

@@ -1,0 +1,323 @@
+//! `zonal_stats`.
+
+mod table;
+
+use std::collections::BTreeMap;
+
+use geowarrant_sdk::prelude::*;
+use geowarrant_sdk::raster::{Footprints, Scaling};
+use geowarrant_sdk::report::Page;
+use geowarrant_sdk::vector::{Repairs, Tally};
+use geowarrant_sdk::{DecimalMark, InputBand, InputVector, Statistic};
+
+use crate::figures::{Figures, Wanted, class_key};
+use crate::reduction::Reduction;
+use crate::zone::{Placer, Zone};
+use crate::{DEFAULT_ROWS, ROW_BYTES, Rule};
+
+/// Zones are reduced together up to this many vertices, with each zone counted as ten more.
+const VERTICES_AT_ONCE: usize = 2_000_000;
+const MAX_ZONES: u64 = 2_000_000;
+const SAMPLED_ZONES: u32 = 200;
+const DEFAULT_ATTRIBUTES: usize = 6;
+
+/// Summarise a raster within each feature of a layer, in any CRS. Points and lines take the cells that they lie in.
+/// Returns a row for each zone, in order, with how much of it had data.
+#[input]
+pub struct ZonalStats {
+    #[serde(flatten)]
+    source: RasterSource,
+    /// Default 1.
+    band: Option<u32>,
+    /// The vector file or table.
+    zones: InputVector,
+    /// Its layer.
+    layer: Option<String>,
+    /// Its true CRS, where it has none.
+    zones_crs: Option<String>,
+    /// The zones' true encoding.
+    src_encoding: Option<String>,
+    /// A table's decimal mark.
+    src_decimal: Option<DecimalMark>,
+    /// A table's longitude or easting column.
+    x_field: Option<String>,
+    /// Its latitude or northing column.
+    y_field: Option<String>,
+    /// Of count, sum, mean, min, max, std, median, p90 and the like, majority, fractions, area (m²), circular_mean. Default: what suits the data.
+    stats: Option<Vec<String>>,
+    /// More of them, from 0 to 100.
+    percentiles: Option<Vec<f64>>,
+    /// coverage, the default, weighs each cell by the exact share of it in the zone.
+    rule: Option<Rule>,
+    /// A raster on the same grid, such as population.
+    weights: Option<InputBand>,
+    /// Weigh cells by their ground area too, as wide zones in degrees need.
+    area_weighted: Option<bool>,
+    /// false reads stored values, without scale and offset.
+    scaled: Option<bool>,
+    /// The zones' fields to show. Default: the first six.
+    attributes: Option<Vec<String>>,
+    #[serde(flatten)]
+    page: Page,
+    /// A vector file or table for all zones, with the statistics added.
+    output: Option<OutputVector>,
+    /// The new layer's name.
+    #[expect(dead_code, reason = "the host reads it")]
+    output_layer: Option<String>,
+    /// Replace the output.
+    #[serde(default)]
+    #[expect(dead_code, reason = "the host reads it")]
+    overwrite: bool,
+}
+
+#[output]
+pub struct Summarised {
+    /// How many zones there are.
+    zone_count: u64,
+    /// The rule used.
+    rule: Rule,
+    /// The band read.
+    band: u32,
+    /// The scale and offset that were applied.
+    scaling: Scaling,
+    /// The names of the classes in these rows, by code.
+    class_names: BTreeMap<String, String>,
+    /// For each zone: its number from 0 as `zone`, its `attributes`, each statistic by name, and `data_fraction`, the share of it that has data.
+    rows: Vec<Value>,
+    /// The offset of the next page; null after the last.
+    next_offset: Option<u64>,
+    /// The file written, if any.
+    output: Option<OutputRef>,
+}
+
+/// One zone's result.
+pub struct Outcome {
+    pub figures: Figures,
+    pub inside: f64,
+}
+
+/// What `plan` and `run` both work out.
+struct Job {
+    channel: Channel,
+    weights: Option<Channel>,
+    layer: Layer,
+    crs: Option<Crs>,
+    wanted: Wanted,
+    footprints: Option<Footprints>,
+}
+
+/// The zones that the caller should hear about.
+#[derive(Default)]
+struct Notes {
+    empty: Tally,
+    partial: Tally,
+    uneven: Tally,
+}
+
+impl Tool for ZonalStats {
+    const NAME: &str = "zonal_stats";
+    const DOMAINS: &[&str] = &["aggregation"];
+    const TOOLSET: Option<&str> = Some("raster");
+    type Output = Summarised;
+
+    fn plan(&self) -> Result<Plan> {
+        let job = self.prepare()?;
+        self.output.iter().try_for_each(|output| table::lay_out(output, &job.layer, &job.wanted, &[]).map(drop))?;
+        let sample = job.layer.sample(SAMPLED_ZONES)?;
+        self.attributes.iter().flatten().try_for_each(|name| sample.column(name).map(drop))?;
+        let zones =
+            Placer::new(&job.channel)?.place(Repairs::default().apply(sample.geometries(), &[])?, job.crs.as_ref())?;
+        let plan = job.wanted.decide(Plan::new(), self.rule.unwrap_or_default(), &[&job.channel], &zones, self.scaled);
+        Ok(if self.stats.is_none() && self.percentiles.is_none() && self.rule.is_none() {
+            plan.defaulted()
+        } else {
+            plan
+        })
+    }
+
+    fn run(&self) -> Result<Summarised> {
+        let job = self.prepare()?;
+        job.weights.iter().try_for_each(Channel::warn_of_fill)?;
+        let outcomes = self.reduce(&job)?;
+        let (mut rows, zone_count) = (self.rows(&job, &outcomes)?, outcomes.len() as u64);
+        let next_offset = self.page.finish(&mut rows, zone_count, ROW_BYTES);
+        call::begin_step("Writing", 1.0);
+        let output =
+            self.output.as_ref().map(|output| table::write(output, &job.layer, &job.wanted, &outcomes)).transpose()?;
+
+        let shown = || outcomes.iter().skip(self.page.rows(DEFAULT_ROWS).start as usize).take(rows.len());
+        let is_shown = |code: f64| shown().any(|outcome| outcome.figures.has_class(code));
+        let mut names: Vec<_> = job
+            .channel
+            .band()?
+            .class_names()
+            .into_iter()
+            .filter(|class| is_shown(class.value))
+            .map(|class| (class_key(class.value), class.name))
+            .collect();
+        report::fit(&mut names, &mut 2500);
+        let Channel { index: band, scaling, .. } = job.channel;
+        Ok(Summarised {
+            zone_count,
+            rule: self.rule.unwrap_or_default(),
+            band,
+            scaling,
+            class_names: names.into_iter().collect(),
+            rows,
+            next_offset,
+            output,
+        })
+    }
+}
+
+impl ZonalStats {
+    fn prepare(&self) -> Result<Job> {
+        let channel = self.source.channel(self.band)?.scaled_if(self.scaled);
+        let zones = VectorSource {
+            uri: self.zones.clone(),
+            layer: self.layer.clone(),
+            src_crs: self.zones_crs.clone(),
+            src_encoding: self.src_encoding.clone(),
+            src_decimal: self.src_decimal,
+            x_field: self.x_field.clone(),
+            y_field: self.y_field.clone(),
+        };
+        let layer = zones.dataset().layer()?.spatial()?;
+        if layer.feature_count()? > MAX_ZONES {
+            return Err(Error::new(
+                "limit_exceeded",
+                format!("A call takes at most {MAX_ZONES} zones. Split the layer with vector_query."),
+            ));
+        }
+        let (crs, has_crs) = (layer.crs()?, channel.crs()?.is_some());
+        match (&crs, has_crs) {
+            (None, true) => {
+                return Err(Error::new(
+                    "missing_crs",
+                    format!(
+                        "{} has no CRS, so its place on the raster is not known. State it with zones_crs.",
+                        self.zones
+                    ),
+                ));
+            }
+            (None, false) => call::warn(
+                "missing_crs",
+                "Neither the raster nor the zones have a CRS, so they were taken to share one.",
+            ),
+            _ => {}
+        }
+        let weights = self.weights.as_ref().map(|weights| weights.dataset().channel(weights.band)).transpose()?;
+        weights.iter().try_for_each(|weights| weights.require_grid_of(&channel))?;
+        let wanted = Wanted::new(self.stats.as_deref(), self.percentiles.as_deref(), &channel)?;
+        let footprints = (has_crs || wanted.has(Statistic::Area) || self.area_weighted == Some(true))
+            .then(|| channel.footprints())
+            .transpose()?;
+        Ok(Job { channel, weights, layer, crs, wanted, footprints })
+    }
+
+    fn reduce(&self, job: &Job) -> Result<Vec<Outcome>> {
+        let (rule, by_area) = (self.rule.unwrap_or_default(), self.area_weighted == Some(true));
+        let reduction = Reduction {
+            wanted: &job.wanted,
+            rule,
+            weights: job.weights.as_ref(),
+            footprints: job.footprints.as_ref(),
+            by_area,
+        };
+        let is_plainly_averaged = self.area_weighted.is_none() && job.weights.is_none() && job.wanted.averages();
+        let (placer, total) = (Placer::new(&job.channel)?, job.layer.feature_count()?.max(1) as f64);
+        let (mut outcomes, mut repairs, mut notes) = (Vec::new(), Repairs::default(), Notes::default());
+        job.layer.rewind();
+        loop {
+            let (mut zones, mut ids, mut vertices) = (Vec::<Zone>::new(), Vec::new(), 0);
+            while vertices < VERTICES_AT_ONCE
+                && let Some(batch) = job.layer.next_batch(geowarrant_sdk::vector::BATCH_SIZE)?
+            {
+                let placed = placer.place(repairs.apply(batch.geometries(), &batch.ids())?, job.crs.as_ref())?;
+                vertices += placed
+                    .iter()
+                    .map(|Zone { outline, .. }| {
+                        10 + outline.cells.len() + outline.rings.iter().map(Vec::len).sum::<usize>()
+                    })
+                    .sum::<usize>();
+                zones.extend(placed);
+                ids.extend(batch.ids());
+            }
+            if zones.is_empty() {
+                break;
+            }
+            call::begin_step("Reducing cells", 0.9 * (outcomes.len() + zones.len()) as f64 / total);
+            for (index, (zone, mut bands)) in (0..).zip(zones.iter().zip(reduction.run(&[&job.channel], &zones)?)) {
+                let figures = bands.remove(0);
+                match figures.data_fraction(zone.inside) {
+                    0.0 => notes.empty.add(&[index], &ids),
+                    ..0.99 => notes.partial.add(&[index], &ids),
+                    _ => {}
+                }
+                if is_plainly_averaged
+                    && job.footprints.as_ref().is_some_and(|footprints| zone.has_uneven_cells(footprints))
+                {
+                    notes.uneven.add(&[index], &ids);
+                }
+                outcomes.push(Outcome { figures, inside: zone.inside });
+            }
+        }
+        repairs.warn();
+        notes.empty.warn("empty_zones", "take no cell with data, so their statistics are null.");
+        notes.partial.warn(
+            "partial_coverage",
+            "lie partly off the raster or on nodata, so their statistics cover only the share in data_fraction.",
+        );
+        notes.uneven.warn("cell_areas_differ", "span cells whose ground areas differ by over 5%, and each cell counted alike. Pass area_weighted: true for figures by area.");
+        if let Some(extent) = job.layer.extent()?.filter(|_| outcomes.iter().all(|outcome| outcome.inside == 0.0)) {
+            let (zones, raster) = (extent.text(), job.channel.grid.bounds().text());
+            call::warn(
+                "outside_extent",
+                format!(
+                    "No zone lies on the raster. Each in its own CRS, the zones cover {zones} and the raster {raster}. Check both CRSs."
+                ),
+            );
+        }
+        Ok(outcomes)
+    }
+
+    fn rows(&self, job: &Job, outcomes: &[Outcome]) -> Result<Vec<Value>> {
+        let first_fields = || {
+            job.layer
+                .fields()
+                .into_iter()
+                .filter(|field| field.dtype != "binary")
+                .take(DEFAULT_ATTRIBUTES)
+                .map(|field| field.name)
+                .collect()
+        };
+        let (names, page) = (self.attributes.clone().unwrap_or_else(first_fields), self.page.rows(DEFAULT_ROWS));
+        let (mut rows, mut start) = (Vec::new(), 0);
+        job.layer.rewind();
+        while start < page.end
+            && let Some(batch) = job.layer.next_batch(geowarrant_sdk::vector::BATCH_SIZE)?
+        {
+            let count = batch.ids().len() as u64;
+            let indices: Vec<u32> =
+                (page.start.max(start)..page.end.min(start + count)).map(|zone| (zone - start) as u32).collect();
+            let shown = batch.select(&indices)?;
+            let columns = names.iter().map(|name| Ok(shown.column(name)?.parse()?)).collect::<Result<Vec<Value>>>()?;
+            for (place, zone) in indices.into_iter().map(|index| (start + u64::from(index)) as usize).enumerate() {
+                let attributes: Value =
+                    names.iter().zip(&columns).map(|(name, column)| (name.as_str(), brief(&column[place]))).collect();
+                let mut row = json!({"zone": zone, "attributes": attributes});
+                outcomes
+                    .get(zone)
+                    .iter()
+                    .for_each(|outcome| outcome.figures.fill(&mut row, &job.wanted, outcome.inside));
+                rows.push(row);
+            }
+            start += count;
+        }
+        Ok(rows)
+    }
+}
+
+fn brief(value: &Value) -> Value {
+    value.as_str().map_or_else(|| value.clone(), |text| report::clip(text, 120).into())
+}

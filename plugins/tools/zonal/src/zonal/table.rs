@@ -1,0 +1,46 @@
+//! Writing the zones with their statistics as further columns.
+
+use geowarrant_sdk::prelude::*;
+use geowarrant_sdk::vector::{Export, Field};
+
+use super::Outcome;
+use crate::figures::{Figures, Wanted};
+
+/// Fractions take a column for each of `classes`.
+pub fn lay_out(output: &OutputVector, zones: &Layer, wanted: &Wanted, classes: &[f64]) -> Result<(Layer, Export)> {
+    let mut taken: Vec<String> = zones.fields().into_iter().map(|field| field.name.to_lowercase()).collect();
+    let mut renamed = Vec::new();
+    let mut field = |name: String| {
+        let mut candidates = std::iter::once(name.clone()).chain((2..).map(|number| format!("{name}_{number}")));
+        let free = candidates.find(|candidate| !taken.contains(candidate)).unwrap_or_default();
+        renamed.extend((free != name).then(|| format!("{name} is {free}")));
+        taken.push(free.clone());
+        Field::new(free, "float64")
+    };
+    let fields: Vec<Field> = wanted.columns(classes).into_iter().map(&mut field).collect();
+    if !renamed.is_empty() {
+        call::warn(
+            "field_renamed",
+            format!("The zones have fields of these names, so in the output {}.", renamed.join("; ")),
+        );
+    }
+    let layer = Layer::define(output.name(), Some(zones), &fields, zones.geometry_type())?;
+    let mut export = Export::new(output.name(), &layer, zones.crs()?);
+    export.fall_back_to_wgs84()?;
+    export.check(zones)?;
+    Ok((layer, export))
+}
+
+pub fn write(output: &OutputVector, zones: &Layer, wanted: &Wanted, outcomes: &[Outcome]) -> Result<OutputRef> {
+    let classes = Figures::classes_among(outcomes.iter().map(|outcome| &outcome.figures));
+    let (layer, mut export) = lay_out(output, zones, wanted, &classes)?;
+    let (written, ()) = export.write(|sink| {
+        let mut outcomes = outcomes.iter();
+        zones.for_each_batch(|batch| {
+            let row = |outcome: &Outcome| outcome.figures.cells(wanted, &classes, outcome.inside);
+            let rows: Vec<_> = outcomes.by_ref().take(batch.ids().len()).map(row).collect();
+            sink.write(&layer.batch_of(Some(&batch), &rows)?, batch.geometries())
+        })
+    })?;
+    Ok(OutputRef::new(output.name(), json!({"feature_count": written.feature_count})))
+}

@@ -1,0 +1,226 @@
+//! The raster that a job writes, and what a result says of it.
+
+use std::collections::BTreeMap;
+
+use crate::raster::{Channel, DATA_KIND_TAG, DataKind, Grid, RasterLayout, Values, integer_range};
+use crate::report::{Nodata, rounded};
+use crate::{Crs, Error, OutputRaster, OutputRef, Result, call, input, json, message, output};
+
+/// `output` and the arguments that shape it. Flatten it into a tool's arguments.
+#[input]
+pub struct RasterTarget {
+    /// The file to write; its extension picks the format.
+    pub output: OutputRaster,
+    /// Such as COG.
+    driver: Option<String>,
+    /// GDAL's, such as {"COMPRESS": "ZSTD"}.
+    creation_options: Option<BTreeMap<String, String>>,
+    /// Replace the output.
+    #[serde(default)]
+    pub overwrite: bool,
+}
+
+/// An output that is laid out, and not yet begun.
+pub struct Canvas {
+    pub layout: RasterLayout,
+    name: String,
+    grid: Grid,
+    crs: Option<String>,
+    bands: u32,
+    dtype: String,
+    nodata: Option<f64>,
+    kind: Option<DataKind>,
+}
+
+/// What was written, for a result.
+#[output]
+pub struct Produced {
+    /// The file written.
+    output: OutputRef,
+    /// Columns.
+    width: u32,
+    /// Rows.
+    height: u32,
+    /// [minx, miny, maxx, maxy].
+    bounds: [f64; 4],
+    /// The authority's code, or else WKT.
+    crs: Option<String>,
+    /// NumPy's name for the type.
+    dtype: String,
+    /// The value that marks a cell as missing.
+    nodata: Option<Nodata>,
+    /// What the output is tagged as, if anything.
+    data_kind: Option<DataKind>,
+    /// How many cells of the first band have data.
+    pub valid_count: u64,
+    /// Of their stored values.
+    pub min: Option<f64>,
+    /// Likewise.
+    pub max: Option<f64>,
+    /// Likewise, to 7 digits. Null for classes and angles.
+    mean: Option<f64>,
+}
+
+impl RasterTarget {
+    /// One band on a channel's grid. Nodata is NaN, or the lowest value of a signed type, or the highest of an unsigned one.
+    pub fn canvas(&self, like: &Channel, dtype: &str) -> Result<Canvas> {
+        self.canvas_on(like.grid, like.crs()?.as_ref(), 1, dtype)
+    }
+
+    pub fn canvas_on(&self, grid: Grid, crs: Option<&Crs>, bands: u32, dtype: &str) -> Result<Canvas> {
+        self.canvas_from(RasterLayout::new(self.output.name(), grid, crs, bands, dtype), grid, crs, bands, dtype)
+    }
+
+    /// For a layout of the caller's making, which the other arguments describe.
+    pub fn canvas_from(
+        &self,
+        layout: RasterLayout,
+        grid: Grid,
+        crs: Option<&Crs>,
+        bands: u32,
+        dtype: &str,
+    ) -> Result<Canvas> {
+        self.driver.iter().for_each(|driver| layout.set_driver(driver));
+        self.creation_options.iter().flatten().for_each(|(name, value)| layout.set_option(name, value));
+        if self.creation_options.iter().flatten().any(|(name, _)| name.eq_ignore_ascii_case("NBITS")) {
+            return Err(Error::invalid_argument(
+                "NBITS could cut values short here. Apply it afterwards, with raster_convert.",
+            ));
+        }
+        layout.check()?;
+        let nodata = integer_range(dtype).map_or(f64::NAN, |(low, high)| {
+            if low < 0.0 { low.max(i32::MIN.into()) } else { high.min(u32::MAX.into()) }
+        });
+        let (name, crs, dtype) = (self.output.name().to_owned(), crs.map(Crs::text), dtype.to_owned());
+        Ok(Canvas { layout, name, grid, crs, bands, dtype, nodata: Some(nodata), kind: None })
+    }
+}
+
+impl Canvas {
+    /// None promises that every cell will have a value.
+    #[must_use]
+    pub fn with_nodata(self, nodata: Option<f64>) -> Self {
+        Self { nodata, ..self }
+    }
+
+    #[must_use]
+    pub fn of_kind(self, kind: Option<DataKind>) -> Self {
+        Self { kind, ..self }
+    }
+
+    pub(super) fn complete_layout(&self) {
+        self.nodata.into_iter().for_each(|nodata| self.layout.set_nodata(nodata));
+        self.kind.into_iter().for_each(|kind| self.layout.set_tag(DATA_KIND_TAG, &kind.to_string()));
+        self.layout.set_overviews(&[], DataKind::overview_method(self.kind));
+    }
+
+    pub(super) fn encoding(&self) -> Encoding {
+        Encoding {
+            bands: self.bands as usize,
+            whole: integer_range(&self.dtype),
+            is_wide: ["32", "64"].iter().any(|bits| self.dtype.ends_with(bits)) && self.dtype != "float32",
+            nodata: self.nodata.unwrap_or(f64::NAN),
+        }
+    }
+
+    pub(super) fn describe(&self, cells: &Extremes) -> Produced {
+        if cells.count == 0 {
+            call::warn(
+                "empty_output",
+                "No cell of the output has data. Check the inputs' nodata, and any masks or conditions.",
+            );
+        }
+        let (range, has_mean) = (cells.range(), !matches!(self.kind, Some(DataKind::Categorical | DataKind::Circular)));
+        Produced {
+            output: OutputRef::new(&self.name, json!({"dtype": self.dtype})),
+            width: self.grid.size.width,
+            height: self.grid.size.height,
+            bounds: self.grid.bounds().to_array(),
+            crs: self.crs.clone(),
+            dtype: self.dtype.clone(),
+            nodata: self.nodata.map(Nodata),
+            data_kind: self.kind,
+            valid_count: cells.count,
+            min: range.map(|range| range.0),
+            max: range.map(|range| range.1),
+            // The last digits depend on how the grid was cut into blocks.
+            mean: range
+                .filter(|_| has_mean)
+                .and_then(|_| format!("{:.6e}", cells.sum / cells.count as f64).parse().ok()),
+        }
+    }
+}
+
+/// How a worker turns what it has computed into stored values.
+#[message]
+#[derive(Clone, Copy)]
+pub struct Encoding {
+    pub bands: usize,
+    /// The range of an integer type.
+    whole: Option<(f64, f64)>,
+    is_wide: bool,
+    nodata: f64,
+}
+
+impl Encoding {
+    /// Leaves `cells` as they will read back.
+    pub(super) fn store(self, cells: &mut [f64]) -> Result<Values> {
+        let finite = |cell: f64| if cell.abs() < f64::INFINITY { cell } else { f64::NAN };
+        match self.whole {
+            Some(_) => cells.iter_mut().for_each(|cell| *cell = finite(*cell).round()),
+            None if self.is_wide => cells.iter_mut().for_each(|cell| *cell = finite(*cell)),
+            None => cells.iter_mut().for_each(|cell| *cell = finite(f64::from(*cell as f32))),
+        }
+        if let Some((low, high)) = self.whole
+            && let Some(misfit) = cells.iter().find(|cell| **cell < low || **cell > high || **cell == self.nodata)
+        {
+            let message = format!(
+                "A cell comes to {}, and the output's type holds {low} to {high}, less its nodata value. Choose a wider dtype.",
+                rounded(*misfit)
+            );
+            return Err(Error::new("values_do_not_fit", message));
+        }
+        let stored = cells.iter().map(|cell| if cell.is_nan() { self.nodata } else { *cell });
+        Ok(if self.is_wide {
+            Values::Double(stored.collect())
+        } else {
+            Values::Single(stored.map(|cell| cell as f32).collect())
+        })
+    }
+}
+
+/// Of the cells that have data.
+#[message]
+#[derive(Clone, Copy)]
+pub struct Extremes {
+    pub count: u64,
+    low: f64,
+    high: f64,
+    sum: f64,
+}
+
+impl Default for Extremes {
+    fn default() -> Self {
+        Self { count: 0, low: f64::INFINITY, high: f64::NEG_INFINITY, sum: 0.0 }
+    }
+}
+
+impl Extremes {
+    pub fn of(cells: &[f64]) -> Self {
+        let mut all = Self::default();
+        for cell in cells.iter().copied().filter(|cell| !cell.is_nan()) {
+            all.merge(&Self { count: 1, low: cell, high: cell, sum: cell });
+        }
+        all
+    }
+
+    pub fn merge(&mut self, other: &Self) {
+        self.low = if other.low < self.low { other.low } else { self.low };
+        self.high = if other.high > self.high { other.high } else { self.high };
+        (self.count, self.sum) = (self.count + other.count, self.sum + other.sum);
+    }
+
+    pub fn range(&self) -> Option<(f64, f64)> {
+        (self.count > 0).then_some((self.low, self.high))
+    }
+}

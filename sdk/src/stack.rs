@@ -1,0 +1,195 @@
+//! Several rasters, or the steps of one, each with its date.
+
+use std::collections::HashMap;
+
+use crate::raster::{Channel, DataKind};
+use crate::report::{Nodata, clip};
+use crate::{Dataset, Date, Error, InputRaster, RasterSource, Result, call, input};
+
+/// Each takes one of a plugin's thousand handles, and so may its mask.
+const MAX_FILES: usize = 400;
+/// TIFFTAG_DATETIME is left out, since it says when the file was written.
+const DATE_TAGS: &[&str] = &["ACQUISITIONDATETIME", "ACQUISITION_DATE", "DATE_ACQUIRED", "DATETIME", "DATE"];
+
+/// The arguments that name a stack. Flatten it into a tool's.
+#[input]
+pub struct Stack {
+    /// Rasters, one for each date or place.
+    uris: Option<Vec<InputRaster>>,
+    /// Or one raster, whose bands or times are the steps.
+    uri: Option<InputRaster>,
+    /// Which bands of each. Default: all.
+    #[schemars(length(min = 1), inner(range(min = 1)))]
+    bands: Option<Vec<u32>>,
+    /// Or one.
+    band: Option<u32>,
+    /// One for each step, as 2024-06-30. Default: from the time axis, tags or names.
+    dates: Option<Vec<String>>,
+    /// The first date to take, as 2024, 2024-06 or 2024-06-30.
+    start: Option<String>,
+    /// The last.
+    end: Option<String>,
+    /// false reads stored values, without scale and offset.
+    pub scaled: Option<bool>,
+    /// Which raster of a NetCDF file.
+    variable: Option<String>,
+    /// Their true CRS.
+    src_crs: Option<String>,
+    /// Their true nodata value.
+    src_nodata: Option<Nodata>,
+    /// What the values are. Default: inferred.
+    data_kind: Option<DataKind>,
+}
+
+/// One step.
+pub struct Scene {
+    /// Its file's place among those given.
+    pub file: usize,
+    pub channels: Vec<Channel>,
+    pub date: Option<Date>,
+    /// It is one of the bands of its file, which are all steps.
+    pub is_step: bool,
+}
+
+impl Stack {
+    pub fn datasets(&self) -> Result<Vec<Dataset>> {
+        let uris: Vec<_> = self.uri.iter().chain(self.uris.iter().flatten()).collect();
+        if uris.is_empty()
+            || (self.uri.is_some() && self.uris.is_some())
+            || (self.band.is_some() && self.bands.is_some())
+        {
+            return Err(Error::invalid_argument("Pass either uri or uris, and at most one of band and bands."));
+        }
+        if uris.len() > MAX_FILES {
+            return Err(Error::new(
+                "limit_exceeded",
+                format!("A call takes at most {MAX_FILES} files. Work on them in groups."),
+            ));
+        }
+        let Self { variable, src_crs, src_nodata, data_kind, .. } = self;
+        let source = |uri: &InputRaster| RasterSource {
+            uri: uri.clone(),
+            variable: variable.clone(),
+            src_crs: src_crs.clone(),
+            src_nodata: *src_nodata,
+            data_kind: *data_kind,
+        };
+        Ok(uris.into_iter().map(|uri| source(uri).dataset()).collect())
+    }
+
+    /// In the order given. The bands of a file are steps if it has a time axis, or with `splits_lone_file` if it is the only one.
+    pub fn scenes(&self, splits_lone_file: bool) -> Result<Vec<Scene>> {
+        let (datasets, mut scenes, mut is_guessed) = (self.datasets()?, Vec::new(), false);
+        for (file, dataset) in datasets.iter().enumerate() {
+            let first = dataset.channel(Some(1))?;
+            let chosen = self.bands.clone().or(self.band.map(|band| vec![band]));
+            let bands = chosen.clone().map_or_else(|| first.raster.data_bands(), Ok)?;
+            let channels = bands
+                .into_iter()
+                .map(|band| Ok(first.sibling(Some(band))?.scaled_if(self.scaled)))
+                .collect::<Result<Vec<_>>>()?;
+            let tags: HashMap<_, _> = first.raster.tags().into_iter().map(|tag| (tag.name, tag.value)).collect();
+            let axis = time_axis(&tags, dataset, chosen.is_some())?;
+            let tagged = tags
+                .iter()
+                .filter(|(name, _)| DATE_TAGS.contains(&name.to_uppercase().as_str()))
+                .filter_map(|(_, text)| Date::within(text))
+                .min();
+            let file_date = tagged
+                .or_else(|| Date::within(dataset.name.rsplit('/').next()?).inspect(|_| is_guessed |= axis.is_none()));
+            if axis.is_none() && !(splits_lone_file && datasets.len() == 1) {
+                scenes.push(Scene { file, channels, date: file_date, is_step: false });
+                continue;
+            }
+            for channel in channels {
+                let date = match &axis {
+                    Some(axis) => date_on(axis, &tags, &channel)?,
+                    None => channel.band()?.description().and_then(|name| Date::within(&name)).or(file_date),
+                };
+                scenes.push(Scene { file, channels: vec![channel], date, is_step: true });
+            }
+        }
+        if is_guessed && self.dates.is_none() && (self.start.is_some() || self.end.is_some()) {
+            call::warn(
+                "dates_from_names",
+                "start and end were applied to dates read from the files' names. Pass dates if those are not when they were observed.",
+            );
+        }
+        self.date(&mut scenes)?;
+        self.select(scenes)
+    }
+
+    fn date(&self, scenes: &mut [Scene]) -> Result<()> {
+        let Some(dates) = &self.dates else { return Ok(()) };
+        if dates.len() != scenes.len() {
+            return Err(Error::invalid_argument(format!(
+                "There are {} dates for {} steps. Give one for each.",
+                dates.len(),
+                scenes.len()
+            )));
+        }
+        scenes.iter_mut().zip(dates).try_for_each(|(scene, text)| parse(text).map(|date| scene.date = Some(date)))
+    }
+
+    fn select(&self, mut scenes: Vec<Scene>) -> Result<Vec<Scene>> {
+        if self.start.is_none() && self.end.is_none() {
+            return Ok(scenes);
+        }
+        if let Some(undated) = scenes.iter().find(|scene| scene.date.is_none()) {
+            return Err(Error::invalid_argument(format!(
+                "start and end need dates, and {} has none. Pass dates.",
+                undated.channels[0].name()
+            )));
+        }
+        let dates = || scenes.iter().filter_map(|scene| scene.date);
+        let span =
+            dates().min().zip(dates().max()).map(|(first, last)| format!("{first} to {last}")).unwrap_or_default();
+        let start = self.start.as_deref().map(parse).transpose()?;
+        // An end takes in the whole of the year, month or day that it names.
+        let digits = |text: &str| if text.contains(':') { usize::MAX } else { 1 + 3 * text.split(['-', '/']).count() };
+        let end = self.end.as_deref().map(|text| parse(text).map(|end| (end, digits(text)))).transpose()?;
+        let is_by_end = |date: Date| {
+            end.is_none_or(|(end, digits)| {
+                date <= end || end.to_string().get(..digits).is_some_and(|stem| date.to_string().starts_with(stem))
+            })
+        };
+        scenes.retain(|scene| scene.date >= start && scene.date.is_some_and(is_by_end));
+        if scenes.is_empty() {
+            return Err(Error::invalid_argument(format!(
+                "No step lies between start and end. The dates run from {span}."
+            )));
+        }
+        Ok(scenes)
+    }
+}
+
+fn parse(text: &str) -> Result<Date> {
+    let is_year_first = text.trim().bytes().take(4).filter(u8::is_ascii_digit).count() == 4;
+    Date::parse(text)
+        .filter(|_| is_year_first)
+        .ok_or_else(|| Error::invalid_argument(format!("{:?} is not a date. Write it as 2024-06-30.", clip(text, 40))))
+}
+
+/// The name of the NetCDF dimension that counts time.
+fn time_axis(tags: &HashMap<String, String>, dataset: &Dataset, are_bands_chosen: bool) -> Result<Option<String>> {
+    let items = |name: &str| tags.get(name).into_iter().flat_map(|list| list.trim_matches(['{', '}']).split(','));
+    let is_time = |name: &&str| {
+        tags.get(&format!("{name}#units")).is_some_and(|units| units.contains(" since ")) || *name == "time"
+    };
+    let Some(axis) = items("NETCDF_DIM_EXTRA").find(is_time) else { return Ok(None) };
+    let has_levels = |name: &&str| *name != axis && items(&format!("NETCDF_DIM_{name}_DEF")).next() != Some("1");
+    match items("NETCDF_DIM_EXTRA").find(has_levels).filter(|_| !are_bands_chosen) {
+        Some(other) => Err(Error::invalid_argument(format!(
+            "The bands of {} run over {other} as well as {axis}, and would be mixed. Choose those of one {other} with bands.",
+            dataset.name
+        ))),
+        None => Ok(Some(axis.to_owned())),
+    }
+}
+
+fn date_on(axis: &str, tags: &HashMap<String, String>, channel: &Channel) -> Result<Option<Date>> {
+    let (name, about) =
+        (format!("NETCDF_DIM_{axis}"), |what: &str| tags.get(&format!("{axis}#{what}")).map(String::as_str));
+    let value = channel.band()?.tags().into_iter().find(|tag| tag.name == name).and_then(|tag| tag.value.parse().ok());
+    Ok(value.zip(about("units")).and_then(|(value, units)| Date::on_axis(value, units, about("calendar"))))
+}

@@ -1,0 +1,88 @@
+//! The statistics that many cells are reduced to, as tools and the `aggregation` domain name them.
+
+use crate::report::clip;
+use crate::{Error, Result, message};
+
+#[message]
+#[derive(Clone, Copy, PartialEq)]
+pub enum Statistic {
+    Count,
+    Sum,
+    Mean,
+    Min,
+    Max,
+    Std,
+    Median,
+    /// From 0 to 100.
+    Percentile(f64),
+    Majority,
+    Fractions,
+    Area,
+    CircularMean,
+    First,
+    Last,
+    Trend,
+}
+
+/// The first name of each is its own.
+const NAMES: &[(Statistic, &[&str])] = &[
+    (Statistic::Count, &["count"]),
+    (Statistic::Sum, &["sum", "total"]),
+    (Statistic::Mean, &["mean", "average", "avg"]),
+    (Statistic::Min, &["min", "minimum"]),
+    (Statistic::Max, &["max", "maximum"]),
+    (Statistic::Std, &["std", "stdev", "stddev", "standard_deviation"]),
+    (Statistic::Median, &["median"]),
+    (Statistic::Percentile(50.0), &["percentile", "percentiles", "quantile"]),
+    (Statistic::Majority, &["majority", "mode"]),
+    (Statistic::Fractions, &["fractions", "class_fractions", "fraction"]),
+    (Statistic::Area, &["area"]),
+    (Statistic::CircularMean, &["circular_mean"]),
+    (Statistic::First, &["first", "mosaic"]),
+    (Statistic::Last, &["last"]),
+    (Statistic::Trend, &["trend", "slope"]),
+];
+
+impl Statistic {
+    /// In lower case, with underscores.
+    pub fn spelling(name: &str) -> String {
+        name.trim().to_lowercase().replace([' ', '-'], "_")
+    }
+
+    /// A percentile is `p90` or `percentile_90`.
+    pub fn named(name: &str) -> Result<Self> {
+        let spelling = Self::spelling(name);
+        let rank =
+            spelling.strip_prefix("percentile_").or(spelling.strip_prefix('p')).and_then(|number| number.parse().ok());
+        let listed =
+            || NAMES.iter().find(|(_, names)| names.contains(&spelling.as_str())).map(|(statistic, _)| *statistic);
+        rank.filter(|rank| (0.0..=100.0).contains(rank)).map(Self::Percentile).or_else(listed).ok_or_else(|| {
+            Error::invalid_argument(format!(
+                "{:?} is not a statistic. Use count, sum, mean, min, max, std, median, a percentile from p0 to p100, majority, fractions, area or circular_mean.",
+                clip(name, 40)
+            ))
+        })
+    }
+
+    /// Its own name first. All percentiles have the same.
+    pub fn names(self) -> &'static [&'static str] {
+        let is_it = |other: &Self| std::mem::discriminant(other) == std::mem::discriminant(&self);
+        NAMES.iter().find(|(other, _)| is_it(other)).map_or(&[], |(_, names)| names)
+    }
+
+    /// From 0 to 1, for a median or percentile.
+    pub fn fraction(self) -> Option<f64> {
+        match self {
+            Self::Median => Some(0.5),
+            Self::Percentile(rank) => Some(rank / 100.0),
+            _ => None,
+        }
+    }
+
+    /// The bearing of a sum of `weight` unit vectors, in degrees. None where they cancel.
+    pub fn bearing(east: f64, north: f64, weight: f64) -> Option<f64> {
+        // Rounded, so that 350 and 10 give 0 and not 359.999….
+        let degrees = (east.atan2(north).to_degrees() * 1e9).round() / 1e9;
+        (east.hypot(north) > weight * 1e-9).then_some(degrees.rem_euclid(360.0) + 0.0)
+    }
+}
