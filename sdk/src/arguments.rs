@@ -7,7 +7,7 @@ use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Serialize};
 
 use crate::bindings::geowarrant::plugin::workspace;
-use crate::raster::DataKind;
+use crate::raster::{Affine, DataKind, Grid, RasterLayout, Size};
 use crate::report::Nodata;
 use crate::{Result, Setting, Value, input};
 
@@ -70,6 +70,26 @@ file_argument!(
     /// A layer that the call may write. The host also reads the tool's `overwrite` and `output_layer` arguments.
     OutputVector, "output", "vector"
 );
+
+file_argument!(
+    /// A raster or a layer that the call may write, as its extension says.
+    OutputDataset, "output", "any"
+);
+
+impl OutputDataset {
+    /// If its extension is that of a raster format. Needs the `raster` capability.
+    pub fn raster(&self) -> Option<OutputRaster> {
+        let transform = Affine { a: 1.0, b: 0.0, c: 0.0, d: 0.0, e: -1.0, f: 0.0 };
+        let layout =
+            RasterLayout::new(&self.0, Grid { size: Size { width: 1, height: 1 }, transform }, None, 1, "uint8");
+        layout.abilities().is_ok().then(|| OutputRaster(self.0.clone()))
+    }
+
+    /// Otherwise.
+    pub fn vector(&self) -> Option<OutputVector> {
+        self.raster().is_none().then(|| OutputVector(self.0.clone()))
+    }
+}
 
 impl InputRaster {
     pub fn dataset(&self) -> Dataset {

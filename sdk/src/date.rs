@@ -3,6 +3,7 @@
 use std::fmt;
 
 const DAY: f64 = 86_400.0;
+const MONTHS: &str = "january february march april may june july august september october november december";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Date {
@@ -62,6 +63,39 @@ impl Calendar {
     }
 }
 
+/// Digits in a name.
+struct Run<'a> {
+    digits: &'a str,
+    /// One mark parts it from the run before.
+    is_joined: bool,
+    /// A letter stands before it, as in `B04`.
+    has_label: bool,
+    /// A letter follows it, as in `10m`, and not the `T` before a time.
+    has_unit: bool,
+}
+
+impl<'a> Run<'a> {
+    fn all(name: &'a str) -> Vec<Self> {
+        let (mut runs, mut rest) = (Vec::new(), name);
+        while let Some((gap, from)) = rest.find(|c: char| c.is_ascii_digit()).map(|start| rest.split_at(start)) {
+            let (digits, after) = from.split_at(from.find(|c: char| !c.is_ascii_digit()).unwrap_or(from.len()));
+            let has_time = after.strip_prefix('T').is_some_and(|time| time.starts_with(|c: char| c.is_ascii_digit()));
+            runs.push(Self {
+                digits,
+                is_joined: !runs.is_empty() && ["-", "_", ".", "/", " ", ":"].contains(&gap),
+                has_label: gap.ends_with(char::is_alphabetic),
+                has_unit: after.starts_with(char::is_alphabetic) && !has_time,
+            });
+            rest = after;
+        }
+        runs
+    }
+
+    fn number(&self, span: std::ops::Range<usize>) -> Option<i64> {
+        self.digits.get(span)?.parse().ok()
+    }
+}
+
 impl Date {
     fn new(year: i64, month: i64, day: i64) -> Option<Self> {
         ((1..=12).contains(&month) && (1..=31).contains(&day) && (0..=9999).contains(&year)).then_some(Self {
@@ -87,30 +121,51 @@ impl Date {
     }
 
     /// The first date in a name: `20240630`, `2024-06-30`, `2024_06`, `2024182`, or else its only year.
+    /// None for a year beside other parts of a date, as in `15-06-2024`, `2024_182` or `Jun2024`.
     pub fn within(name: &str) -> Option<Self> {
-        let runs: Vec<&str> = name.split(|c: char| !c.is_ascii_digit()).collect();
-        let number = |digits: &str| digits.parse::<i64>().ok();
-        let year = |run: &str| number(run.get(..4)?).filter(|year| (1900..2100).contains(year));
+        let runs = Run::all(name);
+        let year = |run: &Run| run.number(0..4).filter(|year| (1900..2100).contains(year));
         let full = |at: usize| {
-            let (run, pair) =
-                (runs[at], |step: usize| runs.get(at + step).filter(|run| run.len() == 2).and_then(|run| number(run)));
-            match run.len() {
-                8 | 12 | 14 => Self::new(year(run)?, number(&run[4..6])?, number(&run[6..8])?),
+            let run = &runs[at];
+            let part = |step: usize| {
+                runs.get(at + step).filter(|part| part.is_joined && !part.has_unit && part.digits.len() <= 2)
+            };
+            match run.digits.len() {
+                8 | 12 | 14 => Self::new(year(run)?, run.number(4..6)?, run.number(6..8)?),
                 7 => {
-                    let day = number(&run[4..]).filter(|day| (1..=366).contains(day))?;
+                    let day = run.number(4..7).filter(|day| (1..=366).contains(day))?;
                     let (year, month, day) =
                         Calendar::Gregorian.date_of(Calendar::Gregorian.start_of(year(run)?, 1) + day - 1);
                     Self::new(year, month, day)
                 }
-                4 => Self::new(year(run)?, pair(1)?, pair(2).unwrap_or(1)),
+                4 => {
+                    let month = part(1).filter(|month| month.digits.len() == 2 || part(2).is_some())?;
+                    Self::new(
+                        year(run)?,
+                        month.digits.parse().ok()?,
+                        part(2).map_or(Some(1), |day| day.digits.parse().ok())?,
+                    )
+                }
                 _ => None,
             }
         };
         (0..runs.len()).find_map(full).or_else(|| {
-            let is_month = |run: &&&str| run.len() == 4 || run.len() == 6;
+            let lower = name.to_lowercase();
+            let names_part = |word: &str| {
+                word == "doy" || (word.len() >= 3 && MONTHS.split(' ').any(|month| month.starts_with(word)))
+            };
+            let is_alone = |at: usize| {
+                let is_bare = |run: &Run| run.digits.len() <= 3 && !run.has_unit && !run.has_label;
+                let follows = runs[at].is_joined && is_bare(&runs[at - 1]);
+                !follows && !runs.get(at + 1).is_some_and(|next| next.is_joined && is_bare(next))
+            };
+            let month = |run: &Run| {
+                if run.digits.len() == 4 { Some(1) } else { run.number(4..6).filter(|_| run.digits.len() == 6) }
+            };
             let mut years =
-                runs.iter().filter(is_month).filter_map(|run| Self::new(year(run)?, number(&run[4..]).unwrap_or(1), 1));
-            years.next().filter(|_| years.next().is_none())
+                runs.iter().enumerate().filter_map(|(at, run)| Some((at, Self::new(year(run)?, month(run)?, 1)?)));
+            let (at, date) = years.next().filter(|_| years.next().is_none())?;
+            (is_alone(at) && !lower.split(|c: char| !c.is_alphabetic()).any(names_part)).then_some(date)
         })
     }
 
@@ -187,6 +242,13 @@ mod tests {
             ("rain 2021_06", Some("2021-06-01")),
             ("rain_202106", Some("2021-06-01")),
             ("pop2020", Some("2020-01-01")),
+            ("x_2020-6-15", Some("2020-06-15")),
+            ("B04_2020_10m", Some("2020-01-01")),
+            ("ndvi_15-12-2020", None),
+            ("x_2020_161", None),
+            ("x_2020_DOY161", None),
+            ("x_15Jun2020", None),
+            ("tile_2048_512", None),
             ("change_2010_2020", None),
             ("tile_0412_32633", None),
         ] {

@@ -30,8 +30,8 @@ pub mod vector;
 mod workflow;
 
 pub use arguments::{
-    Dataset, DecimalMark, InputBand, InputPath, InputRaster, InputVector, OutputRaster, OutputRef, OutputSize,
-    OutputVector, RasterSource, VectorSource, VectorTarget, nested,
+    Dataset, DecimalMark, InputBand, InputPath, InputRaster, InputVector, OutputDataset, OutputRaster, OutputRef,
+    OutputSize, OutputVector, RasterSource, VectorSource, VectorTarget, nested,
 };
 pub use bindings::geowarrant::plugin::crs::{Area, Crs, Ellipsoid, Operation, Transformer, Unit};
 pub use bindings::geowarrant::plugin::types::{Bounds, Error, Point, Setting};

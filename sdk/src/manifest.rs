@@ -177,6 +177,8 @@ fn take_paths(schema: &mut Value, at: &mut Vec<String>, paths: &mut Vec<Value>) 
     if let Some(mark) = node.shift_remove(PATH_MARK) {
         paths.push(json!({"at": at, "role": mark["role"], "kind": mark["kind"]}));
     }
+    let options = node.get_mut("anyOf").and_then(Value::as_array_mut).into_iter().flatten();
+    options.for_each(|option| take_paths(option, at, paths));
     let mut descend = |step: &str, child: &mut Value| {
         at.push(step.to_owned());
         take_paths(child, at, paths);

@@ -5,6 +5,8 @@
 use crate::message;
 
 const BINS_PER_SEARCH: u32 = 1024;
+/// The share of a sum of weights by which it may be off.
+const ROUNDING: f64 = 1e-11;
 
 #[message]
 #[derive(Clone, Copy)]
@@ -88,8 +90,8 @@ impl Bins {
     }
 }
 
-/// With equal weights these are NumPy's default, Hyndman and Fan's (1996) type 7. With others, the values count as Kish's
-/// effective number of equal cells, and the two that a quantile lies between are read at their middles.
+/// With equal weights these are NumPy's default, Hyndman and Fan's (1996) type 7. With others, a quantile is the value at
+/// which that share of the weight is reached, or midway where it is reached just between two: their type 2.
 pub struct Quantiles(Vec<([Search; 2], f64)>);
 
 #[derive(Clone, Copy)]
@@ -100,17 +102,22 @@ struct Search {
 }
 
 impl Quantiles {
-    /// `fractions` run from 0 to 1. `total` is the sum of the weights, and `squares` that of their squares.
-    pub fn new(fractions: &[f64], total: f64, squares: f64, range: (f64, f64)) -> Self {
-        let cell = squares / total;
+    /// `fractions` run from 0 to 1. `total` is the sum of the weights, and `each` the weight of a value if all have the same.
+    pub fn new(fractions: &[f64], total: f64, each: Option<f64>, range: (f64, f64)) -> Self {
         let searches = |fraction: &f64| {
-            let rank = fraction * (total / cell - 1.0).max(0.0);
             let range = match *fraction {
                 0.0 => (range.0, range.0),
                 1.0 => (range.1, range.1),
                 _ => range,
             };
-            ([0.5, 1.5].map(|middle| Search { before: (rank.floor() + middle) * cell, range }), rank.fract())
+            let (places, share) = match each {
+                Some(each) => {
+                    let rank = fraction * ((total / each).round() - 1.0);
+                    ([0.5, 1.5].map(|middle| (rank.floor() + middle) * each), rank.fract())
+                }
+                None => ([-ROUNDING, ROUNDING].map(|slack| (fraction + slack) * total), 0.5),
+            };
+            (places.map(|before| Search { before, range }), share)
         };
         Self(fractions.iter().map(searches).collect())
     }
@@ -156,9 +163,9 @@ mod tests {
     fn quantiles(cells: &[(f64, f64)], fractions: &[f64]) -> Vec<f64> {
         let range =
             cells.iter().fold((f64::MAX, f64::MIN), |(low, high), (value, _)| (low.min(*value), high.max(*value)));
-        let sum = |power| cells.iter().map(|(_, weight)| weight.powi(power)).sum();
-        let (mut narrowed, mut direct) =
-            (Quantiles::new(fractions, sum(1), sum(2), range), Quantiles::new(fractions, sum(1), sum(2), range));
+        let total = cells.iter().map(|(_, weight)| weight).sum();
+        let each = Some(cells[0].1).filter(|first| cells.iter().all(|(_, weight)| weight == first));
+        let [mut narrowed, mut direct] = [(); 2].map(|()| Quantiles::new(fractions, total, each, range));
         while let Some(binning) = narrowed.binning() {
             let mut bins = Bins::default();
             cells.chunks(7).for_each(|chunk| bins.merge(binning.tally(chunk.iter().copied())));
@@ -175,6 +182,12 @@ mod tests {
             let cells: Vec<_> = (1..=9).map(|value| (f64::from(value), weight)).collect();
             assert_eq!(quantiles(&cells, &[0.0, 0.0625, 0.5, 0.9375, 1.0]), [1.0, 1.5, 5.0, 8.5, 9.0]);
         }
+    }
+
+    #[test]
+    fn unequal_weights_give_a_value_that_is_there() {
+        assert_eq!(quantiles(&[(10.5, 0.91), (1000.5, 0.09)], &[0.5, 0.9, 0.95]), [10.5, 10.5, 1000.5]);
+        assert_eq!(quantiles(&[(1.0, 0.1), (2.0, 0.2), (4.0, 0.3)], &[0.5]), [3.0]);
     }
 
     #[test]

@@ -58,7 +58,7 @@ impl Page {
     }
 
     /// Cuts the rows to `room` bytes, and says where the next page begins.
-    pub fn finish(&self, rows: &mut Vec<Value>, total: u64, mut room: usize) -> Option<u64> {
+    pub fn finish(&self, rows: &mut Vec<impl Serialize>, total: u64, mut room: usize) -> Option<u64> {
         let had_rows = !rows.is_empty();
         if fit(rows, &mut room) > 0 {
             let remedy = "Go on with next_offset, ask for less in each, or pass output.";

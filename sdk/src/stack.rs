@@ -1,6 +1,6 @@
 //! Several rasters, or the steps of one, each with its date.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 
 use crate::raster::{Channel, DataKind};
 use crate::report::{Nodata, clip};
@@ -47,11 +47,50 @@ pub struct Scene {
     pub file: usize,
     pub channels: Vec<Channel>,
     pub date: Option<Date>,
+    /// The date is from its file's name.
+    is_guessed: bool,
     /// It is one of the bands of its file, which are all steps.
     pub is_step: bool,
 }
 
+impl Scene {
+    /// `what` completes "... dates read from the files' names".
+    pub fn warn_of_guessed_dates(scenes: &[Self], what: &str) {
+        if let Some((name, date)) =
+            scenes.iter().find(|scene| scene.is_guessed).and_then(|scene| Some((scene.channels[0].name(), scene.date?)))
+        {
+            let remedy = "Pass dates if those are not when they were observed.";
+            call::warn(
+                "dates_from_names",
+                format!("{what} dates read from the files' names, such as {date} for {name}. {remedy}"),
+            );
+        }
+    }
+}
+
+/// Downloads of a series often overlap.
+fn warn_of_repeats(scenes: &[Scene]) {
+    let mut files = BTreeMap::new();
+    let is_repeat = |scene: &&Scene| {
+        let place = scene.channels[0].grid.bounds().to_array().map(f64::to_bits);
+        scene.is_step && scene.date.is_some() && *files.entry((scene.date, place)).or_insert(scene.file) != scene.file
+    };
+    if let count @ 1.. = scenes.iter().filter(is_repeat).count() {
+        call::warn(
+            "repeated_dates",
+            format!(
+                "{count} step(s) have the date and extent of one in an earlier file, and count again. Leave out the overlap."
+            ),
+        );
+    }
+}
+
 impl Stack {
+    /// Whether it was given as `uris`.
+    pub fn is_list(&self) -> bool {
+        self.uris.is_some()
+    }
+
     pub fn datasets(&self) -> Result<Vec<Dataset>> {
         let uris: Vec<_> = self.uri.iter().chain(self.uris.iter().flatten()).collect();
         if uris.is_empty()
@@ -77,9 +116,10 @@ impl Stack {
         Ok(uris.into_iter().map(|uri| source(uri).dataset()).collect())
     }
 
-    /// In the order given. The bands of a file are steps if it has a time axis, or with `splits_lone_file` if it is the only one.
-    pub fn scenes(&self, splits_lone_file: bool) -> Result<Vec<Scene>> {
-        let (datasets, mut scenes, mut is_guessed) = (self.datasets()?, Vec::new(), false);
+    /// In the order given. The bands of a file are steps if it has a time axis, or with `splits_bands` if it is the only one
+    /// or their names are dates.
+    pub fn scenes(&self, splits_bands: bool) -> Result<Vec<Scene>> {
+        let (datasets, mut scenes) = (self.datasets()?, Vec::new());
         for (file, dataset) in datasets.iter().enumerate() {
             let first = dataset.channel(Some(1))?;
             let chosen = self.bands.clone().or(self.band.map(|band| vec![band]));
@@ -93,30 +133,35 @@ impl Stack {
             let tagged = tags
                 .iter()
                 .filter(|(name, _)| DATE_TAGS.contains(&name.to_uppercase().as_str()))
-                .filter_map(|(_, text)| Date::within(text))
+                .filter_map(|(_, text)| parse(text).ok().or_else(|| Date::within(text)))
                 .min();
-            let file_date = tagged
-                .or_else(|| Date::within(dataset.name.rsplit('/').next()?).inspect(|_| is_guessed |= axis.is_none()));
-            if axis.is_none() && !(splits_lone_file && datasets.len() == 1) {
-                scenes.push(Scene { file, channels, date: file_date, is_step: false });
+            let file_date = tagged.or_else(|| Date::within(dataset.name.rsplit('/').next()?));
+            let named = channels
+                .iter()
+                .map(|channel| Ok(channel.band()?.description().and_then(|name| Date::within(&name))))
+                .collect::<Result<Vec<_>>>()?;
+            let is_series = named.iter().all(Option::is_some) && named.iter().any(|date| *date != named[0]);
+            let is_guessed = self.dates.is_none() && axis.is_none() && tagged.is_none() && file_date.is_some();
+            if axis.is_none() && !(splits_bands && (datasets.len() == 1 || is_series)) {
+                scenes.push(Scene { file, channels, date: file_date, is_guessed, is_step: false });
                 continue;
             }
-            for channel in channels {
-                let date = match &axis {
-                    Some(axis) => date_on(axis, &tags, &channel)?,
-                    None => channel.band()?.description().and_then(|name| Date::within(&name)).or(file_date),
-                };
-                scenes.push(Scene { file, channels: vec![channel], date, is_step: true });
+            for (channel, named) in channels.into_iter().zip(named) {
+                let date = axis.as_ref().map_or(Ok(named.or(file_date)), |axis| date_on(axis, &tags, &channel))?;
+                scenes.push(Scene {
+                    file,
+                    channels: vec![channel],
+                    date,
+                    is_guessed: is_guessed && named.is_none(),
+                    is_step: true,
+                });
             }
         }
-        if is_guessed && self.dates.is_none() && (self.start.is_some() || self.end.is_some()) {
-            call::warn(
-                "dates_from_names",
-                "start and end were applied to dates read from the files' names. Pass dates if those are not when they were observed.",
-            );
+        if self.start.is_some() || self.end.is_some() {
+            Scene::warn_of_guessed_dates(&scenes, "start and end were applied to");
         }
         self.date(&mut scenes)?;
-        self.select(scenes)
+        self.select(scenes).inspect(|scenes| warn_of_repeats(scenes))
     }
 
     fn date(&self, scenes: &mut [Scene]) -> Result<()> {

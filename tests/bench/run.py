@@ -16,6 +16,7 @@ from statistics import median
 import numpy as np
 import rasterio
 from analysis import analysis
+from hydrology import hydrology
 from rasters import SIDE, write_dem
 from report import REPEATS, repeat, row
 from servers import ROOT, gdal_mcp, geowarrant
@@ -140,7 +141,7 @@ def cog(workspace, cache):
 
 
 def main():
-    jobs = [start, info, stats, reproject, cog, vector_reproject, vector_clip, vector_buffer, analysis]
+    jobs = [start, info, stats, reproject, cog, vector_reproject, vector_clip, vector_buffer, analysis, hydrology]
     benchmarks = {job.__name__: job for job in jobs}
     with tempfile.TemporaryDirectory() as workspace, tempfile.TemporaryDirectory() as cache:
         workspace, cache = Path(workspace).resolve(), Path(cache)

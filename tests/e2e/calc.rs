@@ -138,3 +138,38 @@ fn the_call_in_a_grid_refusal_aligns_the_inputs() {
         .call(TOOL, &arguments(&[("a", "fine.tif"), ("b", "other.tif")], json!({"expression": "a - b"})))
         .fails("grid_mismatch");
 }
+
+#[test]
+fn thresholds_hold_exactly_through_scales_and_functions() {
+    let space = Space::new();
+    scaled(Grid::utm(3, 1).write(&space, "offset.tif", |x, _| [2999u16, 3000, 4000][x]), 0.0001, -0.1);
+    scaled(Grid::utm(3, 1).write(&space, "packed.tif", |x, _| [2799i16, 2800, 2801][x]), 0.01f32.into(), 0.0);
+    Grid::utm(3, 1).write(&space, "single.tif", |x, _| [0.3f32, 0.7, -0.3][x]);
+    let mut server = space.serve();
+    let call = |uri: &str, expression: &str, more: Value| {
+        with(
+            &json!({"inputs": {"a": {"uri": uri}}, "expression": expression, "output": "out.tif", "overwrite": true}),
+            more,
+        )
+    };
+    for (uri, expression, expected) in [
+        ("offset.tif", "a >= 0.2 and a <= 0.3", [0.0, 1.0, 1.0]),
+        ("packed.tif", "a == 28", [0.0, 1.0, 0.0]),
+        ("single.tif", "abs(a) <= 0.3", [1.0, 0.0, 1.0]),
+        ("single.tif", "-a == 0.3 or min(coalesce(a, 0), 0.7) == 0.7", [0.0, 1.0, 1.0]),
+        ("packed.tif", "~(a > 28) * 7", [7.0, 7.0, 0.0]),
+    ] {
+        server.call("raster_calc", &call(uri, expression, json!({}))).ok();
+        assert_eq!(space.cells("out.tif").valid(), expected, "{expression}");
+    }
+    for (expression, code) in
+        [("(a > 1) ^ (a > 2)", "invalid_argument"), ("~a", "invalid_argument"), ("exp(a * 4)", "values_do_not_fit")]
+    {
+        server.call("raster_calc", &call("packed.tif", expression, json!({}))).fails(code);
+    }
+    let mask =
+        server.call("raster_calc", &call("packed.tif", "(a > 28) * 255", json!({"dtype": "uint8", "nodata": 1}))).ok();
+    assert_eq!([&mask["max"], &mask["nodata"]], [255.0, 1.0]);
+    let masked = server.call("raster_calc", &call("landcover.tif", "where(a == 1, nodata, a)", json!({}))).ok();
+    assert_eq!((&masked["data_kind"], &masked["mean"]), (&json!("categorical"), &Value::Null));
+}

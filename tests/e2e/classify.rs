@@ -143,3 +143,23 @@ fn thresholds_that_divide_nothing_are_hazards_and_look_alikes_are_not() {
     assert_eq!(other_numbers["justifications"][0]["reused"], true);
     server.call(TOOL, &io("ndvi.tif", "out.tif", json!({"method": "otsu"}))).fails("justification_required");
 }
+
+#[test]
+fn found_breaks_are_exact_and_keys_that_match_nothing_are_named() {
+    let space = Space::new();
+    Grid::utm(101, 1).write(&space, "ramp.tif", |x, _| x as i16);
+    Grid::utm(100, 1).write(&space, "zeros.tif", |x, _| x.saturating_sub(84) as f32);
+    let mut server = space.serve();
+    let mut classify = |uri: &str, more: Value| server.justified("raster_classify", &io(uri, "out.tif", more)).ok();
+    let even = classify("ramp.tif", json!({"method": "equal_interval", "classes": 25}));
+    assert_eq!(even["breaks"], (1..25).map(|class| f64::from(4 * class)).collect::<Value>());
+    assert_eq!(column(&classify("zeros.tif", json!({"method": "quantile"}))["classes"], "count"), json!([85, 15]));
+    assert_contains(
+        warning(
+            &classify("ramp.tif", json!({"method": "remap", "remap": {"1": 1, "410": 2, "*": 0}})),
+            "empty_classes",
+        ),
+        "class 2",
+    );
+    warning(&classify("landcover.tif", json!({"method": "jenks"})), "not_a_surface");
+}

@@ -137,3 +137,90 @@ fn a_time_axis_is_reduced_between_two_dates() {
     let expected: Vec<f64> = (0..june.len()).map(|cell| (june[cell] + july[cell] + august[cell]) / 3.0).collect();
     assert_near(&json!(space.cells("out.tif").valid()), expected, 1e-5);
 }
+
+#[test]
+fn the_advice_for_a_tile_off_the_grid_keeps_all_of_it() {
+    let space = Space::new();
+    Grid::utm(4, 4).write(&space, "a.tif", |_, _| 1f32);
+    Grid::new((4, 4), "EPSG:32633", (500_033.0, 5_000_000.0), 10.0).write(&space, "b.tif", |_, _| 2f32);
+    let mut server = space.serve();
+    let refusal = server.call(TOOL, &json!({"uris": ["a.tif", "b.tif"], "method": "first", "output": "out.tif"}));
+    let advice = refusal.fails("grid_mismatch").split_once("raster_reproject ").unwrap().1;
+    server.justified("raster_reproject", &serde_json::from_str(advice).unwrap()).ok();
+    composite(&mut server, json!({"uris": ["a.tif", "b_aligned.tif"], "method": "first"}));
+    assert_eq!(space.cells("out.tif").0[..7], [1.0, 1.0, 1.0, 1.0, 2.0, 2.0, 2.0].map(Some));
+}
+
+#[test]
+fn longitudes_match_whether_counted_from_0_or_from_180_west() {
+    let space = Space::new();
+    for (name, west, width, value) in
+        [("a.tif", 350.0, 4, 1f32), ("b.tif", -10.0, 4, 2.0), ("c.tif", 0.0, 360, 1.0), ("d.tif", -180.0, 360, 1.0)]
+    {
+        Grid::new((width, 4), "EPSG:4326", (west, 10.0), 1.0).write(&space, name, |_, _| value);
+    }
+    let mut server = space.serve();
+    let mean = composite(&mut server, json!({"uris": ["a.tif", "b.tif"], "method": "mean"}));
+    assert_eq!((&mean["width"], &mean["max"]), (&json!(4), &json!(1.5)));
+    server
+        .call(TOOL, &json!({"uris": ["c.tif", "d.tif"], "method": "mean", "output": "world.tif"}))
+        .fails("grid_mismatch");
+}
+
+#[test]
+fn what_the_scenes_disagree_on_is_named_and_not_passed_on() {
+    use gdal::Metadata;
+    let space = Space::new();
+    for (name, date, class, bands) in
+        [("a", "2020-01-05 10:30:00", "water", ["red", "nir"]), ("b", "2023-07-05 10:30:00", "forest", ["nir", "red"])]
+    {
+        Grid::utm(3, 1)
+            .write(&space, &format!("{name}.tif"), |_, _| 1u8)
+            .set_metadata_item("ACQUISITIONDATETIME", date, "")
+            .unwrap();
+        let vrt = |bands: &str| {
+            format!(
+                "<VRTDataset rasterXSize='3' rasterYSize='1'><SRS>EPSG:32633</SRS><GeoTransform>500000,10,0,5000000,0,-10</GeoTransform>{bands}</VRTDataset>"
+            )
+        };
+        let band = |inside: String| format!("<VRTRasterBand dataType='Byte'>{inside}</VRTRasterBand>");
+        space.write(
+            &format!("{name}_classes.vrt"),
+            vrt(&band(format!("<CategoryNames><Category>{class}</Category></CategoryNames>"))),
+        );
+        space.write(
+            &format!("{name}_bands.vrt"),
+            vrt(&bands.map(|name| band(format!("<Description>{name}</Description>"))).concat()),
+        );
+    }
+    let mut server = space.serve();
+    let pair = |ending: &str| json!({"uris": [format!("a{ending}"), format!("b{ending}")], "method": "last"});
+    composite(&mut server, pair(".tif"));
+    assert_eq!(space.gdalinfo("out.tif")["metadata"][""]["ACQUISITIONDATETIME"], Value::Null);
+    warning(&composite(&mut server, pair("_classes.vrt")), "classes_differ");
+    assert_eq!(space.gdalinfo("out.tif")["bands"][0]["categories"], Value::Null);
+    warning(&composite(&mut server, pair("_bands.vrt")), "bands_differ");
+    warning(&composite(&mut server, json!({"uris": ["a_bands.vrt"], "method": "mean"})), "bands_as_steps");
+    assert_eq!(composite(&mut server, with(&pair(".tif"), json!({"start": "2020-01-05T09:00:00"})))["step_count"], 2);
+    let too_many = json!({"uri": "a_bands.vrt", "masks": ["a.tif", "b.tif"], "method": "mean", "output": "masked.tif"});
+    assert_contains(server.call(TOOL, &too_many).fails("invalid_argument"), "one raster for each");
+}
+
+#[test]
+fn one_odd_file_in_a_long_stack_is_found() {
+    let space = Space::new();
+    let names: Vec<_> = (0..20).map(|step| format!("s{step}.tif")).collect();
+    let mut server = space.serve();
+    for (odd, hazard) in [(-9999f32, "undeclared_nodata"), (400_000.0, "mixed_scaling")] {
+        for (step, name) in names.iter().enumerate() {
+            let is_odd = |x: usize| step == 1 && (x < 5 || odd > 0.0);
+            Grid::utm(20, 20).write(&space, name, |x, y| if is_odd(x) { odd } else { (x + y + step) as f32 });
+        }
+        assert_eq!(
+            server.call(TOOL, &json!({"uris": names, "method": "mean", "output": "out.tif"})).hazards(),
+            [hazard]
+        );
+        let sampled = server.call("raster_sample", &json!({"uris": names, "points": [[500_005, 4_999_995]]})).ok();
+        assert_eq!(codes(&sampled["warnings"]).contains(&"undeclared_nodata"), odd < 0.0);
+    }
+}

@@ -286,6 +286,11 @@ fn every_prompt_can_be_got() {
     let prompts = [
         ("justify_crs_selection", json!({"dst_crs": "EPSG:3035"}), "EPSG:3035"),
         ("justify_aggregation_strategy", json!({"aggregation_type": "zonal", "statistic": "mean"}), "to: mean"),
+        (
+            "justify_hydrology_conditioning",
+            json!({"conditioning_method": "fill", "intent": "floods"}),
+            "Purpose: floods",
+        ),
         ("justify_threshold", json!({"method": "otsu"}), "by: otsu"),
         ("justify_distance_unit", json!({"unit": "degree"}), "unit degree"),
         ("justify_format_selection", json!({"driver": "JPEG"}), "as JPEG"),

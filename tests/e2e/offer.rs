@@ -11,6 +11,8 @@ fn tool_names(server: &mut Server) -> Vec<String> {
 fn toolsets_are_chosen_by_flag_or_by_gdal_mcps_variables() {
     let space = Space::new();
     let rasters = [
+        "hydro_flow",
+        "hydro_watershed",
         "raster_calc",
         "raster_classify",
         "raster_composite",
@@ -54,6 +56,7 @@ fn read_only_answers_queries_and_writes_nothing() {
         assert_eq!(
             tool_names(&mut server),
             [
+                "hydro_watershed",
                 "raster_info",
                 "raster_query",
                 "raster_sample",

@@ -83,6 +83,8 @@ fn the_tool_list_stays_in_the_subset_that_every_client_takes() {
         ));
     }
     let expected = [
+        ("hydro_flow", false, true, true),
+        ("hydro_watershed", false, true, true),
         ("raster_calc", false, true, false),
         ("raster_classify", false, true, true),
         ("raster_composite", false, true, true),
@@ -119,7 +121,7 @@ fn prompts_are_listed_and_filled_in() {
         (&json!("justify_crs_selection"), &json!("dst_crs"))
     );
     assert_eq!(
-        (&listed[4]["name"], &listed[4]["arguments"][0]["required"]),
+        (&listed[5]["name"], &listed[5]["arguments"][0]["required"]),
         (&json!("justify_resampling_method"), &json!(true))
     );
 

@@ -106,7 +106,7 @@ fn a_plane_keeps_its_slope_and_aspect_any_way_up_and_beside_every_hole() {
             if [(4, 4), (5, 5), (8, 2)].contains(&(x, y)) { -1.0 } else { height(x as f64, y as f64) }
         });
         for (product, expected) in
-            [("slope", (0.5f64 * 0.9996).atan().to_degrees()), ("aspect", 216.8699), ("curvature", 0.0), ("tpi", 0.0)]
+            [("slope", (0.5f64 * 0.9996).atan().to_degrees()), ("aspect", 216.8699), ("curvature", 0.0)]
         {
             let result = derive(&mut server, "plane.tif", product, json!({}));
             assert_all(&result, expected, 1e-3);
@@ -151,4 +151,34 @@ fn what_would_mislead_is_refused_or_warned_of() {
     server.call(TOOL, &io("dem.tif", "out.png", json!({"product": "slope"}))).fails("unsupported_format");
     assert_contains(warning(&derive(&mut server, "filled.tif", "slope", json!({})), "undeclared_nodata"), "-9999");
     assert!(derive(&mut server, "filled.tif", "slope", json!({"src_nodata": -9999}))["max"].as_f64() < Some(9.0));
+}
+
+#[test]
+fn heights_are_compared_only_with_neighbours_that_are_there() {
+    let space = Space::new();
+    Grid::utm(3, 3)
+        .nodata(-1.0)
+        .write(&space, "cliff.tif", |x, y| [[364i16, 240, 98], [272, 16, -1], [91, -1, -1]][y][x]);
+    let mut server = space.serve();
+    let ruggedness = [348f64, 224.0, 82.0, 256.0, 75.0].map(|rise| rise * rise).iter().sum::<f64>().sqrt();
+    for (product, expected) in [("roughness", 348.0), ("tpi", -197.0), ("tri", ruggedness)] {
+        derive(&mut server, "cliff.tif", product, json!({}));
+        assert_near(&json!(space.cells("out.tif").0[4]), expected, 1e-4);
+    }
+}
+
+#[test]
+fn depths_and_mislabelled_units_are_not_taken_at_face_value() {
+    let space = Space::new();
+    Grid { crs: "EPSG:32633+5715", ..Grid::utm(9, 9) }.write(&space, "depth.tif", |x, _| 20.0 + x as f32);
+    Grid::new((9, 9), "EPSG:32633", (10.0, 46.0), 0.001).write(&space, "degrees.tif", |x, _| 20.0 + x as f32);
+    let mut server = space.serve();
+    assert_all(&derive(&mut server, "depth.tif", "aspect", json!({})), 90.0, 1e-3);
+    let flow = json!({"uri": "depth.tif", "conditioning": "fill", "outputs": {"conditioned": "filled.tif"}});
+    let routed = server.justified("hydro_flow", &flow).ok();
+    assert_eq!([&routed["main_outlet"][0], &routed["outputs"]["conditioned"]["max"]], [500_085.0, 28.0]);
+    warning(&derive(&mut server, "degrees.tif", "slope", json!({})), "source_crs_implausible");
+    server
+        .call(TOOL, &io("depth.tif", "out.tif", json!({"product": "slope", "src_crs": "EPSG:4326"})))
+        .fails("source_crs_implausible");
 }

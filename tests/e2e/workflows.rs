@@ -40,6 +40,24 @@ fn terrain_is_described_whatever_the_file_is_called() {
 }
 
 #[test]
+fn a_watershed_is_delineated_and_summarised_from_a_dammed_valley() {
+    let space = Space::new();
+    let height =
+        |x: usize, y: usize| (200.0 - y as f32 + 5.0 * x.abs_diff(10) as f32).max(if y == 12 { 191.0 } else { 0.0 });
+    Grid::utm(21, 30).write(&space, "valley.tif", height);
+    let outlet = json!({"dem": "valley.tif", "x": "500125", "y": "4999795", "crs": "EPSG:32633"});
+    let results = follow(&mut space.serve(), "analyse_watershed", outlet);
+    assert_eq!(results[1]["conditioning"]["breach_count"], 1);
+    assert_eq!(
+        [&results[2]["watersheds"][0]["cell_count"], &results[2]["watersheds"][0]["relief_m"]],
+        [&json!(21 * 21), &json!(70.0)]
+    );
+    let mean = (0..21 * 21).map(|cell| f64::from(height(cell % 21, cell / 21))).sum::<f64>() / 441.0;
+    assert_near(&results[3]["rows"][0]["mean"], mean, 1e-6);
+    assert_near(&results[5]["rows"][0]["median"], 0.5f64.hypot(0.1).atan().to_degrees(), 0.02);
+}
+
+#[test]
 fn water_towns_and_change_are_mapped_and_measured() {
     let space = Space::new();
     write_scene(&space, "before", 10);
@@ -73,5 +91,5 @@ fn a_workflow_is_offered_only_with_its_tools() {
         let names = column(&space.serve_with(flags).request("prompts/list", json!({}))["result"]["prompts"], "name");
         names.as_array().unwrap().iter().filter(|name| !name.as_str().unwrap().starts_with("justify_")).count()
     };
-    assert_eq!([count(&[]), count(&["--read-only"]), count(&["--toolsets", "vector"])], [4, 0, 0]);
+    assert_eq!([count(&[]), count(&["--read-only"]), count(&["--toolsets", "vector"])], [5, 0, 0]);
 }

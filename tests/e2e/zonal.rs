@@ -215,7 +215,7 @@ fn pages_keep_the_zones_order_and_an_output_holds_them_all() {
         );
         assert_contains(warning(&page, "field_renamed"), "count is count_2");
         let written = ogr_features(&space, output);
-        let fields = ["Count", "count_2", "majority", "fraction_9", "fraction_200", "fraction_0"]
+        let fields = ["Count", "count_2", "majority", "frac_9", "frac_200", "frac_0"]
             .map(|name| written[99]["properties"][name].clone());
         assert_near(&json!(fields), [99.0, 100.0, 9.0, 0.8, 0.2, 0.0], 0.0);
         assert_eq!(written[99]["geometry"], square(500_900.0, 5_000_900.0, 100.0));

@@ -48,6 +48,7 @@ impl Host for Guest {
         Ok(match name.as_str() {
             "cells" => Some(self.rights.limits.cells),
             "output_bytes" => Some(self.rights.limits.output_bytes),
+            "memory" => Some(self.rights.limits.plugin_memory),
             "block_side" => Some(self.rights.limits.block_side.into()),
             _ => None,
         })

@@ -44,7 +44,7 @@ pub struct ServerOptions {
     #[arg(long, global = true, value_name = "SECONDS", default_value_t = 3600, value_parser = value_parser!(u64).range(1..=31_536_000))]
     timeout: u64,
     /// The memory limit of one plugin instance
-    #[arg(long, global = true, value_name = "MIB", default_value_t = 1024, value_parser = value_parser!(u64).range(16..=4096))]
+    #[arg(long, global = true, value_name = "MIB", default_value_t = 2048, value_parser = value_parser!(u64).range(16..=4096))]
     plugin_memory: u64,
     /// The most cells, over all bands, that one call may scan or write
     #[arg(long, global = true, value_name = "CELLS", default_value_t = 10_000_000_000)]

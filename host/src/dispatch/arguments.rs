@@ -49,6 +49,11 @@ fn coerce(value: &mut Value, schema: &Value, place: &str) -> Result<()> {
     if let Some(converted) = convert(value, wanted) {
         *value = converted;
     }
+    // One pair stands for a list of pairs.
+    let is_flat = value.as_array().is_some_and(|items| items.len() == 2 && items.iter().all(Value::is_number));
+    if is_flat && schema["items"]["type"] == "array" && schema["items"]["minItems"] == 2 {
+        *value = Value::Array(vec![value.take()]);
+    }
     match value {
         Value::String(text) => {
             let squeezed = |text: &str| text.to_lowercase().replace(['_', '-', ' '], "");
@@ -98,6 +103,11 @@ fn coerce_members(members: &mut Object, schema: &Value, place: &str) -> Result<(
 /// The first option that the value already has the type of, or else the first that it can be converted to.
 fn coerce_to_any(value: &mut Value, options: &[Value], place: &str) -> Result<()> {
     let wanted = |option: &Value| option["type"].as_str().unwrap_or_default().to_owned();
+    // A list sent as JSON text is a list, even where a text would do.
+    let is_list = value.as_str().is_some_and(|text| serde_json::from_str::<Vec<Value>>(text).is_ok());
+    if let Some(option) = options.iter().find(|option| is_list && wanted(option) == "array") {
+        return coerce(value, option, place);
+    }
     let as_it_is = options.iter().find(|option| has_type(value, &wanted(option)) && option.get("enum").is_none());
     let converted = || options.iter().find(|option| convert(value, &wanted(option)).is_some());
     match as_it_is.or_else(converted).or_else(|| options.iter().find(|option| has_type(value, &wanted(option)))) {

@@ -193,7 +193,7 @@ fn describe_tool(tool: &ToolEntry) -> Tool {
     let schema = |schema: &Value| Arc::new(schema.as_object().cloned().unwrap_or_default());
     let annotations =
         ToolAnnotations::new().read_only(tool.is_read_only()).destructive(tool.writes_outputs()).open_world(false);
-    Tool::new(tool.manifest.name.clone(), tool.manifest.description.clone(), schema(&tool.input_schema))
+    Tool::new(tool.manifest.name.clone(), tool.manifest.description.clone(), schema(&tool.listed_input_schema()))
         .with_raw_output_schema(schema(&tool.output_schema))
         .with_annotations(annotations)
 }

@@ -35,7 +35,7 @@ pub struct ToolEntry {
     pub plugin: Arc<Plugin>,
     pub manifest: manifest::Tool,
     pub gated: bool,
-    /// As clients see them, with the host's additions.
+    /// With the host's additions.
     pub input_schema: Value,
     pub output_schema: Value,
     validators: OnceLock<Result<[Validator; 2]>>,
@@ -51,6 +51,10 @@ impl ToolEntry {
             output_schema: schema::output(&manifest.output_schema, gated).into(),
             validators: OnceLock::new(),
         }
+    }
+
+    pub fn listed_input_schema(&self) -> Value {
+        schema::abridged(&self.input_schema)
     }
 
     pub fn toolset(&self) -> &str {

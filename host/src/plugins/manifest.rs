@@ -58,7 +58,7 @@ pub struct PathArgument {
     /// The keys that lead to it; `*` stands for every item or member.
     pub at: Vec<String>,
     pub role: Role,
-    /// `raster` or `vector`.
+    /// `raster` or `vector`; for an output, also `any`.
     pub kind: String,
 }
 

@@ -7,7 +7,7 @@ use crate::protocol::Object;
 /// The argument that answers the gate, and the result field that says what it was told.
 pub const JUSTIFICATIONS: &str = "justifications";
 
-/// It goes into every gated tool's schema, so it is terse; a refusal explains each field.
+/// A refusal explains each field.
 pub fn justification_schema() -> Value {
     let text = || json!({"type": "string"});
     let object = |properties: Value, required: &[&str]| json!({"type": "object", "properties": properties, "required": required, "additionalProperties": false});
@@ -38,6 +38,44 @@ pub fn input(own: &Object, gated: bool) -> Object {
         );
     }
     schema
+}
+
+/// An input schema as `tools/list` gives it. The whole list has 60 kB, so this leaves out what only restates a type or
+/// is explained by a refusal. It accepts all that the full one does.
+pub fn abridged(full: &Value) -> Value {
+    let mut schema = full.clone();
+    if let Some(answers) =
+        schema.pointer_mut("/properties/justifications").filter(|answers| answers["items"] == justification_schema())
+    {
+        let mut properties = answers["items"]["properties"].take();
+        properties["choice"] = json!({"type": "object", "properties": properties["choice"]["properties"]});
+        let usual =
+            ["domain", "intent", "choice", "confidence", "acknowledged"].map(|name| (name, properties[name].take()));
+        let items = json!({"type": "object", "properties": Value::from_iter(usual)});
+        *answers =
+            json!({"description": "Leave out at first: a refusal gives the form.", "type": "array", "items": items});
+    }
+    prune(&mut schema, true);
+    schema
+}
+
+fn prune(schema: &mut Value, is_root: bool) {
+    let Value::Object(node) = schema else { return };
+    let is_integer = node.get("type").is_some_and(|kind| kind == "integer");
+    node.retain(|key, value| match key.as_str() {
+        "default" => *value != false,
+        "minimum" => !is_integer || *value != 0,
+        "additionalProperties" => is_root || *value != false,
+        _ => true,
+    });
+    for (key, child) in node {
+        match (key.as_str(), child) {
+            ("properties", Value::Object(children)) => children.values_mut().for_each(|child| prune(child, false)),
+            ("anyOf", Value::Array(children)) => children.iter_mut().for_each(|child| prune(child, false)),
+            ("items" | "additionalProperties", child) => prune(child, false),
+            _ => {}
+        }
+    }
 }
 
 pub fn output(own: &Object, gated: bool) -> Object {

@@ -2,7 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use crate::raster::{Channel, DATA_KIND_TAG, DataKind, Grid, RasterLayout, Values, integer_range};
+use super::SIDE;
+use crate::raster::{Channel, DATA_KIND_TAG, DataKind, Grid, RasterLayout, Size, Values, Window, integer_range};
 use crate::report::{Nodata, rounded};
 use crate::{Crs, Error, OutputRaster, OutputRef, Result, call, input, json, message, output};
 
@@ -62,6 +63,11 @@ pub struct Produced {
 }
 
 impl RasterTarget {
+    /// For a tool that takes no format or options.
+    pub fn plain(output: &OutputRaster) -> Self {
+        Self { output: output.clone(), driver: None, creation_options: None, overwrite: false }
+    }
+
     /// One band on a channel's grid. Nodata is NaN, or the lowest value of a signed type, or the highest of an unsigned one.
     pub fn canvas(&self, like: &Channel, dtype: &str) -> Result<Canvas> {
         self.canvas_on(like.grid, like.crs()?.as_ref(), 1, dtype)
@@ -106,6 +112,21 @@ impl Canvas {
     #[must_use]
     pub fn of_kind(self, kind: Option<DataKind>) -> Self {
         Self { kind, ..self }
+    }
+
+    /// Completes one band without workers. `cells` pushes a window's values row by row, with NaN for nodata.
+    pub fn fill(&self, mut cells: impl FnMut(Window, &mut Vec<f64>)) -> Result<Produced> {
+        self.complete_layout();
+        let (writer, mut all, mut block) = (self.layout.create()?, Extremes::default(), Vec::new());
+        let windows = self.grid.size.cover(Size { width: SIDE, height: SIDE });
+        for (done, window) in windows.iter().enumerate() {
+            block.clear();
+            cells(*window, &mut block);
+            writer.write(1, *window, &self.encoding().store(&mut block)?)?;
+            all.merge(&Extremes::of(&block));
+            call::progress((done + 1) as f64 / windows.len() as f64)?;
+        }
+        writer.finish().map(|()| self.describe(&all))
     }
 
     pub(super) fn complete_layout(&self) {
@@ -166,17 +187,27 @@ impl Encoding {
     /// Leaves `cells` as they will read back.
     pub(super) fn store(self, cells: &mut [f64]) -> Result<Values> {
         let finite = |cell: f64| if cell.abs() < f64::INFINITY { cell } else { f64::NAN };
+        let overflows = |cell: &&f64| cell.abs() > f32::MAX.into() && cell.is_finite();
+        if let Some(misfit) = cells.iter().find(overflows).filter(|_| !self.is_wide) {
+            let message =
+                format!("A cell comes to {}, which is beyond the output's type. Choose float64.", rounded(*misfit));
+            return Err(Error::new("values_do_not_fit", message));
+        }
         match self.whole {
             Some(_) => cells.iter_mut().for_each(|cell| *cell = finite(*cell).round()),
             None if self.is_wide => cells.iter_mut().for_each(|cell| *cell = finite(*cell)),
             None => cells.iter_mut().for_each(|cell| *cell = finite(f64::from(*cell as f32))),
         }
-        if let Some((low, high)) = self.whole
+        let (low, high) = self.whole.unwrap_or((f64::MIN, f64::MAX));
+        if (self.whole.is_some() || !self.nodata.is_nan())
             && let Some(misfit) = cells.iter().find(|cell| **cell < low || **cell > high || **cell == self.nodata)
         {
             let message = format!(
-                "A cell comes to {}, and the output's type holds {low} to {high}, less its nodata value. Choose a wider dtype.",
-                rounded(*misfit)
+                "A cell comes to {}, and the output's type holds {} to {}, less {} for nodata. Choose a wider dtype, or another nodata.",
+                rounded(*misfit),
+                rounded(low),
+                rounded(high),
+                self.nodata
             );
             return Err(Error::new("values_do_not_fit", message));
         }

@@ -3,10 +3,7 @@
 use std::rc::Rc;
 
 use super::{Band, DataKind, Fill, Grid, Raster, Sample};
-use crate::{Crs, Dataset, Error, Point, RasterSource, Result, call, json, value};
-
-/// In cells. Grids whose corners agree this closely are the same.
-const SAME_PLACE: f64 = 0.01;
+use crate::{Crs, Dataset, Error, RasterSource, Result, call, value};
 
 /// Real value = stored value · scale + offset.
 #[value]
@@ -19,16 +16,27 @@ pub struct Scaling {
 impl Scaling {
     pub const NONE: Self = Self { scale: 1.0, offset: 0.0 };
 
+    /// Files keep 0.01 as a float32, which reads back as 0.009999999776.
+    fn meant(scale: f64, offset: f64) -> Self {
+        let tidy = |number: f64| {
+            let short = format!("{number:.3e}").parse::<f64>().ok();
+            short.filter(|short| f64::from(*short as f32) == number).unwrap_or(number)
+        };
+        Self { scale: tidy(scale), offset: tidy(offset) }
+    }
+
     pub fn apply(self, cells: &mut [f64]) {
-        // 3000 / 10000 is 0.3, and 3000 · 0.0001 is not.
-        let divisor = self.scale.recip().round();
-        match self {
-            Self::NONE => {}
-            _ if divisor.recip() == self.scale => {
-                cells.iter_mut().for_each(|cell| *cell = *cell / divisor + self.offset)
-            }
-            _ => cells.iter_mut().for_each(|cell| *cell = *cell * self.scale + self.offset),
+        if self == Self::NONE {
+            return;
         }
+        // (3000 - 1000) / 10000 is 0.2, and 3000 · 0.0001 - 0.1 is not.
+        let whole = |divisor: f64| {
+            let parts = [self.scale, self.offset].map(|number| (number * divisor).round());
+            (parts.map(|part| part / divisor) == [self.scale, self.offset]).then_some((parts, divisor))
+        };
+        let mut divisors = (0..10).map(|power| 10f64.powi(power)).chain([self.scale.recip().round()]);
+        let ([scale, offset], divisor) = divisors.find_map(whole).unwrap_or(([self.scale, self.offset], 1.0));
+        cells.iter_mut().for_each(|cell| *cell = (*cell * scale + offset) / divisor);
     }
 }
 
@@ -76,13 +84,34 @@ impl Channel {
             let message = format!("{} holds complex numbers. Derive amplitude or phase from it first.", self.name());
             return Err(Error::new("unsupported_dtype", message));
         }
-        Ok(Self { index, scaling: Scaling { scale: band.scale(), offset: band.offset() }, ..self.clone() })
+        Ok(Self { index, scaling: Scaling::meant(band.scale(), band.offset()), ..self.clone() })
     }
 
     /// `scaled` is the argument of that name.
     #[must_use]
     pub fn scaled_if(self, scaled: Option<bool>) -> Self {
         if scaled == Some(false) { Self { scaling: Scaling::NONE, ..self } } else { self }
+    }
+
+    /// Whether its CRS counts downwards.
+    pub fn holds_depths(&self) -> Result<bool> {
+        Ok(self
+            .raster
+            .crs()?
+            .and_then(|crs| crs.vertical_name())
+            .is_some_and(|name| name.to_lowercase().contains("depth")))
+    }
+
+    /// Depths are read with their sign turned.
+    pub fn into_heights(self) -> Result<Self> {
+        if !self.holds_depths()? {
+            return Ok(self);
+        }
+        call::warn(
+            "depths_negated",
+            format!("The CRS of {} counts downwards, so larger values were taken to lie lower.", self.name()),
+        );
+        Ok(Self { scaling: Scaling { scale: -self.scaling.scale, offset: -self.scaling.offset }, ..self })
     }
 
     pub fn name(&self) -> &str {
@@ -129,66 +158,5 @@ impl Channel {
             call::warn("undeclared_nodata", format!("{}: {}", self.name(), fill.describe()));
         }
         Ok(())
-    }
-
-    /// The column and row at which it begins on another's grid, continued without end. An error unless their cells coincide.
-    pub fn origin_on(&self, other: &Self) -> Result<[i64; 2]> {
-        if Rc::ptr_eq(&self.raster, &other.raster) {
-            return Ok([0, 0]);
-        }
-        let corners = self.grid.size.rectangle().lattice(1);
-        let mut places: Vec<Point> = corners.iter().map(|corner| self.grid.transform.apply(*corner)).collect();
-        match (self.crs()?, other.crs()?) {
-            (Some(from), Some(to)) if from.text() != to.text() => {
-                places = from.transformer_to(&to)?.transform(&places)?
-            }
-            (Some(_), None) | (None, Some(_)) => call::warn(
-                "missing_crs",
-                format!("Only one of {} and {} has a CRS, and both were taken to be in it.", self.name(), other.name()),
-            ),
-            _ => {}
-        }
-        let cells: Vec<Point> = places.into_iter().map(|place| other.grid.transform.cell_at(place)).collect();
-        let origin = Point::new((cells[0].x - corners[0].x).round(), (cells[0].y - corners[0].y).round());
-        let fits = |(cell, corner): (&Point, &Point)| {
-            cell.distance_to(Point::new(origin.x + corner.x, origin.y + corner.y)) < SAME_PLACE
-        };
-        if cells.iter().zip(&corners).all(fits) {
-            Ok([origin.x as i64, origin.y as i64])
-        } else {
-            Err(self.misfit(other)?)
-        }
-    }
-
-    /// An error unless it has the very cells of `other`.
-    pub fn require_grid_of(&self, other: &Self) -> Result<()> {
-        let size = |channel: &Self| (channel.grid.size.width, channel.grid.size.height);
-        if self.origin_on(other)? == [0, 0] && size(self) == size(other) { Ok(()) } else { Err(self.misfit(other)?) }
-    }
-
-    fn misfit(&self, other: &Self) -> Result<Error> {
-        let describe = |channel: &Self| -> Result<String> {
-            let (Grid { size, transform }, crs) = (channel.grid, channel.raster.crs()?);
-            let ([across, down], crs) = (transform.resolution(), crs.map_or("no CRS".to_owned(), |crs| crs.label()));
-            let (name, bounds) = (channel.name(), channel.grid.bounds().text());
-            Ok(format!("{name} has {} x {} cells of {across} x {down} over {bounds} in {crs}", size.width, size.height))
-        };
-        let resampling = match self.kind()? {
-            DataKind::Continuous => "bilinear",
-            DataKind::Count => "sum",
-            DataKind::Categorical | DataKind::Circular => "nearest",
-        };
-        let file = self.name().rsplit('/').next().unwrap_or_default();
-        let stem = file.rsplit_once('.').map_or(file, |(stem, _)| stem);
-        let mut arguments = json!({"uri": self.name(), "like": other.name(), "resampling": resampling, "output": format!("{stem}_aligned.tif")});
-        for setting in &self.dataset.settings {
-            arguments[&setting.name] = setting.value.as_str().into();
-        }
-        let message = format!(
-            "The grids differ: {}, and {}. Align them first, and use that output: raster_reproject {arguments}",
-            describe(other)?,
-            describe(self)?
-        );
-        Ok(Error::new("grid_mismatch", message))
     }
 }

@@ -7,7 +7,7 @@ use std::ops::Range;
 
 use super::{Affine, Channel};
 use crate::ground::{Globe, cross, length};
-use crate::{Crs, Point, Result, message};
+use crate::{Crs, Error, Point, Result, call, message};
 
 /// Interpolating over this distance is right to about a millionth.
 const SPACING_METRES: f64 = 10_000.0;
@@ -15,6 +15,8 @@ const MOST_NODES_ACROSS: u32 = 256;
 const MOST_ROWS: u32 = 30_000;
 /// The share of a cell over which it is measured, since the chord across a large one is too short.
 const PROBE: f64 = 0.0625;
+/// Near the origin of a projection, a smaller cell is likely to be in degrees.
+const SUSPECT_CELL: f64 = 0.3;
 
 /// One cell. Directions are given to the right of and along grid north, which is where the CRS's y grows. NaN off the Earth.
 #[derive(Clone, Copy)]
@@ -67,6 +69,7 @@ impl Channel {
     /// A local CRS is taken as flat.
     pub fn footprints(&self) -> Result<Footprints> {
         let (crs, size, transform) = (Crs::required(self.crs()?, self.name())?, self.grid.size, self.grid.transform);
+        self.check_plausible(&crs)?;
         let by_rows = Globe::of(&crs).filter(|_| transform.b == 0.0 && transform.d == 0.0);
         let spacing = SPACING_METRES / crs.metres_per_unit() / transform.resolution().into_iter().fold(0.0, f64::max);
         let axis = |cells: u32| Axis { cells, step: (spacing as u32).max(cells.div_ceil(MOST_NODES_ACROSS)) };
@@ -88,6 +91,33 @@ impl Channel {
             }
         }
         Ok(Footprints { axes, nodes })
+    }
+
+    /// Metres that are said to be degrees, and the reverse, would give sizes that are wrong many thousand times over.
+    fn check_plausible(&self, crs: &Crs) -> Result<()> {
+        let (bounds, [across, down]) = (self.grid.bounds(), self.grid.transform.resolution());
+        let furthest = bounds.max_y.max(-bounds.min_y);
+        let facts = || format!("{} covers {} in {}", self.name(), bounds.text(), crs.label());
+        if crs.is_geographic() && furthest > crs.full_turn() / 4.0 + down.min(crs.full_turn() / 36.0) {
+            return Err(Error::new(
+                "source_crs_implausible",
+                format!("{}, beyond a pole. State its true CRS with src_crs.", facts()),
+            ));
+        }
+        if crs.kind() == "projected"
+            && furthest <= 91.0
+            && bounds.max_x.max(-bounds.min_x) <= 361.0
+            && across < SUSPECT_CELL
+        {
+            call::warn(
+                "source_crs_implausible",
+                format!(
+                    "{}, with cells of {across}. If those are degrees, every size is wrong: pass src_crs.",
+                    facts()
+                ),
+            );
+        }
+        Ok(())
     }
 }
 

@@ -1,9 +1,11 @@
 //! Rasters: their cells, their place on the ground, and what their values are.
 
+mod alignment;
 mod channel;
 mod fill;
 mod footprint;
 mod gaps;
+mod height_unit;
 mod kind;
 mod placement;
 mod sample;
@@ -13,6 +15,7 @@ pub use channel::{Channel, Scaling};
 pub use fill::Fill;
 pub use footprint::{Footprint, Footprints};
 pub use gaps::{Gaps, Spread};
+pub use height_unit::HeightUnit;
 pub use kind::{DATA_KIND_TAG, DataKind, Inference};
 pub use placement::{CellShape, Placement};
 pub use sample::Sample;

@@ -58,6 +58,11 @@ impl Sample {
         Ok(Self { patches, complete })
     }
 
+    /// Each patch's width, and its cells row by row with NaN for the hidden ones.
+    pub fn patches(&self) -> impl Iterator<Item = (usize, &[f64])> {
+        self.patches.iter().map(|patch| (patch.width, &patch.cells[..]))
+    }
+
     /// The valid, finite values.
     pub fn values(&self) -> impl Iterator<Item = f64> {
         self.patches.iter().flat_map(|patch| &patch.cells).copied().filter(|value| value.is_finite())

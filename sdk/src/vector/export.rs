@@ -1,6 +1,5 @@
 //! Writing a layer under a geometry type and a CRS that its format can hold.
 
-use super::mover::warn_of_unknown_shift;
 use super::{Batch, Census, Geometries, Layer, Mover, VectorLayout, VectorWriter, type_name};
 use crate::{Bounds, Crs, Error, Result, call, output};
 
@@ -194,7 +193,7 @@ impl Sink<'_> {
         let geometries = match (&mut self.mover, &self.export.crs, &self.export.fallback) {
             (Some(mover), Some(from), Some(to)) => {
                 if self.census.features == 0 {
-                    warn_of_unknown_shift(from, to, &geometries)?;
+                    geometries.warn_of_unknown_shift(from, to)?;
                 }
                 mover.transform(&geometries, &batch.ids())?
             }

@@ -1,5 +1,6 @@
 //! Layers, batches of features, and their geometries.
 
+mod drawing;
 mod export;
 mod mover;
 mod region;
@@ -7,18 +8,20 @@ mod repairs;
 
 use std::collections::BTreeMap;
 
+pub use drawing::{Drawing, LINE_STRING, MULTI_POLYGON, POLYGON};
 pub use export::{Export, Sink, Written};
 pub use mover::Mover;
 pub use repairs::Repairs;
 
 pub use crate::bindings::geowarrant::plugin::geometry::{Geometries, Measure, Path, Region};
 pub use crate::bindings::geowarrant::plugin::vector::{Batch, Field, Layer, Vector, VectorLayout, VectorWriter};
-use crate::{Bounds, Dataset, Error, Result, call};
+use crate::{Bounds, Dataset, Error, Result, Value, call, report};
 
 /// Enough features to make a host call cheap, and few enough to keep memory level.
 pub const BATCH_SIZE: u32 = 4096;
 
 const LISTED_IDS: usize = 10;
+const LEADING_FIELDS: usize = 6;
 
 const SHAPES: &[&str] = &[
     "Unknown",
@@ -168,15 +171,54 @@ impl Field {
 }
 
 impl Layer {
+    /// As `define`, with this layer as the base. A new field whose name is taken gets a number, and a warning says so.
+    pub fn extended(&self, output: &str, mut fields: Vec<Field>, geometry_type: Option<u32>) -> Result<Self> {
+        let mut taken: Vec<String> = self.fields().into_iter().map(|field| field.name.to_lowercase()).collect();
+        let mut renamed = Vec::new();
+        for Field { name, .. } in &mut fields {
+            let mut candidates = std::iter::once(name.clone()).chain((2..).map(|number| format!("{name}_{number}")));
+            let free = candidates.find(|candidate| !taken.contains(candidate)).unwrap_or_default();
+            renamed.extend((free != *name).then(|| format!("{name} is {free}")));
+            taken.push(free.clone());
+            *name = free;
+        }
+        if !renamed.is_empty() {
+            let message =
+                format!("{} has fields of these names, so in the output {}.", self.name(), renamed.join("; "));
+            call::warn("field_renamed", message);
+        }
+        Self::define(output, Some(self), &fields, geometry_type)
+    }
+
+    /// The few fields by which a result tells its features apart.
+    pub fn leading_fields(&self) -> Vec<String> {
+        self.fields()
+            .into_iter()
+            .filter(|field| field.dtype != "binary")
+            .take(LEADING_FIELDS)
+            .map(|field| field.name)
+            .collect()
+    }
+
     /// For a layer from `define`: a batch with these values in its added columns.
-    pub fn batch_of(&self, base: Option<&Batch>, rows: &[Vec<crate::Value>]) -> Result<Batch> {
+    pub fn batch_of(&self, base: Option<&Batch>, rows: &[Vec<Value>]) -> Result<Batch> {
         self.make_batch(base, &serde_json::to_string(rows)?)
     }
 }
 
 impl Batch {
+    /// These attributes of each feature as an object, with long texts cut.
+    pub fn brief_rows(&self, fields: &[String]) -> Result<Vec<Value>> {
+        let columns = fields.iter().map(|name| Ok(self.column(name)?.parse()?)).collect::<Result<Vec<Value>>>()?;
+        let brief = |value: &Value| value.as_str().map_or_else(|| value.clone(), |text| report::clip(text, 120).into());
+        let row = |index: usize| {
+            fields.iter().zip(&columns).map(|(name, column)| (name.as_str(), brief(&column[index]))).collect()
+        };
+        Ok((0..self.ids().len()).map(row).collect())
+    }
+
     /// The attributes of the first features, each as an object.
-    pub fn first_rows(&self, limit: u32) -> Result<Vec<crate::Value>> {
+    pub fn first_rows(&self, limit: u32) -> Result<Vec<Value>> {
         Ok(serde_json::from_str(&self.rows(limit))?)
     }
 }

@@ -107,23 +107,25 @@ impl Mover {
     }
 }
 
-/// For a transformation that no decision covers. `sample` is in `source`.
-pub(super) fn warn_of_unknown_shift(source: &Crs, target: &Crs, sample: &Geometries) -> Result<()> {
-    let places: Vec<Point> =
-        sample.bounds().into_iter().flatten().take(20).map(|bounds| bounds.lattice(2)[4]).collect();
-    let operations = source.transformer_to(target)?.operations(&places)?;
-    let (from, to) = (source.geographic()?, target.geographic()?);
-    if operations.iter().flatten().any(|operation| operation.ballpark)
-        && from.text() != to.text()
-        && !(from.is_modern() && to.is_modern())
-    {
-        let (from, to) = (from.label(), to.label());
-        call::warn(
-            "ballpark_datum",
-            format!(
-                "No shift from {from} to {to} is known there, so none was applied. Positions may be off by tens to hundreds of metres."
-            ),
-        );
+impl Geometries {
+    /// For a transformation that no decision covers. They are in `source`.
+    pub fn warn_of_unknown_shift(&self, source: &Crs, target: &Crs) -> Result<()> {
+        let places: Vec<Point> =
+            self.bounds().into_iter().flatten().take(20).map(|bounds| bounds.lattice(2)[4]).collect();
+        let operations = source.transformer_to(target)?.operations(&places)?;
+        let (from, to) = (source.geographic()?, target.geographic()?);
+        if operations.iter().flatten().any(|operation| operation.ballpark)
+            && from.text() != to.text()
+            && !(from.is_modern() && to.is_modern())
+        {
+            let (from, to) = (from.label(), to.label());
+            call::warn(
+                "ballpark_datum",
+                format!(
+                    "No shift from {from} to {to} is known there, so none was applied. Positions may be off by tens to hundreds of metres."
+                ),
+            );
+        }
+        Ok(())
     }
-    Ok(())
 }

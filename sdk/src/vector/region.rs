@@ -1,6 +1,5 @@
 //! Bringing the shape that selects or cuts data into that data's CRS.
 
-use super::mover::warn_of_unknown_shift;
 use super::{Geometries, Measure, Mover, Region, Repairs};
 use crate::ground::geographic_bounds;
 use crate::{Bounds, Crs, Error, Point, Result, call};
@@ -96,7 +95,7 @@ impl Geometries {
             moved.extent().map(|own| Ok::<_, Error>(extent(false)?.and_then(|data| own.overlap(data)).unwrap_or(own)));
         if let Some(shared) = shared.transpose()? {
             let centre = Bounds::of([shared.lattice(2)[4]]).unwrap_or(shared);
-            warn_of_unknown_shift(crs, target, &Self::rectangle(&centre)?.transform(&target.transformer_to(crs)?)?)?;
+            Self::rectangle(&centre)?.transform(&target.transformer_to(crs)?)?.warn_of_unknown_shift(crs, target)?;
         }
         Ok((moved, kept))
     }

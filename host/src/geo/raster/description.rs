@@ -30,7 +30,14 @@ pub fn apply(layout: &Layout, target: &mut Dataset, source: Option<&Dataset>, co
         unsafe { copy_tags(&*target, target.c_dataset(), PACKING_TAGS) };
     }
     label(layout, target)?;
-    layout.tags.iter().try_for_each(|(name, value)| target.set_metadata_item(name, value, "")).ok()?;
+    let (removed, set): (Vec<_>, Vec<_>) = layout.tags.iter().partition(|(_, value)| value.is_empty());
+    if !removed.is_empty() {
+        // SAFETY: the dataset is open.
+        unsafe {
+            copy_tags(&*target, target.c_dataset(), &removed.iter().map(|(name, _)| name.as_str()).collect::<Vec<_>>())
+        };
+    }
+    set.into_iter().try_for_each(|(name, value)| target.set_metadata_item(name, value, "")).ok()?;
     let crs = layout.crs.as_ref().map(|crs| crs.spatial_ref()).transpose().ok()?;
     if !layout.is_unplaced {
         target.set_geo_transform(&layout.grid.transform).ok()?;
@@ -108,7 +115,7 @@ pub fn copy(source: &Dataset, bands: &[u32], target: &mut Dataset, control: &Con
 unsafe fn copy_tags(from: &impl Metadata, to: GDALMajorObjectH, also_stale: &[&str]) {
     let is_stale = |name: &str| {
         name.starts_with("STATISTICS_")
-            || also_stale.iter().any(|stale| name.rsplit('#').next() == Some(stale))
+            || also_stale.iter().any(|stale| name == *stale || name.rsplit('#').next() == Some(stale))
             || ["_FillValue", "missing_value", "NODATA_VALUES"].contains(&name)
     };
     let Ok(tags) = ffi::c_list(

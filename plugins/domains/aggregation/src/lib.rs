@@ -11,7 +11,7 @@ use geowarrant_sdk::report::{percent, rounded};
 
 plugin! { name: "aggregation", capabilities: ["workspace", "crs", "raster"], tools: [], domains: [Aggregation] }
 
-const SAMPLED_FILES: usize = 8;
+const SAMPLES: usize = 64;
 const SAMPLED_BANDS: usize = 8;
 /// Fewer small zones than this are slivers among real ones.
 const SMALL_ZONE_TOLERANCE: f64 = 0.1;
@@ -64,16 +64,20 @@ For choice.method, name the statistics.";
         let bands: Vec<u32> = case.context["bands"]
             .as_array()
             .map_or(vec![1], |bands| bands.iter().filter_map(Value::as_u64).map(|band| band as u32).collect());
-        for dataset in spread(&rasters, SAMPLED_FILES) {
+        // Any one file may be the odd one, so each is looked at, and in a long stack by fewer of its bands.
+        let chosen: Vec<u32> = spread(&bands, (SAMPLES / rasters.len().max(1)).clamp(1, SAMPLED_BANDS)).collect();
+        for dataset in rasters.iter().copied() {
             let raster = dataset.raster()?;
-            for index in spread(&bands, SAMPLED_BANDS).filter(|index| *index <= raster.band_count()) {
+            for index in chosen.iter().copied().filter(|index| *index <= raster.band_count()) {
                 Check { dataset, raster: &raster, index, statistics: &statistics }.run(&mut findings)?;
             }
         }
-        if let (Some(first), Some(band)) = (rasters.first(), bands.first()) {
+        if let Some(first) = rasters.first() {
             self.judge_zones(&case.context, first, &mut findings)?;
             if statistics.iter().any(|statistic| *statistic != Statistic::Count) {
-                scaling::judge(&rasters, *band, case.context["scaled"] != false, &mut findings)?;
+                chosen.iter().try_for_each(|band| {
+                    scaling::judge(&rasters, *band, case.context["scaled"] != false, &mut findings)
+                })?;
             }
         }
         Ok(findings)

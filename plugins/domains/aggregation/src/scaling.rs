@@ -6,7 +6,10 @@ use geowarrant_sdk::report::rounded;
 
 /// Scenes of one quantity seldom differ by this much, and the usual scales are 100 and more.
 const SUSPECT_RATIO: f64 = 30.0;
-const COMPARED_PACKINGS: usize = 8;
+/// For files that are stored alike, where a wet and a dry month must pass.
+const SUSPECT_RATIO_ALIKE: f64 = 3000.0;
+/// Beyond this many files, only those stored in a new way are sampled.
+const COMPARED_FILES: usize = 64;
 
 /// How a file stores its values.
 #[derive(PartialEq)]
@@ -35,7 +38,10 @@ impl Packing {
 
 /// `is_scaled` says whether the tool applies each file's scale and offset.
 pub fn judge(rasters: &[&Dataset], index: u32, is_scaled: bool, findings: &mut Findings) -> Result<()> {
-    // The first file of each packing, with the size of its middle value.
+    if findings.has("mixed_scaling") {
+        return Ok(());
+    }
+    // Each with the size of its middle value.
     let mut kinds: Vec<(Packing, &Dataset, Option<f64>)> = Vec::new();
     for dataset in rasters.iter().filter(|_| rasters.len() > 1) {
         let raster = dataset.raster()?;
@@ -46,7 +52,7 @@ pub fn judge(rasters: &[&Dataset], index: u32, is_scaled: bool, findings: &mut F
             offset: band.offset(),
             unit: band.unit().map(|unit| unit.trim().to_lowercase()),
         };
-        if kinds.len() < COMPARED_PACKINGS && kinds.iter().all(|(known, ..)| *known != packing) {
+        if kinds.len() < COMPARED_FILES || kinds.iter().all(|(known, ..)| *known != packing) {
             let real = |value: f64| if is_scaled { value * packing.scale + packing.offset } else { value };
             let mut sizes: Vec<f64> = Sample::standard(&band, raster.size())?
                 .values()
@@ -59,7 +65,8 @@ pub fn judge(rasters: &[&Dataset], index: u32, is_scaled: bool, findings: &mut F
     }
     let Some(((first, first_file, first_size), others)) = kinds.split_first() else { return Ok(()) };
     for (other, file, size) in others {
-        let ratio = first_size.zip(*size).map(|(a, b)| a.max(b) / a.min(b)).filter(|ratio| *ratio > SUSPECT_RATIO);
+        let suspect = if first == other { SUSPECT_RATIO_ALIKE } else { SUSPECT_RATIO };
+        let ratio = first_size.zip(*size).map(|(a, b)| a.max(b) / a.min(b)).filter(|ratio| *ratio > suspect);
         let cause = match ratio {
             Some(ratio) => format!("Their typical values differ {} times", rounded(ratio)),
             _ if first.unit.is_some() && other.unit.is_some() && first.unit != other.unit => {

@@ -104,7 +104,9 @@ impl Check<'_> {
                 self.context["interval"].as_f64(),
             ) {
                 (Some(values), ..) => values.iter().map(stored).any(|value| value > low && value <= high),
-                (_, Some(ranges), _) => ranges.iter().any(|ends| stored(&ends[0]) <= high && stored(&ends[1]) >= low),
+                (_, Some(ranges), _) => {
+                    ranges.is_empty() || ranges.iter().any(|ends| stored(&ends[0]) <= high && stored(&ends[1]) >= low)
+                }
                 (.., Some(interval)) => {
                     let steps =
                         |value: f64| ((value - self.context["base"].as_f64().unwrap_or(0.0)) / interval).floor();
@@ -122,7 +124,7 @@ impl Check<'_> {
         let evidence = json!({"range": [low, high]});
         if !self.is_divided()? {
             let message = format!(
-                "{holds}, and nothing that was given lies among them, so no cell would be told from another. Check their unit and scale."
+                "{holds}, and nothing that was given parts them, so no cell would be told from another. Check their unit and scale; a break or level must lie above the lowest value."
             );
             findings.hazard("threshold_outside_range", message, evidence, self.channel.dataset.fingerprint()?);
             findings.better(format!("values between {} and {}", rounded(low), rounded(high)), "they divide the data");

@@ -35,6 +35,8 @@ struct RasterCalc {
     scaled: Option<bool>,
     /// Default float32; float64 for wider inputs; uint8 for a test.
     dtype: Option<Dtype>,
+    /// The output's.
+    nodata: Option<f64>,
     /// What the output is tagged as.
     data_kind: Option<DataKind>,
 }
@@ -97,7 +99,9 @@ impl Tool for RasterCalc {
             (false, false) => (Dtype::Float32, None),
         };
         let canvas = self.target.canvas(like, json!(self.dtype.unwrap_or(fitting)).as_str().unwrap_or_default())?;
+        let kind = compiled.masks.map(|number| all[number].kind()).transpose()?.or(kind);
         let canvas = canvas.of_kind(self.data_kind.or(self.index.map(|_| DataKind::Continuous)).or(kind));
+        let canvas = if self.nodata.is_some() { canvas.with_nodata(self.nodata) } else { canvas };
         self.index.iter().for_each(|index| canvas.layout.set_label(1, json!(index).as_str().unwrap_or_default(), ""));
         call::begin_step("Computing", 0.98);
         let (blocks, mut undefined_count) = (used.iter().copied().fold(Blocks::new(like.grid.size), Blocks::input), 0);

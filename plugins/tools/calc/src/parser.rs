@@ -42,6 +42,8 @@ pub struct Compiled {
     pub is_test: bool,
     /// It makes nodata on purpose.
     pub names_nodata: bool,
+    /// It only hides cells of this variable.
+    pub masks: Option<usize>,
 }
 
 /// What is known of a value before any cell is.
@@ -50,8 +52,19 @@ enum Term {
     Test,
     /// With the step that holds it.
     Literal(usize),
-    Float32,
+    /// The values of inputs, picked or with their sign changed.
+    Cells {
+        is_single: bool,
+        /// The variable, if they are all that one's as they were.
+        variable: Option<usize>,
+    },
     Other,
+}
+
+impl Term {
+    fn with_another_sign(self) -> Self {
+        if let Self::Cells { is_single, .. } = self { Self::Cells { is_single, variable: None } } else { Self::Other }
+    }
 }
 
 struct Parser<'a> {
@@ -77,7 +90,8 @@ pub fn compile(expression: &str, variables: &[Variable]) -> Result<Compiled> {
     let term = parser.operation(0)?;
     parser.expect("", "an operator or the end")?;
     let names_nodata = parser.steps.iter().any(|step| matches!(step, Step::Constant(value) if value.is_nan()));
-    Ok(Compiled { program: Program(parser.steps), used: parser.used, is_test: term == Term::Test, names_nodata })
+    let masks = if let Term::Cells { variable, .. } = term { variable } else { None };
+    Ok(Compiled { program: Program(parser.steps), used: parser.used, is_test: term == Term::Test, names_nodata, masks })
 }
 
 impl<'a> Parser<'a> {
@@ -132,12 +146,14 @@ impl<'a> Parser<'a> {
                     "& and | join two tests. For bits write bit(x, n) or bitand(x, mask); for a mask, x != 0",
                 ));
             }
+            if token.text == "^" && [left, right] == [Term::Test; 2] {
+                return Err(
+                    self.fault(token, "^ is a power. For one test or the other but not both, join them with !=")
+                );
+            }
             has_compared = binding == COMPARISON;
-            if let (true, [Term::Float32, Term::Literal(at)] | [Term::Literal(at), Term::Float32]) =
-                (has_compared, [left, right])
-                && let Step::Constant(value) = &mut self.steps[at]
-            {
-                *value = f64::from(*value as f32);
+            if has_compared {
+                self.match_precision(&[left, right]);
             }
             self.steps.push(Step::Binary(operator));
             left = if binding <= COMPARISON { Term::Test } else { Term::Other };
@@ -158,9 +174,13 @@ impl<'a> Parser<'a> {
                     *value = -*value;
                     return Ok(term);
                 }
-                Ok(self.emit(Step::Unary(Unary::Negate), Term::Other))
+                Ok(self.emit(Step::Unary(Unary::Negate), term.with_another_sign()))
             }
-            "not" | "!" | "~" => self.operation(NOT).map(|_| self.emit(Step::Unary(Unary::Not), Term::Test)),
+            "not" => self.operation(NOT).map(|_| self.emit(Step::Unary(Unary::Not), Term::Test)),
+            "!" | "~" => match self.operation(NEGATION)? {
+                Term::Test => Ok(self.emit(Step::Unary(Unary::Not), Term::Test)),
+                _ => Err(self.fault(token, "! and ~ turn a test round. Put the test in brackets, or write x == 0")),
+            },
             text if text.starts_with(|c: char| c.is_ascii_digit() || c == '.') => match text.parse::<f64>() {
                 Ok(value) if value.is_finite() => Ok(self.constant(value)),
                 _ => Err(self.fault(token, "this is no number. Write it as 0.5 or 1e-4, and a product with *")),
@@ -178,6 +198,39 @@ impl<'a> Parser<'a> {
         term
     }
 
+    /// Rounds the numbers that meet float32 cells, so that a cell which reads as 0.3 equals 0.3. Says whether it did.
+    fn match_precision(&mut self, terms: &[Term]) -> bool {
+        let is_single = |term: &Term| matches!(term, Term::Cells { is_single: true, .. });
+        // A whole number that float32 would change is meant as it is.
+        let is_roundable = |term: &Term| {
+            self.value(*term).is_some_and(|value| value.fract() != 0.0 || f64::from(value as f32) == value)
+        };
+        let applies = terms.iter().any(is_single) && terms.iter().all(|term| is_single(term) || is_roundable(term));
+        for term in terms.iter().filter(|_| applies) {
+            if let Term::Literal(at) = term
+                && let Step::Constant(value) = &mut self.steps[*at]
+            {
+                *value = f64::from(*value as f32);
+            }
+        }
+        applies
+    }
+
+    fn value(&self, term: Term) -> Option<f64> {
+        let Term::Literal(at) = term else { return None };
+        if let Step::Constant(value) = self.steps[at] { Some(value) } else { None }
+    }
+
+    /// What is known of a value that is one of these.
+    fn one_of(&mut self, terms: &[Term]) -> Term {
+        let mut sources = terms.iter().filter(|term| !self.value(**term).is_some_and(f64::is_nan));
+        let variable = match sources.next() {
+            Some(first @ Term::Cells { variable, .. }) if sources.all(|other| other == first) => *variable,
+            _ => None,
+        };
+        Term::Cells { is_single: self.match_precision(terms), variable }
+    }
+
     fn constant(&mut self, value: f64) -> Term {
         self.emit(Step::Constant(value), Term::Literal(self.steps.len()))
     }
@@ -189,7 +242,7 @@ impl<'a> Parser<'a> {
                 self.used.extend((input == self.used.len()).then_some(number));
                 Ok(self.emit(
                     Step::Input(input),
-                    if self.variables[number].is_single { Term::Float32 } else { Term::Other },
+                    Term::Cells { is_single: self.variables[number].is_single, variable: Some(number) },
                 ))
             }
             (None, "pi") => Ok(self.constant(std::f64::consts::PI)),
@@ -235,13 +288,15 @@ impl<'a> Parser<'a> {
             return Err(self.fault(token, &format!("{name} takes {wanted} argument(s), not {}", terms.len())));
         }
         Ok(match (unary, name) {
-            (Some(unary), _) => {
-                self.emit(Step::Unary(unary), if unary == Unary::IsNodata { Term::Test } else { Term::Other })
-            }
+            (Some(Unary::IsNodata), _) => self.emit(Step::Unary(Unary::IsNodata), Term::Test),
+            (Some(Unary::Abs), _) => self.emit(Step::Unary(Unary::Abs), terms[0].with_another_sign()),
+            (Some(unary), _) => self.emit(Step::Unary(unary), Term::Other),
             (_, "where" | "if") => {
-                self.emit(Step::Where, if terms[1..] == [Term::Test; 2] { Term::Test } else { Term::Other })
+                let term = if terms[1..] == [Term::Test; 2] { Term::Test } else { self.one_of(&terms[1..]) };
+                self.emit(Step::Where, term)
             }
             _ if binary == Some(Binary::Bit) => Term::Test,
+            _ if takes_many || binary.is_none() => self.one_of(&terms),
             _ => Term::Other,
         })
     }

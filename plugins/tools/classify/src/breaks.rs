@@ -44,9 +44,9 @@ pub fn find(channel: &Channel, method: Method, classes: usize) -> Result<Vec<f64
     let fractions: Vec<f64> = (1..classes).map(|class| class as f64 / classes as f64).collect();
     call::begin_step("Finding the breaks", 0.5);
     let mut breaks = match method {
-        Method::EqualInterval => fractions.iter().map(|fraction| low + (high - low) * fraction).collect(),
+        Method::EqualInterval => (1..classes).map(|class| low + (high - low) * class as f64 / classes as f64).collect(),
         Method::Quantile => {
-            let mut quantiles = Quantiles::new(&fractions, count, count, (low, high));
+            let mut quantiles = Quantiles::new(&fractions, count, Some(1.0), (low, high));
             while let Some(binning) = quantiles.binning() {
                 quantiles.narrow(&histogram(channel, binning)?);
             }
@@ -64,6 +64,11 @@ pub fn find(channel: &Channel, method: Method, classes: usize) -> Result<Vec<f64
             least_variance(&bins, classes.min(bins.len())).into_iter().map(between).collect()
         }
     };
+    // Where the lowest value fills a class and more, as zeros do, it gets one to itself.
+    if low < high && breaks.first().is_some_and(|first| *first <= low) {
+        let Bins(others) = histogram(channel, Binning::Within(vec![(low.next_up(), high)], 1))?;
+        breaks.iter_mut().for_each(|limit| *limit = others.first().map_or(*limit, |next| limit.max(next.low)));
+    }
     breaks.retain(|limit| *limit > low);
     breaks.dedup();
     Ok(breaks)

@@ -95,7 +95,7 @@ pub fn classes(
     codes.iter().enumerate().map(class).collect()
 }
 
-pub fn lay_out(classes: &[Class], layout: &RasterLayout) {
+pub fn lay_out(classes: &[Class], layout: &RasterLayout, dtype: &str) -> Result<()> {
     let length = classes.last().map_or(0, |last| usize::from(last.value) + 1);
     let (mut names, mut colors) = (vec![String::new(); length], vec![(0, 0, 0, 255); length]);
     for class in classes {
@@ -108,12 +108,22 @@ pub fn lay_out(classes: &[Class], layout: &RasterLayout) {
         colors.resize(255, (0, 0, 0, 255));
         colors.push((0, 0, 0, 0));
     }
+    let driver = layout.abilities()?.driver;
+    if driver == "netCDF" || (driver == "PNG" && dtype != "uint8") {
+        colors.clear();
+        let lost = if driver == "PNG" { "colours for codes above 254" } else { "class names or colours" };
+        call::warn("metadata_lost", format!("{driver} keeps no {lost}. A .tif does."));
+    }
     layout.set_classes(&names, &colors);
+    Ok(())
 }
 
-/// To seven digits, and nothing for an open end.
+/// To seven digits or every whole one, and nothing for an open end.
 fn number(value: f64) -> String {
-    Some(value as f32).filter(|value| value.is_finite()).map(|value| value.to_string()).unwrap_or_default()
+    match value.abs() {
+        1e7..1e16 => value.round().to_string(),
+        _ => Some(value as f32).filter(|value| value.is_finite()).map(|value| value.to_string()).unwrap_or_default(),
+    }
 }
 
 fn on_ramp(fraction: f64) -> Color {

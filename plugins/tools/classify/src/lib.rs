@@ -87,7 +87,19 @@ impl Tool for RasterClassify {
         channel.warn_of_fill()?;
         let rule = match self.given_rule()? {
             Some(rule) => rule,
-            None => Rule::Breaks(breaks::find(&channel, self.method, self.class_count())?),
+            None => {
+                if let kind @ (DataKind::Categorical | DataKind::Circular) = channel.kind()? {
+                    let remedy = "Use remap or breaks; if they are plain amounts, pass data_kind: continuous.";
+                    call::warn(
+                        "not_a_surface",
+                        format!(
+                            "{} looks {kind}, so breaks found in its values mean nothing. {remedy}",
+                            channel.name()
+                        ),
+                    );
+                }
+                Rule::Breaks(breaks::find(&channel, self.method, self.class_count())?)
+            }
         };
         let (codes, is_cut_short) = (
             rule.codes(),
@@ -103,7 +115,7 @@ impl Tool for RasterClassify {
         }
         let [names, colors] = [&self.names, &self.colors].map(|given| given.as_deref().filter(|_| !is_cut_short));
         let (mut classes, canvas) = (legend::classes(&rule, &channel, names, colors)?, self.canvas(&channel, &codes)?);
-        legend::lay_out(&classes, &canvas.layout);
+        legend::lay_out(&classes, &canvas.layout, dtype_for(&codes))?;
         canvas.layout.set_sieve(self.sieve.unwrap_or(0));
 
         call::begin_step("Classifying", 0.85);
@@ -117,6 +129,17 @@ impl Tool for RasterClassify {
         }
         call::begin_step("Measuring the classes", 0.98);
         census::count(&self.target.output, &channel, &mut classes)?;
+        let empty: Vec<_> =
+            classes.iter().filter(|class| class.count == 0).take(20).map(|class| class.value.to_string()).collect();
+        if self.method == Method::Remap && !empty.is_empty() {
+            call::warn(
+                "empty_classes",
+                format!(
+                    "No cell came to class {}. Check its keys against the codes that raster_stats lists.",
+                    empty.join(", ")
+                ),
+            );
+        }
         let mut present = classes.iter().filter(|class| class.count > 0).map(|class| f64::from(class.value));
         (produced.min, produced.max) = (present.clone().next(), present.next_back());
         if report::fit(&mut classes, &mut (report::RESULT_BYTES * 2 / 3)) > 0 {
@@ -168,7 +191,10 @@ impl RasterClassify {
     }
 
     fn canvas(&self, channel: &Channel, codes: &[u16]) -> Result<Canvas> {
-        let dtype = if codes.iter().all(|code| *code < 255) { "uint8" } else { "uint16" };
-        Ok(self.target.canvas(channel, dtype)?.of_kind(Some(DataKind::Categorical)))
+        Ok(self.target.canvas(channel, dtype_for(codes))?.of_kind(Some(DataKind::Categorical)))
     }
+}
+
+fn dtype_for(codes: &[u16]) -> &'static str {
+    if codes.iter().all(|code| *code < 255) { "uint8" } else { "uint16" }
 }

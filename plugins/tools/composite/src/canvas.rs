@@ -5,8 +5,8 @@ use geowarrant_sdk::prelude::*;
 use geowarrant_sdk::raster::{RasterLayout, Scaling};
 use geowarrant_sdk::{Scene, Statistic};
 
-use crate::RasterComposite;
 use crate::frame::Frame;
+use crate::{RasterComposite, agreement};
 
 impl RasterComposite {
     /// A method that picks one of the values keeps their type and meaning, if the inputs agree on those. It then reads stored values.
@@ -48,15 +48,19 @@ impl RasterComposite {
         let (like, bands) =
             (&first.channels[0], first.channels.iter().map(|channel| channel.index).collect::<Vec<_>>());
         let (crs, count) = (like.crs()?, bands.len() as u32);
+        let has_one_legend = agreement::classes_agree(scenes)?;
         // A step's own description, such as its date, does not hold for the output.
-        let canvas = if first.is_step || like.raster.crs()?.is_none() {
+        let canvas = if first.is_step || like.raster.crs()?.is_none() || !has_one_legend {
             let canvas = self.target.canvas_on(frame.grid, crs.as_ref(), count, wider)?;
-            canvas.layout.set_classes(&names_by_value(&band), &band.colors());
+            if has_one_legend {
+                canvas.layout.set_classes(&names_by_value(&band), &band.colors());
+            }
             canvas.layout.set_label(1, "", &band.unit().unwrap_or_default());
             canvas
         } else {
             let layout = RasterLayout::like(self.target.output.name(), &like.raster, &bands, wider)?;
             layout.set_grid(frame.grid);
+            agreement::own_tags(scenes).iter().for_each(|name| layout.set_tag(name, ""));
             self.target.canvas_from(layout, frame.grid, crs.as_ref(), count, wider)?
         };
         for (number, channel) in (1..).zip(&first.channels) {

@@ -37,6 +37,18 @@ impl Frame {
                 "The rasters lie too far apart for one grid. Combine those that lie together.",
             ));
         };
+        let (turn, [across, _]) = (like.raster.turn_of_longitude()?, like.grid.transform.resolution());
+        let widest = spans.iter().map(|[first, end]| end[0] - first[0]).max().unwrap_or_default();
+        if turn.is_some_and(|turn| i64::from(width) > widest && f64::from(width - 2) * across > turn) {
+            let remedy =
+                format!("Bring the others to the first with raster_reproject and like: {}.", json!(like.name()));
+            return Err(Error::new(
+                "grid_mismatch",
+                format!(
+                    "The rasters count longitudes from different meridians, and together span more than a turn. {remedy}"
+                ),
+            ));
+        }
         let holds = |cell: [i64; 2]| {
             spans.iter().any(|[first, end]| (0..2).all(|axis| (first[axis]..end[axis]).contains(&cell[axis])))
         };

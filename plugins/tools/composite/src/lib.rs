@@ -1,5 +1,6 @@
 //! `raster_composite`.
 
+mod agreement;
 mod canvas;
 mod frame;
 mod masks;
@@ -158,13 +159,24 @@ impl RasterComposite {
     fn prepare(&self) -> Result<Job> {
         let statistic = self.statistic()?;
         let mut scenes = self.stack.scenes(!matches!(statistic, Statistic::First | Statistic::Last))?;
-        let masks = self.masks.open(&mut scenes)?;
+        let masks = self.masks.open(&mut scenes, self.stack.datasets()?.len())?;
         if let Some(other) = scenes.iter().find(|scene| scene.channels.len() != scenes[0].channels.len()) {
             let [first, other] =
                 [&scenes[0], other].map(|scene| format!("{} has {}", scene.channels[0].name(), scene.channels.len()));
             return Err(Error::invalid_argument(format!(
                 "The rasters differ in their number of bands: {first}, and {other}. Choose some with bands."
             )));
+        }
+        agreement::warn_of_band_order(&scenes)?;
+        if self.stack.is_list()
+            && scenes.len() > 1
+            && scenes.iter().all(|scene| scene.file == 0 && scene.date == scenes[0].date)
+        {
+            let remedy = "If they are spectral bands, that mixes them: list more scenes.";
+            call::warn(
+                "bands_as_steps",
+                format!("uris has one file, so its {} bands were combined into one. {remedy}", scenes.len()),
+            );
         }
         let per = if statistic == Statistic::Trend { Some(time_step(&scenes)?) } else { None };
         let (frame, first) = (Frame::round(&scenes)?, scenes[0].channels[0].band()?);
@@ -192,6 +204,7 @@ fn time_step(scenes: &[Scene]) -> Result<&'static str> {
             "A trend needs two or more steps, each with a date, and not all the same. Pass dates.",
         ));
     }
+    Scene::warn_of_guessed_dates(scenes, "The trend rests on");
     if dated == 0 {
         call::warn(
             "undated",

@@ -38,7 +38,7 @@ impl Hiding {
 
 impl Masks {
     /// One for each scene, or none. A scene's own quality band is taken out of its channels.
-    pub fn open(&self, scenes: &mut [Scene]) -> Result<Vec<Channel>> {
+    pub fn open(&self, scenes: &mut [Scene], files: usize) -> Result<Vec<Channel>> {
         let lists_none =
             self.mask_values.as_ref().is_some_and(Vec::is_empty) || self.mask_bits.as_ref().is_some_and(Vec::is_empty);
         let has_rule = self.mask_values.is_some() || self.mask_bits.is_some();
@@ -47,12 +47,13 @@ impl Masks {
                 "mask_values and mask_bits need masks or mask_band, and at least one item.",
             ));
         }
-        let files = scenes.last().map_or(0, |last| last.file + 1);
         let open = |scene: &mut Scene| {
             let own = scene.channels[0].clone();
             let mask = match &self.masks {
-                Some(masks) if masks.len() < files => {
-                    return Err(Error::invalid_argument("masks needs one raster for each of uris, in the same order."));
+                Some(masks) if masks.len() != files => {
+                    return Err(Error::invalid_argument(
+                        "masks needs one raster for each of uris, in the same order. For a file of several steps, that is one with a band for each.",
+                    ));
                 }
                 Some(masks) => {
                     let mask = masks[scene.file].dataset().channel(Some(1))?;

@@ -6,17 +6,13 @@ mod squares;
 mod writing;
 
 use geowarrant_sdk::prelude::*;
-use geowarrant_sdk::vector::{Export, Field, Written};
+use geowarrant_sdk::vector::{Drawing, Export, Field, LINE_STRING, POLYGON, Written};
 
 use squares::Tracing;
-use writing::Features;
 
 plugin! { name: "contour", capabilities: ["crs", "raster", "geometry", "vector", "parallel"], tools: [RasterContour], domains: [] }
 
 const MAX_LEVELS: usize = 10_000;
-/// The ISO codes for LineString and Polygon.
-const LINES: u32 = 2;
-const POLYGONS: u32 = 3;
 
 /// Trace contour lines, with a `level` field, or the bands between them as polygons, with `min` and `max`.
 #[input]
@@ -91,10 +87,19 @@ impl Tool for RasterContour {
             );
         }
         call::begin_step("Finding the range", 0.15);
-        let (range, is_single) = (channel.extremes()?.range().unwrap_or_default(), channel.is_single()?);
+        let no_data =
+            || Error::new("no_data", format!("{} has no cell with data. Check its nodata value.", channel.name()));
+        let (range, is_single) = (channel.extremes()?.range().ok_or_else(no_data)?, channel.is_single()?);
         let stored = |level: &f64| if is_single { f64::from(*level as f32) } else { *level };
         let mut levels = self.levels(range)?;
         levels.retain(|level| stored(level) > range.0 && stored(level) <= range.1);
+        if let Some(given) = self.levels.as_ref().filter(|given| (1..given.len()).contains(&levels.len())) {
+            let [low, high] = [range.0, range.1].map(report::rounded);
+            call::warn(
+                "levels_not_crossed",
+                format!("{} of the levels lie outside the values, {low} to {high}.", given.len() - levels.len()),
+            );
+        }
         levels.dedup_by_key(|level| stored(level));
         let tracing = Tracing {
             levels: levels.iter().map(stored).collect(),
@@ -103,8 +108,9 @@ impl Tool for RasterContour {
         };
 
         call::begin_step("Tracing", 0.98);
-        let (written, ()) =
-            export.write(|sink| Features::new(&channel, &layer, sink).trace(&tracing, &levels, range))?;
+        let (written, ()) = export.write(|sink| {
+            writing::trace(Drawing::new(&layer, None, sink, channel.grid.transform), &channel, &tracing, &levels, range)
+        })?;
         if written.feature_count == 0 {
             call::warn(
                 "empty_output",
@@ -131,7 +137,7 @@ impl RasterContour {
     fn prepare(&self) -> Result<(Channel, Layer, Export)> {
         let (channel, output) = (self.source.channel(self.band)?.scaled_if(self.scaled), self.target.output.name());
         let (names, shape): (&[&str], _) =
-            if self.kind == Some(Kind::Bands) { (&["min", "max"], POLYGONS) } else { (&["level"], LINES) };
+            if self.kind == Some(Kind::Bands) { (&["min", "max"], POLYGON) } else { (&["level"], LINE_STRING) };
         let fields: Vec<_> = names.iter().map(|name| Field::new(*name, "float64")).collect();
         let layer = Layer::define(output, None, &fields, Some(shape))?;
         let export = Export::in_crs(output, &layer, channel.crs()?)?;
@@ -154,7 +160,9 @@ impl RasterContour {
             return Err(Error::new("limit_exceeded", message));
         }
         // So that three times 0.1 is 0.3.
-        let tidy = |level: f64| format!("{level:.13e}").parse().unwrap_or(level);
+        let tidy = |level: f64| {
+            if level.abs() < interval * 1e-12 { 0.0 } else { format!("{level:.13e}").parse().unwrap_or(level) }
+        };
         Ok((0..count as u32 + 3).map(|step| tidy(base + (first + f64::from(step)) * interval)).collect())
     }
 }

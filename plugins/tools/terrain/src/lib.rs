@@ -1,13 +1,12 @@
 //! `raster_terrain`.
 
-mod height_unit;
 mod surface;
 
 use geowarrant_sdk::blocks::Canvas;
 use geowarrant_sdk::prelude::*;
+use geowarrant_sdk::raster::HeightUnit;
 use geowarrant_sdk::report::rounded;
 
-use height_unit::HeightUnit;
 use surface::{Light, Surface};
 
 plugin! { name: "terrain", capabilities: ["crs", "raster", "parallel"], tools: [RasterTerrain], domains: [] }
@@ -90,7 +89,7 @@ impl Tool for RasterTerrain {
 
     fn run(&self) -> Result<Derived> {
         self.check_arguments()?;
-        let (dem, product) = (self.source.channel(self.band)?, self.product);
+        let (dem, product) = (self.source.channel(self.band)?.into_heights()?, self.product);
         let needs_ground = !matches!(product, Product::Tpi | Product::Tri | Product::Roughness);
         let footprints = needs_ground.then(|| dem.footprints()).transpose()?;
         let z_unit = self.z_unit.map_or_else(|| HeightUnit::of(&dem), Ok)?;

@@ -35,14 +35,20 @@ impl Light {
 struct Rises([f64; 9]);
 
 impl Rises {
+    /// NaN for a missing neighbour.
     #[inline]
-    fn round(rows: [&[f64]; 3], column: usize) -> Self {
+    fn known(rows: [&[f64]; 3], column: usize) -> Self {
         let ([above, own, below], middle) = (rows.map(|row| &row[column..column + 3]), rows[1][column + 1]);
-        let rises = Self(
+        Self(
             [above[0], above[1], above[2], own[0], own[1], own[2], below[0], below[1], below[2]]
                 .map(|height| height - middle),
-        );
-        if rises.0.iter().sum::<f64>().is_nan() && !middle.is_nan() { rises.completed() } else { rises }
+        )
+    }
+
+    #[inline]
+    fn round(rows: [&[f64]; 3], column: usize) -> Self {
+        let rises = Self::known(rows, column);
+        if rises.0.iter().sum::<f64>().is_nan() && !rises.0[4].is_nan() { rises.completed() } else { rises }
     }
 
     /// Continues the surface into missing neighbours, so that a plane keeps its slope up to every edge.
@@ -103,11 +109,10 @@ impl Kernel for Surface {
                 1.0 + 254.0 * ((sun[2] - x * sun[0] - y * sun[1]) / (1.0 + x * x + y * y).sqrt()).clamp(0.0, 1.0)
             }),
             Product::Curvature => self.on_ground(block, |rises, cell| 0.0 - 100.0 * metres * rises.laplacian(cell)),
-            Product::Tpi => by_height(block, |rises| 0.0 - rises.iter().sum::<f64>() / 8.0),
-            Product::Tri => by_height(block, |rises| rises.iter().map(|rise| rise * rise).sum::<f64>().sqrt()),
-            Product::Roughness => by_height(block, |rises| match rises.iter().sum::<f64>().is_nan() {
-                true => f64::NAN,
-                false => rises.into_iter().fold(0.0, f64::max) - rises.into_iter().fold(0.0, f64::min),
+            Product::Tpi => by_height(block, |rises, neighbours| 0.0 - rises.iter().sum::<f64>() / neighbours),
+            Product::Tri => by_height(block, |rises, _| rises.iter().map(|rise| rise * rise).sum::<f64>().sqrt()),
+            Product::Roughness => by_height(block, |rises, _| {
+                rises.into_iter().fold(0.0, f64::max) - rises.into_iter().fold(0.0, f64::min)
             }),
         }
         Ok(())
@@ -137,11 +142,14 @@ impl Surface {
     }
 }
 
-fn by_height(block: &mut Block, product: impl Fn([f64; 9]) -> f64) {
+/// `product` takes the rises, with 0 for a missing neighbour, and how many neighbours there are.
+fn by_height(block: &mut Block, product: impl Fn([f64; 9], f64) -> f64) {
     let width = block.window.width as usize;
-    for_each_row(block, |_, rows, output| {
-        output.extend((0..width).map(|column| product(Rises::round(rows, column).0)))
-    });
+    let of_known = |Rises(rises)| match rises.iter().filter(|rise| !rise.is_nan()).count() {
+        0 | 1 => f64::NAN,
+        known => product(rises.map(|rise| if rise.is_nan() { 0.0 } else { rise }), (known - 1) as f64),
+    };
+    for_each_row(block, |_, rows, output| output.extend((0..width).map(|column| of_known(Rises::known(rows, column)))));
 }
 
 fn for_each_row(block: &mut Block, mut visit: impl FnMut(u32, [&[f64]; 3], &mut Vec<f64>)) {

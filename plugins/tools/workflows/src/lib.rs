@@ -5,7 +5,7 @@
 use geowarrant_sdk::Workflow;
 use geowarrant_sdk::prelude::*;
 
-plugin! { name: "workflows", capabilities: [], tools: [], domains: [], workflows: [Terrain, WaterBodies, BuiltUpAreas, Change] }
+plugin! { name: "workflows", capabilities: [], tools: [], domains: [], workflows: [Terrain, Watershed, WaterBodies, BuiltUpAreas, Change] }
 
 macro_rules! with_advice {
     ($steps:literal) => {
@@ -64,6 +64,57 @@ impl Workflow for Terrain {
     raster_contour {"uri": "{dem}", "interval": "{interval}", "output": "{folder}/contours.gpkg"}
 
 Report the relief, the area of each slope class and the cell size, since coarser cells give gentler slopes. Average aspect only with circular_mean."#
+    );
+}
+
+/// Analyse the watershed above a point: its outline, area, relief, slopes and streams, from a raw DEM.
+#[input]
+struct Watershed {
+    /// The elevation raster, which must cover the whole basin.
+    dem: String,
+    /// The outlet's longitude or easting.
+    x: String,
+    /// Its latitude or northing.
+    y: String,
+    /// The CRS of x and y.
+    #[serde(default = "Watershed::crs")]
+    crs: String,
+    /// How many metres the outlet may move to its stream; about three cells.
+    #[serde(default = "Watershed::snap_distance")]
+    snap_distance: String,
+    /// The folder for the outputs.
+    #[serde(default = "results")]
+    folder: String,
+}
+
+impl Watershed {
+    fn crs() -> String {
+        "EPSG:4326".to_owned()
+    }
+
+    fn snap_distance() -> String {
+        "100".to_owned()
+    }
+}
+
+impl Workflow for Watershed {
+    const NAME: &str = "analyse_watershed";
+    const TOOLS: &[&str] = &["raster_stats", "hydro_flow", "hydro_watershed", "raster_terrain", "zonal_stats"];
+    const PROMPT: &str = with_advice!(
+        r#"Describe the watershed above "{x}", "{y}" on "{dem}".
+
+1. Inspect the DEM. Its heights should be plausible, and the sea and any voids should be nodata. For feet, add z_unit to the calls that take it.
+    raster_stats {"uri": "{dem}"}
+2. Condition it and route the flow. Do not reproject first. Breach unless the user's standard says fill, and see how much it changed.
+    hydro_flow {"uri": "{dem}", "conditioning": "breach", "outputs": {"direction": "{folder}/direction.tif", "area": "{folder}/upstream_area.tif", "streams": "{folder}/streams.gpkg"}}
+3. Delineate. If the outlet is said to be off its stream or near a confluence, settle which stream is meant before going on.
+    hydro_watershed {"uri": "{folder}/direction.tif", "uri_kind": "direction", "dem": {"uri": "{dem}"}, "outlets": [["{x}", "{y}"]], "outlets_crs": "{crs}", "snap_distance": "{snap_distance}", "output": "{folder}/watershed.gpkg"}
+4. Summarise its heights and slopes, from the DEM as it was.
+    zonal_stats {"uri": "{dem}", "zones": "{folder}/watershed.gpkg", "stats": ["mean", "median"], "area_weighted": true}
+    raster_terrain {"uri": "{dem}", "product": "slope", "output": "{folder}/slope.tif"}
+    zonal_stats {"uri": "{folder}/slope.tif", "zones": "{folder}/watershed.gpkg", "stats": ["mean", "median"], "area_weighted": true}
+
+Report the area, relief, longest flow path and mean slope, how far the outlet moved, the conditioning and the cell size. Compare the area with a gauge's published one if there is any. A truncated watershed's area is a lower limit."#
     );
 }
 

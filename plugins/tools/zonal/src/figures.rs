@@ -74,7 +74,7 @@ impl Wanted {
         let plain =
             self.0.iter().filter(|(_, statistic)| *statistic != Statistic::Fractions).map(|(name, _)| name.clone());
         plain
-            .chain(classes.iter().map(|class| format!("fraction_{}", class_key(*class))))
+            .chain(classes.iter().map(|class| format!("frac_{}", class_key(*class))))
             .chain(["data_fraction".to_owned()])
             .collect()
     }
@@ -111,7 +111,7 @@ impl Figures {
         self.quantiles = moments
             .range
             .filter(|_| !fractions.is_empty())
-            .map(|range| Quantiles::new(&fractions, moments.weight, moments.squared_weights, range));
+            .map(|range| Quantiles::new(&fractions, moments.weight, moments.equal_weight(), range));
         self.quantiles.iter_mut().filter(|_| !bins.0.is_empty()).for_each(|quantiles| quantiles.narrow(bins));
         // Of classes that tie, the lowest.
         self.majority = bins

@@ -26,7 +26,8 @@ pub struct Moments {
     pub area: f64,
     pub sum: f64,
     pub weight: f64,
-    pub squared_weights: f64,
+    /// The least and the most that a cell has, short of none.
+    weights: Option<(f64, f64)>,
     pub mean: f64,
     /// The weighted squares of the distances from the mean.
     pub squares: f64,
@@ -41,17 +42,17 @@ impl Moments {
         let mut all = Self { selected, ..Self::default() };
         // Distances from a value among them lose no digits, and give equal values their exact mean.
         let (origin, mut offsets) = (cells.first().map_or(0.0, |cell| cell.value), 0.0);
-        let (mut low, mut high) = (f64::INFINITY, f64::NEG_INFINITY);
+        let [mut range, mut weights] = [(f64::INFINITY, f64::NEG_INFINITY); 2];
         for Taken { value, share, amount, weight, area } in cells.iter().copied() {
             (all.count, all.area, all.sum) = (all.count + share, all.area + area, all.sum + amount * value);
-            (all.weight, all.squared_weights) = (all.weight + weight, all.squared_weights + weight * weight);
+            all.weight += weight;
             offsets += weight * (value - origin);
             if weight > 0.0 {
-                (low, high) = (if value < low { value } else { low }, if value > high { value } else { high });
+                (range, weights) = (widened(range, (value, value)), widened(weights, (weight, weight)));
             }
         }
         if all.weight > 0.0 {
-            (all.mean, all.range) = (origin + offsets / all.weight, Some((low, high)));
+            (all.mean, all.range, all.weights) = (origin + offsets / all.weight, Some(range), Some(weights));
             all.squares = cells.iter().map(|cell| cell.weight * (cell.value - all.mean).powi(2)).sum();
         }
         for cell in cells.iter().filter(|_| with_heading) {
@@ -61,6 +62,11 @@ impl Moments {
         all
     }
 
+    /// That of a cell, if all have the same.
+    pub fn equal_weight(&self) -> Option<f64> {
+        self.weights.filter(|(least, most)| most - least <= least * 1e-9).map(|(least, _)| least)
+    }
+
     /// After Chan, Golub and LeVeque (1979).
     pub fn merge(&mut self, other: &Self) {
         if other.weight > 0.0 {
@@ -68,13 +74,18 @@ impl Moments {
             self.squares += other.squares + step * step * self.weight * share;
             self.mean += step * share;
         }
-        self.range = self.range.into_iter().chain(other.range).reduce(|a, b| (a.0.min(b.0), a.1.max(b.1)));
+        self.range = self.range.into_iter().chain(other.range).reduce(widened);
+        self.weights = self.weights.into_iter().chain(other.weights).reduce(widened);
         self.selected += other.selected;
         self.count += other.count;
         self.area += other.area;
         self.sum += other.sum;
         self.weight += other.weight;
-        self.squared_weights += other.squared_weights;
         self.heading = [0, 1].map(|axis| self.heading[axis] + other.heading[axis]);
     }
+}
+
+#[inline]
+fn widened(range: (f64, f64), by: (f64, f64)) -> (f64, f64) {
+    (if by.0 < range.0 { by.0 } else { range.0 }, if by.1 > range.1 { by.1 } else { range.1 })
 }

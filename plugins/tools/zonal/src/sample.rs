@@ -121,9 +121,6 @@ impl Tool for RasterSample {
                     "The region's cells differ in ground area by over 5%, and each counted alike. Pass area_weighted: true for figures by area.",
                 );
             }
-            if job.points.is_some() && number == 0 {
-                first.warn_of_fill()?;
-            }
             let reduction = Reduction {
                 wanted: &job.wanted,
                 rule: self.rule.unwrap_or_default(),
@@ -140,7 +137,11 @@ impl Tool for RasterSample {
         if readings.iter().all(|reading| reading.inside == 0.0) {
             return Err(self.miss(&job.scenes[0].channels[0]));
         }
-        let series = Series::new(readings, job.points.as_deref(), &job.wanted, file_count > 1);
+        let is_suspect = |reading: &&Reading| job.points.is_some() && reading.may_be_fill();
+        let mut suspects: Vec<_> = readings.iter().filter(is_suspect).map(|reading| reading.channel).collect();
+        suspects.dedup_by_key(|channel| channel.name());
+        suspects.into_iter().try_for_each(Channel::warn_of_fill)?;
+        let series = Series::new(readings, job.points.as_deref(), &job.wanted, self.stack.datasets()?.len() > 1);
         series.warn();
         let (mut rows, row_count) = (series.rows(self.page.rows(DEFAULT_ROWS))?, series.len() as u64);
         Ok(Sampled {
@@ -152,13 +153,29 @@ impl Tool for RasterSample {
                 .iter()
                 .flat_map(|scene| &scene.channels)
                 .any(|channel| channel.scaling != geowarrant_sdk::raster::Scaling::NONE),
-            unit: job.scenes[0].channels[0].band()?.unit(),
+            unit: job.unit()?,
             output: self.output.as_ref().map(|output| series.write(output)).transpose()?,
         })
     }
 }
 
 impl Job {
+    /// That of the files' first bands, if they agree.
+    fn unit(&self) -> Result<Option<String>> {
+        let units = self.files().map(|scenes| Ok(scenes[0].channels[0].band()?.unit())).collect::<Result<Vec<_>>>()?;
+        let mut stated = units.iter().flatten();
+        match stated.next().and_then(|first| Some((first, stated.find(|other| !other.eq_ignore_ascii_case(first))?))) {
+            Some((first, other)) => {
+                call::warn(
+                    "mixed_scaling",
+                    format!("Some files are in {first:?} and some in {other:?}, so their values cannot be compared."),
+                );
+                Ok(None)
+            }
+            None => Ok(units[0].clone()),
+        }
+    }
+
     fn files(&self) -> impl Iterator<Item = &[Scene]> {
         self.scenes.chunk_by(|a, b| a.file == b.file)
     }

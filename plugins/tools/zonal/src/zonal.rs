@@ -19,7 +19,6 @@ use crate::{DEFAULT_ROWS, ROW_BYTES, Rule};
 const VERTICES_AT_ONCE: usize = 2_000_000;
 const MAX_ZONES: u64 = 2_000_000;
 const SAMPLED_ZONES: u32 = 200;
-const DEFAULT_ATTRIBUTES: usize = 6;
 
 /// Summarise a raster within each feature of a layer, in any CRS. Points and lines take the cells that they lie in.
 /// Returns a row for each zone, in order, with how much of it had data.
@@ -112,6 +111,7 @@ struct Notes {
     empty: Tally,
     partial: Tally,
     uneven: Tally,
+    weightless: Tally,
 }
 
 impl Tool for ZonalStats {
@@ -254,6 +254,9 @@ impl ZonalStats {
                     ..0.99 => notes.partial.add(&[index], &ids),
                     _ => {}
                 }
+                if figures.moments.count > 0.0 && figures.moments.weight == 0.0 {
+                    notes.weightless.add(&[index], &ids);
+                }
                 if is_plainly_averaged
                     && job.footprints.as_ref().is_some_and(|footprints| zone.has_uneven_cells(footprints))
                 {
@@ -264,6 +267,7 @@ impl ZonalStats {
         }
         repairs.warn();
         notes.empty.warn("empty_zones", "take no cell with data, so their statistics are null.");
+        notes.weightless.warn("zero_weights", "have only weights of 0, so their weighted statistics are null.");
         notes.partial.warn(
             "partial_coverage",
             "lie partly off the raster or on nodata, so their statistics cover only the share in data_fraction.",
@@ -282,16 +286,8 @@ impl ZonalStats {
     }
 
     fn rows(&self, job: &Job, outcomes: &[Outcome]) -> Result<Vec<Value>> {
-        let first_fields = || {
-            job.layer
-                .fields()
-                .into_iter()
-                .filter(|field| field.dtype != "binary")
-                .take(DEFAULT_ATTRIBUTES)
-                .map(|field| field.name)
-                .collect()
-        };
-        let (names, page) = (self.attributes.clone().unwrap_or_else(first_fields), self.page.rows(DEFAULT_ROWS));
+        let (names, page) =
+            (self.attributes.clone().unwrap_or_else(|| job.layer.leading_fields()), self.page.rows(DEFAULT_ROWS));
         let (mut rows, mut start) = (Vec::new(), 0);
         job.layer.rewind();
         while start < page.end
@@ -300,11 +296,8 @@ impl ZonalStats {
             let count = batch.ids().len() as u64;
             let indices: Vec<u32> =
                 (page.start.max(start)..page.end.min(start + count)).map(|zone| (zone - start) as u32).collect();
-            let shown = batch.select(&indices)?;
-            let columns = names.iter().map(|name| Ok(shown.column(name)?.parse()?)).collect::<Result<Vec<Value>>>()?;
-            for (place, zone) in indices.into_iter().map(|index| (start + u64::from(index)) as usize).enumerate() {
-                let attributes: Value =
-                    names.iter().zip(&columns).map(|(name, column)| (name.as_str(), brief(&column[place]))).collect();
+            let zones = indices.iter().map(|index| (start + u64::from(*index)) as usize);
+            for (zone, attributes) in zones.zip(batch.select(&indices)?.brief_rows(&names)?) {
                 let mut row = json!({"zone": zone, "attributes": attributes});
                 outcomes
                     .get(zone)
@@ -316,8 +309,4 @@ impl ZonalStats {
         }
         Ok(rows)
     }
-}
-
-fn brief(value: &Value) -> Value {
-    value.as_str().map_or_else(|| value.clone(), |text| report::clip(text, 120).into())
 }

@@ -14,7 +14,7 @@ enum Tree {
 }
 
 fn binding(operator: &str) -> u8 {
-    [&["or"][..], &["and"], &["<", ">=", "==", "!="], &["+", "-"], &["*", "/", "%"], &["^"]]
+    [&["or"][..], &["and"], &["<", ">=", "==", "!="], &["+", "-"], &["*", "/", "%"], &["**"]]
         .iter()
         .position(|level| level.contains(&operator))
         .unwrap() as u8
@@ -51,8 +51,8 @@ impl Tree {
                     "*" => x * y,
                     "/" => x / y,
                     "%" => Some(x % y).map(|rest| if rest * y.signum() < 0.0 { rest + y } else { rest })?,
-                    "^" if y == 2.0 => x * x,
-                    "^" => x.powf(y),
+                    "**" if y == 2.0 => x * x,
+                    "**" => x.powf(y),
                     "<" => (x < y).into(),
                     ">=" => (x >= y).into(),
                     "==" => (x == y).into(),
@@ -88,7 +88,7 @@ fn tree() -> impl Strategy<Value = Tree> {
     let pick = prop::sample::select::<&str>;
     prop_oneof![(0..2usize).prop_map(Tree::Input), number().prop_map(Tree::Number)].prop_recursive(5, 40, 3, move |inner| {
         prop_oneof![
-            4 => (pick(vec!["+", "-", "*", "/", "%", "^", "<", ">=", "==", "!=", "and", "or"]), [inner.clone(), inner.clone()])
+            4 => (pick(vec!["+", "-", "*", "/", "%", "**", "<", ">=", "==", "!=", "and", "or"]), [inner.clone(), inner.clone()])
                 .prop_map(|(operator, sides)| Tree::Infix(operator, sides.into())),
             1 => (pick(vec!["abs", "sqrt", "log", "floor", "isnodata"]), inner.clone()).prop_map(|(name, only)| Tree::Call(name, vec![only])),
             1 => (pick(vec!["min", "clamp", "coalesce", "where"]), prop::collection::vec(inner, 3)).prop_map(|(name, three)| Tree::Call(name, three)),

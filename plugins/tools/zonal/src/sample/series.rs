@@ -5,6 +5,7 @@ use std::ops::Range;
 
 use geowarrant_sdk::Date;
 use geowarrant_sdk::prelude::*;
+use geowarrant_sdk::raster::{Fill, Scaling};
 use geowarrant_sdk::vector::{BATCH_SIZE, Export, Field};
 
 use crate::figures::{Figures, Wanted};
@@ -16,6 +17,18 @@ pub struct Reading<'a> {
     pub date: Option<Date>,
     pub figures: Figures,
     pub inside: f64,
+}
+
+impl Reading<'_> {
+    /// Whether a point's stored value is one that stands for nodata in some files.
+    pub fn may_be_fill(&self) -> bool {
+        let Scaling { scale, offset } = self.channel.scaling;
+        self.figures
+            .moments
+            .range
+            .map(|(value, _)| (value - offset) / scale)
+            .is_some_and(|stored| Fill::is_usual(stored) || Fill::is_usual(stored.round()))
+    }
 }
 
 pub struct Series<'a> {

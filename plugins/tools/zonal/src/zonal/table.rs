@@ -8,23 +8,8 @@ use crate::figures::{Figures, Wanted};
 
 /// Fractions take a column for each of `classes`.
 pub fn lay_out(output: &OutputVector, zones: &Layer, wanted: &Wanted, classes: &[f64]) -> Result<(Layer, Export)> {
-    let mut taken: Vec<String> = zones.fields().into_iter().map(|field| field.name.to_lowercase()).collect();
-    let mut renamed = Vec::new();
-    let mut field = |name: String| {
-        let mut candidates = std::iter::once(name.clone()).chain((2..).map(|number| format!("{name}_{number}")));
-        let free = candidates.find(|candidate| !taken.contains(candidate)).unwrap_or_default();
-        renamed.extend((free != name).then(|| format!("{name} is {free}")));
-        taken.push(free.clone());
-        Field::new(free, "float64")
-    };
-    let fields: Vec<Field> = wanted.columns(classes).into_iter().map(&mut field).collect();
-    if !renamed.is_empty() {
-        call::warn(
-            "field_renamed",
-            format!("The zones have fields of these names, so in the output {}.", renamed.join("; ")),
-        );
-    }
-    let layer = Layer::define(output.name(), Some(zones), &fields, zones.geometry_type())?;
+    let fields = wanted.columns(classes).into_iter().map(|name| Field::new(name, "float64")).collect();
+    let layer = zones.extended(output.name(), fields, zones.geometry_type())?;
     let mut export = Export::new(output.name(), &layer, zones.crs()?);
     export.fall_back_to_wgs84()?;
     export.check(zones)?;

@@ -1,6 +1,6 @@
 //! What a DEM's heights are in.
 
-use geowarrant_sdk::prelude::*;
+use crate::prelude::*;
 
 #[value]
 #[derive(Clone, Copy, PartialEq)]
@@ -51,7 +51,8 @@ impl HeightUnit {
         Ok(unit)
     }
 
-    fn named(name: &str) -> Option<Self> {
+    /// The length that a unit's name speaks of, if any.
+    pub fn named(name: &str) -> Option<Self> {
         let name = name.to_lowercase().replace("meter", "metre");
         let words: Vec<_> = name.split(|c: char| !c.is_alphabetic()).filter(|word| !word.is_empty()).collect();
         words.iter().find_map(|word| {

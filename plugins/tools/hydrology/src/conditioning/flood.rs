@@ -1,0 +1,91 @@
+//! Filling depressions by Priority-Flood.
+//!
+//! Barnes, Lehman and Mulla (2014), "Priority-Flood: an optimal depression-filling and watershed-labeling algorithm for
+//! digital elevation models", Computers & Geosciences 62. Water rises from the outlets, and whatever it spills into is
+//! raised to its level. Slopes that already drain are climbed without the priority queue, after Zhou, Sun and Fu (2016),
+//! "An efficient variant of the Priority-Flood algorithm for filling depressions in raster digital elevation models",
+//! Computers & Geosciences 90.
+
+use std::collections::VecDeque;
+
+use super::queue::Rising;
+use crate::height::Height;
+use crate::lattice::Lattice;
+
+/// Marks a cell that is nodata, or has a path to an outlet that never climbs. The other bits are for breaching.
+pub const DRAINED: u8 = 0x80;
+
+pub struct Flood<'a, H: Height> {
+    pub lattice: Lattice,
+    pub heights: &'a mut [H],
+    pub marks: Vec<u8>,
+    /// Drained cells that may hold back lower ones.
+    rim: Rising<H>,
+    wave: VecDeque<u32>,
+    /// Candidates for the rim. Most find their lower neighbours drained from another side before the wave ends.
+    waiting: Vec<u32>,
+}
+
+/// Raises each cell to the lowest level from which it can reach an edge or nodata, and lowers none.
+pub fn fill<H: Height>(lattice: &Lattice, heights: &mut [H]) {
+    Flood::new(lattice, heights, |_, _| {}).rise_to(H::of(f64::INFINITY), &mut |_, _| {});
+}
+
+impl<'a, H: Height> Flood<'a, H> {
+    /// Every cell on the edge or beside nodata is an outlet, and is shown to `outlet`.
+    pub fn new(lattice: &Lattice, heights: &'a mut [H], mut outlet: impl FnMut(usize, H)) -> Self {
+        let mut marks: Vec<u8> = heights.iter().map(|height| if height.is_void() { DRAINED } else { 0 }).collect();
+        let mut rim = Rising::new(heights);
+        for void in (0..heights.len()).filter(|cell| heights[*cell].is_void()) {
+            for cell in lattice.around(void) {
+                if let Some(mark @ 0) = marks.get_mut(cell) {
+                    *mark = DRAINED;
+                    rim.push(cell, heights[cell]);
+                    outlet(cell, heights[cell]);
+                }
+            }
+        }
+        Self { lattice: *lattice, heights, marks, rim, wave: VecDeque::new(), waiting: Vec::new() }
+    }
+
+    /// Drains every cell that spills at or below `level`, and the slopes above those. `drained` sees each at its new height.
+    pub fn rise_to(&mut self, level: H, drained: &mut impl FnMut(usize, H)) {
+        while let Some(cell) = self.rim.pop(self.heights, level) {
+            self.spill([cell], self.heights[cell], drained);
+        }
+    }
+
+    /// Spreads from drained cells at `level`, which the flood has reached everywhere.
+    #[inline]
+    pub fn spill(&mut self, sources: impl IntoIterator<Item = usize>, level: H, drained: &mut impl FnMut(usize, H)) {
+        let Self { lattice, heights, marks, rim, wave, waiting } = self;
+        let (heights, marks) = (&mut **heights, &mut marks[..]);
+        wave.extend(sources.into_iter().map(|cell| cell as u32));
+        while let Some(cell) = wave.pop_front() {
+            let (own, mut holds_back) = (heights[cell as usize], false);
+            drained(cell as usize, own);
+            for next in lattice.around(cell as usize) {
+                if marks[next] & DRAINED != 0 {
+                    continue;
+                }
+                if heights[next] < own {
+                    if own > level {
+                        holds_back = true;
+                        continue;
+                    }
+                    heights[next] = level;
+                }
+                marks[next] |= DRAINED;
+                wave.push_back(next as u32);
+            }
+            if holds_back {
+                waiting.push(cell);
+            }
+        }
+        for cell in waiting.drain(..).map(|cell| cell as usize) {
+            if lattice.around(cell).into_iter().fold(DRAINED, |all, next| all & marks[next]) == 0 {
+                rim.push(cell, heights[cell]);
+            }
+        }
+    }
+}

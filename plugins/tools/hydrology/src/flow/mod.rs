@@ -1,0 +1,175 @@
+//! `hydro_flow`.
+
+mod indices;
+mod links;
+mod outputs;
+mod streams;
+
+use std::collections::BTreeMap;
+
+use geowarrant_sdk::prelude::*;
+use geowarrant_sdk::raster::HeightUnit;
+
+use crate::conditioning::Changes;
+use crate::drainage::{Appetite, Drainage, Ends, Inputs, LEAN, Source};
+use crate::height::Height;
+use crate::routing::spreading::{self, Routing};
+use outputs::{Outputs, Product, Writer};
+use streams::{StreamSummary, Streams, Threshold};
+
+/// Where a float64 is kept for each cell.
+const FULL: Appetite = [17, 21];
+
+/// Condition a DEM, route flow over it, and write any of its products. Distances and areas are measured on the ground,
+/// so do not reproject first. Water leaves at the edge and at nodata.
+#[input]
+pub struct HydroFlow {
+    #[serde(flatten)]
+    source: Source,
+    /// For accumulation, area and twi; the rest is by d8, the default.
+    routing: Option<Routing>,
+    /// Paths. accumulation is in cells, area in m², twi the wetness index, hand the height above drainage. streams has Strahler orders, as a raster or lines.
+    outputs: Outputs,
+    /// A stream drains this many cells. Default: 1% of the largest basin.
+    #[schemars(range(min = 1))]
+    stream_cells: Option<u32>,
+    /// Or this many m².
+    stream_area: Option<f64>,
+    /// Replace the outputs.
+    #[serde(default)]
+    #[expect(dead_code, reason = "the host reads it")]
+    overwrite: bool,
+}
+
+#[output]
+pub struct Routed {
+    /// The files written, by product.
+    outputs: BTreeMap<String, Product>,
+    /// What conditioning changed; null for given directions.
+    conditioning: Option<Changes>,
+    /// The routing used.
+    routing: Routing,
+    /// What the heights were taken to be in.
+    z_unit: Option<HeightUnit>,
+    #[serde(flatten)]
+    ends: Ends,
+    /// The stream network, if streams or hand was asked for.
+    streams: Option<StreamSummary>,
+}
+
+impl Tool for HydroFlow {
+    const NAME: &str = "hydro_flow";
+    const DOMAINS: &[&str] = &["hydrology"];
+    const TOOLSET: Option<&str> = Some("raster");
+    type Output = Routed;
+
+    fn plan(&self) -> Result<Plan> {
+        let inputs = self.open()?;
+        let plan = self.source.plan(&inputs.site, self.routing())?;
+        Writer::new(&self.outputs, &inputs, self.routing()).check().map(|()| plan)
+    }
+
+    fn run(&self) -> Result<Routed> {
+        let inputs = self.open()?;
+        if inputs.is_wide { self.route::<f64>(&inputs) } else { self.route::<f32>(&inputs) }
+    }
+}
+
+impl HydroFlow {
+    fn routing(&self) -> Routing {
+        self.routing.unwrap_or_default()
+    }
+
+    fn has_streams(&self) -> bool {
+        self.outputs.streams.is_some() || self.outputs.hand.is_some()
+    }
+
+    fn open(&self) -> Result<Inputs> {
+        let Outputs { conditioned, area, twi, hand, .. } = &self.outputs;
+        let (needs_area, spreads) = (area.is_some() || twi.is_some(), self.routing() != Routing::D8);
+        let inputs = self.source.open(if needs_area || spreads || self.has_streams() { FULL } else { LEAN })?;
+        let fault = match (self.stream_cells, self.stream_area) {
+            (Some(_), Some(_)) => "Pass stream_cells or stream_area, and not both.",
+            (_, Some(..=0.0)) => "stream_area is in m². Make it more than 0.",
+            (Some(_), _) | (_, Some(_)) if !self.has_streams() => {
+                "A stream threshold is for the outputs streams and hand. Ask for one, or leave it out."
+            }
+            _ if self.source.is_direction() && (spreads || conditioned.is_some()) => {
+                "dinf, mfd and the output conditioned need a DEM as uri. Start from that."
+            }
+            _ if inputs.dem.is_none() && (twi.is_some() || hand.is_some()) => {
+                "twi and hand need heights. Pass dem beside the directions."
+            }
+            _ if needs_area || self.stream_area.is_some() => return inputs.site.ground().map(drop).map(|()| inputs),
+            _ => return Ok(inputs),
+        };
+        Err(Error::invalid_argument(fault))
+    }
+
+    /// The large grids are made one after another, so that each can take the memory of the last.
+    fn route<H: Height>(&self, inputs: &Inputs) -> Result<Routed> {
+        let Drainage { network, mut heights, changes } = self.source.drain::<H>(inputs)?;
+        let (site, routing, wanted) = (&inputs.site, self.routing(), &self.outputs);
+        let mut writer = Writer::new(wanted, inputs, routing);
+        let shown = |cell: usize, value: f64| if network.has(cell) { value } else { f64::NAN };
+        let areas = |routing: Routing, heights: &[H]| {
+            let mut areas = vec![0.0; site.lattice.len()];
+            site.for_each_area(|cell, area| areas[cell] = area);
+            spreading::accumulate(routing, &network, &site.spacing, heights, &mut areas);
+            areas
+        };
+        let sign = if site.channel.holds_depths()? { -1.0 } else { 1.0 };
+        writer.raster("conditioned", |cell| sign * heights[cell].into())?;
+        writer.raster("direction", |cell| network.code(cell))?;
+
+        let mut orders = vec![0; if self.has_streams() { site.lattice.len() } else { 0 }];
+        let counts = network.counts();
+        let ends = Ends::of(site, &network, &counts);
+        let threshold = Threshold::new(self.stream_cells, self.stream_area, ends.max_accumulation);
+        threshold.mark_by_cells(&counts, &mut orders);
+        if routing == Routing::D8 {
+            writer.raster("accumulation", |cell| shown(cell, counts[cell].into()))?;
+        }
+        drop(counts);
+        if routing != Routing::D8 && wanted.accumulation.is_some() {
+            let mut counts = vec![1.0; site.lattice.len()];
+            spreading::accumulate(routing, &network, &site.spacing, &heights, &mut counts);
+            writer.raster("accumulation", |cell| shown(cell, counts[cell]))?;
+        }
+
+        let mut summary = None;
+        if self.has_streams() {
+            let areas = areas(Routing::D8, &heights);
+            threshold.mark_by_area(&areas, &mut orders);
+            streams::rank(&network, &mut orders);
+            let streams = Streams { site, network: &network, orders: &orders, areas: &areas };
+            summary = Some(streams.summary(threshold));
+            writer.streams(&streams)?;
+        }
+
+        let areas = if wanted.area.is_some() || wanted.twi.is_some() { areas(routing, &heights) } else { Vec::new() };
+        writer.raster("area", |cell| shown(cell, areas[cell]))?;
+        if let Some(dem) = inputs.dem.as_ref().filter(|_| wanted.twi.is_some() || wanted.hand.is_some()) {
+            match &changes {
+                None => heights = site.read_heights(dem)?,
+                Some(changes) if changes.has_lowered_cells() => indices::refill_channels(site, &mut heights)?,
+                Some(_) => {}
+            }
+        }
+        writer
+            .raster("twi", |cell| shown(cell, indices::wetness(site, &heights, inputs.metres(), cell, areas[cell])))?;
+        drop(areas);
+        if wanted.hand.is_some() {
+            let above = indices::heights_above_drainage(&network, &heights, &orders);
+            writer.raster("hand", |cell| above[cell].into())?;
+        }
+        Ok(Routed {
+            outputs: writer.written,
+            conditioning: changes,
+            routing,
+            z_unit: inputs.z_unit,
+            ends,
+            streams: summary,
+        })
+    }
+}

@@ -1,0 +1,22 @@
+//! `hydro_flow` and `hydro_watershed`. Water can travel any distance, so the whole grid is held in memory.
+
+mod conditioning;
+mod drainage;
+mod flow;
+mod height;
+mod lattice;
+#[cfg(test)]
+mod properties;
+mod routing;
+mod site;
+mod spacing;
+mod watershed;
+
+use geowarrant_sdk::prelude::*;
+
+plugin! {
+    name: "hydro",
+    capabilities: ["crs", "raster", "geometry", "vector"],
+    tools: [flow::HydroFlow, watershed::HydroWatershed],
+    domains: [],
+}

@@ -1,0 +1,113 @@
+//! Whether two rasters' cells coincide, and the call that makes them.
+
+use std::rc::Rc;
+
+use super::{Affine, Channel, DataKind, Grid};
+use crate::{Bounds, Crs, Error, Point, Result, Value, call, json};
+
+/// In cells. Grids whose corners agree this closely are the same.
+const SAME_PLACE: f64 = 0.01;
+
+impl Channel {
+    /// The column and row at which it begins on another's grid, continued without end. An error unless their cells coincide.
+    pub fn origin_on(&self, other: &Self) -> Result<[i64; 2]> {
+        match self.find_origin(other)? {
+            Some(origin) => Ok(origin),
+            None => {
+                Err(self.misfit(other, self.own_extent_on(other)?.unwrap_or_else(|| json!({"like": other.name()})))?)
+            }
+        }
+    }
+
+    /// An error unless it has the very cells of `other`.
+    pub fn require_grid_of(&self, other: &Self) -> Result<()> {
+        let size = |channel: &Self| (channel.grid.size.width, channel.grid.size.height);
+        match self.find_origin(other)? == Some([0, 0]) && size(self) == size(other) {
+            true => Ok(()),
+            false => Err(self.misfit(other, json!({"like": other.name()}))?),
+        }
+    }
+
+    fn find_origin(&self, other: &Self) -> Result<Option<[i64; 2]>> {
+        if Rc::ptr_eq(&self.raster, &other.raster) {
+            return Ok(Some([0, 0]));
+        }
+        let corners = self.grid.size.rectangle().lattice(1);
+        let cells = self.cells_on(other, &corners)?;
+        let origin = Point::new((cells[0].x - corners[0].x).round(), (cells[0].y - corners[0].y).round());
+        let fits = |(cell, corner): (&Point, &Point)| {
+            cell.distance_to(Point::new(origin.x + corner.x, origin.y + corner.y)) < SAME_PLACE
+        };
+        Ok(cells.iter().zip(&corners).all(fits).then_some([origin.x as i64, origin.y as i64]))
+    }
+
+    /// Its columns and rows as the other's.
+    fn cells_on(&self, other: &Self, cells: &[Point]) -> Result<Vec<Point>> {
+        let mut places: Vec<Point> = cells.iter().map(|cell| self.grid.transform.apply(*cell)).collect();
+        let target = other.crs()?;
+        match (self.crs()?, &target) {
+            (Some(from), Some(to)) if from.text() != to.text() => {
+                places = from.transformer_to(to)?.transform(&places)?
+            }
+            (Some(_), None) | (None, Some(_)) => call::warn(
+                "missing_crs",
+                format!("Only one of {} and {} has a CRS, and both were taken to be in it.", self.name(), other.name()),
+            ),
+            _ => {}
+        }
+        let turn = target.as_ref().and_then(Crs::turn_of_longitude);
+        let shift = turn
+            .zip(Bounds::of(places.iter().copied()))
+            .map_or(0.0, |(turn, own)| shift_towards(&own, &other.grid.bounds(), turn));
+        Ok(places.into_iter().map(|place| other.grid.transform.cell_at(Point::new(place.x + shift, place.y))).collect())
+    }
+
+    /// The arguments for all of it on the other's cells, where those are north up.
+    fn own_extent_on(&self, other: &Self) -> Result<Option<Value>> {
+        let (transform @ Affine { a: 0.0.., b: 0.0, d: 0.0, e: ..0.0, .. }, Some(crs)) =
+            (other.grid.transform, other.crs()?)
+        else {
+            return Ok(None);
+        };
+        Ok(Bounds::of(self.cells_on(other, &self.grid.size.rectangle().outline(16))?).map(|cells| {
+            let first = transform.apply(Point::new((cells.min_x + SAME_PLACE).floor(), (cells.min_y + SAME_PLACE).floor()));
+            let last = transform.apply(Point::new((cells.max_x - SAME_PLACE).ceil(), (cells.max_y - SAME_PLACE).ceil()));
+            json!({"dst_crs": crs.text(), "resolution": transform.resolution(), "bounds": [first.x, last.y, last.x, first.y]})
+        }))
+    }
+
+    /// `arguments` are those of `raster_reproject` that set the grid.
+    fn misfit(&self, other: &Self, mut arguments: Value) -> Result<Error> {
+        let describe = |channel: &Self| -> Result<String> {
+            let (Grid { size, transform }, crs) = (channel.grid, channel.raster.crs()?);
+            let ([across, down], crs) = (transform.resolution(), crs.map_or("no CRS".to_owned(), |crs| crs.label()));
+            let (name, bounds) = (channel.name(), channel.grid.bounds().text());
+            Ok(format!("{name} has {} x {} cells of {across} x {down} over {bounds} in {crs}", size.width, size.height))
+        };
+        let resampling = match self.kind()? {
+            DataKind::Continuous => "bilinear",
+            DataKind::Count => "sum",
+            DataKind::Categorical | DataKind::Circular => "nearest",
+        };
+        let file = self.name().rsplit('/').next().unwrap_or_default();
+        let output = format!("{}_aligned.tif", file.rsplit_once('.').map_or(file, |(stem, _)| stem));
+        let settings = self.dataset.settings.iter().map(|setting| (setting.name.as_str(), setting.value.as_str()));
+        for (name, value) in
+            [("uri", self.name()), ("resampling", resampling), ("output", &output)].into_iter().chain(settings)
+        {
+            arguments[name] = value.into();
+        }
+        let (theirs, own) = (describe(other)?, describe(self)?);
+        let message = format!(
+            "The grids differ: {theirs}, and {own}. Align them first, and use that output: raster_reproject {arguments}"
+        );
+        Ok(Error::new("grid_mismatch", message))
+    }
+}
+
+/// A turn east or west, where one counts its longitudes from 0 and the other from -180.
+fn shift_towards(own: &Bounds, other: &Bounds, turn: f64) -> f64 {
+    let middle = |bounds: &Bounds| bounds.min_x.midpoint(bounds.max_x);
+    let (own, other) = (middle(own), middle(other));
+    if own.max(other) > turn / 2.0 && own.min(other) < 0.0 { turn * ((other - own) / turn).round() } else { 0.0 }
+}
