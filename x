@@ -92,14 +92,16 @@ lint() {
   shellcheck x .ci/run
   "$tools/venv/bin/ruff" check --quiet .
   "$tools/venv/bin/ruff" format --quiet --check .
-  "$tools/venv/bin/mypy" --strict fixtures
+  rm -rf "$tools/bindings"
+  "$tools/venv/bin/componentize-py" -d wit -d sdk/examples/gaps/world.wit -w example:gaps/gaps bindings "$tools/bindings"
+  MYPYPATH=$tools/bindings "$tools/venv/bin/mypy" --strict --follow-imports=silent fixtures sdk/examples/gaps
 }
 
 generate() {
   need_gdal; need_wasm
   python3 fixtures/generate.py
   GEOWARRANT_BLESS=1 cargo test --workspace --exclude geowarrant --lib --quiet manifest_is_current
-  cargo run --quiet -- tools --markdown >docs/tools.md
+  cargo run --quiet -- --config /dev/null tools --markdown >docs/tools.md
 }
 
 case ${1:-} in

@@ -1,4 +1,4 @@
-//! Compiles the plugins to WebAssembly components for the binary to embed, and links libproj.
+//! Compiles the plugins to WebAssembly components for the binary to embed, packs the SDK for it, and links libproj.
 
 use std::error::Error;
 use std::path::{Path, PathBuf};
@@ -22,12 +22,35 @@ fn main() -> Result<()> {
         println!("cargo:rerun-if-changed={}", root.join(watched).display());
     }
     let bundled = [packages(&root, "plugins/tools", "tool")?, packages(&root, "plugins/domains", "domain")?].concat();
-    let guests = packages(&root, "tests/guests", "guest")?;
-    build(&root, &out, &[&bundled[..], &guests].concat())?;
+    let mut all = bundled.clone();
+    for (folder, prefix) in [("tests/guests", "guest"), ("sdk/examples", "example"), ("sdk/templates", "template")] {
+        all.extend(packages(&root, folder, prefix)?);
+    }
+    build(&root, &out, &all)?;
 
     let embed = |package: &String| format!("include_bytes!({:?}),\n", out.join(format!("{package}.wasm")));
     fs::write(out.join("bundled.rs"), format!("&[\n{}]", bundled.iter().map(embed).collect::<String>()))?;
+
+    let mut kit = String::new();
+    for name in ["Cargo.lock", "LICENSE", "wit", "sdk/Cargo.toml", "sdk/src", "sdk/macros", "sdk/templates"] {
+        pack(&root, name, &mut kit)?;
+    }
+    fs::write(out.join("kit.rs"), format!("&[\n{kit}]"))?;
     Ok(())
+}
+
+/// Adds a line for the file, or for each one in the folder.
+fn pack(root: &Path, name: &str, kit: &mut String) -> Result<()> {
+    let path = root.join(name);
+    if path.is_file() {
+        *kit += &format!("({name:?}, include_str!({path:?})),\n");
+        return Ok(());
+    }
+    let mut children: Vec<_> =
+        fs::read_dir(path)?.flatten().flat_map(|entry| entry.file_name().into_string()).collect();
+    children.retain(|child| !child.starts_with('.') && !child.ends_with(".wasm"));
+    children.sort();
+    children.iter().try_for_each(|child| pack(root, &format!("{name}/{child}"), kit))
 }
 
 /// The crate in `plugins/tools/info` is named `tool-info`, and so on.

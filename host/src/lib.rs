@@ -20,6 +20,8 @@ mod store;
 
 mod workspace;
 
+mod config;
+
 mod protocol;
 
 mod sync;

@@ -34,7 +34,7 @@ pub(crate) use described_as;
 macro_rules! file_argument {
     ($(#[$doc:meta])* $name:ident, $role:literal, $kind:literal) => {
         $(#[$doc])*
-        #[derive(Clone, Deserialize)]
+        #[derive(Clone, Deserialize, Serialize)]
         pub struct $name(String);
 
         impl $name {
@@ -63,11 +63,11 @@ file_argument!(
     InputVector, "input", "vector"
 );
 file_argument!(
-    /// A raster that the call may write. The host also reads the tool's `overwrite` argument.
+    /// A raster that the call may write. The tool gains the argument `overwrite`.
     OutputRaster, "output", "raster"
 );
 file_argument!(
-    /// A layer that the call may write. The host also reads the tool's `overwrite` and `output_layer` arguments.
+    /// A layer that the call may write. The tool gains the arguments `overwrite` and, if this is its `output`, `output_layer`.
     OutputVector, "output", "vector"
 );
 
@@ -77,7 +77,7 @@ file_argument!(
 );
 
 impl OutputDataset {
-    /// If its extension is that of a raster format. Needs the `raster` capability.
+    /// If its extension is that of a raster format.
     pub fn raster(&self) -> Option<OutputRaster> {
         let transform = Affine { a: 1.0, b: 0.0, c: 0.0, d: 0.0, e: -1.0, f: 0.0 };
         let layout =
@@ -207,23 +207,31 @@ impl VectorSource {
     }
 }
 
-/// `output` and the arguments that the host reads with it. Flatten it into a tool's arguments.
+/// `output`, for a layer. Flatten it into a tool's arguments.
 #[input]
 pub struct VectorTarget {
     /// The file to write; its extension picks the format.
     pub output: OutputVector,
-    /// The new layer's name. Default: the output's stem. A GeoPackage's other layers stay.
+    /// The layer that the host writes.
     pub output_layer: Option<String>,
-    /// Replace the output, or that layer of a GeoPackage.
-    #[serde(default)]
-    pub overwrite: bool,
 }
 
-/// A schema transform for an object that repeats arguments which are described already, to keep the tool list short.
-pub fn nested(schema: &mut Schema) {
-    let properties =
-        schema.get_mut("properties").and_then(Value::as_object_mut).into_iter().flat_map(|all| all.values_mut());
-    properties.filter_map(Value::as_object_mut).for_each(|property| drop(property.shift_remove("description")));
+macro_rules! names_dataset {
+    ($($argument:ty),*) => {
+        $(impl From<&$argument> for Dataset {
+            fn from(argument: &$argument) -> Self {
+                argument.dataset()
+            }
+        })*
+    };
+}
+
+names_dataset!(InputRaster, InputVector, InputBand, RasterSource, VectorSource);
+
+impl From<&Dataset> for Dataset {
+    fn from(dataset: &Dataset) -> Self {
+        dataset.clone()
+    }
 }
 
 impl Dataset {
@@ -259,7 +267,7 @@ impl Dataset {
         self.kind == "raster"
     }
 
-    /// Changes with the content and the settings, and not with the name. Needs the `workspace` capability.
+    /// Changes with the content and the settings, and not with the name.
     pub fn fingerprint(&self) -> Result<String> {
         workspace::fingerprint(self)
     }

@@ -15,5 +15,8 @@ pub fn log(message: impl AsRef<str>) {
 }
 
 pub(crate) fn report_panics() {
-    std::panic::set_hook(Box::new(|panic| host::log("panic", panic.payload_as_str().unwrap_or("no message"))));
+    std::panic::set_hook(Box::new(|panic| {
+        let place = panic.location().map(|place| format!(", at {}:{}", place.file(), place.line())).unwrap_or_default();
+        host::log("panic", &format!("{}{place}", panic.payload_as_str().unwrap_or("no message")));
+    }));
 }

@@ -5,17 +5,22 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use crate::bindings::exports::geowarrant::plugin::domain as wit;
-use crate::{Dataset, Result, Value, json};
+use crate::findings::Facts;
+use crate::raster::Channel;
+use crate::schema::Named;
+use crate::{Dataset, Error, Finding, Findings, Result, Value, json, report};
 
 /// Implement it on the struct of the choice. Its fields are the prompt's arguments, and its doc comment describes the prompt.
-pub trait Domain: DeserializeOwned + JsonSchema {
-    const NAME: &str;
+pub trait Domain: Named + DeserializeOwned + Serialize + JsonSchema {
+    /// Default: the struct's name in snake case.
+    const NAME: &str = Self::TYPE_NAME;
     /// Raise it when earlier reasons should no longer count.
     const REVISION: u32 = 1;
     const ASKS: Asks = Asks::Always;
-    const PROMPT_NAME: &str;
-    /// `{field}` stands for a field of the choice.
-    const PROMPT: &str;
+    /// Default: `justify_` and the name.
+    const PROMPT_NAME: &str = "";
+    /// The questions to think through. `{field}` stands for a field of the choice. Default: the struct's doc comment.
+    const PROMPT: &str = "";
     /// Further fields for the form that a refusal lays out, each with its placeholder.
     const EXTRA_FIELDS: &[(&str, &str)] = &[];
     /// Other plugins' tools to gate.
@@ -24,8 +29,17 @@ pub trait Domain: DeserializeOwned + JsonSchema {
     /// The hashes by which releases of gdal-mcp knew the same prompt, so that their stored reasons count.
     const GDAL_MCP_PROMPTS: &[&str] = &[];
 
-    /// Spells the choice the same however it was asked for, without any data.
-    fn canonicalise(&self) -> Result<Choice>;
+    /// Spells the choice the same however it was asked for, without any data. By default it is taken as it is spelled.
+    fn canonicalise(&self) -> Result<Choice> {
+        let fields = json!(self).as_object().cloned().unwrap_or_default();
+        let shown = |(name, value): (&String, &Value)| match value {
+            Value::Null => None,
+            Value::String(text) => Some(text.clone()),
+            other => Some(format!("{name} {other}")),
+        };
+        let parts: Vec<_> = fields.iter().filter_map(shown).collect();
+        Ok(Choice::new(&fields, if parts.is_empty() { Self::NAME.to_owned() } else { parts.join(", ") }))
+    }
 
     /// Measures a bounded sample of the data.
     fn assess(&self, case: &Case) -> Result<Findings>;
@@ -36,6 +50,17 @@ pub trait Domain: DeserializeOwned + JsonSchema {
     }
 }
 
+/// A prompt's arguments are all texts, so a number or a list may arrive as one.
+pub(crate) fn read_choice<D: Domain>(choice: &str) -> Result<D> {
+    let mut fields: Value = serde_json::from_str(choice)?;
+    D::deserialize(&fields).or_else(|cause| {
+        for field in fields.as_object_mut().into_iter().flat_map(|fields| fields.values_mut()) {
+            *field = field.as_str().and_then(|text| serde_json::from_str(text).ok()).unwrap_or_else(|| field.take());
+        }
+        D::deserialize(&fields).map_err(|_| cause.into())
+    })
+}
+
 #[derive(Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Asks {
@@ -44,7 +69,8 @@ pub enum Asks {
     OnHazard,
 }
 
-/// These arguments of that tool become the choice.
+/// These arguments of that tool become the choice. Make a field an `Option` where the argument may be left out.
+/// A call that gives none of them is not judged.
 #[derive(Serialize)]
 pub struct Watch {
     pub tool: &'static str,
@@ -56,8 +82,26 @@ pub struct Choice(pub(crate) wit::CanonicalChoice);
 
 impl Choice {
     /// `value` goes into the key. `method` is what a justification must name.
-    pub fn new(value: Value, method: impl Into<String>) -> Self {
-        Self(wit::CanonicalChoice { value: value.to_string(), method: method.into(), aliases: Vec::new() })
+    pub fn new(value: impl Serialize, method: impl Into<String>) -> Self {
+        Self(wit::CanonicalChoice { value: json!(value).to_string(), method: method.into(), aliases: Vec::new() })
+    }
+
+    /// The option that `given` is a name of, in any letter case and with or without `_`, `-` and spaces.
+    /// Each option's first name is its own. `what` completes "It is no ...".
+    pub fn among<'a, T, N>(what: &str, given: &str, options: &'a [T], names: impl Fn(&'a T) -> N) -> Result<&'a T>
+    where
+        N: IntoIterator<Item = &'a &'a str>,
+    {
+        let squeezed = |text: &str| text.trim().to_lowercase().replace(['_', '-', ' '], "");
+        let is_meant = |option: &&'a T| names(option).into_iter().any(|name| squeezed(name) == squeezed(given));
+        options.iter().find(is_meant).ok_or_else(|| {
+            let known: Vec<_> = options.iter().filter_map(|option| names(option).into_iter().next().copied()).collect();
+            Error::invalid_argument(format!(
+                "{:?} is no {what}. Use one of: {}.",
+                report::clip(given, 60),
+                known.join(", ")
+            ))
+        })
     }
 
     /// Other names that will do.
@@ -71,52 +115,28 @@ impl Choice {
 /// What a decision concerns.
 pub struct Case {
     pub datasets: Vec<Dataset>,
-    /// An object of facts from the tool. It is empty for a watched tool.
-    pub context: Value,
+    facts: Facts,
 }
 
-#[derive(Default)]
-pub struct Findings {
-    pub(crate) findings: Vec<wit::Finding>,
-    pub(crate) better: Vec<wit::Alternative>,
-}
-
-impl Findings {
-    pub fn new() -> Self {
-        Self::default()
+impl Case {
+    pub(crate) fn new(datasets: Vec<Dataset>, context: &str) -> Result<Self> {
+        Ok(Self { datasets, facts: Facts::from_json(context)? })
     }
 
-    /// Informs. Put the measured number in the message.
-    pub fn note(&mut self, code: &str, message: impl Into<String>, evidence: Value) {
-        self.push("note", code, message.into(), evidence, String::new());
+    /// What the tool said with [`Plan::with`](crate::Plan::with). A watched tool gives its name as `tool`, and any
+    /// `band`, `bands` and `scaled` of the call. None if there is no such fact of this type.
+    pub fn fact<T: DeserializeOwned>(&self, name: &str) -> Option<T> {
+        self.facts.get(name)
     }
 
-    /// Says that the result will probably be wrong. An acknowledgement extends to every decision with the same `scope`,
-    /// which is usually [`Dataset::fingerprint`].
-    pub fn hazard(&mut self, code: &str, message: impl Into<String>, evidence: Value, scope: String) {
-        self.push("hazard", code, message.into(), evidence, scope);
+    pub fn rasters(&self) -> impl Iterator<Item = &Dataset> {
+        self.datasets.iter().filter(|dataset| dataset.is_raster())
     }
 
-    /// Names a choice that suits the data better.
-    pub fn better(&mut self, method: impl Into<String>, reason: impl Into<String>) {
-        let method = method.into();
-        if self.better.iter().all(|option| option.method != method) {
-            self.better.push(wit::Alternative { method, reason: reason.into() });
-        }
-    }
-
-    pub fn has(&self, code: &str) -> bool {
-        self.findings.iter().any(|finding| finding.code == code)
-    }
-
-    fn push(&mut self, severity: &str, code: &str, message: String, evidence: Value, scope: String) {
-        self.findings.push(wit::Finding {
-            code: code.to_owned(),
-            severity: severity.to_owned(),
-            message,
-            evidence: evidence.to_string(),
-            scope,
-        });
+    /// Of each raster, the band that the call reads.
+    pub fn channels(&self) -> Result<Vec<Channel>> {
+        let channel = |dataset: &Dataset| Ok(dataset.channel(self.fact("band"))?.scaled_if(self.fact("scaled")));
+        self.rasters().map(channel).collect()
     }
 }
 
@@ -127,11 +147,6 @@ pub struct Review {
     /// Empty when the justification came without any data.
     pub findings: Vec<Finding>,
     pub justification: Justification,
-}
-
-pub struct Finding {
-    pub code: String,
-    pub evidence: Value,
 }
 
 /// The parts of a justification that a rule can check.
@@ -146,13 +161,9 @@ pub struct Justification {
 impl Review {
     pub(crate) fn read(assessment: wit::Assessment, justification: &str) -> Result<Self> {
         let mut fields: Value = serde_json::from_str(justification)?;
-        let finding = |found: wit::Finding| Finding {
-            code: found.code,
-            evidence: serde_json::from_str(&found.evidence).unwrap_or(json!({})),
-        };
         Ok(Self {
             method: assessment.choice.method,
-            findings: assessment.findings.into_iter().map(finding).collect(),
+            findings: assessment.findings.into_iter().map(Finding::read).collect::<Result<_>>()?,
             justification: Justification {
                 method: String::deserialize(&fields["choice"]["method"])?,
                 preserve: Option::deserialize(&fields["preserve"])?,

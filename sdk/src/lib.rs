@@ -1,8 +1,8 @@
 //! Write geowarrant tools and reflection domains.
 //!
-//! A tool is a struct of arguments that implements [`Tool`]; a domain is a struct holding a choice that implements [`Domain`].
-//! A [`Resource`] is a struct of the variables in a URI.
-//! [`plugin!`] exports them from a `cdylib` crate built for `wasm32-wasip2`.
+//! A tool is an [`input`] struct of arguments that implements [`Tool`]; a domain is a [`choice`] struct that implements
+//! [`Domain`]. A [`Resource`] is a struct of the variables in a URI. [`plugin!`] exports them from a `cdylib` crate, which
+//! `geowarrant plugin new` writes and `geowarrant plugin build` builds.
 
 extern crate self as geowarrant_sdk;
 
@@ -13,6 +13,7 @@ mod crs;
 mod date;
 mod domain;
 mod error;
+mod findings;
 pub mod ground;
 #[cfg(not(target_arch = "wasm32"))]
 mod manifest;
@@ -22,6 +23,7 @@ pub mod ranks;
 pub mod raster;
 pub mod report;
 mod resource;
+mod schema;
 mod stack;
 mod statistic;
 mod survey;
@@ -31,15 +33,16 @@ mod workflow;
 
 pub use arguments::{
     Dataset, DecimalMark, InputBand, InputPath, InputRaster, InputVector, OutputDataset, OutputRaster, OutputRef,
-    OutputSize, OutputVector, RasterSource, VectorSource, VectorTarget, nested,
+    OutputSize, OutputVector, RasterSource, VectorSource, VectorTarget,
 };
 pub use bindings::geowarrant::plugin::crs::{Area, Crs, Ellipsoid, Operation, Transformer, Unit};
 pub use bindings::geowarrant::plugin::types::{Bounds, Error, Point, Setting};
 pub use bindings::geowarrant::plugin::{catalog, handles, justifications};
 pub use date::Date;
-pub use domain::{Asks, Case, Choice, Domain, Finding, Findings, Justification, Review, Watch};
+pub use domain::{Asks, Case, Choice, Domain, Justification, Review, Watch};
 pub use error::Result;
-pub use geowarrant_sdk_macros::{input, message, output, value};
+pub use findings::{Finding, Findings};
+pub use geowarrant_sdk_macros::{choice, input, message, output, value};
 pub use place::Place;
 pub use resource::Resource;
 pub use serde_json::{Value, json};
@@ -51,13 +54,13 @@ pub use workflow::Workflow;
 
 /// Everything that most plugins need.
 pub mod prelude {
-    pub use crate::blocks::{Cell, Produced, RasterTarget};
+    pub use crate::blocks::{Cell, Produced, RasterTarget, Summaries};
     pub use crate::raster::{Band, Channel, DataKind, Raster};
     pub use crate::vector::{Layer, Vector};
     pub use crate::{
-        Asks, Bounds, Case, Choice, Crs, Dataset, Domain, Error, Findings, InputPath, InputRaster, OutputRaster,
-        OutputRef, OutputVector, Plan, Point, RasterSource, Resource, Result, Review, Tool, Transformer, Value,
-        VectorSource, VectorTarget, call, input, json, message, output, plugin, report, value,
+        Asks, Bounds, Case, Choice, Crs, Dataset, Domain, Error, Findings, InputPath, InputRaster, InputVector,
+        OutputRaster, OutputRef, OutputVector, Plan, Point, RasterSource, Resource, Result, Review, Tool, Transformer,
+        Value, VectorSource, VectorTarget, Watch, call, choice, input, json, message, output, plugin, report, value,
     };
 }
 
@@ -75,4 +78,5 @@ pub mod private {
     #[cfg(not(target_arch = "wasm32"))]
     pub use crate::manifest::check_manifest;
     pub use crate::plugin::{Contents, DomainEntry, Exports, Plugin, ResourceEntry, ToolEntry, WorkflowEntry};
+    pub use crate::schema::{Named, is_empty, without_descriptions};
 }

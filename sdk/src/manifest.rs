@@ -10,12 +10,15 @@ use crate::arguments::PATH_MARK;
 use crate::plugin::Contents;
 use crate::{Domain, Resource, Tool, Value, Workflow, json};
 
+/// They reach only the call's own data. A component imports just those that it uses.
+const STANDARD_CAPABILITIES: &[&str] = &["workspace", "crs", "raster", "geometry", "vector", "parallel"];
+
 pub fn check_manifest(contents: &Contents, crate_folder: &str) {
     let manifest = json!({
         "manifest_version": 1,
         "name": contents.name,
         "version": contents.version,
-        "capabilities": contents.capabilities,
+        "capabilities": STANDARD_CAPABILITIES.iter().chain(contents.capabilities).collect::<Vec<_>>(),
         "tools": contents.tools.iter().map(|tool| (tool.describe)()).collect::<Value>(),
         "domains": contents.domains.iter().map(|domain| (domain.describe)()).collect::<Value>(),
         "resources": contents.resources.iter().map(|resource| (resource.describe)()).collect::<Value>(),
@@ -27,7 +30,7 @@ pub fn check_manifest(contents: &Contents, crate_folder: &str) {
     }
     assert!(
         std::env::var_os("GEOWARRANT_BLESS").is_some(),
-        "{file} is out of date; run this test with GEOWARRANT_BLESS=1"
+        "{file} is out of date; run `geowarrant plugin build`, or this test with GEOWARRANT_BLESS=1"
     );
     std::fs::write(&file, text).expect("manifest.json can be written");
 }
@@ -36,6 +39,7 @@ pub(crate) fn tool<T: Tool>() -> Value {
     let (mut input, mut output) = (schema::<T>(Side::Input), schema::<T::Output>(Side::Output));
     let mut paths = Vec::new();
     take_paths(&mut input, &mut Vec::new(), &mut paths);
+    add_host_arguments(&mut input, &paths);
     take_description(&mut output);
     json!({
         "name": T::NAME,
@@ -47,6 +51,21 @@ pub(crate) fn tool<T: Tool>() -> Value {
         "input_schema": input,
         "output_schema": output,
     })
+}
+
+/// The host reads these for any tool that writes.
+fn add_host_arguments(input: &mut Value, paths: &[Value]) {
+    let outputs: Vec<_> = paths.iter().filter(|path| path["role"] == "output").collect();
+    let has_layer = outputs.iter().any(|path| path["at"] == json!(["output"]) && path["kind"] != "raster");
+    if has_layer {
+        let description = "The new layer's name. Default: the output's stem.";
+        input["properties"]["output_layer"] = json!({"description": description, "type": "string"});
+    }
+    if !outputs.is_empty() {
+        let description =
+            if has_layer { "Replace the output; of a GeoPackage, that layer." } else { "Replace the output." };
+        input["properties"]["overwrite"] = json!({"description": description, "type": "boolean", "default": false});
+    }
 }
 
 pub(crate) fn resource<R: Resource>() -> Value {
@@ -83,12 +102,24 @@ pub(crate) fn workflow<W: Workflow>() -> Value {
     workflow
 }
 
+/// For a domain that has no prompt of its own.
+fn plain_prompt(prompt: &Value) -> String {
+    let names = prompt["arguments"].as_array().into_iter().flatten().filter_map(|argument| argument["name"].as_str());
+    let fields: Vec<_> = names.map(|name| format!("{name}: {{{name}}}")).collect();
+    format!("You are about to choose {}. {}", fields.join(", "), prompt["description"].as_str().unwrap_or_default())
+}
+
 pub(crate) fn domain<D: Domain>() -> Value {
+    let name = if D::PROMPT_NAME.is_empty() { format!("justify_{}", D::NAME) } else { D::PROMPT_NAME.to_owned() };
+    let mut prompt = prompt::<D>(&name, D::PROMPT);
+    if D::PROMPT.is_empty() {
+        prompt["template"] = plain_prompt(&prompt).into();
+    }
     json!({
         "name": D::NAME,
         "revision": D::REVISION,
         "asks": D::ASKS,
-        "prompt": prompt::<D>(D::PROMPT_NAME, D::PROMPT),
+        "prompt": prompt,
         "extra_fields": D::EXTRA_FIELDS.iter().copied().collect::<Value>(),
         "watches": D::WATCHES,
         "gdal_mcp_prompts": D::GDAL_MCP_PROMPTS,
@@ -125,6 +156,7 @@ fn simplify(schema: &mut Value, side: Side) {
     if let Some(Value::String(text)) = node.get_mut("description") {
         *text = text.split_whitespace().collect::<Vec<_>>().join(" ");
     }
+    join_documented_cases(node);
     split_nullable(node);
     for (key, child) in node.iter_mut() {
         match (key.as_str(), child) {
@@ -140,6 +172,22 @@ fn simplify(schema: &mut Value, side: Side) {
             node.insert("additionalProperties".to_owned(), false.into());
         }
     }
+}
+
+/// An enum whose cases have doc comments comes as `oneOf`. It becomes a plain `enum`, with the comments in its description.
+fn join_documented_cases(node: &mut Map<String, Value>) {
+    let Some(Value::Array(cases)) = node.shift_remove("oneOf") else { return };
+    if !cases.iter().all(|case| case["const"].is_string() || case["enum"].is_array()) {
+        node.insert("anyOf".to_owned(), cases.into());
+        return;
+    }
+    let names = |case: &Value| case["enum"].as_array().cloned().unwrap_or_else(|| vec![case["const"].clone()]);
+    let notes =
+        cases.iter().filter_map(|case| Some(format!("{}: {}", case["const"].as_str()?, case["description"].as_str()?)));
+    let own = node.get("description").and_then(Value::as_str).map(str::to_owned);
+    node.insert("description".to_owned(), own.into_iter().chain(notes).collect::<Vec<_>>().join(" ").into());
+    node.insert("type".to_owned(), "string".into());
+    node.insert("enum".to_owned(), cases.iter().flat_map(names).collect());
 }
 
 /// `{"type": [T, "null"]}` becomes `{"anyOf": [{"type": T}, {"type": "null"}]}`.

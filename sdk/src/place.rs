@@ -63,7 +63,7 @@ impl Place {
     /// Has the `spatial_query` domain check that it lies where the caller thinks.
     pub fn plan(&self, crs: Option<&str>, purpose: Option<&str>, dataset: &Dataset) -> Result<Plan> {
         let choice = json!({"geometry": self.brief()?, "purpose": purpose.map(|text| clip(text, 1000))});
-        Ok(Plan::new().decide("spatial_query", choice, dataset).in_context(json!({"geometry_crs": crs})))
+        Ok(Plan::new().decide("spatial_query", choice, dataset).with("geometry_crs", crs))
     }
 
     /// Each geometry as well-known text, and all their vertices.

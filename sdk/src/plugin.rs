@@ -3,28 +3,32 @@
 use std::marker::PhantomData;
 
 use crate::bindings::exports::geowarrant::plugin::{domain, resources, tool};
+use crate::domain::read_choice;
 use crate::{Case, Dataset, Domain, Error, Resource, Result, Review, Tool, Workflow, call};
 
-/// Exports tools, domains and, after them, any `resources` and `workflows`; embeds the crate's `manifest.json`, and adds a test that keeps that file current.
-/// Run the test with `GEOWARRANT_BLESS=1` to write the file.
+/// Exports `tools`, `domains`, `resources` and `workflows`. `name` is by default the crate's, and `capabilities` asks for
+/// any beyond those that reach only the call's own data.
+///
+/// It embeds the crate's `manifest.json`, which `geowarrant plugin build` writes, and adds a test that the file is current.
 ///
 /// ```text
-/// plugin! { name: "info", capabilities: ["crs", "raster"], tools: [RasterInfo], domains: [] }
+/// plugin! { tools: [Tpi], domains: [AnalysisScale] }
 /// ```
 #[macro_export]
 macro_rules! plugin {
-    (name: $name:literal, capabilities: [$($capability:literal),* $(,)?], tools: [$($tool:ty),* $(,)?], domains: [$($domain:ty),* $(,)?] $(, resources: [$($resource:ty),* $(,)?])? $(, workflows: [$($workflow:ty),* $(,)?])? $(,)?) => {
+    (@name $name:literal) => { $name };
+    (@capabilities [$($name:literal),* $(,)?]) => { &[$($name),*] };
+    (@tools [$($item:ty),* $(,)?]) => { &[$($crate::private::ToolEntry::of::<$item>()),*] };
+    (@domains [$($item:ty),* $(,)?]) => { &[$($crate::private::DomainEntry::of::<$item>()),*] };
+    (@resources [$($item:ty),* $(,)?]) => { &[$($crate::private::ResourceEntry::of::<$item>()),*] };
+    (@workflows [$($item:ty),* $(,)?]) => { &[$($crate::private::WorkflowEntry::of::<$item>()),*] };
+    ($($key:ident: $value:tt),* $(,)?) => {
         pub struct ThisPlugin;
 
         impl $crate::private::Plugin for ThisPlugin {
             const CONTENTS: $crate::private::Contents = $crate::private::Contents {
-                name: $name,
-                version: env!("CARGO_PKG_VERSION"),
-                capabilities: &[$($capability),*],
-                tools: &[$($crate::private::ToolEntry::of::<$tool>()),*],
-                domains: &[$($crate::private::DomainEntry::of::<$domain>()),*],
-                resources: &[$($($crate::private::ResourceEntry::of::<$resource>()),*)?],
-                workflows: &[$($($crate::private::WorkflowEntry::of::<$workflow>()),*)?],
+                $($key: $crate::plugin!(@$key $value),)*
+                ..$crate::private::Contents::empty(env!("CARGO_PKG_NAME"), env!("CARGO_PKG_VERSION"))
             };
         }
 
@@ -60,6 +64,12 @@ pub struct Contents {
     pub workflows: &'static [WorkflowEntry],
 }
 
+impl Contents {
+    pub const fn empty(name: &'static str, version: &'static str) -> Self {
+        Self { name, version, capabilities: &[], tools: &[], domains: &[], resources: &[], workflows: &[] }
+    }
+}
+
 pub struct ToolEntry {
     name: &'static str,
     plan: fn(&str) -> Result<Vec<tool::Decision>>,
@@ -72,7 +82,7 @@ impl ToolEntry {
     pub const fn of<T: Tool>() -> Self {
         Self {
             name: T::NAME,
-            plan: |arguments| Ok(serde_json::from_str::<T>(arguments)?.plan()?.0),
+            plan: |arguments| Ok(serde_json::from_str::<T>(arguments)?.plan()?.into_decisions()),
             run: |arguments| Ok(serde_json::to_string(&serde_json::from_str::<T>(arguments)?.run()?)?),
             #[cfg(not(target_arch = "wasm32"))]
             describe: crate::manifest::tool::<T>,
@@ -93,11 +103,11 @@ impl DomainEntry {
     pub const fn of<D: Domain>() -> Self {
         Self {
             name: D::NAME,
-            canonicalise: |choice| Ok(serde_json::from_str::<D>(choice)?.canonicalise()?.0),
+            canonicalise: |choice| Ok(read_choice::<D>(choice)?.canonicalise()?.0),
             assess: |choice, case| {
-                let domain = serde_json::from_str::<D>(choice)?;
-                let (choice, found) = (domain.canonicalise()?.0, domain.assess(case)?);
-                Ok(domain::Assessment { choice, findings: found.findings, better: found.better })
+                let domain = read_choice::<D>(choice)?;
+                let choice = domain.canonicalise()?.0;
+                domain.assess(case)?.into_assessment(choice, case)
             },
             review: D::review,
             #[cfg(not(target_arch = "wasm32"))]
@@ -162,7 +172,7 @@ impl<P: Plugin> Exports<P> {
         Error::new(
             "plugin_failed",
             format!(
-                "The plugin {} lists {name} but does not have it. Generate its manifest.json again.",
+                "The plugin {} lists {name} but does not have it. Build it with `geowarrant plugin build`.",
                 P::CONTENTS.name
             ),
         )
@@ -185,7 +195,7 @@ impl<P: Plugin> domain::Guest for Exports<P> {
     }
 
     fn assess(domain: String, choice: String, context: String, datasets: Vec<Dataset>) -> Result<domain::Assessment> {
-        (Self::domain(&domain)?.assess)(&choice, &Case { datasets, context: serde_json::from_str(&context)? })
+        (Self::domain(&domain)?.assess)(&choice, &Case::new(datasets, &context)?)
     }
 
     fn review(domain: String, assessment: domain::Assessment, justification: String) -> Result<Vec<String>> {

@@ -45,7 +45,7 @@ described_as!(Nodata, {"anyOf": [{"type": "number"}, {"type": "string", "enum": 
 #[input]
 pub struct Page {
     /// How many rows to show. An output or handle holds them all.
-    #[schemars(range(max = 1000))]
+    #[arg(range = ..=1000)]
     limit: Option<u32>,
     /// How many to skip; a result's next_offset goes on.
     offset: Option<u64>,

@@ -5,10 +5,12 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use crate::Result;
+use crate::schema::Named;
 
 /// Implement it on the struct of the URI's variables and query parameters. That struct's doc comment is the description.
-pub trait Resource: DeserializeOwned + JsonSchema {
-    const NAME: &str;
+pub trait Resource: Named + DeserializeOwned + JsonSchema {
+    /// Default: the struct's name in snake case.
+    const NAME: &str = Self::TYPE_NAME;
     /// Such as `notes://{topic}{?limit}`.
     const URI_TEMPLATE: &str;
     /// An object.

@@ -19,7 +19,7 @@ pub struct Stack {
     /// Or one raster, whose bands or times are the steps.
     uri: Option<InputRaster>,
     /// Which bands of each. Default: all.
-    #[schemars(length(min = 1), inner(range(min = 1)))]
+    #[arg(length = 1.., each = 1..)]
     bands: Option<Vec<u32>>,
     /// Or one.
     band: Option<u32>,

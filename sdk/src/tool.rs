@@ -5,11 +5,14 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use crate::bindings::exports::geowarrant::plugin::tool::Decision;
-use crate::{Dataset, Result, Value, json};
+use crate::findings::Facts;
+use crate::schema::Named;
+use crate::{Dataset, Result, json};
 
 /// Implement it on the struct of the tool's arguments. That struct's doc comment is the tool's description.
-pub trait Tool: DeserializeOwned + JsonSchema {
-    const NAME: &str;
+pub trait Tool: Named + DeserializeOwned + JsonSchema {
+    /// Default: the struct's name in snake case.
+    const NAME: &str = Self::TYPE_NAME;
     /// The domains that `plan` may put decisions to.
     const DOMAINS: &[&str] = &[];
     /// The result depends only on the arguments and the inputs, so the host may give it again until those change.
@@ -27,48 +30,52 @@ pub trait Tool: DeserializeOwned + JsonSchema {
     fn run(&self) -> Result<Self::Output>;
 }
 
+/// A call's decisions. Every method after `decide` adds to the latest.
 #[derive(Default)]
 #[must_use]
-pub struct Plan(pub(crate) Vec<Decision>);
+pub struct Plan(Vec<(Decision, Facts)>);
 
 impl Plan {
     pub fn new() -> Self {
         Self::default()
     }
 
-    /// `choice` holds the arguments of the domain's prompt.
-    pub fn decide(mut self, domain: &str, choice: Value, dataset: &Dataset) -> Self {
-        self.0.push(Decision {
-            domain: domain.to_owned(),
-            choice: choice.to_string(),
-            context: json!({}).to_string(),
-            datasets: vec![dataset.clone()],
-            defaulted: false,
-        });
+    /// `choice` is the domain's struct, or `json!` with its fields.
+    pub fn decide(mut self, domain: &str, choice: impl Serialize, input: impl Into<Dataset>) -> Self {
+        let (domain, choice, datasets) = (domain.to_owned(), json!(choice).to_string(), vec![input.into()]);
+        self.0
+            .push((Decision { domain, choice, context: String::new(), datasets, defaulted: false }, Facts::default()));
         self
     }
 
-    /// Has the last decision concern these datasets too.
-    pub fn and_of(mut self, datasets: impl IntoIterator<Item = Dataset>) -> Self {
-        if let Some(last) = self.0.last_mut() {
-            last.datasets.extend(datasets);
+    /// It concerns these inputs too.
+    pub fn and_of(self, datasets: impl IntoIterator<Item = Dataset>) -> Self {
+        self.amend(|decision, _| decision.datasets.extend(datasets))
+    }
+
+    /// A fact for the domain, which reads it with [`Case::fact`](crate::Case::fact). It is not part of the key.
+    pub fn with(self, name: &str, value: impl Serialize) -> Self {
+        self.amend(|_, facts| facts.set(name, value))
+    }
+
+    /// Each field of a struct as such a fact.
+    pub fn with_all(self, fields: impl Serialize) -> Self {
+        self.amend(|_, facts| facts.extend(fields))
+    }
+
+    /// The tool chose, not the caller, so it asks only on a hazard.
+    pub fn defaulted(self) -> Self {
+        self.amend(|decision, _| decision.defaulted = true)
+    }
+
+    fn amend(mut self, change: impl FnOnce(&mut Decision, &mut Facts)) -> Self {
+        if let Some((decision, facts)) = self.0.last_mut() {
+            change(decision, facts);
         }
         self
     }
 
-    /// Gives the last decision further facts that its domain defines. They are not part of the key.
-    pub fn in_context(mut self, context: Value) -> Self {
-        if let Some(last) = self.0.last_mut() {
-            last.context = context.to_string();
-        }
-        self
-    }
-
-    /// Marks the last decision as the tool's own default, which asks only on a hazard.
-    pub fn defaulted(mut self) -> Self {
-        if let Some(last) = self.0.last_mut() {
-            last.defaulted = true;
-        }
-        self
+    pub(crate) fn into_decisions(self) -> Vec<Decision> {
+        self.0.into_iter().map(|(decision, facts)| Decision { context: facts.to_json(), ..decision }).collect()
     }
 }

@@ -17,9 +17,8 @@ QUESTION, ANSWER = TURNS[1]["arguments"], TURNS[2]["arguments"]["justifications"
 
 
 def connect(workspace):
-    server = StdioServerParameters(
-        command=BINARY, args=["serve", "--workspace", str(workspace)], env={"GEOWARRANT_CACHE_DIR": CODE_CACHE}
-    )
+    arguments = ["serve", "--config", "/dev/null", "--workspace", str(workspace)]
+    server = StdioServerParameters(command=BINARY, args=arguments, env={"GEOWARRANT_CACHE_DIR": CODE_CACHE})
     return Client(server, mode=MODE, read_timeout_seconds=120)
 
 

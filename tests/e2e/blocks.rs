@@ -71,14 +71,14 @@ proptest! {
 
 #[test]
 fn the_manuals_neighbourhood_tool_works_as_a_third_party_plugin() {
-    let source = std::fs::read_to_string(repository().join("tests/guests/relief/src/lib.rs")).unwrap();
+    let source = std::fs::read_to_string(repository().join("sdk/templates/tool/src/lib.rs")).unwrap();
     assert_contains(
         &std::fs::read_to_string(repository().join("docs/blocks.md")).unwrap(),
         source.split_once("\n\n").unwrap().1,
     );
 
     let space = Space::new();
-    std::fs::copy(concat!(env!("OUT_DIR"), "/guest-relief.wasm"), space.outside("relief.wasm")).unwrap();
+    space.plugin("relief", component("template-tool"));
     let height = |x: usize, y: usize| (noise(y, x) > 0.1).then(|| (noise(x, y) * 1000.0).floor());
     Grid::utm(50, 40).nodata(-1.0).write(&space, "rough.tif", |x, y| height(x, y).unwrap_or(-1.0));
     let mut server = space.serve_with(&["--plugins", space.outside("").to_str().unwrap(), "--block-size", "5"]);

@@ -21,6 +21,8 @@ mod hydrology;
 mod info;
 mod offer;
 mod outputs;
+mod plugin_authoring;
+mod plugin_grants;
 mod plugins;
 mod protocol;
 mod queries;

@@ -1,4 +1,6 @@
-//! Loading third-party components, holding them to their limits, and the compile cache.
+//! Holding third-party components to their limits, and the compile cache.
+
+use wasm_encoder::ComponentSection;
 
 use crate::support::*;
 
@@ -16,7 +18,8 @@ fn a_misbehaving_guest_costs_one_call() {
         ("panic", "plugin_failed", "unruly panicked: as requested"),
         ("eat_memory", "plugin_failed", "64 MiB"),
         ("overflow_stack", "plugin_failed", "call stack exhausted"),
-        ("leak_handles", "plugin_failed", "was stopped"),
+        ("leak_handles", "plugin_failed", "too many handles"),
+        ("sleep", "plugin_failed", "sleep"),
         ("huge_result", "plugin_failed", "more than 25000 bytes"),
         ("absurd_window", "invalid_argument", "does not lie inside"),
         ("worker_panic", "plugin_failed", "unruly panicked: as requested"),
@@ -32,7 +35,77 @@ fn a_misbehaving_guest_costs_one_call() {
     }
     let peek = with(&fault("read_file"), json!({"other": space.path("sites.geojson")}));
     assert_eq!(server.call("misbehave", &peek).ok()["text"], "None None");
+    let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let connect = with(&fault("connect"), json!({"other": listener.local_addr().unwrap().to_string()}));
+    assert_eq!(server.call("misbehave", &connect).ok()["text"], "false");
     assert_eq!((server.host(), space.visible_files()), (host, before));
+}
+
+#[test]
+fn a_bad_or_forged_result_costs_one_call() {
+    let space = Space::new();
+    space.plugin("parrot", parrot(|_| {}));
+    let mut server = space.serve_plugins();
+    for (text, hint) in [
+        ("not JSON", "other than a JSON object"),
+        (r#"{"count": NaN}"#, "other than a JSON object"),
+        ("[1]", "other than a JSON object"),
+        (r#"{"count": "one"}"#, "breaks its own schema at \"/count\""),
+        (r#"{"justifications": [{"domain": "resampling"}]}"#, "only the gate may give"),
+        (r#"{"path": {"$input": "dem.tif"}}"#, "a file that it was not given"),
+    ] {
+        assert_contains(server.call("parrot", &json!({"text": text})).fails("plugin_failed"), hint);
+        assert_eq!(
+            server.call("parrot", &json!({"text": r#"{"count": 1}"#})).ok(),
+            json!({"count": 1, "warnings": []})
+        );
+    }
+}
+
+#[test]
+fn a_loop_at_instantiation_ends_with_the_plugins_own_time() {
+    let (space, mut wasm) = (Space::new(), parrot(|_| {}));
+    let spinning =
+        "(component (core module $m (func $spin (loop (br 0))) (start $spin)) (core instance (instantiate $m)))";
+    let is_nested = |payload: &wasmparser::Payload| matches!(payload, wasmparser::Payload::ComponentSection { .. });
+    let index = wasmparser::Parser::new(0).parse_all(&wasm).flatten().filter(is_nested).count();
+    let id = wasm_encoder::ComponentSectionId::Component as u8;
+    wasm_encoder::RawSection { id, data: &wat::parse_str(spinning).unwrap() }.append_to_component(&mut wasm);
+    let nothing: [(&str, wasm_encoder::ComponentExportKind, u32); 0] = [];
+    wasm_encoder::ComponentInstanceSection::new().instantiate(index as u32, nothing).append_to_component(&mut wasm);
+    space.plugin("parrot", wasm);
+    space.configure("[plugins.parrot]\ntime_seconds = 1");
+    let mut server = space.serve_plugins();
+    server.call("raster_info", &json!({"uri": "dem.tif"})).ok();
+    let host = server.host();
+    assert_contains(
+        server.call("parrot", &json!({})).fails("deadline_exceeded"),
+        "`time_seconds = 10` under [plugins.parrot]",
+    );
+    server.call("raster_info", &json!({"uri": "landcover.tif"})).ok();
+    assert_eq!(server.host(), host);
+}
+
+#[test]
+fn what_a_guest_logs_prints_or_panics_with_reaches_the_log_and_only_the_log() {
+    let space = Space::new();
+    space.plugin("unruly", component("guest-unruly"));
+    let run = |fault: &str| {
+        let mut command = space.command();
+        command.args(["call", "misbehave", "--json", "uri=dem.tif", &format!("fault={fault}"), "--plugins"]);
+        let output = command.arg(space.outside("")).output().unwrap();
+        serde_json::from_slice::<Value>(&output.stdout).unwrap();
+        String::from_utf8(output.stderr).unwrap()
+    };
+    let log = run("print");
+    assert_contains(&log, r#"plugin unruly: "one line\nERROR and a forged one""#);
+    assert_contains(&run("panic"), "panicked: as requested, at tests/guests/unruly/src/lib.rs:");
+    // Without WASI, Rust's printing goes nowhere.
+    if option_env!("GEOWARRANT_WASM_TARGET").is_none() {
+        assert_contains(&log, r#"plugin unruly: "this is not JSON-RPC""#);
+        assert_contains(&log, r#"plugin unruly: "nor is this""#);
+        assert_eq!(run("chatter").lines().count(), 201);
+    }
 }
 
 #[test]
@@ -63,38 +136,12 @@ fn a_third_party_domain_gates_a_bundled_tool_and_fails_closed() {
     assert_contains(server.call("raster_stats", &bands(2)).fails("justification_required"), "The raster is 160 wide.");
     assert_eq!(server.justified("raster_stats", &bands(2)).ok()["justifications"][0]["domain"], "house_rule");
     assert_contains(server.call("raster_stats", &bands(3)).fails("domain_failed"), "house_rule");
+    assert_contains(server.call("raster_stats", &bands(5)).fails("domain_failed"), "tried to read \"landcover.tif\"");
     assert_contains(server.call("orphan", &json!({"uri": "dem.tif"})).fails("domain_failed"), "absent");
     assert_eq!(
         space.serve_unruly(&["--always-ask", "house_rule"]).call("raster_stats", &bands(1)).open_domains(),
         ["house_rule"]
     );
-}
-
-#[test]
-fn a_plugin_that_fails_its_checks_stops_the_start() {
-    let space = Space::new();
-    let edited = |from: &str, to: &str| {
-        let mut wasm = Space::unruly_wasm();
-        let manifest = wasm.windows(18).position(|bytes| bytes == b"\"manifest_version\"").unwrap();
-        let at = manifest + wasm[manifest..].windows(from.len()).position(|bytes| bytes == from.as_bytes()).unwrap();
-        wasm[at..at + from.len()].copy_from_slice(format!("{to:width$}", width = from.len()).as_bytes());
-        wasm
-    };
-    for (wasm, hint) in [
-        (b"not wasm".to_vec(), "not a WebAssembly component"),
-        (edited("\"crs\",", ""), "imports crs without listing it"),
-        (edited("\"crs\",\n    \"raster\"", "\"justifications\""), "may only have"),
-        (edited("\"unruly\"", "\"info\""), "name info is taken"),
-        (edited("\"house_rule\"", "\"../../x\""), "lower-case letters"),
-        (edited("\"raster_stats\"", "\"raster_stat\""), "no such tool"),
-    ] {
-        std::fs::write(space.outside("plugin.wasm"), wasm).unwrap();
-        let output = space.command().args(["tools", "--plugins"]).arg(space.outside("")).output().unwrap();
-        assert_eq!(output.status.code(), Some(1));
-        assert_contains(&String::from_utf8_lossy(&output.stderr), hint);
-    }
-    let inside = space.command().args(["tools", "--plugins", "."]).output().unwrap();
-    assert_contains(&String::from_utf8_lossy(&inside.stderr), "inside a workspace");
 }
 
 #[test]

@@ -6,8 +6,6 @@ use super::bindings::geowarrant::plugin::call::Host;
 use super::{Answer, Guest};
 use crate::protocol::clip;
 
-const MAX_LOG_LINES: usize = 200;
-
 impl Host for Guest {
     fn begin_step(&mut self, message: String, until: f64) -> Result<()> {
         if self.rights.running {
@@ -28,18 +26,10 @@ impl Host for Guest {
     }
 
     fn log(&mut self, level: String, message: String) -> Result<()> {
-        let (plugin, message) = (&self.plugin, clip(&message, 1000));
-        self.log_lines += 1;
-        // Quoted, so that a guest cannot forge a log line.
         match level.as_str() {
-            _ if self.log_lines > MAX_LOG_LINES => {}
-            "error" | "panic" => tracing::error!("plugin {plugin}: {message:?}"),
-            "warn" => tracing::warn!("plugin {plugin}: {message:?}"),
-            "info" => tracing::info!("plugin {plugin}: {message:?}"),
-            _ => tracing::debug!("plugin {plugin}: {message:?}"),
-        }
-        if level == "panic" {
-            self.panic = Some(message);
+            // It is logged with the trap that follows.
+            "panic" => self.panic = Some(clip(&message, 1000)),
+            level => self.log.write(level, &message),
         }
         Ok(())
     }

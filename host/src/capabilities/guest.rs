@@ -5,10 +5,11 @@ use std::sync::Arc;
 
 use wasmtime::ResourceLimiter;
 use wasmtime::component::ResourceTable;
-use wasmtime_wasi::{WasiCtx, WasiCtxView, WasiView};
+use wasmtime_wasi::WasiCtx;
 
 use super::bindings::geowarrant::plugin::types::Dataset;
-use super::{Crew, Desk};
+use super::log::Log;
+use super::{Crew, Desk, wasi};
 use crate::geo::crs::Crs;
 use crate::geo::{Destination, Mark, Source, Staged};
 use crate::protocol::{Control, Error, Limits, Result, clip};
@@ -32,21 +33,21 @@ pub struct Rights {
     /// Only a tool's `run` may write or warn.
     pub running: bool,
     pub desk: Option<Arc<dyn Desk>>,
-    /// Only the `handles` and `catalog` imports reach these two, and only bundled plugins are linked with those.
+    /// Only the `handles` and `catalog` imports reach these two, and a third party needs a grant for those.
     pub handles: Arc<Handles>,
     pub workspace: Workspace,
 }
 
 pub struct Guest {
-    wasi: WasiCtx,
+    pub(super) wasi: WasiCtx,
     pub(super) table: ResourceTable,
     pub(super) plugin: String,
-    pub(super) rights: Rights,
+    pub rights: Rights,
     pub(super) open_scans: usize,
     /// None for a worker, which cannot start jobs.
     pub(super) crew: Option<Arc<dyn Crew>>,
     pub(super) has_job: bool,
-    pub(super) log_lines: usize,
+    pub(super) log: Log,
     memory_used: u64,
     pub out_of_memory: bool,
     pub panic: Option<String>,
@@ -63,15 +64,16 @@ impl Guest {
     pub fn new(plugin: &str, rights: Rights, crew: Option<Arc<dyn Crew>>) -> Self {
         let mut table = ResourceTable::new();
         table.set_max_capacity(MAX_HANDLES);
+        let log = Log::new(plugin);
         Self {
-            wasi: WasiCtx::builder().allow_tcp(false).allow_udp(false).allow_ip_name_lookup(false).build(),
+            wasi: wasi::context(&log),
             table,
             plugin: plugin.to_owned(),
             rights,
             open_scans: 0,
             crew,
             has_job: false,
-            log_lines: 0,
+            log,
             memory_used: 0,
             out_of_memory: false,
             panic: None,
@@ -150,12 +152,6 @@ impl Guest {
                 clip(name, 200)
             ),
         )
-    }
-}
-
-impl WasiView for Guest {
-    fn ctx(&mut self) -> WasiCtxView<'_> {
-        WasiCtxView { ctx: &mut self.wasi, table: &mut self.table }
     }
 }
 

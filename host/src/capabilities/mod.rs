@@ -9,13 +9,16 @@ mod geometry;
 mod guest;
 mod handles;
 mod justifications;
+mod log;
 mod parallel;
 mod raster;
 mod vector;
+mod wasi;
 mod workspace;
 
 pub use guest::{Guest, READING_SETTINGS, Rights};
 pub use justifications::Desk;
+pub use log::LOG_TARGET;
 pub use parallel::{Crew, Worker};
 
 use wasmtime::component::{HasSelf, Linker, Resource, ResourceTableError};
@@ -52,9 +55,9 @@ pub mod bindings {
     });
 }
 
-/// WASI is linked so that ordinary programs load, and given no folder, socket, variable or stream.
+/// Every import. What a plugin may import is checked when it is loaded.
 pub fn link(linker: &mut Linker<Guest>) -> wasmtime::Result<()> {
-    wasmtime_wasi::p2::add_to_linker_sync(linker)?;
+    wasi::link(linker)?;
     bindings::Plugin::add_to_linker::<_, HasSelf<_>>(linker, |guest| guest)
 }
 

@@ -35,7 +35,8 @@ pub async fn run() -> Result<ExitCode> {
     FILES.iter().try_for_each(|(name, bytes)| std::fs::write(workspace.path().join(name), bytes)).map_err(failed)?;
     let program = std::env::current_exe().map_err(Error::internal)?;
     let mut server = tokio::process::Command::new(&program);
-    server.args(["serve", "--workspace"]).arg(workspace.path());
+    // Without the user's own plugins, which could ask for more.
+    server.args(["serve", "--config", "/dev/null", "--workspace"]).arg(workspace.path());
 
     let client = Client::start(server).await?;
     let outcome = converse(&client).await;

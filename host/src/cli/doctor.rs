@@ -1,12 +1,13 @@
 //! `geowarrant doctor`: starts a real host and reports what it found.
 
+use std::path::Path;
 use std::process::ExitCode;
 
 use super::print;
 use crate::protocol::{Confinement, Result};
 use crate::supervisor::Supervisor;
 
-pub async fn run(supervisor: &Supervisor) -> Result<ExitCode> {
+pub async fn run(supervisor: &Supervisor, config: &Path) -> Result<ExitCode> {
     let line = |label: &str, text: &str| print(format!("{label:<12}{text}"));
     let report = supervisor.report().await?;
     let libraries = &report.libraries;
@@ -25,6 +26,7 @@ pub async fn run(supervisor: &Supervisor) -> Result<ExitCode> {
         };
         line("workspace", &format!("{} ({access})", folder.display()));
     }
+    line("config", &format!("{}{}", config.display(), if config.exists() { "" } else { " (none yet)" }));
     let cache = supervisor.compiler.cache_folder().map(|folder| folder.display().to_string());
     line(
         "code cache",
@@ -45,14 +47,9 @@ pub async fn run(supervisor: &Supervisor) -> Result<ExitCode> {
         ),
     );
 
-    let mut healthy = true;
+    let mut healthy = supervisor.skipped.is_empty();
     for plugin in &supervisor.catalog.plugins {
         let manifest = &plugin.manifest;
-        let offered: Vec<_> = manifest
-            .names()
-            .filter(|(kind, _)| ["tool", "domain", "resource"].contains(kind))
-            .map(|(_, name)| name)
-            .collect();
         let failure = supervisor.compiler.code(&plugin.digest).err().map(|error| format!(" FAILS TO COMPILE: {error}"));
         healthy &= failure.is_none();
         line(
@@ -62,11 +59,12 @@ pub async fn run(supervisor: &Supervisor) -> Result<ExitCode> {
                 manifest.name,
                 manifest.version,
                 &plugin.digest[..12],
-                offered.join(", "),
+                manifest.offered().join(", "),
                 failure.unwrap_or_default()
             ),
         );
     }
+    supervisor.skipped.iter().for_each(|reason| line("SKIPPED", reason));
     Ok(if healthy { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
 

@@ -4,6 +4,7 @@ mod call;
 mod demo;
 mod doctor;
 mod options;
+mod plugin;
 mod readable;
 mod tools;
 
@@ -13,7 +14,11 @@ use std::sync::Arc;
 
 use clap::{Parser, Subcommand};
 use tokio::signal::unix::{SignalKind, signal};
+use tracing::Level;
+use tracing_subscriber::filter::Targets;
+use tracing_subscriber::prelude::*;
 
+use crate::capabilities::LOG_TARGET;
 use crate::protocol::{Error, Result};
 use crate::supervisor::Supervisor;
 use crate::{dispatch, mcp};
@@ -39,6 +44,9 @@ enum Command {
     Tools(tools::Arguments),
     /// Check the libraries, the sandbox, the workspaces and the plugins
     Doctor,
+    /// Write, test and install third-party tools and domains
+    #[command(subcommand)]
+    Plugin(plugin::Command),
     /// Hold a sample MCP conversation with this server
     Demo,
     /// The confined process that a front starts
@@ -48,7 +56,7 @@ enum Command {
 
 pub fn main() -> ExitCode {
     let CommandLine { command, options } = CommandLine::parse();
-    tracing_subscriber::fmt().with_writer(std::io::stderr).with_max_level(options.log_level).with_target(false).init();
+    start_log(options.log_level);
     let command = command.unwrap_or(Command::Serve);
     if let Command::Host = command {
         dispatch::process::run();
@@ -68,16 +76,27 @@ pub fn main() -> ExitCode {
     })
 }
 
+/// Plugins' own lines show at the default level too, since their authors wrote them for the operator.
+fn start_log(level: Level) {
+    let plugin_level = if level == Level::WARN { Level::INFO } else { level };
+    let log = tracing_subscriber::fmt().with_writer(std::io::stderr).with_max_level(plugin_level).with_target(false);
+    log.finish().with(Targets::new().with_default(level).with_target(LOG_TARGET, plugin_level)).init();
+}
+
 async fn run(command: Command, options: &ServerOptions) -> Result<ExitCode> {
-    if let Command::Demo = command {
-        return demo::run().await;
+    match command {
+        Command::Demo => return demo::run().await,
+        Command::Plugin(command) => return plugin::run(command, options).await,
+        _ => {}
     }
-    let supervisor = Arc::new(Supervisor::new(options.resolve()?)?);
+    let resolved = options.resolve()?;
+    let config = resolved.plugins.config.file.clone();
+    let supervisor = Arc::new(Supervisor::new(resolved)?);
     let work = async {
         match command {
             Command::Call(arguments) => call::run(&supervisor, arguments).await,
             Command::Tools(arguments) => tools::run(&supervisor.catalog, &arguments),
-            Command::Doctor => doctor::run(&supervisor).await,
+            Command::Doctor => doctor::run(&supervisor, &config).await,
             _ => serve(supervisor.clone()).await,
         }
     };

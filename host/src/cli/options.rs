@@ -5,6 +5,8 @@ use std::time::Duration;
 
 use clap::{Args, ValueEnum, value_parser};
 
+use crate::config::{Config, FILE_NAME};
+use crate::plugins::Sources;
 use crate::protocol::{Error, Keeping, Limits, Offer, Result};
 use crate::supervisor::Options;
 use crate::workspace::STATE_FOLDER;
@@ -22,6 +24,9 @@ pub struct ServerOptions {
     /// A folder of further plugins (.wasm), outside every workspace
     #[arg(long, global = true, value_name = "DIR")]
     plugins: Vec<PathBuf>,
+    /// The file of installed plugins and their grants, outside every workspace [default: geowarrant/geowarrant.toml in your configuration folder]
+    #[arg(long, global = true, value_name = "FILE", env = "GEOWARRANT_CONFIG")]
+    config: Option<PathBuf>,
     /// Offer only these groups of tools, such as raster or vector [default: all, less those that RASTER or VECTOR switch off]
     #[arg(long, global = true, value_name = "A,B", value_delimiter = ',')]
     toolsets: Vec<String>,
@@ -74,18 +79,41 @@ fn parse_level(text: &str) -> Result<tracing::Level, String> {
 
 impl ServerOptions {
     pub fn resolve(&self) -> Result<Options> {
-        let workspaces = self.workspaces()?;
-        let plugin_folders =
-            self.plugins.iter().map(|folder| existing_folder(folder, "--plugins")).collect::<Result<Vec<_>>>()?;
-        if let Some(folder) =
-            plugin_folders.iter().find(|folder| workspaces.iter().any(|workspace| folder.starts_with(workspace)))
-        {
-            return Err(Error::invalid_argument(format!(
-                "The plugin folder {} lies inside a workspace, where tools can write. Move it outside, or choose a narrower --workspace.",
-                folder.display()
-            )));
+        let (workspaces, plugins) = (self.workspaces()?, self.sources()?);
+        if self.config.is_some() && !plugins.config.file.exists() {
+            let file = plugins.config.file.display();
+            return Err(Error::new("not_found", format!("{file} does not exist. Create it, or correct --config.")));
         }
-        Ok(Options {
+        let folders = self.plugin_folders()?.into_iter().map(|folder| ("plugin folder", folder));
+        let files = plugins.all_files().into_iter().map(|file| ("plugin", file));
+        for (what, path) in [("configuration", plugins.config.file.clone())].into_iter().chain(folders).chain(files) {
+            refuse_in_workspace(what, &path, &workspaces)?;
+        }
+        Ok(self.with(workspaces, plugins))
+    }
+
+    /// The configuration's place, whether or not it exists.
+    pub fn config_file(&self) -> Result<PathBuf> {
+        let file = self.config.as_deref().map(expand_home).or_else(Config::usual_file);
+        file.and_then(|file| std::path::absolute(file).ok()).ok_or_else(|| {
+            Error::invalid_argument(format!(
+                "There is no home folder to keep {FILE_NAME} in. Name the file with --config."
+            ))
+        })
+    }
+
+    pub fn sources(&self) -> Result<Sources> {
+        let config = self.config_file().ok().map(|file| Config::read(&file)).transpose()?;
+        Sources::new(config.unwrap_or_default(), &self.plugin_folders()?)
+    }
+
+    fn plugin_folders(&self) -> Result<Vec<PathBuf>> {
+        self.plugins.iter().map(|folder| existing_folder(folder, "--plugins")).collect()
+    }
+
+    /// The flags' limits, for these workspaces and plugins.
+    pub fn with(&self, workspaces: Vec<PathBuf>, plugins: Sources) -> Options {
+        Options {
             offer: self.offer(),
             keeping: Keeping {
                 lifetime: Duration::from_secs(number_variable("GDAL_MCP_QUERY_TTL_SECONDS", 900).clamp(60, 31_536_000)),
@@ -93,7 +121,7 @@ impl ServerOptions {
             },
             inherited: inherited_folder(),
             workspaces,
-            plugin_folders,
+            plugins,
             os_sandbox: !self.no_os_sandbox,
             always_ask: self.always_ask.clone(),
             limits: Limits {
@@ -105,7 +133,7 @@ impl ServerOptions {
                 block_side: self.block_size,
             },
             log_level: self.log_level,
-        })
+        }
     }
 
     fn offer(&self) -> Offer {
@@ -125,6 +153,7 @@ impl ServerOptions {
                 .collect(),
             toolsets: if toolsets.len() == self.toolsets.len() { toolsets } else { Vec::new() },
             read_only: self.read_only,
+            skipped_tools: Default::default(),
         }
     }
 
@@ -149,15 +178,26 @@ impl ServerOptions {
     }
 }
 
+/// A link counts both where it lies and where it leads.
+fn refuse_in_workspace(what: &str, path: &Path, workspaces: &[PathBuf]) -> Result<()> {
+    let places = [path.canonicalize().ok(), path.parent().and_then(|folder| folder.canonicalize().ok())];
+    let is_inside = |place: &PathBuf| workspaces.iter().any(|workspace| place.starts_with(workspace));
+    if !path.exists() || !places.iter().flatten().any(is_inside) {
+        return Ok(());
+    }
+    Err(Error::invalid_argument(format!(
+        "The {what} {} lies inside a workspace, where tools can write. Move it outside, or choose a narrower --workspace.",
+        path.display()
+    )))
+}
+
+/// Client configurations are not read by a shell.
+fn expand_home(path: &Path) -> PathBuf {
+    path.strip_prefix("~").ok().and_then(|rest| Some(dirs::home_dir()?.join(rest))).unwrap_or_else(|| path.to_owned())
+}
+
 fn existing_folder(folder: &Path, flag: &str) -> Result<PathBuf> {
-    // Client configurations are not read by a shell.
-    let expanded = folder.strip_prefix("~").ok().and_then(|rest| Some(dirs::home_dir()?.join(rest)));
-    let found = expanded
-        .as_deref()
-        .unwrap_or(folder)
-        .canonicalize()
-        .ok()
-        .filter(|found| found.is_dir() && found.to_str().is_some());
+    let found = expand_home(folder).canonicalize().ok().filter(|found| found.is_dir() && found.to_str().is_some());
     found.ok_or_else(|| {
         Error::new(
             "not_found",

@@ -37,15 +37,17 @@ pub fn planned(tool: &ToolEntry, plan: Vec<wit::Decision>) -> Result<Vec<Decisio
 
 /// A watch makes no decision of a call that gives none of its arguments.
 pub fn watched(catalog: &Catalog, tool: &str, arguments: &Object, grant: &Grant) -> Vec<Decision> {
+    let given = |name: &str| Some((name.to_owned(), arguments.get(name)?.clone()));
+    let mut reading: Object = ["band", "bands", "scaled"].into_iter().filter_map(given).collect();
+    reading.insert("tool".to_owned(), tool.into());
     let mut decisions = Vec::new();
     for (domain, watch) in catalog.watchers(tool) {
-        let choice: Object =
-            watch.arguments.iter().filter_map(|name| Some((name.clone(), arguments.get(name)?.clone()))).collect();
+        let choice: Object = watch.arguments.iter().filter_map(|name| given(name)).collect();
         if !choice.is_empty() || watch.arguments.is_empty() {
             decisions.push(Decision {
                 domain: domain.manifest.name.clone(),
                 choice: choice.into(),
-                context: Object::new().into(),
+                context: reading.clone().into(),
                 datasets: grant.inputs.iter().map(|input| dataset(input, arguments)).collect(),
                 defaulted: false,
             });

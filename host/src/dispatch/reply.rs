@@ -28,8 +28,15 @@ pub fn complete(
         .ok()
         .filter(Value::is_object)
         .ok_or_else(|| fault("something other than a JSON object"))?;
+    if result.get(JUSTIFICATIONS).is_some() {
+        return Err(fault("justifications of its own, which only the gate may give"));
+    }
     fill_in(&mut result, grant, ran)
         .ok_or_else(|| fault("a reference to a file that it was not given, or did not finish writing"))?;
+    // A reference at the root would have turned it into a text.
+    if !result.is_object() {
+        return Err(fault("something other than a JSON object"));
+    }
     if tool.gated {
         result[JUSTIFICATIONS] = settled.iter().filter_map(summary).collect();
     }

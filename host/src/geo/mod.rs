@@ -4,6 +4,7 @@ mod confine;
 pub mod crs;
 mod ffi;
 pub mod geometry;
+pub mod inline;
 mod open;
 mod output;
 pub mod raster;

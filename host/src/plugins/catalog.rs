@@ -8,14 +8,16 @@ use serde_json::Value;
 
 use super::manifest::{self, Manifest, Role};
 use super::{schema, template};
-use crate::protocol::{Error, Object, Offer, PluginListing, Result, clip, nearest};
+use crate::protocol::{Allowance, Error, Object, Offer, PluginListing, Result, clip, nearest};
 
 /// Its tools are offered whatever the operator chooses, since the gate needs them.
-const CORE_TOOLSET: &str = "core";
+pub const CORE_TOOLSET: &str = "core";
 
 pub struct Plugin {
     pub digest: String,
     pub manifest: Manifest,
+    /// None for a bundled plugin.
+    pub allowance: Option<Allowance>,
 }
 
 impl Plugin {
@@ -128,7 +130,7 @@ impl Catalog {
         };
         for listing in listings {
             let manifest = Manifest::parse(&listing.manifest).map_err(Error::internal)?;
-            let plugin = Arc::new(Plugin { digest: listing.digest.clone(), manifest });
+            let plugin = Arc::new(Plugin { digest: listing.digest.clone(), manifest, allowance: listing.allowance });
             for domain in &plugin.manifest.domains {
                 catalog
                     .domains
@@ -146,7 +148,6 @@ impl Catalog {
                 catalog.resources.push(ResourceEntry { uri_template: resource.uri_template.clone(), reading });
             }
         }
-        catalog.check_watches()?;
         catalog.narrow(offer)?;
         Ok(catalog)
     }
@@ -162,6 +163,9 @@ impl Catalog {
         self.withheld =
             self.tools.iter().filter_map(|(name, tool)| Some((name.clone(), tool.withheld(offer)?))).collect();
         self.tools.retain(|name, _| !self.withheld.contains_key(name));
+        for (name, reason) in offer.skipped_tools.iter().filter(|(name, _)| !self.tools.contains_key(*name)) {
+            self.withheld.entry(name.clone()).or_insert_with(|| format!("its plugin was skipped, because {reason}"));
+        }
         Ok(())
     }
 
@@ -209,25 +213,5 @@ impl Catalog {
         let all =
             self.domains.values().flat_map(|domain| domain.manifest.watches.iter().map(move |watch| (domain, watch)));
         all.filter(move |(_, watch)| watch.tool == tool)
-    }
-
-    /// A misspelt watch would leave the gate open without a word.
-    fn check_watches(&self) -> Result<()> {
-        for domain in self.domains.values() {
-            for watch in &domain.manifest.watches {
-                let known: Option<&Object> =
-                    self.tools.get(&watch.tool).and_then(|tool| tool.input_schema["properties"].as_object());
-                if !known.is_some_and(|known| watch.arguments.iter().all(|argument| known.contains_key(argument))) {
-                    let message = format!(
-                        "The domain {} watches {}({}), but there is no such tool or argument. Correct its manifest.",
-                        domain.manifest.name,
-                        watch.tool,
-                        watch.arguments.join(", ")
-                    );
-                    return Err(Error::new("plugin_failed", message));
-                }
-            }
-        }
-        Ok(())
     }
 }

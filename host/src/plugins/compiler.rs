@@ -11,7 +11,7 @@ use std::time::Duration;
 
 use wasmtime::Engine;
 
-use super::{Loaded, engine};
+use super::{Component, engine};
 use crate::protocol::{Error, Result};
 use crate::store;
 use crate::sync::Locked;
@@ -34,8 +34,8 @@ pub struct Compiler {
 }
 
 impl Compiler {
-    pub fn new(plugins: Vec<Loaded>, workspaces: &[PathBuf]) -> Self {
-        let entry = |plugin: Loaded| (plugin.listing.digest, Entry { wasm: plugin.wasm, uncached: Mutex::default() });
+    pub fn new(plugins: Vec<Component>, workspaces: &[PathBuf]) -> Self {
+        let entry = |plugin: Component| (plugin.digest, Entry { wasm: plugin.wasm, uncached: Mutex::default() });
         Self {
             engine: OnceLock::new(),
             entries: plugins.into_iter().map(entry).collect(),

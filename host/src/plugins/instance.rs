@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
-use wasmtime::component::InstancePre;
+use wasmtime::component::{InstancePre, ResourceTableError};
 use wasmtime::{Store, Trap, UpdateDeadline};
 
 use super::Plugin;
@@ -12,9 +12,10 @@ use crate::capabilities::bindings::exports::geowarrant::plugin::worker;
 use crate::capabilities::bindings::geowarrant::plugin::parallel::Block;
 use crate::capabilities::bindings::geowarrant::plugin::types;
 use crate::capabilities::{Crew, Guest, Rights, Worker};
+use crate::config::{self, MOST_MEMORY_MIB, MOST_SECONDS};
 use crate::protocol::{Error, Result, clip};
 
-/// For everything but a tool's `run`, which has the call's whole time.
+/// For everything of a bundled plugin but a tool's `run`, which has the call's whole time.
 const LOOK_TIME: Duration = Duration::from_secs(120);
 
 pub type Reply<T> = wasmtime::Result<Result<T, types::Error>>;
@@ -24,27 +25,54 @@ pub type Reply<T> = wasmtime::Result<Result<T, types::Error>>;
 pub struct Family {
     plugin: Arc<Plugin>,
     pub linked: InstancePre<Guest>,
-    deadline: Option<Instant>,
-    memory_limit: u64,
+}
+
+impl Plugin {
+    /// The rights with this plugin's own limits, whose time starts now.
+    pub(super) fn limit(&self, mut rights: Rights) -> Rights {
+        let name = &self.manifest.name;
+        let (time, overrun) = match self.allowance {
+            None if rights.running => return rights,
+            None => (LOOK_TIME, self.fault(&format!("took more than {} s to look at the data", LOOK_TIME.as_secs()))),
+            Some(allowance) => {
+                rights.limits.plugin_memory = allowance.memory;
+                let seconds = allowance.time.as_secs();
+                let remedy = config::remedy(name, &format!("time_seconds = {}", (seconds * 10).min(MOST_SECONDS)));
+                let message =
+                    format!("The plugin {name} needed more than its {seconds} s, and nothing was written. {remedy}.");
+                (allowance.time, Error::new("deadline_exceeded", message))
+            }
+        };
+        Rights { control: Arc::new(rights.control.within(time, overrun)), ..rights }
+    }
+
+    fn lack_of_memory(&self, limit: u64) -> String {
+        let (mib, name) = (limit >> 20, &self.manifest.name);
+        match self.allowance {
+            _ if mib >= MOST_MEMORY_MIB => format!("needed more than the {mib} MiB of memory that any plugin can have"),
+            None => format!("needed more than its {mib} MiB of memory (--plugin-memory)"),
+            Some(_) => {
+                let line = format!("memory_mib = {}", (2 * mib).min(MOST_MEMORY_MIB));
+                format!("needed more than its {mib} MiB of memory. {}", config::remedy(name, &line))
+            }
+        }
+    }
 }
 
 impl Family {
-    pub fn new(plugin: &Arc<Plugin>, linked: InstancePre<Guest>, rights: &Rights) -> Self {
-        let deadline = (!rights.running).then(|| Instant::now() + LOOK_TIME);
-        Self { plugin: plugin.clone(), linked, deadline, memory_limit: rights.limits.plugin_memory }
+    pub fn new(plugin: &Arc<Plugin>, linked: InstancePre<Guest>) -> Self {
+        Self { plugin: plugin.clone(), linked }
     }
 
     /// A worker has a flag by which it is dismissed, and no crew of its own.
     pub fn store(&self, rights: Rights, dismissed: Option<Arc<AtomicBool>>) -> Store<Guest> {
-        let (control, deadline) = (rights.control.clone(), self.deadline);
+        let control = rights.control.clone();
         let crew = dismissed.is_none().then(|| Arc::new(self.clone()) as Arc<dyn Crew>);
         let mut store = Store::new(self.linked.engine(), Guest::new(&self.plugin.manifest.name, rights, crew));
         store.limiter(|guest| guest);
         store.set_epoch_deadline(1);
         store.epoch_deadline_callback(move |_| {
-            let due = control.check().is_err()
-                || deadline.is_some_and(|deadline| Instant::now() > deadline)
-                || dismissed.as_ref().is_some_and(|flag| flag.load(Ordering::Relaxed));
+            let due = control.check().is_err() || dismissed.as_ref().is_some_and(|flag| flag.load(Ordering::Relaxed));
             Ok(if due { UpdateDeadline::Interrupt } else { UpdateDeadline::Continue(1) })
         });
         store
@@ -59,14 +87,20 @@ impl Family {
         if let Some(refusal) = trap.downcast_ref::<Error>() {
             return Err(refusal.clone());
         }
-        Err(self.plugin.fault(&match (&guest.panic, trap.downcast_ref::<Trap>()) {
-            _ if guest.out_of_memory => {
-                format!("needed more than its {} MiB of memory (--plugin-memory)", self.memory_limit >> 20)
+        guest.rights.control.check()?;
+        let what = match &guest.panic {
+            _ if guest.out_of_memory => self.plugin.lack_of_memory(guest.rights.limits.plugin_memory),
+            Some(message) => format!("panicked: {message}"),
+            None if matches!(trap.downcast_ref(), Some(ResourceTableError::Full)) => {
+                "held too many handles at once".to_owned()
             }
-            (Some(message), _) => format!("panicked: {message}"),
-            (None, Some(Trap::Interrupt)) => format!("took more than {} s to look at the data", LOOK_TIME.as_secs()),
-            (None, _) => format!("was stopped: {}", clip(&trap.root_cause().to_string(), 300)),
-        }))
+            None => format!("was stopped: {}", clip(&trap.root_cause().to_string(), 300)),
+        };
+        // A worker is interrupted when it is no longer wanted.
+        if trap.downcast_ref() != Some(&Trap::Interrupt) {
+            tracing::error!("plugin {}: {what:?}", self.plugin.manifest.name);
+        }
+        Err(self.plugin.fault(&what))
     }
 }
 

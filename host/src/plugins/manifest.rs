@@ -2,19 +2,25 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::protocol::Object;
+use crate::config::{self, PLAIN_NAME};
+use crate::protocol::{Object, clip};
 
 pub const SECTION: &str = "geowarrant-manifest";
 const FORMAT_VERSION: u32 = 1;
 
 #[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
 pub struct Manifest {
-    pub manifest_version: u32,
+    #[serde(rename = "manifest_version")]
+    _format: u32,
     pub name: String,
     pub version: String,
     /// The WIT interfaces that it imports, besides `call`.
     #[serde(default)]
     pub capabilities: Vec<String>,
+    /// The hosts that it wants to reach.
+    #[serde(default)]
+    pub hosts: Vec<String>,
     #[serde(default)]
     pub tools: Vec<Tool>,
     #[serde(default)]
@@ -35,6 +41,7 @@ pub struct Resource {
 }
 
 #[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
 pub struct Tool {
     pub name: String,
     pub description: String,
@@ -54,6 +61,7 @@ pub struct Tool {
 }
 
 #[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
 pub struct PathArgument {
     /// The keys that lead to it; `*` stands for every item or member.
     pub at: Vec<String>,
@@ -70,6 +78,7 @@ pub enum Role {
 }
 
 #[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
 pub struct Domain {
     pub name: String,
     /// Raising it voids the domain's stored justifications.
@@ -95,6 +104,7 @@ pub enum Asks {
 
 /// Makes a decision out of another plugin's arguments.
 #[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
 pub struct Watch {
     pub tool: String,
     pub arguments: Vec<String>,
@@ -110,6 +120,7 @@ pub struct Workflow {
 }
 
 #[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
 pub struct Prompt {
     pub name: String,
     pub description: String,
@@ -119,6 +130,7 @@ pub struct Prompt {
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 pub struct PromptArgument {
     pub name: String,
     pub description: String,
@@ -128,19 +140,24 @@ pub struct PromptArgument {
 
 impl Manifest {
     pub fn parse(json: &serde_json::Value) -> Result<Self, String> {
-        let manifest = Self::deserialize(json).map_err(|cause| format!("its manifest is malformed: {cause}"))?;
-        if manifest.manifest_version != FORMAT_VERSION {
-            return Err(format!(
-                "its manifest has version {}, and this geowarrant reads {FORMAT_VERSION}",
-                manifest.manifest_version
-            ));
+        if json["manifest_version"] != FORMAT_VERSION {
+            let version = clip(&json["manifest_version"].to_string(), 20);
+            return Err(format!("its manifest_version is {version}, and this geowarrant reads {FORMAT_VERSION}"));
         }
-        // Names become folders and reach model APIs.
-        let is_plain = |name: &str| {
-            (1..=48).contains(&name.len()) && name.bytes().all(|c| matches!(c, b'a'..=b'z' | b'0'..=b'9' | b'_' | b'-'))
-        };
-        if let Some((kind, name)) = manifest.names().find(|(_, name)| !is_plain(name)) {
-            return Err(format!("the {kind} name {name:?} must be 1 to 48 lower-case letters, digits, _ or -"));
+        let manifest = Self::deserialize(json)
+            .map_err(|cause| format!("its manifest is malformed: {}", clip(&cause.to_string(), 300)))?;
+        let names: Vec<_> = manifest.names().collect();
+        for (index, (kind, name)) in names.iter().enumerate() {
+            if !config::is_plain_name(name) {
+                return Err(format!("the {kind} name {:?} must be {PLAIN_NAME}", clip(name, 60)));
+            } else if *kind != "scheme" && names[..index].contains(&(kind, name)) {
+                return Err(format!("it has the {kind} name {name} twice"));
+            }
+        }
+        if manifest.version.len() > 40 || !manifest.version.bytes().all(|c| c.is_ascii_graphic()) {
+            return Err("its version must be at most 40 letters, digits and signs".to_owned());
+        } else if let Some(host) = manifest.hosts.iter().find(|host| !config::is_host(host)) {
+            return Err(format!("it asks for {:?}, which is no host", clip(host, 60)));
         }
         let describes_object = |schema: &Object| schema.get("type").is_some_and(|kind| kind == "object");
         if let Some(tool) = manifest
@@ -164,6 +181,11 @@ impl Manifest {
         Ok(manifest)
     }
 
+    /// The names of its tools, domains and resources.
+    pub fn offered(&self) -> Vec<&str> {
+        self.names().filter(|(kind, _)| ["tool", "domain", "resource"].contains(kind)).map(|(_, name)| name).collect()
+    }
+
     /// Every name that it takes, with what kind of thing has it.
     pub fn names(&self) -> impl Iterator<Item = (&'static str, &str)> {
         let tools = self.tools.iter().map(|tool| ("tool", tool.name.as_str()));
@@ -173,6 +195,15 @@ impl Manifest {
             .flat_map(|domain| [("domain", domain.name.as_str()), ("prompt", domain.prompt.name.as_str())]);
         let resources = self.resources.iter().map(|resource| ("resource", resource.reading.name.as_str()));
         let workflows = self.workflows.iter().map(|workflow| ("prompt", workflow.prompt.name.as_str()));
-        std::iter::once(("plugin", self.name.as_str())).chain(tools).chain(domains).chain(resources).chain(workflows)
+        let schemes = self
+            .resources
+            .iter()
+            .map(|resource| ("scheme", resource.uri_template.split(':').next().unwrap_or_default()));
+        std::iter::once(("plugin", self.name.as_str()))
+            .chain(tools)
+            .chain(domains)
+            .chain(resources)
+            .chain(workflows)
+            .chain(schemes)
     }
 }

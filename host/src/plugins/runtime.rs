@@ -102,12 +102,11 @@ impl Runtime {
         rights: Rights,
         call: impl FnOnce(&InstancePre<Guest>, &mut Store<Guest>) -> Reply<T>,
     ) -> Result<Ran<T>> {
-        let control = rights.control.clone();
-        let family = Family::new(plugin, self.link(plugin, &control)?, &rights);
-        let mut store = family.store(rights, None);
+        let family = Family::new(plugin, self.link(plugin, &rights.control)?);
+        let mut store = family.store(plugin.limit(rights), None);
         let reply = call(&family.linked, &mut store);
         let guest = store.into_data();
-        control.check()?;
+        guest.rights.control.check()?;
         Ok(Ran {
             value: family.settle(&guest, reply)?,
             files_read: guest.files_read,

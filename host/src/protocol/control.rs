@@ -1,7 +1,7 @@
 //! A running call's link to its caller: cancellation and the deadline in, progress and warnings out.
 
-use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use serde::Serialize;
@@ -20,6 +20,12 @@ pub struct Warning {
 }
 
 pub struct Control {
+    call: Arc<Call>,
+    /// An earlier deadline for one part of the call, and the error that it ends in.
+    own_deadline: Option<(Instant, Error)>,
+}
+
+struct Call {
     cancelled: AtomicBool,
     started: Instant,
     time_limit: Duration,
@@ -39,14 +45,20 @@ struct Step {
 
 impl Control {
     pub fn new(time_limit: Duration, send: impl Fn(Event) + Send + Sync + 'static) -> Self {
-        Self {
+        let call = Call {
             cancelled: AtomicBool::new(false),
             started: Instant::now(),
             time_limit,
             send: Box::new(send),
             step: Mutex::new(Step { until: 1.0, ..Step::default() }),
             warnings: Mutex::default(),
-        }
+        };
+        Self { call: Arc::new(call), own_deadline: None }
+    }
+
+    /// For a part of the call that must end within `time`.
+    pub fn within(&self, time: Duration, overrun: Error) -> Self {
+        Self { call: self.call.clone(), own_deadline: Some((Instant::now() + time, overrun)) }
     }
 
     /// For a step so short that its progress would only mislead.
@@ -55,26 +67,27 @@ impl Control {
     }
 
     pub fn cancel(&self) {
-        self.cancelled.store(true, Ordering::Relaxed);
+        self.call.cancelled.store(true, Ordering::Relaxed);
     }
 
     /// Fails once the work should stop.
     pub fn check(&self) -> Result<()> {
-        if self.cancelled.load(Ordering::Relaxed) {
+        if self.call.cancelled.load(Ordering::Relaxed) {
             Err(Error::cancelled())
-        } else if self.started.elapsed() > self.time_limit {
-            Err(Error::out_of_time(self.time_limit))
+        } else if self.call.started.elapsed() > self.call.time_limit {
+            Err(Error::out_of_time(self.call.time_limit))
         } else {
-            Ok(())
+            let overrun = self.own_deadline.as_ref().filter(|(deadline, _)| Instant::now() > *deadline);
+            overrun.map_or(Ok(()), |(_, error)| Err(error.clone()))
         }
     }
 
     pub fn send(&self, event: Event) {
-        (self.send)(event);
+        (self.call.send)(event);
     }
 
     pub fn begin_step(&self, message: &str, until: f64) {
-        let mut step = self.step.locked();
+        let mut step = self.call.step.locked();
         step.from = if step.message.is_empty() { 0.0 } else { step.until };
         step.until = step.from.max(until).min(1.0);
         step.message = clip(message, 200);
@@ -82,7 +95,7 @@ impl Control {
 
     /// Reports a fraction of the current step. MCP requires the figure to rise with every notification.
     pub fn progress(&self, fraction: f64) -> Result<()> {
-        let mut step = self.step.locked();
+        let mut step = self.call.step.locked();
         let overall = step.from + (step.until - step.from) * fraction.clamp(0.0, 1.0);
         let due = step.reported_at.is_none_or(|at| at.elapsed() >= PROGRESS_INTERVAL);
         if due && overall > step.reported {
@@ -96,7 +109,7 @@ impl Control {
     /// Only the first few of each code are kept, so that one repeated warning cannot crowd out another.
     pub fn warn(&self, code: &str, message: &str) {
         let warning = Warning { code: clip(code, 64), message: clip(message, 600) };
-        let mut warnings = self.warnings.locked();
+        let mut warnings = self.call.warnings.locked();
         if warnings.len() == MAX_WARNINGS || warnings.contains(&warning) {
             return;
         }
@@ -110,7 +123,7 @@ impl Control {
     }
 
     pub fn warnings(&self) -> Vec<Warning> {
-        self.warnings.locked().clone()
+        self.call.warnings.locked().clone()
     }
 }
 

@@ -7,7 +7,7 @@ mod settings;
 
 pub use control::{Control, Warning};
 pub use error::{Error, Result, clip, nearest};
-pub use settings::{HostSettings, Keeping, Limits, Offer};
+pub use settings::{Allowance, HostSettings, Keeping, Limits, Offer};
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
@@ -99,6 +99,8 @@ pub enum FromHost {
 pub struct PluginListing {
     pub digest: String,
     pub manifest: Value,
+    /// None for a bundled plugin, which has the server's limits.
+    pub allowance: Option<Allowance>,
 }
 
 /// What a host found when it started.

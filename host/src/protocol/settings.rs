@@ -1,5 +1,6 @@
 //! What the operator decides for a host.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -29,6 +30,15 @@ pub struct Offer {
     pub hidden_toolsets: Vec<String>,
     /// Nothing in a workspace is written, and records go to the scratch folder.
     pub read_only: bool,
+    /// The tools of plugins that were skipped, each with the reason.
+    pub skipped_tools: BTreeMap<String, String>,
+}
+
+/// What one instance of a third party's plugin may use.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Allowance {
+    pub memory: u64,
+    pub time: Duration,
 }
 
 /// How long query results are kept, and how many.

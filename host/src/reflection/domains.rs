@@ -45,7 +45,7 @@ impl Domains {
         let ran = self.runtime.domain(&domain.plugin, reading(rights, &[]), |exports, store| {
             exports.call_canonicalise(store, name, &choice.to_string())
         });
-        let choice = closed(name, ran)?.value;
+        let choice = closed(domain, ran)?.value;
         checked(domain, wit::Assessment { choice, findings: Vec::new(), better: Vec::new() }, Vec::new())
     }
 
@@ -59,17 +59,17 @@ impl Domains {
             let ran = self.runtime.domain(&domain.plugin, reading(rights, &names), |exports, store| {
                 exports.call_assess(store, name, &choice.to_string(), &context.to_string(), datasets)
             });
-            let Ran { value, files_read, .. } = closed(name, ran)?;
+            let Ran { value, files_read, .. } = closed(domain, ran)?;
             Ok((checked(domain, value, names.clone())?, files_read))
         })
     }
 
     pub fn review(&self, decision: &Assessed, answer: &Justification, rights: &Rights) -> Result<Vec<String>> {
-        let name = &decision.domain;
-        let ran = self.runtime.domain(&self.named(name)?.plugin, reading(rights, &[]), |exports, store| {
+        let (name, domain) = (&decision.domain, self.named(&decision.domain)?);
+        let ran = self.runtime.domain(&domain.plugin, reading(rights, &[]), |exports, store| {
             exports.call_review(store, name, &to_wit(decision), &json!(answer).to_string())
         });
-        Ok(closed(name, ran)?.value.iter().take(MAX_FINDINGS).map(|objection| clip(objection, 600)).collect())
+        Ok(closed(domain, ran)?.value.iter().take(MAX_FINDINGS).map(|objection| clip(objection, 600)).collect())
     }
 }
 
@@ -79,10 +79,12 @@ fn reading(rights: &Rights, datasets: &[String]) -> Rights {
     Rights { inputs: inputs.cloned().collect(), outputs: Vec::new(), running: false, desk: None, ..rights.clone() }
 }
 
-/// The gate fails closed. An error about the data passes as it is; one about the domain names it.
-fn closed<T>(domain: &str, outcome: Result<T>) -> Result<T> {
+/// The gate fails closed. A bundled domain's error about the data passes as it is; any other names the domain.
+fn closed<T>(domain: &DomainEntry, outcome: Result<T>) -> Result<T> {
     outcome.map_err(|error| match error.code.as_str() {
-        "plugin_failed" | "deadline_exceeded" | "not_granted" => failed(domain, &error.message),
+        "cancelled" => error,
+        "plugin_failed" | "deadline_exceeded" | "not_granted" => failed(&domain.manifest.name, &error.message),
+        _ if domain.plugin.allowance.is_some() => failed(&domain.manifest.name, &error.message),
         _ => error,
     })
 }

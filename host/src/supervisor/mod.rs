@@ -11,7 +11,7 @@ use tokio::sync::{Mutex, Semaphore};
 use tokio::time::{Instant, sleep_until};
 use tokio_util::sync::CancellationToken;
 
-use crate::plugins::{self, Catalog, Compiler};
+use crate::plugins::{self, Catalog, Compiler, Sources};
 use crate::protocol::{
     Error, Event, HostReport, HostSettings, Keeping, Limits, Offer, Outcome, PluginListing, Progress, Request, Result,
     ToHost,
@@ -28,7 +28,7 @@ const COMMIT_GRACE: Duration = Duration::from_secs(300);
 pub struct Options {
     /// Canonical.
     pub workspaces: Vec<PathBuf>,
-    pub plugin_folders: Vec<PathBuf>,
+    pub plugins: Sources,
     pub os_sandbox: bool,
     pub always_ask: Vec<String>,
     pub limits: Limits,
@@ -42,6 +42,8 @@ pub struct Supervisor {
     pub catalog: Catalog,
     pub compiler: Arc<Compiler>,
     pub settings: HostSettings,
+    /// A sentence for each plugin that could not be loaded.
+    pub skipped: Vec<String>,
     listings: Vec<PluginListing>,
     log_level: tracing::Level,
     host: Mutex<Option<Arc<HostProcess>>>,
@@ -57,9 +59,13 @@ enum Attempt {
 }
 
 impl Supervisor {
-    pub fn new(options: Options) -> Result<Self> {
-        let loaded = plugins::load(&options.plugin_folders)?;
-        let listings: Vec<_> = loaded.iter().map(|plugin| plugin.listing.clone()).collect();
+    pub fn new(mut options: Options) -> Result<Self> {
+        let roster = plugins::load(&options.plugins)?;
+        roster.require_domains(&options.plugins.config)?;
+        let skipped: Vec<_> = roster.skipped.iter().map(ToString::to_string).collect();
+        skipped.iter().for_each(|reason| tracing::error!("{reason} It is skipped."));
+        options.offer.skipped_tools = roster.skipped_tools();
+        let listings = roster.listings(options.limits.plugin_memory);
         let catalog = Catalog::new(&listings, &options.offer)?;
         if let Some(unknown) = options.always_ask.iter().find(|name| !catalog.domains.contains_key(*name)) {
             return Err(Error::new(
@@ -73,7 +79,7 @@ impl Supervisor {
             tempfile::Builder::new().prefix("geowarrant-").tempdir().and_then(|folder| folder.keep().canonicalize());
         Ok(Self {
             catalog,
-            compiler: Arc::new(Compiler::new(loaded, &options.workspaces)),
+            compiler: Arc::new(Compiler::new(roster.into_components(), &options.workspaces)),
             settings: HostSettings {
                 scratch: scratch.map_err(|cause| Error::io("make a temporary folder", &cause))?,
                 workspaces: options.workspaces,
@@ -84,6 +90,7 @@ impl Supervisor {
                 keeping: options.keeping,
                 inherited: options.inherited,
             },
+            skipped,
             listings,
             log_level: options.log_level,
             host: Mutex::default(),

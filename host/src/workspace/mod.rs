@@ -105,6 +105,14 @@ impl Workspace {
                 format!("{path} lies under {STATE_FOLDER}, which holds geowarrant's records. Choose another output."),
             ));
         }
+        if path.relative().iter().any(is_operators_file) {
+            return Err(Error::new(
+                "protected_path",
+                format!(
+                    "{path} is named like a configuration, a plugin or compiled code, which no tool may write. Choose another output."
+                ),
+            ));
+        }
         if text.ends_with('/')
             || path
                 .metadata()
@@ -149,6 +157,12 @@ impl Workspace {
             )
         })
     }
+}
+
+/// Another server, with other workspaces, might load it.
+fn is_operators_file(name: &OsStr) -> bool {
+    let name = name.to_string_lossy().to_lowercase();
+    name == crate::config::FILE_NAME || name.ends_with(".wasm") || name.ends_with(".compiled")
 }
 
 fn local_path(text: &str) -> Result<PathBuf> {

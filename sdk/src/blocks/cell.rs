@@ -1,17 +1,17 @@
-//! Computing one band from another, a cell at a time.
+//! Computing a band from others, a cell at a time.
 
 use std::marker::PhantomData;
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use super::{Block, Kernel, Produced, RasterTarget};
-use crate::raster::Channel;
+use super::{Block, Blocks, Kernel, Produced, RasterTarget};
 use crate::{Result, call};
 
 /// A cell with those round it.
 #[derive(Clone, Copy)]
 pub struct Cell<'a> {
+    inputs: &'a [Vec<f64>],
     cells: &'a [f64],
     index: usize,
     stride: usize,
@@ -22,6 +22,12 @@ impl Cell<'_> {
     /// None where it has no data.
     pub fn value(self) -> Option<f64> {
         self.at(0, 0)
+    }
+
+    /// The same place in another of the job's inputs, counted from 0.
+    #[must_use]
+    pub fn of(self, input: usize) -> Self {
+        Self { cells: &self.inputs[input], ..self }
     }
 
     /// The cell this many columns and rows away. None where it has no data, or lies beyond the halo.
@@ -40,6 +46,33 @@ impl Cell<'_> {
     }
 }
 
+/// Each is None where there are no values.
+pub trait Summaries: Iterator<Item = f64> + Sized {
+    fn mean(self) -> Option<f64> {
+        let (count, sum) = self.fold((0.0, 0.0), |(count, sum), value| (count + 1.0, sum + value));
+        (count > 0.0).then_some(sum / count)
+    }
+
+    fn lowest(self) -> Option<f64> {
+        self.reduce(f64::min)
+    }
+
+    fn highest(self) -> Option<f64> {
+        self.reduce(f64::max)
+    }
+}
+
+impl<I: Iterator<Item = f64>> Summaries for I {}
+
+/// # Safety
+///
+/// The caller must have been given a value of `F`.
+unsafe fn conjure<F: Copy>() -> F {
+    const { assert!(size_of::<F>() == 0, "the function runs in another instance, so pass what it needs through map_with") };
+    // SAFETY: `F` has no bytes and is `Copy`, and a value of it exists.
+    unsafe { std::mem::zeroed() }
+}
+
 #[derive(Serialize, Deserialize)]
 #[serde(bound = "S: Serialize + DeserializeOwned")]
 struct Mapping<S, F>(S, PhantomData<F>);
@@ -53,30 +86,40 @@ where
     type Summary = ();
 
     fn work(&self, block: &mut Block, (): ()) -> Result<()> {
-        const {
-            assert!(size_of::<F>() == 0, "the function runs in another instance, so pass what it needs as its settings")
-        };
-        // SAFETY: `F` has no bytes and is `Copy`, and `map_to` was given a value of it.
-        let function: F = unsafe { std::mem::zeroed() };
-        let (stride, halo, cells) = (block.stride(), block.halo as usize, &block.inputs[0]);
+        // SAFETY: only `map_with` makes a `Mapping`, and it was given the function.
+        let function: F = unsafe { conjure() };
+        let (stride, halo, inputs) = (block.stride(), block.halo as usize, &block.inputs[..]);
+        let cells = &inputs[0][..];
         for row in halo..halo + block.window.height as usize {
             let indices = (row * stride + halo..).take(block.window.width as usize);
-            let value = |index| function(&self.0, Cell { cells, index, stride, halo: halo as i32 }).unwrap_or(f64::NAN);
+            let value =
+                |index| function(&self.0, Cell { inputs, cells, index, stride, halo: halo as i32 }).unwrap_or(f64::NAN);
             block.outputs[0].extend(indices.map(value));
         }
         Ok(())
     }
 }
 
-impl Channel {
-    /// Writes float32 on the same grid, with nodata where `function` gives none. It sees `halo` cells each way,
-    /// and captures nothing: `settings` carries what it needs.
-    pub fn map_to<S, F>(&self, target: &RasterTarget, halo: u32, settings: S, _function: F) -> Result<Produced>
+impl Blocks<'_> {
+    /// Writes float32 on the first input's grid, with nodata where `function` gives none. It runs in other instances,
+    /// so it can capture nothing.
+    pub fn map_to<F>(&self, target: impl Into<RasterTarget>, _function: F) -> Result<Produced>
+    where
+        F: Fn(Cell) -> Option<f64> + Copy + 'static,
+    {
+        // SAFETY: the function was given.
+        self.map_with(target, (), |(), cell| unsafe { conjure::<F>() }(cell))
+    }
+
+    /// Likewise, for a function that needs `settings`.
+    pub fn map_with<S, F>(&self, target: impl Into<RasterTarget>, settings: S, _function: F) -> Result<Produced>
     where
         S: Serialize + DeserializeOwned + 'static,
         F: Fn(&S, Cell) -> Option<f64> + Copy + 'static,
     {
+        let (first, _) = self.inputs.first().expect("a job has an input");
+        self.inputs.iter().try_for_each(|(input, _)| input.require_grid_of(first))?;
         call::begin_step("Computing", 0.98);
-        self.blocks().halo(halo).paint(&Mapping(settings, PhantomData::<F>), &target.canvas(self, "float32")?, drop)
+        self.paint(&Mapping(settings, PhantomData::<F>), &target.into().canvas(first, "float32")?, drop)
     }
 }

@@ -1,14 +1,13 @@
 //! Pixel work on all cores.
 //!
 //! A [`Kernel`] is copied to further instances of the plugin, which the host feeds with blocks. Their summaries come back in
-//! the order of the blocks, whatever the number of cores. For one output from one band, [`Channel::map_to`] is enough.
-//! It all needs the `parallel` capability.
+//! the order of the blocks, whatever the number of cores. For one output a cell at a time, [`Blocks::map_to`] is enough.
 
 mod cell;
 mod output;
 mod worker;
 
-pub use cell::Cell;
+pub use cell::{Cell, Summaries};
 pub use output::{Canvas, Extremes, Produced, RasterTarget};
 
 use serde::Serialize;

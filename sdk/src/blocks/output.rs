@@ -9,6 +9,7 @@ use crate::{Crs, Error, OutputRaster, OutputRef, Result, call, input, json, mess
 
 /// `output` and the arguments that shape it. Flatten it into a tool's arguments.
 #[input]
+#[derive(Clone)]
 pub struct RasterTarget {
     /// The file to write; its extension picks the format.
     pub output: OutputRaster,
@@ -16,9 +17,6 @@ pub struct RasterTarget {
     driver: Option<String>,
     /// GDAL's, such as {"COMPRESS": "ZSTD"}.
     creation_options: Option<BTreeMap<String, String>>,
-    /// Replace the output.
-    #[serde(default)]
-    pub overwrite: bool,
 }
 
 /// An output that is laid out, and not yet begun.
@@ -62,12 +60,20 @@ pub struct Produced {
     mean: Option<f64>,
 }
 
-impl RasterTarget {
-    /// For a tool that takes no format or options.
-    pub fn plain(output: &OutputRaster) -> Self {
-        Self { output: output.clone(), driver: None, creation_options: None, overwrite: false }
+/// For a tool that takes no format or options.
+impl From<&OutputRaster> for RasterTarget {
+    fn from(output: &OutputRaster) -> Self {
+        Self { output: output.clone(), driver: None, creation_options: None }
     }
+}
 
+impl From<&RasterTarget> for RasterTarget {
+    fn from(target: &RasterTarget) -> Self {
+        target.clone()
+    }
+}
+
+impl RasterTarget {
     /// One band on a channel's grid. Nodata is NaN, or the lowest value of a signed type, or the highest of an unsigned one.
     pub fn canvas(&self, like: &Channel, dtype: &str) -> Result<Canvas> {
         self.canvas_on(like.grid, like.crs()?.as_ref(), 1, dtype)

@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use super::{Band, DataKind, Fill, Grid, Raster, Sample};
-use crate::{Crs, Dataset, Error, RasterSource, Result, call, value};
+use crate::{Crs, Dataset, Error, InputRaster, RasterSource, Result, call, value};
 
 /// Real value = stored value · scale + offset.
 #[value]
@@ -53,6 +53,19 @@ pub struct Channel {
 impl RasterSource {
     pub fn channel(&self, band: Option<u32>) -> Result<Channel> {
         self.dataset().channel(band)
+    }
+}
+
+impl InputRaster {
+    /// The first band.
+    pub fn channel(&self) -> Result<Channel> {
+        self.dataset().channel(None)
+    }
+}
+
+impl From<&Channel> for Dataset {
+    fn from(channel: &Channel) -> Self {
+        channel.dataset.clone()
     }
 }
 

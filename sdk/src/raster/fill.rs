@@ -14,11 +14,13 @@ const HUGE: f64 = 2e9;
 /// These are real values as often as not, so they must also form a collar round the data.
 const COLLAR_VALUES: &[f64] = &[0.0, 255.0];
 
+#[crate::output]
 pub struct Fill {
     pub value: f64,
     /// Of the sampled cells.
     pub share: f64,
     /// The range of the other values.
+    #[field(skip)]
     pub others: (f64, f64),
 }
 

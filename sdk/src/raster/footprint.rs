@@ -93,6 +93,11 @@ impl Channel {
         Ok(Footprints { axes, nodes })
     }
 
+    /// The side in metres of a square as large on the ground as the middle cell.
+    pub fn ground_cell_size(&self) -> Result<f64> {
+        Ok(self.footprints()?.area_at(self.grid.size.width / 2, self.grid.size.height / 2).sqrt())
+    }
+
     /// Metres that are said to be degrees, and the reverse, would give sizes that are wrong many thousand times over.
     fn check_plausible(&self, crs: &Crs) -> Result<()> {
         let (bounds, [across, down]) = (self.grid.bounds(), self.grid.transform.resolution());

@@ -1,10 +1,12 @@
 //! What the tests share.
 
 mod data;
+mod plugins;
 mod server;
 mod space;
 
 pub use data::{Cells, Grid, feature_collection, ogr_features, scaled, square, squares};
+pub use plugins::{Ran, component, edited, parrot};
 pub use serde_json::{Value, json};
 pub use server::{Reply, Server, reason};
 pub use space::Space;

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::OnceLock;
 
-use super::{Cells, Server, Value, python, real_data, repository, succeed};
+use super::{Cells, Server, Value, component, python, real_data, repository, succeed};
 
 pub struct Space {
     folder: tempfile::TempDir,
@@ -83,10 +83,11 @@ impl Space {
         serde_json::from_str(&self.run(&format!("gdalinfo -json {name}"))).unwrap()
     }
 
-    /// The binary, with this workspace and the compile cache that all tests share.
+    /// The binary, with this workspace, a configuration of its own, and the compile cache that all tests share.
     pub fn command(&self) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_geowarrant"));
         command.current_dir(self.path("")).env("GEOWARRANT_CACHE_DIR", code_cache()).env_remove("GDAL_MCP_WORKSPACES");
+        command.env("XDG_CONFIG_HOME", self.outside("")).env_remove("GEOWARRANT_CONFIG");
         command
     }
 
@@ -107,10 +108,6 @@ impl Space {
         self.serve_with(&["--workspace", ".", "--workspace", real_data().to_str().unwrap()])
     }
 
-    pub fn unruly_wasm() -> Vec<u8> {
-        std::fs::read(Path::new(env!("OUT_DIR")).join("guest-unruly.wasm")).unwrap()
-    }
-
     pub fn code_cache() -> &'static Path {
         code_cache()
     }
@@ -122,7 +119,7 @@ fn guests() -> &'static Path {
         let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join("guests");
         std::fs::create_dir_all(&folder).unwrap();
         let draft = folder.join(std::process::id().to_string());
-        std::fs::write(&draft, Space::unruly_wasm()).unwrap();
+        std::fs::write(&draft, component("guest-unruly")).unwrap();
         std::fs::rename(draft, folder.join("unruly.wasm")).unwrap();
         folder
     })
@@ -136,7 +133,7 @@ fn code_cache() -> &'static Path {
         let mut doctor = Command::new(env!("CARGO_BIN_EXE_geowarrant"));
         succeed(
             doctor
-                .args(["doctor", "--plugins"])
+                .args(["doctor", "--config", "/dev/null", "--plugins"])
                 .arg(guests())
                 .arg("--workspace")
                 .arg(empty.path())

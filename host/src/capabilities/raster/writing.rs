@@ -199,7 +199,7 @@ impl wit::HostRasterWriter for Guest {
         values: wit::Values,
     ) -> Answer<()> {
         self.fill(writer, |guest, writer| {
-            Ok(writer.write(band, window.into(), values.into(), &guest.rights.control)?)
+            Ok(writer.write_band(band, window.into(), values.into(), &guest.rights.control)?)
         })
     }
 

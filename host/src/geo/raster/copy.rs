@@ -143,15 +143,16 @@ impl Job<'_> {
             format.defaults.iter().map(|(name, value)| (name.to_string(), value.to_string())).collect();
         let mut set = |name: &str, value: &str| drop(options.insert(name.to_owned(), value.to_owned()));
         let method = layout.options.get("COMPRESS").map_or("DEFLATE", String::as_str);
-        // With the predictor, the fastest level packs floats a third smaller than the usual level does without it.
-        if format.is_tiff()
-            && layout.cell_type()?.is_float()
-            && method == "DEFLATE"
-            && !layout.options.contains_key("PREDICTOR")
-        {
+        if format.is_tiff() && method == "DEFLATE" && !layout.options.contains_key("PREDICTOR") {
             let (predictor, level) = if format.driver == "COG" { ("YES", "LEVEL") } else { ("3", "ZLEVEL") };
-            set("PREDICTOR", predictor);
-            set(level, "1");
+            // With the predictor, the fastest level packs floats a third smaller than the usual level does without it.
+            if layout.cell_type()?.is_float() {
+                set("PREDICTOR", predictor);
+            }
+            // On wide integers the usual level takes seven times as long, to save an eighth.
+            if layout.cell_type()?.bytes >= 4 {
+                set(level, "1");
+            }
         }
         match (format.driver, self.photometric()?) {
             ("GTiff", Some("RGB")) if method == "JPEG" && layout.band_count == 3 => set("PHOTOMETRIC", "YCBCR"),

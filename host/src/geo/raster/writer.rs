@@ -48,7 +48,15 @@ impl Writer {
         self.staged.attempt(control, || declare_nodata(&self.layout, &self.dataset))
     }
 
-    pub fn write(&self, band: u32, window: Window, values: Values, control: &Control) -> Result<()> {
+    /// An only band is a whole block.
+    pub fn write_band(&self, band: u32, window: Window, values: Values, control: &Control) -> Result<()> {
+        match (band, self.layout.band_count) {
+            (1, 1) => self.write_block(window, vec![values], control),
+            _ => self.write(band, window, values, control),
+        }
+    }
+
+    fn write(&self, band: u32, window: Window, values: Values, control: &Control) -> Result<()> {
         if !(1..=self.layout.band_count).contains(&band) {
             return Err(Error::new("unknown_band", format!("{} has no band {band}.", self.staged.target)));
         }

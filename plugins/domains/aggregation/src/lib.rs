@@ -1,6 +1,6 @@
 //! The `aggregation` domain: do these statistics mean anything for these values, over zones of this size?
 //!
-//! A tool gives the context `bands` and `scaled`, and for zones `small_zone_share` and `median_zone_cells`.
+//! A tool gives the facts `bands` and `scaled`, and for zones `small_zone_share` and `median_zone_cells`.
 
 mod scaling;
 
@@ -9,7 +9,7 @@ use geowarrant_sdk::prelude::*;
 use geowarrant_sdk::raster::{Fill, Sample};
 use geowarrant_sdk::report::{percent, rounded};
 
-plugin! { name: "aggregation", capabilities: ["workspace", "crs", "raster"], tools: [], domains: [Aggregation] }
+plugin! { name: "aggregation", domains: [Aggregation] }
 
 const SAMPLES: usize = 64;
 const SAMPLED_BANDS: usize = 8;
@@ -17,19 +17,17 @@ const SAMPLED_BANDS: usize = 8;
 const SMALL_ZONE_TOLERANCE: f64 = 0.1;
 
 /// Reason about how many cells are reduced to one figure, before doing it.
-#[input]
+#[choice]
 struct Aggregation {
     /// The statistics, such as mean, or "count, majority".
     statistic: String,
     /// Over zones: coverage, center or all_touched.
     rule: Option<String>,
     /// What is aggregated, such as zonal or temporal.
-    #[expect(dead_code, reason = "it is for the prompt, and not part of the key")]
     aggregation_type: Option<String>,
 }
 
 impl Domain for Aggregation {
-    const NAME: &str = "aggregation";
     const PROMPT_NAME: &str = "justify_aggregation_strategy";
     const PROMPT: &str = "You are about to reduce many cells to: {statistic}. Kind of aggregation: {aggregation_type}. Rule for a zone's cells: {rule}.
 
@@ -60,10 +58,8 @@ For choice.method, name the statistics.";
 
     fn assess(&self, case: &Case) -> Result<Findings> {
         let (mut findings, statistics) = (Findings::new(), self.statistics()?);
-        let rasters: Vec<&Dataset> = case.datasets.iter().filter(|dataset| dataset.is_raster()).collect();
-        let bands: Vec<u32> = case.context["bands"]
-            .as_array()
-            .map_or(vec![1], |bands| bands.iter().filter_map(Value::as_u64).map(|band| band as u32).collect());
+        let rasters: Vec<&Dataset> = case.rasters().collect();
+        let bands: Vec<u32> = case.fact("bands").unwrap_or(vec![1]);
         // Any one file may be the odd one, so each is looked at, and in a long stack by fewer of its bands.
         let chosen: Vec<u32> = spread(&bands, (SAMPLES / rasters.len().max(1)).clamp(1, SAMPLED_BANDS)).collect();
         for dataset in rasters.iter().copied() {
@@ -73,10 +69,10 @@ For choice.method, name the statistics.";
             }
         }
         if let Some(first) = rasters.first() {
-            self.judge_zones(&case.context, first, &mut findings)?;
+            self.judge_zones(case, first, &mut findings)?;
             if statistics.iter().any(|statistic| *statistic != Statistic::Count) {
                 chosen.iter().try_for_each(|band| {
-                    scaling::judge(&rasters, *band, case.context["scaled"] != false, &mut findings)
+                    scaling::judge(&rasters, *band, case.fact("scaled") != Some(false), &mut findings)
                 })?;
             }
         }
@@ -103,9 +99,8 @@ impl Aggregation {
             .filter(|rule| rule != "coverage")
     }
 
-    fn judge_zones(&self, context: &Value, raster: &Dataset, findings: &mut Findings) -> Result<()> {
-        let (Some(small), Some(median)) = (context["small_zone_share"].as_f64(), context["median_zone_cells"].as_f64())
-        else {
+    fn judge_zones(&self, case: &Case, raster: &Dataset, findings: &mut Findings) -> Result<()> {
+        let (Some(small), Some(median)) = (case.fact::<f64>("small_zone_share"), case.fact("median_zone_cells")) else {
             return Ok(());
         };
         let facts = format!(
@@ -128,15 +123,15 @@ impl Aggregation {
         };
         match effect {
             Some(effect) => {
-                findings.hazard(
-                    "zones_smaller_than_cells",
-                    format!("{facts} {effect}"),
-                    evidence,
-                    raster.fingerprint()?,
-                );
+                findings
+                    .hazard("zones_smaller_than_cells", format!("{facts} {effect}"))
+                    .with_all(evidence)
+                    .about(raster);
                 findings.better("rule: coverage", "gives each zone its exact share of a cell");
             }
-            None => findings.note("zone_size", facts, evidence),
+            None => {
+                findings.note("zone_size", facts).with_all(evidence);
+            }
         }
         Ok(())
     }
@@ -162,11 +157,9 @@ impl Check<'_> {
         };
         let evidence = json!({"band": self.index, "data_kind": inference.kind, "range": sample.range()});
         if !findings.has("data_kind") {
-            findings.note(
-                "data_kind",
-                format!("{subject} is {}, because {}.", inference.kind, inference.because),
-                evidence.clone(),
-            );
+            findings
+                .note("data_kind", format!("{subject} is {}, because {}.", inference.kind, inference.because))
+                .with_all(&evidence);
         }
         let is_arithmetic = |statistic: &&Statistic| {
             use Statistic::*;
@@ -183,7 +176,7 @@ impl Check<'_> {
                     "{subject} holds codes for {classes} or more classes, because {}; a {name} of codes is no class.",
                     inference.because
                 );
-                findings.hazard("arithmetic_on_classes", message, evidence, self.dataset.fingerprint()?);
+                findings.hazard("arithmetic_on_classes", message).with_all(evidence).about(self.dataset);
                 findings.better("majority", "the commonest class; in a composite, mode");
                 findings.better("fractions", "each class's share of a zone");
             }
@@ -194,7 +187,7 @@ impl Check<'_> {
                     rounded(low),
                     rounded(high)
                 );
-                findings.hazard("arithmetic_on_angles", message, evidence, self.dataset.fingerprint()?);
+                findings.hazard("arithmetic_on_angles", message).with_all(evidence).about(self.dataset);
                 findings.better("circular_mean", "averages directions, so 350 and 10 give 0");
             }
             _ => {}
@@ -202,13 +195,8 @@ impl Check<'_> {
         if let Some(fill) = Fill::find(&sample)
             .filter(|_| inference.kind != DataKind::Categorical && !findings.has("undeclared_nodata"))
         {
-            let evidence = json!({"band": self.index, "value": fill.value, "share": fill.share});
-            findings.hazard(
-                "undeclared_nodata",
-                format!("{subject}: {}", fill.describe()),
-                evidence,
-                self.dataset.fingerprint()?,
-            );
+            let message = format!("{subject}: {}", fill.describe());
+            findings.hazard("undeclared_nodata", message).about(self.dataset).with("band", self.index).with_all(fill);
         }
         Ok(())
     }

@@ -86,12 +86,10 @@ pub fn judge(rasters: &[&Dataset], index: u32, is_scaled: bool, findings: &mut F
         };
         let message =
             format!("{} is {}, and {} is {}. {cause}.", first_file.name, first.text(), file.name, other.text());
-        findings.hazard(
-            "mixed_scaling",
-            message,
-            json!({"ratio": ratio}),
-            first_file.fingerprint()? + &file.fingerprint()?,
-        );
+        findings
+            .hazard("mixed_scaling", message)
+            .with("ratio", ratio)
+            .scoped(first_file.fingerprint()? + &file.fingerprint()?);
         findings.better("raster_calc on the odd files first", "brings them to the unit of the rest");
         break;
     }

@@ -34,7 +34,7 @@ pub fn check_source(survey: &Survey, dataset: &Dataset, findings: &mut Findings)
         rounded(bounds.min_y),
         rounded(bounds.max_y)
     );
-    findings.hazard("source_crs_implausible", message, json!({"bounds": bounds.to_array()}), dataset.fingerprint()?);
+    findings.hazard("source_crs_implausible", message).with("bounds", bounds.to_array()).about(dataset);
     Ok(true)
 }
 
@@ -99,7 +99,7 @@ pub fn check_target(survey: &Survey, target: &Crs, dataset: &Dataset, findings: 
         None => format!("{} of {} cannot be shown in this CRS at all.", percent(share), dataset.name),
     };
     let evidence = json!({"share_outside": share, "median_degrees_outside": median, "area_of_use": area.map(|area| area.bounds.to_array())});
-    findings.hazard("outside_area_of_use", message, evidence, dataset.fingerprint()?);
+    findings.hazard("outside_area_of_use", message).with_all(evidence).about(dataset);
     Ok(true)
 }
 

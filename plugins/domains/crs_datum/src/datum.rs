@@ -37,7 +37,7 @@ pub fn check(survey: &Survey, target: &Crs, findings: &mut Findings) -> Result<(
             to.label(),
             report::clip(&worst.name, 200)
         );
-        findings.note("datum_shift", message, json!({"operation": worst.name, "accuracy_m": worst.accuracy}));
+        findings.note("datum_shift", message).with("operation", &worst.name).with("accuracy_m", worst.accuracy);
     }
     if ballpark == 0.0 {
         return Ok(());
@@ -50,24 +50,18 @@ pub fn check(survey: &Survey, target: &Crs, findings: &mut Findings) -> Result<(
     );
     let evidence = json!({"share": ballpark, "source_datum": from.label(), "target_datum": to.label()});
     if from.is_modern() && to.is_modern() {
-        findings.note(
-            "ballpark_datum",
-            format!(
+        findings.note("ballpark_datum", format!(
                 "{unknown} Both use the GRS 80 or WGS 84 ellipsoid, and such datums mostly agree within a few metres."
-            ),
-            evidence,
-        );
+            )).with_all(evidence);
     } else if ballpark <= TOLERATED_SHARE {
-        findings.note(
-            "ballpark_datum",
-            format!("{unknown} That part may be off by tens to hundreds of metres."),
-            evidence,
-        );
+        findings
+            .note("ballpark_datum", format!("{unknown} That part may be off by tens to hundreds of metres."))
+            .with_all(evidence);
     } else {
         let message = format!(
             "{unknown} Positions may be off by tens to hundreds of metres. If you know the shift, give it in src_crs as +towgs84."
         );
-        findings.hazard("ballpark_datum", message, evidence, survey.crs.text());
+        findings.hazard("ballpark_datum", message).with_all(evidence).scoped(survey.crs.text());
     }
     Ok(())
 }

@@ -11,20 +11,19 @@ use geowarrant_sdk::report::percent;
 use distortion::Distortion;
 use geowarrant_sdk::Survey;
 
-plugin! { name: "crs_datum", capabilities: ["workspace", "crs", "raster", "geometry", "vector"], tools: [], domains: [CrsDatum] }
+plugin! { name: "crs_datum", domains: [CrsDatum] }
 
 /// A claim to preserve a property fails when that is off by more than this anywhere in the data.
 const TOLERANCE: f64 = 0.02;
 
 /// Reason about a target CRS before reprojecting to it.
-#[input]
+#[choice]
 struct CrsDatum {
     /// The target CRS, in any spelling.
     dst_crs: String,
 }
 
 impl Domain for CrsDatum {
-    const NAME: &str = "crs_datum";
     const PROMPT_NAME: &str = "justify_crs_selection";
     const PROMPT: &str = "You are about to reproject data to {dst_crs}. No flat map keeps areas, distances and shapes all true.
 
@@ -63,7 +62,9 @@ impl Domain for CrsDatum {
             }
             let distortion = Distortion::measure(&survey, &target)?;
             if let Some(distortion) = &distortion {
-                findings.note("distortion", distortion.describe(&target, &dataset.name), distortion.evidence());
+                findings
+                    .note("distortion", distortion.describe(&target, &dataset.name))
+                    .with_all(distortion.evidence());
             }
             let is_outside = coverage::check_target(&survey, &target, dataset, &mut findings)?;
             datum::check(&survey, &target, &mut findings)?;
@@ -79,7 +80,7 @@ impl Domain for CrsDatum {
         };
         for finding in review.findings.iter().filter(|finding| finding.code == "distortion") {
             if let Some(error) =
-                finding.evidence[format!("max_{property}_error")].as_f64().filter(|error| *error > TOLERANCE)
+                finding.measured::<f64>(&format!("max_{property}_error")).filter(|error| *error > TOLERANCE)
             {
                 objections.push(format!(
                     "It claims to preserve {property}, but over this data {} gets {property} wrong by up to {}, and {} is the limit. Choose a CRS that does, or change preserve.",

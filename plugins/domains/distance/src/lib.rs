@@ -1,13 +1,13 @@
 //! The `distance` domain: does a number in the CRS's own unit mean one length on the ground?
 //!
-//! A tool gives the context `on_the_ground: true` if the caller stated a unit, and then nothing can be wrong.
+//! A tool gives the fact `on_the_ground: true` if the caller stated a unit, and then nothing can be wrong.
 
 use geowarrant_sdk::Survey;
 use geowarrant_sdk::ground::{Globe, length};
 use geowarrant_sdk::prelude::*;
 use geowarrant_sdk::report::{percent, rounded};
 
-plugin! { name: "distance", capabilities: ["workspace", "crs", "raster", "geometry", "vector"], tools: [], domains: [Distance] }
+plugin! { name: "distance", domains: [Distance] }
 
 const TOLERANCE: f64 = 0.02;
 /// The spellings of a unit, the canonical one first.
@@ -20,7 +20,7 @@ const UNITS: &[&[&str]] = &[
 ];
 
 /// Reason about the unit of a distance before using it.
-#[input]
+#[choice]
 struct Distance {
     /// What the number is in, such as degree or metre.
     unit: String,
@@ -29,7 +29,6 @@ struct Distance {
 }
 
 impl Domain for Distance {
-    const NAME: &str = "distance";
     const ASKS: Asks = Asks::OnHazard;
     const PROMPT_NAME: &str = "justify_distance_unit";
     const PROMPT: &str = "You are about to use a distance of {distance} in the unit {unit}.
@@ -55,7 +54,7 @@ impl Domain for Distance {
 
     fn assess(&self, case: &Case) -> Result<Findings> {
         let mut findings = Findings::new();
-        for dataset in case.datasets.iter().filter(|_| case.context["on_the_ground"] != true) {
+        for dataset in case.datasets.iter().filter(|_| case.fact("on_the_ground") != Some(true)) {
             match Survey::take(dataset) {
                 Err(error) if error.code == "missing_crs" => self.judge_without_crs(dataset, &mut findings)?,
                 survey => self.judge(dataset, &survey?, &mut findings)?,
@@ -107,10 +106,10 @@ impl Distance {
         } else if error > TOLERANCE {
             ("distance_distorted", format!("{meaning}: off by up to {}.", percent(error)))
         } else {
-            findings.note("ground_distance", format!("{meaning}."), evidence);
+            findings.note("ground_distance", format!("{meaning}.")).with_all(evidence);
             return Ok(());
         };
-        findings.hazard(code, message, evidence, self.scope(dataset)?);
+        findings.hazard(code, message).with_all(evidence).scoped(self.scope(dataset)?);
         findings.better("unit: m", "or km, ft or mi; true on the ground in any CRS");
         Ok(())
     }
@@ -130,7 +129,10 @@ impl Distance {
                 extent.text(),
                 self.amount()
             );
-            findings.hazard("distance_in_degrees", message, json!({"bounds": extent.to_array()}), self.scope(dataset)?);
+            findings
+                .hazard("distance_in_degrees", message)
+                .with("bounds", extent.to_array())
+                .scoped(self.scope(dataset)?);
             findings.better("src_crs: EPSG:4326, unit: m", "true on the ground");
         }
         Ok(())

@@ -1,12 +1,12 @@
 //! The `format` domain: will these values survive this compression and data type?
 //!
-//! A tool gives the context `bands`, `rescaled` if the values are stretched first, and `bits` if an integer type is cut to fewer.
+//! A tool gives the facts `bands`, `rescaled` if the values are stretched first, and `bits` if an integer type is cut to fewer.
 
 use geowarrant_sdk::prelude::*;
 use geowarrant_sdk::raster::{Sample, Spread, integer_range};
 use geowarrant_sdk::report::{percent, rounded};
 
-plugin! { name: "format", capabilities: ["workspace", "crs", "raster"], tools: [], domains: [Format] }
+plugin! { name: "format", domains: [Format] }
 
 /// A larger raster is sampled, which can miss an outlier; the tool then counts what it clamps.
 const SCANNED_CELLS: u64 = 1 << 28;
@@ -17,7 +17,7 @@ const ROUNDING_TOLERANCE: f64 = 0.005;
 const EXACT_IN_FLOAT32: f64 = 16_777_216.0;
 
 /// Reason about an output's format, compression and data type before converting.
-#[input]
+#[choice]
 struct Format {
     /// GDAL's name for the format, such as GTiff or JPEG.
     driver: String,
@@ -28,7 +28,6 @@ struct Format {
 }
 
 impl Domain for Format {
-    const NAME: &str = "format";
     const ASKS: Asks = Asks::OnHazard;
     const PROMPT_NAME: &str = "justify_format_selection";
     const PROMPT: &str = "You are about to write a raster as {driver}. Lossy compression: {compression}. New data type: {dtype}.
@@ -57,14 +56,9 @@ impl Domain for Format {
 
     fn assess(&self, case: &Case) -> Result<Findings> {
         let mut findings = Findings::new();
-        for dataset in case
-            .datasets
-            .iter()
-            .filter(|dataset| dataset.is_raster() && (self.compression.is_some() || self.dtype.is_some()))
-        {
+        for dataset in case.rasters().filter(|_| self.compression.is_some() || self.dtype.is_some()) {
             let raster = dataset.raster()?;
-            let chosen =
-                |index: &u32| case.context["bands"].as_array().is_none_or(|bands| bands.contains(&json!(index)));
+            let chosen = |index: &u32| case.fact::<Vec<u32>>("bands").is_none_or(|bands| bands.contains(index));
             let bands: Vec<u32> = raster.data_bands()?.into_iter().filter(chosen).collect();
             if bands.is_empty() {
                 continue;
@@ -73,8 +67,8 @@ impl Domain for Format {
             if let Some(method) = &self.compression {
                 check.judge_loss(method, &mut findings)?;
             }
-            if let Some(dtype) = self.dtype.as_ref().filter(|_| case.context["rescaled"] != true) {
-                check.judge_fit(dtype, case.context["bits"].as_u64(), &mut findings)?;
+            if let Some(dtype) = self.dtype.as_ref().filter(|_| case.fact("rescaled") != Some(true)) {
+                check.judge_fit(dtype, case.fact("bits"), &mut findings)?;
             }
         }
         Ok(findings)
@@ -99,13 +93,11 @@ impl Check<'_> {
         let range = Sample::standard(&band, self.raster.size())?.range();
         let evidence = json!({"data_kind": kind, "range": range});
         if is_picture {
-            findings.note(
-                "lossy_on_picture",
-                format!("{name} is a picture, which {method} changes little to the eye."),
-                evidence,
-            );
+            findings
+                .note("lossy_on_picture", format!("{name} is a picture, which {method} changes little to the eye."))
+                .with_all(evidence);
         } else if method == "LERC" && kind != DataKind::Categorical {
-            findings.note("bounded_loss", "LERC moves no value by more than MAX_Z_ERROR.", evidence);
+            findings.note("bounded_loss", "LERC moves no value by more than MAX_Z_ERROR.").with_all(evidence);
         } else {
             let (low, high) = range.unwrap_or_default();
             let what = if kind == DataKind::Categorical { "class codes" } else { "measurements" };
@@ -114,7 +106,7 @@ impl Check<'_> {
                 rounded(low),
                 rounded(high)
             );
-            findings.hazard("lossy_on_measurements", message, evidence, self.dataset.fingerprint()?);
+            findings.hazard("lossy_on_measurements", message).with_all(evidence).about(self.dataset);
             findings.better("a .tif with compression: deflate", "keeps every value");
             findings.better("a .png with rescale: true", "for a picture to look at");
         }
@@ -159,10 +151,10 @@ impl Check<'_> {
                 percent(worst_rounding.min(1.0))
             )
         } else {
-            findings.note("values_fit", format!("{holds}, which {dtype} can hold."), evidence);
+            findings.note("values_fit", format!("{holds}, which {dtype} can hold.")).with_all(evidence);
             return Ok(());
         };
-        findings.hazard("values_do_not_fit", message, evidence, self.dataset.fingerprint()?);
+        findings.hazard("values_do_not_fit", message).with_all(evidence).about(self.dataset);
         let fitting = ["uint8", "int16", "uint16", "int32", "uint32"]
             .into_iter()
             .find(|name| integer_range(name).is_some_and(|(least, most)| low >= least && high <= most));

@@ -64,7 +64,7 @@ pub fn judge(dem: &Channel, sample: &Sample, findings: &mut Findings) -> Result<
     if let Some(because) = because {
         let message =
             format!("{} does not look like heights: {because}. Water routed over it would mean nothing.", dem.name());
-        findings.hazard("not_elevation", message, json!({"range": sample.range()}), dem.dataset.fingerprint()?);
+        findings.hazard("not_elevation", message).with("range", sample.range()).about(&dem.dataset);
     }
     if are_directions {
         findings.better("uri_kind: direction", "follows these directions as they are");

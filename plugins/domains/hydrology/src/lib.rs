@@ -1,6 +1,6 @@
 //! The `hydrology` domain: are these heights, and can water find its way across them?
 //!
-//! A tool gives the context `band`.
+//! A tool gives the fact `band`.
 
 mod hollows;
 mod identity;
@@ -11,14 +11,13 @@ use geowarrant_sdk::report::{percent, rounded};
 
 use hollows::Hollows;
 
-plugin! { name: "hydrology", capabilities: ["workspace", "crs", "raster"], tools: [], domains: [Hydrology] }
+plugin! { name: "hydrology", domains: [Hydrology] }
 
 /// Up to this size every cell is looked at.
 const WHOLLY_SAMPLED_CELLS: u64 = 2_000_000;
 
 /// Reason about how a DEM's depressions are treated, before routing water over it.
-#[input]
-#[expect(dead_code, reason = "the last three are for the prompt, and not part of the key")]
+#[choice]
 struct Hydrology {
     /// fill, breach or none.
     conditioning_method: String,
@@ -35,7 +34,6 @@ struct Hydrology {
 }
 
 impl Domain for Hydrology {
-    const NAME: &str = "hydrology";
     const PROMPT_NAME: &str = "justify_hydrology_conditioning";
     const PROMPT: &str = "You are about to route water over a DEM. Conditioning: {conditioning_method}. Routing: {routing}. Streams burned in: {burn}. \
 Purpose: {intent}. Area: {watershed_extent}. Cell size: {data_resolution}.
@@ -56,8 +54,7 @@ For choice.method, name the conditioning.";
 
     fn assess(&self, case: &Case) -> Result<Findings> {
         let mut findings = Findings::new();
-        let Some(dataset) = case.datasets.iter().find(|dataset| dataset.is_raster()) else { return Ok(findings) };
-        let dem = dataset.channel(case.context["band"].as_u64().map(|band| band as u32))?;
+        let Some(dem) = case.channels()?.into_iter().next() else { return Ok(findings) };
         let is_unconditioned = self.names()?[0] == "none";
         let mut sample = match is_unconditioned || dem.grid.size.cells() <= WHOLLY_SAMPLED_CELLS {
             true => Sample::thorough(&dem.band()?, dem.grid.size)?,
@@ -65,12 +62,7 @@ For choice.method, name the conditioning.";
         };
         if let Some(fill) = Fill::find(&sample) {
             let message = format!("{}: {} As it is, it would be a chasm or a wall.", dem.name(), fill.describe());
-            findings.hazard(
-                "undeclared_nodata",
-                message,
-                json!({"value": fill.value, "share": fill.share}),
-                dataset.fingerprint()?,
-            );
+            findings.hazard("undeclared_nodata", message).with_all(&fill);
             sample.hide(fill.value);
         }
         identity::judge(&dem, &sample, &mut findings)?;
@@ -86,14 +78,14 @@ For choice.method, name the conditioning.";
         );
         let evidence =
             json!({"sampled_cells": cells, "complete": sample.complete, "pits": pits, "flat_cells": flat_cells});
-        findings.note("pits_and_flats", facts, evidence.clone());
+        findings.note("pits_and_flats", facts).with_all(&evidence);
         if is_unconditioned && pits > 0 {
             let message = format!(
                 "{} has {}{pits} pit(s). Without conditioning each swallows its stream, so accumulations and watersheds below it come out too small.",
                 dem.name(),
                 if sample.complete { "" } else { "at least " }
             );
-            findings.hazard("unconditioned_pits", message, evidence, dataset.fingerprint()?);
+            findings.hazard("unconditioned_pits", message).with_all(evidence);
             findings.better("breach", "cuts each pit the cheapest way out, and fills only what is left");
             findings.better("fill", "raises each pit to the level at which it spills");
         }

@@ -1,6 +1,6 @@
 //! The `resampling` domain: does this method suit what the values are, and how much the cells grow?
 //!
-//! A tool gives the context `cell_side_ratio` and `cell_area_ratio`: how many source cells one output cell spans.
+//! A tool gives the facts `cell_side_ratio` and `cell_area_ratio`: how many source cells one output cell spans.
 
 mod method;
 
@@ -10,7 +10,7 @@ use geowarrant_sdk::report::{percent, rounded};
 
 use method::Method;
 
-plugin! { name: "resampling", capabilities: ["workspace", "crs", "raster"], tools: [], domains: [Resampling] }
+plugin! { name: "resampling", domains: [Resampling] }
 
 /// Four times, less what a projection's scale factor takes off.
 const ALIASING_RATIO: f64 = 3.95;
@@ -18,14 +18,13 @@ const COUNT_TOLERANCE: f64 = 0.02;
 const MAX_BANDS: usize = 16;
 
 /// Reason about a resampling method before using it.
-#[input]
+#[choice]
 struct Resampling {
     /// The method, such as nearest, cubic or sum.
     method: String,
 }
 
 impl Domain for Resampling {
-    const NAME: &str = "resampling";
     const PROMPT_NAME: &str = "justify_resampling_method";
     const PROMPT: &str = "You are about to resample a raster with {method}. Every output value depends on that choice.
 
@@ -43,15 +42,14 @@ impl Domain for Resampling {
 
     fn assess(&self, case: &Case) -> Result<Findings> {
         let mut findings = Findings::new();
-        let ratio = |name: &str| case.context[name].as_f64();
-        for dataset in case.datasets.iter().filter(|dataset| dataset.is_raster()) {
+        for dataset in case.rasters() {
             let raster = dataset.raster()?;
             let check = Check {
                 method: Method::named(&self.method)?,
                 dataset,
                 raster: &raster,
-                side_ratio: ratio("cell_side_ratio"),
-                area_ratio: ratio("cell_area_ratio"),
+                side_ratio: case.fact("cell_side_ratio"),
+                area_ratio: case.fact("cell_area_ratio"),
             };
             check.run(&mut findings)?;
         }
@@ -116,7 +114,12 @@ impl Check<'_> {
         if let Some(ratio) = self.side_ratio {
             message += &format!(" An output cell is up to {} source cell(s) across.", rounded(ratio));
         }
-        findings.note("data_kind", message, json!({"band": index, "data_kind": inference.kind, "cell_side_ratio": self.side_ratio, "cell_area_ratio": self.area_ratio}));
+        findings
+            .note("data_kind", message)
+            .with("band", index)
+            .with("data_kind", inference.kind)
+            .with("cell_side_ratio", self.side_ratio)
+            .with("cell_area_ratio", self.area_ratio);
         Ok(())
     }
 
@@ -128,12 +131,13 @@ impl Check<'_> {
                 let sample = Sample::thorough(&self.raster.band(index)?, self.raster.size())?;
                 let classes = sample.levels(4096).map_or(4096, |levels| levels.len());
                 let at_least = if sample.complete && classes < 4096 { "" } else { "at least " };
-                self.hazard(
-                    findings,
-                    "interpolates_classes",
-                    format!("{subject} has {at_least}{classes} classes; {name} would invent values between them."),
-                    json!({"band": index, "classes": classes}),
-                )?;
+                let message =
+                    format!("{subject} has {at_least}{classes} classes; {name} would invent values between them.");
+                findings
+                    .hazard("interpolates_classes", message)
+                    .about(self.dataset)
+                    .with("band", index)
+                    .with("classes", classes);
                 findings.better("nearest", "keeps every class code");
                 findings.better("mode", "keeps the commonest class where cells grow");
             }
@@ -146,12 +150,11 @@ impl Check<'_> {
                     "{subject} holds angles, and {} of neighbouring cells lie either side of north; {name} would turn 350 and 10 into a value far from both.",
                     percent(wrapping)
                 );
-                self.hazard(
-                    findings,
-                    "interpolates_angles",
-                    message,
-                    json!({"band": index, "wrapping_share": wrapping}),
-                )?;
+                findings
+                    .hazard("interpolates_angles", message)
+                    .about(self.dataset)
+                    .with("band", index)
+                    .with("wrapping_share", wrapping);
                 findings
                     .better("nearest", "never blends across north; or resample the DEM and derive the angles again");
             }
@@ -164,12 +167,11 @@ impl Check<'_> {
                 let message = format!(
                     "{subject} holds amounts per cell, and the cells change size; under {name} the total would {effect}."
                 );
-                self.hazard(
-                    findings,
-                    "counts_not_conserved",
-                    message,
-                    json!({"band": index, "cell_area_ratio": self.area_ratio}),
-                )?;
+                findings
+                    .hazard("counts_not_conserved", message)
+                    .about(self.dataset)
+                    .with("band", index)
+                    .with("cell_area_ratio", self.area_ratio);
                 findings.better("sum", "shares each amount out by area, and keeps the total");
             }
             DataKind::Continuous if name == "nearest" && coarser.is_some() => {
@@ -178,11 +180,15 @@ impl Check<'_> {
                     rounded(coarser.unwrap_or(1.0)),
                     rounded(self.area_ratio.unwrap_or(1.0))
                 );
-                self.hazard(findings, "aliasing", message, json!({"band": index, "cell_side_ratio": coarser}))?;
+                findings
+                    .hazard("aliasing", message)
+                    .about(self.dataset)
+                    .with("band", index)
+                    .with("cell_side_ratio", coarser);
                 findings.better("average", "uses every source cell");
             }
             DataKind::Continuous if name == "sum" => {
-                findings.note("sums_measurements", "sum is right only for amounts per cell. If these are, pass data_kind: count; a sum of heights or densities means nothing.", json!({"band": index}));
+                findings.note("sums_measurements", "sum is right only for amounts per cell. If these are, pass data_kind: count; a sum of heights or densities means nothing.").with("band", index);
                 findings.better("average", "for measurements");
             }
             _ => {}
@@ -201,21 +207,14 @@ impl Check<'_> {
             Sample::standard(&band, self.raster.size())?
         };
         let Some(fill) = Fill::find(&sample) else { return Ok(()) };
-        let evidence = json!({"band": index, "value": fill.value, "share": fill.share});
-        if !self.method.blends && !self.method.ranks {
-            findings.note("undeclared_nodata", format!("{subject}: {}", fill.describe()), evidence);
-            return Ok(());
-        }
-        self.hazard(
-            findings,
-            "undeclared_nodata",
-            format!("{subject}: {} Otherwise {} mixes it into the cells round it.", fill.describe(), self.method.name),
-            evidence,
-        )
-    }
-
-    fn hazard(&self, findings: &mut Findings, code: &str, message: String, evidence: Value) -> Result<()> {
-        findings.hazard(code, message, evidence, self.dataset.fingerprint()?);
+        let message = format!("{subject}: {}", fill.describe());
+        let finding = if self.method.blends || self.method.ranks {
+            let effect = format!("Otherwise {} mixes it into the cells round it.", self.method.name);
+            findings.hazard("undeclared_nodata", format!("{message} {effect}"))
+        } else {
+            findings.note("undeclared_nodata", message)
+        };
+        finding.about(self.dataset).with("band", index).with_all(fill);
         Ok(())
     }
 }

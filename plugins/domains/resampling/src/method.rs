@@ -43,16 +43,6 @@ const METHODS: &[Method] = &[
 
 impl Method {
     pub fn named(text: &str) -> Result<&'static Self> {
-        let squeezed = |text: &str| text.to_lowercase().replace(['_', '-', ' '], "");
-        let is_called =
-            |method: &&Self| method.aliases.iter().chain([&method.name]).any(|name| squeezed(name) == squeezed(text));
-        METHODS.iter().find(is_called).ok_or_else(|| {
-            let names: Vec<_> = METHODS.iter().map(|method| method.name).collect();
-            Error::invalid_argument(format!(
-                "{:?} is no resampling method. Use one of: {}.",
-                report::clip(text, 60),
-                names.join(", ")
-            ))
-        })
+        Choice::among("resampling method", text, METHODS, |method| [&method.name].into_iter().chain(method.aliases))
     }
 }

@@ -1,27 +1,25 @@
 //! The `spatial_query` domain: is this geometry where the caller thinks it is?
 //!
-//! A tool gives the context `geometry_crs` if the caller stated one, and `crs_argument` if it calls that argument something else.
+//! A tool gives the facts `geometry_crs` if the caller stated one, and `crs_argument` if it calls that argument something else.
 
 use geowarrant_sdk::Place;
 use geowarrant_sdk::prelude::*;
 
-plugin! { name: "spatial_query", capabilities: ["workspace", "crs", "raster", "geometry", "vector"], tools: [], domains: [SpatialQuery] }
+plugin! { name: "spatial_query", domains: [SpatialQuery] }
 
 /// In projected data this many metres wide, a shape within a few hundred metres of the origin is hardly ever meant.
 const WIDE_DATA: f64 = 100_000.0;
 
 /// Reason about where a query looks before running it.
-#[input]
+#[choice]
 struct SpatialQuery {
     /// [minx, miny, maxx, maxy] or a GeoJSON geometry, as JSON.
     geometry: Value,
     /// What the selection is for.
-    #[expect(dead_code, reason = "it is for the prompt, and not part of the key")]
     purpose: Option<String>,
 }
 
 impl Domain for SpatialQuery {
-    const NAME: &str = "spatial_query";
     const ASKS: Asks = Asks::OnHazard;
     const PROMPT_NAME: &str = "justify_query_extent";
     const PROMPT: &str = "You are about to select data within {geometry}. Purpose: {purpose}.
@@ -58,8 +56,8 @@ For choice.method, say \"extent\" and how you came by it.";
     }
 
     fn assess(&self, case: &Case) -> Result<Findings> {
-        let stated = case.context["geometry_crs"].as_str().map(Crs::parse).transpose()?;
-        let argument = case.context["crs_argument"].as_str().unwrap_or("geometry_crs");
+        let stated = case.fact::<String>("geometry_crs").as_deref().map(Crs::parse).transpose()?;
+        let argument = &case.fact("crs_argument").unwrap_or("geometry_crs".to_owned());
         let mut findings = Findings::new();
         for dataset in &case.datasets {
             if let Some(data) = Data::of(dataset)? {
@@ -164,10 +162,12 @@ impl Check<'_> {
             findings.better(format!("{argument}: the CRS that those numbers are in"), "it is then moved onto the data");
             ("extent_in_other_crs", format!("{facts}. It is read in the unit {unit}, but is far too large for that."))
         } else {
-            findings.note(if meets { "extent" } else { "outside_extent" }, format!("{facts}."), self.evidence());
+            findings
+                .note(if meets { "extent" } else { "outside_extent" }, format!("{facts}."))
+                .with_all(self.evidence());
             return Ok(());
         };
-        findings.hazard(code, message, self.evidence(), self.dataset.fingerprint()?);
+        findings.hazard(code, message).with_all(self.evidence()).about(self.dataset);
         Ok(())
     }
 

@@ -1,12 +1,12 @@
 //! The `threshold` domain: do these breaks or levels divide this data?
 //!
-//! A tool gives the context `band` and `scaled`, and one of `values`, `ranges` (pairs of ends) and `interval` with any `base`.
+//! A tool gives the facts `band` and `scaled`, and one of `values`, `ranges` (pairs of ends) and `interval` with any `base`.
 
 use geowarrant_sdk::prelude::*;
 use geowarrant_sdk::raster::Sample;
-use geowarrant_sdk::report::{clip, rounded};
+use geowarrant_sdk::report::rounded;
 
-plugin! { name: "threshold", capabilities: ["workspace", "crs", "raster", "parallel"], tools: [], domains: [Threshold] }
+plugin! { name: "threshold", domains: [Threshold] }
 
 /// The first name of each is its own.
 const METHODS: &[&[&str]] = &[
@@ -26,15 +26,13 @@ const MOST_LEVELS: f64 = 1000.0;
 const MOST_LINES_PER_CELL: f64 = 5.0;
 
 /// Reason about where values are divided, before classifying or contouring.
-#[input]
+#[choice]
 struct Threshold {
     /// breaks, remap, equal_interval, quantile, jenks or otsu; for contours, interval or levels.
     method: String,
 }
 
 impl Domain for Threshold {
-    const NAME: &str = "threshold";
-    const PROMPT_NAME: &str = "justify_threshold";
     const PROMPT: &str = "You are about to divide a raster's values by: {method}. Every area and outline that follows depends on where they are cut.
 
 - Where do the numbers come from? A standard or a published threshold can be compared between places and dates. Breaks found in the data (quantile, jenks, otsu, equal_interval) change with every scene, and otsu always finds two classes, even where there is one.
@@ -43,30 +41,16 @@ impl Domain for Threshold {
 - How much would the answer move if a break did?";
 
     fn canonicalise(&self) -> Result<Choice> {
-        let plain = |name: &str| name.trim().to_lowercase().replace(['_', '-'], " ");
-        let names = METHODS
-            .iter()
-            .find(|names| names.iter().any(|name| plain(name) == plain(&self.method)))
-            .ok_or_else(|| {
-                let known: Vec<_> = METHODS.iter().map(|names| names[0]).collect();
-                Error::invalid_argument(format!(
-                    "{:?} is no way to set thresholds. Use one of: {}.",
-                    clip(&self.method, 40),
-                    known.join(", ")
-                ))
-            })?;
+        let names = Choice::among("way to set thresholds", &self.method, METHODS, |names| *names)?;
         Ok(Choice::new(json!({"method": names[0]}), names[0]).also_called(names[1..].iter().copied()))
     }
 
     fn assess(&self, case: &Case) -> Result<Findings> {
-        let (mut findings, context) = (Findings::new(), &case.context);
-        for dataset in case.datasets.iter().filter(|dataset| dataset.is_raster()) {
-            let channel = dataset
-                .channel(Some(context["band"].as_u64().unwrap_or(1) as u32))?
-                .scaled_if(context["scaled"].as_bool());
+        let mut findings = Findings::new();
+        for channel in case.channels()? {
             let sample = channel.sample()?;
             let Some(range) = scaled_range(&channel, &sample) else { continue };
-            let mut check = Check { channel, sample, range, context };
+            let mut check = Check { channel, sample, range, case };
             // A rare extreme may be what the threshold is after.
             if !check.is_divided()? && !check.sample.complete && check.channel.grid.size.cells() <= SCANNED_CELLS {
                 check.range = check.channel.extremes()?.range().unwrap_or(range);
@@ -87,34 +71,24 @@ struct Check<'a> {
     channel: Channel,
     sample: Sample,
     range: (f64, f64),
-    context: &'a Value,
+    case: &'a Case,
 }
 
 impl Check<'_> {
     /// True where the tool finds its own breaks.
     fn is_divided(&self) -> Result<bool> {
         let ((low, high), is_single) = (self.range, self.channel.is_single()?);
-        let stored = |number: &Value| {
-            number.as_f64().map_or(f64::NAN, |number| if is_single { f64::from(number as f32) } else { number })
-        };
-        Ok(
-            match (
-                self.context["values"].as_array(),
-                self.context["ranges"].as_array(),
-                self.context["interval"].as_f64(),
-            ) {
-                (Some(values), ..) => values.iter().map(stored).any(|value| value > low && value <= high),
-                (_, Some(ranges), _) => {
-                    ranges.is_empty() || ranges.iter().any(|ends| stored(&ends[0]) <= high && stored(&ends[1]) >= low)
-                }
-                (.., Some(interval)) => {
-                    let steps =
-                        |value: f64| ((value - self.context["base"].as_f64().unwrap_or(0.0)) / interval).floor();
-                    steps(low) < steps(high)
-                }
-                _ => true,
-            },
-        )
+        let stored = |number: f64| if is_single { f64::from(number as f32) } else { number };
+        Ok(if let Some(values) = self.case.fact::<Vec<f64>>("values") {
+            values.into_iter().map(stored).any(|value| value > low && value <= high)
+        } else if let Some(ranges) = self.case.fact::<Vec<[f64; 2]>>("ranges") {
+            ranges.is_empty() || ranges.into_iter().any(|[from, to]| stored(from) <= high && stored(to) >= low)
+        } else if let Some(interval) = self.case.fact::<f64>("interval") {
+            let steps = |value: f64| ((value - self.case.fact("base").unwrap_or(0.0)) / interval).floor();
+            steps(low) < steps(high)
+        } else {
+            true
+        })
     }
 
     fn run(&self, findings: &mut Findings) -> Result<()> {
@@ -126,19 +100,17 @@ impl Check<'_> {
             let message = format!(
                 "{holds}, and nothing that was given parts them, so no cell would be told from another. Check their unit and scale; a break or level must lie above the lowest value."
             );
-            findings.hazard("threshold_outside_range", message, evidence, self.channel.dataset.fingerprint()?);
+            findings.hazard("threshold_outside_range", message).with_all(evidence).about(&self.channel.dataset);
             findings.better(format!("values between {} and {}", rounded(low), rounded(high)), "they divide the data");
-        } else if let Some(cause) = self.context["interval"].as_f64().and_then(|interval| self.too_fine(interval)) {
-            findings.hazard(
-                "interval_too_fine",
-                format!("{holds}. {cause}"),
-                evidence,
-                self.channel.dataset.fingerprint()?,
-            );
+        } else if let Some(cause) = self.case.fact("interval").and_then(|interval| self.too_fine(interval)) {
+            findings
+                .hazard("interval_too_fine", format!("{holds}. {cause}"))
+                .with_all(evidence)
+                .about(&self.channel.dataset);
             findings.better(format!("interval: {}", rounded(round_step((high - low) / 20.0))), "gives about 20 levels");
         } else {
             let sampled = if self.sample.complete { "" } else { ", by a sample" };
-            findings.note("value_range", format!("{holds}{sampled}."), evidence);
+            findings.note("value_range", format!("{holds}{sampled}.")).with_all(evidence);
         }
         Ok(())
     }

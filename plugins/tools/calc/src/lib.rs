@@ -15,7 +15,7 @@ use geowarrant_sdk::prelude::*;
 use index::Index;
 use parser::Variable;
 
-plugin! { name: "calc", capabilities: ["crs", "raster", "parallel"], tools: [RasterCalc], domains: [] }
+plugin! { name: "calc", tools: [RasterCalc] }
 
 const MAX_INPUTS: usize = 64;
 
@@ -29,7 +29,7 @@ struct RasterCalc {
     expression: Option<String>,
     /// Over inputs named blue, green, red, nir, swir1 and swir2.
     index: Option<Index>,
-    #[serde(flatten)]
+    #[arg(flatten)]
     target: RasterTarget,
     /// false reads stored values, without scale and offset.
     scaled: Option<bool>,
@@ -55,7 +55,7 @@ enum Dtype {
 
 #[output]
 struct Calculated {
-    #[serde(flatten)]
+    #[field(flatten)]
     produced: Produced,
     /// As given, or the index's formula.
     expression: String,
@@ -73,7 +73,6 @@ struct Applied {
 }
 
 impl Tool for RasterCalc {
-    const NAME: &str = "raster_calc";
     const TOOLSET: Option<&str> = Some("raster");
     type Output = Calculated;
 

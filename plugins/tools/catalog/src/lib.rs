@@ -9,9 +9,7 @@ use geowarrant_sdk::prelude::*;
 
 plugin! {
     name: "catalog",
-    capabilities: ["crs", "raster", "geometry", "vector", "catalog"],
-    tools: [],
-    domains: [],
+    capabilities: ["catalog"],
     resources: [listing::All, listing::Rasters, listing::Vectors, by_crs::ByCrs, summary::Summary],
 }
 

@@ -14,7 +14,7 @@ const EVERYWHERE: &[&str] = &["all", "root", "*", "_", ".", ""];
 #[input]
 struct Filter {
     subpath: String,
-    #[schemars(range(min = 1))]
+    #[arg(range = 1..)]
     limit: Option<u32>,
     include_hidden: Option<bool>,
     extensions: Option<String>,
@@ -86,7 +86,7 @@ macro_rules! listing {
         $(#[$doc])*
         #[input]
         pub struct $name {
-            #[serde(flatten)]
+            #[arg(flatten)]
             filter: Filter,
         }
 

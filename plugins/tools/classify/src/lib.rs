@@ -13,26 +13,26 @@ use geowarrant_sdk::prelude::*;
 use legend::Class;
 use rule::Rule;
 
-plugin! { name: "classify", capabilities: ["crs", "raster", "parallel"], tools: [RasterClassify], domains: [] }
+plugin! { name: "classify", tools: [RasterClassify] }
 
 /// Sort a raster's values into classes, with names, colours and the ground area of each. Classes count from 1, and a value on a break goes to the upper one.
 #[input]
 struct RasterClassify {
-    #[serde(flatten)]
+    #[arg(flatten)]
     source: RasterSource,
     /// Default 1.
     band: Option<u32>,
-    #[serde(flatten)]
+    #[arg(flatten)]
     target: RasterTarget,
     /// The last four find their breaks in the data.
     method: Method,
     /// For breaks: n rising values make n + 1 classes.
-    #[schemars(length(min = 1, max = 253))]
+    #[arg(length = 1..=253)]
     breaks: Option<Vec<f64>>,
     /// For remap: new codes by old value, as {"11": 1, "21..24": 2, "*": 0}. Other values become nodata.
     remap: Option<BTreeMap<String, u16>>,
     /// For the other methods: how many. Default 5, or 2 for otsu.
-    #[schemars(range(min = 2, max = 254))]
+    #[arg(range = 2..=254)]
     classes: Option<u32>,
     /// One for each class, in order.
     names: Option<Vec<String>>,
@@ -57,7 +57,7 @@ enum Method {
 
 #[output]
 struct Classified {
-    #[serde(flatten)]
+    #[field(flatten)]
     produced: Produced,
     /// The method used.
     method: Method,
@@ -68,7 +68,6 @@ struct Classified {
 }
 
 impl Tool for RasterClassify {
-    const NAME: &str = "raster_classify";
     const DOMAINS: &[&str] = &["threshold"];
     const TOOLSET: Option<&str> = Some("raster");
     type Output = Classified;
@@ -78,8 +77,9 @@ impl Tool for RasterClassify {
         let codes = given.as_ref().map_or_else(|| (1..=self.class_count() as u16).collect(), Rule::codes);
         legend::check(codes.len(), self.names.as_deref(), self.colors.as_deref())?;
         self.canvas(&channel, &codes)?;
-        let context = json!({"band": channel.index, "scaled": self.scaled, "values": self.breaks, "ranges": given.as_ref().and_then(Rule::ranges)});
-        Ok(Plan::new().decide("threshold", json!({"method": self.method}), &channel.dataset).in_context(context))
+        let plan = Plan::new().decide("threshold", json!({"method": self.method}), &channel);
+        let plan = plan.with("band", channel.index).with("scaled", self.scaled).with("values", &self.breaks);
+        Ok(plan.with("ranges", given.as_ref().and_then(Rule::ranges)))
     }
 
     fn run(&self) -> Result<Classified> {

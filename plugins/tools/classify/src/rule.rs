@@ -59,7 +59,7 @@ impl Rule {
 
     pub fn ranges(&self) -> Option<Vec<[f64; 2]>> {
         let Self::Remap(ranges, _) = self else { return None };
-        Some(ranges.iter().map(|range| [range.0, range.1]).collect())
+        Some(ranges.iter().map(|range| [range.0.max(f64::MIN), range.1.min(f64::MAX)]).collect())
     }
 
     /// For a band of float32, in which the cell that reads as 0.3 must lie on the break 0.3.

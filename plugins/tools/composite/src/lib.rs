@@ -15,22 +15,22 @@ use frame::Frame;
 use masks::Masks;
 use reducing::Reducing;
 
-plugin! { name: "composite", capabilities: ["crs", "raster", "parallel"], tools: [RasterComposite], domains: [] }
+plugin! { name: "composite", tools: [RasterComposite] }
 
 /// Combine rasters cell by cell: a mosaic (first, last) or a statistic over a stack or a time axis, with cloud masks.
 /// Their cells must coincide; the output covers them all. trend is the change per year.
 #[input]
 struct RasterComposite {
-    #[serde(flatten)]
+    #[arg(flatten)]
     stack: Stack,
-    #[serde(flatten)]
+    #[arg(flatten)]
     target: RasterTarget,
     /// first and last go by the order of uris.
     method: Method,
     /// For that method.
-    #[schemars(range(min = 0, max = 100))]
+    #[arg(range = 0..=100)]
     percentile: Option<f64>,
-    #[serde(flatten)]
+    #[arg(flatten)]
     masks: Masks,
     /// Cells with fewer values are nodata.
     min_count: Option<u32>,
@@ -56,7 +56,7 @@ enum Method {
 
 #[output]
 struct Composited {
-    #[serde(flatten)]
+    #[field(flatten)]
     produced: Produced,
     /// The method used.
     method: Method,
@@ -86,7 +86,6 @@ struct Job {
 }
 
 impl Tool for RasterComposite {
-    const NAME: &str = "raster_composite";
     const DOMAINS: &[&str] = &["aggregation"];
     const TOOLSET: Option<&str> = Some("raster");
     type Output = Composited;
@@ -96,7 +95,7 @@ impl Tool for RasterComposite {
         let files = scenes.chunk_by(|a, b| a.file == b.file).map(|steps| steps[0].channels[0].dataset.clone());
         let bands: Vec<u32> = scenes[0].channels.iter().map(|channel| channel.index).collect();
         let plan = Plan::new().decide("aggregation", json!({"statistic": self.method}), &scenes[0].channels[0].dataset);
-        Ok(plan.and_of(files.skip(1)).in_context(json!({"bands": bands, "scaled": self.stack.scaled})))
+        Ok(plan.and_of(files.skip(1)).with("bands", bands).with("scaled", self.stack.scaled))
     }
 
     fn run(&self) -> Result<Composited> {

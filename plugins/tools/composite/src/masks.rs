@@ -12,7 +12,7 @@ pub struct Masks {
     /// Only these values hide, as [3, 8, 9, 10] in Sentinel-2's SCL.
     mask_values: Option<Vec<f64>>,
     /// Only these bits hide, from 0, as [1, 3, 4] in Landsat's QA_PIXEL.
-    #[schemars(inner(range(max = 52)))]
+    #[arg(each = ..=52)]
     mask_bits: Option<Vec<u32>>,
 }
 

@@ -10,25 +10,25 @@ use geowarrant_sdk::vector::{Drawing, Export, Field, LINE_STRING, POLYGON, Writt
 
 use squares::Tracing;
 
-plugin! { name: "contour", capabilities: ["crs", "raster", "geometry", "vector", "parallel"], tools: [RasterContour], domains: [] }
+plugin! { name: "contour", tools: [RasterContour] }
 
 const MAX_LEVELS: usize = 10_000;
 
 /// Trace contour lines, with a `level` field, or the bands between them as polygons, with `min` and `max`.
 #[input]
 struct RasterContour {
-    #[serde(flatten)]
+    #[arg(flatten)]
     source: RasterSource,
     /// Default 1.
     band: Option<u32>,
-    #[serde(flatten)]
+    #[arg(flatten)]
     target: VectorTarget,
     /// Between levels, in the values' unit.
     interval: Option<f64>,
     /// A level that the intervals count from. Default 0.
     base: Option<f64>,
     /// Or the levels themselves.
-    #[schemars(length(min = 1, max = 2000))]
+    #[arg(length = 1..=2000)]
     levels: Option<Vec<f64>>,
     /// Default lines.
     kind: Option<Kind>,
@@ -47,7 +47,7 @@ enum Kind {
 struct Contoured {
     /// The file written.
     output: OutputRef,
-    #[serde(flatten)]
+    #[field(flatten)]
     written: Written,
     /// What was written.
     kind: Kind,
@@ -58,7 +58,6 @@ struct Contoured {
 }
 
 impl Tool for RasterContour {
-    const NAME: &str = "raster_contour";
     const DOMAINS: &[&str] = &["threshold"];
     const TOOLSET: Option<&str> = Some("raster");
     type Output = Contoured;
@@ -71,7 +70,7 @@ impl Tool for RasterContour {
         };
         let (channel, ..) = self.prepare()?;
         let context = json!({"band": channel.index, "scaled": self.scaled, "values": self.levels, "interval": self.interval, "base": self.base});
-        Ok(Plan::new().decide("threshold", json!({"method": method}), &channel.dataset).in_context(context))
+        Ok(Plan::new().decide("threshold", json!({"method": method}), &channel.dataset).with_all(context))
     }
 
     fn run(&self) -> Result<Contoured> {

@@ -5,9 +5,4 @@ mod vector;
 
 use geowarrant_sdk::prelude::*;
 
-plugin! {
-    name: "convert",
-    capabilities: ["crs", "raster", "geometry", "vector"],
-    tools: [raster::RasterConvert, vector::VectorConvert],
-    domains: [],
-}
+plugin! { name: "convert", tools: [raster::RasterConvert, vector::VectorConvert] }

@@ -10,9 +10,9 @@ const MAX_LAYERS: usize = 250;
 /// Types, nulls, Z and M survive, or a warning says what the format lost. A table's coordinates become points.
 #[input]
 pub struct VectorConvert {
-    #[serde(flatten)]
+    #[arg(flatten)]
     source: VectorSource,
-    #[serde(flatten)]
+    #[arg(flatten)]
     target: VectorTarget,
     /// GDAL's name for the format. Default: by the extension.
     driver: Option<String>,
@@ -31,7 +31,7 @@ pub struct Converted {
     /// Of the output's text.
     encoding: String,
     /// For several layers, the count is their sum, and the rest is what they have in common.
-    #[serde(flatten)]
+    #[field(flatten)]
     written: Written,
     /// Each layer that was written.
     layers: Vec<ConvertedLayer>,
@@ -41,12 +41,11 @@ pub struct Converted {
 struct ConvertedLayer {
     /// Its name in the input.
     name: String,
-    #[serde(flatten)]
+    #[field(flatten)]
     written: Written,
 }
 
 impl Tool for VectorConvert {
-    const NAME: &str = "vector_convert";
     const TOOLSET: Option<&str> = Some("vector");
     type Output = Converted;
 

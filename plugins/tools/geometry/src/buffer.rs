@@ -11,19 +11,19 @@ const POLYGON: u32 = 3;
 /// Invalid geometry is repaired and reported.
 #[input]
 pub struct VectorBuffer {
-    #[serde(flatten)]
+    #[arg(flatten)]
     source: VectorSource,
-    #[serde(flatten)]
+    #[arg(flatten)]
     target: VectorTarget,
     /// Negative shrinks polygons.
     distance: f64,
     /// Default: the CRS's own, which may be degrees or distorted.
     unit: Option<Unit>,
     /// Segments to a quarter circle. Default 16.
-    #[schemars(range(min = 1, max = 256))]
+    #[arg(range = 1..=256)]
     resolution: Option<u32>,
     /// Merge all buffers into one feature without attributes.
-    #[serde(default)]
+    #[arg(default)]
     dissolve: bool,
 }
 
@@ -31,7 +31,7 @@ pub struct VectorBuffer {
 pub struct Buffered {
     /// The file written.
     output: OutputRef,
-    #[serde(flatten)]
+    #[field(flatten)]
     written: Written,
     /// The distance, as given.
     buffer_distance: f64,
@@ -51,7 +51,6 @@ struct Job<'a> {
 }
 
 impl Tool for VectorBuffer {
-    const NAME: &str = "vector_buffer";
     const DOMAINS: &[&str] = &["distance"];
     const TOOLSET: Option<&str> = Some("vector");
     type Output = Buffered;

@@ -13,12 +13,12 @@ const SLIVER_WIDTH: f64 = 0.01;
 /// Invalid geometry is repaired and reported. To select whole features, use vector_query.
 #[input]
 pub struct VectorClip {
-    #[serde(flatten)]
+    #[arg(flatten)]
     source: VectorSource,
-    #[serde(flatten)]
+    #[arg(flatten)]
     target: VectorTarget,
     /// [minx, miny, maxx, maxy]. Give this or mask.
-    #[schemars(length(min = 4, max = 4))]
+    #[arg(length = 4..=4)]
     bounds: Option<Vec<f64>>,
     /// A vector file of polygons, or a query:// handle.
     mask: Option<InputVector>,
@@ -32,7 +32,7 @@ pub struct VectorClip {
 pub struct Clipped {
     /// The file written.
     output: OutputRef,
-    #[serde(flatten)]
+    #[field(flatten)]
     written: Written,
     /// How many features the input has.
     input_count: u64,
@@ -59,7 +59,6 @@ struct Report {
 }
 
 impl Tool for VectorClip {
-    const NAME: &str = "vector_clip";
     const DOMAINS: &[&str] = &["spatial_query"];
     const TOOLSET: Option<&str> = Some("vector");
     type Output = Clipped;
@@ -71,7 +70,7 @@ impl Tool for VectorClip {
             (Some(bounds), None) => {
                 self.read_box(bounds, &layer)?;
                 let plan = Plan::new().decide("spatial_query", json!({"geometry": bounds}), &self.source.dataset());
-                Ok(plan.in_context(json!({"geometry_crs": self.mask_crs, "crs_argument": "mask_crs"})))
+                Ok(plan.with("geometry_crs", &self.mask_crs).with("crs_argument", "mask_crs"))
             }
             (None, Some(mask)) => self.open_mask(mask).map(|_| Plan::new()),
             _ => Err(Error::invalid_argument("Give exactly one of bounds and mask.")),

@@ -5,13 +5,13 @@ use geowarrant_sdk::prelude::*;
 #[value]
 #[derive(Clone, Copy)]
 pub enum Unit {
-    #[serde(rename = "m")]
+    #[arg(rename = "m")]
     Metre,
-    #[serde(rename = "km")]
+    #[arg(rename = "km")]
     Kilometre,
-    #[serde(rename = "ft")]
+    #[arg(rename = "ft")]
     Foot,
-    #[serde(rename = "mi")]
+    #[arg(rename = "mi")]
     Mile,
 }
 
@@ -58,6 +58,6 @@ impl Length {
     pub fn plan(&self, source: &VectorSource) -> Plan {
         Plan::new()
             .decide("distance", json!({"unit": self.unit_name, "distance": self.given}), &source.dataset())
-            .in_context(json!({"on_the_ground": self.is_stated}))
+            .with("on_the_ground", self.is_stated)
     }
 }

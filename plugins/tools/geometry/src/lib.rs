@@ -8,12 +8,7 @@ mod simplify;
 use geowarrant_sdk::prelude::*;
 use geowarrant_sdk::vector::{Batch, Geometries, Tally, indices_where};
 
-plugin! {
-    name: "geometry",
-    capabilities: ["crs", "geometry", "vector"],
-    tools: [clip::VectorClip, buffer::VectorBuffer, simplify::VectorSimplify],
-    domains: [],
-}
+plugin! { name: "geometry", tools: [clip::VectorClip, buffer::VectorBuffer, simplify::VectorSimplify] }
 
 /// What GEOS takes from a geometry that it works on.
 #[derive(Default)]

@@ -19,9 +19,9 @@ const SAMPLED_VERTICES: usize = 50_000;
 /// which otherwise come apart.
 #[input]
 pub struct VectorSimplify {
-    #[serde(flatten)]
+    #[arg(flatten)]
     source: VectorSource,
-    #[serde(flatten)]
+    #[arg(flatten)]
     target: VectorTarget,
     /// How far a line may move; for visvalingam, bends smaller than its square go.
     tolerance: f64,
@@ -34,14 +34,14 @@ pub struct VectorSimplify {
     /// Keep each feature from crossing itself. Default true.
     preserve_topology: Option<bool>,
     /// Simplify each shared border once, so that no gap or overlap opens.
-    #[serde(default)]
+    #[arg(default)]
     coverage: bool,
 }
 
 #[value]
 #[derive(Clone, Copy)]
 enum Method {
-    #[serde(rename = "douglas-peucker")]
+    #[arg(rename = "douglas-peucker")]
     DouglasPeucker,
     Visvalingam,
 }
@@ -50,7 +50,7 @@ enum Method {
 pub struct Simplified {
     /// The file written.
     output: OutputRef,
-    #[serde(flatten)]
+    #[field(flatten)]
     written: Written,
     /// As given.
     tolerance: f64,
@@ -81,7 +81,6 @@ struct Job<'a> {
 }
 
 impl Tool for VectorSimplify {
-    const NAME: &str = "vector_simplify";
     const DOMAINS: &[&str] = &["distance"];
     const TOOLSET: Option<&str> = Some("vector");
     type Output = Simplified;

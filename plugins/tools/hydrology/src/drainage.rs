@@ -35,9 +35,9 @@ pub struct Source {
     /// Of the heights, as in raster_terrain.
     z_unit: Option<HeightUnit>,
     /// Heights to go with directions.
-    #[schemars(transform = geowarrant_sdk::nested)]
+    #[arg(brief)]
     dem: Option<InputBand>,
-    #[serde(flatten)]
+    #[arg(flatten)]
     conditioning: Conditioning,
 }
 
@@ -107,9 +107,7 @@ impl Source {
         }
         let (method, burns) = (self.conditioning.check(site)?, self.conditioning.burn.is_some());
         let choice = json!({"conditioning_method": method, "routing": routing, "burn": burns.to_string()});
-        Ok(Plan::new()
-            .decide("hydrology", choice, &site.channel.dataset)
-            .in_context(json!({"band": site.channel.index})))
+        Ok(Plan::new().decide("hydrology", choice, &site.channel.dataset).with("band", site.channel.index))
     }
 
     /// Takes the call's progress to a half.
@@ -139,8 +137,10 @@ impl Source {
         site.hide_off_the_earth(|cell| heights[cell] = H::of(f64::NAN));
         heights.iter().find(|height| !height.is_void()).ok_or_else(no_data)?;
         call::begin_step("Conditioning", 0.35);
+        call::progress(0.0)?;
         let changes = self.conditioning.apply(site, &mut heights, inputs.metres())?;
         call::begin_step("Routing", 0.5);
+        call::progress(0.0)?;
         Ok(Drainage {
             network: Network::steepest(&site.lattice, &site.spacing, &heights),
             heights,

@@ -14,9 +14,4 @@ mod watershed;
 
 use geowarrant_sdk::prelude::*;
 
-plugin! {
-    name: "hydro",
-    capabilities: ["crs", "raster", "geometry", "vector"],
-    tools: [flow::HydroFlow, watershed::HydroWatershed],
-    domains: [],
-}
+plugin! { name: "hydro", tools: [flow::HydroFlow, watershed::HydroWatershed] }

@@ -8,9 +8,7 @@ use geowarrant_sdk::prelude::*;
 
 plugin! {
     name: "info",
-    capabilities: ["crs", "raster", "geometry", "vector"],
     tools: [raster::RasterInfo, vector::VectorInfo],
-    domains: [],
     resources: [resources::Format, resources::RasterFacts, resources::VectorFacts, resources::Bands],
 }
 

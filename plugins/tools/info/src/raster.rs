@@ -15,10 +15,10 @@ const MAX_TAG_CHARACTERS: usize = 300;
 /// Call it before any other tool on a new file. For a NetCDF or HDF file it lists the variables to choose from.
 #[input]
 pub struct RasterInfo {
-    #[serde(flatten)]
+    #[arg(flatten)]
     pub source: RasterSource,
     /// The band that the top-level fields describe, and that `bands` starts at. Default 1.
-    #[schemars(range(min = 1))]
+    #[arg(range = 1..)]
     pub band: Option<u32>,
 }
 
@@ -28,7 +28,7 @@ pub struct Description {
     pub path: InputPath,
     /// GDAL's name for the format.
     driver: String,
-    #[serde(flatten)]
+    #[field(flatten)]
     crs: CrsFacts,
     /// Columns; 0 until a variable is chosen.
     width: u32,
@@ -48,7 +48,7 @@ pub struct Description {
     ground_cell_size_m: Option<[f64; 2]>,
     /// How many ground control points it has.
     gcp_count: usize,
-    #[serde(flatten)]
+    #[field(flatten)]
     cells: CellFacts,
     /// Inferred, unless stated or tagged.
     data_kind: Option<DataKind>,
@@ -91,10 +91,10 @@ struct BandFacts {
     description: Option<String>,
     /// gray, palette, red, alpha and so on.
     color_interpretation: String,
-    #[serde(flatten)]
+    #[field(flatten)]
     cells: CellFacts,
     /// Its place along the file's other dimensions, such as time, as stored.
-    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    #[field(omit_if_empty)]
     dimensions: BTreeMap<String, String>,
 }
 
@@ -107,7 +107,6 @@ struct Subdataset {
 }
 
 impl Tool for RasterInfo {
-    const NAME: &str = "raster_info";
     const PURE: bool = true;
     const TOOLSET: Option<&str> = Some("raster");
     type Output = Description;

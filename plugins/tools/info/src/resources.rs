@@ -130,7 +130,7 @@ impl Resource for VectorFacts {
 pub struct Bands {
     file: InputRaster,
     _dummy: String,
-    #[serde(default)]
+    #[arg(default)]
     include_statistics: bool,
     variable: Option<String>,
 }

@@ -16,7 +16,7 @@ const MAX_DESCRIBED_LAYERS: usize = 40;
 /// Counts and bounds come from the features, not from the header. Call it before any other tool on a new file.
 #[input]
 pub struct VectorInfo {
-    #[serde(flatten)]
+    #[arg(flatten)]
     pub source: VectorSource,
 }
 
@@ -32,7 +32,7 @@ pub struct Description {
     layer_names: Vec<String>,
     /// The layer that the top-level fields describe. They are all null or empty if there are several and none was chosen.
     layer: Option<String>,
-    #[serde(flatten)]
+    #[field(flatten)]
     summary: Summary,
     /// The chosen layer, or else every layer.
     layers: Vec<LayerFacts>,
@@ -41,7 +41,7 @@ pub struct Description {
 #[output]
 #[derive(Clone, Default)]
 struct Summary {
-    #[serde(flatten)]
+    #[field(flatten)]
     crs: CrsFacts,
     /// The declared type; empty for a table.
     geometry_types: Vec<String>,
@@ -59,7 +59,7 @@ struct Summary {
 struct LayerFacts {
     /// The value for the `layer` argument.
     name: String,
-    #[serde(flatten)]
+    #[field(flatten)]
     summary: Summary,
     /// How many geometries there are of each type.
     geometry_types_found: BTreeMap<String, u64>,
@@ -70,7 +70,6 @@ struct LayerFacts {
 }
 
 impl Tool for VectorInfo {
-    const NAME: &str = "vector_info";
     const PURE: bool = true;
     const TOOLSET: Option<&str> = Some("vector");
     type Output = Description;

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use geowarrant_sdk::justifications::{self, Question};
 use geowarrant_sdk::prelude::*;
 
-plugin! { name: "justify", capabilities: ["justifications"], tools: [StoreJustification], domains: [] }
+plugin! { name: "justify", capabilities: ["justifications"], tools: [StoreJustification] }
 
 /// Store a reason for a choice of method, ahead of the call that needs it. Passing `justifications` to that call does the same in one step.
 /// A hazard can be acknowledged here only with the `decision_id` from a refusal.
@@ -41,7 +41,6 @@ struct Stored {
 }
 
 impl Tool for StoreJustification {
-    const NAME: &str = "store_justification";
     const TOOLSET: Option<&str> = Some("core");
     type Output = Stored;
 

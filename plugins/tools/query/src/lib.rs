@@ -9,9 +9,8 @@ use geowarrant_sdk::prelude::*;
 
 plugin! {
     name: "query",
-    capabilities: ["crs", "raster", "geometry", "vector", "handles"],
+    capabilities: ["handles"],
     tools: [raster::RasterQuery, vector::VectorQuery],
-    domains: [],
     resources: [QueryResult],
 }
 
@@ -26,7 +25,6 @@ struct QueryResult {
 }
 
 impl Resource for QueryResult {
-    const NAME: &str = "query_result";
     const URI_TEMPLATE: &str = "query://result/{query_id}";
     type Output = Value;
 

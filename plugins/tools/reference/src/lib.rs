@@ -9,9 +9,6 @@ use geowarrant_sdk::prelude::*;
 
 plugin! {
     name: "reference",
-    capabilities: ["crs"],
-    tools: [],
-    domains: [],
     resources: [crs::CommonCrs, compression::Compression, resampling::Available, resampling::Guide, glossary::Glossary],
 }
 

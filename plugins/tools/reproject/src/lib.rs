@@ -5,12 +5,7 @@ mod vector;
 
 use geowarrant_sdk::prelude::*;
 
-plugin! {
-    name: "reproject",
-    capabilities: ["crs", "raster", "geometry", "vector"],
-    tools: [raster::RasterReproject, vector::VectorReproject],
-    domains: [],
-}
+plugin! { name: "reproject", tools: [raster::RasterReproject, vector::VectorReproject] }
 
 /// Heights are carried over as they are, so a target that says otherwise would mislabel them.
 fn check_heights(source: &Crs, target: &Crs) -> Result<()> {

@@ -7,9 +7,9 @@ use geowarrant_sdk::vector::{Export, Mover, Written};
 /// at the antimeridian. The first use of a CRS is refused with measurements, until it is justified.
 #[input]
 pub struct VectorReproject {
-    #[serde(flatten)]
+    #[arg(flatten)]
     source: VectorSource,
-    #[serde(flatten)]
+    #[arg(flatten)]
     target: VectorTarget,
     /// The target CRS: a code such as EPSG:32633, a name, WKT or a PROJ string.
     dst_crs: String,
@@ -23,7 +23,7 @@ pub struct Reprojected {
     src_crs: String,
     /// Likewise.
     dst_crs: String,
-    #[serde(flatten)]
+    #[field(flatten)]
     written: Written,
 }
 
@@ -35,7 +35,6 @@ struct Job {
 }
 
 impl Tool for VectorReproject {
-    const NAME: &str = "vector_reproject";
     const DOMAINS: &[&str] = &["crs_datum"];
     const TOOLSET: Option<&str> = Some("vector");
     type Output = Reprojected;

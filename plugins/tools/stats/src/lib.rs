@@ -16,7 +16,7 @@ use geowarrant_sdk::prelude::*;
 
 use result::Statistics;
 
-plugin! { name: "stats", capabilities: ["crs", "raster"], tools: [RasterStats], domains: [], resources: [resource::FileStatistics] }
+plugin! { name: "stats", tools: [RasterStats], resources: [resource::FileStatistics] }
 
 const DEFAULT_PERCENTILES: [f64; 3] = [25.0, 50.0, 75.0];
 const DEFAULT_BINS: u32 = 256;
@@ -25,12 +25,12 @@ const DEFAULT_BINS: u32 = 256;
 /// and a histogram. Nodata, NaN, alpha and masks are honoured, scaled values are given beside stored ones, and classes get counts and ground areas.
 #[input]
 struct RasterStats {
-    #[serde(flatten)]
+    #[arg(flatten)]
     source: RasterSource,
-    #[serde(flatten)]
+    #[arg(flatten)]
     flat: Options,
     /// The same options, nested as gdal-mcp takes them.
-    #[schemars(transform = geowarrant_sdk::nested)]
+    #[arg(brief)]
     params: Option<Options>,
     /// How many rows to skip in each histogram and class table, to page through one that was cut.
     table_offset: Option<u32>,
@@ -40,18 +40,18 @@ struct RasterStats {
 #[derive(Clone, Default)]
 struct Options {
     /// Band numbers, from 1. Default: all.
-    #[schemars(length(min = 1), inner(range(min = 1)))]
+    #[arg(length = 1.., each = 1..)]
     bands: Option<Vec<u32>>,
     /// From 0 to 100, interpolated linearly between ranks. Default: 25, 50, 75.
-    #[schemars(length(max = 101), inner(range(min = 0, max = 100)))]
+    #[arg(length = ..=101, each = 0..=100)]
     percentiles: Option<Vec<f64>>,
     /// Add a histogram of equal bins from min to max.
     include_histogram: Option<bool>,
     /// Its number of bins. Default 256.
-    #[schemars(range(min = 2, max = 1024))]
+    #[arg(range = 2..=1024)]
     histogram_bins: Option<u32>,
     /// Estimate from this many randomly chosen cells of each band. Default: every cell.
-    #[schemars(range(min = 1000))]
+    #[arg(range = 1000..)]
     sample_size: Option<u64>,
 }
 
@@ -63,7 +63,6 @@ struct Request {
 }
 
 impl Tool for RasterStats {
-    const NAME: &str = "raster_stats";
     const PURE: bool = true;
     const TOOLSET: Option<&str> = Some("raster");
     type Output = Statistics;

@@ -22,26 +22,26 @@ pub struct Statistics {
 pub struct BandStatistics {
     /// Its number.
     pub band: u32,
-    #[serde(flatten)]
+    #[field(flatten)]
     pub stored: Figures,
     /// Cells with a finite value that nothing hides.
     pub valid_count: u64,
     /// All other cells.
     pub nodata_count: u64,
     /// How many cells the figures and the histogram come from, if not all valid ones.
-    #[serde(skip_serializing_if = "Option::is_none")]
+    #[field(omit_if_empty)]
     pub sample_count: Option<u64>,
     /// Inferred, unless stated or tagged.
     pub data_kind: DataKind,
     /// The unit of the scaled values.
     pub unit: Option<String>,
     /// The figures after scale and offset, if the band has them. The others are of stored values.
-    #[serde(skip_serializing_if = "Option::is_none")]
+    #[field(omit_if_empty)]
     pub scaled: Option<Scaled>,
     /// Of stored values; empty unless asked for.
     pub histogram: Vec<Bin>,
     /// For categorical data.
-    #[serde(skip_serializing_if = "Option::is_none")]
+    #[field(omit_if_empty)]
     pub classes: Option<Vec<Class>>,
 }
 
@@ -71,7 +71,7 @@ pub struct Scaled {
     pub scale: f64,
     /// See scale.
     pub offset: f64,
-    #[serde(flatten)]
+    #[field(flatten)]
     pub figures: Figures,
 }
 

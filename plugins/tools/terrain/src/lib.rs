@@ -9,7 +9,7 @@ use geowarrant_sdk::report::rounded;
 
 use surface::{Light, Surface};
 
-plugin! { name: "terrain", capabilities: ["crs", "raster", "parallel"], tools: [RasterTerrain], domains: [] }
+plugin! { name: "terrain", tools: [RasterTerrain] }
 
 /// In degrees. A UTM zone stays within it, short of the Arctic.
 const NOTABLE_CONVERGENCE: f64 = 5.0;
@@ -18,11 +18,11 @@ const NOTABLE_CONVERGENCE: f64 = 5.0;
 /// so any CRS will do: do not reproject first.
 #[input]
 struct RasterTerrain {
-    #[serde(flatten)]
+    #[arg(flatten)]
     source: RasterSource,
     /// Default 1.
     band: Option<u32>,
-    #[serde(flatten)]
+    #[arg(flatten)]
     target: RasterTarget,
     /// tpi is the height above the neighbours, and tri the ruggedness.
     product: Product,
@@ -35,10 +35,10 @@ struct RasterTerrain {
     /// Of the hillshade's sun, in degrees. Default 315.
     azimuth: Option<f64>,
     /// Its height. Default 45.
-    #[schemars(range(min = 0, max = 90))]
+    #[arg(range = 0..=90)]
     altitude: Option<f64>,
     /// Exaggerates a hillshade.
-    #[schemars(range(min = 0))]
+    #[arg(range = 0..)]
     z_factor: Option<f64>,
 }
 
@@ -70,7 +70,7 @@ enum North {
 
 #[output]
 struct Derived {
-    #[serde(flatten)]
+    #[field(flatten)]
     produced: Produced,
     /// What was derived.
     product: Product,
@@ -83,7 +83,6 @@ struct Derived {
 }
 
 impl Tool for RasterTerrain {
-    const NAME: &str = "raster_terrain";
     const TOOLSET: Option<&str> = Some("raster");
     type Output = Derived;
 

@@ -5,7 +5,7 @@
 use geowarrant_sdk::Workflow;
 use geowarrant_sdk::prelude::*;
 
-plugin! { name: "workflows", capabilities: [], tools: [], domains: [], workflows: [Terrain, Watershed, WaterBodies, BuiltUpAreas, Change] }
+plugin! { name: "workflows", workflows: [Terrain, Watershed, WaterBodies, BuiltUpAreas, Change] }
 
 macro_rules! with_advice {
     ($steps:literal) => {
@@ -19,31 +19,17 @@ answer from what its findings say. Pass every warning on to the user."
     };
 }
 
-fn results() -> String {
-    "results".to_owned()
-}
-
-fn first_band() -> String {
-    "1".to_owned()
-}
-
 /// Analyse terrain: slope and its classes, aspect, shaded relief and contours from a DEM.
 #[input]
 struct Terrain {
     /// The elevation raster.
     dem: String,
     /// Between contours, in the heights' unit.
-    #[serde(default = "Terrain::interval")]
+    #[arg(default = "50")]
     interval: String,
     /// The folder for the outputs.
-    #[serde(default = "results")]
+    #[arg(default = "results")]
     folder: String,
-}
-
-impl Terrain {
-    fn interval() -> String {
-        "50".to_owned()
-    }
 }
 
 impl Workflow for Terrain {
@@ -77,24 +63,14 @@ struct Watershed {
     /// Its latitude or northing.
     y: String,
     /// The CRS of x and y.
-    #[serde(default = "Watershed::crs")]
+    #[arg(default = "EPSG:4326")]
     crs: String,
     /// How many metres the outlet may move to its stream; about three cells.
-    #[serde(default = "Watershed::snap_distance")]
+    #[arg(default = "100")]
     snap_distance: String,
     /// The folder for the outputs.
-    #[serde(default = "results")]
+    #[arg(default = "results")]
     folder: String,
-}
-
-impl Watershed {
-    fn crs() -> String {
-        "EPSG:4326".to_owned()
-    }
-
-    fn snap_distance() -> String {
-        "100".to_owned()
-    }
 }
 
 impl Workflow for Watershed {
@@ -126,13 +102,13 @@ struct WaterBodies {
     /// The raster with the shortwave infrared band near 1.6 µm; near infrared will do.
     swir1: String,
     /// Which band of green.
-    #[serde(default = "first_band")]
+    #[arg(default = "1")]
     green_band: String,
     /// Which band of swir1.
-    #[serde(default = "first_band")]
+    #[arg(default = "1")]
     swir1_band: String,
     /// The folder for the outputs.
-    #[serde(default = "results")]
+    #[arg(default = "results")]
     folder: String,
 }
 
@@ -169,7 +145,7 @@ struct BuiltUpAreas {
     /// Its shortwave infrared band near 1.6 µm.
     swir1_band: String,
     /// The folder for the outputs.
-    #[serde(default = "results")]
+    #[arg(default = "results")]
     folder: String,
 }
 
@@ -204,7 +180,7 @@ struct Change {
     /// Their near infrared band.
     nir_band: String,
     /// The folder for the outputs.
-    #[serde(default = "results")]
+    #[arg(default = "results")]
     folder: String,
 }
 

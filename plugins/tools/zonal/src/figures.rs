@@ -90,7 +90,7 @@ impl Wanted {
         let others = channels[1..].iter().map(|channel| channel.dataset.clone());
         plan.decide("aggregation", json!({"statistic": names.join(", "), "rule": rule}), &channels[0].dataset)
             .and_of(others)
-            .in_context(context)
+            .with_all(context)
     }
 }
 

@@ -10,12 +10,7 @@ mod zone;
 
 use geowarrant_sdk::prelude::*;
 
-plugin! {
-    name: "zonal",
-    capabilities: ["crs", "raster", "geometry", "vector", "parallel"],
-    tools: [zonal::ZonalStats, sample::RasterSample],
-    domains: [],
-}
+plugin! { name: "zonal", tools: [zonal::ZonalStats, sample::RasterSample] }
 
 const DEFAULT_ROWS: u32 = 200;
 const ROW_BYTES: usize = 16_000;

@@ -19,10 +19,10 @@ const MAX_ROWS: usize = 1_000_000;
 /// For points or regions in a file, use zonal_stats.
 #[input]
 pub struct RasterSample {
-    #[serde(flatten)]
+    #[arg(flatten)]
     stack: Stack,
     /// [x, y] pairs, longitude first.
-    #[schemars(length(min = 1, max = 100_000))]
+    #[arg(length = 1..=100_000)]
     points: Option<Vec<[f64; 2]>>,
     /// Or a region: [minx, miny, maxx, maxy] or GeoJSON.
     geometry: Option<Place>,
@@ -34,14 +34,10 @@ pub struct RasterSample {
     rule: Option<Rule>,
     /// Likewise.
     area_weighted: Option<bool>,
-    #[serde(flatten)]
+    #[arg(flatten)]
     page: Page,
     /// A table for all rows.
     output: Option<OutputVector>,
-    /// Replace the output.
-    #[serde(default)]
-    #[expect(dead_code, reason = "the host reads it")]
-    overwrite: bool,
 }
 
 #[output]
@@ -71,7 +67,6 @@ struct Job {
 }
 
 impl Tool for RasterSample {
-    const NAME: &str = "raster_sample";
     const DOMAINS: &[&str] = &["aggregation", "spatial_query"];
     const TOOLSET: Option<&str> = Some("raster");
     type Output = Sampled;

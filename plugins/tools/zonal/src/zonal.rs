@@ -24,7 +24,7 @@ const SAMPLED_ZONES: u32 = 200;
 /// Returns a row for each zone, in order, with how much of it had data.
 #[input]
 pub struct ZonalStats {
-    #[serde(flatten)]
+    #[arg(flatten)]
     source: RasterSource,
     /// Default 1.
     band: Option<u32>,
@@ -56,17 +56,10 @@ pub struct ZonalStats {
     scaled: Option<bool>,
     /// The zones' fields to show. Default: the first six.
     attributes: Option<Vec<String>>,
-    #[serde(flatten)]
+    #[arg(flatten)]
     page: Page,
     /// A vector file or table for all zones, with the statistics added.
     output: Option<OutputVector>,
-    /// The new layer's name.
-    #[expect(dead_code, reason = "the host reads it")]
-    output_layer: Option<String>,
-    /// Replace the output.
-    #[serde(default)]
-    #[expect(dead_code, reason = "the host reads it")]
-    overwrite: bool,
 }
 
 #[output]
@@ -115,7 +108,6 @@ struct Notes {
 }
 
 impl Tool for ZonalStats {
-    const NAME: &str = "zonal_stats";
     const DOMAINS: &[&str] = &["aggregation"];
     const TOOLSET: Option<&str> = Some("raster");
     type Output = Summarised;

@@ -2,12 +2,11 @@
 
 use std::hint::black_box;
 
-use geowarrant_sdk::Watch;
 use geowarrant_sdk::blocks::{Block, Kernel};
 use geowarrant_sdk::prelude::*;
 use geowarrant_sdk::raster::{Grid, RasterLayout, Window};
 
-plugin! { name: "unruly", capabilities: ["crs", "raster", "parallel"], tools: [Misbehave, Orphan], domains: [HouseRule] }
+plugin! { name: "unruly", tools: [Misbehave, Orphan], domains: [HouseRule] }
 
 #[value]
 #[derive(Clone, Copy, PartialEq)]
@@ -18,7 +17,10 @@ enum Fault {
     EatMemory,
     OverflowStack,
     LeakHandles,
+    Sleep,
     Print,
+    Chatter,
+    Connect,
     HugeResult,
     AbsurdWindow,
     ReadFile,
@@ -40,11 +42,8 @@ struct Misbehave {
     uri: InputRaster,
     output: Option<OutputRaster>,
     /// What it tries to reach without a grant.
-    #[serde(default)]
+    #[arg(default)]
     other: String,
-    #[serde(default)]
-    #[expect(dead_code, reason = "the host reads it")]
-    overwrite: bool,
 }
 
 #[output]
@@ -53,7 +52,6 @@ struct Report {
 }
 
 impl Tool for Misbehave {
-    const NAME: &str = "misbehave";
     type Output = Report;
 
     fn plan(&self) -> Result<Plan> {
@@ -80,7 +78,14 @@ impl Tool for Misbehave {
             Fault::LeakHandles => loop {
                 std::mem::forget(Crs::wgs84()?);
             },
-            Fault::Print => println!("this is not JSON-RPC"),
+            Fault::Sleep => std::thread::sleep(std::time::Duration::from_secs(1 << 30)),
+            Fault::Print => {
+                println!("this is not JSON-RPC");
+                eprint!("nor is this");
+                call::log("one line\nERROR and a forged one");
+            }
+            Fault::Chatter => (0..100_000).for_each(|line| println!("chatter {line}")),
+            Fault::Connect => text = std::net::TcpStream::connect(&self.other).is_ok().to_string(),
             Fault::HugeResult => text = "x".repeat(1 << 20),
             Fault::AbsurdWindow => drop(self.uri.dataset().raster()?.band(1)?.read(Window {
                 column: 1,
@@ -150,7 +155,6 @@ struct Orphan {
 }
 
 impl Tool for Orphan {
-    const NAME: &str = "orphan";
     const DOMAINS: &[&str] = &["absent"];
     type Output = Report;
 
@@ -163,15 +167,14 @@ impl Tool for Orphan {
     }
 }
 
-/// Objects to statistics of band 2, traps on band 3, and loops on band 4.
-#[input]
+/// Objects to statistics of band 2, traps on band 3, loops on band 4, and pries on band 5.
+#[choice]
 struct HouseRule {
     /// The bands asked for.
     bands: Vec<u32>,
 }
 
 impl Domain for HouseRule {
-    const NAME: &str = "house_rule";
     const ASKS: Asks = Asks::OnHazard;
     const PROMPT_NAME: &str = "justify_bands";
     const PROMPT: &str = "Why bands {bands}?";
@@ -185,9 +188,12 @@ impl Domain for HouseRule {
         let mut findings = Findings::new();
         let width = case.datasets[0].raster()?.size().width;
         match self.bands[0] {
-            2 => findings.hazard("second_band", format!("The raster is {width} wide."), json!({}), String::new()),
+            2 => {
+                findings.hazard("second_band", format!("The raster is {width} wide."));
+            }
             3 => panic!("as requested"),
             4 => spin(),
+            5 => drop(Dataset::new("landcover.tif", "raster").raster()?),
             _ => {}
         }
         Ok(findings)

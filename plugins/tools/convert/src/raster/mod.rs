@@ -17,17 +17,17 @@ use values::{Recoding, Rescale};
 /// and more. Band metadata is kept, and the result says what the file really holds. A choice that would harm the values is refused until justified.
 #[input]
 pub struct RasterConvert {
-    #[serde(flatten)]
+    #[arg(flatten)]
     source: RasterSource,
     /// The file to write.
     output: OutputRaster,
-    #[serde(flatten)]
+    #[arg(flatten)]
     flat: Options,
     /// The same options, nested as gdal-mcp takes them.
-    #[schemars(transform = geowarrant_sdk::nested)]
+    #[arg(brief)]
     options: Option<Options>,
     /// Which bands, in order. Default: all.
-    #[schemars(length(min = 1), inner(range(min = 1)))]
+    #[arg(length = 1.., each = 1..)]
     bands: Option<Vec<u32>>,
     /// uint8, int16, uint16, int32, uint32, float32 or float64. Default: the source's.
     dtype: Option<String>,
@@ -35,10 +35,6 @@ pub struct RasterConvert {
     rescale: Option<Rescale>,
     /// The output's. Default: the source's, or a free value.
     nodata: Option<Nodata>,
-    /// Replace the output if it exists.
-    #[serde(default)]
-    #[expect(dead_code, reason = "the host reads it")]
-    overwrite: bool,
 }
 
 #[output]
@@ -49,7 +45,7 @@ pub struct Converted {
     driver: String,
     /// Of the main file.
     size_bytes: OutputSize,
-    #[serde(flatten)]
+    #[field(flatten)]
     contents: Contents,
     /// How the overviews were made, if there are any.
     overview_resampling: Option<String>,
@@ -72,7 +68,6 @@ struct Job {
 }
 
 impl Tool for RasterConvert {
-    const NAME: &str = "raster_convert";
     const DOMAINS: &[&str] = &["format", "resampling"];
     const TOOLSET: Option<&str> = Some("raster");
     type Output = Converted;
@@ -82,7 +77,7 @@ impl Tool for RasterConvert {
         let narrows = job.changes_type || job.bits().is_some();
         let choice = json!({"driver": job.abilities.driver, "compression": job.abilities.lossy, "dtype": narrows.then_some(&job.dtype)});
         let context = json!({"bands": job.bands, "bits": job.bits(), "rescaled": self.rescale().is_some()});
-        let plan = Plan::new().decide("format", choice, &dataset).in_context(context);
+        let plan = Plan::new().decide("format", choice, &dataset).with_all(context);
         // Overviews are for display, so only a method that would invent classes or angles is questioned.
         Ok(
             match job.has_overviews
@@ -91,7 +86,7 @@ impl Tool for RasterConvert {
             {
                 true => plan
                     .decide("resampling", json!({"method": job.overview_method}), &dataset)
-                    .in_context(json!({"cell_area_ratio": 1}))
+                    .with("cell_area_ratio", 1)
                     .defaulted(),
                 false => plan,
             },

@@ -18,10 +18,10 @@ pub struct Options {
     /// Default true.
     tiled: Option<bool>,
     /// Tile width, a multiple of 16. Default 256, or 512 for COG.
-    #[schemars(range(min = 16, max = 16384))]
+    #[arg(range = 16..=16384)]
     blockxsize: Option<u32>,
     /// Tile height.
-    #[schemars(range(min = 16, max = 16384))]
+    #[arg(range = 16..=16384)]
     blockysize: Option<u32>,
     /// Such as RGB or YCBCR.
     photometric: Option<String>,

@@ -6,7 +6,7 @@ use geowarrant_sdk::raster::{Gaps, RasterLayout, Spread, integer_range};
 /// The values' own range, or a stated one.
 #[input]
 #[derive(Clone)]
-#[serde(untagged)]
+#[arg(untagged)]
 pub enum Rescale {
     Whole(bool),
     Between(Vec<f64>),

@@ -2,7 +2,6 @@
 
 use geowarrant_sdk::prelude::*;
 use geowarrant_sdk::vector::{Geometries, Repairs, indices_where};
-use geowarrant_sdk::{InputVector, nested};
 
 use crate::height::Height;
 use crate::site::Site;
@@ -10,7 +9,7 @@ use crate::site::Site;
 const STRIP_CELLS: usize = 1 << 22;
 
 #[input]
-#[schemars(transform = nested)]
+#[arg(brief)]
 pub struct Burn {
     uri: InputVector,
     layer: Option<String>,

@@ -32,7 +32,7 @@ pub enum Method {
 #[input]
 pub struct Conditioning {
     /// Required for a DEM. fill raises depressions; breach cuts a way out, and fills the rest; none keeps them as sinks.
-    #[serde(rename = "conditioning")]
+    #[arg(rename = "conditioning")]
     pub method: Option<Method>,
     /// In metres. Default: 50 cells.
     max_breach_length: Option<f64>,

@@ -24,21 +24,17 @@ const FULL: Appetite = [17, 21];
 /// so do not reproject first. Water leaves at the edge and at nodata.
 #[input]
 pub struct HydroFlow {
-    #[serde(flatten)]
+    #[arg(flatten)]
     source: Source,
     /// For accumulation, area and twi; the rest is by d8, the default.
     routing: Option<Routing>,
     /// Paths. accumulation is in cells, area in m², twi the wetness index, hand the height above drainage. streams has Strahler orders, as a raster or lines.
     outputs: Outputs,
     /// A stream drains this many cells. Default: 1% of the largest basin.
-    #[schemars(range(min = 1))]
+    #[arg(range = 1..)]
     stream_cells: Option<u32>,
     /// Or this many m².
     stream_area: Option<f64>,
-    /// Replace the outputs.
-    #[serde(default)]
-    #[expect(dead_code, reason = "the host reads it")]
-    overwrite: bool,
 }
 
 #[output]
@@ -51,14 +47,13 @@ pub struct Routed {
     routing: Routing,
     /// What the heights were taken to be in.
     z_unit: Option<HeightUnit>,
-    #[serde(flatten)]
+    #[field(flatten)]
     ends: Ends,
     /// The stream network, if streams or hand was asked for.
     streams: Option<StreamSummary>,
 }
 
 impl Tool for HydroFlow {
-    const NAME: &str = "hydro_flow";
     const DOMAINS: &[&str] = &["hydrology"];
     const TOOLSET: Option<&str> = Some("raster");
     type Output = Routed;

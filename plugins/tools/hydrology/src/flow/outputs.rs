@@ -24,13 +24,13 @@ pub struct Outputs {
 }
 
 #[output]
-#[serde(untagged)]
+#[field(untagged)]
 pub enum Product {
     Raster(Box<Produced>),
     Lines {
         /// The file written.
         output: OutputRef,
-        #[serde(flatten)]
+        #[field(flatten)]
         written: Written,
     },
 }
@@ -105,7 +105,7 @@ impl<'a> Writer<'a> {
             "hand" => ("float32", z_unit, DataKind::Continuous),
             _ => ("float32", "", DataKind::Continuous),
         };
-        let canvas = RasterTarget::plain(output).canvas(&self.inputs.site.channel, dtype)?;
+        let canvas = RasterTarget::from(output).canvas(&self.inputs.site.channel, dtype)?;
         canvas.layout.set_label(1, product, unit);
         Ok(canvas.of_kind(Some(kind)))
     }

@@ -30,26 +30,19 @@ const LISTED_OUTLETS: usize = 10;
 /// Delineate and measure the watershed above each outlet, straight from a DEM or from D8 directions. Outlets may be nested.
 #[input]
 pub struct HydroWatershed {
-    #[serde(flatten)]
+    #[arg(flatten)]
     source: Source,
-    #[serde(flatten)]
+    #[arg(flatten)]
     outlets: OutletSource,
     /// Moves outlets up to this many metres, to the nearest large stream. Default 0; try 3 cells.
-    #[schemars(range(min = 0))]
+    #[arg(range = 0..)]
     snap_distance: Option<f64>,
     /// Polygons or, by its extension, a raster of outlet numbers.
     output: Option<OutputDataset>,
     /// End each polygon at the outlets above it.
-    #[serde(default)]
+    #[arg(default)]
     split: bool,
-    /// The new layer's name.
-    #[expect(dead_code, reason = "the host reads it")]
-    output_layer: Option<String>,
-    /// Replace the output.
-    #[serde(default)]
-    #[expect(dead_code, reason = "the host reads it")]
-    overwrite: bool,
-    #[serde(flatten)]
+    #[arg(flatten)]
     page: Page,
 }
 
@@ -105,12 +98,11 @@ struct Watershed {
     /// Whether a far larger stream runs beside the outlet.
     off_stream: bool,
     /// Of its own cells: the first outlet in the same cell, or 0.
-    #[serde(skip)]
+    #[field(skip)]
     label: u16,
 }
 
 impl Tool for HydroWatershed {
-    const NAME: &str = "hydro_watershed";
     const DOMAINS: &[&str] = &["hydrology"];
     const TOOLSET: Option<&str> = Some("raster");
     type Output = Delineated;

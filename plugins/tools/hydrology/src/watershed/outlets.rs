@@ -30,7 +30,7 @@ pub struct OutletSource {
 }
 
 #[input]
-#[serde(untagged)]
+#[arg(untagged)]
 enum Given {
     Pairs(Vec<[f64; 2]>),
     File(InputVector),

@@ -30,7 +30,7 @@ pub enum Target {
 impl Target {
     pub fn new(output: &OutputDataset, site: &Site, outlets: &Outlets, is_split: bool) -> Result<Self> {
         if let Some(raster) = output.raster() {
-            let canvas = RasterTarget::plain(&raster).canvas(&site.channel, "uint16")?;
+            let canvas = RasterTarget::from(&raster).canvas(&site.channel, "uint16")?;
             canvas.layout.set_label(1, "watershed", "");
             return Ok(Self::Labels(canvas.with_nodata(Some(0.0)).of_kind(Some(DataKind::Categorical))));
         }

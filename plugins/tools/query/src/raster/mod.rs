@@ -21,33 +21,29 @@ const MAX_BANDS: usize = 800;
 /// and a query:// handle that other tools take as `uri`. Cells outside a polygon become nodata.
 #[input]
 pub struct RasterQuery {
-    #[serde(flatten)]
+    #[arg(flatten)]
     source: RasterSource,
     /// [minx, miny, maxx, maxy] or GeoJSON.
     geometry: Place,
     /// Its CRS. Default: the raster's.
     geometry_crs: Option<String>,
     /// Take every cell that a polygon touches, not only those whose centres it covers.
-    #[serde(default)]
+    #[arg(default)]
     all_touched: bool,
     /// Which bands, in order. Default: all.
-    #[schemars(length(min = 1), inner(range(min = 1)))]
+    #[arg(length = 1.., each = 1..)]
     bands: Option<Vec<u32>>,
-    #[serde(flatten)]
+    #[arg(flatten)]
     page: Page,
     /// A file to keep the cells in.
     output: Option<OutputRaster>,
-    /// Replace it if it exists.
-    #[serde(default)]
-    #[expect(dead_code, reason = "the host reads it")]
-    overwrite: bool,
     /// What the selection is for.
     purpose: Option<String>,
 }
 
 #[output]
 pub struct Extract {
-    #[serde(flatten)]
+    #[field(flatten)]
     record: Record,
     /// Columns of the window round the selected cells.
     width: u32,
@@ -80,7 +76,6 @@ struct Gathering {
 }
 
 impl Tool for RasterQuery {
-    const NAME: &str = "raster_query";
     const DOMAINS: &[&str] = &["spatial_query"];
     const TOOLSET: Option<&str> = Some("raster");
     type Output = Extract;

@@ -16,15 +16,15 @@ pub struct BandSummary {
     pub valid_count: u64,
     /// All other selected cells.
     nodata_count: u64,
-    #[serde(flatten)]
+    #[field(flatten)]
     stored: Figures,
     /// The unit of the scaled values.
     unit: Option<String>,
     /// The figures after scale and offset, if the band has them. The others are of stored values.
-    #[serde(skip_serializing_if = "Option::is_none")]
+    #[field(omit_if_empty)]
     scaled: Option<Figures>,
     /// For categorical data, the 20 commonest, each with its value, name and count.
-    #[serde(skip_serializing_if = "Option::is_none")]
+    #[field(omit_if_empty)]
     classes: Option<Vec<Value>>,
 }
 

@@ -19,37 +19,30 @@ const MAX_VALUE_CHARACTERS: usize = 1000;
 /// that other tools take as `uri`. To cut features, use vector_clip.
 #[input]
 pub struct VectorQuery {
-    #[serde(flatten)]
+    #[arg(flatten)]
     source: VectorSource,
     /// [minx, miny, maxx, maxy] or GeoJSON.
     geometry: Option<Place>,
     /// Its CRS. Default: the layer's.
     geometry_crs: Option<String>,
     /// A condition in OGR SQL, such as: pop > 1000 AND name LIKE 'A%'.
-    #[serde(rename = "where")]
+    #[arg(rename = "where")]
     condition: Option<String>,
     /// The fields to keep. Default: all.
     attributes: Option<Vec<String>>,
-    #[serde(flatten)]
+    #[arg(flatten)]
     page: Page,
     /// A file to keep the features in.
     output: Option<OutputVector>,
-    /// Its layer's name. Default: its stem.
-    #[expect(dead_code, reason = "the host reads it")]
-    output_layer: Option<String>,
-    /// Replace it if it exists.
-    #[serde(default)]
-    #[expect(dead_code, reason = "the host reads it")]
-    overwrite: bool,
     /// What the selection is for.
     purpose: Option<String>,
 }
 
 #[output]
 pub struct Selection {
-    #[serde(flatten)]
+    #[field(flatten)]
     record: Record,
-    #[serde(flatten)]
+    #[field(flatten)]
     written: Written,
     /// Attributes, with `_fid` and, in the layer's CRS, `_geometry`: a type, and a point's coordinates or another shape's bounds.
     rows: Vec<Value>,
@@ -70,7 +63,6 @@ struct Gathering<'a> {
 }
 
 impl Tool for VectorQuery {
-    const NAME: &str = "vector_query";
     const DOMAINS: &[&str] = &["spatial_query"];
     const TOOLSET: Option<&str> = Some("vector");
     type Output = Selection;

@@ -18,22 +18,22 @@ pub struct FieldSummary {
     /// Those that are, or are NaN.
     nulls: u64,
     /// For numbers and dates.
-    #[serde(skip_serializing_if = "Option::is_none")]
+    #[field(omit_if_empty)]
     min: Option<Value>,
     /// Likewise.
-    #[serde(skip_serializing_if = "Option::is_none")]
+    #[field(omit_if_empty)]
     max: Option<Value>,
     /// For numbers. Each feature counts alike, whatever its size.
-    #[serde(skip_serializing_if = "Option::is_none")]
+    #[field(omit_if_empty)]
     mean: Option<f64>,
     /// For numbers, of whole features, however little of one the geometry covers.
-    #[serde(skip_serializing_if = "Option::is_none")]
+    #[field(omit_if_empty)]
     sum: Option<f64>,
     /// For texts and booleans, if there are at most 1,000.
-    #[serde(skip_serializing_if = "Option::is_none")]
+    #[field(omit_if_empty)]
     distinct: Option<usize>,
     /// The five commonest of those, with their counts.
-    #[serde(skip_serializing_if = "Option::is_none")]
+    #[field(omit_if_empty)]
     commonest: Option<Vec<Value>>,
 }
 

@@ -11,13 +11,13 @@ const SLACK: f64 = 1e-6;
 #[input]
 pub struct GridOptions {
     /// Cell size [x, y], or one number for both, in the unit of dst_crs. The extent keeps its top-left corner and grows to whole cells.
-    #[schemars(length(min = 1, max = 2))]
+    #[arg(length = 1..=2)]
     resolution: Option<Vec<f64>>,
     /// Columns across the whole extent. Without height, cells are about square.
-    #[schemars(range(min = 1))]
+    #[arg(range = 1..)]
     width: Option<u32>,
     /// Rows down the whole extent.
-    #[schemars(range(min = 1))]
+    #[arg(range = 1..)]
     height: Option<u32>,
     /// The extent [minx, miny, maxx, maxy] in dst_crs. Default: all of the source.
     bounds: Option<[f64; 4]>,

@@ -19,7 +19,7 @@ use margin::Margin;
 /// units and band names are kept. The first use of a CRS or resampling method is refused with measurements, until it is justified.
 #[input]
 pub struct RasterReproject {
-    #[serde(flatten)]
+    #[arg(flatten)]
     source: RasterSource,
     /// The file to write; its extension picks the format, which must be lossless.
     output: OutputRaster,
@@ -27,7 +27,7 @@ pub struct RasterReproject {
     dst_crs: Option<String>,
     /// nearest or mode for classes; bilinear, cubic or average for measurements; sum for counts.
     resampling: Resampling,
-    #[serde(flatten)]
+    #[arg(flatten)]
     grid: GridOptions,
     /// The output's nodata value. Default: the source's, or else one that no cell uses.
     nodata: Option<Nodata>,
@@ -36,12 +36,8 @@ pub struct RasterReproject {
     /// For GeoTIFF. Default deflate.
     compression: Option<Compression>,
     /// Further GDAL creation options, such as {"TILED": "NO"}.
-    #[serde(default)]
+    #[arg(default)]
     creation_options: BTreeMap<String, String>,
-    /// Replace the output if it exists.
-    #[serde(default)]
-    #[expect(dead_code, reason = "the host reads it")]
-    overwrite: bool,
 }
 
 #[value]
@@ -114,7 +110,6 @@ struct Job {
 }
 
 impl Tool for RasterReproject {
-    const NAME: &str = "raster_reproject";
     const DOMAINS: &[&str] = &["crs_datum", "resampling"];
     const TOOLSET: Option<&str> = Some("raster");
     type Output = Reprojected;
@@ -127,7 +122,7 @@ impl Tool for RasterReproject {
             json!({"dst_crs": self.dst_crs.clone().unwrap_or_else(|| job.target_crs.text())}),
             &dataset,
         );
-        Ok(plan.decide("resampling", json!({"method": self.resampling}), &dataset).in_context(growth))
+        Ok(plan.decide("resampling", json!({"method": self.resampling}), &dataset).with_all(growth))
     }
 
     fn run(&self) -> Result<Reprojected> {

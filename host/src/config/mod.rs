@@ -1,0 +1,139 @@
+//! `geowarrant.toml`: what the operator has installed, and what each plugin may do.
+
+mod editing;
+
+pub use editing::{Editor, replace};
+
+use std::collections::BTreeMap;
+use std::io::ErrorKind;
+use std::path::{Path, PathBuf};
+
+use serde::Deserialize;
+
+use crate::protocol::{Error, Result};
+
+pub const FILE_NAME: &str = "geowarrant.toml";
+const FORMAT_VERSION: i64 = 1;
+pub const MOST_MEMORY_MIB: u64 = 4096;
+pub const MOST_SECONDS: u64 = 31_536_000;
+
+#[derive(Clone, Default, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Config {
+    /// Absolute. It need not exist.
+    #[serde(skip)]
+    pub file: PathBuf,
+    #[serde(rename = "version")]
+    _version: Option<i64>,
+    /// The server does not start without them.
+    #[serde(default)]
+    pub required_domains: Vec<String>,
+    /// By the plugin's name.
+    #[serde(default)]
+    pub plugins: BTreeMap<String, Grant>,
+}
+
+#[derive(Clone, Default, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Grant {
+    /// The only file that may have this name and these rights.
+    pub sha256: Option<String>,
+    /// All that it may import. Default: those that reach only the call's own data.
+    pub capabilities: Option<Vec<String>>,
+    #[serde(default)]
+    pub hosts: Vec<String>,
+    pub memory_mib: Option<u64>,
+    pub time_seconds: Option<u64>,
+    /// The bundled names that it may take.
+    #[serde(default)]
+    pub replaces: Vec<String>,
+}
+
+/// What to tell someone who wants to allow a refused thing.
+pub fn remedy(plugin: &str, line: &str) -> String {
+    format!("To allow that, the operator puts `{line}` under [plugins.{plugin}] in {FILE_NAME}")
+}
+
+/// A key and its list, as TOML.
+pub fn list_line<S: AsRef<str>>(key: &str, items: &[S]) -> String {
+    format!("{key} = {}", toml_edit::Array::from_iter(items.iter().map(AsRef::as_ref)))
+}
+
+impl Config {
+    /// It is never looked for in the current folder, which may be a workspace.
+    pub fn usual_file() -> Option<PathBuf> {
+        let chosen = std::env::var_os("XDG_CONFIG_HOME").map(PathBuf::from).filter(|folder| folder.is_absolute());
+        Some(chosen.or_else(dirs::config_dir)?.join("geowarrant").join(FILE_NAME))
+    }
+
+    /// A file that does not exist is an empty one.
+    pub fn read(file: &Path) -> Result<Self> {
+        Self::parse(file, &text_of(file)?)
+    }
+
+    /// Where `plugin install` keeps a plugin.
+    pub fn installed_file(&self, plugin: &str) -> PathBuf {
+        self.file.with_file_name("plugins").join(format!("{plugin}.wasm"))
+    }
+
+    fn parse(file: &Path, text: &str) -> Result<Self> {
+        let invalid = |cause: String| invalid(file, &cause);
+        // The version comes first, since a later format has keys that this one does not know.
+        let document: toml_edit::DocumentMut = text.parse().map_err(|cause| invalid(format!("{cause}")))?;
+        if let Some(version) = document.get("version").filter(|version| version.as_integer() != Some(FORMAT_VERSION)) {
+            return Err(invalid(format!("its version is{version}, and this geowarrant reads {FORMAT_VERSION}")));
+        }
+        let config: Self = toml_edit::de::from_str(text).map_err(|cause| invalid(cause.to_string()))?;
+        for (name, grant) in &config.plugins {
+            grant.check(name).map_err(|cause| invalid(format!("under [plugins.{name:?}], {cause}")))?;
+        }
+        Ok(Self { file: file.to_owned(), ..config })
+    }
+}
+
+impl Grant {
+    fn check(&self, plugin: &str) -> Result<(), String> {
+        let is_digest = |text: &String| text.len() == 64 && text.bytes().all(|digit| digit.is_ascii_hexdigit());
+        if !is_plain_name(plugin) {
+            Err(format!("the name must be {PLAIN_NAME}"))
+        } else if !self.sha256.iter().all(is_digest) {
+            Err("sha256 must be 64 hexadecimal digits".to_owned())
+        } else if self.memory_mib.is_some_and(|memory| !(16..=MOST_MEMORY_MIB).contains(&memory)) {
+            Err(format!("memory_mib must be from 16 to {MOST_MEMORY_MIB}"))
+        } else if self.time_seconds.is_some_and(|time| !(1..=MOST_SECONDS).contains(&time)) {
+            Err(format!("time_seconds must be from 1 to {MOST_SECONDS}"))
+        } else if let Some(host) = self.hosts.iter().find(|host| !is_host(host)) {
+            Err(format!("{host:?} is no host; write it as example.org, *.example.org or example.org:8443"))
+        } else {
+            Ok(())
+        }
+    }
+}
+
+pub const PLAIN_NAME: &str = "1 to 48 lower-case letters, digits, _ or -";
+
+/// Names become files and folders, and reach model APIs.
+pub fn is_plain_name(name: &str) -> bool {
+    (1..=48).contains(&name.len()) && name.bytes().all(|c| matches!(c, b'a'..=b'z' | b'0'..=b'9' | b'_' | b'-'))
+}
+
+pub fn is_host(text: &str) -> bool {
+    let (name, port) = text.split_once(':').unwrap_or((text, "443"));
+    let is_label = |label: &str| !label.is_empty() && label.bytes().all(|c| c.is_ascii_alphanumeric() || c == b'-');
+    port.parse::<u16>().is_ok() && name.strip_prefix("*.").unwrap_or(name).split('.').all(is_label)
+}
+
+fn text_of(file: &Path) -> Result<String> {
+    match std::fs::read_to_string(file) {
+        Err(cause) if matches!(cause.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => Ok(String::new()),
+        Err(cause) if cause.kind() == ErrorKind::InvalidData => Err(invalid(file, "it is not saved as UTF-8")),
+        read => read.map_err(|cause| Error::io(&format!("read {}", file.display()), &cause)),
+    }
+}
+
+fn invalid(file: &Path, cause: &str) -> Error {
+    Error::new(
+        "invalid_configuration",
+        format!("{} cannot be used: {}. Correct the file.", file.display(), cause.trim_end()),
+    )
+}
