@@ -193,20 +193,24 @@ impl Encoding {
     /// Leaves `cells` as they will read back.
     pub(super) fn store(self, cells: &mut [f64]) -> Result<Values> {
         let finite = |cell: f64| if cell.abs() < f64::INFINITY { cell } else { f64::NAN };
-        let overflows = |cell: &&f64| cell.abs() > f32::MAX.into() && cell.is_finite();
-        if let Some(misfit) = cells.iter().find(overflows).filter(|_| !self.is_wide) {
+        let overflows = |cell: f64| (cell.abs() > f32::MAX.into()) & (cell.abs() < f64::INFINITY);
+        if !self.is_wide
+            && let Some(misfit) = find_rare(cells, overflows)
+        {
             let message =
                 format!("A cell comes to {}, which is beyond the output's type. Choose float64.", rounded(*misfit));
             return Err(Error::new("values_do_not_fit", message));
         }
+        // The same as `round`, which WebAssembly has no instruction for.
+        let round = |cell: f64| (cell + 0.5f64.next_down().copysign(cell)).trunc();
         match self.whole {
-            Some(_) => cells.iter_mut().for_each(|cell| *cell = finite(*cell).round()),
+            Some(_) => cells.iter_mut().for_each(|cell| *cell = round(finite(*cell))),
             None if self.is_wide => cells.iter_mut().for_each(|cell| *cell = finite(*cell)),
             None => cells.iter_mut().for_each(|cell| *cell = finite(f64::from(*cell as f32))),
         }
         let (low, high) = self.whole.unwrap_or((f64::MIN, f64::MAX));
         if (self.whole.is_some() || !self.nodata.is_nan())
-            && let Some(misfit) = cells.iter().find(|cell| **cell < low || **cell > high || **cell == self.nodata)
+            && let Some(misfit) = find_rare(cells, |cell| (cell < low) | (cell > high) | (cell == self.nodata))
         {
             let message = format!(
                 "A cell comes to {}, and the output's type holds {} to {}, less {} for nodata. Choose a wider dtype, or another nodata.",
@@ -224,6 +228,12 @@ impl Encoding {
             Values::Single(stored.map(|cell| cell as f32).collect())
         })
     }
+}
+
+/// A pass that cannot stop early is vectorised, so one of those comes first.
+fn find_rare(cells: &[f64], is_it: impl Fn(f64) -> bool) -> Option<&f64> {
+    let is_there = cells.iter().fold(false, |found, cell| found | is_it(*cell));
+    if is_there { cells.iter().find(|cell| is_it(**cell)) } else { None }
 }
 
 /// Of the cells that have data.

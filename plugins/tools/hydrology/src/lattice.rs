@@ -19,6 +19,8 @@ pub struct Lattice {
     /// The columns and rows that each way spans.
     pub moves: [[i32; 2]; 8],
     offsets: [isize; 8],
+    /// The ways in the order of their cells in memory, and the same of their offsets.
+    by_place: [(u8, i32); 8],
 }
 
 impl Lattice {
@@ -26,7 +28,9 @@ impl Lattice {
     pub fn new(width: usize, height: usize, signs: [i32; 2]) -> Self {
         let moves = COMPASS.map(|[across, down]| [across * signs[0], down * signs[1]]);
         let offsets = moves.map(|[across, down]| across as isize + down as isize * (width as isize + 2));
-        Self { width, height, moves, offsets }
+        let mut by_place: [(u8, i32); 8] = std::array::from_fn(|way| (way as u8, offsets[way] as i32));
+        by_place.sort_by_key(|(_, offset)| *offset);
+        Self { width, height, moves, offsets, by_place }
     }
 
     /// With the ring.
@@ -70,5 +74,46 @@ impl Lattice {
     #[inline]
     pub fn around(&self, cell: usize) -> [usize; 8] {
         self.offsets.map(|offset| cell.wrapping_add_signed(offset))
+    }
+
+    /// The bytes of a cell's neighbours in one word. Testing them together spares eight branches that cannot be predicted.
+    #[inline]
+    pub fn gather(&self, bytes: &[u8], cell: usize) -> Gathered {
+        let word = |first: usize| u64::from(u32::from_le_bytes(bytes[first..first + 4].try_into().unwrap_or_default()));
+        let (above, beside, below) = (word(cell - self.stride() - 1), word(cell - 1), word(cell + self.stride() - 2));
+        Gathered(above & 0xFF_FFFF | (beside & 0xFF) << 24 | (beside & 0xFF_0000) << 16 | (below >> 8) << 40)
+    }
+
+    /// Each with its way.
+    #[inline]
+    pub fn each(&self, cell: usize, Chosen(mut chosen): Chosen) -> impl Iterator<Item = (usize, usize)> {
+        std::iter::from_fn(move || {
+            let (way, offset) = self.by_place.get(chosen.trailing_zeros() as usize / 8)?;
+            chosen &= chosen - 1;
+            Some((usize::from(*way) % 8, cell.wrapping_add_signed(*offset as isize)))
+        })
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct Gathered(u64);
+
+/// Some of a cell's neighbours: the top bit of each one's byte.
+#[derive(Clone, Copy)]
+pub struct Chosen(u64);
+
+impl Gathered {
+    /// Those whose byte is `value` in the bits of `mask`.
+    #[inline]
+    pub fn matching(self, mask: u8, value: u8) -> Chosen {
+        let spread = |byte: u8| u64::from_le_bytes([byte; 8]);
+        let differing = self.0 & spread(mask) ^ spread(value);
+        Chosen(!(((differing & spread(0x7F)) + spread(0x7F)) | differing) & spread(0x80))
+    }
+}
+
+impl Chosen {
+    pub fn is_empty(self) -> bool {
+        self.0 == 0
     }
 }

@@ -44,7 +44,7 @@ pub fn breach<H: Height>(lattice: &Lattice, spacing: &Spacing, heights: &mut [H]
     // An outlet can be cut down as any other cell can.
     let mut flood = Flood::new(lattice, heights, |cell, height| exits.note(cell, height.into() - limits.depth));
     let top = H::of(f64::INFINITY);
-    while let Some(pit) = pits.pop(flood.heights, top) {
+    while let Some(pit) = pits.pop(flood.heights, top, |_| true) {
         if flood.marks[pit] & (DRAINED | TRIED) != 0 {
             continue;
         }

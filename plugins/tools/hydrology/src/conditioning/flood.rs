@@ -7,6 +7,7 @@
 //! Computers & Geosciences 90.
 
 use std::collections::VecDeque;
+use std::hint::black_box;
 
 use super::queue::Rising;
 use crate::height::Height;
@@ -50,7 +51,14 @@ impl<'a, H: Height> Flood<'a, H> {
 
     /// Drains every cell that spills at or below `level`, and the slopes above those. `drained` sees each at its new height.
     pub fn rise_to(&mut self, level: H, drained: &mut impl FnMut(usize, H)) {
-        while let Some(cell) = self.rim.pop(self.heights, level) {
+        loop {
+            let Self { lattice, heights, marks, rim, .. } = self;
+            let holds_back = |cell: usize| {
+                // Fetches the rows that spilling will read.
+                black_box([cell - lattice.stride(), cell + lattice.stride()].map(|next| heights[next]));
+                !lattice.gather(marks, cell).matching(DRAINED, 0).is_empty()
+            };
+            let Some(cell) = rim.pop(heights, level, holds_back) else { return };
             self.spill([cell], self.heights[cell], drained);
         }
     }
@@ -64,10 +72,7 @@ impl<'a, H: Height> Flood<'a, H> {
         while let Some(cell) = wave.pop_front() {
             let (own, mut holds_back) = (heights[cell as usize], false);
             drained(cell as usize, own);
-            for next in lattice.around(cell as usize) {
-                if marks[next] & DRAINED != 0 {
-                    continue;
-                }
+            for (_, next) in lattice.each(cell as usize, lattice.gather(marks, cell as usize).matching(DRAINED, 0)) {
                 if heights[next] < own {
                     if own > level {
                         holds_back = true;
@@ -83,7 +88,7 @@ impl<'a, H: Height> Flood<'a, H> {
             }
         }
         for cell in waiting.drain(..).map(|cell| cell as usize) {
-            if lattice.around(cell).into_iter().fold(DRAINED, |all, next| all & marks[next]) == 0 {
+            if !lattice.gather(marks, cell).matching(DRAINED, 0).is_empty() {
                 rim.push(cell, heights[cell]);
             }
         }

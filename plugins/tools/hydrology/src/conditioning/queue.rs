@@ -46,14 +46,21 @@ impl<H: Height> Rising<H> {
         }
     }
 
-    /// The lowest cell, unless it is above `limit`.
+    /// The lowest cell, unless it is above `limit`. Those that are no longer `wanted` when their band opens are dropped.
     #[inline]
-    pub fn pop(&mut self, heights: &[H], limit: H) -> Option<usize> {
+    pub fn pop(&mut self, heights: &[H], limit: H, wanted: impl Fn(usize) -> bool) -> Option<usize> {
         while self.sorted.is_empty() && self.late.is_empty() {
             if self.opened > self.band(limit) {
                 return None;
             }
-            let band = std::mem::take(&mut self.bands[self.opened]);
+            let mut band = std::mem::take(&mut self.bands[self.opened]);
+            // Without a branch, so that the processor waits for many cells' memory at once.
+            let mut kept = 0;
+            for index in 0..band.len() {
+                band[kept] = band[index];
+                kept += usize::from(wanted(band[index] as usize));
+            }
+            band.truncate(kept);
             self.sorted.extend(band.into_iter().map(|cell| (heights[cell as usize].key(), cell)));
             self.sorted.sort_unstable_by(|a, b| b.cmp(a));
             self.opened += 1;

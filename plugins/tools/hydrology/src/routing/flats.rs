@@ -52,16 +52,15 @@ impl Flat<'_> {
         queue.push_back(start as u32);
         while let Some(cell) = queue.pop_front() {
             let (mut is_upper, mut exits) = (false, [0; 8]);
-            for (way, next) in lattice.around(cell as usize).into_iter().enumerate() {
-                match ways[next] {
-                    SINK => {
-                        ways[next] |= FOUND;
-                        queue.push_back(next as u32);
-                    }
-                    FOUND.. => {}
-                    _ if heights[next] == level => exits[way] = 1,
-                    _ => is_upper = true,
-                }
+            let around = lattice.gather(ways, cell as usize);
+            for (_, next) in lattice.each(cell as usize, around.matching(u8::MAX, SINK)) {
+                ways[next] |= FOUND;
+                queue.push_back(next as u32);
+            }
+            // Those with a way, and on no flat.
+            for (way, next) in lattice.each(cell as usize, around.matching(FOUND | SINK, 0)) {
+                exits[way] = i32::from(heights[next] == level);
+                is_upper |= heights[next] != level;
             }
             if is_upper {
                 ways[cell as usize] |= RANKED_FROM_ABOVE;
@@ -82,12 +81,10 @@ impl Flat<'_> {
             upper.clear();
         }
         while let Some(cell) = upper.pop_front() {
-            for next in lattice.around(cell as usize) {
-                if ways[next] & !WAY == FOUND {
-                    ways[next] |= RANKED_FROM_ABOVE;
-                    ranks[next] = ranks[cell as usize] - 1;
-                    upper.push_back(next as u32);
-                }
+            for (_, next) in lattice.each(cell as usize, lattice.gather(ways, cell as usize).matching(!WAY, FOUND)) {
+                ways[next] |= RANKED_FROM_ABOVE;
+                ranks[next] = ranks[cell as usize] - 1;
+                upper.push_back(next as u32);
             }
         }
     }
@@ -101,17 +98,17 @@ impl Flat<'_> {
             ring += 1;
             for _ in 0..lower.len() {
                 let cell = lower.pop_front().unwrap_or_default() as usize;
-                let mut drops = [0; 8];
-                for (way, next) in lattice.around(cell).into_iter().enumerate() {
-                    if ways[next] & RANKED != 0 {
-                        drops[way] = ranks[cell] - ranks[next];
-                    } else if ways[next] & FOUND != 0 {
-                        ways[next] |= RANKED;
-                        ranks[next] += 2 * ring;
-                        lower.push_back(next as u32);
-                    }
+                let around = lattice.gather(ways, cell);
+                for (_, next) in lattice.each(cell, around.matching(FOUND | RANKED, FOUND)) {
+                    ways[next] |= RANKED;
+                    ranks[next] += 2 * ring;
+                    lower.push_back(next as u32);
                 }
                 if ring > 1 {
+                    let mut drops = [0; 8];
+                    for (way, next) in lattice.each(cell, around.matching(RANKED, RANKED)) {
+                        drops[way] = ranks[cell] - ranks[next];
+                    }
                     ways[cell] = ways[cell] & !WAY | steepest(spacing.at(lattice.position(cell)), drops);
                 }
             }
