@@ -83,7 +83,11 @@ def peak_mib(pid):
 
 
 def geowarrant(workspace, cache):
-    return Server([ROOT / "target/release/geowarrant", "serve", "--config", "/dev/null"], workspace, GEOWARRANT_CACHE_DIR=str(cache))
+    return Server(
+        [ROOT / "target/release/geowarrant", "serve", "--config", "/dev/null"],
+        workspace,
+        GEOWARRANT_CACHE_DIR=str(cache),
+    )
 
 
 def gdal_mcp(workspace):
