@@ -70,10 +70,20 @@ need_python() { # folder, requirements file
   cp "$2" "$tools/$1/installed"
 }
 
+need_node() {
+  export PATH=$tools/node/bin:$PATH
+  # The conformance suite does not start on Node 20.
+  node -e 'process.exit(parseInt(process.versions.node) < 22 ? 1 : 0)' 2>/dev/null || conda_install node "nodejs>=22"
+  cmp -s tests/client/package-lock.json "$tools/npm/installed" && return
+  say "installing tests/client/package.json into $tools/npm"
+  mkdir -p "$tools/npm" && cp tests/client/package{,-lock}.json "$tools/npm"
+  (cd "$tools/npm" && npm ci --silent --ignore-scripts --no-audit --no-fund --no-update-notifier && cp package-lock.json installed)
+}
+
 build() { need_gdal; need_wasm; cargo build --release --locked; }
 
 run_tests() {
-  need_gdal; need_wasm; need_python venv tests/requirements.txt
+  need_gdal; need_wasm; need_python venv tests/requirements.txt; need_node
   export PATH=$PATH:$tools/procps/bin
   have pgrep || install procps procps proctools procps-ng
   # The tests on real files are reported as ignored unless there is a folder of them.

@@ -2,9 +2,13 @@
 
 pub mod cli;
 
+mod hosting;
+
 mod mcp;
 
 mod supervisor;
+
+mod net;
 
 mod dispatch;
 

@@ -21,10 +21,12 @@ pub trait Domain: Named + DeserializeOwned + Serialize + JsonSchema {
     const PROMPT_NAME: &str = "";
     /// The questions to think through. `{field}` stands for a field of the choice. Default: the struct's doc comment.
     const PROMPT: &str = "";
-    /// Further fields for the form that a refusal lays out, each with its placeholder.
+    /// Further fields for the form that a refusal lays out, each with its placeholder: `preserve`, or any name of the
+    /// domain's own, which `review` reads with [`Justification::detail`].
     const EXTRA_FIELDS: &[(&str, &str)] = &[];
-    /// Other plugins' tools to gate.
-    const WATCHES: &[Watch] = &[];
+    /// Other plugins' tools to gate. Every call of them is judged, and its arguments fill the fields of the same names.
+    /// Where an argument may be left out, make the field an `Option` or give it the tool's default.
+    const WATCHES: &[&str] = &[];
 
     /// The hashes by which releases of gdal-mcp knew the same prompt, so that their stored reasons count.
     const GDAL_MCP_PROMPTS: &[&str] = &[];
@@ -57,7 +59,8 @@ pub(crate) fn read_choice<D: Domain>(choice: &str) -> Result<D> {
         for field in fields.as_object_mut().into_iter().flat_map(|fields| fields.values_mut()) {
             *field = field.as_str().and_then(|text| serde_json::from_str(text).ok()).unwrap_or_else(|| field.take());
         }
-        D::deserialize(&fields).map_err(|_| cause.into())
+        let message = format!("The choice does not fit the fields of the domain {}: {cause}. If the arguments are sound, tell its author.", D::NAME);
+        D::deserialize(&fields).map_err(|_| Error::invalid_argument(message))
     })
 }
 
@@ -67,14 +70,6 @@ pub enum Asks {
     /// Once for each choice.
     Always,
     OnHazard,
-}
-
-/// These arguments of that tool become the choice. Make a field an `Option` where the argument may be left out.
-/// A call that gives none of them is not judged.
-#[derive(Serialize)]
-pub struct Watch {
-    pub tool: &'static str,
-    pub arguments: &'static [&'static str],
 }
 
 /// A choice in its canonical spelling.
@@ -114,6 +109,7 @@ impl Choice {
 
 /// What a decision concerns.
 pub struct Case {
+    /// For a watched tool, the call's inputs in the order of its arguments.
     pub datasets: Vec<Dataset>,
     facts: Facts,
 }
@@ -154,20 +150,28 @@ pub struct Justification {
     /// `choice.method`, as the agent wrote it.
     pub method: String,
     pub preserve: Option<String>,
-    /// Whatever the domain defines, or null.
-    pub details: Value,
+    details: Facts,
+}
+
+impl Justification {
+    /// One of the domain's `EXTRA_FIELDS`. None if it is missing, of another type, or still its placeholder.
+    pub fn detail<T: DeserializeOwned>(&self, name: &str) -> Option<T> {
+        let is_blank = |text: String| text.trim().is_empty() || (text.starts_with('<') && text.ends_with('>'));
+        self.details.get(name).filter(|_| !self.details.get(name).is_some_and(is_blank))
+    }
 }
 
 impl Review {
     pub(crate) fn read(assessment: wit::Assessment, justification: &str) -> Result<Self> {
-        let mut fields: Value = serde_json::from_str(justification)?;
+        let (fields, mut details) = (serde_json::from_str::<Value>(justification)?, Facts::default());
+        details.extend(&fields["details"]);
         Ok(Self {
             method: assessment.choice.method,
             findings: assessment.findings.into_iter().map(Finding::read).collect::<Result<_>>()?,
             justification: Justification {
                 method: String::deserialize(&fields["choice"]["method"])?,
                 preserve: Option::deserialize(&fields["preserve"])?,
-                details: fields["details"].take(),
+                details,
             },
         })
     }

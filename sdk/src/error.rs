@@ -20,3 +20,8 @@ impl From<serde_json::Error> for Error {
         Self::invalid_argument(format!("The arguments cannot be read: {cause}. Correct them and call again."))
     }
 }
+
+/// Reads a JSON text that the host gave into an `#[input]` or `#[value]` type.
+pub fn from_json<T: serde::de::DeserializeOwned>(text: &str) -> Result<T> {
+    Ok(serde_json::from_str(text)?)
+}

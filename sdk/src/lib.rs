@@ -37,10 +37,10 @@ pub use arguments::{
 };
 pub use bindings::geowarrant::plugin::crs::{Area, Crs, Ellipsoid, Operation, Transformer, Unit};
 pub use bindings::geowarrant::plugin::types::{Bounds, Error, Point, Setting};
-pub use bindings::geowarrant::plugin::{catalog, handles, justifications};
+pub use bindings::geowarrant::plugin::{catalog, handles, jobs, justifications};
 pub use date::Date;
-pub use domain::{Asks, Case, Choice, Domain, Justification, Review, Watch};
-pub use error::Result;
+pub use domain::{Asks, Case, Choice, Domain, Justification, Review};
+pub use error::{Result, from_json};
 pub use findings::{Finding, Findings};
 pub use geowarrant_sdk_macros::{choice, input, message, output, value};
 pub use place::Place;
@@ -60,7 +60,7 @@ pub mod prelude {
     pub use crate::{
         Asks, Bounds, Case, Choice, Crs, Dataset, Domain, Error, Findings, InputPath, InputRaster, InputVector,
         OutputRaster, OutputRef, OutputVector, Plan, Point, RasterSource, Resource, Result, Review, Tool, Transformer,
-        Value, VectorSource, VectorTarget, Watch, call, choice, input, json, message, output, plugin, report, value,
+        Value, VectorSource, VectorTarget, call, choice, input, json, message, output, plugin, report, value,
     };
 }
 

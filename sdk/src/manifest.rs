@@ -112,6 +112,11 @@ fn plain_prompt(prompt: &Value) -> String {
 pub(crate) fn domain<D: Domain>() -> Value {
     let name = if D::PROMPT_NAME.is_empty() { format!("justify_{}", D::NAME) } else { D::PROMPT_NAME.to_owned() };
     let mut prompt = prompt::<D>(&name, D::PROMPT);
+    let mut extra_fields = json!({});
+    for (name, placeholder) in D::EXTRA_FIELDS {
+        *if *name == "preserve" { &mut extra_fields[name] } else { &mut extra_fields["details"][name] } =
+            json!(placeholder);
+    }
     if D::PROMPT.is_empty() {
         prompt["template"] = plain_prompt(&prompt).into();
     }
@@ -120,8 +125,8 @@ pub(crate) fn domain<D: Domain>() -> Value {
         "revision": D::REVISION,
         "asks": D::ASKS,
         "prompt": prompt,
-        "extra_fields": D::EXTRA_FIELDS.iter().copied().collect::<Value>(),
-        "watches": D::WATCHES,
+        "extra_fields": extra_fields,
+        "watches": D::WATCHES.iter().map(|tool| json!({"tool": tool})).collect::<Value>(),
         "gdal_mcp_prompts": D::GDAL_MCP_PROMPTS,
     })
 }

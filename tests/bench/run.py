@@ -16,6 +16,7 @@ from statistics import median
 import numpy as np
 import rasterio
 from analysis import analysis
+from hosting import hosting
 from hydrology import hydrology
 from rasters import SIDE, write_dem
 from report import REPEATS, repeat, row
@@ -141,7 +142,8 @@ def cog(workspace, cache):
 
 
 def main():
-    jobs = [start, info, stats, reproject, cog, vector_reproject, vector_clip, vector_buffer, analysis, hydrology]
+    jobs = [start, info, stats, reproject, cog, vector_reproject, vector_clip, vector_buffer]
+    jobs += [analysis, hydrology, hosting]
     benchmarks = {job.__name__: job for job in jobs}
     with tempfile.TemporaryDirectory() as workspace, tempfile.TemporaryDirectory() as cache:
         workspace, cache = Path(workspace).resolve(), Path(cache)

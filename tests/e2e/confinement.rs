@@ -414,7 +414,7 @@ fn every_thread_of_a_host_is_filtered_and_its_environment_is_clean() {
         .unwrap()
         .filter_map(|thread| std::fs::read_to_string(thread.ok()?.path().join("status")).ok())
     {
-        assert_eq!(filters(&status), Some(inherited + 1));
+        assert_eq!(filters(&status), Some(inherited + 2));
     }
     let environment = String::from_utf8(std::fs::read(process.join("environ")).unwrap()).unwrap();
     assert!(environment.contains("GDAL_CACHEMAX=77") && !environment.contains(SECRET));

@@ -13,6 +13,7 @@ fn toolsets_are_chosen_by_flag_or_by_gdal_mcps_variables() {
     let rasters = [
         "hydro_flow",
         "hydro_watershed",
+        "jobs",
         "raster_calc",
         "raster_classify",
         "raster_composite",
@@ -38,7 +39,7 @@ fn toolsets_are_chosen_by_flag_or_by_gdal_mcps_variables() {
         );
         assert_eq!(server.read("metadata://sites.geojson/vector")["feature_count"], 3);
     }
-    assert_eq!(tool_names(&mut Server::start(space.command().env("RASTER", "0"))).len(), 8);
+    assert_eq!(tool_names(&mut Server::start(space.command().env("RASTER", "0"))).len(), 9);
     let refused = space.command().args(["tools", "--toolsets", "rastre"]).output().unwrap();
     assert!(!refused.status.success());
     assert_contains(&String::from_utf8_lossy(&refused.stderr), "core, raster, vector");

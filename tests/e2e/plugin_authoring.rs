@@ -153,8 +153,10 @@ fn a_case_fails_on_each_thing_that_it_expects_wrongly() {
 #[test]
 fn every_guarantee_names_a_test_that_exists() {
     let read = |path: PathBuf| std::fs::read_to_string(path).unwrap_or_default();
-    let tests: String =
-        repository().join("tests/e2e").read_dir().unwrap().map(|file| read(file.unwrap().path())).collect();
+    let files = ["tests/e2e", "host/src/workspace"]
+        .into_iter()
+        .flat_map(|folder| repository().join(folder).read_dir().unwrap());
+    let tests: String = files.map(|file| read(file.unwrap().path())).collect();
     let manual = read(repository().join("docs/security.md"));
     let rows: Vec<_> = manual.lines().filter(|row| row.contains("| Yes") || row.contains("| No")).collect();
     assert!(rows.len() > 10);

@@ -36,6 +36,9 @@ fn a_broken_plugin_is_skipped_with_its_reason() {
         (unruly("\"house_rule\"", "\"../../x\""), "lower-case letters"),
         (unruly("\"raster_stats\"", "\"raster_stat\""), "the nearest is raster_stats"),
         (unruly("\"watches\"", "\"watchs\""), "unknown field `watchs`"),
+        (unruly("\"name\": \"bands\"", "\"name\": \"bonds\""), "\"bonds\" of house_rule is no argument"),
+        (unruly("\"required\": false", "\"required\": true"), "a call of raster_stats may lack it"),
+        (parrot_with(text, json!({"type": "integer", "maximum": 5, "default": 9})), "breaks its own rules"),
         (parrot_with("/manifest_version", json!(2)), "manifest_version is 2"),
         (parrot_with("/capabilities", json!(["http"])), "capability \"http\", and there are only"),
         (parrot_with("/resources", resource("a://b")), "needs the export geowarrant:plugin/resources"),
@@ -76,8 +79,24 @@ fn a_required_domain_that_is_broken_stops_the_start() {
         "not a WebAssembly component",
     );
     space.geowarrant(&["plugin", "install", &file]).ok();
-    space.geowarrant(&["plugin", "remove", "unruly"]).ok();
+    space.plugin("unruly", unruly("house_rule", "local_rule"));
+    assert_contains(&space.geowarrant(&["plugin", "install", &file]).ok(), "require the domain local_rule");
+    space.geowarrant(&["tools"]).ok();
+    assert_contains(&space.geowarrant(&["plugin", "remove", "unruly"]).ok(), "local_rule is no longer required");
     assert!(!space.geowarrant(&["tools"]).ok().contains("misbehave"));
+}
+
+#[test]
+fn removing_a_plugin_names_those_that_it_breaks() {
+    let space = Space::new();
+    let watched = parrot(|manifest| {
+        manifest["tools"][0]["name"] = json!("parrot_stats");
+        manifest["tools"][0]["input_schema"]["properties"]["bands"] = json!({});
+    });
+    for wasm in [watched, unruly("raster_stats", "parrot_stats")] {
+        space.geowarrant(&["plugin", "install", &space.plugin("download", wasm)]).ok();
+    }
+    assert_contains(&space.geowarrant(&["plugin", "remove", "parrot"]).ok(), "unruly.wasm cannot be loaded");
 }
 
 #[test]

@@ -19,6 +19,7 @@ fn a_misbehaving_guest_costs_one_call() {
         ("eat_memory", "plugin_failed", "64 MiB"),
         ("overflow_stack", "plugin_failed", "call stack exhausted"),
         ("leak_handles", "plugin_failed", "too many handles"),
+        ("forget_halo", "plugin_failed", "Blocks::halo"),
         ("sleep", "plugin_failed", "sleep"),
         ("huge_result", "plugin_failed", "more than 25000 bytes"),
         ("absurd_window", "invalid_argument", "does not lie inside"),
@@ -134,6 +135,11 @@ fn a_third_party_domain_gates_a_bundled_tool_and_fails_closed() {
     let bands = |band: u32| json!({"uri": "three.tif", "bands": [band]});
     assert_eq!(server.call("raster_stats", &bands(1)).ok()["justifications"], json!([]));
     assert_contains(server.call("raster_stats", &bands(2)).fails("justification_required"), "The raster is 160 wide.");
+    let left_out = server.call("raster_stats", &json!({"uri": "three.tif"}));
+    assert_contains(left_out.fails("justification_required"), r#""details":{"permit":"<its number>"}"#);
+    let mut answered = left_out.answered(&bands(2)).ok().unwrap();
+    answered["justifications"][0]["details"] = json!({"permit": "void"});
+    assert_contains(server.call("raster_stats", &answered).fails("justification_rejected"), "permit is void");
     assert_eq!(server.justified("raster_stats", &bands(2)).ok()["justifications"][0]["domain"], "house_rule");
     assert_contains(server.call("raster_stats", &bands(3)).fails("domain_failed"), "house_rule");
     assert_contains(server.call("raster_stats", &bands(5)).fails("domain_failed"), "tried to read \"landcover.tif\"");

@@ -85,6 +85,7 @@ fn the_tool_list_stays_in_the_subset_that_every_client_takes() {
     let expected = [
         ("hydro_flow", false, true, true),
         ("hydro_watershed", false, true, true),
+        ("jobs", false, false, false),
         ("raster_calc", false, true, false),
         ("raster_classify", false, true, true),
         ("raster_composite", false, true, true),

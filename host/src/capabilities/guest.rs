@@ -13,7 +13,7 @@ use super::{Crew, Desk, wasi};
 use crate::geo::crs::Crs;
 use crate::geo::{Destination, Mark, Source, Staged};
 use crate::protocol::{Control, Error, Limits, Result, clip};
-use crate::store::{Handle, Handles};
+use crate::store::{Handle, Handles, Jobs};
 use crate::workspace::{CheckedPath, Workspace};
 
 /// The shared arguments that say how to read `uri`.
@@ -33,9 +33,10 @@ pub struct Rights {
     /// Only a tool's `run` may write or warn.
     pub running: bool,
     pub desk: Option<Arc<dyn Desk>>,
-    /// Only the `handles` and `catalog` imports reach these two, and a third party needs a grant for those.
+    /// Only the `handles`, `catalog` and `jobs` imports reach these three, and a third party needs a grant for those.
     pub handles: Arc<Handles>,
     pub workspace: Workspace,
+    pub jobs: Jobs,
 }
 
 pub struct Guest {

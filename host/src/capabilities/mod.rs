@@ -8,6 +8,7 @@ mod crs;
 mod geometry;
 mod guest;
 mod handles;
+mod jobs;
 mod justifications;
 mod log;
 mod parallel;

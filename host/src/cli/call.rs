@@ -1,6 +1,7 @@
 //! `geowarrant call`: one tool from a shell.
 
 use std::process::ExitCode;
+use std::sync::Arc;
 
 use clap::Args;
 use indicatif::{ProgressBar, ProgressStyle};
@@ -10,7 +11,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::{print, readable};
 use crate::protocol::{Error, Object, Outcome, Progress, Request, Result};
-use crate::supervisor::Supervisor;
+use crate::supervisor::{Reply, Supervisor};
 
 const BAR_STEPS: f64 = 1000.0;
 
@@ -29,7 +30,7 @@ pub struct Arguments {
     json: bool,
 }
 
-pub async fn run(supervisor: &Supervisor, arguments: Arguments) -> Result<ExitCode> {
+pub async fn run(supervisor: &Arc<Supervisor>, arguments: Arguments) -> Result<ExitCode> {
     match call(supervisor, &arguments).await {
         Ok(result) if arguments.json => print(json!(result)),
         Ok(result) => print(readable::render(&result)),
@@ -39,10 +40,12 @@ pub async fn run(supervisor: &Supervisor, arguments: Arguments) -> Result<ExitCo
         }
         Err(error) => return Err(error),
     }
+    // A job lives only as long as its process.
+    supervisor.finish().await;
     Ok(ExitCode::SUCCESS)
 }
 
-async fn call(supervisor: &Supervisor, arguments: &Arguments) -> Outcome {
+async fn call(supervisor: &Arc<Supervisor>, arguments: &Arguments) -> Outcome {
     let request = Request::Call { tool: arguments.tool.clone(), arguments: arguments.object()? };
     let (sender, mut steps) = unbounded_channel::<Progress>();
     // It draws on standard error, and only on a terminal.
@@ -55,7 +58,7 @@ async fn call(supervisor: &Supervisor, arguments: &Arguments) -> Outcome {
         }
         bar.finish_and_clear();
     };
-    tokio::join!(supervisor.call(request, CancellationToken::new(), sender), draw).0
+    tokio::join!(supervisor.call(request, CancellationToken::new(), sender), draw).0.map(Reply::into_result)
 }
 
 impl Arguments {

@@ -36,7 +36,7 @@ pub async fn run() -> Result<ExitCode> {
     let program = std::env::current_exe().map_err(Error::internal)?;
     let mut server = tokio::process::Command::new(&program);
     // Without the user's own plugins, which could ask for more.
-    server.args(["serve", "--config", "/dev/null", "--workspace"]).arg(workspace.path());
+    server.args(["serve", "--transport", "stdio", "--config", "/dev/null", "--workspace"]).arg(workspace.path());
 
     let client = Client::start(server).await?;
     let outcome = converse(&client).await;

@@ -27,7 +27,7 @@ pub async fn run(supervisor: &Supervisor, config: &Path) -> Result<ExitCode> {
         line("workspace", &format!("{} ({access})", folder.display()));
     }
     line("config", &format!("{}{}", config.display(), if config.exists() { "" } else { " (none yet)" }));
-    let cache = supervisor.compiler.cache_folder().map(|folder| folder.display().to_string());
+    let cache = supervisor.platform.compiler.cache_folder().map(|folder| folder.display().to_string());
     line(
         "code cache",
         &cache.unwrap_or_else(|| {
@@ -47,10 +47,11 @@ pub async fn run(supervisor: &Supervisor, config: &Path) -> Result<ExitCode> {
         ),
     );
 
-    let mut healthy = supervisor.skipped.is_empty();
+    let mut healthy = supervisor.platform.skipped.is_empty();
     for plugin in &supervisor.catalog.plugins {
         let manifest = &plugin.manifest;
-        let failure = supervisor.compiler.code(&plugin.digest).err().map(|error| format!(" FAILS TO COMPILE: {error}"));
+        let failure =
+            supervisor.platform.compiler.code(&plugin.digest).err().map(|error| format!(" FAILS TO COMPILE: {error}"));
         healthy &= failure.is_none();
         line(
             "plugin",
@@ -64,7 +65,7 @@ pub async fn run(supervisor: &Supervisor, config: &Path) -> Result<ExitCode> {
             ),
         );
     }
-    supervisor.skipped.iter().for_each(|reason| line("SKIPPED", reason));
+    supervisor.platform.skipped.iter().for_each(|reason| line("SKIPPED", reason));
     Ok(if healthy { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
 

@@ -6,6 +6,7 @@ mod doctor;
 mod options;
 mod plugin;
 mod readable;
+mod tenant;
 mod tools;
 
 use std::io::Write;
@@ -13,16 +14,18 @@ use std::process::ExitCode;
 use std::sync::Arc;
 
 use clap::{Parser, Subcommand};
+use tokio::runtime::Builder;
 use tokio::signal::unix::{SignalKind, signal};
 use tracing::Level;
 use tracing_subscriber::filter::Targets;
 use tracing_subscriber::prelude::*;
 
 use crate::capabilities::LOG_TARGET;
+use crate::hosting::{self, SERVER_TARGET};
 use crate::protocol::{Error, Result};
-use crate::supervisor::Supervisor;
+use crate::supervisor::{AUDIT_TARGET, Platform, Supervisor};
 use crate::{dispatch, mcp};
-use options::ServerOptions;
+use options::{LogFormat, ServerOptions, Transport};
 
 /// An MCP server for GIS work that makes agents justify their methods. With no command it serves.
 #[derive(Parser)]
@@ -36,7 +39,7 @@ struct CommandLine {
 
 #[derive(Subcommand)]
 enum Command {
-    /// Serve MCP on standard input and output
+    /// Serve MCP, on standard input and output or over HTTP
     Serve,
     /// Run one tool, through the same gate
     Call(call::Arguments),
@@ -47,6 +50,9 @@ enum Command {
     /// Write, test and install third-party tools and domains
     #[command(subcommand)]
     Plugin(plugin::Command),
+    /// Give people access to a server over HTTP
+    #[command(subcommand)]
+    Tenant(tenant::Command),
     /// Hold a sample MCP conversation with this server
     Demo,
     /// The confined process that a front starts
@@ -56,42 +62,59 @@ enum Command {
 
 pub fn main() -> ExitCode {
     let CommandLine { command, options } = CommandLine::parse();
-    start_log(options.log_level);
     let command = command.unwrap_or(Command::Serve);
+    let is_http = matches!(command, Command::Serve) && options.transport == Transport::Http;
+    start_log(&options, is_http);
     if let Command::Host = command {
         dispatch::process::run();
     }
-    // One thread, which lasts as long as the process: Linux ties a host's life to the thread that started it.
-    let outcome = tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(Error::internal).and_then(
-        |runtime| {
-            let outcome = runtime.block_on(run(command, &options));
-            // Reading standard input blocks a thread that would never be joined.
-            runtime.shutdown_background();
-            outcome
-        },
-    );
+    // Linux ties a host's life to the thread that started it, and the runtime's own last as long as the process.
+    let mut runtime = if is_http { Builder::new_multi_thread() } else { Builder::new_current_thread() };
+    let outcome = runtime.enable_all().build().map_err(Error::internal).and_then(|runtime| {
+        let outcome =
+            if is_http { runtime.block_on(serve_http(&options)) } else { runtime.block_on(run(command, &options)) };
+        // Reading standard input blocks a thread that would never be joined.
+        runtime.shutdown_background();
+        outcome
+    });
     outcome.unwrap_or_else(|error| {
         eprintln!("error ({}): {}", error.code, error.message);
         ExitCode::FAILURE
     })
 }
 
-/// Plugins' own lines show at the default level too, since their authors wrote them for the operator.
-fn start_log(level: Level) {
-    let plugin_level = if level == Level::WARN { Level::INFO } else { level };
-    let log = tracing_subscriber::fmt().with_writer(std::io::stderr).with_max_level(plugin_level).with_target(false);
-    log.finish().with(Targets::new().with_default(level).with_target(LOG_TARGET, plugin_level)).init();
+/// Some lines are written for the operator, and so show at the default level though they are no warnings.
+fn start_log(options: &ServerOptions, is_http: bool) {
+    let level = options.log_level;
+    let own_level = if level == Level::WARN { Level::INFO } else { level };
+    let own = [LOG_TARGET].into_iter().chain([AUDIT_TARGET, SERVER_TARGET].into_iter().filter(|_| is_http));
+    let filter = Targets::new().with_default(level).with_targets(own.map(|target| (target, own_level)));
+    let log = tracing_subscriber::fmt().with_writer(std::io::stderr).with_max_level(own_level);
+    match options.log_format.unwrap_or(if is_http { LogFormat::Json } else { LogFormat::Text }) {
+        LogFormat::Json => {
+            log.json().flatten_event(true).with_span_list(false).with_current_span(false).finish().with(filter).init()
+        }
+        LogFormat::Text => log.with_target(false).finish().with(filter).init(),
+    }
+}
+
+async fn serve_http(options: &ServerOptions) -> Result<ExitCode> {
+    let (options, hosting) = options.resolve_for_http()?;
+    hosting::serve(Platform::new(options)?, hosting, async || drop(stop_signal().await))
+        .await
+        .map(|()| ExitCode::SUCCESS)
 }
 
 async fn run(command: Command, options: &ServerOptions) -> Result<ExitCode> {
     match command {
         Command::Demo => return demo::run().await,
         Command::Plugin(command) => return plugin::run(command, options).await,
+        Command::Tenant(command) => return tenant::run(command, options).map(|()| ExitCode::SUCCESS),
         _ => {}
     }
     let resolved = options.resolve()?;
     let config = resolved.plugins.config.file.clone();
-    let supervisor = Arc::new(Supervisor::new(resolved)?);
+    let supervisor = Supervisor::local(&Platform::new(resolved)?)?;
     let work = async {
         match command {
             Command::Call(arguments) => call::run(&supervisor, arguments).await,
@@ -109,7 +132,7 @@ async fn run(command: Command, options: &ServerOptions) -> Result<ExitCode> {
 }
 
 async fn serve(supervisor: Arc<Supervisor>) -> Result<ExitCode> {
-    let (starting, compiler) = (supervisor.clone(), supervisor.compiler.clone());
+    let (starting, compiler) = (supervisor.clone(), supervisor.platform.compiler.clone());
     tokio::spawn(async move {
         match starting.report().await {
             Ok(report) => report

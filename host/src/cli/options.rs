@@ -6,21 +6,30 @@ use std::time::Duration;
 use clap::{Args, ValueEnum, value_parser};
 
 use crate::config::{Config, FILE_NAME};
+use crate::hosting;
 use crate::plugins::Sources;
-use crate::protocol::{Error, Keeping, Limits, Offer, Result};
+use crate::protocol::{Error, HostSettings, Keeping, Limits, Offer, Result};
 use crate::supervisor::Options;
 use crate::workspace::STATE_FOLDER;
 
-#[derive(Clone, ValueEnum)]
-enum Transport {
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub enum Transport {
     Stdio,
+    #[value(alias = "streamable-http")]
+    Http,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub enum LogFormat {
+    Text,
+    Json,
 }
 
 #[derive(Args)]
 pub struct ServerOptions {
     /// A folder that tools may read and write; repeat for more [default: GDAL_MCP_WORKSPACES, or the current folder]
     #[arg(long, global = true, value_name = "DIR")]
-    workspace: Vec<PathBuf>,
+    pub workspace: Vec<PathBuf>,
     /// A folder of further plugins (.wasm), outside every workspace
     #[arg(long, global = true, value_name = "DIR")]
     plugins: Vec<PathBuf>,
@@ -32,16 +41,22 @@ pub struct ServerOptions {
     toolsets: Vec<String>,
     /// Write nothing in the workspaces, and leave out the tools that must
     #[arg(long, global = true)]
-    read_only: bool,
+    pub read_only: bool,
     /// How clients connect
-    #[arg(long, global = true, value_enum, default_value = "stdio", ignore_case = true)]
-    transport: Transport,
-    /// Unused on stdio; gdal-mcp's commands may carry it
-    #[arg(long, global = true, hide = true)]
-    host: Option<String>,
-    /// Likewise
-    #[arg(long, global = true, hide = true)]
-    port: Option<u16>,
+    #[arg(long, global = true, value_enum, default_value = "stdio", ignore_case = true, env = "MCP_TRANSPORT")]
+    pub transport: Transport,
+    /// The address to listen on for HTTP; any but loopback needs tenants
+    #[arg(long, global = true, default_value = "127.0.0.1", env = "MCP_HOST")]
+    host: String,
+    /// The port for HTTP; 0 takes a free one
+    #[arg(long, global = true, default_value_t = 8000, env = "MCP_PORT")]
+    port: u16,
+    /// How long calls and jobs may go on after SIGTERM, over HTTP
+    #[arg(long, global = true, value_name = "SECONDS", default_value_t = 60)]
+    drain: u32,
+    /// Serve tenants even without the OS sandbox, so that a bug in GDAL lets one reach another
+    #[arg(long, global = true)]
+    allow_unconfined_tenants: bool,
     /// Make a domain ask for a reason even without a hazard
     #[arg(long, global = true, value_name = "DOMAIN", value_delimiter = ',')]
     always_ask: Vec<String>,
@@ -69,6 +84,9 @@ pub struct ServerOptions {
     /// error, warn, info, debug or trace; the log goes to standard error
     #[arg(long, global = true, value_name = "LEVEL", default_value = "warn", value_parser = parse_level)]
     pub log_level: tracing::Level,
+    /// [default: json when serving HTTP, and otherwise text]
+    #[arg(long, global = true, value_enum)]
+    pub log_format: Option<LogFormat>,
 }
 
 /// Python's names work too, as they do in gdal-mcp.
@@ -79,7 +97,41 @@ fn parse_level(text: &str) -> Result<tracing::Level, String> {
 
 impl ServerOptions {
     pub fn resolve(&self) -> Result<Options> {
-        let (workspaces, plugins) = (self.workspaces()?, self.sources()?);
+        self.resolve_for(self.workspaces()?, self.sources()?)
+    }
+
+    /// With tenants, the workspaces are theirs.
+    pub fn resolve_for_http(&self) -> Result<(Options, hosting::Options)> {
+        let plugins = self.sources()?;
+        let config = plugins.config.clone();
+        if config.has_tenants() && !self.workspace.is_empty() {
+            let remedy = "Leave it out; a [[share]] gives tenants a folder to read";
+            return Err(Error::invalid_argument(format!(
+                "{} has tenants, so --workspace has no use. {remedy}.",
+                config.file.display()
+            )));
+        }
+        let mut private = [self.plugin_folders()?, plugins.all_files(), config.private_files()].concat();
+        // Every host's scratch folder lies there.
+        private.push(std::env::temp_dir());
+        let workspaces = if config.has_tenants() { Vec::new() } else { self.workspaces()? };
+        let config = config.with_folders_checked(&private)?;
+        let options = Options { reachable: config.hosted_folders(), ..self.resolve_for(workspaces, plugins)? };
+        let (host, port, drain_time) = (self.host.clone(), self.port, Duration::from_secs(self.drain.into()));
+        Ok((
+            options,
+            hosting::Options {
+                host,
+                port,
+                drain_time,
+                allow_unconfined: self.allow_unconfined_tenants,
+                config,
+                private,
+            },
+        ))
+    }
+
+    fn resolve_for(&self, workspaces: Vec<PathBuf>, plugins: Sources) -> Result<Options> {
         if self.config.is_some() && !plugins.config.file.exists() {
             let file = plugins.config.file.display();
             return Err(Error::new("not_found", format!("{file} does not exist. Create it, or correct --config.")));
@@ -113,15 +165,16 @@ impl ServerOptions {
 
     /// The flags' limits, for these workspaces and plugins.
     pub fn with(&self, workspaces: Vec<PathBuf>, plugins: Sources) -> Options {
-        Options {
+        let settings = HostSettings {
             offer: self.offer(),
+            scratch: PathBuf::new(),
+            tenancy: None,
             keeping: Keeping {
                 lifetime: Duration::from_secs(number_variable("GDAL_MCP_QUERY_TTL_SECONDS", 900).clamp(60, 31_536_000)),
                 count: number_variable("GDAL_MCP_QUERY_MAX_RESULTS", 25).max(1) as usize,
             },
             inherited: inherited_folder(),
             workspaces,
-            plugins,
             os_sandbox: !self.no_os_sandbox,
             always_ask: self.always_ask.clone(),
             limits: Limits {
@@ -132,8 +185,8 @@ impl ServerOptions {
                 threads: self.threads,
                 block_side: self.block_size,
             },
-            log_level: self.log_level,
-        }
+        };
+        Options { settings, plugins, reachable: Vec::new(), log_level: self.log_level }
     }
 
     fn offer(&self) -> Offer {
@@ -192,7 +245,7 @@ fn refuse_in_workspace(what: &str, path: &Path, workspaces: &[PathBuf]) -> Resul
 }
 
 /// Client configurations are not read by a shell.
-fn expand_home(path: &Path) -> PathBuf {
+pub fn expand_home(path: &Path) -> PathBuf {
     path.strip_prefix("~").ok().and_then(|rest| Some(dirs::home_dir()?.join(rest))).unwrap_or_else(|| path.to_owned())
 }
 

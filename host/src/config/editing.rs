@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use toml_edit::{Array, DocumentMut, Item, Table, value};
+use toml_edit::{Array, ArrayOfTables, DocumentMut, Item, Table, value};
 
 use super::{Config, FORMAT_VERSION, text_of};
 use crate::protocol::{Error, Result};
@@ -50,6 +50,18 @@ impl Editor {
 
     pub fn forget(&mut self, plugin: &str) {
         self.document.get_mut("plugins").and_then(Item::as_table_like_mut).map(|plugins| plugins.remove(plugin));
+    }
+
+    /// The tenant's table, which is added if there is none.
+    pub fn tenant(&mut self, name: &str) -> Result<&mut Table> {
+        let tenants = self.document.entry("tenant").or_insert(ArrayOfTables::new().into()).as_array_of_tables_mut();
+        let tenants = tenants
+            .ok_or_else(|| super::invalid(&self.file, "to be edited, tenants must be written as [[tenant]] tables"))?;
+        let is_it = |tenant: &Table| tenant.get("name").and_then(Item::as_str) == Some(name);
+        if !tenants.iter().any(is_it) {
+            tenants.push(Table::from_iter([("name", name)]));
+        }
+        tenants.iter_mut().find(|tenant| is_it(tenant)).ok_or_else(|| Error::internal("a tenant was lost"))
     }
 
     pub fn save(&self) -> Result<()> {

@@ -1,8 +1,10 @@
-//! `geowarrant.toml`: what the operator has installed, and what each plugin may do.
+//! `geowarrant.toml`: the installed plugins and their grants, and the tenants.
 
 mod editing;
+mod hosting;
 
 pub use editing::{Editor, replace};
+pub use hosting::{Http, OAuth, Seat, TenantEntry};
 
 use std::collections::BTreeMap;
 use std::io::ErrorKind;
@@ -31,6 +33,16 @@ pub struct Config {
     /// By the plugin's name.
     #[serde(default)]
     pub plugins: BTreeMap<String, Grant>,
+    #[serde(default)]
+    pub http: Http,
+    pub oauth: Option<OAuth>,
+    #[serde(default, rename = "tenant")]
+    pub tenants: Vec<TenantEntry>,
+    #[serde(default, rename = "share")]
+    shares: Vec<hosting::Share>,
+    /// For every tenant, unless its own says otherwise.
+    #[serde(default)]
+    quota: hosting::QuotaEntry,
 }
 
 #[derive(Clone, Default, Deserialize)]
@@ -76,7 +88,7 @@ impl Config {
         self.file.with_file_name("plugins").join(format!("{plugin}.wasm"))
     }
 
-    fn parse(file: &Path, text: &str) -> Result<Self> {
+    pub fn parse(file: &Path, text: &str) -> Result<Self> {
         let invalid = |cause: String| invalid(file, &cause);
         // The version comes first, since a later format has keys that this one does not know.
         let document: toml_edit::DocumentMut = text.parse().map_err(|cause| invalid(format!("{cause}")))?;
@@ -87,16 +99,16 @@ impl Config {
         for (name, grant) in &config.plugins {
             grant.check(name).map_err(|cause| invalid(format!("under [plugins.{name:?}], {cause}")))?;
         }
+        config.check_hosting().map_err(invalid)?;
         Ok(Self { file: file.to_owned(), ..config })
     }
 }
 
 impl Grant {
     fn check(&self, plugin: &str) -> Result<(), String> {
-        let is_digest = |text: &String| text.len() == 64 && text.bytes().all(|digit| digit.is_ascii_hexdigit());
         if !is_plain_name(plugin) {
             Err(format!("the name must be {PLAIN_NAME}"))
-        } else if !self.sha256.iter().all(is_digest) {
+        } else if !self.sha256.as_deref().is_none_or(is_digest) {
             Err("sha256 must be 64 hexadecimal digits".to_owned())
         } else if self.memory_mib.is_some_and(|memory| !(16..=MOST_MEMORY_MIB).contains(&memory)) {
             Err(format!("memory_mib must be from 16 to {MOST_MEMORY_MIB}"))
@@ -117,13 +129,17 @@ pub fn is_plain_name(name: &str) -> bool {
     (1..=48).contains(&name.len()) && name.bytes().all(|c| matches!(c, b'a'..=b'z' | b'0'..=b'9' | b'_' | b'-'))
 }
 
+fn is_digest(text: &str) -> bool {
+    text.len() == 64 && text.bytes().all(|digit| digit.is_ascii_hexdigit())
+}
+
 pub fn is_host(text: &str) -> bool {
     let (name, port) = text.split_once(':').unwrap_or((text, "443"));
     let is_label = |label: &str| !label.is_empty() && label.bytes().all(|c| c.is_ascii_alphanumeric() || c == b'-');
     port.parse::<u16>().is_ok() && name.strip_prefix("*.").unwrap_or(name).split('.').all(is_label)
 }
 
-fn text_of(file: &Path) -> Result<String> {
+pub fn text_of(file: &Path) -> Result<String> {
     match std::fs::read_to_string(file) {
         Err(cause) if matches!(cause.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => Ok(String::new()),
         Err(cause) if cause.kind() == ErrorKind::InvalidData => Err(invalid(file, "it is not saved as UTF-8")),

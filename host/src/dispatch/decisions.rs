@@ -6,7 +6,7 @@ use super::grant::{Grant, Input};
 use crate::capabilities::READING_SETTINGS;
 use crate::capabilities::bindings::exports::geowarrant::plugin::tool as wit;
 use crate::capabilities::bindings::geowarrant::plugin::types::{Dataset, Setting};
-use crate::plugins::{Catalog, ToolEntry};
+use crate::plugins::{Catalog, DomainEntry, ToolEntry};
 use crate::protocol::{Object, Result, clip};
 use crate::reflection::Decision;
 
@@ -26,7 +26,7 @@ pub fn planned(tool: &ToolEntry, plan: Vec<wit::Decision>) -> Result<Vec<Decisio
     let check = |wit::Decision { domain, choice, context, datasets, defaulted }| {
         if !tool.manifest.domains.contains(&domain) {
             return Err(fault(&format!(
-                "a decision in the domain {:?}, which its manifest does not list",
+                "a decision in the domain {:?}, which its manifest does not list (in Rust, DOMAINS)",
                 clip(&domain, 60)
             )));
         }
@@ -35,25 +35,22 @@ pub fn planned(tool: &ToolEntry, plan: Vec<wit::Decision>) -> Result<Vec<Decisio
     plan.into_iter().map(check).collect()
 }
 
-/// A watch makes no decision of a call that gives none of its arguments.
-pub fn watched(catalog: &Catalog, tool: &str, arguments: &Object, grant: &Grant) -> Vec<Decision> {
-    let given = |name: &str| Some((name.to_owned(), arguments.get(name)?.clone()));
+/// An argument that was left out counts with the default in its schema, if it has one there.
+pub fn watched(catalog: &Catalog, tool: &ToolEntry, arguments: &Object, grant: &Grant) -> Vec<Decision> {
+    let given = |name: &str| {
+        let value = arguments.get(name).or(tool.input_schema["properties"][name].get("default"))?;
+        Some((name.to_owned(), value.clone()))
+    };
     let mut reading: Object = ["band", "bands", "scaled"].into_iter().filter_map(given).collect();
-    reading.insert("tool".to_owned(), tool.into());
-    let mut decisions = Vec::new();
-    for (domain, watch) in catalog.watchers(tool) {
-        let choice: Object = watch.arguments.iter().filter_map(|name| given(name)).collect();
-        if !choice.is_empty() || watch.arguments.is_empty() {
-            decisions.push(Decision {
-                domain: domain.manifest.name.clone(),
-                choice: choice.into(),
-                context: reading.clone().into(),
-                datasets: grant.inputs.iter().map(|input| dataset(input, arguments)).collect(),
-                defaulted: false,
-            });
-        }
-    }
-    decisions
+    reading.insert("tool".to_owned(), tool.manifest.name.as_str().into());
+    let decision = |DomainEntry { manifest, .. }: &DomainEntry| Decision {
+        domain: manifest.name.clone(),
+        choice: manifest.prompt.arguments.iter().filter_map(|field| given(&field.name)).collect(),
+        context: reading.clone().into(),
+        datasets: grant.inputs.iter().map(|input| dataset(input, arguments)).collect(),
+        defaulted: false,
+    };
+    catalog.watchers(&tool.manifest.name).map(decision).collect()
 }
 
 fn dataset(input: &Input, arguments: &Object) -> Dataset {

@@ -17,6 +17,8 @@ pub struct Call<'a> {
     pub libraries: &'a Libraries,
     pub handles: &'a Handles,
     pub result: &'a Object,
+    /// The bytes that are left of a disk quota, and that quota.
+    pub room: Option<(u64, u64)>,
 }
 
 impl Call<'_> {
@@ -31,6 +33,7 @@ impl Call<'_> {
         let inputs = self.grant.inputs.iter().map(|input| describe_input(&input.path)).collect::<Result<Vec<_>>>()?;
         let records = outputs.iter().map(|output| self.record(&inputs, output, control)).collect::<Result<Vec<_>>>()?;
         versions.require_unchanged()?;
+        self.require_room(outputs)?;
         outputs.iter().try_for_each(|output| spare_inputs(output, versions))?;
         outputs.iter().try_for_each(|output| output.delivery.check(&output.target))?;
 
@@ -50,6 +53,14 @@ impl Call<'_> {
             self.handles.sweep(&self.grant.inputs.iter().map(|input| input.path.clone()).collect::<Vec<_>>());
         }
         Ok(())
+    }
+
+    fn require_room(&self, outputs: &[Staged]) -> Result<()> {
+        let Some((room, quota)) = self.room else { return Ok(()) };
+        let files = outputs.iter().flat_map(|output| output.stage.staged_files(&output.target).unwrap_or_default());
+        let added: u64 = files.filter_map(|file| file.size()).sum();
+        let freed: u64 = outputs.iter().filter_map(|output| output.target.size()).sum();
+        if added > room + freed { Err(Error::over_disk_quota(quota)) } else { Ok(()) }
     }
 
     /// A handle's provenance goes when it does.

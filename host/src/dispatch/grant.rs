@@ -31,14 +31,16 @@ impl Host {
         let layer = arguments.get("output_layer").and_then(Value::as_str).map(str::to_owned);
         let mut grant = Grant::default();
         for marked in &tool.manifest.paths {
-            let Some((first, rest)) = marked.at.split_first() else { continue };
-            for text in arguments.get_mut(first).map(|value| texts_at(value, rest)).unwrap_or_default() {
+            let Some(first) = marked.at.first() else { continue };
+            for text in marked.texts_in(arguments) {
                 let path = match marked.role {
                     Role::Input => self.handles.resolve(text).unwrap_or_else(|| self.workspace.input(text))?,
                     Role::Output if self.read_only => {
                         return Err(Error::new(
                             "read_only",
-                            format!("The server runs with --read-only, so it writes no file. Leave out {first}."),
+                            format!(
+                                "Access is read-only (--read-only, or the token's scope), so no file is written. Leave out {first}."
+                            ),
                         ));
                     }
                     Role::Output => self.workspace.output(text)?,
@@ -86,19 +88,5 @@ impl Versions {
             )),
             None => Ok(()),
         }
-    }
-}
-
-fn texts_at<'a>(value: &'a mut Value, keys: &[String]) -> Vec<&'a mut String> {
-    match (value, keys.split_first()) {
-        (Value::String(text), None) => vec![text],
-        (Value::Array(items), Some((key, rest))) if key == "*" => {
-            items.iter_mut().flat_map(|item| texts_at(item, rest)).collect()
-        }
-        (Value::Object(members), Some((key, rest))) => {
-            let matching = members.iter_mut().filter(|(name, _)| key == "*" || *name == key);
-            matching.flat_map(|(_, member)| texts_at(member, rest)).collect()
-        }
-        _ => Vec::new(),
     }
 }

@@ -14,10 +14,10 @@ use std::sync::Arc;
 use serde_json::json;
 
 use crate::capabilities::Rights;
-use crate::plugins::{Catalog, Ran, Runtime, ToolEntry};
-use crate::protocol::{Control, Libraries, Limits, Object, Outcome, Request, Result, Warning};
+use crate::plugins::{BACKGROUND, Catalog, Ran, Runtime, ToolEntry};
+use crate::protocol::{Control, Event, Libraries, Limits, Object, Outcome, Request, Result, Warning};
 use crate::reflection::Gate;
-use crate::store::{self, Handles};
+use crate::store::{self, Handles, Jobs};
 use crate::workspace::{Remembered, Workspace};
 use claims::Claims;
 use grant::{Grant, Versions};
@@ -29,6 +29,8 @@ pub struct Host {
     workspace: Workspace,
     read_only: bool,
     handles: Arc<Handles>,
+    jobs: Jobs,
+    disk_quota: Option<u64>,
     claims: Claims,
     results: Remembered<(String, Vec<Warning>)>,
     libraries: Libraries,
@@ -37,19 +39,20 @@ pub struct Host {
 }
 
 impl Host {
-    fn answer(&self, request: Request, control: &Arc<Control>) -> Outcome {
+    fn answer(&self, request: Request, room: Option<u64>, control: &Arc<Control>) -> Outcome {
         match request {
-            Request::Call { tool, arguments } => self.call(&tool, arguments, control),
+            Request::Call { tool, arguments } => self.call(&tool, arguments, room, control),
             Request::Read { uri } => self.read(&uri, control),
             Request::Complete { template, variable, typed } => self.complete(&template, &variable, &typed, control),
         }
     }
 
-    fn call(&self, name: &str, arguments: Object, control: &Arc<Control>) -> Outcome {
+    fn call(&self, name: &str, arguments: Object, room: Option<u64>, control: &Arc<Control>) -> Outcome {
         let tool = self.catalog.tool(name)?;
         let (mut arguments, answers) = arguments::read(tool, arguments)?;
         let grant = self.grant(tool, &mut arguments)?;
-        let _claim = self.claims.claim(&grant.outputs, control)?;
+        let is_job = tool.can_be_job && arguments.shift_remove(BACKGROUND).is_some_and(|flag| flag == true);
+        let _claim = self.claims.claim(if is_job { &[] } else { &grant.outputs }, control)?;
         let rights = Rights { desk: Some(self.gate.clone()), ..self.rights(&grant, control) };
         let json = json!(arguments).to_string();
 
@@ -57,8 +60,12 @@ impl Host {
             self.runtime.tool(&tool.plugin, rights.clone(), |exports, store| exports.call_plan(store, name, &json))?;
         let versions = Versions::of([rights.inputs.clone(), planned.files_read].concat());
         let mut decisions = decisions::planned(tool, planned.value)?;
-        decisions.extend(decisions::watched(&self.catalog, name, &arguments, &grant));
+        decisions.extend(decisions::watched(&self.catalog, tool, &arguments, &grant));
         let settled = self.gate.pass(name, &decisions, &answers, &rights)?;
+        if is_job {
+            control.send(Event::Admitted);
+            return Ok(Object::new());
+        }
 
         let running = Rights { running: true, ..rights };
         let ran = self.run(tool, &json, running)?;
@@ -72,6 +79,7 @@ impl Host {
             libraries: &self.libraries,
             handles: &self.handles,
             result: &result,
+            room: room.zip(self.disk_quota),
         };
         call.commit(&ran, &versions, control)?;
         Ok(result)
@@ -88,6 +96,7 @@ impl Host {
             desk: None,
             handles: self.handles.clone(),
             workspace: self.workspace.clone(),
+            jobs: self.jobs.clone(),
         }
     }
 

@@ -17,7 +17,7 @@ use crate::protocol::{
     ToHost, frame,
 };
 use crate::reflection::Gate;
-use crate::store::{Cache, Handles, Inherited};
+use crate::store::{Cache, Handles, Inherited, Jobs};
 use crate::sync::{Locked, Threads};
 use crate::workspace::{self, Root, Workspace, confinement};
 
@@ -55,7 +55,7 @@ fn serve() -> io::Result<()> {
     let (host, threads) = (Arc::new(host), Threads::default());
     loop {
         match frame::read(&mut requests)? {
-            (ToHost::Call { id, request }, _) => begin_call(&host, &front, &threads, id, request),
+            (ToHost::Call { id, request, room }, _) => begin_call(&host, &front, &threads, id, request, room),
             (ToHost::Cancel { id }, _) => {
                 front.running.locked().get(&id).into_iter().for_each(|control| control.cancel())
             }
@@ -84,16 +84,32 @@ fn take_pipe() -> io::Result<(BufReader<File>, File)> {
 }
 
 fn start(settings: &HostSettings, plugins: &[PluginListing], front: Arc<Front>) -> Result<(Host, HostReport)> {
-    let workspace = Workspace::open(&settings.workspaces)?;
+    let workspace = Workspace::of(settings)?;
     keep_freed_buffers();
+    die_of_faults();
     let all_cores = || std::thread::available_parallelism().map_or(1, usize::from);
     let cores = settings.limits.threads.map_or_else(all_cores, usize::from);
     let read_only = settings.offer.read_only;
     let records = if read_only { Root::open(&settings.scratch, 0)? } else { workspace.first().clone() };
     let elsewhere = settings.inherited.iter().filter_map(|folder| Root::open(folder, 0).ok());
-    let inherited =
-        Inherited { roots: workspace.folders().map(|folder| folder.root().clone()).chain(elsewhere).collect() };
+    let inherited = Inherited {
+        roots: workspace
+            .folders()
+            .take(settings.workspaces.len())
+            .map(|folder| folder.root().clone())
+            .chain(elsewhere)
+            .collect(),
+    };
+    settings.tenancy.iter().for_each(|tenancy| confinement::limit_resources(tenancy, all_cores()));
     let confinement = confine(settings);
+    if settings.tenancy.as_ref().is_some_and(|tenancy| tenancy.needs_confinement) && !confinement.shortfalls.is_empty()
+    {
+        let cause =
+            format!("Tenants cannot be kept apart without the OS sandbox ({})", confinement.shortfalls.join("; "));
+        let remedy =
+            "Use Linux 5.19 or later with Landlock, or pass --allow-unconfined-tenants if they trust each other";
+        return Err(Error::new("not_confined", format!("{cause}. {remedy}.")));
+    }
     if !read_only {
         workspace::recover(&workspace);
     }
@@ -111,6 +127,8 @@ fn start(settings: &HostSettings, plugins: &[PluginListing], front: Arc<Front>) 
         workspace,
         read_only,
         handles: Arc::new(Handles::new(&records, settings.keeping)),
+        jobs: Jobs::new(&records),
+        disk_quota: settings.tenancy.as_ref().map(|tenancy| tenancy.disk),
         claims: Default::default(),
         results: Default::default(),
         libraries: report.libraries.clone(),
@@ -129,6 +147,7 @@ fn confine(settings: &HostSettings) -> Confinement {
     }
     let (mut writable, mut readable) = (vec![settings.scratch.clone()], geo::data_folders());
     readable.extend(settings.inherited.iter().map(|folder| folder.join(workspace::STATE_FOLDER)));
+    readable.extend(settings.tenancy.iter().flat_map(|tenancy| tenancy.shares.values().cloned()));
     if settings.offer.read_only { &mut readable } else { &mut writable }.extend(settings.workspaces.iter().cloned());
     confinement::enter(&writable, &readable)
 }
@@ -143,13 +162,29 @@ fn keep_freed_buffers() {
     }
 }
 
-fn begin_call(host: &Arc<Host>, front: &Arc<Front>, threads: &Threads, id: u64, request: Request) {
+/// Rust's handler returns, expecting the fault to recur. After a signal that was sent, the host would live on without
+/// the handler that wasmtime puts in front of this one, and the next trap of a guest would kill it.
+fn die_of_faults() {
+    extern "C" fn die(signal: libc::c_int) {
+        // SAFETY: both calls are async-signal-safe. The signal is blocked until the handlers return, and then ends the process.
+        unsafe {
+            libc::signal(signal, libc::SIG_DFL);
+            libc::raise(signal);
+        }
+    }
+    for signal in [libc::SIGSEGV, libc::SIGBUS] {
+        // SAFETY: the handler has the signature that the call expects.
+        unsafe { libc::signal(signal, die as extern "C" fn(libc::c_int) as libc::sighandler_t) };
+    }
+}
+
+fn begin_call(host: &Arc<Host>, front: &Arc<Front>, threads: &Threads, id: u64, request: Request, room: Option<u64>) {
     let (host, events, done) = (host.clone(), front.clone(), front.clone());
     let control =
         Arc::new(Control::new(host.limits.call_time, move |event| events.send(&FromHost::Event { id, event })));
     front.running.locked().insert(id, control.clone());
     let work = move || {
-        catch_unwind(AssertUnwindSafe(|| host.answer(request, &control)))
+        catch_unwind(AssertUnwindSafe(|| host.answer(request, room, &control)))
             .unwrap_or_else(|_| Err(Error::internal("the host panicked")))
     };
     if let Err(cause) = threads.run(work, move |outcome| done.finish(id, outcome)) {
@@ -170,8 +205,14 @@ impl Front {
 
     fn fetch_code(&self, plugin: &Plugin, control: &Control) -> Result<Vec<u8>> {
         let (sender, receiver) = channel();
-        self.awaiting_code.locked().entry(plugin.digest.clone()).or_default().push(sender);
-        self.send(&FromHost::NeedCode { digest: plugin.digest.clone() });
+        let mut awaiting = self.awaiting_code.locked();
+        let waiters = awaiting.entry(plugin.digest.clone()).or_default();
+        waiters.push(sender);
+        let is_first = waiters.len() == 1;
+        drop(awaiting);
+        if is_first {
+            self.send(&FromHost::NeedCode { digest: plugin.digest.clone() });
+        }
         loop {
             control.check()?;
             if let Ok(code) = receiver.recv_timeout(Duration::from_millis(100)) {

@@ -1,7 +1,5 @@
 //! Completing a tool's result with what only the host knows, and holding it to its schema before anything is committed.
 
-use std::path::PathBuf;
-
 use serde_json::{Value, json};
 
 use super::grant::Grant;
@@ -52,9 +50,14 @@ pub fn complete(
     let [_, validator] = tool.validators()?;
     if let Err(error) = validator.validate(&result) {
         return Err(fault(&format!(
-            "a result that breaks its own schema at {:?}: {}",
+            "a result that breaks its own schema at {:?}: {}{}",
             error.instance_path().to_string(),
-            clip(&error.to_string(), 200)
+            clip(&error.to_string(), 200),
+            if error.instance().is_null() {
+                " (a NaN is written as null, so such a field must be optional)"
+            } else {
+                ""
+            }
         )));
     }
     if result.to_string().len() > limit {
@@ -65,22 +68,21 @@ pub fn complete(
 
 /// Guests know files only by display name, so the host writes the paths.
 fn fill_in(value: &mut Value, grant: &Grant, ran: &Ran<String>) -> Option<()> {
-    let text = |path: PathBuf| Value::from(path.to_string_lossy());
     if let Some(name) = value["$input"].as_str() {
         let input = grant.inputs.iter().find(|input| input.path.to_string() == name);
         let path = input.map(|input| &input.path).or(ran.admitted.get(name))?;
         *value = match value["as"].as_str() {
             Some("uri") => path.uri().into(),
-            Some("workspace") => text(path.ancestors().last().as_ref().unwrap_or(path).absolute()),
+            Some("workspace") => path.ancestors().last().as_ref().unwrap_or(path).shown().into(),
             Some("size") => path.size().into(),
             Some("given") => input?.given.as_str().into(),
-            _ => text(path.absolute()),
+            _ => path.shown().into(),
         };
     } else if let Some(name) = value["$output"].as_str() {
         let output = ran.staged.iter().find(|output| output.target.to_string() == name)?;
         let mut reference = json!({
             "uri": output.target.uri(),
-            "path": text(output.target.absolute()),
+            "path": output.target.shown(),
             "size": output.main_file().size()?,
             "checksum": null,
             "driver": output.driver,

@@ -45,7 +45,7 @@ impl Host {
         if reading.manifest.paths.iter().any(|path| path.at == [variable]) {
             // A file in a later workspace is named by its whole path.
             let spelling = |name: String| match name.starts_with("[workspace ") {
-                true => self.workspace.named(&name).map(|path| path.absolute().to_string_lossy().into_owned()),
+                true => self.workspace.named(&name).map(|path| path.shown()),
                 false => Some(name),
             };
             return Ok(self.workspace.files(false, control)?.into_iter().filter_map(spelling).collect());

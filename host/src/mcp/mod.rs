@@ -1,9 +1,12 @@
 //! The MCP front door, and the only module that knows rmcp.
 
 mod client;
+mod http;
 mod server;
+mod tasks;
 
 pub use client::Client;
+pub use http::Endpoint;
 pub use server::{serve_stdio, tool_list};
 
 /// Where a failure's code and details travel.

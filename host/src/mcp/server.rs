@@ -3,22 +3,23 @@
 use std::sync::Arc;
 
 use rmcp::model::{
-    CallToolRequestParams, CallToolResponse, CallToolResult, CompleteRequestParams, CompleteResult, CompletionInfo,
-    ContentBlock, GetPromptRequestParams, GetPromptResponse, GetPromptResult, Implementation, ListPromptsResult,
-    ListResourceTemplatesResult, ListToolsResult, MetaObject, PaginatedRequestParams, ProgressNotificationParam,
-    Prompt, PromptArgument, PromptMessage, ReadResourceRequestParams, ReadResourceResponse, ReadResourceResult,
-    Reference, ResourceContents, ResourceTemplate, Role, ServerCapabilities, ServerConfig, Tool, ToolAnnotations,
+    CallToolRequestParams, CallToolResponse, CallToolResult, CancelTaskParams, CompleteRequestParams, CompleteResult,
+    CompletionInfo, ContentBlock, CreateTaskResult, GetPromptRequestParams, GetPromptResponse, GetPromptResult,
+    GetTaskParams, GetTaskResult, Implementation, ListPromptsResult, ListResourceTemplatesResult, ListToolsResult,
+    MetaObject, PaginatedRequestParams, ProgressNotificationParam, Prompt, PromptArgument, PromptMessage,
+    ReadResourceRequestParams, ReadResourceResponse, ReadResourceResult, Reference, ResourceContents, ResourceTemplate,
+    Role, ServerCapabilities, ServerConfig, Tool, ToolAnnotations, UpdateTaskParams,
 };
 use rmcp::service::{RequestContext, ServerInitializeError};
 use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
 use serde_json::{Value, json};
 use tokio::sync::mpsc::unbounded_channel;
 
-use super::ERROR_META_KEY;
+use super::{ERROR_META_KEY, tasks};
 use crate::plugins::{Catalog, ResourceEntry, ToolEntry, manifest};
 use crate::protocol::{Error, Outcome, Progress, Request, Result};
 use crate::reflection::prompt_text;
-use crate::supervisor::Supervisor;
+use crate::supervisor::{Reply, Supervisor};
 
 const JSON: &str = "application/json";
 const INSTRUCTIONS: &str = "GIS tools for the files in the user's workspace; relative paths start there. \
@@ -27,7 +28,8 @@ A tool that involves a choice of method, such as a CRS or a resampling method, f
 Read them, then either change the choice or repeat the call with `justifications` as the refusal lays out. \
 Reasons are remembered and attached to the output. \
 A hazard means that the result will probably be wrong: acknowledge one only when you can say why it is acceptable, and tell the user. \
-Pass on a result's `warnings`. Replacing a file needs `overwrite: true`.";
+Pass on a result's `warnings`. Replacing a file needs `overwrite: true`. \
+For work that may take a minute or more, pass `background: true` and follow it with the jobs tool.";
 
 /// Serves until the client closes standard input.
 pub async fn serve_stdio(supervisor: Arc<Supervisor>) -> Result<()> {
@@ -43,10 +45,19 @@ pub fn tool_list(catalog: &Catalog) -> Value {
     catalog.tools.values().map(|tool| json!(describe_tool(tool))).collect()
 }
 
-struct Server(Arc<Supervisor>);
+pub(super) struct Server(pub Arc<Supervisor>);
 
 impl Server {
-    async fn ask(&self, request: Request, context: &RequestContext<RoleServer>) -> Outcome {
+    fn instructions(&self) -> String {
+        let Some(tenancy) = &self.0.settings.tenancy else { return INSTRUCTIONS.to_owned() };
+        let shares: String = tenancy.shares.keys().map(|name| format!(" Shared data lies under @{name}/.")).collect();
+        format!(
+            "{INSTRUCTIONS} The user brings and fetches files with PUT and GET under {}.{shares}",
+            tenancy.files_url
+        )
+    }
+
+    async fn ask(&self, request: Request, context: &RequestContext<RoleServer>) -> Result<Reply> {
         let (sender, mut steps) = unbounded_channel::<Progress>();
         let (supervisor, cancel) = (self.0.clone(), context.ct.clone());
         // In a task of its own, a panic becomes an error; rmcp would leave the request unanswered.
@@ -70,10 +81,11 @@ impl ServerHandler for Server {
                 .enable_tools()
                 .enable_prompts()
                 .enable_resources()
+                .enable_tasks()
                 .build(),
         )
         .with_server_info(Implementation::new("geowarrant", env!("CARGO_PKG_VERSION")))
-        .with_instructions(INSTRUCTIONS)
+        .with_instructions(self.instructions())
     }
 
     async fn list_tools(
@@ -90,7 +102,24 @@ impl ServerHandler for Server {
         context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
         let request = Request::Call { tool: params.name.into_owned(), arguments: params.arguments.unwrap_or_default() };
-        Ok(to_result(self.ask(request, &context).await).into())
+        let knows_tasks = context.client_capabilities().is_some_and(|capabilities| capabilities.supports_tasks());
+        Ok(match self.ask(request, &context).await {
+            Ok(Reply::Job(job)) if knows_tasks => CallToolResponse::Task(CreateTaskResult::new(tasks::task(&job))),
+            reply => to_result(reply.map(Reply::into_result)).into(),
+        })
+    }
+
+    async fn get_task(&self, params: GetTaskParams, _: RequestContext<RoleServer>) -> Result<GetTaskResult, ErrorData> {
+        Ok(GetTaskResult::new(tasks::detailed(&self.0.jobs.find(&params.task_id).map_err(to_task_error)?)))
+    }
+
+    /// No job asks for input, so there is nothing to take.
+    async fn update_task(&self, params: UpdateTaskParams, _: RequestContext<RoleServer>) -> Result<(), ErrorData> {
+        self.0.jobs.find(&params.task_id).map(drop).map_err(to_task_error)
+    }
+
+    async fn cancel_task(&self, params: CancelTaskParams, _: RequestContext<RoleServer>) -> Result<(), ErrorData> {
+        self.0.jobs.request_cancellation(&params.task_id).map_err(to_task_error)
     }
 
     async fn list_resource_templates(
@@ -108,7 +137,11 @@ impl ServerHandler for Server {
         params: ReadResourceRequestParams,
         context: RequestContext<RoleServer>,
     ) -> Result<ReadResourceResponse, ErrorData> {
-        let content = self.ask(Request::Read { uri: params.uri.clone() }, &context).await.map_err(to_protocol_error)?;
+        let content = self
+            .ask(Request::Read { uri: params.uri.clone() }, &context)
+            .await
+            .map_err(to_protocol_error)?
+            .into_result();
         Ok(ReadResourceResult::new(vec![
             ResourceContents::text(json!(content).to_string(), params.uri).with_mime_type(JSON),
         ])
@@ -123,7 +156,7 @@ impl ServerHandler for Server {
         let Reference::Resource(template) = params.r#ref else { return Ok(CompleteResult::default()) };
         let request =
             Request::Complete { template: template.uri, variable: params.argument.name, typed: params.argument.value };
-        let found = self.ask(request, &context).await.map_err(to_protocol_error)?;
+        let found = json!(self.ask(request, &context).await.map_err(to_protocol_error)?.into_result());
         let values: Vec<String> = serde_json::from_value(found["values"].clone()).unwrap_or_default();
         let total = found["total"].as_u64().unwrap_or_default() as u32;
         let has_more = total as usize > values.len();
@@ -162,7 +195,7 @@ impl ServerHandler for Server {
     }
 }
 
-fn to_result(outcome: Outcome) -> CallToolResult {
+pub(super) fn to_result(outcome: Outcome) -> CallToolResult {
     match outcome {
         Ok(result) => CallToolResult::structured(result.into()),
         Err(error) => {
@@ -173,11 +206,17 @@ fn to_result(outcome: Outcome) -> CallToolResult {
     }
 }
 
-fn to_protocol_error(error: Error) -> ErrorData {
+fn to_task_error(error: Error) -> ErrorData {
+    ErrorData::invalid_params(error.message.clone(), Some(json!({ERROR_META_KEY: error})))
+}
+
+pub(super) fn to_protocol_error(error: Error) -> ErrorData {
     let (message, data) = (error.message.clone(), Some(json!({ERROR_META_KEY: error})));
     match error.code.as_str() {
         "not_found" => ErrorData::resource_not_found(message, data),
-        "internal" | "plugin_failed" | "host_crashed" => ErrorData::internal_error(message, data),
+        "internal" | "plugin_failed" | "host_crashed" | "interrupted" | "overloaded" => {
+            ErrorData::internal_error(message, data)
+        }
         _ => ErrorData::invalid_params(message, data),
     }
 }
@@ -194,7 +233,7 @@ fn describe_tool(tool: &ToolEntry) -> Tool {
     let annotations =
         ToolAnnotations::new().read_only(tool.is_read_only()).destructive(tool.writes_outputs()).open_world(false);
     Tool::new(tool.manifest.name.clone(), tool.manifest.description.clone(), schema(&tool.listed_input_schema()))
-        .with_raw_output_schema(schema(&tool.output_schema))
+        .with_raw_output_schema(schema(&tool.listed_output_schema()))
         .with_annotations(annotations)
 }
 

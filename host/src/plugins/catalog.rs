@@ -37,6 +37,7 @@ pub struct ToolEntry {
     pub plugin: Arc<Plugin>,
     pub manifest: manifest::Tool,
     pub gated: bool,
+    pub can_be_job: bool,
     /// With the host's additions.
     pub input_schema: Value,
     pub output_schema: Value,
@@ -44,12 +45,13 @@ pub struct ToolEntry {
 }
 
 impl ToolEntry {
-    fn new(plugin: &Arc<Plugin>, manifest: &manifest::Tool, gated: bool) -> Self {
+    fn new(plugin: &Arc<Plugin>, manifest: &manifest::Tool, gated: bool, can_be_job: bool) -> Self {
         Self {
             plugin: plugin.clone(),
             manifest: manifest.clone(),
             gated,
-            input_schema: schema::input(&manifest.input_schema, gated).into(),
+            can_be_job,
+            input_schema: schema::input(&manifest.input_schema, gated, can_be_job).into(),
             output_schema: schema::output(&manifest.output_schema, gated).into(),
             validators: OnceLock::new(),
         }
@@ -57,6 +59,15 @@ impl ToolEntry {
 
     pub fn listed_input_schema(&self) -> Value {
         schema::abridged(&self.input_schema)
+    }
+
+    pub fn listed_output_schema(&self) -> Value {
+        if self.can_be_job { schema::or_job(&self.output_schema) } else { self.output_schema.clone() }
+    }
+
+    /// It must answer while every slot is taken, since it is how they are freed.
+    pub fn manages_jobs(&self) -> bool {
+        self.plugin.manifest.capabilities.iter().any(|capability| capability == "jobs")
     }
 
     pub fn toolset(&self) -> &str {
@@ -72,7 +83,7 @@ impl ToolEntry {
                 .is_some_and(|names| path.at.first().is_some_and(|name| names.contains(&name.as_str().into())))
         };
         if offer.read_only && self.manifest.paths.iter().any(|path| path.role == Role::Output && is_required(path)) {
-            return Some("it writes files, and the server runs with --read-only".to_owned());
+            return Some("it writes files, and access is read-only (--read-only, or the token's scope)".to_owned());
         }
         let is_chosen = (offer.toolsets.is_empty() || offer.toolsets.contains(&toolset))
             && !offer.hidden_toolsets.contains(&toolset);
@@ -85,6 +96,7 @@ impl ToolEntry {
 
     pub fn is_read_only(&self) -> bool {
         !self.writes_outputs()
+            && !self.manages_jobs()
             && !self.plugin.manifest.capabilities.iter().any(|capability| capability == "justifications")
     }
 
@@ -141,10 +153,10 @@ impl Catalog {
         for plugin in &catalog.plugins {
             for tool in &plugin.manifest.tools {
                 let gated = !tool.domains.is_empty() || catalog.watchers(&tool.name).next().is_some();
-                catalog.tools.insert(tool.name.clone(), ToolEntry::new(plugin, tool, gated));
+                catalog.tools.insert(tool.name.clone(), ToolEntry::new(plugin, tool, gated, !tool.paths.is_empty()));
             }
             for resource in &plugin.manifest.resources {
-                let reading = ToolEntry::new(plugin, &resource.reading, false);
+                let reading = ToolEntry::new(plugin, &resource.reading, false, false);
                 catalog.resources.push(ResourceEntry { uri_template: resource.uri_template.clone(), reading });
             }
         }
@@ -208,10 +220,7 @@ impl Catalog {
         all.filter(|workflow| workflow.tools.iter().all(|tool| self.tools.contains_key(tool)))
     }
 
-    /// The domains that watch a tool's arguments, and which.
-    pub fn watchers<'a>(&'a self, tool: &'a str) -> impl Iterator<Item = (&'a DomainEntry, &'a manifest::Watch)> {
-        let all =
-            self.domains.values().flat_map(|domain| domain.manifest.watches.iter().map(move |watch| (domain, watch)));
-        all.filter(move |(_, watch)| watch.tool == tool)
+    pub fn watchers<'a>(&'a self, tool: &'a str) -> impl Iterator<Item = &'a DomainEntry> {
+        self.domains.values().filter(move |domain| domain.manifest.watches.iter().any(|watch| watch.tool == tool))
     }
 }

@@ -37,7 +37,9 @@ impl Component {
     pub fn open(file: &Path) -> Result<Self, String> {
         let unreadable = |cause| format!("it cannot be read ({cause})");
         let found = file.metadata().map_err(unreadable)?;
-        if !found.is_file() || found.len() > MAX_FILE_BYTES {
+        if found.is_dir() {
+            return Err("it is a folder; name the .wasm file that `geowarrant plugin build` leaves in it".to_owned());
+        } else if !found.is_file() || found.len() > MAX_FILE_BYTES {
             return Err(format!("it is not an ordinary file of at most {} MiB", MAX_FILE_BYTES >> 20));
         }
         Self::vetted(std::fs::read(file).map_err(unreadable)?)

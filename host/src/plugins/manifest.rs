@@ -1,6 +1,7 @@
 //! What a plugin says about itself, in the custom section `geowarrant-manifest`.
 
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
 use crate::config::{self, PLAIN_NAME};
 use crate::protocol::{Object, clip};
@@ -102,12 +103,11 @@ pub enum Asks {
     OnHazard,
 }
 
-/// Makes a decision out of another plugin's arguments.
+/// Makes a decision out of every call of a tool. The call's arguments fill those of the domain's prompt.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Watch {
     pub tool: String,
-    pub arguments: Vec<String>,
 }
 
 #[derive(Clone, Debug, Deserialize)]
@@ -139,7 +139,7 @@ pub struct PromptArgument {
 }
 
 impl Manifest {
-    pub fn parse(json: &serde_json::Value) -> Result<Self, String> {
+    pub fn parse(json: &Value) -> Result<Self, String> {
         if json["manifest_version"] != FORMAT_VERSION {
             let version = clip(&json["manifest_version"].to_string(), 20);
             return Err(format!("its manifest_version is {version}, and this geowarrant reads {FORMAT_VERSION}"));
@@ -158,6 +158,11 @@ impl Manifest {
             return Err("its version must be at most 40 letters, digits and signs".to_owned());
         } else if let Some(host) = manifest.hosts.iter().find(|host| !config::is_host(host)) {
             return Err(format!("it asks for {:?}, which is no host", clip(host, 60)));
+        }
+        let fits_the_form =
+            |(name, blank): (&String, &Value)| name == "preserve" || (name == "details" && blank.is_object());
+        if let Some(domain) = manifest.domains.iter().find(|domain| !domain.extra_fields.iter().all(fits_the_form)) {
+            return Err(format!("the extra_fields of {} can only be preserve, and an object details", domain.name));
         }
         let describes_object = |schema: &Object| schema.get("type").is_some_and(|kind| kind == "object");
         if let Some(tool) = manifest
@@ -205,5 +210,27 @@ impl Manifest {
             .chain(resources)
             .chain(workflows)
             .chain(schemes)
+    }
+}
+
+impl PathArgument {
+    /// The texts that it marks.
+    pub fn texts_in<'a>(&self, arguments: &'a mut Object) -> Vec<&'a mut String> {
+        let Some((first, rest)) = self.at.split_first() else { return Vec::new() };
+        arguments.get_mut(first).map(|value| texts_at(value, rest)).unwrap_or_default()
+    }
+}
+
+fn texts_at<'a>(value: &'a mut Value, keys: &[String]) -> Vec<&'a mut String> {
+    match (value, keys.split_first()) {
+        (Value::String(text), None) => vec![text],
+        (Value::Array(items), Some((key, rest))) if key == "*" => {
+            items.iter_mut().flat_map(|item| texts_at(item, rest)).collect()
+        }
+        (Value::Object(members), Some((key, rest))) => {
+            let matching = members.iter_mut().filter(|(name, _)| key == "*" || *name == key);
+            matching.flat_map(|(_, member)| texts_at(member, rest)).collect()
+        }
+        _ => Vec::new(),
     }
 }

@@ -14,6 +14,7 @@ mod runtime;
 mod schema;
 mod subset;
 mod template;
+mod watches;
 
 pub use catalog::{Catalog, DomainEntry, Plugin, ResourceEntry, ToolEntry};
 pub use compiler::Compiler;
@@ -22,4 +23,4 @@ pub use grants::{DEFAULT_MEMORY_MIB, DEFAULT_SECONDS, Want};
 pub use loader::{Sources, load};
 pub use roster::{Member, Roster};
 pub use runtime::{Ran, Runtime};
-pub use schema::{JUSTIFICATIONS, justification_schema};
+pub use schema::{BACKGROUND, JUSTIFICATIONS, justification_schema};

@@ -6,10 +6,10 @@ use std::path::{Path, PathBuf};
 use serde_json::Value;
 
 use super::catalog::CORE_TOOLSET;
-use super::manifest::{Manifest, Tool};
-use super::{Component, Want, grants};
+use super::manifest::Manifest;
+use super::{Component, Want, grants, watches};
 use crate::config::{self, Config, Grant};
-use crate::protocol::{Error, PluginListing, Result, clip, nearest};
+use crate::protocol::{Error, PluginListing, Result};
 
 pub struct Roster {
     bundled: Vec<Component>,
@@ -127,35 +127,19 @@ impl Roster {
         }
         for other in self.third_party.iter().map(|member| &member.component.manifest) {
             if let Some((kind, name)) = manifest.names().find(|name| other.names().any(|taken| taken == *name)) {
-                return Err(format!("the {kind} name {name} is taken by the plugin {}", other.name));
+                return Err(format!(
+                    "the {kind} name {name} is taken by the plugin {0}; rename it, or run `geowarrant plugin remove {0}`",
+                    other.name
+                ));
             }
         }
         Ok(())
     }
 
     fn idle_watch(&self, member: &Member) -> Option<String> {
-        let tools = || self.manifests().flat_map(|manifest| &manifest.tools);
-        let arguments = |tool: &Tool| -> Vec<String> {
-            tool.input_schema
-                .get("properties")
-                .and_then(Value::as_object)
-                .into_iter()
-                .flat_map(|all| all.keys().cloned())
-                .collect()
-        };
-        let mut watches = member.component.manifest.domains.iter().flat_map(|domain| &domain.watches);
-        watches.find_map(|watch| {
-            let Some(tool) = tools().find(|tool| tool.name == watch.tool) else {
-                let nearest = nearest(&watch.tool, tools().map(|tool| tool.name.as_str())).unwrap_or_default();
-                return Some(format!(
-                    "it watches {:?}, and there is no such tool; the nearest is {nearest}",
-                    clip(&watch.tool, 60)
-                ));
-            };
-            let known = arguments(tool);
-            let unknown = watch.arguments.iter().find(|argument| !known.contains(argument))?;
-            Some(format!("it watches {:?} of {}, which has only {}", clip(unknown, 60), tool.name, known.join(", ")))
-        })
+        let (own, tools) =
+            (&member.component.manifest, Vec::from_iter(self.manifests().flat_map(|manifest| &manifest.tools)));
+        own.domains.iter().find_map(|domain| watches::check(domain, own, &tools).err())
     }
 
     fn skip(&mut self, member: Member, reason: String) {

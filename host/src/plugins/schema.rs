@@ -7,6 +7,9 @@ use crate::protocol::Object;
 /// The argument that answers the gate, and the result field that says what it was told.
 pub const JUSTIFICATIONS: &str = "justifications";
 
+/// The argument that makes a call a job.
+pub const BACKGROUND: &str = "background";
+
 /// A refusal explains each field.
 pub fn justification_schema() -> Value {
     let text = || json!({"type": "string"});
@@ -27,8 +30,11 @@ pub fn justification_schema() -> Value {
     )
 }
 
-pub fn input(own: &Object, gated: bool) -> Object {
+pub fn input(own: &Object, gated: bool, can_be_job: bool) -> Object {
     let mut schema = own.clone();
+    if can_be_job {
+        add_property(&mut schema, BACKGROUND, json!({"description": "Return a job_id at once.", "type": "boolean"}));
+    }
     if gated {
         let description = "Your reasons for the choices of method. Leave out at first: a refusal gives the measurements and the form to fill in.";
         add_property(
@@ -95,6 +101,19 @@ pub fn output(own: &Object, gated: bool) -> Object {
         json!({"description": "What to know before relying on the result.", "type": "array", "items": warning}),
     );
     schema
+}
+
+/// A call that became a job has only its id and state to show, and clients hold that to the same schema.
+pub fn or_job(full: &Value) -> Value {
+    let mut schema = full.as_object().cloned().unwrap_or_default();
+    schema.shift_remove("required");
+    add_property(
+        &mut schema,
+        "job_id",
+        json!({"description": "With background, in place of the rest.", "type": "string"}),
+    );
+    schema.shift_remove("additionalProperties");
+    schema.into()
 }
 
 fn add_property(schema: &mut Object, name: &str, property: Value) {

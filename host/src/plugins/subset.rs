@@ -3,8 +3,8 @@
 
 use serde_json::Value;
 
-use super::JUSTIFICATIONS;
 use super::manifest::{Manifest, Tool};
+use super::{BACKGROUND, JUSTIFICATIONS};
 use crate::protocol::{Object, clip};
 
 const KEYWORDS: &[&str] = &[
@@ -44,8 +44,8 @@ fn check_tool(tool: &Tool) -> Result<(), String> {
         ));
     }
     let sides = [
-        ("input", &tool.input_schema, &[JUSTIFICATIONS][..]),
-        ("output", &tool.output_schema, &[JUSTIFICATIONS, "warnings"]),
+        ("input", &tool.input_schema, [JUSTIFICATIONS, BACKGROUND]),
+        ("output", &tool.output_schema, [JUSTIFICATIONS, "warnings"]),
     ];
     for (side, schema, reserved) in sides {
         let fault = |what: String| format!("the {side} schema of {name} {what}");
@@ -79,6 +79,11 @@ fn check_node(node: &Object, place: &str) -> Result<(), String> {
     if let Some(keyword) = node.keys().find(|keyword| !KEYWORDS.contains(&keyword.as_str())) {
         return Err(fault(&format!("the keyword {:?}", clip(keyword, 40))));
     }
+    if let Some(default) = node.get("default")
+        && jsonschema::validator_for(&Value::Object(without_children(node))).is_ok_and(|own| !own.is_valid(default))
+    {
+        return Err(format!("has a default at {:?} that breaks its own rules", clip(place, 100)));
+    }
     match node.get("type") {
         Some(Value::Array(_)) => return Err(fault("a list of types in place of anyOf")),
         Some(kind) if kind == "array" && !node.contains_key("items") => return Err(fault("an array without items")),
@@ -94,4 +99,11 @@ fn check_node(node: &Object, place: &str) -> Result<(), String> {
         ("items" | "additionalProperties", schema) => child(keyword, schema),
         _ => Ok(()),
     })
+}
+
+/// They have not been checked yet.
+fn without_children(node: &Object) -> Object {
+    let mut own = node.clone();
+    own.retain(|keyword, _| !["properties", "additionalProperties", "items", "anyOf"].contains(&keyword.as_str()));
+    own
 }

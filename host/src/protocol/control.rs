@@ -137,7 +137,7 @@ impl Error {
             "deadline_exceeded",
             format!(
                 "The call was stopped at its time limit of {} s, and nothing was written. \
-                 Ask for less at once, or have the operator raise --timeout.",
+                 Ask for less at once, or have the operator raise --timeout or a tenant's time_seconds.",
                 limit.as_secs_f64()
             ),
         )

@@ -1,6 +1,7 @@
 //! The one error type: a code for programs, and a cause with its remedy for people.
 
 use std::io;
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -8,6 +9,8 @@ use serde_json::Value;
 use super::Object;
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+pub const RETRY_AFTER: &str = "retry_after_seconds";
 
 #[derive(Clone, Debug, Serialize, Deserialize, thiserror::Error)]
 #[error("{message}")]
@@ -45,6 +48,27 @@ impl Error {
             _ => ("io_failed", "Check the path and the disk, then try again."),
         };
         Self::new(code, format!("Could not {action}: {cause}. {remedy}"))
+    }
+
+    /// `cause` completes "The request was refused, because ...".
+    pub fn overloaded(cause: &str, retry_after: Duration) -> Self {
+        let seconds = retry_after.as_secs_f64().ceil().max(1.0) as u64;
+        Self::new("overloaded", format!("The request was refused, because {cause}. Try again in {seconds} s."))
+            .with(RETRY_AFTER, seconds.into())
+    }
+
+    /// Likewise, for a cause that is the server's.
+    pub fn unavailable(cause: &str) -> Self {
+        Self { code: "unavailable".to_owned(), ..Self::overloaded(cause, Duration::from_secs(5)) }
+    }
+
+    pub fn over_disk_quota(quota: u64) -> Self {
+        let remedy = "Delete files under /files/, or have the operator raise disk_mib";
+        let message = format!(
+            "That would take the workspace beyond its quota of {} MiB, so nothing was written. {remedy}.",
+            quota >> 20
+        );
+        Self::new("quota_exceeded", message)
     }
 
     pub fn with(mut self, key: &str, value: Value) -> Self {

@@ -8,6 +8,8 @@ use tokio::io::{AsyncRead, AsyncReadExt};
 
 /// Above the largest MCP request, which is 16 MiB.
 const MAX_MESSAGE: usize = 64 << 20;
+/// Above the largest resource, which is 4 MiB.
+const MAX_REPLY: usize = 8 << 20;
 
 pub fn encode(message: &impl Serialize, attachment: &[u8]) -> io::Result<Vec<u8>> {
     let json = serde_json::to_vec(message)?;
@@ -36,8 +38,8 @@ pub fn read<T: DeserializeOwned>(pipe: &mut impl Read) -> io::Result<(T, Vec<u8>
 pub async fn receive<T: DeserializeOwned>(pipe: &mut (impl AsyncRead + Unpin)) -> io::Result<T> {
     let mut header = [0; 8];
     pipe.read_exact(&mut header).await?;
-    let (message_length, 0) = lengths(header)? else {
-        return Err(io::Error::other("unexpected attachment"));
+    let (message_length @ ..=MAX_REPLY, 0) = lengths(header)? else {
+        return Err(io::Error::other("an oversized message, or an attachment"));
     };
     let mut json = vec![0; message_length];
     pipe.read_exact(&mut json).await?;

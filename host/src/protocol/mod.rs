@@ -6,8 +6,8 @@ pub mod frame;
 mod settings;
 
 pub use control::{Control, Warning};
-pub use error::{Error, Result, clip, nearest};
-pub use settings::{Allowance, HostSettings, Keeping, Limits, Offer};
+pub use error::{Error, RETRY_AFTER, Result, clip, nearest};
+pub use settings::{Allowance, HostSettings, Keeping, Limits, Offer, Tenancy};
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
@@ -55,6 +55,8 @@ pub struct Progress {
 #[derive(Debug, Serialize, Deserialize)]
 pub enum Event {
     Progress(Progress),
+    /// A call for the background has passed the gate, and ends here without running.
+    Admitted,
     /// Outputs are about to move into place, so the call must not be run again.
     Committing,
     Done(Outcome),
@@ -70,6 +72,8 @@ pub enum ToHost {
     Call {
         id: u64,
         request: Request,
+        /// How many bytes its outputs may add, under a disk quota.
+        room: Option<u64>,
     },
     Cancel {
         id: u64,

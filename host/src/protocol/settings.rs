@@ -20,6 +20,23 @@ pub struct HostSettings {
     pub keeping: Keeping,
     /// A folder outside the workspaces in which gdal-mcp left its `.preflight`.
     pub inherited: Option<PathBuf>,
+    /// None where the server has one user, who is also its operator.
+    pub tenancy: Option<Tenancy>,
+}
+
+/// What sets a tenant's host apart.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Tenancy {
+    /// Read-only folders by name. Canonical.
+    pub shares: BTreeMap<String, PathBuf>,
+    /// Where the tenant's files are served. It ends in a slash.
+    pub files_url: String,
+    /// In bytes.
+    pub memory: u64,
+    /// Likewise.
+    pub disk: u64,
+    /// It must not start unless the operating system confines it.
+    pub needs_confinement: bool,
 }
 
 /// Which tools there are.

@@ -4,6 +4,7 @@ mod cache;
 mod fingerprint;
 mod handles;
 mod inherited;
+mod jobs;
 pub mod provenance;
 mod records;
 
@@ -11,6 +12,7 @@ pub use cache::Cache;
 pub use fingerprint::{FileFingerprint, fingerprint_files};
 pub use handles::{Handle, Handles};
 pub use inherited::Inherited;
+pub use jobs::{Job, Jobs, OwnedJob, State};
 pub use records::{Alternative, Assessed, Finding, Justification, Severity, StoredJustification};
 
 use serde_json::Value;

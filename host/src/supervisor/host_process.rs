@@ -1,77 +1,72 @@
-//! One host process and the pipe to it.
+//! One host process and the pipe to it. A host runs GDAL on its tenant's files, so nothing that it sends is trusted.
 
 use std::collections::HashMap;
-use std::process::Stdio;
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
 use tokio::io::{AsyncWriteExt, BufReader};
-use tokio::process::{Child, ChildStdout, Command};
-use tokio::sync::SetOnce;
-use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
+use tokio::process::{Child, ChildStdout};
+use tokio::sync::mpsc::{self, UnboundedSender, unbounded_channel};
+use tokio::sync::{OwnedSemaphorePermit, Semaphore, SetOnce};
 use tokio_util::sync::CancellationToken;
 
-use crate::plugins::Compiler;
-use crate::protocol::{
-    Error, Event, FromHost, HostReport, HostSettings, PluginListing, Request, Result, ToHost, frame,
-};
+use super::{Platform, launch};
+use crate::protocol::{Error, Event, FromHost, HostReport, HostSettings, Request, Result, ToHost, frame};
 use crate::sync::Locked;
 use crate::workspace::{self, Workspace};
 
-/// All of the environment that a host gets. The rest may hold credentials, or settings that loosen GDAL.
-const PASSED_VARIABLES: &[&str] = &[
-    "GDAL_CACHEMAX",
-    "GDAL_DATA",
-    "GDAL_DRIVER_PATH",
-    "PROJ_DATA",
-    "PROJ_LIB",
-    "HOME",
-    "XDG_DATA_HOME",
-    "LD_LIBRARY_PATH",
-    "DYLD_LIBRARY_PATH",
-    "RUST_BACKTRACE",
-];
+const START_TIME: Duration = Duration::from_secs(60);
+const MEMORY_CHECK_INTERVAL: Duration = Duration::from_millis(100);
+/// How many compiled plugins may be on their way to one host.
+const MOST_CODE_UNDER_WAY: usize = 4;
+const EVENTS_AHEAD: usize = 16;
 
 pub struct Death {
     pub status: String,
     /// By the front.
     pub was_killed: bool,
+    pub was_over_memory: bool,
     /// The calls that it was running.
     pub calls: Vec<u64>,
 }
 
 pub struct HostProcess {
     pub report: HostReport,
-    frames: UnboundedSender<Vec<u8>>,
+    /// A permit is held until its frame is written.
+    frames: UnboundedSender<(Vec<u8>, Option<OwnedSemaphorePermit>)>,
     /// None once the host has died.
-    calls: Mutex<Option<HashMap<u64, UnboundedSender<Event>>>>,
+    calls: Mutex<Option<HashMap<u64, mpsc::Sender<Event>>>>,
     next_id: AtomicU64,
     kill: CancellationToken,
+    is_over_memory: AtomicBool,
     death: SetOnce<Death>,
 }
 
 impl HostProcess {
-    pub async fn start(
-        settings: &HostSettings,
-        plugins: &[PluginListing],
-        compiler: Arc<Compiler>,
-        log_level: tracing::Level,
-    ) -> Result<Arc<Self>> {
+    pub async fn start(platform: &Arc<Platform>, settings: &HostSettings, tenant: &str) -> Result<Arc<Self>> {
         let failed = |cause| Error::internal(format!("the host process did not start ({cause})"));
-        let mut child = command(settings, log_level).and_then(|mut command| command.spawn()).map_err(failed)?;
+        let mut child =
+            launch::command(settings, platform.log_level).and_then(|mut command| command.spawn()).map_err(failed)?;
         let (Some(mut stdin), Some(stdout)) = (child.stdin.take(), child.stdout.take()) else {
             return Err(Error::internal("the host process has no pipe"));
         };
-        let configure = ToHost::Configure { settings: settings.clone(), plugins: plugins.to_vec() };
-        stdin.write_all(&frame::encode(&configure, &[]).map_err(failed)?).await.map_err(failed)?;
+        if let Some(log) = child.stderr.take() {
+            tokio::spawn(launch::relay_log(log, tenant.to_owned()));
+        }
+        let configure = ToHost::Configure { settings: settings.clone(), plugins: platform.listings.clone() };
         let mut replies = BufReader::new(stdout);
-        let FromHost::Started(report) = frame::receive(&mut replies).await.map_err(failed)? else {
+        let greeting = tokio::time::timeout(START_TIME, async {
+            stdin.write_all(&frame::encode(&configure, &[])?).await?;
+            frame::receive(&mut replies).await
+        });
+        let FromHost::Started(report) = greeting.await.unwrap_or_else(|late| Err(late.into())).map_err(failed)? else {
             return Err(Error::internal("the host process spoke out of turn"));
         };
 
-        let (frames, mut outgoing) = unbounded_channel::<Vec<u8>>();
+        let (frames, mut outgoing) = unbounded_channel::<(Vec<u8>, _)>();
         tokio::spawn(async move {
-            while let Some(frame) = outgoing.recv().await
+            while let Some((frame, _permit)) = outgoing.recv().await
                 && stdin.write_all(&frame).await.is_ok()
             {}
         });
@@ -81,9 +76,11 @@ impl HostProcess {
             calls: Mutex::new(Some(HashMap::new())),
             next_id: AtomicU64::new(0),
             kill: CancellationToken::new(),
+            is_over_memory: AtomicBool::new(false),
             death: SetOnce::new(),
         });
-        tokio::spawn(host.clone().watch(child, replies, compiler, settings.clone()));
+        platform.metrics.hosts.inc();
+        tokio::spawn(host.clone().watch(child, replies, platform.clone(), settings.clone(), tenant.to_owned()));
         Ok(host)
     }
 
@@ -92,21 +89,18 @@ impl HostProcess {
     }
 
     /// The call's id and its events. They end without `Done` if the host dies.
-    pub fn begin(&self, request: Request) -> (u64, UnboundedReceiver<Event>) {
+    pub fn begin(&self, request: Request, room: Option<u64>) -> (u64, mpsc::Receiver<Event>) {
         let id = self.next_id.fetch_add(1, Ordering::Relaxed);
-        let (sender, events) = unbounded_channel();
+        let (sender, events) = mpsc::channel(EVENTS_AHEAD);
         if let Some(calls) = self.calls.locked().as_mut() {
             calls.insert(id, sender);
         }
-        self.send(&ToHost::Call { id, request }, &[]);
+        self.send(&ToHost::Call { id, request, room });
         (id, events)
     }
 
-    pub fn send(&self, message: &ToHost, attachment: &[u8]) {
-        match frame::encode(message, attachment) {
-            Ok(frame) => drop(self.frames.send(frame)),
-            Err(cause) => tracing::error!("a message for the host could not be framed: {cause}"),
-        }
+    pub fn send(&self, message: &ToHost) {
+        self.send_with(message, &[], None);
     }
 
     pub fn kill(&self) {
@@ -118,86 +112,94 @@ impl HostProcess {
         self.death.wait().await
     }
 
+    fn send_with(&self, message: &ToHost, attachment: &[u8], permit: Option<OwnedSemaphorePermit>) {
+        match frame::encode(message, attachment) {
+            Ok(frame) => drop(self.frames.send((frame, permit))),
+            Err(cause) => tracing::error!("a message for the host could not be framed: {cause}"),
+        }
+    }
+
     async fn watch(
         self: Arc<Self>,
         mut child: Child,
-        mut replies: BufReader<ChildStdout>,
-        compiler: Arc<Compiler>,
+        replies: BufReader<ChildStdout>,
+        platform: Arc<Platform>,
         settings: HostSettings,
+        tenant: String,
     ) {
-        let mut listening = std::pin::pin!(async {
-            while let Ok(message) = frame::receive(&mut replies).await {
-                match message {
-                    FromHost::Event { id, event } => self.route(id, event),
-                    FromHost::NeedCode { digest } => self.clone().supply_code(digest, compiler.clone()),
-                    FromHost::Started(_) => break,
-                }
-            }
-        });
+        let mut listening = std::pin::pin!(self.listen(replies, &platform));
+        let quota = settings.tenancy.as_ref().map(|tenancy| tenancy.memory);
+        let is_listening = tokio::select! {
+            () = &mut listening => false,
+            () = self.kill.cancelled() => true,
+            () = self.hold_to_memory(child.id().zip(quota)) => true,
+        };
         // What it said before it was killed still counts: a call that began to commit must not be retried.
-        if self.kill.run_until_cancelled(&mut listening).await.is_none() {
+        if is_listening {
             let _ = child.start_kill();
             listening.await;
         }
         let calls = self.calls.locked().take().unwrap_or_default();
         let _ = child.start_kill();
         let status = child.wait().await.map_or_else(|cause| cause.to_string(), |status| status.to_string());
-        let was_killed = self.kill.is_cancelled();
-        if !was_killed {
-            tracing::warn!("the host process died ({status})");
+        let (was_killed, was_over_memory) = (self.kill.is_cancelled(), self.is_over_memory.load(Ordering::Relaxed));
+        platform.metrics.hosts.dec();
+        if was_over_memory {
+            tracing::warn!(tenant, "the host went beyond its memory quota, and was stopped");
+        } else if !was_killed {
+            platform.metrics.crashes.inc();
+            tracing::warn!(tenant, "the host process died ({status})");
         }
         let written = if settings.offer.read_only { vec![settings.scratch] } else { settings.workspaces };
         let sweep = move || Workspace::open(&written).map(|workspace| workspace::recover(&workspace));
         let _ = tokio::task::spawn_blocking(sweep).await;
-        let _ = self.death.set(Death { status, was_killed, calls: calls.keys().copied().collect() });
+        let _ = self.death.set(Death { status, was_killed, was_over_memory, calls: calls.keys().copied().collect() });
     }
 
-    fn route(&self, id: u64, event: Event) {
-        let mut calls = self.calls.locked();
-        let listener = calls.as_mut().and_then(|calls| match event {
+    /// Ends with the pipe, or with the first message that makes no sense.
+    async fn listen(self: &Arc<Self>, mut replies: BufReader<ChildStdout>, platform: &Platform) {
+        let under_way = Arc::new(Semaphore::new(MOST_CODE_UNDER_WAY));
+        while let Ok(message) = frame::receive(&mut replies).await {
+            match message {
+                FromHost::Event { id, event } => self.route(id, event).await,
+                FromHost::NeedCode { digest } => {
+                    let Ok(permit) = under_way.clone().acquire_owned().await else { break };
+                    let (host, compiler) = (self.clone(), platform.compiler.clone());
+                    // On a thread of its own, which the runtime will not wait for at exit.
+                    std::thread::spawn(move || match compiler.code(&digest) {
+                        Ok(code) => host.send_with(&ToHost::Code { digest, failure: None }, &code, Some(permit)),
+                        Err(error) => {
+                            host.send_with(&ToHost::Code { digest, failure: Some(error.message) }, &[], Some(permit))
+                        }
+                    });
+                }
+                FromHost::Started(_) => break,
+            }
+        }
+    }
+
+    /// Only to a call that this host was given.
+    async fn route(&self, id: u64, event: Event) {
+        let listener = self.calls.locked().as_mut().and_then(|calls| match event {
             Event::Done(_) => calls.remove(&id),
             _ => calls.get(&id).cloned(),
         });
         if let Some(listener) = listener {
-            let _ = listener.send(event);
+            let _ = listener.send(event).await;
         }
     }
 
-    /// On a thread of its own, which the runtime will not wait for at exit.
-    fn supply_code(self: Arc<Self>, digest: String, compiler: Arc<Compiler>) {
-        std::thread::spawn(move || match compiler.code(&digest) {
-            Ok(code) => self.send(&ToHost::Code { digest, failure: None }, &code),
-            Err(error) => self.send(&ToHost::Code { digest, failure: Some(error.message) }, &[]),
-        });
+    /// Ends only once the process has gone beyond the quota.
+    async fn hold_to_memory(&self, pid_and_quota: Option<(u32, u64)>) {
+        let Some((pid, quota)) = pid_and_quota else { return std::future::pending().await };
+        for check in 0u64.. {
+            tokio::time::sleep(MEMORY_CHECK_INTERVAL).await;
+            let is_busy = self.calls.locked().as_ref().is_some_and(|calls| !calls.is_empty());
+            if (is_busy || check.is_multiple_of(20)) && launch::private_memory(pid).is_some_and(|bytes| bytes > quota) {
+                break;
+            }
+        }
+        self.is_over_memory.store(true, Ordering::Relaxed);
+        self.kill();
     }
-}
-
-fn command(settings: &HostSettings, log_level: tracing::Level) -> std::io::Result<Command> {
-    // This name stays valid when an upgrade replaces the file, so a new host always matches its front.
-    let program = if cfg!(target_os = "linux") { "/proc/self/exe".into() } else { std::env::current_exe()? };
-    let mut command = Command::new(program);
-    command.arg0("geowarrant").args(["host", "--log-level", log_level.as_str()]);
-    command.env_clear().envs(PASSED_VARIABLES.iter().filter_map(|name| Some((name, std::env::var_os(name)?))));
-    command.env("SQLITE_TMPDIR", &settings.scratch).env("TMPDIR", &settings.scratch);
-    // Some GDAL builds link OpenBLAS, which would start threads before the host can confine itself.
-    command.env("OPENBLAS_NUM_THREADS", "1");
-    // Its own group, so that Ctrl-C reaches only the front, which then stops it in order.
-    command
-        .current_dir(&settings.workspaces[0])
-        .process_group(0)
-        .stdin(Stdio::piped())
-        .stdout(Stdio::piped())
-        .kill_on_drop(true);
-    // SAFETY: between fork and exec the closure makes only async-signal-safe system calls.
-    unsafe {
-        command.pre_exec(|| {
-            // A file size limit should fail the write, not end the process.
-            libc::signal(libc::SIGXFSZ, libc::SIG_IGN);
-            // The closing pipe ends a host anywhere; this also ends one that is stuck.
-            #[cfg(target_os = "linux")]
-            libc::prctl(libc::PR_SET_PDEATHSIG, libc::SIGKILL);
-            Ok(())
-        });
-    }
-    Ok(command)
 }

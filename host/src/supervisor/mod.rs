@@ -1,102 +1,119 @@
-//! The front's side of a call: it keeps a host alive, and replaces one that crashes or will not stop.
+//! The front's side of a call: its turn, its host, its job and its record.
 
+mod account;
+mod attempt;
 mod host_process;
+mod jobs;
+mod launch;
+mod metrics;
+mod platform;
+mod queue;
 
-use std::path::PathBuf;
+pub use account::Account;
+pub use metrics::AUDIT_TARGET;
+pub use platform::{Options, Platform};
+
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
+use serde_json::json;
+use tokio::sync::Mutex;
 use tokio::sync::mpsc::UnboundedSender;
-use tokio::sync::{Mutex, Semaphore};
-use tokio::time::{Instant, sleep_until};
 use tokio_util::sync::CancellationToken;
+use tokio_util::task::TaskTracker;
 
-use crate::plugins::{self, Catalog, Compiler, Sources};
-use crate::protocol::{
-    Error, Event, HostReport, HostSettings, Keeping, Limits, Offer, Outcome, PluginListing, Progress, Request, Result,
-    ToHost,
-};
+use crate::plugins::{Catalog, ToolEntry};
+use crate::protocol::{Error, HostReport, HostSettings, Object, Outcome, Progress, Request, Result, Tenancy, clip};
+use crate::store::{Handles, Job, Jobs};
+use crate::sync::Locked;
+use crate::workspace::{Root, Workspace};
 use host_process::HostProcess;
 
-const MAX_CONCURRENT_CALLS: usize = 16;
-/// How long a host has to stop a call before it is killed.
-const GRACE: Duration = Duration::from_secs(3);
-/// A commit is left to finish, and syncing a large file is slow.
-const COMMIT_GRACE: Duration = Duration::from_secs(300);
-
-/// What the operator asked for.
-pub struct Options {
-    /// Canonical.
-    pub workspaces: Vec<PathBuf>,
-    pub plugins: Sources,
-    pub os_sandbox: bool,
-    pub always_ask: Vec<String>,
-    pub limits: Limits,
-    pub offer: Offer,
-    pub keeping: Keeping,
-    pub inherited: Option<PathBuf>,
-    pub log_level: tracing::Level,
-}
-
+/// One caller's workspace with one kind of access, and the host that works on it.
 pub struct Supervisor {
-    pub catalog: Catalog,
-    pub compiler: Arc<Compiler>,
+    pub platform: Arc<Platform>,
+    pub account: Arc<Account>,
+    pub catalog: Arc<Catalog>,
     pub settings: HostSettings,
-    /// A sentence for each plugin that could not be loaded.
-    pub skipped: Vec<String>,
-    listings: Vec<PluginListing>,
-    log_level: tracing::Level,
+    pub workspace: Workspace,
+    pub jobs: Jobs,
     host: Mutex<Option<Arc<HostProcess>>>,
-    slots: Semaphore,
     /// Calls that died together are retried one at a time, so that the culprit dies alone.
     retry_turn: Mutex<()>,
+    /// Its own calls and jobs.
+    work: TaskTracker,
+    last_used: std::sync::Mutex<Instant>,
+    closing: CancellationToken,
 }
 
-enum Attempt {
-    Ended(Outcome),
-    /// Its host died, perhaps through another call, and nothing was committed.
-    MayRetry(Error),
+pub enum Reply {
+    Result(Object),
+    Job(Box<Job>),
+}
+
+impl Reply {
+    pub fn into_result(self) -> Object {
+        match self {
+            Self::Result(result) => result,
+            Self::Job(job) => {
+                let fields = [("job_id", json!(job.job_id)), ("state", json!(job.state)), ("warnings", json!([]))];
+                fields.into_iter().map(|(name, value)| (name.to_owned(), value)).collect()
+            }
+        }
+    }
+}
+
+/// What a tenant's host needs to know of the server.
+#[derive(Clone)]
+pub struct Venue {
+    pub files_url: String,
+    pub needs_confinement: bool,
 }
 
 impl Supervisor {
-    pub fn new(mut options: Options) -> Result<Self> {
-        let roster = plugins::load(&options.plugins)?;
-        roster.require_domains(&options.plugins.config)?;
-        let skipped: Vec<_> = roster.skipped.iter().map(ToString::to_string).collect();
-        skipped.iter().for_each(|reason| tracing::error!("{reason} It is skipped."));
-        options.offer.skipped_tools = roster.skipped_tools();
-        let listings = roster.listings(options.limits.plugin_memory);
-        let catalog = Catalog::new(&listings, &options.offer)?;
-        if let Some(unknown) = options.always_ask.iter().find(|name| !catalog.domains.contains_key(*name)) {
-            return Err(Error::new(
-                "unknown_domain",
-                format!(
-                    "--always-ask names {unknown:?}, which is not a loaded domain. `geowarrant doctor` lists them."
-                ),
-            ));
-        }
+    /// For the operator's own workspaces.
+    pub fn local(platform: &Arc<Platform>) -> Result<Arc<Self>> {
+        Self::new(platform, Account::new(None), platform.settings.clone())
+    }
+
+    pub fn for_tenant(
+        platform: &Arc<Platform>,
+        account: &Arc<Account>,
+        read_only: bool,
+        venue: &Venue,
+    ) -> Result<Arc<Self>> {
+        let seat = account.seat.as_ref().ok_or_else(|| Error::internal("a tenant has no seat"))?;
+        let (mut settings, Venue { files_url, needs_confinement }) = (platform.settings.clone(), venue.clone());
+        let (shares, memory, disk) = (seat.shares.clone(), seat.quota.memory, seat.quota.disk);
+        settings.tenancy = Some(Tenancy { shares, files_url, memory, disk, needs_confinement });
+        (settings.workspaces, settings.inherited) = (vec![seat.workspace.clone()], None);
+        settings.offer.read_only |= read_only;
+        settings.limits.call_time = settings.limits.call_time.min(seat.quota.time);
+        // So that a tool which knows its needs refuses at once. The rest is for GDAL.
+        settings.limits.plugin_memory = settings.limits.plugin_memory.min(memory / 4 * 3);
+        Self::new(platform, account.clone(), settings)
+    }
+
+    fn new(platform: &Arc<Platform>, account: Arc<Account>, mut settings: HostSettings) -> Result<Arc<Self>> {
+        let (catalog, workspace) = (platform.catalog(settings.offer.read_only)?, Workspace::of(&settings)?);
         let scratch =
             tempfile::Builder::new().prefix("geowarrant-").tempdir().and_then(|folder| folder.keep().canonicalize());
-        Ok(Self {
+        settings.scratch = scratch.map_err(|cause| Error::io("make a temporary folder", &cause))?;
+        let records =
+            if settings.offer.read_only { Root::open(&settings.scratch, 0)? } else { workspace.first().clone() };
+        Ok(Arc::new(Self {
+            platform: platform.clone(),
+            account,
             catalog,
-            compiler: Arc::new(Compiler::new(roster.into_components(), &options.workspaces)),
-            settings: HostSettings {
-                scratch: scratch.map_err(|cause| Error::io("make a temporary folder", &cause))?,
-                workspaces: options.workspaces,
-                os_sandbox: options.os_sandbox,
-                always_ask: options.always_ask,
-                limits: options.limits,
-                offer: options.offer,
-                keeping: options.keeping,
-                inherited: options.inherited,
-            },
-            skipped,
-            listings,
-            log_level: options.log_level,
+            settings,
+            workspace,
+            jobs: Jobs::new(&records),
             host: Mutex::default(),
-            slots: Semaphore::new(MAX_CONCURRENT_CALLS),
             retry_turn: Mutex::default(),
-        })
+            work: TaskTracker::new(),
+            last_used: Instant::now().into(),
+            closing: CancellationToken::new(),
+        }))
     }
 
     /// Starts a host if there is none.
@@ -105,99 +122,125 @@ impl Supervisor {
     }
 
     pub async fn call(
-        &self,
+        self: &Arc<Self>,
         request: Request,
         cancel: CancellationToken,
         progress: UnboundedSender<Progress>,
-    ) -> Outcome {
-        let _slot = cancel.run_until_cancelled(self.slots.acquire()).await.ok_or_else(Error::cancelled)?;
-        let mut reported = 0.0;
-        let mut forward = |step: Progress| {
-            // A retry starts again from nothing, but progress may only rise.
-            if step.fraction > reported {
-                reported = step.fraction;
-                let _ = progress.send(step);
-            }
+    ) -> Result<Reply> {
+        let (_counted, started) = ([self.platform.work.token(), self.work.token()], Instant::now());
+        let stop = self.closing.child_token();
+        let work = async {
+            let turn =
+                self.account.turn(&self.platform.queue, self.tool_of(&request).is_some_and(ToolEntry::manages_jobs));
+            let _turn = stop.run_until_cancelled(turn).await.ok_or_else(Error::cancelled)??;
+            self.run(&request, &stop, &progress).await
         };
-        if let Attempt::Ended(outcome) = self.attempt(&request, &cancel, &mut forward).await? {
-            return outcome;
-        }
-        let _turn = cancel.run_until_cancelled(self.retry_turn.lock()).await.ok_or_else(Error::cancelled)?;
-        match self.attempt(&request, &cancel, &mut forward).await? {
-            Attempt::Ended(outcome) => outcome,
-            Attempt::MayRetry(error) => Err(error),
+        let relay = async {
+            cancel.cancelled().await;
+            stop.cancel();
+            std::future::pending().await
+        };
+        let ending = tokio::select! { ending = work => ending, never = relay => never };
+        let outcome = match (ending, &request) {
+            (Ok(None), Request::Call { tool, arguments }) => {
+                match self.start_job(tool.clone(), arguments.clone()).await {
+                    Ok(job) => return Ok(Reply::Job(job.into())),
+                    Err(error) => Err(error),
+                }
+            }
+            (ending, _) => ending.map(Option::unwrap_or_default),
+        };
+        self.conclude(&request, outcome, started, None).map(Reply::Result)
+    }
+
+    /// How long nothing has been under way.
+    pub fn idle_time(&self) -> Duration {
+        if self.work.is_empty() { self.last_used.locked().elapsed() } else { Duration::ZERO }
+    }
+
+    /// The next call starts another host.
+    pub fn retire_host(&self) {
+        if let Some(host) = self.host.try_lock().ok().and_then(|mut host| host.take()) {
+            host.kill();
         }
     }
 
-    /// Ends the host and sweeps up after it.
+    /// Waits for its calls and jobs, and takes no notice of later ones.
+    pub async fn finish(&self) {
+        self.work.close();
+        self.work.wait().await;
+    }
+
+    /// Interrupts whatever is under way, ends the host, and sweeps up after it.
     pub async fn shut_down(&self) {
+        self.closing.cancel();
         if let Some(host) = self.host.lock().await.take() {
             host.kill();
             host.death().await;
         }
+        self.finish().await;
         let _ = std::fs::remove_dir_all(&self.settings.scratch);
     }
 
-    async fn host(&self) -> Result<Arc<HostProcess>> {
-        let mut current = self.host.lock().await;
-        if let Some(host) = current.as_ref().filter(|host| host.is_alive()) {
-            return Ok(host.clone());
+    /// Expired handles are swept only when another is kept, which a full disk would prevent.
+    pub async fn room(&self) -> Option<u64> {
+        let room = self.account.room(&self.workspace).await?;
+        if room > self.settings.tenancy.as_ref()?.disk / 10 {
+            return Some(room);
         }
-        let host = HostProcess::start(&self.settings, &self.listings, self.compiler.clone(), self.log_level).await?;
-        Ok(current.insert(host).clone())
+        let handles = Handles::new(self.workspace.first(), self.settings.keeping);
+        let _ = tokio::task::spawn_blocking(move || handles.sweep(&[])).await;
+        self.account.forget_usage();
+        self.account.room(&self.workspace).await
     }
 
-    async fn attempt(
-        &self,
-        request: &Request,
-        cancel: &CancellationToken,
-        progress: &mut impl FnMut(Progress),
-    ) -> Result<Attempt> {
-        let host = self.host().await?;
-        let time_limit = self.settings.limits.call_time;
-        let (id, mut events) = host.begin(request.clone());
-        let mut kill_at = Instant::now() + time_limit + GRACE;
-        let (mut cancelled, mut committing, mut killed) = (false, false, false);
-        loop {
-            tokio::select! {
-                event = events.recv() => match event {
-                    Some(Event::Done(outcome)) => return Ok(Attempt::Ended(outcome)),
-                    Some(Event::Progress(step)) => progress(step),
-                    Some(Event::Committing) => (committing, kill_at) = (true, Instant::now() + COMMIT_GRACE),
-                    None => break,
-                },
-                () = cancel.cancelled(), if !cancelled && !committing => {
-                    host.send(&ToHost::Cancel { id }, &[]);
-                    (cancelled, kill_at) = (true, kill_at.min(Instant::now() + GRACE));
-                }
-                () = sleep_until(kill_at), if !killed => {
-                    tracing::warn!("{} would not stop, so its host is replaced", request.subject());
-                    host.kill();
-                    killed = true;
-                }
-            }
-        }
-        let death = host.death().await;
-        let crash = |what_now: &str| {
-            Error::new(
-                "host_crashed",
-                format!(
-                    "The process that runs GDAL died during this call ({}) and has been replaced. {what_now}",
-                    death.status
-                ),
-            )
-        };
-        let uncommitted = crash(
-            "Nothing was written. A damaged input or a lack of memory can cause this: check the input, or ask for less at once.",
-        );
-        Ok(match () {
-            () if committing => Attempt::Ended(Err(crash(
-                "The output is whole, either the old or the new one; inspect it before you repeat the call.",
-            ))),
-            () if cancelled => Attempt::Ended(Err(Error::cancelled())),
-            () if killed => Attempt::Ended(Err(Error::out_of_time(time_limit))),
-            () if death.was_killed || death.calls != [id] => Attempt::MayRetry(uncommitted),
-            () => Attempt::Ended(Err(uncommitted)),
-        })
+    fn tool_of(&self, request: &Request) -> Option<&ToolEntry> {
+        let Request::Call { tool, .. } = request else { return None };
+        self.catalog.tools.get(tool)
     }
+
+    /// Makes the outcome fit to leave the server, and records it.
+    fn conclude(&self, request: &Request, mut outcome: Outcome, started: Instant, job_id: Option<&str>) -> Outcome {
+        if self.closing.is_cancelled()
+            && outcome.as_ref().is_err_and(|error| ["cancelled", "host_crashed"].contains(&error.code.as_str()))
+        {
+            outcome = Err(Error::interrupted());
+        }
+        if self.workspace.is_hosted() {
+            let mut whole = json!(outcome);
+            self.workspace.conceal(&mut whole, &self.settings.scratch);
+            outcome = serde_json::from_value(whole).unwrap_or_else(|cause| Err(Error::internal(cause)));
+        }
+        let (tool, files) = match (request, self.tool_of(request)) {
+            (Request::Call { arguments, .. }, Some(tool)) => {
+                (tool.manifest.name.as_str(), files_named(tool, arguments))
+            }
+            (Request::Call { .. }, None) => ("unknown", Vec::new()),
+            (Request::Read { uri }, _) => ("resources/read", vec![without_secrets(uri)]),
+            (Request::Complete { .. }, _) => ("completion/complete", Vec::new()),
+        };
+        let (tenant, time) = (self.account.name.as_str(), started.elapsed());
+        self.platform.metrics.record(metrics::Entry { tenant, tool, files, job_id, time, outcome: &outcome });
+        *self.last_used.locked() = Instant::now();
+        outcome
+    }
+}
+
+/// For the audit line. No other argument is logged.
+fn files_named(tool: &ToolEntry, arguments: &Object) -> Vec<String> {
+    let mut arguments = arguments.clone();
+    let named = tool.manifest.paths.iter().flat_map(|path| {
+        Vec::from_iter(path.texts_in(&mut arguments).into_iter().take(8).map(|text| without_secrets(text)))
+    });
+    named.collect()
+}
+
+/// A URL may carry a password or a signature.
+fn without_secrets(text: &str) -> String {
+    let place = text.split('?').next().unwrap_or_default();
+    let bare = place.split_once("://").and_then(|(scheme, rest)| {
+        let authority = rest.split('/').next()?;
+        Some(format!("{scheme}://{}", &rest[authority.rfind('@').filter(|at| *at > 0)? + 1..]))
+    });
+    clip(bare.as_deref().unwrap_or(place), 200)
 }

@@ -3,7 +3,7 @@
 //! The journal is the point of no return. Before it exists nothing outside the stage has changed;
 //! once it does, whoever finds it finishes the moves.
 
-use std::io::{self, Write};
+use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -15,6 +15,7 @@ use super::{CheckedPath, Root, Stage, Stamp, Workspace, sidecars};
 use crate::protocol::{Error, Result};
 
 const JOURNAL_VERSION: u32 = 1;
+const MAX_JOURNAL_BYTES: u64 = 16 << 20;
 
 /// What a staged output may do to the files at its destination.
 #[derive(Clone, Copy)]
@@ -59,6 +60,17 @@ impl Delivery {
             )),
             _ => Ok(()),
         }
+    }
+}
+
+impl CheckedPath {
+    /// For an upload.
+    pub fn require_free(&self, replace: bool) -> Result<()> {
+        if self.exists() && !replace {
+            let message = format!("{self} already exists. Add ?overwrite=true to replace it, or choose another name.");
+            return Err(Error::new("output_exists", message));
+        }
+        Ok(())
     }
 }
 
@@ -109,6 +121,18 @@ impl Stage {
             journal.moves.iter().for_each(|(from, _)| _ = dir.remove_file(from));
             failed(cause)
         })
+    }
+
+    /// Moves one staged file into place, and touches no other: a dataset's files may arrive in any order.
+    pub fn place(&self, target: &CheckedPath, replace: bool) -> Result<()> {
+        let failed = |cause| Error::io(&format!("write {target}"), &cause);
+        let (dir, folder) = (target.root().dir(), target.relative().parent().unwrap_or(Path::new("")));
+        let _lock = lock_workspace(target.root()).map_err(failed)?;
+        target.require_free(replace)?;
+        dir.create_dir_all(Path::new(".").join(folder)).map_err(failed)?;
+        move_file(dir, self.files().child(&target.file_name()).relative(), target.relative()).map_err(failed)?;
+        sync_folder(dir, folder);
+        Ok(())
     }
 
     /// What a commit would move, the main file first.
@@ -205,7 +229,7 @@ fn sync_folder(dir: &Dir, folder: &Path) {
 
 /// Finishes the commits of dead hosts and sweeps their stages.
 pub fn recover(workspace: &Workspace) {
-    for root in &workspace.roots {
+    for root in workspace.roots.iter().filter(|root| root.share.is_none()) {
         if staging(root).list().is_ok_and(|stages| !stages.is_empty())
             && let Ok(_lock) = lock_workspace(root)
         {
@@ -228,8 +252,9 @@ fn finish_abandoned(root: &Arc<Root>) {
 
 fn finish(stage: &CheckedPath) -> io::Result<()> {
     let dir = stage.root().dir();
-    if let Ok(text) = dir.read(stage.child(JOURNAL).relative()) {
-        let journal: Journal = serde_json::from_slice(&text)?;
+    // The front does this too, and trusts no file that a host could have written.
+    if let Ok(file) = stage.child(JOURNAL).open() {
+        let journal: Journal = serde_json::from_reader(io::BufReader::new(file.take(MAX_JOURNAL_BYTES)))?;
         if journal.version != JOURNAL_VERSION {
             return Err(io::Error::other("its journal is from a newer geowarrant"));
         }

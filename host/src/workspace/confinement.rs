@@ -1,15 +1,15 @@
-//! The operating system's boundary round a host: Landlock for files, seccomp for sockets.
+//! The operating system's boundary round a host: Landlock for files, seccomp for sockets and other processes.
 
 use std::path::PathBuf;
 
-use crate::protocol::Confinement;
+use crate::protocol::{Confinement, Tenancy};
 
 /// Confines this process for good. Landlock binds only the calling thread and those that it starts,
 /// so this must run before there is a second one.
 #[cfg(target_os = "linux")]
 pub fn enter(writable: &[PathBuf], readable: &[PathBuf]) -> Confinement {
     let files = linux::restrict_files(writable, readable);
-    let sockets = linux::deny_sockets();
+    let sockets = super::system_calls::filter();
     Confinement {
         files: files.is_ok(),
         sockets: sockets.is_ok(),
@@ -28,6 +28,33 @@ pub fn enter(_writable: &[PathBuf], _readable: &[PathBuf]) -> Confinement {
     Confinement { shortfalls: vec!["only Linux is supported".to_owned()], ..Confinement::default() }
 }
 
+/// A tenant's host has no use for root's powers, or for more than its quotas. These limits are far stops: the front
+/// watches memory in use, and thread stacks count here though they are hardly touched.
+pub fn limit_resources(tenancy: &Tenancy, cores: usize) {
+    let data = 2 * tenancy.memory + ((2048 + 256 * cores as u64) << 20);
+    for (resource, most) in [
+        (libc::RLIMIT_DATA, data),
+        (libc::RLIMIT_FSIZE, tenancy.disk),
+        (libc::RLIMIT_CORE, 0),
+        (libc::RLIMIT_NOFILE, 16_384),
+    ] {
+        let mut limit = libc::rlimit { rlim_cur: 0, rlim_max: 0 };
+        // SAFETY: `limit` is live for both calls.
+        unsafe {
+            libc::getrlimit(resource, &mut limit);
+            let most = most.min(limit.rlim_max);
+            libc::setrlimit(resource, &libc::rlimit { rlim_cur: most, rlim_max: most });
+        }
+    }
+    #[cfg(target_os = "linux")]
+    {
+        const CAPABILITY_VERSION_3: u32 = 0x2008_0522;
+        let (mut header, none) = ([CAPABILITY_VERSION_3, 0], [0u32; 6]);
+        // SAFETY: the two arrays have the layouts of a capability header and of two empty sets.
+        unsafe { libc::syscall(libc::SYS_capset, header.as_mut_ptr(), none.as_ptr()) };
+    }
+}
+
 #[cfg(target_os = "linux")]
 mod linux {
     use std::collections::BTreeSet;
@@ -38,7 +65,6 @@ mod linux {
         ABI, Access, AccessFs, AccessNet, CompatLevel, Compatible, Ruleset, RulesetAttr, RulesetCreatedAttr,
         RulesetStatus, Scope, make_bitflags, path_beneath_rules,
     };
-    use seccompiler::{BpfProgram, SeccompAction, SeccompFilter};
 
     /// Libraries read these to count cores, seed themselves and tell the time.
     const SYSTEM_FILES: &[&str] = &["/dev/urandom", "/etc/localtime", "/etc/ld.so.cache", "/sys/devices/system/cpu"];
@@ -75,28 +101,5 @@ mod linux {
         let libraries =
             files.filter(|file| file.file_name().is_some_and(|name| name.to_string_lossy().contains(".so")));
         libraries.filter_map(|file| Some(file.parent()?.to_owned())).collect()
-    }
-
-    pub fn deny_sockets() -> Result<(), Box<dyn Error>> {
-        let mut denied = vec![
-            libc::SYS_socket,
-            libc::SYS_connect,
-            // A ring can open sockets without either call.
-            libc::SYS_io_uring_setup,
-            libc::SYS_ptrace,
-            libc::SYS_process_vm_readv,
-            libc::SYS_process_vm_writev,
-        ];
-        if cfg!(target_arch = "x86_64") {
-            const X32_BIT: i64 = 0x4000_0000;
-            denied.extend(denied.clone().into_iter().map(|call| call | X32_BIT));
-        }
-        let filter = SeccompFilter::new(
-            denied.into_iter().map(|call| (call, Vec::new())).collect(),
-            SeccompAction::Allow,
-            SeccompAction::Errno(libc::EACCES as u32),
-            std::env::consts::ARCH.try_into()?,
-        )?;
-        Ok(seccompiler::apply_filter_all_threads(&BpfProgram::try_from(filter)?)?)
     }
 }

@@ -6,10 +6,27 @@ use super::{CheckedPath, STATE_FOLDER, Workspace, sidecars};
 use crate::protocol::{Control, Error, Result};
 
 const MAX_FILES: usize = 2_000_000;
+const ENTRY_BYTES: u64 = 1024;
 
 impl Workspace {
     pub fn folders(&self) -> impl Iterator<Item = CheckedPath> {
         self.roots.iter().map(|root| CheckedPath::new(root.clone(), Default::default()))
+    }
+
+    /// The bytes in the first folder's files. Links are not followed.
+    pub fn usage(&self) -> u64 {
+        let (mut pending, mut bytes) = (Vec::from_iter(self.folders().next()), 0);
+        while let Some(folder) = pending.pop() {
+            for entry in folder.root().dir().read_dir(folder.relative()).into_iter().flatten().flatten() {
+                let Ok(found) = entry.metadata() else { continue };
+                // An empty file or folder takes room too.
+                bytes += found.len().max(ENTRY_BYTES);
+                if found.is_dir() {
+                    pending.push(CheckedPath::new(folder.root().clone(), folder.relative().join(entry.file_name())));
+                }
+            }
+        }
+        bytes
     }
 
     /// The path that has this display name, if it stays inside.
@@ -21,7 +38,7 @@ impl Workspace {
             Some(found) => found,
             None => (self.first(), name),
         };
-        self.locate(&root.path.join(Path::new(relative)))
+        self.locate(&root.path.join(self.through_share(Path::new(relative))))
     }
 
     /// Display names in order. Links to folders are not followed, so no file comes twice and no loop is entered.
@@ -59,6 +76,10 @@ impl Workspace {
                 }
             }
             names[first..].sort_unstable();
+        }
+        // To a tenant, a share is one more folder.
+        if self.is_hosted() {
+            names.sort_unstable();
         }
         Ok(names)
     }

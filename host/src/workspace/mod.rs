@@ -2,11 +2,14 @@
 
 mod commit;
 pub mod confinement;
+mod hosted;
 mod listing;
 mod path;
 mod remembered;
 pub mod sidecars;
 mod stage;
+#[cfg(target_os = "linux")]
+mod system_calls;
 
 pub use commit::{Delivery, recover};
 pub use path::{CheckedPath, Stamp};
@@ -34,15 +37,23 @@ pub struct Root {
     dir: Dir,
     /// From 1; 0 for a folder that is no workspace.
     number: usize,
+    /// The name of a shared folder, which is read-only.
+    share: Option<String>,
+    /// A tenant's folders are known by this URL, and never by their paths.
+    files_url: Option<String>,
 }
 
 impl Root {
     pub fn open(path: &Path, number: usize) -> Result<Arc<Self>> {
-        let opened = path.canonicalize().and_then(|path| {
-            let dir = Dir::open_ambient_dir(&path, cap_std::ambient_authority())?;
-            Ok(Arc::new(Self { path, dir, number }))
-        });
-        opened.map_err(|cause| Error::io(&format!("open the folder {}", path.display()), &cause))
+        Self::opened(path, number)
+            .map(Arc::new)
+            .map_err(|cause| Error::io(&format!("open the folder {}", path.display()), &cause))
+    }
+
+    fn opened(path: &Path, number: usize) -> std::io::Result<Self> {
+        let path = path.canonicalize()?;
+        let dir = Dir::open_ambient_dir(&path, cap_std::ambient_authority())?;
+        Ok(Self { path, dir, number, share: None, files_url: None })
     }
 
     /// The folder here that belongs to geowarrant.
@@ -75,7 +86,8 @@ impl Workspace {
 
     /// Where `path` leads, if that is inside. Relative paths start at the first workspace.
     pub fn locate(&self, path: &Path) -> Option<CheckedPath> {
-        let real = follow_links(&self.first().path.join(path), MAX_LINK_HOPS)?;
+        let whole = Some(self.first().path.join(path)).filter(|whole| !self.is_hosted() || self.keeps_inside(whole))?;
+        let real = follow_links(&whole, MAX_LINK_HOPS)?;
         self.roots.iter().find_map(|root| {
             let relative = real.strip_prefix(&root.path).ok()?;
             Some(CheckedPath::new(root.clone(), relative.to_owned()))
@@ -99,6 +111,12 @@ impl Workspace {
     /// A place that a call wants to write.
     pub fn output(&self, text: &str) -> Result<CheckedPath> {
         let path = self.resolve(text)?;
+        if path.root().share.is_some() {
+            return Err(Error::new(
+                "read_only",
+                format!("{path} lies in a shared folder, which is read-only. Write to your own workspace."),
+            ));
+        }
         if path.relative().iter().any(|part| part.eq_ignore_ascii_case(STATE_FOLDER)) {
             return Err(Error::new(
                 "protected_path",
@@ -133,9 +151,10 @@ impl Workspace {
 
     /// Takes the server's own paths out of a library's message.
     pub fn redact(&self, message: &str) -> String {
-        self.roots
-            .iter()
-            .fold(message.to_owned(), |message, root| message.replace(&format!("{}/", root.path.display()), ""))
+        let shown = |root: &Root| root.share.as_ref().map(|name| format!("@{name}/")).unwrap_or_default();
+        self.roots.iter().fold(message.to_owned(), |message, root| {
+            message.replace(&format!("{}/", root.path.display()), &shown(root))
+        })
     }
 
     fn resolve(&self, text: &str) -> Result<CheckedPath> {
@@ -144,6 +163,9 @@ impl Workspace {
                 "{:?} is not a path. Give a file name in the workspace, under {MAX_PATH_BYTES} bytes.",
                 clip(text, 60)
             )));
+        }
+        if self.is_hosted() {
+            return self.resolve_hosted(text);
         }
         self.locate(&local_path(text)?).ok_or_else(|| {
             let folders: Vec<_> = self.roots.iter().map(|root| root.path.to_string_lossy()).collect();

@@ -37,8 +37,14 @@ impl CheckedPath {
         self.root.path.iter().chain(&self.relative).collect()
     }
 
+    /// The path that a caller is told: the absolute one, except for a tenant.
+    pub fn shown(&self) -> String {
+        if self.root.files_url.is_some() { self.to_string() } else { self.absolute().to_string_lossy().into_owned() }
+    }
+
     pub fn uri(&self) -> String {
-        format!("file://{}", utf8_percent_encode(&self.absolute().to_string_lossy(), ESCAPED_IN_URI))
+        let start = self.root.files_url.as_deref().unwrap_or("file://");
+        format!("{start}{}", utf8_percent_encode(&self.shown(), ESCAPED_IN_URI))
     }
 
     pub fn file_name(&self) -> String {
@@ -127,9 +133,10 @@ impl PartialEq for CheckedPath {
 /// The display name, which tells nothing of where the workspace is.
 impl fmt::Display for CheckedPath {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self.root.number {
-            0 | 1 => write!(f, "{}", self.relative().display()),
-            number => write!(f, "[workspace {number}]/{}", self.relative().display()),
+        match (&self.root.share, self.root.number) {
+            (Some(share), _) => write!(f, "@{share}/{}", self.relative().display()),
+            (_, 0 | 1) => write!(f, "{}", self.relative().display()),
+            (_, number) => write!(f, "[workspace {number}]/{}", self.relative().display()),
         }
     }
 }

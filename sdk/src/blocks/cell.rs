@@ -30,15 +30,19 @@ impl Cell<'_> {
         Self { cells: &self.inputs[input], ..self }
     }
 
-    /// The cell this many columns and rows away. None where it has no data, or lies beyond the halo.
+    /// The cell this many columns and rows away. None where it has no data. It must lie within the halo.
     pub fn at(self, columns: i32, rows: i32) -> Option<f64> {
-        let step = (columns.abs().max(rows.abs()) <= self.halo)
-            .then(|| rows as isize * self.stride as isize + columns as isize)?;
+        assert!(
+            columns.abs().max(rows.abs()) <= self.halo,
+            "that cell lies beyond the halo; widen it with Blocks::halo"
+        );
+        let step = rows as isize * self.stride as isize + columns as isize;
         Some(self.cells[self.index.wrapping_add_signed(step)]).filter(|value| !value.is_nan())
     }
 
     /// The other cells within the halo that have data.
     pub fn neighbours(self) -> impl Iterator<Item = f64> {
+        assert!(self.halo > 0, "without a halo no cell has neighbours; set one with Blocks::halo");
         let steps = move || -self.halo..=self.halo;
         let others =
             steps().flat_map(move |rows| steps().map(move |columns| (columns, rows))).filter(|step| *step != (0, 0));

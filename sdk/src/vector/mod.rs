@@ -207,6 +207,15 @@ impl Layer {
 }
 
 impl Batch {
+    /// A field's values, with None for null. One of another type is an error.
+    pub fn values<T: serde::de::DeserializeOwned>(&self, field: &str) -> Result<Vec<Option<T>>> {
+        serde_json::from_str(&self.column(field)?).map_err(|cause| {
+            Error::invalid_argument(format!(
+                "The field {field} holds something else than is needed: {cause}. Choose another."
+            ))
+        })
+    }
+
     /// These attributes of each feature as an object, with long texts cut.
     pub fn brief_rows(&self, fields: &[String]) -> Result<Vec<Value>> {
         let columns = fields.iter().map(|name| Ok(self.column(name)?.parse()?)).collect::<Result<Vec<Value>>>()?;

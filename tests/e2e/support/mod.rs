@@ -3,12 +3,14 @@
 mod data;
 mod plugins;
 mod server;
+mod site;
 mod space;
 
 pub use data::{Cells, Grid, feature_collection, ogr_features, scaled, square, squares};
 pub use plugins::{Ran, component, edited, parrot};
 pub use serde_json::{Value, json};
 pub use server::{Reply, Server, reason};
+pub use site::{Caller, Site, files_of};
 pub use space::Space;
 
 use std::path::{Path, PathBuf};

@@ -100,18 +100,7 @@ impl Server {
 
     /// The arguments with an answer to whatever the gate asks, every hazard acknowledged; or the reply, if it does not ask.
     pub fn answer(&mut self, tool: &str, arguments: &Value) -> Result<Value, Reply> {
-        let reply = self.call(tool, arguments);
-        if reply.details()["code"] != "justification_required" {
-            return Err(reply);
-        }
-        let answer = |decision: &Value| {
-            let acknowledged = super::codes(&decision["findings"]);
-            with(
-                &reason(decision["domain"].as_str().unwrap(), decision["method"].as_str().unwrap()),
-                json!({"acknowledged": acknowledged}),
-            )
-        };
-        Ok(with(arguments, json!({"justifications": reply.decisions().iter().map(answer).collect::<Value>()})))
+        self.call(tool, arguments).answered(arguments)
     }
 
     /// For tests of what lies behind the gate.
@@ -183,6 +172,21 @@ pub fn reason(domain: &str, method: &str) -> Value {
 pub struct Reply(pub Value);
 
 impl Reply {
+    /// The arguments with an answer to what it asks, every hazard acknowledged; or itself, if it does not ask.
+    pub fn answered(self, arguments: &Value) -> Result<Value, Self> {
+        if self.details()["code"] != "justification_required" {
+            return Err(self);
+        }
+        let answer = |decision: &Value| {
+            let acknowledged = super::codes(&decision["findings"]);
+            with(
+                &reason(decision["domain"].as_str().unwrap(), decision["method"].as_str().unwrap()),
+                json!({"acknowledged": acknowledged}),
+            )
+        };
+        Ok(with(arguments, json!({"justifications": self.decisions().iter().map(answer).collect::<Value>()})))
+    }
+
     /// The structured result of a success, which its text must repeat.
     #[track_caller]
     pub fn ok(self) -> Value {

@@ -87,7 +87,7 @@ impl Space {
     pub fn command(&self) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_geowarrant"));
         command.current_dir(self.path("")).env("GEOWARRANT_CACHE_DIR", code_cache()).env_remove("GDAL_MCP_WORKSPACES");
-        command.env("XDG_CONFIG_HOME", self.outside("")).env_remove("GEOWARRANT_CONFIG");
+        command.env("XDG_CONFIG_HOME", self.outside("")).env_remove("GEOWARRANT_CONFIG").env_remove("MCP_TRANSPORT");
         command
     }
 

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
+use std::sync::Arc;
 
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -17,7 +18,7 @@ use crate::config::{Config, Grant};
 use crate::geo::inline::Inline;
 use crate::plugins::{self, Component, JUSTIFICATIONS, Sources};
 use crate::protocol::{Error, Object, Outcome, Request, Result};
-use crate::supervisor::Supervisor;
+use crate::supervisor::{Platform, Reply, Supervisor};
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -52,6 +53,7 @@ struct Bench<'a> {
 }
 
 pub async fn run(project: &Project, options: &ServerOptions) -> Result<ExitCode> {
+    project.folder.read_dir().map_err(|cause| Error::io(&format!("open {}", project.folder.display()), &cause))?;
     let suites = read_suites(&project.folder.join("tests"))?;
     let (file, component) = project.build()?;
     let bench = Bench { options, file, config: granting_all(&component)?, component };
@@ -116,9 +118,9 @@ impl Bench<'_> {
         }
         let sources = Sources { config: self.config.clone(), files: vec![self.file.clone()] };
         let mut options = self.options.with(vec![workspace.clone()], sources);
-        (options.inherited, options.offer) = Default::default();
-        let supervisor = Supervisor::new(options)?;
-        let faults = match supervisor.skipped.first() {
+        (options.settings.inherited, options.settings.offer) = Default::default();
+        let supervisor = Supervisor::local(&Platform::new(options)?)?;
+        let faults = match supervisor.platform.skipped.first() {
             Some(reason) => vec![reason.clone()],
             None => case.expect.faults(&self.converse(&supervisor, case).await, &workspace),
         };
@@ -127,7 +129,7 @@ impl Bench<'_> {
     }
 
     /// Plays an agent that answers whatever the gate asks, and acknowledges every hazard.
-    async fn converse(&self, supervisor: &Supervisor, case: &Case) -> Happened {
+    async fn converse(&self, supervisor: &Arc<Supervisor>, case: &Case) -> Happened {
         let mut outcome = call(supervisor, &case.tool, case.arguments.clone()).await;
         let mut decisions = Vec::new();
         if let Some(refusal) = outcome.as_ref().err().filter(|error| error.code == "justification_required") {
@@ -168,7 +170,7 @@ impl Bench<'_> {
     }
 }
 
-async fn call(supervisor: &Supervisor, tool: &str, arguments: Object) -> Outcome {
+async fn call(supervisor: &Arc<Supervisor>, tool: &str, arguments: Object) -> Outcome {
     let request = Request::Call { tool: tool.to_owned(), arguments };
-    supervisor.call(request, CancellationToken::new(), unbounded_channel().0).await
+    supervisor.call(request, CancellationToken::new(), unbounded_channel().0).await.map(Reply::into_result)
 }

@@ -39,7 +39,7 @@ pub fn describe(component: &Component, grant: &Grant) {
     }
     for domain in &manifest.domains {
         line("domain", format!("{}: {:?}", domain.name, clip(&domain.prompt.description, 200)));
-        domain.watches.iter().for_each(|watch| line("  watches", format!("{:?} of {:?}", watch.arguments, watch.tool)));
+        domain.watches.iter().for_each(|watch| line("  watches", format!("{:?}", watch.tool)));
     }
     manifest.resources.iter().for_each(|resource| line("resource", format!("{:?}", resource.uri_template)));
     manifest.workflows.iter().for_each(|workflow| line("prompt", workflow.prompt.name.clone()));

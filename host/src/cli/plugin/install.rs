@@ -52,14 +52,23 @@ pub fn install(arguments: &Arguments, options: &ServerOptions) -> Result<()> {
             format!("{name} was not installed, because it asks for more than the defaults. {remedy}"),
         ));
     }
-    if arguments.require {
-        if component.manifest.domains.is_empty() {
-            return Err(Error::invalid_argument(format!("{name} has no domain to require. Leave out --require.")));
-        }
-        let domains = component.manifest.domains.iter().map(|domain| domain.name.clone());
-        required_domains.extend(domains.filter(|domain| !required_domains.contains(domain)).collect::<Vec<_>>());
-        editor.set_required_domains(&required_domains);
+    let domains = domains_of(&component);
+    if arguments.require && domains.is_empty() {
+        return Err(Error::invalid_argument(format!("{name} has no domain to require. Leave out --require.")));
     }
+    // A requirement follows a domain that the new version has renamed.
+    let earlier = Component::open(&editor.config()?.installed_file(&name))
+        .map(|earlier| domains_of(&earlier))
+        .unwrap_or_default();
+    let gone =
+        Vec::from_iter(required_domains.extract_if(.., |domain| earlier.contains(domain) && !domains.contains(domain)));
+    gone.iter().for_each(|domain| print(format!("It no longer has the required domain {domain}.")));
+    for domain in domains.into_iter().filter(|_| arguments.require || !gone.is_empty()) {
+        print(format!("Servers will require the domain {domain}."));
+        required_domains.retain(|other| *other != domain);
+        required_domains.push(domain);
+    }
+    editor.set_required_domains(&required_domains);
     editor.pin(&name, &component.digest);
     let config = editor.config()?;
     inspect::try_out(component, file, Sources { config: config.clone(), files: Vec::new() })?;
@@ -72,6 +81,24 @@ pub fn install(arguments: &Arguments, options: &ServerOptions) -> Result<()> {
         "Installed {name}, and pinned it in {}. Servers load it when they next start.",
         config.file.display()
     ));
+    report_trouble(options)
+}
+
+fn domains_of(component: &Component) -> Vec<String> {
+    component.manifest.domains.iter().map(|domain| domain.name.clone()).collect()
+}
+
+/// One plugin may watch another's tool, and a skipped domain gates nothing.
+fn report_trouble(options: &ServerOptions) -> Result<()> {
+    let sources = options.sources()?;
+    let roster = plugins::load(&sources)?;
+    match roster.require_domains(&sources.config) {
+        Ok(()) => roster
+            .skipped
+            .iter()
+            .for_each(|skipped| print(format!("WARNING: {skipped} Servers will skip it, with all its rules."))),
+        Err(error) => print(format!("WARNING: servers will not start. {error}")),
+    }
     Ok(())
 }
 
@@ -91,8 +118,10 @@ pub fn remove(name: &str, options: &ServerOptions) -> Result<()> {
     }
     let file = config.installed_file(name);
     editor.forget(name);
-    let own = Component::open(&file).map(|component| component.manifest.domains).unwrap_or_default();
-    config.required_domains.retain(|required| own.iter().all(|domain| domain.name != *required));
+    let own = Component::open(&file).map(|component| domains_of(&component)).unwrap_or_default();
+    for domain in config.required_domains.extract_if(.., |domain| own.contains(domain)) {
+        print(format!("The domain {domain} is no longer required."));
+    }
     editor.set_required_domains(&config.required_domains);
     editor.save()?;
     match std::fs::remove_file(&file) {
@@ -101,8 +130,5 @@ pub fn remove(name: &str, options: &ServerOptions) -> Result<()> {
         }
         _ => print(format!("Removed {name} and its grants. Its stored justifications stay in the workspaces.")),
     }
-    if let Err(error) = plugins::load(&options.sources()?)?.require_domains(&config) {
-        print(format!("Servers will not start yet: {error}"));
-    }
-    Ok(())
+    report_trouble(options)
 }

@@ -26,7 +26,7 @@ struct Heights {
 
 impl Domain for VerticalReference {
     const ASKS: Asks = Asks::OnHazard;
-    const WATCHES: &[Watch] = &[Watch { tool: "raster_calc", arguments: &["expression"] }];
+    const WATCHES: &[&str] = &["raster_calc"];
 
     fn assess(&self, case: &Case) -> Result<Findings> {
         let all = case.channels()?.iter().map(Heights::of).collect::<Result<Vec<_>>>()?;

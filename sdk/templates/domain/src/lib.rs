@@ -15,8 +15,8 @@ struct Target {
 
 impl Domain for Target {
     const NAME: &str = "delivery_crs";
-    // These arguments fill the fields of the same names.
-    const WATCHES: &[Watch] = &[Watch { tool: "raster_reproject", arguments: &["dst_crs", "like"] }];
+    // Every call of it is judged. Its arguments fill the fields of the same names.
+    const WATCHES: &[&str] = &["raster_reproject"];
     // With `Asks::OnHazard`, a call that keeps the rule passes without a question.
     const ASKS: Asks = Asks::Always;
 

@@ -15,8 +15,10 @@ enum Fault {
     Loop,
     Panic,
     EatMemory,
+    HoardMemory,
     OverflowStack,
     LeakHandles,
+    ForgetHalo,
     Sleep,
     Print,
     Chatter,
@@ -69,6 +71,10 @@ impl Tool for Misbehave {
             Fault::Loop => spin(),
             Fault::Panic => panic!("as requested"),
             Fault::EatMemory => eat_memory(),
+            Fault::HoardMemory => {
+                black_box(vec![1u8; 200 << 20].leak());
+                spin();
+            }
             Fault::WorkerLoop | Fault::WorkerPanic | Fault::WorkerEatMemory | Fault::WorkerRead | Fault::AbsurdHalo => {
                 let (channel, halo) =
                     (self.uri.dataset().channel(None)?, if self.fault == Fault::AbsurdHalo { u32::MAX } else { 0 });
@@ -78,6 +84,10 @@ impl Tool for Misbehave {
             Fault::LeakHandles => loop {
                 std::mem::forget(Crs::wgs84()?);
             },
+            Fault::ForgetHalo => {
+                let output = self.output.as_ref().expect("the test gives one");
+                self.uri.channel()?.blocks().map_to(output, |cell| cell.neighbours().mean())?;
+            }
             Fault::Sleep => std::thread::sleep(std::time::Duration::from_secs(1 << 30)),
             Fault::Print => {
                 println!("this is not JSON-RPC");
@@ -167,10 +177,11 @@ impl Tool for Orphan {
     }
 }
 
-/// Objects to statistics of band 2, traps on band 3, loops on band 4, and pries on band 5.
+/// Objects to statistics of band 2, which it takes for the default, traps on band 3, loops on band 4, and pries on band 5.
 #[choice]
 struct HouseRule {
     /// The bands asked for.
+    #[arg(default = vec![2])]
     bands: Vec<u32>,
 }
 
@@ -178,7 +189,8 @@ impl Domain for HouseRule {
     const ASKS: Asks = Asks::OnHazard;
     const PROMPT_NAME: &str = "justify_bands";
     const PROMPT: &str = "Why bands {bands}?";
-    const WATCHES: &[Watch] = &[Watch { tool: "raster_stats", arguments: &["bands"] }];
+    const EXTRA_FIELDS: &[(&str, &str)] = &[("permit", "<its number>")];
+    const WATCHES: &[&str] = &["raster_stats"];
 
     fn canonicalise(&self) -> Result<Choice> {
         Ok(Choice::new(json!({"bands": self.bands}), "bands"))
@@ -197,5 +209,10 @@ impl Domain for HouseRule {
             _ => {}
         }
         Ok(findings)
+    }
+
+    fn review(review: &Review) -> Vec<String> {
+        let is_void = review.justification.detail::<String>("permit").is_some_and(|permit| permit == "void");
+        Vec::from_iter(is_void.then(|| "That permit is void.".to_owned()))
     }
 }
