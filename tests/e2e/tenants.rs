@@ -55,14 +55,17 @@ fn no_path_link_vrt_or_url_leads_to_another_tenant() {
             assert_eq!(statuses, [403; 3], "{path}");
         }
     }
-    for source in [relative, &his("his.tif")] {
+    for written in [relative, &his("his.tif")] {
         let source =
-            format!(r#"<SimpleSource><SourceFilename relativeToVRT="1">{source}</SourceFilename></SimpleSource>"#);
+            format!(r#"<SimpleSource><SourceFilename relativeToVRT="1">{written}</SourceFilename></SimpleSource>"#);
         let vrt = format!(
             r#"<VRTDataset rasterXSize="9" rasterYSize="9"><VRTRasterBand dataType="Float32">{source}</VRTRasterBand></VRTDataset>"#
         );
         assert!(alice.put("/files/peek.tif?overwrite=true", vrt) < 300);
-        alice.call("raster_stats", &json!({"uri": "peek.tif"})).fails("outside_workspace");
+        let reply =
+            alice.try_request(&[], "tools/call", json!({"name": "raster_stats", "arguments": {"uri": "peek.tif"}}));
+        // It repeats the VRT's own words, and resolves nothing.
+        assert_contains(&String::from_utf8_lossy(reply.body()), &format!("refers to {written}. Only files inside"));
     }
 
     let url = bob.call("raster_convert", &io("his.tif", "copy.tif", json!({}))).ok()["output"]["uri"].take();
