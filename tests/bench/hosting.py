@@ -108,7 +108,7 @@ def memory(pid):
         lines = Path(f"/proc/{process}/smaps_rollup").read_text().splitlines()
         return sum(int(line.split()[1]) for line in lines if line.startswith("Pss:")) / 1024
 
-    hosts = subprocess.run(["pgrep", "-P", str(pid)], capture_output=True, text=True).stdout.split()
+    hosts = subprocess.run(["pgrep", "-P", str(pid)], check=False, capture_output=True, text=True).stdout.split()
     return share(pid), sum(map(share, hosts)), len(hosts)
 
 

@@ -65,7 +65,7 @@ impl Tenants {
     pub fn config(&self) -> Option<Arc<Config>> {
         let mut reading = self.reading.locked();
         let text = config::text_of(&reading.config.file);
-        let seen = text.as_ref().map_or_else(|error| &error.message, |text| text);
+        let seen = text.as_ref().unwrap_or_else(|error| &error.message);
         if reading.text.as_ref() != Some(seen) {
             let was_read = reading.text.replace(seen.clone()).is_some();
             let config = self.reload(&reading.config, text, was_read);

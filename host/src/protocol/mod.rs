@@ -66,7 +66,7 @@ pub enum Event {
 pub enum ToHost {
     /// Always the first message.
     Configure {
-        settings: HostSettings,
+        settings: Box<HostSettings>,
         plugins: Vec<PluginListing>,
     },
     Call {

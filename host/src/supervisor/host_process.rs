@@ -54,7 +54,7 @@ impl HostProcess {
         if let Some(log) = child.stderr.take() {
             tokio::spawn(launch::relay_log(log, tenant.to_owned()));
         }
-        let configure = ToHost::Configure { settings: settings.clone(), plugins: platform.listings.clone() };
+        let configure = ToHost::Configure { settings: settings.clone().into(), plugins: platform.listings.clone() };
         let mut replies = BufReader::new(stdout);
         let greeting = tokio::time::timeout(START_TIME, async {
             stdin.write_all(&frame::encode(&configure, &[])?).await?;

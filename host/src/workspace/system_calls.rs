@@ -14,6 +14,7 @@ const FCHMODAT2: i64 = 452;
 const SETXATTRAT: i64 = 463;
 const REMOVEXATTRAT: i64 = 466;
 const F_SETOWN_EX: u64 = 15;
+const TIOCSTI: u64 = 0x5412;
 const FIOSETOWN: u64 = 0x8901;
 const SIOCSPGRP: u64 = 0x8902;
 
@@ -88,7 +89,7 @@ pub fn filter() -> Result<(), Box<dyn Error>> {
     denied.insert(SYS_clone, vec![when(0, MaskedEq(CLONE_THREAD as u64), 0)?]);
     // The owner of a descriptor is sent signals.
     denied.insert(SYS_fcntl, vec![when(1, Eq, F_SETOWN as u64)?, when(1, Eq, F_SETOWN_EX)?]);
-    denied.insert(SYS_ioctl, vec![when(1, Eq, FIOSETOWN)?, when(1, Eq, SIOCSPGRP)?, when(1, Eq, TIOCSTI as u64)?]);
+    denied.insert(SYS_ioctl, vec![when(1, Eq, FIOSETOWN)?, when(1, Eq, SIOCSPGRP)?, when(1, Eq, TIOCSTI)?]);
     // A socket pair could send to an address.
     denied.insert(SYS_sendto, vec![when(5, Ne, 0)?]);
     apply(denied, EACCES)?;

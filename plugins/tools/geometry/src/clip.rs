@@ -69,7 +69,7 @@ impl Tool for VectorClip {
         match (&self.bounds, &self.mask) {
             (Some(bounds), None) => {
                 self.read_box(bounds, &layer)?;
-                let plan = Plan::new().decide("spatial_query", json!({"geometry": bounds}), &self.source.dataset());
+                let plan = Plan::new().decide("spatial_query", json!({"geometry": bounds}), &self.source);
                 Ok(plan.with("geometry_crs", &self.mask_crs).with("crs_argument", "mask_crs"))
             }
             (None, Some(mask)) => self.open_mask(mask).map(|_| Plan::new()),

@@ -57,7 +57,7 @@ impl Length {
 
     pub fn plan(&self, source: &VectorSource) -> Plan {
         Plan::new()
-            .decide("distance", json!({"unit": self.unit_name, "distance": self.given}), &source.dataset())
+            .decide("distance", json!({"unit": self.unit_name, "distance": self.given}), source)
             .with("on_the_ground", self.is_stated)
     }
 }

@@ -41,7 +41,7 @@ impl Tool for VectorReproject {
 
     fn plan(&self) -> Result<Plan> {
         self.prepare()?;
-        Ok(Plan::new().decide("crs_datum", json!({"dst_crs": self.dst_crs}), &self.source.dataset()))
+        Ok(Plan::new().decide("crs_datum", json!({"dst_crs": self.dst_crs}), &self.source))
     }
 
     fn run(&self) -> Result<Reprojected> {

@@ -169,7 +169,7 @@ impl Tool for Orphan {
     type Output = Report;
 
     fn plan(&self) -> Result<Plan> {
-        Ok(Plan::new().decide("absent", json!({}), &self.uri.dataset()))
+        Ok(Plan::new().decide("absent", json!({}), &self.uri))
     }
 
     fn run(&self) -> Result<Report> {
