@@ -58,6 +58,7 @@ fn read_only_answers_queries_and_writes_nothing() {
             tool_names(&mut server),
             [
                 "hydro_watershed",
+                "jobs",
                 "raster_info",
                 "raster_query",
                 "raster_sample",

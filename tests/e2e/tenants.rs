@@ -149,6 +149,42 @@ fn a_share_is_read_only_and_only_for_those_it_is_granted_to() {
 }
 
 #[test]
+fn a_tenants_own_file_never_goes_by_a_shares_name() {
+    let Team { site: _site, space, alice, bob } = team();
+    std::fs::create_dir(space.path("@maps")).unwrap();
+    std::fs::copy(space.path("landcover.tif"), space.path("@maps/own.tif")).unwrap();
+    let refused = alice.call("raster_info", &json!({"uri": "./@maps/own.tif"}));
+    assert_contains(refused.fails("not_found"), "only a share's name may start with @");
+    let listed = alice.request("resources/read", json!({"uri": "catalog://workspace/all/all"})).to_string();
+    assert!(!listed.contains("own.tif"), "{listed}");
+    bob.call("raster_convert", &io("his.tif", "@maps/new.tif", json!({}))).fails("not_found");
+    assert_eq!(bob.put("/files/@maps/new.tif", "x"), 404);
+}
+
+#[test]
+fn data_keeps_its_own_text_and_outputs_hold_no_path_of_the_server() {
+    let Team { site: _site, space, alice, .. } = team();
+    let location = space.outside("maps/base.tif").display().to_string();
+    alice.put("/files/index.csv", format!("location,lon,lat\n{location},10.45,46.85\n"));
+    let request = json!({"name": "vector_query", "arguments": {"uri": "index.csv"}});
+    assert_contains(&String::from_utf8_lossy(alice.try_request(&[], "tools/call", request).body()), &location);
+
+    alice.call("raster_convert", &io("dem.tif", "out/dem.dat", json!({}))).ok();
+    for name in space.files("out") {
+        assert!(!String::from_utf8_lossy(&space.read(&name)).contains(".preflight"), "{name}");
+    }
+}
+
+#[test]
+fn a_geodatabase_and_an_empty_folder_can_be_deleted() {
+    let Team { site: _site, space, alice, .. } = team();
+    alice.call("vector_convert", &io("sites.geojson", "out/sites.gdb", json!({}))).ok();
+    let delete = |name: &&str| alice.send("DELETE", &format!("/files/{name}"), &[], ()).status().as_u16();
+    assert_eq!(["out", "out/sites.gdb", "out", "."].each_ref().map(delete), [400, 204, 204, 400]);
+    assert!(!space.path("out").exists());
+}
+
+#[test]
 fn fifty_crashes_in_mid_write_lose_nothing_and_touch_nobody_else() {
     let Team { site, space, alice, bob } = team();
     let small = with(&endless_warp(), json!({"width": 50}));
@@ -235,5 +271,6 @@ fn a_server_that_could_not_keep_tenants_apart_does_not_start() {
     ] {
         space.configure(format!("{good}{more}"));
         serve(&[]).fails(hint);
+        space.geowarrant(&["tenant", "list"]).fails(hint);
     }
 }

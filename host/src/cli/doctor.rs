@@ -4,6 +4,7 @@ use std::path::Path;
 use std::process::ExitCode;
 
 use super::print;
+use crate::config::Config;
 use crate::protocol::{Confinement, Result};
 use crate::supervisor::Supervisor;
 
@@ -66,6 +67,10 @@ pub async fn run(supervisor: &Supervisor, config: &Path) -> Result<ExitCode> {
         );
     }
     supervisor.platform.skipped.iter().for_each(|reason| line("SKIPPED", reason));
+    if let Err(fault) = Config::read(config).and_then(|config| config.with_folders_checked(&[])) {
+        line("TENANTS", &fault.message);
+        healthy = false;
+    }
     Ok(if healthy { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
 

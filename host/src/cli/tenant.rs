@@ -37,7 +37,11 @@ pub fn run(command: Command, options: &ServerOptions) -> Result<()> {
             editor.tenant(&name)?.remove("token_sha256");
             editor.save().map(|()| print(format!("Revoked {name}. Their files stay where they are.")))
         }
-        Command::List => Config::read(&file).map(|config| list(&config)),
+        Command::List => {
+            let config = Config::read(&file)?;
+            list(&config);
+            config.with_folders_checked(&[]).map(drop)
+        }
     }
 }
 

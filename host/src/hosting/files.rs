@@ -22,7 +22,7 @@ use super::routes::json_response;
 use super::tenants::Tenant;
 use crate::protocol::{Error, Result};
 use crate::supervisor::Supervisor;
-use crate::workspace::{CheckedPath, STATE_FOLDER, Stage, sidecars};
+use crate::workspace::{CheckedPath, STATE_FOLDER, Stage, Workspace, sidecars};
 
 pub const PREFIX: &str = "/files/";
 const CHUNK_BYTES: usize = 256 << 10;
@@ -65,16 +65,27 @@ async fn answer(
             uploaded.unwrap_or_else(|| Err(Error::unavailable("your access has just changed")))
         }
         Method::DELETE => {
-            let file = workspace.input(&name).and_then(|_| workspace.output(&name))?;
-            file.root()
-                .dir()
-                .remove_file(file.relative())
-                .map_err(|cause| Error::io(&format!("delete {file}"), &cause))?;
+            delete(workspace, &name)?;
             supervisor.account.forget_usage();
             Ok(StatusCode::NO_CONTENT.into_response())
         }
         _ => Err(Error::new("method_not_allowed", "Files take GET, HEAD, PUT and DELETE.")),
     }
+}
+
+/// One file, a geodatabase, or an empty folder.
+fn delete(workspace: &Workspace, name: &str) -> Result<()> {
+    let path = workspace.input(name).and_then(|_| workspace.changeable(name))?;
+    let (folder, failed) = (path.root().dir(), |cause| Error::io(&format!("delete {path}"), &cause));
+    if path.metadata().is_ok_and(|found| found.is_file()) {
+        return folder.remove_file(path.relative()).map_err(failed);
+    }
+    let (members, count) = (sidecars::members(&path), path.list().map_err(failed)?.len());
+    if members.len() < count || path.ancestors().next().is_none() {
+        return Err(Error::invalid_argument(format!("{path} is a folder that holds files. Delete those first.")));
+    }
+    members.iter().try_for_each(|member| folder.remove_file(member.relative())).map_err(failed)?;
+    folder.remove_dir(path.relative()).map_err(failed)
 }
 
 async fn blocking<T: Send + 'static>(work: impl FnOnce() -> Result<T> + Send + 'static) -> Result<T> {

@@ -4,7 +4,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use axum::body::Body;
-use axum::http::{Method, Request, Response};
+use axum::http::header::CONTENT_TYPE;
+use axum::http::{Method, Request, Response, StatusCode};
 use rmcp::transport::streamable_http_server::session::SessionManager;
 use rmcp::transport::streamable_http_server::session::local::LocalSessionManager;
 use rmcp::transport::streamable_http_server::{StreamableHttpServerConfig, StreamableHttpService};
@@ -57,7 +58,19 @@ impl Endpoint {
                 Duration::from_secs(60),
             ));
         }
-        Ok(self.service.handle(request).await.map(Body::new))
+        let ends_session = request.method() == Method::DELETE;
+        let mut response = self.service.handle(request).await.map(Body::new);
+        match response.status() {
+            // The official Python client takes rmcp's 202 for a failure.
+            StatusCode::ACCEPTED if ends_session => *response.status_mut() = StatusCode::NO_CONTENT,
+            StatusCode::NOT_FOUND if !response.headers().contains_key(CONTENT_TYPE) => {
+                let message =
+                    "The session has ended: it was idle, or the server or your access changed. Connect again.";
+                return Err(Error::new("not_found", message));
+            }
+            _ => {}
+        }
+        Ok(response)
     }
 
     pub async fn session_count(&self) -> usize {

@@ -50,7 +50,7 @@ impl Plugin {
         let (mib, name) = (limit >> 20, &self.manifest.name);
         match self.allowance {
             _ if mib >= MOST_MEMORY_MIB => format!("needed more than the {mib} MiB of memory that any plugin can have"),
-            None => format!("needed more than its {mib} MiB of memory (--plugin-memory)"),
+            None => format!("needed more than its {mib} MiB of memory (--plugin-memory, or a tenant's memory_mib)"),
             Some(_) => {
                 let line = format!("memory_mib = {}", (2 * mib).min(MOST_MEMORY_MIB));
                 format!("needed more than its {mib} MiB of memory. {}", config::remedy(name, &line))

@@ -63,7 +63,7 @@ impl Error {
     }
 
     pub fn over_disk_quota(quota: u64) -> Self {
-        let remedy = "Delete files under /files/, or have the operator raise disk_mib";
+        let remedy = "Delete files under /files/, wait until query handles expire, or have the operator raise disk_mib";
         let message = format!(
             "That would take the workspace beyond its quota of {} MiB, so nothing was written. {remedy}.",
             quota >> 20

@@ -77,7 +77,10 @@ impl Job {
 impl Error {
     pub fn interrupted() -> Self {
         let remedy = "Any output is whole, either the old or the new one; inspect it, then repeat the call";
-        Self::new("interrupted", format!("The server stopped before this call ended. {remedy}."))
+        Self::new(
+            "interrupted",
+            format!("The server stopped, or your access changed, before this call ended. {remedy}."),
+        )
     }
 }
 

@@ -26,16 +26,14 @@ impl Workspace {
         self.first().files_url.is_some()
     }
 
-    /// Takes the server's own paths out of every text. A library may have put them anywhere.
-    pub fn conceal(&self, value: &mut Value, scratch: &Path) {
-        match value {
-            Value::String(text) if text.contains('/') => {
-                *text = self.redact(text).replace(&*scratch.to_string_lossy(), "[temporary]");
-                self.roots.iter().for_each(|root| *text = text.replace(&*root.path.to_string_lossy(), "."));
-            }
-            Value::Array(items) => items.iter_mut().for_each(|item| self.conceal(item, scratch)),
-            Value::Object(members) => members.values_mut().for_each(|member| self.conceal(member, scratch)),
-            _ => {}
+    /// Takes the server's own paths out of an outcome. Data may name a workspace in its own right, and is left as it is.
+    pub fn conceal(&self, outcome: &mut Value, scratch: &Path) {
+        rewrite_paths(outcome, &|text| text.replace(&*scratch.to_string_lossy(), "[temporary]"));
+        let without_roots = |text: &str| {
+            self.roots.iter().fold(self.redact(text), |text, root| text.replace(&*root.path.to_string_lossy(), "."))
+        };
+        for messages in ["/Err", "/Ok/warnings"] {
+            outcome.pointer_mut(messages).into_iter().for_each(|messages| rewrite_paths(messages, &without_roots));
         }
     }
 
@@ -46,11 +44,16 @@ impl Workspace {
             || local_path(text),
             |rest| Ok(percent_decode_str(rest).decode_utf8_lossy().as_ref().into()),
         )?;
-        self.locate(&self.through_share(&path)).ok_or_else(|| {
+        let path = self.through_share(&path);
+        self.locate(&path).ok_or_else(|| {
             let shares: String =
                 self.roots.iter().filter_map(|root| Some(format!(", or in @{}/", root.share.as_ref()?))).collect();
             let remedy = format!("Use a relative path in your workspace{shares}; PUT under /files/ brings a file in");
-            Error::new("outside_workspace", format!("{} leads outside the workspace. {remedy}.", clip(text, 200)))
+            let (code, cause) = match starts_like_a_share(&path) {
+                true => ("not_found", "is in no share that you have, and only a share's name may start with @"),
+                false => ("outside_workspace", "leads outside the workspace"),
+            };
+            Error::new(code, format!("{} {cause}. {remedy}.", clip(text, 200)))
         })
     }
 
@@ -72,5 +75,26 @@ impl Workspace {
             }
         }
         is_inside(&place)
+    }
+}
+
+impl CheckedPath {
+    /// A tenant's own `@name/...` would go by the same name as a file in a share.
+    pub(super) fn poses_as_shared(&self) -> bool {
+        self.root().files_url.is_some() && self.root().share.is_none() && starts_like_a_share(self.relative())
+    }
+}
+
+fn starts_like_a_share(path: &Path) -> bool {
+    let first = path.components().find(|part| *part != Component::CurDir);
+    first.is_some_and(|part| part.as_os_str().as_encoded_bytes().starts_with(b"@"))
+}
+
+fn rewrite_paths(value: &mut Value, rewrite: &impl Fn(&str) -> String) {
+    match value {
+        Value::String(text) if text.contains('/') => *text = rewrite(text),
+        Value::Array(items) => items.iter_mut().for_each(|item| rewrite_paths(item, rewrite)),
+        Value::Object(members) => members.values_mut().for_each(|member| rewrite_paths(member, rewrite)),
+        _ => {}
     }
 }

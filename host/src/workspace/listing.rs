@@ -55,7 +55,7 @@ impl Workspace {
                 for entry in folder.root().dir().read_dir(folder.relative()).into_iter().flatten().flatten() {
                     let (Ok(name), Ok(kind)) = (entry.file_name().into_string(), entry.file_type()) else { continue };
                     let path = folder.child(&name);
-                    if name == STATE_FOLDER || (name.starts_with('.') && !with_hidden) {
+                    if name == STATE_FOLDER || (name.starts_with('.') && !with_hidden) || path.poses_as_shared() {
                         continue;
                     } else if kind.is_dir() && !sidecars::is_folder_format(&path) {
                         pending.push(path);

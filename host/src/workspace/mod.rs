@@ -90,7 +90,7 @@ impl Workspace {
         let real = follow_links(&whole, MAX_LINK_HOPS)?;
         self.roots.iter().find_map(|root| {
             let relative = real.strip_prefix(&root.path).ok()?;
-            Some(CheckedPath::new(root.clone(), relative.to_owned()))
+            Some(CheckedPath::new(root.clone(), relative.to_owned())).filter(|path| !path.poses_as_shared())
         })
     }
 
@@ -108,8 +108,8 @@ impl Workspace {
         }
     }
 
-    /// A place that a call wants to write.
-    pub fn output(&self, text: &str) -> Result<CheckedPath> {
+    /// A place that is the caller's to write or remove.
+    pub fn changeable(&self, text: &str) -> Result<CheckedPath> {
         let path = self.resolve(text)?;
         if path.root().share.is_some() {
             return Err(Error::new(
@@ -131,6 +131,12 @@ impl Workspace {
                 ),
             ));
         }
+        Ok(path)
+    }
+
+    /// A place that a call wants to write.
+    pub fn output(&self, text: &str) -> Result<CheckedPath> {
+        let path = self.changeable(text)?;
         if text.ends_with('/')
             || path
                 .metadata()

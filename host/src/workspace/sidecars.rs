@@ -33,7 +33,7 @@ pub fn is_folder_format(path: &CheckedPath) -> bool {
 }
 
 /// The files in a geodatabase that are its own, and none that someone else put there.
-fn members(main: &CheckedPath) -> Vec<CheckedPath> {
+pub fn members(main: &CheckedPath) -> Vec<CheckedPath> {
     let is_table_file = |name: &str| {
         name.strip_prefix('a')
             .and_then(|rest| rest.split_once('.'))

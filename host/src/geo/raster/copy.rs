@@ -93,12 +93,25 @@ impl Job<'_> {
         let _room = (self.staged.driver == "COG").then(|| CacheRoom::for_bytes(bytes));
         if self.staged.driver != "COG" || self.halvings().is_some() {
             self.copy(view, self.staged.driver, &target, &options)?;
+            if self.staged.driver == "ENVI" {
+                self.unname_staging()?;
+            }
             return if self.layout.format()?.is_tiff() { Ok(()) } else { self.read_back(view) };
         }
         // The COG driver only halves by itself, but takes any overviews that its source has.
         let draft = self.staged.stage.work().child("overviews.tif");
         self.copy(view, "GTiff", &draft, &["TILED=YES", "BIGTIFF=YES"].map(String::from))?;
         self.copy(&self.build_overviews(&draft, true)?, "COG", &target, &options)
+    }
+
+    /// An ENVI header starts with the path that it was written under.
+    fn unname_staging(&self) -> Result<()> {
+        let (main, failed) =
+            (self.staged.main_file(), |cause| Error::io(&format!("write {}", self.staged.target), &cause));
+        let (folder, header) = (main.root().dir(), main.sibling(&format!("{}.hdr", main.stem())));
+        let text = folder.read_to_string(header.relative()).map_err(failed)?;
+        let text = text.replace(&*main.absolute().to_string_lossy(), &main.file_name());
+        folder.write(header.relative(), text).map_err(failed)
     }
 
     fn copy(&self, source: &Dataset, driver: &str, target: &CheckedPath, options: &[String]) -> Result<()> {

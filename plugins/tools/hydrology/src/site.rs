@@ -152,7 +152,7 @@ fn require_room(channel: &Channel, bytes_per_cell: u64) -> Result<()> {
     let (side, needed) =
         ((room / bytes_per_cell).isqrt().saturating_sub(2), needed.saturating_add(RESERVED_BYTES).div_ceil(1 << 20));
     let flag = if needed <= MOST_MEMORY_MIB {
-        format!(", or start the server with --plugin-memory {needed}")
+        format!(", or start the server with --plugin-memory {needed} (a tenant also needs a third more as memory_mib)")
     } else {
         String::new()
     };

@@ -13,8 +13,8 @@ const TOLERANCE: f64 = 0.02;
 /// A difference of heights shows a change of datum or unit as if the ground had moved. Does the expression allow for it?
 #[choice]
 struct VerticalReference {
-    /// What is computed.
-    expression: String,
+    /// What is computed, unless it is a named index.
+    expression: Option<String>,
 }
 
 struct Heights {
