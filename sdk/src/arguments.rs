@@ -7,8 +7,9 @@ use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Serialize};
 
 use crate::bindings::geowarrant::plugin::workspace;
-use crate::raster::{Affine, DataKind, Grid, RasterLayout, Size};
+use crate::raster::{Affine, DataKind, Grid, Raster, RasterLayout, Size};
 use crate::report::Nodata;
+use crate::vector::Vector;
 use crate::{Result, Setting, Value, input};
 
 pub use crate::bindings::geowarrant::plugin::types::Dataset;
@@ -75,6 +76,24 @@ file_argument!(
     /// A raster or a layer that the call may write, as its extension says.
     OutputDataset, "output", "any"
 );
+
+file_argument!(
+    /// A raster or a vector file that the call may read.
+    InputDataset, "input", "any"
+);
+
+impl InputDataset {
+    /// Vectors, unless it opens as a raster only. Naming a layer settles it.
+    pub fn dataset(&self, layer: Option<&String>) -> Dataset {
+        let [raster, vector] = ["raster", "vector"].map(|kind| Dataset::new(&self.0, kind));
+        let has_layers = Vector::open(&vector).is_ok_and(|file| !file.layer_names().is_empty());
+        if layer.is_none() && !has_layers && Raster::open(&raster).is_ok() {
+            raster
+        } else {
+            vector.with("layer", layer)
+        }
+    }
+}
 
 impl OutputDataset {
     /// If its extension is that of a raster format.
@@ -325,8 +344,8 @@ described_as!(OutputSize, {"type": "integer"});
 described_as!(OutputRef, {
     "type": "object",
     "properties": {
-        "uri": {"type": "string", "description": "Its file:// URI."},
-        "path": {"type": "string", "description": "Its absolute path."},
+        "uri": {"type": "string", "description": "Its file:// URI, or for a tenant its URL."},
+        "path": {"type": "string", "description": "Its absolute path, or for a tenant its relative one."},
         "size": {"type": "integer", "description": "Bytes in the main file."},
         "checksum": {"type": "null", "description": "Always null; provenance holds the digests."},
         "driver": {"type": "string", "description": "GDAL's name for the format."},

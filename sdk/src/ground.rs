@@ -73,6 +73,23 @@ pub fn wrap_longitude(degrees: f64) -> f64 {
     if degrees.abs() <= 180.0 { degrees } else { (degrees + 180.0).rem_euclid(360.0) - 180.0 }
 }
 
+/// How many degrees of longitude some bounds span, across the antimeridian if need be.
+pub fn degrees_across(area: &Bounds) -> f64 {
+    if area.width() < 0.0 { area.width() + 360.0 } else { area.width() }
+}
+
+/// How far a place lies outside an area, in degrees of longitude or latitude.
+pub fn degrees_outside(area: &Bounds, place: Point) -> f64 {
+    let (width, east_of_start) = (degrees_across(area), (place.x - area.min_x).rem_euclid(360.0));
+    let sideways = if east_of_start <= width { 0.0 } else { (east_of_start - width).min(360.0 - east_of_start) };
+    sideways.max(area.min_y - place.y).max(place.y - area.max_y)
+}
+
+/// Of bounds in degrees.
+pub fn middle(area: &Bounds) -> Point {
+    Point::new(wrap_longitude(area.min_x + degrees_across(area) / 2.0), area.min_y + area.height() / 2.0)
+}
+
 /// The longitudes and latitudes that a rectangle covers, where `locate` takes its points to degrees.
 /// West exceeds east across the antimeridian. None if no part of it is on the Earth.
 pub fn geographic_bounds(

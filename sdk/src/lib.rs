@@ -11,12 +11,14 @@ pub mod blocks;
 pub mod call;
 mod crs;
 mod date;
+mod distortion;
 mod domain;
 mod error;
 mod findings;
 pub mod ground;
 #[cfg(not(target_arch = "wasm32"))]
 mod manifest;
+mod ordered;
 mod place;
 mod plugin;
 pub mod ranks;
@@ -32,17 +34,21 @@ pub mod vector;
 mod workflow;
 
 pub use arguments::{
-    Dataset, DecimalMark, InputBand, InputPath, InputRaster, InputVector, OutputDataset, OutputRaster, OutputRef,
-    OutputSize, OutputVector, RasterSource, VectorSource, VectorTarget,
+    Dataset, DecimalMark, InputBand, InputDataset, InputPath, InputRaster, InputVector, OutputDataset, OutputRaster,
+    OutputRef, OutputSize, OutputVector, RasterSource, VectorSource, VectorTarget,
 };
-pub use bindings::geowarrant::plugin::crs::{Area, Crs, Ellipsoid, Operation, Transformer, Unit};
+pub use bindings::geowarrant::plugin::crs::{
+    Area, Crs, Ellipsoid, Entry as CrsEntry, Geodesic, Operation, Transformer, Unit, entries as crs_entries,
+};
 pub use bindings::geowarrant::plugin::types::{Bounds, Error, Point, Setting};
-pub use bindings::geowarrant::plugin::{catalog, handles, jobs, justifications};
+pub use bindings::geowarrant::plugin::{catalog, handles, jobs, justifications, sql};
 pub use date::Date;
+pub use distortion::Distortion;
 pub use domain::{Asks, Case, Choice, Domain, Justification, Review};
 pub use error::{Result, from_json};
 pub use findings::{Finding, Findings};
 pub use geowarrant_sdk_macros::{choice, input, message, output, value};
+pub use ordered::Ordered;
 pub use place::Place;
 pub use resource::Resource;
 pub use serde_json::{Value, json};

@@ -11,7 +11,7 @@ use crate::plugin::Contents;
 use crate::{Domain, Resource, Tool, Value, Workflow, json};
 
 /// They reach only the call's own data. A component imports just those that it uses.
-const STANDARD_CAPABILITIES: &[&str] = &["workspace", "crs", "raster", "geometry", "vector", "parallel"];
+const STANDARD_CAPABILITIES: &[&str] = &["workspace", "crs", "raster", "geometry", "vector", "sql", "parallel"];
 
 pub fn check_manifest(contents: &Contents, crate_folder: &str) {
     let manifest = json!({

@@ -11,6 +11,7 @@ fn tool_names(server: &mut Server) -> Vec<String> {
 fn toolsets_are_chosen_by_flag_or_by_gdal_mcps_variables() {
     let space = Space::new();
     let rasters = [
+        "crs_info",
         "hydro_flow",
         "hydro_watershed",
         "jobs",
@@ -20,6 +21,7 @@ fn toolsets_are_chosen_by_flag_or_by_gdal_mcps_variables() {
         "raster_contour",
         "raster_convert",
         "raster_info",
+        "raster_polygonize",
         "raster_query",
         "raster_reproject",
         "raster_sample",
@@ -39,7 +41,7 @@ fn toolsets_are_chosen_by_flag_or_by_gdal_mcps_variables() {
         );
         assert_eq!(server.read("metadata://sites.geojson/vector")["feature_count"], 3);
     }
-    assert_eq!(tool_names(&mut Server::start(space.command().env("RASTER", "0"))).len(), 9);
+    assert_eq!(tool_names(&mut Server::start(space.command().env("RASTER", "0"))).len(), 14);
     let refused = space.command().args(["tools", "--toolsets", "rastre"]).output().unwrap();
     assert!(!refused.status.success());
     assert_contains(&String::from_utf8_lossy(&refused.stderr), "core, raster, vector");
@@ -57,6 +59,7 @@ fn read_only_answers_queries_and_writes_nothing() {
         assert_eq!(
             tool_names(&mut server),
             [
+                "crs_info",
                 "hydro_watershed",
                 "jobs",
                 "raster_info",
@@ -66,6 +69,7 @@ fn read_only_answers_queries_and_writes_nothing() {
                 "store_justification",
                 "vector_info",
                 "vector_query",
+                "vector_sql",
                 "zonal_stats"
             ]
         );

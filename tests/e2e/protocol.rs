@@ -83,6 +83,7 @@ fn the_tool_list_stays_in_the_subset_that_every_client_takes() {
         ));
     }
     let expected = [
+        ("crs_info", true, false, false),
         ("hydro_flow", false, true, true),
         ("hydro_watershed", false, true, true),
         ("jobs", false, false, false),
@@ -92,6 +93,7 @@ fn the_tool_list_stays_in_the_subset_that_every_client_takes() {
         ("raster_contour", false, true, true),
         ("raster_convert", false, true, true),
         ("raster_info", true, false, false),
+        ("raster_polygonize", false, true, false),
         ("raster_query", false, true, true),
         ("raster_reproject", false, true, true),
         ("raster_sample", false, true, true),
@@ -102,9 +104,13 @@ fn the_tool_list_stays_in_the_subset_that_every_client_takes() {
         ("vector_clip", false, true, true),
         ("vector_convert", false, true, false),
         ("vector_info", true, false, false),
+        ("vector_join", false, true, true),
+        ("vector_overlay", false, true, true),
         ("vector_query", false, true, true),
+        ("vector_rasterize", false, true, true),
         ("vector_reproject", false, true, true),
         ("vector_simplify", false, true, true),
+        ("vector_sql", false, true, true),
         ("zonal_stats", false, true, true),
     ];
     assert_eq!(summary, expected);

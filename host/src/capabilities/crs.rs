@@ -3,12 +3,25 @@
 use wasmtime::Result;
 use wasmtime::component::Resource;
 
-use super::bindings::geowarrant::plugin::crs::{Area, Ellipsoid, Host, HostCrs, HostTransformer, Operation, Unit};
-use super::bindings::geowarrant::plugin::types::{Bounds, Point};
-use super::{Answer, Guest, from_points, to_bounds, to_points};
-use crate::geo::crs::{self, Crs, Transformer};
+use super::bindings::geowarrant::plugin::crs::{
+    Area, Ellipsoid, Entry, Geodesic, Host, HostCrs, HostTransformer, Operation, Unit,
+};
+use super::bindings::geowarrant::plugin::types::{Bounds, Point, Setting};
+use super::{Answer, Guest, from_bounds, from_points, to_bounds, to_points};
+use crate::geo::crs::{self, Crs, Transformer, registry};
+use crate::geo::geometry::Ground;
 
-impl Host for Guest {}
+impl Host for Guest {
+    fn entries(&mut self) -> Result<Vec<Entry>> {
+        let convert = |entry: &registry::Entry| Entry {
+            id: entry.id.clone(),
+            name: entry.name.clone(),
+            projection: entry.projection.clone(),
+            area: entry.area.clone().map(|(name, bounds)| Area { name, bounds: to_bounds(bounds) }),
+        };
+        Ok(registry::ENTRIES.iter().map(convert).collect())
+    }
+}
 
 impl HostCrs for Guest {
     fn parse(&mut self, text: String) -> Answer<Resource<Crs>> {
@@ -52,6 +65,21 @@ impl HostCrs for Guest {
         Ok(self.table.get(&crs)?.vertical_name.clone())
     }
 
+    fn facts(&mut self, crs: Resource<Crs>) -> Answer<Vec<Setting>> {
+        Ok(self
+            .table
+            .get(&crs)?
+            .facts()?
+            .into_iter()
+            .map(|(name, value)| Setting { name: name.to_owned(), value })
+            .collect())
+    }
+
+    fn geodesics(&mut self, crs: Resource<Crs>, points: Vec<Point>) -> Answer<Vec<Geodesic>> {
+        let legs = Ground::of(self.table.get(&crs)?)?.geodesics(&from_points(points))?;
+        Ok(legs.into_iter().map(|(metres, azimuth)| Geodesic { metres, azimuth }).collect())
+    }
+
     fn geographic(&mut self, crs: Resource<Crs>) -> Answer<Resource<Crs>> {
         let base = self.table.get(&crs)?.geographic()?;
         Ok(self.table.push(base)?)
@@ -69,7 +97,7 @@ impl HostTransformer for Guest {
         target: Resource<Crs>,
         area: Option<Bounds>,
     ) -> Answer<Resource<Transformer>> {
-        let area = area.map(|area| [area.min_x, area.min_y, area.max_x, area.max_y]);
+        let area = area.map(from_bounds);
         let transformer = Transformer::new(self.table.get(&source)?, self.table.get(&target)?, area)?;
         Ok(self.table.push(transformer)?)
     }

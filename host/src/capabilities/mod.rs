@@ -13,6 +13,7 @@ mod justifications;
 mod log;
 mod parallel;
 mod raster;
+mod sql;
 mod vector;
 mod wasi;
 mod workspace;
@@ -46,6 +47,10 @@ pub mod bindings {
             "geowarrant:plugin/parallel.job": super::parallel::Job,
             "geowarrant:plugin/geometry.geometries": crate::geo::geometry::Geometries,
             "geowarrant:plugin/geometry.region": crate::geo::geometry::Region,
+            "geowarrant:plugin/geometry.index": crate::geo::geometry::Index,
+            "geowarrant:plugin/geometry.surroundings": crate::geo::geometry::Surroundings,
+            "geowarrant:plugin/sql.database": crate::geo::vector::sql::Database,
+            "geowarrant:plugin/sql.answer": crate::geo::vector::sql::Answer,
             "geowarrant:plugin/vector.vector": super::vector::SharedVector,
             "geowarrant:plugin/vector.layer": crate::geo::vector::Reader,
             "geowarrant:plugin/vector.batch": crate::geo::vector::Batch,
@@ -113,6 +118,10 @@ fn to_point([x, y]: Point) -> types::Point {
 
 fn to_points(points: Vec<Point>) -> Vec<types::Point> {
     points.into_iter().map(to_point).collect()
+}
+
+fn from_bounds(bounds: types::Bounds) -> Bounds {
+    [bounds.min_x, bounds.min_y, bounds.max_x, bounds.max_y]
 }
 
 fn to_bounds([min_x, min_y, max_x, max_y]: Bounds) -> types::Bounds {

@@ -10,6 +10,29 @@ pub const JUSTIFICATIONS: &str = "justifications";
 /// The argument that makes a call a job.
 pub const BACKGROUND: &str = "background";
 
+/// Shared arguments whose names say enough. The server's instructions explain them, and an error names the one that would help.
+const EXPLAINED_ONCE: &[&str] = &[
+    "background",
+    "overwrite",
+    "output_layer",
+    "layer",
+    "variable",
+    "offset",
+    "src_crs",
+    "src_nodata",
+    "src_encoding",
+    "src_decimal",
+    "x_field",
+    "y_field",
+    "data_kind",
+    "other_layer",
+    "other_crs",
+    "other_encoding",
+    "other_decimal",
+    "other_x_field",
+    "other_y_field",
+];
+
 /// A refusal explains each field.
 pub fn justification_schema() -> Value {
     let text = || json!({"type": "string"});
@@ -60,6 +83,11 @@ pub fn abridged(full: &Value) -> Value {
         let items = json!({"type": "object", "properties": Value::from_iter(usual)});
         *answers =
             json!({"description": "Leave out at first: a refusal gives the form.", "type": "array", "items": items});
+    }
+    for (name, property) in schema["properties"].as_object_mut().into_iter().flatten() {
+        if let Some(property) = property.as_object_mut().filter(|_| EXPLAINED_ONCE.contains(&name.as_str())) {
+            property.shift_remove("description");
+        }
     }
     prune(&mut schema, true);
     schema

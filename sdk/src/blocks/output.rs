@@ -122,12 +122,20 @@ impl Canvas {
 
     /// Completes one band without workers. `cells` pushes a window's values row by row, with NaN for nodata.
     pub fn fill(&self, mut cells: impl FnMut(Window, &mut Vec<f64>)) -> Result<Produced> {
+        self.try_fill(|window, block| {
+            cells(window, block);
+            Ok(())
+        })
+    }
+
+    /// As [`Self::fill`], for work that may fail. The windows are squares, and come row by row.
+    pub fn try_fill(&self, mut cells: impl FnMut(Window, &mut Vec<f64>) -> Result<()>) -> Result<Produced> {
         self.complete_layout();
         let (writer, mut all, mut block) = (self.layout.create()?, Extremes::default(), Vec::new());
         let windows = self.grid.size.cover(Size { width: SIDE, height: SIDE });
         for (done, window) in windows.iter().enumerate() {
             block.clear();
-            cells(*window, &mut block);
+            cells(*window, &mut block)?;
             writer.write(1, *window, &self.encoding().store(&mut block)?)?;
             all.merge(&Extremes::of(&block));
             call::progress((done + 1) as f64 / windows.len() as f64)?;

@@ -7,6 +7,7 @@ mod footprint;
 mod gaps;
 mod height_unit;
 mod kind;
+pub mod outline;
 mod placement;
 mod sample;
 mod windows;

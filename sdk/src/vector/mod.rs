@@ -1,19 +1,25 @@
 //! Layers, batches of features, and their geometries.
 
+mod combined;
 mod drawing;
 mod export;
 mod mover;
+mod reconciler;
 mod region;
 mod repairs;
 
 use std::collections::BTreeMap;
 
+pub use combined::{Combination, Combined, NOBODY, Renamed};
 pub use drawing::{Drawing, LINE_STRING, MULTI_POLYGON, POLYGON};
 pub use export::{Export, Sink, Written};
 pub use mover::Mover;
+pub use reconciler::{Reconciled, Reconciler};
 pub use repairs::Repairs;
 
-pub use crate::bindings::geowarrant::plugin::geometry::{Geometries, Measure, Path, Region};
+pub use crate::bindings::geowarrant::plugin::geometry::{
+    Geometries, Index, Measure, Neighbour, Pair, Path, Region, Surroundings,
+};
 pub use crate::bindings::geowarrant::plugin::vector::{Batch, Field, Layer, Vector, VectorLayout, VectorWriter};
 use crate::{Bounds, Dataset, Error, Result, Value, call, report};
 
@@ -48,6 +54,16 @@ const SHAPES: &[&str] = &[
 pub fn type_name(code: u32) -> String {
     let dimensions = ["", " Z", " M", " ZM"][code as usize / 1000 % 4];
     format!("{}{dimensions}", SHAPES.get(code as usize % 1000).unwrap_or(&SHAPES[0]))
+}
+
+/// 0 for points, 1 for lines and 2 for polygons. None for a type that may hold any.
+pub fn dimension(code: u32) -> Option<u32> {
+    match code % 1000 {
+        0 | 7 => None,
+        1 | 4 => Some(0),
+        2 | 5 | 8 | 9 | 11 | 13 => Some(1),
+        _ => Some(2),
+    }
 }
 
 impl Dataset {
@@ -104,10 +120,28 @@ impl Layer {
 }
 
 impl Geometries {
+    /// A batch of one missing geometry.
+    pub fn missing() -> Result<Self> {
+        Self::join(&[])?.union()
+    }
+
+    /// With the empty ones missing, so that their type does not count.
+    pub fn without_empty(&self) -> Result<Self> {
+        let bounds = self.bounds();
+        let places: Vec<u32> =
+            (0..).zip(&bounds).map(|(place, own)| own.map_or(bounds.len() as u32, |_| place)).collect();
+        Self::join(&[self, &Self::missing()?])?.select(&places)
+    }
+
     /// Round all of them.
     pub fn extent(&self) -> Option<Bounds> {
         self.bounds().into_iter().flatten().reduce(Bounds::union)
     }
+}
+
+/// Of a numeric field, where an infinity is a text.
+pub fn number(value: &Value) -> Option<f64> {
+    value.as_f64().or_else(|| value.as_bool().map(f64::from)).or_else(|| value.as_str()?.parse().ok())
 }
 
 /// The indices of the items that pass a test.
@@ -165,6 +199,14 @@ impl Census {
 }
 
 impl Field {
+    pub fn is_whole(&self) -> bool {
+        self.dtype.starts_with("int") || self.dtype == "bool"
+    }
+
+    pub fn is_number(&self) -> bool {
+        self.is_whole() || self.dtype.starts_with("float")
+    }
+
     pub fn new(name: impl Into<String>, dtype: &str) -> Self {
         Self { name: name.into(), dtype: dtype.to_owned() }
     }
@@ -188,6 +230,32 @@ impl Layer {
             call::warn("field_renamed", message);
         }
         Self::define(output, Some(self), &fields, geometry_type)
+    }
+
+    /// The field or key of this name, in any letter case.
+    pub fn field(&self, name: &str) -> Result<Field> {
+        let all = || self.fields().into_iter().chain(self.key().map(|key| Field::new(key, "int64")));
+        let found = all()
+            .find(|field| field.name == name)
+            .or_else(|| all().find(|field| field.name.to_lowercase() == name.trim().to_lowercase()));
+        found.ok_or_else(|| {
+            let known = report::clip(&all().map(|field| field.name).collect::<Vec<_>>().join(", "), 1000);
+            Error::new(
+                "unknown_field",
+                format!("{} has no field {:?}. Its fields are: {known}.", self.name(), report::clip(name, 100)),
+            )
+        })
+    }
+
+    /// The dimensions of its geometries, from 0 for points, the lowest first. Where it declares none, its first features tell.
+    pub fn dimensions(&self) -> Result<Vec<u32>> {
+        let codes = match self.geometry_type().and_then(dimension) {
+            Some(declared) => return Ok(vec![declared]),
+            None => self.next_batch(BATCH_SIZE)?.map(|batch| batch.geometries().explode()).transpose()?,
+        };
+        self.rewind();
+        let found: Vec<u32> = codes.iter().flat_map(|(parts, _)| parts.type_codes()).filter_map(dimension).collect();
+        Ok((0..3).filter(|dimension| found.contains(dimension)).collect())
     }
 
     /// The few fields by which a result tells its features apart.
@@ -214,6 +282,18 @@ impl Batch {
                 "The field {field} holds something else than is needed: {cause}. Choose another."
             ))
         })
+    }
+
+    /// A field's values, with null for NaN too.
+    pub fn cells(&self, field: &Field) -> Result<Vec<Value>> {
+        let is_real = field.dtype.starts_with("float");
+        let known = |value: Value| if is_real && value == "nan" { Value::Null } else { value };
+        Ok(serde_json::from_str::<Vec<Value>>(&self.column(&field.name)?)?.into_iter().map(known).collect())
+    }
+
+    /// A numeric field's values, with None for null and NaN.
+    pub fn numbers(&self, field: &Field) -> Result<Vec<Option<f64>>> {
+        Ok(self.cells(field)?.iter().map(number).collect())
     }
 
     /// These attributes of each feature as an object, with long texts cut.

@@ -1,6 +1,6 @@
 //! Bringing the shape that selects or cuts data into that data's CRS.
 
-use super::{Geometries, Measure, Mover, Region, Repairs};
+use super::{Geometries, Measure, Mover, Region, Repairs, indices_where};
 use crate::ground::geographic_bounds;
 use crate::{Bounds, Crs, Error, Point, Result, call};
 
@@ -100,7 +100,13 @@ impl Geometries {
         Ok((moved, kept))
     }
 
-    fn moved(&self, source: &Crs, target: &Crs) -> Result<Self> {
+    /// All of them in `target`, valid, with edges that follow the lines that were straight in `source`.
+    pub fn moved(&self, source: &Crs, target: &Crs) -> Result<Self> {
+        Repairs::default().apply(self.carried(source, target)?, &[])
+    }
+
+    /// As [`Self::moved`], without any repair.
+    pub fn carried(&self, source: &Crs, target: &Crs) -> Result<Self> {
         let Some(extent) = self.extent() else { return Self::join(&[self]) };
         let step = (extent.width().max(extent.height()) / 2048.0).max(STRAIGHT_ENOUGH / source.metres_per_unit());
         let mut mover = Mover::new(source, target)?;
@@ -114,7 +120,26 @@ impl Geometries {
                 ),
             ));
         }
-        Repairs::default().apply(moved, &[])
+        Ok(moved)
+    }
+
+    /// Valid shapes with their longitudes from `west` to a `turn` further, cut where they cross that meridian.
+    pub fn wrapped(self, west: f64, turn: f64) -> Result<Self> {
+        let (bounds, slack) = (self.bounds(), turn * 1e-8);
+        let strays = indices_where(&bounds, |own| {
+            own.is_some_and(|own| own.min_x < west - slack || own.max_x > west + turn + slack)
+        });
+        if strays.is_empty() {
+            return Ok(self);
+        }
+        let (window, count) =
+            (Region::of(&Self::rectangle(&Bounds::new(west, -turn, west + turn, turn))?)?, strays.len() as u32);
+        let chosen = self.select(&strays)?;
+        let [here, east, back] = [0.0, turn, -turn].map(|shift| chosen.shifted(shift, 0.0)?.clip(&window));
+        let groups: Vec<_> = (0..count).map(|stray| vec![stray, count + stray, 2 * count + stray]).collect();
+        let mended = Self::join(&[&here?, &east?, &back?])?.union_by(&groups)?;
+        let place = |index: u32| strays.binary_search(&index).map_or(index, |stray| (bounds.len() + stray) as u32);
+        Self::join(&[&self, &mended])?.select(&(0..bounds.len() as u32).map(place).collect::<Vec<_>>())
     }
 
     /// The shifts by a `turn` of longitude, or by none, under which the shapes overlap `extent`.

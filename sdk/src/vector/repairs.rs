@@ -45,14 +45,19 @@ impl Repairs {
     }
 
     pub fn warn(&self) {
+        self.warn_of_repairs();
+        self.collapsed.warn(
+            "geometry_collapsed",
+            "had no area or length left after repair. They keep their attributes, without a geometry.",
+        );
+    }
+
+    /// For a tool that says by itself what became of those with nothing left.
+    pub fn warn_of_repairs(&self) {
         let fault = self.fault().unwrap_or_default();
         self.repaired.warn(
             "geometry_repaired",
             &format!("were invalid ({fault}), and were repaired first, keeping all that their outlines enclose."),
-        );
-        self.collapsed.warn(
-            "geometry_collapsed",
-            "had no area or length left after repair. They keep their attributes, without a geometry.",
         );
     }
 }

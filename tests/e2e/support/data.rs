@@ -4,6 +4,7 @@ use std::path::Path;
 
 use gdal::raster::{Buffer, GdalType};
 use gdal::spatial_ref::SpatialRef;
+use gdal::vector::Geometry;
 use gdal::{Dataset, DriverManager};
 
 use super::{Space, Value, json};
@@ -100,6 +101,34 @@ pub fn feature_collection(epsg: u32, geometries: &[Value]) -> String {
         .map(|(row, geometry)| json!({"type": "Feature", "properties": {"row": row}, "geometry": geometry}))
         .collect();
     json!({"type": "FeatureCollection", "crs": {"type": "name", "properties": {"name": format!("EPSG:{epsg}")}}, "features": features}).to_string()
+}
+
+/// GeoJSON of geometries in well-known text, each with its attributes. An empty text is no geometry.
+pub fn layer_of(epsg: u32, features: &[(impl AsRef<str>, Value)]) -> String {
+    let feature = |(text, properties): &(_, Value)| {
+        let shape = Some(AsRef::<str>::as_ref(text))
+            .filter(|text| !text.is_empty())
+            .map(|text| Geometry::from_wkt(text).unwrap().json().unwrap());
+        json!({"type": "Feature", "properties": properties, "geometry": shape.map(|json| json.parse::<Value>().unwrap())})
+    };
+    let crs = json!({"type": "name", "properties": {"name": format!("EPSG:{epsg}")}});
+    json!({"type": "FeatureCollection", "crs": crs, "features": features.iter().map(feature).collect::<Value>()})
+        .to_string()
+}
+
+/// West, south, east and north in metres from (500000, 5000000), as well-known text.
+pub fn rectangle(edges: [impl Into<f64>; 4]) -> String {
+    let [west, south, east, north] = edges.map(Into::into);
+    let corners = [(west, south), (east, south), (east, north), (west, north), (west, south)];
+    format!(
+        "POLYGON(({}))",
+        corners.map(|(x, y): (f64, f64)| format!("{} {}", 500_000.0 + x, 5_000_000.0 + y)).join(",")
+    )
+}
+
+/// A file's attributes as ogr2ogr reads them.
+pub fn ogr_rows(space: &Space, source: &str) -> Value {
+    ogr_features(space, source).into_iter().map(|mut feature| feature["properties"].take()).collect()
 }
 
 /// A file's features as ogr2ogr reads them. `source` is a file name, then perhaps a layer's.

@@ -6,7 +6,7 @@ mod server;
 mod site;
 mod space;
 
-pub use data::{Cells, Grid, feature_collection, ogr_features, scaled, square, squares};
+pub use data::{Cells, Grid, feature_collection, layer_of, ogr_features, ogr_rows, rectangle, scaled, square, squares};
 pub use plugins::{Ran, component, edited, parrot};
 pub use serde_json::{Value, json};
 pub use server::{Reply, Server, reason};
@@ -39,6 +39,10 @@ pub fn derived(section: &str) -> Value {
 /// One field of each row.
 pub fn column(rows: &Value, name: &str) -> Value {
     rows.as_array().unwrap().iter().map(|row| row[name].clone()).collect()
+}
+
+pub fn numbers(rows: &Value, name: &str) -> Vec<f64> {
+    rows.as_array().unwrap().iter().filter_map(|row| row[name].as_f64()).collect()
 }
 
 /// From 0 to 1, and the same on every run.

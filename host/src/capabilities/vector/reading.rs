@@ -5,10 +5,10 @@ use wasmtime::component::Resource;
 
 use super::{SharedVector, wit};
 use crate::capabilities::bindings::geowarrant::plugin::types::{Bounds, Dataset};
-use crate::capabilities::{Answer, Guest, to_bounds};
+use crate::capabilities::{Answer, Guest, from_bounds, to_bounds};
 use crate::geo::crs::Crs;
 use crate::geo::geometry::Geometries;
-use crate::geo::vector::{Batch, Reader, Vector};
+use crate::geo::vector::{Batch, Combination, Reader, Vector};
 
 impl wit::HostVector for Guest {
     fn open(&mut self, dataset: Dataset) -> Answer<Resource<SharedVector>> {
@@ -47,8 +47,16 @@ impl wit::HostLayer for Guest {
         geometry_type: Option<u32>,
     ) -> Answer<Resource<Reader>> {
         let base = base.map(|base| self.table.get(&base)).transpose()?;
-        let fields: Vec<_> = fields.into_iter().map(|field| (field.name, field.dtype)).collect();
-        let layer = Reader::define(self.destination(&output)?.path, base, &fields, geometry_type)?;
+        let whole =
+            |base: &Reader| base.layer.fields.iter().map(|field| (0, field.name.clone(), field.name.clone())).collect();
+        let combination = Combination {
+            sources: Vec::from_iter(base),
+            borrowed: base.map(whole).unwrap_or_default(),
+            fields: fields.into_iter().map(|field| (field.name, field.dtype)).collect(),
+            geometry_type,
+            keeps_ids: true,
+        };
+        let layer = Reader::combine(self.destination(&output)?.path, &combination)?;
         Ok(self.table.push(layer)?)
     }
 
@@ -59,7 +67,49 @@ impl wit::HostLayer for Guest {
         rows: String,
     ) -> Answer<Resource<Batch>> {
         let base = base.map(|base| self.table.get(&base)).transpose()?;
-        let batch = self.table.get(&reader)?.make_batch(base, &rows)?;
+        let picks = Vec::from_iter(base.map(|base| (0..base.len() as u32).collect()));
+        let batch = self.table.get(&reader)?.combine_batch(&Vec::from_iter(base.map(Some)), &picks, &rows)?;
+        Ok(self.table.push(batch)?)
+    }
+
+    fn combine(
+        &mut self,
+        output: String,
+        sources: Vec<Resource<Reader>>,
+        borrowed: Vec<wit::BorrowedField>,
+        fields: Vec<wit::Field>,
+        geometry_type: Option<u32>,
+        keeps_ids: bool,
+    ) -> Answer<Resource<Reader>> {
+        let combination = Combination {
+            sources: sources.iter().map(|source| self.table.get(source)).collect::<Result<_, _>>()?,
+            borrowed: borrowed.into_iter().map(|one| (one.source as usize, one.field, one.name)).collect(),
+            fields: fields.into_iter().map(|field| (field.name, field.dtype)).collect(),
+            geometry_type,
+            keeps_ids,
+        };
+        let layer = Reader::combine(self.destination(&output)?.path, &combination)?;
+        Ok(self.table.push(layer)?)
+    }
+
+    fn combine_batch(
+        &mut self,
+        reader: Resource<Reader>,
+        sources: Vec<Option<Resource<Batch>>>,
+        picks: Vec<Vec<u32>>,
+        rows: String,
+    ) -> Answer<Resource<Batch>> {
+        let sources = sources.iter().map(|source| source.as_ref().map(|batch| self.table.get(batch)).transpose());
+        let batch = self.table.get(&reader)?.combine_batch(&sources.collect::<Result<Vec<_>, _>>()?, &picks, &rows)?;
+        Ok(self.table.push(batch)?)
+    }
+
+    fn key(&mut self, reader: Resource<Reader>) -> Result<Option<String>> {
+        Ok(self.table.get(&reader)?.layer.key().map(str::to_owned))
+    }
+
+    fn read_all(&mut self, reader: Resource<Reader>) -> Answer<Resource<Batch>> {
+        let batch = self.table.get_mut(&reader)?.read_all(&self.rights.control)?;
         Ok(self.table.push(batch)?)
     }
 
@@ -94,7 +144,7 @@ impl wit::HostLayer for Guest {
     }
 
     fn narrow(&mut self, reader: Resource<Reader>, bounds: Bounds) -> Result<()> {
-        self.table.get_mut(&reader)?.narrow([bounds.min_x, bounds.min_y, bounds.max_x, bounds.max_y]);
+        self.table.get_mut(&reader)?.narrow(from_bounds(bounds));
         Ok(())
     }
 

@@ -1,6 +1,7 @@
 //! Coordinate reference systems. Axes are always x then y, as in GIS files.
 
 mod proj;
+pub mod registry;
 mod spelling;
 mod transformer;
 

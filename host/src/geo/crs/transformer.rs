@@ -31,7 +31,7 @@ unsafe impl Send for Movable {}
 #[derive(Clone)]
 pub struct Transformer {
     source: Crs,
-    target: Crs,
+    pub(in crate::geo) target: Crs,
     area: Option<Bounds>,
     transformations: Arc<Spares<Movable>>,
 }

@@ -11,7 +11,7 @@ use crate::geo::Point;
 use crate::geo::crs::{Crs, Transformer};
 use crate::protocol::{Error, Result};
 
-const EARTH_RADIUS: f64 = 6_371_000.0;
+pub(super) const EARTH_RADIUS: f64 = 6_371_000.0;
 /// Scale changes by less than 0.1% over this many metres, short of a map's most stretched edges.
 const SCALE_PATCH: f64 = 5000.0;
 const POINTS_AT_ONCE: usize = 1 << 20;
@@ -23,8 +23,8 @@ pub struct Ground {
     /// What a unit of the CRS nominally spans.
     pub(super) metres_per_unit: f64,
     pub(super) central_meridian: f64,
-    geodesic: Geodesic,
-    semi_axes: (f64, f64),
+    pub(super) geodesic: Geodesic,
+    pub(super) semi_axes: (f64, f64),
     name: String,
 }
 
@@ -38,6 +38,11 @@ impl Scale {
     pub fn step(self, from: Point, to: Point) -> Point {
         let (Self([xx, xy, yy]), x, y) = (self, to[0] - from[0], to[1] - from[1]);
         [xx * x + xy * y, yy * y]
+    }
+
+    /// How many m² a square unit covers.
+    pub fn area(self) -> f64 {
+        self.0[0] * self.0[2]
     }
 
     /// The point that lies such a step in metres from `from`.
@@ -59,7 +64,12 @@ impl Scale {
 
 impl Ground {
     pub fn of(crs: &Crs) -> Result<Self> {
-        let base = crs.geographic()?;
+        Self::on_datum(crs, crs)
+    }
+
+    /// With places on the datum of another CRS.
+    pub(super) fn on_datum(crs: &Crs, datum: &Crs) -> Result<Self> {
+        let base = datum.geographic()?;
         let (major, minor) = base
             .semi_axes
             .ok_or_else(|| Error::new("unknown_crs", format!("{} has no ellipsoid. Leave out unit.", crs.name)))?;
@@ -67,7 +77,7 @@ impl Ground {
         let parameter = |word: &str| word.strip_prefix("+lon_0=")?.parse::<f64>().ok();
         let degrees = base.unit.1.to_degrees();
         Ok(Self {
-            projection: if is_geographic {
+            projection: if is_geographic && crs.geographic()?.wkt == base.wkt {
                 None
             } else {
                 Some([Transformer::new(crs, &base, None)?, Transformer::new(&base, crs, None)?])
@@ -157,16 +167,50 @@ impl Ground {
         [longitude, latitude]
     }
 
-    /// The straight line between two places, in metres along geocentric axes.
-    fn chord(&self, from: Point, to: Point) -> [f64; 3] {
+    /// In metres along geocentric axes.
+    pub(super) fn position(&self, place: Point) -> [f64; 3] {
         let (major, minor) = self.semi_axes;
-        let [from, to] = [from, to].map(|place| {
-            let [(sin_lon, cos_lon), (sin_lat, cos_lat)] = place.map(|angle| angle.to_radians().sin_cos());
-            let factor = 1.0 / (major * cos_lat).hypot(minor * sin_lat);
-            let radius = factor * major * major * cos_lat;
-            [radius * cos_lon, radius * sin_lon, factor * minor * minor * sin_lat]
-        });
+        let [(sin_lon, cos_lon), (sin_lat, cos_lat)] = place.map(|angle| angle.to_radians().sin_cos());
+        let factor = 1.0 / (major * cos_lat).hypot(minor * sin_lat);
+        let radius = factor * major * major * cos_lat;
+        [radius * cos_lon, radius * sin_lon, factor * minor * minor * sin_lat]
+    }
+
+    /// Of a position on or just under the surface.
+    pub(super) fn place_at(&self, [x, y, z]: [f64; 3]) -> Point {
+        let (major, minor) = self.semi_axes;
+        [y.atan2(x), z.atan2(x.hypot(y) * (minor / major).powi(2))].map(f64::to_degrees)
+    }
+
+    /// The straight line between two places.
+    fn chord(&self, from: Point, to: Point) -> [f64; 3] {
+        let [from, to] = [from, to].map(|place| self.position(place));
         [0, 1, 2].map(|axis| to[axis] - from[axis])
+    }
+
+    /// Along the geodesic. Up to 2 km, the arc over the chord is the same to a tenth of a micrometre.
+    pub(super) fn distance(&self, from: Point, to: Point) -> f64 {
+        match self.span(from, to) {
+            chord if chord < 2000.0 => chord * (1.0 + (chord / self.semi_axes.0).powi(2) / 24.0),
+            _ => self.geodesic.inverse(from[1], from[0], to[1], to[0]),
+        }
+    }
+
+    /// The length and the first azimuth of the geodesic from each point to the next.
+    pub fn geodesics(&self, points: &[Point]) -> Result<Vec<(f64, f64)>> {
+        let leg = |ends: &[Point]| {
+            let (metres, azimuth, _, _): (f64, f64, f64, f64) =
+                self.geodesic.inverse(ends[0][1], ends[0][0], ends[1][1], ends[1][0]);
+            (metres, azimuth.rem_euclid(360.0))
+        };
+        Ok(self.places(points)?.windows(2).map(leg).collect())
+    }
+
+    /// The places along a path in the CRS, close enough together to follow its straight edges to a millionth of its size.
+    pub(super) fn follow(&self, path: &[Point]) -> Result<Vec<Point>> {
+        let reach = path.iter().map(|point| (point[0] - path[0][0]).hypot(point[1] - path[0][1])).fold(0.0, f64::max);
+        let tolerance = (reach * self.metres_per_unit * 1e-7).clamp(0.001, 0.5);
+        self.trace(path, self.metres_per_unit, tolerance, |points| self.places(points))
     }
 
     pub(super) fn span(&self, from: Point, to: Point) -> f64 {
@@ -253,6 +297,6 @@ fn step(latitude: f64, tolerance: f64) -> f64 {
     (8.0 * tolerance * radius).sqrt().clamp(tolerance, 100_000.0)
 }
 
-fn dot(a: [f64; 3], b: [f64; 3]) -> f64 {
+pub(super) fn dot(a: [f64; 3], b: [f64; 3]) -> f64 {
     a[0] * b[0] + a[1] * b[1] + a[2] * b[2]
 }

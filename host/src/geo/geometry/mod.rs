@@ -1,18 +1,30 @@
 //! Batches of geometries. Every operation makes a new batch, which shares what it left unchanged.
 
 mod buffer;
+mod derived;
 mod ground;
+mod index;
 mod ogr;
+mod operand;
+mod prepared;
 mod rasterize;
 mod region;
+mod seam;
 mod shape;
 mod simplify;
+mod size;
+mod surroundings;
 mod validity;
 
 pub use ground::Ground;
+pub use index::{Index, Pair};
 pub(super) use ogr::{Geometry, iso_code, ogr_type};
+pub(super) use operand::Operand;
+pub use prepared::Predicate;
 pub use region::Region;
 pub use simplify::Simplification;
+pub use size::Edges;
+pub use surroundings::{Surface, Surroundings};
 
 use std::collections::HashSet;
 use std::sync::Arc;
@@ -74,12 +86,9 @@ impl Geometries {
         control: &Control,
         work: impl Fn(usize, &Arc<Geometry>) -> Result<T> + Sync,
     ) -> Result<Vec<T>> {
-        let one = |(index, slot): (usize, &Slot)| {
-            control.check()?;
+        on_each(&self.0, control, |index, slot| {
             slot.as_ref().map_or_else(|| Ok(T::default()), |geometry| work(index, geometry))
-        };
-        let outcomes: Vec<Result<T>> = on_all_cores(|| self.0.par_iter().enumerate().map(one).collect());
-        outcomes.into_iter().collect()
+        })
     }
 
     pub fn type_codes(&self) -> Vec<u32> {
@@ -101,6 +110,10 @@ impl Geometries {
         ffi::listen(|| self.each(|geometry| (area(geometry), length(geometry)))).0
     }
 
+    pub fn texts(&self) -> Vec<Option<String>> {
+        self.each(|geometry| Some(geometry.wkt()))
+    }
+
     pub fn paths(&self, index: u32) -> Result<Vec<Vec<Point>>> {
         let paths = self.at(index)?.iter().flat_map(|geometry| geometry.paths());
         Ok(paths.map(|path| path.vertices.iter().map(|vertex| [vertex[0], vertex[1]]).collect()).collect())
@@ -108,12 +121,7 @@ impl Geometries {
 
     /// Each path with its fill.
     pub fn outlines(&self) -> Vec<Vec<(Vec<Point>, i8)>> {
-        self.each(|geometry| {
-            let straightened = geometry.straightened();
-            let geometry = straightened.as_ref().unwrap_or(geometry);
-            let flatten = |path: ogr::Path| path.vertices.iter().map(|vertex| [vertex[0], vertex[1]]).collect();
-            geometry.paths().into_iter().map(flatten).zip(geometry.fills()).collect()
-        })
+        self.each(Geometry::outline)
     }
 
     /// Those at the indices in `cut` are split along the antimeridian, which needs a geographic target.
@@ -160,6 +168,20 @@ impl Geometries {
     }
 }
 
+/// Over all cores. The results keep their order, and so do failures.
+fn on_each<I: Sync, T: Send>(
+    items: &[I],
+    control: &Control,
+    work: impl Fn(usize, &I) -> Result<T> + Sync,
+) -> Result<Vec<T>> {
+    let one = |(index, item)| control.check().and_then(|()| work(index, item));
+    if let [only] = items {
+        return Ok(vec![one((0, only))?]);
+    }
+    let outcomes: Vec<Result<T>> = on_all_cores(|| items.par_iter().enumerate().map(one).collect());
+    outcomes.into_iter().collect()
+}
+
 fn length(geometry: &Geometry) -> f64 {
     let of_path = |path: &ogr::Path| -> f64 {
         path.vertices.windows(2).map(|ends| (ends[1][0] - ends[0][0]).hypot(ends[1][1] - ends[0][1])).sum()
@@ -168,6 +190,17 @@ fn length(geometry: &Geometry) -> f64 {
 }
 
 fn transform_and_cut(geometry: &Geometry, transformer: &Transformer) -> Result<Option<Geometry>> {
+    // GDAL leaves some polygons uncut, but unlike the seam it keeps heights.
+    if let (3 | 6, Ok(shape), "geographic") = (geometry.code(), geometry.to_shape(), transformer.target.kind) {
+        let ground = Ground::of(&transformer.target)?;
+        let (seam, mut drawn) = (seam::Seam::new(&ground, [0.0; 4])?, Vec::new());
+        for part in shape::Part::all_of(shape)? {
+            let Ok(places) = part.map(|ring| ground.places(&transformer.transform(ring)?)) else { return Ok(None) };
+            let latitude = places.paths[0].iter().map(|place| place[1]).sum();
+            drawn.extend(shape::pieces(seam.draw(&places, [0.0, latitude])?)?);
+        }
+        return Geometry::from_shape(&shape::gather(drawn)?);
+    }
     let options = ffi::c_list(["WRAPDATELINE=YES", "DATELINEOFFSET=90"])?;
     // SAFETY: the transformation is lent to this thread; the cutter copies it and is destroyed last; the result is null or ours.
     transformer.with_handle(|transformation| unsafe {
@@ -178,7 +211,7 @@ fn transform_and_cut(geometry: &Geometry, transformer: &Transformer) -> Result<O
     })
 }
 
-fn check_count(count: usize) -> Result<()> {
+pub(super) fn check_count(count: usize) -> Result<()> {
     if count > MAX_GEOMETRIES {
         return Err(Error::new(
             "limit_exceeded",

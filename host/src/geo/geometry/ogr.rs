@@ -6,7 +6,7 @@ use std::ptr::{NonNull, null_mut};
 
 use gdal_sys::*;
 
-use crate::geo::{Bounds, ffi};
+use crate::geo::{Bounds, Point, ffi};
 use crate::protocol::{Error, Result, clip};
 
 /// x, y, z and m.
@@ -81,6 +81,12 @@ impl Geometry {
         iso_code(unsafe { OGR_G_GetGeometryType(self.handle()) })
     }
 
+    /// Such as `MULTIPOLYGON`.
+    pub fn type_name(&self) -> String {
+        // SAFETY: the geometry is live, and its name is a constant.
+        unsafe { ffi::text(OGR_G_GetGeometryName(self.handle())) }.unwrap_or_default()
+    }
+
     pub fn bounds(&self) -> Option<Bounds> {
         let mut found = OGREnvelope { MinX: 0.0, MaxX: 0.0, MinY: 0.0, MaxY: 0.0 };
         // SAFETY: the geometry is live.
@@ -97,6 +103,26 @@ impl Geometry {
             let mut wkb = vec![0; OGR_G_WkbSizeEx(self.handle())];
             OGR_G_ExportToWkb(self.handle(), OGRwkbByteOrder::wkbNDR, wkb.as_mut_ptr());
             wkb
+        }
+    }
+
+    /// With its M values, which GDAL reads back.
+    pub fn iso_wkb(&self) -> Vec<u8> {
+        // SAFETY: the geometry is live, and the buffer has the size that it asks for.
+        unsafe {
+            let mut wkb = vec![0; OGR_G_WkbSizeEx(self.handle())];
+            OGR_G_ExportToIsoWkb(self.handle(), OGRwkbByteOrder::wkbNDR, wkb.as_mut_ptr());
+            wkb
+        }
+    }
+
+    pub fn geojson(&self) -> Option<String> {
+        // SAFETY: the geometry is live, and the string is copied before it is freed.
+        unsafe {
+            let json = OGR_G_ExportToJson(self.handle());
+            let copy = ffi::text(json);
+            VSIFree(json.cast());
+            copy
         }
     }
 
@@ -161,6 +187,32 @@ impl Geometry {
     /// For each of its paths: 1 for a shell, -1 for a hole, and 0 for a point or line.
     pub fn fills(&self) -> Vec<i8> {
         self.leaves().into_iter().map(|(_, ring)| ring.map_or(0, |number| if number == 0 { 1 } else { -1 })).collect()
+    }
+
+    /// Its paths in the plane, with curves as short straight segments, each with its fill.
+    pub fn outline(&self) -> Vec<(Vec<Point>, i8)> {
+        let straightened = self.straightened();
+        let geometry = straightened.as_ref().unwrap_or(self);
+        let flatten = |path: Path| path.vertices.iter().map(|vertex| [vertex[0], vertex[1]]).collect();
+        geometry.paths().into_iter().map(flatten).zip(geometry.fills()).collect()
+    }
+
+    /// Copies of the members of a multi geometry or collection, at any depth, without the empty ones.
+    pub fn members(&self) -> Vec<Self> {
+        let (mut pending, mut members) = (vec![self.handle()], Vec::new());
+        while let Some(part) = pending.pop() {
+            // SAFETY: every part belongs to the live geometry, indices stay within its count, and each clone is ours.
+            unsafe {
+                match iso_code(OGR_G_GetGeometryType(part)) % 1000 {
+                    4..=7 | 11 | 12 | 15 | 16 => {
+                        pending.extend((0..OGR_G_GetGeometryCount(part)).rev().map(|i| OGR_G_GetGeometryRef(part, i)));
+                    }
+                    _ if OGR_G_IsEmpty(part) != 0 => {}
+                    _ => members.push(Self::made(OGR_G_Clone(part))),
+                }
+            }
+        }
+        members
     }
 
     pub fn vertex_count(&self) -> u32 {

@@ -11,33 +11,39 @@ use crate::protocol::{Control, Error, Result};
 
 impl Geometries {
     pub fn faults(&self, control: &Control) -> Result<Vec<Option<String>>> {
-        self.in_parallel(control, |_, geometry| {
-            Ok(match geometry.to_shape() {
-                Ok(shape) => Some(shape.is_valid_reason()?).filter(|reason| reason != "Valid Geometry"),
-                Err(_) => Some("A ring is not closed, or a line or ring has too few points".to_owned()),
-            })
-        })
+        self.in_parallel(control, |_, geometry| geometry.fault())
     }
 
     pub fn repair(&self, indices: &[u32], keep_collapsed: bool, control: &Control) -> Result<Self> {
         let chosen: HashSet<usize> = indices.iter().map(|index| *index as usize).collect();
-        let repair_one = |index, geometry: &Arc<Geometry>| {
-            if !chosen.contains(&index) {
-                return Ok(Some(geometry.clone()));
-            }
-            let shape = well_formed(geometry)?.to_shape()?;
-            let repaired = match make_valid(&shape, false)? {
-                nothing if keep_collapsed && nothing.is_empty()? => make_valid(&shape, true)?,
-                repaired => repaired,
-            };
-            let repaired = Geometry::from_shape(&repaired)?;
-            Ok(repaired.map(|repaired| Arc::new(repaired.multi_like(geometry))))
+        let repair_one = |index, geometry: &Arc<Geometry>| match chosen.contains(&index) {
+            true => Ok(geometry.repaired(keep_collapsed)?.map(Arc::new)),
+            false => Ok(Some(geometry.clone())),
         };
         self.in_parallel(control, repair_one).map(Self)
     }
 }
 
 impl Geometry {
+    pub fn fault(&self) -> Result<Option<String>> {
+        if self.code() % 1000 == 1 && self.bounds().is_some_and(|[x, y, ..]| (x + y).is_finite()) {
+            return Ok(None);
+        }
+        Ok(match self.to_shape() {
+            Ok(shape) => Some(shape.is_valid_reason()?).filter(|reason| reason != "Valid Geometry"),
+            Err(_) => Some("A ring is not closed, or a line or ring has too few points".to_owned()),
+        })
+    }
+
+    pub(super) fn repaired(&self, keep_collapsed: bool) -> Result<Option<Self>> {
+        let shape = well_formed(self)?.to_shape()?;
+        let repaired = match make_valid(&shape, false)? {
+            nothing if keep_collapsed && nothing.is_empty()? => make_valid(&shape, true)?,
+            repaired => repaired,
+        };
+        Ok(Self::from_shape(&repaired)?.map(|repaired| repaired.multi_like(self)))
+    }
+
     /// Keeps a layer of multi geometries from gaining single ones.
     pub(super) fn multi_like(self, source: &Self) -> Self {
         matches!(source.code() % 1000, 4..=6 | 11 | 12).then(|| self.to_multi()).flatten().unwrap_or(self)

@@ -50,7 +50,7 @@ impl Batch {
         Self { features: Arc::new(Mutex::new(features)), picked, layer, has_own_ids, geometries }
     }
 
-    pub(super) fn len(&self) -> usize {
+    pub(crate) fn len(&self) -> usize {
         self.picked.len()
     }
 
@@ -70,6 +70,24 @@ impl Batch {
         work(&mut self.picked.iter().map(|index| &features[*index as usize]))
     }
 
+    /// Gives `visit` each pick's place and its feature, unless the batch has none there.
+    pub(super) fn for_each_picked(&self, picks: &[u32], mut visit: impl FnMut(usize, &Feature)) {
+        let features = self.features.locked();
+        for (place, pick) in picks.iter().enumerate() {
+            self.picked.get(*pick as usize).into_iter().for_each(|index| visit(place, &features[*index as usize]));
+        }
+    }
+
+    /// Takes the features of a batch that has just been read.
+    pub(super) fn append(&mut self, more: Self) {
+        let mut features = self.features.locked();
+        let first = features.len() as u32;
+        self.picked.extend(more.picked.iter().map(|index| first + index));
+        features.append(&mut more.features.locked());
+        self.geometries.0.extend(more.geometries.0);
+        self.has_own_ids |= more.has_own_ids;
+    }
+
     pub fn ids(&self) -> Vec<i64> {
         self.with_features(|features| features.map(Feature::id).collect())
     }
@@ -82,6 +100,9 @@ impl Batch {
     }
 
     pub fn column(&self, name: &str) -> Result<Vec<Value>> {
+        if self.layer.is_key(name) {
+            return Ok(self.ids().into_iter().map(Value::from).collect());
+        }
         let field = self.layer.field(name)?;
         Ok(self.with_features(|features| features.map(|feature| feature.value(field)).collect()))
     }

@@ -1,8 +1,8 @@
-//! Layers that a plugin defines, to write columns of its own beside those of an input.
+//! Layers that a plugin defines, to write columns of its own beside those of its inputs.
 
+use std::ffi::c_int;
 use std::sync::{Arc, Mutex};
 
-use gdal_sys::OGRErr::OGRERR_NONE;
 use serde_json::Value;
 
 use super::feature::Feature;
@@ -11,99 +11,142 @@ use super::memory::{self, Field};
 use super::{Batch, Reader, Vector};
 use crate::geo::Source;
 use crate::geo::table::Typed;
-use crate::protocol::{Error, Result, clip};
+use crate::protocol::{Error, Result};
 use crate::workspace::CheckedPath;
 
-const MAX_ADDED_FIELDS: usize = 2000;
+const MAX_FIELDS: usize = 4000;
 const MAX_ROWS: usize = 65_536;
+
+pub struct Combination<'a> {
+    pub sources: Vec<&'a Reader>,
+    /// The number of a source, a field of it, and that field's new name.
+    pub borrowed: Vec<(usize, String, String)>,
+    /// Names and types.
+    pub fields: Vec<(String, String)>,
+    pub geometry_type: Option<u32>,
+    /// Of the first source.
+    pub keeps_ids: bool,
+}
 
 /// How a defined layer came about.
 pub struct Definition {
-    base: Option<Arc<Layer>>,
+    lenders: Vec<Lender>,
     added: Vec<Field>,
+    keeps_ids: bool,
+}
+
+struct Lender {
+    layer: Arc<Layer>,
+    /// For each of its fields, the index here, or -1.
+    map: Vec<c_int>,
+    /// The field here that takes its ids.
+    key: Option<c_int>,
 }
 
 impl Reader {
-    /// `fields` are names and types.
-    pub fn define(
-        output: CheckedPath,
-        base: Option<&Self>,
-        fields: &[(String, String)],
-        geometry_type: Option<u32>,
-    ) -> Result<Self> {
-        let base = base.map(|reader| reader.layer.clone());
-        let (dataset, taken) =
-            (memory::dataset()?, |name: &str| base.as_ref().is_some_and(|base| base.field(name).is_ok()));
-        if fields.len() > MAX_ADDED_FIELDS {
+    pub fn combine(output: CheckedPath, combination: &Combination) -> Result<Self> {
+        let Combination { sources, borrowed, fields, geometry_type, keeps_ids } = combination;
+        if borrowed.len() + fields.len() > MAX_FIELDS {
             return Err(Error::new(
                 "limit_exceeded",
-                format!("At most {MAX_ADDED_FIELDS} columns can be added. Ask for fewer."),
+                format!("A layer can have at most {MAX_FIELDS} columns. Ask for fewer."),
             ));
         }
-        if let Some((name, _)) = fields.iter().find(|(name, _)| taken(name)) {
-            return Err(Error::invalid_argument(format!("The column {:?} is there already.", clip(name, 100))));
+        let lender = |source: &&Self| {
+            // SAFETY: the layer is live.
+            let count = source.layer.with(|handle| unsafe { memory::fields_of(handle) }.len());
+            Lender { layer: source.layer.clone(), map: vec![-1; count], key: None }
+        };
+        let (mut lenders, dataset) = (sources.iter().map(lender).collect::<Vec<_>>(), memory::dataset()?);
+        let (handle, mut is_made) = (memory::add_layer(&dataset, [])?, true);
+        for (index, (source, field, name)) in (0..).zip(borrowed) {
+            let lender = lenders
+                .get_mut(*source)
+                .ok_or_else(|| Error::invalid_argument("A column is borrowed from no source."))?;
+            if lender.layer.is_key(field) {
+                lender.key = Some(index);
+                // SAFETY: the layer is live.
+                is_made &= unsafe { memory::add_field(handle, name, "int64") };
+                continue;
+            }
+            let own = lender.layer.field(field)?.index;
+            lender.map[own as usize] = index;
+            // SAFETY: both layers are live, and the source has the field that it listed.
+            is_made &= lender
+                .layer
+                .with(|source| unsafe { memory::add_field_like(handle, name, memory::definition_of(source, own)) });
         }
-        let handle = memory::add_layer(&dataset, [])?;
-        // SAFETY: both layers are live, and the source has the fields that it lists.
+        // SAFETY: the layer is live.
         let all = unsafe {
-            let copy_fields = |source| {
-                let copy =
-                    |field: &Field| gdal_sys::OGR_L_CreateField(handle, memory::definition_of(source, field.index), 1);
-                memory::fields_of(source).iter().all(|field| copy(field) == OGRERR_NONE)
-            };
-            let is_made = base.as_ref().is_none_or(|base| base.with(copy_fields))
-                && fields.iter().all(|(name, dtype)| memory::add_field(handle, name, dtype));
-            is_made.then(|| memory::fields_of(handle))
+            (is_made && fields.iter().all(|(name, dtype)| memory::add_field(handle, name, dtype)))
+                .then(|| memory::fields_of(handle))
         };
         let all = all.ok_or_else(|| Error::invalid_argument("A column's name holds a NUL character. Rename it."))?;
-        let added = all[all.len() - fields.len()..].to_vec();
 
+        let first = sources.first().map(|source| &source.layer);
+        let source = first
+            .map(|first| Result::<_>::Ok(Source { crs: first.crs()?, ..first.vector.source.clone() }))
+            .transpose()?;
         let vector = Vector {
-            source: base.as_ref().map_or_else(
-                || Ok(Source::plain(output.clone())),
-                |base| Ok::<_, Error>(Source { crs: base.crs()?, ..base.vector.source.clone() }),
-            )?,
+            source: source.unwrap_or_else(|| Source::plain(output.clone())),
             dataset: Mutex::new(dataset),
             _copy: None,
             sheets: None,
             notes: Vec::new(),
-            driver: base.as_ref().map(|base| base.vector.driver.clone()).unwrap_or_default(),
-            layer_names: vec![base.as_ref().map_or_else(|| output.stem(), |base| base.name())],
+            driver: first.map(|first| first.vector.driver.clone()).unwrap_or_default(),
+            layer_names: vec![first.map_or_else(|| output.stem(), |first| first.name())],
             files: Vec::new(),
         };
         let mut layer = Layer::blank(Arc::new(vector), 0);
-        if let Some(base) = &base {
-            (layer.fields, layer.places, layer.id_column) =
-                (base.fields.clone(), base.places.clone(), base.id_column.clone());
-        }
-        layer.fields.extend(added.iter().cloned());
-        (layer.geometry_type, layer.definition) = (geometry_type, Some(Definition { base, added }));
+        layer.id_column = first.filter(|_| *keeps_ids).and_then(|first| first.id_column.clone());
+        layer.places = lenders.first().and_then(|first| {
+            first.layer.places.as_ref()?.among(|field| all.get(first.map[field.index as usize] as usize))
+        });
+        layer.definition = Some(Definition { lenders, added: all[borrowed.len()..].to_vec(), keeps_ids: *keeps_ids });
+        (layer.fields, layer.geometry_type) = (all, *geometry_type);
         Ok(Self::new(layer))
     }
 
-    pub fn make_batch(&self, base: Option<&Batch>, rows: &str) -> Result<Batch> {
+    pub fn combine_batch(&self, sources: &[Option<&Batch>], picks: &[Vec<u32>], rows: &str) -> Result<Batch> {
         let (layer, rows) = (&self.layer, serde_json::from_str::<Vec<Vec<Value>>>(rows).ok());
         let fits = |(definition, rows): &(&Definition, Vec<Vec<Value>>)| {
-            definition.base.as_ref().map(Arc::as_ptr) == base.map(|batch| Arc::as_ptr(&batch.layer))
+            let is_lent = |(lender, batch): (&Lender, &Option<&Batch>)| {
+                batch.is_none_or(|batch| Arc::ptr_eq(&batch.layer, &lender.layer))
+            };
+            [sources.len(), picks.len()] == [definition.lenders.len(); 2]
+                && definition.lenders.iter().zip(sources).all(is_lent)
                 && rows.len() <= MAX_ROWS
-                && base.is_none_or(|batch| batch.len() == rows.len())
+                && picks.iter().all(|picks| picks.len() == rows.len())
                 && rows.iter().all(|row| row.len() == definition.added.len())
         };
         let (definition, rows) = layer.definition.as_ref().zip(rows).filter(fits).ok_or_else(|| {
-            Error::invalid_argument("A batch needs a defined layer, a batch of its base if it has one, and a value for each added column of each feature.")
+            Error::invalid_argument("A batch needs a defined layer, a batch of each of its sources, and a value for each added column of each feature.")
         })?;
         // SAFETY: the layer is live, and the batch keeps it so.
         let mut features: Vec<_> =
             layer.with(|handle| rows.iter().map(|_| unsafe { Feature::blank(handle) }).collect());
-        if let Some(base) = base {
-            base.with_features(|sources| {
-                features.iter_mut().zip(sources).for_each(|(feature, source)| feature.copy_from(source))
+        // The first goes last, since copying fields clears the id.
+        for (number, (lender, batch)) in definition.lenders.iter().zip(sources).enumerate().rev() {
+            let Some(batch) = batch else { continue };
+            batch.for_each_picked(&picks[number], |row, source| {
+                features[row].copy_fields(source, &lender.map);
+                lender.key.into_iter().for_each(|key| features[row].set(key, &Typed::Integer(source.id())));
+                if number == 0 && definition.keeps_ids {
+                    features[row].set_id(source.id());
+                }
             });
         }
         for (feature, row) in features.iter_mut().zip(rows) {
-            definition.added.iter().zip(row).for_each(|(field, value)| feature.set(field.index, &typed(value)));
+            for (field, value) in definition.added.iter().zip(row) {
+                match value.as_str().filter(|_| field.dtype == "binary").and_then(|text| hex::decode(text).ok()) {
+                    Some(bytes) => feature.set_bytes(field.index, &bytes),
+                    None => feature.set(field.index, &typed(value)),
+                }
+            }
         }
-        Ok(Batch::made(layer.clone(), features, base.is_some_and(|batch| batch.has_own_ids)))
+        let has_own_ids =
+            definition.keeps_ids && sources.first().copied().flatten().is_some_and(|batch| batch.has_own_ids);
+        Ok(Batch::made(layer.clone(), features, has_own_ids))
     }
 }
 

@@ -57,16 +57,20 @@ impl Feature {
         }
     }
 
-    /// Takes the id and the values of a feature whose fields are its own first ones.
-    pub fn copy_from(&mut self, source: &Self) {
-        // SAFETY: both are live, and the map has an entry for each of the source's fields, -1 where this has none.
+    pub fn set_bytes(&mut self, index: c_int, bytes: &[u8]) {
+        // SAFETY: the feature is live, GDAL checks the index, and it copies no more bytes than there are.
         unsafe {
-            let own = OGR_F_GetFieldCount(self.0);
-            let map: Vec<_> =
-                (0..OGR_F_GetFieldCount(source.0)).map(|index| if index < own { index } else { -1 }).collect();
+            OGR_F_SetFieldBinary(self.0, index, bytes.len().min(c_int::MAX as usize) as c_int, bytes.as_ptr().cast())
+        };
+    }
+
+    /// `map` has, for each of the source's fields, the index of the one that takes its value, or -1. It clears the id.
+    pub fn copy_fields(&mut self, source: &Self, map: &[c_int]) {
+        // SAFETY: both are live, the map has an entry for each of the source's fields, and GDAL checks those entries.
+        unsafe {
+            assert_eq!(OGR_F_GetFieldCount(source.0) as usize, map.len(), "a layer keeps its fields");
             OGR_F_SetFromWithMap(self.0, source.0, 1, map.as_ptr());
         }
-        self.set_id(source.id());
     }
 
     pub fn geometry_bytes(&self) -> usize {

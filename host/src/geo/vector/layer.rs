@@ -123,6 +123,14 @@ impl Layer {
         }
     }
 
+    pub fn key(&self) -> Option<&str> {
+        self.id_column.as_deref().filter(|name| !name.is_empty())
+    }
+
+    pub(super) fn is_key(&self, name: &str) -> bool {
+        self.key().is_some_and(|key| key.eq_ignore_ascii_case(name.trim()))
+    }
+
     /// In any letter case, if none has the very name.
     pub(super) fn field(&self, name: &str) -> Result<&Field> {
         let exact = self.fields.iter().find(|field| field.name == name);

@@ -69,6 +69,24 @@ pub unsafe fn add_field(layer: OGRLayerH, name: &str, dtype: &str) -> bool {
     }
 }
 
+/// With the type and the width of `model`, and none of its constraints, which a row that comes twice or is empty would break.
+///
+/// # Safety
+/// `layer` and `model` are live.
+pub unsafe fn add_field_like(layer: OGRLayerH, name: &str, model: OGRFieldDefnH) -> bool {
+    let Ok(name) = ffi::c_string(name) else { return false };
+    // SAFETY: the caller's promise; the layer copies the definition before it is destroyed.
+    unsafe {
+        let field = gdal_sys::OGR_Fld_Create(name.as_ptr(), gdal_sys::OGR_Fld_GetType(model));
+        gdal_sys::OGR_Fld_SetSubType(field, gdal_sys::OGR_Fld_GetSubType(model));
+        gdal_sys::OGR_Fld_SetWidth(field, gdal_sys::OGR_Fld_GetWidth(model));
+        gdal_sys::OGR_Fld_SetPrecision(field, gdal_sys::OGR_Fld_GetPrecision(model));
+        let status = gdal_sys::OGR_L_CreateField(layer, field, 1);
+        gdal_sys::OGR_Fld_Destroy(field);
+        status == OGRErr::OGRERR_NONE
+    }
+}
+
 #[derive(Clone)]
 pub struct Field {
     pub name: String,

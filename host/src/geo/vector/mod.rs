@@ -10,9 +10,11 @@ mod memory;
 mod places;
 mod reader;
 mod shapefile;
+pub mod sql;
 mod write;
 
 pub use batch::Batch;
+pub use defined::Combination;
 pub use reader::Reader;
 pub use write::{Layout, Writer};
 

@@ -21,6 +21,12 @@ pub enum Places {
 }
 
 impl Places {
+    /// The same columns of coordinates in a layer that has borrowed them.
+    pub fn among<'a>(&self, borrowed: impl Fn(&Field) -> Option<&'a Field>) -> Option<Self> {
+        let Self::Points { axes: [x, y], assumes_wgs84 } = self else { return None };
+        Some(Self::Points { axes: [borrowed(x)?.clone(), borrowed(y)?.clone()], assumes_wgs84: *assumes_wgs84 })
+    }
+
     /// Columns are found by their names only in CSV files and workbooks; any other table needs them named.
     pub fn find(layer: &Layer, notes: &mut Vec<Warning>) -> Result<Option<Self>> {
         let source = &layer.vector.source;

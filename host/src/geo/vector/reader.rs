@@ -8,6 +8,7 @@ use super::Batch;
 use super::condition::Condition;
 use super::feature::Feature;
 use super::layer::Layer;
+use crate::geo::geometry::check_count;
 use crate::geo::table::{Rows, Typed};
 use crate::geo::{Bounds, ffi};
 use crate::protocol::{Control, Result};
@@ -118,6 +119,19 @@ impl Reader {
             _ => Pending::ready((cursor, Some(batch.clone()))),
         });
         batch
+    }
+
+    pub fn read_all(&mut self, control: &Control) -> Result<Batch> {
+        let (mut all, total) = (Batch::made(self.layer.clone(), Vec::new(), false), self.feature_count()?);
+        check_count(total as usize)?;
+        self.afresh(|cursor| {
+            while let Some(batch) = cursor.next_matching(MAX_BATCH_FEATURES, control)? {
+                all.append(batch);
+                check_count(all.len())?;
+                control.progress(all.len() as f64 / total as f64)?;
+            }
+            Ok(all)
+        })
     }
 
     pub fn sample(&mut self, limit: u32, control: &Control) -> Result<Batch> {

@@ -1,7 +1,9 @@
 //! The `aggregation` domain: do these statistics mean anything for these values, over zones of this size?
 //!
 //! A tool gives the facts `bands` and `scaled`, and for zones `small_zone_share` and `median_zone_cells`.
+//! For attributes it gives `fields`: for each, the number of its dataset, its name and a statistic.
 
+mod fields;
 mod scaling;
 
 use geowarrant_sdk::Statistic;
@@ -19,7 +21,7 @@ const SMALL_ZONE_TOLERANCE: f64 = 0.1;
 /// Reason about how many cells are reduced to one figure, before doing it.
 #[choice]
 struct Aggregation {
-    /// The statistics, such as mean, or "count, majority".
+    /// The statistics, such as mean or "count, majority", or apportion.
     statistic: String,
     /// Over zones: coverage, center or all_touched.
     rule: Option<String>,
@@ -29,16 +31,21 @@ struct Aggregation {
 
 impl Domain for Aggregation {
     const PROMPT_NAME: &str = "justify_aggregation_strategy";
-    const PROMPT: &str = "You are about to reduce many cells to: {statistic}. Kind of aggregation: {aggregation_type}. Rule for a zone's cells: {rule}.
+    const PROMPT: &str = "You are about to reduce many cells or features to: {statistic}. Kind of aggregation: {aggregation_type}. Rule for a zone's cells: {rule}.
 
 - What are the values? Class codes have a majority and fractions, but no mean. Angles need circular_mean. Amounts per cell, such as people, are summed; rates and densities are averaged.
 - Would one cloud or one fire decide the figure? A median or percentile resists outliers, and a mean does not.
 - How large are the zones beside the cells? coverage shares a border cell out exactly; center can miss a small zone, and all_touched counts a cell in every zone that meets it.
+- To apportion is to split an amount by area. Is it spread evenly over each feature?
 - Are all the inputs in one unit, with every fill value declared as nodata?
 
 For choice.method, name the statistics.";
 
     fn canonicalise(&self) -> Result<Choice> {
+        if Statistic::spelling(&self.statistic) == fields::APPORTION {
+            return Ok(Choice::new(json!({"statistics": [fields::APPORTION]}), fields::APPORTION)
+                .also_called(fields::APPORTION_ALIASES));
+        }
         let statistics = self.statistics()?;
         let mut names: Vec<&str> = statistics.iter().map(|statistic| statistic.names()[0]).collect();
         names.sort_unstable();
@@ -57,6 +64,9 @@ For choice.method, name the statistics.";
     }
 
     fn assess(&self, case: &Case) -> Result<Findings> {
+        if let Some(reduced) = case.fact::<Vec<(usize, String, String)>>("fields") {
+            return fields::judge(case, &reduced);
+        }
         let (mut findings, statistics) = (Findings::new(), self.statistics()?);
         let rasters: Vec<&Dataset> = case.rasters().collect();
         let bands: Vec<u32> = case.fact("bands").unwrap_or(vec![1]);

@@ -1,5 +1,6 @@
 //! Whether the data lies where its own CRS, and the target, are meant to be used.
 
+use geowarrant_sdk::ground::degrees_outside;
 use geowarrant_sdk::prelude::*;
 use geowarrant_sdk::report::{percent, rounded};
 
@@ -9,14 +10,6 @@ use geowarrant_sdk::Survey;
 const TARGET_MARGIN_DEGREES: f64 = 3.0;
 /// Whole countries are kept in one UTM zone, so the source gets far more room.
 const SOURCE_MARGIN_DEGREES: f64 = 25.0;
-
-/// How far a place lies outside an area, in degrees of longitude or latitude.
-pub fn degrees_outside(area: &Bounds, place: Point) -> f64 {
-    let width = if area.width() < 0.0 { area.width() + 360.0 } else { area.width() };
-    let east_of_start = (place.x - area.min_x).rem_euclid(360.0);
-    let sideways = if east_of_start <= width { 0.0 } else { (east_of_start - width).min(360.0 - east_of_start) };
-    sideways.max(area.min_y - place.y).max(place.y - area.max_y)
-}
 
 /// Returns whether the source CRS is implausible, in which case other measurements would mislead.
 pub fn check_source(survey: &Survey, dataset: &Dataset, findings: &mut Findings) -> Result<bool> {

@@ -9,6 +9,22 @@ const EXAMINED_PLACES: usize = 60;
 /// A raster's corners and a layer's outliers often lie just past the area of a shift.
 const TOLERATED_SHARE: f64 = 0.1;
 
+pub fn check_meeting(case: &Case, target: &Crs) -> Result<Findings> {
+    let (mut surveys, mut findings) = (Vec::new(), Findings::new());
+    for dataset in &case.datasets {
+        let survey = Survey::take(dataset)?;
+        if crate::coverage::check_source(&survey, dataset, &mut findings)? {
+            return Ok(findings);
+        }
+        surveys.push(survey);
+    }
+    let mut surveys = surveys.into_iter();
+    if let Some(moved) = surveys.next().filter(|moved| !moved.places.is_empty()) {
+        check(&moved.where_it_meets(surveys.next().as_ref())?, target, &mut findings)?;
+    }
+    Ok(findings)
+}
+
 pub fn check(survey: &Survey, target: &Crs, findings: &mut Findings) -> Result<()> {
     let (from, to) = (survey.crs.geographic()?, target.geographic()?);
     if from.text() == to.text() {

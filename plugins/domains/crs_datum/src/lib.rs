@@ -1,15 +1,15 @@
 //! The `crs_datum` domain: does this CRS suit where the data lies, and is the way there sound?
+//!
+//! With the fact `reconciles`, the first dataset is only brought to meet the second, so just the way there is judged.
 
 mod better;
 mod coverage;
 mod datum;
-mod distortion;
 
 use geowarrant_sdk::prelude::*;
 use geowarrant_sdk::report::percent;
 
-use distortion::Distortion;
-use geowarrant_sdk::Survey;
+use geowarrant_sdk::{Distortion, Survey};
 
 plugin! { name: "crs_datum", domains: [CrsDatum] }
 
@@ -55,6 +55,9 @@ impl Domain for CrsDatum {
 
     fn assess(&self, case: &Case) -> Result<Findings> {
         let (target, mut findings) = (Crs::parse(&self.dst_crs)?, Findings::new());
+        if case.fact("reconciles") == Some(true) {
+            return datum::check_meeting(case, &target);
+        }
         for dataset in &case.datasets {
             let survey = Survey::take(dataset)?;
             if coverage::check_source(&survey, dataset, &mut findings)? || survey.places.is_empty() {

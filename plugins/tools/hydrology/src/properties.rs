@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 
+use geowarrant_sdk::raster::outline::polygons;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
@@ -11,7 +12,6 @@ use crate::lattice::Lattice;
 use crate::routing::Network;
 use crate::routing::spreading::{Routing, accumulate};
 use crate::spacing::{Spacing, Steps};
-use crate::watershed::outline::polygons;
 
 #[derive(Clone, Debug)]
 struct Dem {
@@ -156,7 +156,7 @@ proptest! {
         let (lattice, _, heights) = dem.parts();
         let is_inside = |cell: usize| heights[cell] >= 0.0;
         let tops: Vec<u32> = lattice.cells().filter(|cell| is_inside(*cell) && !is_inside(cell - lattice.stride())).map(|cell| cell as u32).collect();
-        let polygons = polygons(&lattice, &tops, is_inside);
+        let polygons = polygons(lattice.stride(), &tops, is_inside);
         for ring in polygons.iter().flatten() {
             prop_assert_eq!(ring.iter().map(|corner| corner.map(f64::to_bits)).collect::<HashSet<_>>().len(), ring.len() - 1);
         }

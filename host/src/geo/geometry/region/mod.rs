@@ -4,8 +4,7 @@ mod line;
 
 use std::sync::Arc;
 
-use geos::PreparedGeometry;
-
+use super::prepared::Indexed;
 use super::shape::{Geom, Shape, areas, dimension, gather, merge, pieces};
 use super::{Geometries, Geometry};
 use crate::protocol::{Control, Result};
@@ -16,12 +15,6 @@ pub struct Region {
     /// Two-dimensional. One for each dimension, since GEOS cannot overlay a mixed collection.
     wkb: Vec<Vec<u8>>,
     copies: Spares<Vec<Indexed>>,
-}
-
-struct Indexed {
-    // Declared before `shape`, so that it goes first.
-    index: PreparedGeometry<'static>,
-    shape: Shape,
 }
 
 impl Region {
@@ -40,14 +33,7 @@ impl Region {
     }
 
     fn with<T>(&self, work: impl FnOnce(&[Indexed]) -> Result<T>) -> Result<T> {
-        let index = |wkb: &Vec<u8>| -> Result<Indexed> {
-            let shape = Shape::new_from_wkb(wkb)?;
-            // SAFETY: the index points at GEOS's heap copy of the shape, which does not move with it and is freed later.
-            let index = unsafe {
-                std::mem::transmute::<PreparedGeometry<'_>, PreparedGeometry<'static>>(shape.to_prepared_geom()?)
-            };
-            Ok(Indexed { index, shape })
-        };
+        let index = |wkb: &Vec<u8>| Indexed::new(Shape::new_from_wkb(wkb)?);
         self.copies.lend(|| self.wkb.iter().map(index).collect(), |copies| work(copies))?
     }
 }
@@ -83,7 +69,7 @@ impl Geometries {
 
 impl Indexed {
     /// Mere contact leaves a point or line of a lower dimension, which is not part of the answer.
-    fn cut(&self, shape: Shape) -> Result<Shape> {
+    pub(super) fn cut(&self, shape: Shape) -> Result<Shape> {
         let mut kept = Vec::new();
         for piece in pieces(shape)? {
             if self.index.covers(&piece)? {

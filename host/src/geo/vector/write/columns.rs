@@ -91,14 +91,9 @@ impl Columns {
         self.ids == Ids::Dropped
     }
 
-    /// # Safety
     /// `source` and `target` belong to the layers that this was made for.
-    pub unsafe fn copy(&self, source: &Feature, target: &mut Feature) {
-        // SAFETY: the caller's promise, and the map has an entry for every field.
-        unsafe {
-            assert_eq!(gdal_sys::OGR_F_GetFieldCount(source.0) as usize, self.map.len(), "a layer keeps its fields");
-            gdal_sys::OGR_F_SetFromWithMap(target.0, source.0, 1, self.map.as_ptr());
-        }
+    pub fn copy(&self, source: &Feature, target: &mut Feature) {
+        target.copy_fields(source, &self.map);
         for (from, to) in self.pairs.iter().filter(|(from, _)| self.map[from.index as usize] < 0) {
             target.set(to.index, &source.value_as_text(from).map_or(Typed::Null, Typed::Text));
         }

@@ -2,7 +2,6 @@
 
 mod basins;
 mod outlets;
-pub mod outline;
 mod snapping;
 mod writing;
 

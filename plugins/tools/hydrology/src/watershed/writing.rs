@@ -3,11 +3,12 @@
 use geowarrant_sdk::OutputDataset;
 use geowarrant_sdk::blocks::Canvas;
 use geowarrant_sdk::prelude::*;
+use geowarrant_sdk::raster::outline;
 use geowarrant_sdk::vector::{Drawing, Export, Field, MULTI_POLYGON};
 
+use super::Watershed;
 use super::basins::Basins;
 use super::outlets::Outlets;
-use super::{Watershed, outline};
 use crate::site::Site;
 
 /// Short enough for a shapefile.
@@ -74,8 +75,9 @@ impl Target {
             let mut drawing = Drawing::new(&layer, base, sink, site.channel.grid.transform);
             for watershed in watersheds {
                 let (label, members) = (watershed.label, basins.members(watershed.label, is_split));
-                let polygons =
-                    outline::polygons(lattice, &tops[usize::from(label)], |cell| members[usize::from(labels[cell])]);
+                let polygons = outline::polygons(lattice.stride(), &tops[usize::from(label)], |cell| {
+                    members[usize::from(labels[cell])]
+                });
                 let Watershed {
                     outlet,
                     drains_to,

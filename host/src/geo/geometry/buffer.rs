@@ -3,17 +3,15 @@
 //! On the ground, a shape so small that the CRS has one scale all over it is buffered under that scale. Any other is buffered on an azimuthal equidistant map about one of its own vertices. A large one has its
 //! outline cut into short runs, each buffered on such a map, which are then added to the shape or taken from it.
 
-mod seam;
-
 use std::sync::Arc;
 
 use super::ground::Scale;
+use super::seam::Seam;
 use super::shape::{Geom, Part, Shape, gather, merge, pieces};
 use super::validity::valid;
 use super::{Geometries, Geometry, Ground};
 use crate::geo::{Bounds, Point};
 use crate::protocol::{Control, Error, Result};
-use seam::Seam;
 
 /// Within this many metres of its centre, the map's distances are off by less than 0.04%.
 const REACH: f64 = 200_000.0;

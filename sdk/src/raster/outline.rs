@@ -2,8 +2,6 @@
 
 use std::collections::HashMap;
 
-use crate::lattice::Lattice;
-
 /// A cell's corner, as a column and a row.
 type Corner = [i32; 2];
 /// Closed. A shell has a positive area in columns and rows, and a hole a negative one.
@@ -13,17 +11,18 @@ pub type Ring = Vec<[f64; 2]>;
 const HEADINGS: [(Corner, Corner, Corner); 4] =
     [([1, 0], [0, 0], [0, -1]), ([0, 1], [-1, 0], [0, 0]), ([-1, 0], [-1, -1], [-1, 0]), ([0, -1], [0, -1], [-1, -1])];
 
+/// Cells are numbered row by row, `stride` to a row, on a grid with a border of one cell that is outside.
+///
 /// The polygons of the cells that `is_inside`, each a shell and then its holes. `tops` are, in order, all of those whose
 /// neighbour in the row before is not. Cells that only meet at a corner are not joined there.
-pub fn polygons(lattice: &Lattice, tops: &[u32], is_inside: impl Fn(usize) -> bool) -> Vec<Vec<Ring>> {
-    let cell =
-        |[x, y]: Corner, [across, down]: Corner| (y + down + 1) as usize * lattice.stride() + (x + across + 1) as usize;
+pub fn polygons(stride: usize, tops: &[u32], is_inside: impl Fn(usize) -> bool) -> Vec<Vec<Ring>> {
+    let cell = |[x, y]: Corner, [across, down]: Corner| (y + down + 1) as usize * stride + (x + across + 1) as usize;
     let (mut is_traced, mut rings) = (vec![false; tops.len()], Vec::new());
     for first in 0..tops.len() {
         if is_traced[first] {
             continue;
         }
-        let start = lattice.position(tops[first] as usize).map(|index| index as i32);
+        let start = [tops[first] as usize % stride, tops[first] as usize / stride].map(|index| index as i32 - 1);
         let (mut corner, mut heading, mut path) = (start, 0, Vec::new());
         loop {
             if heading == 0
@@ -52,6 +51,9 @@ pub fn polygons(lattice: &Lattice, tops: &[u32], is_inside: impl Fn(usize) -> bo
 /// A ring may not touch itself, but a hole may touch its shell.
 fn split_at_touches(path: Vec<Corner>, rings: &mut Vec<Ring>) {
     let close = |corners: &[Corner]| corners.iter().chain(&corners[..1]).map(|corner| corner.map(f64::from)).collect();
+    if path.len() < 8 {
+        return rings.push(close(&path));
+    }
     let (mut open, mut seen) = (Vec::new(), HashMap::new());
     for corner in path {
         match seen.get(&corner).copied().filter(|at| open.get(*at) == Some(&corner)) {

@@ -2,11 +2,10 @@
 //!
 //! A geographic CRS is measured as the plain grid that software treats it as, true along the equator.
 
-use geowarrant_sdk::ground::{Globe, length, stretches};
-use geowarrant_sdk::prelude::*;
-use geowarrant_sdk::report::{percent, rounded};
-
-use geowarrant_sdk::Survey;
+use crate::Survey;
+use crate::ground::{Globe, length, stretches};
+use crate::prelude::*;
+use crate::report::{percent, rounded};
 
 /// In radians: about 6 m.
 const STEP: f64 = 1e-6;
@@ -15,8 +14,8 @@ const HIGHEST_LATITUDE: f64 = 1.569;
 
 /// Each range is of map size over true size.
 pub struct Distortion {
-    area: (f64, f64),
-    scale: (f64, f64),
+    pub area: (f64, f64),
+    pub scale: (f64, f64),
     /// The most that a circle is longer than wide, less one.
     pub shape_error: f64,
 }
@@ -75,7 +74,7 @@ impl Distortion {
         (1.0 - self.scale.0).max(self.scale.1 - 1.0)
     }
 
-    fn angle_error_degrees(&self) -> f64 {
+    pub fn angle_error_degrees(&self) -> f64 {
         2.0 * (self.shape_error / (self.shape_error + 2.0)).asin().to_degrees()
     }
 
@@ -94,7 +93,7 @@ impl Distortion {
         )
     }
 
-    /// `review` reads the three errors by name.
+    /// The `crs_datum` domain reads the three errors by name.
     pub fn evidence(&self) -> Value {
         json!({
             "area_ratio": [self.area.0, self.area.1],

@@ -1,0 +1,138 @@
+//! Matching features by where they lie.
+
+use geowarrant_sdk::prelude::*;
+use geowarrant_sdk::vector::{Batch, Geometries, Index, Neighbour, Pair, Reconciler, Repairs, Surroundings, dimension};
+
+use super::Predicate;
+use crate::aggregates::{Aggregates, Group};
+use crate::spelled;
+
+pub struct Places<'a> {
+    predicate: Predicate,
+    metres: f64,
+    index: Index,
+    /// Which of other's features lost a far part on the way, and so cannot be contained.
+    is_cut: Vec<bool>,
+    surroundings: Option<Surroundings>,
+    has_only_points: bool,
+    reconciler: &'a Reconciler,
+    /// Of uri, and of other.
+    repairs: [Repairs; 2],
+    pub extent: Option<Bounds>,
+}
+
+impl<'a> Places<'a> {
+    pub fn new(held: &Batch, predicate: Predicate, metres: f64, reconciler: &'a Reconciler) -> Result<Self> {
+        let mut repairs = [Repairs::default(), Repairs::default()];
+        let valid = repairs[1].apply(held.geometries(), &held.ids())?;
+        let measured =
+            reconciler.crss.as_ref().filter(|_| matches!(predicate, Predicate::Nearest | Predicate::WithinDistance));
+        let surroundings = measured
+            .map(|[own, batches]| Surroundings::of(&valid, own, batches))
+            .transpose()
+            .map_err(crate::other::respelled)?;
+        let (shapes, is_cut) = reconciler.near(valid)?;
+        let (index, has_only_points, extent) = (Index::of(&shapes), only_points(&shapes), shapes.extent());
+        Ok(Self { predicate, metres, index, is_cut, surroundings, has_only_points, reconciler, repairs, extent })
+    }
+
+    pub fn start_over(&mut self) {
+        self.repairs[0] = Repairs::default();
+    }
+
+    /// In order.
+    pub fn matches(&mut self, batch: &Batch) -> Result<Vec<Neighbour>> {
+        let shapes = self.repairs[0].apply(batch.geometries(), &batch.ids())?;
+        let meeting =
+            |pairs: Vec<Pair>| pairs.into_iter().map(|pair| Neighbour { pair, metres: 0.0 }).collect::<Vec<_>>();
+        let Some(surroundings) = &self.surroundings else {
+            let mut pairs = self.index.pairs(&shapes, &spelled(self.predicate))?;
+            pairs.retain(|pair| self.predicate != Predicate::Contains || !self.is_cut[pair.other as usize]);
+            return Ok(meeting(pairs));
+        };
+        // Outlines do not tell that one shape lies inside another.
+        let mut found = if self.has_only_points && only_points(&shapes) {
+            Vec::new()
+        } else {
+            meeting(self.index.pairs(&shapes, "intersects")?)
+        };
+        let (is_nearest, mut open) =
+            (self.predicate == Predicate::Nearest, (0..batch.ids().len() as u32).collect::<Vec<_>>());
+        if is_nearest {
+            open.retain(|place| found.binary_search_by_key(place, |found| found.pair.own).is_err());
+        }
+        let apart = surroundings.neighbours(&shapes.select(&open)?, self.metres, is_nearest)?;
+        found.extend(
+            apart
+                .into_iter()
+                .map(|near| Neighbour { pair: Pair { own: open[near.pair.own as usize], ..near.pair }, ..near }),
+        );
+        found.sort_by_key(|near| (near.pair.own, near.pair.other));
+        found.dedup_by_key(|near| (near.pair.own, near.pair.other));
+        Ok(found)
+    }
+
+    /// Gives how many geometries were repaired.
+    pub fn warn(&self) -> u64 {
+        warn(&self.repairs, self.predicate, self.reconciler, self.has_only_points)
+    }
+}
+
+fn only_points(shapes: &Geometries) -> bool {
+    shapes.type_codes().into_iter().all(|code| code == 0 || dimension(code) == Some(0))
+}
+
+fn warn(repairs: &[Repairs; 2], predicate: Predicate, reconciler: &Reconciler, has_only_points: bool) -> u64 {
+    for (repairs, name) in repairs.iter().zip(["uri", "other"]) {
+        if let Some(fault) = repairs.fault() {
+            let message = format!(
+                "{} feature(s) of {name} are invalid ({fault}), and were tested as if repaired. One with no area left matches nothing.",
+                repairs.count()
+            );
+            call::warn("geometry_repaired", message);
+        }
+    }
+    if reconciler.change().is_some() && predicate == Predicate::Touches && !has_only_points {
+        call::warn(
+            "borders_moved",
+            "other was reprojected, and borders that were shared no longer are exactly. Use within_distance with a few centimetres.",
+        );
+    }
+    repairs.iter().map(Repairs::count).sum()
+}
+
+/// Where other is the larger layer, uri is held and other passes by. Gives a group for each feature of uri,
+/// how often each of other's was used, and how many geometries were repaired.
+pub fn gather(
+    [layer, other]: [&Layer; 2],
+    predicate: Predicate,
+    reconciler: &Reconciler,
+    aggregates: &Aggregates,
+) -> Result<(Vec<Group>, Vec<u8>, u64)> {
+    let (mut repairs, mut shapes) = ([Repairs::default(), Repairs::default()], Geometries::join(&[])?);
+    layer.for_each_batch(|batch| {
+        Geometries::join(&[&shapes, &repairs[0].apply(batch.geometries(), &batch.ids())?]).map(|all| shapes = all)
+    })?;
+    let (index, mut groups, mut uses) =
+        (Index::of(&shapes), vec![Group::default(); shapes.type_codes().len()], Vec::<u8>::new());
+    let converse = match predicate {
+        Predicate::Within => Predicate::Contains,
+        Predicate::Contains => Predicate::Within,
+        mutual => mutual,
+    };
+    call::begin_step("Matching", 0.9);
+    other.for_each_batch(|batch| {
+        let ((passing, is_cut), first) =
+            (reconciler.near(repairs[1].apply(batch.geometries(), &batch.ids())?)?, uses.len());
+        let columns = aggregates.read(&batch)?;
+        uses.resize(first + is_cut.len(), 0);
+        for Pair { own: place, other: held } in index.pairs(&passing, &spelled(converse))? {
+            if predicate != Predicate::Contains || !is_cut[place as usize] {
+                aggregates.add(&mut groups[held as usize], &columns, place);
+                uses[first + place as usize] = uses[first + place as usize].saturating_add(1);
+            }
+        }
+        Ok(())
+    })?;
+    Ok((groups, uses, warn(&repairs, predicate, reconciler, other.dimensions()? == [0])))
+}

@@ -1,0 +1,23 @@
+//! `vector_overlay` and `vector_join`: one layer against another, or against itself.
+
+mod aggregates;
+mod join;
+mod other;
+mod overlay;
+
+use geowarrant_sdk::prelude::*;
+
+plugin! { name: "overlay", tools: [overlay::VectorOverlay, join::VectorJoin] }
+
+/// Refuses an argument that would have no effect. Each comes with whether it was given, and whether it applies.
+fn refuse_idle(arguments: &[(&str, bool, bool)], what: &str) -> Result<()> {
+    match arguments.iter().find(|(_, is_given, applies)| *is_given && !applies) {
+        Some((name, ..)) => Err(Error::invalid_argument(format!("{name} does not apply to {what}. Leave it out."))),
+        None => Ok(()),
+    }
+}
+
+/// The name of an enum's case.
+fn spelled(case: impl report::Row) -> String {
+    json!(case).as_str().unwrap_or_default().to_owned()
+}

@@ -1,0 +1,155 @@
+//! A new shape for each feature, or a feature for each part.
+
+use geowarrant_sdk::prelude::*;
+use geowarrant_sdk::vector::{
+    Combination, Combined, Export, Field, Geometries, Index, POLYGON, Pair, Repairs, Tally, Written, dimension,
+    indices_where,
+};
+
+use super::apportion::Apportion;
+use super::sizes::Size;
+use super::{Details, Job, Operation, VectorOverlay};
+
+pub struct Reshape {
+    operation: Operation,
+    layer: Layer,
+    export: Export,
+}
+
+impl Reshape {
+    pub fn new(call: &VectorOverlay, layer: Layer) -> Result<Self> {
+        let mut export = Export::new(call.target.output.name(), &layer, layer.crs()?);
+        match call.operation {
+            Operation::Centroid | Operation::PointOnSurface => export.expect(1),
+            Operation::ConvexHull if layer.geometry_type().is_some_and(|code| code % 1000 == 1) => {
+                return Err(Error::invalid_argument(
+                    "The hull of each point is that point. Pass by: [] for one hull round them all, or fields to group by.",
+                ));
+            }
+            Operation::ConvexHull => export.expect(POLYGON),
+            _ => {}
+        }
+        export.fall_back_to_wgs84()?;
+        export.check(&layer)?;
+        Ok(Self { operation: call.operation, layer, export })
+    }
+}
+
+impl Job for Reshape {
+    fn run(self: Box<Self>) -> Result<(Written, Details)> {
+        let Self { operation, layer, mut export } = *self;
+        let crs = layer.crs()?.filter(|crs| crs.kind() != "local");
+        call::begin_step("Reshaping", 1.0);
+        let (written, (repairs, outside)) = export.write(|sink| {
+            // A polygon without area still has a place.
+            let mut repairs =
+                if operation == Operation::Repair { Repairs::default() } else { Repairs::keeping_collapsed() };
+            let mut outside = Tally::default();
+            layer.for_each_batch(|batch| {
+                let valid = repairs.apply(batch.geometries(), &batch.ids())?;
+                let shapes = match operation {
+                    Operation::Centroid => {
+                        let centroids = valid.derive("centroid", crs.as_ref())?;
+                        outside.add(&outside_own_polygon(&centroids, &valid)?, &batch.ids());
+                        centroids
+                    }
+                    Operation::PointOnSurface => valid.derive("point-on-surface", None)?,
+                    Operation::ConvexHull => hulls(valid, crs.as_ref())?,
+                    _ => valid,
+                };
+                sink.write(&batch, shapes)
+            })?;
+            Ok((repairs, outside))
+        })?;
+        repairs.warn();
+        outside
+            .warn("centroid_outside", "have their centroid outside them. For a label or a join, use point_on_surface.");
+        Ok((written, Details { repaired_count: repairs.count(), ..Details::default() }))
+    }
+}
+
+fn outside_own_polygon(points: &Geometries, shapes: &Geometries) -> Result<Vec<u32>> {
+    let polygons = indices_where(shapes.type_codes().into_iter().zip(points.type_codes()), |(shape, point)| {
+        point != 0 && dimension(shape) == Some(2)
+    });
+    let pairs: Vec<Pair> = polygons.iter().map(|place| Pair { own: *place, other: *place }).collect();
+    let inside = Index::of(shapes).intersections(points, &pairs)?.type_codes();
+    Ok(polygons.into_iter().zip(inside).filter(|(_, code)| *code == 0).map(|(place, _)| place).collect())
+}
+
+/// A shape that was split at the antimeridian gets the hull across it, and not one round the world.
+pub fn hulls(shapes: Geometries, crs: Option<&Crs>) -> Result<Geometries> {
+    let plain = shapes.derive("convex-hull", None)?;
+    let Some(turn) = crs.and_then(Crs::turn_of_longitude) else { return Ok(plain) };
+    let bounds = shapes.bounds();
+    let wide = indices_where(&bounds, |own| own.is_some_and(|own| own.width() > turn / 2.0 && own.min_x < 0.0));
+    let turned = shapes.select(&wide)?.wrapped(0.0, turn)?;
+    let (across, mut places) =
+        (turned.derive("convex-hull", None)?.wrapped(-turn / 2.0, turn)?, (0..bounds.len() as u32).collect::<Vec<_>>());
+    for (number, (place, turned)) in wide.iter().zip(turned.bounds()).enumerate() {
+        if turned.is_some_and(|turned| turned.width() < turn / 2.0) {
+            places[*place as usize] = (bounds.len() + number) as u32;
+        }
+    }
+    Geometries::join(&[&plain, &across])?.select(&places)
+}
+
+pub struct Explode<'a> {
+    call: &'a VectorOverlay,
+    layer: Layer,
+    apportion: Apportion,
+    combined: Combined,
+    export: Export,
+}
+
+impl<'a> Explode<'a> {
+    pub fn new(call: &'a VectorOverlay, layer: Layer) -> Result<Self> {
+        let apportion = Apportion::new(call.apportion.as_ref(), &[&layer])?;
+        let geometry_type = Some(if let [dimension] = layer.dimensions()?[..] { dimension + 1 } else { 0 });
+        let (sources, added) = (
+            vec![("uri", &layer, apportion.others(0, &layer))],
+            apportion.output_fields(vec![Field::new("part", "int32")]),
+        );
+        let (combined, export) = call.lay_out(Combination { sources, added, geometry_type, keeps_ids: false })?;
+        Ok(Self { call, layer, apportion, combined, export })
+    }
+}
+
+impl Job for Explode<'_> {
+    fn plan(&self) -> Plan {
+        self.apportion.plan(Plan::new(), &[self.call.source.dataset()])
+    }
+
+    fn run(self: Box<Self>) -> Result<(Written, Details)> {
+        let Self { layer, apportion, combined, mut export, .. } = *self;
+        let (crs, splits) = (layer.crs()?, apportion.splits(0));
+        call::begin_step("Exploding", 1.0);
+        let (written, (repairs, apportioned)) = export.write(|sink| {
+            let (mut repairs, mut balances) = (Repairs::default(), apportion.balances());
+            layer.for_each_batch(|batch| {
+                // Only sizes need valid shapes.
+                let shapes = if splits { repairs.apply(batch.geometries(), &batch.ids())? } else { batch.geometries() };
+                let ((parts, owners), amounts) = (shapes.explode()?, apportion.read(0, &batch, &mut balances)?);
+                let [wholes, sizes] = [&shapes, &parts]
+                    .map(|some| if splits { Size::of_each(some, crs.as_ref()) } else { Ok(Vec::new()) });
+                let (wholes, mut rows) = (wholes?, Vec::new());
+                let mut shares: Vec<f64> =
+                    sizes?.iter().zip(&owners).map(|(size, owner)| size.share_of(wholes[*owner as usize])).collect();
+                super::apportion::settle(&mut shares, &owners[..if splits { owners.len() } else { 0 }], wholes.len());
+                for (part, owner) in owners.chunk_by(|a, b| a == b).flat_map(|run| run.iter().enumerate()) {
+                    let (share, mut row) =
+                        (shares.get(rows.len()).map(|share| (&amounts, *owner, *share)), vec![part.into()]);
+                    apportion.split(&[share], &mut balances, &mut row);
+                    rows.push(row);
+                }
+                combined.write(sink, &[(Some(&batch), &owners)], &rows, &parts)
+            })?;
+            Ok((repairs, balances))
+        })?;
+        repairs.warn();
+        Ok((
+            written,
+            Details { repaired_count: repairs.count(), renamed: combined.renamed, apportioned, ..Details::default() },
+        ))
+    }
+}

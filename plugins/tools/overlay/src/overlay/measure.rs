@@ -1,0 +1,179 @@
+//! Areas and lengths on the ellipsoid, as new fields.
+
+use geowarrant_sdk::prelude::*;
+use geowarrant_sdk::report::percent;
+use geowarrant_sdk::vector::{
+    Combination, Combined, Export, Field, Geometries, Measure, Repairs, Tally, Written, dimension, indices_where,
+};
+
+use super::sizes::measures;
+use super::{Details, Job, VectorOverlay};
+use crate::spelled;
+
+/// Below this many metres across, it does not matter how a shape's edges run.
+const SMALL_SHAPE: f64 = 20_000.0;
+const EDGES_MATTER: f64 = 0.01;
+
+#[value]
+#[derive(Clone, Copy)]
+pub enum Unit {
+    M,
+    Km,
+    Ha,
+    Ft,
+    Mi,
+    Acre,
+}
+
+#[value]
+#[derive(Clone, Copy, PartialEq)]
+pub enum Edges {
+    Geodesic,
+    Straight,
+}
+
+impl Unit {
+    /// For areas and for lengths, the end of a field's name and what one is in metres.
+    pub fn parts(self) -> [(&'static str, f64); 2] {
+        const FOOT: f64 = 0.3048;
+        const MILE: f64 = 5280.0 * FOOT;
+        match self {
+            Self::M => [("m2", 1.0), ("m", 1.0)],
+            Self::Km => [("km2", 1e6), ("km", 1e3)],
+            Self::Ha => [("ha", 1e4), ("m", 1.0)],
+            Self::Ft => [("ft2", FOOT * FOOT), ("ft", FOOT)],
+            Self::Mi => [("mi2", MILE * MILE), ("mi", MILE)],
+            Self::Acre => [("acre", 43_560.0 * FOOT * FOOT), ("ft", FOOT)],
+        }
+    }
+}
+
+pub struct Measuring<'a> {
+    call: &'a VectorOverlay,
+    layer: Layer,
+    crs: Crs,
+    /// Each with its place among area, perimeter and length, and its unit in metres.
+    columns: Vec<(String, usize, f64)>,
+    combined: Combined,
+    export: Export,
+}
+
+#[derive(Default)]
+struct Report {
+    repairs: Repairs,
+    totals: [f64; 3],
+    ambiguous: Tally,
+    largest_difference: f64,
+}
+
+impl<'a> Measuring<'a> {
+    pub fn new(call: &'a VectorOverlay, layer: Layer) -> Result<Self> {
+        let (crs, [area, length]) =
+            (Crs::required(layer.crs()?, call.source.uri.name())?, call.unit.unwrap_or(Unit::M).parts());
+        let mut dimensions = layer.dimensions()?;
+        if layer.geometry_type().and_then(dimension).is_none()
+            && layer.feature_count()? > geowarrant_sdk::vector::BATCH_SIZE.into()
+        {
+            dimensions.extend([1, 2]);
+        }
+        if dimensions == [0] {
+            return Err(Error::invalid_argument(
+                "Points have no area or length. For the distances between them use vector_join, or crs_info.",
+            ));
+        }
+        let all = [("area", 2, area), ("perimeter", 2, length), ("length", 1, length)].into_iter().enumerate();
+        let occurring = all.filter(|(_, (_, dimension, _))| dimensions.contains(dimension));
+        let columns: Vec<_> =
+            occurring.map(|(place, (name, _, (unit, metres)))| (format!("{name}_{unit}"), place, metres)).collect();
+        let added = columns.iter().map(|(name, ..)| Field::new(name, "float64")).collect();
+        let declared = layer.geometry_type().filter(|code| code % 1000 != 0).or(Some(if let [only] = dimensions[..] {
+            only + 1
+        } else {
+            0
+        }));
+        let sources = vec![("uri", &layer, layer.column_names())];
+        let (combined, export) =
+            call.lay_out(Combination { sources, added, geometry_type: declared, keeps_ids: true })?;
+        Ok(Self { call, layer, crs, columns, combined, export })
+    }
+}
+
+impl Job for Measuring<'_> {
+    fn run(self: Box<Self>) -> Result<(Written, Details)> {
+        let Self { call: arguments, layer, crs, columns, combined, mut export } = *self;
+        call::begin_step("Measuring", 1.0);
+        let (written, report) = export.write(|sink| {
+            let mut report = Report::default();
+            layer.for_each_batch(|batch| {
+                let (ids, shapes) = (batch.ids(), batch.geometries());
+                let valid = report.repairs.apply(batch.geometries(), &ids)?;
+                let mut sizes = sizes(&valid, &crs, arguments.edges.unwrap_or(Edges::Geodesic))?;
+                if arguments.edges.is_none() {
+                    report.compare_edges(&valid, &sizes, &crs, &ids)?;
+                }
+                sizes.iter().for_each(|size| (0..3).for_each(|place| report.totals[place] += size[place]));
+                let row = |(size, code): ([f64; 3], u32)| {
+                    columns.iter().map(|(_, place, metres)| (code != 0).then(|| size[*place] / metres).into()).collect()
+                };
+                let rows: Vec<Vec<Value>> = sizes.drain(..).zip(shapes.type_codes()).map(row).collect();
+                combined.write(sink, &[(Some(&batch), &(0..ids.len() as u32).collect::<Vec<_>>())], &rows, &shapes)
+            })?;
+            Ok(report)
+        })?;
+        if let Some(fault) = report.repairs.fault() {
+            let count = report.repairs.count();
+            call::warn(
+                "geometry_repaired",
+                format!(
+                    "{count} feature(s) are invalid ({fault}). They were measured as if repaired, and are written as they were."
+                ),
+            );
+        }
+        let difference = percent(report.largest_difference);
+        let remedy = "They were measured as geodesics; if they are meant as drawn, as in a grid of parallels, pass edges: straight";
+        report.ambiguous.warn(
+            "long_edges",
+            &format!("have edges so long that their size differs by up to {difference} with how those run. {remedy}."),
+        );
+        let totals = columns.into_iter().map(|(name, place, metres)| (name, report.totals[place] / metres)).collect();
+        Ok((
+            written,
+            Details { repaired_count: report.repairs.count(), renamed: combined.renamed, totals, ..Details::default() },
+        ))
+    }
+}
+
+/// Area, perimeter and length. They go by parts, since a collection may hold both polygons and lines.
+fn sizes(shapes: &Geometries, crs: &Crs, edges: Edges) -> Result<Vec<[f64; 3]>> {
+    let ((parts, owners), mut sizes) = (shapes.explode()?, vec![[0.0; 3]; shapes.type_codes().len()]);
+    for ((Measure { area, length }, code), owner) in
+        measures(&parts, Some(crs), &spelled(edges))?.into_iter().zip(parts.type_codes()).zip(owners)
+    {
+        sizes[owner as usize][0] += area;
+        sizes[owner as usize][if dimension(code) == Some(2) { 1 } else { 2 }] += length;
+    }
+    Ok(sizes)
+}
+
+impl Report {
+    fn compare_edges(&mut self, shapes: &Geometries, geodesic: &[[f64; 3]], crs: &Crs, ids: &[i64]) -> Result<()> {
+        let least = SMALL_SHAPE / crs.metres_per_unit();
+        let large = indices_where(shapes.bounds(), |bounds| {
+            bounds.is_some_and(|bounds| bounds.width().max(bounds.height()) > least)
+        });
+        // A straight edge may leave the map, and then only the geodesic can be meant.
+        let Ok(straight) = sizes(&shapes.select(&large)?, crs, Edges::Straight) else { return call::progress(0.0) };
+        for (place, straight) in large.into_iter().zip(straight) {
+            let own = geodesic[place as usize];
+            let difference = [0, 2]
+                .map(|part| (own[part] - straight[part]).abs() / own[part].max(straight[part]))
+                .into_iter()
+                .fold(0.0, f64::max);
+            if difference > EDGES_MATTER {
+                self.ambiguous.add(&[place], ids);
+                self.largest_difference = self.largest_difference.max(difference);
+            }
+        }
+        Ok(())
+    }
+}

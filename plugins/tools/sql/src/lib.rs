@@ -1,0 +1,202 @@
+//! `vector_sql`.
+
+use geowarrant_sdk::prelude::*;
+use geowarrant_sdk::report::{Page, RESULT_BYTES, clip, size_of};
+use geowarrant_sdk::sql::{Answer, Database};
+use geowarrant_sdk::vector::{BATCH_SIZE, Export, Reconciled, Reconciler, Written};
+use geowarrant_sdk::{Ordered, from_json};
+
+plugin! { name: "sql", tools: [VectorSql] }
+
+const DEFAULT_ROWS: u32 = 50;
+const SHOWN_TEXT: usize = 2000;
+const SHOWN_GEOMETRY: usize = 200;
+
+/// Run one SQLite SELECT over layers and tables. Each has its fields, `fid` and `geometry`, all in one CRS. ST_Area, ST_Length, ST_Distance,
+/// ST_DWithin and ST_Buffer are in metres on the ground in any CRS; joins on ST_Intersects, ST_Within and the like use an index. 1/2 is 0.
+#[input]
+struct VectorSql {
+    /// By table name.
+    inputs: Ordered<Input>,
+    /// With ? or :name for values.
+    sql: String,
+    /// A list for ?, or an object for :name.
+    params: Option<Params>,
+    /// To work and write in. Default: the first input's.
+    crs: Option<String>,
+    #[arg(flatten)]
+    page: Page,
+    /// A vector file or table for all rows.
+    output: Option<OutputVector>,
+}
+
+#[input]
+#[arg(brief)]
+struct Input {
+    #[arg(flatten)]
+    source: VectorSource,
+}
+
+#[value]
+#[arg(untagged)]
+enum Params {
+    Listed(Vec<Value>),
+    Named(std::collections::BTreeMap<String, Value>),
+}
+
+#[output]
+struct Answered {
+    /// The columns other than the geometry.
+    columns: Vec<Column>,
+    /// A page of them, each an object. Geometry is well-known text, and long values are cut.
+    rows: Vec<Value>,
+    /// How many rows the query gives.
+    row_count: u64,
+    /// The offset of the next page; null after the last.
+    next_offset: Option<u64>,
+    /// The CRS of all geometries in the query.
+    crs: Option<String>,
+    /// How inputs in other CRSs were brought into it.
+    reconciled: Vec<Reconciled>,
+    /// The file written, if any.
+    output: Option<OutputRef>,
+    /// What it holds.
+    written: Option<Written>,
+}
+
+#[output]
+struct Column {
+    /// Its name.
+    name: String,
+    /// Its type.
+    dtype: String,
+}
+
+struct Table<'a> {
+    name: &'a str,
+    layer: Layer,
+    reconciler: Option<Reconciler>,
+}
+
+impl Tool for VectorSql {
+    const DOMAINS: &[&str] = &["crs_datum"];
+    const TOOLSET: Option<&str> = Some("vector");
+    type Output = Answered;
+
+    fn plan(&self) -> Result<Plan> {
+        let (tables, crs) = self.tables()?;
+        let database = Database::new(crs.as_ref());
+        tables.iter().try_for_each(|table| database.add_table(table.name, &table.layer))?;
+        database.check(&self.sql, &json!(self.params).to_string())?;
+        if let Some(output) = &self.output {
+            let is_spatial = tables.iter().any(|table| table.reconciler.is_some());
+            Export::in_crs(output.name(), &Layer::define(output.name(), None, &[], is_spatial.then_some(1))?, crs)?;
+        }
+        Ok(tables
+            .iter()
+            .flat_map(|table| &table.reconciler)
+            .fold(Plan::new(), |plan, reconciler| reconciler.plan(plan)))
+    }
+
+    fn run(&self) -> Result<Answered> {
+        let (tables, crs) = self.tables()?;
+        let (database, page) = (Database::new(crs.as_ref()), self.page.rows(DEFAULT_ROWS));
+        for (number, Table { name, layer, reconciler }) in tables.iter().enumerate() {
+            call::begin_step(&format!("Reading {name}"), 0.4 * (number + 1) as f64 / tables.len() as f64);
+            database.add_table(name, layer)?;
+            layer.for_each_batch(|batch| {
+                let shapes = reconciler
+                    .iter()
+                    .try_fold(batch.geometries(), |shapes, reconciler| reconciler.whole_unrepaired(shapes))?;
+                database.add_rows(&batch, &shapes)
+            })?;
+        }
+        call::begin_step("Querying", 0.8);
+        let kept = if self.output.is_some() { 0..u64::MAX } else { page.clone() };
+        let answer = database.query(&self.sql, &json!(self.params).to_string(), kept.start, kept.end - kept.start)?;
+        let crs_text = crs.as_ref().map(Crs::short_text);
+        let written = self.output.as_ref().map(|output| write(&answer, output, crs)).transpose()?;
+
+        let mut rows = shown_rows(&answer, page.start - kept.start, (page.end - page.start) as u32)?;
+        let columns: Vec<_> =
+            answer.fields().into_iter().map(|field| Column { name: field.name, dtype: field.dtype }).collect();
+        let reconciled: Vec<_> = tables
+            .iter()
+            .flat_map(|table| &table.reconciler)
+            .filter_map(|one| one.report().transpose())
+            .collect::<Result<_>>()?;
+        let room = RESULT_BYTES.saturating_sub(size_of(&(&columns, &reconciled, &written)));
+        Ok(Answered {
+            next_offset: self.page.finish(&mut rows, answer.row_count(), room),
+            columns,
+            rows,
+            row_count: answer.row_count(),
+            crs: crs_text,
+            reconciled,
+            output: self
+                .output
+                .as_ref()
+                .map(|output| OutputRef::new(output.name(), json!({"feature_count": answer.row_count()}))),
+            written,
+        })
+    }
+}
+
+impl VectorSql {
+    fn tables(&self) -> Result<(Vec<Table<'_>>, Option<Crs>)> {
+        let datasets: Vec<Dataset> = self.inputs.0.iter().map(|(_, input)| input.source.dataset()).collect();
+        let layers = datasets.iter().map(Dataset::layer).collect::<Result<Vec<_>>>()?;
+        let first = layers.iter().position(|layer| layer.geometry_type().is_some());
+        let crs = || match (&self.crs, first) {
+            (Some(text), _) => Crs::parse(text).map(Some),
+            (None, first) => first.map_or(Ok(None), |first| layers[first].crs()),
+        };
+        let (common, mut reconcilers) = (crs()?, Vec::new());
+        let extent = match first {
+            Some(first) if layers[first].crs()?.map(|own| own.text()) == common.as_ref().map(Crs::text) => {
+                layers[first].extent()?
+            }
+            _ => Some(Bounds::new(0.0, 0.0, 0.0, 0.0)),
+        };
+        for (number, (dataset, layer)) in datasets.iter().zip(&layers).enumerate() {
+            let onto = first.filter(|first| *first != number).map(|first| &datasets[first]);
+            // The first sets how longitudes are counted, so its own stay.
+            let extent = extent.filter(|_| onto.is_some() || self.crs.is_some());
+            reconcilers.push(
+                layer.geometry_type().map(|_| Reconciler::new(dataset, layer, onto, crs()?, extent)).transpose()?,
+            );
+        }
+        let tables = self.inputs.0.iter().zip(layers).zip(reconcilers).map(|(((name, _), layer), reconciler)| Table {
+            name,
+            layer,
+            reconciler,
+        });
+        Ok((tables.collect(), common))
+    }
+}
+
+fn write(answer: &Answer, output: &OutputVector, crs: Option<Crs>) -> Result<Written> {
+    let first_type = answer.read(0, BATCH_SIZE)?.1.type_codes().into_iter().find(|code| ![0, 7].contains(code));
+    let layer =
+        Layer::define(output.name(), None, &answer.fields(), answer.geometry_name().map(|_| first_type.unwrap_or(0)))?;
+    call::begin_step("Writing", 1.0);
+    let mut export = Export::in_crs(output.name(), &layer, crs.filter(|_| answer.geometry_name().is_some()))?;
+    let (written, ()) = export.write(|sink| {
+        (0..answer.row_count()).step_by(BATCH_SIZE as usize).try_for_each(|first| {
+            let (rows, shapes) = answer.read(first, BATCH_SIZE)?;
+            sink.write(&layer.make_batch(None, &rows)?, shapes.without_empty()?)?;
+            call::progress(first as f64 / answer.row_count() as f64)
+        })
+    })?;
+    Ok(written)
+}
+
+fn shown_rows(answer: &Answer, first: u64, count: u32) -> Result<Vec<Value>> {
+    let ((rows, shapes), fields, geometry) = (answer.read(first, count)?, answer.fields(), answer.geometry_name());
+    let brief = |value: Value| value.as_str().map(|text| clip(text, SHOWN_TEXT).into()).unwrap_or(value);
+    let row = |(values, text): (Vec<Value>, Option<String>)| {
+        let shape = geometry.as_deref().map(|name| (name, text.map(|text| clip(&text, SHOWN_GEOMETRY)).into()));
+        fields.iter().map(|field| field.name.as_str()).zip(values.into_iter().map(brief)).chain(shape).collect()
+    };
+    Ok(from_json::<Vec<Vec<Value>>>(&rows)?.into_iter().zip(shapes.texts()).map(row).collect())
+}

@@ -1,0 +1,102 @@
+//! An output layer with columns from several inputs and some of its own, each under a name of its own.
+
+use super::{BATCH_SIZE, Batch, Field, Geometries, Layer, Sink};
+use crate::bindings::geowarrant::plugin::vector::BorrowedField;
+use crate::{Result, Value, call, output, report};
+
+/// A pick that leaves a source's columns null.
+pub const NOBODY: u32 = u32::MAX;
+
+#[derive(Default)]
+pub struct Combination<'a> {
+    /// Each with what a result calls it, and the fields that it lends.
+    pub sources: Vec<(&'static str, &'a Layer, Vec<String>)>,
+    /// These keep their names, so that a stale column is never taken for a new one.
+    pub added: Vec<Field>,
+    pub geometry_type: Option<u32>,
+    /// There is one feature for each of the first source's.
+    pub keeps_ids: bool,
+}
+
+pub struct Combined {
+    pub layer: Layer,
+    pub renamed: Vec<Renamed>,
+}
+
+/// A field whose name was taken.
+#[output]
+#[derive(Clone)]
+pub struct Renamed {
+    /// The argument that names its layer.
+    input: &'static str,
+    /// Its name there.
+    field: String,
+    /// Its name in the output.
+    name: String,
+}
+
+impl Layer {
+    /// Its fields, after its key if that has a name of its own.
+    pub fn column_names(&self) -> Vec<String> {
+        let key = self.key().filter(|key| !key.eq_ignore_ascii_case("fid"));
+        key.into_iter().chain(self.fields().into_iter().map(|field| field.name)).collect()
+    }
+}
+
+impl Combination<'_> {
+    /// A borrowed name that is taken gets its source's number.
+    pub fn define(self, output: &str) -> Result<Combined> {
+        let mut taken: Vec<String> = self.added.iter().map(|field| field.name.to_lowercase()).collect();
+        let wanted: Vec<String> =
+            self.sources.iter().flat_map(|(.., fields)| fields).map(|field| field.to_lowercase()).collect();
+        let (mut borrowed, mut renamed) = (Vec::new(), Vec::new());
+        for (source, (input, layer, fields)) in (0..).zip(&self.sources) {
+            let own_key = layer.key().filter(|_| source == 0 && self.keeps_ids);
+            taken.extend(own_key.as_ref().map(|key| key.to_lowercase()));
+            for field in fields.iter().filter(|field| own_key.as_ref() != Some(field)) {
+                let numbered = (source + 1..)
+                    .map(|number| format!("{field}_{number}"))
+                    .filter(|name| !wanted.contains(&name.to_lowercase()));
+                let name = std::iter::once(field.clone())
+                    .chain(numbered)
+                    .find(|name| !taken.contains(&name.to_lowercase()))
+                    .unwrap_or_default();
+                taken.push(name.to_lowercase());
+                renamed.extend((name != *field).then(|| Renamed { input, field: field.clone(), name: name.clone() }));
+                borrowed.push(BorrowedField { source, field: field.clone(), name });
+            }
+        }
+        if !renamed.is_empty() {
+            let changes: Vec<_> =
+                renamed.iter().map(|one| format!("{} of {} is {}", one.field, one.input, one.name)).collect();
+            call::warn(
+                "field_renamed",
+                format!("{} name(s) were taken, so {}.", changes.len(), report::clip(&changes.join("; "), 500)),
+            );
+        }
+        report::fit(&mut renamed, &mut (report::RESULT_BYTES / 2));
+        let layers: Vec<&Layer> = self.sources.iter().map(|(_, layer, _)| *layer).collect();
+        let layer = Layer::combine(output, &layers, &borrowed, &self.added, self.geometry_type, self.keeps_ids)?;
+        Ok(Combined { layer, renamed })
+    }
+}
+
+impl Combined {
+    /// Writes a feature for each row of added values. Each source comes with every feature's place in its batch.
+    pub fn write(
+        &self,
+        sink: &mut Sink,
+        sources: &[(Option<&Batch>, &[u32])],
+        rows: &[Vec<Value>],
+        geometries: &Geometries,
+    ) -> Result<()> {
+        let batches: Vec<_> = sources.iter().map(|(batch, _)| *batch).collect();
+        for first in (0..rows.len()).step_by(BATCH_SIZE as usize) {
+            let range = first..rows.len().min(first + BATCH_SIZE as usize);
+            let picks: Vec<_> = sources.iter().map(|(_, picks)| picks[range.clone()].to_vec()).collect();
+            let batch = self.layer.combine_batch(&batches, &picks, &serde_json::to_string(&rows[range.clone()])?)?;
+            sink.write(&batch, geometries.select(&range.map(|row| row as u32).collect::<Vec<_>>())?)?;
+        }
+        Ok(())
+    }
+}
