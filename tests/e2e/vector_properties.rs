@@ -83,7 +83,7 @@ fn the_indexed_join_equals_the_naive_one_as_a_tool_and_in_sql() {
         let valid = |seed, count| {
             let all = shapes(seed, count, &["triangle", "point", "line", "polygon"], map_for(0).1);
             gdal::config::set_error_handler(|_, _, _| ());
- let is_valid = |text: &String| Geometry::from_wkt(text).unwrap().is_valid();
+            let is_valid = |text: &String| Geometry::from_wkt(text).unwrap().is_valid();
             Vec::from_iter(all.into_iter().filter(is_valid))
         };
         let layers = [valid(seed, 70), valid(seed + 100, 30 + 15 * seed)];

@@ -2,13 +2,14 @@
 
 use std::cell::RefCell;
 use std::collections::HashMap;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, OnceLock};
 
 use rstar::primitives::{GeomWithData, Rectangle};
 use rstar::{AABB, RTree};
 
 use super::prepared::{Predicate, Prepared};
+use super::rings::Rings;
 use super::{Geometries, Geometry, Slot, on_each};
 use crate::geo::{Bounds, Point};
 use crate::protocol::{Control, Error, Result};
@@ -24,6 +25,7 @@ pub type Pair = [u32; 2];
 pub struct Index {
     geometries: Geometries,
     tree: RTree<GeomWithData<Rectangle<Point>, u32>>,
+    rings: Vec<OnceLock<Option<Rings>>>,
     kept: Spares<RefCell<Kept>>,
 }
 
@@ -38,7 +40,12 @@ impl Index {
         let entry =
             |(number, bounds): (u32, Option<Bounds>)| Some(GeomWithData::new(envelope(bounds?)?.into(), number));
         let tree = RTree::bulk_load((0..).zip(geometries.bounds()).filter_map(entry).collect());
-        Self { geometries: geometries.clone(), tree, kept: Spares::default() }
+        Self {
+            geometries: geometries.clone(),
+            tree,
+            rings: geometries.0.iter().map(|_| OnceLock::new()).collect(),
+            kept: Spares::default(),
+        }
     }
 
     /// Those whose bounds meet these, in order.
@@ -52,20 +59,28 @@ impl Index {
     pub fn pairs(&self, batch: &Geometries, predicate: Predicate, control: &Control) -> Result<Vec<Pair>> {
         let budget = PairBudget::default();
         let of_one = |place: usize, geometry: &Arc<Geometry>| {
-            let (candidates, mut pairs) = (self.candidates(geometry.bounds()), Vec::new());
-            if candidates.is_empty() {
-                return Ok(pairs);
+            let (bounds, mut pairs, mut prepared) = (geometry.bounds(), Vec::new(), None);
+            let point = bounds.filter(|_| geometry.code() % 1000 == 1).map(|[x, y, ..]| [x, y]);
+            for other in self.candidates(bounds) {
+                let rings = || {
+                    self.rings[other as usize]
+                        .get_or_init(|| Rings::of(self.geometries.0[other as usize].as_ref()?))
+                        .as_ref()
+                };
+                let relates = match point.and_then(|point| Some(rings()?.relates(point, predicate))) {
+                    Some(relates) => relates,
+                    None => {
+                        control.check()?;
+                        let own = match &prepared {
+                            Some(own) => own,
+                            None => prepared.insert(Prepared::of(geometry)?),
+                        };
+                        self.with_kept(|kept| own.relates(predicate, &*self.prepared(other, kept)?))?
+                    }
+                };
+                pairs.extend(relates.then_some([place as u32, other]));
             }
-            let own = Prepared::of(geometry)?;
-            self.with_kept(|kept| {
-                for other in candidates {
-                    control.check()?;
-                    pairs.extend(
-                        own.relates(predicate, &*self.prepared(other, kept)?)?.then_some([place as u32, other]),
-                    );
-                }
-                budget.spend(pairs)
-            })
+            budget.spend(pairs)
         };
         Ok(batch.in_parallel(control, of_one)?.concat())
     }

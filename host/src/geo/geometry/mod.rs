@@ -9,6 +9,7 @@ mod operand;
 mod prepared;
 mod rasterize;
 mod region;
+mod rings;
 mod seam;
 mod shape;
 mod simplify;
