@@ -62,9 +62,10 @@ fn tenants_are_added_and_revoked_without_a_restart() {
     space.geowarrant(&["tenant", "revoke", "alice"]).ok();
     assert_eq!([&alice, &site.caller("")].map(Caller::status), [401, 401]);
     wait_until("her work has stopped", || site.hosts(&space.folder_of("alice")).is_empty());
-    assert_contains(&space.geowarrant(&["tenant", "list"]).ok(), "revoked");
+    space.geowarrant(&["tenant", "list"]).fails("of the tenant lost does not exist");
 
     std::fs::create_dir(space.outside("geowarrant/nowhere")).unwrap();
+    assert_contains(&space.geowarrant(&["tenant", "list"]).ok(), "revoked");
     let again = site.caller(&space.add_tenant("alice"));
     assert_eq!((alice.status(), &again.job("status", &id).ok()["state"]), (401, &json!("interrupted")));
 }

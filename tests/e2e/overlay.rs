@@ -238,3 +238,35 @@ fn arguments_that_cannot_work_are_refused_before_the_gate() {
         assert_contains(server.call(TOOL, &call).fails(code), hint);
     }
 }
+
+#[test]
+fn a_route_there_and_back_keeps_its_riders() {
+    let space = Space::new();
+    let routes = [("LINESTRING(500005 5000005,500030 5000005,500005 5000005)", json!({"riders": 100}))];
+    space.write("bus.geojson", layer_of(32633, &routes));
+    space.write(
+        "stops.geojson",
+        layer_of(
+            32633,
+            &[("MULTIPOINT(500005 5000005,500005 5000005,500030 5000005,500030 5000005)", json!({"riders": 100}))],
+        ),
+    );
+    space.write("zone.geojson", layer_of(32633, &[(rectangle([0, 0, 10, 10]), json!({}))]));
+    let mut server = space.serve();
+    for (uri, expected) in [("bus.geojson", [20.0, 80.0]), ("stops.geojson", [50.0, 50.0])] {
+        let more = json!({"other": "zone.geojson", "operation": "identity", "apportion": ["riders"]});
+        warning(&server.justified("vector_overlay", &io(uri, "out.gpkg", more)).ok(), "retraced");
+        assert_near(&column(&json!(server.rows(json!({"uri": "out.gpkg"}))), "riders"), expected, 1e-6);
+    }
+}
+
+#[test]
+fn a_large_area_goes_into_a_shapefile_without_a_false_alarm() {
+    let space = Space::new();
+    space.write("county.geojson", layer_of(32633, &[(rectangle([-20_000, 0, 20_000, 40_000]), json!({}))]));
+    let more = json!({"other": "county.geojson", "operation": "intersection"});
+    let result = space.serve().call("vector_overlay", &io("county.geojson", "out.shp", more)).ok();
+    assert!(!codes(&result["warnings"]).contains(&"gdal_warning"), "{result}");
+    // UTM's scale is 0.9996 there.
+    assert_near(&column(&ogr_rows(&space, "out.shp"), "area_m2"), [1.6e9 / 0.9996f64.powi(2)], 1e4);
+}

@@ -61,19 +61,20 @@ fn the_tool_list_stays_in_the_subset_that_every_client_takes() {
         let others = schema["anyOf"].as_array().into_iter().flatten().chain(node.get("items"));
         properties.chain(others).for_each(|child| check(child, false));
     }
-    let tools = Space::new().serve().request("tools/list", json!({}))["result"]["tools"].take();
+    let space = Space::new();
+    let mut server = Server::spawn(&mut space.command());
+    let instructions = server.initialize("2025-11-25")["instructions"].as_str().unwrap().to_owned();
+    assert!(instructions.len() < 1700, "a client may cut them at 2 kB, and catalogs and shares add to them");
+    let tools = server.request("tools/list", json!({}))["result"]["tools"].take();
     let mut summary = Vec::new();
     for tool in tools.as_array().unwrap() {
         check(&tool["inputSchema"], true);
         check(&tool["outputSchema"], true);
         assert!((40..2000).contains(&tool["description"].as_str().unwrap().len()));
-        assert!(
-            tool["inputSchema"]["properties"]
-                .as_object()
-                .unwrap()
-                .values()
-                .all(|argument| argument["description"].is_string())
-        );
+        for (name, argument) in tool["inputSchema"]["properties"].as_object().unwrap() {
+            let is_explained_once = instructions.contains(&format!("`{name}`"));
+            assert!(argument["description"].is_string() || is_explained_once, "{name} of {}", tool["name"]);
+        }
         let hint = |name: &str| tool["annotations"][name].as_bool().unwrap();
         summary.push((
             tool["name"].as_str().unwrap(),

@@ -53,7 +53,7 @@ impl Staged {
             return Err(Error::io(&format!("write {}", self.target), &cause));
         }
         let value = value.filter(|_| complaints.failures.is_empty()).ok_or_else(|| self.failure(&complaints))?;
-        for warning in &complaints.warnings {
+        for warning in complaints.warnings.iter().filter(|warning| !loses_only_padding(warning)) {
             control.warn("gdal_warning", &format!("While writing {}: {}", self.target, self.unstaged(warning)));
         }
         Ok(value)
@@ -77,6 +77,17 @@ impl Staged {
     fn unstaged(&self, message: &str) -> String {
         message.replace(&format!("{}/", self.stage.files().relative().display()), "")
     }
+}
+
+/// A shapefile's reals are 24 characters with 15 decimals. GDAL warns when a large one is cut to that, though all its digits fit.
+fn loses_only_padding(warning: &str) -> bool {
+    let value = warning
+        .strip_prefix("Value ")
+        .filter(|_| warning.contains("not successfully written"))
+        .and_then(|rest| rest.split(' ').next());
+    value.is_some_and(|value| {
+        value.contains('.') && value.parse::<f64>().is_ok_and(|value| (1e7..1e22).contains(&value.abs()))
+    })
 }
 
 /// The format that `driver` names, or else the one that the extension does. `names` gives a format's driver, other names and extensions.

@@ -28,11 +28,12 @@ A tool that involves a choice of method, such as a CRS or a resampling method, f
 Read them, then either change the choice or repeat the call with `justifications` as the refusal lays out. \
 Reasons are remembered and attached to the output. \
 A hazard means that the result will probably be wrong: acknowledge one only when you can say why it is acceptable, and tell the user. \
-Pass on a result's `warnings`. Replacing a file, or a GeoPackage's `output_layer`, needs `overwrite: true`. \
-`layer` and `variable` choose within a file. The `src_` arguments state an input's true CRS, nodata, encoding or decimal mark where \
-the file has none or a wrong one; they never convert. `x_field` and `y_field` name a table's coordinates, and `other_` arguments do all this for `other`. \
+Pass on a result's `warnings`. `overwrite` replaces a file, or the layer of a GeoPackage that `output_layer` names. \
+`layer` and `variable` choose within a file. `src_crs`, `src_nodata`, `src_encoding` and `src_decimal` state what is true of an input \
+where the file is silent or wrong; they never convert. `x_field` and `y_field` name a table's coordinates. \
+`other_layer`, `other_crs`, `other_encoding`, `other_decimal`, `other_x_field` and `other_y_field` do the same for `other`. \
 `data_kind` is inferred unless given: count is an amount per cell, circular an angle. `offset` takes a result's `next_offset`. \
-For work that may take a minute or more, pass `background: true` and follow it with the jobs tool.";
+For work that may take a minute or more, set `background` and follow it with the jobs tool.";
 
 /// Serves until the client closes standard input.
 pub async fn serve_stdio(supervisor: Arc<Supervisor>) -> Result<()> {

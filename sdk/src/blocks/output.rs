@@ -221,11 +221,11 @@ impl Encoding {
             && let Some(misfit) = find_rare(cells, |cell| (cell < low) | (cell > high) | (cell == self.nodata))
         {
             let message = format!(
-                "A cell comes to {}, and the output's type holds {} to {}, less {} for nodata. Choose a wider dtype, or another nodata.",
+                "A cell comes to {}, and the output's type holds {} to {}{}. Choose a wider dtype, or another nodata.",
                 rounded(*misfit),
                 rounded(low),
                 rounded(high),
-                self.nodata
+                if self.nodata.is_nan() { String::new() } else { format!(", less {} for nodata", self.nodata) }
             );
             return Err(Error::new("values_do_not_fit", message));
         }

@@ -102,7 +102,7 @@ impl Band {
 
     /// Says so if these values, read from it, are integers too wide to have crossed exactly.
     pub fn warn_of_rounding(&self, index: u32, (low, high): (f64, f64)) {
-        if self.integer_range().is_some() && high.max(-low) > 2f64.powi(53) {
+        if self.integer_range().is_some() && high.max(-low) >= 2f64.powi(53) {
             call::warn(
                 "precision_lost",
                 format!(

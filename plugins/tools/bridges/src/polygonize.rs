@@ -114,7 +114,7 @@ impl Tool for RasterPolygonize {
             output: OutputRef::new(self.target.output.name(), json!({"feature_count": written.feature_count})),
             written,
             cell_count,
-            area_m2: has_area.then(|| wanted().map(|(_, patch)| patch.area).sum()),
+            area_m2: has_area.then(|| wanted().fold(0.0, |sum, (_, patch)| sum + patch.area)),
             scaling: channel.scaling,
         })
     }

@@ -16,7 +16,7 @@ const SHOWN_GEOMETRY: usize = 200;
 /// ST_DWithin and ST_Buffer are in metres on the ground in any CRS; joins on ST_Intersects, ST_Within and the like use an index. 1/2 is 0.
 #[input]
 struct VectorSql {
-    /// By table name.
+    /// By table name, as {"t": {"uri": "t.csv"}}.
     inputs: Ordered<Input>,
     /// With ? or :name for values.
     sql: String,

@@ -13,6 +13,8 @@ use crate::geo::crs::{Crs, Transformer};
 use crate::geo::geometry::{Geometries, Geometry, Operand, Predicate};
 use crate::protocol::{Error, Result, nearest};
 
+type BoundBody = Box<dyn Fn(&Call) -> Result<Cell> + Send>;
+
 type Body = fn(&Call) -> Result<Cell>;
 
 /// Names without `ST_`, how many arguments each may take, and what it does. A further argument of a measure is the
@@ -65,7 +67,7 @@ const FLAGS: FunctionFlags = FunctionFlags::SQLITE_UTF8.union(FunctionFlags::SQL
 /// Gives their names, in lower case.
 pub fn register(connection: &Connection, session: &Arc<Session>) -> rusqlite::Result<Vec<String>> {
     let mut names = vec![MAY_MEET.to_owned()];
-    let mut add = |name: String, count: i32, body: Box<dyn Fn(&Call) -> Result<Cell> + Send>| {
+    let mut add = |name: String, count: i32, body: BoundBody| {
         let session = session.clone();
         names.push(name.to_lowercase());
         connection.create_scalar_function(name.as_str(), count, FLAGS, move |context: &Context| {
@@ -104,7 +106,10 @@ pub fn advice(unknown: &str) -> String {
     }
     let own = FUNCTIONS.iter().map(|(names, ..)| names[0]).chain(Predicate::ALL.map(|(name, _)| name));
     let all: Vec<String> = own.map(|name| format!("ST_{name}")).collect();
-    let guess = nearest(unknown, all.iter().map(String::as_str)).map(|near| format!("Did you mean {near}? "));
+    let is_like = |near: &str| unknown.to_lowercase().starts_with("st_") || near[3..].eq_ignore_ascii_case(unknown);
+    let guess = nearest(unknown, all.iter().map(String::as_str))
+        .filter(|near| is_like(near))
+        .map(|near| format!("Did you mean {near}? "));
     format!("{}There are SQLite's own, and {}", guess.unwrap_or_default(), all.join(", "))
 }
 
@@ -167,6 +172,24 @@ impl Call<'_> {
     /// Moves a geometry into the query's CRS, if the argument at `index` names another.
     fn placed(&self, geometry: Geometry, index: usize) -> Result<Cell> {
         if self.context.len() <= index {
+            let is_in_degrees = |[west, south, east, north]: [f64; 4]| {
+                west.abs().max(east.abs()) <= 360.0 && south.abs().max(north.abs()) <= 90.0
+            };
+            if let Some(crs) = self
+                .session
+                .crs
+                .as_ref()
+                .filter(|crs| crs.kind == "projected" && geometry.bounds().is_some_and(is_in_degrees))
+            {
+                let cause = format!(
+                    "A geometry in the query has coordinates like degrees, and was taken to be in {}",
+                    crs.name
+                );
+                self.session.control.warn(
+                    "like_degrees",
+                    &format!("{cause}. For longitude and latitude, add 4326 as its last argument."),
+                );
+            }
             return Ok(spelled(Some(&geometry)));
         }
         self.session.surface()?;

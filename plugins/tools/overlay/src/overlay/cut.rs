@@ -3,7 +3,7 @@
 use geowarrant_sdk::prelude::*;
 use geowarrant_sdk::vector::{
     Batch, Combination, Combined, Export, Field, Geometries, Index, NOBODY, Reconciler, Repairs, Sink, Tally, Written,
-    indices_where,
+    dimension, indices_where,
 };
 
 use super::apportion::{self, Amounts, Apportion, ROUNDING};
@@ -12,6 +12,9 @@ use super::{Details, Job, Operation, VectorOverlay, multi_type};
 use crate::other::{self, Other};
 
 const SLIVER_SHARE: f64 = 0.01;
+
+/// Its name, and what it takes of a size.
+type SizeColumn = (&'static str, fn(Size) -> Option<f64>);
 
 pub struct Cut {
     work: Work,
@@ -31,7 +34,7 @@ struct Work {
     /// Whether other's attributes are written.
     has_other: bool,
     /// The added columns of sizes.
-    sizes: Vec<(&'static str, fn(Size) -> Option<f64>)>,
+    sizes: Vec<SizeColumn>,
 }
 
 /// Some features of one layer.
@@ -48,6 +51,7 @@ struct Report {
     details: Details,
     repairs: Repairs,
     nowhere: Tally,
+    retraced: Tally,
     slivers: u64,
     /// For each layer, the features whose pieces overlap.
     overlapping: [Tally; 2],
@@ -71,7 +75,7 @@ impl Cut {
                 || (keeps_shared && own.iter().any(|own| others.iter().any(|other| own.min(other) == dimension)))
         };
         let (dimensions, crs): (Vec<u32>, _) = ((0..3).filter(occurs).collect(), layer.crs()?);
-        let columns: [(u32, (_, fn(Size) -> _)); 2] = [(2, ("area_m2", Size::area)), (1, ("length_m", Size::length))];
+        let columns: [(u32, SizeColumn); 2] = [(2, ("area_m2", Size::area)), (1, ("length_m", Size::length))];
         let sizes: Vec<_> = columns
             .into_iter()
             .filter(|(of, _)| crs.is_some() && dimensions.contains(of))
@@ -115,7 +119,8 @@ impl Job for Cut {
         let Self { work, mut export } = *self;
         call::begin_step("Reading other", 0.1);
         let (batch, mut repairs) = (work.layers[1].read_all()?, Repairs::default());
-        let valid = repairs.apply(batch.geometries(), &batch.ids())?;
+        let mut retraced = Tally::default();
+        let valid = once_each(repairs.apply(batch.geometries(), &batch.ids())?, &batch, &mut retraced)?;
         let sizes = Size::of_each(&valid, work.layers[1].crs()?.as_ref()).map_err(other::respelled)?;
         let shapes = if work.keeps_rest[1] { work.reconciler.whole(valid)? } else { work.reconciler.near(valid)?.0 };
         let amounts = work.apportion.read(1, &batch, &mut work.apportion.balances())?;
@@ -124,6 +129,15 @@ impl Job for Cut {
         call::begin_step("Overlaying", 1.0);
         let (written, report) = export.write(|sink| work.write_all(&held, &index, sink))?;
         repairs.warn_of_repairs();
+        for (tally, layer) in [(&report.retraced, "uri"), (&retraced, "other")] {
+            let cause = "pass twice over a stretch or a point, as a route there and back does";
+            tally.warn(
+                "retraced",
+                &format!(
+                    "of {layer} {cause}. Each place was counted once, so their pieces are less than `measure` gives."
+                ),
+            );
+        }
         report.warn(work.keeps_rest[0]);
         if report.shared_count == 0 && (work.keeps_shared || report.pair_count == 0) {
             let cause = match report.pair_count {
@@ -155,6 +169,7 @@ impl Work {
         let mut all_shapes = Geometries::join(&[])?;
         self.layers[0].for_each_batch(|batch| {
             let shapes = report.repairs.apply(batch.geometries(), &batch.ids())?;
+            let shapes = once_each(shapes, &batch, &mut report.retraced)?;
             report.nowhere.add(&indices_where(shapes.bounds(), |bounds| bounds.is_none()), &batch.ids());
             if self.keeps_rest[1] {
                 all_shapes = Geometries::join(&[&all_shapes, &shapes])?;
@@ -247,6 +262,32 @@ impl Work {
         let sources = [(own.map(|own| &own.batch), &places[0][..]), (Some(&held.batch), &places[1][..])];
         self.combined.write(sink, &sources[..1 + usize::from(self.has_other)], &rows, pieces)
     }
+}
+
+/// A cut merges what a line or a set of points covers twice. Merged beforehand, its pieces add up to its whole.
+fn once_each(shapes: Geometries, batch: &Batch, retraced: &mut Tally) -> Result<Geometries> {
+    let (codes, counts, measures) = (shapes.type_codes(), shapes.vertex_counts(), shapes.measures());
+    let suspects = indices_where(codes.iter().zip(&counts), |(code, count)| match dimension(*code) {
+        Some(0) => *count > 1,
+        Some(1) => *count > 2,
+        _ => false,
+    });
+    // A union of one geometry would give it back as it is.
+    let merged = shapes.union_by(&Vec::from_iter(suspects.iter().map(|index| vec![*index; 2])))?;
+    let (mut picks, mut changed) = (Vec::from_iter(0..codes.len() as u32), Vec::new());
+    for (place, ((index, measure), count)) in
+        suspects.iter().zip(merged.measures()).zip(merged.vertex_counts()).enumerate()
+    {
+        let own = *index as usize;
+        if measure.length < measures[own].length * (1.0 - ROUNDING)
+            || (measures[own].length == 0.0 && count < counts[own])
+        {
+            picks[own] = (codes.len() + place) as u32;
+            changed.push(*index);
+        }
+    }
+    retraced.add(&changed, &batch.ids());
+    if changed.is_empty() { Ok(shapes) } else { Geometries::join(&[&shapes, &merged])?.select(&picks) }
 }
 
 /// Those with something left, and those that had no geometry to lose.
