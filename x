@@ -86,6 +86,8 @@ run_tests() {
   need_gdal; need_wasm; need_python venv tests/requirements.txt; need_node
   export PATH=$PATH:$tools/procps/bin
   have pgrep || install procps procps proctools procps-ng
+  export PATH=$PATH:$tools/minio/bin
+  have minio || conda_install minio minio-server
   # The tests on real files are reported as ignored unless there is a folder of them.
   cargo test --workspace --locked --no-fail-fast -- ${GEOWARRANT_TEST_DATA:+--include-ignored} "$@"
 }
@@ -111,7 +113,7 @@ generate() {
   need_gdal; need_wasm
   python3 fixtures/generate.py
   GEOWARRANT_BLESS=1 cargo test --workspace --exclude geowarrant --lib --quiet manifest_is_current
-  cargo run --quiet -- --config /dev/null tools --markdown >docs/tools.md
+  cargo run --quiet -- --config /dev/null --geocoder places.gpkg tools --markdown >docs/tools.md
 }
 
 case ${1:-} in

@@ -20,6 +20,8 @@ mod capabilities;
 
 mod geo;
 
+mod remote;
+
 mod store;
 
 mod workspace;

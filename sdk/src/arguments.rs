@@ -78,6 +78,11 @@ file_argument!(
 );
 
 file_argument!(
+    /// A JSON file that the call may write with `documents::write`.
+    OutputDocument, "output", "document"
+);
+
+file_argument!(
     /// A raster or a vector file that the call may read.
     InputDataset, "input", "any"
 );

@@ -34,14 +34,14 @@ pub mod vector;
 mod workflow;
 
 pub use arguments::{
-    Dataset, DecimalMark, InputBand, InputDataset, InputPath, InputRaster, InputVector, OutputDataset, OutputRaster,
-    OutputRef, OutputSize, OutputVector, RasterSource, VectorSource, VectorTarget,
+    Dataset, DecimalMark, InputBand, InputDataset, InputPath, InputRaster, InputVector, OutputDataset, OutputDocument,
+    OutputRaster, OutputRef, OutputSize, OutputVector, RasterSource, VectorSource, VectorTarget,
 };
 pub use bindings::geowarrant::plugin::crs::{
     Area, Crs, Ellipsoid, Entry as CrsEntry, Geodesic, Operation, Transformer, Unit, entries as crs_entries,
 };
 pub use bindings::geowarrant::plugin::types::{Bounds, Error, Point, Setting};
-pub use bindings::geowarrant::plugin::{catalog, handles, jobs, justifications, sql};
+pub use bindings::geowarrant::plugin::{catalog, documents, handles, http, jobs, justifications, sql, state};
 pub use date::Date;
 pub use distortion::Distortion;
 pub use domain::{Asks, Case, Choice, Domain, Justification, Review};
@@ -52,7 +52,7 @@ pub use ordered::Ordered;
 pub use place::Place;
 pub use resource::Resource;
 pub use serde_json::{Value, json};
-pub use stack::{Scene, Stack};
+pub use stack::{DATED_STACK_TAG, Scene, Stack};
 pub use statistic::Statistic;
 pub use survey::Survey;
 pub use tool::{Plan, Tool};

@@ -14,7 +14,7 @@ use crate::{Domain, Resource, Tool, Value, Workflow, json};
 const STANDARD_CAPABILITIES: &[&str] = &["workspace", "crs", "raster", "geometry", "vector", "sql", "parallel"];
 
 pub fn check_manifest(contents: &Contents, crate_folder: &str) {
-    let manifest = json!({
+    let mut manifest = json!({
         "manifest_version": 1,
         "name": contents.name,
         "version": contents.version,
@@ -24,6 +24,9 @@ pub fn check_manifest(contents: &Contents, crate_folder: &str) {
         "resources": contents.resources.iter().map(|resource| (resource.describe)()).collect::<Value>(),
         "workflows": contents.workflows.iter().map(|workflow| (workflow.describe)()).collect::<Value>(),
     });
+    if !contents.hosts.is_empty() {
+        manifest["hosts"] = json!(contents.hosts);
+    }
     let (file, text) = (format!("{crate_folder}/manifest.json"), format!("{manifest:#}\n"));
     if std::fs::read_to_string(&file).is_ok_and(|stored| stored == text) {
         return;
@@ -41,7 +44,7 @@ pub(crate) fn tool<T: Tool>() -> Value {
     take_paths(&mut input, &mut Vec::new(), &mut paths);
     add_host_arguments(&mut input, &paths);
     take_description(&mut output);
-    json!({
+    let mut tool = json!({
         "name": T::NAME,
         "description": take_description(&mut input),
         "domains": T::DOMAINS,
@@ -50,13 +53,19 @@ pub(crate) fn tool<T: Tool>() -> Value {
         "paths": paths,
         "input_schema": input,
         "output_schema": output,
-    })
+    });
+    if T::EDITS {
+        tool["edits"] = true.into();
+    }
+    tool
 }
 
 /// The host reads these for any tool that writes.
 fn add_host_arguments(input: &mut Value, paths: &[Value]) {
     let outputs: Vec<_> = paths.iter().filter(|path| path["role"] == "output").collect();
-    let has_layer = outputs.iter().any(|path| path["at"] == json!(["output"]) && path["kind"] != "raster");
+    let has_layer = outputs
+        .iter()
+        .any(|path| path["at"] == json!(["output"]) && (path["kind"] == "vector" || path["kind"] == "any"));
     if has_layer {
         let description = "The new layer's name. Default: the output's stem.";
         input["properties"]["output_layer"] = json!({"description": description, "type": "string"});

@@ -7,7 +7,7 @@ use crate::domain::read_choice;
 use crate::{Case, Dataset, Domain, Error, Resource, Result, Review, Tool, Workflow, call};
 
 /// Exports `tools`, `domains`, `resources` and `workflows`. `name` is by default the crate's, and `capabilities` asks for
-/// any beyond those that reach only the call's own data.
+/// any beyond those that reach only the call's own data. `hosts` asks for those that `http` is to reach.
 ///
 /// It embeds the crate's `manifest.json`, which `geowarrant plugin build` writes, and adds a test that the file is current.
 ///
@@ -18,6 +18,7 @@ use crate::{Case, Dataset, Domain, Error, Resource, Result, Review, Tool, Workfl
 macro_rules! plugin {
     (@name $name:literal) => { $name };
     (@capabilities [$($name:literal),* $(,)?]) => { &[$($name),*] };
+    (@hosts [$($name:literal),* $(,)?]) => { &[$($name),*] };
     (@tools [$($item:ty),* $(,)?]) => { &[$($crate::private::ToolEntry::of::<$item>()),*] };
     (@domains [$($item:ty),* $(,)?]) => { &[$($crate::private::DomainEntry::of::<$item>()),*] };
     (@resources [$($item:ty),* $(,)?]) => { &[$($crate::private::ResourceEntry::of::<$item>()),*] };
@@ -58,6 +59,7 @@ pub struct Contents {
     pub name: &'static str,
     pub version: &'static str,
     pub capabilities: &'static [&'static str],
+    pub hosts: &'static [&'static str],
     pub tools: &'static [ToolEntry],
     pub domains: &'static [DomainEntry],
     pub resources: &'static [ResourceEntry],
@@ -66,7 +68,7 @@ pub struct Contents {
 
 impl Contents {
     pub const fn empty(name: &'static str, version: &'static str) -> Self {
-        Self { name, version, capabilities: &[], tools: &[], domains: &[], resources: &[], workflows: &[] }
+        Self { name, version, capabilities: &[], hosts: &[], tools: &[], domains: &[], resources: &[], workflows: &[] }
     }
 }
 

@@ -11,6 +11,9 @@ const MAX_FILES: usize = 400;
 /// TIFFTAG_DATETIME is left out, since it says when the file was written.
 const DATE_TAGS: &[&str] = &["ACQUISITIONDATETIME", "ACQUISITION_DATE", "DATE_ACQUIRED", "DATETIME", "DATE"];
 
+/// Marks a raster whose bands are named as `red 2024-06-30`, with those of one date side by side.
+pub const DATED_STACK_TAG: &str = "DATED_STACK";
+
 /// The arguments that name a stack. Flatten it into a tool's.
 #[input]
 pub struct Stack {
@@ -51,6 +54,8 @@ pub struct Scene {
     is_guessed: bool,
     /// It is one of the bands of its file, which are all steps.
     pub is_step: bool,
+    /// In a dated stack, each channel's name without the date.
+    pub names: Vec<String>,
 }
 
 impl Scene {
@@ -66,6 +71,30 @@ impl Scene {
             );
         }
     }
+}
+
+/// None if a band has lost its name.
+fn dated_steps(file: usize, channels: &[Channel]) -> Option<Vec<Scene>> {
+    let mut steps: Vec<Scene> = Vec::new();
+    for channel in channels {
+        let label = channel.band().ok()?.description()?;
+        let (name, date) =
+            label.rsplit_once(' ').and_then(|(name, date)| Some((name.to_owned(), parse(date).ok()?)))?;
+        if steps.last().is_none_or(|step| step.date != Some(date) || step.names.contains(&name)) {
+            steps.push(Scene {
+                file,
+                channels: Vec::new(),
+                date: Some(date),
+                is_guessed: false,
+                is_step: true,
+                names: Vec::new(),
+            });
+        }
+        let step = steps.last_mut()?;
+        step.channels.push(channel.clone());
+        step.names.push(name);
+    }
+    Some(steps)
 }
 
 /// Downloads of a series often overlap.
@@ -129,6 +158,10 @@ impl Stack {
                 .map(|band| Ok(first.sibling(Some(band))?.scaled_if(self.scaled)))
                 .collect::<Result<Vec<_>>>()?;
             let tags: HashMap<_, _> = first.raster.tags().into_iter().map(|tag| (tag.name, tag.value)).collect();
+            if let Some(steps) = tags.contains_key(DATED_STACK_TAG).then(|| dated_steps(file, &channels)).flatten() {
+                scenes.extend(steps);
+                continue;
+            }
             let axis = time_axis(&tags, dataset, chosen.is_some())?;
             let tagged = tags
                 .iter()
@@ -143,7 +176,7 @@ impl Stack {
             let is_series = named.iter().all(Option::is_some) && named.iter().any(|date| *date != named[0]);
             let is_guessed = self.dates.is_none() && axis.is_none() && tagged.is_none() && file_date.is_some();
             if axis.is_none() && !(splits_bands && (datasets.len() == 1 || is_series)) {
-                scenes.push(Scene { file, channels, date: file_date, is_guessed, is_step: false });
+                scenes.push(Scene { file, channels, date: file_date, is_guessed, is_step: false, names: Vec::new() });
                 continue;
             }
             for (channel, named) in channels.into_iter().zip(named) {
@@ -154,6 +187,7 @@ impl Stack {
                     date,
                     is_guessed: is_guessed && named.is_none(),
                     is_step: true,
+                    names: Vec::new(),
                 });
             }
         }

@@ -17,6 +17,8 @@ pub trait Tool: Named + DeserializeOwned + JsonSchema {
     const DOMAINS: &[&str] = &[];
     /// The result depends only on the arguments and the inputs, so the host may give it again until those change.
     const PURE: bool = false;
+    /// It changes things that the call does not name as outputs, through `documents` or `http`.
+    const EDITS: bool = false;
     /// The group that an operator switches it on or off with. Default: the plugin's name.
     const TOOLSET: Option<&str> = None;
     type Output: Serialize + JsonSchema;

@@ -82,9 +82,9 @@ def peak_mib(pid):
     return sum(int(line.split()[1]) for line in lines if line.startswith("VmHWM")) / 1024
 
 
-def geowarrant(workspace, cache):
+def geowarrant(workspace, cache, *flags):
     return Server(
-        [ROOT / "target/release/geowarrant", "serve", "--config", "/dev/null"],
+        [ROOT / "target/release/geowarrant", "serve", "--config", "/dev/null", *flags],
         workspace,
         GEOWARRANT_CACHE_DIR=str(cache),
     )

@@ -35,7 +35,7 @@ fn call_prints_readable_text_and_takes_nested_keys() {
 
 #[test]
 fn the_tool_reference_is_current() {
-    let generated = succeed(Space::new().command().args(["tools", "--markdown"]));
+    let generated = succeed(Space::new().command().args(["tools", "--markdown", "--geocoder", "places.gpkg"]));
     assert!(
         generated == std::fs::read_to_string(repository().join("docs/tools.md")).unwrap(),
         "docs/tools.md is out of date; run ./x generate"
@@ -45,7 +45,7 @@ fn the_tool_reference_is_current() {
 #[test]
 fn tools_and_version_print() {
     let space = Space::new();
-    assert_eq!(succeed(space.command().arg("tools")).lines().count(), 29);
+    assert_eq!(succeed(space.command().arg("tools")).lines().count(), 33);
     assert_eq!(succeed(space.command().arg("--version")), format!("geowarrant {}\n", env!("CARGO_PKG_VERSION")));
 }
 

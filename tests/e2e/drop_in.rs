@@ -247,8 +247,13 @@ fn all_sixteen_templates_give_its_fields() {
         ),
     ];
     let listed = server.request("resources/templates/list", json!({}))["result"]["resourceTemplates"].take();
-    assert_eq!(listed.as_array().unwrap().len(), templates.len());
-    assert_eq!(server.request("resources/list", json!({}))["result"]["resources"], json!([]));
+    // The other fifteen are for STAC, as are the seven that need no variable.
+    assert_eq!(listed.as_array().unwrap().len(), templates.len() + 15);
+    let fixed = column(&server.request("resources/list", json!({}))["result"]["resources"], "uri");
+    assert_eq!(
+        fixed.as_array().unwrap().iter().filter(|uri| server.read(uri.as_str().unwrap()).is_object()).count(),
+        7
+    );
     let read = templates.map(|(template, uri, fields, entry_fields)| {
         assert!(listed.as_array().unwrap().iter().any(|found| found["uriTemplate"] == template), "{template}");
         let content = server.read(uri);

@@ -141,7 +141,7 @@ fn metrics_are_private_and_each_call_has_an_audit_line() {
     alice.justified("raster_reproject", &arguments).ok();
     alice.call("raster_reproject", &arguments).ok();
     alice
-        .call("raster_info", &json!({"uri": "https://me:hunter2@example.org/a.tif?key=hunter2"}))
+        .call("raster_info", &json!({"uri": "https://me:hunter2@127.0.0.1:1/a.tif?key=hunter2"}))
         .fails("outside_workspace");
     alice.call("made up", &json!({})).fails("unknown_tool");
 

@@ -27,11 +27,15 @@ fn toolsets_are_chosen_by_flag_or_by_gdal_mcps_variables() {
         "raster_sample",
         "raster_stats",
         "raster_terrain",
+        "stac_describe",
+        "stac_edit",
+        "stac_load",
+        "stac_search",
         "store_justification",
         "zonal_stats",
     ];
     for mut server in [
-        space.serve_with(&["--toolsets", "Raster"]),
+        space.serve_with(&["--toolsets", "Raster,stac"]),
         Server::start(space.command().env("VECTOR", "False").env("RASTER", "nonsense")),
     ] {
         assert_eq!(tool_names(&mut server), rasters);
@@ -41,10 +45,10 @@ fn toolsets_are_chosen_by_flag_or_by_gdal_mcps_variables() {
         );
         assert_eq!(server.read("metadata://sites.geojson/vector")["feature_count"], 3);
     }
-    assert_eq!(tool_names(&mut Server::start(space.command().env("RASTER", "0"))).len(), 14);
+    assert_eq!(tool_names(&mut Server::start(space.command().env("RASTER", "0"))).len(), 18);
     let refused = space.command().args(["tools", "--toolsets", "rastre"]).output().unwrap();
     assert!(!refused.status.success());
-    assert_contains(&String::from_utf8_lossy(&refused.stderr), "core, raster, vector");
+    assert_contains(&String::from_utf8_lossy(&refused.stderr), "core, geocoding, raster, stac, vector");
 }
 
 #[test]
@@ -66,6 +70,9 @@ fn read_only_answers_queries_and_writes_nothing() {
                 "raster_query",
                 "raster_sample",
                 "raster_stats",
+                "stac_describe",
+                "stac_load",
+                "stac_search",
                 "store_justification",
                 "vector_info",
                 "vector_query",

@@ -40,7 +40,7 @@ fn a_broken_plugin_is_skipped_with_its_reason() {
         (unruly("\"required\": false", "\"required\": true"), "a call of raster_stats may lack it"),
         (parrot_with(text, json!({"type": "integer", "maximum": 5, "default": 9})), "breaks its own rules"),
         (parrot_with("/manifest_version", json!(2)), "manifest_version is 2"),
-        (parrot_with("/capabilities", json!(["http"])), "capability \"http\", and there are only"),
+        (parrot_with("/capabilities", json!(["sockets"])), "capability \"sockets\", and there are only"),
         (parrot_with("/resources", resource("a://b")), "needs the export geowarrant:plugin/resources"),
         (parrot_with("/tools/0/toolset", json!("core")), "cannot be switched off"),
         (parrot_with("/tools/0/description", json!("")), "needs a description"),

@@ -91,5 +91,5 @@ fn a_workflow_is_offered_only_with_its_tools() {
         let names = column(&space.serve_with(flags).request("prompts/list", json!({}))["result"]["prompts"], "name");
         names.as_array().unwrap().iter().filter(|name| !name.as_str().unwrap().starts_with("justify_")).count()
     };
-    assert_eq!([count(&[]), count(&["--read-only"]), count(&["--toolsets", "vector"])], [5, 0, 0]);
+    assert_eq!([count(&[]), count(&["--read-only"]), count(&["--toolsets", "vector"])], [8, 3, 0]);
 }

@@ -1,6 +1,7 @@
 //! One instance of a plugin as the host sees it: what it may do, and what it has done.
 
 use std::collections::HashMap;
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use wasmtime::ResourceLimiter;
@@ -13,8 +14,9 @@ use super::{Crew, Desk, wasi};
 use crate::geo::crs::Crs;
 use crate::geo::{Destination, Mark, Source, Staged};
 use crate::protocol::{Control, Error, Limits, Result, clip};
-use crate::store::{Handle, Handles, Jobs};
-use crate::workspace::{CheckedPath, Workspace};
+use crate::remote::Visit;
+use crate::store::{Handle, Handles, Jobs, Saved};
+use crate::workspace::{CheckedPath, Stamp, Workspace};
 
 /// The shared arguments that say how to read `uri`.
 pub const READING_SETTINGS: &[&str] =
@@ -33,10 +35,17 @@ pub struct Rights {
     /// Only a tool's `run` may write or warn.
     pub running: bool,
     pub desk: Option<Arc<dyn Desk>>,
-    /// Only the `handles`, `catalog` and `jobs` imports reach these three, and a third party needs a grant for those.
+    /// Only the `handles`, `catalog`, `documents` and `jobs` imports reach these three, and a third party needs a grant for those.
     pub handles: Arc<Handles>,
     pub workspace: Workspace,
     pub jobs: Jobs,
+    /// Likewise for `http` and `state`.
+    pub visit: Arc<Visit>,
+    pub saved: Saved,
+    /// The only hosts that a third party may reach.
+    pub hosts: Option<Vec<String>>,
+    /// Its tool may change documents and remote things that the call does not name as outputs.
+    pub edits: bool,
 }
 
 pub struct Guest {
@@ -57,8 +66,12 @@ pub struct Guest {
     /// Its finished outputs.
     pub staged: Vec<Staged>,
     pub reserved: Option<Handle>,
-    /// The inputs that it chose from the catalog, by display name.
+    /// The inputs that it chose itself, by display name.
     pub admitted: HashMap<String, CheckedPath>,
+    /// The versions of the documents that it read, by absolute path.
+    pub(super) documents: HashMap<PathBuf, Stamp>,
+    /// Those that are to go.
+    pub removed: Vec<(CheckedPath, Stamp)>,
 }
 
 impl Guest {
@@ -82,6 +95,8 @@ impl Guest {
             staged: Vec::new(),
             reserved: None,
             admitted: HashMap::new(),
+            documents: HashMap::new(),
+            removed: Vec::new(),
         }
     }
 
@@ -91,17 +106,15 @@ impl Guest {
             dataset.settings.iter().find(|setting| setting.name == name).map(|setting| setting.value.clone())
         };
         let number = |text: String| text.parse().map_err(|_| Error::invalid_argument("src_nodata must be a number."));
+        let window = |text: String| {
+            serde_json::from_str(&format!("[{text}]"))
+                .map_err(|_| Error::invalid_argument("window must be four whole numbers."))
+        };
         let path = match setting("staged") {
             Some(_) => {
                 self.staged.iter().find(|output| output.target.to_string() == dataset.name).map(Staged::main_file)
             }
-            None => self
-                .rights
-                .inputs
-                .iter()
-                .find(|input| input.to_string() == dataset.name)
-                .or(self.admitted.get(&dataset.name))
-                .cloned(),
+            None => self.input(&dataset.name),
         };
         Ok(Source {
             path: path.ok_or_else(|| self.not_granted("read", &dataset.name))?,
@@ -113,7 +126,19 @@ impl Guest {
             decimal: setting("src_decimal").map(|mark| if mark == "comma" { Mark::Comma } else { Mark::Dot }),
             x_field: setting("x_field"),
             y_field: setting("y_field"),
+            window: setting("window").map(window).transpose()?,
         })
+    }
+
+    pub(super) fn input(&self, name: &str) -> Option<CheckedPath> {
+        self.rights.inputs.iter().find(|input| input.to_string() == name).or(self.admitted.get(name)).cloned()
+    }
+
+    /// Gives its display name.
+    pub(super) fn take_as_input(&mut self, path: CheckedPath) -> String {
+        let name = path.to_string();
+        self.admitted.insert(name.clone(), path);
+        name
     }
 
     pub(super) fn destination(&self, name: &str) -> Result<Destination> {

@@ -20,6 +20,9 @@ impl Host for Guest {
             "src_crs": source.crs.as_ref().map(|crs| crs.id.as_ref().unwrap_or(&crs.wkt)),
             "src_nodata": source.nodata.map(|value| value.to_string()),
         });
+        if let Some(window) = source.window {
+            identity["window"] = json!(window);
+        }
         if let Some(axes) = source.x_field.zip(source.y_field) {
             identity["axes"] = json!(axes);
         }

@@ -28,6 +28,13 @@ pub async fn run(supervisor: &Supervisor, config: &Path) -> Result<ExitCode> {
         line("workspace", &format!("{} ({access})", folder.display()));
     }
     line("config", &format!("{}{}", config.display(), if config.exists() { "" } else { " (none yet)" }));
+    let openings = &supervisor.settings.openings;
+    let buckets = openings.buckets.iter().map(|name| format!("s3://{name}"));
+    let reachable = Vec::from_iter(openings.allowed_hosts.iter().cloned().chain(buckets)).join(", ");
+    line("network", if openings.is_closed() { "off; --allow-host or --catalog opens it" } else { &reachable });
+    openings.writable.iter().for_each(|place| line("writable", place));
+    openings.catalogs.iter().for_each(|(name, place)| line("catalog", &format!("{name} ({place})")));
+    openings.geocoder.iter().for_each(|place| line("geocoder", place));
     let cache = supervisor.platform.compiler.cache_folder().map(|folder| folder.display().to_string());
     line(
         "code cache",

@@ -118,7 +118,7 @@ async fn run(command: Command, options: &ServerOptions) -> Result<ExitCode> {
     let work = async {
         match command {
             Command::Call(arguments) => call::run(&supervisor, arguments).await,
-            Command::Tools(arguments) => tools::run(&supervisor.catalog, &arguments),
+            Command::Tools(arguments) => tools::run(&supervisor.catalog, &supervisor.settings.openings, &arguments),
             Command::Doctor => doctor::run(&supervisor, &config).await,
             _ => serve(supervisor.clone()).await,
         }

@@ -5,12 +5,15 @@ use std::time::Duration;
 
 use clap::{Args, ValueEnum, value_parser};
 
-use crate::config::{Config, FILE_NAME};
+use crate::config::{Config, FILE_NAME, Network};
 use crate::hosting;
 use crate::plugins::Sources;
 use crate::protocol::{Error, HostSettings, Keeping, Limits, Offer, Result};
 use crate::supervisor::Options;
 use crate::workspace::STATE_FOLDER;
+
+/// It is offered only where there is a geocoder.
+const GEOCODING_TOOLSET: &str = "geocoding";
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 pub enum Transport {
@@ -42,6 +45,18 @@ pub struct ServerOptions {
     /// Write nothing in the workspaces, and leave out the tools that must
     #[arg(long, global = true)]
     pub read_only: bool,
+    /// A host that tools may reach, such as example.org, *.example.org or 10.0.0.5:9000; repeat for more [default: none]
+    #[arg(long, global = true, value_name = "HOST[:PORT]", value_delimiter = ',')]
+    allow_host: Vec<String>,
+    /// A STAC catalog, whose host is then allowed; earth-search and planetary-computer need no URL. The first is the default
+    #[arg(long, global = true, value_name = "NAME[=URL]")]
+    catalog: Vec<String>,
+    /// Where tools may write outside the workspaces: s3://bucket/folder, or the URL of a STAC API
+    #[arg(long, global = true, value_name = "URL")]
+    allow_write: Vec<String>,
+    /// For the geocode tool: the URL of a Nominatim-compatible service, or a layer of boundaries in a workspace
+    #[arg(long, global = true, value_name = "URL|FILE")]
+    geocoder: Option<String>,
     /// How clients connect
     #[arg(long, global = true, value_enum, default_value = "stdio", ignore_case = true, env = "MCP_TRANSPORT")]
     pub transport: Transport,
@@ -165,8 +180,12 @@ impl ServerOptions {
 
     /// The flags' limits, for these workspaces and plugins.
     pub fn with(&self, workspaces: Vec<PathBuf>, plugins: Sources) -> Options {
+        let network = self.network(&plugins.config.network);
+        let mut offer = self.offer();
+        offer.hidden_toolsets.extend(network.geocoder.is_none().then(|| GEOCODING_TOOLSET.to_owned()));
         let settings = HostSettings {
-            offer: self.offer(),
+            offer,
+            openings: Default::default(),
             scratch: PathBuf::new(),
             tenancy: None,
             keeping: Keeping {
@@ -186,7 +205,18 @@ impl ServerOptions {
                 block_side: self.block_size,
             },
         };
-        Options { settings, plugins, reachable: Vec::new(), log_level: self.log_level }
+        Options { settings, plugins, network, reachable: Vec::new(), log_level: self.log_level }
+    }
+
+    /// The flags come before what the file says.
+    fn network(&self, file: &Network) -> Network {
+        Network {
+            allow_hosts: [&self.allow_host[..], &file.allow_hosts].concat(),
+            allow_write: [&self.allow_write[..], &file.allow_write].concat(),
+            catalogs: [&self.catalog[..], &file.catalogs].concat(),
+            geocoder: self.geocoder.clone().or_else(|| file.geocoder.clone()),
+            ..file.clone()
+        }
     }
 
     fn offer(&self) -> Offer {

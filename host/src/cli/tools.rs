@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::print;
 use crate::mcp;
 use crate::plugins::{Catalog, JUSTIFICATIONS, ToolEntry};
-use crate::protocol::Result;
+use crate::protocol::{Openings, Result};
 
 #[derive(Args)]
 pub struct Arguments {
@@ -23,11 +23,11 @@ pub struct Arguments {
     markdown: bool,
 }
 
-pub fn run(catalog: &Catalog, arguments: &Arguments) -> Result<ExitCode> {
+pub fn run(catalog: &Catalog, openings: &Openings, arguments: &Arguments) -> Result<ExitCode> {
     if let Some(name) = &arguments.tool {
         print(section(catalog.tool(name)?));
     } else if arguments.json {
-        print(format!("{:#}", mcp::tool_list(catalog)));
+        print(format!("{:#}", mcp::tool_list(catalog, openings)));
     } else if arguments.markdown {
         print(
             "# Tool reference\n\nGenerated from the plugins' manifests by `./x generate`. Every result also has `warnings`, a list of `{code, message}`.",

@@ -1,10 +1,12 @@
-//! `geowarrant.toml`: the installed plugins and their grants, and the tenants.
+//! `geowarrant.toml`: the installed plugins and their grants, the network, and the tenants.
 
 mod editing;
 mod hosting;
+mod network;
 
 pub use editing::{Editor, replace};
 pub use hosting::{Http, OAuth, Seat, TenantEntry};
+pub use network::{BucketEntry, HostEntry, Network};
 
 use std::collections::BTreeMap;
 use std::io::ErrorKind;
@@ -35,6 +37,8 @@ pub struct Config {
     pub plugins: BTreeMap<String, Grant>,
     #[serde(default)]
     pub http: Http,
+    #[serde(default)]
+    pub network: Network,
     pub oauth: Option<OAuth>,
     #[serde(default, rename = "tenant")]
     pub tenants: Vec<TenantEntry>,
@@ -91,11 +95,14 @@ impl Config {
     pub fn parse(file: &Path, text: &str) -> Result<Self> {
         let invalid = |cause: String| invalid(file, &cause);
         // The version comes first, since a later format has keys that this one does not know.
-        let document: toml_edit::DocumentMut = text.parse().map_err(|cause| invalid(format!("{cause}")))?;
+        let document: toml_edit::DocumentMut = text
+            .parse()
+            .map_err(|cause: toml_edit::TomlError| invalid(fault_in(text, cause.message(), cause.span())))?;
         if let Some(version) = document.get("version").filter(|version| version.as_integer() != Some(FORMAT_VERSION)) {
             return Err(invalid(format!("its version is{version}, and this geowarrant reads {FORMAT_VERSION}")));
         }
-        let config: Self = toml_edit::de::from_str(text).map_err(|cause| invalid(cause.to_string()))?;
+        let config: Self =
+            toml_edit::de::from_str(text).map_err(|cause| invalid(fault_in(text, cause.message(), cause.span())))?;
         for (name, grant) in &config.plugins {
             grant.check(name).map_err(|cause| invalid(format!("under [plugins.{name:?}], {cause}")))?;
         }
@@ -152,4 +159,14 @@ fn invalid(file: &Path, cause: &str) -> Error {
         "invalid_configuration",
         format!("{} cannot be used: {}. Correct the file.", file.display(), cause.trim_end()),
     )
+}
+
+/// The parser's own wording quotes the line, which may hold a credential.
+fn fault_in(text: &str, message: &str, span: Option<std::ops::Range<usize>>) -> String {
+    let message = match message.split_once("string \"").zip(message.rsplit_once("\", expected")) {
+        Some(((start, _), (_, end))) => format!("{start}string, expected{end}"),
+        None => message.to_owned(),
+    };
+    let line = span.and_then(|span| text.get(..span.start)).map(|before| before.split('\n').count());
+    line.map_or(message.clone(), |line| format!("at line {line}, {message}"))
 }

@@ -21,8 +21,10 @@ pub struct Claim<'a> {
 }
 
 impl Claims {
-    pub fn claim(&self, outputs: &[Destination], control: &Control) -> Result<Claim<'_>> {
-        let paths: Vec<_> = outputs.iter().map(|output| output.path.absolute()).collect();
+    /// Calls that edit do not say which files, so they all take turns.
+    pub fn claim(&self, outputs: &[Destination], edits: bool, control: &Control) -> Result<Claim<'_>> {
+        let paths: Vec<_> =
+            outputs.iter().map(|output| output.path.absolute()).chain(edits.then(PathBuf::new)).collect();
         let mut taken = self.taken.locked();
         while paths.iter().any(|path| taken.contains(path)) {
             control.check()?;

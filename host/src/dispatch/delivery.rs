@@ -6,8 +6,10 @@ use super::grant::{Grant, Versions};
 use crate::geo::{self, Staged};
 use crate::plugins::{Ran, ToolEntry};
 use crate::protocol::{Control, Error, Event, Libraries, Object, Result};
+use crate::remote::Visit;
 use crate::store::provenance::{self, Dataset, Record, Settled};
 use crate::store::{self, Handle, Handles, fingerprint_files};
+use crate::workspace::{CheckedPath, Delivery, Workspace, sidecars};
 
 pub struct Call<'a> {
     pub tool: &'a ToolEntry,
@@ -19,27 +21,45 @@ pub struct Call<'a> {
     pub result: &'a Object,
     /// The bytes that are left of a disk quota, and that quota.
     pub room: Option<(u64, u64)>,
+    pub visit: &'a Visit,
+    pub workspace: &'a Workspace,
 }
 
 impl Call<'_> {
     pub fn commit(&self, ran: &Ran<String>, versions: &Versions, control: &Control) -> Result<()> {
         let outputs = &ran.staged;
-        if outputs.is_empty() {
+        if outputs.is_empty() && ran.removed.is_empty() {
             return Ok(());
         }
-        let describe_input = |path| {
-            Ok(Dataset { name: format!("{path}"), layer: None, files: fingerprint_files(&geo::files_of(path)?)? })
-        };
-        let inputs = self.grant.inputs.iter().map(|input| describe_input(&input.path)).collect::<Result<Vec<_>>>()?;
+        let inputs = self.inputs(ran)?;
         let records = outputs.iter().map(|output| self.record(&inputs, output, control)).collect::<Result<Vec<_>>>()?;
         versions.require_unchanged()?;
         self.require_room(outputs)?;
         outputs.iter().try_for_each(|output| spare_inputs(output, versions))?;
         outputs.iter().try_for_each(|output| output.delivery.check(&output.target))?;
 
-        control.check()?;
+        ran.removed.iter().try_for_each(|(file, stamp)| Delivery::Update(*stamp).check(file))?;
+        self.visit.failure().map_or(Ok(()), Err)?;
+
+        // An upload may take long and can be given up, so it comes before the point of no return.
+        for output in outputs.iter().filter(|output| output.target.origin().is_some()) {
+            self.visit.upload(&output.target, &staged_files(output)?)?;
+        }
+        if outputs.iter().all(|output| output.target.origin().is_none()) {
+            control.check()?;
+        }
         control.send(Event::Committing);
         for (output, record) in outputs.iter().zip(records) {
+            if output.target.origin().is_some() {
+                let written = self
+                    .workspace
+                    .first()
+                    .write_whole(&provenance::new_record_path(&output.target), format!("{record:#}").as_bytes());
+                written.map_err(|cause| {
+                    Error::io(&format!("record how {} was made, though it was uploaded", output.target), &cause)
+                })?;
+                continue;
+            }
             let handle = ran.reserved.as_ref().filter(|handle| self.handles.file_of(handle) == output.target);
             let (path, record) = match handle {
                 Some(handle) => {
@@ -49,14 +69,31 @@ impl Call<'_> {
             };
             output.stage.commit(&output.target, output.delivery, &path, format!("{record:#}").as_bytes())?;
         }
+        ran.removed.iter().try_for_each(|(file, _)| remove(file))?;
         if ran.reserved.is_some() {
             self.handles.sweep(&self.grant.inputs.iter().map(|input| input.path.clone()).collect::<Vec<_>>());
         }
         Ok(())
     }
 
+    /// Those that the call names, then those that its tool chose.
+    fn inputs(&self, ran: &Ran<String>) -> Result<Vec<Dataset>> {
+        let mut chosen = Vec::from_iter(&ran.admitted);
+        chosen.sort_by_key(|(name, _)| *name);
+        let named = self.grant.inputs.iter().map(|input| Ok((&input.path, geo::files_of(&input.path)?)));
+        let is_file = |path: &&CheckedPath| path.metadata().is_ok_and(|found| found.is_file());
+        let chosen =
+            chosen.into_iter().map(|(_, path)| path).filter(is_file).map(|path| Ok((path, sidecars::existing(path))));
+        let describe = |found: Result<(&CheckedPath, Vec<CheckedPath>)>| {
+            let (path, files) = found?;
+            Ok(Dataset { name: path.to_string(), layer: None, files: fingerprint_files(&files)? })
+        };
+        named.chain(chosen).map(describe).collect()
+    }
+
     fn require_room(&self, outputs: &[Staged]) -> Result<()> {
         let Some((room, quota)) = self.room else { return Ok(()) };
+        let outputs = Vec::from_iter(outputs.iter().filter(|output| output.target.origin().is_none()));
         let files = outputs.iter().flat_map(|output| output.stage.staged_files(&output.target).unwrap_or_default());
         let added: u64 = files.filter_map(|file| file.size()).sum();
         let freed: u64 = outputs.iter().filter_map(|output| output.target.size()).sum();
@@ -72,10 +109,7 @@ impl Call<'_> {
 
     fn record(&self, inputs: &[Dataset], output: &Staged, control: &Control) -> Result<Value> {
         let plugin = &self.tool.plugin;
-        let files = output
-            .stage
-            .staged_files(&output.target)
-            .map_err(|cause| Error::io(&format!("write {}", output.target), &cause))?;
+        let files = staged_files(output)?;
         let record = Record {
             version: provenance::FORMAT_VERSION,
             created_at: store::now(),
@@ -111,4 +145,16 @@ fn spare_inputs(output: &Staged, versions: &Versions) -> Result<()> {
         )),
         None => Ok(()),
     }
+}
+
+fn staged_files(output: &Staged) -> Result<Vec<CheckedPath>> {
+    output.stage.staged_files(&output.target).map_err(|cause| Error::io(&format!("write {}", output.target), &cause))
+}
+
+/// And its folder, if that is left empty.
+fn remove(file: &CheckedPath) -> Result<()> {
+    let dir = file.root().dir();
+    dir.remove_file(file.relative()).map_err(|cause| Error::io(&format!("remove {file}"), &cause))?;
+    file.ancestors().take(1).for_each(|folder| _ = dir.remove_dir(folder.relative()));
+    Ok(())
 }

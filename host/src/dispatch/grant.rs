@@ -3,10 +3,12 @@
 use serde_json::Value;
 
 use super::Host;
+use crate::capabilities::Rights;
 use crate::geo::Destination;
 use crate::plugins::ToolEntry;
 use crate::plugins::manifest::Role;
-use crate::protocol::{Error, Object, Result};
+use crate::protocol::{Error, Object, Result, is_url};
+use crate::remote::Visit;
 use crate::workspace::{CheckedPath, Stamp};
 
 pub struct Input {
@@ -26,7 +28,7 @@ pub struct Grant {
 
 impl Host {
     /// Checks each path, and puts its display name in its place.
-    pub(super) fn grant(&self, tool: &ToolEntry, arguments: &mut Object) -> Result<Grant> {
+    pub(super) fn grant(&self, tool: &ToolEntry, arguments: &mut Object, visit: &Visit) -> Result<Grant> {
         let overwrite = arguments.get("overwrite").is_some_and(|flag| flag == true);
         let layer = arguments.get("output_layer").and_then(Value::as_str).map(str::to_owned);
         let mut grant = Grant::default();
@@ -34,6 +36,7 @@ impl Host {
             let Some(first) = marked.at.first() else { continue };
             for text in marked.texts_in(arguments) {
                 let path = match marked.role {
+                    Role::Input if self.is_remote(text) => visit.input(&with_lower_scheme(text))?,
                     Role::Input => self.handles.resolve(text).unwrap_or_else(|| self.workspace.input(text))?,
                     Role::Output if self.read_only => {
                         return Err(Error::new(
@@ -43,6 +46,7 @@ impl Host {
                             ),
                         ));
                     }
+                    Role::Output if self.is_remote(text) => visit.output(&with_lower_scheme(text), overwrite)?,
                     Role::Output => self.workspace.output(text)?,
                 };
                 let given = std::mem::replace(text, path.to_string());
@@ -53,7 +57,7 @@ impl Host {
                         kind: marked.kind.clone(),
                         is_main: marked.at == ["uri"],
                     }),
-                    Role::Output if grant.outputs.iter().any(|other| other.path == path) => {
+                    Role::Output if grant.outputs.iter().any(|other| other.path.to_string() == path.to_string()) => {
                         return Err(Error::invalid_argument(format!(
                             "Two outputs are both {path}. Give each its own name."
                         )));
@@ -64,6 +68,22 @@ impl Host {
         }
         Ok(grant)
     }
+
+    /// A tenant's own files have URLs too.
+    fn is_remote(&self, text: &str) -> bool {
+        is_url(text) && !self.workspace.serves(text)
+    }
+}
+
+fn with_lower_scheme(url: &str) -> String {
+    url.split_once("://").map_or(url.to_owned(), |(scheme, rest)| format!("{}://{rest}", scheme.to_lowercase()))
+}
+
+impl Grant {
+    pub fn added_to(&self, rights: &Rights) -> Rights {
+        let inputs = self.inputs.iter().map(|input| input.path.clone()).collect();
+        Rights { inputs, outputs: self.outputs.clone(), ..rights.clone() }
+    }
 }
 
 /// The versions of the files behind a call's inputs, since what was justified must be what is read.
@@ -71,8 +91,10 @@ pub struct Versions(Vec<(CheckedPath, Option<Stamp>)>);
 
 impl Versions {
     pub fn of(files: impl IntoIterator<Item = CheckedPath>) -> Self {
-        // A folder changes when an output is staged in it.
-        let files = files.into_iter().filter(|file| file.metadata().is_ok_and(|found| found.is_file()));
+        // A folder changes when an output is staged in it, and a download when another call links to it.
+        let files = files
+            .into_iter()
+            .filter(|file| file.is_in_workspace() && file.metadata().is_ok_and(|found| found.is_file()));
         Self(files.map(|file| (file.clone(), file.stamp())).collect())
     }
 

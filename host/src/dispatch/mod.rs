@@ -17,10 +17,11 @@ use crate::capabilities::Rights;
 use crate::plugins::{BACKGROUND, Catalog, Ran, Runtime, ToolEntry};
 use crate::protocol::{Control, Event, Libraries, Limits, Object, Outcome, Request, Result, Warning};
 use crate::reflection::Gate;
-use crate::store::{self, Handles, Jobs};
+use crate::remote::Remote;
+use crate::store::{self, Handles, Jobs, Saved};
 use crate::workspace::{Remembered, Workspace};
 use claims::Claims;
-use grant::{Grant, Versions};
+use grant::Versions;
 
 pub struct Host {
     catalog: Arc<Catalog>,
@@ -30,6 +31,8 @@ pub struct Host {
     read_only: bool,
     handles: Arc<Handles>,
     jobs: Jobs,
+    remote: Arc<Remote>,
+    saved: Saved,
     disk_quota: Option<u64>,
     claims: Claims,
     results: Remembered<(String, Vec<Warning>)>,
@@ -40,24 +43,28 @@ pub struct Host {
 
 impl Host {
     fn answer(&self, request: Request, room: Option<u64>, control: &Arc<Control>) -> Outcome {
-        match request {
-            Request::Call { tool, arguments } => self.call(&tool, arguments, room, control),
-            Request::Read { uri } => self.read(&uri, control),
-            Request::Complete { template, variable, typed } => self.complete(&template, &variable, &typed, control),
-        }
+        let rights = self.bare_rights(control);
+        let outcome = match request {
+            Request::Call { tool, arguments } => self.call(&tool, arguments, room, &rights),
+            Request::Read { uri } => self.read(&uri, &rights),
+            Request::Complete { template, variable, typed } => self.complete(&template, &variable, &typed, &rights),
+        };
+        // GDAL tells of a failed request only as a damaged file, if at all.
+        rights.visit.failure().map_or(outcome, Err)
     }
 
-    fn call(&self, name: &str, arguments: Object, room: Option<u64>, control: &Arc<Control>) -> Outcome {
-        let tool = self.catalog.tool(name)?;
+    fn call(&self, name: &str, arguments: Object, room: Option<u64>, bare: &Rights) -> Outcome {
+        let (tool, control) = (self.catalog.tool(name)?, &bare.control);
         let (mut arguments, answers) = arguments::read(tool, arguments)?;
-        let grant = self.grant(tool, &mut arguments)?;
+        let grant = self.grant(tool, &mut arguments, &bare.visit)?;
         let is_job = tool.can_be_job && arguments.shift_remove(BACKGROUND).is_some_and(|flag| flag == true);
-        let _claim = self.claims.claim(if is_job { &[] } else { &grant.outputs }, control)?;
-        let rights = Rights { desk: Some(self.gate.clone()), ..self.rights(&grant, control) };
+        let _claim = (!is_job).then(|| self.claims.claim(&grant.outputs, tool.manifest.edits, control)).transpose()?;
+        let mut rights = Rights { desk: Some(self.gate.clone()), edits: tool.manifest.edits, ..grant.added_to(bare) };
         let json = json!(arguments).to_string();
 
         let planned =
             self.runtime.tool(&tool.plugin, rights.clone(), |exports, store| exports.call_plan(store, name, &json))?;
+        rights.inputs.extend(planned.admitted.into_values());
         let versions = Versions::of([rights.inputs.clone(), planned.files_read].concat());
         let mut decisions = decisions::planned(tool, planned.value)?;
         decisions.extend(decisions::watched(&self.catalog, tool, &arguments, &grant));
@@ -80,34 +87,42 @@ impl Host {
             handles: &self.handles,
             result: &result,
             room: room.zip(self.disk_quota),
+            visit: &bare.visit,
+            workspace: &self.workspace,
         };
         call.commit(&ran, &versions, control)?;
         Ok(result)
     }
 
-    fn rights(&self, grant: &Grant, control: &Arc<Control>) -> Rights {
+    /// Before any file is granted.
+    fn bare_rights(&self, control: &Arc<Control>) -> Rights {
         Rights {
             control: control.clone(),
             limits: self.limits,
             cores: self.cores,
-            inputs: grant.inputs.iter().map(|input| input.path.clone()).collect(),
-            outputs: grant.outputs.clone(),
+            inputs: Vec::new(),
+            outputs: Vec::new(),
             running: false,
             desk: None,
             handles: self.handles.clone(),
             workspace: self.workspace.clone(),
             jobs: self.jobs.clone(),
+            visit: self.remote.visit(control),
+            saved: self.saved.clone(),
+            hosts: None,
+            edits: false,
         }
     }
 
     /// A pure tool that only reads is not run again until its files change.
     fn run(&self, tool: &ToolEntry, arguments: &str, rights: Rights) -> Result<Ran<String>> {
         let (name, control) = (&tool.manifest.name, rights.control.clone());
+        let is_local = rights.inputs.iter().all(|input| input.origin().is_none());
         let run = || {
             self.runtime
                 .tool(&tool.plugin, rights, |exports, store| exports.call_run(store, name, &arguments.to_owned()))
         };
-        if !tool.manifest.pure || !tool.is_read_only() {
+        if !(tool.manifest.pure && tool.is_read_only() && is_local) {
             return run();
         }
         let (value, warnings) = self.results.get_or_try(store::sha256(format!("{name} {arguments}")), || {

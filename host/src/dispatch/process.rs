@@ -17,7 +17,8 @@ use crate::protocol::{
     ToHost, frame,
 };
 use crate::reflection::Gate;
-use crate::store::{Cache, Handles, Inherited, Jobs};
+use crate::remote::{Answer, Link, Remote};
+use crate::store::{Cache, Handles, Inherited, Jobs, Saved};
 use crate::sync::{Locked, Threads};
 use crate::workspace::{self, Root, Workspace, confinement};
 
@@ -48,7 +49,9 @@ fn serve() -> io::Result<()> {
     let (ToHost::Configure { settings, plugins }, _) = frame::read(&mut requests)? else {
         return Err(io::Error::other("the first message was not the configuration"));
     };
-    let started = start(&settings, &plugins, front.clone());
+    let asked = front.clone();
+    let link = Arc::new(Link::new(move |message| asked.send(&message)));
+    let started = start(&settings, &plugins, front.clone(), link.clone());
     front.send(&FromHost::Started(started.as_ref().map(|(_, report)| report.clone()).map_err(Clone::clone)));
     let Ok((host, _)) = started else { return Ok(()) };
 
@@ -64,6 +67,7 @@ fn serve() -> io::Result<()> {
                     let _ = waiter.send(failure.clone().map_or_else(|| Ok(code.clone()), Err));
                 }
             }
+            (ToHost::Fetched { id, outcome }, body) => link.deliver(id, outcome.map(|head| Answer { head, body })),
             (ToHost::Configure { .. }, _) => return Err(io::Error::other("configured twice")),
         }
     }
@@ -83,7 +87,12 @@ fn take_pipe() -> io::Result<(BufReader<File>, File)> {
     Ok((BufReader::new(requests.into()), replies.into()))
 }
 
-fn start(settings: &HostSettings, plugins: &[PluginListing], front: Arc<Front>) -> Result<(Host, HostReport)> {
+fn start(
+    settings: &HostSettings,
+    plugins: &[PluginListing],
+    front: Arc<Front>,
+    link: Arc<Link>,
+) -> Result<(Host, HostReport)> {
     let workspace = Workspace::of(settings)?;
     keep_freed_buffers();
     die_of_faults();
@@ -128,6 +137,8 @@ fn start(settings: &HostSettings, plugins: &[PluginListing], front: Arc<Front>) 
         read_only,
         handles: Arc::new(Handles::new(&records, settings.keeping)),
         jobs: Jobs::new(&records),
+        remote: Remote::new(link, settings)?,
+        saved: Saved::new(&records),
         disk_quota: settings.tenancy.as_ref().map(|tenancy| tenancy.disk),
         claims: Default::default(),
         results: Default::default(),

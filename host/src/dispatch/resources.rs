@@ -1,34 +1,31 @@
 //! Reading a resource, which is a call with no gate and no outputs, and completing its variables.
 
-use std::sync::Arc;
-
 use serde_json::json;
 
-use super::grant::Grant;
 use super::{Host, arguments, reply};
 use crate::capabilities::Rights;
 use crate::plugins::ResourceEntry;
-use crate::protocol::{Control, Object, Outcome, Result};
+use crate::protocol::{Object, Outcome, Result};
 
 /// A client, not a model, decides how much of a resource to use.
 const MAX_RESOURCE_BYTES: usize = 4 << 20;
 
 impl Host {
-    pub(super) fn read(&self, uri: &str, control: &Arc<Control>) -> Outcome {
+    pub(super) fn read(&self, uri: &str, bare: &Rights) -> Outcome {
         let (ResourceEntry { reading, .. }, variables) = self.catalog.resource(uri)?;
         let (mut variables, _) = arguments::read(reading, variables)?;
-        let grant = self.grant(reading, &mut variables)?;
-        let rights = Rights { running: true, ..self.rights(&grant, control) };
+        let grant = self.grant(reading, &mut variables, &bare.visit)?;
+        let rights = Rights { running: true, ..grant.added_to(bare) };
         let ran = self.runtime.resources(&reading.plugin, rights, |exports, store| {
             exports.call_read(store, &reading.manifest.name, &json!(variables).to_string())
         })?;
-        reply::complete(reading, &ran, &grant, &[], &control.warnings(), MAX_RESOURCE_BYTES)
+        reply::complete(reading, &ran, &grant, &[], &bare.control.warnings(), MAX_RESOURCE_BYTES)
     }
 
     /// Values that begin with what has been typed come before those that only contain it.
-    pub(super) fn complete(&self, template: &str, variable: &str, typed: &str, control: &Arc<Control>) -> Outcome {
+    pub(super) fn complete(&self, template: &str, variable: &str, typed: &str, rights: &Rights) -> Outcome {
         let typed = percent_encoding::percent_decode_str(typed).decode_utf8_lossy().to_lowercase();
-        let mut values = self.candidates(template, variable, control)?;
+        let mut values = self.candidates(template, variable, rights)?;
         values.retain(|value| value.to_lowercase().contains(&typed));
         values.sort_by_cached_key(|value| !value.to_lowercase().starts_with(&typed));
         let total = values.len();
@@ -36,7 +33,7 @@ impl Host {
         Ok(Object::from_iter([("values".to_owned(), json!(values)), ("total".to_owned(), json!(total))]))
     }
 
-    fn candidates(&self, template: &str, variable: &str, control: &Arc<Control>) -> Result<Vec<String>> {
+    fn candidates(&self, template: &str, variable: &str, rights: &Rights) -> Result<Vec<String>> {
         let Some(ResourceEntry { reading, .. }) =
             self.catalog.resources.iter().find(|resource| resource.uri_template == template)
         else {
@@ -48,7 +45,7 @@ impl Host {
                 true => self.workspace.named(&name).map(|path| path.shown()),
                 false => Some(name),
             };
-            return Ok(self.workspace.files(false, control)?.into_iter().filter_map(spelling).collect());
+            return Ok(self.workspace.files(false, &rights.control)?.into_iter().filter_map(spelling).collect());
         }
         let schema = &reading.input_schema["properties"][variable];
         if schema["type"] == "boolean" {
@@ -56,10 +53,9 @@ impl Host {
         } else if let Some(options) = schema["enum"].as_array() {
             return Ok(options.iter().filter_map(|option| option.as_str().map(str::to_owned)).collect());
         }
-        let rights = self.rights(&Grant::default(), control);
         Ok(self
             .runtime
-            .resources(&reading.plugin, rights, |exports, store| {
+            .resources(&reading.plugin, rights.clone(), |exports, store| {
                 exports.call_complete(store, &reading.manifest.name, variable)
             })?
             .value)

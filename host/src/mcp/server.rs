@@ -5,10 +5,11 @@ use std::sync::Arc;
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, CallToolResult, CancelTaskParams, CompleteRequestParams, CompleteResult,
     CompletionInfo, ContentBlock, CreateTaskResult, GetPromptRequestParams, GetPromptResponse, GetPromptResult,
-    GetTaskParams, GetTaskResult, Implementation, ListPromptsResult, ListResourceTemplatesResult, ListToolsResult,
-    MetaObject, PaginatedRequestParams, ProgressNotificationParam, Prompt, PromptArgument, PromptMessage,
-    ReadResourceRequestParams, ReadResourceResponse, ReadResourceResult, Reference, ResourceContents, ResourceTemplate,
-    Role, ServerCapabilities, ServerConfig, Tool, ToolAnnotations, UpdateTaskParams,
+    GetTaskParams, GetTaskResult, Implementation, ListPromptsResult, ListResourceTemplatesResult, ListResourcesResult,
+    ListToolsResult, MetaObject, PaginatedRequestParams, ProgressNotificationParam, Prompt, PromptArgument,
+    PromptMessage, ReadResourceRequestParams, ReadResourceResponse, ReadResourceResult, Reference, Resource,
+    ResourceContents, ResourceTemplate, Role, ServerCapabilities, ServerConfig, Tool, ToolAnnotations,
+    UpdateTaskParams,
 };
 use rmcp::service::{RequestContext, ServerInitializeError};
 use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
@@ -17,12 +18,13 @@ use tokio::sync::mpsc::unbounded_channel;
 
 use super::{ERROR_META_KEY, tasks};
 use crate::plugins::{Catalog, ResourceEntry, ToolEntry, manifest};
-use crate::protocol::{Error, Outcome, Progress, Request, Result};
+use crate::protocol::{Error, Openings, Outcome, Progress, Request, Result};
 use crate::reflection::prompt_text;
 use crate::supervisor::{Reply, Supervisor};
 
 const JSON: &str = "application/json";
-const INSTRUCTIONS: &str = "GIS tools for the files in the user's workspace; relative paths start there. \
+const INSTRUCTIONS: &str = "GIS tools for the files in the user's workspace; relative paths start there. An input may be a query:// handle. \
+An output's extension picks its format unless `driver` does, and `creation_options` are GDAL's. \
 Inspect a file with raster_info or vector_info before you change it. \
 A tool that involves a choice of method, such as a CRS or a resampling method, first refuses with measurements of the data. \
 Read them, then either change the choice or repeat the call with `justifications` as the refusal lays out. \
@@ -45,20 +47,26 @@ pub async fn serve_stdio(supervisor: Arc<Supervisor>) -> Result<()> {
 }
 
 /// The tools as `tools/list` gives them.
-pub fn tool_list(catalog: &Catalog) -> Value {
-    catalog.tools.values().map(|tool| json!(describe_tool(tool))).collect()
+pub fn tool_list(catalog: &Catalog, openings: &Openings) -> Value {
+    catalog.tools.values().map(|tool| json!(describe_tool(tool, openings))).collect()
 }
 
 pub(super) struct Server(pub Arc<Supervisor>);
 
 impl Server {
     fn instructions(&self) -> String {
-        let Some(tenancy) = &self.0.settings.tenancy else { return INSTRUCTIONS.to_owned() };
+        let Openings { catalogs, .. } = &self.0.settings.openings;
+        let mut text = INSTRUCTIONS.to_owned();
+        if !self.0.settings.openings.is_closed() {
+            text += " An input may also be an https:// or s3:// URL on the hosts that workspace://configuration lists.";
+        }
+        if !catalogs.is_empty() {
+            let names = Vec::from_iter(catalogs.iter().map(|(name, _)| name.as_str())).join(", ");
+            text += &format!(" `catalog_url` takes these names, and defaults to the first: {names}.");
+        }
+        let Some(tenancy) = &self.0.settings.tenancy else { return text };
         let shares: String = tenancy.shares.keys().map(|name| format!(" Shared data lies under @{name}/.")).collect();
-        format!(
-            "{INSTRUCTIONS} The user brings and fetches files with PUT and GET under {}.{shares}",
-            tenancy.files_url
-        )
+        format!("{text} The user brings and fetches files with PUT and GET under {}.{shares}", tenancy.files_url)
     }
 
     async fn ask(&self, request: Request, context: &RequestContext<RoleServer>) -> Result<Reply> {
@@ -97,7 +105,8 @@ impl ServerHandler for Server {
         _: Option<PaginatedRequestParams>,
         _: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
-        Ok(ListToolsResult::with_all_items(self.0.catalog.tools.values().map(describe_tool).collect()))
+        let tools = self.0.catalog.tools.values().map(|tool| describe_tool(tool, &self.0.settings.openings));
+        Ok(ListToolsResult::with_all_items(tools.collect()))
     }
 
     async fn call_tool(
@@ -124,6 +133,23 @@ impl ServerHandler for Server {
 
     async fn cancel_task(&self, params: CancelTaskParams, _: RequestContext<RoleServer>) -> Result<(), ErrorData> {
         self.0.jobs.request_cancellation(&params.task_id).map_err(to_task_error)
+    }
+
+    /// Those whose URIs need no variable.
+    async fn list_resources(
+        &self,
+        _: Option<PaginatedRequestParams>,
+        _: RequestContext<RoleServer>,
+    ) -> Result<ListResourcesResult, ErrorData> {
+        let fixed = |ResourceEntry { uri_template, reading }: &ResourceEntry| {
+            let uri = uri_template.split("{?").next().filter(|uri| !uri.contains('{'))?;
+            Some(
+                Resource::new(uri, &reading.manifest.name)
+                    .with_description(&reading.manifest.description)
+                    .with_mime_type(JSON),
+            )
+        };
+        Ok(ListResourcesResult::with_all_items(self.0.catalog.resources.iter().filter_map(fixed).collect()))
     }
 
     async fn list_resource_templates(
@@ -232,10 +258,12 @@ fn describe_resource(resource: &ResourceEntry) -> ResourceTemplate {
         .with_mime_type(JSON)
 }
 
-fn describe_tool(tool: &ToolEntry) -> Tool {
+fn describe_tool(tool: &ToolEntry, openings: &Openings) -> Tool {
     let schema = |schema: &Value| Arc::new(schema.as_object().cloned().unwrap_or_default());
-    let annotations =
-        ToolAnnotations::new().read_only(tool.is_read_only()).destructive(tool.writes_outputs()).open_world(false);
+    let annotations = ToolAnnotations::new()
+        .read_only(tool.is_read_only())
+        .destructive(tool.writes_outputs())
+        .open_world(tool.is_open_to(openings));
     Tool::new(tool.manifest.name.clone(), tool.manifest.description.clone(), schema(&tool.listed_input_schema()))
         .with_raw_output_schema(schema(&tool.listed_output_schema()))
         .with_annotations(annotations)

@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use super::manifest::{self, Manifest, Role};
 use super::{schema, template};
-use crate::protocol::{Allowance, Error, Object, Offer, PluginListing, Result, clip, nearest};
+use crate::protocol::{Allowance, Error, Object, Offer, Openings, PluginListing, Result, clip, nearest};
 
 /// Its tools are offered whatever the operator chooses, since the gate needs them.
 pub const CORE_TOOLSET: &str = "core";
@@ -82,7 +82,9 @@ impl ToolEntry {
                 .as_array()
                 .is_some_and(|names| path.at.first().is_some_and(|name| names.contains(&name.as_str().into())))
         };
-        if offer.read_only && self.manifest.paths.iter().any(|path| path.role == Role::Output && is_required(path)) {
+        let must_write = self.manifest.edits
+            || self.manifest.paths.iter().any(|path| path.role == Role::Output && is_required(path));
+        if offer.read_only && must_write {
             return Some("it writes files, and access is read-only (--read-only, or the token's scope)".to_owned());
         }
         let is_chosen = (offer.toolsets.is_empty() || offer.toolsets.contains(&toolset))
@@ -91,7 +93,13 @@ impl ToolEntry {
     }
 
     pub fn writes_outputs(&self) -> bool {
-        self.manifest.paths.iter().any(|path| path.role == Role::Output)
+        self.manifest.edits || self.manifest.paths.iter().any(|path| path.role == Role::Output)
+    }
+
+    /// Whether it can reach beyond this machine, by itself or through a URL that it is given.
+    pub fn is_open_to(&self, openings: &Openings) -> bool {
+        let uses_http = self.plugin.manifest.capabilities.iter().any(|capability| capability == "http");
+        !openings.is_closed() && (uses_http || !self.manifest.paths.is_empty())
     }
 
     pub fn is_read_only(&self) -> bool {

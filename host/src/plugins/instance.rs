@@ -35,7 +35,7 @@ impl Plugin {
             None if rights.running => return rights,
             None => (LOOK_TIME, self.fault(&format!("took more than {} s to look at the data", LOOK_TIME.as_secs()))),
             Some(allowance) => {
-                rights.limits.plugin_memory = allowance.memory;
+                (rights.limits.plugin_memory, rights.hosts) = (allowance.memory, Some(self.manifest.hosts.clone()));
                 let seconds = allowance.time.as_secs();
                 let remedy = config::remedy(name, &format!("time_seconds = {}", (seconds * 10).min(MOST_SECONDS)));
                 let message =

@@ -57,6 +57,9 @@ pub struct Tool {
     /// Its result depends only on its arguments and inputs.
     #[serde(default)]
     pub pure: bool,
+    /// It changes things that the call does not name as outputs, through `documents` or `http`.
+    #[serde(default)]
+    pub edits: bool,
     /// The group that an operator switches it on or off with. Default: the plugin's name.
     pub toolset: Option<String>,
 }
@@ -67,7 +70,7 @@ pub struct PathArgument {
     /// The keys that lead to it; `*` stands for every item or member.
     pub at: Vec<String>,
     pub role: Role,
-    /// `raster` or `vector`; for an output, also `any`.
+    /// `raster` or `vector`; also `any`, and for an output `document`.
     pub kind: String,
 }
 
@@ -173,11 +176,9 @@ impl Manifest {
         {
             return Err(format!("the schemas of {} must have the type object", tool.name));
         }
-        if let Some(resource) = manifest
-            .resources
-            .iter()
-            .find(|resource| resource.reading.paths.iter().any(|path| path.role == Role::Output))
-        {
+        if let Some(resource) = manifest.resources.iter().find(|resource| {
+            resource.reading.edits || resource.reading.paths.iter().any(|path| path.role == Role::Output)
+        }) {
             return Err(format!(
                 "the resource {} has an output, and a resource can only be read",
                 resource.reading.name

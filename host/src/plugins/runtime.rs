@@ -15,7 +15,7 @@ use crate::geo::Staged;
 use crate::protocol::{Control, Error, Result};
 use crate::store::Handle;
 use crate::sync::Locked;
-use crate::workspace::CheckedPath;
+use crate::workspace::{CheckedPath, Stamp};
 
 const TICK: Duration = Duration::from_millis(50);
 
@@ -29,12 +29,20 @@ pub struct Ran<T> {
     pub staged: Vec<Staged>,
     pub reserved: Option<Handle>,
     pub admitted: HashMap<String, CheckedPath>,
+    pub removed: Vec<(CheckedPath, Stamp)>,
 }
 
 impl<T> Ran<T> {
     /// For a value that no instance had to work out.
     pub fn remembered(value: T) -> Self {
-        Self { value, files_read: Vec::new(), staged: Vec::new(), reserved: None, admitted: HashMap::new() }
+        Self {
+            value,
+            files_read: Vec::new(),
+            staged: Vec::new(),
+            reserved: None,
+            admitted: HashMap::new(),
+            removed: Vec::new(),
+        }
     }
 }
 
@@ -113,6 +121,7 @@ impl Runtime {
             staged: guest.staged,
             reserved: guest.reserved,
             admitted: guest.admitted,
+            removed: guest.removed,
         })
     }
 

@@ -12,7 +12,10 @@ pub const BACKGROUND: &str = "background";
 
 /// Shared arguments whose names say enough. The server's instructions explain them, and an error names the one that would help.
 const EXPLAINED_ONCE: &[&str] = &[
+    "justifications",
     "background",
+    "driver",
+    "creation_options",
     "overwrite",
     "output_layer",
     "layer",
@@ -32,6 +35,9 @@ const EXPLAINED_ONCE: &[&str] = &[
     "other_x_field",
     "other_y_field",
 ];
+
+/// Phrases that the instructions have too.
+const SAID_ONCE: &[&str] = &[": a path in the workspace, or a query:// handle", "; its extension picks the format"];
 
 /// A refusal explains each field.
 pub fn justification_schema() -> Value {
@@ -76,17 +82,13 @@ pub fn abridged(full: &Value) -> Value {
     if let Some(answers) =
         schema.pointer_mut("/properties/justifications").filter(|answers| answers["items"] == justification_schema())
     {
-        let mut properties = answers["items"]["properties"].take();
-        properties["choice"] = json!({"type": "object", "properties": properties["choice"]["properties"]});
-        let usual =
-            ["domain", "intent", "choice", "confidence", "acknowledged"].map(|name| (name, properties[name].take()));
-        let items = json!({"type": "object", "properties": Value::from_iter(usual)});
-        *answers =
-            json!({"description": "Leave out at first: a refusal gives the form.", "type": "array", "items": items});
+        *answers = json!({"type": "array", "items": {"type": "object"}});
     }
     for (name, property) in schema["properties"].as_object_mut().into_iter().flatten() {
         if let Some(property) = property.as_object_mut().filter(|_| EXPLAINED_ONCE.contains(&name.as_str())) {
             property.shift_remove("description");
+        } else if let Some(Value::String(text)) = property.get_mut("description") {
+            *text = SAID_ONCE.iter().fold(text.clone(), |text, phrase| text.replace(phrase, ""));
         }
     }
     prune(&mut schema, true);

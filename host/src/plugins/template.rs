@@ -25,10 +25,14 @@ fn take(template: &str, path: &str, loosely: bool, found: &mut Object) -> bool {
     };
     let Some(path) = path.strip_prefix(literal) else { return false };
     let follower = after.split('{').next().unwrap_or_default();
-    let Some(end) = (if after.is_empty() { Some(path.len()) } else { path.rfind(follower) }) else { return false };
-    let value = &path[..end];
-    found.insert(name.to_owned(), decode(value).into());
-    !value.is_empty() && (loosely || !value.contains('/')) && take(after, &path[end..], false, found)
+    let ends: Vec<usize> =
+        if after.is_empty() { vec![path.len()] } else { path.rmatch_indices(follower).map(|(end, _)| end).collect() };
+    ends.into_iter().any(|end| {
+        let value = &path[..end];
+        let fits = !value.is_empty() && (loosely || !value.contains('/')) && take(after, &path[end..], false, found);
+        found.extend(fits.then(|| (name.to_owned(), decode(value).into())));
+        fits
+    })
 }
 
 fn decode(text: &str) -> String {

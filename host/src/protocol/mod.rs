@@ -3,10 +3,12 @@
 mod control;
 mod error;
 pub mod frame;
+mod network;
 mod settings;
 
 pub use control::{Control, Warning};
 pub use error::{Error, RETRY_AFTER, Result, clip, nearest};
+pub use network::{Fetch, Fetched, MAX_BODY_BYTES, MOST_FETCHES, Openings, is_url, without_secrets};
 pub use settings::{Allowance, HostSettings, Keeping, Limits, Offer, Tenancy};
 
 use serde::{Deserialize, Serialize};
@@ -83,6 +85,10 @@ pub enum ToHost {
         digest: String,
         failure: Option<String>,
     },
+    Fetched {
+        id: u64,
+        outcome: Result<Fetched>,
+    },
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -95,6 +101,14 @@ pub enum FromHost {
     },
     NeedCode {
         digest: String,
+    },
+    Fetch {
+        id: u64,
+        fetch: Box<Fetch>,
+    },
+    /// Nobody waits for that fetch any more.
+    Abandon {
+        id: u64,
     },
 }
 

@@ -6,6 +6,8 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+use super::Openings;
+
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct HostSettings {
     /// Canonical paths. The first holds the justification cache.
@@ -18,6 +20,7 @@ pub struct HostSettings {
     pub limits: Limits,
     pub offer: Offer,
     pub keeping: Keeping,
+    pub openings: Openings,
     /// A folder outside the workspaces in which gdal-mcp left its `.preflight`.
     pub inherited: Option<PathBuf>,
     /// None where the server has one user, who is also its operator.

@@ -54,7 +54,10 @@ impl Domains {
         let domain =
             self.named(name).map_err(|_| failed(name, "It is not loaded; the operator must add its plugin."))?;
         let names: Vec<_> = datasets.iter().map(|dataset| dataset.name.clone()).collect();
-        let key = store::digest(&json!([name, choice, context, format!("{datasets:?}")]));
+        // A stand-in belongs to one call, and its URL may since have come to mean another file.
+        let stand_ins =
+            Vec::from_iter(rights.inputs.iter().filter(|input| input.origin().is_some()).map(|input| input.relative()));
+        let key = store::digest(&json!([name, choice, context, format!("{datasets:?} {stand_ins:?}")]));
         self.assessments.get_or_try(key, || {
             let ran = self.runtime.domain(&domain.plugin, reading(rights, &names), |exports, store| {
                 exports.call_assess(store, name, &choice.to_string(), &context.to_string(), datasets)

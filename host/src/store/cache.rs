@@ -1,9 +1,8 @@
 //! The justification cache, and the decisions that refusals have left open.
 
-use std::io::{self, Write};
+use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
 use serde::de::DeserializeOwned;
@@ -118,21 +117,7 @@ impl Cache {
     }
 
     fn write(&self, path: &Path, content: &impl Serialize) -> io::Result<()> {
-        static COUNT: AtomicU64 = AtomicU64::new(0);
-        let dir = self.root.dir();
-        dir.create_dir_all(path.parent().unwrap_or(Path::new(".")))?;
-        let text = serde_json::to_vec_pretty(&Versioned { version: FORMAT_VERSION, content })?;
-        let draft =
-            path.with_file_name(format!(".{}-{}.draft", std::process::id(), COUNT.fetch_add(1, Ordering::Relaxed)));
-        let written = dir.create(&draft).and_then(|mut file| {
-            file.write_all(&text)?;
-            file.sync_all()?;
-            dir.rename(&draft, dir, path)
-        });
-        if written.is_err() {
-            let _ = dir.remove_file(&draft);
-        }
-        written
+        self.root.write_whole(path, &serde_json::to_vec_pretty(&Versioned { version: FORMAT_VERSION, content })?)
     }
 }
 

@@ -1,4 +1,4 @@
-//! What geowarrant keeps under `.preflight`: justifications, open decisions, query results and provenance.
+//! What geowarrant keeps under `.preflight`: justifications, open decisions, query results, provenance and what plugins save.
 
 mod cache;
 mod fingerprint;
@@ -7,13 +7,15 @@ mod inherited;
 mod jobs;
 pub mod provenance;
 mod records;
+mod saved;
 
 pub use cache::Cache;
-pub use fingerprint::{FileFingerprint, fingerprint_files};
+pub use fingerprint::{FileFingerprint, content_digest, fingerprint_files};
 pub use handles::{Handle, Handles};
 pub use inherited::Inherited;
 pub use jobs::{Job, Jobs, OwnedJob, State};
 pub use records::{Alternative, Assessed, Finding, Justification, Severity, StoredJustification};
+pub use saved::Saved;
 
 use serde_json::Value;
 use sha2::{Digest, Sha256};

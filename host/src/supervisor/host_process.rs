@@ -11,6 +11,7 @@ use tokio::sync::mpsc::{self, UnboundedSender, unbounded_channel};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore, SetOnce};
 use tokio_util::sync::CancellationToken;
 
+use super::errands::Errands;
 use super::{Platform, launch};
 use crate::protocol::{Error, Event, FromHost, HostReport, HostSettings, Request, Result, ToHost, frame};
 use crate::sync::Locked;
@@ -38,6 +39,7 @@ pub struct HostProcess {
     /// None once the host has died.
     calls: Mutex<Option<HashMap<u64, mpsc::Sender<Event>>>>,
     next_id: AtomicU64,
+    errands: Errands,
     kill: CancellationToken,
     is_over_memory: AtomicBool,
     death: SetOnce<Death>,
@@ -75,6 +77,7 @@ impl HostProcess {
             frames,
             calls: Mutex::new(Some(HashMap::new())),
             next_id: AtomicU64::new(0),
+            errands: Errands::new(&platform.door, settings, tenant)?,
             kill: CancellationToken::new(),
             is_over_memory: AtomicBool::new(false),
             death: SetOnce::new(),
@@ -134,6 +137,7 @@ impl HostProcess {
             () = self.kill.cancelled() => true,
             () = self.hold_to_memory(child.id().zip(quota)) => true,
         };
+        self.errands.end();
         // What it said before it was killed still counts: a call that began to commit must not be retried.
         if is_listening {
             let _ = child.start_kill();
@@ -173,6 +177,12 @@ impl HostProcess {
                         }
                     });
                 }
+                FromHost::Fetch { id, fetch } => {
+                    let host = self.clone();
+                    let answer = move |reply: &ToHost, body: &[u8], permit| host.send_with(reply, body, Some(permit));
+                    let Ok(()) = self.errands.begin(id, *fetch, answer).await else { break };
+                }
+                FromHost::Abandon { id } => self.errands.abandon(id),
                 FromHost::Started(_) => break,
             }
         }

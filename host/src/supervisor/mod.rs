@@ -2,6 +2,7 @@
 
 mod account;
 mod attempt;
+mod errands;
 mod host_process;
 mod jobs;
 mod launch;
@@ -23,7 +24,9 @@ use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
 use crate::plugins::{Catalog, ToolEntry};
-use crate::protocol::{Error, HostReport, HostSettings, Object, Outcome, Progress, Request, Result, Tenancy, clip};
+use crate::protocol::{
+    Error, HostReport, HostSettings, Object, Outcome, Progress, Request, Result, Tenancy, clip, without_secrets,
+};
 use crate::store::{Handles, Job, Jobs};
 use crate::sync::Locked;
 use crate::workspace::{Root, Workspace};
@@ -99,6 +102,7 @@ impl Supervisor {
         let scratch =
             tempfile::Builder::new().prefix("geowarrant-").tempdir().and_then(|folder| folder.keep().canonicalize());
         settings.scratch = scratch.map_err(|cause| Error::io("make a temporary folder", &cause))?;
+        settings.openings = platform.door.openings(&account.name);
         let records =
             if settings.offer.read_only { Root::open(&settings.scratch, 0)? } else { workspace.first().clone() };
         Ok(Arc::new(Self {
@@ -216,7 +220,7 @@ impl Supervisor {
                 (tool.manifest.name.as_str(), files_named(tool, arguments))
             }
             (Request::Call { .. }, None) => ("unknown", Vec::new()),
-            (Request::Read { uri }, _) => ("resources/read", vec![without_secrets(uri)]),
+            (Request::Read { uri }, _) => ("resources/read", vec![clip(&without_secrets(uri), 200)]),
             (Request::Complete { .. }, _) => ("completion/complete", Vec::new()),
         };
         let (tenant, time) = (self.account.name.as_str(), started.elapsed());
@@ -230,17 +234,7 @@ impl Supervisor {
 fn files_named(tool: &ToolEntry, arguments: &Object) -> Vec<String> {
     let mut arguments = arguments.clone();
     let named = tool.manifest.paths.iter().flat_map(|path| {
-        Vec::from_iter(path.texts_in(&mut arguments).into_iter().take(8).map(|text| without_secrets(text)))
+        Vec::from_iter(path.texts_in(&mut arguments).into_iter().take(8).map(|text| clip(&without_secrets(text), 200)))
     });
     named.collect()
-}
-
-/// A URL may carry a password or a signature.
-fn without_secrets(text: &str) -> String {
-    let place = text.split('?').next().unwrap_or_default();
-    let bare = place.split_once("://").and_then(|(scheme, rest)| {
-        let authority = rest.split('/').next()?;
-        Some(format!("{scheme}://{}", &rest[authority.rfind('@').filter(|at| *at > 0)? + 1..]))
-    });
-    clip(bare.as_deref().unwrap_or(place), 200)
 }

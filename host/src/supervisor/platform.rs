@@ -7,6 +7,8 @@ use tokio_util::task::TaskTracker;
 
 use super::metrics::Metrics;
 use super::queue::Queue;
+use crate::config::Network;
+use crate::net::Door;
 use crate::plugins::{self, Catalog, Compiler, Sources};
 use crate::protocol::{Error, HostSettings, Offer, PluginListing, Result};
 
@@ -15,6 +17,7 @@ pub struct Options {
     /// Its scratch folder is made later, for each supervisor.
     pub settings: HostSettings,
     pub plugins: Sources,
+    pub network: Network,
     /// Folders besides the workspaces that callers can reach, where no code may be cached.
     pub reachable: Vec<PathBuf>,
     pub log_level: tracing::Level,
@@ -27,6 +30,7 @@ pub struct Platform {
     pub metrics: Metrics,
     /// Every call and job under way.
     pub work: TaskTracker,
+    pub(super) door: Arc<Door>,
     pub(super) settings: HostSettings,
     pub(super) listings: Vec<PluginListing>,
     pub(super) log_level: tracing::Level,
@@ -37,7 +41,8 @@ pub struct Platform {
 
 impl Platform {
     pub fn new(options: Options) -> Result<Arc<Self>> {
-        let Options { mut settings, plugins, reachable, log_level } = options;
+        let Options { mut settings, plugins, network, reachable, log_level } = options;
+        let door = Arc::new(Door::new(&network)?);
         let roster = plugins::load(&plugins)?;
         roster.require_domains(&plugins.config)?;
         let skipped: Vec<_> = roster.skipped.iter().map(ToString::to_string).collect();
@@ -59,6 +64,7 @@ impl Platform {
             skipped,
             metrics: Metrics::new(),
             work: TaskTracker::new(),
+            door,
             settings,
             listings,
             log_level,

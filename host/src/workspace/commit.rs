@@ -216,7 +216,7 @@ fn move_file(dir: &Dir, from: &Path, to: &Path) -> io::Result<()> {
     }
 }
 
-fn write_synced(dir: &Dir, path: &Path, content: &[u8]) -> io::Result<()> {
+pub(super) fn write_synced(dir: &Dir, path: &Path, content: &[u8]) -> io::Result<()> {
     let mut file = dir.create(path)?;
     file.write_all(content)?;
     file.sync_all()

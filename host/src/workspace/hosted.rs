@@ -26,6 +26,10 @@ impl Workspace {
         self.first().files_url.is_some()
     }
 
+    pub fn serves(&self, url: &str) -> bool {
+        self.first().files_url.as_ref().is_some_and(|start| url.starts_with(start))
+    }
+
     /// Takes the server's own paths out of an outcome. Data may name a workspace in its own right, and is left as it is.
     pub fn conceal(&self, outcome: &mut Value, scratch: &Path) {
         rewrite_paths(outcome, &|text| text.replace(&*scratch.to_string_lossy(), "[temporary]"));

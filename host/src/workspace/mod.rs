@@ -12,7 +12,7 @@ mod stage;
 mod system_calls;
 
 pub use commit::{Delivery, recover};
-pub use path::{CheckedPath, Stamp};
+pub use path::{CheckedPath, Origin, Stamp};
 pub use remembered::Remembered;
 pub use stage::Stage;
 
@@ -20,10 +20,11 @@ use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
 
 use cap_std::fs::Dir;
 
-use crate::protocol::{Error, Result, clip, nearest};
+use crate::protocol::{Error, Result, clip, nearest, without_secrets};
 
 /// The folder in each workspace that belongs to geowarrant.
 pub const STATE_FOLDER: &str = ".preflight";
@@ -64,6 +65,17 @@ impl Root {
     pub fn dir(&self) -> &Dir {
         &self.dir
     }
+
+    /// Writes one of geowarrant's own records, so that a reader sees the old one or the new one.
+    pub fn write_whole(&self, path: &Path, content: &[u8]) -> std::io::Result<()> {
+        static COUNT: AtomicU64 = AtomicU64::new(0);
+        self.dir.create_dir_all(path.parent().unwrap_or(Path::new(".")))?;
+        let draft =
+            path.with_file_name(format!(".{}-{}.draft", std::process::id(), COUNT.fetch_add(1, Ordering::Relaxed)));
+        let written =
+            commit::write_synced(&self.dir, &draft, content).and_then(|()| self.dir.rename(&draft, &self.dir, path));
+        written.inspect_err(|_| _ = self.dir.remove_file(&draft))
+    }
 }
 
 #[derive(Clone)]
@@ -78,6 +90,10 @@ impl Workspace {
         }
         let roots = (1..).zip(folders).map(|(number, folder)| Root::open(folder, number));
         Ok(Self { roots: roots.collect::<Result<_>>()? })
+    }
+
+    pub fn of_scratch(folder: &Path) -> Result<Self> {
+        Ok(Self { roots: vec![Root::open(folder, 0)?] })
     }
 
     pub fn first(&self) -> &Arc<Root> {
@@ -202,8 +218,8 @@ fn local_path(text: &str) -> Result<PathBuf> {
         return Err(Error::new(
             "outside_workspace",
             format!(
-                "{} is not a local file, and the network is off. Put the file in the workspace and give its path.",
-                clip(text, 200)
+                "{} is not a local file. Give a path in the workspace or, where a tool reads from the network, an https:// or s3:// URL.",
+                clip(&without_secrets(text), 200)
             ),
         ));
     }

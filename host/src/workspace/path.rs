@@ -17,11 +17,44 @@ const ESCAPED_IN_URI: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'.').re
 pub struct CheckedPath {
     root: Arc<Root>,
     relative: PathBuf,
+    origin: Option<Arc<Origin>>,
+}
+
+/// The remote file that one in the scratch folder stands in for.
+pub struct Origin {
+    /// Its URL, without any secret.
+    pub name: String,
+    /// Where the stand-in is empty: the real size, and a digest of the version.
+    pub parts: Option<(u64, String)>,
+}
+
+impl Origin {
+    pub fn new(name: String) -> Self {
+        Self { name, parts: None }
+    }
 }
 
 impl CheckedPath {
     pub(super) fn new(root: Arc<Root>, relative: PathBuf) -> Self {
-        Self { root, relative }
+        Self { root, relative, origin: None }
+    }
+
+    pub fn standing_in_for(self, origin: Origin) -> Self {
+        Self { origin: Some(Arc::new(origin)), ..self }
+    }
+
+    pub fn origin(&self) -> Option<&Origin> {
+        self.origin.as_deref()
+    }
+
+    /// Its size and version, if it stands in for a file that is read in parts.
+    pub fn remote_parts(&self) -> Option<&(u64, String)> {
+        self.origin()?.parts.as_ref()
+    }
+
+    /// False for a stand-in, and for what else lies in the scratch folder.
+    pub fn is_in_workspace(&self) -> bool {
+        self.root.number > 0
     }
 
     pub fn root(&self) -> &Arc<Root> {
@@ -39,10 +72,17 @@ impl CheckedPath {
 
     /// The path that a caller is told: the absolute one, except for a tenant.
     pub fn shown(&self) -> String {
-        if self.root.files_url.is_some() { self.to_string() } else { self.absolute().to_string_lossy().into_owned() }
+        if self.root.files_url.is_some() || self.origin.is_some() {
+            self.to_string()
+        } else {
+            self.absolute().to_string_lossy().into_owned()
+        }
     }
 
     pub fn uri(&self) -> String {
+        if let Some(origin) = &self.origin {
+            return origin.name.clone();
+        }
         let start = self.root.files_url.as_deref().unwrap_or("file://");
         format!("{start}{}", utf8_percent_encode(&self.shown(), ESCAPED_IN_URI))
     }
@@ -85,7 +125,7 @@ impl CheckedPath {
                 .ok()
                 .map(|names| names.iter().filter_map(|name| Some(self.child(name).metadata().ok()?.len())).sum())
         };
-        if found.is_dir() { parts() } else { Some(found.len()) }
+        if found.is_dir() { parts() } else { Some(self.remote_parts().map_or(found.len(), |(size, _)| *size)) }
     }
 
     /// True for a broken link too.
@@ -95,7 +135,7 @@ impl CheckedPath {
 
     /// Opens an ordinary file for reading. A pipe would block for ever.
     pub fn open(&self) -> io::Result<std::fs::File> {
-        if !self.metadata()?.is_file() {
+        if !self.metadata()?.is_file() || self.remote_parts().is_some() {
             return Err(io::ErrorKind::InvalidInput.into());
         }
         Ok(self.root.dir.open(self.relative())?.into_std())
@@ -133,6 +173,9 @@ impl PartialEq for CheckedPath {
 /// The display name, which tells nothing of where the workspace is.
 impl fmt::Display for CheckedPath {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if let Some(origin) = &self.origin {
+            return f.write_str(&origin.name);
+        }
         match (&self.root.share, self.root.number) {
             (Some(share), _) => write!(f, "@{share}/{}", self.relative().display()),
             (_, 0 | 1) => write!(f, "{}", self.relative().display()),

@@ -57,6 +57,22 @@ pub fn candidates(main: &CheckedPath) -> Vec<CheckedPath> {
     suffixed.chain(replaced).map(|name| main.sibling(&name)).chain(members(main)).collect()
 }
 
+/// Of a remote file, where each costs a request: those that change what is read, in the case of its own extension.
+pub fn worth_fetching(main: &CheckedPath) -> Vec<CheckedPath> {
+    const NEEDLESS: &[&str] =
+        &["qix", "sbn", "sbx", "qpj", "shp.xml", "tifw", "pngw", "jpgw", "stx", "rrd", "rde", "gfs"];
+    let (name, extension) = (main.file_name(), main.extension());
+    let is_raster = !["shp", "csv", "gpkg", "gml", "geojson", "json", "fgb", "zip", "xlsx", "kml", "kmz", "gpx", ""]
+        .contains(&&*extension);
+    let suffixed = [".aux.xml", ".msk"].into_iter().filter(|_| is_raster).map(|suffix| format!("{name}{suffix}"));
+    let needed = companions(&extension).iter().filter(|other| !NEEDLESS.contains(other) && !other.starts_with("gpkg"));
+    let in_its_case = |other: &&str| if name.ends_with(&extension) { other.to_string() } else { other.to_uppercase() };
+    suffixed
+        .chain(needed.map(|other| format!("{}.{}", main.stem(), in_its_case(other))))
+        .map(|name| main.sibling(&name))
+        .collect()
+}
+
 /// `main` and its sidecars, as far as they exist.
 pub fn existing(main: &CheckedPath) -> Vec<CheckedPath> {
     let all = std::iter::once(main.clone()).chain(candidates(main));

@@ -29,6 +29,12 @@ use crate::report::clip;
 use crate::{Bounds, Dataset, Error, Point, Result, call};
 
 impl Dataset {
+    /// Only that part of a raster, as if it were the whole.
+    #[must_use]
+    pub fn within(&self, Window { column, row, width, height }: Window) -> Self {
+        self.clone().with("window", Some(format!("{column},{row},{width},{height}")))
+    }
+
     /// Opens a raster that has bands. A file of several variables needs one chosen.
     pub fn raster(&self) -> Result<Raster> {
         let raster = Raster::open(self)?;

@@ -3,6 +3,9 @@
 use super::{Band, Size, Window};
 use crate::Result;
 
+/// Each way. Every patch of a remote raster costs a request and a whole block.
+const MOST_REMOTE_PATCHES: u32 = 3;
+
 pub struct Sample {
     pub(super) patches: Vec<Patch>,
     /// It is the whole band.
@@ -34,6 +37,7 @@ impl Sample {
 
     /// Up to `count` by `count` patches of `side` cells, from edge to edge.
     fn take(band: &Band, size: Size, count: u32, side: u32) -> Result<Self> {
+        let count = if band.is_remote() { count.min(MOST_REMOTE_PATCHES) } else { count };
         let complete = size.cells() <= u64::from(count * side).pow(2);
         // A start on a round number keeps a patch inside one of the file's blocks.
         let round = |start: u64| start as u32 / side.next_power_of_two() * side.next_power_of_two();

@@ -67,7 +67,7 @@ impl Size {
     }
 
     /// Windows of at most `step`, row by row.
-    pub(crate) fn cover(self, step: Self) -> Vec<Window> {
+    pub fn cover(self, step: Self) -> Vec<Window> {
         let window = |column, row| Window {
             column,
             row,

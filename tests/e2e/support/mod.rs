@@ -1,15 +1,19 @@
 //! What the tests share.
 
 mod data;
+mod mock;
 mod plugins;
 mod server;
+mod services;
 mod site;
 mod space;
 
 pub use data::{Cells, Grid, feature_collection, layer_of, ogr_features, ogr_rows, rectangle, scaled, square, squares};
+pub use mock::{Asked, Mock, Said};
 pub use plugins::{Ran, component, edited, parrot};
 pub use serde_json::{Value, json};
 pub use server::{Reply, Server, reason};
+pub use services::Service;
 pub use site::{Caller, Site, files_of};
 pub use space::Space;
 

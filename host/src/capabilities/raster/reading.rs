@@ -89,6 +89,10 @@ impl wit::HostRaster for Guest {
         })
     }
 
+    fn transfer_bytes(&mut self, raster: Resource<SharedRaster>, window: wit::Window) -> Result<u64> {
+        Ok(self.table.get(&raster)?.transfer_bytes(window.into()))
+    }
+
     fn scan(
         &mut self,
         raster: Resource<SharedRaster>,
@@ -168,6 +172,10 @@ impl wit::HostBand for Guest {
 
     fn overview_factors(&mut self, band: Resource<Band>) -> Result<Vec<u32>> {
         Ok(self.table.get(&band)?.overview_factors())
+    }
+
+    fn is_remote(&mut self, band: Resource<Band>) -> Result<bool> {
+        Ok(self.table.get(&band)?.is_remote())
     }
 
     fn read(&mut self, band: Resource<Band>, window: wit::Window) -> Answer<wit::Tile> {

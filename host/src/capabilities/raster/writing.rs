@@ -8,7 +8,7 @@ use wasmtime::{Result, ensure};
 use super::{OpenWriter, SharedRaster, from_affine, wit};
 use crate::capabilities::{Answer, Guest, finished_writer};
 use crate::geo::crs::Crs;
-use crate::geo::raster::{Grid, Layout, Warp, Writer};
+use crate::geo::raster::{Grid, Layout, Warp, Writer, resample_all};
 use crate::protocol::clip;
 
 const MAX_LABEL: usize = 500;
@@ -237,6 +237,18 @@ impl wit::HostWarp for Guest {
 
     fn run(&mut self, warp: Resource<Warp>, target: Resource<OpenWriter>) -> Answer<()> {
         self.fill(target, |guest, writer| Ok(guest.table.get(&warp)?.run(writer, &guest.rights.control)?))
+    }
+
+    fn read_all(
+        &mut self,
+        warps: Vec<Resource<Warp>>,
+        grid: wit::Grid,
+        crs: Resource<Crs>,
+    ) -> Answer<Vec<Vec<wit::Values>>> {
+        let warps = warps.iter().map(|warp| self.table.get(warp).cloned()).collect::<Result<Vec<_>, _>>()?;
+        let rasters =
+            resample_all(&warps, from_grid(grid), self.table.get(&crs)?, self.rights.cores, &self.rights.control)?;
+        Ok(rasters.into_iter().map(|bands| bands.into_iter().map(Into::into).collect()).collect())
     }
 
     fn drop(&mut self, warp: Resource<Warp>) -> Result<()> {

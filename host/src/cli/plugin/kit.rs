@@ -78,7 +78,11 @@ fn check_name(name: &str) -> Result<()> {
     let fits =
         config::is_plain_name(&format!("justify_{name}")) && name.starts_with(|first: char| first.is_ascii_lowercase());
     let (roster, inner) = (plugins::load(&Sources::default())?, name.replace('-', "_"));
-    let mut taken = roster.bundled().flat_map(|bundled| bundled.manifest.names()).map(|(_, name)| name);
+    let mut taken = roster
+        .bundled()
+        .flat_map(|bundled| bundled.manifest.names())
+        .filter(|(kind, _)| *kind != "scheme")
+        .map(|(_, name)| name);
     let fault = if !fits {
         format!("must start with a letter, and be {}", PLAIN_NAME.replace("48", "40"))
     } else if name == "core" || taken.any(|taken| taken == name || taken == inner) {

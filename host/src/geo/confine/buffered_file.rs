@@ -2,12 +2,21 @@
 
 use std::fs::File;
 use std::io;
+use std::ops::Range;
 use std::os::unix::fs::FileExt;
+use std::sync::Arc;
+
+use crate::remote::RangedFile;
 
 const BUFFER_BYTES: usize = 16 << 10;
+const MOST_BYTES_AHEAD: u64 = 8 << 20;
 
 pub struct BufferedFile {
     file: File,
+    /// What is read in place of the file.
+    pub remote: Option<Arc<RangedFile>>,
+    /// The bytes that have been read in a row, with no leap between them.
+    streak: Range<u64>,
     pub position: u64,
     pub at_end: bool,
     buffer: Vec<u8>,
@@ -18,13 +27,30 @@ pub struct BufferedFile {
 
 impl BufferedFile {
     pub fn new(file: File) -> Self {
-        Self { file, position: 0, at_end: false, buffer: Vec::new(), buffer_start: 0, dirty: false }
+        Self {
+            file,
+            remote: None,
+            streak: 0..0,
+            position: 0,
+            at_end: false,
+            buffer: Vec::new(),
+            buffer_start: 0,
+            dirty: false,
+        }
     }
 
     /// Fills `target` unless the file ends first.
     pub fn read(&mut self, target: &mut [u8]) -> io::Result<usize> {
         self.flush()?;
-        let count = if target.len() >= BUFFER_BYTES {
+        let count = if let Some(remote) = &self.remote {
+            // The longer that it has read straight on, the more it fetches ahead.
+            let goes_on = self.position.abs_diff(self.streak.end) <= BUFFER_BYTES as u64;
+            let start = if goes_on { self.streak.start.min(self.position) } else { self.position };
+            let ahead = (self.position - start).min(MOST_BYTES_AHEAD);
+            let count = remote.read_at(target, self.position, ahead).map_err(io::Error::other)?;
+            self.streak = start..self.position + count as u64;
+            count
+        } else if target.len() >= BUFFER_BYTES {
             read_fully(&self.file, target, self.position)?
         } else {
             if self.position < self.buffer_start
@@ -71,7 +97,7 @@ impl BufferedFile {
 
     pub fn size(&mut self) -> io::Result<u64> {
         self.flush()?;
-        Ok(self.file.metadata()?.len())
+        self.remote.as_ref().map_or_else(|| Ok(self.file.metadata()?.len()), |remote| Ok(remote.size))
     }
 
     pub fn truncate(&mut self, size: u64) -> io::Result<()> {

@@ -18,11 +18,15 @@ use super::buffered_file::BufferedFile;
 use super::reach;
 use crate::geo::ffi;
 use crate::protocol::{Error, Result};
+use crate::remote;
 use crate::sync::Locked;
 use crate::workspace::{CheckedPath, Stage};
 
 /// These end in memory or in the default file system. Every other prefix is refused.
 const KEPT_PREFIXES: &[&str] = &["/vsimem/", "/vsizip/", "/vsigzip/", "/vsitar/", "/vsisubfile/"];
+
+/// Before a stand-in's path, it lets the TIFF driver ask for all the blocks under a window at once.
+pub const REMOTE_PREFIX: &str = "/vsiremote/";
 
 /// The first failed write in each stage. Drivers often ignore one, and close a broken file as if it were whole.
 static WRITE_FAILURES: Mutex<BTreeMap<PathBuf, io::Error>> = Mutex::new(BTreeMap::new());
@@ -43,23 +47,29 @@ pub fn install() -> Result<()> {
             callbacks.stat = Some(refuse_stat);
         })?;
     }
-    install_handler("", |callbacks| {
-        callbacks.stat = Some(stat);
-        callbacks.read_dir = Some(read_dir);
-        callbacks.unlink = Some(unlink);
-        callbacks.rename = Some(rename);
-        callbacks.mkdir = Some(mkdir);
-        callbacks.rmdir = Some(rmdir);
-        callbacks.open = Some(open);
-        callbacks.tell = Some(tell);
-        callbacks.seek = Some(seek);
-        callbacks.read = Some(read);
-        callbacks.eof = Some(eof);
-        callbacks.write = Some(write);
-        callbacks.flush = Some(flush);
-        callbacks.truncate = Some(truncate);
-        callbacks.close = Some(close);
+    install_handler("", fill_callbacks)?;
+    install_handler(REMOTE_PREFIX, |callbacks| {
+        fill_callbacks(callbacks);
+        callbacks.read_multi_range = Some(read_many);
     })
+}
+
+fn fill_callbacks(callbacks: &mut Callbacks) {
+    callbacks.stat = Some(stat);
+    callbacks.read_dir = Some(read_dir);
+    callbacks.unlink = Some(unlink);
+    callbacks.rename = Some(rename);
+    callbacks.mkdir = Some(mkdir);
+    callbacks.rmdir = Some(rmdir);
+    callbacks.open = Some(open);
+    callbacks.tell = Some(tell);
+    callbacks.seek = Some(seek);
+    callbacks.read = Some(read);
+    callbacks.eof = Some(eof);
+    callbacks.write = Some(write);
+    callbacks.flush = Some(flush);
+    callbacks.truncate = Some(truncate);
+    callbacks.close = Some(close);
 }
 
 fn install_handler(prefix: &str, fill: impl FnOnce(&mut Callbacks)) -> Result<()> {
@@ -103,14 +113,14 @@ extern "C" fn refuse_stat(_: *mut c_void, _: *const c_char, _: *mut VSIStatBufL,
 
 unsafe extern "C" fn stat(_: *mut c_void, name: *const c_char, target: *mut VSIStatBufL, _: c_int) -> c_int {
     // SAFETY: `name` is a C string.
-    let found = unsafe { locate(name, false) }.and_then(|path| path.metadata().ok());
-    status(found.map(|found| {
+    let found = unsafe { locate(name, false) }.and_then(|path| Some((path.metadata().ok()?, remote::ranged(&path))));
+    status(found.map(|(found, remote)| {
         let target = target.cast::<libc::stat>();
         // SAFETY: on 64-bit Unix `VSIStatBufL` is `struct stat`, for which zeros are valid.
         unsafe {
             target.write_bytes(0, 1);
             (*target).st_mode = found.mode() as _;
-            (*target).st_size = found.len() as _;
+            (*target).st_size = remote.map_or(found.len(), |remote| remote.size) as _;
             (*target).st_mtime = found.mtime();
         }
     }))
@@ -181,7 +191,11 @@ unsafe extern "C" fn open(_: *mut c_void, name: *const c_char, mode: *const c_ch
     } else {
         path.open().ok()
     };
-    let boxed = file.map(|file| Box::new(OpenFile { file: BufferedFile::new(file), path, appending }));
+    let boxed = file.map(|file| {
+        let mut file = BufferedFile::new(file);
+        file.remote = (!path.is_in_workspace()).then(|| remote::ranged(&path)).flatten();
+        Box::new(OpenFile { file, path, appending })
+    });
     boxed.map_or(null_mut(), |boxed| Box::into_raw(boxed).cast())
 }
 
@@ -215,6 +229,38 @@ unsafe extern "C" fn read(handle: *mut c_void, buffer: *mut c_void, size: usize,
     // SAFETY: GDAL passes an open handle and a buffer of that length, which is only written to.
     let (open, target) = unsafe { (opened(handle), std::slice::from_raw_parts_mut(buffer.cast(), length)) };
     note_write(&open.path, open.file.read(target)).unwrap_or(0) / size
+}
+
+unsafe extern "C" fn read_many(
+    handle: *mut c_void,
+    count: c_int,
+    buffers: *mut *mut c_void,
+    positions: *const u64,
+    lengths: *const usize,
+) -> c_int {
+    // SAFETY: GDAL passes an open handle and `count` of each, and the buffers have those lengths and do not overlap.
+    let (open, mut targets) = unsafe {
+        let target = |index| {
+            (
+                *positions.add(index),
+                std::slice::from_raw_parts_mut((*buffers.add(index)).cast::<u8>(), *lengths.add(index)),
+            )
+        };
+        (
+            opened(handle),
+            Vec::from_iter((0..count.max(0) as usize).filter(|index| *lengths.add(*index) > 0).map(target)),
+        )
+    };
+    if let Some(remote) = &open.file.remote {
+        return status(remote.read_many(&mut targets).ok());
+    }
+    let resume = open.file.position;
+    let is_whole = targets.iter_mut().all(|(position, target)| {
+        open.file.position = *position;
+        open.file.read(target).is_ok_and(|count| count == target.len())
+    });
+    open.file.position = resume;
+    status(is_whole.then_some(()))
 }
 
 unsafe extern "C" fn eof(handle: *mut c_void) -> c_int {

@@ -3,7 +3,7 @@
 mod buffered_file;
 mod file_system;
 
-pub use file_system::take_write_failure;
+pub use file_system::{REMOTE_PREFIX, take_write_failure};
 
 use std::ffi::{c_char, c_void};
 use std::path::{Path, PathBuf};
@@ -100,6 +100,11 @@ pub(super) fn workspace() -> &'static Workspace {
     &reach().workspace
 }
 
+/// Takes the server's own folders out of one of GDAL's messages.
+pub(super) fn redact(message: &str) -> String {
+    reach().scratch.redact(&workspace().redact(&message.replace(REMOTE_PREFIX, "")))
+}
+
 pub(super) fn is_landlocked() -> bool {
     reach().landlocked
 }
@@ -120,7 +125,7 @@ fn gdal_data_folder() -> Option<PathBuf> {
 pub fn start(workspace: &Workspace, scratch: &Path, landlocked: bool) -> Result<()> {
     let reach = Reach {
         workspace: workspace.clone(),
-        scratch: Workspace::open(&[scratch.to_owned()])?,
+        scratch: Workspace::of_scratch(scratch)?,
         gdal_data: gdal_data_folder().and_then(|folder| Workspace::open(&[folder]).ok()),
         landlocked,
     };

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::{Kind, damaged};
+use crate::geo::confine::REMOTE_PREFIX;
 use crate::geo::ffi;
 use crate::protocol::{Error, Result, clip};
 use crate::workspace::CheckedPath;
@@ -13,7 +14,9 @@ const VECTOR_MEMBERS: &[&str] = &["gpkg", "geojson", "fgb", "gml", "kml", "gpx",
 /// The name under which GDAL opens `path`.
 pub fn dataset_name(path: &CheckedPath, kind: Kind) -> Result<String> {
     let absolute = path.absolute().to_string_lossy().into_owned();
-    if path.extension() != "zip" {
+    if path.remote_parts().is_some() {
+        return Ok(format!("{REMOTE_PREFIX}{absolute}"));
+    } else if path.extension() != "zip" {
         return Ok(absolute);
     }
     let archive = format!("/vsizip/{absolute}");

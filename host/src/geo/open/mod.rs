@@ -27,6 +27,8 @@ pub struct Source {
     pub decimal: Option<Mark>,
     pub x_field: Option<String>,
     pub y_field: Option<String>,
+    /// The column, row, width and height of the only part of a raster that is seen.
+    pub window: Option<[u32; 4]>,
 }
 
 impl Source {
@@ -41,6 +43,7 @@ impl Source {
             decimal: None,
             x_field: None,
             y_field: None,
+            window: None,
         }
     }
 }
@@ -64,6 +67,8 @@ pub(super) struct Opened {
 pub fn files_of(path: &CheckedPath) -> Result<Vec<CheckedPath>> {
     if path.extension() == "zip" {
         return Ok(vec![path.clone()]);
+    } else if path.origin().is_some() {
+        return Ok(sidecars::existing(path));
     }
     match open(path, Kind::Any, &[]) {
         // These two are read by other means than GDAL's alone.
@@ -158,6 +163,7 @@ fn diagnose(path: &CheckedPath, name: &str, kind: Kind, complaints: &Complaints)
     }
     let what = match path.metadata() {
         Ok(found) if found.is_dir() => "is a folder, not a dataset. Name a file in it".to_owned(),
+        _ if path.remote_parts().is_some() => "is damaged. Check the file on its server".to_owned(),
         Ok(found) if found.len() == 0 => "is empty. Copy or export it again".to_owned(),
         _ => match path.open() {
             Err(cause) => return Error::io(&format!("read {path}"), &cause),

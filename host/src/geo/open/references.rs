@@ -90,7 +90,8 @@ impl Walk<'_> {
             plain = inner;
         }
         let plain = PathBuf::from(plain.replace(['{', '}'], ""));
-        let is_local = !source.contains("://") && !source.contains('<');
+        // A remote file's author knows nothing of the files here.
+        let is_local = !source.contains("://") && !source.contains('<') && self.input.origin().is_none();
         let found = workspace().locate(&plain).filter(|_| is_local).ok_or_else(|| self.refusal(&clip(source, 200)))?;
         let in_archive = joined.starts_with("/vsizip") || joined.starts_with("/vsitar");
         let archive = found.ancestors().find(|above| in_archive && above.metadata().is_ok_and(|m| m.is_file()));

@@ -11,6 +11,8 @@ mod format;
 mod layout;
 mod placement;
 mod read_back;
+mod remote;
+mod resample;
 mod scan;
 mod tile;
 mod utilities;
@@ -20,6 +22,7 @@ mod writer;
 pub use band::Band;
 pub use feed::{Area, Feed, Handles, Input};
 pub use layout::Layout;
+pub use resample::resample_all;
 pub use scan::Scan;
 pub use tile::{MAX_CELLS_AT_ONCE, Tile, Values, Window};
 pub use warp::Warp;
@@ -78,6 +81,13 @@ impl Raster {
         };
         if let Some(variable) = chosen {
             name.clone_from(&variable.gdal_name);
+            dataset = open::open_named(&name, Kind::Raster, &[])
+                .map_err(|said| open::damaged(&source.path, &said.cause()))?;
+        }
+        if let Some(window) = source.window {
+            name = remote::view_of(&dataset, window).ok_or_else(|| {
+                Error::invalid_argument(format!("The window {window:?} does not lie inside {}.", source.path))
+            })?;
             dataset = open::open_named(&name, Kind::Raster, &[])
                 .map_err(|said| open::damaged(&source.path, &said.cause()))?;
         }

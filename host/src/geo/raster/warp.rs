@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use gdal::Dataset;
+
 use super::{Band, Raster, Writer, utilities};
 use crate::geo::{ffi, open};
 use crate::protocol::{Control, Error, Result, clip};
@@ -36,8 +38,7 @@ impl Warp {
         if source.band_count != target.layout.band_count {
             return Err(Error::invalid_argument("A warp's source and output must have as many bands."));
         }
-        let data_bands = (1..=source.band_count).filter(|index| Some(*index) != source.alpha_index());
-        let bands = data_bands.map(|index| Band::new(source, index)).collect::<Result<Vec<_>>>()?;
+        let bands = self.data_bands()?;
         let mut arguments = self.arguments(&bands, target.cores)?;
 
         // A declared nodata value rules out the fast kernels. Integers need it, so that an overshoot is not clamped onto it.
@@ -53,6 +54,17 @@ impl Warp {
             arguments.extend(["-dstnodata", "None", "-wo", "SKIP_NOSOURCE=NO"].map(String::from));
         }
 
+        target.staged.attempt(control, || Some(self.fill(&target.dataset, &bands, &arguments, control)))?
+    }
+
+    pub(super) fn data_bands(&self) -> Result<Vec<Band>> {
+        let source = &self.source;
+        let indices = (1..=source.band_count.max(1)).filter(|index| Some(*index) != source.alpha_index());
+        indices.map(|index| Band::new(source, index)).collect()
+    }
+
+    pub(super) fn fill(&self, target: &Dataset, bands: &[Band], arguments: &[String], control: &Control) -> Result<()> {
+        let source = &self.source;
         // Given both nodata and a mask band, the warp ignores the mask. As an alpha band it counts.
         let mask_as_alpha = source.alpha_index().is_none()
             && bands[0].has_mask_band()
@@ -60,23 +72,21 @@ impl Warp {
         let dataset = source.dataset();
         let _checking = self.checks_round_trip.then(RoundTripCheck::begin);
         // Only the outcome counts: a warp reports each point that falls off the map as a failure, and goes on.
-        let (warped, complaints) = target.staged.attempt(control, || {
-            Some(ffi::listen(|| {
-                if !mask_as_alpha {
-                    return utilities::warp(&dataset, &target.dataset, &arguments, control);
-                }
-                let [add_mask, make_alpha] = alpha_arguments(source.band_count);
-                let with_mask = utilities::translate(&dataset, "", &add_mask, control)?;
-                let with_alpha = utilities::translate(&with_mask, "", &make_alpha, control)?;
-                utilities::warp(&with_alpha, &target.dataset, &arguments, control)
-            }))
-        })?;
-        // A failed write was caught above, and the threads that read keep their reasons to themselves.
+        let (warped, complaints) = ffi::listen(|| {
+            if !mask_as_alpha {
+                return utilities::warp(&dataset, target, arguments, control);
+            }
+            let [add_mask, make_alpha] = alpha_arguments(source.band_count);
+            let with_mask = utilities::translate(&dataset, "", &add_mask, control)?;
+            let with_alpha = utilities::translate(&with_mask, "", &make_alpha, control)?;
+            utilities::warp(&with_alpha, target, arguments, control)
+        });
+        // A failed write is the caller's to tell, and the threads that read keep their reasons to themselves.
         let cause = complaints.failures.first().map_or("some of its cells could not be decoded", String::as_str);
         warped.ok_or_else(|| open::damaged(&source.source.path, cause))
     }
 
-    fn arguments(&self, bands: &[Band], cores: usize) -> Result<Vec<String>> {
+    pub(super) fn arguments(&self, bands: &[Band], cores: usize) -> Result<Vec<String>> {
         let method = match self.resampling.as_str() {
             "nearest" => "near",
             "cubic_spline" => "cubicspline",

@@ -55,7 +55,10 @@ impl RasterComposite {
             if has_one_legend {
                 canvas.layout.set_classes(&names_by_value(&band), &band.colors());
             }
-            canvas.layout.set_label(1, "", &band.unit().unwrap_or_default());
+            for (number, channel) in (1..).zip(&first.channels) {
+                let name = first.names.get(number as usize - 1).map_or("", String::as_str);
+                canvas.layout.set_label(number, name, &channel.band()?.unit().unwrap_or_default());
+            }
             canvas
         } else {
             let layout = RasterLayout::like(self.target.output.name(), &like.raster, &bands, wider)?;
@@ -92,11 +95,9 @@ impl RasterComposite {
             let band = channel.band()?;
             let unit =
                 band.unit().into_iter().chain(per.map(|step| format!("per {step}"))).collect::<Vec<_>>().join(" ");
-            canvas.layout.set_label(
-                number,
-                &band.description().filter(|_| !scenes[0].is_step).unwrap_or_default(),
-                &unit,
-            );
+            let name =
+                scenes[0].names.get(number as usize - 1).cloned().or(band.description().filter(|_| !scenes[0].is_step));
+            canvas.layout.set_label(number, &name.unwrap_or_default(), &unit);
         }
         let kind = match (statistic, like.kind()?) {
             (Statistic::CircularMean, _) => DataKind::Circular,

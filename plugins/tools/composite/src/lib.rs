@@ -166,6 +166,15 @@ impl RasterComposite {
                 "The rasters differ in their number of bands: {first}, and {other}. Choose some with bands."
             )));
         }
+        if let Some(other) = scenes
+            .iter()
+            .find(|scene| !scene.names.is_empty() && !scenes[0].names.is_empty() && scene.names != scenes[0].names)
+        {
+            let [first, other] = [&scenes[0], other].map(|scene| scene.names.join(", "));
+            return Err(Error::invalid_argument(format!(
+                "One date has the bands {first}, and another {other}. Choose the same ones of each date."
+            )));
+        }
         agreement::warn_of_band_order(&scenes)?;
         if self.stack.is_list()
             && scenes.len() > 1

@@ -9,6 +9,8 @@ const SLACK: f64 = 1e-6;
 /// Over all the bands read together.
 const STRIP_CELLS: u32 = 1 << 21;
 
+const LEAST_SAMPLED_SIDE: u32 = 200;
+
 pub struct Cut {
     pub grid: Grid,
     /// The source's column and row of the first cell. Past the edge of a grid that goes round the world, columns start over.
@@ -64,6 +66,18 @@ impl Cut {
             shapes: (!is_whole).then(|| cells.shifted(-column, -row)).transpose()?,
             all_touched: all_touched || !has_area,
         }))
+    }
+
+    /// Its window in the source, widened to enough cells to tell what they are.
+    pub fn surroundings(&self, source: Size) -> Window {
+        let span = |first: u32, length: u32, whole: u32| {
+            let wider = length.max(LEAST_SAMPLED_SIDE).min(whole);
+            (first.saturating_sub(wider.saturating_sub(length) / 2).min(whole - wider), wider)
+        };
+        let (column, width) =
+            span(self.origin.0.rem_euclid(source.width.into()) as u32, self.grid.size.width, source.width);
+        let (row, height) = span(self.origin.1, self.grid.size.height, source.height);
+        Window { column, row, width, height }
     }
 
     /// Gives `visit` each strip's place in the output, its cells by band with NaN for those that are hidden or outside, and how many are inside.

@@ -94,8 +94,15 @@ impl Tool for RasterQuery {
 
     fn run(&self) -> Result<Extract> {
         let (dataset, (raster, bands, grid)) = (self.source.dataset(), self.open()?);
-        let (mut cut, data_kind, mut gaps) =
-            (self.cut(&raster, grid)?, raster.common_kind(&dataset, &bands)?, Gaps::new(&raster, &bands)?);
+        let (mut cut, mut gaps) = (self.cut(&raster, grid)?, Gaps::new(&raster, &bands)?);
+        // A sample of the whole of a remote file would move more bytes than the query does.
+        let nearby = raster
+            .band(bands[0])?
+            .is_remote()
+            .then(|| dataset.within(cut.surroundings(grid.size)).raster())
+            .transpose()?;
+        let sampled = nearby.as_ref().unwrap_or(&raster);
+        let data_kind = sampled.common_kind(&dataset, &bands)?;
         let data_bands = gaps.data_bands(&bands);
         call::begin_step("Reading cells", 0.4);
         let mut found = self.gather(&raster, data_bands, &cut, data_kind)?;
@@ -113,7 +120,7 @@ impl Tool for RasterQuery {
         gaps.choose(&raster, &bands, &first.dtype(), spread.has_hidden, |value| {
             !spread.spans(value) || first.nodata() == Some(value)
         })?;
-        warn_of_fill(&raster, &first, &found.summarisers[0].spread, data_kind)?;
+        warn_of_fill(sampled, &sampled.band(bands[0])?, &found.summarisers[0].spread, data_kind)?;
         let (handle, output) = (handles::reserve("raster")?, self.output.as_ref().map(OutputRaster::name));
         call::begin_step("Writing cells", 1.0);
         let mut writers = Vec::new();

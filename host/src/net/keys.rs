@@ -1,4 +1,4 @@
-//! The front's one HTTP client. It fetches only what the operator's configuration names.
+//! Fetching an identity provider's keys, from the one URL that the operator's configuration names.
 
 use std::error::Error;
 use std::time::Duration;

@@ -1,0 +1,28 @@
+//! The `state` import.
+
+use super::bindings::geowarrant::plugin::state::Host;
+use super::{Answer, Guest};
+use crate::protocol::Error;
+
+const MAX_TEXT_BYTES: usize = 8 << 20;
+
+impl Host for Guest {
+    fn get(&mut self, key: String, seconds: u64) -> wasmtime::Result<Option<String>> {
+        Ok(self.rights.saved.get(&self.plugin, &key, seconds))
+    }
+
+    fn put(&mut self, key: String, text: String) -> Answer<()> {
+        if text.len() > MAX_TEXT_BYTES {
+            return Err(Error::new(
+                "limit_exceeded",
+                format!("A plugin can save {MAX_TEXT_BYTES} bytes under a key. Ask for less."),
+            )
+            .into());
+        }
+        Ok(self
+            .rights
+            .saved
+            .put(&self.plugin, &key, text)
+            .map_err(|cause| Error::io("save under .preflight", &cause))?)
+    }
+}

@@ -1,0 +1,56 @@
+//! STAC: describing catalogs, searching them, loading their assets and publishing to them.
+
+mod assets;
+mod catalog;
+mod describe;
+mod edit;
+mod fetch;
+mod item;
+mod load;
+mod location;
+mod prompts;
+mod resources;
+mod search;
+
+use geowarrant_sdk::prelude::*;
+
+plugin! {
+    name: "stac",
+    capabilities: ["catalog", "documents", "http", "state"],
+    tools: [describe::StacDescribe, search::StacSearch, load::StacLoad, edit::StacEdit],
+    resources: [
+        resources::CatalogRoot,
+        resources::CatalogCollections,
+        resources::AvailableCatalogs,
+        resources::CatalogConformance,
+        resources::CatalogQueryables,
+        resources::CollectionMetadata,
+        resources::CollectionSchema,
+        resources::CollectionExtent,
+        resources::ItemProperties,
+        resources::ItemAssets,
+        resources::ItemGeometry,
+        resources::StacExtensions,
+        resources::RecentSearches,
+        resources::WorkspaceCatalogs,
+        resources::WorkspaceConfiguration,
+    ],
+    workflows: [prompts::SearchMethodology, prompts::TemporalFilter, prompts::CollectionChoice],
+}
+
+type Object = serde_json::Map<String, Value>;
+
+/// The members of an array; none of anything else.
+fn list(value: &Value) -> &[Value] {
+    value.as_array().map_or(&[], Vec::as_slice)
+}
+
+/// A text; empty for anything else.
+fn text(value: &Value) -> &str {
+    value.as_str().unwrap_or_default()
+}
+
+/// Some names, for a message.
+fn some_of<S: AsRef<str>>(names: impl IntoIterator<Item = S>) -> String {
+    report::clip(&Vec::from_iter(names.into_iter().map(|name| name.as_ref().to_owned())).join(", "), 600)
+}

@@ -1,0 +1,297 @@
+//! `stac_load`.
+
+mod clouds;
+mod frame;
+mod scaling;
+mod scenes;
+mod stack;
+mod summary;
+mod taint;
+
+use geowarrant_sdk::prelude::*;
+use geowarrant_sdk::raster::{DATA_KIND_TAG, RasterLayout, Window};
+use geowarrant_sdk::{DATED_STACK_TAG, Place, ground};
+
+use crate::catalog::Catalog;
+use crate::item::Item;
+use crate::search::{Area, Criteria, Search, names};
+use clouds::Clouds;
+use frame::Frame;
+use scaling::Overrides;
+use scenes::{File, Opened, Plane, Scene};
+use summary::Loaded;
+
+const DEFAULT_MOST_ITEMS: u32 = 200;
+/// How many files stand for all at the gate.
+const MOST_JUDGED: usize = 3;
+/// A narrower stack is stored in strips, since tiles would be mostly padding.
+const WIDEST_IN_STRIPS: u32 = 1024;
+const TILE_SIDE: u32 = 256;
+
+/// Load STAC assets for an area as one dated stack, for raster_composite or raster_sample: on one grid, scaled, with clouds masked if asked.
+/// Takes `items`, or searches as stac_search does.
+#[input]
+pub struct StacLoad {
+    /// An ItemCollection or item file.
+    items: Option<String>,
+    #[arg(flatten)]
+    criteria: Criteria,
+    /// Take only the first items.
+    #[arg(range = 1..=1000)]
+    limit: Option<u32>,
+    /// Keys or common names, as ["red", "nir"].
+    #[arg(length = 1..)]
+    assets: Vec<String>,
+    /// [west, south, east, north] in WGS 84.
+    bbox: Option<Vec<f64>>,
+    /// Or GeoJSON; cells outside become nodata.
+    geometry: Option<Place>,
+    /// Or a vector file.
+    boundary: Option<InputVector>,
+    /// Which of its layers.
+    layer: Option<String>,
+    /// A .tif.
+    output: Option<OutputRaster>,
+    /// Only estimate the bytes to transfer and to store.
+    #[arg(default)]
+    dry_run: bool,
+    /// Default: the assets' own.
+    dst_crs: Option<String>,
+    /// In the CRS's unit. Default: the finest asset's.
+    resolution: Option<f64>,
+    /// Default nearest, which classes always get.
+    resampling: Option<Resampling>,
+    /// day mosaics the scenes of one day.
+    #[arg(default)]
+    group_by: Grouping,
+    #[arg(flatten)]
+    clouds: Clouds,
+    #[arg(flatten)]
+    scaling: Overrides,
+}
+
+#[value]
+#[derive(Clone, Copy)]
+enum Resampling {
+    Nearest,
+    Bilinear,
+    Cubic,
+    Average,
+    Mode,
+}
+
+#[value]
+#[derive(Clone, Copy, Default, PartialEq)]
+enum Grouping {
+    #[default]
+    Day,
+    Item,
+}
+
+/// What `plan` and `run` both work out.
+struct Job {
+    scenes: Vec<Scene>,
+    files: Vec<File>,
+    frame: Frame,
+    /// Each file's cells under the grid.
+    windows: Vec<Option<Window>>,
+}
+
+impl Tool for StacLoad {
+    const DOMAINS: &[&str] = &["crs_datum", "resampling"];
+    type Output = Loaded;
+
+    fn plan(&self) -> Result<Plan> {
+        if self.dry_run {
+            return Ok(Plan::new());
+        }
+        let output = self
+            .output
+            .as_ref()
+            .ok_or_else(|| Error::invalid_argument("Pass output, or dry_run: true to learn the cost."))?;
+        let job = self.prepare()?;
+        job.layout(output)?.check()?;
+        self.decisions(&job)
+    }
+
+    fn run(&self) -> Result<Loaded> {
+        let job = self.prepare()?;
+        let Some(output) = self.output.as_ref().filter(|_| !self.dry_run) else { return job.estimate(&self.method()) };
+        let writer = job.layout(output)?.create()?;
+        call::begin_step("Reading the assets", 0.97);
+        let (tallies, inside) = job.write(&writer, &self.method())?;
+        writer.finish()?;
+        job.report(output, &self.method(), &tallies, inside)
+    }
+}
+
+impl StacLoad {
+    fn method(&self) -> String {
+        crate::text(&json!(self.resampling.unwrap_or(Resampling::Nearest))).to_owned()
+    }
+
+    fn prepare(&self) -> Result<Job> {
+        self.scaling.check()?;
+        if self.resolution.is_some_and(|side| side <= 0.0) || names(&Some(self.assets.clone())).is_empty() {
+            return Err(Error::invalid_argument("assets needs at least one name, and resolution must be above 0."));
+        }
+        let area = self.area()?;
+        let near = area.as_ref().and_then(|area| area.shapes.extent()).map(|extent| ground::middle(&extent).x);
+        let (scenes, files) = self.scenes(self.find_items(area.as_ref())?, near)?;
+        let frame = Frame::choose(&files, area.as_ref(), self.dst_crs.as_deref(), self.resolution)?;
+        let window = |file: &File| file.opened.as_ref().map_or(Ok(None), |file| frame.window_in(file, &frame.grid));
+        let windows = files.iter().map(window).collect::<Result<Vec<_>>>()?;
+        if windows.iter().all(Option::is_none) && files.iter().all(|file| file.opened.is_some()) {
+            return Err(Error::new(
+                "outside_extent",
+                "The items' footprints meet the area, but their rasters do not. Check the items, or widen the area.",
+            ));
+        }
+        Ok(Job { scenes, files, frame, windows })
+    }
+
+    fn area(&self) -> Result<Option<Area>> {
+        let Some(boundary) = &self.boundary else { return Area::of(self.bbox.as_ref(), self.geometry.as_ref()) };
+        if self.bbox.is_some() || self.geometry.is_some() {
+            return Err(Error::invalid_argument("Pass only one of bbox, geometry and boundary."));
+        }
+        let layer = boundary.dataset().with("layer", self.layer.as_ref()).layer()?.spatial()?;
+        let crs = layer.crs()?.ok_or_else(|| {
+            Error::new("missing_crs", format!("{boundary} has no CRS. Give it one with vector_convert and src_crs."))
+        })?;
+        Area::round(layer.read_all()?.geometries().made_valid(boundary.name())?.moved(&crs, &Crs::wgs84()?)?).map(Some)
+    }
+
+    fn find_items(&self, area: Option<&Area>) -> Result<Vec<Item>> {
+        if self.items.is_some() && self.criteria.catalog_url.is_some() {
+            return Err(Error::invalid_argument("Pass items or catalog_url, not both."));
+        }
+        let catalog = Catalog::open(self.items.as_deref().or(self.criteria.catalog_url.as_deref()))?;
+        let limit = self.limit.unwrap_or(DEFAULT_MOST_ITEMS) as usize;
+        let found = Search::new(&catalog, &self.criteria, area, limit)?.take(limit, None, |_| true)?;
+        let count = found.items.len();
+        match (found.rest, self.limit) {
+            (Some(_), None) => {
+                let remedy = "Narrow it by datetime or query, or pass limit, with sortby to say which";
+                return Err(Error::new(
+                    "limit_exceeded",
+                    format!("The search has more than the {count} items that were found. {remedy}."),
+                ));
+            }
+            (Some(_), Some(_)) => call::warn(
+                "more_items",
+                format!("Only the first {count} item(s) were taken, and there may be more. Raise limit for the rest."),
+            ),
+            (None, _) => {}
+        }
+        if count == 0 {
+            return Err(Error::new(
+                "no_items",
+                "No item matches, or none meets the area. Check that longitude comes first, and try the search in stac_search.",
+            ));
+        }
+        Ok(found.items)
+    }
+
+    /// The domains see only the cells under the area, so that they fetch nothing that the load would not.
+    fn decisions<'a>(&self, job: &'a Job) -> Result<Plan> {
+        let under_area = |plane: &'a Plane| {
+            Some((plane, job.files[plane.reading.file].opened.as_ref()?, job.windows[plane.reading.file]?))
+        };
+        let seen = Vec::from_iter(job.scenes.iter().flat_map(|scene| &scene.planes).filter_map(under_area));
+        let view = |(plane, file, window): &(&Plane, &Opened, Window)| plane.reading.dataset(file).within(*window);
+        let first_of_each_crs = seen
+            .iter()
+            .enumerate()
+            .filter(|(index, (_, file, _))| seen[..*index].iter().all(|(_, earlier, _)| earlier.crs != file.crs));
+        let placed = Vec::from_iter(first_of_each_crs.map(|(_, file)| view(file)).take(MOST_JUDGED));
+        let choice = json!({"dst_crs": self.dst_crs.clone().unwrap_or_else(|| job.frame.crs.text())});
+        let plan = match (placed.split_first(), &self.dst_crs) {
+            (Some((first, others)), Some(_)) => Plan::new().decide("crs_datum", choice, first).and_of(others.to_vec()),
+            (Some((first, others)), None) if seen.iter().any(|(_, file, _)| file.crs != choice["dst_crs"]) => {
+                Plan::new().decide("crs_datum", choice, first).and_of(others.to_vec()).defaulted()
+            }
+            // Nothing is reprojected.
+            _ => Plan::new(),
+        };
+
+        let resampled = Vec::from_iter(
+            seen.iter().filter(|(plane, opened, _)| !plane.has_classes && !job.frame.coincides_with(opened)),
+        );
+        let of_one_scene = &resampled[..resampled.len().min(job.scenes[0].planes.len())];
+        let files = of_one_scene.chunk_by(|(a, ..), (b, ..)| a.reading.file == b.reading.file);
+        let judged = Vec::from_iter(files.take(MOST_JUDGED).map(|planes| view(planes[0])));
+        let Some((first, others)) = judged.split_first() else { return Ok(plan) };
+        let growths = resampled.iter().map(|(_, file, _)| job.frame.growth(file)).collect::<Result<Vec<_>>>()?;
+        let growth = growths.into_iter().flatten().reduce(f64::max);
+        let plan = plan.decide("resampling", json!({"method": self.method()}), first).and_of(others.to_vec());
+        let plan = plan.with("cell_side_ratio", growth).with("cell_area_ratio", growth.map(|side| side * side));
+        Ok(if self.resampling.is_some() { plan } else { plan.defaulted() })
+    }
+}
+
+impl Job {
+    fn step_count(&self) -> usize {
+        self.scenes.last().map_or(0, |last| last.step + 1)
+    }
+
+    fn band_count(&self) -> usize {
+        self.step_count() * self.scenes[0].planes.len()
+    }
+
+    /// Whether float32 would round some stored number.
+    fn is_wide(&self) -> bool {
+        let mut bands = self
+            .files
+            .iter()
+            .filter(|file| !file.only_masks)
+            .filter_map(|file| file.opened.as_ref())
+            .flat_map(|file| &file.bands);
+        bands.any(|band| band.dtype.ends_with("int32") || band.dtype.ends_with("64"))
+    }
+
+    fn dtype(&self) -> &'static str {
+        if self.is_wide() { "float64" } else { "float32" }
+    }
+
+    /// The stack is not compressed, so its size is known beforehand.
+    fn stored_bytes(&self) -> u64 {
+        let size = self.frame.grid.size;
+        let side = if size.width > WIDEST_IN_STRIPS { TILE_SIDE } else { 1 };
+        let cells =
+            [size.width, size.height].map(|length| u64::from(length.next_multiple_of(side))).iter().product::<u64>();
+        cells.saturating_mul(self.band_count() as u64 * if self.is_wide() { 8 } else { 4 })
+    }
+
+    fn layout(&self, output: &OutputRaster) -> Result<RasterLayout> {
+        let (grid, planes) = (self.frame.grid, &self.scenes[0].planes);
+        let layout =
+            RasterLayout::new(output.name(), grid, Some(&self.frame.crs), self.band_count() as u32, self.dtype());
+        if layout.abilities()?.driver != "GTiff" {
+            return Err(Error::new(
+                "unsupported_format",
+                format!("{output} would lose its bands' dates. End its name in .tif."),
+            ));
+        }
+        let tiled = if grid.size.width > WIDEST_IN_STRIPS { "YES" } else { "NO" };
+        [("COMPRESS", "NONE"), ("INTERLEAVE", "BAND"), ("TILED", tiled)]
+            .iter()
+            .for_each(|(name, value)| layout.set_option(name, value));
+        layout.set_nodata(f64::NAN);
+        layout.check()?;
+        layout.set_tag(DATED_STACK_TAG, "1");
+        if planes.iter().all(|plane| plane.has_classes) {
+            layout.set_tag(DATA_KIND_TAG, &DataKind::Categorical.to_string());
+        }
+        for step in self.scenes.chunk_by(|a, b| a.step == b.step).map(|scenes| &scenes[0]) {
+            for (number, plane) in (step.step * planes.len() + 1..).zip(&step.planes) {
+                layout.set_label(
+                    number as u32,
+                    &format!("{} {}", plane.name, step.date),
+                    plane.unit.as_deref().unwrap_or_default(),
+                );
+            }
+        }
+        Ok(layout)
+    }
+}

@@ -1,0 +1,113 @@
+//! Where to search, in longitudes and latitudes.
+
+use geowarrant_sdk::Place;
+use geowarrant_sdk::prelude::*;
+use geowarrant_sdk::vector::{Geometries, Region};
+
+use crate::item::Item;
+use crate::list;
+
+const TURN: f64 = 360.0;
+/// A longer geometry is searched by its box, and tested here.
+const MAX_SENT_BYTES: usize = 200_000;
+
+pub struct Area {
+    /// In one piece across the antimeridian, where its longitudes go on past 180.
+    pub shapes: Geometries,
+    /// One, or one on each side of the antimeridian, which many servers mishandle.
+    pub boxes: Vec<Bounds>,
+    pub is_box: bool,
+    /// What a server can take as `intersects`.
+    pub geojson: Option<Value>,
+    region: Region,
+}
+
+impl Area {
+    pub fn of(bbox: Option<&Vec<f64>>, geometry: Option<&Place>) -> Result<Option<Self>> {
+        let place = match (bbox, geometry) {
+            (Some(bbox), None) => Place(json!(bbox)),
+            (None, Some(place)) => place.clone(),
+            (None, None) => return Ok(None),
+            _ => return Err(Error::invalid_argument("Pass a box or a geometry, not both.")),
+        };
+        let bounds = place.bounds(Some(TURN))?;
+        if bounds.min_y < -90.0
+            || bounds.max_y > 90.0
+            || bounds.min_x < -TURN
+            || bounds.max_x > 1.5 * TURN
+            || bounds.width() > TURN
+        {
+            let remedy = "Give WGS 84 degrees, longitude first; crs_info converts points";
+            return Err(Error::invalid_argument(format!(
+                "The area covers {}, which is not on the Earth. {remedy}.",
+                bounds.text()
+            )));
+        }
+        let shapes = place.geometries(Some(TURN))?;
+        let is_sendable =
+            shapes.faults()?.iter().all(Option::is_none) && bounds.min_x >= -180.0 && bounds.max_x <= 180.0;
+        let geojson =
+            only_geometry(&place.0).filter(|geometry| is_sendable && report::size_of(geometry) < MAX_SENT_BYTES);
+        let mut area = Self::round(shapes.made_valid("The geometry")?)?;
+        if place.is_box() && bounds.min_x < 180.0 && bounds.max_x > 180.0 {
+            area.boxes =
+                vec![Bounds { max_x: 180.0, ..bounds }, Bounds { min_x: -180.0, max_x: bounds.max_x - TURN, ..bounds }];
+        }
+        Ok(Some(Self { is_box: place.is_box(), geojson: geojson.cloned(), ..area }))
+    }
+
+    /// Of valid shapes in WGS 84.
+    pub fn round(shapes: Geometries) -> Result<Self> {
+        let wrapped = shapes.wrapped(-180.0, TURN)?;
+        let extent =
+            wrapped.extent().ok_or_else(|| Error::invalid_argument("The area has no geometry. Give one that has."))?;
+        let half = |west: f64| {
+            wrapped.clip(&Region::of(&Geometries::rectangle(&Bounds::new(west, -90.0, west + 180.0, 90.0))?)?)
+        };
+        let (region, (west, east)) = (Region::of(&wrapped)?, (half(-180.0)?, half(0.0)?));
+        let sides =
+            west.extent().zip(east.extent()).filter(|(west, east)| east.min_x - west.max_x > TURN - extent.width());
+        let (shapes, boxes) = match sides {
+            Some((western, eastern)) => {
+                (Geometries::join(&[&east, &west.shifted(TURN, 0.0)?])?, vec![eastern, western])
+            }
+            None => (wrapped, vec![extent]),
+        };
+        Ok(Self { shapes, boxes, is_box: false, geojson: None, region })
+    }
+
+    pub fn meets(&self, item: &Item) -> Result<bool> {
+        let (geometry, bbox) = (&item.0.json["geometry"], Place(item.0.json["bbox"].clone()));
+        let is_unsplit = |shapes: &Geometries| {
+            let crosses = bbox.bounds(Some(TURN)).is_ok_and(|bounds| bounds.max_x > 180.0);
+            crosses && geometry["type"] == "Polygon" && shapes.extent().is_some_and(|extent| extent.width() > 180.0)
+        };
+        // A ring that leaps the antimeridian would be read as going the long way round.
+        let footprint = Place(geometry.clone()).geometries(None).ok().filter(|shapes| !is_unsplit(shapes));
+        let Some(shapes) = footprint.or_else(|| bbox.geometries(Some(TURN)).ok()) else {
+            call::warn(
+                "no_footprint",
+                format!("The item {} has no geometry or bbox of numbers, so it meets no area.", item.id()),
+            );
+            return Ok(false);
+        };
+        Ok(shapes
+            .with_turns(Some(TURN), Some(Bounds::new(-180.0, -90.0, 180.0, 90.0)))?
+            .intersects(&self.region)?
+            .contains(&true))
+    }
+}
+
+/// Of two boxes in degrees, whichever way round the Earth is shorter.
+pub fn narrowest_union(one: Bounds, other: Bounds) -> Bounds {
+    let ways = [0.0, -TURN, TURN].map(|shift| one.union(other.shifted(shift)));
+    ways.into_iter().reduce(|best, way| if way.width() < best.width() - 1e-9 { way } else { best }).unwrap_or(one)
+}
+
+fn only_geometry(geojson: &Value) -> Option<&Value> {
+    match list(&geojson["features"]) {
+        [feature] => only_geometry(feature),
+        _ if geojson["coordinates"].is_array() => Some(geojson),
+        _ => geojson.get("geometry").and_then(only_geometry),
+    }
+}

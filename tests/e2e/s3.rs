@@ -1,0 +1,99 @@
+//! `s3://` as input and output, against MinIO. GDAL's own S3 client checks what arrived.
+
+use std::process::Command;
+
+use crate::support::*;
+
+const KEYS: [&str; 2] = ["geowarrant-user", "geowarrant-password"];
+
+fn bucket(space: &Space, password: &str, minio: &Service) {
+    let keys = format!("access_key_id = '{}'\nsecret_access_key = '{password}'", KEYS[0]);
+    space.configure(format!("[[network.bucket]]\nname = 'results'\nendpoint = '{}'\n{keys}", minio.url()));
+}
+
+fn start(space: &Space) -> Service {
+    std::fs::create_dir_all(space.outside("s3/results")).unwrap();
+    let minio = Service::minio(&space.outside("s3"), KEYS);
+    bucket(space, KEYS[1], &minio);
+    minio
+}
+
+fn by_gdal(minio: &Service, program: &str, flag: &str, key: &str) -> String {
+    let settings = [
+        ("AWS_S3_ENDPOINT", minio.host.as_str()),
+        ("AWS_HTTPS", "NO"),
+        ("AWS_VIRTUAL_HOSTING", "FALSE"),
+        ("no_proxy", "*"),
+    ];
+    let keys = [("AWS_ACCESS_KEY_ID", KEYS[0]), ("AWS_SECRET_ACCESS_KEY", KEYS[1])];
+    succeed(Command::new(program).envs(settings).envs(keys).args([flag, &format!("/vsis3/results/{key}")]))
+}
+
+#[test]
+fn an_output_is_uploaded_where_writing_is_allowed_and_reads_back() {
+    let space = Space::new();
+    let minio = start(&space);
+    let (output, before) = ("s3://results/out/land cover+ü.tif", space.visible_files());
+    let copy = json!({"uri": "landcover.tif", "output": output});
+    assert_contains(space.serve().call("raster_convert", &copy).fails("write_not_allowed"), "--allow-write");
+    space
+        .serve_with(&["--allow-write", "s3://results", "--read-only"])
+        .call("raster_query", &with(&copy, json!({"geometry": [0, 0, 1, 1]})))
+        .fails("read_only");
+
+    let mut server = space.serve_with(&["--allow-write", "s3://results/out"]);
+    for outside in ["s3://results/outer/a.tif", "s3://results/out/../a.tif"] {
+        server.call("raster_convert", &io("dem.tif", outside, json!({}))).fails("write_not_allowed");
+    }
+    assert_eq!(server.call("raster_convert", &copy).ok()["output"]["uri"], output);
+    let checksum = |text: &str| text.lines().find(|line| line.contains("Checksum")).unwrap().to_owned();
+    let arrived = || by_gdal(&minio, "gdalinfo", "-checksum", &output["s3://results/".len()..]);
+    assert_eq!(checksum(&arrived()), checksum(&space.run("gdalinfo -checksum landcover.tif")));
+    assert_contains(&arrived(), "Categories");
+    assert_eq!(server.stats(output), server.stats("landcover.tif"));
+    server.call("raster_convert", &copy).fails("output_exists");
+    server.call("raster_convert", &io("dem.tif", output, json!({}))).ok();
+    assert!(!arrived().contains("Categories"), "the old sidecar is gone");
+    assert_eq!(server.stats(output), server.stats("dem.tif"));
+
+    assert_eq!(space.visible_files(), before);
+    let records: String =
+        space.files(".preflight/provenance").iter().map(|name| String::from_utf8(space.read(name)).unwrap()).collect();
+    assert!(records.contains(output) && KEYS.iter().all(|key| !records.contains(key)));
+    server
+        .call("stac_edit", &json!({"action": "create", "catalog_url": "stac", "fields": {"description": "Results"}}))
+        .ok();
+    server
+        .call(
+            "stac_edit",
+            &json!({"action": "create", "catalog_url": "stac", "item_id": "dem", "uri": output, "datetime": "2020"}),
+        )
+        .ok();
+    let item: Value = serde_json::from_slice(&space.read("stac/dem/dem.json")).unwrap();
+    assert_eq!(item["assets"]["data"]["href"], output);
+    assert_contains(item["properties"]["processing:lineage"].as_str().unwrap(), "raster_convert made");
+
+    // Its endpoint is open to `s3://` alone.
+    server.call("raster_info", &json!({"uri": format!("{}/results/a.tif", minio.url())})).fails("host_not_allowed");
+    bucket(&space, "a-wrong-password", &minio);
+    assert_contains(
+        space.serve().call("raster_info", &json!({"uri": output})).fails("remote_denied"),
+        "SignatureDoesNotMatch",
+    );
+}
+
+#[test]
+fn a_shapefile_arrives_whole_and_a_geopackage_keeps_its_other_layers() {
+    let space = Space::new();
+    let minio = start(&space);
+    let mut server = space.serve_with(&["--allow-write", "s3://results"]);
+    server.call("vector_convert", &json!({"uri": "sites.geojson", "output": "s3://results/sites.shp"})).ok();
+    let arrived = by_gdal(&minio, "ogrinfo", "-al", "sites.shp");
+    assert!(arrived.contains("Feature Count: 3") && arrived.contains("WGS 84"), "{arrived}");
+    let layer =
+        |name: &str| json!({"uri": "s3://results/sites.shp", "output": "s3://results/all.gpkg", "output_layer": name});
+    server.call("vector_convert", &layer("first")).ok();
+    server.call("vector_convert", &layer("second")).ok();
+    server.call("vector_convert", &layer("second")).fails("output_exists");
+    assert_eq!(by_gdal(&minio, "ogrinfo", "-al", "all.gpkg").matches("Feature Count: 3").count(), 2);
+}
