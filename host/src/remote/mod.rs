@@ -33,7 +33,7 @@ static RANGED: Mutex<BTreeMap<PathBuf, Arc<RangedFile>>> = Mutex::new(BTreeMap::
 
 /// The file that this one stands in for, if it is read in parts.
 pub fn ranged(path: &CheckedPath) -> Option<Arc<RangedFile>> {
-    RANGED.locked().get(&path.absolute()).cloned()
+    if path.is_in_workspace() { None } else { RANGED.locked().get(&path.absolute()).cloned() }
 }
 
 /// What outlasts a call.

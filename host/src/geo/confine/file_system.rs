@@ -193,7 +193,7 @@ unsafe extern "C" fn open(_: *mut c_void, name: *const c_char, mode: *const c_ch
     };
     let boxed = file.map(|file| {
         let mut file = BufferedFile::new(file);
-        file.remote = (!path.is_in_workspace()).then(|| remote::ranged(&path)).flatten();
+        file.remote = remote::ranged(&path);
         Box::new(OpenFile { file, path, appending })
     });
     boxed.map_or(null_mut(), |boxed| Box::into_raw(boxed).cast())

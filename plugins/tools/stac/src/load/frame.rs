@@ -7,7 +7,7 @@ use geowarrant_sdk::prelude::*;
 use geowarrant_sdk::raster::{Affine, Grid, Size, Window};
 use geowarrant_sdk::vector::Geometries;
 
-use super::scenes::{File, Opened};
+use super::scenes::{File, Opened, data_files};
 use crate::search::{Area, narrowest_union};
 
 /// In cells.
@@ -33,7 +33,7 @@ struct Way {
 impl Frame {
     /// By default it continues the grid of the finest asset in the commonest CRS, so that those cells are not resampled.
     pub fn choose(files: &[File], area: Option<&Area>, dst_crs: Option<&str>, resolution: Option<f64>) -> Result<Self> {
-        let data = Vec::from_iter(files.iter().filter(|file| !file.only_masks).filter_map(|file| file.opened.as_ref()));
+        let data = Vec::from_iter(data_files(files));
         let commonest = data.iter().rev().max_by_key(|file| data.iter().filter(|other| other.crs == file.crs).count());
         let unknown = || {
             Error::invalid_argument(

@@ -18,7 +18,7 @@ use crate::search::{Area, Criteria, Search, names};
 use clouds::Clouds;
 use frame::Frame;
 use scaling::Overrides;
-use scenes::{File, Opened, Plane, Scene};
+use scenes::{File, Opened, Plane, Scene, data_files};
 use summary::Loaded;
 
 const DEFAULT_MOST_ITEMS: u32 = 200;
@@ -110,7 +110,7 @@ impl Tool for StacLoad {
             .as_ref()
             .ok_or_else(|| Error::invalid_argument("Pass output, or dry_run: true to learn the cost."))?;
         let job = self.prepare()?;
-        job.layout(output)?.check()?;
+        job.layout(output)?;
         self.decisions(&job)
     }
 
@@ -241,12 +241,7 @@ impl Job {
 
     /// Whether float32 would round some stored number.
     fn is_wide(&self) -> bool {
-        let mut bands = self
-            .files
-            .iter()
-            .filter(|file| !file.only_masks)
-            .filter_map(|file| file.opened.as_ref())
-            .flat_map(|file| &file.bands);
+        let mut bands = data_files(&self.files).flat_map(|file| &file.bands);
         bands.any(|band| band.dtype.ends_with("int32") || band.dtype.ends_with("64"))
     }
 
@@ -263,6 +258,7 @@ impl Job {
         cells.saturating_mul(self.band_count() as u64 * if self.is_wide() { 8 } else { 4 })
     }
 
+    /// Fails where the output could not be written.
     fn layout(&self, output: &OutputRaster) -> Result<RasterLayout> {
         let (grid, planes) = (self.frame.grid, &self.scenes[0].planes);
         let layout =

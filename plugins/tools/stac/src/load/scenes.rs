@@ -22,7 +22,12 @@ pub struct File {
     pub opened: Option<Opened>,
     pub size: Option<u64>,
     /// It is read for a mask alone.
-    pub only_masks: bool,
+    only_masks: bool,
+}
+
+/// Those whose bands go into the stack.
+pub fn data_files(files: &[File]) -> impl Iterator<Item = &Opened> {
+    files.iter().filter(|file| !file.only_masks).filter_map(|file| file.opened.as_ref())
 }
 
 pub struct Opened {

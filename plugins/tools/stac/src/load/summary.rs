@@ -8,6 +8,7 @@ use geowarrant_sdk::report::percent;
 use super::Job;
 use super::clouds::Rule;
 use super::scaling::UNSCALED;
+use super::scenes::data_files;
 use super::stack::Tally;
 
 /// Water and shadow dip below 0 here and there. An offset that is applied twice takes much more with it.
@@ -164,12 +165,7 @@ impl Job {
         if report::fit(&mut scaling, &mut 3000) + report::fit(&mut bands, &mut 1500) > 0 {
             call::warn("truncated", "bands or scaling is cut short. raster_info names every band.");
         }
-        let resamples = self
-            .files
-            .iter()
-            .filter(|file| !file.only_masks)
-            .filter_map(|file| file.opened.as_ref())
-            .any(|file| !self.frame.coincides_with(file));
+        let resamples = data_files(&self.files).any(|file| !self.frame.coincides_with(file));
         Loaded {
             output,
             item_count: self.scenes.len(),
