@@ -70,20 +70,40 @@ need_python() { # folder, requirements file
   cp "$2" "$tools/$1/installed"
 }
 
+need_packages() { # folder to install into, folder of package.json
+  cmp -s "$2/package-lock.json" "$tools/$1/installed" && return
+  say "installing $2/package.json into $tools/$1"
+  mkdir -p "$tools/$1" && cp "$2"/package{,-lock}.json "$tools/$1"
+  (cd "$tools/$1" && npm ci --silent --ignore-scripts --no-audit --no-fund --no-update-notifier && cp package-lock.json installed)
+}
+
 need_node() {
   export PATH=$tools/node/bin:$PATH
   # The conformance suite does not start on Node 20.
   node -e 'process.exit(parseInt(process.versions.node) < 22 ? 1 : 0)' 2>/dev/null || conda_install node "nodejs>=22"
-  cmp -s tests/client/package-lock.json "$tools/npm/installed" && return
-  say "installing tests/client/package.json into $tools/npm"
-  mkdir -p "$tools/npm" && cp tests/client/package{,-lock}.json "$tools/npm"
-  (cd "$tools/npm" && npm ci --silent --ignore-scripts --no-audit --no-fund --no-update-notifier && cp package-lock.json installed)
+  need_packages npm tests/client
 }
 
-build() { need_gdal; need_wasm; cargo build --release --locked; }
+need_leaflet() {
+  export PATH=$tools/node/bin:$PATH
+  have npm || install node npm node nodejs
+  need_packages leaflet plugins/tools/render/web
+  export GEOWARRANT_LEAFLET=$tools/leaflet/node_modules/leaflet
+}
+
+need_chromium() {
+  [ -n "${GEOWARRANT_CHROMIUM:-}" ] && return
+  export PATH=$PATH:/Applications/Chromium.app/Contents/MacOS
+  have chromium || have Chromium || install chromium chromium chromium chromium
+  GEOWARRANT_CHROMIUM=$(command -v chromium || command -v Chromium) && export GEOWARRANT_CHROMIUM
+}
+
+need_sources() { need_gdal; need_wasm; need_leaflet; }
+
+build() { need_sources; cargo build --release --locked; }
 
 run_tests() {
-  need_gdal; need_wasm; need_python venv tests/requirements.txt; need_node
+  need_node; need_sources; need_python venv tests/requirements.txt; need_chromium
   export PATH=$PATH:$tools/procps/bin
   have pgrep || install procps procps proctools procps-ng
   export PATH=$PATH:$tools/minio/bin
@@ -93,7 +113,7 @@ run_tests() {
 }
 
 lint() {
-  need_gdal; need_wasm; need_python venv tests/requirements.txt
+  need_node; need_sources; need_python venv tests/requirements.txt
   export PATH=$PATH:$tools/shellcheck/bin
   have shellcheck || install shellcheck shellcheck shellcheck shellcheck
   { cargo fmt --version && cargo clippy --version; } >/dev/null 2>&1 || rustup component add rustfmt clippy
@@ -102,6 +122,9 @@ lint() {
   PATH=${GEOWARRANT_WASM_RUSTC:+$tools/rust/bin:}$PATH cargo clippy --workspace --exclude geowarrant --locked \
     --target "${GEOWARRANT_WASM_TARGET:-wasm32-wasip2}" --target-dir target/plugins -- -D warnings
   shellcheck x .ci/run
+  "$tools/npm/node_modules/.bin/biome" ci --colors=off
+  "$tools/npm/node_modules/.bin/tsc" --noEmit --allowJs --checkJs --strict --target es2023 --lib es2023,dom --moduleDetection legacy \
+    --typeRoots "$tools/npm/node_modules/@types" --types leaflet plugins/tools/render/web/*.{js,ts}
   "$tools/venv/bin/ruff" check --quiet .
   "$tools/venv/bin/ruff" format --quiet --check .
   rm -rf "$tools/bindings"
@@ -110,10 +133,13 @@ lint() {
 }
 
 generate() {
-  need_gdal; need_wasm
+  need_sources
   python3 fixtures/generate.py
   GEOWARRANT_BLESS=1 cargo test --workspace --exclude geowarrant --lib --quiet manifest_is_current
   cargo run --quiet -- --config /dev/null --geocoder places.gpkg tools --markdown >docs/tools.md
+  local scratch && scratch=$(mktemp -d)
+  cargo run --quiet -- --config /dev/null --workspace "$scratch" call render --args "$(cat fixtures/picture.json)" >/dev/null
+  mv "$scratch/valley.png" docs && rm -r "$scratch"
 }
 
 case ${1:-} in

@@ -18,9 +18,11 @@ fn main() -> Result<()> {
 
     let root = Path::new(&env::var("CARGO_MANIFEST_DIR")?).join("..");
     let out = PathBuf::from(env::var("OUT_DIR")?);
-    for watched in ["plugins", "sdk", "wit", "tests/guests", "Cargo.lock"] {
+    for watched in ["plugins", "sdk", "wit", "tests/guests", "docs", "Cargo.lock"] {
         println!("cargo:rerun-if-changed={}", root.join(watched).display());
     }
+    println!("cargo:rerun-if-env-changed=GEOWARRANT_LEAFLET");
+
     let bundled = [packages(&root, "plugins/tools", "tool")?, packages(&root, "plugins/domains", "domain")?].concat();
     let mut all = bundled.clone();
     for (folder, prefix) in [("tests/guests", "guest"), ("sdk/examples", "example"), ("sdk/templates", "template")] {

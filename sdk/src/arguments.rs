@@ -78,7 +78,7 @@ file_argument!(
 );
 
 file_argument!(
-    /// A JSON file that the call may write with `documents::write`.
+    /// A file that the call may write whole, such as a picture or a report.
     OutputDocument, "output", "document"
 );
 
@@ -97,6 +97,23 @@ impl InputDataset {
         } else {
             vector.with("layer", layer)
         }
+    }
+}
+
+impl OutputDocument {
+    /// The path that `documents::claim` gives for one that the call does not name.
+    pub fn claimed(path: &str, overwrite: bool) -> Result<Self> {
+        crate::documents::claim(path, overwrite).map(Self)
+    }
+
+    /// In lower case, without the dot.
+    pub fn extension(&self) -> String {
+        self.0.rsplit_once('.').map(|(_, extension)| extension.to_lowercase()).unwrap_or_default()
+    }
+
+    /// The host commits it when `run` succeeds.
+    pub fn write(&self, content: &[u8]) -> Result<OutputRef> {
+        workspace::write(&self.0, content).map(|()| OutputRef::new(&self.0, crate::json!({})))
     }
 }
 

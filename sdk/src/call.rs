@@ -2,7 +2,7 @@
 
 use crate::bindings::geowarrant::plugin::call as host;
 
-pub use host::{begin_step, limit, progress};
+pub use host::{begin_step, limit, progress, show};
 
 /// Adds an entry to the result's `warnings`. It has an effect only in a tool's `run`.
 pub fn warn(code: &str, message: impl AsRef<str>) {

@@ -192,6 +192,18 @@ impl Date {
         Some(Self { second: seconds.rem_euclid(DAY) as i64, ..Self::new(year, month, day)? })
     }
 
+    /// The first moment of a month, counted from January of the year 0.
+    pub fn month(number: i64) -> Self {
+        Self { year: number.div_euclid(12), month: number.rem_euclid(12) + 1, day: 1, second: 0 }
+    }
+
+    /// The inverse of `years`, to the second.
+    pub fn from_years(years: f64) -> Self {
+        let seconds = (years * 365.25 * DAY).round();
+        let (year, month, day) = Calendar::Gregorian.date_of(seconds.div_euclid(DAY) as i64 - 1);
+        Self { year, month, day, second: seconds.rem_euclid(DAY) as i64 }
+    }
+
     /// In years of 365.25 days, from some fixed moment.
     pub fn years(self) -> f64 {
         ((Calendar::Gregorian.start_of(self.year, self.month) + self.day) as f64 + self.second as f64 / DAY) / 365.25

@@ -13,6 +13,7 @@ const STEP: f64 = 1e-6;
 const HIGHEST_LATITUDE: f64 = 1.569;
 
 /// Each range is of map size over true size.
+#[derive(Clone, Copy)]
 pub struct Distortion {
     pub area: (f64, f64),
     pub scale: (f64, f64),
@@ -23,8 +24,14 @@ pub struct Distortion {
 impl Distortion {
     /// None if the target can show none of the data.
     pub fn measure(survey: &Survey, target: &Crs) -> Result<Option<Self>> {
+        let places = survey.crs.transformer_to(&target.geographic()?)?.transform(&survey.native())?;
+        Ok(Self::at(&places, target)?.into_iter().flatten().reduce(Self::union))
+    }
+
+    /// At each of these longitudes and latitudes on the target's own datum, if it can show the place.
+    pub fn at(places: &[Point], target: &Crs) -> Result<Vec<Option<Self>>> {
         let base = target.geographic()?;
-        let Some(globe) = Globe::of(&base) else { return Ok(None) };
+        let Some(globe) = Globe::of(&base) else { return Ok(vec![None; places.len()]) };
         let (step, highest) = (STEP / globe.radians, HIGHEST_LATITUDE / globe.radians);
         // Stepping towards the middle of the map keeps clear of the antimeridian and the poles.
         let stencil = |place: Point| {
@@ -35,8 +42,7 @@ impl Distortion {
                 Point::new(place.x, place.y - step.copysign(place.y)),
             ]
         };
-        let ground: Vec<Point> =
-            survey.crs.transformer_to(&base)?.transform(&survey.native())?.into_iter().flat_map(stencil).collect();
+        let ground: Vec<Point> = places.iter().copied().flat_map(stencil).collect();
         let map = base.transformer_to(target)?.transform(&ground)?;
         let radius = base.ellipsoid().map_or(1.0, |ellipsoid| ellipsoid.semi_major);
         let metres = target.unit().factor * if target.is_geographic() { radius } else { 1.0 };
@@ -54,10 +60,11 @@ impl Distortion {
                 shape_error: most / least - 1.0,
             })
         };
-        Ok(ground.chunks_exact(3).zip(map.chunks_exact(3)).filter_map(at_place).reduce(Self::union))
+        Ok(ground.chunks_exact(3).zip(map.chunks_exact(3)).map(at_place).collect())
     }
 
-    fn union(self, other: Self) -> Self {
+    #[must_use]
+    pub fn union(self, other: Self) -> Self {
         let span = |a: (f64, f64), b: (f64, f64)| (a.0.min(b.0), a.1.max(b.1));
         Self {
             area: span(self.area, other.area),

@@ -26,6 +26,7 @@ pub mod raster;
 pub mod report;
 mod resource;
 mod schema;
+pub mod search;
 mod stack;
 mod statistic;
 mod survey;
@@ -41,7 +42,9 @@ pub use bindings::geowarrant::plugin::crs::{
     Area, Crs, Ellipsoid, Entry as CrsEntry, Geodesic, Operation, Transformer, Unit, entries as crs_entries,
 };
 pub use bindings::geowarrant::plugin::types::{Bounds, Error, Point, Setting};
-pub use bindings::geowarrant::plugin::{catalog, documents, handles, http, jobs, justifications, sql, state};
+pub use bindings::geowarrant::plugin::{
+    catalog, directory, documents, filing, handles, http, jobs, justifications, sql, state,
+};
 pub use date::Date;
 pub use distortion::Distortion;
 pub use domain::{Asks, Case, Choice, Domain, Justification, Review};

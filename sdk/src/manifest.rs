@@ -27,6 +27,10 @@ pub fn check_manifest(contents: &Contents, crate_folder: &str) {
     if !contents.hosts.is_empty() {
         manifest["hosts"] = json!(contents.hosts);
     }
+    if let Some(name) = contents.examples {
+        let text = std::fs::read_to_string(format!("{crate_folder}/{name}")).expect("the examples can be read");
+        manifest["examples"] = text.parse().expect("the examples are JSON");
+    }
     let (file, text) = (format!("{crate_folder}/manifest.json"), format!("{manifest:#}\n"));
     if std::fs::read_to_string(&file).is_ok_and(|stored| stored == text) {
         return;
@@ -57,6 +61,9 @@ pub(crate) fn tool<T: Tool>() -> Value {
     if T::EDITS {
         tool["edits"] = true.into();
     }
+    if let Some(app) = T::APP {
+        tool["app"] = app.into();
+    }
     tool
 }
 
@@ -80,14 +87,20 @@ fn add_host_arguments(input: &mut Value, paths: &[Value]) {
 pub(crate) fn resource<R: Resource>() -> Value {
     let (mut variables, mut paths) = (schema::<R>(Side::Input), Vec::new());
     take_paths(&mut variables, &mut Vec::new(), &mut paths);
-    json!({
+    let mut resource = json!({
         "name": R::NAME,
         "uri_template": R::URI_TEMPLATE,
         "description": take_description(&mut variables),
         "paths": paths,
         "input_schema": variables,
         "output_schema": {"type": "object"},
-    })
+    });
+    for (key, value) in [("reference", R::REFERENCE), ("mime_type", R::MIME_TYPE)] {
+        if let Some(value) = value {
+            resource[key] = value.into();
+        }
+    }
+    resource
 }
 
 fn prompt<T: JsonSchema>(name: &str, template: &str) -> Value {

@@ -8,6 +8,7 @@ use crate::{Case, Dataset, Domain, Error, Resource, Result, Review, Tool, Workfl
 
 /// Exports `tools`, `domains`, `resources` and `workflows`. `name` is by default the crate's, and `capabilities` asks for
 /// any beyond those that reach only the call's own data. `hosts` asks for those that `http` is to reach.
+/// `examples` names a JSON file of worked examples for `help`.
 ///
 /// It embeds the crate's `manifest.json`, which `geowarrant plugin build` writes, and adds a test that the file is current.
 ///
@@ -17,6 +18,7 @@ use crate::{Case, Dataset, Domain, Error, Resource, Result, Review, Tool, Workfl
 #[macro_export]
 macro_rules! plugin {
     (@name $name:literal) => { $name };
+    (@examples $file:literal) => { Some($file) };
     (@capabilities [$($name:literal),* $(,)?]) => { &[$($name),*] };
     (@hosts [$($name:literal),* $(,)?]) => { &[$($name),*] };
     (@tools [$($item:ty),* $(,)?]) => { &[$($crate::private::ToolEntry::of::<$item>()),*] };
@@ -60,6 +62,7 @@ pub struct Contents {
     pub version: &'static str,
     pub capabilities: &'static [&'static str],
     pub hosts: &'static [&'static str],
+    pub examples: Option<&'static str>,
     pub tools: &'static [ToolEntry],
     pub domains: &'static [DomainEntry],
     pub resources: &'static [ResourceEntry],
@@ -68,7 +71,17 @@ pub struct Contents {
 
 impl Contents {
     pub const fn empty(name: &'static str, version: &'static str) -> Self {
-        Self { name, version, capabilities: &[], hosts: &[], tools: &[], domains: &[], resources: &[], workflows: &[] }
+        Self {
+            name,
+            version,
+            capabilities: &[],
+            hosts: &[],
+            examples: None,
+            tools: &[],
+            domains: &[],
+            resources: &[],
+            workflows: &[],
+        }
     }
 }
 

@@ -13,6 +13,11 @@ pub trait Resource: Named + DeserializeOwned + JsonSchema {
     const NAME: &str = Self::TYPE_NAME;
     /// Such as `notes://{topic}{?limit}`.
     const URI_TEMPLATE: &str;
+    /// The URI under which it gives all its `entries`, if it is a reference text that `help` should search.
+    const REFERENCE: Option<&str> = None;
+    /// For one that is not JSON. Its result's `text` is then the content, and its `meta` goes with that.
+    const MIME_TYPE: Option<&str> = None;
+
     /// An object.
     type Output: Serialize;
 

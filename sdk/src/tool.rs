@@ -21,6 +21,9 @@ pub trait Tool: Named + DeserializeOwned + JsonSchema {
     const EDITS: bool = false;
     /// The group that an operator switches it on or off with. Default: the plugin's name.
     const TOOLSET: Option<&str> = None;
+    /// The `ui://` resource of this plugin that shows its results, in clients that have MCP Apps.
+    const APP: Option<&str> = None;
+
     type Output: Serialize + JsonSchema;
 
     /// Rejects a call that cannot work, so that nobody justifies it, and lists its choices of method. It cannot write.

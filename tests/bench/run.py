@@ -1,7 +1,8 @@
 """Measures geowarrant beside its peers in one run, and checks that both computed the same thing. Linux only.
 
 Run it with `./x bench`, optionally naming some of: start, info, stats, reproject, cog, vector_reproject,
-vector_clip, vector_buffer, overlays, analysis, hydrology, hosting, remote. Analysis needs 10 GB of temporary space.
+vector_clip, vector_buffer, overlays, analysis, hydrology, hosting, remote, viewing.
+Analysis needs 10 GB of temporary space.
 """
 
 import math
@@ -24,6 +25,7 @@ from remote import remote
 from report import REPEATS, repeat, row
 from servers import ROOT, gdal_mcp, geowarrant
 from vectors import vector_buffer, vector_clip, vector_reproject
+from viewing import viewing
 
 
 def start(workspace, cache):
@@ -145,7 +147,7 @@ def cog(workspace, cache):
 
 def main():
     jobs = [start, info, stats, reproject, cog, vector_reproject, vector_clip, vector_buffer]
-    jobs += [overlays, analysis, hydrology, hosting, remote]
+    jobs += [overlays, analysis, hydrology, hosting, remote, viewing]
     benchmarks = {job.__name__: job for job in jobs}
     with tempfile.TemporaryDirectory() as workspace, tempfile.TemporaryDirectory() as cache:
         workspace, cache = Path(workspace).resolve(), Path(cache)

@@ -24,7 +24,9 @@ async function main() {
     revision: client.getNegotiatedProtocolVersion(),
     refusal: refusal._meta["geowarrant/error"].code,
     job: report.structuredContent.state,
-    sha256: createHash("sha256").update(await fetched.bytes()).digest("hex"),
+    sha256: createHash("sha256")
+      .update(await fetched.bytes())
+      .digest("hex"),
   };
   await client.close();
   console.log(JSON.stringify(seen));

@@ -12,9 +12,11 @@ fn toolsets_are_chosen_by_flag_or_by_gdal_mcps_variables() {
     let space = Space::new();
     let rasters = [
         "crs_info",
+        "help",
         "hydro_flow",
         "hydro_watershed",
         "jobs",
+        "map",
         "raster_calc",
         "raster_classify",
         "raster_composite",
@@ -27,15 +29,18 @@ fn toolsets_are_chosen_by_flag_or_by_gdal_mcps_variables() {
         "raster_sample",
         "raster_stats",
         "raster_terrain",
+        "render",
         "stac_describe",
         "stac_edit",
         "stac_load",
         "stac_search",
         "store_justification",
+        "workspace_list",
+        "workspace_manage",
         "zonal_stats",
     ];
     for mut server in [
-        space.serve_with(&["--toolsets", "Raster,stac"]),
+        space.serve_with(&["--toolsets", "Raster,stac,view,workspace"]),
         Server::start(space.command().env("VECTOR", "False").env("RASTER", "nonsense")),
     ] {
         assert_eq!(tool_names(&mut server), rasters);
@@ -45,7 +50,7 @@ fn toolsets_are_chosen_by_flag_or_by_gdal_mcps_variables() {
         );
         assert_eq!(server.read("metadata://sites.geojson/vector")["feature_count"], 3);
     }
-    assert_eq!(tool_names(&mut Server::start(space.command().env("RASTER", "0"))).len(), 18);
+    assert_eq!(tool_names(&mut Server::start(space.command().env("RASTER", "0"))).len(), 23);
     let refused = space.command().args(["tools", "--toolsets", "rastre"]).output().unwrap();
     assert!(!refused.status.success());
     assert_contains(&String::from_utf8_lossy(&refused.stderr), "core, geocoding, raster, stac, vector");
@@ -64,12 +69,15 @@ fn read_only_answers_queries_and_writes_nothing() {
             tool_names(&mut server),
             [
                 "crs_info",
+                "help",
                 "hydro_watershed",
                 "jobs",
+                "map",
                 "raster_info",
                 "raster_query",
                 "raster_sample",
                 "raster_stats",
+                "render",
                 "stac_describe",
                 "stac_load",
                 "stac_search",
@@ -77,6 +85,7 @@ fn read_only_answers_queries_and_writes_nothing() {
                 "vector_info",
                 "vector_query",
                 "vector_sql",
+                "workspace_list",
                 "zonal_stats"
             ]
         );

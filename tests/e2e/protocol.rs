@@ -85,9 +85,11 @@ fn the_tool_list_stays_in_the_subset_that_every_client_takes() {
     }
     let expected = [
         ("crs_info", true, false, false),
+        ("help", true, false, false),
         ("hydro_flow", false, true, true),
         ("hydro_watershed", false, true, true),
         ("jobs", false, false, false),
+        ("map", false, true, false),
         ("raster_calc", false, true, false),
         ("raster_classify", false, true, true),
         ("raster_composite", false, true, true),
@@ -100,6 +102,7 @@ fn the_tool_list_stays_in_the_subset_that_every_client_takes() {
         ("raster_sample", false, true, true),
         ("raster_stats", true, false, false),
         ("raster_terrain", false, true, false),
+        ("render", false, true, false),
         ("stac_describe", true, false, false),
         ("stac_edit", false, true, false),
         ("stac_load", false, true, true),
@@ -116,6 +119,8 @@ fn the_tool_list_stays_in_the_subset_that_every_client_takes() {
         ("vector_reproject", false, true, true),
         ("vector_simplify", false, true, true),
         ("vector_sql", false, true, true),
+        ("workspace_list", true, false, false),
+        ("workspace_manage", false, true, false),
         ("zonal_stats", false, true, true),
     ];
     assert_eq!(summary, expected);

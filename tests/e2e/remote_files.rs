@@ -130,6 +130,21 @@ fn every_kind_of_file_reads_as_it_does_from_disk() {
 }
 
 #[test]
+fn a_sidecar_that_cannot_be_had_is_not_taken_for_absent() {
+    let (space, elsewhere) = (Space::new(), Mock::start(|_| Said::text(200, "")));
+    let (folder, moved) = (space.path(""), elsewhere.url("/landcover.tif.aux.xml"));
+    let mock = Mock::start(move |asked| match asked.path.as_str() {
+        "/landcover.tif.aux.xml" => Said::redirect(&moved),
+        "/dem.tif.aux.xml" => Said::text(400, "no such key"),
+        _ => Said::file(&folder, asked),
+    });
+    let mut server = space.serve_allowing(&[&mock]);
+    server.call("raster_info", &json!({"uri": mock.url("/landcover.tif")})).fails("host_not_allowed");
+    server.call("raster_info", &json!({"uri": mock.url("/dem.tif")})).ok();
+    assert!(elsewhere.take().is_empty());
+}
+
+#[test]
 fn what_is_not_a_dataset_is_named() {
     let space = Space::new();
     space.write("login.tif", "<!DOCTYPE html><html>Sign in</html>");

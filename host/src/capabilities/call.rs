@@ -1,10 +1,13 @@
-//! The `call` import: progress, warnings, the log and the limits.
+//! The `call` import: progress, warnings, the log, the limits and pictures.
 
 use wasmtime::Result;
 
 use super::bindings::geowarrant::plugin::call::Host;
 use super::{Answer, Guest};
-use crate::protocol::clip;
+use crate::protocol::{Error, Image, clip};
+
+const MOST_IMAGES: usize = 8;
+const MAX_IMAGE_BYTES: usize = 3 << 20;
 
 impl Host for Guest {
     fn begin_step(&mut self, message: String, until: f64) -> Result<()> {
@@ -42,5 +45,20 @@ impl Host for Guest {
             "block_side" => Some(self.rights.limits.block_side.into()),
             _ => None,
         })
+    }
+
+    fn show(&mut self, image: Vec<u8>) -> Answer<()> {
+        let earlier: usize = self.images.iter().map(|image| image.data.len() / 4 * 3).sum();
+        if !self.rights.running {
+            return Err(self.not_granted("show, before the gate,", "a picture").into());
+        } else if self.images.len() == MOST_IMAGES || earlier + image.len() > MAX_IMAGE_BYTES {
+            let limit = format!("{MOST_IMAGES} pictures of {} MiB together", MAX_IMAGE_BYTES >> 20);
+            return Err(
+                Error::new("limit_exceeded", format!("A reply holds {limit}. Ask for fewer or smaller ones.")).into()
+            );
+        }
+        let unknown = || Error::invalid_argument("Only a PNG, JPEG or GIF can be shown.");
+        self.images.push(Image::new(&image).ok_or_else(unknown)?);
+        Ok(())
     }
 }

@@ -1,7 +1,10 @@
 //! The `catalog` import.
 
+use chrono::{DateTime, SecondsFormat, Utc};
+
 use super::bindings::geowarrant::plugin::catalog::Host;
 use super::{Answer, Guest};
+use crate::workspace::sidecars;
 
 impl Host for Guest {
     fn workspaces(&mut self) -> wasmtime::Result<Vec<String>> {
@@ -14,6 +17,22 @@ impl Host for Guest {
 
     fn size(&mut self, name: String) -> wasmtime::Result<Option<u64>> {
         Ok(self.rights.workspace.named(&name).and_then(|path| path.size()))
+    }
+
+    fn modified(&mut self, name: String) -> wasmtime::Result<Option<String>> {
+        let time = self.rights.workspace.named(&name).and_then(|path| path.metadata().ok()?.modified().ok());
+        Ok(time.map(|time| DateTime::<Utc>::from(time.into_std()).to_rfc3339_opts(SecondsFormat::Nanos, true)))
+    }
+
+    fn parts(&mut self, name: String) -> wasmtime::Result<Vec<String>> {
+        Ok(self
+            .rights
+            .workspace
+            .named(&name)
+            .iter()
+            .flat_map(sidecars::belongings)
+            .map(|part| part.to_string())
+            .collect())
     }
 
     fn now(&mut self) -> wasmtime::Result<String> {

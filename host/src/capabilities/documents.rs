@@ -5,11 +5,11 @@ use std::os::unix::fs::FileExt;
 
 use super::bindings::geowarrant::plugin::documents::Host;
 use super::{Answer, Guest};
-use crate::geo::Staged;
+use crate::geo::Destination;
 use crate::protocol::{Error, Result};
 use crate::remote;
 use crate::store::{content_digest, provenance};
-use crate::workspace::{CheckedPath, Delivery, Stage, Stamp};
+use crate::workspace::{CheckedPath, Delivery, Stamp};
 
 const MAX_DOCUMENT_BYTES: u64 = 128 << 20;
 const MOST_WRITTEN: usize = 64;
@@ -17,8 +17,20 @@ const BYTES_AHEAD: u64 = 16 << 20;
 
 impl Host for Guest {
     fn admit(&mut self, path: String) -> Answer<String> {
-        let path = self.rights.workspace.input(&path)?;
+        let path = self.rights.resolve_input(&path, self.reach())?;
         Ok(self.take_as_input(path))
+    }
+
+    fn claim(&mut self, path: String, overwrite: bool) -> Answer<String> {
+        if self.rights.read_only {
+            return Err(Error::read_only("Only the operator can change that.").into());
+        } else if !self.rights.running || self.rights.outputs.len() >= MOST_WRITTEN {
+            return Err(self.not_granted("write", &path).into());
+        }
+        let path = self.rights.workspace.output(&path)?;
+        let name = path.to_string();
+        self.rights.outputs.push(Destination { path, overwrite, layer: None });
+        Ok(name)
     }
 
     fn read(&mut self, path: String) -> Answer<String> {
@@ -57,15 +69,7 @@ impl Host for Guest {
             let limits = format!("{MOST_WRITTEN} documents of {} MiB", MAX_DOCUMENT_BYTES >> 20);
             return Err(Error::new("limit_exceeded", format!("A call may write {limits}. Ask for less.")).into());
         }
-        delivery.check(&target)?;
-        let staged = Staged { stage: Stage::create(&target)?, target, delivery, driver: "GeoJSON", layer: None };
-        let file = staged.main_file();
-        file.root()
-            .dir()
-            .write(file.relative(), text)
-            .map_err(|cause| Error::io(&format!("write {}", staged.target), &cause))?;
-        self.hand_over(staged);
-        Ok(())
+        Ok(self.stage_whole(target, delivery, text.as_bytes())?)
     }
 
     fn remove(&mut self, path: String) -> Answer<()> {

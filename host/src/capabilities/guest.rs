@@ -10,13 +10,13 @@ use wasmtime_wasi::WasiCtx;
 
 use super::bindings::geowarrant::plugin::types::Dataset;
 use super::log::Log;
-use super::{Crew, Desk, wasi};
+use super::{Crew, Desk, Server, wasi};
 use crate::geo::crs::Crs;
 use crate::geo::{Destination, Mark, Source, Staged};
-use crate::protocol::{Control, Error, Limits, Result, clip};
-use crate::remote::Visit;
+use crate::protocol::{Control, Error, Image, Limits, Result, clip, is_url};
+use crate::remote::{Visit, samples};
 use crate::store::{Handle, Handles, Jobs, Saved};
-use crate::workspace::{CheckedPath, Stamp, Workspace};
+use crate::workspace::{CheckedPath, Delivery, Stamp, Workspace};
 
 /// The shared arguments that say how to read `uri`.
 pub const READING_SETTINGS: &[&str] =
@@ -46,6 +46,24 @@ pub struct Rights {
     pub hosts: Option<Vec<String>>,
     /// Its tool may change documents and remote things that the call does not name as outputs.
     pub edits: bool,
+    pub read_only: bool,
+    pub server: Arc<dyn Server>,
+}
+
+impl Rights {
+    /// What an argument that names an input stands for. `plugin` is a third party that asks, with its hosts.
+    pub fn resolve_input(&self, text: &str, plugin: Option<(String, Vec<String>)>) -> Result<CheckedPath> {
+        match text {
+            url if self.is_remote(url) => self.visit.input(url, plugin),
+            uri if uri.starts_with(samples::SCHEME) => self.visit.sample(uri),
+            path => self.handles.resolve(path).unwrap_or_else(|| self.workspace.input(path)),
+        }
+    }
+
+    /// A tenant's own files have URLs too.
+    pub fn is_remote(&self, text: &str) -> bool {
+        is_url(text) && !self.workspace.serves(text)
+    }
 }
 
 pub struct Guest {
@@ -72,6 +90,9 @@ pub struct Guest {
     pub(super) documents: HashMap<PathBuf, Stamp>,
     /// Those that are to go.
     pub removed: Vec<(CheckedPath, Stamp)>,
+    pub images: Vec<Image>,
+    /// The lock on the key of its state that it holds.
+    pub(super) held: Option<std::fs::File>,
 }
 
 impl Guest {
@@ -97,6 +118,8 @@ impl Guest {
             admitted: HashMap::new(),
             documents: HashMap::new(),
             removed: Vec::new(),
+            images: Vec::new(),
+            held: None,
         }
     }
 
@@ -167,6 +190,17 @@ impl Guest {
     pub(super) fn hand_over(&mut self, staged: Staged) {
         self.staged.retain(|earlier| earlier.target != staged.target);
         self.staged.push(staged);
+    }
+
+    /// For an output that GDAL does not write.
+    pub(super) fn stage_whole(&mut self, target: CheckedPath, delivery: Delivery, content: &[u8]) -> Result<()> {
+        delivery.check(&target)?;
+        let staged = Staged::plain(target, delivery)?;
+        let file = staged.main_file();
+        let written = file.root().dir().write(file.relative(), content);
+        written.map_err(|cause| Error::io(&format!("write {}", staged.target), &cause))?;
+        self.hand_over(staged);
+        Ok(())
     }
 
     pub(super) fn not_granted(&self, action: &str, name: &str) -> Error {

@@ -63,7 +63,7 @@ impl Guest {
         Ok(fetch)
     }
 
-    fn reach(&self) -> Option<(String, Vec<String>)> {
+    pub(super) fn reach(&self) -> Option<(String, Vec<String>)> {
         self.rights.hosts.clone().map(|hosts| (self.plugin.clone(), hosts))
     }
 }

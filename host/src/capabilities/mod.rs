@@ -5,7 +5,9 @@
 mod call;
 mod catalog;
 mod crs;
+mod directory;
 mod documents;
+mod filing;
 mod geometry;
 mod guest;
 mod handles;
@@ -21,6 +23,7 @@ mod vector;
 mod wasi;
 mod workspace;
 
+pub use directory::Server;
 pub use guest::{Guest, READING_SETTINGS, Rights};
 pub use justifications::Desk;
 pub use log::LOG_TARGET;
@@ -29,7 +32,7 @@ pub use parallel::{Crew, Worker};
 use wasmtime::component::{HasSelf, Linker, Resource, ResourceTableError};
 
 use crate::geo::{Bounds, Point};
-use crate::protocol::{Error, clip};
+use crate::protocol::{Error, Object, clip};
 use bindings::geowarrant::plugin::types;
 
 pub mod bindings {
@@ -129,6 +132,10 @@ fn from_bounds(bounds: types::Bounds) -> Bounds {
 
 fn to_bounds([min_x, min_y, max_x, max_y]: Bounds) -> types::Bounds {
     types::Bounds { min_x, min_y, max_x, max_y }
+}
+
+fn parse_object(json: &str) -> Result<Object, Error> {
+    serde_json::from_str(json).map_err(|cause| Error::invalid_argument(format!("The text is no JSON object: {cause}.")))
 }
 
 fn finished_writer() -> Error {

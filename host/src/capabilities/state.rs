@@ -25,4 +25,14 @@ impl Host for Guest {
             .put(&self.plugin, &key, text)
             .map_err(|cause| Error::io("save under .preflight", &cause))?)
     }
+
+    fn keys(&mut self, prefix: String) -> wasmtime::Result<Vec<String>> {
+        Ok(self.rights.saved.keys(&self.plugin).into_iter().filter(|key| key.starts_with(&prefix)).collect())
+    }
+
+    fn hold(&mut self, key: String) -> Answer<()> {
+        self.held = None;
+        self.held = Some(self.rights.saved.hold(&self.plugin, &key, &self.rights.control)?);
+        Ok(())
+    }
 }

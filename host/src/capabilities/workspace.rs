@@ -5,7 +5,10 @@ use serde_json::json;
 use super::bindings::geowarrant::plugin::types::Dataset;
 use super::bindings::geowarrant::plugin::workspace::Host;
 use super::{Answer, Guest};
+use crate::protocol::Error;
 use crate::{geo, store};
+
+const MAX_WRITTEN_BYTES: u64 = 256 << 20;
 
 impl Host for Guest {
     fn fingerprint(&mut self, dataset: Dataset) -> Answer<String> {
@@ -27,5 +30,17 @@ impl Host for Guest {
             identity["axes"] = json!(axes);
         }
         Ok(format!("content:{}", store::digest(&identity)))
+    }
+
+    fn write(&mut self, output: String, content: Vec<u8>) -> Answer<()> {
+        let destination = self.destination(&output)?;
+        self.begin_writing(&destination)?;
+        let limit = MAX_WRITTEN_BYTES.min(self.rights.limits.output_bytes);
+        if content.len() as u64 > limit {
+            let message =
+                format!("{output} would take {} bytes, and the limit is {limit}. Ask for less.", content.len());
+            return Err(Error::new("limit_exceeded", message).into());
+        }
+        Ok(self.stage_whole(destination.path.clone(), destination.delivery(), &content)?)
     }
 }

@@ -10,7 +10,7 @@ use tokio::sync::mpsc::unbounded_channel;
 use tokio_util::sync::CancellationToken;
 
 use super::{print, readable};
-use crate::protocol::{Error, Object, Outcome, Progress, Request, Result};
+use crate::protocol::{Error, Image, Object, Outcome, Progress, Request, Result};
 use crate::supervisor::{Reply, Supervisor};
 
 const BAR_STEPS: f64 = 1000.0;
@@ -58,7 +58,10 @@ async fn call(supervisor: &Arc<Supervisor>, arguments: &Arguments) -> Outcome {
         }
         bar.finish_and_clear();
     };
-    tokio::join!(supervisor.call(request, CancellationToken::new(), sender), draw).0.map(Reply::into_result)
+    tokio::join!(supervisor.call(request, CancellationToken::new(), sender), draw)
+        .0
+        .map(Reply::into_result)
+        .map(Image::withhold)
 }
 
 impl Arguments {

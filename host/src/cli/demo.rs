@@ -8,14 +8,9 @@ use serde_json::{Value, json};
 use super::{print, readable};
 use crate::mcp::Client;
 use crate::protocol::{Error, Object, Result};
+use crate::remote::samples::FILES;
 
 const CONVERSATION: &str = include_str!("../../../fixtures/conversation.json");
-const FILES: &[(&str, &[u8])] = &[
-    ("dem.tif", include_bytes!("../../../fixtures/dem.tif")),
-    ("landcover.tif", include_bytes!("../../../fixtures/landcover.tif")),
-    ("landcover.tif.aux.xml", include_bytes!("../../../fixtures/landcover.tif.aux.xml")),
-    ("sites.geojson", include_bytes!("../../../fixtures/sites.geojson")),
-];
 
 #[derive(serde::Deserialize)]
 struct Turn {

@@ -36,7 +36,7 @@ pub fn run(catalog: &Catalog, openings: &Openings, arguments: &Arguments) -> Res
         print(
             "\n## Resources\n\nEach gives JSON. In `{file}`, a `/` may be written as it is or as `%2F`.\n\n| Template | Content |\n|---|---|",
         );
-        catalog.resources.iter().for_each(|resource| {
+        catalog.templates().for_each(|resource| {
             print(format!("| `{}` | {} |", resource.uri_template, resource.reading.manifest.description))
         });
     } else {

@@ -9,7 +9,7 @@ use crate::protocol::{Control, Error, Event, Libraries, Object, Result};
 use crate::remote::Visit;
 use crate::store::provenance::{self, Dataset, Record, Settled};
 use crate::store::{self, Handle, Handles, fingerprint_files};
-use crate::workspace::{CheckedPath, Delivery, Workspace, sidecars};
+use crate::workspace::{CheckedPath, Workspace, sidecars};
 
 pub struct Call<'a> {
     pub tool: &'a ToolEntry,
@@ -34,11 +34,11 @@ impl Call<'_> {
         let inputs = self.inputs(ran)?;
         let records = outputs.iter().map(|output| self.record(&inputs, output, control)).collect::<Result<Vec<_>>>()?;
         versions.require_unchanged()?;
-        self.require_room(outputs)?;
+        self.require_room(ran)?;
         outputs.iter().try_for_each(|output| spare_inputs(output, versions))?;
         outputs.iter().try_for_each(|output| output.delivery.check(&output.target))?;
 
-        ran.removed.iter().try_for_each(|(file, stamp)| Delivery::Update(*stamp).check(file))?;
+        ran.removed.iter().try_for_each(|(file, stamp)| file.require_version(*stamp))?;
         self.visit.failure().map_or(Ok(()), Err)?;
 
         // An upload may take long and can be given up, so it comes before the point of no return.
@@ -81,9 +81,10 @@ impl Call<'_> {
         let mut chosen = Vec::from_iter(&ran.admitted);
         chosen.sort_by_key(|(name, _)| *name);
         let named = self.grant.inputs.iter().map(|input| Ok((&input.path, geo::files_of(&input.path)?)));
-        let is_file = |path: &&CheckedPath| path.metadata().is_ok_and(|found| found.is_file());
+        let is_file = |path: &&CheckedPath| path.is_file() || sidecars::is_folder_format(path);
+        let files_behind = |path| Vec::from_iter(sidecars::existing(path).into_iter().filter(CheckedPath::is_file));
         let chosen =
-            chosen.into_iter().map(|(_, path)| path).filter(is_file).map(|path| Ok((path, sidecars::existing(path))));
+            chosen.into_iter().map(|(_, path)| path).filter(is_file).map(|path| Ok((path, files_behind(path))));
         let describe = |found: Result<(&CheckedPath, Vec<CheckedPath>)>| {
             let (path, files) = found?;
             Ok(Dataset { name: path.to_string(), layer: None, files: fingerprint_files(&files)? })
@@ -91,12 +92,13 @@ impl Call<'_> {
         named.chain(chosen).map(describe).collect()
     }
 
-    fn require_room(&self, outputs: &[Staged]) -> Result<()> {
+    fn require_room(&self, ran: &Ran<String>) -> Result<()> {
         let Some((room, quota)) = self.room else { return Ok(()) };
-        let outputs = Vec::from_iter(outputs.iter().filter(|output| output.target.origin().is_none()));
+        let outputs = Vec::from_iter(ran.staged.iter().filter(|output| output.target.origin().is_none()));
         let files = outputs.iter().flat_map(|output| output.stage.staged_files(&output.target).unwrap_or_default());
         let added: u64 = files.filter_map(|file| file.size()).sum();
-        let freed: u64 = outputs.iter().filter_map(|output| output.target.size()).sum();
+        let gone = outputs.iter().map(|output| &output.target).chain(ran.removed.iter().map(|(file, _)| file));
+        let freed: u64 = gone.filter_map(CheckedPath::size).sum();
         if added > room + freed { Err(Error::over_disk_quota(quota)) } else { Ok(()) }
     }
 
@@ -151,10 +153,11 @@ fn staged_files(output: &Staged) -> Result<Vec<CheckedPath>> {
     output.stage.staged_files(&output.target).map_err(|cause| Error::io(&format!("write {}", output.target), &cause))
 }
 
-/// And its folder, if that is left empty.
+/// And a document's or a geodatabase's folder, if that is left empty.
 fn remove(file: &CheckedPath) -> Result<()> {
     let dir = file.root().dir();
     dir.remove_file(file.relative()).map_err(|cause| Error::io(&format!("remove {file}"), &cause))?;
-    file.ancestors().take(1).for_each(|folder| _ = dir.remove_dir(folder.relative()));
+    let is_its_own = |folder: &CheckedPath| sidecars::is_folder_format(folder) || file.extension() == "json";
+    file.ancestors().take(1).filter(is_its_own).for_each(|folder| _ = dir.remove_dir(folder.relative()));
     Ok(())
 }

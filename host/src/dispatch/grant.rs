@@ -2,13 +2,12 @@
 
 use serde_json::Value;
 
-use super::Host;
 use crate::capabilities::Rights;
 use crate::geo::Destination;
 use crate::plugins::ToolEntry;
 use crate::plugins::manifest::Role;
-use crate::protocol::{Error, Object, Result, is_url};
-use crate::remote::Visit;
+use crate::protocol::{Error, Object, Result};
+use crate::remote::with_lower_scheme;
 use crate::workspace::{CheckedPath, Stamp};
 
 pub struct Input {
@@ -26,9 +25,9 @@ pub struct Grant {
     pub outputs: Vec<Destination>,
 }
 
-impl Host {
+impl Grant {
     /// Checks each path, and puts its display name in its place.
-    pub(super) fn grant(&self, tool: &ToolEntry, arguments: &mut Object, visit: &Visit) -> Result<Grant> {
+    pub fn of(tool: &ToolEntry, arguments: &mut Object, rights: &Rights) -> Result<Self> {
         let overwrite = arguments.get("overwrite").is_some_and(|flag| flag == true);
         let layer = arguments.get("output_layer").and_then(Value::as_str).map(str::to_owned);
         let mut grant = Grant::default();
@@ -36,18 +35,12 @@ impl Host {
             let Some(first) = marked.at.first() else { continue };
             for text in marked.texts_in(arguments) {
                 let path = match marked.role {
-                    Role::Input if self.is_remote(text) => visit.input(&with_lower_scheme(text))?,
-                    Role::Input => self.handles.resolve(text).unwrap_or_else(|| self.workspace.input(text))?,
-                    Role::Output if self.read_only => {
-                        return Err(Error::new(
-                            "read_only",
-                            format!(
-                                "Access is read-only (--read-only, or the token's scope), so no file is written. Leave out {first}."
-                            ),
-                        ));
+                    Role::Input => rights.resolve_input(text, None)?,
+                    Role::Output if rights.read_only => return Err(Error::read_only(&format!("Leave out {first}."))),
+                    Role::Output if rights.is_remote(text) => {
+                        rights.visit.output(&with_lower_scheme(text), overwrite)?
                     }
-                    Role::Output if self.is_remote(text) => visit.output(&with_lower_scheme(text), overwrite)?,
-                    Role::Output => self.workspace.output(text)?,
+                    Role::Output => rights.workspace.output(text)?,
                 };
                 let given = std::mem::replace(text, path.to_string());
                 match marked.role {
@@ -69,17 +62,6 @@ impl Host {
         Ok(grant)
     }
 
-    /// A tenant's own files have URLs too.
-    fn is_remote(&self, text: &str) -> bool {
-        is_url(text) && !self.workspace.serves(text)
-    }
-}
-
-fn with_lower_scheme(url: &str) -> String {
-    url.split_once("://").map_or(url.to_owned(), |(scheme, rest)| format!("{}://{rest}", scheme.to_lowercase()))
-}
-
-impl Grant {
     pub fn added_to(&self, rights: &Rights) -> Rights {
         let inputs = self.inputs.iter().map(|input| input.path.clone()).collect();
         Rights { inputs, outputs: self.outputs.clone(), ..rights.clone() }

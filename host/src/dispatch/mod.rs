@@ -4,6 +4,7 @@ mod arguments;
 mod claims;
 mod decisions;
 mod delivery;
+mod directory;
 mod grant;
 pub mod process;
 mod reply;
@@ -15,34 +16,32 @@ use serde_json::json;
 
 use crate::capabilities::Rights;
 use crate::plugins::{BACKGROUND, Catalog, Ran, Runtime, ToolEntry};
-use crate::protocol::{Control, Event, Libraries, Limits, Object, Outcome, Request, Result, Warning};
+use crate::protocol::{Control, Event, HostSettings, Image, Libraries, Object, Outcome, Request, Result, Warning};
 use crate::reflection::Gate;
 use crate::remote::Remote;
 use crate::store::{self, Handles, Jobs, Saved};
 use crate::workspace::{Remembered, Workspace};
 use claims::Claims;
-use grant::Versions;
+use grant::{Grant, Versions};
 
 pub struct Host {
     catalog: Arc<Catalog>,
     runtime: Arc<Runtime>,
     gate: Arc<Gate>,
     workspace: Workspace,
-    read_only: bool,
+    settings: HostSettings,
     handles: Arc<Handles>,
     jobs: Jobs,
     remote: Arc<Remote>,
     saved: Saved,
-    disk_quota: Option<u64>,
     claims: Claims,
-    results: Remembered<(String, Vec<Warning>)>,
+    results: Remembered<(String, Vec<Warning>, Vec<Image>)>,
     libraries: Libraries,
-    limits: Limits,
     cores: usize,
 }
 
 impl Host {
-    fn answer(&self, request: Request, room: Option<u64>, control: &Arc<Control>) -> Outcome {
+    fn answer(self: &Arc<Self>, request: Request, room: Option<u64>, control: &Arc<Control>) -> Outcome {
         let rights = self.bare_rights(control);
         let outcome = match request {
             Request::Call { tool, arguments } => self.call(&tool, arguments, room, &rights),
@@ -56,7 +55,7 @@ impl Host {
     fn call(&self, name: &str, arguments: Object, room: Option<u64>, bare: &Rights) -> Outcome {
         let (tool, control) = (self.catalog.tool(name)?, &bare.control);
         let (mut arguments, answers) = arguments::read(tool, arguments)?;
-        let grant = self.grant(tool, &mut arguments, &bare.visit)?;
+        let grant = Grant::of(tool, &mut arguments, bare)?;
         let is_job = tool.can_be_job && arguments.shift_remove(BACKGROUND).is_some_and(|flag| flag == true);
         let _claim = (!is_job).then(|| self.claims.claim(&grant.outputs, tool.manifest.edits, control)).transpose()?;
         let mut rights = Rights { desk: Some(self.gate.clone()), edits: tool.manifest.edits, ..grant.added_to(bare) };
@@ -76,7 +75,7 @@ impl Host {
 
         let running = Rights { running: true, ..rights };
         let ran = self.run(tool, &json, running)?;
-        let result = reply::complete(tool, &ran, &grant, &settled, &control.warnings(), reply::MAX_RESULT_BYTES)?;
+        let mut result = reply::complete(tool, &ran, &grant, &settled, &control.warnings(), reply::MAX_RESULT_BYTES)?;
 
         let call = delivery::Call {
             tool,
@@ -86,19 +85,20 @@ impl Host {
             libraries: &self.libraries,
             handles: &self.handles,
             result: &result,
-            room: room.zip(self.disk_quota),
+            room: room.zip(self.settings.tenancy.as_ref().map(|tenancy| tenancy.disk)),
             visit: &bare.visit,
             workspace: &self.workspace,
         };
         call.commit(&ran, &versions, control)?;
+        Image::attach(&ran.images, &mut result);
         Ok(result)
     }
 
     /// Before any file is granted.
-    fn bare_rights(&self, control: &Arc<Control>) -> Rights {
+    fn bare_rights(self: &Arc<Self>, control: &Arc<Control>) -> Rights {
         Rights {
             control: control.clone(),
-            limits: self.limits,
+            limits: self.settings.limits,
             cores: self.cores,
             inputs: Vec::new(),
             outputs: Vec::new(),
@@ -111,6 +111,8 @@ impl Host {
             saved: self.saved.clone(),
             hosts: None,
             edits: false,
+            read_only: self.settings.offer.read_only,
+            server: self.clone(),
         }
     }
 
@@ -125,11 +127,12 @@ impl Host {
         if !(tool.manifest.pure && tool.is_read_only() && is_local) {
             return run();
         }
-        let (value, warnings) = self.results.get_or_try(store::sha256(format!("{name} {arguments}")), || {
-            let earlier = control.warnings().len();
-            run().map(|ran| ((ran.value, control.warnings().split_off(earlier)), ran.files_read))
-        })?;
+        let (value, warnings, images) =
+            self.results.get_or_try(store::sha256(format!("{name} {arguments}")), || {
+                let earlier = control.warnings().len();
+                run().map(|ran| ((ran.value, control.warnings().split_off(earlier), ran.images), ran.files_read))
+            })?;
         warnings.iter().for_each(|warning| control.warn(&warning.code, &warning.message));
-        Ok(Ran::remembered(value))
+        Ok(Ran { images, ..Ran::remembered(value) })
     }
 }

@@ -134,16 +134,14 @@ fn start(
         runtime,
         gate: Arc::new(gate),
         workspace,
-        read_only,
+        settings: settings.clone(),
         handles: Arc::new(Handles::new(&records, settings.keeping)),
         jobs: Jobs::new(&records),
         remote: Remote::new(link, settings)?,
         saved: Saved::new(&records),
-        disk_quota: settings.tenancy.as_ref().map(|tenancy| tenancy.disk),
         claims: Default::default(),
         results: Default::default(),
         libraries: report.libraries.clone(),
-        limits: settings.limits,
         cores,
     };
     Ok((host, report))
@@ -191,8 +189,9 @@ fn die_of_faults() {
 
 fn begin_call(host: &Arc<Host>, front: &Arc<Front>, threads: &Threads, id: u64, request: Request, room: Option<u64>) {
     let (host, events, done) = (host.clone(), front.clone(), front.clone());
-    let control =
-        Arc::new(Control::new(host.limits.call_time, move |event| events.send(&FromHost::Event { id, event })));
+    let control = Arc::new(Control::new(host.settings.limits.call_time, move |event| {
+        events.send(&FromHost::Event { id, event })
+    }));
     front.running.locked().insert(id, control.clone());
     let work = move || {
         catch_unwind(AssertUnwindSafe(|| host.answer(request, room, &control)))

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::grant::Grant;
 use crate::plugins::{JUSTIFICATIONS, Ran, ToolEntry};
-use crate::protocol::{Outcome, Warning, clip};
+use crate::protocol::{Image, Outcome, Warning, clip};
 use crate::store::provenance::Settled;
 
 pub const MAX_RESULT_BYTES: usize = 25_000;
@@ -28,6 +28,9 @@ pub fn complete(
         .ok_or_else(|| fault("something other than a JSON object"))?;
     if result.get(JUSTIFICATIONS).is_some() {
         return Err(fault("justifications of its own, which only the gate may give"));
+    }
+    if result.get(Image::FIELD).is_some() {
+        return Err(fault(&format!("the field {}, which is the host's", Image::FIELD)));
     }
     fill_in(&mut result, grant, ran)
         .ok_or_else(|| fault("a reference to a file that it was not given, or did not finish writing"))?;

@@ -2,6 +2,7 @@
 
 use serde_json::json;
 
+use super::grant::Grant;
 use super::{Host, arguments, reply};
 use crate::capabilities::Rights;
 use crate::plugins::ResourceEntry;
@@ -14,7 +15,7 @@ impl Host {
     pub(super) fn read(&self, uri: &str, bare: &Rights) -> Outcome {
         let (ResourceEntry { reading, .. }, variables) = self.catalog.resource(uri)?;
         let (mut variables, _) = arguments::read(reading, variables)?;
-        let grant = self.grant(reading, &mut variables, &bare.visit)?;
+        let grant = Grant::of(reading, &mut variables, bare)?;
         let rights = Rights { running: true, ..grant.added_to(bare) };
         let ran = self.runtime.resources(&reading.plugin, rights, |exports, store| {
             exports.call_read(store, &reading.manifest.name, &json!(variables).to_string())

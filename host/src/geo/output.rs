@@ -30,6 +30,19 @@ pub struct Staged {
 }
 
 impl Staged {
+    /// For a file that is written as bytes, whose format only its extension tells.
+    pub fn plain(target: CheckedPath, delivery: Delivery) -> Result<Self> {
+        let driver = match target.extension().as_str() {
+            "json" | "geojson" => "GeoJSON",
+            "png" => "PNG",
+            "jpg" | "jpeg" => "JPEG",
+            "gif" => "GIF",
+            "html" | "htm" => "HTML",
+            _ => "file",
+        };
+        Ok(Self { stage: Stage::create(&target)?, target, delivery, driver, layer: None })
+    }
+
     pub fn main_file(&self) -> CheckedPath {
         self.stage.files().child(&self.target.file_name())
     }

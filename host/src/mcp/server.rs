@@ -18,24 +18,26 @@ use tokio::sync::mpsc::unbounded_channel;
 
 use super::{ERROR_META_KEY, tasks};
 use crate::plugins::{Catalog, ResourceEntry, ToolEntry, manifest};
-use crate::protocol::{Error, Openings, Outcome, Progress, Request, Result};
-use crate::reflection::prompt_text;
+use crate::protocol::{Error, Image, Openings, Outcome, Progress, Request, Result};
+use crate::reflection::prompt_named;
 use crate::supervisor::{Reply, Supervisor};
 
 const JSON: &str = "application/json";
-const INSTRUCTIONS: &str = "GIS tools for the files in the user's workspace; relative paths start there. An input may be a query:// handle. \
-An output's extension picks its format unless `driver` does, and `creation_options` are GDAL's. \
-Inspect a file with raster_info or vector_info before you change it. \
-A tool that involves a choice of method, such as a CRS or a resampling method, first refuses with measurements of the data. \
-Read them, then either change the choice or repeat the call with `justifications` as the refusal lays out. \
+const APPS_EXTENSION: &str = "io.modelcontextprotocol/ui";
+const INSTRUCTIONS: &str = "GIS tools for the files in the user's workspace; relative paths start there. `uri` is the input: a path or a query:// handle. \
+`output` is the file to write: its extension picks the format unless `driver` does, and `creation_options` are GDAL's. \
+Find files with workspace_list, inspect one before you change it, and look at results with render. help has examples and full schemas. \
+A tool that involves a choice of method, such as a CRS, first refuses with measurements of the data. \
+Read them, then change the choice or repeat the call with `justifications` as the refusal lays out. \
 Reasons are remembered and attached to the output. \
 A hazard means that the result will probably be wrong: acknowledge one only when you can say why it is acceptable, and tell the user. \
 Pass on a result's `warnings`. `overwrite` replaces a file, or the layer of a GeoPackage that `output_layer` names. \
-`layer` and `variable` choose within a file. `src_crs`, `src_nodata`, `src_encoding` and `src_decimal` state what is true of an input \
-where the file is silent or wrong; they never convert. `x_field` and `y_field` name a table's coordinates. \
+`layer`, `variable` and `band` (default 1) choose within a file. `scaled` false reads stored values, without scale and offset. \
+`src_crs`, `src_nodata`, `src_encoding` and `src_decimal` state what is true of an input \
+where the file is silent or wrong; they never convert. `x_field` and `y_field` name a table's coordinates. Nested inputs take these too. \
 `other_layer`, `other_crs`, `other_encoding`, `other_decimal`, `other_x_field` and `other_y_field` do the same for `other`. \
-`data_kind` is inferred unless given: count is an amount per cell, circular an angle. `offset` takes a result's `next_offset`. \
-For work that may take a minute or more, set `background` and follow it with the jobs tool.";
+`data_kind` is inferred unless given: count is an amount per cell, circular an angle. `limit` is the rows shown, not those written; `offset` takes `next_offset`. \
+For work that may take a minute or more, set `background` and follow it with jobs.";
 
 /// Serves until the client closes standard input.
 pub async fn serve_stdio(supervisor: Arc<Supervisor>) -> Result<()> {
@@ -103,9 +105,16 @@ impl ServerHandler for Server {
     async fn list_tools(
         &self,
         _: Option<PaginatedRequestParams>,
-        _: RequestContext<RoleServer>,
+        context: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
-        let tools = self.0.catalog.tools.values().map(|tool| describe_tool(tool, &self.0.settings.openings));
+        let extensions = context.client_capabilities().and_then(|capabilities| capabilities.extensions.clone());
+        let has_apps = extensions.is_some_and(|extensions| extensions.contains_key(APPS_EXTENSION));
+        let tools = self.0.catalog.tools.values().map(|tool| {
+            let meta = tool.manifest.app.as_ref().filter(|_| has_apps).map(|uri| json!({"ui": {"resourceUri": uri}}));
+            let mut described = describe_tool(tool, &self.0.settings.openings);
+            described.meta = meta.and_then(|meta| serde_json::from_value(meta).ok());
+            described
+        });
         Ok(ListToolsResult::with_all_items(tools.collect()))
     }
 
@@ -141,15 +150,15 @@ impl ServerHandler for Server {
         _: Option<PaginatedRequestParams>,
         _: RequestContext<RoleServer>,
     ) -> Result<ListResourcesResult, ErrorData> {
-        let fixed = |ResourceEntry { uri_template, reading }: &ResourceEntry| {
+        let fixed = |ResourceEntry { uri_template, reading, mime_type, .. }: &ResourceEntry| {
             let uri = uri_template.split("{?").next().filter(|uri| !uri.contains('{'))?;
             Some(
                 Resource::new(uri, &reading.manifest.name)
                     .with_description(&reading.manifest.description)
-                    .with_mime_type(JSON),
+                    .with_mime_type(mime_type.as_deref().unwrap_or(JSON)),
             )
         };
-        Ok(ListResourcesResult::with_all_items(self.0.catalog.resources.iter().filter_map(fixed).collect()))
+        Ok(ListResourcesResult::with_all_items(self.0.catalog.templates().filter_map(fixed).collect()))
     }
 
     async fn list_resource_templates(
@@ -157,9 +166,7 @@ impl ServerHandler for Server {
         _: Option<PaginatedRequestParams>,
         _: RequestContext<RoleServer>,
     ) -> Result<ListResourceTemplatesResult, ErrorData> {
-        Ok(ListResourceTemplatesResult::with_all_items(
-            self.0.catalog.resources.iter().map(describe_resource).collect(),
-        ))
+        Ok(ListResourceTemplatesResult::with_all_items(self.0.catalog.templates().map(describe_resource).collect()))
     }
 
     async fn read_resource(
@@ -172,10 +179,15 @@ impl ServerHandler for Server {
             .await
             .map_err(to_protocol_error)?
             .into_result();
-        Ok(ReadResourceResult::new(vec![
-            ResourceContents::text(json!(content).to_string(), params.uri).with_mime_type(JSON),
-        ])
-        .into())
+        let mime_type = self.0.catalog.resource(&params.uri).ok().and_then(|(resource, _)| resource.mime_type.clone());
+        let mut content = json!(content);
+        let (text, meta) = match mime_type {
+            Some(_) => (content["text"].as_str().unwrap_or_default().to_owned(), content["meta"].take()),
+            None => (content.to_string(), Value::Null),
+        };
+        let (mime_type, meta) = (mime_type.or(Some(JSON.to_owned())), serde_json::from_value(meta).unwrap_or_default());
+        let contents = ResourceContents::TextResourceContents { uri: params.uri, mime_type, text, meta };
+        Ok(ReadResourceResult::new(vec![contents]).into())
     }
 
     async fn complete(
@@ -200,9 +212,7 @@ impl ServerHandler for Server {
         _: Option<PaginatedRequestParams>,
         _: RequestContext<RoleServer>,
     ) -> Result<ListPromptsResult, ErrorData> {
-        let (catalog, workflows) = (&self.0.catalog, self.0.catalog.workflows().map(|workflow| &workflow.prompt));
-        let prompts = catalog.domains.values().map(|domain| &domain.manifest.prompt).chain(workflows);
-        Ok(ListPromptsResult::with_all_items(prompts.map(describe_prompt).collect()))
+        Ok(ListPromptsResult::with_all_items(self.0.catalog.prompts().map(describe_prompt).collect()))
     }
 
     async fn get_prompt(
@@ -210,15 +220,8 @@ impl ServerHandler for Server {
         params: GetPromptRequestParams,
         _: RequestContext<RoleServer>,
     ) -> Result<GetPromptResponse, ErrorData> {
-        let (catalog, arguments) = (&self.0.catalog, params.arguments.unwrap_or_default());
-        let domain =
-            catalog.domains.values().map(|domain| &domain.manifest).find(|domain| domain.prompt.name == params.name);
-        let (prompt, text) = match (domain, catalog.workflows().find(|workflow| workflow.prompt.name == params.name)) {
-            (Some(domain), _) => (&domain.prompt, prompt_text(domain, &arguments)),
-            (_, Some(workflow)) => (&workflow.prompt, workflow.text(&arguments)),
-            _ => return Err(ErrorData::invalid_params("There is no such prompt; prompts/list names them.", None)),
-        };
-        let text = text.map_err(|error| ErrorData::invalid_params(error.message, None))?;
+        let (prompt, text) = prompt_named(&self.0.catalog, &params.name, &params.arguments.unwrap_or_default())
+            .map_err(|error| ErrorData::invalid_params(error.message, None))?;
         Ok(GetPromptResult::new(vec![PromptMessage::new_text(Role::User, text)])
             .with_description(&prompt.description)
             .into())
@@ -227,7 +230,12 @@ impl ServerHandler for Server {
 
 pub(super) fn to_result(outcome: Outcome) -> CallToolResult {
     match outcome {
-        Ok(result) => CallToolResult::structured(result.into()),
+        Ok(mut result) => {
+            let images = Image::detach(&mut result);
+            let mut reply = CallToolResult::structured(result.into());
+            reply.content.extend(images.into_iter().map(|image| ContentBlock::image(image.data, image.mime_type)));
+            reply
+        }
         Err(error) => {
             let mut meta = MetaObject::new();
             meta.insert(ERROR_META_KEY.to_owned(), json!(error));
@@ -255,7 +263,7 @@ fn describe_resource(resource: &ResourceEntry) -> ResourceTemplate {
     let manifest = &resource.reading.manifest;
     ResourceTemplate::new(&resource.uri_template, &manifest.name)
         .with_description(&manifest.description)
-        .with_mime_type(JSON)
+        .with_mime_type(resource.mime_type.as_deref().unwrap_or(JSON))
 }
 
 fn describe_tool(tool: &ToolEntry, openings: &Openings) -> Tool {

@@ -127,6 +127,8 @@ pub struct DomainEntry {
 
 pub struct ResourceEntry {
     pub uri_template: String,
+    pub reference: Option<String>,
+    pub mime_type: Option<String>,
     pub reading: ToolEntry,
 }
 
@@ -165,7 +167,8 @@ impl Catalog {
             }
             for resource in &plugin.manifest.resources {
                 let reading = ToolEntry::new(plugin, &resource.reading, false, false);
-                catalog.resources.push(ResourceEntry { uri_template: resource.uri_template.clone(), reading });
+                let manifest::Resource { uri_template, reference, mime_type, .. } = resource.clone();
+                catalog.resources.push(ResourceEntry { uri_template, reference, mime_type, reading });
             }
         }
         catalog.narrow(offer)?;
@@ -226,6 +229,22 @@ impl Catalog {
     pub fn workflows(&self) -> impl Iterator<Item = &manifest::Workflow> {
         let all = self.plugins.iter().flat_map(|plugin| &plugin.manifest.workflows);
         all.filter(|workflow| workflow.tools.iter().all(|tool| self.tools.contains_key(tool)))
+    }
+
+    /// Likewise.
+    pub fn examples(&self) -> impl Iterator<Item = &manifest::Example> {
+        let all = self.plugins.iter().flat_map(|plugin| &plugin.manifest.examples);
+        all.filter(|example| example.steps.iter().all(|step| self.tools.contains_key(&step.tool)))
+    }
+
+    pub fn prompts(&self) -> impl Iterator<Item = &manifest::Prompt> {
+        let workflows = self.workflows().map(|workflow| &workflow.prompt);
+        self.domains.values().map(|domain| &domain.manifest.prompt).chain(workflows)
+    }
+
+    /// The resources but for apps, which a client finds through their tools.
+    pub fn templates(&self) -> impl Iterator<Item = &ResourceEntry> {
+        self.resources.iter().filter(|resource| !resource.uri_template.starts_with("ui:"))
     }
 
     pub fn watchers<'a>(&'a self, tool: &'a str) -> impl Iterator<Item = &'a DomainEntry> {

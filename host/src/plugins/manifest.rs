@@ -31,12 +31,38 @@ pub struct Manifest {
     /// Prompts that lay out a series of calls.
     #[serde(default)]
     pub workflows: Vec<Workflow>,
+    #[serde(default)]
+    pub examples: Vec<Example>,
+}
+
+/// Calls that can be made in order, as they stand.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Example {
+    pub name: String,
+    pub description: String,
+    pub steps: Vec<Step>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Step {
+    pub note: String,
+    pub tool: String,
+    pub arguments: Object,
+    /// The error code that it is meant to show.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub refused: Option<String>,
 }
 
 /// It is described as a tool is, with the URI's variables for arguments.
 #[derive(Clone, Debug, Deserialize)]
 pub struct Resource {
     pub uri_template: String,
+    /// The URI under which it gives all its `entries`, if it is a reference text.
+    pub reference: Option<String>,
+    /// For one that is not JSON. Its result's `text` is then the content, and its `meta` goes with that.
+    pub mime_type: Option<String>,
     #[serde(flatten)]
     pub reading: Tool,
 }
@@ -62,6 +88,8 @@ pub struct Tool {
     pub edits: bool,
     /// The group that an operator switches it on or off with. Default: the plugin's name.
     pub toolset: Option<String>,
+    /// The `ui://` resource that shows its results, in clients that have MCP Apps.
+    pub app: Option<String>,
 }
 
 #[derive(Clone, Debug, Deserialize)]
@@ -99,7 +127,7 @@ pub struct Domain {
     pub gdal_mcp_prompts: Vec<String>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Asks {
     Always,
@@ -122,7 +150,7 @@ pub struct Workflow {
     pub tools: Vec<String>,
 }
 
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Prompt {
     pub name: String,
@@ -184,6 +212,14 @@ impl Manifest {
                 resource.reading.name
             ));
         }
+        let is_own = |uri: &String| manifest.resources.iter().any(|resource| resource.uri_template == *uri);
+        let is_elsewhere =
+            |uri: &&String| uri.starts_with("ui:") && !uri.starts_with(&format!("ui://{}/", manifest.name));
+        if let Some(uri) = manifest.resources.iter().map(|resource| &resource.uri_template).find(is_elsewhere) {
+            return Err(format!("its app {:?} must lie under ui://{}/", clip(uri, 60), manifest.name));
+        } else if let Some(tool) = manifest.tools.iter().find(|tool| !tool.app.iter().all(is_own)) {
+            return Err(format!("the app of {} is none of its resources", tool.name));
+        }
         Ok(manifest)
     }
 
@@ -204,12 +240,15 @@ impl Manifest {
         let schemes = self
             .resources
             .iter()
-            .map(|resource| ("scheme", resource.uri_template.split(':').next().unwrap_or_default()));
+            .map(|resource| ("scheme", resource.uri_template.split(':').next().unwrap_or_default()))
+            // Every app has this one.
+            .filter(|(_, scheme)| *scheme != "ui");
         std::iter::once(("plugin", self.name.as_str()))
             .chain(tools)
             .chain(domains)
             .chain(resources)
             .chain(workflows)
+            .chain(self.examples.iter().map(|example| ("example", example.name.as_str())))
             .chain(schemes)
     }
 }

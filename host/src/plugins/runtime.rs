@@ -12,7 +12,7 @@ use super::{Plugin, engine};
 use crate::capabilities::bindings::exports::geowarrant::plugin::{domain, resources, tool};
 use crate::capabilities::{self, Guest, Rights};
 use crate::geo::Staged;
-use crate::protocol::{Control, Error, Result};
+use crate::protocol::{Control, Error, Image, Result};
 use crate::store::Handle;
 use crate::sync::Locked;
 use crate::workspace::{CheckedPath, Stamp};
@@ -30,6 +30,7 @@ pub struct Ran<T> {
     pub reserved: Option<Handle>,
     pub admitted: HashMap<String, CheckedPath>,
     pub removed: Vec<(CheckedPath, Stamp)>,
+    pub images: Vec<Image>,
 }
 
 impl<T> Ran<T> {
@@ -42,6 +43,7 @@ impl<T> Ran<T> {
             reserved: None,
             admitted: HashMap::new(),
             removed: Vec::new(),
+            images: Vec::new(),
         }
     }
 }
@@ -122,6 +124,7 @@ impl Runtime {
             reserved: guest.reserved,
             admitted: guest.admitted,
             removed: guest.removed,
+            images: guest.images,
         })
     }
 

@@ -37,7 +37,21 @@ const EXPLAINED_ONCE: &[&str] = &[
 ];
 
 /// Phrases that the instructions have too.
-const SAID_ONCE: &[&str] = &[": a path in the workspace, or a query:// handle", "; its extension picks the format"];
+const SAID_ONCE: &[&str] = &[
+    ": a path in the workspace, or a query:// handle",
+    "; its extension picks the format",
+    " An output or handle holds them all.",
+];
+
+/// Descriptions that say no more than the instructions do of the argument of that name.
+const USUAL: &[(&str, &str)] = &[
+    ("uri", "The raster."),
+    ("uri", "The vector file or table."),
+    ("output", "The file to write."),
+    ("band", "Default 1."),
+    ("limit", "How many rows to show."),
+    ("scaled", "false reads stored values, without scale and offset."),
+];
 
 /// A refusal explains each field.
 pub fn justification_schema() -> Value {
@@ -54,6 +68,7 @@ pub fn justification_schema() -> Value {
             "preserve": {"type": "string", "enum": ["area", "distance", "shape", "none"]},
             "decision_id": text(),
             "details": {"type": "object"},
+            "remember": {"type": "boolean"},
         }),
         &["domain", "intent", "choice", "confidence"],
     )
@@ -84,31 +99,46 @@ pub fn abridged(full: &Value) -> Value {
     {
         *answers = json!({"type": "array", "items": {"type": "object"}});
     }
+    let own_names = Vec::from_iter(full["properties"].as_object().into_iter().flat_map(Object::keys));
     for (name, property) in schema["properties"].as_object_mut().into_iter().flatten() {
-        if let Some(property) = property.as_object_mut().filter(|_| EXPLAINED_ONCE.contains(&name.as_str())) {
-            property.shift_remove("description");
-        } else if let Some(Value::String(text)) = property.get_mut("description") {
-            *text = SAID_ONCE.iter().fold(text.clone(), |text, phrase| text.replace(phrase, ""));
+        let text = property["description"].as_str().unwrap_or_default().to_owned();
+        let text = SAID_ONCE.iter().fold(text, |text, phrase| text.replace(phrase, ""));
+        let Some(members) = property.as_object_mut() else { continue };
+        if text.is_empty() || EXPLAINED_ONCE.contains(&name.as_str()) || USUAL.contains(&(name, &text)) {
+            members.shift_remove("description");
+        } else {
+            members["description"] = text.into();
         }
+        prune(property, &own_names);
     }
-    prune(&mut schema, true);
+    schema.as_object_mut().into_iter().for_each(|root| drop(root.shift_remove("additionalProperties")));
     schema
 }
 
-fn prune(schema: &mut Value, is_root: bool) {
+/// `outer` are the names of the tool's own arguments. An object of many such, and nothing else, is not spelled out again.
+fn prune(schema: &mut Value, outer: &[&String]) {
     let Value::Object(node) = schema else { return };
     let is_integer = node.get("type").is_some_and(|kind| kind == "integer");
     node.retain(|key, value| match key.as_str() {
-        "default" => *value != false,
-        "minimum" => !is_integer || *value != 0,
-        "additionalProperties" => is_root || *value != false,
+        "default" => *value != false && *value != json!({}),
+        "minimum" => !is_integer || value.as_u64().is_none_or(|least| least > 1),
+        "maximum" => value.as_f64() < Some(1000.0),
+        "minItems" => *value != 1,
+        "additionalProperties" => *value != false,
+        "enum" => *value != json!(["nan", "inf", "-inf"]),
+        "properties" => {
+            !value.as_object().is_some_and(|own| own.len() > 5 && own.keys().all(|name| outer.contains(&name)))
+        }
         _ => true,
     });
     for (key, child) in node {
         match (key.as_str(), child) {
-            ("properties", Value::Object(children)) => children.values_mut().for_each(|child| prune(child, false)),
-            ("anyOf", Value::Array(children)) => children.iter_mut().for_each(|child| prune(child, false)),
-            ("items" | "additionalProperties", child) => prune(child, false),
+            ("properties", Value::Object(children)) => {
+                children.retain(|name, _| name == "layer" || !EXPLAINED_ONCE.contains(&name.as_str()));
+                children.values_mut().for_each(|child| prune(child, outer));
+            }
+            ("anyOf", Value::Array(children)) => children.iter_mut().for_each(|child| prune(child, outer)),
+            ("items" | "additionalProperties", child) => prune(child, outer),
             _ => {}
         }
     }

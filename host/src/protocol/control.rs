@@ -12,6 +12,7 @@ use crate::sync::Locked;
 const PROGRESS_INTERVAL: Duration = Duration::from_millis(100);
 const MAX_WARNINGS: usize = 24;
 const MAX_OF_ONE_CODE: usize = 4;
+const MAX_DEPTH: u8 = 4;
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Warning {
@@ -26,6 +27,8 @@ pub struct Control {
 }
 
 struct Call {
+    /// The call that made this one, and how many lie above.
+    parent: Option<(Arc<Control>, u8)>,
     cancelled: AtomicBool,
     started: Instant,
     time_limit: Duration,
@@ -45,7 +48,31 @@ struct Step {
 
 impl Control {
     pub fn new(time_limit: Duration, send: impl Fn(Event) + Send + Sync + 'static) -> Self {
+        Self::below(None, time_limit, send)
+    }
+
+    /// For a call that this one makes. It stops with this one, and has warnings of its own.
+    pub fn nested(self: &Arc<Self>) -> Result<Self> {
+        let depth = self.call.parent.as_ref().map_or(1, |(_, depth)| depth + 1);
+        if depth > MAX_DEPTH {
+            let message = format!("Calls nest at most {MAX_DEPTH} deep. Make the inner ones directly.");
+            return Err(Error::new("limit_exceeded", message));
+        }
+        let parent = self.clone();
+        let relay = move |event| match event {
+            Event::Progress(step) => drop(parent.progress(step.fraction)),
+            other => parent.send(other),
+        };
+        Ok(Self::below(Some((self.clone(), depth)), Duration::MAX, relay))
+    }
+
+    fn below(
+        parent: Option<(Arc<Self>, u8)>,
+        time_limit: Duration,
+        send: impl Fn(Event) + Send + Sync + 'static,
+    ) -> Self {
         let call = Call {
+            parent,
             cancelled: AtomicBool::new(false),
             started: Instant::now(),
             time_limit,
@@ -72,6 +99,7 @@ impl Control {
 
     /// Fails once the work should stop.
     pub fn check(&self) -> Result<()> {
+        self.call.parent.iter().try_for_each(|(parent, _)| parent.check())?;
         if self.call.cancelled.load(Ordering::Relaxed) {
             Err(Error::cancelled())
         } else if self.call.started.elapsed() > self.call.time_limit {

@@ -62,6 +62,11 @@ impl Error {
         Self { code: "unavailable".to_owned(), ..Self::overloaded(cause, Duration::from_secs(5)) }
     }
 
+    pub fn read_only(remedy: &str) -> Self {
+        let cause = "Access is read-only (--read-only, or the token's scope), so no file is written";
+        Self::new("read_only", format!("{cause}. {remedy}"))
+    }
+
     pub fn over_disk_quota(quota: u64) -> Self {
         let remedy = "Delete files under /files/, wait until query handles expire, or have the operator raise disk_mib";
         let message = format!(

@@ -3,11 +3,13 @@
 mod control;
 mod error;
 pub mod frame;
+mod image;
 mod network;
 mod settings;
 
 pub use control::{Control, Warning};
 pub use error::{Error, RETRY_AFTER, Result, clip, nearest};
+pub use image::Image;
 pub use network::{Fetch, Fetched, MAX_BODY_BYTES, MOST_FETCHES, Openings, is_url, without_secrets};
 pub use settings::{Allowance, HostSettings, Keeping, Limits, Offer, Tenancy};
 

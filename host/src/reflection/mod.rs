@@ -5,7 +5,7 @@ mod domains;
 mod refusal;
 mod review;
 
-pub use refusal::prompt_text;
+pub use refusal::prompt_named;
 
 use std::sync::Arc;
 

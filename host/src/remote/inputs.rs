@@ -86,8 +86,12 @@ struct Probe {
 }
 
 impl Visit {
-    pub fn input(&self, url: &str) -> Result<CheckedPath> {
-        match self.inputs(&[url.to_owned()], &Wish { with_sidecars: true, ..Wish::default() })?.swap_remove(0)? {
+    /// With its sidecars. `plugin` is a third party that asks, with its hosts.
+    pub fn input(&self, url: &str, plugin: Option<(String, Vec<String>)>) -> Result<CheckedPath> {
+        match self
+            .inputs(&[with_lower_scheme(url)], &Wish { with_sidecars: true, plugin, ..Wish::default() })?
+            .swap_remove(0)?
+        {
             Found::File(path) => Ok(path),
             Found::NotDownloaded(_) => Err(Error::internal("an input was not downloaded")),
         }
@@ -128,9 +132,7 @@ impl Visit {
                 Ok((Found::File(path), answer)) if answer.body == main_answer.body && is_alike(&path, main) => {
                     let _ = path.root().dir().remove_file(path.relative());
                 }
-                Err(error) if ["remote_unavailable", "limit_exceeded", "disk_full"].contains(&error.code.as_str()) => {
-                    return Err(error);
-                }
+                Err(error) if !is_absence(&error) => return Err(error),
                 _ => {}
             }
         }
@@ -236,6 +238,16 @@ impl Probe {
         let download = (!wish.spares_downloads).then(|| self.draft.relative().to_string_lossy().into_owned());
         Fetch { download, plugin: wish.plugin.clone(), ..Fetch::get(&self.url) }
     }
+}
+
+pub fn with_lower_scheme(url: &str) -> String {
+    url.split_once("://").map_or(url.to_owned(), |(scheme, rest)| format!("{}://{rest}", scheme.to_lowercase()))
+}
+
+/// A store that may not be listed refuses a missing name, and a site may answer it with a page.
+fn is_absence(error: &Error) -> bool {
+    let status = error.details.get("status").and_then(serde_json::Value::as_u64);
+    error.code == "unreadable_dataset" || status.is_some_and(|status| (400..500).contains(&status))
 }
 
 fn stand_in_name(spelling: &Spelling, content_type: Option<&str>) -> String {

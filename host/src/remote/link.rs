@@ -98,6 +98,6 @@ impl Answer {
                 format!("{url} gave an answer that cannot be used ({answer}). Check the URL, and a bucket's region."),
             ),
         };
-        Error::new(code, message)
+        Error::new(code, message).with("status", status.into())
     }
 }

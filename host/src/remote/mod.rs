@@ -8,8 +8,9 @@ mod inputs;
 mod link;
 mod outputs;
 mod ranges;
+pub mod samples;
 
-pub use inputs::{Found, Wish};
+pub use inputs::{Found, Wish, with_lower_scheme};
 pub use link::{Answer, Link};
 pub use ranges::{CHUNK_BYTES, HEAD_BYTES, RangedFile, chunks_under};
 

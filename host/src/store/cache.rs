@@ -68,6 +68,9 @@ impl Cache {
             decision: decision.clone(),
             justification: justification.clone(),
         };
+        if justification.remember == Some(false) {
+            return Ok(stored);
+        }
         self.write(&justification_path(decision), &stored).map_err(|cause| {
             Error::io(&format!("store the justification under {STATE_FOLDER} in the first workspace"), &cause)
         })?;

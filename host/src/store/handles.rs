@@ -69,9 +69,10 @@ impl Handles {
         self.folder.child(&handle.id).child(RECORD)
     }
 
-    /// None for a text that is not meant as a handle.
+    /// None for a text that is neither a handle nor the display name of its file.
     pub fn resolve(&self, text: &str) -> Option<Result<CheckedPath>> {
-        Some(self.find(text.trim().strip_prefix(SCHEME)?).map(|handle| self.file_of(&handle)))
+        let by_name = || text.strip_prefix(&format!("{}/", self.folder))?.split_once("/result.").map(|(id, _)| id);
+        Some(self.find(text.trim().strip_prefix(SCHEME).or_else(by_name)?).map(|handle| self.file_of(&handle)))
     }
 
     pub fn find(&self, id: &str) -> Result<Handle> {

@@ -1,4 +1,4 @@
-//! What geowarrant keeps under `.preflight`: justifications, open decisions, query results, provenance and what plugins save.
+//! What geowarrant keeps under `.preflight`: justifications, open decisions, query results, provenance, the trash and what plugins save.
 
 mod cache;
 mod fingerprint;
@@ -8,6 +8,7 @@ mod jobs;
 pub mod provenance;
 mod records;
 mod saved;
+mod trash;
 
 pub use cache::Cache;
 pub use fingerprint::{FileFingerprint, content_digest, fingerprint_files};
@@ -16,6 +17,7 @@ pub use inherited::Inherited;
 pub use jobs::{Job, Jobs, OwnedJob, State};
 pub use records::{Alternative, Assessed, Finding, Justification, Severity, StoredJustification};
 pub use saved::Saved;
+pub use trash::{Trash, TrashEntry};
 
 use serde_json::Value;
 use sha2::{Digest, Sha256};

@@ -22,6 +22,9 @@ pub struct Justification {
     pub decision_id: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub details: Option<Object>,
+    /// False for a reason that serves one call, and is not cached.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub remember: Option<bool>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -7,7 +7,7 @@ use tokio::sync::mpsc::unbounded_channel;
 
 use super::Supervisor;
 use crate::plugins::BACKGROUND;
-use crate::protocol::{Error, Object, Outcome, Progress, Request, Result};
+use crate::protocol::{Error, Image, Object, Outcome, Progress, Request, Result};
 use crate::store::{Job, OwnedJob};
 
 /// How often the record is written, and a cancellation looked for.
@@ -41,7 +41,7 @@ impl Supervisor {
             };
             let _turn = cancel.run_until_cancelled(turn).await.ok_or_else(Error::cancelled)?;
             let _ = sender.send(Progress { fraction: 0.0, message: "Starting".to_owned() });
-            self.run(request, &cancel, &sender).await.map(Option::unwrap_or_default)
+            self.run(request, &cancel, &sender).await.map(Option::unwrap_or_default).map(Image::withhold)
         });
         let mut ticks = tokio::time::interval(TICK);
         loop {

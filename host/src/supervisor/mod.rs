@@ -27,7 +27,7 @@ use crate::plugins::{Catalog, ToolEntry};
 use crate::protocol::{
     Error, HostReport, HostSettings, Object, Outcome, Progress, Request, Result, Tenancy, clip, without_secrets,
 };
-use crate::store::{Handles, Job, Jobs};
+use crate::store::{Handles, Job, Jobs, Trash};
 use crate::sync::Locked;
 use crate::workspace::{Root, Workspace};
 use host_process::HostProcess;
@@ -186,14 +186,15 @@ impl Supervisor {
         let _ = std::fs::remove_dir_all(&self.settings.scratch);
     }
 
-    /// Expired handles are swept only when another is kept, which a full disk would prevent.
+    /// Expired handles are swept only when another is kept, which a full disk would prevent. The trash gives way too.
     pub async fn room(&self) -> Option<u64> {
         let room = self.account.room(&self.workspace).await?;
         if room > self.settings.tenancy.as_ref()?.disk / 10 {
             return Some(room);
         }
         let handles = Handles::new(self.workspace.first(), self.settings.keeping);
-        let _ = tokio::task::spawn_blocking(move || handles.sweep(&[])).await;
+        let trash = Trash::of(self.workspace.first());
+        let _ = tokio::task::spawn_blocking(move || (handles.sweep(&[]), trash.purge(0, 0))).await;
         self.account.forget_usage();
         self.account.room(&self.workspace).await
     }
@@ -236,5 +237,9 @@ fn files_named(tool: &ToolEntry, arguments: &Object) -> Vec<String> {
     let named = tool.manifest.paths.iter().flat_map(|path| {
         Vec::from_iter(path.texts_in(&mut arguments).into_iter().take(8).map(|text| clip(&without_secrets(text), 200)))
     });
-    named.collect()
+    // A tool that edits resolves its own paths.
+    let unmarked = ["uri", "output"].into_iter().filter(|_| tool.manifest.edits && tool.manifest.paths.is_empty());
+    let mut named = Vec::from_iter(named);
+    named.extend(unmarked.filter_map(|name| Some(clip(&without_secrets(arguments.get(name)?.as_str()?), 200))));
+    named
 }

@@ -52,18 +52,21 @@ impl Delivery {
             (Self::New, Some(found)) => exists(format!(
                 "{found} already exists and would be read as part of {target}. Pass overwrite: true to remove it, or choose another output."
             )),
-            (Self::Update(copied), _) if target.stamp() != Some(copied) => Err(Error::new(
-                "output_busy",
-                format!(
-                    "{target} was changed by something else while the call ran, and is left as it is. Repeat the call."
-                ),
-            )),
+            (Self::Update(copied), _) => target.require_version(copied),
             _ => Ok(()),
         }
     }
 }
 
 impl CheckedPath {
+    pub fn require_version(&self, version: Stamp) -> Result<()> {
+        if self.stamp() != Some(version) {
+            let cause = format!("{self} was changed by something else while the call ran, and is left as it is");
+            return Err(Error::new("output_busy", format!("{cause}. Repeat the call.")));
+        }
+        Ok(())
+    }
+
     /// For an upload.
     pub fn require_free(&self, replace: bool) -> Result<()> {
         if self.exists() && !replace {
@@ -133,6 +136,18 @@ impl Stage {
         move_file(dir, self.files().child(&target.file_name()).relative(), target.relative()).map_err(failed)?;
         sync_folder(dir, folder);
         Ok(())
+    }
+
+    /// Moves files within its workspace, then removes others, all or none.
+    pub fn rearrange(&self, moves: &[(CheckedPath, CheckedPath)], removals: &[CheckedPath]) -> Result<()> {
+        let own = |path: &CheckedPath| path.relative().to_owned();
+        let mut journal = Journal {
+            version: JOURNAL_VERSION,
+            moves: moves.iter().map(|(from, to)| (own(from), own(to))).collect(),
+            removals: removals.iter().map(own).collect(),
+        };
+        let done = lock_workspace(self.folder.root()).and_then(|_lock| self.carry_out(&mut journal));
+        done.map_err(|cause| Error::io("move the files", &cause))
     }
 
     /// What a commit would move, the main file first.

@@ -2,6 +2,7 @@
 
 mod commit;
 pub mod confinement;
+mod copying;
 mod hosted;
 mod listing;
 mod path;
@@ -179,7 +180,19 @@ impl Workspace {
         })
     }
 
-    fn resolve(&self, text: &str) -> Result<CheckedPath> {
+    /// The link that `text` ends in, if it does. Every other function follows it.
+    pub fn link_at(&self, text: &str) -> Option<CheckedPath> {
+        let (folder, name) = text.trim_end_matches('/').rsplit_once('/').unwrap_or((".", text.trim_end_matches('/')));
+        let name = if text.contains("://") {
+            percent_encoding::percent_decode_str(name).decode_utf8_lossy()
+        } else {
+            name.into()
+        };
+        Some(self.resolve(folder).ok()?.child(&name)).filter(CheckedPath::is_link)
+    }
+
+    /// Where a path or a display name leads, whether or not anything is there.
+    pub fn resolve(&self, text: &str) -> Result<CheckedPath> {
         if text.trim().is_empty() || text.contains('\0') || text.len() > MAX_PATH_BYTES {
             return Err(Error::invalid_argument(format!(
                 "{:?} is not a path. Give a file name in the workspace, under {MAX_PATH_BYTES} bytes.",
@@ -189,7 +202,8 @@ impl Workspace {
         if self.is_hosted() {
             return self.resolve_hosted(text);
         }
-        self.locate(&local_path(text)?).ok_or_else(|| {
+        let found = if text.starts_with("[workspace ") { self.named(text) } else { self.locate(&local_path(text)?) };
+        found.ok_or_else(|| {
             let folders: Vec<_> = self.roots.iter().map(|root| root.path.to_string_lossy()).collect();
             Error::new(
                 "outside_workspace",

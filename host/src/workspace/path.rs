@@ -128,6 +128,19 @@ impl CheckedPath {
         if found.is_dir() { parts() } else { Some(self.remote_parts().map_or(found.len(), |(size, _)| *size)) }
     }
 
+    pub fn is_file(&self) -> bool {
+        self.metadata().is_ok_and(|found| found.is_file())
+    }
+
+    pub fn is_link(&self) -> bool {
+        self.root.dir.symlink_metadata(self.relative()).is_ok_and(|found| found.is_symlink())
+    }
+
+    /// It lies in a folder that the operator shares.
+    pub fn is_shared(&self) -> bool {
+        self.root.share.is_some()
+    }
+
     /// True for a broken link too.
     pub fn exists(&self) -> bool {
         self.root.dir.symlink_metadata(self.relative()).is_ok()

@@ -17,7 +17,12 @@ fn companions(extension: &str) -> &'static [&'static str] {
         "bmp" => &["bpw", "wld"],
         "gif" => &["gfw", "wld"],
         "dat" | "bsq" | "envi" => &["hdr"],
-        "bil" => &["hdr", "prj", "stx", "clr"],
+        "jp2" => &["j2w"],
+        "tab" => &["dat", "map", "id", "ind"],
+        "mif" => &["mid"],
+        "sdat" => &["sgrd", "mgrd", "prj"],
+        "rst" => &["rdc", "ref", "smp"],
+        "bil" | "bip" | "flt" => &["hdr", "prj", "stx", "clr"],
         "csv" => &["csvt"],
         "asc" => &["prj", "clr"],
         "img" => &["ige", "rrd", "rde"],
@@ -77,6 +82,68 @@ pub fn worth_fetching(main: &CheckedPath) -> Vec<CheckedPath> {
 pub fn existing(main: &CheckedPath) -> Vec<CheckedPath> {
     let all = std::iter::once(main.clone()).chain(candidates(main));
     all.filter(CheckedPath::exists).collect()
+}
+
+/// As `existing`, with what other programs keep beside a dataset: all the files that go where it goes.
+pub fn belongings(main: &CheckedPath) -> Vec<CheckedPath> {
+    const NOTES: &[&str] = &["qml", "qmd", "sld"];
+    const OF_IMAGES: &[&str] = &["prj", "wld", "aux", "rpb", "imd", "rrd"];
+    let extension = main.extension();
+    let is_image = ["tif", "tiff", "jp2", "png", "jpg", "jpeg", "bmp", "gif", "img"].contains(&extension.as_str());
+    let others =
+        NOTES.iter().chain(OF_IMAGES.iter().filter(|_| is_image)).chain((extension == "img").then_some(&"hdr"));
+    let names = others
+        .flat_map(|other| [other.to_string(), other.to_uppercase()])
+        .map(|other| format!("{}.{other}", main.stem()));
+    let notes = names.chain([format!("{}.xml", main.file_name())]).map(|name| main.sibling(&name));
+    let inside = if is_folder_format(main) { main.list().unwrap_or_default() } else { Vec::new() };
+    let mut files: Vec<CheckedPath> = Vec::new();
+    for file in existing(main).into_iter().chain(inside.iter().map(|name| main.child(name))).chain(notes) {
+        // Where letter case is ignored, two spellings are one file.
+        let is_known = |known: &CheckedPath| {
+            known.file_name().eq_ignore_ascii_case(&file.file_name()) && known.is_same_file(&file)
+        };
+        if file.is_file() && !files.iter().any(is_known) {
+            files.push(file);
+        }
+    }
+    files
+}
+
+/// Those that no other dataset reads.
+pub fn own_belongings(main: &CheckedPath) -> Vec<CheckedPath> {
+    let all = belongings(main);
+    let shared = Vec::from_iter(namesakes(main).iter().filter(|other| !all.contains(other)).flat_map(belongings));
+    all.into_iter().filter(|file| file == main || !shared.contains(file)).collect()
+}
+
+/// The dataset that a file is a part of.
+pub fn owner(file: &CheckedPath) -> Option<CheckedPath> {
+    let folder = file.ancestors().next().filter(is_folder_format);
+    folder.or_else(|| namesakes(file).into_iter().find(|other| belongings(other).contains(file)))
+}
+
+/// The other files in its folder whose names begin alike.
+fn namesakes(file: &CheckedPath) -> Vec<CheckedPath> {
+    let own = file.file_name();
+    let names = file.ancestors().next().and_then(|folder| folder.list().ok()).unwrap_or_default();
+    let is_alike = |name: &&String| **name != own && name.split('.').next() == own.split('.').next();
+    let mut alike = Vec::from_iter(names.iter().filter(is_alike).map(|name| file.sibling(name)));
+    // A sidecar that has sidecars of its own comes after its dataset.
+    alike.sort_by_cached_key(|other| std::cmp::Reverse(companions(&other.extension()).len()));
+    alike
+}
+
+/// What a part of `main` is called within its folder, once the dataset is called `new`.
+pub fn renamed(part: &CheckedPath, main: &CheckedPath, new: &CheckedPath) -> String {
+    let name = part.file_name();
+    if part.ancestors().next().as_ref() == Some(main) {
+        return format!("{}/{name}", new.file_name());
+    }
+    match name.strip_prefix(&main.file_name()).filter(|rest| rest.is_empty() || rest.starts_with(['.', '-'])) {
+        Some(suffix) => format!("{}{suffix}", new.file_name()),
+        None => format!("{}{}", new.stem(), name.strip_prefix(&main.stem()).unwrap_or_default()),
+    }
 }
 
 /// Another dataset that shares a sidecar's name with `main`, as `a.shp` and `a.asc` share `a.prj`.

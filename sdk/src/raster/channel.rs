@@ -16,6 +16,10 @@ pub struct Scaling {
 impl Scaling {
     pub const NONE: Self = Self { scale: 1.0, offset: 0.0 };
 
+    pub fn of(band: &Band) -> Self {
+        Self::meant(band.scale(), band.offset())
+    }
+
     /// Files keep 0.01 as a float32, which reads back as 0.009999999776.
     fn meant(scale: f64, offset: f64) -> Self {
         let tidy = |number: f64| {
@@ -97,7 +101,7 @@ impl Channel {
             let message = format!("{} holds complex numbers. Derive amplitude or phase from it first.", self.name());
             return Err(Error::new("unsupported_dtype", message));
         }
-        Ok(Self { index, scaling: Scaling::meant(band.scale(), band.offset()), ..self.clone() })
+        Ok(Self { index, scaling: Scaling::of(&band), ..self.clone() })
     }
 
     /// `scaled` is the argument of that name.

@@ -89,7 +89,7 @@ impl Raster {
         if labels.count.is_none() && is_plainly_continuous(&Sample::glance(&band, self.size())?) {
             return Ok(inferred(DataKind::Continuous, "most neighbouring cells differ, over a wide range of values"));
         }
-        Ok(from_sample(Sample::standard(&band, self.size())?, &labels))
+        Ok(from_sample(Sample::standard(&band, self.size())?, &Labels { is_scaled: band.scale() != 1.0, ..labels }))
     }
 
     /// The kind of these bands, alpha aside, if they agree. A dataset has one tag for it.
@@ -126,6 +126,8 @@ impl Raster {
 struct Labels {
     count: Option<&'static str>,
     angle: Option<&'static str>,
+    /// Nobody scales class codes.
+    is_scaled: bool,
 }
 
 impl Labels {
@@ -133,7 +135,8 @@ impl Labels {
         let text = texts.into_iter().flatten().collect::<Vec<_>>().join(" ").to_lowercase();
         let words: Vec<_> = text.split(|c: char| !c.is_alphanumeric()).collect();
         let find = |list: &[&'static str]| list.iter().copied().find(|word| words.contains(word));
-        Self { count: find(COUNT_WORDS).filter(|_| find(RATE_WORDS).is_none()), angle: find(ANGLE_WORDS) }
+        let count = find(COUNT_WORDS).filter(|_| find(RATE_WORDS).is_none());
+        Self { count, angle: find(ANGLE_WORDS), is_scaled: false }
     }
 }
 
@@ -154,7 +157,7 @@ fn from_sample(mut sample: Sample, labels: &Labels) -> Inference {
         return inferred(DataKind::Count, format!("its name or unit says {word:?}, and no sampled value is negative"));
     }
     let levels = sample.levels(MAX_CLASSES);
-    if let Some(classes) = levels.as_deref().and_then(|levels| classes(&sample, levels)) {
+    if let Some(classes) = levels.as_deref().filter(|_| !labels.is_scaled).and_then(|levels| classes(&sample, levels)) {
         return classes;
     }
     // Flat ground is -1 in many aspect grids.
@@ -333,6 +336,12 @@ mod tests {
     }
 
     #[test]
+    fn scaled_values_are_measurements() {
+        let fields = Sample::of(120, patches(&[1200.0, 3400.0, 7100.0, 8000.0], 9.0));
+        assert_eq!(from_sample(fields, &Labels { is_scaled: true, ..Labels::default() }).kind, Continuous);
+    }
+
+    #[test]
     fn a_density_is_not_a_count() {
         let labels = |name: &str| Labels::new([Some(name.to_owned()), None, None, None]).count;
         assert_eq!(labels("population_2020.tif"), Some("population"));
@@ -343,7 +352,7 @@ mod tests {
 
     #[test]
     fn northness_is_not_an_angle() {
-        let labels = Labels { count: None, angle: Some("aspect") };
+        let labels = Labels { angle: Some("aspect"), ..Labels::default() };
         let up_to = |top: f64| from_sample(Sample::of(120, |x, y| top * (x + y) / 238.0), &labels).kind;
         assert_eq!([1.0, TAU, 359.0].map(up_to), [Continuous, Circular, Circular]);
     }

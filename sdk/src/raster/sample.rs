@@ -35,6 +35,11 @@ impl Sample {
         Self::take(band, size, 12, 128)
     }
 
+    /// Cells that were read some other way, row by row with NaN for the hidden ones.
+    pub fn of_cells(width: usize, cells: Vec<f64>) -> Self {
+        Self { patches: vec![Patch { width, cells }], complete: false }
+    }
+
     /// Up to `count` by `count` patches of `side` cells, from edge to edge.
     fn take(band: &Band, size: Size, count: u32, side: u32) -> Result<Self> {
         let count = if band.is_remote() { count.min(MOST_REMOTE_PATCHES) } else { count };

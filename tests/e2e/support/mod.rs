@@ -2,6 +2,7 @@
 
 mod data;
 mod mock;
+mod picture;
 mod plugins;
 mod server;
 mod services;
@@ -10,6 +11,7 @@ mod space;
 
 pub use data::{Cells, Grid, feature_collection, layer_of, ogr_features, ogr_rows, rectangle, scaled, square, squares};
 pub use mock::{Asked, Mock, Said};
+pub use picture::Picture;
 pub use plugins::{Ran, component, edited, parrot};
 pub use serde_json::{Value, json};
 pub use server::{Reply, Server, reason};

@@ -81,6 +81,15 @@ impl wit::HostRaster for Guest {
         Ok(to_points(self.table.get(&raster)?.locate(&from_points(cells), self.table.get(&target)?)?))
     }
 
+    fn cells_at(
+        &mut self,
+        raster: Resource<SharedRaster>,
+        places: Vec<Point>,
+        source: Resource<Crs>,
+    ) -> Answer<Vec<Point>> {
+        Ok(to_points(self.table.get(&raster)?.cells_at(&from_points(places), self.table.get(&source)?)?))
+    }
+
     fn suggest_grid(&mut self, raster: Resource<SharedRaster>, target: Resource<Crs>) -> Answer<wit::Grid> {
         let grid = self.table.get(&raster)?.suggest_grid(self.table.get(&target)?)?;
         Ok(wit::Grid {
@@ -181,6 +190,11 @@ impl wit::HostBand for Guest {
     fn read(&mut self, band: Resource<Band>, window: wit::Window) -> Answer<wit::Tile> {
         self.rights.control.check()?;
         Ok(to_tile(self.table.get(&band)?.read(window.into())?))
+    }
+
+    fn read_reduced(&mut self, band: Resource<Band>, window: wit::Window, size: wit::Size) -> Answer<wit::Tile> {
+        self.rights.control.check()?;
+        Ok(to_tile(self.table.get(&band)?.read_reduced(window.into(), size.width, size.height)?))
     }
 
     fn drop(&mut self, band: Resource<Band>) -> Result<()> {

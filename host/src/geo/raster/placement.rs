@@ -12,10 +12,18 @@ use crate::protocol::{Error, Result};
 
 impl Raster {
     pub fn locate(&self, cells: &[Point], target: &Crs) -> Result<Vec<Point>> {
+        self.transform_points(cells, target, false)
+    }
+
+    pub fn cells_at(&self, places: &[Point], crs: &Crs) -> Result<Vec<Point>> {
+        self.transform_points(places, crs, true)
+    }
+
+    fn transform_points(&self, points: &[Point], target: &Crs, backwards: bool) -> Result<Vec<Point>> {
         self.with_transformer(target, |_, transformer| {
             // SAFETY: the transformer is live, and each array holds `count` items.
-            ffi::transform_points(cells, |count, x, y, z, succeeded| unsafe {
-                gdal_sys::GDALGenImgProjTransform(transformer, 0, count, x, y, z, succeeded);
+            ffi::transform_points(points, |count, x, y, z, succeeded| unsafe {
+                gdal_sys::GDALGenImgProjTransform(transformer, backwards.into(), count, x, y, z, succeeded);
             })
         })
     }

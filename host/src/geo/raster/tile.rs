@@ -77,32 +77,53 @@ impl Band {
 
     pub fn read(&self, window: Window) -> Result<Tile> {
         self.check_window(window, 1)?;
+        self.read_as(window, window)
+    }
+
+    /// GDAL takes the nearest cells of whichever overview suits.
+    pub fn read_reduced(&self, window: Window, width: u32, height: u32) -> Result<Tile> {
+        self.check_window(window, 0)?;
+        if width > window.width || height > window.height {
+            return Err(Error::invalid_argument("A window cannot be read as more cells than it has."));
+        }
+        let reduced = Window { width, height, ..window };
+        self.check_window(reduced, 1)?;
+        self.read_as(window, reduced)
+    }
+
+    fn read_as(&self, source: Window, window: Window) -> Result<Tile> {
         let (nodata, is_float) = (self.nodata(), self.dtype.is_float());
         let (values, mut valid) = if self.dtype.fits_f32() {
-            let mut values = self.read_plane::<f32>(self.index, false, window)?;
+            let mut values = self.read_plane::<f32>(self.index, false, source, window)?;
             if self.dtype == INT8 {
                 values.iter_mut().filter(|value| **value > 127.0).for_each(|value| *value -= 256.0);
             }
             let valid = validity!(values, nodata, is_float, f32);
             (Values::Single(values), valid)
         } else {
-            let values = self.read_plane::<f64>(self.index, false, window)?;
+            let values = self.read_plane::<f64>(self.index, false, source, window)?;
             let valid = validity!(values, nodata, is_float, f64);
             (Values::Double(values), valid)
         };
         let alpha = self.alpha_index().map(|alpha| (alpha, false));
         for (index, is_mask) in alpha.into_iter().chain(self.has_mask_band().then_some((self.index, true))) {
-            let shown = self.read_plane::<u8>(index, is_mask, window)?;
+            let shown = self.read_plane::<u8>(index, is_mask, source, window)?;
             valid.iter_mut().zip(shown).for_each(|(valid, shown)| *valid &= u8::from(shown != 0));
         }
         Ok(Tile { window, values, valid: valid.contains(&0).then_some(valid) })
     }
 
-    fn read_plane<T: GdalType + Clone + Default>(&self, index: u32, its_mask: bool, window: Window) -> Result<Vec<T>> {
+    fn read_plane<T: GdalType + Clone + Default>(
+        &self,
+        index: u32,
+        its_mask: bool,
+        source: Window,
+        window: Window,
+    ) -> Result<Vec<T>> {
         let mut cells = vec![T::default(); window.cells() as usize];
-        let [column, row, width, height] = [window.column, window.row, window.width, window.height].map(|n| n as i32);
+        let [column, row, width, height] = [source.column, source.row, source.width, source.height].map(|n| n as i32);
         let dataset = self.raster.dataset();
-        // SAFETY: the index and window were checked, and the buffer holds the window's cells as `T`.
+        // SAFETY: the index and windows were checked, and the buffer holds the window's cells as `T`.
         let (status, complaints) = ffi::listen(|| unsafe {
             let band = gdal_sys::GDALGetRasterBand(dataset.c_dataset(), index as i32);
             let band = if its_mask { gdal_sys::GDALGetMaskBand(band) } else { band };
@@ -114,8 +135,8 @@ impl Band {
                 width,
                 height,
                 cells.as_mut_ptr().cast(),
-                width,
-                height,
+                window.width as i32,
+                window.height as i32,
                 T::gdal_ordinal(),
                 0,
                 0,

@@ -54,7 +54,7 @@ impl File {
         Ok(names.into_iter().map(Self::named).collect())
     }
 
-    fn named(name: String) -> Self {
+    pub fn named(name: String) -> Self {
         let extension = name
             .rsplit('/')
             .next()

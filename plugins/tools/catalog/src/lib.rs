@@ -1,17 +1,22 @@
-//! The `catalog://` resources: what the workspaces hold right now.
+//! What the workspaces hold right now, as `workspace_list` and the `catalog://` resources, and `workspace_manage`.
 
 mod by_crs;
+mod facts;
 mod file;
 mod listing;
+mod manage;
+mod scenes;
+mod search;
 mod summary;
 
 use geowarrant_sdk::prelude::*;
 
 plugin! {
     name: "catalog",
-    capabilities: ["catalog"],
+    capabilities: ["catalog", "documents", "filing", "state"],
+    tools: [search::WorkspaceList, manage::WorkspaceManage],
     resources: [listing::All, listing::Rasters, listing::Vectors, by_crs::ByCrs, summary::Summary],
 }
 
-/// How many datasets one read opens to learn their CRS.
+/// How many datasets one read or call opens.
 const MAX_OPENED: usize = 2000;

@@ -44,6 +44,7 @@ pub struct Compression {
 impl Resource for Compression {
     const NAME: &str = "reference_compression";
     const URI_TEMPLATE: &str = "reference://compression/available/{kind}";
+    const REFERENCE: Option<&str> = Some("reference://compression/available/all");
     type Output = Value;
 
     fn read(&self) -> Result<Value> {

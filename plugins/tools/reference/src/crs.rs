@@ -54,6 +54,7 @@ pub struct CommonCrs {
 impl Resource for CommonCrs {
     const NAME: &str = "reference_crs";
     const URI_TEMPLATE: &str = "reference://crs/common/{coverage}";
+    const REFERENCE: Option<&str> = Some("reference://crs/common/all");
     type Output = Value;
 
     fn read(&self) -> Result<Value> {

@@ -115,6 +115,7 @@ pub struct Glossary {
 impl Resource for Glossary {
     const NAME: &str = "reference_glossary";
     const URI_TEMPLATE: &str = "reference://glossary/geospatial/{term}";
+    const REFERENCE: Option<&str> = Some("reference://glossary/geospatial/all");
     type Output = Value;
 
     fn read(&self) -> Result<Value> {

@@ -97,6 +97,7 @@ pub struct Available {
 impl Resource for Available {
     const NAME: &str = "reference_resampling";
     const URI_TEMPLATE: &str = "reference://resampling/available/{category}";
+    const REFERENCE: Option<&str> = Some("reference://resampling/available/all");
     type Output = Value;
 
     fn read(&self) -> Result<Value> {
@@ -129,6 +130,7 @@ pub struct Guide {
 impl Resource for Guide {
     const NAME: &str = "reference_resampling_guide";
     const URI_TEMPLATE: &str = "reference://resampling/guide/{method}";
+    const REFERENCE: Option<&str> = Some("reference://resampling/guide/all");
     type Output = Value;
 
     fn read(&self) -> Result<Value> {

@@ -1,0 +1,30 @@
+//! The `directory` import.
+
+use std::sync::Arc;
+
+use serde_json::{Value, json};
+
+use super::bindings::geowarrant::plugin::directory::Host;
+use super::{Answer, Guest, Rights, parse_object};
+use crate::protocol::{Object, Outcome, Result};
+
+/// The host's own front door, as far as a plugin may use it.
+pub trait Server: Send + Sync {
+    fn describe(&self, section: &str) -> Result<Value>;
+    fn read(self: Arc<Self>, uri: &str, asker: &Rights) -> Outcome;
+    fn prompt(&self, name: &str, arguments: &Object) -> Result<String>;
+}
+
+impl Host for Guest {
+    fn describe(&mut self, section: String) -> Answer<String> {
+        Ok(self.rights.server.describe(&section)?.to_string())
+    }
+
+    fn read(&mut self, uri: String) -> Answer<String> {
+        Ok(json!(self.rights.server.clone().read(&uri, &self.rights)?).to_string())
+    }
+
+    fn prompt(&mut self, name: String, arguments: String) -> Answer<String> {
+        Ok(self.rights.server.prompt(&name, &parse_object(&arguments)?)?)
+    }
+}

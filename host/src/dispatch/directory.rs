@@ -1,0 +1,97 @@
+//! The server as a plugin with the `directory` import sees it.
+
+use std::sync::Arc;
+
+use serde_json::{Value, json};
+
+use super::Host;
+use crate::capabilities::{Rights, Server};
+use crate::plugins::{DomainEntry, Plugin, ResourceEntry, ToolEntry};
+use crate::protocol::{Error, Object, Outcome, Result, clip};
+use crate::reflection::prompt_named;
+use crate::remote::samples;
+
+impl Server for Host {
+    fn describe(&self, section: &str) -> Result<Value> {
+        let catalog = &self.catalog;
+        Ok(match section {
+            "tools" => catalog.tools.values().map(tool).collect(),
+            "domains" => catalog.domains.values().map(domain).collect(),
+            "resources" => catalog.templates().map(resource).collect(),
+            "prompts" => json!(Vec::from_iter(catalog.prompts())),
+            "examples" => json!(Vec::from_iter(catalog.examples())),
+            "plugins" => catalog.plugins.iter().map(|own| plugin(own)).collect(),
+            "server" => self.facts(),
+            other => return Err(Error::invalid_argument(format!("There is no section {:?}.", clip(other, 40)))),
+        })
+    }
+
+    fn read(self: Arc<Self>, uri: &str, asker: &Rights) -> Outcome {
+        let rights = self.bare_rights(&Arc::new(asker.control.nested()?));
+        let content = Host::read(&self, uri, &rights);
+        rights.visit.failure().map_or(content, Err)
+    }
+
+    fn prompt(&self, name: &str, arguments: &Object) -> Result<String> {
+        prompt_named(&self.catalog, name, arguments).map(|(_, text)| text)
+    }
+}
+
+impl Host {
+    fn facts(&self) -> Value {
+        let (settings, limits) = (&self.settings, self.settings.limits);
+        json!({
+            "versions": self.libraries,
+            "workspaces": Vec::from_iter(self.workspace.folders().map(|folder| folder.shown())),
+            "read_only": settings.offer.read_only,
+            "samples": samples::uris(),
+            "network": settings.openings,
+            "limits": {
+                "call_seconds": limits.call_time.as_secs(),
+                "cells": limits.cells,
+                "output_bytes": limits.output_bytes,
+                "plugin_memory_bytes": limits.plugin_memory,
+                "result_bytes": super::reply::MAX_RESULT_BYTES,
+                "threads": self.cores,
+                "handle_seconds": settings.keeping.lifetime.as_secs(),
+                "handles": settings.keeping.count,
+                "disk_bytes": settings.tenancy.as_ref().map(|tenancy| tenancy.disk),
+            },
+        })
+    }
+}
+
+fn tool(tool: &ToolEntry) -> Value {
+    json!({
+        "name": tool.manifest.name,
+        "description": tool.manifest.description,
+        "plugin": tool.plugin.manifest.name,
+        "domains": tool.manifest.domains,
+        "read_only": tool.is_read_only(),
+        "input_schema": tool.input_schema,
+        "output_schema": tool.output_schema,
+    })
+}
+
+fn domain(DomainEntry { plugin, manifest }: &DomainEntry) -> Value {
+    json!({
+        "name": manifest.name,
+        "plugin": plugin.manifest.name,
+        "asks": manifest.asks,
+        "watches": Vec::from_iter(manifest.watches.iter().map(|watch| &watch.tool)),
+        "prompt": manifest.prompt,
+    })
+}
+
+fn resource(resource: &ResourceEntry) -> Value {
+    json!({
+        "name": resource.reading.manifest.name,
+        "description": resource.reading.manifest.description,
+        "uri_template": resource.uri_template,
+        "reference": resource.reference,
+    })
+}
+
+fn plugin(Plugin { digest, manifest, allowance }: &Plugin) -> Value {
+    json!({"name": manifest.name, "version": manifest.version, "digest": digest, "bundled": allowance.is_none()})
+}

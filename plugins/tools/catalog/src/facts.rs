@@ -1,0 +1,187 @@
+//! What a dataset's header says. It is remembered folder by folder, until one of the dataset's files changes.
+
+use std::collections::BTreeMap;
+
+use geowarrant_sdk::ground::{bounds_of_places, degrees_across, geographic_bounds};
+use geowarrant_sdk::prelude::*;
+use geowarrant_sdk::vector::type_name;
+use geowarrant_sdk::{Date, catalog, from_json, state};
+
+use crate::MAX_OPENED;
+use crate::file::File;
+
+const KEY_PREFIX: &str = "facts/1/";
+const MOST_NAMES: usize = 40;
+
+#[value]
+#[derive(Clone, Default)]
+pub struct Facts {
+    /// raster, vector, table or other.
+    pub kind: String,
+    /// GDAL's name for the format.
+    pub driver: Option<String>,
+    /// Of all its layers.
+    pub crs: Vec<String>,
+    /// West, south, east and north in WGS 84. West exceeds east across the antimeridian.
+    pub wgs84_bounds: Option<[f64; 4]>,
+    /// A raster's columns, rows and bands.
+    pub shape: Option<[u32; 3]>,
+    /// Of a raster's first band.
+    pub dtype: Option<String>,
+    /// In the unit of its CRS.
+    pub resolution: Option<[f64; 2]>,
+    /// Over all its layers.
+    pub feature_count: Option<u64>,
+    /// Of its first layer.
+    pub geometry_type: Option<String>,
+    /// Its layers or variables, if it has several.
+    pub layers: Vec<String>,
+    /// The names of its first bands or fields.
+    pub names: Vec<String>,
+    /// From its file's name.
+    pub date: Option<String>,
+    /// Why it cannot be read.
+    pub error: Option<String>,
+}
+
+#[derive(Default)]
+pub struct Memory {
+    /// By folder, then by name, each with the versions of its files.
+    folders: BTreeMap<String, BTreeMap<String, (String, Facts)>>,
+    changed: Vec<String>,
+    opened: usize,
+}
+
+impl Memory {
+    /// None once this call has opened all that it may.
+    pub fn facts(&mut self, file: &File) -> Result<Option<Facts>> {
+        let folder = file.name.rsplit_once('/').map_or("", |(folder, _)| folder).to_owned();
+        let recalled = || state::get(&format!("{KEY_PREFIX}{folder}"), u64::MAX).and_then(|text| from_json(&text).ok());
+        let known = self.folders.entry(folder.clone()).or_insert_with(|| recalled().unwrap_or_default());
+        let stamp = |part: &String| format!("{:?} {:?}", catalog::size(part), catalog::modified(part));
+        let version: String = catalog::parts(&file.name).iter().map(stamp).collect();
+        if let Some((_, facts)) = known.get(&file.name).filter(|(own, _)| *own == version) {
+            return Ok(Some(facts.clone()));
+        } else if self.opened == MAX_OPENED {
+            return Ok(None);
+        }
+        self.opened += 1;
+        call::progress(self.opened as f64 / MAX_OPENED as f64)?;
+        let facts = Facts::read(file);
+        // A fault may pass, and a VRT changes with its sources.
+        if facts.error.is_none() && file.extension != "vrt" {
+            known.insert(file.name.clone(), (version, facts.clone()));
+            self.changed.push(folder);
+        }
+        Ok(Some(facts))
+    }
+
+    pub fn save(self) {
+        for (folder, mut known) in self.folders.into_iter().filter(|(folder, _)| self.changed.contains(folder)) {
+            known.retain(|name, _| catalog::size(name).is_some());
+            // It only saves time.
+            let _ = state::put(&format!("{KEY_PREFIX}{folder}"), &json!(known).to_string());
+        }
+    }
+}
+
+impl Facts {
+    fn read(file: &File) -> Self {
+        let Some(dataset) = file.admit().filter(|_| file.format.is_some()) else {
+            return Self { kind: "other".to_owned(), ..Self::default() };
+        };
+        let [raster, vector] = ["raster", "vector"].map(|kind| Dataset::new(&dataset.name, kind));
+        let found = match file.kind {
+            "raster" => Self::of_raster(&raster),
+            _ => Self::of_layers(&vector).or_else(|error| Self::of_raster(&raster).map_err(|_| error)),
+        };
+        let unread = |error: Error| match file.extension.as_str() {
+            "json" | "zip" => Self { kind: "other".to_owned(), ..Self::default() },
+            _ => Self { kind: file.kind.to_owned(), error: Some(report::clip(&error.message, 200)), ..Self::default() },
+        };
+        let mut facts = found.unwrap_or_else(unread);
+        facts.date = file.name.rsplit('/').next().and_then(Date::within).map(|date| date.to_string());
+        for names in [&mut facts.names, &mut facts.layers] {
+            *names = names.iter().take(MOST_NAMES).map(|name| report::clip(name, 60)).collect();
+        }
+        facts
+    }
+
+    fn of_raster(dataset: &Dataset) -> Result<Self> {
+        let raster = Raster::open(dataset)?;
+        let layers = Vec::from_iter(raster.variables().into_iter().map(|variable| variable.name));
+        if let Some(first) =
+            layers.first().filter(|_| raster.band_count() == 0 && dataset.setting("variable").is_none())
+        {
+            let facts = Self::of_raster(&dataset.clone().with("variable", Some(first)))?;
+            return Ok(Self { layers, ..facts });
+        }
+        let (size, count) = (raster.size(), raster.band_count());
+        let crs = raster.crs()?;
+        let unnamed = (crs.is_none() && raster.turn_of_longitude()?.is_some()).then(Crs::wgs84).transpose()?;
+        let bounds = match (raster.grid(), crs.as_ref().or(unnamed.as_ref())) {
+            (Some(grid), Some(crs)) => in_degrees(&grid.bounds(), crs),
+            _ => raster.placement(&dataset.name).and_then(|placed| placed.wgs84_bounds()).ok().flatten(),
+        };
+        Ok(Self {
+            kind: "raster".to_owned(),
+            driver: Some(raster.driver()),
+            crs: crs.iter().map(Crs::short_text).collect(),
+            wgs84_bounds: bounds.map(Bounds::to_array),
+            shape: Some([size.width, size.height, count]),
+            dtype: raster.band(1).ok().map(|band| band.dtype()),
+            resolution: raster.transform().map(|transform| transform.resolution()),
+            names: (1..=count.min(MOST_NAMES as u32))
+                .filter_map(|index| raster.band(index).ok()?.description())
+                .collect(),
+            ..Self::default()
+        })
+    }
+
+    fn of_layers(dataset: &Dataset) -> Result<Self> {
+        let vector = Vector::open(dataset)?;
+        let names = vector.layer_names();
+        let layers = names.iter().take(MOST_NAMES).map(|name| vector.layer(Some(name))).collect::<Result<Vec<_>>>()?;
+        let first = layers.first().ok_or_else(|| Error::new("unreadable_dataset", "It holds no layer."))?;
+        let (mut codes, mut places) = (Vec::new(), Vec::new());
+        for layer in &layers {
+            let Some(crs) = layer.crs()? else { continue };
+            codes.extend(Some(crs.short_text()).filter(|code| !codes.contains(code)));
+            places.extend(layer.extent()?.and_then(|own| in_degrees(&own, &crs)));
+        }
+        Ok(Self {
+            kind: if layers.iter().any(|layer| layer.geometry_type().is_some()) { "vector" } else { "table" }
+                .to_owned(),
+            driver: Some(vector.driver()),
+            crs: codes,
+            wgs84_bounds: round_all(&places).map(Bounds::to_array),
+            feature_count: Some(layers.iter().map(Layer::feature_count).sum::<Result<u64>>()?),
+            geometry_type: first.geometry_type().map(type_name),
+            names: layers.iter().flat_map(Layer::fields).map(|field| field.name).collect(),
+            layers: if names.len() > 1 { names } else { Vec::new() },
+            ..Self::default()
+        })
+    }
+
+    pub fn bounds(&self) -> Option<Bounds> {
+        self.wgs84_bounds.map(|[west, south, east, north]| Bounds::new(west, south, east, north))
+    }
+}
+
+pub fn in_degrees(bounds: &Bounds, crs: &Crs) -> Option<Bounds> {
+    let transformer = crs.transformer_to(&Crs::wgs84().ok()?).ok()?;
+    geographic_bounds(bounds, |places| transformer.transform(places)).ok()?
+}
+
+/// With its east beyond 180 degrees where it crosses the antimeridian.
+pub fn unwrapped(bounds: &Bounds) -> Bounds {
+    Bounds { max_x: bounds.min_x + degrees_across(bounds), ..*bounds }
+}
+
+pub fn round_all(boxes: &[Bounds]) -> Option<Bounds> {
+    if let [only] = boxes {
+        Some(*only)
+    } else {
+        bounds_of_places(&Vec::from_iter(boxes.iter().flat_map(|own| unwrapped(own).outline(16))))
+    }
+}

@@ -1,0 +1,143 @@
+//! Values over time, as lines. A step without a value leaves a gap.
+
+use geowarrant_sdk::Date;
+use geowarrant_sdk::prelude::*;
+
+use super::plot::{Axis, Plot};
+use super::{stack, table};
+use crate::drawing::Color;
+use crate::drawing::numbers::{extremes, multiples, round_step};
+use crate::layers::Legend;
+use crate::layers::legend::Entry;
+use crate::picture::{Drawn, Picture};
+use crate::render::Render;
+
+pub const MOST_LINES: u32 = 20;
+const MOST_DOTTED: usize = 80;
+
+#[output]
+pub struct Line {
+    /// The place, band or group.
+    pub name: String,
+    /// As #rrggbb.
+    pub color: String,
+    /// One for each step, after scale and offset; null where there is none.
+    pub values: Vec<Option<f64>>,
+}
+
+pub struct Series {
+    /// Each step's date, and what to call it.
+    pub steps: Vec<(Option<Date>, String)>,
+    pub lines: Vec<(String, Vec<Option<f64>>)>,
+    pub legend: Legend,
+    pub note: String,
+}
+
+pub fn too_many_lines(count: usize) -> Result<()> {
+    match count > MOST_LINES as usize {
+        true => Err(Error::new(
+            "limit_exceeded",
+            format!(
+                "That makes {count} lines, and a chart holds {MOST_LINES}. Choose fewer features with vector_query, or one band."
+            ),
+        )),
+        false => Ok(()),
+    }
+}
+
+pub fn series(call: &Render) -> Result<Drawn> {
+    call.spec.refuse(&["colormap", "percentiles", "breaks", "hillshade", "opacity", "color"], "to a series")?;
+    let is_table = call.uris.is_none() && !call.spec.dataset()?.is_raster();
+    let Series { steps, lines, mut legend, note } = if is_table { table::read(call)? } else { stack::read(call)? };
+    let empty = || Error::new("nothing_to_draw", format!("{} has no value there at any step.", legend.name));
+    let [low, high] =
+        extremes(lines.iter().flat_map(|(_, values)| values.iter().flatten().copied())).ok_or_else(empty)?;
+    let margin = if high > low { 0.06 * (high - low) } else { 0.1 * high.abs().max(1.0) };
+    let sheet = call.sheet(&legend.name);
+    let dates: Option<Vec<f64>> = steps.iter().map(|(date, _)| date.map(Date::years)).collect();
+    let (places, x) = match dates.filter(|dates| dates[0] < dates[dates.len() - 1]) {
+        Some(dates) => (dates.clone(), time_axis(dates[0], dates[dates.len() - 1], (sheet.width / 130.0).max(3.0))),
+        None => {
+            call::warn(
+                "no_dates",
+                "The steps have no dates that tell them apart, so they are evenly spaced. Pass dates.",
+            );
+            let marks = steps
+                .iter()
+                .zip(0..)
+                .step_by(steps.len().div_ceil(6))
+                .map(|((_, label), at)| (f64::from(at), report::clip(label, 16)));
+            (
+                Vec::from_iter((0..steps.len()).map(|at| at as f64)),
+                Axis { range: [-0.5, steps.len() as f64 - 0.5], marks: marks.collect(), caption: String::new() },
+            )
+        }
+    };
+    let y = Axis::of_numbers(
+        call.spec.range.unwrap_or([low - margin, high + margin]),
+        7.0,
+        legend.caption().unwrap_or("value".to_owned()),
+    );
+    (legend.style, legend.symbol) = ("classes", Some("line"));
+    legend.legend = lines.iter().zip(0..).map(|((name, _), index)| Entry::new(name, Color::distinct(index))).collect();
+    let key = (lines.len() > 1).then(|| Legend {
+        name: sheet.title.clone(),
+        quantity: None,
+        unit: None,
+        method: None,
+        ..legend.clone()
+    });
+    let mut plot = Plot::new(sheet, [x, y], key, &note);
+    for ((_, values), Entry { swatch, .. }) in lines.iter().zip(&legend.legend) {
+        let points = Vec::from_iter(places.iter().zip(values).map(|(x, value)| value.map(|y| plot.at(*x, y))));
+        // In a table, groups need not share their dates.
+        let runs = points
+            .split(|point| point.is_none() && !(is_table && lines.len() > 1))
+            .map(|run| Vec::from_iter(run.iter().flatten().copied()));
+        for run in runs {
+            run.iter()
+                .filter(|_| steps.len() <= MOST_DOTTED || run.len() == 1)
+                .for_each(|point| plot.canvas.dot(*point, 3.2, *swatch));
+            plot.canvas.stroke(&[run], *swatch, 1.8);
+        }
+    }
+    let series = lines
+        .into_iter()
+        .zip(&legend.legend)
+        .map(|((_, values), entry)| Line { name: entry.label.clone(), color: entry.color.clone(), values })
+        .collect();
+    Ok(plot.finish(Picture {
+        series,
+        steps: steps.into_iter().map(|(_, label)| label).collect(),
+        layers: vec![legend],
+        ..Picture::default()
+    }))
+}
+
+/// Marked at the starts of years, months, days or hours.
+fn time_axis(first: f64, last: f64, count: f64) -> Axis {
+    let range = [first - 0.03 * (last - first), last + 0.03 * (last - first)];
+    let least = (range[1] - range[0]) / count;
+    let text =
+        |date: Date, letters: usize| format!("{date}T00:00").replacen('T', " ", 1).chars().take(letters).collect();
+    let marks = if least > 0.04 {
+        let months = [1.0, 2.0, 3.0, 6.0]
+            .into_iter()
+            .find(|months| *months >= 12.0 * least)
+            .unwrap_or(12.0 * round_step(least.max(1.0)));
+        let [from, to] = range.map(|years| (years - Date::month(0).years()) * 12.0);
+        let starts = multiples(from - 2.0, to + 2.0, months).into_iter().map(|number| Date::month(number as i64));
+        starts
+            .map(|date| (date.years(), text(date, if months < 12.0 { 7 } else { 4 })))
+            .filter(|(at, _)| (range[0]..=range[1]).contains(at))
+            .collect()
+    } else {
+        const MINUTES: f64 = 365.25 * 1440.0;
+        let steps = [1.0, 10.0, 30.0, 60.0, 180.0, 360.0, 720.0, 1440.0, 2880.0, 7200.0, 10_080.0];
+        let step = steps.into_iter().find(|step| *step >= least * MINUTES).unwrap_or(20_160.0);
+        let times =
+            multiples(range[0] * MINUTES, range[1] * MINUTES, step).into_iter().map(|minutes| minutes / MINUTES);
+        times.map(|at| (at, text(Date::from_years(at), if step < 1440.0 { 16 } else { 10 }))).collect()
+    };
+    Axis { range, marks, caption: String::new() }
+}

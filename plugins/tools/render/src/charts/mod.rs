@@ -1,0 +1,10 @@
+//! Histograms, and lines over time.
+
+mod histogram;
+mod lines;
+mod plot;
+mod stack;
+mod table;
+
+pub use histogram::{Histogram, histogram};
+pub use lines::{Line, MOST_LINES, series};

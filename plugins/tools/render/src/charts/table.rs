@@ -1,0 +1,85 @@
+//! A series from the rows of a table, such as `zonal_stats` and `raster_sample` write.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use geowarrant_sdk::Date;
+use geowarrant_sdk::prelude::*;
+use geowarrant_sdk::vector::{Field, number};
+
+use super::lines::{Series, too_many_lines};
+use crate::layers::{Legend, VectorLayer, text_of};
+use crate::render::Render;
+
+const MOST_ROWS: usize = 200_000;
+const DATE_NAMES: [&str; 6] = ["date", "datetime", "time", "timestamp", "month", "year"];
+
+pub fn read(call: &Render) -> Result<Series> {
+    let of_stacks = call.points.is_some() || call.bounds.is_some() || call.layers.is_some() || call.dates.is_some();
+    if of_stacks || call.start.is_some() || call.end.is_some() {
+        return Err(Error::invalid_argument(
+            "A series from a table takes field and label. To choose rows, pass the handle from vector_query as uri.",
+        ));
+    }
+    let layer = VectorLayer::open(&call.spec, call.spec.dataset()?)?;
+    let (name, when) = (&layer.dataset.name, date_field(&layer)?);
+    let field = layer.field.clone().ok_or_else(|| Error::invalid_argument("Pass field, the column of values."))?;
+    if !field.is_number() {
+        return Err(Error::invalid_argument(format!(
+            "{} holds {}, and a series needs numbers. vector_info shows the columns.",
+            field.name, field.dtype
+        )));
+    }
+    let columns = layer
+        .columns(&Vec::from_iter([when.clone(), field.clone()].into_iter().chain(layer.label.clone())), MOST_ROWS)?;
+    let (mut groups, mut undated) = (BTreeMap::<String, BTreeMap<Date, Option<f64>>>::new(), 0);
+    for (row, text) in columns[0].iter().map(text_of).enumerate() {
+        if text.trim().is_empty() {
+            undated += 1;
+            continue;
+        }
+        let is_year_first = text.trim().bytes().take(4).filter(u8::is_ascii_digit).count() == 4;
+        let unclear = || {
+            Error::invalid_argument(format!(
+                "{} in {name} holds {:?}. Write dates year first, as 2024-06-30.",
+                when.name,
+                report::clip(&text, 40)
+            ))
+        };
+        let date = Date::parse(&text).filter(|_| is_year_first).ok_or_else(unclear)?;
+        let group = columns.get(2).map_or(field.name.clone(), |labels| text_of(&labels[row]));
+        if groups
+            .entry(group)
+            .or_default()
+            .insert(date, number(&columns[1][row]).filter(|value| value.is_finite()))
+            .is_some()
+        {
+            return Err(Error::invalid_argument(format!(
+                "{name} has several rows for {date} in one line. Pass label, the column that tells them apart, or average them with vector_sql."
+            )));
+        }
+        too_many_lines(groups.len())?;
+    }
+    if undated > 0 {
+        call::warn("no_dates", format!("{undated} row(s) of {name} have no {}, and are left out.", when.name));
+    }
+    let dates = BTreeSet::from_iter(groups.values().flat_map(|values| values.keys().copied()));
+    let line = |(name, values): (String, BTreeMap<Date, Option<f64>>)| {
+        (name, dates.iter().map(|date| values.get(date).copied().flatten()).collect())
+    };
+    Ok(Series {
+        lines: groups.into_iter().map(line).collect(),
+        steps: dates.iter().map(|date| (Some(*date), date.to_string())).collect(),
+        note: format!("{} by {}", field.name, when.name),
+        legend: Legend { quantity: Some(field.name), ..Legend::of(&call.spec) },
+    })
+}
+
+/// The only one of its type, or else the one named so.
+fn date_field(layer: &VectorLayer) -> Result<Field> {
+    let fields = layer.layer.fields();
+    let typed = Vec::from_iter(fields.iter().filter(|field| field.dtype == "date" || field.dtype == "datetime"));
+    let named = DATE_NAMES.iter().find_map(|name| fields.iter().find(|field| field.name.eq_ignore_ascii_case(name)));
+    let unclear =
+        || format!("{} needs one column of dates, or one named date. vector_sql can make it.", layer.dataset.name);
+    (if let [only] = typed[..] { Some(only) } else { named }).cloned().ok_or_else(|| Error::invalid_argument(unclear()))
+}

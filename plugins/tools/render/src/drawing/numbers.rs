@@ -1,0 +1,81 @@
+//! Round numbers for axes and legends, and percentiles for stretches.
+
+use geowarrant_sdk::report::rounded;
+
+/// The smallest of 1, 2 or 5 times a power of ten that is at least this.
+pub fn round_step(least: f64) -> f64 {
+    let power = 10f64.powf(least.log10().floor());
+    [1.0, 2.0, 5.0]
+        .map(|digit| digit * power)
+        .into_iter()
+        .find(|step| *step >= least * (1.0 - 1e-9))
+        .unwrap_or(10.0 * power)
+}
+
+/// The multiples of `step` from `low` to `high`.
+pub fn multiples(low: f64, high: f64, step: f64) -> Vec<f64> {
+    let (first, last) = ((low / step - 1e-9).ceil(), (high / step + 1e-9).floor());
+    let count = if step.is_normal() && last >= first { (last - first).min(1000.0) as u32 + 1 } else { 0 };
+    // Dividing gives 0.3 where multiplying gives 0.30000000000000004.
+    let nth = |number: f64| if step < 1.0 { number / step.recip().round() } else { number * step };
+    (0..count).map(|index| nth(first + f64::from(index)) + 0.0).collect()
+}
+
+/// At most about `count` round values, each with its label.
+pub fn ticks(low: f64, high: f64, count: f64) -> Vec<(f64, String)> {
+    let step = round_step((high - low) / count.max(2.0));
+    multiples(low, high, step).into_iter().map(|value| (value, to_step(value, step))).collect()
+}
+
+/// With the decimals that tell it from a number `step` away.
+pub fn to_step(value: f64, step: f64) -> String {
+    if value != 0.0 && !(1e-6..1e12).contains(&value.abs()) {
+        return format!("{value:.2e}");
+    }
+    grouped(&format!("{value:.0$}", (-(step.log10() + 1e-9).floor()).clamp(0.0, 9.0) as usize))
+}
+
+/// About three digits, or more where two of them would read alike.
+pub fn apart(values: &[f64]) -> Vec<String> {
+    let short = Vec::from_iter(values.iter().map(|value| grouped(&rounded(*value))));
+    let gaps = values.windows(2).map(|pair| (pair[1] - pair[0]).abs()).filter(|gap| *gap > 0.0);
+    match gaps.reduce(f64::min).filter(|_| short.windows(2).any(|pair| pair[0] == pair[1])) {
+        Some(gap) => values.iter().map(|value| to_step(*value, gap)).collect(),
+        None => short,
+    }
+}
+
+/// A narrow space parts the thousands of five digits and more.
+fn grouped(number: &str) -> String {
+    let (sign, rest) = number.strip_prefix('-').map_or(("", number), |rest| ("−", rest));
+    let (whole, tail) = rest.split_at(rest.find(|c: char| !c.is_ascii_digit()).unwrap_or(rest.len()));
+    let groups = whole.as_bytes().rchunks(if whole.len() > 4 { 3 } else { 4 }).rev().map(String::from_utf8_lossy);
+    format!("{sign}{}{tail}", Vec::from_iter(groups).join("\u{202f}"))
+}
+
+/// Between the two nearest ranks, as NumPy has it. There must be a value.
+pub fn percentile(values: &mut [f64], percent: f64) -> f64 {
+    let rank = percent / 100.0 * (values.len() - 1) as f64;
+    let (_, below, above) = values.select_nth_unstable_by(rank as usize, f64::total_cmp);
+    *below + (above.iter().copied().reduce(f64::min).unwrap_or(*below) - *below) * rank.fract()
+}
+
+pub fn extremes(values: impl IntoIterator<Item = f64>) -> Option<[f64; 2]> {
+    let finite = values.into_iter().filter(|value| value.is_finite());
+    let [low, high] = finite.fold([f64::MAX, f64::MIN], |[low, high], value| [low.min(value), high.max(value)]);
+    (low <= high).then_some([low, high])
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn labels_are_round_and_distinct() {
+        let labels = |low, high| Vec::from_iter(ticks(low, high, 5.0).into_iter().map(|(_, label)| label));
+        assert_eq!(labels(-0.12, 0.33), ["−0.1", "0.0", "0.1", "0.2", "0.3"]);
+        assert_eq!(labels(499_000.0, 521_000.0)[1], "505\u{202f}000");
+        assert_eq!(apart(&[1000.12, 1000.34, 2000.0]), ["1000.1", "1000.3", "2000.0"]);
+        assert_eq!(percentile(&mut [4.0, 1.0, 3.0, 2.0], 50.0), 2.5);
+    }
+}

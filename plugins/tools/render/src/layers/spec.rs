@@ -1,0 +1,154 @@
+//! One layer, as a call describes it.
+
+use geowarrant_sdk::prelude::*;
+use geowarrant_sdk::report::Nodata;
+use geowarrant_sdk::{InputDataset, from_json};
+
+use crate::drawing::{Color, Colormap};
+
+const MOST_BREAKS: u32 = 19;
+
+#[value]
+#[derive(Clone)]
+pub struct Spec {
+    /// A raster, vector file or table.
+    pub uri: Option<InputDataset>,
+    /// For the legend. Default: the file's.
+    pub name: Option<String>,
+    /// Which band. Default: red, green and blue if it has them, or else the first.
+    pub band: Option<u32>,
+    /// Three, for red, green and blue.
+    #[arg(length = 1..)]
+    pub bands: Option<Vec<u32>>,
+    /// The attribute to colour by.
+    pub field: Option<String>,
+    /// The attribute to write on features. For a series, the one that tells its lines apart.
+    pub label: Option<String>,
+    /// viridis, terrain, gray, rdbu, hillshade and more. Add _r to reverse one, or give colours such as white,navy.
+    pub colormap: Option<String>,
+    /// One colour for all features, such as red or #cc3311.
+    pub color: Option<String>,
+    /// The values at the two ends of the colours.
+    pub range: Option<[f64; 2]>,
+    /// Or their percentiles. Default: 2 and 98.
+    pub percentiles: Option<[f64; 2]>,
+    /// Or the limits between classes. Default for a field: quintiles.
+    #[arg(length = 1..=MOST_BREAKS)]
+    pub breaks: Option<Vec<f64>>,
+    /// Shade a DEM's colours by its relief.
+    pub hillshade: Option<bool>,
+    /// From 0 to 1. With it, polygons over other layers are filled.
+    #[arg(range = 0..=1)]
+    pub opacity: Option<f64>,
+    /// Which layer of a file that holds several.
+    pub layer: Option<String>,
+    /// Which raster of a file that holds several, as NetCDF does.
+    pub variable: Option<String>,
+    /// The input's true CRS, where the file has none or a wrong one.
+    pub src_crs: Option<String>,
+    /// The input's true nodata value.
+    pub src_nodata: Option<Nodata>,
+    /// A shapefile's or CSV's true encoding.
+    pub src_encoding: Option<String>,
+    /// A table's decimal mark, dot or comma.
+    pub src_decimal: Option<String>,
+    /// A table's longitude or easting column.
+    pub x_field: Option<String>,
+    /// Its latitude or northing column.
+    pub y_field: Option<String>,
+    /// What the values are. Inferred if left out.
+    pub data_kind: Option<DataKind>,
+}
+
+impl Spec {
+    pub fn uri(&self) -> Result<&InputDataset> {
+        self.uri.as_ref().ok_or_else(|| Error::invalid_argument("A layer needs uri."))
+    }
+
+    pub fn dataset(&self) -> Result<Dataset> {
+        let uri = self.uri()?;
+        let is_raster = self.variable.is_some() || self.band.is_some() || self.bands.is_some();
+        let is_image = [".tif", ".tiff", ".png", ".jpg", ".jp2", ".nc", ".asc"]
+            .iter()
+            .any(|end| uri.name().to_lowercase().ends_with(end));
+        let dataset =
+            if is_raster || is_image { Dataset::new(uri.name(), "raster") } else { uri.dataset(self.layer.as_ref()) };
+        Ok(dataset
+            .with("variable", self.variable.as_ref())
+            .with("src_crs", self.src_crs.as_ref())
+            .with("src_nodata", self.src_nodata.map(|nodata| nodata.0))
+            .with("src_encoding", self.src_encoding.as_ref())
+            .with("src_decimal", self.src_decimal.as_ref())
+            .with("x_field", self.x_field.as_ref())
+            .with("y_field", self.y_field.as_ref())
+            .with("data_kind", self.data_kind))
+    }
+
+    pub fn name(&self) -> String {
+        let file = self.uri.as_ref().and_then(|uri| uri.name().split('?').next()?.rsplit('/').next());
+        report::clip(self.name.as_deref().or(self.layer.as_deref()).or(file).unwrap_or_default(), 200)
+    }
+
+    pub fn is_underlay(&self) -> bool {
+        self.colormap.as_ref().is_some_and(|name| name.trim().eq_ignore_ascii_case("hillshade"))
+    }
+
+    pub fn colormap(&self, default: &str) -> Result<Colormap> {
+        Colormap::named(self.colormap.as_deref().unwrap_or(default))
+    }
+
+    pub fn is_stretched(&self) -> bool {
+        self.range.is_some() || self.percentiles.is_some()
+    }
+
+    /// Those that are given.
+    pub fn arguments(&self) -> Value {
+        let mut all = json!(self);
+        all.as_object_mut().into_iter().for_each(|all| all.retain(|_, value| !value.is_null()));
+        all
+    }
+
+    /// Their names.
+    pub fn given(&self) -> Vec<String> {
+        self.arguments().as_object().into_iter().flat_map(|all| all.keys().cloned()).collect()
+    }
+
+    /// An argument that would be ignored is a mistake that the picture would not show.
+    pub fn refuse(&self, names: &[&str], because: &str) -> Result<()> {
+        match self.given().iter().find(|name| names.contains(&name.as_str())) {
+            Some(name) => Err(Error::invalid_argument(format!("{name} does not apply {because}. Leave it out."))),
+            None => Ok(()),
+        }
+    }
+
+    pub fn check(&self) -> Result<()> {
+        let rises = |values: &[f64]| values.is_sorted_by(|a, b| a < b);
+        let ways = [self.range.is_some(), self.percentiles.is_some(), self.breaks.is_some()];
+        let fault = match () {
+            () if ways.iter().filter(|given| **given).count() > 1 => "Pass only one of range, percentiles and breaks.",
+            () if self.band.is_some() && self.bands.is_some() => "Pass band or bands, not both.",
+            () if !self.range.iter().all(|range| rises(range)) => {
+                "range must rise. To turn the colours, add _r to the colormap."
+            }
+            () if !self.percentiles.iter().all(|ends| rises(ends) && ends[0] >= 0.0 && ends[1] <= 100.0) => {
+                "percentiles must rise from 0 to 100, as 2 and 98 do."
+            }
+            () if !self.breaks.iter().all(|breaks| rises(breaks)) => "breaks must rise.",
+            () if !self.src_decimal.iter().all(|mark| mark == "dot" || mark == "comma") => {
+                "src_decimal is dot or comma."
+            }
+            () => {
+                self.color.as_deref().map(Color::parse).transpose()?;
+                return if self.is_underlay() { Ok(()) } else { self.colormap("gray").map(drop) };
+            }
+        };
+        Err(Error::invalid_argument(fault))
+    }
+
+    /// The same with some arguments changed.
+    pub fn with(&self, changes: Value) -> Result<Self> {
+        let mut all = json!(self);
+        changes.as_object().into_iter().flatten().for_each(|(name, value)| all[name] = value.clone());
+        from_json(&all.to_string())
+    }
+}

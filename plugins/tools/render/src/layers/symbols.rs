@@ -1,0 +1,136 @@
+//! The colour of each feature: one for all, by the steps of a number, or by category.
+
+use std::collections::BTreeMap;
+
+use geowarrant_sdk::prelude::*;
+use geowarrant_sdk::vector::{Field, number};
+
+use super::legend::Entry;
+use super::{Feature, Legend, Palette, Spec, VectorLayer};
+use crate::drawing::numbers::{apart, percentile};
+use crate::drawing::{Color, Colormap};
+
+const QUINTILES: [f64; 4] = [20.0, 40.0, 60.0, 80.0];
+const OVER_RASTERS: f64 = 0.75;
+/// They stand out from the usual colour maps, and from each other.
+const OVERLAYS: [Color; 4] =
+    [Color([220, 38, 38, 255]), Color::INK, Color([30, 100, 220, 255]), Color([240, 140, 0, 255])];
+const GROUND: Color = Color([190, 208, 224, 255]);
+
+pub struct Symbols {
+    /// One for each feature.
+    pub colors: Vec<Color>,
+    /// Polygons are filled, and not only outlined.
+    pub are_filled: bool,
+    pub opacity: f64,
+    pub legend: Legend,
+}
+
+impl Symbols {
+    /// `values` are those of the layer's `field`. `place` counts the layers beneath.
+    pub fn of(layer: &VectorLayer, features: &[Feature], values: &[&Value], place: usize) -> Result<Self> {
+        let (spec, mut legend) = (&layer.spec, Legend::of(&layer.spec));
+        let are_filled = place == 0 || spec.opacity.is_some() || layer.field.is_some();
+        let has_polygons = features.iter().any(|feature| !feature.rings.is_empty());
+        let symbol = match () {
+            () if has_polygons => {
+                if are_filled {
+                    "polygon"
+                } else {
+                    "outline"
+                }
+            }
+            () if features.iter().any(|feature| !feature.lines.is_empty()) => "line",
+            () => "point",
+        };
+        (legend.symbol, legend.features) = (Some(symbol), Some(features.len()));
+        let colors = match &layer.field {
+            Some(field) => by_field(field, values, spec, &mut legend)?,
+            None => {
+                let usual = match place {
+                    0 if has_polygons => GROUND,
+                    0 => Color::distinct(0),
+                    _ => OVERLAYS[(place - 1) % OVERLAYS.len()],
+                };
+                let color = spec.color.as_deref().map_or(Ok(usual), Color::parse)?;
+                legend.legend.push(Entry::new(&legend.name, color));
+                vec![color; features.len()]
+            }
+        };
+        let opacity = spec.opacity.unwrap_or(if symbol == "polygon" && place > 0 { OVER_RASTERS } else { 1.0 });
+        Ok(Self { colors, are_filled, opacity, legend })
+    }
+}
+
+pub fn by_field(field: &Field, values: &[&Value], spec: &Spec, legend: &mut Legend) -> Result<Vec<Color>> {
+    legend.quantity = Some(field.name.clone());
+    let numbers = Vec::from_iter(values.iter().map(|value| number(value).unwrap_or(f64::NAN)));
+    let mut known = Vec::from_iter(numbers.iter().copied().filter(|value| value.is_finite()));
+    known.sort_by(f64::total_cmp);
+    let is_numeric = field.is_number() && field.dtype != "bool" && spec.data_kind != Some(DataKind::Categorical);
+    let are_few = known.chunk_by(|a, b| a == b).count() <= QUINTILES.len() + 1;
+    let colormap = spec.colormap("viridis")?;
+    let palette = match &spec.breaks {
+        _ if !is_numeric => {
+            spec.refuse(
+                &["range", "percentiles", "breaks"],
+                &format!("to {}, which holds {}", field.name, field.dtype),
+            )?;
+            None
+        }
+        Some(breaks) => {
+            legend.method = Some("given".to_owned());
+            Some(Palette::steps(&numbers, breaks.clone(), &colormap, legend))
+        }
+        None if spec.is_stretched() => Some(Palette::ramp(&numbers, spec, colormap.clone(), None, legend)),
+        None if are_few => None,
+        None => {
+            let lowest = known[0];
+            let mut limits = Vec::from_iter(QUINTILES.map(|percent| percentile(&mut known, percent)));
+            // Where most values are the lowest, they get a step of their own.
+            let next = known.iter().copied().filter(|value| *value > lowest).fold(f64::MAX, f64::min);
+            limits.iter_mut().filter(|limit| **limit == lowest).for_each(|limit| *limit = next);
+            limits.sort_by(f64::total_cmp);
+            limits.dedup();
+            legend.method = Some("quintiles".to_owned());
+            Some(Palette::steps(&numbers, limits, &colormap, legend))
+        }
+    };
+    let colors = match palette {
+        Some(palette) => numbers.iter().map(|value| palette.color(*value)).collect(),
+        None => by_category(values, Some(colormap).filter(|_| is_numeric || spec.colormap.is_some()), legend),
+    };
+    if let count @ 1.. = colors.iter().filter(|color| **color == Color::CLEAR).count() {
+        legend.legend.push(Entry { count: Some(count as u64), ..Entry::new("no value", Color::MISSING) });
+    }
+    Ok(colors.into_iter().map(|color| if color == Color::CLEAR { Color::MISSING } else { color }).collect())
+}
+
+pub fn text_of(value: &Value) -> String {
+    match value {
+        Value::String(text) => text.clone(),
+        Value::Null => String::new(),
+        other => other.as_f64().filter(|_| other.is_f64()).map_or(other.to_string(), |number| number.to_string()),
+    }
+}
+
+fn by_category(values: &[&Value], colormap: Option<Colormap>, legend: &mut Legend) -> Vec<Color> {
+    let mut counts = BTreeMap::new();
+    values
+        .iter()
+        .filter(|value| !value.is_null())
+        .for_each(|value| counts.entry(text_of(value)).or_insert((*value, 0)).1 += 1);
+    let mut found = Vec::from_iter(counts);
+    found.sort_by(|(_, (a, _)), (_, (b, _))| a.as_f64().unwrap_or(0.0).total_cmp(&b.as_f64().unwrap_or(0.0)));
+    let measures = apart(&Vec::from_iter(found.iter().map(|(_, (value, _))| value.as_f64().unwrap_or(0.0))));
+    let mut colors = BTreeMap::new();
+    for (index, (text, (value, count))) in found.iter().enumerate() {
+        let color = colormap.as_ref().map_or(Color::distinct(index), |colormap| colormap.step(index, found.len()));
+        let value = value.as_str().map_or((*value).clone(), |text| report::clip(text, 60).into());
+        let label = if value.is_f64() { &measures[index] } else { text };
+        legend.legend.push(Entry { value: Some(value), count: Some(*count), ..Entry::new(label, color) });
+        colors.insert(text.as_str(), color);
+    }
+    (legend.style, legend.colormap) = ("classes", colormap.map(|colormap| colormap.name));
+    values.iter().map(|value| if value.is_null() { Color::CLEAR } else { colors[text_of(value).as_str()] }).collect()
+}

@@ -1,0 +1,75 @@
+//! Maps as pictures: one, an animation of them, or a CRS's distortion.
+
+mod animation;
+mod distortion;
+mod figure;
+mod key;
+mod scale;
+
+use geowarrant_sdk::prelude::*;
+
+use crate::drawing::{Canvas, Color};
+use crate::layers::{Legend, Source};
+use crate::picture::Drawn;
+use crate::render::Render;
+pub use animation::animation;
+pub use distortion::{Property, distortion};
+use figure::Figure;
+pub use key::Key;
+
+pub fn map(call: &Render) -> Result<Drawn> {
+    let sources = call.sources()?;
+    let (space, bounds) = call.scope(&sources)?;
+    let figure = Figure::new(call.sheet(&sources[0].spec().name()), space, bounds);
+    let has_raster = sources.iter().any(|source| matches!(source, Source::Raster(_)));
+    let mut canvas = figure.blank(if has_raster { Color::CLEAR } else { Color::WHITE });
+    let legends = draw_layers(&sources, &figure, &mut canvas, 0)?;
+    if legends.is_empty() {
+        let extent = sources[0].extent(sources[0].space())?.map(|own| own.text()).unwrap_or_default();
+        let (name, remedy) = (&sources[0].dataset().name, "Check bounds and geometry_crs, and that x comes first");
+        return Err(Error::new(
+            "nothing_to_draw",
+            format!("Nothing lies in the picture; {name} spans {extent}. {remedy}."),
+        ));
+    }
+    if let [Source::Raster(first), ..] = &sources[..]
+        && !first.is_placed()
+    {
+        call::warn(
+            "not_georeferenced",
+            format!("{} is placed nowhere, so the axes count its cells.", first.dataset.name),
+        );
+    }
+    figure.finish(canvas, legends)
+}
+
+/// The legends of those that show. `beneath` counts the layers already there.
+fn draw_layers(sources: &[Source], figure: &Figure, canvas: &mut Canvas, beneath: usize) -> Result<Vec<Legend>> {
+    let (mut legends, mut is_shaded) = (Vec::new(), false);
+    for (number, source) in sources.iter().enumerate() {
+        let name = &source.dataset().name;
+        call::begin_step(&format!("Drawing {name}"), (number + 1) as f64 / sources.len() as f64);
+        let legend = match source {
+            Source::Vector(layer) => {
+                Some(layer.draw(&figure.view, canvas, beneath + number)?).filter(|legend| legend.features != Some(0))
+            }
+            Source::Raster(layer) => match layer.sample(&figure.pixels())? {
+                Some(sampled) => {
+                    let (palette, mut legend) = layer.palette(&sampled.plane.measured())?;
+                    layer.draw(&sampled, &palette, &mut legend, canvas, is_shaded)?;
+                    Some(legend)
+                }
+                None => None,
+            },
+        };
+        is_shaded = source.spec().is_underlay();
+        if legend.is_none() {
+            call::warn(
+                "layer_not_visible",
+                format!("Nothing of {name} lies in the picture. If it should, its CRS or the bounds are wrong."),
+            );
+        }
+        legends.extend(legend);
+    }
+    Ok(legends)
+}
