@@ -100,7 +100,12 @@ need_chromium() {
 
 need_sources() { need_gdal; need_wasm; need_leaflet; }
 
-build() { need_sources; cargo build --release --locked; }
+need_temporal() {
+  export PATH=$PATH:$tools/temporal/bin
+  have temporal || conda_install temporal temporalio-cli
+}
+
+build() { need_sources; cargo build --release --locked ${GEOWARRANT_CLUSTER:+--features temporal}; }
 
 run_tests() {
   need_node; need_sources; need_python venv tests/requirements.txt; need_chromium
@@ -108,8 +113,10 @@ run_tests() {
   have pgrep || install procps procps proctools procps-ng
   export PATH=$PATH:$tools/minio/bin
   have minio || conda_install minio minio-server
+  [ -z "${GEOWARRANT_CLUSTER:-}" ] || need_temporal
   # The tests on real files are reported as ignored unless there is a folder of them.
-  cargo test --workspace --locked --no-fail-fast -- ${GEOWARRANT_TEST_DATA:+--include-ignored} "$@"
+  cargo test --workspace --locked --no-fail-fast ${GEOWARRANT_CLUSTER:+--features geowarrant/temporal} \
+    -- ${GEOWARRANT_TEST_DATA:+--include-ignored} "$@"
 }
 
 lint() {
@@ -119,6 +126,7 @@ lint() {
   { cargo fmt --version && cargo clippy --version; } >/dev/null 2>&1 || rustup component add rustfmt clippy
   cargo fmt --all --check
   cargo clippy --workspace --all-targets --locked -- -D warnings
+  cargo clippy --workspace --all-targets --locked --features geowarrant/temporal -- -D warnings
   PATH=${GEOWARRANT_WASM_RUSTC:+$tools/rust/bin:}$PATH cargo clippy --workspace --exclude geowarrant --locked \
     --target "${GEOWARRANT_WASM_TARGET:-wasm32-wasip2}" --target-dir target/plugins -- -D warnings
   shellcheck x .ci/run
@@ -129,7 +137,7 @@ lint() {
   "$tools/venv/bin/ruff" format --quiet --check .
   rm -rf "$tools/bindings"
   "$tools/venv/bin/componentize-py" -d wit -d sdk/examples/gaps/world.wit -w example:gaps/gaps bindings "$tools/bindings"
-  MYPYPATH=$tools/bindings "$tools/venv/bin/mypy" --strict --follow-imports=silent fixtures sdk/examples/gaps
+  MYPYPATH=$tools/bindings "$tools/venv/bin/mypy" --strict --follow-imports=silent fixtures sdk/examples/gaps plugins/tools/provenance/src/python
 }
 
 generate() {
@@ -142,12 +150,16 @@ generate() {
   mv "$scratch/valley.png" docs && rm -r "$scratch"
 }
 
+# Temporal's SDK takes minutes to build, so it is left out unless it is asked for.
+[ "${2:-}" != cluster ] || export GEOWARRANT_CLUSTER=1
+
 case ${1:-} in
   build) build; say "built target/release/geowarrant" ;;
   demo) build; target/release/geowarrant demo ;;
   test) run_tests "${@:2}" ;;
   lint) lint ;;
   generate) generate ;;
-  bench) build; need_gdal_scripts; need_python peer tests/bench/requirements.txt; "$tools/peer/bin/python" tests/bench/run.py "${@:2}" ;;
-  *) die "usage: ./x demo | build | test [FILTER] | lint | bench [NAME] | generate (fixtures, manifests, tool reference)" ;;
+  bench) build; [ -z "${GEOWARRANT_CLUSTER:-}" ] || need_temporal
+    need_gdal_scripts; need_python peer tests/bench/requirements.txt; "$tools/peer/bin/python" tests/bench/run.py "${@:2}" ;;
+  *) die "usage: ./x demo | build [cluster] | test [FILTER | cluster] | lint | bench [NAME] | generate (fixtures, manifests, tool reference)" ;;
 esac

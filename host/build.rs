@@ -5,6 +5,8 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs};
 
+use sha2::{Digest, Sha256};
+
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
 const COMPONENT_TARGET: &str = "wasm32-wasip2";
@@ -30,8 +32,11 @@ fn main() -> Result<()> {
     }
     build(&root, &out, &all)?;
 
-    let embed = |package: &String| format!("include_bytes!({:?}),\n", out.join(format!("{package}.wasm")));
-    fs::write(out.join("bundled.rs"), format!("&[\n{}]", bundled.iter().map(embed).collect::<String>()))?;
+    let embed = |package: &String| {
+        let file = out.join(format!("{package}.wasm"));
+        Ok(format!("({:?}, include_bytes!({file:?})),\n", hex::encode(Sha256::digest(fs::read(&file)?))))
+    };
+    fs::write(out.join("bundled.rs"), format!("&[\n{}]", bundled.iter().map(embed).collect::<Result<String>>()?))?;
 
     let mut kit = String::new();
     for name in ["Cargo.lock", "LICENSE", "wit", "sdk/Cargo.toml", "sdk/src", "sdk/macros", "sdk/templates"] {

@@ -9,6 +9,14 @@ pub fn warn(code: &str, message: impl AsRef<str>) {
     host::warn(code, message.as_ref());
 }
 
+/// Names a publication whose method this call uses: authors, year, title and source. The outputs' record lists it.
+pub fn cite(reference: &str) {
+    // An algorithm's own tests run without a host.
+    if cfg!(target_arch = "wasm32") {
+        host::cite(reference);
+    }
+}
+
 /// Writes to the operator's log.
 pub fn log(message: impl AsRef<str>) {
     host::log("info", message.as_ref());

@@ -43,7 +43,7 @@ pub use bindings::geowarrant::plugin::crs::{
 };
 pub use bindings::geowarrant::plugin::types::{Bounds, Error, Point, Setting};
 pub use bindings::geowarrant::plugin::{
-    catalog, directory, documents, filing, handles, http, jobs, justifications, sql, state,
+    catalog, directory, documents, filing, handles, http, jobs, justifications, provenance, sql, state, tools,
 };
 pub use date::Date;
 pub use distortion::Distortion;

@@ -1,7 +1,8 @@
 """Measures geowarrant beside its peers in one run, and checks that both computed the same thing. Linux only.
 
 Run it with `./x bench`, optionally naming some of: start, info, stats, reproject, cog, vector_reproject,
-vector_clip, vector_buffer, overlays, analysis, hydrology, hosting, remote, viewing.
+vector_clip, vector_buffer, overlays, analysis, hydrology, hosting, remote, viewing, python, batches.
+GEOWARRANT_CLUSTER=1 adds a batch on Temporal.
 Analysis needs 10 GB of temporary space.
 """
 
@@ -17,8 +18,10 @@ from statistics import median
 import numpy as np
 import rasterio
 from analysis import analysis
+from batches import batches
 from hosting import hosting
 from hydrology import hydrology
+from interpreter import python
 from overlays import overlays
 from rasters import SIDE, write_dem
 from remote import remote
@@ -147,7 +150,7 @@ def cog(workspace, cache):
 
 def main():
     jobs = [start, info, stats, reproject, cog, vector_reproject, vector_clip, vector_buffer]
-    jobs += [overlays, analysis, hydrology, hosting, remote, viewing]
+    jobs += [overlays, analysis, hydrology, hosting, remote, viewing, python, batches]
     benchmarks = {job.__name__: job for job in jobs}
     with tempfile.TemporaryDirectory() as workspace, tempfile.TemporaryDirectory() as cache:
         workspace, cache = Path(workspace).resolve(), Path(cache)

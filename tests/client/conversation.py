@@ -45,7 +45,7 @@ async def calls_to_reproject(client, output):
 
 async def use_resources(client):
     templates = (await client.list_resource_templates()).resource_templates
-    assert len(templates) == 32
+    assert len(templates) == 33
     query = await client.call_tool("raster_query", {"uri": "dem.tif", "geometry": [10.4, 46.89, 10.41, 46.9]})
     read = await client.read_resource(query.structured_content["query"]["uri"])
     assert json.loads(read.contents[0].text)["counts"] == {"pixel_count": 100}
@@ -55,7 +55,7 @@ async def use_resources(client):
 
 async def main():
     async with connect(WORKSPACE) as client:
-        assert len((await client.list_tools()).tools) == 38
+        assert len((await client.list_tools()).tools) == 40
         assert (
             "cubic"
             in (await client.get_prompt("justify_resampling_method", {"method": "cubic"})).messages[0].content.text

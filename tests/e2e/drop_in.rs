@@ -247,8 +247,8 @@ fn all_sixteen_templates_give_its_fields() {
         ),
     ];
     let listed = server.request("resources/templates/list", json!({}))["result"]["resourceTemplates"].take();
-    // The other fifteen are for STAC, as are the seven that need no variable.
-    assert_eq!(listed.as_array().unwrap().len(), templates.len() + 15);
+    // Fifteen others are for STAC, as are the seven that need no variable, and one each for maps and sessions.
+    assert_eq!(listed.as_array().unwrap().len(), templates.len() + 17);
     let fixed = column(&server.request("resources/list", json!({}))["result"]["resources"], "uri");
     assert_eq!(
         fixed.as_array().unwrap().iter().filter(|uri| server.read(uri.as_str().unwrap()).is_object()).count(),

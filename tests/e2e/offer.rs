@@ -17,6 +17,7 @@ fn toolsets_are_chosen_by_flag_or_by_gdal_mcps_variables() {
         "hydro_watershed",
         "jobs",
         "map",
+        "provenance",
         "raster_calc",
         "raster_classify",
         "raster_composite",
@@ -30,6 +31,7 @@ fn toolsets_are_chosen_by_flag_or_by_gdal_mcps_variables() {
         "raster_stats",
         "raster_terrain",
         "render",
+        "run_code",
         "stac_describe",
         "stac_edit",
         "stac_load",
@@ -40,7 +42,7 @@ fn toolsets_are_chosen_by_flag_or_by_gdal_mcps_variables() {
         "zonal_stats",
     ];
     for mut server in [
-        space.serve_with(&["--toolsets", "Raster,stac,view,workspace"]),
+        space.serve_with(&["--toolsets", "Raster,stac,view,workspace,code"]),
         Server::start(space.command().env("VECTOR", "False").env("RASTER", "nonsense")),
     ] {
         assert_eq!(tool_names(&mut server), rasters);
@@ -50,7 +52,7 @@ fn toolsets_are_chosen_by_flag_or_by_gdal_mcps_variables() {
         );
         assert_eq!(server.read("metadata://sites.geojson/vector")["feature_count"], 3);
     }
-    assert_eq!(tool_names(&mut Server::start(space.command().env("RASTER", "0"))).len(), 23);
+    assert_eq!(tool_names(&mut Server::start(space.command().env("RASTER", "0"))).len(), 25);
     let refused = space.command().args(["tools", "--toolsets", "rastre"]).output().unwrap();
     assert!(!refused.status.success());
     assert_contains(&String::from_utf8_lossy(&refused.stderr), "core, geocoding, raster, stac, vector");
@@ -73,11 +75,13 @@ fn read_only_answers_queries_and_writes_nothing() {
                 "hydro_watershed",
                 "jobs",
                 "map",
+                "provenance",
                 "raster_info",
                 "raster_query",
                 "raster_sample",
                 "raster_stats",
                 "render",
+                "run_code",
                 "stac_describe",
                 "stac_load",
                 "stac_search",

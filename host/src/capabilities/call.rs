@@ -6,6 +6,7 @@ use super::bindings::geowarrant::plugin::call::Host;
 use super::{Answer, Guest};
 use crate::protocol::{Error, Image, clip};
 
+const MOST_CITATIONS: usize = 16;
 const MOST_IMAGES: usize = 8;
 const MAX_IMAGE_BYTES: usize = 3 << 20;
 
@@ -24,6 +25,14 @@ impl Host for Guest {
     fn warn(&mut self, code: String, message: String) -> Result<()> {
         if self.rights.running {
             self.rights.control.warn(&code, &message);
+        }
+        Ok(())
+    }
+
+    fn cite(&mut self, reference: String) -> Result<()> {
+        let reference = clip(&reference, 400);
+        if self.citations.len() < MOST_CITATIONS && !self.citations.contains(&reference) {
+            self.citations.push(reference);
         }
         Ok(())
     }
@@ -48,17 +57,23 @@ impl Host for Guest {
     }
 
     fn show(&mut self, image: Vec<u8>) -> Answer<()> {
-        let earlier: usize = self.images.iter().map(|image| image.data.len() / 4 * 3).sum();
         if !self.rights.running {
             return Err(self.not_granted("show, before the gate,", "a picture").into());
-        } else if self.images.len() == MOST_IMAGES || earlier + image.len() > MAX_IMAGE_BYTES {
-            let limit = format!("{MOST_IMAGES} pictures of {} MiB together", MAX_IMAGE_BYTES >> 20);
-            return Err(
-                Error::new("limit_exceeded", format!("A reply holds {limit}. Ask for fewer or smaller ones.")).into()
-            );
         }
+        self.require_room_for_image(image.len())?;
         let unknown = || Error::invalid_argument("Only a PNG, JPEG or GIF can be shown.");
         self.images.push(Image::new(&image).ok_or_else(unknown)?);
+        Ok(())
+    }
+}
+
+impl Guest {
+    pub(super) fn require_room_for_image(&self, bytes: usize) -> Result<(), Error> {
+        let earlier: usize = self.images.iter().map(Image::bytes).sum();
+        if self.images.len() == MOST_IMAGES || earlier + bytes > MAX_IMAGE_BYTES {
+            let limit = format!("{MOST_IMAGES} pictures of {} MiB together", MAX_IMAGE_BYTES >> 20);
+            return Err(Error::new("limit_exceeded", format!("A reply holds {limit}. Ask for fewer or smaller ones.")));
+        }
         Ok(())
     }
 }

@@ -8,7 +8,7 @@ use super::{Answer, Guest};
 use crate::geo::Destination;
 use crate::protocol::{Error, Result};
 use crate::remote;
-use crate::store::{content_digest, provenance};
+use crate::store::content_digest;
 use crate::workspace::{CheckedPath, Delivery, Stamp};
 
 const MAX_DOCUMENT_BYTES: u64 = 128 << 20;
@@ -82,11 +82,6 @@ impl Host for Guest {
         let (digest, size) = self.digest(&name, true)?;
         Ok((digest.trim_start_matches("sha256:").to_owned(), size))
     }
-
-    fn lineage(&mut self, name: String) -> Answer<Vec<String>> {
-        let records = provenance::lineage(&self.rights.workspace, &name, &self.digest(&name, false)?.0);
-        Ok(records.iter().map(ToString::to_string).collect())
-    }
 }
 
 impl Guest {
@@ -100,7 +95,7 @@ impl Guest {
         Ok((file, stamp))
     }
 
-    fn digest(&self, name: &str, whole: bool) -> Result<(String, u64)> {
+    pub(super) fn digest(&self, name: &str, whole: bool) -> Result<(String, u64)> {
         let path = self.input(name).ok_or_else(|| self.not_granted("read", name))?;
         let (size, remote) = (path.size().unwrap_or_default(), remote::ranged(&path));
         let local = remote.is_none().then(|| path.open()).transpose();

@@ -1,8 +1,9 @@
 //! One instance of a plugin as the host sees it: what it may do, and what it has done.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
 
 use wasmtime::ResourceLimiter;
 use wasmtime::component::ResourceTable;
@@ -48,6 +49,16 @@ pub struct Rights {
     pub edits: bool,
     pub read_only: bool,
     pub server: Arc<dyn Server>,
+    /// The bytes that are left of a disk quota, for this call and those that it makes.
+    pub room: Option<Arc<AtomicU64>>,
+    /// What its outputs say of how they were made.
+    pub note: Arc<str>,
+    /// Its plugin has the `tools` import.
+    pub calls_tools: bool,
+    /// Within an item of a batch: the reasons that stand for all its items.
+    pub batch_answers: Option<Arc<[crate::store::Justification]>>,
+    /// What its records call it, where that is known beforehand.
+    pub call_id: Option<String>,
 }
 
 impl Rights {
@@ -81,6 +92,11 @@ pub struct Guest {
     pub panic: Option<String>,
     /// The files behind every dataset that it opened.
     pub files_read: Vec<CheckedPath>,
+    /// Each with its file's display name first.
+    pub layers_read: BTreeSet<(String, String)>,
+    pub citations: Vec<String>,
+    /// Of the last call that it made, if that failed.
+    pub inner_failure: Option<Error>,
     /// Its finished outputs.
     pub staged: Vec<Staged>,
     pub reserved: Option<Handle>,
@@ -113,6 +129,9 @@ impl Guest {
             out_of_memory: false,
             panic: None,
             files_read: Vec::new(),
+            layers_read: BTreeSet::new(),
+            citations: Vec::new(),
+            inner_failure: None,
             staged: Vec::new(),
             reserved: None,
             admitted: HashMap::new(),

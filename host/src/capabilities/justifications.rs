@@ -8,7 +8,7 @@ use wasmtime::component::Resource;
 use super::bindings::geowarrant::plugin::justifications::{DomainEntry, Host, HostQuestion};
 use super::{Answer, Guest, Rights};
 use crate::protocol::{Error, Result};
-use crate::store::Assessed;
+use crate::store::{Assessed, Cache};
 
 /// The gate, as far as a plugin may use it.
 pub trait Desk: Send + Sync {
@@ -18,6 +18,7 @@ pub trait Desk: Send + Sync {
     fn open_decision(&self, id: &str) -> Result<Assessed>;
     /// Returns the key.
     fn answer(&self, decision: &Assessed, justification: Value, rights: &Rights) -> Result<String>;
+    fn cache(&self) -> &Cache;
 }
 
 impl Guest {
@@ -35,6 +36,14 @@ impl Host for Guest {
     fn domains(&mut self) -> wasmtime::Result<Vec<DomainEntry>> {
         let domains = self.rights.desk.iter().flat_map(|desk| desk.domains());
         Ok(domains.map(|(name, prompt_name)| DomainEntry { name, prompt_name }).collect())
+    }
+
+    fn stored(&mut self) -> Answer<Vec<String>> {
+        Ok(self.desk()?.cache().all().iter().map(Value::to_string).collect())
+    }
+
+    fn forget(&mut self, key: String) -> Answer<()> {
+        Ok(self.desk()?.cache().forget(&key)?)
     }
 }
 

@@ -16,14 +16,16 @@ mod jobs;
 mod justifications;
 mod log;
 mod parallel;
+mod provenance;
 mod raster;
 mod sql;
 mod state;
+mod tools;
 mod vector;
 mod wasi;
 mod workspace;
 
-pub use directory::Server;
+pub use directory::{Called, Server};
 pub use guest::{Guest, READING_SETTINGS, Rights};
 pub use justifications::Desk;
 pub use log::LOG_TARGET;

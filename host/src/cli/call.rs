@@ -10,8 +10,8 @@ use tokio::sync::mpsc::unbounded_channel;
 use tokio_util::sync::CancellationToken;
 
 use super::{print, readable};
-use crate::protocol::{Error, Image, Object, Outcome, Progress, Request, Result};
-use crate::supervisor::{Reply, Supervisor};
+use crate::protocol::{Error, Image, Object, Outcome, Request, Result};
+use crate::supervisor::{Notice, Reply, Supervisor};
 
 const BAR_STEPS: f64 = 1000.0;
 
@@ -46,13 +46,24 @@ pub async fn run(supervisor: &Arc<Supervisor>, arguments: Arguments) -> Result<E
 }
 
 async fn call(supervisor: &Arc<Supervisor>, arguments: &Arguments) -> Outcome {
-    let request = Request::Call { tool: arguments.tool.clone(), arguments: arguments.object()? };
-    let (sender, mut steps) = unbounded_channel::<Progress>();
+    with_progress_bar(
+        supervisor,
+        Request::Call {
+            tool: arguments.tool.clone(),
+            arguments: arguments_of(arguments.args.as_deref(), &arguments.pairs, true)?,
+        },
+    )
+    .await
+}
+
+pub async fn with_progress_bar(supervisor: &Arc<Supervisor>, request: Request) -> Outcome {
+    let (sender, mut notices) = unbounded_channel::<Notice>();
     // It draws on standard error, and only on a terminal.
     let bar = ProgressBar::new(BAR_STEPS as u64)
         .with_style(ProgressStyle::with_template("{msg} {wide_bar} {percent}% ({eta} left)").map_err(Error::internal)?);
     let draw = async {
-        while let Some(step) = steps.recv().await {
+        while let Some(notice) = notices.recv().await {
+            let Some(step) = notice.into_progress() else { continue };
             bar.set_message(step.message);
             bar.set_position((step.fraction * BAR_STEPS) as u64);
         }
@@ -64,22 +75,21 @@ async fn call(supervisor: &Arc<Supervisor>, arguments: &Arguments) -> Outcome {
         .map(Image::withhold)
 }
 
-impl Arguments {
-    fn object(&self) -> Result<Object> {
-        let mut object: Object = serde_json::from_str(self.args.as_deref().unwrap_or("{}")).map_err(|cause| {
-            Error::invalid_argument(format!("--args must be a JSON object: {cause}. Quote it for the shell."))
-        })?;
-        for pair in &self.pairs {
-            let malformed =
-                || Error::invalid_argument(format!("{pair:?} is not KEY=VALUE. Write, for example, uri=dem.tif."));
-            let (key, value) = pair.split_once('=').ok_or_else(malformed)?;
-            let mut keys = key.split('.');
-            let last = keys.next_back().unwrap_or_default();
-            let parent = keys
-                .try_fold(&mut object, |parent, key| parent.entry(key).or_insert_with(|| json!({})).as_object_mut());
-            // The host converts text to whatever the schema asks for.
-            parent.ok_or_else(malformed)?.insert(last.to_owned(), Value::from(value));
-        }
-        Ok(object)
+/// From `--args` and KEY=VALUE. Where dots nest, a.b=1 sets a key inside another.
+pub fn arguments_of(json: Option<&str>, pairs: &[String], dots_nest: bool) -> Result<Object> {
+    let mut object: Object = serde_json::from_str(json.unwrap_or("{}")).map_err(|cause| {
+        Error::invalid_argument(format!("--args must be a JSON object: {cause}. Quote it for the shell."))
+    })?;
+    for pair in pairs {
+        let malformed =
+            || Error::invalid_argument(format!("{pair:?} is not KEY=VALUE. Write, for example, uri=dem.tif."));
+        let (key, value) = pair.split_once('=').ok_or_else(malformed)?;
+        let mut keys = key.split(|letter| dots_nest && letter == '.');
+        let last = keys.next_back().unwrap_or_default();
+        let parent =
+            keys.try_fold(&mut object, |parent, key| parent.entry(key).or_insert_with(|| json!({})).as_object_mut());
+        // The host converts text to whatever the schema asks for.
+        parent.ok_or_else(malformed)?.insert(last.to_owned(), Value::from(value));
     }
+    Ok(object)
 }

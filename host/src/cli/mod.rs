@@ -1,11 +1,13 @@
 //! The command line.
 
+mod batch;
 mod call;
 mod demo;
 mod doctor;
 mod options;
 mod plugin;
 mod readable;
+mod replay;
 mod tenant;
 mod tools;
 
@@ -43,6 +45,12 @@ enum Command {
     Serve,
     /// Run one tool, through the same gate
     Call(call::Arguments),
+    /// Run an exported workflow again, and compare what comes out
+    Replay(replay::Arguments),
+    /// Run a tool or a workflow over many files, under one justification
+    Batch(batch::Arguments),
+    /// Run the parts of batches that Temporal hands out
+    Worker,
     /// List the tools
     Tools(tools::Arguments),
     /// Check the libraries, the sandbox, the workspaces and the plugins
@@ -64,12 +72,13 @@ pub fn main() -> ExitCode {
     let CommandLine { command, options } = CommandLine::parse();
     let command = command.unwrap_or(Command::Serve);
     let is_http = matches!(command, Command::Serve) && options.transport == Transport::Http;
-    start_log(&options, is_http);
+    let is_busy = is_http || matches!(command, Command::Worker);
+    start_log(&options, is_busy);
     if let Command::Host = command {
         dispatch::process::run();
     }
     // Linux ties a host's life to the thread that started it, and the runtime's own last as long as the process.
-    let mut runtime = if is_http { Builder::new_multi_thread() } else { Builder::new_current_thread() };
+    let mut runtime = if is_busy { Builder::new_multi_thread() } else { Builder::new_current_thread() };
     let outcome = runtime.enable_all().build().map_err(Error::internal).and_then(|runtime| {
         let outcome =
             if is_http { runtime.block_on(serve_http(&options)) } else { runtime.block_on(run(command, &options)) };
@@ -84,13 +93,13 @@ pub fn main() -> ExitCode {
 }
 
 /// Some lines are written for the operator, and so show at the default level though they are no warnings.
-fn start_log(options: &ServerOptions, is_http: bool) {
+fn start_log(options: &ServerOptions, is_service: bool) {
     let level = options.log_level;
     let own_level = if level == Level::WARN { Level::INFO } else { level };
-    let own = [LOG_TARGET].into_iter().chain([AUDIT_TARGET, SERVER_TARGET].into_iter().filter(|_| is_http));
+    let own = [LOG_TARGET].into_iter().chain([AUDIT_TARGET, SERVER_TARGET].into_iter().filter(|_| is_service));
     let filter = Targets::new().with_default(level).with_targets(own.map(|target| (target, own_level)));
     let log = tracing_subscriber::fmt().with_writer(std::io::stderr).with_max_level(own_level);
-    match options.log_format.unwrap_or(if is_http { LogFormat::Json } else { LogFormat::Text }) {
+    match options.log_format.unwrap_or(if is_service { LogFormat::Json } else { LogFormat::Text }) {
         LogFormat::Json => {
             log.json().flatten_event(true).with_span_list(false).with_current_span(false).finish().with(filter).init()
         }
@@ -105,8 +114,25 @@ async fn serve_http(options: &ServerOptions) -> Result<ExitCode> {
         .map(|()| ExitCode::SUCCESS)
 }
 
+/// It has the same tenants as a server over HTTP with these flags.
+async fn work(options: &ServerOptions) -> Result<ExitCode> {
+    let (options, hosting::Options { config, mut private, allow_unconfined, .. }) = options.resolve_for_http()?;
+    let (platform, stop) = (Platform::new(options)?, tokio_util::sync::CancellationToken::new());
+    let cluster = platform
+        .cluster
+        .as_ref()
+        .ok_or_else(|| Error::invalid_argument("A worker needs --temporal HOST:PORT. Add it."))?;
+    private.extend(platform.compiler.cache_folder().map(std::path::PathBuf::from));
+    tracing::info!(target: SERVER_TARGET, "working");
+    let stopper = stop.clone();
+    tokio::spawn(async move { stop_signal().await.map(|_| stopper.cancel()) });
+    let workforce = crate::supervisor::Workforce { config, private, needs_confinement: !allow_unconfined };
+    cluster.work(&platform, workforce, &stop).await.map(|()| ExitCode::SUCCESS)
+}
+
 async fn run(command: Command, options: &ServerOptions) -> Result<ExitCode> {
     match command {
+        Command::Worker => return work(options).await,
         Command::Demo => return demo::run().await,
         Command::Plugin(command) => return plugin::run(command, options).await,
         Command::Tenant(command) => return tenant::run(command, options).map(|()| ExitCode::SUCCESS),
@@ -118,6 +144,8 @@ async fn run(command: Command, options: &ServerOptions) -> Result<ExitCode> {
     let work = async {
         match command {
             Command::Call(arguments) => call::run(&supervisor, arguments).await,
+            Command::Batch(arguments) => batch::run(&supervisor, arguments).await,
+            Command::Replay(arguments) => replay::run(&supervisor, arguments).await,
             Command::Tools(arguments) => tools::run(&supervisor.catalog, &supervisor.settings.openings, &arguments),
             Command::Doctor => doctor::run(&supervisor, &config).await,
             _ => serve(supervisor.clone()).await,

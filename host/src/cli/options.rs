@@ -9,7 +9,7 @@ use crate::config::{Config, FILE_NAME, Network};
 use crate::hosting;
 use crate::plugins::Sources;
 use crate::protocol::{Error, HostSettings, Keeping, Limits, Offer, Result};
-use crate::supervisor::Options;
+use crate::supervisor::{Cluster, Options};
 use crate::workspace::STATE_FOLDER;
 
 /// It is offered only where there is a geocoder.
@@ -75,6 +75,9 @@ pub struct ServerOptions {
     /// Make a domain ask for a reason even without a hazard
     #[arg(long, global = true, value_name = "DOMAIN", value_delimiter = ',')]
     always_ask: Vec<String>,
+    /// Go on past a hazard only once the person has said yes, through their MCP client
+    #[arg(long, global = true)]
+    confirm_hazards: bool,
     /// The time limit of one call
     #[arg(long, global = true, value_name = "SECONDS", default_value_t = 3600, value_parser = value_parser!(u64).range(1..=31_536_000))]
     timeout: u64,
@@ -93,6 +96,12 @@ pub struct ServerOptions {
     /// The side of the blocks in which a raster is computed; no result depends on it
     #[arg(long, global = true, value_name = "CELLS", default_value_t = 512, value_parser = value_parser!(u16).range(4..=1024))]
     block_size: u16,
+    /// Run batches on the workers of this Temporal server
+    #[arg(long, global = true, value_name = "HOST:PORT", env = "GEOWARRANT_TEMPORAL")]
+    temporal: Option<String>,
+    /// The queue that the server and its workers share there
+    #[arg(long, global = true, value_name = "NAME", default_value = "geowarrant")]
+    task_queue: String,
     /// Run without Landlock and seccomp, on the weaker inner layers alone
     #[arg(long, global = true)]
     no_os_sandbox: bool,
@@ -156,7 +165,8 @@ impl ServerOptions {
         for (what, path) in [("configuration", plugins.config.file.clone())].into_iter().chain(folders).chain(files) {
             refuse_in_workspace(what, &path, &workspaces)?;
         }
-        Ok(self.with(workspaces, plugins))
+        let cluster = self.temporal.as_deref().map(|address| Cluster::new(address, &self.task_queue)).transpose()?;
+        Ok(Options { cluster, ..self.with(workspaces, plugins) })
     }
 
     /// The configuration's place, whether or not it exists.
@@ -196,6 +206,7 @@ impl ServerOptions {
             workspaces,
             os_sandbox: !self.no_os_sandbox,
             always_ask: self.always_ask.clone(),
+            confirm_hazards: self.confirm_hazards || plugins.config.confirm_hazards,
             limits: Limits {
                 call_time: Duration::from_secs(self.timeout),
                 plugin_memory: self.plugin_memory << 20,
@@ -205,7 +216,7 @@ impl ServerOptions {
                 block_side: self.block_size,
             },
         };
-        Options { settings, plugins, network, reachable: Vec::new(), log_level: self.log_level }
+        Options { settings, plugins, network, reachable: Vec::new(), log_level: self.log_level, cluster: None }
     }
 
     /// The flags come before what the file says.

@@ -221,9 +221,15 @@ impl Config {
 
     /// What has become of a seat from an earlier configuration.
     pub fn seat_now(&self, earlier: &Seat) -> Option<Seat> {
-        match earlier.name.strip_prefix(SUBJECT_PREFIX) {
-            Some(subject) => self.seat_of_subject(subject, earlier.workspace.file_name()?.to_str()?),
-            None => self.tenants.iter().find(|tenant| tenant.name == earlier.name).map(|tenant| self.seat_of(tenant)),
+        self.seat_named(&earlier.name, earlier.workspace.file_name().and_then(|name| name.to_str()).unwrap_or_default())
+    }
+
+    /// `folder` counts only for an OAuth subject.
+    pub fn seat_named(&self, name: &str, folder: &str) -> Option<Seat> {
+        let is_one_name = Path::new(folder).file_name().is_some_and(|last| last == folder);
+        match name.strip_prefix(SUBJECT_PREFIX) {
+            Some(subject) => self.seat_of_subject(subject, folder).filter(|_| is_one_name),
+            None => self.tenants.iter().find(|tenant| tenant.name == name).map(|tenant| self.seat_of(tenant)),
         }
     }
 

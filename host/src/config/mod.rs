@@ -32,6 +32,9 @@ pub struct Config {
     /// The server does not start without them.
     #[serde(default)]
     pub required_domains: Vec<String>,
+    /// As `--confirm-hazards`.
+    #[serde(default)]
+    pub confirm_hazards: bool,
     /// By the plugin's name.
     #[serde(default)]
     pub plugins: BTreeMap<String, Grant>,

@@ -40,6 +40,27 @@ pub fn read(tool: &ToolEntry, arguments: Object) -> Result<(Object, Vec<Justific
     Ok((arguments, answers.map_err(Error::internal)?.unwrap_or_default()))
 }
 
+/// As far as is needed to find its paths.
+pub fn coerced(tool: &ToolEntry, mut arguments: Object) -> Result<Object> {
+    coerce_members(&mut arguments, &tool.input_schema, "").map(|()| arguments)
+}
+
+/// Justifications that come apart from a tool's arguments.
+pub fn read_answers(mut answers: Value) -> Result<Vec<Justification>> {
+    coerce(
+        &mut answers,
+        &serde_json::json!({"type": "array", "items": crate::plugins::justification_schema()}),
+        JUSTIFICATIONS,
+    )?;
+    serde_json::from_value(answers).map_err(|cause| {
+        let remedy = "Each needs domain, intent, choice {method, rationale, tradeoffs} and confidence";
+        Error::invalid_argument(format!(
+            "The justifications cannot be read: {}. {remedy}.",
+            clip(&cause.to_string(), 200)
+        ))
+    })
+}
+
 /// Turns a value into what its schema asks for, where that is beyond doubt. The validator reports the rest.
 fn coerce(value: &mut Value, schema: &Value, place: &str) -> Result<()> {
     if let Some(options) = schema["anyOf"].as_array() {

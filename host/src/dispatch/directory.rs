@@ -5,17 +5,19 @@ use std::sync::Arc;
 use serde_json::{Value, json};
 
 use super::Host;
-use crate::capabilities::{Rights, Server};
+use crate::capabilities::{Called, Rights, Server};
 use crate::plugins::{DomainEntry, Plugin, ResourceEntry, ToolEntry};
-use crate::protocol::{Error, Object, Outcome, Result, clip};
+use crate::protocol::{Error, Event, Object, Outcome, Result, clip};
 use crate::reflection::prompt_named;
 use crate::remote::samples;
+use crate::store::batch::Plan;
 
 impl Server for Host {
     fn describe(&self, section: &str) -> Result<Value> {
         let catalog = &self.catalog;
         Ok(match section {
             "tools" => catalog.tools.values().map(tool).collect(),
+            "tool_names" => json!(Vec::from_iter(catalog.tools.keys())),
             "domains" => catalog.domains.values().map(domain).collect(),
             "resources" => catalog.templates().map(resource).collect(),
             "prompts" => json!(Vec::from_iter(catalog.prompts())),
@@ -35,6 +37,27 @@ impl Server for Host {
     fn prompt(&self, name: &str, arguments: &Object) -> Result<String> {
         prompt_named(&self.catalog, name, arguments).map(|(_, text)| text)
     }
+
+    fn call(self: Arc<Self>, tool: &str, arguments: Object, asker: &Rights) -> Result<Called> {
+        // A call that was not expected to write was given none of the quota.
+        let room = asker.room.clone().or_else(|| self.settings.tenancy.as_ref().map(|_| Arc::default()));
+        let (batch_answers, control) = (asker.batch_answers.clone(), Arc::new(asker.control.nested()?));
+        let rights = Rights { room, batch_answers, ..self.bare_rights(&control) };
+        rights.control.check()?;
+        let called = Host::call(&self, tool, arguments, &rights);
+        if self.catalog.tool(tool).is_ok_and(ToolEntry::writes_outputs) {
+            rights.control.send(Event::Committed);
+        }
+        rights.visit.failure().map_or(called, Err)
+    }
+
+    fn begin_batch(self: Arc<Self>, plan: Plan, answers: Value, asker: &Rights) -> Result<String> {
+        Host::begin_batch(&self, plan, answers, asker)
+    }
+
+    fn resume_batch(self: Arc<Self>, job_id: &str, answers: Value, asker: &Rights) -> Result<()> {
+        Host::resume_batch(&self, job_id, answers, asker)
+    }
 }
 
 impl Host {
@@ -44,6 +67,7 @@ impl Host {
             "versions": self.libraries,
             "workspaces": Vec::from_iter(self.workspace.folders().map(|folder| folder.shown())),
             "read_only": settings.offer.read_only,
+            "confirm_hazards": settings.confirm_hazards,
             "samples": samples::uris(),
             "network": settings.openings,
             "limits": {

@@ -1,25 +1,31 @@
 //! One call, from its arguments to its committed outputs.
 
 mod arguments;
+mod batch;
 mod claims;
 mod decisions;
 mod delivery;
 mod directory;
 mod grant;
 pub mod process;
+mod recording;
 mod reply;
 mod resources;
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use serde_json::json;
 
-use crate::capabilities::Rights;
+use crate::capabilities::{Called, Rights};
 use crate::plugins::{BACKGROUND, Catalog, Ran, Runtime, ToolEntry};
-use crate::protocol::{Control, Event, HostSettings, Image, Libraries, Object, Outcome, Request, Result, Warning};
-use crate::reflection::Gate;
+use crate::protocol::{
+    Control, Error, Event, HostSettings, Image, Libraries, Object, Outcome, Request, Result, Warning,
+};
+use crate::reflection::{Decision, Gate};
 use crate::remote::Remote;
 use crate::store::{self, Handles, Jobs, Saved};
+use crate::sync::Memo;
 use crate::workspace::{Remembered, Workspace};
 use claims::Claims;
 use grant::{Grant, Versions};
@@ -36,15 +42,26 @@ pub struct Host {
     saved: Saved,
     claims: Claims,
     results: Remembered<(String, Vec<Warning>, Vec<Image>)>,
+    /// By job id.
+    plans: Memo<String, Arc<store::batch::Plan>>,
     libraries: Libraries,
     cores: usize,
 }
 
+/// A call that is ready for the gate.
+struct Planned {
+    rights: Rights,
+    decisions: Vec<Decision>,
+    versions: Versions,
+    layers_read: BTreeSet<(String, String)>,
+}
+
 impl Host {
     fn answer(self: &Arc<Self>, request: Request, room: Option<u64>, control: &Arc<Control>) -> Outcome {
-        let rights = self.bare_rights(control);
+        let rights = Rights { room: room.map(|bytes| Arc::new(bytes.into())), ..self.bare_rights(control) };
         let outcome = match request {
-            Request::Call { tool, arguments } => self.call(&tool, arguments, room, &rights),
+            Request::Call { tool, arguments } => self.call(&tool, arguments, &rights).map(|called| called.result),
+            Request::Item { job_id, index } => self.run_item(&job_id, index, &rights),
             Request::Read { uri } => self.read(&uri, &rights),
             Request::Complete { template, variable, typed } => self.complete(&template, &variable, &typed, &rights),
         };
@@ -52,46 +69,44 @@ impl Host {
         rights.visit.failure().map_or(outcome, Err)
     }
 
-    fn call(&self, name: &str, arguments: Object, room: Option<u64>, bare: &Rights) -> Outcome {
+    fn call(&self, name: &str, arguments: Object, bare: &Rights) -> Result<Called> {
         let (tool, control) = (self.catalog.tool(name)?, &bare.control);
         let (mut arguments, answers) = arguments::read(tool, arguments)?;
         let grant = Grant::of(tool, &mut arguments, bare)?;
         let is_job = tool.can_be_job && arguments.shift_remove(BACKGROUND).is_some_and(|flag| flag == true);
+        if is_job && control.is_nested() {
+            return Err(Error::invalid_argument("Only the outermost call can go into the background. Set it there."));
+        }
         let _claim = (!is_job).then(|| self.claims.claim(&grant.outputs, tool.manifest.edits, control)).transpose()?;
-        let mut rights = Rights { desk: Some(self.gate.clone()), edits: tool.manifest.edits, ..grant.added_to(bare) };
-        let json = json!(arguments).to_string();
+        let Planned { rights, decisions, versions, layers_read } = self.plan(tool, &arguments, &grant, bare)?;
+        let settled = self.gate.pass(name, &decisions, &answers, &rights)?;
+        if is_job {
+            control.send(Event::Admitted);
+            return Ok(Called { result: Object::new(), step: None });
+        }
 
+        let call =
+            delivery::Call { host: self, tool, arguments: &arguments, grant: &grant, settled: &settled, rights: bare };
+        let note = call.note(&rights.inputs, &layers_read)?.into();
+        let ran = self.run(tool, &json!(arguments).to_string(), Rights { running: true, note, ..rights })?;
+        let mut result = reply::complete(tool, &ran, &grant, &settled, &control.warnings(), reply::MAX_RESULT_BYTES)?;
+
+        let step = call.commit(&ran, &result, &versions)?;
+        Image::attach(&ran.images, &mut result);
+        Ok(Called { result, step })
+    }
+
+    fn plan(&self, tool: &ToolEntry, arguments: &Object, grant: &Grant, bare: &Rights) -> Result<Planned> {
+        let (edits, calls_tools) = (tool.manifest.edits, tool.plugin.has("tools"));
+        let mut rights = Rights { desk: Some(self.gate.clone()), edits, calls_tools, ..grant.added_to(bare) };
+        let (name, json) = (&tool.manifest.name, json!(arguments).to_string());
         let planned =
             self.runtime.tool(&tool.plugin, rights.clone(), |exports, store| exports.call_plan(store, name, &json))?;
         rights.inputs.extend(planned.admitted.into_values());
         let versions = Versions::of([rights.inputs.clone(), planned.files_read].concat());
         let mut decisions = decisions::planned(tool, planned.value)?;
-        decisions.extend(decisions::watched(&self.catalog, tool, &arguments, &grant));
-        let settled = self.gate.pass(name, &decisions, &answers, &rights)?;
-        if is_job {
-            control.send(Event::Admitted);
-            return Ok(Object::new());
-        }
-
-        let running = Rights { running: true, ..rights };
-        let ran = self.run(tool, &json, running)?;
-        let mut result = reply::complete(tool, &ran, &grant, &settled, &control.warnings(), reply::MAX_RESULT_BYTES)?;
-
-        let call = delivery::Call {
-            tool,
-            arguments: &arguments,
-            grant: &grant,
-            settled: &settled,
-            libraries: &self.libraries,
-            handles: &self.handles,
-            result: &result,
-            room: room.zip(self.settings.tenancy.as_ref().map(|tenancy| tenancy.disk)),
-            visit: &bare.visit,
-            workspace: &self.workspace,
-        };
-        call.commit(&ran, &versions, control)?;
-        Image::attach(&ran.images, &mut result);
-        Ok(result)
+        decisions.extend(decisions::watched(&self.catalog, tool, arguments, grant));
+        Ok(Planned { rights, decisions, versions, layers_read: planned.layers_read })
     }
 
     /// Before any file is granted.
@@ -113,6 +128,11 @@ impl Host {
             edits: false,
             read_only: self.settings.offer.read_only,
             server: self.clone(),
+            room: None,
+            note: "".into(),
+            calls_tools: false,
+            batch_answers: None,
+            call_id: None,
         }
     }
 

@@ -62,6 +62,9 @@ fn serve() -> io::Result<()> {
             (ToHost::Cancel { id }, _) => {
                 front.running.locked().get(&id).into_iter().for_each(|control| control.cancel())
             }
+            (ToHost::Verdict { id, verdict }, _) => {
+                front.running.locked().get(&id).into_iter().for_each(|control| control.hear(verdict.clone()))
+            }
             (ToHost::Code { digest, failure }, code) => {
                 for waiter in front.awaiting_code.locked().remove(&digest).unwrap_or_default() {
                     let _ = waiter.send(failure.clone().map_or_else(|| Ok(code.clone()), Err));
@@ -127,7 +130,7 @@ fn start(
     let catalog = Arc::new(Catalog::new(plugins, &settings.offer)?);
     let runtime = Arc::new(Runtime::new(Box::new(move |plugin, control| front.fetch_code(plugin, control)))?);
     let cache = Cache::new(records.clone(), read_only.then(|| workspace.first().clone()));
-    let gate = Gate::new(catalog.clone(), runtime.clone(), cache, inherited, settings.always_ask.clone());
+    let gate = Gate::new(catalog.clone(), runtime.clone(), cache, inherited, settings);
     let report = HostReport { libraries: geo::libraries(), confinement, drivers: geo::drivers() };
     let host = Host {
         catalog,
@@ -141,6 +144,7 @@ fn start(
         saved: Saved::new(&records),
         claims: Default::default(),
         results: Default::default(),
+        plans: crate::sync::Memo::new(8),
         libraries: report.libraries.clone(),
         cores,
     };

@@ -108,7 +108,7 @@ fn summary(settled: &Settled) -> Option<Value> {
         .findings
         .iter()
         .map(|found| json!({"code": found.code, "severity": found.severity, "message": clip(&found.message, 400)}));
-    Some(json!({
+    let mut summary = json!({
         "domain": decision.domain,
         "method": clip(&decision.method, 400),
         "intent": clip(&stored.justification.intent, 300),
@@ -119,5 +119,7 @@ fn summary(settled: &Settled) -> Option<Value> {
         "reused": settled.reused,
         "created_at": stored.created_at,
         "first_dataset": stored.decision.datasets.first(),
-    }))
+    });
+    stored.accepted.iter().for_each(|acceptance| summary["accepted"] = json!(acceptance));
+    Some(summary)
 }

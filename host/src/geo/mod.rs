@@ -1,6 +1,7 @@
 //! All use of GDAL, GEOS and PROJ, behind safe types.
 
 mod confine;
+pub mod content;
 pub mod crs;
 mod ffi;
 pub mod geometry;

@@ -12,6 +12,7 @@ use rmcp::transport::streamable_http_server::{StreamableHttpServerConfig, Stream
 use tokio_util::sync::CancellationToken;
 
 use super::server::Server;
+use super::underway::Waiting;
 use crate::protocol::{Error, Result};
 use crate::supervisor::Supervisor;
 
@@ -41,8 +42,9 @@ impl Endpoint {
             .with_json_response(true)
             .with_max_request_body_bytes(MAX_REQUEST_BYTES)
             .with_cancellation_token(closing.clone());
-        let sessions = Arc::new(sessions);
-        let service = StreamableHttpService::new(move || Ok(Server(served.clone())), sessions.clone(), config);
+        let (sessions, waiting) = (Arc::new(sessions), Waiting::default());
+        let service =
+            StreamableHttpService::new(move || Ok(Server(served.clone(), waiting.clone())), sessions.clone(), config);
         Self { supervisor, service, sessions, closing }
     }
 

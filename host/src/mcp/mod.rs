@@ -1,9 +1,11 @@
 //! The MCP front door, and the only module that knows rmcp.
 
 mod client;
+mod confirmation;
 mod http;
 mod server;
 mod tasks;
+mod underway;
 
 pub use client::Client;
 pub use http::Endpoint;

@@ -6,20 +6,21 @@ use rmcp::model::{
     CallToolRequestParams, CallToolResponse, CallToolResult, CancelTaskParams, CompleteRequestParams, CompleteResult,
     CompletionInfo, ContentBlock, CreateTaskResult, GetPromptRequestParams, GetPromptResponse, GetPromptResult,
     GetTaskParams, GetTaskResult, Implementation, ListPromptsResult, ListResourceTemplatesResult, ListResourcesResult,
-    ListToolsResult, MetaObject, PaginatedRequestParams, ProgressNotificationParam, Prompt, PromptArgument,
-    PromptMessage, ReadResourceRequestParams, ReadResourceResponse, ReadResourceResult, Reference, Resource,
-    ResourceContents, ResourceTemplate, Role, ServerCapabilities, ServerConfig, Tool, ToolAnnotations,
-    UpdateTaskParams,
+    ListToolsResult, MetaObject, PaginatedRequestParams, Prompt, PromptArgument, PromptMessage,
+    ReadResourceRequestParams, ReadResourceResponse, ReadResourceResult, Reference, Resource, ResourceContents,
+    ResourceTemplate, Role, ServerCapabilities, ServerConfig, Tool, ToolAnnotations, UpdateTaskParams,
 };
 use rmcp::service::{RequestContext, ServerInitializeError};
 use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
 use serde_json::{Value, json};
-use tokio::sync::mpsc::unbounded_channel;
 
+use super::confirmation::{self, Route};
+use super::underway::{Turn, Underway, Waiting};
 use super::{ERROR_META_KEY, tasks};
 use crate::plugins::{Catalog, ResourceEntry, ToolEntry, manifest};
-use crate::protocol::{Error, Image, Openings, Outcome, Progress, Request, Result};
+use crate::protocol::{Error, Image, Openings, Outcome, Request, Result};
 use crate::reflection::prompt_named;
+use crate::store;
 use crate::supervisor::{Reply, Supervisor};
 
 const JSON: &str = "application/json";
@@ -36,12 +37,12 @@ Pass on a result's `warnings`. `overwrite` replaces a file, or the layer of a Ge
 `src_crs`, `src_nodata`, `src_encoding` and `src_decimal` state what is true of an input \
 where the file is silent or wrong; they never convert. `x_field` and `y_field` name a table's coordinates. Nested inputs take these too. \
 `other_layer`, `other_crs`, `other_encoding`, `other_decimal`, `other_x_field` and `other_y_field` do the same for `other`. \
-`data_kind` is inferred unless given: count is an amount per cell, circular an angle. `limit` is the rows shown, not those written; `offset` takes `next_offset`. \
-For work that may take a minute or more, set `background` and follow it with jobs.";
+`data_kind` is inferred unless given: continuous, categorical, count (per cell) or circular (an angle). `limit` is the rows shown, not those written; `offset` takes `next_offset`. \
+For work of a minute or more set `background`, and follow it with jobs.";
 
 /// Serves until the client closes standard input.
 pub async fn serve_stdio(supervisor: Arc<Supervisor>) -> Result<()> {
-    match Server(supervisor).serve(rmcp::transport::stdio()).await {
+    match Server(supervisor, Waiting::default()).serve(rmcp::transport::stdio()).await {
         Ok(service) => service.waiting().await.map(drop).map_err(Error::internal),
         Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
         Err(cause) => Err(Error::new("protocol", format!("The client did not open an MCP session: {cause}."))),
@@ -53,7 +54,7 @@ pub fn tool_list(catalog: &Catalog, openings: &Openings) -> Value {
     catalog.tools.values().map(|tool| json!(describe_tool(tool, openings))).collect()
 }
 
-pub(super) struct Server(pub Arc<Supervisor>);
+pub(super) struct Server(pub Arc<Supervisor>, pub Waiting);
 
 impl Server {
     fn instructions(&self) -> String {
@@ -72,18 +73,50 @@ impl Server {
     }
 
     async fn ask(&self, request: Request, context: &RequestContext<RoleServer>) -> Result<Reply> {
-        let (sender, mut steps) = unbounded_channel::<Progress>();
-        let (supervisor, cancel) = (self.0.clone(), context.ct.clone());
-        // In a task of its own, a panic becomes an error; rmcp would leave the request unanswered.
-        let call = tokio::spawn(async move { supervisor.call(request, cancel, sender).await });
-        while let Some(step) = steps.recv().await {
-            if let Some(token) = context.meta.get_progress_token().filter(|_| !context.ct.is_cancelled()) {
-                let notification =
-                    ProgressNotificationParam::new(token, step.fraction).with_total(1.0).with_message(step.message);
-                let _ = context.peer.notify_progress(notification).await;
+        let mut call = Underway::begin(&self.0, request);
+        loop {
+            if let Turn::Ended(reply) = call.attend(context).await {
+                return reply;
             }
         }
-        call.await.unwrap_or_else(|panic| Err(Error::internal(panic)))
+    }
+
+    /// Starts the call, or hands the person's answer to the one that waits for it.
+    async fn call(
+        &self,
+        params: CallToolRequestParams,
+        context: &RequestContext<RoleServer>,
+    ) -> Result<CallToolResponse> {
+        let (tool, arguments, account) =
+            (params.name.into_owned(), params.arguments.unwrap_or_default(), &self.0.account);
+        let digest =
+            if self.0.settings.confirm_hazards { store::digest(&json!([tool, arguments])) } else { String::new() };
+        let mut call = match &params.request_state {
+            None => Underway::begin(&self.0, Request::Call { tool, arguments }),
+            Some(ticket) => {
+                let (call, question) = self.1.resume(ticket, &digest)?;
+                let _ = question.reply.send(confirmation::given(params.input_responses.as_ref(), account, context));
+                call
+            }
+        };
+        let reply = loop {
+            match (call.attend(context).await, confirmation::route(context)) {
+                (Turn::Ended(reply), _) => break reply?,
+                (Turn::Asks(_), Route::None) => {}
+                (Turn::Asks(question), Route::Direct) => {
+                    let _ = question.reply.send(confirmation::ask_directly(&question.text, account, context).await);
+                }
+                (Turn::Asks(question), Route::Repeated) => {
+                    let text = question.text.clone();
+                    return confirmation::input_required(&text, self.1.park(digest, call, question)).map(Into::into);
+                }
+            }
+        };
+        let knows_tasks = context.client_capabilities().is_some_and(|capabilities| capabilities.supports_tasks());
+        Ok(match reply {
+            Reply::Job(job) if knows_tasks => CallToolResponse::Task(CreateTaskResult::new(tasks::task(&job))),
+            reply => to_result(Ok(reply.into_result())).into(),
+        })
     }
 }
 
@@ -123,12 +156,7 @@ impl ServerHandler for Server {
         params: CallToolRequestParams,
         context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
-        let request = Request::Call { tool: params.name.into_owned(), arguments: params.arguments.unwrap_or_default() };
-        let knows_tasks = context.client_capabilities().is_some_and(|capabilities| capabilities.supports_tasks());
-        Ok(match self.ask(request, &context).await {
-            Ok(Reply::Job(job)) if knows_tasks => CallToolResponse::Task(CreateTaskResult::new(tasks::task(&job))),
-            reply => to_result(reply.map(Reply::into_result)).into(),
-        })
+        Ok(self.call(params, &context).await.unwrap_or_else(|error| to_result(Err(error)).into()))
     }
 
     async fn get_task(&self, params: GetTaskParams, _: RequestContext<RoleServer>) -> Result<GetTaskResult, ErrorData> {
@@ -270,7 +298,7 @@ fn describe_tool(tool: &ToolEntry, openings: &Openings) -> Tool {
     let schema = |schema: &Value| Arc::new(schema.as_object().cloned().unwrap_or_default());
     let annotations = ToolAnnotations::new()
         .read_only(tool.is_read_only())
-        .destructive(tool.writes_outputs())
+        .destructive(tool.writes_outputs() || tool.plugin.has("tools"))
         .open_world(tool.is_open_to(openings));
     Tool::new(tool.manifest.name.clone(), tool.manifest.description.clone(), schema(&tool.listed_input_schema()))
         .with_raw_output_schema(schema(&tool.listed_output_schema()))

@@ -21,6 +21,15 @@ pub struct Plugin {
 }
 
 impl Plugin {
+    /// One that manages jobs calls tools only to prepare those.
+    fn works_through_tools(&self) -> bool {
+        self.has("tools") && !self.has("jobs")
+    }
+
+    pub fn has(&self, capability: &str) -> bool {
+        self.manifest.capabilities.iter().any(|own| own == capability)
+    }
+
     /// An error that is this plugin's fault. `what` completes "The plugin ...".
     pub fn fault(&self, what: &str) -> Error {
         Error::new(
@@ -67,7 +76,7 @@ impl ToolEntry {
 
     /// It must answer while every slot is taken, since it is how they are freed.
     pub fn manages_jobs(&self) -> bool {
-        self.plugin.manifest.capabilities.iter().any(|capability| capability == "jobs")
+        self.plugin.has("jobs")
     }
 
     pub fn toolset(&self) -> &str {
@@ -92,20 +101,21 @@ impl ToolEntry {
         (!is_chosen && toolset != CORE_TOOLSET).then(|| format!("its toolset, {toolset}, is switched off"))
     }
 
+    /// By itself, or through the tools that it calls.
     pub fn writes_outputs(&self) -> bool {
-        self.manifest.edits || self.manifest.paths.iter().any(|path| path.role == Role::Output)
+        self.manifest.edits
+            || self.plugin.works_through_tools()
+            || self.manifest.paths.iter().any(|path| path.role == Role::Output)
     }
 
     /// Whether it can reach beyond this machine, by itself or through a URL that it is given.
     pub fn is_open_to(&self, openings: &Openings) -> bool {
-        let uses_http = self.plugin.manifest.capabilities.iter().any(|capability| capability == "http");
-        !openings.is_closed() && (uses_http || !self.manifest.paths.is_empty())
+        !openings.is_closed()
+            && (self.plugin.has("http") || self.plugin.has("tools") || !self.manifest.paths.is_empty())
     }
 
     pub fn is_read_only(&self) -> bool {
-        !self.writes_outputs()
-            && !self.manages_jobs()
-            && !self.plugin.manifest.capabilities.iter().any(|capability| capability == "justifications")
+        !self.writes_outputs() && !self.manages_jobs() && !self.plugin.has("justifications")
     }
 
     /// For the input schema and the output schema.
@@ -163,7 +173,8 @@ impl Catalog {
         for plugin in &catalog.plugins {
             for tool in &plugin.manifest.tools {
                 let gated = !tool.domains.is_empty() || catalog.watchers(&tool.name).next().is_some();
-                catalog.tools.insert(tool.name.clone(), ToolEntry::new(plugin, tool, gated, !tool.paths.is_empty()));
+                let can_be_job = !tool.paths.is_empty() || plugin.works_through_tools();
+                catalog.tools.insert(tool.name.clone(), ToolEntry::new(plugin, tool, gated, can_be_job));
             }
             for resource in &plugin.manifest.resources {
                 let reading = ToolEntry::new(plugin, &resource.reading, false, false);

@@ -47,9 +47,11 @@ impl Compiler {
         self.folder.as_deref()
     }
 
-    /// Compiles whatever the cache lacks.
+    /// Compiles whatever the cache lacks, the smallest first.
     pub fn warm_up(&self) {
-        for digest in self.entries.keys() {
+        let mut entries = Vec::from_iter(&self.entries);
+        entries.sort_by_key(|(_, entry)| entry.wasm.len());
+        for (digest, _) in entries {
             if !self.cache_file(digest).is_some_and(|file| file.exists()) {
                 let _ = self.code(digest);
             }

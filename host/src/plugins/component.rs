@@ -6,7 +6,7 @@ use std::path::Path;
 
 use serde_json::Value;
 use wasm_encoder::ComponentSection;
-use wasmparser::{Parser, Payload, Validator, WasmFeatures};
+use wasmparser::{Chunk, Parser, Payload, Validator, WasmFeatures};
 use wasmtime::component::Linker;
 
 use super::manifest::{self, Manifest};
@@ -55,6 +55,11 @@ impl Component {
     }
 
     pub fn read(wasm: Cow<'static, [u8]>) -> Result<Self, String> {
+        Self::with_digest(store::sha256(&wasm), wasm)
+    }
+
+    /// The build works out a bundled plugin's, so that start-up does not read all of its code.
+    pub fn with_digest(digest: String, wasm: Cow<'static, [u8]>) -> Result<Self, String> {
         let outline = Outline::read(&wasm)?;
         let text = match outline.manifests[..] {
             [] => return Err("it has no manifest; `geowarrant plugin build` adds one".to_owned()),
@@ -87,7 +92,7 @@ impl Component {
                 return Err(format!("its manifest needs the export {PACKAGE}{interface}, which it lacks"));
             }
         }
-        Ok(Self { digest: store::sha256(&wasm), wasm, manifest, manifest_json, imports, wit_version })
+        Ok(Self { digest, wasm, manifest, manifest_json, imports, wit_version })
     }
 }
 
@@ -140,13 +145,31 @@ impl<'a> Outline<'a> {
             return Err(format!("it is not a WebAssembly component{remedy}"));
         }
         let (mut outline, mut depth) = (Self::default(), 0);
-        for payload in Parser::new(0).parse_all(wasm) {
-            match payload.map_err(malformed)? {
+        // A parser for each level of nesting, so that function bodies can be passed over unread.
+        let (mut parsers, mut rest) = (vec![Parser::new(0)], wasm);
+        while let Some(parser) = parsers.last_mut() {
+            let Chunk::Parsed { consumed, payload } = parser.parse(rest, true).map_err(malformed)? else {
+                return Err("it ends too early".to_owned());
+            };
+            rest = &rest[consumed..];
+            match payload {
+                Payload::CodeSectionStart { size, .. } => {
+                    parser.skip_section();
+                    rest = rest
+                        .get(size as usize..)
+                        .ok_or("it is not a sound WebAssembly component (it ends too early)")?;
+                }
+                Payload::ModuleSection { parser, .. } | Payload::ComponentSection { parser, .. } => {
+                    parsers.push(parser)
+                }
                 Payload::Version { range, .. } => {
                     depth += 1;
                     outline.imports_end = if depth == 1 { range.end } else { outline.imports_end };
                 }
-                Payload::End(_) => depth -= 1,
+                Payload::End(_) => {
+                    depth -= 1;
+                    parsers.pop();
+                }
                 Payload::CustomSection(section) if section.name() == manifest::SECTION => {
                     outline.manifests.push(section.data())
                 }

@@ -9,8 +9,19 @@ use crate::protocol::Allowance;
 
 /// They reach only the data that the call names, so they are granted by default.
 const STANDARD: &[&str] = &["workspace", "crs", "raster", "geometry", "vector", "sql", "parallel"];
-const PRIVILEGED: &[&str] =
-    &["handles", "catalog", "justifications", "jobs", "http", "documents", "state", "filing", "directory"];
+const PRIVILEGED: &[&str] = &[
+    "handles",
+    "catalog",
+    "justifications",
+    "jobs",
+    "http",
+    "documents",
+    "state",
+    "filing",
+    "directory",
+    "tools",
+    "provenance",
+];
 pub const DEFAULT_MEMORY_MIB: u64 = 512;
 pub const DEFAULT_SECONDS: u64 = 60;
 

@@ -81,7 +81,14 @@ impl Family {
     /// The value, or what went wrong in words for the agent.
     pub fn settle<T>(&self, guest: &Guest, reply: Reply<T>) -> Result<T> {
         let trap = match reply {
-            Ok(outcome) => return outcome.map_err(Error::from),
+            Ok(Ok(value)) => return Ok(value),
+            Ok(Err(error)) => {
+                let inner = guest.inner_failure.as_ref().filter(|inner| inner.code == error.code);
+                return Err(Error {
+                    details: inner.map(|inner| inner.details.clone()).unwrap_or_default(),
+                    ..error.into()
+                });
+            }
             Err(trap) => trap,
         };
         if let Some(refusal) = trap.downcast_ref::<Error>() {

@@ -8,7 +8,8 @@ use super::{Component, Roster, grants};
 use crate::config::Config;
 use crate::protocol::{Error, Result};
 
-const BUNDLED: &[&[u8]] = include!(concat!(env!("OUT_DIR"), "/bundled.rs"));
+/// Each with its digest first.
+const BUNDLED: &[(&str, &[u8])] = include!(concat!(env!("OUT_DIR"), "/bundled.rs"));
 
 #[derive(Default)]
 pub struct Sources {
@@ -48,7 +49,9 @@ pub fn load(sources: &Sources) -> Result<Roster> {
             return Err(Error::new("invalid_configuration", message));
         }
     }
-    let bundled = BUNDLED.iter().map(|wasm| Component::read(Cow::Borrowed(wasm)).map_err(Error::internal));
+    let bundled = BUNDLED
+        .iter()
+        .map(|(digest, wasm)| Component::with_digest(digest.to_string(), Cow::Borrowed(wasm)).map_err(Error::internal));
     let mut roster = Roster::new(bundled.collect::<Result<_>>()?);
     for file in sources.all_files() {
         match Component::open(&file) {

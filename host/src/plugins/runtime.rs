@@ -1,6 +1,6 @@
 //! Running a plugin's exports, each in a fresh instance under limits.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
@@ -26,6 +26,8 @@ type FetchCode = Box<dyn Fn(&Plugin, &Control) -> Result<Vec<u8>> + Send + Sync>
 pub struct Ran<T> {
     pub value: T,
     pub files_read: Vec<CheckedPath>,
+    pub layers_read: BTreeSet<(String, String)>,
+    pub citations: Vec<String>,
     pub staged: Vec<Staged>,
     pub reserved: Option<Handle>,
     pub admitted: HashMap<String, CheckedPath>,
@@ -39,6 +41,8 @@ impl<T> Ran<T> {
         Self {
             value,
             files_read: Vec::new(),
+            layers_read: BTreeSet::new(),
+            citations: Vec::new(),
             staged: Vec::new(),
             reserved: None,
             admitted: HashMap::new(),
@@ -120,6 +124,8 @@ impl Runtime {
         Ok(Ran {
             value: family.settle(&guest, reply)?,
             files_read: guest.files_read,
+            layers_read: guest.layers_read,
+            citations: guest.citations,
             staged: guest.staged,
             reserved: guest.reserved,
             admitted: guest.admitted,

@@ -107,7 +107,11 @@ pub fn abridged(full: &Value) -> Value {
         if text.is_empty() || EXPLAINED_ONCE.contains(&name.as_str()) || USUAL.contains(&(name, &text)) {
             members.shift_remove("description");
         } else {
-            members["description"] = text.into();
+            members["description"] = text.strip_suffix('.').filter(|rest| !rest.ends_with('.')).unwrap_or(&text).into();
+        }
+        // The instructions list its values.
+        if name == "data_kind" {
+            members.shift_remove("enum");
         }
         prune(property, &own_names);
     }
@@ -121,10 +125,11 @@ fn prune(schema: &mut Value, outer: &[&String]) {
     let is_integer = node.get("type").is_some_and(|kind| kind == "integer");
     node.retain(|key, value| match key.as_str() {
         "default" => *value != false && *value != json!({}),
-        "minimum" => !is_integer || value.as_u64().is_none_or(|least| least > 1),
+        "minimum" => value.as_f64().is_none_or(|least| least != 0.0 && !(is_integer && least == 1.0)),
         "maximum" => value.as_f64() < Some(1000.0),
         "minItems" => *value != 1,
-        "additionalProperties" => *value != false,
+        "maxItems" => value.as_u64() < Some(10),
+        "additionalProperties" => *value != false && *value != json!({"type": "string"}),
         "enum" => *value != json!(["nan", "inf", "-inf"]),
         "properties" => {
             !value.as_object().is_some_and(|own| own.len() > 5 && own.keys().all(|name| outer.contains(&name)))

@@ -6,10 +6,11 @@ use std::time::{Duration, Instant};
 
 use serde::Serialize;
 
-use super::{Error, Event, Progress, Result, clip};
+use super::{Error, Event, Progress, Result, Verdict, clip};
 use crate::sync::Locked;
 
 const PROGRESS_INTERVAL: Duration = Duration::from_millis(100);
+const VERDICT_POLL: Duration = Duration::from_millis(20);
 const MAX_WARNINGS: usize = 24;
 const MAX_OF_ONE_CODE: usize = 4;
 const MAX_DEPTH: u8 = 4;
@@ -35,6 +36,8 @@ struct Call {
     send: Box<dyn Fn(Event) + Send + Sync>,
     step: Mutex<Step>,
     warnings: Mutex<Vec<Warning>>,
+    /// The outermost call's, which the front knows.
+    verdict: Arc<Mutex<Option<Verdict>>>,
 }
 
 #[derive(Default)]
@@ -72,6 +75,7 @@ impl Control {
         send: impl Fn(Event) + Send + Sync + 'static,
     ) -> Self {
         let call = Call {
+            verdict: parent.as_ref().map(|(parent, _)| parent.call.verdict.clone()).unwrap_or_default(),
             parent,
             cancelled: AtomicBool::new(false),
             started: Instant::now(),
@@ -85,7 +89,29 @@ impl Control {
 
     /// For a part of the call that must end within `time`.
     pub fn within(&self, time: Duration, overrun: Error) -> Self {
-        Self { call: self.call.clone(), own_deadline: Some((Instant::now() + time, overrun)) }
+        let deadlines = self.own_deadline.clone().into_iter().chain([(Instant::now() + time, overrun)]);
+        Self { call: self.call.clone(), own_deadline: deadlines.min_by_key(|(deadline, _)| *deadline) }
+    }
+
+    pub fn is_nested(&self) -> bool {
+        self.call.parent.is_some()
+    }
+
+    /// Waits for the person.
+    pub fn ask(&self, question: String) -> Result<Verdict> {
+        self.call.verdict.locked().take();
+        self.send(Event::Question(question));
+        loop {
+            self.check()?;
+            if let Some(verdict) = self.call.verdict.locked().take() {
+                return Ok(verdict);
+            }
+            std::thread::sleep(VERDICT_POLL);
+        }
+    }
+
+    pub fn hear(&self, verdict: Verdict) {
+        *self.call.verdict.locked() = Some(verdict);
     }
 
     /// For a step so short that its progress would only mislead.

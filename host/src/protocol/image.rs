@@ -25,6 +25,10 @@ impl Image {
         Some(Self { mime_type: mime_type.to_string(), data: BASE64_STANDARD.encode(content) })
     }
 
+    pub fn bytes(&self) -> usize {
+        self.data.len() / 4 * 3
+    }
+
     pub fn attach(images: &[Self], result: &mut Object) {
         result.extend((!images.is_empty()).then(|| (Self::FIELD.to_owned(), json!(images))));
     }

@@ -28,6 +28,11 @@ pub enum Request {
         tool: String,
         arguments: Object,
     },
+    /// One item of a batch.
+    Item {
+        job_id: String,
+        index: usize,
+    },
     /// Gives the resource's content.
     Read {
         uri: String,
@@ -43,8 +48,10 @@ pub enum Request {
 impl Request {
     /// For the log.
     pub fn subject(&self) -> String {
-        let (Self::Call { tool: subject, .. } | Self::Read { uri: subject } | Self::Complete { template: subject, .. }) =
-            self;
+        let (Self::Call { tool: subject, .. }
+        | Self::Item { job_id: subject, .. }
+        | Self::Read { uri: subject }
+        | Self::Complete { template: subject, .. }) = self;
         format!("{:?}", clip(subject, 100))
     }
 }
@@ -63,7 +70,33 @@ pub enum Event {
     Admitted,
     /// Outputs are about to move into place, so the call must not be run again.
     Committing,
+    /// A call that this one made, and that may have changed something, has ended. This one goes on.
+    Committed,
+    /// The job of this id has a new round on record, and the call waits until the front has taken it on.
+    Batch(String),
+    /// The call waits until the person has said yes or no to this text.
+    Question(String),
     Done(Outcome),
+}
+
+/// What came of a question.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum Verdict {
+    Accepted(Acceptance),
+    Declined,
+    /// Nobody could be asked, or nobody answered.
+    Unheard,
+}
+
+/// A person's yes to a hazard. It is stored, so fields may be added but never changed.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Acceptance {
+    /// The name that they gave, or else their account's.
+    pub by: String,
+    /// The tenant, or the user who runs the server.
+    pub account: String,
+    pub client: String,
+    pub at: String,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -81,6 +114,11 @@ pub enum ToHost {
     },
     Cancel {
         id: u64,
+    },
+    /// Answers a call's `Question`.
+    Verdict {
+        id: u64,
+        verdict: Verdict,
     },
     /// Answers `NeedCode`. Without a failure, the frame's attachment is the compiled plugin.
     Code {

@@ -17,6 +17,8 @@ pub struct HostSettings {
     pub os_sandbox: bool,
     /// Domains that ask even without a hazard.
     pub always_ask: Vec<String>,
+    /// A hazard needs the person's yes as well as the agent's.
+    pub confirm_hazards: bool,
     pub limits: Limits,
     pub offer: Offer,
     pub keeping: Keeping,

@@ -5,11 +5,15 @@ use serde_json::Value;
 use super::{Gate, refusal};
 use crate::capabilities::{Desk, Rights};
 use crate::protocol::{Error, Result, clip};
-use crate::store::{Assessed, Justification};
+use crate::store::{Assessed, Cache, Justification};
 
 impl Desk for Gate {
     fn domains(&self) -> Vec<(String, String)> {
         self.domains.all().map(|domain| (domain.manifest.name.clone(), domain.manifest.prompt.name.clone())).collect()
+    }
+
+    fn cache(&self) -> &Cache {
+        &self.cache
     }
 
     fn about_choice(&self, domain: &str, choice: Value, rights: &Rights) -> Result<Assessed> {

@@ -1,10 +1,13 @@
 //! The gate: each decision is measured by its domain, and passes only with a reason that fits the measurements.
 
+mod batch;
+mod confirmation;
 mod desk;
 mod domains;
 mod refusal;
 mod review;
 
+pub use batch::Examined;
 pub use refusal::prompt_named;
 
 use std::sync::Arc;
@@ -15,7 +18,7 @@ use crate::capabilities::Rights;
 use crate::capabilities::bindings::geowarrant::plugin::types::Dataset;
 use crate::plugins::manifest::Asks;
 use crate::plugins::{Catalog, Runtime};
-use crate::protocol::Result;
+use crate::protocol::{HostSettings, Result};
 use crate::store::provenance::Settled;
 use crate::store::{Assessed, Cache, Inherited, Justification, StoredJustification};
 use domains::Domains;
@@ -36,6 +39,7 @@ pub struct Gate {
     cache: Cache,
     inherited: Inherited,
     always_ask: Vec<String>,
+    confirm_hazards: bool,
 }
 
 impl Gate {
@@ -44,9 +48,10 @@ impl Gate {
         runtime: Arc<Runtime>,
         cache: Cache,
         inherited: Inherited,
-        always_ask: Vec<String>,
+        settings: &HostSettings,
     ) -> Self {
-        Self { domains: Domains::new(catalog, runtime), cache, inherited, always_ask }
+        let (always_ask, confirm_hazards) = (settings.always_ask.clone(), settings.confirm_hazards);
+        Self { domains: Domains::new(catalog, runtime), cache, inherited, always_ask, confirm_hazards }
     }
 
     /// Settles every decision, or refuses and lists all that are still open. Good answers are stored either way.
@@ -57,9 +62,7 @@ impl Gate {
         answers: &[Justification],
         rights: &Rights,
     ) -> Result<Vec<Settled>> {
-        for answer in answers {
-            self.domains.named(&answer.domain)?;
-        }
+        self.require_domains_of(answers)?;
         let assessed =
             decisions.iter().map(|decision| self.domains.assess(decision, rights)).collect::<Result<Vec<_>>>()?;
         for unused in answers.iter().filter(|answer| assessed.iter().all(|decision| decision.domain != answer.domain)) {
@@ -74,17 +77,28 @@ impl Gate {
             match self.settle(decision, measured, answer_to(measured, &assessed, answers), rights)? {
                 Ok(passed) => settled.push(passed),
                 Err(standing) => {
-                    self.cache.leave_open(measured);
+                    // A batch is answered as a whole, and may hold back thousands.
+                    if rights.batch_answers.is_none() {
+                        self.cache.leave_open(measured);
+                    }
                     open.push(Open {
                         domain: &self.domains.named(&decision.domain)?.manifest,
                         prompt_args: &decision.choice,
                         measured,
                         standing,
+                        share: None,
                     });
                 }
             }
         }
-        if open.is_empty() { Ok(settled) } else { Err(refusal::refuse(tool, &open)) }
+        if !open.is_empty() {
+            return Err(refusal::refuse(tool, &open));
+        } else if self.confirm_hazards {
+            confirmation::obtain(tool, &mut settled, &self.cache, &rights.control)?;
+        }
+        let reused = settled.iter().filter(|passed| passed.reused).filter_map(|passed| passed.answer.as_ref());
+        reused.for_each(|stored| self.cache.count_hit(&stored.key));
+        Ok(settled)
     }
 
     fn settle(
@@ -102,7 +116,11 @@ impl Gate {
             }
             return passed(Some(self.cache.store(measured, answer)?), false);
         }
-        let mut standing = Standing::Unanswered;
+        let mut standing =
+            match self.settle_by_batch(measured, rights.batch_answers.as_deref().unwrap_or_default(), rights)? {
+                Ok(settled) => return Ok(Ok(settled)),
+                Err(rejection) => rejection.unwrap_or(Standing::Unanswered),
+            };
         if let Some(stored) = self.cache.find(measured) {
             // The key shows that it is about this very choice, so its name for it is not checked again.
             match self.review(measured, &stored.justification, rights)? {

@@ -7,6 +7,7 @@ use crate::plugins::{Catalog, JUSTIFICATIONS};
 use crate::protocol::{Error, Object, Result};
 use crate::store::{Assessed, Severity};
 
+#[derive(Clone)]
 pub enum Standing {
     Unanswered,
     /// A stored reason does not hold for this data.
@@ -19,6 +20,15 @@ pub struct Open<'a> {
     pub prompt_args: &'a Value,
     pub measured: &'a Assessed,
     pub standing: Standing,
+    pub share: Option<Share>,
+}
+
+/// The items of a batch that make one decision. The findings shown are the first one's.
+pub struct Share {
+    pub count: usize,
+    pub examined: usize,
+    pub unseen: usize,
+    pub examples: Vec<String>,
 }
 
 pub fn refuse(tool: &str, open: &[Open]) -> Error {
@@ -40,6 +50,9 @@ pub fn refuse(tool: &str, open: &[Open]) -> Error {
     lines.push("\nEither change the choice, or repeat the call with this argument added and every <...> filled in. A reason is asked for once and then remembered.".to_owned());
     if open.iter().any(|decision| decision.measured.hazards().next().is_some()) {
         lines.push("A HAZARD means that the result will probably be wrong. To go ahead all the same, put its code in \"acknowledged\" and say why in the rationale.".to_owned());
+    }
+    if open.iter().any(|decision| decision.share.is_some()) {
+        lines.push("One answer serves the whole batch. An item whose hazard no answer acknowledges is held back and reported while the rest run, so leave out the form of a hazard that you do not accept.".to_owned());
     }
     let forms: Vec<_> = open.iter().map(|decision| format!("  {}", decision.form())).collect();
     lines.push(format!("{{\"{JUSTIFICATIONS}\": [\n{}\n]}}", forms.join(",\n")));
@@ -63,6 +76,11 @@ impl Open<'_> {
             self.domain.prompt.name,
             measured.id()
         )];
+        if let Some(Share { count, examined, unseen, examples }) = &self.share {
+            let others =
+                if *unseen > 0 { format!(" assessed so far (there are {unseen} more)") } else { String::new() };
+            lines.push(format!("   for {count} of {examined} item(s){others}, such as {}", examples.join(", ")));
+        }
         for finding in &measured.findings {
             let severity = if finding.severity == Severity::Hazard { "HAZARD" } else { "note" };
             lines.push(format!("   {severity} {}: {}", finding.code, finding.message));
@@ -95,7 +113,7 @@ impl Open<'_> {
     fn to_json(&self) -> Value {
         let measured = self.measured;
         let findings = measured.findings.iter().map(|found| json!({"code": found.code, "severity": found.severity, "message": found.message, "evidence": found.evidence}));
-        json!({
+        let mut decision = json!({
             "id": measured.id(),
             "domain": measured.domain,
             "method": measured.method,
@@ -104,7 +122,11 @@ impl Open<'_> {
             "findings": findings.collect::<Value>(),
             "better": measured.better,
             "objections": self.objections(),
-        })
+        });
+        if let Some(share) = &self.share {
+            (decision["count"], decision["examples"]) = (share.count.into(), json!(share.examples));
+        }
+        decision
     }
 }
 

@@ -1,16 +1,19 @@
 //! The justification cache, and the decisions that refusals have left open.
 
-use std::io;
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
+use cap_std::fs::OpenOptions;
+use chrono::{DateTime, SecondsFormat, Utc};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
 
 use super::{Assessed, Justification, StoredJustification};
-use crate::protocol::{Error, Result};
-use crate::workspace::{Root, STATE_FOLDER};
+use crate::protocol::{Error, Result, clip};
+use crate::workspace::{CheckedPath, Root, STATE_FOLDER};
 
 const FORMAT_VERSION: u64 = 1;
 const OPEN_DECISION_LIFETIME: Duration = Duration::from_secs(24 * 3600);
@@ -61,20 +64,83 @@ impl Cache {
         }
     }
 
+    /// The same reason given again keeps the yes that it had.
     pub fn store(&self, decision: &Assessed, justification: &Justification) -> Result<StoredJustification> {
+        let is_same = |earlier: &StoredJustification| json!(earlier.justification) == json!(justification);
+        let earlier = decision.hazards().next().and_then(|_| self.find(decision)).filter(is_same);
         let stored = StoredJustification {
             key: decision.key(),
             created_at: super::now(),
             decision: decision.clone(),
             justification: justification.clone(),
+            accepted: earlier.and_then(|earlier| earlier.accepted),
         };
-        if justification.remember == Some(false) {
-            return Ok(stored);
+        self.keep(&stored).map(|()| stored)
+    }
+
+    /// For a reason that thousands of calls give.
+    pub fn store_once(&self, decision: &Assessed, justification: &Justification) -> Result<StoredJustification> {
+        let earlier = self.find(decision).filter(|earlier| json!(earlier.justification) == json!(justification));
+        earlier.map_or_else(|| self.store(decision, justification), Ok)
+    }
+
+    pub fn keep(&self, stored: &StoredJustification) -> Result<()> {
+        if stored.justification.remember == Some(false) {
+            return Ok(());
         }
-        self.write(&justification_path(decision), &stored).map_err(|cause| {
+        self.write(&justification_path(&stored.decision), stored).map_err(|cause| {
             Error::io(&format!("store the justification under {STATE_FOLDER} in the first workspace"), &cause)
+        })
+    }
+
+    /// A byte is appended for each, which any number of hosts can do at once.
+    pub fn count_hit(&self, key: &str) {
+        let (dir, path) = (self.root.dir(), hits_path(key));
+        let open = || dir.open_with(&path, OpenOptions::new().append(true).create(true));
+        let file = open().or_else(|_| dir.create_dir_all(path.parent().unwrap_or(&path)).and_then(|()| open()));
+        if let Err(cause) = file.and_then(|mut file| file.write_all(b".")) {
+            tracing::debug!("a hit was not counted: {cause}");
+        }
+    }
+
+    /// Each with its `hits` and when it was `last_used`.
+    pub fn all(&self) -> Vec<Value> {
+        let describe = |stored: StoredJustification| {
+            let hits = self.root.dir().metadata(hits_path(&stored.key)).ok();
+            let used_at =
+                hits.as_ref().and_then(|file| file.modified().ok()).map(|at| DateTime::<Utc>::from(at.into_std()));
+            let mut entry = json!(stored);
+            entry["hits"] = hits.map_or(0, |file| file.len()).into();
+            entry["last_used"] = used_at.map(|at| at.to_rfc3339_opts(SecondsFormat::Secs, true)).into();
+            entry
+        };
+        let mut all = Vec::from_iter(self.entries().map(describe));
+        let behind = self.behind.iter().flat_map(|cache| cache.all());
+        all.extend(Vec::from_iter(behind.filter(|entry| all.iter().all(|own| own["key"] != entry["key"]))));
+        all
+    }
+
+    pub fn forget(&self, key: &str) -> Result<()> {
+        let find = |cache: &Self| cache.entries().find(|stored| stored.key == key);
+        if self.behind.as_deref().and_then(find).is_some() {
+            return Err(Error::read_only("Only the operator can change that."));
+        }
+        let stored = find(self).ok_or_else(|| {
+            Error::new("not_found", format!("No justification has the key {:?}. List them again.", clip(key, 80)))
         })?;
-        Ok(stored)
+        let _ = self.root.dir().remove_file(hits_path(key));
+        let removed = self.root.dir().remove_file(justification_path(&stored.decision));
+        removed.map_err(|cause| Error::io("forget the justification", &cause))
+    }
+
+    fn entries(&self) -> impl Iterator<Item = StoredJustification> {
+        let children =
+            |folder: CheckedPath| folder.list().unwrap_or_default().into_iter().map(move |name| folder.child(&name));
+        let files = children(self.root.state().child("justifications")).flat_map(children);
+        files.filter_map(|file| match self.read::<StoredJustification>(file.relative()) {
+            Found::Whole(stored) if justification_path(&stored.decision) == file.relative() => Some(stored),
+            _ => None,
+        })
     }
 
     /// Keeps a refused decision for a day, so that any host can take an answer to its id.
@@ -112,7 +178,7 @@ impl Cache {
         let Ok(text) = self.root.dir().read(path) else {
             return Found::Nothing;
         };
-        match serde_json::from_slice::<Versioned<serde_json::Value>>(&text) {
+        match serde_json::from_slice::<Versioned<Value>>(&text) {
             Ok(file) if file.version > FORMAT_VERSION => Found::Nothing,
             Ok(file) => serde_json::from_value(file.content).map_or(Found::Damaged, Found::Whole),
             Err(_) => Found::Damaged,
@@ -126,6 +192,11 @@ impl Cache {
 
 fn justification_path(decision: &Assessed) -> PathBuf {
     Path::new(STATE_FOLDER).join("justifications").join(&decision.domain).join(format!("{}.json", decision.key()))
+}
+
+/// The folder's name is the format's version.
+fn hits_path(key: &str) -> PathBuf {
+    Path::new(STATE_FOLDER).join("hits/1").join(super::sha256(key))
 }
 
 fn decisions_folder() -> PathBuf {

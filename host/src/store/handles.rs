@@ -75,6 +75,12 @@ impl Handles {
         Some(self.find(text.trim().strip_prefix(SCHEME).or_else(by_name)?).map(|handle| self.file_of(&handle)))
     }
 
+    /// The record of the handle whose file has this display name.
+    pub fn provenance_of(&self, name: &str) -> Option<Value> {
+        let (id, _) = name.strip_prefix(&format!("{}/", self.folder))?.split_once('/')?;
+        self.read(id).map(|handle| handle.provenance)
+    }
+
     pub fn find(&self, id: &str) -> Result<Handle> {
         self.read(id).filter(Handle::is_live).ok_or_else(|| {
             let Keeping { lifetime, count } = self.keeping;

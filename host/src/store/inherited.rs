@@ -30,6 +30,7 @@ fn read(root: &Root, decision: &Assessed, key: &str) -> Option<StoredJustificati
     record.as_object_mut()?.insert("domain".to_owned(), decision.domain.clone().into());
     let created = chrono::DateTime::from_timestamp(record["_meta"]["created_at"].as_f64().unwrap_or(0.0) as i64, 0)?;
     Some(StoredJustification {
+        accepted: None,
         key: key.to_owned(),
         created_at: created.to_rfc3339_opts(chrono::SecondsFormat::Secs, true),
         // Which dataset it was first given for is not known.

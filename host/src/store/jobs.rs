@@ -11,6 +11,7 @@ use chrono::{DateTime, SecondsFormat, TimeDelta, Utc};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
+use super::batch::{Batch, Counter, Counts, Round};
 use crate::protocol::{Error, Object, Outcome, Result, clip};
 use crate::workspace::{CheckedPath, Root};
 
@@ -18,9 +19,13 @@ const FORMAT_VERSION: u32 = 1;
 const RECORD: &str = "job.json";
 const OWNER: &str = "owner";
 const CANCEL: &str = "cancel";
+/// What a worker has to say.
+const NOTICE: &str = "notice";
 const MAX_RECORD_BYTES: u64 = 1 << 20;
 const MAX_ARGUMENT_BYTES: usize = 1000;
 const KEPT: usize = 200;
+const LOCK_TRIES: usize = 10;
+const LOCK_PAUSE: std::time::Duration = std::time::Duration::from_millis(2);
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -47,6 +52,16 @@ pub struct Job {
     pub updated_at: String,
     pub result: Option<Object>,
     pub error: Option<Error>,
+    #[serde(default)]
+    pub batch: Option<BatchProgress>,
+}
+
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub struct BatchProgress {
+    round: u32,
+    #[serde(flatten)]
+    counts: Counts,
+    pub seconds_left: Option<u64>,
 }
 
 impl Job {
@@ -62,6 +77,11 @@ impl Job {
         self.result.clone().map(Ok).or_else(|| self.error.clone().map(Err))
     }
 
+    fn set_counts(&mut self, counts: Counts, seconds_left: Option<u64>) {
+        self.batch = self.batch.map(|earlier| BatchProgress { counts, seconds_left, ..earlier });
+        self.progress = counts.finished() as f64 / counts.total as f64;
+    }
+
     fn end(&mut self, outcome: Outcome) {
         (self.state, self.message) = match &outcome {
             Ok(_) => (State::Completed, String::new()),
@@ -75,6 +95,14 @@ impl Job {
 }
 
 impl Error {
+    /// `how` is `cancelled` or `interrupted`.
+    pub fn batch_stopped(how: &str) -> Self {
+        Self::new(
+            how,
+            format!("The batch was {how}. The outputs so far are whole, and resume goes on with the other items."),
+        )
+    }
+
     pub fn interrupted() -> Self {
         let remedy = "Any output is whole, either the old or the new one; inspect it, then repeat the call";
         Self::new(
@@ -100,15 +128,42 @@ impl Jobs {
 
     pub fn create(&self, tool: &str, arguments: &Object) -> Result<OwnedJob> {
         self.sweep();
-        let (job_id, mut room) = (uuid::Uuid::new_v4().to_string(), MAX_ARGUMENT_BYTES);
-        let mut arguments = arguments.clone();
-        arguments.retain(|name, value| {
-            let left = room.checked_sub(json!({name: value}).to_string().len()).filter(|_| name != "justifications");
-            room = left.unwrap_or(room);
-            left.is_some()
-        });
+        self.own(uuid::Uuid::new_v4().to_string(), tool, arguments, None)
+    }
+
+    /// Its folder is made when its plan is written.
+    pub fn new_batch(&self) -> Batch {
+        let job_id = uuid::Uuid::new_v4().to_string();
+        Batch { folder: self.0.child(&job_id), job_id }
+    }
+
+    pub fn batch(&self, id: &str) -> Result<Batch> {
+        let batch = uuid::Uuid::try_parse(id).ok().map(|_| Batch { folder: self.0.child(id), job_id: id.to_owned() });
+        batch.filter(Batch::exists).ok_or_else(|| {
+            Error::new(
+                "not_found",
+                format!("There is no batch {:?} in this workspace. jobs with action list shows them.", clip(id, 60)),
+            )
+        })
+    }
+
+    /// Takes on a batch's new round.
+    pub fn adopt(&self, batch: &Batch, round: &Round, counts: Counts) -> Result<OwnedJob> {
+        if round.number == 1 {
+            self.sweep();
+        }
+        let progress = BatchProgress { round: round.number, counts, seconds_left: None };
+        self.own(batch.job_id.clone(), &clip(&round.tool, 100), &round.arguments, Some(progress))
+    }
+
+    pub fn has_begun(&self, batch: &Batch, round: u32) -> bool {
+        self.read(&batch.job_id).and_then(|job| job.batch).is_some_and(|progress| progress.round >= round)
+    }
+
+    fn own(&self, job_id: String, tool: &str, arguments: &Object, batch: Option<BatchProgress>) -> Result<OwnedJob> {
+        let (arguments, earlier) = (brief(arguments), self.read(&job_id));
         let (folder, (state, progress, message)) = (self.0.child(&job_id), (State::Queued, 0.0, String::new()));
-        let (tool, created_at, updated_at) = (tool.to_owned(), now(), now());
+        let (tool, created_at, updated_at) = (tool.to_owned(), earlier.map_or_else(now, |job| job.created_at), now());
         let job = Job {
             version: FORMAT_VERSION,
             job_id,
@@ -121,12 +176,19 @@ impl Jobs {
             updated_at,
             result: None,
             error: None,
+            batch,
         };
         let create = || {
             let dir = folder.root().dir();
             dir.create_dir_all(folder.relative())?;
             let lock = dir.create(folder.child(OWNER).relative())?.into_std();
-            lock.try_lock()?;
+            // Readers take it for a moment, to see whether the job has an owner.
+            let is_taken = |_| lock.try_lock().inspect_err(|_| std::thread::sleep(LOCK_PAUSE)).is_ok();
+            (0..LOCK_TRIES)
+                .any(is_taken)
+                .then_some(())
+                .ok_or_else(|| io::Error::other("another server is running it"))?;
+            [CANCEL, NOTICE].iter().for_each(|name| _ = dir.remove_file(folder.child(name).relative()));
             let mut owned = OwnedJob { job, folder: folder.clone(), _lock: lock };
             owned.save(true).map(|()| owned)
         };
@@ -134,7 +196,7 @@ impl Jobs {
     }
 
     pub fn find(&self, id: &str) -> Result<Job> {
-        self.read(id.trim()).ok_or_else(|| {
+        self.read(id.trim()).map(|job| self.recounted(job)).ok_or_else(|| {
             let (id, days) = (clip(id, 60), Job::KEPT_FOR.num_days());
             Error::new("not_found", format!("There is no job {id:?}. The latest {KEPT} are kept, for {days} days; jobs with action list shows them."))
         })
@@ -152,7 +214,8 @@ impl Jobs {
     /// A job that has ended is left as it is.
     pub fn request_cancellation(&self, id: &str) -> Result<()> {
         let job = self.find(id)?;
-        if job.has_ended() {
+        // Workers go on with a batch whose server has stopped.
+        if job.has_ended() && !(job.batch.is_some() && job.state == State::Interrupted) {
             return Ok(());
         }
         let marker = self.0.child(&job.job_id).child(CANCEL);
@@ -168,9 +231,23 @@ impl Jobs {
         let mut job =
             serde_json::from_reader(text).ok().filter(|job: &Job| job.version == FORMAT_VERSION && job.job_id == id)?;
         if !job.has_ended() && !is_owned {
-            job.end(Err(Error::interrupted()));
+            job.end(Err(if job.batch.is_some() { Error::batch_stopped("interrupted") } else { Error::interrupted() }));
         }
         Some(job)
+    }
+
+    /// The ledger of a batch that was stopped may be ahead of its record.
+    fn recounted(&self, mut job: Job) -> Job {
+        let is_stopped = job.has_ended() && job.state != State::Completed && job.batch.is_some();
+        let batch = self.batch(&job.job_id).ok().filter(|_| is_stopped);
+        let Some(counts) = batch.and_then(|batch| Some(Counter::new(&batch, &batch.round().ok()?).count())) else {
+            return job;
+        };
+        job.set_counts(counts, None);
+        if counts.finished() == counts.total {
+            job.end(serde_json::from_value(json!(counts)).map_err(Error::internal));
+        }
+        job
     }
 
     fn sweep(&self) {
@@ -200,6 +277,15 @@ impl OwnedJob {
         let _ = self.save(false);
     }
 
+    /// `waiting` says why no item has ended for a while.
+    pub fn note_counts(&mut self, counts: Counts, seconds_left: Option<u64>, waiting: Option<&str>) {
+        self.job.set_counts(counts, seconds_left);
+        let Counts { done, failed, held, total } = counts;
+        let message =
+            format!("{done} done, {failed} failed and {held} held back, of {total}. {}", waiting.unwrap_or_default());
+        self.note(self.job.progress, message.trim_end());
+    }
+
     pub fn end(mut self, outcome: Outcome) {
         self.job.end(outcome);
         if let Err(cause) = self.save(true) {
@@ -217,6 +303,34 @@ impl OwnedJob {
         }
         dir.rename(draft.relative(), dir, self.folder.child(RECORD).relative())
     }
+}
+
+/// How workers and the job's owner hear of each other.
+#[cfg_attr(not(feature = "temporal"), allow(dead_code, reason = "there are no workers"))]
+impl Batch {
+    pub fn is_to_be_cancelled(&self) -> bool {
+        self.folder.child(CANCEL).exists()
+    }
+
+    pub fn leave_notice(&self, text: &str) {
+        let _ = self.folder.root().write_whole(self.folder.child(NOTICE).relative(), text.as_bytes());
+    }
+
+    pub fn notice(&self) -> String {
+        let left = self.folder.child(NOTICE).open().and_then(|file| io::read_to_string(file.take(400)));
+        left.unwrap_or_else(|_| "It waits for Temporal's workers; their logs say if they refuse it.".to_owned())
+    }
+}
+
+/// Enough of a call's arguments to know it by.
+pub fn brief(arguments: &Object) -> Object {
+    let (mut arguments, mut room) = (arguments.clone(), MAX_ARGUMENT_BYTES);
+    arguments.retain(|name, value| {
+        let left = room.checked_sub(json!({name: value}).to_string().len()).filter(|_| name != "justifications");
+        room = left.unwrap_or(room);
+        left.is_some()
+    });
+    arguments
 }
 
 fn now() -> String {

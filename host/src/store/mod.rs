@@ -1,10 +1,13 @@
 //! What geowarrant keeps under `.preflight`: justifications, open decisions, query results, provenance, the trash and what plugins save.
 
+pub mod batch;
 mod cache;
 mod fingerprint;
 mod handles;
 mod inherited;
 mod jobs;
+pub mod lineage;
+pub mod note;
 pub mod provenance;
 mod records;
 mod saved;
@@ -14,7 +17,7 @@ pub use cache::Cache;
 pub use fingerprint::{FileFingerprint, content_digest, fingerprint_files};
 pub use handles::{Handle, Handles};
 pub use inherited::Inherited;
-pub use jobs::{Job, Jobs, OwnedJob, State};
+pub use jobs::{Job, Jobs, OwnedJob, State, brief};
 pub use records::{Alternative, Assessed, Finding, Justification, Severity, StoredJustification};
 pub use saved::Saved;
 pub use trash::{Trash, TrashEntry};

@@ -1,6 +1,5 @@
 //! The record of how one output was made.
 
-use std::collections::{HashSet, VecDeque};
 use std::io::BufReader;
 use std::path::{Path, PathBuf};
 
@@ -12,20 +11,24 @@ use crate::protocol::{Libraries, Object, Warning, is_url};
 use crate::workspace::{CheckedPath, STATE_FOLDER, Workspace};
 
 pub const FORMAT_VERSION: u32 = 1;
-const MOST_ANCESTORS: usize = 200;
 
 #[derive(Serialize)]
 pub struct Record<'a> {
     pub version: u32,
-    pub created_at: String,
+    /// The records of one call's outputs share it.
+    pub call: &'a str,
+    pub created_at: &'a str,
     pub tool: &'a str,
     pub plugin: Plugin<'a>,
     /// With display names for paths.
     pub arguments: &'a Object,
     pub inputs: &'a [Dataset],
-    pub output: Dataset,
+    pub output: &'a Dataset,
+    /// All that the call wrote.
+    pub outputs: &'a [Dataset],
     pub decisions: &'a [Settled],
     pub warnings: &'a [Warning],
+    pub citations: &'a [String],
     pub libraries: &'a Libraries,
 }
 
@@ -36,12 +39,24 @@ pub struct Plugin<'a> {
     pub digest: &'a str,
 }
 
-#[derive(Serialize)]
+#[derive(Default, Serialize)]
 pub struct Dataset {
     pub name: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub layer: Option<String>,
     pub files: Vec<FileFingerprint>,
+    /// Of an input: those that were read.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub layers: Vec<String>,
+    /// Of an input that is a handle: its record, which would otherwise expire with it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub made_by: Option<Value>,
+    /// Of an output that joined a GeoPackage: that file as it was.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub previous: Vec<FileFingerprint>,
+    /// Of an output: the URI under which it is kept for a while.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub handle: Option<String>,
 }
 
 /// A decision that the gate let through, with what was measured for this very call.
@@ -67,35 +82,20 @@ fn folder_of(name: &str) -> PathBuf {
     Path::new(STATE_FOLDER).join("provenance").join(&super::sha256(name)[..32])
 }
 
-/// The record of the file that has this display name and digest, then those of its inputs as they were, and so on.
-pub fn lineage(workspace: &Workspace, name: &str, digest: &str) -> Vec<Value> {
-    let (mut records, mut pending) = (Vec::new(), VecDeque::from([(name.to_owned(), digest.to_owned())]));
-    let mut seen = HashSet::new();
-    while let Some((name, digest)) = pending.pop_front().filter(|_| records.len() < MOST_ANCESTORS) {
-        let Some(record) =
-            seen.insert((name.clone(), digest.clone())).then(|| find(workspace, &name, &digest)).flatten()
-        else {
-            continue;
-        };
-        let identity = |input: &Value| {
-            Some((input["name"].as_str()?.to_owned(), input["files"][0]["digest"].as_str()?.to_owned()))
-        };
-        pending.extend(record["inputs"].as_array().into_iter().flatten().filter_map(identity));
-        records.push(record);
-    }
-    records
-}
-
-fn find(workspace: &Workspace, name: &str, digest: &str) -> Option<Value> {
-    let folder = match is_url(name) {
-        true => workspace.first().state().sibling(&folder_of(name).to_string_lossy()),
-        false => workspace.named(name).map(|path| {
-            path.root().state().sibling(&folder_of(&path.relative().to_string_lossy()).to_string_lossy())
-        })?,
+/// Of every writing of the file with this display name, the latest first.
+pub fn records_of(workspace: &Workspace, name: &str) -> Vec<Value> {
+    let in_root = |path: CheckedPath| {
+        path.root().state().sibling(&folder_of(&path.relative().to_string_lossy()).to_string_lossy())
     };
-    let mut names = folder.list().ok()?;
+    let folder = match is_url(name) {
+        true => Some(workspace.first().state().sibling(&folder_of(name).to_string_lossy())),
+        false => workspace.named(name).map(in_root),
+    };
+    let Some(folder) = folder else { return Vec::new() };
+    let mut names = folder.list().unwrap_or_default();
     names.sort();
     let read =
         |name: &String| serde_json::from_reader::<_, Value>(BufReader::new(folder.child(name).open().ok()?)).ok();
-    names.iter().rev().filter_map(read).find(|record| record["output"]["files"][0]["digest"] == digest)
+    let is_sound = |record: &Value| record["version"] == FORMAT_VERSION && record["call"].is_string();
+    names.iter().rev().filter_map(read).filter(is_sound).collect()
 }

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::protocol::Object;
+use crate::protocol::{Acceptance, Object};
 
 /// An agent's reason for a choice.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -111,4 +111,7 @@ pub struct StoredJustification {
     /// The decision that it first answered.
     pub decision: Assessed,
     pub justification: Justification,
+    /// The person who confirmed its hazards.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub accepted: Option<Acceptance>,
 }

@@ -3,7 +3,7 @@
 use std::fs::{File, TryLockError};
 use std::io::{self, Read};
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
 
@@ -16,6 +16,7 @@ const MOST_BYTES: u64 = 128 << 20;
 /// An entry's key lies within this many bytes of its start, if it is worth listing.
 const HEAD_BYTES: u64 = 512;
 const POLL: Duration = Duration::from_millis(10);
+const PATIENCE: Duration = Duration::from_secs(60);
 
 #[derive(Clone)]
 pub struct Saved(CheckedPath);
@@ -71,13 +72,17 @@ impl Saved {
         self.files(plugin).into_iter().filter_map(key).collect()
     }
 
-    /// Keys share 256 locks, so that none has to be swept up.
+    /// Keys share 4,096 locks, so that none has to be swept up.
     pub fn hold(&self, plugin: &str, key: &str, control: &Control) -> Result<File> {
         let (folder, dir) = (self.0.child(".locks").child(plugin), self.0.root().dir());
-        let path = folder.child(&super::sha256(key)[..2]);
+        let path = folder.child(&super::sha256(key)[..3]);
         let lock = dir.create_dir_all(folder.relative()).and_then(|()| dir.create(path.relative()));
         let lock = lock.map_err(|cause| Error::io("save under .preflight", &cause))?.into_std();
+        let started = Instant::now();
         while matches!(lock.try_lock(), Err(TryLockError::WouldBlock)) {
+            if started.elapsed() > PATIENCE {
+                return Err(Error::overloaded("another call is using the same session or map", PATIENCE));
+            }
             control.check()?;
             std::thread::sleep(POLL);
         }

@@ -31,6 +31,8 @@ pub struct Account {
     job_places: Arc<Semaphore>,
     /// Fewer than `calls`, so that jobs leave room for a conversation.
     pub(super) job_turns: Semaphore,
+    /// For the items of all its batches together.
+    pub(super) item_turns: Semaphore,
     usage: Mutex<Option<(u64, Instant)>>,
 }
 
@@ -42,6 +44,7 @@ impl Account {
             places: Arc::new(Semaphore::new(if seat.is_some() { 3 * calls } else { Semaphore::MAX_PERMITS })),
             job_places: Arc::new(Semaphore::new(jobs)),
             job_turns: Semaphore::new((calls / 2).clamp(1, MOST_RUNNING_JOBS)),
+            item_turns: Semaphore::new(items_at_once(seat.as_ref())),
             seat,
             calls,
             usage: Mutex::default(),
@@ -75,6 +78,14 @@ impl Account {
         queue.join(&self.name, self.calls).await.map_err(Error::internal)
     }
 
+    /// Without tenants a large machine runs more items than calls, and they must not keep a conversation waiting.
+    pub(super) async fn turn_for_item(&self, queue: &Arc<Queue>) -> Result<Slot> {
+        match self.seat {
+            Some(_) => self.turn_for_job(queue).await,
+            None => queue.join("items", usize::MAX).await.map_err(Error::internal),
+        }
+    }
+
     pub(super) fn place_for_job(&self) -> Result<OwnedSemaphorePermit> {
         let cause = "you have as many unfinished jobs as you may; wait for one, or cancel one";
         self.job_places.clone().try_acquire_owned().map_err(|_| Error::overloaded(cause, 5 * RETRY_AFTER))
@@ -105,6 +116,15 @@ impl Account {
         }
     }
 
+    pub(super) fn items_at_once(&self) -> usize {
+        items_at_once(self.seat.as_ref())
+    }
+
+    /// Until it is next measured.
+    pub(super) fn add_usage(&self, bytes: Option<u64>) {
+        self.usage.locked().iter_mut().for_each(|(used, _)| *used = used.saturating_add(bytes.unwrap_or(0)));
+    }
+
     pub fn forget_usage(&self) {
         *self.usage.locked() = None;
     }
@@ -116,4 +136,10 @@ impl Account {
         *self.usage.locked() = Some((used, Instant::now()));
         used
     }
+}
+
+/// More than there are cores, since each also waits for the disk. A tenant keeps half its calls for a conversation.
+fn items_at_once(seat: Option<&Seat>) -> usize {
+    let for_machine = 2 * std::thread::available_parallelism().map_or(1, usize::from);
+    seat.map_or(for_machine, |seat| (seat.quota.calls / 2).clamp(1, for_machine))
 }

@@ -3,13 +3,15 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use futures_util::future::OptionFuture;
 use tokio::sync::mpsc::UnboundedSender;
+use tokio::sync::oneshot;
 use tokio::time::{Instant, sleep_until};
 use tokio_util::sync::CancellationToken;
 
-use super::Supervisor;
 use super::host_process::HostProcess;
-use crate::protocol::{Error, Event, Object, Progress, Request, Result, ToHost, clip};
+use super::{Notice, Question, Supervisor};
+use crate::protocol::{Error, Event, Object, Progress, Request, Result, ToHost, Verdict, clip};
 
 /// How long a host has to stop a call before it is killed.
 const GRACE: Duration = Duration::from_secs(3);
@@ -17,6 +19,8 @@ const GRACE: Duration = Duration::from_secs(3);
 const COMMIT_GRACE: Duration = Duration::from_secs(300);
 /// Half of what an honest host keeps to.
 const PROGRESS_INTERVAL: Duration = Duration::from_millis(50);
+
+const MAX_QUESTION: usize = 8000;
 
 /// No result stands for a call that is to become a job.
 type Ending = Result<Option<Object>>;
@@ -29,18 +33,19 @@ enum Attempt {
 
 impl Supervisor {
     pub(super) async fn run(
-        &self,
+        self: &Arc<Self>,
         request: &Request,
         cancel: &CancellationToken,
-        progress: &UnboundedSender<Progress>,
+        notices: &UnboundedSender<Notice>,
     ) -> Ending {
         let (mut reported, mut reported_at) = (0.0, None::<Instant>);
-        let mut forward = |Progress { fraction, message }| {
+        let mut forward = |notice| {
+            let Notice::Progress(Progress { fraction, message }) = notice else { return drop(notices.send(notice)) };
             // A retry starts again from nothing, but progress may only rise.
             if fraction > reported && fraction <= 1.0 && reported_at.is_none_or(|at| at.elapsed() >= PROGRESS_INTERVAL)
             {
                 (reported, reported_at) = (fraction, Some(Instant::now()));
-                let _ = progress.send(Progress { fraction, message: clip(&message, 200) });
+                let _ = notices.send(Notice::Progress(Progress { fraction, message: clip(&message, 200) }));
             }
         };
         if let Attempt::Ended(ending) = self.attempt(request, cancel, &mut forward).await? {
@@ -65,12 +70,14 @@ impl Supervisor {
     }
 
     async fn attempt(
-        &self,
+        self: &Arc<Self>,
         request: &Request,
         cancel: &CancellationToken,
-        progress: &mut impl FnMut(Progress),
+        tell: &mut impl FnMut(Notice),
     ) -> Result<Attempt> {
-        let writes = self.tool_of(request).is_some_and(|tool| tool.writes_outputs()) && !self.settings.offer.read_only;
+        let is_item = matches!(request, Request::Item { .. });
+        let writes = (is_item || self.tool_of(request).is_some_and(|tool| tool.writes_outputs()))
+            && !self.settings.offer.read_only;
         let room = match &self.settings.tenancy {
             _ if writes => self.room().await,
             // Such a tenant's handles lie outside the workspace, and there are only so many.
@@ -79,9 +86,10 @@ impl Supervisor {
         };
         let (host, time_limit) = (self.host().await?, self.settings.limits.call_time);
         let (id, mut events) = host.begin(request.clone(), room);
-        let mut kill_at = Instant::now() + time_limit + GRACE;
-        let (mut admitted, mut committing, mut killed) = (false, false, false);
-        let mut stopped: Option<Error> = None;
+        let latest = Instant::now() + time_limit + GRACE;
+        let (mut kill_at, mut verdict) = (latest, None);
+        let (mut admitted, mut committing, mut has_written, mut killed) = (false, false, false, false);
+        let (mut stopped, mut stopped_by) = (None::<Error>, None);
         let mut stop = std::pin::pin!(async {
             tokio::select! {
                 () = cancel.cancelled() => Error::cancelled(),
@@ -92,22 +100,45 @@ impl Supervisor {
             tokio::select! {
                 event = events.recv() => match event {
                     Some(Event::Done(outcome)) => {
-                        if committing {
+                        // An item says what it wrote, since measuring after each would take longer than the batch.
+                        if (committing && !is_item) || has_written {
                             self.account.forget_usage();
                         }
                         let outcome = outcome.map_err(|error| stopped.unwrap_or_else(|| self.explained(error)));
+                        let outcome = outcome.map_err(|error| if has_written { after_earlier_steps(error) } else { error });
                         return Ok(Attempt::Ended(outcome.map(|result| (!admitted).then_some(result))));
                     }
-                    Some(Event::Progress(step)) => progress(step),
+                    Some(Event::Progress(step)) => tell(Notice::Progress(step)),
                     Some(Event::Admitted) => admitted = true,
                     Some(Event::Committing) if committing => {}
-                    Some(Event::Committing) => (committing, kill_at) = (true, Instant::now() + COMMIT_GRACE),
+                    Some(Event::Committing) => (committing, kill_at) = (true, Instant::now().min(kill_at) + COMMIT_GRACE),
+                    Some(Event::Committed) => {
+                        (committing, has_written) = (false, true);
+                        kill_at = stopped_by.unwrap_or(latest);
+                    }
+                    Some(Event::Batch(job_id)) => match self.start_batch(&job_id) {
+                        Ok(()) => has_written = true,
+                        Err(error) => {
+                            host.send(&ToHost::Cancel { id });
+                            stopped = Some(error);
+                        }
+                    },
+                    Some(Event::Question(text)) => {
+                        let (reply, awaited) = oneshot::channel();
+                        verdict = Some(awaited);
+                        tell(Notice::Question(Question { text: clip(&text, MAX_QUESTION), reply }));
+                    }
                     None => break,
                 },
+                Some(given) = OptionFuture::from(verdict.as_mut()) => {
+                    verdict = None;
+                    host.send(&ToHost::Verdict { id, verdict: given.unwrap_or(Verdict::Unheard) });
+                }
                 reason = &mut stop, if stopped.is_none() && !committing => {
                     host.send(&ToHost::Cancel { id });
                     self.account.forget_usage();
                     (stopped, kill_at) = (Some(reason), kill_at.min(Instant::now() + GRACE));
+                    stopped_by = Some(kill_at);
                 }
                 () = sleep_until(kill_at), if !killed => {
                     tracing::warn!(tenant = self.account.name, "{} would not stop, so its host is replaced", request.subject());
@@ -138,7 +169,7 @@ impl Supervisor {
                 "Nothing was written. A damaged input or a lack of memory can cause this: check the input, or ask for less at once.",
             ),
         };
-        Ok(match stopped {
+        let attempt = match stopped {
             _ if committing => Attempt::Ended(Err(crash(
                 "The output is whole, either the old or the new one; inspect it before you repeat the call.",
             ))),
@@ -146,6 +177,12 @@ impl Supervisor {
             None if killed => Attempt::Ended(Err(Error::out_of_time(time_limit))),
             None if death.was_killed || death.calls != [id] => Attempt::MayRetry(uncommitted),
             None => Attempt::Ended(Err(uncommitted)),
+        };
+        Ok(match attempt {
+            Attempt::MayRetry(error) | Attempt::Ended(Err(error)) if has_written => {
+                Attempt::Ended(Err(after_earlier_steps(error)))
+            }
+            other => other,
         })
     }
 
@@ -158,4 +195,12 @@ impl Supervisor {
             .filter(|_| is_too_large)
             .map_or(error, |tenancy| Error::over_disk_quota(tenancy.disk))
     }
+}
+
+/// The server's own errors say that nothing was written, which does not hold for the calls that a call made.
+fn after_earlier_steps(error: Error) -> Error {
+    let is_abrupt =
+        ["cancelled", "deadline_exceeded", "host_crashed", "plugin_failed", "quota_exceeded"].contains(&&*error.code);
+    let ending = if is_abrupt { " What the tools that it called had written by then is kept." } else { "" };
+    Error { message: format!("{}{ending}", error.message), ..error }
 }

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use tokio::sync::mpsc::unbounded_channel;
 
-use super::Supervisor;
+use super::{Notice, Supervisor};
 use crate::plugins::BACKGROUND;
 use crate::protocol::{Error, Image, Object, Outcome, Progress, Request, Result};
 use crate::store::{Job, OwnedJob};
@@ -33,14 +33,14 @@ impl Supervisor {
         Ok(job)
     }
 
-    async fn work_on(&self, request: &Request, owned: &mut OwnedJob) -> Outcome {
+    async fn work_on(self: &Arc<Self>, request: &Request, owned: &mut OwnedJob) -> Outcome {
         let (cancel, (sender, mut steps)) = (self.closing.child_token(), unbounded_channel());
         let mut work = std::pin::pin!(async {
             let turn = async {
                 (self.account.job_turns.acquire().await, self.account.turn_for_job(&self.platform.queue).await)
             };
             let _turn = cancel.run_until_cancelled(turn).await.ok_or_else(Error::cancelled)?;
-            let _ = sender.send(Progress { fraction: 0.0, message: "Starting".to_owned() });
+            let _ = sender.send(Notice::Progress(Progress { fraction: 0.0, message: "Starting".to_owned() }));
             self.run(request, &cancel, &sender).await.map(Option::unwrap_or_default).map(Image::withhold)
         });
         let mut ticks = tokio::time::interval(TICK);
@@ -49,7 +49,7 @@ impl Supervisor {
                 biased;
                 outcome = &mut work => return outcome,
                 _ = ticks.tick() => {
-                    if let Some(step) = std::iter::from_fn(|| steps.try_recv().ok()).last() {
+                    if let Some(step) = std::iter::from_fn(|| steps.try_recv().ok()).filter_map(Notice::into_progress).last() {
                         owned.note(step.fraction, &step.message);
                     }
                     if owned.is_to_be_cancelled() {

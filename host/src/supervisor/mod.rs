@@ -2,16 +2,21 @@
 
 mod account;
 mod attempt;
+mod batch;
+mod cluster;
 mod errands;
 mod host_process;
 mod jobs;
 mod launch;
 mod metrics;
+mod notice;
 mod platform;
 mod queue;
 
 pub use account::Account;
+pub use cluster::{Cluster, Workforce};
 pub use metrics::AUDIT_TARGET;
+pub use notice::{Notice, Question};
 pub use platform::{Options, Platform};
 
 use std::sync::Arc;
@@ -25,7 +30,7 @@ use tokio_util::task::TaskTracker;
 
 use crate::plugins::{Catalog, ToolEntry};
 use crate::protocol::{
-    Error, HostReport, HostSettings, Object, Outcome, Progress, Request, Result, Tenancy, clip, without_secrets,
+    Error, HostReport, HostSettings, Object, Outcome, Request, Result, Tenancy, clip, without_secrets,
 };
 use crate::store::{Handles, Job, Jobs, Trash};
 use crate::sync::Locked;
@@ -129,7 +134,7 @@ impl Supervisor {
         self: &Arc<Self>,
         request: Request,
         cancel: CancellationToken,
-        progress: UnboundedSender<Progress>,
+        notices: UnboundedSender<Notice>,
     ) -> Result<Reply> {
         let (_counted, started) = ([self.platform.work.token(), self.work.token()], Instant::now());
         let stop = self.closing.child_token();
@@ -137,7 +142,7 @@ impl Supervisor {
             let turn =
                 self.account.turn(&self.platform.queue, self.tool_of(&request).is_some_and(ToolEntry::manages_jobs));
             let _turn = stop.run_until_cancelled(turn).await.ok_or_else(Error::cancelled)??;
-            self.run(&request, &stop, &progress).await
+            self.run(&request, &stop, &notices).await
         };
         let relay = async {
             cancel.cancelled().await;
@@ -221,6 +226,10 @@ impl Supervisor {
                 (tool.manifest.name.as_str(), files_named(tool, arguments))
             }
             (Request::Call { .. }, None) => ("unknown", Vec::new()),
+            (Request::Item { .. }, _) => {
+                let outputs = outcome.iter().filter_map(|report| report.get("outputs")?.as_array()).flatten();
+                ("jobs/item", outputs.take(8).filter_map(|name| Some(clip(name.as_str()?, 200))).collect())
+            }
             (Request::Read { uri }, _) => ("resources/read", vec![clip(&without_secrets(uri), 200)]),
             (Request::Complete { .. }, _) => ("completion/complete", Vec::new()),
         };

@@ -21,6 +21,8 @@ pub struct Options {
     /// Folders besides the workspaces that callers can reach, where no code may be cached.
     pub reachable: Vec<PathBuf>,
     pub log_level: tracing::Level,
+    /// Where batches run, if not here.
+    pub cluster: Option<super::Cluster>,
 }
 
 pub struct Platform {
@@ -30,6 +32,7 @@ pub struct Platform {
     pub metrics: Metrics,
     /// Every call and job under way.
     pub work: TaskTracker,
+    pub cluster: Option<super::Cluster>,
     pub(super) door: Arc<Door>,
     pub(super) settings: HostSettings,
     pub(super) listings: Vec<PluginListing>,
@@ -41,7 +44,7 @@ pub struct Platform {
 
 impl Platform {
     pub fn new(options: Options) -> Result<Arc<Self>> {
-        let Options { mut settings, plugins, network, reachable, log_level } = options;
+        let Options { mut settings, plugins, network, reachable, log_level, cluster } = options;
         let door = Arc::new(Door::new(&network)?);
         let roster = plugins::load(&plugins)?;
         roster.require_domains(&plugins.config)?;
@@ -64,6 +67,7 @@ impl Platform {
             skipped,
             metrics: Metrics::new(),
             work: TaskTracker::new(),
+            cluster,
             door,
             settings,
             listings,

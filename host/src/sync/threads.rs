@@ -88,3 +88,16 @@ pub fn on_all_cores<T: Send>(work: impl FnOnce() -> T + Send) -> T {
     });
     POOL.install(work)
 }
+
+/// Runs `work` so many times at once. It may wait for guests and for the pool above, as a call's own thread does.
+pub fn on_own_threads<T: Send>(count: usize, work: impl Fn() -> T + Sync) -> std::io::Result<Vec<T>> {
+    std::thread::scope(|scope| {
+        let start =
+            |_| std::thread::Builder::new().name("item".into()).stack_size(STACK_BYTES).spawn_scoped(scope, &work);
+        let threads = (0..count).map(start).collect::<std::io::Result<Vec<_>>>()?;
+        Ok(threads
+            .into_iter()
+            .map(|thread| thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+            .collect())
+    })
+}

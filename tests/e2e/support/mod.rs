@@ -8,16 +8,17 @@ mod server;
 mod services;
 mod site;
 mod space;
+mod tiles;
 
 pub use data::{Cells, Grid, feature_collection, layer_of, ogr_features, ogr_rows, rectangle, scaled, square, squares};
 pub use mock::{Asked, Mock, Said};
-pub use picture::Picture;
 pub use plugins::{Ran, component, edited, parrot};
 pub use serde_json::{Value, json};
-pub use server::{Reply, Server, reason};
+pub use server::{Reply, Server, reason, reckless_warp};
 pub use services::Service;
 pub use site::{Caller, Site, files_of};
 pub use space::Space;
+pub use tiles::{counts, justified_warp_of_tiles, warp_tiles};
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -131,4 +132,9 @@ pub fn warp(uri: &str, dst_crs: &str, resampling: &str) -> Value {
 /// A reprojection that takes minutes.
 pub fn endless_warp() -> Value {
     with(&warp("dem.tif", "EPSG:32632", "lanczos"), json!({"width": 60_000, "output": "huge.tif"}))
+}
+
+/// A Python expression for a JSON value.
+pub fn in_python(value: &Value) -> String {
+    format!("json.loads({})", json!(value.to_string()))
 }

@@ -108,6 +108,14 @@ impl Server {
         self.answer(tool, arguments).map_or_else(|reply| reply, |answered| self.call(tool, &answered))
     }
 
+    pub fn run_code(&mut self, session: &str, code: &str) -> Reply {
+        self.call("run_code", &json!({"code": code, "session": session}))
+    }
+
+    pub fn provenance(&mut self, action: &str, more: Value) -> Reply {
+        self.call("provenance", &with(&json!({"action": action}), more))
+    }
+
     /// The statistics of band 1.
     #[track_caller]
     pub fn stats(&mut self, uri: &str) -> Value {
@@ -166,6 +174,13 @@ pub fn reason(domain: &str, method: &str) -> Value {
         "choice": {"method": method, "rationale": "The survey was made that way", "tradeoffs": "Some detail is lost"},
         "confidence": "high",
     })
+}
+
+/// Arguments that interpolate the land cover into `out.tif`, with that hazard acknowledged.
+pub fn reckless_warp() -> Value {
+    let accepted = with(&reason("resampling", "cubic"), json!({"acknowledged": ["interpolates_classes"]}));
+    let justifications = json!([reason("crs_datum", "EPSG:32632"), accepted]);
+    with(&super::warp("landcover.tif", "EPSG:32632", "cubic"), json!({"justifications": justifications}))
 }
 
 /// The result of `tools/call`.

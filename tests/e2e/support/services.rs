@@ -14,7 +14,10 @@ pub struct Service {
 
 impl Service {
     fn start(command: impl FnOnce(&str) -> Command) -> Self {
-        let host = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().to_string();
+        Self::start_at(free_address(), command)
+    }
+
+    fn start_at(host: String, command: impl FnOnce(&str) -> Command) -> Self {
         let service =
             Self { process: command(&host).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap(), host };
         wait_until("the service listens", || TcpStream::connect(&service.host).is_ok());
@@ -50,6 +53,54 @@ impl Service {
 
     pub fn url(&self) -> String {
         format!("http://{}", self.host)
+    }
+}
+
+fn free_address() -> String {
+    TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().to_string()
+}
+
+#[cfg(feature = "temporal")]
+impl Service {
+    /// Temporal's development server, with its database in `folder`. A restart names its old address.
+    pub fn temporal(folder: &Path, host: Option<&str>) -> Self {
+        let service = Self::start_at(host.map_or_else(free_address, str::to_owned), |host| {
+            let mut command = Command::new("temporal");
+            command.args([
+                "server",
+                "start-dev",
+                "--headless",
+                "--ip",
+                "127.0.0.1",
+                "--port",
+                &host["127.0.0.1:".len()..],
+            ]);
+            command.arg("--db-filename").arg(folder.join("temporal.db")).env("TEMPORAL_VERSION_CHECK_DISABLED", "1");
+            command
+        });
+        wait_until("it is ready", || service.client("workflow list").output().unwrap().status.success());
+        service
+    }
+
+    /// Through Temporal's own client. Words are split at spaces.
+    pub fn ask(&self, line: &str) -> super::Value {
+        serde_json::from_str(&super::succeed(&mut self.client(line))).unwrap()
+    }
+
+    /// Of each run of a job's workflow.
+    pub fn histories(&self, job: &super::Value) -> Vec<super::Value> {
+        let id = format!("geowarrant-{}", job["job_id"].as_str().unwrap());
+        let show = |run: &super::Value| {
+            self.ask(&format!("workflow show -w {id} -r {}", run["execution"]["runId"].as_str().unwrap()))
+        };
+        self.ask("workflow list").as_array().unwrap().iter().map(show).collect()
+    }
+
+    fn client(&self, line: &str) -> Command {
+        let mut command = Command::new("temporal");
+        command.args(line.split(' ')).args(["--address", &self.host, "--output", "json"]);
+        command.env("TEMPORAL_VERSION_CHECK_DISABLED", "1");
+        command
     }
 }
 

@@ -85,7 +85,17 @@ impl Space {
 
     /// The binary, with this workspace, a configuration of its own, and the compile cache that all tests share.
     pub fn command(&self) -> Command {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_geowarrant"));
+        self.within(Command::new(env!("CARGO_BIN_EXE_geowarrant")))
+    }
+
+    /// Python, for a program that starts the binary in the same way.
+    pub fn python(&self) -> Command {
+        let mut command = self.within(python());
+        command.env("GEOWARRANT", env!("CARGO_BIN_EXE_geowarrant"));
+        command
+    }
+
+    fn within(&self, mut command: Command) -> Command {
         command.current_dir(self.path("")).env("GEOWARRANT_CACHE_DIR", code_cache()).env_remove("GDAL_MCP_WORKSPACES");
         command.env("XDG_CONFIG_HOME", self.outside("")).env_remove("GEOWARRANT_CONFIG").env_remove("MCP_TRANSPORT");
         command

@@ -119,7 +119,7 @@ impl wit::HostRasterLayout for Guest {
     }
 
     fn copy(&mut self, layout: Resource<Layout>) -> Answer<()> {
-        let layout = self.table.get(&layout)?;
+        let layout = self.table.get(&layout)?.clone().noted(&self.rights.note);
         self.begin_writing(&layout.destination)?;
         let staged = layout.copy(&self.rights.limits, self.rights.cores, &self.rights.control)?;
         self.hand_over(staged);
@@ -161,7 +161,7 @@ impl wit::HostRasterLayout for Guest {
     }
 
     fn create(&mut self, layout: Resource<Layout>) -> Answer<Resource<OpenWriter>> {
-        let layout = self.table.get(&layout)?.clone();
+        let layout = self.table.get(&layout)?.clone().noted(&self.rights.note);
         self.begin_writing(&layout.destination)?;
         let writer = Writer::create(layout, &self.rights.limits, self.rights.cores, &self.rights.control)?;
         Ok(self.table.push(Some(writer))?)

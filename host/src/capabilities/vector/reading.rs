@@ -27,6 +27,7 @@ impl wit::HostVector for Guest {
 
     fn layer(&mut self, vector: Resource<SharedVector>, name: Option<String>) -> Answer<Resource<Reader>> {
         let reader = self.table.get(&vector)?.layer(name.as_deref())?;
+        self.layers_read.insert((reader.layer.path().to_string(), reader.layer.name()));
         for note in reader.layer.notes.iter().filter(|_| self.rights.running) {
             self.rights.control.warn(&note.code, &note.message);
         }

@@ -11,7 +11,7 @@ use crate::geo::vector::{Batch, Layout, Reader, Writer};
 
 impl wit::HostVectorLayout for Guest {
     fn new(&mut self, output: String, like: Resource<Reader>) -> Result<Resource<Layout>> {
-        let layout = Layout::new(self.destination(&output)?, self.table.get(&like)?);
+        let layout = Layout::new(self.destination(&output)?, self.table.get(&like)?, &self.rights.note);
         Ok(self.table.push(layout)?)
     }
 

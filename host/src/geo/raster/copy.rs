@@ -5,11 +5,19 @@ use gdal::{Dataset, GdalOpenFlags};
 use super::cache_room::CacheRoom;
 use super::format::Options;
 use super::{Band, Grid, Layout, description, utilities};
+use crate::geo::content::NOTE_TAG;
 use crate::geo::{Staged, open};
 use crate::protocol::{Control, Error, Limits, Result};
 use crate::workspace::{CheckedPath, Stage};
 
 impl Layout {
+    /// Other formats would need a sidecar for it. They lose the source's all the same.
+    pub fn noted(mut self, note: &str) -> Self {
+        let has_room = self.format().is_ok_and(|format| format.is_tiff() || format.driver == "HFA");
+        self.tags.insert(NOTE_TAG.to_owned(), if has_room { note.to_owned() } else { String::new() });
+        self
+    }
+
     pub(super) fn stage(&self, limits: &Limits, control: &Control) -> Result<Staged> {
         self.check(limits)?;
         let (path, format) = (&self.destination.path, self.format()?);

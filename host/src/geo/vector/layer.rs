@@ -103,7 +103,7 @@ impl Layer {
         self.vector.sheets.as_ref().map(|sheets| &sheets[self.index])
     }
 
-    pub(super) fn path(&self) -> &CheckedPath {
+    pub fn path(&self) -> &CheckedPath {
         &self.vector.source.path
     }
 

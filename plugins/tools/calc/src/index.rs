@@ -1,5 +1,4 @@
-//! Spectral indices: ndvi (Rouse et al. 1974), ndwi (McFeeters 1996), mndwi (Xu 2006), ndbi (Zha et al. 2003),
-//! nbr (Key and Benson 2006), evi (Huete et al. 2002) and savi (Huete 1988).
+//! Spectral indices.
 
 use geowarrant_sdk::prelude::*;
 use geowarrant_sdk::report::rounded;
@@ -20,6 +19,39 @@ pub enum Index {
 }
 
 impl Index {
+    /// The publication that defines it.
+    pub fn reference(self) -> &'static str {
+        match self {
+            Self::Ndvi => {
+                "Rouse, J. W., Haas, R. H., Schell, J. A. and Deering, D. W. (1974). Monitoring vegetation systems in \
+                 the Great Plains with ERTS. Third ERTS Symposium, NASA SP-351."
+            }
+            Self::Ndwi => {
+                "McFeeters, S. K. (1996). The use of the Normalized Difference Water Index (NDWI) in the delineation \
+                 of open water features. International Journal of Remote Sensing 17."
+            }
+            Self::Mndwi => {
+                "Xu, H. (2006). Modification of normalised difference water index (NDWI) to enhance open water \
+                 features in remotely sensed imagery. International Journal of Remote Sensing 27."
+            }
+            Self::Ndbi => {
+                "Zha, Y., Gao, J. and Ni, S. (2003). Use of normalized difference built-up index in automatically \
+                 mapping urban areas from TM imagery. International Journal of Remote Sensing 24."
+            }
+            Self::Nbr => {
+                "Key, C. H. and Benson, N. C. (2006). Landscape assessment. In FIREMON: Fire Effects Monitoring and \
+                 Inventory System, USDA Forest Service RMRS-GTR-164-CD."
+            }
+            Self::Evi => {
+                "Huete, A. et al. (2002). Overview of the radiometric and biophysical performance of the MODIS \
+                 vegetation indices. Remote Sensing of Environment 83."
+            }
+            Self::Savi => {
+                "Huete, A. R. (1988). A soil-adjusted vegetation index (SAVI). Remote Sensing of Environment 25."
+            }
+        }
+    }
+
     /// In the caller's own names for the bands.
     pub fn formula<'a>(self, given: impl Iterator<Item = &'a String> + Clone) -> Result<String> {
         let name = |band: &str| {

@@ -89,6 +89,7 @@ impl Tool for RasterCalc {
             channel.warn_of_fill()?;
         }
         self.index.map(|index| index.check(&used)).transpose()?;
+        self.index.into_iter().for_each(|index| call::cite(index.reference()));
         warn_of_mixed_scaling(&used, self.index.is_some())?;
 
         let is_wide = used.iter().map(|channel| channel.is_wide()).collect::<Result<Vec<_>>>()?.contains(&true);

@@ -55,6 +55,23 @@ enum Method {
     Otsu,
 }
 
+impl Method {
+    /// The publication that defines it.
+    fn reference(self) -> Option<&'static str> {
+        Some(match self {
+            Self::Jenks => {
+                "Jenks, G. F. (1967). The data model concept in statistical mapping. International Yearbook of \
+                 Cartography 7."
+            }
+            Self::Otsu => {
+                "Otsu, N. (1979). A threshold selection method from gray-level histograms. IEEE Transactions on \
+                 Systems, Man, and Cybernetics 9."
+            }
+            _ => return None,
+        })
+    }
+}
+
 #[output]
 struct Classified {
     #[field(flatten)]
@@ -85,6 +102,7 @@ impl Tool for RasterClassify {
     fn run(&self) -> Result<Classified> {
         let channel = self.channel()?;
         channel.warn_of_fill()?;
+        self.method.reference().into_iter().for_each(call::cite);
         let rule = match self.given_rule()? {
             Some(rule) => rule,
             None => {

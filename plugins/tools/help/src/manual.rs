@@ -15,6 +15,9 @@ const PAGES: &[(&str, &str)] = pages!(
     "stac",
     "viewing",
     "workspace",
+    "python",
+    "provenance",
+    "scaling",
     "limits"
 );
 

@@ -1,28 +1,43 @@
-//! `jobs`: following and cancelling calls that run in the background.
+//! `jobs`: starting batches, and following and cancelling what runs in the background.
+
+mod batch;
+mod inputs;
 
 use geowarrant_sdk::jobs;
 use geowarrant_sdk::prelude::*;
+use serde_json::Map;
 
-plugin! { name: "jobs", capabilities: ["jobs"], tools: [Jobs] }
+plugin! { name: "jobs", capabilities: ["catalog", "documents", "jobs", "tools"], tools: [Jobs] }
 
 const PAGE_BYTES: usize = 16_000;
 /// What a reply's 25 kB leave for a job's result.
 const RESULT_BYTES: usize = 23_000;
-/// Longer than a host is given to stop a call.
-const CANCEL_SECONDS: f64 = 5.0;
+/// Longer than a host or a worker is given to stop.
+const CANCEL_SECONDS: f64 = 12.0;
+const REPORT_ROWS: u32 = 50;
 
-/// Follow calls made with background: true. Jobs outlast a restart.
+/// Run a tool or workflow over many files under one justification (batch), and follow that or a background call.
 #[input]
 struct Jobs {
-    /// result gives what the call would have, or its error.
+    /// result gives a call's own result. resume retries a batch's items that are not done.
     action: Action,
-    /// For all but list.
+    /// For all but list and batch.
     job_id: Option<String>,
     /// Seconds to wait for the job to end.
     #[arg(range = 0..=50)]
     wait: Option<f64>,
-    /// For list: how many to skip.
+    /// Jobs, or a batch's items, to skip.
     offset: Option<u32>,
+    /// To run on each input.
+    tool: Option<String>,
+    /// Or one that provenance exported.
+    workflow: Option<Value>,
+    /// A glob, a list, or stac_search's arguments.
+    inputs: Option<Value>,
+    /// The tool's, or the workflow's files, with {uri}, {name} or {stem} for each item.
+    arguments: Option<Map<String, Value>>,
+    /// For batch and resume, as a refusal lays them out.
+    justifications: Option<Vec<Map<String, Value>>>,
 }
 
 #[input]
@@ -32,6 +47,8 @@ enum Action {
     Status,
     Result,
     Cancel,
+    Batch,
+    Resume,
 }
 
 #[value]
@@ -52,6 +69,30 @@ struct Status {
     created_at: String,
     /// Likewise.
     updated_at: String,
+    #[field(flatten)]
+    counts: Option<Counts>,
+}
+
+#[value]
+struct Counts {
+    /// For a batch: how many items have run.
+    done: u64,
+    /// How many failed.
+    failed: u64,
+    /// How many the gate held back.
+    held: u64,
+    /// How many there are.
+    total: u64,
+    /// At the pace so far.
+    seconds_left: Option<u64>,
+}
+
+#[value]
+struct Page {
+    rows: Vec<Value>,
+    total: u64,
+    /// How many items had each.
+    warnings: Map<String, Value>,
 }
 
 #[value]
@@ -79,6 +120,13 @@ struct Report {
     /// For list, newest first.
     #[field(omit_if_empty)]
     jobs: Option<Vec<Status>>,
+    /// For a batch: each finished item and its status, those held or failed first. It has code, message and hazards, or
+    /// outputs and warnings, and the result of a call that wrote no file.
+    #[field(omit_if_empty)]
+    report: Option<Vec<Value>>,
+    /// Pass it as offset for more of the report.
+    #[field(omit_if_empty)]
+    next_offset: Option<u64>,
 }
 
 impl Tool for Jobs {
@@ -86,19 +134,25 @@ impl Tool for Jobs {
     type Output = Report;
 
     fn run(&self) -> Result<Report> {
-        if self.action == Action::List {
-            return self.list();
+        self.refuse_idle_arguments()?;
+        let id = match (self.action, &self.job_id) {
+            (Action::List, _) => return self.list(),
+            (Action::Batch, _) => &self.start_batch()?,
+            (_, Some(id)) => id,
+            (_, None) => return Err(Error::invalid_argument("This action needs job_id. list shows them.")),
+        };
+        if self.action == Action::Resume {
+            jobs::resume(id, &self.answers())?;
         }
-        let id = self
-            .job_id
-            .as_deref()
-            .ok_or_else(|| Error::invalid_argument("This action needs job_id. list shows them."))?;
         let mut patience = 0.0;
         if self.action == Action::Cancel {
             jobs::cancel(id)?;
             patience = CANCEL_SECONDS;
         }
         let Record { status, result, error } = read(&jobs::find(id, self.wait.unwrap_or(patience))?)?;
+        if status.counts.is_some() {
+            return self.report(status);
+        }
         let result = match (result, error) {
             _ if self.action != Action::Result => None,
             (Some(result), _) => Some(fitted(result)),
@@ -112,11 +166,71 @@ impl Tool for Jobs {
                 return Err(Error::new("job_unfinished", message));
             }
         };
-        Ok(Report { status: Some(status), result, jobs: None })
+        Ok(Report { status: Some(status), result, ..Report::default() })
     }
 }
 
 impl Jobs {
+    fn refuse_idle_arguments(&self) -> Result<()> {
+        let describes_batch =
+            self.tool.is_some() || self.workflow.is_some() || self.inputs.is_some() || self.arguments.is_some();
+        if describes_batch && self.action != Action::Batch {
+            return Err(Error::invalid_argument(
+                "tool, workflow, inputs and arguments are for the action batch. To change them, start another.",
+            ));
+        } else if self.justifications.is_some() && !matches!(self.action, Action::Batch | Action::Resume) {
+            return Err(Error::invalid_argument(
+                "justifications are for the actions batch and resume. Use one of those.",
+            ));
+        }
+        Ok(())
+    }
+
+    /// They may also stand where a call of the tool itself would have them.
+    fn answers(&self) -> String {
+        let within = self.arguments.as_ref().and_then(|arguments| arguments.get("justifications"));
+        self.justifications.as_ref().map(|given| json!(given)).or(within.cloned()).unwrap_or(json!([])).to_string()
+    }
+
+    fn start_batch(&self) -> Result<String> {
+        let mut arguments = self.arguments.clone().unwrap_or_default();
+        arguments.shift_remove("justifications");
+        let plan = match (&self.tool, &self.workflow, &self.inputs) {
+            (Some(tool), None, Some(inputs)) => batch::of_tool(tool, arguments, inputs::items(inputs)?)?,
+            (None, Some(workflow), Some(inputs)) => batch::of_workflow(workflow, arguments, inputs::items(inputs)?)?,
+            _ => return Err(Error::invalid_argument("A batch needs inputs, and either tool or workflow. Give those.")),
+        };
+        jobs::batch(&plan.to_string(), &self.answers())
+    }
+
+    fn report(&self, status: Status) -> Result<Report> {
+        let first = self.offset.unwrap_or(0);
+        let Page { mut rows, total, warnings } =
+            geowarrant_sdk::from_json(&jobs::report(&status.job_id, first, REPORT_ROWS)?)?;
+        // One row may fill the reply by itself.
+        if let Some(row) = rows.first_mut().filter(|row| report::size_of(row) > PAGE_BYTES) {
+            row["result"] = Value::Null;
+            call::warn("truncated", "The first item's result is too long to show. Call the tool on it alone.");
+        }
+        report::fit(&mut rows, &mut { PAGE_BYTES + 1 });
+        if let Some(Counts { failed, held, .. }) = status.counts {
+            let remedy = "Choose another method for those in a new batch, or resume with justifications that acknowledge their hazards";
+            let troubles = [
+                ("items_held", held, format!("were held back by the gate. {remedy}")),
+                ("items_failed", failed, "failed. The report says why, and resume tries them again".to_owned()),
+            ];
+            troubles
+                .iter()
+                .filter(|(_, count, _)| *count > 0)
+                .for_each(|(code, count, what)| call::warn(code, format!("{count} item(s) {what}.")));
+        }
+        warnings.iter().for_each(|(code, count)| {
+            call::warn(code, format!("{count} item(s) had the warning {code}. The report has its text."))
+        });
+        let next_offset = Some(u64::from(first) + rows.len() as u64).filter(|next| *next < total);
+        Ok(Report { status: Some(status), report: Some(rows), next_offset, ..Report::default() })
+    }
+
     fn list(&self) -> Result<Report> {
         let (all, first, mut bytes) = (jobs::all(), self.offset.unwrap_or(0) as usize, 0);
         let page = all.iter().skip(first).take_while(|job| {

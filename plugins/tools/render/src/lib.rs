@@ -14,7 +14,7 @@ use geowarrant_sdk::prelude::*;
 
 plugin! {
     name: "render",
-    capabilities: ["documents", "state"],
+    capabilities: ["documents", "provenance", "state"],
     tools: [render::Render, page::Map],
     resources: [page::App, page::MapData],
 }

@@ -16,7 +16,7 @@ use geowarrant_sdk::prelude::*;
 
 plugin! {
     name: "stac",
-    capabilities: ["catalog", "documents", "http", "state"],
+    capabilities: ["catalog", "documents", "http", "provenance", "state"],
     tools: [describe::StacDescribe, search::StacSearch, load::StacLoad, edit::StacEdit],
     resources: [
         resources::CatalogRoot,

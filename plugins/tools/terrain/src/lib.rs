@@ -1,5 +1,6 @@
 //! `raster_terrain`.
 
+mod references;
 mod surface;
 
 use geowarrant_sdk::blocks::Canvas;
@@ -96,6 +97,7 @@ impl Tool for RasterTerrain {
         let unit = self.output_unit(z_unit);
         let canvas = self.canvas(&dem, unit.as_deref())?;
 
+        product.reference().into_iter().for_each(call::cite);
         dem.warn_of_fill()?;
         if let kind @ (DataKind::Categorical | DataKind::Circular) = dem.kind()? {
             call::warn(

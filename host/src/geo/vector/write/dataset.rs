@@ -11,6 +11,7 @@ use super::columns::Columns;
 use super::format::{Format, SHAPEFILE};
 use super::spatial_index::SpatialIndex;
 use super::{Layout, Sink};
+use crate::geo::content::NOTE_TAG;
 use crate::geo::geometry::{Geometries, ogr_type};
 use crate::geo::open::{self, Kind};
 use crate::geo::table::Typed;
@@ -82,6 +83,7 @@ impl DatasetSink {
                 };
                 options.extend([format!("FID={}", unused(id)), format!("GEOMETRY_NAME={}", unused("SHAPE"))]);
             }
+            "GeoJSON" => options.push(format!("DESCRIPTION={}", layout.note)),
             SHAPEFILE => options.push(format!("ENCODING={}", layout.text_encoding()?.0)),
             _ => {}
         }
@@ -121,6 +123,7 @@ impl Sink for DatasetSink {
         let crs =
             layout.crs.as_ref().filter(|_| layout.geometry_type.is_some()).map(|crs| crs.spatial_ref()).transpose()?;
         let (c_name, options) = (ffi::c_string(&name)?, ffi::c_list(self.layer_options(layout)?)?);
+        let (note_tag, note) = (ffi::c_string(NOTE_TAG)?, ffi::c_string(&*layout.note)?);
         // The GPX driver refuses a layer with M values, but drops them from a feature.
         let declared = layout.geometry_type.map(|code| if self.format.driver == "GPX" { code % 2000 } else { code });
         let geometry_type = declared.map_or(Ok(OGRwkbGeometryType::wkbNone), ogr_type)?;
@@ -135,6 +138,9 @@ impl Sink for DatasetSink {
                 options.as_ptr(),
             );
             let columns = (!handle.is_null()).then(|| Columns::create(layout, self.format, handle))??;
+            if self.format.driver == "GPKG" {
+                gdal_sys::GDALSetMetadataItem(handle, note_tag.as_ptr(), note.as_ptr(), c"".as_ptr());
+            }
             let (name, declared) = (ffi::text(gdal_sys::OGR_L_GetName(handle))?, layout.geometry_type.unwrap_or(0));
             let keys = (self.format.driver == "GPKG" && SpatialIndex::is_needed()).then(|| {
                 ffi::text(gdal_sys::OGR_L_GetFIDColumn(handle))

@@ -27,10 +27,12 @@ pub struct Layout {
     pub driver: Option<String>,
     pub fields: Option<Vec<String>>,
     pub encoding: Option<String>,
+    /// How it was made, for a format that has room.
+    pub(super) note: Arc<str>,
 }
 
 impl Layout {
-    pub fn new(destination: Destination, like: &Reader) -> Self {
+    pub fn new(destination: Destination, like: &Reader, note: &Arc<str>) -> Self {
         let like = like.layer.clone();
         Self {
             destination,
@@ -40,6 +42,7 @@ impl Layout {
             driver: None,
             fields: None,
             encoding: None,
+            note: note.clone(),
         }
     }
 

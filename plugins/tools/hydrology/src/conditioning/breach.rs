@@ -32,6 +32,10 @@ pub struct Limits {
 
 /// Afterwards every cell can reach an edge or nodata without climbing. Returns how many channels were cut.
 pub fn breach<H: Height>(lattice: &Lattice, spacing: &Spacing, heights: &mut [H], limits: Limits) -> u64 {
+    geowarrant_sdk::call::cite(
+        "Lindsay, J. B. and Dhun, K. (2015). Modelling surface drainage patterns in altered landscapes using \
+         LiDAR. International Journal of Geographical Information Science 29.",
+    );
     let mut pits = Rising::new(heights);
     for cell in lattice.cells() {
         // One cell stands for a level floor.

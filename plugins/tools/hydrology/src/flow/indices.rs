@@ -36,6 +36,10 @@ pub fn wetness<H: Height>(site: &Site, heights: &[H], metres: f64, cell: usize, 
 ///
 /// Rennó et al. (2008), "HAND, a new terrain descriptor using SRTM-DEM", Remote Sensing of Environment 112.
 pub fn heights_above_drainage<H: Height>(network: &Network, heights: &[H], orders: &[u8]) -> Vec<f32> {
+    geowarrant_sdk::call::cite(
+        "Rennó, C. D. et al. (2008). HAND, a new terrain descriptor using SRTM-DEM. Remote Sensing of \
+         Environment 112.",
+    );
     let (mut above, mut slope, mut reached) = (vec![f32::NAN; heights.len()], Vec::new(), 0u64);
     for stream in network.cells().filter(|cell| orders[*cell] > 0) {
         slope.push(stream);

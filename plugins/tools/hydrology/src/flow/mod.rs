@@ -142,6 +142,12 @@ impl HydroFlow {
             writer.streams(&streams)?;
         }
 
+        if wanted.twi.is_some() {
+            call::cite(
+                "Beven, K. J. and Kirkby, M. J. (1979). A physically based, variable contributing area model of basin \
+                 hydrology. Hydrological Sciences Bulletin 24(1).",
+            );
+        }
         let areas = if wanted.area.is_some() || wanted.twi.is_some() { areas(routing, &heights) } else { Vec::new() };
         writer.raster("area", |cell| shown(cell, areas[cell]))?;
         if let Some(dem) = inputs.dem.as_ref().filter(|_| wanted.twi.is_some() || wanted.hand.is_some()) {

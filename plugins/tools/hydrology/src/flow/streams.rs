@@ -39,6 +39,10 @@ impl Threshold {
 ///
 /// Strahler (1957), "Quantitative analysis of watershed geomorphology", Transactions of the American Geophysical Union 38.
 pub fn rank(network: &Network, orders: &mut [u8]) {
+    geowarrant_sdk::call::cite(
+        "Strahler, A. N. (1957). Quantitative analysis of watershed geomorphology. Transactions of the \
+         American Geophysical Union 38.",
+    );
     network.lattice.cells().filter(|cell| !network.has(*cell)).for_each(|cell| orders[cell] = 0);
     // The last donor to arrive finds all the others done.
     network.downstream(|cell, next| {

@@ -26,6 +26,17 @@ pub fn accumulate<H: Height>(
     heights: &[H],
     amounts: &mut [f64],
 ) {
+    match routing {
+        Routing::D8 => {}
+        Routing::Dinf => geowarrant_sdk::call::cite(
+            "Tarboton, D. G. (1997). A new method for the determination of flow directions and upslope areas in grid \
+             digital elevation models. Water Resources Research 33(2).",
+        ),
+        Routing::Mfd => geowarrant_sdk::call::cite(
+            "Freeman, T. G. (1991). Calculating catchment area with divergent flow based on a regular grid. \
+             Computers & Geosciences 17(3).",
+        ),
+    }
     const PASSED: u8 = u8::MAX;
     if routing == Routing::D8 {
         return network.accumulate(amounts);

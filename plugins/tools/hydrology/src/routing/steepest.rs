@@ -15,6 +15,10 @@ impl Network {
     /// A cell with no lower neighbour drains into nodata or off the grid if it can, and otherwise across its flat.
     /// What is left is a sink.
     pub fn steepest<H: Height>(lattice: &Lattice, spacing: &Spacing, heights: &[H]) -> Self {
+        geowarrant_sdk::call::cite(
+            "O'Callaghan, J. F. and Mark, D. M. (1984). The extraction of drainage networks from digital \
+         elevation data. Computer Vision, Graphics, and Image Processing 28.",
+        );
         let (mut ways, run) = (vec![VOID; heights.len()], spacing.patch_width().min(RUN));
         for row in 0..lattice.height {
             for column in (0..lattice.width).step_by(run) {

@@ -2,7 +2,7 @@
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use geowarrant_sdk::prelude::*;
-use geowarrant_sdk::{documents, from_json};
+use geowarrant_sdk::{documents, from_json, provenance};
 
 use super::stored::Stored;
 use super::{raster, vector};
@@ -154,5 +154,7 @@ fn methods(source: &Source) -> Result<Value> {
         let choices: Value = record["decisions"].as_array().into_iter().flatten().map(choice).collect();
         Ok(json!({"tool": record["tool"], "output": record["output"]["name"], "choices": choices}))
     };
-    documents::lineage(&source.dataset().name)?.iter().take(MOST_STEPS).rev().map(step).collect()
+    let dataset = source.dataset();
+    let lineage = provenance::trace(&dataset.name, dataset.setting("layer"), MOST_STEPS as u32)?;
+    lineage.steps.iter().filter(|_| !lineage.is_edited).map(step).collect()
 }

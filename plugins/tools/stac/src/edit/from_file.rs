@@ -2,7 +2,7 @@
 
 use geowarrant_sdk::prelude::*;
 use geowarrant_sdk::report::Nodata;
-use geowarrant_sdk::{DATED_STACK_TAG, documents, from_json, ground};
+use geowarrant_sdk::{DATED_STACK_TAG, documents, from_json, ground, provenance};
 
 use crate::search::{Period, span};
 use crate::{list, text};
@@ -70,8 +70,7 @@ pub fn item_fields(dataset: &Dataset, href: &str) -> Result<(Value, Option<Perio
         properties["proj:wkt2"] = crs.wkt().into();
     }
     let (bbox, geometry) = footprint(&crs, &extent)?.ok_or_else(missing)?;
-    let records =
-        documents::lineage(&dataset.name)?.iter().map(|record| from_json(record)).collect::<Result<Vec<Value>>>()?;
+    let records = records_of(&dataset.name)?;
     add_processing(&mut properties, &records, &dataset.name);
 
     let is_used = |name: &&str| match name.split('/').next() {
@@ -122,6 +121,12 @@ fn footprint(crs: &Crs, extent: &Bounds) -> Result<Option<(Bounds, Value)>> {
         json!({"type": "Polygon", "coordinates": [ring(bbox.outline(1))]})
     };
     Ok(Some((bbox, geometry)))
+}
+
+/// The latest first. None unless a call wrote the file as it is now.
+fn records_of(name: &str) -> Result<Vec<Value>> {
+    let lineage = provenance::trace(name, None, 200)?;
+    lineage.steps.iter().rev().filter(|_| !lineage.is_edited).map(|record| from_json(record)).collect()
 }
 
 /// `records` start with the file's own.
@@ -187,7 +192,7 @@ fn dates_of_stacks(records: &[Value]) -> Option<Period> {
     };
     let dates = |record: &Value| {
         let name = documents::admit(text(&record["output"]["name"])).ok()?;
-        (from_json::<Value>(documents::lineage(&name).ok()?.first()?).ok()? == *record)
+        (records_of(&name).ok()?.first()?["call"] == record["call"])
             .then(|| dates_in(&Dataset::new(&name, "raster")))?
     };
     let periods = records

@@ -22,8 +22,8 @@ use geowarrant_sdk::{OutputDocument, Place, catalog, documents, from_json, state
 
 use crate::catalog::Catalog;
 use crate::item::Item;
-use crate::location::shown;
-use crate::{Object, list};
+use crate::location::{self, shown};
+use crate::{Object, assets, list};
 use scan::{Found, Position};
 
 const DEFAULT_LIMIT: u32 = 10;
@@ -47,6 +47,8 @@ pub struct StacSearch {
     limit: Option<u32>,
     /// A result's, to go on with that search.
     cursor: Option<String>,
+    /// Adds this asset's href to each item.
+    asset: Option<String>,
     /// A .json file for them, as an ItemCollection.
     output: Option<OutputDocument>,
 }
@@ -61,7 +63,8 @@ pub struct Results {
     count: usize,
     /// How many the whole search has, if that is known. A server's figure may be an estimate.
     matched: Option<u64>,
-    /// Each one's id, collection, datetime and bbox, and any cloud_cover, platform, crs and sorted properties.
+    /// Each one's id, collection, datetime and bbox, and any cloud_cover, platform, crs, sorted properties and href. An href leads to
+    /// the stored numbers, without the scale that stac_load applies; the asset `self` is the item's own document.
     items: Vec<Value>,
     /// The keys of their assets.
     assets: Vec<String>,
@@ -105,11 +108,13 @@ impl Tool for StacSearch {
             (Catalog::open(criteria.catalog_url.as_deref())?, self.limit.unwrap_or(DEFAULT_LIMIT) as usize);
         let (engine, mut room, is_first) =
             (Search::new(&catalog, &criteria, area.as_ref(), limit)?, ITEM_BYTES, position.is_none());
-        let fits =
-            |item: &Item| self.output.is_some() || report::fit(&mut vec![compact(item, &criteria)], &mut room) == 0;
+        let fits = |item: &Item| {
+            self.output.is_some() || report::fit(&mut vec![self.row(item, &criteria).ok()], &mut room) == 0
+        };
         let Found { items, rest, matched } = engine.take(limit, position, fits)?;
 
-        let (count, mut rows) = (items.len(), Vec::from_iter(items.iter().map(|item| compact(item, &criteria))));
+        let (count, mut rows) =
+            (items.len(), items.iter().map(|item| self.row(item, &criteria)).collect::<Result<Vec<_>>>()?);
         if report::fit(&mut rows, &mut ITEM_BYTES.clone()) > 0
             || (self.output.is_none() && count < limit && room < ITEM_BYTES / 10 && rest.is_some())
         {
@@ -147,6 +152,26 @@ impl Tool for StacSearch {
 }
 
 impl StacSearch {
+    /// `self` stands for the item's own document.
+    fn row(&self, item: &Item, criteria: &Criteria) -> Result<Value> {
+        let mut row = compact(item, criteria);
+        let href = match self.asset.as_deref() {
+            None => return Ok(row),
+            Some("self") => Some(item.0.location.clone()),
+            Some(name) => {
+                match assets::find(&assets::all(&item.0.json["assets"], &item.0.json["properties"]), name, item.id())? {
+                    (asset, None) => location::resolve(&item.0.location, &asset.href),
+                    (asset, Some(_)) => {
+                        let cause = format!("{name} is only one band of the asset {}", asset.key);
+                        return Err(Error::invalid_argument(format!("{cause}. Name that asset, or use stac_load.")));
+                    }
+                }
+            }
+        };
+        row["href"] = href.as_deref().map(shown).into();
+        Ok(row)
+    }
+
     fn resume(&self) -> Result<(Object, Option<Position>)> {
         let mut given: Object = serde_json::from_value(json!(self.criteria))?;
         given.extend([

@@ -1,0 +1,25 @@
+//! What a call tells its front door while it runs.
+
+use tokio::sync::oneshot;
+
+use crate::protocol::{Progress, Verdict};
+
+pub enum Notice {
+    Progress(Progress),
+    /// A front door that cannot ask drops it.
+    Question(Question),
+}
+
+pub struct Question {
+    pub text: String,
+    pub reply: oneshot::Sender<Verdict>,
+}
+
+impl Notice {
+    pub fn into_progress(self) -> Option<Progress> {
+        match self {
+            Self::Progress(step) => Some(step),
+            Self::Question(_) => None,
+        }
+    }
+}

@@ -1,0 +1,50 @@
+//! Runs code to its end. The interpreter pauses whenever it needs anything from outside, and only tools are given.
+
+use monty::{MontyRepl, ReplProgress};
+use monty_types::{ExcType, ExtFunctionResult, MontyException, MontyObject, NameLookupResult};
+
+use super::calls::Caller;
+use super::console::Console;
+
+pub fn run(
+    repl: MontyRepl,
+    code: &str,
+    console: &mut Console,
+    caller: &mut Caller,
+) -> (MontyRepl, Result<MontyObject, MontyException>) {
+    let mut progress = repl.feed_start(code, Vec::new(), console.writer());
+    loop {
+        progress = match progress {
+            Err(stopped) => return (stopped.repl, Err(stopped.error)),
+            Ok(ReplProgress::Complete { repl, value }) => return (repl, Ok(value)),
+            Ok(ReplProgress::FunctionCall(call)) => {
+                let answer = caller.answer(&call.function_name, &call.args, &call.kwargs);
+                match console.check_deadline().and(answer) {
+                    Ok(answer) => call.resume(answer, console.writer()),
+                    Err(limit) => call.abort(limit, console.writer()),
+                }
+            }
+            Ok(ReplProgress::NameLookup(lookup)) => {
+                let found = match caller.offers(&lookup.name) {
+                    true => {
+                        NameLookupResult::Value(MontyObject::Function { name: lookup.name.clone(), docstring: None })
+                    }
+                    false => NameLookupResult::Undefined,
+                };
+                lookup.resume(found, console.writer())
+            }
+            Ok(ReplProgress::OsCall(call)) => {
+                let message = format!(
+                    "{} is not allowed: code has no files, network, environment or clock. Use a tool, such as workspace_list.",
+                    call.function_call.name()
+                );
+                let refusal = MontyException::new(ExcType::PermissionError, Some(message));
+                call.resume(ExtFunctionResult::Error(refusal), console.writer())
+            }
+            Ok(ReplProgress::ResolveFutures(waiting)) => waiting.abort(
+                MontyException::runtime_error("Nothing can be awaited. Call tools without await."),
+                console.writer(),
+            ),
+        };
+    }
+}

@@ -1,0 +1,202 @@
+//! The parts of the host's records that are read here.
+
+use geowarrant_sdk::prelude::*;
+use geowarrant_sdk::{documents, from_json, provenance};
+use serde::{Deserialize, Serialize};
+use serde_json::Map;
+
+pub type Arguments = Map<String, Value>;
+
+/// One call that wrote something.
+#[derive(Clone, Default, Deserialize)]
+#[serde(default)]
+pub struct Step {
+    pub call: String,
+    pub created_at: String,
+    pub tool: String,
+    pub plugin: Plugin,
+    pub arguments: Arguments,
+    pub inputs: Vec<Data>,
+    pub outputs: Vec<Data>,
+    pub decisions: Vec<Decision>,
+    pub warnings: Vec<Notice>,
+    pub citations: Vec<String>,
+    pub libraries: Map<String, Value>,
+}
+
+#[derive(Clone, Default, PartialEq, Deserialize, Serialize)]
+#[serde(default)]
+pub struct Plugin {
+    pub name: String,
+    pub version: String,
+    pub digest: String,
+}
+
+/// A file as it was when a step read or wrote it.
+#[derive(Clone, Default, Deserialize)]
+#[serde(default)]
+pub struct Data {
+    pub name: String,
+    pub layer: Option<String>,
+    /// Of an input: those that were read.
+    pub layers: Vec<String>,
+    pub files: Vec<File>,
+    pub handle: Option<String>,
+    pub state: State,
+    /// Of an input: the calls that wrote it.
+    pub made_in: Vec<String>,
+    /// Of an input: something else changed it after those.
+    pub edited: bool,
+}
+
+#[value]
+#[derive(Clone, Copy, Default, PartialEq)]
+pub enum State {
+    #[default]
+    Unchanged,
+    Changed,
+    Unverified,
+    Missing,
+    Remote,
+}
+
+#[derive(Clone, Default, Deserialize, Serialize)]
+#[serde(default)]
+pub struct File {
+    pub name: String,
+    pub size: u64,
+    pub digest: String,
+    /// It changes no value.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub incidental: bool,
+}
+
+#[derive(Clone, Default, Deserialize)]
+#[serde(default)]
+pub struct Decision {
+    pub domain: String,
+    pub method: String,
+    pub findings: Vec<Finding>,
+    pub datasets: Vec<String>,
+    pub answer: Option<Answer>,
+    pub reused: bool,
+}
+
+#[value]
+#[derive(Clone)]
+pub struct Finding {
+    /// Its kind.
+    pub code: String,
+    /// note or hazard.
+    pub severity: String,
+    /// What was measured.
+    pub message: String,
+}
+
+#[derive(Clone, Default, Deserialize)]
+#[serde(default)]
+pub struct Answer {
+    pub key: String,
+    pub created_at: String,
+    pub justification: Value,
+    pub accepted: Option<Value>,
+}
+
+#[value]
+#[derive(Clone)]
+pub struct Notice {
+    /// Its kind.
+    pub code: String,
+    /// What it said.
+    pub message: String,
+}
+
+impl Step {
+    /// The earliest first, and whether something else has changed the file since.
+    pub fn behind(name: &str, layer: Option<&str>, most: u32) -> Result<(Vec<Self>, provenance::Lineage)> {
+        let lineage = provenance::trace(name, layer, most)?;
+        let unreadable =
+            |_| Error::new("unsupported_format", format!("A record of {name} is damaged. Make the file again."));
+        let steps = lineage.steps.iter().map(|step| from_json(step).map_err(unreadable)).collect::<Result<_>>()?;
+        Ok((steps, lineage))
+    }
+
+    /// The call that wrote a file or layer, if nothing has changed it since.
+    pub fn maker_of(name: &str, layer: Option<&str>) -> Option<Self> {
+        let (mut steps, lineage) = Self::behind(&documents::admit(name).ok()?, layer, 1).ok()?;
+        steps.pop().filter(|_| !lineage.is_edited)
+    }
+
+    pub fn answered(&self) -> impl Iterator<Item = (&Decision, &Answer)> {
+        self.decisions.iter().filter_map(|decision| Some((decision, decision.answer.as_ref()?)))
+    }
+}
+
+impl Data {
+    /// Whether this input takes in that output.
+    pub fn reads(&self, output: &Data) -> bool {
+        self.name == output.name && reads_layer(&self.layers, output.layer.as_deref())
+    }
+
+    /// That of the main file.
+    pub fn digest(&self) -> &str {
+        let own = self.files.iter().find(|file| self.name.ends_with(&file.name));
+        own.or(self.files.first()).map_or("", |file| &file.digest)
+    }
+}
+
+impl Decision {
+    pub fn hazards(&self) -> impl Iterator<Item = &Finding> {
+        self.findings.iter().filter(|finding| finding.severity == "hazard")
+    }
+}
+
+impl Answer {
+    /// As a refusal names its decision.
+    pub fn id(&self) -> String {
+        self.key.trim_start_matches("sha256:").chars().take(12).collect()
+    }
+
+    /// A text of the justification, by JSON pointer.
+    pub fn says(&self, pointer: &str) -> &str {
+        self.justification.pointer(pointer).map_or("", text)
+    }
+}
+
+pub fn reads_layer(read: &[String], written: Option<&str>) -> bool {
+    read.is_empty() || written.is_none_or(|layer| read.iter().any(|own| own.to_lowercase() == layer.to_lowercase()))
+}
+
+/// Whether two outputs of one file take each other's place.
+pub fn is_same_layer(a: Option<&str>, b: Option<&str>) -> bool {
+    a.zip(b).is_none_or(|(a, b)| a.to_lowercase() == b.to_lowercase())
+}
+
+/// The file of a query's result, which has another name each time.
+pub fn is_handle(name: &str) -> bool {
+    name.starts_with(".preflight/queries/")
+}
+
+pub fn is_remote(name: &str) -> bool {
+    name.contains("://")
+}
+
+pub fn files_now(name: &str) -> Result<Vec<File>> {
+    from_json(&provenance::files(&documents::admit(name)?)?)
+}
+
+/// Whatever the dataset is called.
+pub fn have_same_bytes(a: &[File], b: &[File]) -> bool {
+    let covers = |own: &[File], other: &[File]| {
+        own.iter().filter(|file| !file.incidental).all(|file| other.iter().any(|twin| twin.digest == file.digest))
+    };
+    !a.is_empty() && !b.is_empty() && covers(a, b) && covers(b, a)
+}
+
+pub fn text(value: &Value) -> &str {
+    value.as_str().unwrap_or_default()
+}
+
+pub fn list(value: &Value) -> &[Value] {
+    value.as_array().map_or(&[], Vec::as_slice)
+}
