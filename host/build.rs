@@ -81,6 +81,11 @@ fn build(root: &Path, out: &Path, packages: &[String]) -> Result<()> {
         env::var(name).ok()
     };
     let target = setting("GEOWARRANT_WASM_TARGET").unwrap_or_else(|| COMPONENT_TARGET.to_owned());
+    // Python needs WASI, so only then can the tests use it.
+    println!("cargo:rustc-check-cfg=cfg(interpreter)");
+    if target == COMPONENT_TARGET {
+        println!("cargo:rustc-cfg=interpreter");
+    }
     // OUT_DIR is <target>/<profile>/build/<package>/out. Every profile shares one build of the plugins.
     let target_dir = out.ancestors().nth(4).ok_or("OUT_DIR is too shallow")?.join("plugins");
 

@@ -150,7 +150,7 @@ fn without_a_unit_degrees_and_distorted_metres_are_hazards() {
 }
 
 #[test]
-#[ignore = "needs the real files"]
+#[ignore = "needs GEOWARRANT_TEST_DATA"]
 fn boroughs_in_feet_and_countries_in_degrees() {
     let space = Space::new();
     let (boroughs, mut server) = (real("vector/nyc_boroughs.zip"), space.serve_real_data());

@@ -176,7 +176,7 @@ fn what_cannot_cut_is_refused() {
 }
 
 #[test]
-#[ignore = "needs the real files"]
+#[ignore = "needs GEOWARRANT_TEST_DATA"]
 fn a_bow_tie_over_counties_is_repaired_and_says_so() {
     let space = Space::new();
     let bow_tie = json!({"type": "Polygon", "coordinates": [[[-82, 35], [-78, 36], [-78, 35], [-82, 36], [-82, 35]]]});

@@ -296,7 +296,7 @@ fn swapped_axes_and_another_crs_are_hazards_and_look_alikes_are_not() {
 }
 
 #[test]
-#[ignore = "needs the real files"]
+#[ignore = "needs GEOWARRANT_TEST_DATA"]
 fn sea_temperature_is_found_west_of_the_antimeridian() {
     let space = Space::new();
     let query = json!({"uri": real("raster/sst_lon_0_360.nc"), "variable": "sst", "geometry": [-169, 10, -149, 30]});

@@ -327,7 +327,7 @@ fn a_format_that_would_misplace_the_grid_or_take_an_inputs_sidecar_is_refused() 
 }
 
 #[test]
-#[ignore = "needs the real files"]
+#[ignore = "needs GEOWARRANT_TEST_DATA"]
 fn real_rasters_convert_whole_and_harmful_choices_are_refused() {
     let space = Space::new();
     let mut server = space.serve_real_data();

@@ -98,7 +98,7 @@ fn no_polygon_disappears_however_large_the_tolerance() {
 }
 
 #[test]
-#[ignore = "needs the real files"]
+#[ignore = "needs GEOWARRANT_TEST_DATA"]
 fn real_coverages_gain_no_gap_or_overlap() {
     let space = Space::new();
     let mut server = space.serve_real_data();

@@ -333,7 +333,7 @@ fn shapefile_text_is_decoded_once_with_or_without_its_sidecars() {
 }
 
 #[test]
-#[ignore = "needs the real files"]
+#[ignore = "needs GEOWARRANT_TEST_DATA"]
 fn real_layers_convert_whole() {
     let space = Space::new();
     let mut server = space.serve_real_data();
