@@ -57,7 +57,7 @@ def cluster(folder, environment):
     with running([*start, "--db-filename", folder.parent / "temporal.db"], env=quiet):
         flags = ["--temporal", f"127.0.0.1:{port}"]
         probe = ["temporal", "workflow", "list", "--address", flags[1]]
-        while subprocess.run(probe, capture_output=True, env=quiet).returncode:
+        while subprocess.run(probe, check=False, capture_output=True, env=quiet).returncode:
             time.sleep(0.2)
         worker = [BINARY, "worker", "--config", "/dev/null", *flags]
         with running(worker, cwd=folder, env=environment), running(worker, cwd=folder, env=environment):

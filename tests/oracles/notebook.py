@@ -13,7 +13,7 @@ nbformat.validate(notebook)
 async def run():
     names = {}
     for cell in notebook.cells:
-        exec(cell.source, names)
+        exec(cell.source, names)  # noqa: S102 - running the cells is the check
 
 
 with contextlib.redirect_stdout(sys.stderr):

@@ -91,11 +91,13 @@ impl Visitor<'_> for Survey {
             Expr::Call(call) if is_named(&call.func, "map") && call.arguments.args.is_empty() => {
                 self.insertions.push((call.func.start().to_usize(), MAP_TOOL.trim_end_matches("map").to_owned()));
             }
-            Expr::Attribute(read) if read.ctx.is_load() && FAILURE_FIELDS.contains(&read.attr.as_str()) => {
-                if self.exceptions.iter().any(|name| is_named(&read.value, name)) {
-                    self.insertions.push((read.value.start().to_usize(), format!("{FAILURE}(")));
-                    self.insertions.push((read.value.end().to_usize(), ")".to_owned()));
-                }
+            Expr::Attribute(read)
+                if read.ctx.is_load()
+                    && FAILURE_FIELDS.contains(&read.attr.as_str())
+                    && self.exceptions.iter().any(|name| is_named(&read.value, name)) =>
+            {
+                self.insertions.push((read.value.start().to_usize(), format!("{FAILURE}(")));
+                self.insertions.push((read.value.end().to_usize(), ")".to_owned()));
             }
             _ => {}
         }

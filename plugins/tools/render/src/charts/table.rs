@@ -23,14 +23,13 @@ pub fn read(call: &Render) -> Result<Series> {
     let layer = VectorLayer::open(&call.spec, call.spec.dataset()?)?;
     let (name, when) = (&layer.dataset.name, date_field(&layer)?);
     let field = layer.field.clone().ok_or_else(|| Error::invalid_argument("Pass field, the column of values."))?;
-    if !field.is_number() {
-        return Err(Error::invalid_argument(format!(
-            "{} holds {}, and a series needs numbers. vector_info shows the columns.",
-            field.name, field.dtype
-        )));
-    }
     let columns = layer
         .columns(&Vec::from_iter([when.clone(), field.clone()].into_iter().chain(layer.label.clone())), MOST_ROWS)?;
+    if columns[0].is_empty() {
+        return Err(Error::invalid_argument(format!("{name} has no rows to chart. Check the file, or the query.")));
+    } else if !field.is_number() {
+        return Err(not_numbers(&field, &columns[1]));
+    }
     let (mut groups, mut undated) = (BTreeMap::<String, BTreeMap<Date, Option<f64>>>::new(), 0);
     for (row, text) in columns[0].iter().map(text_of).enumerate() {
         if text.trim().is_empty() {
@@ -62,6 +61,7 @@ pub fn read(call: &Render) -> Result<Series> {
     if undated > 0 {
         call::warn("no_dates", format!("{undated} row(s) of {name} have no {}, and are left out.", when.name));
     }
+    warn_of_similar(groups.keys());
     let dates = BTreeSet::from_iter(groups.values().flat_map(|values| values.keys().copied()));
     let line = |(name, values): (String, BTreeMap<Date, Option<f64>>)| {
         (name, dates.iter().map(|date| values.get(date).copied().flatten()).collect())
@@ -72,6 +72,32 @@ pub fn read(call: &Render) -> Result<Series> {
         note: format!("{} by {}", field.name, when.name),
         legend: Legend { quantity: Some(field.name), ..Legend::of(&call.spec) },
     })
+}
+
+fn not_numbers(field: &Field, cells: &[Value]) -> Error {
+    let is_odd = |text: &String| {
+        let digits = text.trim().trim_start_matches(['-', '+']);
+        !digits.chars().all(|c| c.is_ascii_digit() || ".,".contains(c))
+    };
+    let example = cells.iter().map(text_of).find(is_odd).map(|text| format!(" such as {:?}", report::clip(&text, 40)));
+    Error::invalid_argument(format!(
+        "{} holds {}{}, and a series needs numbers. Correct it or choose another field; vector_info shows the columns.",
+        field.name,
+        field.dtype,
+        example.unwrap_or_default()
+    ))
+}
+
+/// A label typed in two ways would split its line unnoticed.
+fn warn_of_similar<'a>(labels: impl Iterator<Item = &'a String>) {
+    let mut seen = BTreeMap::new();
+    for label in labels {
+        let words = String::from_iter(label.to_lowercase().split_whitespace());
+        if let Some(other) = seen.insert(words.trim_end_matches('.').to_owned(), label) {
+            let pair = format!("{:?} and {:?}", report::clip(other, 40), report::clip(label, 40));
+            call::warn("similar_labels", format!("{pair} each have a line. If they are one, spell them alike."));
+        }
+    }
 }
 
 /// The only one of its type, or else the one named so.
