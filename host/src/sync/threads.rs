@@ -90,14 +90,7 @@ pub fn on_all_cores<T: Send>(work: impl FnOnce() -> T + Send) -> T {
 }
 
 /// Runs `work` so many times at once. It may wait for guests and for the pool above, as a call's own thread does.
-pub fn on_own_threads<T: Send>(count: usize, work: impl Fn() -> T + Sync) -> std::io::Result<Vec<T>> {
-    std::thread::scope(|scope| {
-        let start =
-            |_| std::thread::Builder::new().name("item".into()).stack_size(STACK_BYTES).spawn_scoped(scope, &work);
-        let threads = (0..count).map(start).collect::<std::io::Result<Vec<_>>>()?;
-        Ok(threads
-            .into_iter()
-            .map(|thread| thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
-            .collect())
-    })
+pub fn on_own_threads<T: Send + 'static>(count: usize, work: impl Fn() -> T + Send + Sync + 'static) -> Vec<T> {
+    let started = Vec::from_iter(std::iter::repeat_n(Arc::new(work), count).map(|work| Pending::start(move || work())));
+    started.into_iter().map(Pending::wait).collect()
 }

@@ -7,7 +7,6 @@ use std::time::{Duration, Instant};
 use crate::capabilities::Rights;
 use crate::dispatch::grant::Grant;
 use crate::dispatch::{Host, arguments};
-use crate::plugins::ToolEntry;
 use crate::protocol::{Error, Result, without_secrets};
 use crate::reflection::Examined;
 use crate::store::Justification;
@@ -23,39 +22,39 @@ impl Host {
     /// Refuses as the gate does, or if a new batch has no item that could work.
     pub(super) fn survey(
         self: &Arc<Self>,
-        plan: &Plan,
+        plan: &Arc<Plan>,
         mut indices: Vec<usize>,
         answers: &[Justification],
         is_new: bool,
         asker: &Rights,
     ) -> Result<()> {
-        let (tool, total, answers) = (self.catalog.tool(&plan.tool)?, indices.len(), Arc::<[_]>::from(answers));
+        let (total, answers) = (indices.len(), Arc::<[_]>::from(answers));
         // However soon it stops, what it has seen is spread over the whole list.
         indices.sort_by_key(|index| index.reverse_bits());
         indices.truncate(MOST_EXAMINED);
         let (next, started) = (AtomicUsize::new(0), Instant::now());
         asker.control.begin_step("Assessing the items", 1.0);
-        let work = || {
-            let mut outcomes = Vec::new();
+        let shared = (self.clone(), plan.clone(), asker.clone());
+        let work = move || {
+            let ((host, plan, asker), mut outcomes) = (&shared, Vec::new());
             loop {
                 let turn = next.fetch_add(1, Ordering::Relaxed);
                 let is_wanted =
                     asker.control.progress(turn as f64 / indices.len() as f64).is_ok() && started.elapsed() < LONGEST;
                 let Some(index) = indices.get(turn).filter(|_| is_wanted) else { return outcomes };
-                let examine = |item| (*index, item, self.examine(plan, tool, item, &answers, asker));
+                let examine = |item| (*index, host.examine(plan, item, &answers, asker));
                 outcomes.extend(plan.items.get(*index).map(examine));
             }
         };
-        let mut outcomes =
-            Vec::from_iter(on_own_threads(self.cores, work).map_err(Error::internal)?.into_iter().flatten());
+        let mut outcomes = Vec::from_iter(on_own_threads(self.cores, work).into_iter().flatten());
         asker.control.check()?;
         outcomes.sort_by_key(|(index, ..)| *index);
 
         let (seen, mut examined, mut first_failure) = (outcomes.len(), Vec::new(), None);
-        for (_, item, outcome) in outcomes {
+        for (index, outcome) in outcomes {
             match outcome {
                 Ok(standing) => examined.push(standing),
-                Err(error) => drop(first_failure.get_or_insert((item, error))),
+                Err(error) => drop(first_failure.get_or_insert((&plan.items[index], error))),
             }
         }
         if let Some((item, error)) = first_failure.filter(|_| is_new && examined.is_empty()) {
@@ -72,7 +71,6 @@ impl Host {
     fn examine(
         self: &Arc<Self>,
         plan: &Plan,
-        tool: &ToolEntry,
         item: &Item,
         answers: &Arc<[Justification]>,
         asker: &Rights,
@@ -80,6 +78,7 @@ impl Host {
         let bare =
             Rights { batch_answers: Some(answers.clone()), ..self.bare_rights(&Arc::new(asker.control.nested()?)) };
         let examine = || {
+            let tool = self.catalog.tool(&plan.tool)?;
             let (mut arguments, _) = arguments::read(tool, plan.arguments_for(item))?;
             let grant = Grant::of(tool, &mut arguments, &bare)?;
             // A GeoPackage may take another layer.
