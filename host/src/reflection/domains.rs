@@ -12,6 +12,8 @@ use crate::protocol::{Error, Result, clip};
 use crate::store::{self, Alternative, Assessed, Finding, Justification, Severity};
 use crate::workspace::Remembered;
 
+/// Enough that the items of a batch, when they run, find what its survey measured.
+const REMEMBERED_ASSESSMENTS: usize = 5000;
 const MAX_FINDINGS: usize = 12;
 const MAX_ASSESSMENT_BYTES: usize = 16_000;
 
@@ -23,7 +25,7 @@ pub struct Domains {
 
 impl Domains {
     pub fn new(catalog: Arc<Catalog>, runtime: Arc<Runtime>) -> Self {
-        Self { catalog, runtime, assessments: Remembered::default() }
+        Self { catalog, runtime, assessments: Remembered::with_capacity(REMEMBERED_ASSESSMENTS) }
     }
 
     pub fn all(&self) -> impl Iterator<Item = &DomainEntry> {

@@ -259,6 +259,8 @@ fn finish_abandoned(root: &Arc<Root>) {
         let stage = staging.child(&name);
         if is_abandoned(&stage)
             && let Err(cause) = finish(&stage)
+            // Its owner may have been removing it.
+            && (cause.kind() != io::ErrorKind::NotFound || stage.child(JOURNAL).exists())
         {
             tracing::warn!("could not finish or sweep {stage}: {cause}");
         }

@@ -104,7 +104,8 @@ impl Workspace {
     /// Where `path` leads, if that is inside. Relative paths start at the first workspace.
     pub fn locate(&self, path: &Path) -> Option<CheckedPath> {
         let whole = Some(self.first().path.join(path)).filter(|whole| !self.is_hosted() || self.keeps_inside(whole))?;
-        let real = follow_links(&whole, MAX_LINK_HOPS)?;
+        let plain = self.roots.iter().find_map(|root| without_links(&root.path, &whole));
+        let real = plain.or_else(|| follow_links(&whole, MAX_LINK_HOPS))?;
         self.roots.iter().find_map(|root| {
             let relative = real.strip_prefix(&root.path).ok()?;
             Some(CheckedPath::new(root.clone(), relative.to_owned())).filter(|path| !path.poses_as_shared())
@@ -239,6 +240,16 @@ fn local_path(text: &str) -> Result<PathBuf> {
     }
     let bytes: Vec<u8> = percent_encoding::percent_decode_str(path).collect();
     Ok(OsStr::from_bytes(&bytes).into())
+}
+
+/// The usual case of `follow_links`, in a fraction of its system calls: GDAL looks for dozens of sidecars at each open.
+/// Only on Linux, since elsewhere `canonicalize` also corrects letter case.
+fn without_links(root: &Path, path: &Path) -> Option<PathBuf> {
+    let below = path.strip_prefix(root).ok().filter(|_| cfg!(target_os = "linux"))?;
+    below.components().try_fold(root.to_owned(), |mut walked, part| {
+        walked.push(part);
+        (matches!(part, std::path::Component::Normal(_)) && walked.read_link().is_err()).then_some(walked)
+    })
 }
 
 /// `canonicalize` for a path whose tail may not exist yet. The answer only picks the root:

@@ -4,12 +4,12 @@
 //! Callbacks arrive on any thread. GDAL passes them valid C strings and buffers, and uses a file from one thread at a time.
 
 use std::collections::BTreeMap;
-use std::ffi::{CStr, OsStr, c_char, c_int, c_long, c_void};
+use std::ffi::{CStr, CString, OsStr, c_char, c_int, c_long, c_void};
 use std::io;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::ptr::null_mut;
-use std::sync::Mutex;
+use std::sync::{LazyLock, Mutex};
 
 use cap_std::fs::{MetadataExt, OpenOptions};
 use gdal_sys::{VSIFilesystemPluginCallbacksStruct as Callbacks, VSIStatBufL};
@@ -19,8 +19,8 @@ use super::reach;
 use crate::geo::ffi;
 use crate::protocol::{Error, Result};
 use crate::remote;
-use crate::sync::Locked;
-use crate::workspace::{CheckedPath, Stage};
+use crate::sync::{Locked, Memo};
+use crate::workspace::{CheckedPath, Stage, Stamp};
 
 /// These end in memory or in the default file system. Every other prefix is refused.
 const KEPT_PREFIXES: &[&str] = &["/vsimem/", "/vsizip/", "/vsigzip/", "/vsitar/", "/vsisubfile/"];
@@ -130,10 +130,9 @@ unsafe extern "C" fn read_dir(_: *mut c_void, name: *const c_char, limit: c_int)
     // One more than the limit tells GDAL that the list is incomplete.
     let limit = if limit > 0 { limit as usize + 1 } else { usize::MAX };
     // SAFETY: `name` is a C string.
-    let entries = unsafe { locate(name, false) }.and_then(|path| path.root().dir().read_dir(path.relative()).ok());
-    let Some(entries) = entries else { return null_mut() };
-    let names = entries.flatten().filter_map(|entry| ffi::c_string(entry.file_name().to_str()?).ok());
-    let names: Vec<_> = [c".".into(), c"..".into()].into_iter().chain(names).take(limit).collect();
+    let Some(names) = unsafe { locate(name, false) }.and_then(|folder| names_in(&folder, limit)) else {
+        return null_mut();
+    };
     // SAFETY: the array has room for every name and a terminating null; GDAL frees all with the same allocator.
     unsafe {
         let list = gdal_sys::CPLCalloc(names.len() + 1, size_of::<*mut c_char>()).cast::<*mut c_char>();
@@ -142,6 +141,22 @@ unsafe extern "C" fn read_dir(_: *mut c_void, name: *const c_char, limit: c_int)
         }
         list
     }
+}
+
+/// GDAL lists a file's folder at each open, and throws a full list away. So a folder known to fill it is not read again.
+fn names_in(folder: &CheckedPath, limit: usize) -> Option<Vec<CString>> {
+    static CROWDED: LazyLock<Memo<(Stamp, usize), ()>> = LazyLock::new(|| Memo::new(64));
+    let version = (folder.stamp()?, limit);
+    if CROWDED.get(&version).is_some() {
+        return None;
+    }
+    let entries = folder.root().dir().read_dir(folder.relative()).ok()?;
+    let names = entries.flatten().filter_map(|entry| ffi::c_string(entry.file_name().to_str()?).ok());
+    let names: Vec<_> = [c".".into(), c"..".into()].into_iter().chain(names).take(limit).collect();
+    if names.len() == limit {
+        CROWDED.insert(version, ());
+    }
+    Some(names)
 }
 
 unsafe extern "C" fn unlink(_: *mut c_void, name: *const c_char) -> c_int {

@@ -93,7 +93,6 @@ impl Warp {
             target.set_projection(&crs.wkt).map(|()| target)
         };
         let (target, mut arguments) = (create().map_err(Error::internal)?, self.arguments(bands, 1)?);
-        arguments.retain(|argument| argument != "-multi");
         arguments.extend(["-dstnodata", "nan", "-wo", "INIT_DEST=nan", "-wo", "SKIP_NOSOURCE=NO"].map(String::from));
         self.fill(&target, bands, &arguments, &Control::silent())?;
         let plane = |index| Ok(wrap(target.rasterband(index)?.read_band_as::<T>()?.into_shape_and_vec().1));

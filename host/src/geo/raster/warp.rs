@@ -25,6 +25,9 @@ const METHODS: &[&str] = &[
     "sum",
 ];
 
+/// Up to here, setting PROJ up on further threads costs more than they save.
+const CELLS_FOR_ONE_THREAD: usize = 256 * 256;
+
 #[derive(Clone)]
 pub struct Warp {
     pub source: Arc<Raster>,
@@ -39,7 +42,9 @@ impl Warp {
             return Err(Error::invalid_argument("A warp's source and output must have as many bands."));
         }
         let bands = self.data_bands()?;
-        let mut arguments = self.arguments(&bands, target.cores)?;
+        let sizes = [source.dataset().raster_size(), target.dataset.raster_size()];
+        let is_small = sizes.iter().all(|(width, height)| width * height <= CELLS_FOR_ONE_THREAD);
+        let mut arguments = self.arguments(&bands, if is_small { 1 } else { target.cores })?;
 
         // A declared nodata value rules out the fast kernels. Integers need it, so that an overshoot is not clamped onto it.
         // For floats it does nothing but fill the margin, so the writer declares it afterwards.
@@ -103,7 +108,7 @@ impl Warp {
         let fixed = ["-r", method, "-ovr", "NONE", "-novshift", "-nomd", "-s_srs", &self.source.required_crs()?.wkt];
         let mut arguments = fixed.map(String::from).to_vec();
         // The check is switched on for this thread alone.
-        if !self.checks_round_trip {
+        if !self.checks_round_trip && cores > 1 {
             arguments.extend(["-multi", "-wo", &format!("NUM_THREADS={cores}")].map(String::from));
         }
         if let (Some(_), Some(nodata)) = (self.source.source.nodata, bands[0].nodata()) {
