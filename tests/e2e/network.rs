@@ -52,7 +52,8 @@ fn only_allowed_hosts_are_reached_on_every_hop() {
         tools.as_array().unwrap().iter().find(|tool| tool["name"] == name).unwrap()["annotations"]["openWorldHint"]
             .clone()
     };
-    assert_eq!([is_open("raster_info"), is_open("stac_describe"), is_open("jobs")], [true, true, false]);
+    // A batch can search a catalog, so jobs is open too.
+    assert_eq!(["raster_info", "stac_describe", "jobs", "help"].map(is_open), [true, true, true, false]);
 }
 
 #[test]
