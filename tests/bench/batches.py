@@ -6,6 +6,7 @@ import os
 import shutil
 import socket
 import subprocess
+import tempfile
 import time
 from statistics import median
 
@@ -69,8 +70,9 @@ def batches(workspace, cache):
     write_tiles(folder / "tiles")
 
     def timed(output, command, **options):
-        for old in [output, ".preflight"]:
-            shutil.rmtree(folder / old, ignore_errors=True)
+        # Set aside, since ext4 is slow to make files for a while after thousands are deleted.
+        for old in filter(os.path.exists, [folder / output, folder / ".preflight"]):
+            old.rename(tempfile.mkdtemp(dir=workspace))
         (folder / output).mkdir()
         started = time.perf_counter()
         subprocess.run(command, cwd=folder, env=environment, check=True, capture_output=True, **options)
@@ -82,9 +84,8 @@ def batches(workspace, cache):
         return timed("ours", [BINARY, "batch", "raster_reproject", *arguments, *answers, *flags])
 
     def theirs():
-        options = [
-            word for one in ["TILED=YES", "COMPRESS=DEFLATE", "PREDICTOR=3", "ZLEVEL=1"] for word in ["-co", one]
-        ]
+        # Strips have no padding to compress, and geowarrant's one tile has next to none.
+        options = [word for one in ["COMPRESS=DEFLATE", "PREDICTOR=3", "ZLEVEL=1"] for word in ["-co", one]]
         warp = ["gdalwarp", "-q", "-t_srs", "EPSG:32632", "-r", "bilinear", *options, "tiles/{}", "theirs/{}"]
         cores = str(len(os.sched_getaffinity(0)))
         return timed("theirs", ["xargs", "-P", cores, "-I", "{}", *warp], input="\n".join(names).encode())

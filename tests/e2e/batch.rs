@@ -271,3 +271,23 @@ fn the_command_line_follows_a_batch_and_fails_unless_all_is_done() {
     let job_id = said.split("--resume ").nth(1).unwrap().trim();
     assert_contains(&space.geowarrant(&["batch", "--resume", job_id]).ok(), "6 done");
 }
+
+#[test]
+fn items_that_change_after_a_survey_are_planned_and_assessed_again() {
+    let space = Space::new();
+    space.write_tiles(3);
+    let mut server = space.serve();
+    // Nothing is remembered of a file that has only just been written.
+    std::thread::sleep(std::time::Duration::from_millis(100));
+    server.call("jobs", &warp_tiles()).fails("justification_required");
+
+    space.write("tiles/t0001.tif", space.read("landcover.tif"));
+    let elsewhere = "<PAMDataset><SRS>EPSG:4326</SRS><GeoTransform>40,0.001,0,47,0,-0.001</GeoTransform></PAMDataset>";
+    space.write("tiles/t0002.tif.aux.xml", elsewhere);
+    let ended = run(&mut server, &justified_warp_of_tiles());
+    assert_eq!(counts(&ended), json!(["completed", 1, 0, 2, 3]));
+    assert_eq!(
+        [&ended["report"][0]["hazards"], &ended["report"][1]["hazards"]],
+        [&json!(["interpolates_classes"]), &json!(["outside_area_of_use"])]
+    );
+}

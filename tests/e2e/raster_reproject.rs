@@ -81,7 +81,7 @@ fn the_default_grid_is_gdalwarps_and_the_result_describes_the_file() {
     assert_near(&result["transform"], json!([1, 2, 0, 4, 5, 3].map(|index| &peer["geoTransform"][index])), 1e-6);
     assert_eq!(
         (&ours["metadata"]["IMAGE_STRUCTURE"]["COMPRESSION"], &ours["bands"][0]["block"]),
-        (&json!("DEFLATE"), &json!([256, 256]))
+        (&json!("DEFLATE"), &json!([0, 1].map(|axis| peer["size"][axis].as_u64().unwrap().next_multiple_of(16))))
     );
     let meta = json!({"src_crs": "EPSG:4326", "dst_crs": "EPSG:32632", "resampling": "cubic"});
     let reference = json!({
@@ -485,5 +485,21 @@ fn compression_and_creation_options_are_honoured_or_refused() {
         (json!({"driver": "PNG"}), "unsupported_format"),
     ] {
         server.call(TOOL, &with(&base, change)).fails(code);
+    }
+}
+
+#[test]
+fn a_small_output_has_one_tile_that_fits_it_unless_the_caller_sets_the_tiles() {
+    let space = Space::new();
+    let mut server = space.serve();
+    for (more, block) in [
+        (json!({"width": 50, "height": 64}), "Block=64x64"),
+        (json!({"width": 1, "height": 241}), "Block=16x256"),
+        (json!({"width": 50, "height": 257}), "Block=256x256"),
+        (json!({"width": 50, "height": 64, "creation_options": {"blockxsize": "32"}}), "Block=32x256"),
+    ] {
+        let result = server.justified(TOOL, &with(&warp("dem.tif", "EPSG:32632", "average"), more)).ok();
+        assert!(space.run("gdalinfo out.tif").contains(block), "{block}");
+        assert_eq!(out(&space).differences_from(&gdalwarp(&space, "dem.tif", &result)), 0, "{block}");
     }
 }

@@ -13,6 +13,7 @@ use super::bindings::geowarrant::plugin::types::Dataset;
 use super::log::Log;
 use super::{Crew, Desk, Server, wasi};
 use crate::geo::crs::Crs;
+use crate::geo::raster::Shelf;
 use crate::geo::{Destination, Mark, Source, Staged};
 use crate::protocol::{Control, Error, Image, Limits, Result, clip, is_url};
 use crate::remote::{Visit, samples};
@@ -35,6 +36,7 @@ pub struct Rights {
     pub outputs: Vec<Destination>,
     /// Only a tool's `run` may write or warn.
     pub running: bool,
+    pub rasters: Arc<Shelf>,
     pub desk: Option<Arc<dyn Desk>>,
     /// Only the `handles`, `catalog`, `documents` and `jobs` imports reach these three, and a third party needs a grant for those.
     pub handles: Arc<Handles>,

@@ -6,14 +6,14 @@ use super::bindings::geowarrant::plugin::types::Dataset;
 use super::bindings::geowarrant::plugin::workspace::Host;
 use super::{Answer, Guest};
 use crate::protocol::Error;
-use crate::{geo, store};
+use crate::store;
 
 const MAX_WRITTEN_BYTES: u64 = 256 << 20;
 
 impl Host for Guest {
     fn fingerprint(&mut self, dataset: Dataset) -> Answer<String> {
         let source = self.source(&dataset)?;
-        let files = geo::files_of(&source.path)?;
+        let files = self.rights.rasters.files_of(&source.path)?;
         let digests: Vec<_> = store::fingerprint_files(&files)?.into_iter().map(|file| file.digest).collect();
         self.files_read.extend(files);
         let mut identity = json!({

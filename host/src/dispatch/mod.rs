@@ -7,12 +7,12 @@ mod decisions;
 mod delivery;
 mod directory;
 mod grant;
+mod planning;
 pub mod process;
 mod recording;
 mod reply;
 mod resources;
 
-use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use serde_json::json;
@@ -22,13 +22,14 @@ use crate::plugins::{BACKGROUND, Catalog, Ran, Runtime, ToolEntry};
 use crate::protocol::{
     Control, Error, Event, HostSettings, Image, Libraries, Object, Outcome, Request, Result, Warning,
 };
-use crate::reflection::{Decision, Gate};
+use crate::reflection::Gate;
 use crate::remote::Remote;
 use crate::store::{self, Handles, Jobs, Saved};
 use crate::sync::Memo;
 use crate::workspace::{Remembered, Workspace};
 use claims::Claims;
-use grant::{Grant, Versions};
+use grant::Grant;
+use planning::{Planned, Proposal};
 
 pub struct Host {
     catalog: Arc<Catalog>,
@@ -42,18 +43,11 @@ pub struct Host {
     saved: Saved,
     claims: Claims,
     results: Remembered<(String, Vec<Warning>, Vec<Image>)>,
+    proposals: Remembered<Proposal>,
     /// By job id.
     plans: Memo<String, Arc<store::batch::Plan>>,
     libraries: Libraries,
     cores: usize,
-}
-
-/// A call that is ready for the gate.
-struct Planned {
-    rights: Rights,
-    decisions: Vec<Decision>,
-    versions: Versions,
-    layers_read: BTreeSet<(String, String)>,
 }
 
 impl Host {
@@ -96,19 +90,6 @@ impl Host {
         Ok(Called { result, step })
     }
 
-    fn plan(&self, tool: &ToolEntry, arguments: &Object, grant: &Grant, bare: &Rights) -> Result<Planned> {
-        let (edits, calls_tools) = (tool.manifest.edits, tool.plugin.has("tools"));
-        let mut rights = Rights { desk: Some(self.gate.clone()), edits, calls_tools, ..grant.added_to(bare) };
-        let (name, json) = (&tool.manifest.name, json!(arguments).to_string());
-        let planned =
-            self.runtime.tool(&tool.plugin, rights.clone(), |exports, store| exports.call_plan(store, name, &json))?;
-        rights.inputs.extend(planned.admitted.into_values());
-        let versions = Versions::of([rights.inputs.clone(), planned.files_read].concat());
-        let mut decisions = decisions::planned(tool, planned.value)?;
-        decisions.extend(decisions::watched(&self.catalog, tool, arguments, grant));
-        Ok(Planned { rights, decisions, versions, layers_read: planned.layers_read })
-    }
-
     /// Before any file is granted.
     fn bare_rights(self: &Arc<Self>, control: &Arc<Control>) -> Rights {
         Rights {
@@ -118,6 +99,7 @@ impl Host {
             inputs: Vec::new(),
             outputs: Vec::new(),
             running: false,
+            rasters: Arc::default(),
             desk: None,
             handles: self.handles.clone(),
             workspace: self.workspace.clone(),

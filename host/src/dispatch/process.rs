@@ -20,7 +20,7 @@ use crate::reflection::Gate;
 use crate::remote::{Answer, Link, Remote};
 use crate::store::{Cache, Handles, Inherited, Jobs, Saved};
 use crate::sync::{Locked, Threads};
-use crate::workspace::{self, Root, Workspace, confinement};
+use crate::workspace::{self, Remembered, Root, Workspace, confinement};
 
 type Code = Result<Vec<u8>, String>;
 
@@ -144,6 +144,7 @@ fn start(
         saved: Saved::new(&records),
         claims: Default::default(),
         results: Default::default(),
+        proposals: Remembered::with_capacity(super::planning::REMEMBERED),
         plans: crate::sync::Memo::new(8),
         libraries: report.libraries.clone(),
         cores,

@@ -6,7 +6,7 @@ use chrono::{SecondsFormat, Utc};
 use serde_json::{Value, json};
 
 use super::delivery::{Call, staged_files};
-use crate::geo::{self, Staged};
+use crate::geo::Staged;
 use crate::plugins::Ran;
 use crate::protocol::{Error, Result};
 use crate::store::lineage::{Tracer, current_files};
@@ -77,7 +77,7 @@ impl Call<'_> {
     fn inputs(&self, ran: &Ran<String>) -> Result<Vec<Dataset>> {
         let mut chosen = Vec::from_iter(&ran.admitted);
         chosen.sort_by_key(|(name, _)| *name);
-        let named = self.grant.inputs.iter().map(|input| Ok((&input.path, geo::files_of(&input.path)?)));
+        let named = self.grant.inputs.iter().map(|input| Ok((&input.path, self.rights.rasters.files_of(&input.path)?)));
         let is_file = |path: &&CheckedPath| path.is_file() || sidecars::is_folder_format(path);
         let files_behind = |path| Vec::from_iter(sidecars::existing(path).into_iter().filter(CheckedPath::is_file));
         let chosen =

@@ -10,6 +10,7 @@ use crate::capabilities::bindings::exports::geowarrant::plugin::domain as wit;
 use crate::plugins::{Catalog, DomainEntry, Ran, Runtime};
 use crate::protocol::{Error, Result, clip};
 use crate::store::{self, Alternative, Assessed, Finding, Justification, Severity};
+use crate::sync::Memo;
 use crate::workspace::Remembered;
 
 /// Enough that the items of a batch, when they run, find what its survey measured.
@@ -21,11 +22,14 @@ pub struct Domains {
     catalog: Arc<Catalog>,
     runtime: Arc<Runtime>,
     assessments: Remembered<Assessed>,
+    /// Objections, by a digest of the decision and the answer, which are all that a review can read.
+    reviews: Memo<String, Vec<String>>,
 }
 
 impl Domains {
     pub fn new(catalog: Arc<Catalog>, runtime: Arc<Runtime>) -> Self {
-        Self { catalog, runtime, assessments: Remembered::with_capacity(REMEMBERED_ASSESSMENTS) }
+        let assessments = Remembered::with_capacity(REMEMBERED_ASSESSMENTS);
+        Self { catalog, runtime, assessments, reviews: Memo::new(REMEMBERED_ASSESSMENTS) }
     }
 
     pub fn all(&self) -> impl Iterator<Item = &DomainEntry> {
@@ -71,10 +75,13 @@ impl Domains {
 
     pub fn review(&self, decision: &Assessed, answer: &Justification, rights: &Rights) -> Result<Vec<String>> {
         let (name, domain) = (&decision.domain, self.named(&decision.domain)?);
-        let ran = self.runtime.domain(&domain.plugin, reading(rights, &[]), |exports, store| {
-            exports.call_review(store, name, &to_wit(decision), &json!(answer).to_string())
-        });
-        Ok(closed(domain, ran)?.value.iter().take(MAX_FINDINGS).map(|objection| clip(objection, 600)).collect())
+        let (assessment, answer) = (to_wit(decision), json!(answer).to_string());
+        self.reviews.get_or_try(store::sha256(format!("{name} {assessment:?} {answer}")), || {
+            let ran = self.runtime.domain(&domain.plugin, reading(rights, &[]), |exports, store| {
+                exports.call_review(store, name, &assessment, &answer)
+            });
+            Ok(closed(domain, ran)?.value.iter().take(MAX_FINDINGS).map(|objection| clip(objection, 600)).collect())
+        })
     }
 }
 

@@ -25,6 +25,7 @@ use domains::Domains;
 use refusal::{Open, Standing};
 
 /// A choice of method that a call makes.
+#[derive(Clone)]
 pub struct Decision {
     pub domain: String,
     /// The arguments of the domain's prompt, as the call spelled them.

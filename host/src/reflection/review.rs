@@ -1,5 +1,9 @@
 //! The rules that every justification must meet, whatever its domain. None of them judges what free text means.
 
+use std::sync::LazyLock;
+
+use serde_json::Value;
+
 use crate::plugins::justification_schema;
 use crate::protocol::clip;
 use crate::store::{Assessed, Justification};
@@ -54,9 +58,9 @@ pub fn objections(decision: &Assessed, answer: &Justification) -> Vec<String> {
     }
     found.dedup();
 
-    let schema = justification_schema();
+    static SCHEMA: LazyLock<Value> = LazyLock::new(justification_schema);
     for (field, value) in [("confidence", Some(&answer.confidence)), ("preserve", answer.preserve.as_ref())] {
-        let allowed = &schema["properties"][field]["enum"];
+        let allowed = &SCHEMA["properties"][field]["enum"];
         if value.is_some_and(|value| allowed.as_array().is_some_and(|allowed| !allowed.iter().any(|one| one == value)))
         {
             found.push(format!("{field} must be one of {allowed}."));

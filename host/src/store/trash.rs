@@ -59,7 +59,7 @@ impl Trash {
             record.bytes += part.size().unwrap_or_default();
             record.files.push(name);
         }
-        let draft = stage.work().child(RECORD);
+        let draft = stage.draft(RECORD);
         let written =
             draft.root().write_whole(draft.relative(), &serde_json::to_vec_pretty(&record).map_err(Error::internal)?);
         written.map_err(|cause| Error::io(&format!("put {dataset} in the trash"), &cause))?;

@@ -3,6 +3,7 @@
 //! The journal is the point of no return. Before it exists nothing outside the stage has changed;
 //! once it does, whoever finds it finishes the moves.
 
+use std::fs::File;
 use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -95,7 +96,12 @@ impl Stage {
         write_synced(dir, staged_record.relative(), record).map_err(failed)?;
         moves.push((staged_record.relative().to_owned(), record_path.to_owned()));
 
-        let _lock = lock_workspace(target.root()).map_err(failed)?;
+        // Every other commit waits for the lock, so what can be done without it comes first.
+        let mut journal = Journal { version: JOURNAL_VERSION, moves, removals: Vec::new() };
+        self.draft_journal(&journal).map_err(failed)?;
+        record_path.parent().map_or(Ok(()), |folder| dir.create_dir_all(folder)).map_err(failed)?;
+
+        let lock = lock_workspace(target.root()).map_err(failed)?;
         finish_abandoned(target.root());
         delivery.check(target)?;
         let stale = match delivery {
@@ -103,7 +109,7 @@ impl Stage {
             Delivery::New | Delivery::Update(_) => Vec::new(),
         };
         let replaced: Vec<_> =
-            moves.iter().map(|(_, to)| CheckedPath::new(target.root().clone(), to.clone())).collect();
+            journal.moves.iter().map(|(_, to)| CheckedPath::new(target.root().clone(), to.clone())).collect();
         if let (Delivery::New, Some(found)) = (delivery, replaced.iter().find(|file| file.exists())) {
             return Err(Error::new(
                 "output_exists",
@@ -114,9 +120,8 @@ impl Stage {
         }
         let stale = stale.iter().filter(|file| !file.metadata().is_ok_and(|found| found.is_dir()));
         let removals = stale.filter(|file| !replaced.iter().any(|new| new == *file || new.is_same_file(file)));
-        let removals = removals.map(|file| file.relative().to_owned()).collect();
-        let mut journal = Journal { version: JOURNAL_VERSION, moves, removals };
-        self.carry_out(&mut journal).map_err(|cause| {
+        journal.removals = removals.map(|file| file.relative().to_owned()).collect();
+        self.carry_out(&mut journal, lock).map_err(|cause| {
             if self.folder.child(JOURNAL).exists() {
                 let action = format!("finish writing {target}, which is part old and part new until the next start or commit completes it");
                 return Error::io(&action, &cause);
@@ -146,7 +151,7 @@ impl Stage {
             moves: moves.iter().map(|(from, to)| (own(from), own(to))).collect(),
             removals: removals.iter().map(own).collect(),
         };
-        let done = lock_workspace(self.folder.root()).and_then(|_lock| self.carry_out(&mut journal));
+        let done = lock_workspace(self.folder.root()).and_then(|lock| self.carry_out(&mut journal, lock));
         done.map_err(|cause| Error::io("move the files", &cause))
     }
 
@@ -171,7 +176,17 @@ impl Stage {
         Ok(moves)
     }
 
-    fn carry_out(&self, journal: &mut Journal) -> io::Result<()> {
+    /// Leaves a draft that says the same as it is.
+    fn draft_journal(&self, journal: &Journal) -> io::Result<CheckedPath> {
+        let (draft, text) = (self.folder.child("journal.draft"), serde_json::to_vec(journal)?);
+        let dir = draft.root().dir();
+        if !dir.read(draft.relative()).is_ok_and(|written| written == text) {
+            write_synced(dir, draft.relative(), &text)?;
+        }
+        Ok(draft)
+    }
+
+    fn carry_out(&self, journal: &mut Journal, lock: File) -> io::Result<()> {
         let dir = self.folder.root().dir();
         for (from, to) in &mut journal.moves {
             let folder = Path::new(".").join(to.parent().unwrap_or(Path::new("")));
@@ -183,13 +198,20 @@ impl Stage {
                 *from = landed;
             }
         }
-        let (draft, path) = (self.folder.child("journal.draft"), self.folder.child(JOURNAL));
-        write_synced(dir, draft.relative(), &serde_json::to_vec(&*journal)?)?;
+        let (draft, path) = (self.draft_journal(journal)?, self.folder.child(JOURNAL));
         dir.rename(draft.relative(), dir, path.relative())?;
         sync_folder(dir, self.folder.relative());
         let outcome = journal.apply(dir);
+        if outcome.is_ok() {
+            // Moves out of this stage cannot happen twice. Anything else, repeated after a crash, could undo a later commit.
+            let is_spent = journal.removals.is_empty()
+                && journal.moves.iter().all(|(from, _)| from.starts_with(self.folder.relative()));
+            let _lock = (!is_spent).then_some(lock);
+            journal.sync(dir);
+            return dir.remove_file(path.relative());
+        }
         let nothing_moved = journal.moves.first().is_some_and(|(from, _)| dir.exists(from));
-        if outcome.is_ok() || nothing_moved {
+        if nothing_moved {
             dir.remove_file(path.relative())?;
         }
         outcome
@@ -208,10 +230,13 @@ impl Journal {
                 _ => {}
             }
         }
+        Ok(())
+    }
+
+    fn sync(&self, dir: &Dir) {
         let mut folders: Vec<_> = self.moves.iter().filter_map(|(_, to)| to.parent()).collect();
         folders.dedup();
         folders.into_iter().for_each(|folder| sync_folder(dir, folder));
-        Ok(())
     }
 }
 
@@ -276,6 +301,7 @@ fn finish(stage: &CheckedPath) -> io::Result<()> {
             return Err(io::Error::other("its journal is from a newer geowarrant"));
         }
         journal.apply(dir)?;
+        journal.sync(dir);
     }
     dir.remove_dir_all(stage.relative())
 }

@@ -23,11 +23,14 @@ impl<T: Clone> Remembered<T> {
         Self(Memo::new(capacity))
     }
 
-    /// `work` returns its answer and the files that it read.
+    pub fn get(&self, key: &String) -> Option<T> {
+        let (answer, evidence) = self.0.get(key)?;
+        evidence.iter().all(|(path, stamp)| path.stamp() == Some(*stamp)).then_some(answer)
+    }
+
+    /// `work` returns its answer and the files that it read. Without any, the answer is not kept.
     pub fn get_or_try<E>(&self, key: String, work: impl FnOnce() -> Result<(T, Vec<CheckedPath>), E>) -> Result<T, E> {
-        if let Some((answer, evidence)) = self.0.get(&key)
-            && evidence.iter().all(|(path, stamp)| path.stamp() == Some(*stamp))
-        {
+        if let Some(answer) = self.get(&key) {
             return Ok(answer);
         }
         let started = SystemTime::now();

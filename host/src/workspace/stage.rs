@@ -31,18 +31,17 @@ impl Stage {
             COUNT.fetch_add(1, Ordering::Relaxed)
         );
         let folder = staging(output.root()).child(&name);
-        let made = lock_workspace(output.root()).and_then(|_no_sweeping| {
-            let dir = output.root().dir();
-            dir.create_dir_all(folder.child("files").relative())?;
-            dir.create_dir(folder.child("work").relative())?;
+        let dir = output.root().dir();
+        let owned = lock_workspace(output.root()).and_then(|_no_sweeping| {
+            dir.create_dir_all(folder.relative())?;
             let owner = open_lock(&folder.child(OWNER))?;
             owner.lock()?;
             Ok(owner)
         });
-        match made {
+        match owned.and_then(|owner| dir.create_dir(folder.child("files").relative()).map(|()| owner)) {
             Ok(owner) => Ok(Self { folder, _owner: owner }),
             Err(cause) => {
-                let _ = output.root().dir().remove_dir_all(folder.relative());
+                let _ = dir.remove_dir_all(folder.relative());
                 Err(Error::io(&format!("start writing {output}"), &cause))
             }
         }
@@ -57,9 +56,9 @@ impl Stage {
         self.folder.child("files")
     }
 
-    /// For intermediate files, which are never committed.
-    pub fn work(&self) -> CheckedPath {
-        self.folder.child("work")
+    /// A place for an intermediate file or folder, which is never committed.
+    pub fn draft(&self, name: &str) -> CheckedPath {
+        self.folder.child(&format!("work-{name}"))
     }
 
     /// The stage that `path` lies in.

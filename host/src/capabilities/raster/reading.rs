@@ -7,7 +7,7 @@ use super::{SharedRaster, to_affine, wit};
 use crate::capabilities::bindings::geowarrant::plugin::types::{Dataset, Point, Setting};
 use crate::capabilities::{Answer, Guest, from_points, to_point, to_points};
 use crate::geo::crs::Crs;
-use crate::geo::raster::{Band, Raster, Scan, Tile, Window};
+use crate::geo::raster::{Band, Scan, Tile, Window};
 use crate::protocol::Error;
 
 /// Each scan has threads and buffers of its own.
@@ -15,7 +15,7 @@ const MAX_OPEN_SCANS: usize = 16;
 
 impl wit::HostRaster for Guest {
     fn open(&mut self, dataset: Dataset) -> Answer<Resource<SharedRaster>> {
-        let raster = Raster::open(self.source(&dataset)?)?;
+        let raster = self.rights.rasters.open(self.source(&dataset)?)?;
         self.files_read.extend(raster.files.iter().cloned());
         Ok(self.table.push(raster)?)
     }

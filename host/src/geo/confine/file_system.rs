@@ -91,6 +91,13 @@ fn install_handler(prefix: &str, fill: impl FnOnce(&mut Callbacks)) -> Result<()
 unsafe fn locate(name: *const c_char, writing: bool) -> Option<CheckedPath> {
     // SAFETY: the caller's promise.
     let path = Path::new(OsStr::from_bytes(unsafe { CStr::from_ptr(name) }.to_bytes()));
+    // GDAL asks for dozens of sidecars at each open, and this turns most away with one system call.
+    if !writing
+        && path.is_absolute()
+        && path.symlink_metadata().is_err_and(|cause| cause.kind() == io::ErrorKind::NotFound)
+    {
+        return None;
+    }
     let reach = reach();
     let in_workspace = reach.workspace.locate(path).filter(|found| !writing || Stage::containing(found).is_some());
     if in_workspace.is_some() || path.is_relative() {

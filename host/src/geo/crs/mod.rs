@@ -7,6 +7,7 @@ mod transformer;
 
 pub use transformer::{Operation, Transformer};
 
+use std::hash::{Hash, Hasher};
 use std::ptr::{null, null_mut};
 use std::sync::{Arc, LazyLock};
 
@@ -42,6 +43,21 @@ impl std::ops::Deref for Crs {
 
     fn deref(&self) -> &Definition {
         &self.0
+    }
+}
+
+/// By definition.
+impl PartialEq for Crs {
+    fn eq(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0) || self.wkt == other.wkt
+    }
+}
+
+impl Eq for Crs {}
+
+impl Hash for Crs {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.wkt.hash(state);
     }
 }
 
@@ -86,8 +102,8 @@ impl Crs {
     }
 
     pub fn geographic(&self) -> Result<Self> {
-        static BASES: LazyLock<Memo<String, Crs>> = LazyLock::new(|| Memo::new(512));
-        BASES.get_or_try(self.wkt.clone(), || {
+        static BASES: LazyLock<Memo<Crs, Crs>> = LazyLock::new(|| Memo::new(512));
+        BASES.get_or_try(self.clone(), || {
             let base =
                 ffi::listen(|| self.spatial_ref()?.geog_cs().map_err(|_| unusable("it is not tied to the Earth"))).0?;
             // SAFETY: `base` is live.

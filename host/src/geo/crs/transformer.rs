@@ -12,7 +12,7 @@ use crate::sync::{Memo, Spares};
 
 const MAX_OPERATION_POINTS: usize = 10_000;
 
-type Key = (String, String, Option<[u64; 4]>);
+type Key = (Crs, Crs, Option<[u64; 4]>);
 
 /// Finding the way between two CRSs takes milliseconds; using it takes microseconds.
 static KNOWN: LazyLock<Memo<Key, Transformer>> = LazyLock::new(|| Memo::new(128));
@@ -38,7 +38,7 @@ pub struct Transformer {
 
 impl Transformer {
     pub fn new(source: &Crs, target: &Crs, area: Option<Bounds>) -> Result<Self> {
-        let key = (source.wkt.clone(), target.wkt.clone(), area.map(|area| area.map(f64::to_bits)));
+        let key = (source.clone(), target.clone(), area.map(|area| area.map(f64::to_bits)));
         KNOWN.get_or_try(key, || {
             let transformer =
                 Self { transformations: Arc::default(), source: source.clone(), target: target.clone(), area };

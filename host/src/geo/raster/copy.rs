@@ -107,7 +107,7 @@ impl Job<'_> {
             return if self.layout.format()?.is_tiff() { Ok(()) } else { self.read_back(view) };
         }
         // The COG driver only halves by itself, but takes any overviews that its source has.
-        let draft = self.staged.stage.work().child("overviews.tif");
+        let draft = self.staged.stage.draft("overviews.tif");
         self.copy(view, "GTiff", &draft, &["TILED=YES", "BIGTIFF=YES"].map(String::from))?;
         self.copy(&self.build_overviews(&draft, true)?, "COG", &target, &options)
     }

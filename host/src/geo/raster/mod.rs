@@ -14,6 +14,7 @@ mod read_back;
 mod remote;
 mod resample;
 mod scan;
+mod shelf;
 mod tile;
 mod utilities;
 mod warp;
@@ -24,11 +25,12 @@ pub use feed::{Area, Feed, Handles, Input};
 pub use layout::Layout;
 pub use resample::resample_all;
 pub use scan::Scan;
+pub use shelf::Shelf;
 pub use tile::{MAX_CELLS_AT_ONCE, Tile, Values, Window};
 pub use warp::Warp;
 pub use writer::Writer;
 
-use std::sync::{Arc, Mutex, MutexGuard};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock};
 
 use gdal::{Dataset, Metadata};
 
@@ -60,6 +62,7 @@ pub struct Raster {
     source: Source,
     gdal_name: String,
     dataset: Mutex<Dataset>,
+    crs: OnceLock<Result<Option<Crs>>>,
     pub driver: String,
     pub width: u32,
     pub height: u32,
@@ -100,6 +103,7 @@ impl Raster {
             height: height as u32,
             band_count: if undecided { 0 } else { dataset.raster_count() as u32 },
             dataset: Mutex::new(dataset),
+            crs: OnceLock::new(),
             gdal_name: name,
             source,
             variables,
@@ -123,6 +127,7 @@ impl Raster {
             source: self.source.clone(),
             gdal_name: self.gdal_name.clone(),
             dataset: Mutex::new(dataset),
+            crs: self.crs.clone(),
             driver: self.driver.clone(),
             variables: Vec::new(),
             files: Vec::new(),
@@ -156,6 +161,10 @@ impl Raster {
     }
 
     pub fn crs(&self) -> Result<Option<Crs>> {
+        self.crs.get_or_init(|| self.read_crs()).clone()
+    }
+
+    fn read_crs(&self) -> Result<Option<Crs>> {
         if self.source.crs.is_some() || self.band_count == 0 {
             return Ok(self.source.crs.clone());
         }

@@ -2,6 +2,7 @@
 
 use std::ffi::c_void;
 use std::ptr::null_mut;
+use std::sync::LazyLock;
 
 use gdal_sys::CPLErr;
 
@@ -9,6 +10,7 @@ use super::{Grid, Raster};
 use crate::geo::crs::Crs;
 use crate::geo::{Point, ffi};
 use crate::protocol::{Error, Result};
+use crate::sync::Memo;
 
 impl Raster {
     pub fn locate(&self, cells: &[Point], target: &Crs) -> Result<Vec<Point>> {
@@ -29,6 +31,18 @@ impl Raster {
     }
 
     pub fn suggest_grid(&self, target: &Crs) -> Result<Grid> {
+        type Key = (Crs, Crs, [u32; 2], [u64; 6]);
+        /// A plan and its run ask alike, and so does a batch's survey long before them.
+        static SUGGESTED: LazyLock<Memo<Key, Grid>> = LazyLock::new(|| Memo::new(5000));
+        // GDAL takes unit cells at the origin for no transform, and looks for another way to place the raster.
+        let Some(transform) = self.transform().filter(|own| own.map(f64::abs) != [0.0, 1.0, 0.0, 0.0, 0.0, 1.0]) else {
+            return self.ask_for_grid(target);
+        };
+        let key = (self.required_crs()?, target.clone(), [self.width, self.height], transform.map(f64::to_bits));
+        SUGGESTED.get_or_try(key, || self.ask_for_grid(target))
+    }
+
+    fn ask_for_grid(&self, target: &Crs) -> Result<Grid> {
         let (mut transform, mut width, mut height, mut extent) = ([0.0; 6], 0, 0, [0.0; 4]);
         self.with_transformer(target, |dataset, transformer| {
             // SAFETY: the dataset and transformer are live, and the arrays have the lengths that GDAL fills.

@@ -153,15 +153,27 @@ fn is_drafted(job: &Job) -> Result<bool> {
         || job.layout.abilities()?.lossy.is_some())
 }
 
+/// Options that cut a raster's only tile down to it, since the padding is compressed and decoded like any cell.
+fn single_tile(layout: &Layout) -> Option<[String; 2]> {
+    const USUAL_SIDE: u32 = 256;
+    const STEP: u32 = 16;
+    let sides = [("BLOCKXSIZE", layout.grid.width), ("BLOCKYSIZE", layout.grid.height)];
+    let is_free = |name: &str| !layout.options.contains_key(name);
+    (is_free("TILED") && sides.iter().all(|(name, side)| is_free(name) && *side <= USUAL_SIDE))
+        .then(|| sides.map(|(name, side)| format!("{name}={}", side.next_multiple_of(STEP))))
+}
+
 fn create_tiff(job: &Job) -> Result<Dataset> {
     let Job { layout, staged, .. } = job;
     let (path, options) = if is_drafted(job)? {
         let plain = if layout.has_palette() && !layout.masked { "PALETTE" } else { "MINISBLACK" };
         let options = ["TILED=YES", "BIGTIFF=YES", &format!("PHOTOMETRIC={}", job.photometric()?.unwrap_or(plain))]
             .map(String::from);
-        (staged.stage.work().child("draft.tif"), options.to_vec())
+        (staged.stage.draft("draft.tif"), options.to_vec())
     } else {
-        (staged.main_file(), job.options()?)
+        let cores = if single_tile(layout).is_some() { 1 } else { job.cores };
+        let options = Job { cores, ..*job }.options()?;
+        (staged.main_file(), options.into_iter().chain(single_tile(layout).into_iter().flatten()).collect())
     };
     let driver = DriverManager::get_driver_by_name("GTiff").map_err(Error::internal)?;
     let (name, options) = (ffi::c_string(path.absolute().to_string_lossy())?, ffi::c_list(options)?);

@@ -223,7 +223,7 @@ fn is_zipped(staged: &Staged) -> bool {
 
 /// Shapefiles that are to be zipped go into a folder first.
 fn written_path(staged: &Staged) -> CheckedPath {
-    if is_zipped(staged) { staged.stage.work().child("layers") } else { staged.main_file() }
+    if is_zipped(staged) { staged.stage.draft("layers") } else { staged.main_file() }
 }
 
 /// An existing GeoPackage is copied, and the copy edited, so that a failure leaves it as it was.

@@ -111,6 +111,7 @@ struct Job {
 
 impl Tool for RasterReproject {
     const DOMAINS: &[&str] = &["crs_datum", "resampling"];
+    const PURE: bool = true;
     const TOOLSET: Option<&str> = Some("raster");
     type Output = Reprojected;
 
