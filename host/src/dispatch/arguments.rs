@@ -49,7 +49,7 @@ pub fn coerced(tool: &ToolEntry, mut arguments: Object) -> Result<Object> {
 pub fn read_answers(mut answers: Value) -> Result<Vec<Justification>> {
     coerce(
         &mut answers,
-        &serde_json::json!({"type": "array", "items": crate::plugins::justification_schema()}),
+        &serde_json::json!({"type": "array", "items": *crate::plugins::JUSTIFICATION_SCHEMA}),
         JUSTIFICATIONS,
     )?;
     serde_json::from_value(answers).map_err(|cause| {

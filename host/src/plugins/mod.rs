@@ -23,4 +23,4 @@ pub use grants::{DEFAULT_MEMORY_MIB, DEFAULT_SECONDS, Want};
 pub use loader::{Sources, load};
 pub use roster::{Member, Roster};
 pub use runtime::{Ran, Runtime};
-pub use schema::{BACKGROUND, JUSTIFICATIONS, justification_schema};
+pub use schema::{BACKGROUND, JUSTIFICATION_SCHEMA, JUSTIFICATIONS};

@@ -1,5 +1,7 @@
 //! What the host adds to a plugin's schemas.
 
+use std::sync::LazyLock;
+
 use serde_json::{Value, json};
 
 use crate::protocol::Object;
@@ -54,7 +56,7 @@ const USUAL: &[(&str, &str)] = &[
 ];
 
 /// A refusal explains each field.
-pub fn justification_schema() -> Value {
+pub static JUSTIFICATION_SCHEMA: LazyLock<Value> = LazyLock::new(|| {
     let text = || json!({"type": "string"});
     let object = |properties: Value, required: &[&str]| json!({"type": "object", "properties": properties, "required": required, "additionalProperties": false});
     object(
@@ -72,7 +74,7 @@ pub fn justification_schema() -> Value {
         }),
         &["domain", "intent", "choice", "confidence"],
     )
-}
+});
 
 pub fn input(own: &Object, gated: bool, can_be_job: bool) -> Object {
     let mut schema = own.clone();
@@ -84,7 +86,7 @@ pub fn input(own: &Object, gated: bool, can_be_job: bool) -> Object {
         add_property(
             &mut schema,
             JUSTIFICATIONS,
-            json!({"description": description, "type": "array", "items": justification_schema()}),
+            json!({"description": description, "type": "array", "items": *JUSTIFICATION_SCHEMA}),
         );
     }
     schema
@@ -95,7 +97,7 @@ pub fn input(own: &Object, gated: bool, can_be_job: bool) -> Object {
 pub fn abridged(full: &Value) -> Value {
     let mut schema = full.clone();
     if let Some(answers) =
-        schema.pointer_mut("/properties/justifications").filter(|answers| answers["items"] == justification_schema())
+        schema.pointer_mut("/properties/justifications").filter(|answers| answers["items"] == *JUSTIFICATION_SCHEMA)
     {
         *answers = json!({"type": "array", "items": {"type": "object"}});
     }

@@ -1,10 +1,6 @@
 //! The rules that every justification must meet, whatever its domain. None of them judges what free text means.
 
-use std::sync::LazyLock;
-
-use serde_json::Value;
-
-use crate::plugins::justification_schema;
+use crate::plugins::JUSTIFICATION_SCHEMA;
 use crate::protocol::clip;
 use crate::store::{Assessed, Justification};
 
@@ -58,9 +54,8 @@ pub fn objections(decision: &Assessed, answer: &Justification) -> Vec<String> {
     }
     found.dedup();
 
-    static SCHEMA: LazyLock<Value> = LazyLock::new(justification_schema);
     for (field, value) in [("confidence", Some(&answer.confidence)), ("preserve", answer.preserve.as_ref())] {
-        let allowed = &SCHEMA["properties"][field]["enum"];
+        let allowed = &JUSTIFICATION_SCHEMA["properties"][field]["enum"];
         if value.is_some_and(|value| allowed.as_array().is_some_and(|allowed| !allowed.iter().any(|one| one == value)))
         {
             found.push(format!("{field} must be one of {allowed}."));

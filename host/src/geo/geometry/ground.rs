@@ -77,7 +77,7 @@ impl Ground {
         let parameter = |word: &str| word.strip_prefix("+lon_0=")?.parse::<f64>().ok();
         let degrees = base.unit.1.to_degrees();
         Ok(Self {
-            projection: if is_geographic && crs.geographic()?.wkt == base.wkt {
+            projection: if is_geographic && crs.geographic()? == base {
                 None
             } else {
                 Some([Transformer::new(crs, &base, None)?, Transformer::new(&base, crs, None)?])

@@ -63,7 +63,7 @@ impl Warp {
     /// The source's column and row of the grid's first cell, if their cells coincide.
     fn origin_of(&self, grid: Grid, crs: &Crs) -> Result<Option<[i64; 2]>> {
         let own_crs = self.source.required_crs()?;
-        let is_same = own_crs.wkt == crs.wkt || (own_crs.id.is_some() && own_crs.id == crs.id);
+        let is_same = own_crs == *crs || (own_crs.id.is_some() && own_crs.id == crs.id);
         let (Some([x, across, 0.0, y, 0.0, down]), [west, width, 0.0, north, 0.0, height], true) =
             (self.source.transform(), grid.transform, is_same)
         else {

@@ -22,12 +22,11 @@ impl Default for Shelf {
 
 impl Shelf {
     pub fn open(&self, source: Source) -> Result<Arc<Raster>> {
-        let open = |source| -> Result<_> {
-            let raster = Raster::open(source)?;
+        let raster = self.0.get_or_try(key(&source), || -> Result<_> {
+            let raster = Raster::open(source.clone())?;
             let evidence = if is_worth_keeping(&raster) { raster.files.clone() } else { Vec::new() };
             Ok((raster, evidence))
-        };
-        let raster = self.0.get_or_try(key(&source), || open(source.clone()))?;
+        })?;
         // Whoever opens a file twice at once may read both at once. The shelf and this function are the other two holders.
         if Arc::strong_count(&raster) > 2 { Raster::open(source) } else { Ok(raster) }
     }

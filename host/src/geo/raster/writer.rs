@@ -170,10 +170,11 @@ fn create_tiff(job: &Job) -> Result<Dataset> {
         let options = ["TILED=YES", "BIGTIFF=YES", &format!("PHOTOMETRIC={}", job.photometric()?.unwrap_or(plain))]
             .map(String::from);
         (staged.stage.draft("draft.tif"), options.to_vec())
+    } else if let Some(tile) = single_tile(layout) {
+        // One tile is no work for further threads.
+        (staged.main_file(), [Job { cores: 1, ..*job }.options()?, tile.to_vec()].concat())
     } else {
-        let cores = if single_tile(layout).is_some() { 1 } else { job.cores };
-        let options = Job { cores, ..*job }.options()?;
-        (staged.main_file(), options.into_iter().chain(single_tile(layout).into_iter().flatten()).collect())
+        (staged.main_file(), job.options()?)
     };
     let driver = DriverManager::get_driver_by_name("GTiff").map_err(Error::internal)?;
     let (name, options) = (ffi::c_string(path.absolute().to_string_lossy())?, ffi::c_list(options)?);

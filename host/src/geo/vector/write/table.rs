@@ -60,7 +60,7 @@ impl TableSink {
         // A table's own coordinates would otherwise stand there twice, or be out of date.
         if let (Some(Places::Points { axes, .. }), 2) = (&layout.like.places, names.len()) {
             self.fields.retain(|field| axes.iter().all(|axis| axis.index != field.index));
-            if layout.like.crs()?.map(|crs| crs.wkt.clone()) == layout.crs.as_ref().map(|crs| crs.wkt.clone()) {
+            if layout.like.crs()? == layout.crs {
                 names = axes.iter().map(|axis| axis.name.clone()).collect();
                 self.axes = Some(axes.clone());
             }
