@@ -8,16 +8,17 @@ import socket
 import subprocess
 import tempfile
 import time
-from statistics import median
+from functools import partial
 
 import numpy as np
 import rasterio
+from floors import floor
+from programs import CORES, flags, program
 from rasterio.transform import from_origin
-from report import REPEATS, duration, row
-from servers import ROOT
+from records import TENTH, Figure, Job, Peer, Target
+from servers import BINARY
 
 COUNT, SIDE = 1000, 64
-BINARY = ROOT / "target/release/geowarrant"
 REASONS = [
     {
         "domain": domain,
@@ -29,10 +30,10 @@ REASONS = [
 ]
 
 
-def write_tiles(folder):
+def write_tiles(count, folder):
     folder.mkdir(parents=True)
     noise = np.random.default_rng(1)
-    for n in range(COUNT):
+    for n in range(count):
         place = from_origin(9 + n % 40 / 20, 47 + n // 40 / 20, 0.0005, 0.0005)
         layout = {"width": SIDE, "height": SIDE, "count": 1, "dtype": "float32", "nodata": -9999, "compress": "deflate"}
         with rasterio.open(folder / f"t{n:04}.tif", "w", crs="EPSG:4326", transform=place, **layout) as tile:
@@ -43,66 +44,76 @@ def write_tiles(folder):
 def running(command, **options):
     with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, **options) as process:
         try:
-            yield
+            yield process
         finally:
             process.kill()
 
 
 @contextlib.contextmanager
-def cluster(folder, environment):
-    """A server and two workers, all on this machine."""
+def temporal(bench):
+    """A server and two workers, all on this machine. Gives the flags that reach them."""
+    assert shutil.which("temporal"), "temporal is not on the PATH; ./x bench cluster installs it"
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = str(free.getsockname()[1])
     start = ["temporal", "server", "start-dev", "--headless", "--ip", "127.0.0.1", "--port", port]
-    quiet = {**environment, "TEMPORAL_VERSION_CHECK_DISABLED": "1"}
-    with running([*start, "--db-filename", folder.parent / "temporal.db"], env=quiet):
-        flags = ["--temporal", f"127.0.0.1:{port}"]
-        probe = ["temporal", "workflow", "list", "--address", flags[1]]
+    quiet = {**bench.environment, "TEMPORAL_VERSION_CHECK_DISABLED": "1"}
+    with running([*start, "--db-filename", bench.scratch / f"temporal{port}.db"], env=quiet) as server:
+        address = ["--temporal", f"127.0.0.1:{port}"]
+        probe = ["temporal", "workflow", "list", "--address", address[1]]
         while subprocess.run(probe, check=False, capture_output=True, env=quiet).returncode:
+            assert server.poll() is None, "Temporal's server did not start"
             time.sleep(0.2)
-        worker = [BINARY, "worker", "--config", "/dev/null", *flags]
-        with running(worker, cwd=folder, env=environment), running(worker, cwd=folder, env=environment):
-            yield flags
+        command = [BINARY, "worker", "--config", "/dev/null", *address]
+        worker = partial(running, command, cwd=bench.workspace, env=bench.environment)
+        with worker(), worker():
+            yield address
 
 
-def batches(workspace, cache):
-    folder, environment = workspace / "batch", {**os.environ, "GEOWARRANT_CACHE_DIR": str(cache)}
-    write_tiles(folder / "tiles")
+def batch(bench, name, target, *engine):
+    folder = bench.workspace
 
-    def timed(output, command, **options):
+    def tiles(scale=1):
+        count = bench.count(COUNT, scale)
+        return bench.input(f"tiles{count}", partial(write_tiles, count)).relative_to(folder)
+
+    def timed(output, *command, text=None):
         # Set aside, since ext4 is slow to make files for a while after thousands are deleted.
         for old in filter(os.path.exists, [folder / output, folder / ".preflight"]):
-            old.rename(tempfile.mkdtemp(dir=workspace))
+            old.rename(tempfile.mkdtemp(dir=bench.scratch))
         (folder / output).mkdir()
-        started = time.perf_counter()
-        subprocess.run(command, cwd=folder, env=environment, check=True, capture_output=True, **options)
-        return time.perf_counter() - started
+        return program(*command, text=text, cwd=folder, env=bench.environment)
 
-    def ours(*flags):
-        arguments = ["output=ours/{name}", "dst_crs=EPSG:32632", "resampling=bilinear", "--inputs", "tiles/*.tif"]
-        answers = ["--justifications", json.dumps(REASONS), "--config", "/dev/null"]
-        return timed("ours", [BINARY, "batch", "raster_reproject", *arguments, *answers, *flags])
+    def ours(scale=1):
+        arguments = ["output=ours/{name}", "dst_crs=EPSG:32632", "resampling=bilinear"]
+        options = ["--inputs", tiles(scale) / "*.tif", "--justifications", json.dumps(REASONS), "--config", "/dev/null"]
+        return timed("ours", BINARY, "batch", "raster_reproject", *arguments, *options, *engine)
 
     def theirs():
         # Strips have no padding to compress, and geowarrant's one tile has next to none.
-        options = [word for one in ["COMPRESS=DEFLATE", "PREDICTOR=3", "ZLEVEL=1"] for word in ["-co", one]]
-        warp = ["gdalwarp", "-q", "-t_srs", "EPSG:32632", "-r", "bilinear", *options, "tiles/{}", "theirs/{}"]
-        cores = str(len(os.sched_getaffinity(0)))
-        return timed("theirs", ["xargs", "-P", cores, "-I", "{}", *warp], input="\n".join(names).encode())
+        options = flags("-co", {"COMPRESS": "DEFLATE", "PREDICTOR": 3, "ZLEVEL": 1})
+        warp = ["gdalwarp", "-q", "-t_srs", "EPSG:32632", "-r", "bilinear", *options, tiles() / "{}", "theirs/{}"]
+        return timed("theirs", "xargs", "-P", CORES, "-I", "{}", *warp, text="\n".join(names))
 
-    def compare():
-        for name in names:
-            with rasterio.open(folder / "ours" / name) as first, rasterio.open(folder / "theirs" / name) as second:
+    def check(*_):
+        for tile in names:
+            with rasterio.open(folder / "ours" / tile) as first, rasterio.open(folder / "theirs" / tile) as second:
                 assert first.transform.almost_equals(second.transform, 1e-3)
-                assert np.allclose(first.read(1), second.read(1), atol=1e-2), name
+                assert np.allclose(first.read(1), second.read(1), atol=1e-2), tile
 
-    names = sorted(os.listdir(folder / "tiles"))
-    embedded, peer = map(median, zip(*((ours(), theirs()) for _ in range(REPEATS)), strict=True))
-    compare()
-    print("\n| Batch | geowarrant | `gdalwarp` under `xargs -P` | Ratio | Target | |\n|---|---|---|---|---|---|")
-    row(f"Embedded, {duration(embedded / COUNT)} an item", embedded, peer, 5)
-    if shutil.which("temporal") and os.environ.get("GEOWARRANT_CLUSTER"):
-        with cluster(folder, environment) as flags:
-            seconds = median(ours(*flags) for _ in range(REPEATS))
-        compare()
-        row(f"On Temporal with two workers, {duration(seconds / COUNT)} an item", seconds, peer)
+    names = sorted(os.listdir(folder / tiles()))
+    least = partial(floor, bench, *([folder / place / tile for tile in names] for place in [tiles(), "ours"]))
+    return Job(name, ours, Peer("`gdalwarp` under `xargs -P`", theirs), check, target, least, TENTH)
+
+
+def measure(bench, job):
+    for race in bench.race(job):
+        yield from [race, Figure(f"{job.name}: an item", race.ours.seconds / bench.count(COUNT), "s")]
+
+
+def batches(bench):
+    yield from measure(bench, batch(bench, "1,000 reprojections, embedded", Target(5)))
+
+
+def cluster(bench):
+    with temporal(bench) as address:
+        yield from measure(bench, batch(bench, "1,000 reprojections on Temporal, two workers", Target(), *address))

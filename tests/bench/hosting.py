@@ -1,5 +1,6 @@
 """Fifty tenants on loopback: throughput, memory, and one tenant's latency beside another's endless work."""
 
+import contextlib
 import hashlib
 import http.client
 import json
@@ -11,12 +12,12 @@ from pathlib import Path
 from statistics import quantiles
 
 from rasters import write_dem
-from report import duration
-from servers import ROOT
+from records import Figure, Run
+from servers import BINARY, children
 
 TENANTS, ROUNDS, CALLS = 50, 5, 10_000
 LATENCY_LIMIT, PROBES = 0.1, 1000
-IDLE_SECONDS = 20
+IDLE_SECONDS, MEMORY_GROWTH_LIMIT = 20, 1.1
 META = {"io.modelcontextprotocol/protocolVersion": "2026-07-28", "io.modelcontextprotocol/clientCapabilities": {}}
 WARP = {"uri": "dem.tif", "dst_crs": "EPSG:25833", "resampling": "lanczos", "overwrite": True}
 
@@ -88,9 +89,9 @@ class Tenant:
         return self.call("raster_terrain", **arguments)["width"] == self.width
 
 
-def configure(folder):
+def configure(folder, count):
     text = f"[quota]\nidle_seconds = {IDLE_SECONDS}\n"
-    for number in range(TENANTS):
+    for number in range(count):
         own, token = folder / f"tenant-{number}", f"token-{number}"
         own.mkdir(parents=True)
         write_dem(own / "dem.tif", 200 + number)
@@ -108,14 +109,14 @@ def memory(pid):
         lines = Path(f"/proc/{process}/smaps_rollup").read_text().splitlines()
         return sum(int(line.split()[1]) for line in lines if line.startswith("Pss:")) / 1024
 
-    hosts = subprocess.run(["pgrep", "-P", str(pid)], check=False, capture_output=True, text=True).stdout.split()
+    hosts = children(pid)
     return share(pid), sum(map(share, hosts)), len(hosts)
 
 
-def latencies(tenant, folder):
+def latencies(tenant, folder, count):
     """Each call is about a file that has changed, so none is answered from memory."""
     times = []
-    for _ in range(PROBES):
+    for _ in range(count):
         os.utime(folder / "dem.tif")
         started = time.perf_counter()
         assert tenant.inspect()
@@ -125,7 +126,7 @@ def latencies(tenant, folder):
     return cuts[49], cuts[98]
 
 
-def beside_heavy_work(port, folder):
+def beside_heavy_work(port, folder, count):
     """The heavy tenant fills all its four slots with warps that would take many minutes."""
     with ThreadPoolExecutor() as pool:
         heavy = [Tenant(0, port) for _ in range(4)]
@@ -134,55 +135,75 @@ def beside_heavy_work(port, folder):
             pool.submit(one.try_call, "raster_reproject", **endless, output=f"{n}.tif") for n, one in enumerate(heavy)
         ]
         time.sleep(2)
-        figures = latencies(Tenant(1, port), folder)
-        assert not any(call.done() for call in calls)
-        for one in heavy:
-            one.connection.sock.shutdown(2)
+        try:
+            figures = latencies(Tenant(1, port), folder, count)
+            assert not any(call.done() for call in calls)
+        finally:
+            for one in heavy:
+                one.connection.sock.shutdown(2)
     return figures
 
 
-def hosting(workspace, cache):
-    folder, log = workspace / "team", workspace / "server.log"
-    command = [ROOT / "target/release/geowarrant", "--transport", "http", "--port", "0", "--config", configure(folder)]
-    with log.open("w") as sink, subprocess.Popen(command, stderr=sink, env={"GEOWARRANT_CACHE_DIR": cache}) as server:
+@contextlib.contextmanager
+def team(bench, folder):
+    """The server's process and port, and its tenants, each with its reasons given."""
+    count, log = bench.side(TENANTS), folder.with_suffix(".log")
+    command = [BINARY, "--transport", "http", "--port", "0", "--config", configure(folder, count)]
+    environment = {"GEOWARRANT_CACHE_DIR": bench.cache}
+    with log.open("w") as sink, subprocess.Popen(command, stderr=sink, env=environment) as server:
         try:
             while "\n" not in log.read_text():
+                assert server.poll() is None, "the server did not start"
                 time.sleep(0.1)
-            measure(server.pid, int(json.loads(log.read_text().splitlines()[0])["address"].split(":")[1]), folder)
+            port = int(json.loads(log.read_text().splitlines()[0])["address"].split(":")[1])
+            tenants = [Tenant(number, port) for number in range(count)]
+            at_once(Tenant.justify, tenants)
+            yield server.pid, port, tenants
         finally:
             server.terminate()
 
 
-def measure(pid, port, folder):
-    def show(name, figure):
-        print(f"| {name} | {figure} |", flush=True)
+def at_once(work, tenants):
+    with ThreadPoolExecutor(len(tenants)) as pool:
+        return list(pool.map(work, tenants))
 
-    print("\n| Hosting | Figure |\n|---|---|")
-    tenants, seconds, levels = [Tenant(number, port) for number in range(TENANTS)], 0, []
-    with ThreadPoolExecutor(TENANTS) as pool:
-        list(pool.map(Tenant.justify, tenants))
-        for _ in range(ROUNDS):
-            started = time.perf_counter()
-            assert sum(pool.map(lambda tenant: tenant.work(CALLS // ROUNDS // TENANTS), tenants)) == CALLS // ROUNDS
-            seconds += time.perf_counter() - started
-            levels.append(memory(pid))
-    show(f"{CALLS:,} mixed calls by {TENANTS} tenants, none lost or misrouted", f"{CALLS / seconds:.0f} a second")
-    show("Memory after each fifth of them", ", ".join(f"{front + hosts:.0f}" for front, hosts, _ in levels) + " MiB")
-    show("An idle tenant whose host is still there", f"{levels[-1][1] / levels[-1][2]:.1f} MiB")
+
+def one_round(bench, tenants):
+    """The result is the number of calls."""
+    each, started = bench.side(CALLS // ROUNDS // TENANTS), time.perf_counter()
+    assert at_once(lambda tenant: tenant.work(each), tenants) == [each] * len(tenants), "calls were misrouted"
+    return Run(time.perf_counter() - started, result=each * len(tenants))
+
+
+def hosting(bench):
+    folder = bench.scratch / "team"
+    with team(bench, folder) as (pid, port, tenants):
+        if bench.profiler:
+            bench.profiler("A round of mixed calls", lambda: one_round(bench, tenants))
+        else:
+            yield from measure(bench, pid, port, tenants, folder / "tenant-1")
+
+
+def measure(bench, pid, port, tenants, probed):
+    rounds, levels = zip(*((one_round(bench, tenants), memory(pid)) for _ in range(ROUNDS)), strict=True)
+    calls, seconds = sum(run.result for run in rounds), sum(run.seconds for run in rounds)
+    yield Figure(
+        f"{calls:,} mixed calls by {len(tenants)} tenants, none lost or misrouted", calls / seconds, "a second"
+    )
+    first, *later = (front + hosts for front, hosts, _ in levels)
+    yield Figure("Memory after the first fifth of them", first, "MiB")
+    yield Figure("The most after any later fifth, over that", max(later) / first, "x", MEMORY_GROWTH_LIMIT)
+    yield Figure("An idle tenant whose host is still there", levels[-1][1] / levels[-1][2], "MiB")
     time.sleep(IDLE_SECONDS + 3)
     front, _, hosts = memory(pid)
     assert hosts == 0
-    show(f"The whole server, once all {TENANTS} are retired", f"{front:.0f} MiB")
+    yield Figure("The whole server, once all are retired", front, "MiB")
     started = time.perf_counter()
     assert tenants[1].inspect()
-    show("A retired tenant's next call", duration(time.perf_counter() - started))
-    show(
-        "`raster_info` alone: median, 99th percentile",
-        ", ".join(map(duration, latencies(tenants[1], folder / "tenant-1"))),
-    )
-    middle, worst = beside_heavy_work(port, folder / "tenant-1")
-    verdict = "met" if worst < LATENCY_LIMIT else "MISSED"
-    show(
-        f"The same beside endless heavy work (limit {duration(LATENCY_LIMIT)}, {verdict})",
-        f"{duration(middle)}, {duration(worst)}",
-    )
+    yield Figure("A retired tenant's next call", time.perf_counter() - started, "s")
+    for name, (middle, worst), limit in [
+        ("alone", latencies(tenants[1], probed, bench.count(PROBES)), None),
+        ("beside endless heavy work", beside_heavy_work(port, probed, bench.count(PROBES)), LATENCY_LIMIT),
+    ]:
+        yield Figure(f"`raster_info` {name}: median", middle, "s")
+        yield Figure(f"`raster_info` {name}: 99th percentile", worst, "s", limit)

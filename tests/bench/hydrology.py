@@ -1,18 +1,18 @@
 """Filling, directions and accumulation beside pyflwdir, and the largest DEM that must work."""
 
-import json
-import sys
-from statistics import median
+from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import rasterio
-from analysis import program
-from rasters import write_dem
-from report import REPEATS, duration
-from servers import geowarrant
+from floors import floor
+from harness import served
+from programs import fresh, script
+from rasters import dem
+from records import TENTH, Figure, Job, Peer, Target
 
-SIDE, LARGE_SIDE = 4096, 10_000
-TARGET, BYTES_LIMIT = 2.5, 24
+SIDE, LARGE_SIDE, BYTES_LIMIT = 4096, 10_000, 24
+EVERYTHING = ["conditioned", "direction", "accumulation", "area", "streams", "twi", "hand"]
 # Its first call compiles, so that is made on a corner, before the clock starts.
 PYFLWDIR = """
 import json, sys, time
@@ -29,77 +29,68 @@ with rasterio.open(sys.argv[1]) as source:
 read = time.perf_counter()
 filled, counts = route(dem)
 routed = time.perf_counter()
-with rasterio.open(sys.argv[2] + "/their_counts.tif", "w", **{**profile, "dtype": "int32"}) as target:
+with rasterio.open(sys.argv[2], "w", **{**profile, "dtype": "int32"}) as target:
     target.write(counts, 1)
-json.dump([time.perf_counter() - started, routed - read], open(sys.argv[2] + "/their_times.json", "w"))
-with rasterio.open(sys.argv[2] + "/their_fill.tif", "w", **profile) as target:
+print(json.dumps(dict(seconds=time.perf_counter() - started, routing=routed - read)))
+with rasterio.open(sys.argv[3], "w", **profile) as target:
     target.write(filled, 1)
 """
 
 
-def served(workspace, cache, uri, conditioning, products, routing="d8"):
-    """Seconds, the peak in MiB, and the result."""
-    with geowarrant(workspace, cache) as server:
-        choice = {"conditioning_method": conditioning, "routing": routing}
-        server.justify("hydrology", "justify_hydrology_conditioning", **choice)
-        outputs = {name: f"{name}.tif" for name in products}
-        result, seconds = server.call(
-            "hydro_flow", uri=uri, conditioning=conditioning, routing=routing, outputs=outputs, overwrite=True
-        )
-        return seconds, server.peak_mib(), result
+def cells(path):
+    with rasterio.open(path) as raster:
+        return raster.read(1)
 
 
-def pyflwdir(workspace):
-    """Seconds with reading and writing, the peak in MiB, and seconds without."""
-    peak = program(sys.executable, "-c", PYFLWDIR, workspace / "basin.tif", workspace)[1]
-    whole, routing = json.loads((workspace / "their_times.json").read_text())
-    return whole, peak, routing
+def flow(bench, name, side, conditioning, products, routing="d8"):
+    """A single run without a peer, which is checked for draining every cell."""
+    outputs = {product: bench.workspace / f"{product}.tif" for product in products}
+
+    def justify(server):
+        server.justify("hydrology", "justify_hydrology_conditioning", conditioning_method=conditioning, routing=routing)
+
+    def ours(scale=1):
+        paths = {product: str(fresh(path)) for product, path in outputs.items()}
+        arguments = {"conditioning": conditioning, "routing": routing, "outputs": paths}
+        return served(bench.geowarrant, "hydro_flow", justify, uri=dem(bench, scale, side), **arguments)
+
+    def check(result, _):
+        assert result["valid_count"] == bench.side(side) ** 2 and result["sink_count"] == 0
+        assert routing != "d8" or cells(outputs["accumulation"]).max() == result["max_accumulation"]
+
+    least = partial(floor, bench, [dem(bench, 1, side)], list(outputs.values()))
+    return Job(name, ours, None, check, Target(), least, TENTH, runs=1)
 
 
-def check(workspace, cache):
-    result = served(workspace, cache, "basin.tif", "fill", ["conditioned"])[2]
-    with rasterio.open(workspace / "conditioned.tif") as ours, rasterio.open(workspace / "their_fill.tif") as theirs:
+def measure(bench, job, limit=None):
+    for race in bench.race(job):
+        yield race
+        size = race.ours.peak_mib * 2**20 / race.ours.result["valid_count"]
+        yield Figure(f"{job.name}: memory", size, "bytes a cell", limit)
+        if race.theirs:
+            yield Figure("pyflwdir without its reading and writing", race.theirs.result["routing"], "s")
+
+
+def hydrology(bench):
+    counts, filled = bench.workspace / "their_counts.tif", bench.workspace / "their_fill.tif"
+    fill = flow(bench, "Fill, D8, accumulation", SIDE, "fill", ["accumulation"])
+
+    def check(ours, theirs):
+        fill.check(ours, theirs)
+        # It takes its directions from the order of the flood, so only large basins agree.
+        assert abs(ours["max_accumulation"] / cells(counts).max() - 1) < 0.05
+        flow(bench, "", SIDE, "fill", ["conditioned"]).ours()
         # It adds each depth to its cell in float32, which may round.
-        assert np.abs(ours.read(1) - theirs.read(1)).max() < 1e-3
-    # It takes its directions from the order of the flood, so only large basins agree.
-    with rasterio.open(workspace / "their_counts.tif") as theirs:
-        assert abs(result["max_accumulation"] / theirs.read(1).max() - 1) < 0.05
+        assert np.abs(cells(bench.workspace / "conditioned.tif") - cells(filled)).max() < 1e-3
+
+    peer = Peer("pyflwdir", lambda: script(PYFLWDIR, dem(bench, 1, SIDE), fresh(counts), fresh(filled)))
+    yield from measure(bench, replace(fill, peer=peer, check=check, target=Target(2.5), runs=3), BYTES_LIMIT)
+    yield from measure(bench, flow(bench, "Breach, D8, accumulation", SIDE, "breach", ["accumulation"]))
 
 
-def show(name, side, seconds, peak, *comparison):
-    cells = [name, duration(seconds), f"{peak:.0f}", f"{peak * 2**20 / side**2:.1f}", *(comparison or [""] * 3)]
-    print(f"| {' | '.join(cells)} |", flush=True)
-
-
-def hydrology(workspace, cache):
-    print("\n| Job | geowarrant | Peak MiB | Bytes a cell | pyflwdir | Ratio | Target |\n" + "|---" * 7 + "|")
-    write_dem(workspace / "basin.tif", SIDE)
-    runs = [
-        (served(workspace, cache, "basin.tif", "fill", ["accumulation"]), pyflwdir(workspace)) for _ in range(REPEATS)
-    ]
-    ours, theirs = zip(*runs, strict=True)
-    check(workspace, cache)
-    own, peak = median(run[0] for run in ours), max(run[1] for run in ours)
-    peer, bare = (median(run[part] for run in theirs) for part in [0, 2])
-    verdict = "met" if peer / own >= TARGET and peak * 2**20 <= BYTES_LIMIT * SIDE**2 else "MISSED"
-    about = f"{duration(peer)} ({duration(bare)} without files), {max(run[1] for run in theirs):.0f} MiB"
-    show(
-        "Fill, D8, accumulation",
-        SIDE,
-        own,
-        peak,
-        about,
-        f"{peer / own:.3g}x",
-        f"{TARGET}x in {BYTES_LIMIT} bytes, {verdict}",
-    )
-    show("The same by breaching", SIDE, *served(workspace, cache, "basin.tif", "breach", ["accumulation"])[:2])
-
-    write_dem(workspace / "basin.tif", LARGE_SIDE)
-    everything = ["conditioned", "direction", "accumulation", "area", "streams", "twi", "hand"]
+def hydrology_large(bench):
     for name, job in {
         "fill, D8, accumulation": ["fill", ["accumulation"]],
-        "breach, dinf, every output": ["breach", everything, "dinf"],
+        "breach, dinf, every output": ["breach", EVERYTHING, "dinf"],
     }.items():
-        seconds, peak, result = served(workspace, cache, "basin.tif", *job)
-        assert result["valid_count"] == LARGE_SIDE**2 and result["sink_count"] == 0
-        show(f"10,000 x 10,000: {name}", LARGE_SIDE, seconds, peak)
+        yield from measure(bench, flow(bench, f"10,000 x 10,000: {name}", LARGE_SIDE, *job))

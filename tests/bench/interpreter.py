@@ -1,39 +1,37 @@
 """What the Python interpreter costs: at start-up, and in a call."""
 
-import subprocess
 import sys
-import time
-from statistics import median
+from functools import partial
 
-from report import row
-from servers import geowarrant
+from harness import repeated, started
+from programs import program
+from records import Job, Peer, Target
 
 WITHOUT_CODE = ["--toolsets", "raster,vector,stac,view,workspace"]
+TRIVIAL = Target(seconds=0.02)
 
 
-def python(workspace, cache):
-    def start(*flags):
-        with geowarrant(workspace, cache, *flags) as server:
-            return server.start_seconds
+def python(bench):
+    def check_tools(ours, theirs):
+        assert "run_code" in ours - theirs and theirs < ours, (ours, theirs)
 
-    def cpython():
-        started = time.perf_counter()
-        assert subprocess.check_output([sys.executable, "-I", "-S", "-c", "print(6 * 7)"]) == b"42\n"
-        return time.perf_counter() - started
+    def calls(count, **session):
+        with bench.geowarrant() as server:
+            if count > 1:
+                server.call("run_code", code="6 * 7")
+            return repeated(server, "run_code", [{"code": "x = 6\nx * 7", **session}] * count)
 
-    print("\n| Python | geowarrant | Beside | Ratio | Target | |\n|---|---|---|---|---|---|")
-    # In turns, so that a slow moment falls on both.
-    starts = zip(*((start(), start(*WITHOUT_CODE)) for _ in range(41)), strict=True)
-    row("Start, beside a start without the toolset", *map(median, starts), 0.95)
+    def check(ours, theirs):
+        assert {result["value"] for result in ours} == {int(theirs)} == {42}
 
-    peer = median(cpython() for _ in range(21))
-    with geowarrant(workspace, cache) as server:
-        first = server.call("run_code", code="6 * 7")[1]
-        for name, session in [("A trivial call", {}), ("The same in one session", {"session": "bench"})]:
-            calls = [server.call("run_code", code="x = 6\nx * 7", **session) for _ in range(200)]
-            assert all(result["value"] == 42 for result, _ in calls)
-            seconds = median(seconds for _, seconds in calls)
-            row(
-                f"{name}, beside starting CPython (limit 20 ms, {'met' if seconds < 0.02 else 'MISSED'})", seconds, peer
-            )
-    row("A server's first call, which loads the interpreter", first, peer)
+    without = Peer("A start without it", partial(started, partial(bench.geowarrant, *WITHOUT_CODE)))
+    ours = partial(started, bench.geowarrant)
+    yield from bench.race(Job("Start with the Python toolset", ours, without, check_tools, Target(0.95), runs=41))
+
+    peer = Peer("Starting CPython", partial(program, sys.executable, "-I", "-S", "-c", "print(6 * 7)"), runs=21)
+    many = partial(calls, bench.count(200))
+    yield from bench.race(
+        Job("A server's first call, which loads the interpreter", partial(calls, 1), peer, check, runs=1),
+        Job("A trivial call", many, peer, check, TRIVIAL, runs=1),
+        Job("A trivial call in one session", partial(many, session="bench"), peer, check, TRIVIAL, runs=1),
+    )

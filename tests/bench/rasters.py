@@ -34,3 +34,8 @@ def write_scene(path, side):
         return [2800 - hills + 40 * noise(), 1.8 * hills + 60 * noise()]
 
     write_hills(path, side, bands, dtype="uint16", count=2, nodata=0)
+
+
+def dem(bench, scale=1, full=SIDE):
+    side = bench.side(full, scale)
+    return bench.input(f"dem{side}.tif", lambda path: write_dem(path, side))

@@ -1,5 +1,6 @@
 """The two servers behind one minimal stdio client, so that a client library's own cost is in neither figure."""
 
+import contextlib
 import json
 import os
 import subprocess
@@ -8,6 +9,7 @@ import time
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
+BINARY = Path(os.environ.get("GEOWARRANT") or ROOT / "target/release/geowarrant").resolve()
 
 
 class Server:
@@ -73,8 +75,16 @@ class Server:
     def peak_mib(self):
         """The peak resident memory of the server and of its children, added up. Shared libraries count twice."""
         pid = self.process.pid
-        children = [c for task in Path(f"/proc/{pid}/task").iterdir() for c in (task / "children").read_text().split()]
-        return sum(peak_mib(one) for one in [pid, *children])
+        return sum(peak_mib(one) for one in [pid, *children(pid)])
+
+
+def children(pid):
+    found = []
+    for task in Path(f"/proc/{pid}/task").iterdir():
+        # A thread may end meanwhile.
+        with contextlib.suppress(FileNotFoundError, ProcessLookupError):
+            found += (task / "children").read_text().split()
+    return found
 
 
 def peak_mib(pid):
@@ -83,11 +93,7 @@ def peak_mib(pid):
 
 
 def geowarrant(workspace, cache, *flags):
-    return Server(
-        [ROOT / "target/release/geowarrant", "serve", "--config", "/dev/null", *flags],
-        workspace,
-        GEOWARRANT_CACHE_DIR=str(cache),
-    )
+    return Server([BINARY, "serve", "--config", "/dev/null", *flags], workspace, GEOWARRANT_CACHE_DIR=str(cache))
 
 
 def gdal_mcp(workspace):

@@ -1,34 +1,17 @@
-"""Reprojecting, clipping and buffering 200,000 polygons, from one GeoPackage to another."""
+"""Reprojecting, clipping and buffering 200,000 polygons beside gdal-mcp, from one GeoPackage to another."""
+
+from functools import partial
 
 import numpy as np
 import pyogrio.raw
 import shapely
-from report import repeat, row
-from servers import gdal_mcp, geowarrant
+from floors import floor, part
+from harness import served
+from layers import COLUMNS, ROWS, SOUTH, WEST, parcels, write_polygons
+from programs import fresh
+from records import TENTH, Job, Peer, Target
 
-COLUMNS, ROWS, CORNERS = 500, 400, 24
-WEST, SOUTH, SPACING = 460_000, 5_100_000, 100
-MEMORY_LIMIT = 250
-
-
-def write_polygons(path, polygons):
-    count = len(polygons)
-    fields = [np.arange(count), np.array([f"parcel {n}" for n in range(count)], dtype=object), shapely.area(polygons)]
-    names = ["number", "name", "area"]
-    pyogrio.raw.write(path, shapely.to_wkb(polygons), fields, names, geometry_type="Polygon", crs="EPSG:32633")
-
-
-def parcels(workspace):
-    """Uneven rings about 70 m across, on a grid in UTM."""
-    path = workspace / "parcels.gpkg"
-    if not path.exists():
-        rows, columns = np.divmod(np.arange(COLUMNS * ROWS), COLUMNS)
-        angles = np.linspace(0, 2 * np.pi, CORNERS, endpoint=False)
-        radii = np.random.default_rng(1).uniform(30, 40, (COLUMNS * ROWS, CORNERS))
-        x = (WEST + SPACING * columns)[:, None] + radii * np.cos(angles)
-        y = (SOUTH + SPACING * rows)[:, None] + radii * np.sin(angles)
-        write_polygons(path, shapely.polygons(np.stack([x, y], axis=-1)))
-    return path
+MEMORY_LIMIT, CRS = 250, "EPSG:3035"
 
 
 def areas(path):
@@ -37,39 +20,52 @@ def areas(path):
     return np.bincount(numbers, shapely.area(shapely.from_wkb(geometries)), COLUMNS * ROWS)
 
 
-def compare(workspace, cache, name, tool, target, arguments, only_ours=None, tolerance=1e-6):
-    source, outputs = parcels(workspace), [workspace / "ours.gpkg", workspace / "theirs.gpkg"]
+def compare(bench, tool, arguments_at, variants, bounds=None):
+    """A variant is a name, a target ratio, arguments that only we get, and a tolerance. They share the peer's runs."""
+    other = bench.workspace / "theirs.gpkg"
 
-    def work(output, more):
-        def run(server):
-            output.unlink(missing_ok=True)
-            server.justify("crs_datum", "justify_crs_selection", dst_crs="EPSG:3035")
-            return server.call(tool, uri=str(source), output=str(output), **arguments, **more)
+    def justify(server):
+        server.justify("crs_datum", "justify_crs_selection", dst_crs=CRS)
 
-        return run
+    def call(start_server, output, more, scale=1):
+        files = {"uri": parcels(bench, scale), "output": fresh(output)}
+        return served(start_server, tool, justify, **files, **arguments_at(scale), **more)
 
-    ours = repeat(lambda: geowarrant(workspace, cache), work(outputs[0], only_ours or {}))
-    theirs = repeat(lambda: gdal_mcp(workspace), work(outputs[1], {}))
-    assert ours[0]["feature_count"] == theirs[0]["feature_count"], (ours[0], theirs[0])
-    assert np.allclose(areas(outputs[0]), areas(outputs[1]), rtol=tolerance, atol=1e-3)
-    verdict = "met" if ours[2] < MEMORY_LIMIT else "MISSED"
-    row(f"{name} (limit {MEMORY_LIMIT} MiB, {verdict})", ours[1], theirs[1], target, (ours[2], theirs[2]))
+    def job(output, name, ratio, more, tolerance):
+        def check(ours, theirs):
+            assert ours["feature_count"] == theirs["feature_count"] > 0, (ours, theirs)
+            assert np.allclose(areas(output), areas(other), rtol=tolerance, atol=1e-3)
 
+        least = partial(floor, bench, [part(parcels(bench), bounds=bounds)], [output])
+        ours = partial(call, bench.geowarrant, output, more)
+        return Job(name, ours, peer, check, Target(ratio, mib=MEMORY_LIMIT), least, TENTH)
 
-def vector_reproject(workspace, cache):
-    compare(workspace, cache, "Reproject polygons", "vector_reproject", 1, {"dst_crs": "EPSG:3035"})
-
-
-def vector_clip(workspace, cache):
-    box = [WEST + 5010, SOUTH + 5010, WEST + 45_010, SOUTH + 35_010]
-    compare(workspace, cache, "Clip to a box", "vector_clip", 1, {"bounds": box})
-    disc = shapely.Point(WEST + 25_000, SOUTH + 20_000).buffer(18_000, quad_segs=250)
-    write_polygons(workspace / "mask.gpkg", np.array([disc]))
-    compare(workspace, cache, "Clip to a mask", "vector_clip", 1, {"mask": str(workspace / "mask.gpkg")})
+    peer = Peer("gdal-mcp", partial(call, bench.gdal_mcp, other, {}))
+    return bench.race(*(job(bench.workspace / f"ours{n}.gpkg", *variant) for n, variant in enumerate(variants)))
 
 
-def vector_buffer(workspace, cache):
+def vector_reproject(bench):
+    yield from compare(bench, "vector_reproject", lambda _: {"dst_crs": CRS}, [("Reproject polygons", 1, {}, 1e-6)])
+
+
+def vector_clip(bench):
+    def place(east, north, scale):
+        return [WEST + bench.side(east, scale), SOUTH + bench.side(north, scale)]
+
+    def box(scale=1):
+        return place(5010, 5010, scale) + place(45_010, 35_010, scale)
+
+    def disc(scale=1):
+        return shapely.Point(place(25_000, 20_000, scale)).buffer(bench.side(18_000, scale), quad_segs=250)
+
+    def mask(scale):
+        return {"mask": bench.input(f"mask{scale}.gpkg", lambda path: write_polygons(path, np.array([disc(scale)])))}
+
+    yield from compare(bench, "vector_clip", lambda at: {"bounds": box(at)}, [("Clip to a box", 1, {}, 1e-6)], box())
+    yield from compare(bench, "vector_clip", mask, [("Clip to a mask", 1, {}, 1e-6)], disc().bounds)
+
+
+def vector_buffer(bench):
     # The two GEOS versions round a concave corner a little differently.
-    compare(workspace, cache, "Buffer", "vector_buffer", 1.5, {"distance": 10}, tolerance=1e-3)
-    on_the_ground = "Buffer on the ground, beside its planar one"
-    compare(workspace, cache, on_the_ground, "vector_buffer", None, {"distance": 10}, {"unit": "m"}, 2e-3)
+    variants = [("Buffer", 1.5, {}, 1e-3), ("Buffer on the ground, beside a planar one", None, {"unit": "m"}, 2e-3)]
+    yield from compare(bench, "vector_buffer", lambda _: {"distance": 10}, variants)

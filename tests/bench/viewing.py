@@ -1,37 +1,47 @@
 """A thumbnail of the large DEM as a COG, beside reading all of its cells."""
 
-import subprocess
-import time
-from statistics import median
+from functools import partial
 
 import numpy as np
-import rasterio
-from report import row
-from servers import geowarrant
+from conversions import translate_to_cog
+from floors import floor, part
+from harness import served
+from programs import fresh, script
+from rasters import dem
+from records import TENTH, Job, Peer, Target
 
-RUNS = 7
+FULL_READ = """
+import json, sys, time, numpy, rasterio
+started = time.perf_counter()
+with rasterio.open(sys.argv[1]) as raster:
+    cells = raster.read(1)
+    seconds = time.perf_counter() - started
+print(json.dumps(dict(seconds=seconds, stretch=numpy.percentile(cells, [2, 98], overwrite_input=True).tolist())))
+"""
 
 
-def viewing(workspace, cache):
-    cog = workspace / "thumbnail_source.tif"
-    options = ["-co", "COMPRESS=DEFLATE", "-co", "NUM_THREADS=ALL_CPUS", "-co", "OVERVIEW_RESAMPLING=AVERAGE"]
-    subprocess.run(["gdal_translate", "-q", "-of", "COG", *options, workspace / "dem.tif", cog], check=True)
+def viewing(bench):
+    def cog(scale=1):
+        write = partial(translate_to_cog, dem(bench, scale), creation={"OVERVIEW_RESAMPLING": "AVERAGE"})
+        return bench.input(f"cog{scale}.tif", write)
 
-    def read():
-        started = time.perf_counter()
-        with rasterio.open(cog) as raster:
-            return raster.read(1), time.perf_counter() - started
+    def load_plugin(server):
+        server.call("render", uri="sample://dem.tif", width=16)
 
-    def draw(**size):
-        # A new server has nothing of the file in its caches. The sample loads the plugin.
-        with geowarrant(workspace, cache) as server:
-            server.call("render", uri="sample://dem.tif", width=16)
-            return server.call("render", uri=str(cog), **size)
+    def check(ours, theirs):
+        stretch = ours["layers"][0]["stretch"][0]
+        assert np.allclose([stretch["min"], stretch["max"]], theirs["stretch"], rtol=0.005), (stretch, theirs)
 
-    full, expected = median(read()[1] for _ in range(3)), np.percentile(read()[0], [2, 98])
-    print("\n| Viewing | geowarrant | A full read with rasterio | Ratio | Target | |\n|---|---|---|---|---|---|")
-    for name, size, target in [("A thumbnail of 256 pixels", {"width": 256}, 10), ("A map with its legend", {}, None)]:
-        runs = [draw(**size) for _ in range(RUNS)]
-        stretch = runs[0][0]["layers"][0]["stretch"][0]
-        assert np.allclose([stretch["min"], stretch["max"]], expected, rtol=0.005), (stretch, expected)
-        row(name, median(seconds for _, seconds in runs), full, target)
+    def job(name, ratio, **size):
+        def draw(scale=1, **more):
+            return served(bench.geowarrant, "render", load_plugin, uri=cog(scale), **size, **more)
+
+        def least():
+            picture = fresh(bench.workspace / "picture.png")
+            read = draw(output=picture).result["layers"][0]["read"]
+            return floor(bench, [part(cog(), size=[read["width"], read["height"]])], [picture])
+
+        return Job(name, draw, peer, check, Target(ratio), least, TENTH, runs=7)
+
+    peer = Peer("A full read with rasterio", partial(script, FULL_READ, cog()), runs=3)
+    yield from bench.race(job("A thumbnail of 256 pixels", 10, width=256), job("A map with its legend", None))
