@@ -16,6 +16,7 @@ fn main() -> Result<()> {
     // A GDAL from conda-forge or Homebrew lies where the loader does not look.
     for folder in proj.link_paths.iter().filter(|folder| !folder.starts_with("/usr/lib")) {
         println!("cargo:rustc-link-arg=-Wl,-rpath,{}", folder.display());
+        println!("cargo:rustc-env=GEOWARRANT_PROJ_DATA={}", pkg_config::get_variable("proj", "datadir")?);
     }
 
     let root = Path::new(&env::var("CARGO_MANIFEST_DIR")?).join("..");
@@ -24,6 +25,11 @@ fn main() -> Result<()> {
         println!("cargo:rerun-if-changed={}", root.join(watched).display());
     }
     println!("cargo:rerun-if-env-changed=GEOWARRANT_LEAFLET");
+
+    // The fuzzer runs no plugin.
+    if env::var_os("CARGO_CFG_FUZZING").is_some() {
+        return Ok(["bundled.rs", "kit.rs"].iter().try_for_each(|list| fs::write(out.join(list), "&[]"))?);
+    }
 
     let bundled = [packages(&root, "plugins/tools", "tool")?, packages(&root, "plugins/domains", "domain")?].concat();
     let mut all = bundled.clone();

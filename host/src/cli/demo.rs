@@ -3,9 +3,9 @@
 use std::path::Path;
 use std::process::ExitCode;
 
-use serde_json::{Value, json};
+use serde_json::Value;
 
-use super::{print, readable};
+use super::{clients, print, readable};
 use crate::mcp::Client;
 use crate::protocol::{Error, Object, Result};
 use crate::remote::samples::FILES;
@@ -61,8 +61,8 @@ async fn converse(client: &Client) -> Result<()> {
 }
 
 fn print_configuration(program: &Path) {
-    let configuration = json!({"mcpServers": {"geowarrant": {"command": program, "args": ["serve", "--workspace", "/path/to/your/data"]}}});
-    print(format!(
-        "\nTo use it, add this to your MCP client's configuration, with your own data folder:\n\n{configuration:#}"
-    ));
+    let arguments = ["serve", "--workspace", "/path/to/your/data"].map(str::to_owned);
+    print("\nTo use it, add this to your MCP client's configuration, with your own data folder.");
+    print("`geowarrant doctor --client NAME --workspace DIR` prints it for your client.\n");
+    print(format!("{:#}", clients::Client::ClaudeDesktop.configuration(program, &arguments)));
 }

@@ -3,10 +3,42 @@
 use std::path::Path;
 use std::process::ExitCode;
 
+use clap::{ArgMatches, Args};
+
+use super::clients::{self, Client};
+use super::options::{ServerOptions, Transport};
 use super::print;
 use crate::config::Config;
-use crate::protocol::{Confinement, Result};
+use crate::protocol::{Confinement, Error, Result};
 use crate::supervisor::Supervisor;
+
+#[derive(Args)]
+pub struct Arguments {
+    /// Print the configuration with which this client starts the server, with the other flags given here
+    #[arg(long, value_name = "NAME", value_enum, ignore_case = true)]
+    pub client: Option<Client>,
+}
+
+/// Standard output gets the JSON alone, so that it can be sent to a file.
+pub async fn configure(
+    supervisor: &Supervisor,
+    client: Client,
+    options: &ServerOptions,
+    given: &ArgMatches,
+) -> Result<ExitCode> {
+    if options.transport == Transport::Http {
+        return Err(Error::invalid_argument(
+            "--client configures a server that the client starts itself. Leave out --transport; over HTTP, give the client the server's URL.",
+        ));
+    }
+    // A client shows little of why a server did not start, so it is tried here.
+    supervisor.report().await?;
+    let program = std::env::current_exe().map_err(Error::internal)?;
+    let arguments = clients::serve_arguments(given, &supervisor.settings.workspaces);
+    eprintln!("Add this to {}:", client.file());
+    print(format!("{:#}", client.configuration(&program, &arguments)));
+    Ok(ExitCode::SUCCESS)
+}
 
 pub async fn run(supervisor: &Supervisor, config: &Path) -> Result<ExitCode> {
     let line = |label: &str, text: &str| print(format!("{label:<12}{text}"));

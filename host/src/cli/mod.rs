@@ -2,6 +2,8 @@
 
 mod batch;
 mod call;
+mod clients;
+mod completions;
 mod demo;
 mod doctor;
 mod options;
@@ -11,11 +13,11 @@ mod replay;
 mod tenant;
 mod tools;
 
-use std::io::Write;
+use std::io::{IsTerminal, Write};
 use std::process::ExitCode;
 use std::sync::Arc;
 
-use clap::{Parser, Subcommand};
+use clap::{ArgMatches, CommandFactory, FromArgMatches, Parser, Subcommand};
 use tokio::runtime::Builder;
 use tokio::signal::unix::{SignalKind, signal};
 use tracing::Level;
@@ -54,7 +56,7 @@ enum Command {
     /// List the tools
     Tools(tools::Arguments),
     /// Check the libraries, the sandbox, the workspaces and the plugins
-    Doctor,
+    Doctor(doctor::Arguments),
     /// Write, test and install third-party tools and domains
     #[command(subcommand)]
     Plugin(plugin::Command),
@@ -63,13 +65,17 @@ enum Command {
     Tenant(tenant::Command),
     /// Hold a sample MCP conversation with this server
     Demo,
+    /// Print a completion script for a shell
+    Completions(completions::Arguments),
     /// The confined process that a front starts
     #[command(hide = true)]
     Host,
 }
 
 pub fn main() -> ExitCode {
-    let CommandLine { command, options } = CommandLine::parse();
+    find_proj_database();
+    let given = CommandLine::command().get_matches();
+    let CommandLine { command, options } = CommandLine::from_arg_matches(&given).unwrap_or_else(|error| error.exit());
     let command = command.unwrap_or(Command::Serve);
     let is_http = matches!(command, Command::Serve) && options.transport == Transport::Http;
     let is_busy = is_http || matches!(command, Command::Worker);
@@ -80,8 +86,11 @@ pub fn main() -> ExitCode {
     // Linux ties a host's life to the thread that started it, and the runtime's own last as long as the process.
     let mut runtime = if is_busy { Builder::new_multi_thread() } else { Builder::new_current_thread() };
     let outcome = runtime.enable_all().build().map_err(Error::internal).and_then(|runtime| {
-        let outcome =
-            if is_http { runtime.block_on(serve_http(&options)) } else { runtime.block_on(run(command, &options)) };
+        let outcome = if is_http {
+            runtime.block_on(serve_http(&options))
+        } else {
+            runtime.block_on(run(command, &options, &given))
+        };
         // Reading standard input blocks a thread that would never be joined.
         runtime.shutdown_background();
         outcome
@@ -90,6 +99,16 @@ pub fn main() -> ExitCode {
         eprintln!("error ({}): {}", error.code, error.message);
         ExitCode::FAILURE
     })
+}
+
+/// conda-forge's PROJ finds it only in an activated environment, which an MCP client's is not.
+fn find_proj_database() {
+    let is_named = ["PROJ_DATA", "PROJ_LIB"].iter().any(|name| std::env::var_os(name).is_some());
+    let beside_library = option_env!("GEOWARRANT_PROJ_DATA").map(std::path::Path::new);
+    if let Some(folder) = beside_library.filter(|folder| !is_named && folder.join("proj.db").exists()) {
+        // SAFETY: this is the first thing that `main` does, so no other thread reads the environment.
+        unsafe { std::env::set_var("PROJ_DATA", folder) };
+    }
 }
 
 /// Some lines are written for the operator, and so show at the default level though they are no warnings.
@@ -103,7 +122,9 @@ fn start_log(options: &ServerOptions, is_service: bool) {
         LogFormat::Json => {
             log.json().flatten_event(true).with_span_list(false).with_current_span(false).finish().with(filter).init()
         }
-        LogFormat::Text => log.with_target(false).finish().with(filter).init(),
+        LogFormat::Text => {
+            log.with_ansi(std::io::stderr().is_terminal()).with_target(false).finish().with(filter).init()
+        }
     }
 }
 
@@ -130,12 +151,15 @@ async fn work(options: &ServerOptions) -> Result<ExitCode> {
     cluster.work(&platform, workforce, &stop).await.map(|()| ExitCode::SUCCESS)
 }
 
-async fn run(command: Command, options: &ServerOptions) -> Result<ExitCode> {
+async fn run(command: Command, options: &ServerOptions, given: &ArgMatches) -> Result<ExitCode> {
     match command {
         Command::Worker => return work(options).await,
         Command::Demo => return demo::run().await,
         Command::Plugin(command) => return plugin::run(command, options).await,
         Command::Tenant(command) => return tenant::run(command, options).map(|()| ExitCode::SUCCESS),
+        Command::Completions(arguments) => {
+            return completions::run(CommandLine::command(), &arguments).map(|()| ExitCode::SUCCESS);
+        }
         _ => {}
     }
     let resolved = options.resolve()?;
@@ -147,7 +171,10 @@ async fn run(command: Command, options: &ServerOptions) -> Result<ExitCode> {
             Command::Batch(arguments) => batch::run(&supervisor, arguments).await,
             Command::Replay(arguments) => replay::run(&supervisor, arguments).await,
             Command::Tools(arguments) => tools::run(&supervisor.catalog, &supervisor.settings.openings, &arguments),
-            Command::Doctor => doctor::run(&supervisor, &config).await,
+            Command::Doctor(doctor::Arguments { client: Some(client) }) => {
+                doctor::configure(&supervisor, client, options, given).await
+            }
+            Command::Doctor(_) => doctor::run(&supervisor, &config).await,
             _ => serve(supervisor.clone()).await,
         }
     };
