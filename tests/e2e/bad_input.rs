@@ -124,3 +124,39 @@ fn a_job_past_the_limits_is_refused_before_any_work() {
         .justified("raster_reproject", &arguments)
         .ok();
 }
+
+#[test]
+fn absurd_arguments_are_refused_and_crash_nothing() {
+    let space = Space::new();
+    let (mut server, long) = (space.serve(), "x".repeat(100_000));
+    let many = Value::from_iter((0..300).map(|n| (format!("OPTION{n}"), "1")));
+    for (tool, arguments, hint) in [
+        ("vector_buffer", io("sites.geojson", "a.gpkg", json!({"distance": 1e308, "dissolve": true})), "at most 1e15"),
+        ("raster_convert", io("dem.tif", "a.tif", json!({"creation_options": {"ZLEVEL": long}})), "plain word"),
+        ("raster_convert", io("dem.tif", "a.tif", json!({"creation_options": many})), "not allowed"),
+        ("vector_convert", io("sites.geojson", "a.gpkg", json!({"output_layer": long})), "220 bytes"),
+        ("vector_convert", io("sites.geojson", &format!("{}.gpkg", &long[..250]), json!({})), "220 bytes"),
+    ] {
+        assert_contains(server.justified(tool, &arguments).fails("invalid_argument"), hint);
+    }
+}
+
+#[test]
+fn damage_that_gdal_would_pass_over_is_named() {
+    let space = Space::new();
+    let mut server = space.serve();
+    truncate(&space, "landcover.tif.aux.xml");
+    let info = server.call("raster_info", &json!({"uri": "landcover.tif"}));
+    assert_contains(info.fails("unreadable_dataset"), "landcover.tif.aux.xml is cut short");
+
+    space.run("ogr2ogr sites.shp sites.geojson");
+    truncate(&space, "sites.prj");
+    assert_contains(warning(&server.call("render", &json!({"uri": "sites.shp"})).ok(), "unreadable_crs"), "sites.prj");
+    space.write("sites.dbf", &space.read("sites.dbf")[..40]);
+    assert_contains(server.call("vector_info", &json!({"uri": "sites.shp"})).fails("unreadable_dataset"), "sites.dbf");
+
+    let points = r#"<wpt lat="47" lon="10"><name>Here</name></wpt>"#.repeat(2000);
+    space.write("walk.gpx", format!(r#"<?xml version="1.0"?><gpx version="1.1" creator="">{points}"#));
+    let inputs = json!({"walk": {"uri": "walk.gpx", "layer": "waypoints"}});
+    server.call("vector_sql", &json!({"inputs": inputs, "sql": "SELECT * FROM walk"})).fails("unreadable_dataset");
+}

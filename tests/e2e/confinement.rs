@@ -326,6 +326,8 @@ fn outputs_and_options_that_reach_elsewhere() {
             (json!({"output": ".preflight/a.tif"}), "protected_path"),
             (json!({"output": "deep/.PREFLIGHT/a.tif"}), "protected_path"),
             (json!({"output": "records/a.tif"}), "protected_path"),
+            (json!({"output": ".mcp.json"}), "protected_path"),
+            (json!({"output": "project/.git/hooks/a.tif"}), "protected_path"),
             (json!({"creation_options": {"SOURCE_ICC_PROFILE": trial.path("secret.tif")}}), "invalid_argument"),
             (json!({"creation_options": {"TILED": trial.path("secret.tif")}}), "invalid_argument"),
             (json!({"justifications": [reason("../../x", "nearest")]}), "unknown_domain"),

@@ -237,18 +237,10 @@ fn fills_the_disk(space: &Space, mut server: Server) {
     server.call(TOOL, &small).ok();
 }
 
-/// The server under a shell that first runs `setup`, with the folder outside as its second workspace.
-fn serve_after(space: &Space, shell: &[&str], setup: &str) -> Server {
-    let mut command = Command::new(shell[0]);
-    command.args(&shell[1..]).args(["-c", &format!("{setup} && exec \"$0\" \"$@\""), env!("CARGO_BIN_EXE_geowarrant")]);
-    command.arg("--workspace").arg(space.path("")).arg("--workspace").arg(space.outside(""));
-    Server::start(command.current_dir(space.path("")).env("GEOWARRANT_CACHE_DIR", Space::code_cache()))
-}
-
 #[test]
 fn a_file_size_limit_fails_the_call_and_leaves_nothing() {
     let space = Space::new();
-    fills_the_disk(&space, serve_after(&space, &["sh"], "ulimit -f 1000"));
+    fills_the_disk(&space, space.serve_after(&["sh"], "ulimit -f 1000"));
     assert_eq!(space.files(".preflight/staging"), [""; 0]);
 }
 
@@ -258,11 +250,8 @@ fn a_full_disk_fails_the_call_and_frees_its_space() {
     let space = Space::new();
     fills_the_disk(
         &space,
-        serve_after(
-            &space,
-            &["unshare", "--map-root-user", "--mount", "sh"],
-            "mount -t tmpfs -o size=600k none \"$PWD\"",
-        ),
+        space
+            .serve_after(&["unshare", "--map-root-user", "--mount", "sh"], "mount -t tmpfs -o size=600k none \"$PWD\""),
     );
 }
 
@@ -273,7 +262,7 @@ fn a_full_disk_mounted_inside_the_workspace_keeps_the_old_dataset_whole() {
     let line: Vec<_> = (0..30_000).map(|n| [10.0 + f64::from(n) * 1e-5, 47.0]).collect();
     space.write("long.geojson", feature_collection(4326, &[json!({"type": "LineString", "coordinates": line})]));
     let setup = "mkdir small && mount -t tmpfs -o size=200k none small";
-    let mut server = serve_after(&space, &["unshare", "--map-root-user", "--mount", "sh"], setup);
+    let mut server = space.serve_after(&["unshare", "--map-root-user", "--mount", "sh"], setup);
     let from = |uri| json!({"uri": uri, "output": "small/out.shp", "dst_crs": "EPSG:32632", "overwrite": true});
     server.justified("vector_reproject", &from("sites.geojson")).ok();
     server.call("vector_reproject", &from("long.geojson")).fails("disk_full");

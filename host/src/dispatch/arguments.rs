@@ -1,6 +1,6 @@
 //! Reading arguments as models really send them, then holding them to the schema.
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::plugins::{JUSTIFICATIONS, ToolEntry};
 use crate::protocol::{Error, Object, Result, clip, nearest};
@@ -47,11 +47,7 @@ pub fn coerced(tool: &ToolEntry, mut arguments: Object) -> Result<Object> {
 
 /// Justifications that come apart from a tool's arguments.
 pub fn read_answers(mut answers: Value) -> Result<Vec<Justification>> {
-    coerce(
-        &mut answers,
-        &serde_json::json!({"type": "array", "items": *crate::plugins::JUSTIFICATION_SCHEMA}),
-        JUSTIFICATIONS,
-    )?;
+    coerce(&mut answers, &json!({"type": "array", "items": *crate::plugins::JUSTIFICATION_SCHEMA}), JUSTIFICATIONS)?;
     serde_json::from_value(answers).map_err(|cause| {
         let remedy = "Each needs domain, intent, choice {method, rationale, tradeoffs} and confidence";
         Error::invalid_argument(format!(
@@ -69,6 +65,10 @@ fn coerce(value: &mut Value, schema: &Value, place: &str) -> Result<()> {
     let wanted = schema["type"].as_str().unwrap_or_default();
     if let Some(converted) = convert(value, wanted) {
         *value = converted;
+    }
+    // A path stands for an input that needs nothing else.
+    if value.as_str().is_some_and(|text| !text.trim_start().starts_with('{')) && schema["required"] == json!(["uri"]) {
+        *value = json!({"uri": value.take()});
     }
     // One pair stands for a list of pairs.
     let is_flat = value.as_array().is_some_and(|items| items.len() == 2 && items.iter().all(Value::is_number));

@@ -13,6 +13,9 @@ mod recording;
 mod reply;
 mod resources;
 
+#[cfg(any(test, feature = "fuzz"))]
+pub use arguments::read as read_arguments;
+
 use std::sync::Arc;
 
 use serde_json::json;

@@ -16,6 +16,8 @@ pub use confine::{data_folders, drivers, start};
 pub use open::{Source, files_of};
 pub use output::{Destination, Staged};
 pub use table::Mark;
+#[cfg(any(test, feature = "fuzz"))]
+pub use table::open as open_table;
 
 use crate::protocol::Libraries;
 

@@ -42,7 +42,10 @@ impl Error {
             StorageFull | QuotaExceeded | FileTooLarge => {
                 ("disk_full", "Free some space, or ask for a smaller output.")
             }
-            PermissionDenied | ReadOnlyFilesystem => {
+            ReadOnlyFilesystem => {
+                ("permission_denied", "Put a workspace that can be written first, or serve with --read-only.")
+            }
+            PermissionDenied => {
                 ("permission_denied", "Change the permissions, or use a folder that the server may use.")
             }
             _ => ("io_failed", "Check the path and the disk, then try again."),

@@ -31,6 +31,8 @@ use crate::protocol::{Error, Result, clip, nearest, without_secrets};
 pub const STATE_FOLDER: &str = ".preflight";
 
 const MAX_PATH_BYTES: usize = 4000;
+/// Of an output or its layer. It leaves room for the endings of sidecars and journals.
+pub const MAX_NAME_BYTES: usize = 220;
 const MAX_LINK_HOPS: u32 = 40;
 
 pub struct Root {
@@ -141,6 +143,15 @@ impl Workspace {
                 format!("{path} lies under {STATE_FOLDER}, which holds geowarrant's records. Choose another output."),
             ));
         }
+        // Such as .mcp.json, .git/hooks and .bashrc, from which other programs take commands.
+        if path.relative().iter().any(|part| part != "." && part.as_bytes().starts_with(b".")) {
+            return Err(Error::new(
+                "protected_path",
+                format!(
+                    "{path} is hidden, as other programs' settings are. Choose names that do not start with a dot."
+                ),
+            ));
+        }
         if path.relative().iter().any(is_operators_file) {
             return Err(Error::new(
                 "protected_path",
@@ -165,10 +176,21 @@ impl Workspace {
                 clip(text, 200)
             )));
         }
+        if path.relative().iter().any(|part| part.len() > MAX_NAME_BYTES) {
+            return Err(Error::invalid_argument(format!(
+                "The output {} has a name of over {MAX_NAME_BYTES} bytes. Shorten it.",
+                clip(text, 60)
+            )));
+        }
         if let Some(file) = path.ancestors().find(|above| above.metadata().is_ok_and(|m| !m.is_dir())) {
             return Err(Error::invalid_argument(format!(
                 "{path} cannot be made, because {file} is a file. Choose another folder."
             )));
+        }
+        // Now, so that nobody justifies a call that cannot commit.
+        if let Some(folder) = path.ancestors().find(CheckedPath::exists) {
+            rustix::fs::access(folder.absolute(), rustix::fs::Access::WRITE_OK)
+                .map_err(|cause| Error::io(&format!("write {path}"), &cause.into()))?;
         }
         Ok(path)
     }

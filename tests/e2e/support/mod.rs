@@ -12,7 +12,7 @@ mod tiles;
 
 pub use data::{Cells, Grid, feature_collection, layer_of, ogr_features, ogr_rows, rectangle, scaled, square, squares};
 pub use mock::{Asked, Mock, Said};
-pub use plugins::{Ran, component, edited, parrot};
+pub use plugins::{Ran, component, edited, parrot, with_manifest};
 pub use serde_json::{Value, json};
 pub use server::{Reply, Server, reason, reckless_warp};
 pub use services::Service;

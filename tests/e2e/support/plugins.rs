@@ -14,8 +14,13 @@ pub fn component(package: &str) -> Vec<u8> {
 
 /// The guest that returns whatever it is told to, with its manifest changed.
 pub fn parrot(change: impl FnOnce(&mut Value)) -> Vec<u8> {
-    let manifest = std::fs::read(repository().join("tests/guests/parrot/manifest.json")).unwrap();
-    let (mut manifest, mut wasm) = (serde_json::from_slice(&manifest).unwrap(), component("guest-parrot"));
+    with_manifest(component("guest-parrot"), "parrot", change)
+}
+
+/// For a component that embeds none: the manifest in this guest's folder, changed.
+pub fn with_manifest(mut wasm: Vec<u8>, guest: &str, change: impl FnOnce(&mut Value)) -> Vec<u8> {
+    let manifest = std::fs::read(repository().join(format!("tests/guests/{guest}/manifest.json"))).unwrap();
+    let mut manifest = serde_json::from_slice(&manifest).unwrap();
     change(&mut manifest);
     CustomSection { name: "geowarrant-manifest".into(), data: manifest.to_string().into_bytes().into() }
         .append_to_component(&mut wasm);

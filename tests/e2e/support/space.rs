@@ -114,6 +114,18 @@ impl Space {
         Server::start(self.command().arg("--plugins").arg(guests()).args(flags))
     }
 
+    /// The server under a shell that first runs `setup`, with the folder outside as its second workself.
+    pub fn serve_after(&self, shell: &[&str], setup: &str) -> Server {
+        let mut command = Command::new(shell[0]);
+        command.args(&shell[1..]).args([
+            "-c",
+            &format!("{setup} && exec \"$0\" \"$@\""),
+            env!("CARGO_BIN_EXE_geowarrant"),
+        ]);
+        command.arg("--workspace").arg(self.path("")).arg("--workspace").arg(self.outside(""));
+        Server::start(command.current_dir(self.path("")).env("GEOWARRANT_CACHE_DIR", code_cache()))
+    }
+
     pub fn serve_real_data(&self) -> Server {
         self.serve_with(&["--workspace", ".", "--workspace", real_data().to_str().unwrap()])
     }

@@ -1,7 +1,5 @@
 //! Layouts, writers and warps.
 
-use std::collections::BTreeMap;
-
 use wasmtime::component::Resource;
 use wasmtime::{Result, ensure};
 
@@ -13,16 +11,7 @@ use crate::protocol::clip;
 
 const MAX_LABEL: usize = 500;
 const MAX_SETTINGS: usize = 256;
-const MAX_SETTING_BYTES: usize = 64 << 10;
-
-fn set(settings: &mut BTreeMap<String, String>, name: String, value: String) -> Result<()> {
-    ensure!(
-        settings.len() < MAX_SETTINGS && name.len() + value.len() < MAX_SETTING_BYTES,
-        "too many or too long options or tags"
-    );
-    settings.insert(name, value);
-    Ok(())
-}
+const MAX_TAG_BYTES: usize = 64 << 10;
 
 impl wit::HostRasterLayout for Guest {
     fn new(
@@ -132,7 +121,12 @@ impl wit::HostRasterLayout for Guest {
     }
 
     fn set_option(&mut self, layout: Resource<Layout>, name: String, value: String) -> Result<()> {
-        set(&mut self.table.get_mut(&layout)?.options, name.to_uppercase(), value.to_uppercase())
+        // They are the caller's, so too many or too long ones are no fault of the plugin. `check` refuses what is kept of them.
+        let options = &mut self.table.get_mut(&layout)?.options;
+        if options.len() < MAX_SETTINGS {
+            options.insert(clip(&name, MAX_LABEL).to_uppercase(), clip(&value, MAX_LABEL).to_uppercase());
+        }
+        Ok(())
     }
 
     fn set_nodata(&mut self, layout: Resource<Layout>, value: f64) -> Result<()> {
@@ -153,7 +147,10 @@ impl wit::HostRasterLayout for Guest {
     }
 
     fn set_tag(&mut self, layout: Resource<Layout>, name: String, value: String) -> Result<()> {
-        set(&mut self.table.get_mut(&layout)?.tags, name, value)
+        let tags = &mut self.table.get_mut(&layout)?.tags;
+        ensure!(tags.len() < MAX_SETTINGS && name.len() + value.len() < MAX_TAG_BYTES, "too many or too long tags");
+        tags.insert(name, value);
+        Ok(())
     }
 
     fn check(&mut self, layout: Resource<Layout>) -> Answer<()> {

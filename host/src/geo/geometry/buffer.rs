@@ -19,11 +19,15 @@ const REACH: f64 = 200_000.0;
 const EVEN_SCALE: f64 = 3e-4;
 /// Then a buffer of one run cannot hold both poles.
 const MAX_DISTANCE: f64 = 5_000_000.0;
+/// In any unit. GEOS crashes where the squares of coordinates overflow.
+const MAX_PLANAR_DISTANCE: f64 = 1e15;
 
 impl Geometries {
     pub fn buffer(&self, distance: f64, segments: u32, ground: Option<&Ground>, control: &Control) -> Result<Self> {
-        if !distance.is_finite() || !(1..=256).contains(&segments) {
-            return Err(Error::invalid_argument("A buffer needs a finite distance and 1 to 256 segments."));
+        if !(0.0..=MAX_PLANAR_DISTANCE).contains(&distance.abs()) || !(1..=256).contains(&segments) {
+            return Err(Error::invalid_argument(format!(
+                "A buffer needs a distance of at most {MAX_PLANAR_DISTANCE:e}, and 1 to 256 segments. Correct them."
+            )));
         }
         if ground.is_some() && distance.abs() > MAX_DISTANCE {
             return Err(Error::new(

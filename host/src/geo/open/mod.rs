@@ -32,7 +32,7 @@ pub struct Source {
 }
 
 impl Source {
-    pub(super) fn plain(path: CheckedPath) -> Self {
+    pub fn plain(path: CheckedPath) -> Self {
         Self {
             path,
             variable: None,
@@ -93,7 +93,7 @@ pub(super) fn open(path: &CheckedPath, kind: Kind, options: &[String]) -> Result
     files.extend(references::check(path, &name)?);
     let dataset = open_named(&name, kind, options).map_err(|complaints| diagnose(path, &name, kind, &complaints))?;
     references::check_metadata(path, &dataset)?;
-    truncation::check(path, &dataset)?;
+    truncation::check(path, &files, &dataset)?;
 
     // SAFETY: the dataset is open, and the list is ours to free.
     let (listed, _) = ffi::listen(|| unsafe { ffi::take_texts(gdal_sys::GDALGetFileList(dataset.c_dataset())) });

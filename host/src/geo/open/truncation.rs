@@ -1,6 +1,6 @@
-//! Formats whose libraries read zeros past the end of a truncated file, or never return from it.
+//! Formats whose libraries read zeros past the end of a truncated file, never return from it, or pass over it.
 
-use std::io::{self, BufRead, BufReader, Read};
+use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom};
 
 use gdal::{Dataset, Metadata};
 
@@ -8,7 +8,11 @@ use super::damaged;
 use crate::protocol::Result;
 use crate::workspace::CheckedPath;
 
-pub fn check(path: &CheckedPath, dataset: &Dataset) -> Result<()> {
+/// `files` are the dataset's own.
+pub fn check(path: &CheckedPath, files: &[CheckedPath], dataset: &Dataset) -> Result<()> {
+    if let Some(sidecar) = files.iter().find(|file| *file != path && is_cut_sidecar(file).unwrap_or(false)) {
+        return Err(damaged(path, &format!("its sidecar {} is cut short", sidecar.file_name())));
+    }
     let needed = match dataset.driver().short_name().as_str() {
         "netCDF" => path.open().and_then(|file| classic_netcdf_size(BufReader::new(file))).ok(),
         "ENVI" if path.extension() != "zip" => envi_size(dataset),
@@ -21,6 +25,22 @@ pub fn check(path: &CheckedPath, dataset: &Dataset) -> Result<()> {
         }
         _ => Ok(()),
     }
+}
+
+/// GDAL goes on without these, and so without attributes, or the CRS, nodata and classes that they may hold.
+fn is_cut_sidecar(sidecar: &CheckedPath) -> io::Result<bool> {
+    let (name, mut bytes) = (sidecar.file_name().to_lowercase(), Vec::new());
+    if name.ends_with(".dbf") {
+        sidecar.open()?.take(u16::MAX.into()).read_to_end(&mut bytes)?;
+        return Ok(bytes.len() < 32 || bytes.len() < u16::from_le_bytes([bytes[8], bytes[9]]).into());
+    } else if name.ends_with(".aux.xml") {
+        let mut file = sidecar.open()?;
+        file.seek(SeekFrom::Start(file.metadata()?.len().saturating_sub(4096)))?;
+        file.read_to_end(&mut bytes)?;
+        let end = String::from_utf8_lossy(&bytes).replace(char::is_whitespace, "");
+        return Ok(!end.is_empty() && !["</PAMDataset>", "<PAMDataset/>"].iter().any(|close| end.contains(close)));
+    }
+    Ok(false)
 }
 
 /// Asked for a row past the end, GDAL retries every row before it, recursively.

@@ -72,6 +72,7 @@ impl Layer {
 
         let mut notes = layer.sheet().map(|sheet| sheet.notes().to_vec()).unwrap_or_default();
         layer.places = Places::find(&layer, &mut notes)?;
+        notes.extend(super::shapefile::unread_crs(layer.path()).filter(|_| matches!(layer.crs(), Ok(None))));
         layer.notes.extend(notes);
         match &layer.places {
             Some(Places::Points { .. }) => layer.geometry_type = Some(1),

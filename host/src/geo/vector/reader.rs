@@ -91,7 +91,8 @@ impl Reader {
                 let mut found = OGREnvelope { MinX: 0.0, MaxX: 0.0, MinY: 0.0, MaxY: 0.0 };
                 // SAFETY: the layer is live.
                 let ask = |handle| unsafe { gdal_sys::OGR_L_GetExtent(handle, &mut found, 1) };
-                let (status, _) = ffi::listen(|| cursor.layer.with(ask));
+                // A driver that streams reports damage once, and then seems empty.
+                let status = cursor.layer.read(ask)?;
                 let bounds = [found.MinX, found.MinY, found.MaxX, found.MaxY];
                 return Ok(
                     (status == OGRErr::OGRERR_NONE && bounds.iter().all(|edge| edge.is_finite())).then_some(bounds)

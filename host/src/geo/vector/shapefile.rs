@@ -1,4 +1,4 @@
-//! Shapefiles that have lost a sidecar.
+//! Shapefiles that have lost a sidecar, or part of one.
 
 use std::io::Read;
 
@@ -65,4 +65,11 @@ pub fn notes(path: &CheckedPath) -> Vec<Warning> {
         .filter(|(extension, ..)| path.extension() == "shp" && sidecar(path, extension).is_none())
         .map(note)
         .collect()
+}
+
+/// For a layer that has no CRS.
+pub fn unread_crs(path: &CheckedPath) -> Option<Warning> {
+    let file = sidecar(path, "prj").filter(|_| path.extension() == "shp")?.file_name();
+    let message = format!("{file} holds no CRS that can be read, so {path} has none. Copy it again, or pass src_crs.");
+    Some(Warning { code: "unreadable_crs".to_owned(), message })
 }

@@ -15,7 +15,7 @@ use crate::geo::vector::layer::Layer;
 use crate::geo::vector::memory::Field;
 use crate::geo::vector::{Reader, encoding};
 use crate::protocol::{Error, Result};
-use crate::workspace::{Delivery, sidecars};
+use crate::workspace::{Delivery, MAX_NAME_BYTES, sidecars};
 
 #[derive(Clone)]
 pub struct Layout {
@@ -130,6 +130,11 @@ impl Layout {
         self.written_fields()?;
         self.text_encoding()?;
         let name = self.layer_name();
+        if name.len() > MAX_NAME_BYTES {
+            return Err(Error::invalid_argument(format!(
+                "A layer's name may have {MAX_NAME_BYTES} bytes. Pass a shorter output_layer."
+            )));
+        }
         if name.trim().is_empty()
             || (path.extension() == "shp" && self.destination.layer.is_some() && name != path.stem())
         {
