@@ -33,6 +33,7 @@ install() { # name, then its packages for apt, Homebrew and conda-forge
 has_gdal() {
   if [ -d "$tools/gdal" ]; then
     export PATH=$tools/gdal/bin:$PATH PKG_CONFIG_PATH=$tools/gdal/lib/pkgconfig:$tools/gdal/share/pkgconfig
+    export PROJ_DATA=$tools/gdal/share/proj
   fi
   have gdalwarp && have pkg-config && pkg-config 'gdal >= 3.6' 'gdal < 3.13' 'proj >= 9.1'
 }
@@ -126,10 +127,10 @@ lint() {
   { cargo fmt --version && cargo clippy --version; } >/dev/null 2>&1 || rustup component add rustfmt clippy
   cargo fmt --all --check
   cargo clippy --workspace --all-targets --locked -- -D warnings
-  cargo clippy --workspace --all-targets --locked --features geowarrant/temporal -- -D warnings
+  cargo clippy --workspace --all-targets --locked --features geowarrant/temporal,geowarrant/fuzz -- -D warnings
   PATH=${GEOWARRANT_WASM_RUSTC:+$tools/rust/bin:}$PATH cargo clippy --workspace --exclude geowarrant --locked \
     --target "${GEOWARRANT_WASM_TARGET:-wasm32-wasip2}" --target-dir target/plugins -- -D warnings
-  shellcheck x .ci/run
+  shellcheck x .ci/run packaging/*.sh
   "$tools/npm/node_modules/.bin/biome" ci --colors=off
   "$tools/npm/node_modules/.bin/tsc" --noEmit --allowJs --checkJs --strict --target es2023 --lib es2023,dom --moduleDetection legacy \
     --typeRoots "$tools/npm/node_modules/@types" --types leaflet plugins/tools/render/web/*.{js,ts}
@@ -137,13 +138,46 @@ lint() {
   "$tools/venv/bin/ruff" format --quiet --check .
   rm -rf "$tools/bindings"
   "$tools/venv/bin/componentize-py" -d wit -d sdk/examples/gaps/world.wit -w example:gaps/gaps bindings "$tools/bindings"
-  MYPYPATH=$tools/bindings "$tools/venv/bin/mypy" --strict --follow-imports=silent fixtures sdk/examples/gaps plugins/tools/provenance/src/python
+  MYPYPATH=$tools/bindings "$tools/venv/bin/mypy" --strict --follow-imports=silent fixtures packaging sdk/examples/gaps plugins/tools/provenance/src/python
+}
+
+fuzz() { # seconds for each parser, parsers...
+  need_gdal
+  export PATH=$PATH:$tools/fuzz/bin
+  have cargo-fuzz || cargo install --locked --root "$tools/fuzz" cargo-fuzz
+  local folder=$PWD/target/fuzz fuzzer parser parsers=("${@:2}")
+  # Sanitizers need a nightly compiler, and these parsers have no unsafe code.
+  (cd tests/fuzz && cargo fuzz build --fuzz-dir ../../host --dev --sanitizer none --codegen-units 16 --features fuzz --target-dir "$folder" fuzz)
+  fuzzer=$folder/$(rustc --print host-tuple)/debug/fuzz
+  [ $# -gt 1 ] || read -ra parsers <<<"$("$fuzzer" | xargs)"
+  for parser in "${parsers[@]}"; do
+    mkdir -p "$folder"/{corpus/"$parser",tmp} "tests/fuzz/found/$parser"
+    TMPDIR=$folder/tmp GEOWARRANT_FUZZ=$parser "$fuzzer" -max_total_time="${1:-60}" -timeout=10 \
+      -artifact_prefix="tests/fuzz/found/$parser/" "$folder/corpus/$parser" 2>"$folder/$parser.log" || { tail -n 30 "$folder/$parser.log"; exit 1; }
+    say "$parser: $(tail -n 1 "$folder/$parser.log")"
+  done
+  rm -r "$folder/tmp"
+}
+
+trials() { # sweep, limits, soak or gate; then its arguments
+  local trial names=(gate sweep limits soak)
+  build; need_python venv tests/requirements.txt
+  [ $# = 0 ] || names=("$1")
+  for trial in "${names[@]}"; do
+    say "$trial"
+    if [ "$trial" = gate ]; then
+      need_python peer tests/bench/requirements.txt; "$tools/peer/bin/python" tests/gate/run.py --peer
+    else
+      "$tools/venv/bin/python" "tests/trials/$trial.py" "${@:2}"
+    fi
+  done
 }
 
 generate() {
   need_sources
   python3 fixtures/generate.py
   GEOWARRANT_BLESS=1 cargo test --workspace --exclude geowarrant --lib --quiet manifest_is_current
+  GEOWARRANT_BLESS=1 cargo test --quiet --test e2e the_tool_list_equals_its_snapshots
   cargo run --quiet -- --config /dev/null --geocoder places.gpkg tools --markdown >docs/tools.md
   local scratch && scratch=$(mktemp -d)
   cargo run --quiet -- --config /dev/null --workspace "$scratch" call render --args "$(cat fixtures/picture.json)" >/dev/null
@@ -157,9 +191,12 @@ case ${1:-} in
   build) build; say "built target/release/geowarrant" ;;
   demo) build; target/release/geowarrant demo ;;
   test) run_tests "${@:2}" ;;
+  package) build; packaging/build.sh ;;
+  fuzz) fuzz "${@:2}" ;;
+  trials) trials "${@:2}" ;;
   lint) lint ;;
   generate) generate ;;
   bench) build; [ -z "${GEOWARRANT_CLUSTER:-}" ] || need_temporal
     need_gdal_scripts; need_python peer tests/bench/requirements.txt; "$tools/peer/bin/python" tests/bench/run.py "${@:2}" ;;
-  *) die "usage: ./x demo | build [cluster] | test [FILTER | cluster] | lint | bench [NAME] | generate (fixtures, manifests, tool reference)" ;;
+  *) die "usage: ./x demo | build [cluster] | package | test [FILTER | cluster] | lint | generate | bench [NAME] | trials [NAME] | fuzz [SECONDS [PARSER]]" ;;
 esac

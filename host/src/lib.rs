@@ -1,5 +1,8 @@
 //! geowarrant's front and host. Imports run one way, down this list; `docs/architecture.md` says why.
 
+#[cfg(any(test, feature = "fuzz"))]
+pub mod fuzz;
+
 pub mod cli;
 
 mod hosting;

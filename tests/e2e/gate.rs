@@ -249,3 +249,9 @@ fn store_justification_reviews_too() {
     }
     assert_eq!(stored(&space), [""; 0]);
 }
+
+#[test]
+fn every_harmful_choice_of_the_table_is_caught_and_hardly_a_sound_one() {
+    let report = Ran::of(Space::new().python().arg(repository().join("tests/gate/run.py"))).ok();
+    assert_contains(&report, "hydrology");
+}
