@@ -37,6 +37,7 @@ mod identity;
 mod info;
 mod jobs;
 mod join;
+mod layering;
 mod map_page;
 mod network;
 mod offer;

@@ -144,11 +144,11 @@ pub(super) fn damaged(path: &CheckedPath, cause: &str) -> Error {
 fn diagnose(path: &CheckedPath, name: &str, kind: Kind, complaints: &Complaints) -> Error {
     if kind != Kind::Any && (open_named(name, Kind::Any, &[]).is_ok() || (is_table(path) && path.extension() != "txt"))
     {
-        let (holds, wanted, tools) = match kind {
-            Kind::Raster => ("vector features", "a raster", "vector_info"),
-            _ => ("a raster", "vector features", "raster_info"),
+        let cause_and_remedy = match kind {
+            Kind::Raster => "vector features, not a raster. Start with vector_info",
+            _ => "a raster, not vector features. Start with raster_info",
         };
-        return Error::new("wrong_dataset_kind", format!("{path} holds {holds}, not {wanted}. Start with {tools}."));
+        return Error::new("wrong_dataset_kind", format!("{path} holds {cause_and_remedy}."));
     }
     let cause = complaints.cause();
     if cause.contains("SHAPE_RESTORE_SHX") {
