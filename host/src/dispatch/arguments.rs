@@ -67,7 +67,10 @@ fn coerce(value: &mut Value, schema: &Value, place: &str) -> Result<()> {
         return coerce_to_any(value, options, place);
     }
     let wanted = schema["type"].as_str().unwrap_or_default();
-    if let Some(converted) = convert(value, wanted) {
+    // As a number, the name "1.10" would become "1.1".
+    if schema["items"]["type"] == "string" && value.as_str().is_some_and(|text| text.trim().parse::<f64>().is_ok()) {
+        *value = Value::Array(vec![value.take()]);
+    } else if let Some(converted) = convert(value, wanted) {
         *value = converted;
     }
     // One pair stands for a list of pairs.
@@ -77,7 +80,6 @@ fn coerce(value: &mut Value, schema: &Value, place: &str) -> Result<()> {
     }
     match value {
         Value::String(text) => {
-            let squeezed = |text: &str| text.to_lowercase().replace(['_', '-', ' '], "");
             let options = || schema["enum"].as_array().into_iter().flatten().filter_map(Value::as_str);
             // gdalwarp's "near" is the start of one option, and of no other.
             let started: Vec<_> =
@@ -92,6 +94,12 @@ fn coerce(value: &mut Value, schema: &Value, place: &str) -> Result<()> {
         _ => {}
     }
     Ok(())
+}
+
+/// Without letter case and what parts words. A leading hyphen is a sign, as in `-inf`.
+fn squeezed(text: &str) -> String {
+    let sign = if text.trim_start().starts_with('-') { "-" } else { "" };
+    sign.to_owned() + &text.to_lowercase().replace(['_', '-', ' '], "")
 }
 
 fn coerce_members(members: &mut Object, schema: &Value, place: &str) -> Result<()> {
@@ -173,4 +181,30 @@ fn convert(value: &Value, wanted: &str) -> Option<Value> {
         _ => return None,
     };
     has_type(&converted, wanted).then_some(converted)
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json};
+
+    fn read(text: &str, schema: &Value) -> Value {
+        let mut value = text.into();
+        super::coerce(&mut value, schema, "").unwrap();
+        value
+    }
+
+    #[test]
+    fn an_option_keeps_its_sign() {
+        let nodata = json!({"anyOf": [{"type": "number"}, {"type": "string", "enum": ["nan", "inf", "-inf"]}]});
+        assert_eq!(["-inf", " -Inf", "INF", "NaN"].map(|text| read(text, &nodata)), ["-inf", "-inf", "inf", "nan"]);
+        assert_eq!(read("Cubic-Spline", &json!({"type": "string", "enum": ["cubic", "cubic_spline"]})), "cubic_spline");
+    }
+
+    #[test]
+    fn one_text_for_a_list_keeps_its_spelling() {
+        let list_of = |kind: &str| json!({"type": "array", "items": {"type": kind}});
+        assert_eq!(read("1.10", &list_of("string")), json!(["1.10"]));
+        assert_eq!(read("2019,2020", &list_of("string")), json!(["2019", "2020"]));
+        assert_eq!(read("1.10", &list_of("number")), json!([1.1]));
+    }
 }
