@@ -185,6 +185,14 @@ fn a_geodatabase_and_an_empty_folder_can_be_deleted() {
 }
 
 #[test]
+fn deleting_a_link_leaves_the_file_that_it_leads_to() {
+    let Team { site: _site, space, alice, .. } = team();
+    std::os::unix::fs::symlink("dem.tif", space.path("latest.tif")).unwrap();
+    assert_eq!(alice.send("DELETE", "/files/latest.tif", &[], ()).status(), 400);
+    assert!(space.path("dem.tif").exists());
+}
+
+#[test]
 fn fifty_crashes_in_mid_write_lose_nothing_and_touch_nobody_else() {
     let Team { site, space, alice, bob } = team();
     let small = with(&endless_warp(), json!({"width": 50}));

@@ -76,6 +76,9 @@ async fn answer(
 /// One file, a geodatabase, or an empty folder.
 fn delete(workspace: &Workspace, name: &str) -> Result<()> {
     let path = workspace.input(name).and_then(|_| workspace.changeable(name))?;
+    if let Some(link) = workspace.link_at(name) {
+        return Err(Error::invalid_argument(format!("{link} is a link to {path}. To delete that, name it.")));
+    }
     let (folder, failed) = (path.root().dir(), |cause| Error::io(&format!("delete {path}"), &cause));
     if path.metadata().is_ok_and(|found| found.is_file()) {
         return folder.remove_file(path.relative()).map_err(failed);
