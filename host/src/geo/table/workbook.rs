@@ -12,6 +12,8 @@ use crate::workspace::CheckedPath;
 
 /// A workbook is held in memory. Blank cells before a row's last count too.
 const MAX_CELLS: usize = 10_000_000;
+/// Excel's own limit for a number format.
+const MAX_FORMAT_BYTES: usize = 255;
 
 pub(super) fn read(path: &CheckedPath) -> Result<Vec<Origin>> {
     let damaged = |cause: XlsxError| {
@@ -72,7 +74,10 @@ fn convert(value: &DataRef, format: &str) -> Cell {
         DataRef::Int(whole) => convert(&DataRef::Float(*whole as f64), format),
         // A postal code is stored as a number, and only shown with its zeros.
         DataRef::Float(code)
-            if format.len() > 1 && format.bytes().all(|c| c == b'0') && *code >= 0.0 && code.fract() == 0.0 =>
+            if (2..=MAX_FORMAT_BYTES).contains(&format.len())
+                && format.bytes().all(|c| c == b'0')
+                && *code >= 0.0
+                && code.fract() == 0.0 =>
         {
             Cell::Text(format!("{code:0width$}", width = format.len()))
         }
@@ -95,4 +100,15 @@ fn iso_text(moment: &ExcelDateTime) -> String {
     let (year, month, day, hour, minute, second, milli) = moment.to_ymd_hms_milli();
     let date = format!("{year:04}-{month:02}-{day:02}");
     if days.fract() == 0.0 { date } else { format!("{date}T{hour:02}:{minute:02}:{second:02}.{milli:03}") }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn zeros_pad_a_code_unless_there_are_absurdly_many() {
+        assert_eq!(convert(&DataRef::Int(42), "00000"), Cell::Text("00042".to_owned()));
+        assert_eq!(convert(&DataRef::Int(42), &"0".repeat(70_000)), Cell::Number(42.0));
+    }
 }
