@@ -136,6 +136,7 @@ impl Stage {
         let failed = |cause| Error::io(&format!("write {target}"), &cause);
         let (dir, folder) = (target.root().dir(), target.relative().parent().unwrap_or(Path::new("")));
         let _lock = lock_workspace(target.root()).map_err(failed)?;
+        finish_abandoned(target.root());
         target.require_free(replace)?;
         dir.create_dir_all(Path::new(".").join(folder)).map_err(failed)?;
         move_file(dir, self.files().child(&target.file_name()).relative(), target.relative()).map_err(failed)?;

@@ -21,7 +21,6 @@ use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering};
 
 use cap_std::fs::Dir;
 
@@ -69,10 +68,9 @@ impl Root {
 
     /// Writes one of geowarrant's own records, so that a reader sees the old one or the new one.
     pub fn write_whole(&self, path: &Path, content: &[u8]) -> std::io::Result<()> {
-        static COUNT: AtomicU64 = AtomicU64::new(0);
         self.dir.create_dir_all(path.parent().unwrap_or(Path::new(".")))?;
-        let draft =
-            path.with_file_name(format!(".{}-{}.draft", std::process::id(), COUNT.fetch_add(1, Ordering::Relaxed)));
+        // Workers on other machines write to the same folders, and may have the same process id.
+        let draft = path.with_file_name(format!(".{}.draft", uuid::Uuid::new_v4()));
         let written =
             commit::write_synced(&self.dir, &draft, content).and_then(|()| self.dir.rename(&draft, &self.dir, path));
         written.inspect_err(|_| _ = self.dir.remove_file(&draft))
