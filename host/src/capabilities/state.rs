@@ -19,11 +19,7 @@ impl Host for Guest {
             )
             .into());
         }
-        Ok(self
-            .rights
-            .saved
-            .put(&self.plugin, &key, text)
-            .map_err(|cause| Error::io("save under .preflight", &cause))?)
+        Ok(self.rights.saved.put(&self.plugin, &key, text)?)
     }
 
     fn keys(&mut self, prefix: String) -> wasmtime::Result<Vec<String>> {

@@ -7,29 +7,26 @@ use std::time::Duration;
 
 use cap_std::fs::OpenOptions;
 use chrono::{DateTime, SecondsFormat, Utc};
+use serde::Serialize;
 use serde::de::DeserializeOwned;
-use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
+use super::versioned::{self, Found};
 use super::{Assessed, Justification, StoredJustification};
 use crate::protocol::{Error, Result, clip};
 use crate::workspace::{CheckedPath, Root, STATE_FOLDER};
 
-const FORMAT_VERSION: u64 = 1;
+const FORMAT_VERSION: u32 = 1;
+const JUSTIFICATIONS: &str = "justifications";
+const DECISIONS: &str = "decisions";
+const MAX_RECORD_BYTES: u64 = 16 << 20;
 const OPEN_DECISION_LIFETIME: Duration = Duration::from_secs(24 * 3600);
 
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize)]
 struct Versioned<T> {
-    version: u64,
+    version: u32,
     #[serde(flatten)]
     content: T,
-}
-
-enum Found<T> {
-    Whole(T),
-    Damaged,
-    /// Absent, or written by a later release.
-    Nothing,
 }
 
 pub struct Cache {
@@ -44,24 +41,20 @@ impl Cache {
     }
 
     pub fn find(&self, decision: &Assessed) -> Option<StoredJustification> {
-        let path = justification_path(decision);
-        let whole = |cache: &Self| match cache.read::<StoredJustification>(&path) {
+        let look = |cache: &Self| match read::<StoredJustification>(&cache.justification_file(decision)) {
             Found::Whole(stored) if stored.decision.key() != decision.key() => Found::Damaged,
             other => other,
         };
-        match whole(self) {
+        match look(self) {
             Found::Whole(stored) => return Some(stored),
-            Found::Nothing => {}
+            Found::Later | Found::Unreadable(_) => {}
             Found::Damaged => {
-                tracing::warn!("{} is damaged and is set aside", path.display());
-                let dir = self.root.dir();
-                let _ = dir.rename(&path, dir, path.with_extension("damaged"));
+                let (file, dir) = (self.justification_file(decision), self.root.dir());
+                tracing::warn!("{file} is damaged and is set aside");
+                let _ = dir.rename(file.relative(), dir, file.relative().with_extension("damaged"));
             }
         }
-        match whole(self.behind.as_ref()?) {
-            Found::Whole(stored) => Some(stored),
-            _ => None,
-        }
+        look(self.behind.as_ref()?).whole()
     }
 
     /// The same reason given again keeps the yes that it had.
@@ -88,7 +81,7 @@ impl Cache {
         if stored.justification.remember == Some(false) {
             return Ok(());
         }
-        self.write(&justification_path(&stored.decision), stored).map_err(|cause| {
+        write(&self.justification_file(&stored.decision), stored).map_err(|cause| {
             Error::io(&format!("store the justification under {STATE_FOLDER} in the first workspace"), &cause)
         })
     }
@@ -129,17 +122,16 @@ impl Cache {
             Error::new("not_found", format!("No justification has the key {:?}. List them again.", clip(key, 80)))
         })?;
         let _ = self.root.dir().remove_file(hits_path(key));
-        let removed = self.root.dir().remove_file(justification_path(&stored.decision));
+        let removed = self.root.dir().remove_file(self.justification_file(&stored.decision).relative());
         removed.map_err(|cause| Error::io("forget the justification", &cause))
     }
 
     fn entries(&self) -> impl Iterator<Item = StoredJustification> {
-        let children =
-            |folder: CheckedPath| folder.list().unwrap_or_default().into_iter().map(move |name| folder.child(&name));
-        let files = children(self.root.state().child("justifications")).flat_map(children);
-        files.filter_map(|file| match self.read::<StoredJustification>(file.relative()) {
-            Found::Whole(stored) if justification_path(&stored.decision) == file.relative() => Some(stored),
-            _ => None,
+        let files = children(self.root.state().child(JUSTIFICATIONS)).flat_map(children);
+        files.filter_map(|file| {
+            read::<StoredJustification>(&file)
+                .whole()
+                .filter(|stored| self.justification_file(&stored.decision) == file)
         })
     }
 
@@ -147,7 +139,7 @@ impl Cache {
     /// A failure only closes that route; answering inline still works.
     pub fn leave_open(&self, decision: &Assessed) {
         self.forget_old_decisions();
-        if let Err(cause) = self.write(&decision_path(&decision.id()), decision) {
+        if let Err(cause) = write(&self.decision_file(&decision.id()), decision) {
             tracing::warn!("could not keep the open decision: {cause}");
         }
     }
@@ -156,53 +148,46 @@ impl Cache {
         if !id.bytes().all(|digit| digit.is_ascii_hexdigit()) {
             return None;
         }
-        match self.read::<Assessed>(&decision_path(id)) {
-            Found::Whole(decision) if decision.id() == id => Some(decision),
-            _ => None,
-        }
+        read::<Assessed>(&self.decision_file(id)).whole().filter(|decision| decision.id() == id)
     }
 
     fn forget_old_decisions(&self) {
-        let Ok(entries) = self.root.dir().read_dir(decisions_folder()) else {
-            return;
-        };
-        for entry in entries.flatten() {
-            let age = entry.metadata().and_then(|found| found.modified()).map(|at| at.into_std().elapsed());
-            if matches!(age, Ok(Ok(age)) if age > OPEN_DECISION_LIFETIME) {
-                let _ = entry.remove_file();
+        for file in children(self.root.state().child(DECISIONS)) {
+            if file.age().is_some_and(|age| age > OPEN_DECISION_LIFETIME) && !versioned::is_later(&file, FORMAT_VERSION)
+            {
+                let _ = self.root.dir().remove_file(file.relative());
             }
         }
     }
 
-    fn read<T: DeserializeOwned>(&self, path: &Path) -> Found<T> {
-        let Ok(text) = self.root.dir().read(path) else {
-            return Found::Nothing;
-        };
-        match serde_json::from_slice::<Versioned<Value>>(&text) {
-            Ok(file) if file.version > FORMAT_VERSION => Found::Nothing,
-            Ok(file) => serde_json::from_value(file.content).map_or(Found::Damaged, Found::Whole),
-            Err(_) => Found::Damaged,
-        }
+    fn justification_file(&self, decision: &Assessed) -> CheckedPath {
+        self.root.state().child(JUSTIFICATIONS).child(&decision.domain).child(&format!("{}.json", decision.key()))
     }
 
-    fn write(&self, path: &Path, content: &impl Serialize) -> io::Result<()> {
-        self.root.write_whole(path, &serde_json::to_vec_pretty(&Versioned { version: FORMAT_VERSION, content })?)
+    fn decision_file(&self, id: &str) -> CheckedPath {
+        self.root.state().child(DECISIONS).child(&format!("{id}.json"))
     }
 }
 
-fn justification_path(decision: &Assessed) -> PathBuf {
-    Path::new(STATE_FOLDER).join("justifications").join(&decision.domain).join(format!("{}.json", decision.key()))
+fn children(folder: CheckedPath) -> impl Iterator<Item = CheckedPath> {
+    folder.list().unwrap_or_default().into_iter().map(move |name| folder.child(&name))
+}
+
+fn read<T: DeserializeOwned>(file: &CheckedPath) -> Found<T> {
+    versioned::read(file, FORMAT_VERSION, MAX_RECORD_BYTES)
+}
+
+/// Where a later release has written, a reason serves its own call and is asked for again.
+fn write(file: &CheckedPath, content: &impl Serialize) -> io::Result<()> {
+    if versioned::is_later(file, FORMAT_VERSION) {
+        tracing::warn!("{file} is from a later release, and is left as it is");
+        return Ok(());
+    }
+    let text = serde_json::to_vec_pretty(&Versioned { version: FORMAT_VERSION, content })?;
+    file.root().write_whole(file.relative(), &text)
 }
 
 /// The folder's name is the format's version.
 fn hits_path(key: &str) -> PathBuf {
     Path::new(STATE_FOLDER).join("hits/1").join(super::sha256(key))
-}
-
-fn decisions_folder() -> PathBuf {
-    Path::new(STATE_FOLDER).join("decisions")
-}
-
-fn decision_path(id: &str) -> PathBuf {
-    decisions_folder().join(format!("{id}.json"))
 }

@@ -7,6 +7,7 @@ use chrono::{DateTime, SecondsFormat, Utc};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::versioned::{self, MAX_LARGE_RECORD_BYTES};
 use crate::protocol::{Error, Keeping, Result, clip};
 use crate::workspace::{CheckedPath, Root};
 
@@ -97,9 +98,8 @@ impl Handles {
 
     fn read(&self, id: &str) -> Option<Handle> {
         uuid::Uuid::try_parse(id).ok()?;
-        let handle: Handle =
-            serde_json::from_reader(std::io::BufReader::new(self.folder.child(id).child(RECORD).open().ok()?)).ok()?;
-        (handle.version == FORMAT_VERSION && handle.id == id && !handle.file.contains('/')).then_some(handle)
+        let found = versioned::read(&self.folder.child(id).child(RECORD), FORMAT_VERSION, MAX_LARGE_RECORD_BYTES);
+        found.whole().filter(|handle: &Handle| handle.id == id && !handle.file.contains('/'))
     }
 
     /// Newest first.
@@ -125,11 +125,11 @@ impl Handles {
         let surplus = live.split_off(self.keeping.count.min(live.len()));
         for id in self.folder.list().unwrap_or_default() {
             let folder = self.folder.child(&id);
-            let age = || folder.metadata().ok()?.modified().ok()?.into_std().elapsed().ok();
-            let has_ended = self.read(&id).map_or_else(
-                || age().is_some_and(|age| age > ORPHAN_AGE.max(self.keeping.lifetime)),
-                |handle| !handle.is_live(),
-            );
+            let is_orphan = || {
+                folder.age().is_some_and(|age| age > ORPHAN_AGE.max(self.keeping.lifetime))
+                    && !versioned::is_later(&folder.child(RECORD), FORMAT_VERSION)
+            };
+            let has_ended = self.read(&id).map_or_else(is_orphan, |handle| !handle.is_live());
             if has_ended || surplus.iter().any(|handle| handle.id == id) {
                 // The record goes first, so that a half-removed result is not found.
                 let _ = folder.root().dir().remove_file(folder.child(RECORD).relative());

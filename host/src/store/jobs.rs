@@ -4,7 +4,7 @@
 //! That front holds a lock on the file `owner`, so an unfinished job whose lock is free was interrupted.
 
 use std::fs::File;
-use std::io::{self, BufReader, Read, Write};
+use std::io::{self, Read, Write};
 use std::sync::Arc;
 
 use chrono::{DateTime, SecondsFormat, TimeDelta, Utc};
@@ -12,6 +12,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::batch::{Batch, Counter, Counts, Round};
+use super::versioned;
 use crate::protocol::{Error, Object, Outcome, Result, clip};
 use crate::workspace::{CheckedPath, Root};
 
@@ -227,9 +228,8 @@ impl Jobs {
         let folder = self.0.child(id);
         // Before the record is read, or a job that ends just now would seem abandoned.
         let is_owned = folder.child(OWNER).open().is_ok_and(|owner| owner.try_lock_shared().is_err());
-        let text = BufReader::new(folder.child(RECORD).open().ok()?.take(MAX_RECORD_BYTES));
-        let mut job =
-            serde_json::from_reader(text).ok().filter(|job: &Job| job.version == FORMAT_VERSION && job.job_id == id)?;
+        let found = versioned::read(&folder.child(RECORD), FORMAT_VERSION, MAX_RECORD_BYTES);
+        let mut job = found.whole().filter(|job: &Job| job.job_id == id)?;
         if !job.has_ended() && !is_owned {
             job.end(Err(if job.batch.is_some() { Error::batch_stopped("interrupted") } else { Error::interrupted() }));
         }

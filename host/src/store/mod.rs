@@ -12,6 +12,7 @@ pub mod provenance;
 mod records;
 mod saved;
 mod trash;
+mod versioned;
 
 pub use cache::Cache;
 pub use fingerprint::{FileFingerprint, content_digest, fingerprint_files};

@@ -1,11 +1,11 @@
 //! The record of how one output was made.
 
-use std::io::BufReader;
 use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 use serde_json::Value;
 
+use super::versioned::{self, MAX_LARGE_RECORD_BYTES};
 use super::{Assessed, FileFingerprint, StoredJustification};
 use crate::protocol::{Libraries, Object, Warning, is_url};
 use crate::workspace::{CheckedPath, STATE_FOLDER, Workspace};
@@ -94,8 +94,6 @@ pub fn records_of(workspace: &Workspace, name: &str) -> Vec<Value> {
     let Some(folder) = folder else { return Vec::new() };
     let mut names = folder.list().unwrap_or_default();
     names.sort();
-    let read =
-        |name: &String| serde_json::from_reader::<_, Value>(BufReader::new(folder.child(name).open().ok()?)).ok();
-    let is_sound = |record: &Value| record["version"] == FORMAT_VERSION && record["call"].is_string();
-    names.iter().rev().filter_map(read).filter(is_sound).collect()
+    let read = |name: &String| versioned::read(&folder.child(name), FORMAT_VERSION, MAX_LARGE_RECORD_BYTES).whole();
+    names.iter().rev().filter_map(read).filter(|record: &Value| record["call"].is_string()).collect()
 }

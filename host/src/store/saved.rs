@@ -7,7 +7,8 @@ use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
 
-use crate::protocol::{Control, Error, Result};
+use super::versioned::{self, MAX_LARGE_RECORD_BYTES};
+use crate::protocol::{Control, Error, Result, clip};
 use crate::workspace::{CheckedPath, Root};
 
 const FORMAT_VERSION: u32 = 1;
@@ -41,35 +42,38 @@ impl Saved {
 
     /// The text, if it was saved no more than `seconds` ago.
     pub fn get(&self, plugin: &str, key: &str, seconds: u64) -> Option<String> {
-        let entry: Entry = serde_json::from_reader(io::BufReader::new(self.file(plugin, key).open().ok()?)).ok()?;
-        let age = chrono::Utc::now().timestamp().abs_diff(entry.saved_at);
-        (entry.version == FORMAT_VERSION && age <= seconds).then_some(entry.text)
+        let entry: Entry = versioned::read(&self.file(plugin, key), FORMAT_VERSION, MAX_LARGE_RECORD_BYTES).whole()?;
+        (chrono::Utc::now().timestamp().abs_diff(entry.saved_at) <= seconds).then_some(entry.text)
     }
 
-    pub fn put(&self, plugin: &str, key: &str, text: String) -> io::Result<()> {
+    pub fn put(&self, plugin: &str, key: &str, text: String) -> Result<()> {
         let file = self.file(plugin, key);
+        if is_later(&file) {
+            let message = format!("A later release has saved {:?}. Use that release, or another name.", clip(key, 100));
+            return Err(Error::new("unsupported_format", message));
+        }
         let entry =
             Entry { version: FORMAT_VERSION, key: key.to_owned(), saved_at: chrono::Utc::now().timestamp(), text };
-        file.root().write_whole(file.relative(), &serde_json::to_vec(&entry)?)?;
+        let content = serde_json::to_vec(&entry).map_err(Error::internal)?;
+        file.root().write_whole(file.relative(), &content).map_err(failed)?;
+        self.trim(plugin);
+        Ok(())
+    }
+
+    fn trim(&self, plugin: &str) {
         let mut bytes = 0;
         for (count, (size, file)) in self.files(plugin).iter().enumerate() {
             bytes += size;
-            if count >= MOST_ENTRIES || bytes > MOST_BYTES {
+            if (count >= MOST_ENTRIES || bytes > MOST_BYTES) && !is_later(file) {
                 let _ = file.root().dir().remove_file(file.relative());
             }
         }
-        Ok(())
     }
 
     /// Newest first.
     pub fn keys(&self, plugin: &str) -> Vec<String> {
-        let key = |(_, file): (u64, CheckedPath)| {
-            let mut head = Vec::new();
-            file.open().ok()?.take(HEAD_BYTES).read_to_end(&mut head).ok()?;
-            let head = String::from_utf8_lossy(&head);
-            serde_json::Deserializer::from_str(head.split_once("\"key\":")?.1).into_iter().next()?.ok()
-        };
-        self.files(plugin).into_iter().filter_map(key).collect()
+        let entries = self.files(plugin).into_iter().filter(|(_, file)| file.extension() == "json");
+        entries.filter_map(|(_, file)| key_of(&file)).collect()
     }
 
     /// Keys share 4,096 locks, so that none has to be swept up.
@@ -77,7 +81,7 @@ impl Saved {
         let (folder, dir) = (self.0.child(".locks").child(plugin), self.0.root().dir());
         let path = folder.child(&super::sha256(key)[..3]);
         let lock = dir.create_dir_all(folder.relative()).and_then(|()| dir.create(path.relative()));
-        let lock = lock.map_err(|cause| Error::io("save under .preflight", &cause))?.into_std();
+        let lock = lock.map_err(failed)?.into_std();
         let started = Instant::now();
         while matches!(lock.try_lock(), Err(TryLockError::WouldBlock)) {
             if started.elapsed() > PATIENCE {
@@ -100,4 +104,20 @@ impl Saved {
         entries.sort();
         entries.iter().rev().map(|(_, size, name)| (*size, folder.child(name))).collect()
     }
+}
+
+/// Of an entry in this version, from its first bytes alone.
+fn key_of(file: &CheckedPath) -> Option<String> {
+    let mut head = Vec::new();
+    file.open().ok()?.take(HEAD_BYTES).read_to_end(&mut head).ok()?;
+    let rest = head.strip_prefix(format!(r#"{{"version":{FORMAT_VERSION},"key":"#).as_bytes())?;
+    serde_json::Deserializer::from_slice(rest).into_iter().next()?.ok()
+}
+
+fn is_later(file: &CheckedPath) -> bool {
+    key_of(file).is_none() && versioned::is_later(file, FORMAT_VERSION)
+}
+
+fn failed(cause: io::Error) -> Error {
+    Error::io("save under .preflight", &cause)
 }

@@ -1,13 +1,12 @@
 //! Deleted datasets, each whole in a folder of its own in the workspace that it came from.
 
-use std::io::{BufReader, Read};
 use std::path::{Component, Path};
 use std::sync::Arc;
 
 use chrono::{DateTime, TimeDelta, Utc};
 use serde::{Deserialize, Serialize};
 
-use super::fingerprint_files;
+use super::{fingerprint_files, versioned};
 use crate::protocol::{Control, Error, Event, Result};
 use crate::workspace::{CheckedPath, Root, Stage, sidecars};
 
@@ -84,10 +83,9 @@ impl Trash {
     /// The front reads these too, and trusts no file that a host could have written.
     fn read(&self, id: String) -> Option<TrashEntry> {
         let folder = self.0.child(&id);
-        let file = folder.child(RECORD).open().ok()?.take(MAX_RECORD_BYTES);
-        let record: Record = serde_json::from_reader(BufReader::new(file)).ok()?;
+        let record: Record = versioned::read(&folder.child(RECORD), FORMAT_VERSION, MAX_RECORD_BYTES).whole()?;
         let is_plain = |name: &String| Path::new(name).components().all(|part| matches!(part, Component::Normal(_)));
-        let is_usable = record.version == FORMAT_VERSION && record.files.iter().chain([&record.path]).all(is_plain);
+        let is_usable = record.files.iter().chain([&record.path]).all(is_plain);
         is_usable.then(|| TrashEntry { id, original: self.0.root().state().sibling(&record.path), record, folder })
     }
 

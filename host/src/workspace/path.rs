@@ -128,6 +128,11 @@ impl CheckedPath {
         if found.is_dir() { parts() } else { Some(self.remote_parts().map_or(found.len(), |(size, _)| *size)) }
     }
 
+    /// Since it was last modified.
+    pub fn age(&self) -> Option<Duration> {
+        self.metadata().ok()?.modified().ok()?.into_std().elapsed().ok()
+    }
+
     pub fn is_file(&self) -> bool {
         self.metadata().is_ok_and(|found| found.is_file())
     }

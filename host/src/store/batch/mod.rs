@@ -8,7 +8,6 @@ mod plan;
 pub use ledger::{Counter, Counts, Ledger, Status};
 pub use plan::{Item, Plan};
 
-use std::io::{BufReader, Read};
 use std::ops::Range;
 
 use serde::de::DeserializeOwned;
@@ -16,6 +15,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::Justification;
+use super::versioned::{self, Found, MAX_LARGE_RECORD_BYTES};
 use crate::protocol::{Error, Object, Result};
 use crate::workspace::CheckedPath;
 
@@ -23,7 +23,6 @@ pub const MOST_ITEMS: usize = 200_000;
 const FORMAT_VERSION: u32 = 1;
 const PLAN: &str = "batch.json";
 const ROUND: &str = "round.json";
-const MAX_PLAN_BYTES: u64 = 256 << 20;
 const MAX_ROUND_BYTES: u64 = 1 << 20;
 /// Few items make small parts, so that every worker gets some.
 const FEWEST_PARTS: usize = 64;
@@ -70,7 +69,7 @@ impl Batch {
     }
 
     pub fn plan(&self) -> Result<Plan> {
-        self.read(PLAN, MAX_PLAN_BYTES)
+        self.read(PLAN, MAX_LARGE_RECORD_BYTES)
     }
 
     pub fn round(&self) -> Result<Round> {
@@ -79,7 +78,7 @@ impl Batch {
     }
 
     pub fn write_plan(&self, plan: &Plan) -> Result<()> {
-        self.write(PLAN, json!(plan), MAX_PLAN_BYTES)
+        self.write(PLAN, json!(plan), MAX_LARGE_RECORD_BYTES)
     }
 
     pub fn write_round(&self, round: &Round) -> Result<()> {
@@ -103,11 +102,11 @@ impl Batch {
     }
 
     fn read<T: DeserializeOwned>(&self, name: &str, limit: u64) -> Result<T> {
-        let file = self.folder.child(name).open().map_err(|cause| Error::io("read the batch", &cause))?;
-        let content: Value =
-            serde_json::from_reader(BufReader::new(file.take(limit))).map_err(|_| self.unreadable(name))?;
-        let is_current = content["version"] == FORMAT_VERSION;
-        serde_json::from_value(content).ok().filter(|_| is_current).ok_or_else(|| self.unreadable(name))
+        match versioned::read(&self.folder.child(name), FORMAT_VERSION, limit) {
+            Found::Whole(content) => Ok(content),
+            Found::Unreadable(cause) => Err(Error::io("read the batch", &cause)),
+            Found::Damaged | Found::Later => Err(self.unreadable(name)),
+        }
     }
 
     fn unreadable(&self, what: &str) -> Error {
