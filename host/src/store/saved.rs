@@ -14,6 +14,7 @@ use crate::workspace::{CheckedPath, Root};
 const FORMAT_VERSION: u32 = 1;
 const MOST_ENTRIES: usize = 500;
 const MOST_BYTES: u64 = 128 << 20;
+const BLOCK_BYTES: u64 = 4096;
 /// An entry's key lies within this many bytes of its start, if it is worth listing.
 const HEAD_BYTES: u64 = 512;
 const POLL: Duration = Duration::from_millis(10);
@@ -55,15 +56,19 @@ impl Saved {
         let entry =
             Entry { version: FORMAT_VERSION, key: key.to_owned(), saved_at: chrono::Utc::now().timestamp(), text };
         let content = serde_json::to_vec(&entry).map_err(Error::internal)?;
+        let takes_more_room = file.size().is_none_or(|earlier| room_for(content.len() as u64) > room_for(earlier));
         file.root().write_whole(file.relative(), &content).map_err(failed)?;
-        self.trim(plugin);
+        // It looks at every entry, which costs more than a small call does.
+        if takes_more_room {
+            self.trim(plugin);
+        }
         Ok(())
     }
 
     fn trim(&self, plugin: &str) {
         let mut bytes = 0;
         for (count, (size, file)) in self.files(plugin).iter().enumerate() {
-            bytes += size;
+            bytes += room_for(*size);
             if (count >= MOST_ENTRIES || bytes > MOST_BYTES) && !is_later(file) {
                 let _ = file.root().dir().remove_file(file.relative());
             }
@@ -106,6 +111,11 @@ impl Saved {
     }
 }
 
+/// In whole blocks, as on a disk, so that most changes to an entry leave the total as it is.
+fn room_for(bytes: u64) -> u64 {
+    bytes.next_multiple_of(BLOCK_BYTES)
+}
+
 /// Of an entry in this version, from its first bytes alone.
 fn key_of(file: &CheckedPath) -> Option<String> {
     let mut head = Vec::new();
@@ -120,4 +130,27 @@ fn is_later(file: &CheckedPath) -> bool {
 
 fn failed(cause: io::Error) -> Error {
     Error::io("save under .preflight", &cause)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_oldest_entries_go_when_one_needs_more_room_and_only_then() {
+        let folder = tempfile::tempdir().unwrap();
+        let saved = Saved::new(&Root::open(folder.path(), 1).unwrap());
+        let put = |key: &str, bytes: usize| saved.put("p", key, "x".repeat(bytes)).unwrap();
+        let plant_a_full_one = || {
+            let file = File::create(saved.file("p", "old").absolute()).unwrap();
+            file.set_len(MOST_BYTES).and_then(|()| file.set_modified(std::time::UNIX_EPOCH)).unwrap();
+        };
+        put("a", 1);
+        for (key, bytes, is_kept) in [("a", 2000, true), ("a", 5000, false), ("a", 1, true), ("b", 1, false)] {
+            plant_a_full_one();
+            put(key, bytes);
+            assert_eq!(saved.file("p", "old").exists(), is_kept, "{bytes} bytes under {key}");
+        }
+        assert_eq!((saved.get("p", "a", 60).as_deref(), saved.keys("p").len()), (Some("x"), 2));
+    }
 }
