@@ -48,6 +48,25 @@ fn calls_beyond_the_queue_are_refused_and_each_ends_at_the_tenants_time() {
 }
 
 #[test]
+fn submitting_a_batch_waits_for_one_of_the_tenants_calls() {
+    let space = Space::new();
+    let (_site, alice, _) = serve(&space, "calls = 1");
+    let job = alice.start_job("raster_reproject", &endless_warp());
+    wait_until("the job has her only call", || alice.job("status", &job).ok()["state"] == "running");
+    let batch = |input: &str| json!({"action": "batch", "tool": "raster_info", "inputs": [input]});
+    std::thread::scope(|scope| {
+        let submission = scope.spawn(|| alice.call("jobs", &batch("missing.tif")));
+        std::thread::sleep(std::time::Duration::from_secs(2));
+        let has_waited = !submission.is_finished();
+        alice.job("cancel", &job).ok();
+        submission.join().unwrap().fails("not_found");
+        assert!(has_waited);
+    });
+    let started = alice.call("jobs", &batch("dem.tif")).ok();
+    wait_until("its item is done", || alice.job("status", &started["job_id"]).ok()["done"] == 1);
+}
+
+#[test]
 fn requests_beyond_the_rate_get_429() {
     let space = Space::new();
     let (_site, alice, bob) = serve(&space, "requests_per_minute = 1");

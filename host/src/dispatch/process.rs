@@ -59,12 +59,9 @@ fn serve() -> io::Result<()> {
     loop {
         match frame::read(&mut requests)? {
             (ToHost::Call { id, request, room }, _) => begin_call(&host, &front, &threads, id, request, room),
-            (ToHost::Cancel { id }, _) => {
-                front.running.locked().get(&id).into_iter().for_each(|control| control.cancel())
-            }
-            (ToHost::Verdict { id, verdict }, _) => {
-                front.running.locked().get(&id).into_iter().for_each(|control| control.hear(verdict.clone()))
-            }
+            (ToHost::Cancel { id }, _) => front.tell(id, Control::cancel),
+            (ToHost::Turn { id }, _) => front.tell(id, Control::give_turn),
+            (ToHost::Verdict { id, verdict }, _) => front.tell(id, |control| control.hear(verdict)),
             (ToHost::Code { digest, failure }, code) => {
                 for waiter in front.awaiting_code.locked().remove(&digest).unwrap_or_default() {
                     let _ = waiter.send(failure.clone().map_or_else(|| Ok(code.clone()), Err));
@@ -211,6 +208,13 @@ impl Front {
     /// A failure means that the front has gone, which the reading side sees too.
     fn send(&self, message: &FromHost) {
         let _ = frame::encode(message, &[]).and_then(|frame| self.pipe.locked().write_all(&frame));
+    }
+
+    /// Unless that call has ended.
+    fn tell(&self, id: u64, news: impl FnOnce(&Control)) {
+        if let Some(control) = self.running.locked().get(&id) {
+            news(control);
+        }
     }
 
     fn finish(&self, id: u64, outcome: Outcome) {

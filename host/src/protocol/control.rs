@@ -10,7 +10,7 @@ use super::{Error, Event, Progress, Result, Verdict, clip};
 use crate::sync::Locked;
 
 const PROGRESS_INTERVAL: Duration = Duration::from_millis(100);
-const VERDICT_POLL: Duration = Duration::from_millis(20);
+const FRONT_POLL: Duration = Duration::from_millis(10);
 const MAX_WARNINGS: usize = 24;
 const MAX_OF_ONE_CODE: usize = 4;
 const MAX_DEPTH: u8 = 4;
@@ -37,7 +37,14 @@ struct Call {
     step: Mutex<Step>,
     warnings: Mutex<Vec<Warning>>,
     /// The outermost call's, which the front knows.
-    verdict: Arc<Mutex<Option<Verdict>>>,
+    inbox: Arc<Mutex<Inbox>>,
+}
+
+/// What the front has answered, until the call takes it.
+#[derive(Default)]
+struct Inbox {
+    verdict: Option<Verdict>,
+    turn: Option<()>,
 }
 
 #[derive(Default)]
@@ -75,7 +82,7 @@ impl Control {
         send: impl Fn(Event) + Send + Sync + 'static,
     ) -> Self {
         let call = Call {
-            verdict: parent.as_ref().map(|(parent, _)| parent.call.verdict.clone()).unwrap_or_default(),
+            inbox: parent.as_ref().map(|(parent, _)| parent.call.inbox.clone()).unwrap_or_default(),
             parent,
             cancelled: AtomicBool::new(false),
             started: Instant::now(),
@@ -99,19 +106,33 @@ impl Control {
 
     /// Waits for the person.
     pub fn ask(&self, question: String) -> Result<Verdict> {
-        self.call.verdict.locked().take();
-        self.send(Event::Question(question));
-        loop {
-            self.check()?;
-            if let Some(verdict) = self.call.verdict.locked().take() {
-                return Ok(verdict);
-            }
-            std::thread::sleep(VERDICT_POLL);
-        }
+        self.wait_for_front(Event::Question(question), |inbox| inbox.verdict.take())
     }
 
     pub fn hear(&self, verdict: Verdict) {
-        *self.call.verdict.locked() = Some(verdict);
+        self.call.inbox.locked().verdict = Some(verdict);
+    }
+
+    /// A call that manages jobs starts without a turn. If none can be had, the front cancels it.
+    pub fn wait_for_turn(&self) -> Result<()> {
+        self.wait_for_front(Event::NeedsTurn, |inbox| inbox.turn.take())
+    }
+
+    pub fn give_turn(&self) {
+        self.call.inbox.locked().turn = Some(());
+    }
+
+    fn wait_for_front<T>(&self, request: Event, take: fn(&mut Inbox) -> Option<T>) -> Result<T> {
+        // An earlier request may have been answered after it was given up.
+        take(&mut self.call.inbox.locked());
+        self.send(request);
+        loop {
+            self.check()?;
+            if let Some(answer) = take(&mut self.call.inbox.locked()) {
+                return Ok(answer);
+            }
+            std::thread::sleep(FRONT_POLL);
+        }
     }
 
     /// For a step so short that its progress would only mislead.

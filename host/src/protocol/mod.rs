@@ -72,6 +72,8 @@ pub enum Event {
     Committing,
     /// A call that this one made, and that may have changed something, has ended. This one goes on.
     Committed,
+    /// The call is about to do real work, and waits until it counts against its caller's quota of calls.
+    NeedsTurn,
     /// The job of this id has a new round on record, and the call waits until the front has taken it on.
     Batch(String),
     /// The call waits until the person has said yes or no to this text.
@@ -113,6 +115,10 @@ pub enum ToHost {
         room: Option<u64>,
     },
     Cancel {
+        id: u64,
+    },
+    /// Answers a call's `NeedsTurn`.
+    Turn {
         id: u64,
     },
     /// Answers a call's `Question`.

@@ -32,9 +32,11 @@ enum Attempt {
 }
 
 impl Supervisor {
+    /// `has_turn` says that the request already counts against its caller's quota of calls.
     pub(super) async fn run(
         self: &Arc<Self>,
         request: &Request,
+        has_turn: bool,
         cancel: &CancellationToken,
         notices: &UnboundedSender<Notice>,
     ) -> Ending {
@@ -48,11 +50,11 @@ impl Supervisor {
                 let _ = notices.send(Notice::Progress(Progress { fraction, message: clip(&message, 200) }));
             }
         };
-        if let Attempt::Ended(ending) = self.attempt(request, cancel, &mut forward).await? {
+        if let Attempt::Ended(ending) = self.attempt(request, has_turn, cancel, &mut forward).await? {
             return ending;
         }
         let _turn = cancel.run_until_cancelled(self.retry_turn.lock()).await.ok_or_else(Error::cancelled)?;
-        match self.attempt(request, cancel, &mut forward).await? {
+        match self.attempt(request, has_turn, cancel, &mut forward).await? {
             Attempt::Ended(ending) => ending,
             Attempt::MayRetry(error) => Err(error),
         }
@@ -72,6 +74,7 @@ impl Supervisor {
     async fn attempt(
         self: &Arc<Self>,
         request: &Request,
+        has_turn: bool,
         cancel: &CancellationToken,
         tell: &mut impl FnMut(Notice),
     ) -> Result<Attempt> {
@@ -88,6 +91,7 @@ impl Supervisor {
         let (id, mut events) = host.begin(request.clone(), room);
         let latest = Instant::now() + time_limit + GRACE;
         let (mut kill_at, mut verdict) = (latest, None);
+        let (mut awaited_turn, mut turn) = (None, None);
         let (mut admitted, mut committing, mut has_written, mut killed) = (false, false, false, false);
         let (mut stopped, mut stopped_by) = (None::<Error>, None);
         let mut stop = std::pin::pin!(async {
@@ -116,8 +120,11 @@ impl Supervisor {
                         (committing, has_written) = (false, true);
                         kill_at = stopped_by.unwrap_or(latest);
                     }
+                    Some(Event::NeedsTurn) if has_turn || turn.is_some() => host.send(&ToHost::Turn { id }),
+                    Some(Event::NeedsTurn) => awaited_turn = Some(Box::pin(self.account.turn(&self.platform.queue, false))),
                     Some(Event::Batch(job_id)) => match self.start_batch(&job_id) {
-                        Ok(()) => has_written = true,
+                        // The call may now wait for the items, and they need the turn.
+                        Ok(()) => (has_written, turn) = (true, None),
                         Err(error) => {
                             host.send(&ToHost::Cancel { id });
                             stopped = Some(error);
@@ -130,6 +137,19 @@ impl Supervisor {
                     }
                     None => break,
                 },
+                Some(outcome) = OptionFuture::from(awaited_turn.as_mut()) => {
+                    awaited_turn = None;
+                    match outcome {
+                        Ok(given) => {
+                            turn = Some(given);
+                            host.send(&ToHost::Turn { id });
+                        }
+                        Err(error) => {
+                            host.send(&ToHost::Cancel { id });
+                            stopped.get_or_insert(error);
+                        }
+                    }
+                }
                 Some(given) = OptionFuture::from(verdict.as_mut()) => {
                     verdict = None;
                     host.send(&ToHost::Verdict { id, verdict: given.unwrap_or(Verdict::Unheard) });

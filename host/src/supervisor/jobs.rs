@@ -41,7 +41,7 @@ impl Supervisor {
             };
             let _turn = cancel.run_until_cancelled(turn).await.ok_or_else(Error::cancelled)?;
             let _ = sender.send(Notice::Progress(Progress { fraction: 0.0, message: "Starting".to_owned() }));
-            self.run(request, &cancel, &sender).await.map(Option::unwrap_or_default).map(Image::withhold)
+            self.run(request, true, &cancel, &sender).await.map(Option::unwrap_or_default).map(Image::withhold)
         });
         let mut ticks = tokio::time::interval(TICK);
         loop {

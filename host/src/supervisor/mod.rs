@@ -139,10 +139,10 @@ impl Supervisor {
         let (_counted, started) = ([self.platform.work.token(), self.work.token()], Instant::now());
         let stop = self.closing.child_token();
         let work = async {
-            let turn =
-                self.account.turn(&self.platform.queue, self.tool_of(&request).is_some_and(ToolEntry::manages_jobs));
+            let manages_jobs = self.tool_of(&request).is_some_and(ToolEntry::manages_jobs);
+            let turn = self.account.turn(&self.platform.queue, manages_jobs);
             let _turn = stop.run_until_cancelled(turn).await.ok_or_else(Error::cancelled)??;
-            self.run(&request, &stop, &notices).await
+            self.run(&request, !manages_jobs, &stop, &notices).await
         };
         let relay = async {
             cancel.cancelled().await;

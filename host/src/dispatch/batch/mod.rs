@@ -35,6 +35,7 @@ impl Host {
         {
             return Err(Error::invalid_argument(format!("{name} is not for one item. Take it out of arguments.")));
         }
+        asker.control.wait_for_turn()?;
         collisions::refuse(&plan, tool, asker)?;
         let (plan, answers) = (Arc::new(plan), self.read_answers(answers)?);
         self.survey(&plan, (0..total).collect(), &answers, true, asker)?;
@@ -68,6 +69,7 @@ impl Host {
         let finished = (0..earlier.parts()).flat_map(|part| batch.finished(&earlier, part));
         let held = Vec::from_iter(finished.filter(|(_, status)| *status == Status::Held).map(|(index, _)| index));
         if is_answered && !held.is_empty() {
+            asker.control.wait_for_turn()?;
             self.survey(&Arc::new(batch.plan()?), held, &answers, false, asker)?;
         }
         self.hand_over(&batch, &Round { number: earlier.number.saturating_add(1), answers, ..earlier }, asker)

@@ -79,7 +79,7 @@ impl Supervisor {
         let _turn = stop.run_until_cancelled(turn).await.ok_or_else(Error::cancelled)?;
         // Nobody listens, so a question goes unheard.
         let (notices, _) = unbounded_channel();
-        self.run(request, stop, &notices).await.map(Option::unwrap_or_default)
+        self.run(request, true, stop, &notices).await.map(Option::unwrap_or_default)
     }
 }
 
