@@ -126,7 +126,7 @@ fn a_geopackage_is_not_swapped_under_an_editor_that_has_changed_nothing_yet() {
     wait_until("the editor has it open", || space.path("ready").exists());
     let (mut server, arguments) =
         (space.serve(), json!({"uri": "sites.geojson", "output": "live.gpkg", "dst_crs": "EPSG:4326"}));
-    server.call("vector_reproject", &arguments).fails("output_busy");
+    server.call("vector_reproject", &arguments).fails("dataset_busy");
     editor.wait().unwrap();
     server.justified("vector_reproject", &arguments).ok();
     assert_eq!(space.run("ogrinfo -q live.gpkg").lines().count(), 2);

@@ -149,7 +149,7 @@ fn whole_dataset(main: &CheckedPath) -> Result<Vec<CheckedPath>> {
 }
 
 fn require_idle(main: &CheckedPath) -> Result<()> {
-    if sidecars::live_log(main).is_some() || sidecars::is_locked_elsewhere(main) {
+    if sidecars::is_open_elsewhere(main) {
         return Err(Error::new("dataset_busy", format!("Another program has {main} open. Close it there first.")));
     }
     Ok(())

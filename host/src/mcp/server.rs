@@ -45,7 +45,7 @@ pub async fn serve_stdio(supervisor: Arc<Supervisor>) -> Result<()> {
     match Server(supervisor, Waiting::default()).serve(rmcp::transport::stdio()).await {
         Ok(service) => service.waiting().await.map(drop).map_err(Error::internal),
         Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
-        Err(cause) => Err(Error::new("protocol", format!("The client did not open an MCP session: {cause}."))),
+        Err(cause) => Err(Error::invalid_argument(format!("The client did not open an MCP session: {cause}."))),
     }
 }
 

@@ -37,9 +37,9 @@ impl Delivery {
                 "{target} would share its .prj, .hdr or .wld file with {rival}. Choose another output name."
             ));
         }
-        if sidecars::live_log(target).is_some() || sidecars::is_locked_elsewhere(target) {
+        if sidecars::is_open_elsewhere(target) {
             return Err(Error::new(
-                "output_busy",
+                "dataset_busy",
                 format!("Another program has {target} open. Close it there, or choose another output."),
             ));
         }
@@ -63,7 +63,7 @@ impl CheckedPath {
     pub fn require_version(&self, version: Stamp) -> Result<()> {
         if self.stamp() != Some(version) {
             let cause = format!("{self} was changed by something else while the call ran, and is left as it is");
-            return Err(Error::new("output_busy", format!("{cause}. Repeat the call.")));
+            return Err(Error::new("dataset_busy", format!("{cause}. Repeat the call.")));
         }
         Ok(())
     }

@@ -174,9 +174,13 @@ pub fn live_log(main: &CheckedPath) -> Option<CheckedPath> {
     logs.into_iter().find(|log| log.metadata().is_ok_and(|found| found.len() > 0))
 }
 
+pub fn is_open_elsewhere(main: &CheckedPath) -> bool {
+    live_log(main).is_some() || is_locked_elsewhere(main)
+}
+
 /// SQLite locks a file for as long as it has it open in WAL mode, as editors do. Replacing it would lose their later edits.
 /// ArcGIS marks an open geodatabase with a file.
-pub fn is_locked_elsewhere(main: &CheckedPath) -> bool {
+fn is_locked_elsewhere(main: &CheckedPath) -> bool {
     if is_folder_format(main) {
         return main.list().is_ok_and(|names| names.iter().any(|name| name.ends_with(".lock")));
     }

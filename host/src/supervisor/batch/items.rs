@@ -16,8 +16,7 @@ use crate::supervisor::Supervisor;
 /// Before each further try.
 const PAUSES: [Duration; 2] = [Duration::from_secs(1), Duration::from_secs(4)];
 /// What can succeed later with nothing changed.
-const PASSING: &[&str] =
-    &["dataset_busy", "host_crashed", "input_changed", "output_busy", "overloaded", "remote_unavailable"];
+const PASSING: &[&str] = &["dataset_busy", "host_crashed", "input_changed", "overloaded", "remote_unavailable"];
 const HOLDING: &[&str] =
     &["confirmation_unavailable", "hazard_declined", "justification_rejected", "justification_required"];
 const MESSAGE_CHARACTERS: usize = 700;
