@@ -8,10 +8,7 @@ use serde_json::json;
 use super::bindings::geowarrant::plugin::tools::{Answer, Host};
 use super::{Called, Guest, Rights, parse_object};
 use crate::config::MOST_SECONDS;
-use crate::protocol::{Error, Image, Result};
-
-/// As for a client's request.
-const MAX_ARGUMENT_BYTES: usize = 16 << 20;
+use crate::protocol::{Error, Image, MAX_REQUEST_BYTES, Result};
 
 impl Host for Guest {
     fn call(
@@ -30,8 +27,8 @@ impl Guest {
     fn call_tool(&mut self, tool: &str, arguments: &str, seconds: Option<f64>) -> Result<Answer> {
         if !self.rights.running {
             return Err(self.not_granted("call, before the gate,", tool));
-        } else if arguments.len() > MAX_ARGUMENT_BYTES {
-            let message = format!("A call's arguments may take {} MiB. Pass a file.", MAX_ARGUMENT_BYTES >> 20);
+        } else if arguments.len() > MAX_REQUEST_BYTES {
+            let message = format!("A call's arguments may take {} MiB. Pass a file.", MAX_REQUEST_BYTES >> 20);
             return Err(Error::new("limit_exceeded", message));
         }
         let control = seconds.map_or(self.rights.control.clone(), |seconds| {

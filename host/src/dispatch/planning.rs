@@ -13,9 +13,6 @@ use crate::reflection::Decision;
 use crate::store;
 use crate::workspace::CheckedPath;
 
-/// Enough for all that a batch's survey examines.
-pub const REMEMBERED: usize = 5000;
-
 /// A call that is ready for the gate.
 pub struct Planned {
     pub rights: Rights,

@@ -18,8 +18,9 @@ use crate::protocol::{
 };
 use crate::reflection::Gate;
 use crate::remote::{Answer, Link, Remote};
+use crate::store::batch::SURVEY_MEMO_CAPACITY;
 use crate::store::{Cache, Handles, Inherited, Jobs, Saved};
-use crate::sync::{Locked, Threads};
+use crate::sync::{Locked, Memo, Threads, core_count};
 use crate::workspace::{self, Remembered, Root, Workspace, confinement};
 
 type Code = Result<Vec<u8>, String>;
@@ -96,8 +97,7 @@ fn start(
     let workspace = Workspace::of(settings)?;
     keep_freed_buffers();
     die_of_faults();
-    let all_cores = || std::thread::available_parallelism().map_or(1, usize::from);
-    let cores = settings.limits.threads.map_or_else(all_cores, usize::from);
+    let cores = settings.limits.threads.map_or_else(core_count, usize::from);
     let read_only = settings.offer.read_only;
     let records = if read_only { Root::open(&settings.scratch, 0)? } else { workspace.first().clone() };
     let elsewhere = settings.inherited.iter().filter_map(|folder| Root::open(folder, 0).ok());
@@ -109,7 +109,7 @@ fn start(
             .chain(elsewhere)
             .collect(),
     };
-    settings.tenancy.iter().for_each(|tenancy| confinement::limit_resources(tenancy, all_cores()));
+    settings.tenancy.iter().for_each(|tenancy| confinement::limit_resources(tenancy, core_count()));
     let confinement = confine(settings);
     if settings.tenancy.as_ref().is_some_and(|tenancy| tenancy.needs_confinement) && !confinement.shortfalls.is_empty()
     {
@@ -141,8 +141,8 @@ fn start(
         saved: Saved::new(&records),
         claims: Default::default(),
         results: Default::default(),
-        proposals: Remembered::with_capacity(super::planning::REMEMBERED),
-        plans: crate::sync::Memo::new(8),
+        proposals: Remembered::with_capacity(SURVEY_MEMO_CAPACITY),
+        plans: Memo::new(8),
         libraries: report.libraries.clone(),
         cores,
     };

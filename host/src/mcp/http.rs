@@ -13,11 +13,9 @@ use tokio_util::sync::CancellationToken;
 
 use super::server::Server;
 use super::underway::Waiting;
-use crate::protocol::{Error, Result};
+use crate::protocol::{Error, MAX_REQUEST_BYTES, Result};
 use crate::supervisor::Supervisor;
 
-/// As on stdio.
-const MAX_REQUEST_BYTES: usize = 16 << 20;
 const MOST_SESSIONS: usize = 500;
 /// People pause for longer than rmcp's five minutes, and few clients open a new session by themselves.
 const SESSION_IDLE_TIME: Duration = Duration::from_secs(3600);

@@ -6,7 +6,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use tokio::io::{AsyncRead, AsyncReadExt};
 
-/// Above the largest MCP request, which is 16 MiB.
+/// Above `MAX_REQUEST_BYTES`.
 const MAX_MESSAGE: usize = 64 << 20;
 /// Above the largest resource, which is 4 MiB.
 const MAX_REPLY: usize = 8 << 20;

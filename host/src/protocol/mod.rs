@@ -16,10 +16,18 @@ pub use settings::{Allowance, HostSettings, Keeping, Limits, Offer, Tenancy};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
+/// For a client's request, and for the arguments of a call that a plugin makes.
+pub const MAX_REQUEST_BYTES: usize = 16 << 20;
+
 pub type Object = Map<String, Value>;
 
 /// A tool's structured result, or why there is none.
 pub type Outcome = Result<Object>;
+
+/// The items of an array, and none of anything else.
+pub fn list(value: &Value) -> &[Value] {
+    value.as_array().map_or(&[], Vec::as_slice)
+}
 
 /// What a front door asks of a host.
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -9,12 +9,11 @@ use crate::capabilities::Rights;
 use crate::capabilities::bindings::exports::geowarrant::plugin::domain as wit;
 use crate::plugins::{Catalog, DomainEntry, Ran, Runtime};
 use crate::protocol::{Error, Result, clip};
+use crate::store::batch::SURVEY_MEMO_CAPACITY;
 use crate::store::{self, Alternative, Assessed, Finding, Justification, Severity};
 use crate::sync::Memo;
 use crate::workspace::Remembered;
 
-/// Enough that the items of a batch, when they run, find what its survey measured.
-const REMEMBERED_ASSESSMENTS: usize = 5000;
 const MAX_FINDINGS: usize = 12;
 const MAX_ASSESSMENT_BYTES: usize = 16_000;
 
@@ -28,8 +27,8 @@ pub struct Domains {
 
 impl Domains {
     pub fn new(catalog: Arc<Catalog>, runtime: Arc<Runtime>) -> Self {
-        let assessments = Remembered::with_capacity(REMEMBERED_ASSESSMENTS);
-        Self { catalog, runtime, assessments, reviews: Memo::new(REMEMBERED_ASSESSMENTS) }
+        let assessments = Remembered::with_capacity(SURVEY_MEMO_CAPACITY);
+        Self { catalog, runtime, assessments, reviews: Memo::new(SURVEY_MEMO_CAPACITY) }
     }
 
     pub fn all(&self) -> impl Iterator<Item = &DomainEntry> {

@@ -6,7 +6,7 @@ use std::rc::Rc;
 use serde_json::{Value, json};
 
 use super::{Handles, fingerprint_files, provenance};
-use crate::protocol::{Result, is_url};
+use crate::protocol::{Result, is_url, list};
 use crate::workspace::{CheckedPath, Workspace, sidecars};
 
 /// Gives the files that are read for a dataset, a VRT's sources among them.
@@ -167,10 +167,6 @@ fn is_within(some: &Value, all: &Value) -> bool {
     let has_twin =
         |file: &Value| list(all).iter().any(|other| other["name"] == file["name"] && other["digest"] == file["digest"]);
     !list(some).is_empty() && list(some).iter().all(|file| file["incidental"] == true || has_twin(file))
-}
-
-fn list(value: &Value) -> &[Value] {
-    value.as_array().map_or(&[], Vec::as_slice)
 }
 
 /// In lower case.

@@ -5,7 +5,7 @@
 
 use serde_json::{Value, json};
 
-use crate::protocol::clip;
+use crate::protocol::{clip, list};
 
 const FORMAT_VERSION: u32 = 1;
 const MAX_BYTES: usize = 3000;
@@ -67,8 +67,4 @@ fn drop_folders(value: &mut Value, inputs: &[&str]) {
         Value::Object(members) => members.values_mut().for_each(|member| drop_folders(member, inputs)),
         _ => {}
     }
-}
-
-fn list(value: &Value) -> &[Value] {
-    value.as_array().map_or(&[], Vec::as_slice)
 }

@@ -8,7 +8,7 @@ use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use super::queue::{Queue, Slot};
 use crate::config::Seat;
 use crate::protocol::{Error, Result};
-use crate::sync::Locked;
+use crate::sync::{Locked, core_count};
 use crate::workspace::Workspace;
 
 /// For the one user of a server without tenants.
@@ -140,6 +140,6 @@ impl Account {
 
 /// More than there are cores, since each also waits for the disk. A tenant keeps half its calls for a conversation.
 fn items_at_once(seat: Option<&Seat>) -> usize {
-    let for_machine = 2 * std::thread::available_parallelism().map_or(1, usize::from);
+    let for_machine = 2 * core_count();
     seat.map_or(for_machine, |seat| (seat.quota.calls / 2).clamp(1, for_machine))
 }

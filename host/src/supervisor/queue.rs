@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex};
 
 use tokio::sync::oneshot;
 
-use crate::sync::Locked;
+use crate::sync::{Locked, core_count};
 
 const SLOTS_PER_CORE: usize = 4;
 const FEWEST_SLOTS: usize = 16;
@@ -36,8 +36,7 @@ pub struct Slot {
 
 impl Queue {
     pub fn for_this_machine() -> Self {
-        let cores = std::thread::available_parallelism().map_or(1, usize::from);
-        Self { slots: (SLOTS_PER_CORE * cores).max(FEWEST_SLOTS), state: Mutex::default() }
+        Self { slots: (SLOTS_PER_CORE * core_count()).max(FEWEST_SLOTS), state: Mutex::default() }
     }
 
     /// Dropping the receiver gives up the place.

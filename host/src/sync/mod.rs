@@ -2,7 +2,7 @@
 
 mod threads;
 
-pub use threads::{Pending, Threads, on_all_cores, on_own_threads};
+pub use threads::{Pending, Threads, core_count, on_all_cores, on_own_threads};
 
 use std::collections::HashMap;
 use std::hash::Hash;

@@ -80,6 +80,10 @@ impl<T> Drop for Pending<T> {
     }
 }
 
+pub fn core_count() -> usize {
+    std::thread::available_parallelism().map_or(1, usize::from)
+}
+
 /// Runs `work` where rayon's iterators have a thread for each core.
 pub fn on_all_cores<T: Send>(work: impl FnOnce() -> T + Send) -> T {
     static POOL: LazyLock<rayon::ThreadPool> = LazyLock::new(|| {

@@ -11,7 +11,7 @@ use crate::capabilities::{Called, Rights};
 use crate::dispatch::{Host, arguments};
 use crate::plugins::JUSTIFICATIONS;
 use crate::plugins::manifest::Role;
-use crate::protocol::{Error, Image, Object, Outcome, clip};
+use crate::protocol::{Error, Image, Object, Outcome, clip, list};
 use crate::store::provenance;
 use crate::workspace;
 
@@ -80,8 +80,4 @@ fn brief(warnings: &Value) -> Value {
 
 fn fields(pairs: [(&str, Value); 3]) -> Object {
     pairs.into_iter().filter(|(_, value)| *value != json!([])).map(|(name, value)| (name.to_owned(), value)).collect()
-}
-
-fn list(value: &Value) -> &[Value] {
-    value.as_array().map_or(&[], Vec::as_slice)
 }

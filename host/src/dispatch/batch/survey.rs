@@ -10,13 +10,12 @@ use crate::dispatch::{Host, arguments};
 use crate::protocol::{Error, Result, without_secrets};
 use crate::reflection::Examined;
 use crate::store::Justification;
-use crate::store::batch::{Item, Plan};
+use crate::store::batch::{Item, MOST_SURVEYED, Plan};
 use crate::sync::on_own_threads;
 use crate::workspace::Delivery;
 
 /// Clients give up on a call after a minute. Every item meets the gate again when it runs.
 const LONGEST: Duration = Duration::from_secs(20);
-const MOST_EXAMINED: usize = 2000;
 
 impl Host {
     /// Refuses as the gate does, or if a new batch has no item that could work.
@@ -31,7 +30,7 @@ impl Host {
         let (total, answers) = (indices.len(), Arc::<[_]>::from(answers));
         // However soon it stops, what it has seen is spread over the whole list.
         indices.sort_by_key(|index| index.reverse_bits());
-        indices.truncate(MOST_EXAMINED);
+        indices.truncate(MOST_SURVEYED);
         let (next, started) = (AtomicUsize::new(0), Instant::now());
         asker.control.begin_step("Assessing the items", 1.0);
         let shared = (self.clone(), plan.clone(), asker.clone());

@@ -267,9 +267,6 @@ impl Layout {
                     "would change the values. Use MINISBLACK, MINISWHITE, PALETTE, RGB or YCBCR".to_owned(),
                 );
             }
-            if name == "NBITS" && !self.dtype.starts_with("uint") {
-                return refused("suits only unsigned integers. Choose a dtype instead".to_owned());
-            }
             if !value.chars().all(|c| c.is_ascii_alphanumeric() || "_.-".contains(c)) {
                 return refused("must be a plain word or number".to_owned());
             }

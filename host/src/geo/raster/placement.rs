@@ -10,6 +10,7 @@ use super::{Grid, Raster};
 use crate::geo::crs::Crs;
 use crate::geo::{Point, ffi};
 use crate::protocol::{Error, Result};
+use crate::store::batch::SURVEY_MEMO_CAPACITY;
 use crate::sync::Memo;
 
 impl Raster {
@@ -33,7 +34,7 @@ impl Raster {
     pub fn suggest_grid(&self, target: &Crs) -> Result<Grid> {
         type Key = (Crs, Crs, [u32; 2], [u64; 6]);
         /// A plan and its run ask alike, and so does a batch's survey long before them.
-        static SUGGESTED: LazyLock<Memo<Key, Grid>> = LazyLock::new(|| Memo::new(5000));
+        static SUGGESTED: LazyLock<Memo<Key, Grid>> = LazyLock::new(|| Memo::new(SURVEY_MEMO_CAPACITY));
         // GDAL takes unit cells at the origin for no transform, and looks for another way to place the raster.
         let Some(transform) = self.transform().filter(|own| own.map(f64::abs) != [0.0, 1.0, 0.0, 0.0, 0.0, 1.0]) else {
             return self.ask_for_grid(target);

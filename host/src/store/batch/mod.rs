@@ -20,6 +20,10 @@ use crate::protocol::{Error, Object, Result};
 use crate::workspace::CheckedPath;
 
 pub const MOST_ITEMS: usize = 200_000;
+/// How many items are planned and assessed before a batch starts.
+pub const MOST_SURVEYED: usize = 2000;
+/// The capacity of each memo that a survey fills, so that its items still find their entries when they run.
+pub const SURVEY_MEMO_CAPACITY: usize = MOST_SURVEYED * 5 / 2;
 const FORMAT_VERSION: u32 = 1;
 const PLAN: &str = "batch.json";
 const ROUND: &str = "round.json";

@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use tokio::sync::mpsc::unbounded_channel;
 use tokio_util::sync::CancellationToken;
 
-use crate::protocol::{Error, Object, Outcome, Request, Result, clip};
+use crate::protocol::{Error, Object, Outcome, Request, Result, clip, list};
 use crate::store::batch::{Batch, Ledger, Round, Status};
 use crate::supervisor::Supervisor;
 
@@ -93,9 +93,9 @@ fn unfinished(batch: &Batch, round: &Round, part: usize) -> Vec<Result<(usize, A
 
 /// A refusal's own text is mostly a form, so only what was measured and objected is kept.
 fn explain(error: &Error) -> Object {
-    let list = |value: &Value| value.as_array().cloned().unwrap_or_default();
     let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
-    let (mut sentences, mut hazards) = (Vec::new(), error.details.get("hazards").map(list).unwrap_or_default());
+    let (mut sentences, mut hazards) =
+        (Vec::new(), error.details.get("hazards").map(list).unwrap_or_default().to_vec());
     for decision in error.details.get("decisions").map(list).unwrap_or_default() {
         sentences.push(format!("{}: {} needs a reason.", text(&decision["domain"]), text(&decision["method"])));
         for hazard in list(&decision["findings"]).iter().filter(|finding| finding["severity"] == "hazard") {
