@@ -18,6 +18,7 @@ mod log;
 mod parallel;
 mod provenance;
 mod raster;
+mod server;
 mod sql;
 mod state;
 mod tools;
@@ -25,11 +26,11 @@ mod vector;
 mod wasi;
 mod workspace;
 
-pub use directory::{Called, Server};
 pub use guest::{Guest, READING_SETTINGS, Rights};
 pub use justifications::Desk;
 pub use log::LOG_TARGET;
 pub use parallel::{Crew, Worker};
+pub use server::{Called, Server};
 
 use wasmtime::component::{HasSelf, Linker, Resource, ResourceTableError};
 

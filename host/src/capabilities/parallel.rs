@@ -14,7 +14,7 @@ use super::bindings::geowarrant::plugin::parallel::{Block, Host, HostJob};
 use super::bindings::geowarrant::plugin::types::{Values, Window};
 use super::raster::{OpenWriter, SharedRaster};
 use super::{Answer, Guest, Rights};
-use crate::geo::raster::{Area, Feed, Handles, Input, MAX_CELLS_AT_ONCE};
+use crate::geo::raster::{Area, Feed, Input, MAX_CELLS_AT_ONCE, Readers};
 use crate::protocol::{Error, Result};
 use crate::sync::Pending;
 
@@ -65,11 +65,11 @@ struct Shift {
 impl Shift {
     fn work(self, blocks: Vec<Block>, outcomes: &SyncSender<Result<Outcome>>) -> Result<()> {
         let control = self.rights.control.clone();
-        let (mut worker, mut handles) =
-            (self.crew.hire(&self.kernel, self.rights, self.dismissed)?, Handles::default());
+        let (mut worker, mut readers) =
+            (self.crew.hire(&self.kernel, self.rights, self.dismissed)?, Readers::default());
         for block in blocks {
             control.check()?;
-            let inputs = self.feed.read(block.window.into(), &mut handles)?;
+            let inputs = self.feed.read(block.window.into(), &mut readers)?;
             let inputs: Vec<_> = inputs.into_iter().map(|plane| plane.map(Values::from)).collect();
             if outcomes.send(Ok(worker.work(&block, &inputs)?)).is_err() {
                 break;

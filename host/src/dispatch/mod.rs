@@ -5,13 +5,14 @@ mod batch;
 mod claims;
 mod decisions;
 mod delivery;
-mod directory;
 mod grant;
 mod planning;
 pub mod process;
 mod recording;
 mod reply;
 mod resources;
+mod server;
+mod setup;
 
 use std::sync::Arc;
 

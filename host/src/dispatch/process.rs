@@ -2,19 +2,17 @@
 
 use std::collections::HashMap;
 use std::fs::File;
-use std::io::{self, BufReader, Write};
-use std::os::fd::{AsFd, AsRawFd};
+use std::io::{self, Write};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::mpsc::{Sender, channel};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use super::Host;
+use super::{Host, setup};
 use crate::geo;
 use crate::plugins::{Catalog, Plugin, Runtime};
 use crate::protocol::{
-    Confinement, Control, Error, Event, FromHost, HostReport, HostSettings, Outcome, PluginListing, Request, Result,
-    ToHost, frame,
+    Control, Error, Event, FromHost, HostReport, HostSettings, Outcome, PluginListing, Request, Result, ToHost, frame,
 };
 use crate::reflection::Gate;
 use crate::remote::{Answer, Link, Remote};
@@ -44,7 +42,7 @@ pub fn run() -> ! {
 }
 
 fn serve() -> io::Result<()> {
-    let (mut requests, replies) = take_pipe()?;
+    let (mut requests, replies) = setup::take_pipe()?;
     let front =
         Arc::new(Front { pipe: Mutex::new(replies), awaiting_code: Mutex::default(), running: Mutex::default() });
     let (ToHost::Configure { settings, plugins }, _) = frame::read(&mut requests)? else {
@@ -74,20 +72,6 @@ fn serve() -> io::Result<()> {
     }
 }
 
-/// Moves the pipe off standard input and output, where a library could read from it or print into it.
-fn take_pipe() -> io::Result<(BufReader<File>, File)> {
-    let requests = io::stdin().as_fd().try_clone_to_owned()?;
-    let replies = io::stdout().as_fd().try_clone_to_owned()?;
-    let null = File::options().read(true).write(true).open("/dev/null")?;
-    for standard in [libc::STDIN_FILENO, libc::STDOUT_FILENO] {
-        // SAFETY: both descriptors are open, and nothing in this process owns the standard ones.
-        if unsafe { libc::dup2(null.as_raw_fd(), standard) } < 0 {
-            return Err(io::Error::last_os_error());
-        }
-    }
-    Ok((BufReader::new(requests.into()), replies.into()))
-}
-
 fn start(
     settings: &HostSettings,
     plugins: &[PluginListing],
@@ -95,8 +79,8 @@ fn start(
     link: Arc<Link>,
 ) -> Result<(Host, HostReport)> {
     let workspace = Workspace::of(settings)?;
-    keep_freed_buffers();
-    die_of_faults();
+    setup::keep_freed_buffers();
+    setup::die_of_faults();
     let cores = settings.limits.threads.map_or_else(core_count, usize::from);
     let read_only = settings.offer.read_only;
     let records = if read_only { Root::open(&settings.scratch, 0)? } else { workspace.first().clone() };
@@ -110,7 +94,7 @@ fn start(
             .collect(),
     };
     settings.tenancy.iter().for_each(|tenancy| confinement::limit_resources(tenancy, core_count()));
-    let confinement = confine(settings);
+    let confinement = setup::confine(settings);
     if settings.tenancy.as_ref().is_some_and(|tenancy| tenancy.needs_confinement) && !confinement.shortfalls.is_empty()
     {
         let cause =
@@ -147,46 +131,6 @@ fn start(
         cores,
     };
     Ok((host, report))
-}
-
-fn confine(settings: &HostSettings) -> Confinement {
-    if !settings.os_sandbox {
-        return Confinement {
-            shortfalls: vec!["switched off by --no-os-sandbox".to_owned()],
-            ..Confinement::default()
-        };
-    }
-    let (mut writable, mut readable) = (vec![settings.scratch.clone()], geo::data_folders());
-    readable.extend(settings.inherited.iter().map(|folder| folder.join(workspace::STATE_FOLDER)));
-    readable.extend(settings.tenancy.iter().flat_map(|tenancy| tenancy.shares.values().cloned()));
-    if settings.offer.read_only { &mut readable } else { &mut writable }.extend(settings.workspaces.iter().cloned());
-    confinement::enter(&writable, &readable)
-}
-
-/// glibc would hand each freed tile back to the kernel, and fault the next one in page by page.
-fn keep_freed_buffers() {
-    #[cfg(all(target_os = "linux", target_env = "gnu"))]
-    // SAFETY: the calls only set thresholds, and no other thread is running yet.
-    unsafe {
-        libc::mallopt(libc::M_MMAP_THRESHOLD, 32 << 20);
-        libc::mallopt(libc::M_TRIM_THRESHOLD, 64 << 20);
-    }
-}
-
-/// Rust's handler returns, expecting the fault to recur. After a signal that was sent, the host would live on without
-/// the handler that wasmtime puts in front of this one, and the next trap of a guest would kill it.
-fn die_of_faults() {
-    extern "C" fn die(signal: libc::c_int) {
-        // SAFETY: both calls are async-signal-safe. The signal is blocked until the handlers return, and then ends the process.
-        unsafe {
-            libc::signal(signal, libc::SIG_DFL);
-            libc::raise(signal);
-        }
-    }
-    for signal in [libc::SIGSEGV, libc::SIGBUS] {
-        // SAFETY: the handler has the signature that the call expects.
-        unsafe { libc::signal(signal, die as extern "C" fn(libc::c_int) as libc::sighandler_t) };
-    }
 }
 
 fn begin_call(host: &Arc<Host>, front: &Arc<Front>, threads: &Threads, id: u64, request: Request, room: Option<u64>) {

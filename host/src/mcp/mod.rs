@@ -3,6 +3,7 @@
 mod client;
 mod confirmation;
 mod http;
+mod instructions;
 mod server;
 mod tasks;
 mod underway;

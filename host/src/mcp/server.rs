@@ -16,7 +16,7 @@ use serde_json::{Value, json};
 
 use super::confirmation::{self, Route};
 use super::underway::{Turn, Underway, Waiting};
-use super::{ERROR_META_KEY, tasks};
+use super::{ERROR_META_KEY, instructions, tasks};
 use crate::plugins::{Catalog, ResourceEntry, ToolEntry, manifest};
 use crate::protocol::{Error, Image, Openings, Outcome, Request, Result};
 use crate::reflection::prompt_named;
@@ -25,20 +25,6 @@ use crate::supervisor::{Reply, Supervisor};
 
 const JSON: &str = "application/json";
 const APPS_EXTENSION: &str = "io.modelcontextprotocol/ui";
-const INSTRUCTIONS: &str = "GIS tools for the files in the user's workspace; relative paths start there. `uri` is the input: a path or a query:// handle. \
-`output` is the file to write: its extension picks the format unless `driver` does, and `creation_options` are GDAL's. \
-Find files with workspace_list, inspect one before you change it, and look at results with render. help has examples and full schemas. \
-A tool that involves a choice of method, such as a CRS, first refuses with measurements of the data. \
-Read them, then change the choice or repeat the call with `justifications` as the refusal lays out. \
-Reasons are remembered and attached to the output. \
-A hazard means that the result will probably be wrong: acknowledge one only when you can say why it is acceptable, and tell the user. \
-Pass on a result's `warnings`. `overwrite` replaces a file, or the layer of a GeoPackage that `output_layer` names. \
-`layer`, `variable` and `band` (default 1) choose within a file. `scaled` false reads stored values, without scale and offset. \
-`src_crs`, `src_nodata`, `src_encoding` and `src_decimal` state what is true of an input \
-where the file is silent or wrong; they never convert. `x_field` and `y_field` name a table's coordinates. Nested inputs take these too. \
-`other_layer`, `other_crs`, `other_encoding`, `other_decimal`, `other_x_field` and `other_y_field` do the same for `other`. \
-`data_kind` is inferred unless given: continuous, categorical, count (per cell) or circular (an angle). `limit` is the rows shown, not those written; `offset` takes `next_offset`. \
-For work of a minute or more set `background`, and follow it with jobs.";
 
 /// Serves until the client closes standard input.
 pub async fn serve_stdio(supervisor: Arc<Supervisor>) -> Result<()> {
@@ -57,21 +43,6 @@ pub fn tool_list(catalog: &Catalog, openings: &Openings) -> Value {
 pub(super) struct Server(pub Arc<Supervisor>, pub Waiting);
 
 impl Server {
-    fn instructions(&self) -> String {
-        let Openings { catalogs, .. } = &self.0.settings.openings;
-        let mut text = INSTRUCTIONS.to_owned();
-        if !self.0.settings.openings.is_closed() {
-            text += " An input may also be an https:// or s3:// URL on the hosts that workspace://configuration lists.";
-        }
-        if !catalogs.is_empty() {
-            let names = Vec::from_iter(catalogs.iter().map(|(name, _)| name.as_str())).join(", ");
-            text += &format!(" `catalog_url` takes these names, and defaults to the first: {names}.");
-        }
-        let Some(tenancy) = &self.0.settings.tenancy else { return text };
-        let shares: String = tenancy.shares.keys().map(|name| format!(" Shared data lies under @{name}/.")).collect();
-        format!("{text} The user brings and fetches files with PUT and GET under {}.{shares}", tenancy.files_url)
-    }
-
     async fn ask(&self, request: Request, context: &RequestContext<RoleServer>) -> Result<Reply> {
         let mut call = Underway::begin(&self.0, request);
         loop {
@@ -132,7 +103,7 @@ impl ServerHandler for Server {
                 .build(),
         )
         .with_server_info(Implementation::new("geowarrant", env!("CARGO_PKG_VERSION")))
-        .with_instructions(self.instructions())
+        .with_instructions(instructions::of(&self.0.settings))
     }
 
     async fn list_tools(

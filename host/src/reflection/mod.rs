@@ -4,11 +4,12 @@ mod batch;
 mod confirmation;
 mod desk;
 mod domains;
+mod prompts;
 mod refusal;
 mod review;
 
 pub use batch::Examined;
-pub use refusal::prompt_named;
+pub use prompts::prompt_named;
 
 use std::sync::Arc;
 

@@ -2,9 +2,9 @@
 
 use serde_json::{Value, json};
 
-use crate::plugins::manifest::{Domain, Prompt};
-use crate::plugins::{Catalog, JUSTIFICATIONS};
-use crate::protocol::{Error, Object, Result};
+use crate::plugins::JUSTIFICATIONS;
+use crate::plugins::manifest::Domain;
+use crate::protocol::Error;
 use crate::store::{Assessed, Severity};
 
 #[derive(Clone)]
@@ -130,7 +130,7 @@ impl Open<'_> {
     }
 }
 
-fn blank_form(domain: &Domain, method: &str) -> Value {
+pub fn blank_form(domain: &Domain, method: &str) -> Value {
     let mut form = json!({
         "domain": domain.name,
         "intent": "<what the result is for>",
@@ -142,31 +142,4 @@ fn blank_form(domain: &Domain, method: &str) -> Value {
         form[name] = value.clone();
     }
     form
-}
-
-/// A domain's prompt or a workflow, and its text with these arguments.
-pub fn prompt_named<'a>(catalog: &'a Catalog, name: &str, arguments: &Object) -> Result<(&'a Prompt, String)> {
-    let domain = catalog.domains.values().map(|domain| &domain.manifest).find(|domain| domain.prompt.name == name);
-    match (domain, catalog.workflows().find(|workflow| workflow.prompt.name == name)) {
-        (Some(domain), _) => Ok((&domain.prompt, prompt_text(domain, arguments)?)),
-        (_, Some(workflow)) => Ok((&workflow.prompt, workflow.text(arguments)?)),
-        _ => {
-            let names = Vec::from_iter(catalog.prompts().map(|prompt| prompt.name.as_str())).join(", ");
-            Err(Error::new("not_found", format!("There is no such prompt. Use one of: {names}.")))
-        }
-    }
-}
-
-/// With how to hand the answer over.
-fn prompt_text(domain: &Domain, arguments: &Object) -> Result<String> {
-    let prompt = &domain.prompt;
-    let text = prompt.fill(arguments, |value| value)?;
-    let method = prompt.arguments.first().and_then(|argument| argument.value_in(arguments)).unwrap_or_default();
-    Ok(format!(
-        "{}\n\nAnswer in this form:\n{}\n\nPass it in the tool's `{JUSTIFICATIONS}` list, or give it to store_justification with domain {} and prompt_name {}, and repeat the call.",
-        text.trim_end(),
-        blank_form(domain, &method),
-        domain.name,
-        prompt.name
-    ))
 }

@@ -116,7 +116,7 @@ pub struct Feed {
 }
 
 #[derive(Default)]
-pub struct Handles {
+pub struct Readers {
     /// One thread's own, each after the one that it stands for.
     reopened: Vec<(Arc<Raster>, Arc<Raster>)>,
     /// Those that pieces have just been decoded from.
@@ -131,14 +131,14 @@ impl Feed {
     }
 
     /// Each input over the window and its halo, with NaN where it has no value.
-    pub fn read(&self, window: Window, handles: &mut Handles) -> Result<Vec<Option<Values>>> {
+    pub fn read(&self, window: Window, readers: &mut Readers) -> Result<Vec<Option<Values>>> {
         let area = Area::round(window, self.halo);
         let wanted = self.reserve(area);
         // First what no other thread is at, so that none waits while there is work.
         for (input, pieces) in self.inputs.iter().zip(&wanted) {
             for (piece, slot) in pieces {
                 if let Ok(mut slot) = slot.try_lock() {
-                    self.fill(&mut slot, input, *piece, handles)?;
+                    self.fill(&mut slot, input, *piece, readers)?;
                 }
             }
         }
@@ -149,7 +149,7 @@ impl Feed {
                 false => Values::Double(vec![f64::NAN; area.cells() as usize]),
             });
             for (piece, slot) in pieces {
-                let cells = self.fill(&mut slot.locked(), input, *piece, handles)?;
+                let cells = self.fill(&mut slot.locked(), input, *piece, readers)?;
                 match (&*cells, &mut plane) {
                     (Values::Single(from), Some(Values::Single(to))) => paste(from, *piece, to, area),
                     (Values::Double(from), Some(Values::Double(to))) => paste(from, *piece, to, area),
@@ -159,8 +159,8 @@ impl Feed {
             planes.push(plane);
         }
         // GDAL would otherwise keep a second copy of every piece.
-        handles.used.dedup_by(|a, b| Arc::ptr_eq(a, b));
-        handles.used.drain(..).for_each(|raster| drop(raster.dataset().flush_cache()));
+        readers.used.dedup_by(|a, b| Arc::ptr_eq(a, b));
+        readers.used.drain(..).for_each(|raster| drop(raster.dataset().flush_cache()));
         Ok(planes)
     }
 
@@ -202,26 +202,26 @@ impl Feed {
         slot: &mut Option<Arc<Values>>,
         input: &Input,
         piece: Area,
-        handles: &mut Handles,
+        readers: &mut Readers,
     ) -> Result<Arc<Values>> {
         if let Some(cells) = slot {
             return Ok(cells.clone());
         }
         let shared = &input.band.raster;
-        let raster = if self.reopens && input.piece.is_some() { handles.own(shared)? } else { shared.clone() };
+        let raster = if self.reopens && input.piece.is_some() { readers.own(shared)? } else { shared.clone() };
         let window = Window {
             column: (piece.columns[0] - input.area.columns[0]) as u32,
             row: (piece.rows[0] - input.area.rows[0]) as u32,
             width: piece.width() as u32,
             height: (piece.rows[1] - piece.rows[0]) as u32,
         };
-        handles.used.extend(input.piece.map(|_| raster.clone()));
+        readers.used.extend(input.piece.map(|_| raster.clone()));
         let tile = Band { raster, ..input.band }.read(window)?;
         Ok(slot.insert(Arc::new(with_gaps(tile))).clone())
     }
 }
 
-impl Handles {
+impl Readers {
     fn own(&mut self, shared: &Arc<Raster>) -> Result<Arc<Raster>> {
         if let Some((_, own)) = self.reopened.iter().find(|(known, _)| Arc::ptr_eq(known, shared)) {
             return Ok(own.clone());

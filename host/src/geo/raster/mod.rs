@@ -21,7 +21,7 @@ mod warp;
 mod writer;
 
 pub use band::Band;
-pub use feed::{Area, Feed, Handles, Input};
+pub use feed::{Area, Feed, Input, Readers};
 pub use layout::Layout;
 pub use resample::resample_all;
 pub use scan::Scan;

@@ -1,4 +1,4 @@
-//! The server as a plugin with the `directory` import sees it.
+//! The server as a plugin with the `directory`, `tools` or `jobs` import sees it.
 
 use std::sync::Arc;
 
