@@ -39,6 +39,7 @@ mod info;
 mod installing;
 mod jobs;
 mod join;
+mod layering;
 mod map_page;
 mod network;
 mod offer;

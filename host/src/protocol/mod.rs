@@ -16,10 +16,18 @@ pub use settings::{Allowance, HostSettings, Keeping, Limits, Offer, Tenancy};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
+/// For a client's request, and for the arguments of a call that a plugin makes.
+pub const MAX_REQUEST_BYTES: usize = 16 << 20;
+
 pub type Object = Map<String, Value>;
 
 /// A tool's structured result, or why there is none.
 pub type Outcome = Result<Object>;
+
+/// The items of an array, and none of anything else.
+pub fn list(value: &Value) -> &[Value] {
+    value.as_array().map_or(&[], Vec::as_slice)
+}
 
 /// What a front door asks of a host.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -72,6 +80,8 @@ pub enum Event {
     Committing,
     /// A call that this one made, and that may have changed something, has ended. This one goes on.
     Committed,
+    /// The call is about to do real work, and waits until it counts against its caller's quota of calls.
+    NeedsTurn,
     /// The job of this id has a new round on record, and the call waits until the front has taken it on.
     Batch(String),
     /// The call waits until the person has said yes or no to this text.
@@ -113,6 +123,10 @@ pub enum ToHost {
         room: Option<u64>,
     },
     Cancel {
+        id: u64,
+    },
+    /// Answers a call's `NeedsTurn`.
+    Turn {
         id: u64,
     },
     /// Answers a call's `Question`.

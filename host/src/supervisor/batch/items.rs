@@ -9,15 +9,14 @@ use serde_json::{Value, json};
 use tokio::sync::mpsc::unbounded_channel;
 use tokio_util::sync::CancellationToken;
 
-use crate::protocol::{Error, Object, Outcome, Request, Result, clip};
+use crate::protocol::{Error, Object, Outcome, Request, Result, clip, list};
 use crate::store::batch::{Batch, Ledger, Round, Status};
 use crate::supervisor::Supervisor;
 
 /// Before each further try.
 const PAUSES: [Duration; 2] = [Duration::from_secs(1), Duration::from_secs(4)];
 /// What can succeed later with nothing changed.
-const PASSING: &[&str] =
-    &["dataset_busy", "host_crashed", "input_changed", "output_busy", "overloaded", "remote_unavailable"];
+const PASSING: &[&str] = &["dataset_busy", "host_crashed", "input_changed", "overloaded", "remote_unavailable"];
 const HOLDING: &[&str] =
     &["confirmation_unavailable", "hazard_declined", "justification_rejected", "justification_required"];
 const MESSAGE_CHARACTERS: usize = 700;
@@ -79,7 +78,7 @@ impl Supervisor {
         let _turn = stop.run_until_cancelled(turn).await.ok_or_else(Error::cancelled)?;
         // Nobody listens, so a question goes unheard.
         let (notices, _) = unbounded_channel();
-        self.run(request, stop, &notices).await.map(Option::unwrap_or_default)
+        self.run(request, true, stop, &notices).await.map(Option::unwrap_or_default)
     }
 }
 
@@ -94,9 +93,9 @@ fn unfinished(batch: &Batch, round: &Round, part: usize) -> Vec<Result<(usize, A
 
 /// A refusal's own text is mostly a form, so only what was measured and objected is kept.
 fn explain(error: &Error) -> Object {
-    let list = |value: &Value| value.as_array().cloned().unwrap_or_default();
     let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
-    let (mut sentences, mut hazards) = (Vec::new(), error.details.get("hazards").map(list).unwrap_or_default());
+    let (mut sentences, mut hazards) =
+        (Vec::new(), error.details.get("hazards").map(list).unwrap_or_default().to_vec());
     for decision in error.details.get("decisions").map(list).unwrap_or_default() {
         sentences.push(format!("{}: {} needs a reason.", text(&decision["domain"]), text(&decision["method"])));
         for hazard in list(&decision["findings"]).iter().filter(|finding| finding["severity"] == "hazard") {
