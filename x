@@ -43,7 +43,7 @@ need_gdal() {
   # The distribution's may be too old.
   has_gdal || { GEOWARRANT_USE_CONDA=1 install gdal "" "" "$conda_gdal" && has_gdal; } || die "GDAL 3.6 to 3.12 and PROJ 9.1 or later are needed"
 }
-conda_gdal="libgdal-core<3.13 libgdal-netcdf libgdal-hdf5 pkg-config zlib expat"
+conda_gdal="libgdal-core<3.13 libgdal-jp2openjpeg libgdal-netcdf libgdal-hdf5 pkg-config zlib expat"
 
 need_gdal_scripts() {
   export PATH=$PATH:$tools/gdal-scripts/bin

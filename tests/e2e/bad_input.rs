@@ -65,7 +65,7 @@ fn a_truncated_raster_is_never_read_as_zeros() {
         ("i.bil", "-of EHdr"),
         ("j.img", "-q"),
     ] {
-        space.run(&format!("gdal_translate -q {options} big.tif {name}"));
+        space.run(&format!("gdal_translate {options} big.tif {name}"));
         assert_eq!(server.stats(name)["valid_count"], 810_000, "{name}");
         truncate(&space, name);
         let before = space.visible_files();

@@ -23,7 +23,9 @@ fn cells_are_those_of_gdal_rasterize_across_strips_and_from_another_crs() {
         let more = json!({"like": "like.tif", "field": "n", "all_touched": all_touched, "fill": 0});
         let result = server.call(BURN, &io("in.geojson", "out.tif", more)).ok();
         space.run(&format!("gdal_rasterize {flags} -a n -ot Byte -te 500000 4994000 590000 5000000 -tr 10 10 in.geojson {all_touched}.tif"));
-        let expected = space.cells(&format!("{all_touched}.tif"));
+        // Later versions declare the background to be nodata.
+        space.run(&format!("gdal_translate -q -a_nodata none {all_touched}.tif expected.tif"));
+        let expected = space.cells("expected.tif");
         assert_eq!((space.cells("out.tif").differences_from(&expected), &result["dtype"]), (0, &json!("uint8")));
         assert_eq!(result["marked_count"], expected.valid().iter().filter(|cell| **cell > 0.0).count());
     }

@@ -38,7 +38,7 @@ fn two_servers_lose_no_layer_of_one_geopackage_and_share_their_reasons() {
     let ids = Vec::from_iter((0..8).map(|n| servers[n % 2].begin("vector_reproject", &add(n))));
     let replies = Vec::from_iter(ids.into_iter().enumerate().map(|(n, id)| servers[n % 2].reply(id)));
     for (n, reply) in replies.iter().enumerate().filter(|(_, reply)| reply.0["isError"] == true) {
-        reply.fails("output_busy");
+        reply.fails("dataset_busy");
         servers[n % 2].call("vector_reproject", &add(n)).ok();
     }
     assert_eq!(space.run("ogrinfo -so -al all.gpkg").matches("Feature Count: 3").count(), 9);

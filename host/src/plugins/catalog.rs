@@ -67,7 +67,7 @@ impl ToolEntry {
     }
 
     pub fn listed_input_schema(&self) -> Value {
-        schema::abridged(&self.input_schema)
+        schema::abridged(&self.input_schema, self.plugin.allowance.is_none())
     }
 
     pub fn listed_output_schema(&self) -> Value {

@@ -94,12 +94,16 @@ pub fn input(own: &Object, gated: bool, can_be_job: bool) -> Object {
 
 /// An input schema as `tools/list` gives it. The whole list has 60 kB, so this leaves out what only restates a type or
 /// is explained by a refusal. It accepts all that the full one does.
-pub fn abridged(full: &Value) -> Value {
+pub fn abridged(full: &Value, is_bundled: bool) -> Value {
     let mut schema = full.clone();
     if let Some(answers) =
         schema.pointer_mut("/properties/justifications").filter(|answers| answers["items"] == *JUSTIFICATION_SCHEMA)
     {
         *answers = json!({"type": "array", "items": {"type": "object"}});
+    }
+    // A third party's `offset` or `layer` may mean something else than the instructions say.
+    if !is_bundled {
+        return schema;
     }
     let own_names = Vec::from_iter(full["properties"].as_object().into_iter().flat_map(Object::keys));
     for (name, property) in schema["properties"].as_object_mut().into_iter().flatten() {
