@@ -50,7 +50,7 @@ fn a_series_reads_points_and_weighs_areas_by_the_ground() {
     let points = server.render(with(&stack, json!({"points": [[10, 50], [10, 10], [100, 10]]}))).result;
     assert_eq!(points["steps"], json!(["2020-01-01", "2020-03-01"]));
     assert_eq!(column(&points["series"], "values"), json!([[10.5, 5.5], [0.5, null], [null, null]]));
-    assert_contains(warning(&points, "outside_raster"), "100, 10");
+    assert_contains(warning(&points, "outside_extent"), "100, 10");
     let share = 1.0 - 30f64.to_radians().sin() / 60f64.to_radians().sin();
     assert_near(&server.render(stack.clone()).result["series"][0]["values"], json!([0.5 + 10.0 * share, 5.5]), 0.03);
     assert_contains(

@@ -68,7 +68,7 @@ fn a_layer_is_searched_without_regard_to_case_or_accents() {
         [boxes("springfield"), boxes("Springfield, illinois"), boxes("SAO TOME"), boxes("West"), boxes("Spring")],
         [&[0.0, 2.0][..], &[2.0], &[4.0], &[6.0], &[]]
     );
-    warning(&geocode(&mut server, "Springfield").ok(), "ambiguous");
+    warning(&geocode(&mut server, "Springfield").ok(), "ambiguous_place");
     assert_contains(
         geocode(&mut space.serve_with(&["--geocoder", "absent.gpkg"]), "a").fails("not_found"),
         "--geocoder",

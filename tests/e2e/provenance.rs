@@ -164,6 +164,6 @@ fn reasons_travel_inside_the_file_without_any_folder() {
         stranger.write(name, space.read(name));
         let found = lineage(&mut theirs, name);
         assert_eq!(found["embedded"]["steps"][0]["choices"][0]["rationale"], "The survey was made that way", "{name}");
-        warning(&found, "no_record");
+        warning(&found, "no_provenance");
     }
 }

@@ -285,7 +285,7 @@ fn grids_that_cannot_be_meant_are_refused_before_the_gate() {
     let space = Space::new();
     let mut server = space.serve();
     for (dst_crs, options, code, hint) in [
-        ("EPSG:32632", json!({"bounds": [10.4, 46.8, 10.5, 46.9]}), "no_overlap", "the data lies at [606"),
+        ("EPSG:32632", json!({"bounds": [10.4, 46.8, 10.5, 46.9]}), "outside_extent", "the data lies at [606"),
         ("EPSG:32632", json!({"bounds": [2, 2, 1, 1]}), "invalid_argument", "no area"),
         ("EPSG:4326", json!({"resolution": 30}), "invalid_argument", "unit of dst_crs (degree)"),
         ("EPSG:32632", json!({"resolution": 0}), "invalid_argument", "above zero"),

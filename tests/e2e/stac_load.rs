@@ -358,7 +358,8 @@ fn each_band_of_one_file_keeps_its_own_nodata_scale_and_method() {
     assert_contains(server.call("stac_load", &again).fails("invalid_argument"), "dated stack itself");
     let units = ["m", "ft"]
         .map(|unit| scene(unit, "2024-06-01T10:00:00Z", json!({"z": {"href": "red.tif", "unit": unit}}), json!({})));
-    warning(&server.call("stac_load", &listed(&space, &units, json!("z"))).ok(), "mixed_units");
+    let mixed = server.call("stac_load", &listed(&space, &units, json!("z"))).ok();
+    assert_contains(warning(&mixed, "mixed_scaling"), "nothing was converted");
 }
 
 #[test]

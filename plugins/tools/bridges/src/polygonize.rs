@@ -100,7 +100,7 @@ impl Tool for RasterPolygonize {
         })?;
         let cell_count: u64 = wanted().map(|(_, patch)| patch.cells).sum();
         if written.feature_count == 0 {
-            call::warn("empty_result", "No cell has data, or one of the values asked for.");
+            call::warn("empty_output", "No cell has data, or one of the values asked for.");
         } else if written.feature_count > MANY_PATCHES
             && cell_count < FEW_CELLS * written.feature_count
             && channel.kind()? != DataKind::Categorical

@@ -215,7 +215,7 @@ fn time_step(scenes: &[Scene]) -> Result<&'static str> {
     Scene::warn_of_guessed_dates(scenes, "The trend rests on");
     if dated == 0 {
         call::warn(
-            "undated",
+            "no_dates",
             "The steps have no dates, so the trend is per step, in the order given. Pass dates for one per year.",
         );
     }

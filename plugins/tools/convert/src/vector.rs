@@ -136,7 +136,7 @@ impl VectorConvert {
             return asked;
         }
         call::warn(
-            "encoding_ignored",
+            "option_ignored",
             "Only a shapefile or CSV file has a choice of encoding, so the output is UTF-8.",
         );
         "UTF-8".to_owned()

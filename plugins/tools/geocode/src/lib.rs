@@ -67,7 +67,7 @@ impl Tool for Geocode {
             }
             1 => {}
             count => call::warn(
-                "ambiguous",
+                "ambiguous_place",
                 format!("{count} or more places match. Check which one is meant, or add its region after a comma."),
             ),
         }

@@ -94,7 +94,7 @@ impl Tool for VectorClip {
             let [cut, data] = [cutter.extent, extent]
                 .map(|bounds| bounds.map_or("nothing near it".to_owned(), |bounds| bounds.text()));
             call::warn(
-                "empty_result",
+                "empty_output",
                 format!(
                     "No feature lies inside. In the layer's CRS the layer covers {data}, and what cuts it covers {cut}."
                 ),

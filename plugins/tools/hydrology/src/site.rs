@@ -38,7 +38,7 @@ impl Site {
         let off_the_earth = || {
             let message =
                 format!("{} lies off the Earth in {}. State its true CRS with src_crs.", channel.name(), crs.label());
-            Error::new("no_transformation", message)
+            Error::new("source_crs_implausible", message)
         };
         let spacing = Spacing::measured(&lattice, &footprints, cell_metres, is_upright && crs.is_geographic())
             .ok_or_else(off_the_earth)?;

@@ -100,7 +100,7 @@ pub fn summary(trail: &Trail, page: &Page) -> Result<(Lineage, Option<u64>)> {
     let changed = fitted(trail.changed().into_iter().map(str::to_owned).collect());
     let mut embedded = None;
     if trail.steps.is_empty() && trail.cells.is_empty() {
-        call::warn("no_record", format!("No tool wrote {} in this workspace under that name.", trail.subject));
+        call::warn("no_provenance", format!("No tool wrote {} in this workspace under that name.", trail.subject));
         let note = provenance::embedded(&trail.subject, trail.layer.as_deref())?;
         embedded =
             note.filter(|note| note.len() < report::RESULT_BYTES).map(|note| from_json(&note)).transpose()?.map(inert);

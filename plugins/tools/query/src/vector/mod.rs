@@ -103,7 +103,7 @@ impl Tool for VectorQuery {
         if let Some(fault) = found.repairs.fault() {
             let count = found.repairs.count();
             call::warn(
-                "geometry_invalid",
+                "geometry_repaired",
                 format!(
                     "{count} feature(s) near the geometry are invalid ({fault}). They were tested as if repaired, and are returned as they are."
                 ),

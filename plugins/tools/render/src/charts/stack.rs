@@ -64,7 +64,7 @@ pub fn read(call: &Render) -> Result<Series> {
         if !is_covered && places.len() == 1 {
             return Err(first.layer.missed("the places given"));
         } else if !is_covered {
-            call::warn("outside_raster", format!("{} lies off the raster, so it has no line.", place.name));
+            call::warn("outside_extent", format!("{} lies off the raster, so it has no line.", place.name));
         }
         let name = |at: usize| {
             let band = Some(first.names[at].clone())

@@ -59,7 +59,7 @@ pub fn read(call: &Render) -> Result<Series> {
         too_many_lines(groups.len())?;
     }
     if undated > 0 {
-        call::warn("no_dates", format!("{undated} row(s) of {name} have no {}, and are left out.", when.name));
+        call::warn("null_values", format!("{undated} row(s) of {name} have no {}, and are left out.", when.name));
     }
     warn_of_similar(groups.keys());
     let dates = BTreeSet::from_iter(groups.values().flat_map(|values| values.keys().copied()));

@@ -285,7 +285,7 @@ impl RasterLayer {
             Palette::ramp(&values[0], spec, spec.colormap(usual)?, None, &mut legend)
         };
         if values.iter().all(Vec::is_empty) {
-            call::warn("all_nodata", format!("{} has no valid cell in the picture.", self.dataset.name));
+            call::warn("no_data", format!("{} has no valid cell in the picture.", self.dataset.name));
             (legend.style, legend.method, legend.stretch, legend.ramp) = ("classes", None, Vec::new(), None);
             legend.legend = vec![Entry::new("no valid cells", Color::WHITE)];
         }

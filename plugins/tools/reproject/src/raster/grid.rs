@@ -116,7 +116,7 @@ impl GridOptions {
             )));
         }
         if self.width.is_some() || self.height.is_some() {
-            call::warn("size_ignored", "resolution was given, so width and height were not used.");
+            call::warn("option_ignored", "resolution was given, so width and height were not used.");
         }
         Ok(north_up(extent, cell, [width / cell[0], height / cell[1]].map(|count| (count - SLACK).ceil().max(1.0))))
     }
@@ -153,7 +153,7 @@ fn require_overlap(extent: &Bounds, footprint: &Footprint, target: &Crs) -> Resu
     }
     let list = |bounds: &Bounds| bounds.to_array().map(|edge| ((edge * 1e4).round() / 1e4).to_string()).join(", ");
     Err(Error::new(
-        "no_overlap",
+        "outside_extent",
         format!(
             "The output would be empty: it covers [{}], and the data lies at [{}] in {} ({}). Give bounds in dst_crs, with x first.",
             list(extent),

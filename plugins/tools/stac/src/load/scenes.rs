@@ -144,7 +144,7 @@ impl StacLoad {
         for (number, plane) in scenes[0].planes.iter().enumerate().filter(|(number, _)| units(*number).len() > 1) {
             let cause =
                 format!("The items give {} in {}, and nothing was converted", plane.name, some_of(units(number)));
-            call::warn("mixed_units", format!("{cause}. Load them apart unless those are the same."));
+            call::warn("mixed_scaling", format!("{cause}. Load them apart unless those are the same."));
         }
         Ok((scenes, files))
     }

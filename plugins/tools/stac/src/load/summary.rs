@@ -101,7 +101,7 @@ impl Job {
         }
         if let Some(limit) = call::limit("output_bytes").filter(|limit| self.stored_bytes() > *limit) {
             call::warn(
-                "over_limit",
+                "limit_exceeded",
                 format!(
                     "The stack would pass the limit of {limit} bytes. Take a smaller area, fewer items or a coarser resolution."
                 ),
