@@ -61,7 +61,7 @@ fn features_in_one_cell_merge_as_asked_and_those_that_show_nowhere_are_named() {
     }
     burn(json!({"field": null, "merge": "count"})).ok();
     assert_eq!(space.cells("out.tif").valid(), [1.0, 2.0, 1.0, 0.0, 1.0]);
-    assert_eq!(burn(json!({"field": "kind"})).ok()["classes"], json!({"field": 1, "wood": 2}));
+    assert_eq!(burn(json!({"field": "kind"})).ok()["class_names"], json!({"1": "field", "2": "wood"}));
     assert_eq!(space.gdalinfo("out.tif")["bands"][0]["categories"], json!(["", "field", "wood"]));
     burn(json!({"merge": "sum", "dtype": "uint8"})).fails("values_do_not_fit");
     burn(json!({"nodata": 100})).fails("values_do_not_fit");

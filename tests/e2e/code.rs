@@ -17,7 +17,7 @@ type = list(map(abs, [-1, 2]))
     assert_eq!(reply.0["content"][1]["mimeType"], "image/png");
     let ran = reply.ok();
     assert_eq!(
-        (&ran["stdout"], &ran["calls"], &ran["written"]),
+        (&ran["stdout"], &ran["call_count"], &ran["outputs"]),
         (&json!("mean 3.5\n"), &json!(3), &json!(["centred.tif"]))
     );
     assert_eq!(

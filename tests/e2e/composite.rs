@@ -50,7 +50,7 @@ fn each_method_gives_what_arithmetic_does_and_skips_nodata() {
         json!({"uris": YEARS, "method": "mean", "start": "2002", "end": "2009", "min_count": 2}),
     );
     assert_eq!(
-        (&some["dates"], space.cells("out.tif").0),
+        (&some["date_range"], space.cells("out.tif").0),
         (&json!(["2005-01-01", "2009-01-01"]), vec![Some(30.0), None, None])
     );
     let redated =
@@ -131,7 +131,7 @@ fn a_time_axis_is_reduced_between_two_dates() {
     let file = real("raster/climate_monthly_1999.nc");
     let summer = json!({"uri": file, "variable": "tas", "method": "mean", "start": "1999-06", "end": "1999-08"});
     let result = composite(&mut space.serve_real_data(), summer);
-    assert_eq!((&result["step_count"], &result["dates"]), (&json!(3), &json!(["1999-06-30", "1999-08-31"])));
+    assert_eq!((&result["step_count"], &result["date_range"]), (&json!(3), &json!(["1999-06-30", "1999-08-31"])));
     space.run(&format!("gdal_translate -q NETCDF:{file}:tas months.tif"));
     let [june, july, august] = [6, 7, 8].map(|month| Cells::read(space.path("months.tif"), month).valid());
     let expected: Vec<f64> = (0..june.len()).map(|cell| (june[cell] + july[cell] + august[cell]) / 3.0).collect();

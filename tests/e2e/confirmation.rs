@@ -49,7 +49,7 @@ fn code_that_a_question_interrupts_goes_on_and_runs_once() {
         space.run("gdal_translate -q -srcwin 0 0 100 100 landcover.tif part.tif");
         let talk = converse(&space, mode, json!([["run_code", {"code": code}]]), json!([yes(), yes()]));
         let ran = &talk["results"][0];
-        assert_eq!((&ran["stdout"], &ran["calls"]), (&json!("before\nafter\n"), &json!(3)), "{talk}");
+        assert_eq!((&ran["stdout"], &ran["call_count"]), (&json!("before\nafter\n"), &json!(3)), "{talk}");
         assert_eq!(talk["questions"].as_array().unwrap().len(), 2);
     }
 }

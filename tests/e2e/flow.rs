@@ -93,14 +93,14 @@ fn a_dam_is_filled_behind_or_cut_through_within_limits() {
     let filled = changes("fill", json!({}));
     let raised = &filled["conditioning"]["raised"];
     assert_eq!(
-        (&raised["cells"], &raised["max_m"], &raised["max_at"]),
+        (&raised["cell_count"], &raised["max_m"], &raised["max_at"]),
         (&json!(5), &json!(5.0), &json!([500_105.0, 4_999_805.0]))
     );
     assert_near(&raised["volume_m3"], (1.0 + 2.0 + 3.0 + 4.0 + 5.0) * 100.0 / 0.9996f64.powi(2), 0.01);
     assert!(codes(&filled["warnings"]).is_empty());
 
     let cut = changes("breach", json!({}))["conditioning"].take();
-    assert_eq!([&cut["breach_count"], &cut["lowered"]["cells"], &cut["raised"]["cells"]], [1, 2, 0]);
+    assert_eq!([&cut["breach_count"], &cut["lowered"]["cell_count"], &cut["raised"]["cell_count"]], [1, 2, 0]);
     assert_eq!([19, 20, 21, 22].map(|row| product(&space, "conditioned")[row * 21 + 10]), [181.0, 181.0, 181.0, 178.0]);
     for (more, breaches) in [
         (json!({"max_breach_depth": 4.9}), 0),
@@ -110,7 +110,11 @@ fn a_dam_is_filled_behind_or_cut_through_within_limits() {
         (json!({"max_breach_length": 31}), 1),
     ] {
         let changed = changes("breach", more.clone())["conditioning"].take();
-        assert_eq!([&changed["breach_count"], &changed["raised"]["cells"]], [breaches, 5 - 5 * breaches], "{more}");
+        assert_eq!(
+            [&changed["breach_count"], &changed["raised"]["cell_count"]],
+            [breaches, 5 - 5 * breaches],
+            "{more}"
+        );
     }
     assert_contains(warning(&changes("none", json!({})), "undrained_cells"), "into 1 sink(s)");
 }
@@ -132,7 +136,7 @@ fn a_void_is_an_outlet_and_a_crater_is_heavy_to_fill() {
     );
     let drained = flow(&mut server, "drain.tif", "fill", &["accumulation"], json!({}));
     assert_eq!(
-        [&drained["conditioning"]["changed_cells"], &drained["outlet_count"], &drained["valid_count"]],
+        [&drained["conditioning"]["changed_count"], &drained["outlet_count"], &drained["valid_count"]],
         [0, 4, 1680]
     );
     assert_eq!(space.cells("out/accumulation.tif").hidden(), 1);
@@ -258,7 +262,7 @@ fn a_burned_stream_takes_the_flow_and_leaves_hand_to_the_ground() {
     let burned = flow(&mut server, "plain.tif", "fill", &["conditioned", "accumulation", "hand"], burn("river.gpkg"));
     // Its 29 cells so far, the 210 north of its diagonal, and the 20 + 20 + 7 beside it on its other bank.
     assert_eq!(
-        (&burned["conditioning"]["burned_cells"], product(&space, "accumulation")[28 * 21 + 20]),
+        (&burned["conditioning"]["burned_count"], product(&space, "accumulation")[28 * 21 + 20]),
         (&json!(30), 286.0)
     );
     assert_eq!(product(&space, "conditioned")[..2], [92.0, 100.0 + 1.0 / 128.0]);
@@ -347,7 +351,7 @@ fn real_dems_fill_and_drain_as_in_pyflwdir() {
     for name in ["texas_dem", "kentucky_dem_feet", "mongon_dem", "sao_miguel_dem", "nz_elev"] {
         let (dem, ours) = (real(&format!("raster/{name}.tif")), format!("{name}.tif"));
         let result = flow(&mut server, &dem, "fill", &[], json!({"outputs": {"conditioned": ours}}));
-        expected.push(json!({"differences": 0, "raised": result["conditioning"]["changed_cells"]}));
+        expected.push(json!({"differences": 0, "raised": result["conditioning"]["changed_count"]}));
         paths.extend([dem, ours]);
     }
     assert_eq!(space.oracle("flow", &paths.iter().map(String::as_str).collect::<Vec<_>>()), json!(expected));

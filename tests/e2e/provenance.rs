@@ -129,7 +129,7 @@ fn reasons_are_listed_with_their_hits_found_and_forgotten() {
     server.call("raster_reproject", &call).ok();
     server.call("vector_reproject", &io("sites.geojson", "sites.gpkg", json!({"dst_crs": "EPSG:32632"}))).ok();
     let all = server.provenance("justifications", json!({})).ok()["stored"].take();
-    assert_eq!((column(&all, "method"), column(&all, "hits")), (json!(["EPSG:32632", "bilinear"]), json!([2, 1])));
+    assert_eq!((column(&all, "method"), column(&all, "hit_count")), (json!(["EPSG:32632", "bilinear"]), json!([2, 1])));
     let found = server.provenance("justifications", json!({"query": "bilinear"})).ok();
     assert_eq!(found["stored"], json!([all[1]]));
 

@@ -140,7 +140,7 @@ fn every_vector_matches() {
             assert!(names.eq(layer["fields"].as_array().unwrap().iter().filter(is_the_files)), "{context}");
             if let Some(types) = layer.get("geometry_types_found") {
                 assert_eq!(
-                    (&found["geometry_types_found"], &found["null_geometries"]),
+                    (&found["geometry_types_found"], &found["null_geometry_count"]),
                     (types, &layer["null_geometries"]),
                     "{context}"
                 );

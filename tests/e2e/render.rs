@@ -41,7 +41,7 @@ fn north_is_up_and_nodata_is_clear_however_the_grid_is_stored() {
         assert_eq!(json!(map.size), json!([map.result["width"], map.result["height"]]));
         // A kilometre of the grid is 1000.4 m of ground.
         let bar = &map.result["scale_bar"];
-        let metres = bar["metres"].as_f64().unwrap() / bar["pixels"].as_f64().unwrap()
+        let metres = bar["length_m"].as_f64().unwrap() / bar["pixels"].as_f64().unwrap()
             * map.result["frame"]["width"].as_f64().unwrap();
         assert_near(&json!(metres), 1000.4, 0.01);
         let thumbnail = server.render(json!({"uri": uri, "range": [0.5, 10.5], "width": 50}));

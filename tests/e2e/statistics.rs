@@ -202,9 +202,14 @@ fn long_results_are_cut_and_can_be_paged() {
     let mut server = space.serve();
     let (mut bins, mut pages) = (Vec::new(), 0);
     while bins.len() < 1024 {
-        let page = server.call("raster_stats", &json!({"uri": "dem.tif", "include_histogram": true, "histogram_bins": 1024, "table_offset": bins.len()})).ok();
+        let page = server
+            .call(
+                "raster_stats",
+                &json!({"uri": "dem.tif", "include_histogram": true, "histogram_bins": 1024, "offset": bins.len()}),
+            )
+            .ok();
         bins.extend(page["band_stats"][0]["histogram"].as_array().unwrap().clone());
-        assert_eq!(page["warnings"].to_string().contains(&format!("table_offset: {}", bins.len())), bins.len() < 1024);
+        assert_eq!(page["warnings"].to_string().contains(&format!("offset: {}", bins.len())), bins.len() < 1024);
         pages += 1;
     }
     assert!(pages > 1);

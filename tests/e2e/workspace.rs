@@ -72,7 +72,7 @@ fn a_folder_of_scenes_is_summed_up() {
         (&summary["groups"]["crs"][1], &summary["same_grid"]),
         (&json!({"value": ["EPSG:32634"], "count": 1, "example": "scenes/odd.tif"}), &json!(false))
     );
-    assert_near(&summary["wgs84_bounds"], json!([15.0, 45.1526, 21.0013, 45.1535]), 1e-3);
+    assert_near(&summary["bounds_wgs84"], json!([15.0, 45.1526, 21.0013, 45.1535]), 1e-3);
 }
 
 #[test]

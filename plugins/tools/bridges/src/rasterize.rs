@@ -66,8 +66,8 @@ pub struct Rasterized {
     marked_count: u64,
     /// How many of them show in no cell.
     missed_count: u64,
-    /// For a field of texts, the code of each, as far as they fit here.
-    classes: BTreeMap<String, u32>,
+    /// For a field of texts, the name of each code, as far as they fit here.
+    class_names: BTreeMap<String, String>,
     /// How the layer was brought into the CRS of like; null if it was in it.
     reconciled: Option<Reconciled>,
 }
@@ -136,14 +136,15 @@ impl Tool for VectorRasterize {
                 "Each cell of a line or polygon gets its whole value, so the cells add up to more than the features do.",
             );
         }
-        let mut classes: Vec<_> = names.iter().map(|name| clip(name, 100)).zip(1..).collect();
+        let mut classes: Vec<_> =
+            names.iter().zip(1..).map(|(name, code)| (code.to_string(), clip(name, 100))).collect();
         fit(&mut classes, &mut (report::RESULT_BYTES / 2));
         Ok(Rasterized {
             produced,
             input_count: ids.len() as u64,
             marked_count: burner.marked,
             missed_count: missed.count,
-            classes: classes.into_iter().collect(),
+            class_names: classes.into_iter().collect(),
             reconciled: job.reconciler.as_ref().map(Reconciler::report).transpose()?.flatten(),
         })
     }

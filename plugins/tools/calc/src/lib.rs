@@ -11,6 +11,7 @@ use std::collections::BTreeMap;
 use geowarrant_sdk::InputBand;
 use geowarrant_sdk::blocks::Blocks;
 use geowarrant_sdk::prelude::*;
+use geowarrant_sdk::report::Nodata;
 
 use index::Index;
 use parser::Variable;
@@ -36,7 +37,7 @@ struct RasterCalc {
     /// Default float32; float64 for wider inputs; uint8 for a test.
     dtype: Option<Dtype>,
     /// The output's.
-    nodata: Option<f64>,
+    nodata: Option<Nodata>,
     /// What the output is tagged as.
     data_kind: Option<DataKind>,
 }
@@ -101,7 +102,8 @@ impl Tool for RasterCalc {
         let canvas = self.target.canvas(like, json!(self.dtype.unwrap_or(fitting)).as_str().unwrap_or_default())?;
         let kind = compiled.masks.map(|number| all[number].kind()).transpose()?.or(kind);
         let canvas = canvas.of_kind(self.data_kind.or(self.index.map(|_| DataKind::Continuous)).or(kind));
-        let canvas = if self.nodata.is_some() { canvas.with_nodata(self.nodata) } else { canvas };
+        let canvas =
+            if self.nodata.is_some() { canvas.with_nodata(self.nodata.map(|nodata| nodata.0)) } else { canvas };
         self.index.iter().for_each(|index| canvas.layout.set_label(1, json!(index).as_str().unwrap_or_default(), ""));
         call::begin_step("Computing", 0.98);
         let (blocks, mut undefined_count) = (used.iter().copied().fold(Blocks::new(like.grid.size), Blocks::input), 0);

@@ -23,7 +23,7 @@ pub struct Facts {
     /// Of all its layers.
     pub crs: Vec<String>,
     /// West, south, east and north in WGS 84. West exceeds east across the antimeridian.
-    pub wgs84_bounds: Option<[f64; 4]>,
+    pub bounds_wgs84: Option<[f64; 4]>,
     /// A raster's columns, rows and bands.
     pub shape: Option<[u32; 3]>,
     /// Of a raster's first band.
@@ -127,7 +127,7 @@ impl Facts {
             kind: "raster".to_owned(),
             driver: Some(raster.driver()),
             crs: crs.iter().map(Crs::short_text).collect(),
-            wgs84_bounds: bounds.map(Bounds::to_array),
+            bounds_wgs84: bounds.map(Bounds::to_array),
             shape: Some([size.width, size.height, count]),
             dtype: raster.band(1).ok().map(|band| band.dtype()),
             resolution: raster.transform().map(|transform| transform.resolution()),
@@ -154,7 +154,7 @@ impl Facts {
                 .to_owned(),
             driver: Some(vector.driver()),
             crs: codes,
-            wgs84_bounds: round_all(&places).map(Bounds::to_array),
+            bounds_wgs84: round_all(&places).map(Bounds::to_array),
             feature_count: Some(layers.iter().map(Layer::feature_count).sum::<Result<u64>>()?),
             geometry_type: first.geometry_type().map(type_name),
             names: layers.iter().flat_map(Layer::fields).map(|field| field.name).collect(),
@@ -164,7 +164,7 @@ impl Facts {
     }
 
     pub fn bounds(&self) -> Option<Bounds> {
-        self.wgs84_bounds.map(|[west, south, east, north]| Bounds::new(west, south, east, north))
+        self.bounds_wgs84.map(|[west, south, east, north]| Bounds::new(west, south, east, north))
     }
 }
 

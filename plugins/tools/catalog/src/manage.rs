@@ -44,7 +44,7 @@ pub struct Done {
     /// After a delete: what restore takes.
     #[field(omit_if_empty)]
     trash_id: Option<String>,
-    /// For restore without uri: each dataset in the trash, newest first, with trash_id, uri, deleted_at and bytes.
+    /// For restore without uri: each dataset in the trash, newest first, with trash_id, uri, deleted_at and size_bytes.
     #[field(omit_if_empty)]
     trash: Option<Vec<Value>>,
 }
@@ -62,7 +62,7 @@ impl Tool for WorkspaceManage {
             ));
         }
         let Some(uri) = &self.uri else {
-            let row = |entry: Discarded| json!({"trash_id": entry.id, "uri": entry.name, "deleted_at": entry.deleted_at, "bytes": entry.bytes});
+            let row = |entry: Discarded| json!({"trash_id": entry.id, "uri": entry.name, "deleted_at": entry.deleted_at, "size_bytes": entry.bytes});
             let mut rows = Vec::from_iter(filing::trash().into_iter().map(row));
             if let cut @ 1.. = report::fit(&mut rows, &mut { report::RESULT_BYTES }) {
                 call::warn(

@@ -13,9 +13,9 @@ const MOST_GROUPS: usize = 8;
 #[output]
 pub struct Summary {
     /// Of all their files.
-    bytes: u64,
+    size_bytes: u64,
     /// Round all of them. West exceeds east across the antimeridian.
-    wgs84_bounds: Option<[f64; 4]>,
+    bounds_wgs84: Option<[f64; 4]>,
     /// The first and last of the dates in their names, how many differ, and how many datasets have none.
     dates: Option<Value>,
     /// For kind, driver, crs, resolution, shape, dtype and names: the commonest values, each with its count and an example.
@@ -23,7 +23,7 @@ pub struct Summary {
     /// Whether the rasters all have the same CRS, extent and cells, and so stack as they are.
     same_grid: Option<bool>,
     /// How many cannot be read.
-    unreadable: usize,
+    unreadable_count: usize,
 }
 
 pub fn summary(found: &[(File, Option<Facts>)]) -> Summary {
@@ -55,20 +55,20 @@ pub fn summary(found: &[(File, Option<Facts>)]) -> Summary {
     };
     let rasters = known
         .iter()
-        .filter_map(|(_, facts)| Some((&facts.crs, facts.wgs84_bounds, facts.resolution, facts.shape?[..2].to_vec())));
+        .filter_map(|(_, facts)| Some((&facts.crs, facts.bounds_wgs84, facts.resolution, facts.shape?[..2].to_vec())));
     let grids = Vec::from_iter(rasters);
     Summary {
-        bytes: found
+        size_bytes: found
             .iter()
             .flat_map(|(file, _)| catalog::parts(&file.name))
             .filter_map(|part| catalog::size(&part))
             .sum(),
-        wgs84_bounds: round_all(&boxes).map(Bounds::to_array),
+        bounds_wgs84: round_all(&boxes).map(Bounds::to_array),
         dates: dates
             .first()
             .map(|first| json!({"first": first, "last": dates.last(), "distinct": dates.len(), "undated": undated})),
         groups: ["kind", "driver", "crs", "resolution", "shape", "dtype", "names"].map(group).into(),
         same_grid: grids.first().map(|first| first.1.is_some() && grids.iter().all(|grid| grid == first)),
-        unreadable: known.iter().filter(|(_, facts)| facts.error.is_some()).count(),
+        unreadable_count: known.iter().filter(|(_, facts)| facts.error.is_some()).count(),
     }
 }

@@ -48,7 +48,7 @@ enum Kind {
 pub struct Listing {
     /// How many match.
     total: u64,
-    /// Each has uri, kind, bytes over all its files, modified, and what its header says: driver, crs, wgs84_bounds, shape
+    /// Each has uri, kind, size_bytes over all its files, modified_at, and what its header says: driver, crs, bounds_wgs84, shape
     /// (columns, rows, bands), dtype, resolution, feature_count, geometry_type, layers, names (of bands or fields), date, or error.
     datasets: Vec<Value>,
     /// Where the next page begins.
@@ -184,10 +184,10 @@ fn entry(file: &File, facts: Option<Facts>) -> Option<Value> {
     let uri = if file.name.starts_with("[workspace ") { json!(dataset.path()) } else { json!(file.name) };
     let bytes: u64 = parts.iter().filter_map(|part| catalog::size(part)).sum();
     let modified = catalog::modified(&file.name).and_then(|time| Some(format!("{}Z", time.get(..19)?)));
-    let mut entry = json!({"uri": uri, "kind": file.kind, "bytes": bytes, "files": Some(parts.len()).filter(|count| *count > 1), "modified": modified});
+    let mut entry = json!({"uri": uri, "kind": file.kind, "size_bytes": bytes, "file_count": Some(parts.len()).filter(|count| *count > 1), "modified_at": modified});
     let members = entry.as_object_mut()?;
     if let Some(mut facts) = facts {
-        facts.wgs84_bounds = facts.wgs84_bounds.map(|bounds| bounds.map(|edge| (edge * 1e5).round() / 1e5));
+        facts.bounds_wgs84 = facts.bounds_wgs84.map(|bounds| bounds.map(|edge| (edge * 1e5).round() / 1e5));
         facts.names.truncate(12);
         members.append(json!(facts).as_object_mut()?);
     }

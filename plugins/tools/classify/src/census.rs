@@ -66,7 +66,7 @@ pub fn count(output: &OutputRaster, source: &Channel, classes: &mut [Class]) -> 
     let whole = totals.iter().map(|total| total.1).sum::<f64>().max(f64::MIN_POSITIVE);
     for class in classes {
         let (count, area) = totals[usize::from(class.value)];
-        (class.count, class.fraction, class.area_m2) = (count, area / whole, crs.as_ref().map(|_| area));
+        (class.count, class.area_fraction, class.area_m2) = (count, area / whole, crs.as_ref().map(|_| area));
     }
     Ok(())
 }

@@ -24,7 +24,7 @@ pub struct Class {
     /// How many cells.
     pub count: u64,
     /// Their share of the area, or without a CRS, of the cells.
-    pub fraction: f64,
+    pub area_fraction: f64,
     /// On the ground; null without a CRS.
     pub area_m2: Option<f64>,
 }
@@ -88,7 +88,7 @@ pub fn classes(
             from,
             to,
             count: 0,
-            fraction: 0.0,
+            area_fraction: 0.0,
             area_m2: None,
         })
     };

@@ -47,9 +47,9 @@ pub struct Ran {
     /// Pass it to go on with these variables, or to provenance to export the work.
     session: String,
     /// How many tools it called.
-    calls: u32,
+    call_count: u32,
     /// The files that those wrote.
-    written: Vec<String>,
+    outputs: Vec<String>,
 }
 
 impl Tool for RunCode {

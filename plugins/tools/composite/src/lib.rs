@@ -65,7 +65,7 @@ struct Composited {
     /// Bands in the output.
     band_count: usize,
     /// The earliest and the latest, if all are dated.
-    dates: Option<[String; 2]>,
+    date_range: Option<[String; 2]>,
     /// Of the output's values.
     unit: Option<String>,
     /// Whether scales and offsets were applied. If not, the output declares any that the inputs share.
@@ -136,7 +136,8 @@ impl Tool for RasterComposite {
             method: self.method,
             step_count: scenes.len(),
             band_count: kernel.bands,
-            dates: dates.and_then(|dates| Some([dates.iter().min()?, dates.iter().max()?].map(ToString::to_string))),
+            date_range: dates
+                .and_then(|dates| Some([dates.iter().min()?, dates.iter().max()?].map(ToString::to_string))),
             unit,
             scaled: scenes.iter().flat_map(|scene| &scene.channels).any(|channel| channel.scaling != Scaling::NONE),
             masked_count,

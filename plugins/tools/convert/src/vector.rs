@@ -135,10 +135,7 @@ impl VectorConvert {
         if has_choice || asked.replace(['-', '_'], "").eq_ignore_ascii_case("utf8") {
             return asked;
         }
-        call::warn(
-            "option_ignored",
-            "Only a shapefile or CSV file has a choice of encoding, so the output is UTF-8.",
-        );
+        call::warn("option_ignored", "Only a shapefile or CSV file has a choice of encoding, so the output is UTF-8.");
         "UTF-8".to_owned()
     }
 }

@@ -32,7 +32,7 @@ pub struct Ranking {
     /// The same figures for the file's own CRS.
     current: Option<Candidate>,
     /// West, south, east and north of what was measured, in degrees.
-    extent: [f64; 4],
+    bounds_wgs84: [f64; 4],
 }
 
 #[output]
@@ -110,7 +110,7 @@ pub fn rank(survey: &Survey, property: Property, own: &[String], has_current: bo
     let mut place = 0..;
     candidates.retain(|one| place.next() < Some(count.min(30)) || one.is_callers || one.crs == recommended);
     let current = if has_current { measure(survey, &survey.crs, None, property)? } else { None };
-    Ok(Ranking { recommended, candidates, current, extent: extent.to_array() })
+    Ok(Ranking { recommended, candidates, current, bounds_wgs84: extent.to_array() })
 }
 
 /// None unless it can show all of the data.

@@ -64,7 +64,7 @@ struct LayerFacts {
     /// How many geometries there are of each type.
     geometry_types_found: BTreeMap<String, u64>,
     /// How many features have no geometry.
-    null_geometries: u64,
+    null_geometry_count: u64,
     /// The first rows' attributes, with long texts cut.
     sample_rows: Vec<Value>,
 }
@@ -186,7 +186,7 @@ impl LayerFacts {
             },
             name,
             geometry_types_found: census.types.iter().map(|(code, count)| (type_name(*code), *count)).collect(),
-            null_geometries: census.without_geometry,
+            null_geometry_count: census.without_geometry,
             sample_rows,
         })
     }

@@ -124,7 +124,7 @@ struct Report {
     /// outputs and warnings, and the result of a call that wrote no file.
     #[field(omit_if_empty)]
     report: Option<Vec<Value>>,
-    /// Pass it as offset for more of the report.
+    /// Pass it as offset for more of the report or the list.
     #[field(omit_if_empty)]
     next_offset: Option<u64>,
 }
@@ -238,13 +238,11 @@ impl Jobs {
             bytes <= PAGE_BYTES
         });
         let page = page.map(|job| Ok(read(job)?.status)).collect::<Result<Vec<_>>>()?;
-        if first + page.len() < all.len() {
-            call::warn(
-                "truncated",
-                format!("There are {} jobs. Pass offset: {} for more.", all.len(), first + page.len()),
-            );
+        let next_offset = Some(first + page.len()).filter(|next| *next < all.len()).map(|next| next as u64);
+        if let Some(next) = next_offset {
+            call::warn("truncated", format!("There are {} jobs. Pass offset: {next} for more.", all.len()));
         }
-        Ok(Report { jobs: Some(page), ..Report::default() })
+        Ok(Report { jobs: Some(page), next_offset, ..Report::default() })
     }
 }
 

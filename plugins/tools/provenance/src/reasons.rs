@@ -43,9 +43,9 @@ pub struct Stored {
     /// When, in UTC.
     created_at: String,
     /// How many later calls ran under it.
-    hits: u64,
+    hit_count: u64,
     /// When the last of those did.
-    last_used: Option<String>,
+    last_used_at: Option<String>,
 }
 
 pub fn entries() -> Result<Vec<Entry>> {
@@ -103,8 +103,8 @@ impl Entry {
             key: answer.key,
             accepted: answer.accepted,
             created_at: answer.created_at,
-            hits,
-            last_used,
+            hit_count: hits,
+            last_used_at: last_used,
         }
     }
 }

@@ -70,7 +70,7 @@ pub struct Frame {
 #[output]
 pub struct ScaleBar {
     /// On the ground, across the middle of the map.
-    pub metres: f64,
+    pub length_m: f64,
     /// Its length.
     pub pixels: f64,
 }

@@ -33,7 +33,7 @@ struct RasterStats {
     #[arg(brief)]
     params: Option<Options>,
     /// How many rows to skip in each histogram and class table, to page through one that was cut.
-    table_offset: Option<u32>,
+    offset: Option<u32>,
 }
 
 #[input]
@@ -82,6 +82,6 @@ impl Tool for RasterStats {
 
         let measured =
             measure::bands(&raster, &dataset, &bands[..bands.len().min(result::most_bands(&request))], &request)?;
-        Ok(Statistics::fit(&dataset, raster.size().cells(), measured, &bands, self.table_offset.unwrap_or(0) as usize))
+        Ok(Statistics::fit(&dataset, raster.size().cells(), measured, &bands, self.offset.unwrap_or(0) as usize))
     }
 }

@@ -25,8 +25,7 @@ impl Resource for FileStatistics {
             data_kind: None,
         };
         let dataset = source.dataset();
-        let mut statistics =
-            json!(RasterStats { source, flat: Options::default(), params: None, table_offset: None }.run()?);
+        let mut statistics = json!(RasterStats { source, flat: Options::default(), params: None, offset: None }.run()?);
         // gdal-mcp spells these keys as Python spells a float.
         for band in statistics["band_stats"].as_array_mut().into_iter().flatten() {
             band["percentiles"] = band["percentiles"]

@@ -135,7 +135,7 @@ impl Statistics {
         for (band, (mut bins, mut classes)) in band_stats.iter_mut().zip(tables) {
             let class_rows = classes.as_mut().and_then(|classes| page(classes, table_offset, &mut room));
             if let Some(shown) = class_rows.into_iter().chain(page(&mut bins, table_offset, &mut room)).min() {
-                cut_short.push(format!("bands: [{}], table_offset: {}", band.band, table_offset + shown));
+                cut_short.push(format!("bands: [{}], offset: {}", band.band, table_offset + shown));
             }
             (band.histogram, band.classes) = (bins, classes);
         }

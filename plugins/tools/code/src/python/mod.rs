@@ -40,7 +40,7 @@ pub fn run(request: &RunCode, mut history: History) -> Result<Ran> {
     let (mut repl, outcome) = execution::run(repl, &source.rewritten, &mut console, &mut caller);
     let tool_error = outcome.as_ref().err().and_then(|error| caller.failure_behind(error.message()));
     let tool_code = tool_error.and_then(|failure| failure["code"].as_str()).map(str::to_owned);
-    let (calls, mut written) = (caller.count, caller.written);
+    let (call_count, mut written) = (caller.count, caller.written);
 
     // A limit stops the interpreter in the middle of anything, so what it holds then is not kept.
     let is_stopped = |error: &MontyException| matches!(error.exc_type(), ExcType::TimeoutError | ExcType::MemoryError);
@@ -58,14 +58,14 @@ pub fn run(request: &RunCode, mut history: History) -> Result<Ran> {
     };
     history.save()?;
     if report::fit(&mut written, &mut { LIST_BYTES }) > 0 {
-        call::warn("truncated", "written names only the first files. workspace_list shows them all.");
+        call::warn("truncated", "outputs names only the first files. workspace_list shows them all.");
     }
 
     let (stdout, session) = (console.text(), history.session.clone());
     match outcome {
         Ok(value) => {
             let variables = variables(&mut repl, &history.names);
-            Ok(Ran { stdout, value: values::shown(&value), variables, session, calls, written })
+            Ok(Ran { stdout, value: values::shown(&value), variables, session, call_count, outputs: written })
         }
         Err(error) => {
             let stop = traceback::Stop { error: &error, code: &request.code, stdout, session, written, is_kept };

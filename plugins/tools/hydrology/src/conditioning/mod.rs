@@ -49,7 +49,7 @@ pub struct Changes {
     /// The conditioning used.
     method: Option<Method>,
     /// How many cells it changed.
-    changed_cells: u64,
+    changed_count: u64,
     /// Their share of the cells with data.
     changed_fraction: f64,
     /// Their mean change up or down.
@@ -65,14 +65,14 @@ pub struct Changes {
     /// Likewise.
     max_breach_depth: Option<f64>,
     /// How many cells were lowered under streams beforehand.
-    burned_cells: u64,
+    burned_count: u64,
 }
 
 #[output]
 #[derive(Default)]
 struct Change {
     /// How many.
-    cells: u64,
+    cell_count: u64,
     /// The greatest change.
     max_m: f64,
     /// Where that is: [x, y].
@@ -122,7 +122,7 @@ impl Conditioning {
     pub fn apply<H: Height>(&self, site: &Site, heights: &mut [H], metres: f64) -> Result<Changes> {
         let (method, mut changes) = (self.check(site)?, Changes { method: self.method, ..Changes::default() });
         if let Some(burn) = &self.burn {
-            changes.burned_cells = burn.apply(site, heights, burn.depth / metres)?;
+            changes.burned_count = burn.apply(site, heights, burn.depth / metres)?;
         }
         if method == Method::None {
             return Ok(changes);
@@ -148,7 +148,7 @@ impl Conditioning {
 
 impl Changes {
     pub fn has_lowered_cells(&self) -> bool {
-        self.lowered.cells + self.burned_cells > 0
+        self.lowered.cell_count + self.burned_count > 0
     }
 
     /// Returns the relief in metres.
@@ -162,7 +162,7 @@ impl Changes {
             let amount = (new - old).abs() * metres;
             if amount > 0.0 {
                 let change = if new > old { &mut self.raised } else { &mut self.lowered };
-                change.cells += 1;
+                change.cell_count += 1;
                 total += amount;
                 volumes[usize::from(new < old)] += amount * area;
                 if amount > change.max_m {
@@ -171,9 +171,9 @@ impl Changes {
             }
         });
         [self.raised.volume_m3, self.lowered.volume_m3] = volumes.map(|volume| site.measured(volume));
-        self.changed_cells = self.raised.cells + self.lowered.cells;
-        self.changed_fraction = self.changed_cells as f64 / valid as f64;
-        self.mean_change_m = total / self.changed_cells.max(1) as f64;
+        self.changed_count = self.raised.cell_count + self.lowered.cell_count;
+        self.changed_fraction = self.changed_count as f64 / valid as f64;
+        self.mean_change_m = total / self.changed_count.max(1) as f64;
         (high - low) * metres
     }
 

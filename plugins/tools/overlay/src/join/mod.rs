@@ -44,7 +44,7 @@ pub struct VectorJoin {
     /// Default left, which keeps unmatched features.
     how: Option<How>,
     /// Which of other's to add. Default: all.
-    fields: Option<Vec<String>>,
+    attributes: Option<Vec<String>>,
     /// Of other's fields, as in vector_overlay: {"pop": ["sum"]}. {} adds only count.
     aggregates: Option<Wanted>,
 }
@@ -219,7 +219,7 @@ impl VectorJoin {
             ("loose_keys", self.loose_keys.is_some(), self.on.is_some()),
         ];
         refuse_idle(&arguments, &self.predicate.map_or("a join on a key".to_owned(), spelled))?;
-        refuse_idle(&[("fields", self.fields.is_some(), self.aggregates.is_none())], "a join with aggregates")
+        refuse_idle(&[("attributes", self.attributes.is_some(), self.aggregates.is_none())], "a join with aggregates")
     }
 
     fn measures(&self) -> bool {
@@ -245,7 +245,7 @@ impl VectorJoin {
 
         let is_shared_key =
             |name: &String| keys.iter().any(|[own, other]| other.name == *name && own.name.eq_ignore_ascii_case(name));
-        let mut lent = match &self.fields {
+        let mut lent = match &self.attributes {
             _ if aggregates.is_some() => Vec::new(),
             Some(names) => names.iter().map(|name| Ok(other.layer.field(name)?.name)).collect::<Result<_>>()?,
             None => other.layer.column_names().into_iter().filter(|name| !is_shared_key(name)).collect(),

@@ -16,7 +16,7 @@ pub struct FieldSummary {
     /// Values that are not null.
     count: u64,
     /// Those that are, or are NaN.
-    nulls: u64,
+    null_count: u64,
     /// For numbers and dates.
     #[field(omit_if_empty)]
     min: Option<Value>,
@@ -31,7 +31,7 @@ pub struct FieldSummary {
     sum: Option<f64>,
     /// For texts and booleans, if there are at most 1,000.
     #[field(omit_if_empty)]
-    distinct: Option<usize>,
+    distinct_count: Option<usize>,
     /// The five commonest of those, with their counts.
     #[field(omit_if_empty)]
     commonest: Option<Vec<Value>>,
@@ -57,7 +57,7 @@ impl Summariser {
         let (summary, is_moment) = (&mut self.summary, self.dtype.contains("date") || self.dtype == "time");
         for value in values {
             if value.is_null() || (self.dtype.starts_with("float") && !value.is_number()) {
-                summary.nulls += 1;
+                summary.null_count += 1;
                 continue;
             }
             summary.count += 1;
@@ -85,7 +85,7 @@ impl Summariser {
         });
         FieldSummary {
             mean: self.summary.sum.map(|sum| sum / self.summary.count as f64),
-            distinct: self.counts.map(|counts| counts.len()),
+            distinct_count: self.counts.map(|counts| counts.len()),
             commonest,
             ..self.summary
         }

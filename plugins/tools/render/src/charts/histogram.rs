@@ -81,7 +81,7 @@ fn of_raster(layer: &RasterLayer, call: &Render) -> Result<Values> {
 fn of_field(layer: &VectorLayer) -> Result<Values> {
     let field = layer.field.as_ref().ok_or_else(|| Error::invalid_argument("Pass field, the attribute to count."))?;
     let cells = layer.columns(std::slice::from_ref(field), MOST_ROWS)?.concat();
-    let mut legend = Legend { features: Some(cells.len()), ..Legend::of(&layer.spec) };
+    let mut legend = Legend { feature_count: Some(cells.len()), ..Legend::of(&layer.spec) };
     by_field(field, &Vec::from_iter(&cells), &layer.spec, &mut legend)?;
     let note = format!(
         "{} features, {} without a value",
@@ -171,7 +171,7 @@ fn bins(Values { numbers, mut legend, unit, mut note }: Values, spec: &Spec, she
 fn bars(Values { legend, unit, mut note, .. }: Values, sheet: Sheet) -> Drawn {
     let (total, mut shown) = (legend.legend.iter().filter_map(|entry| entry.count).sum::<u64>(), legend.clone());
     shown.shorten(MOST_BARS);
-    shown.unlisted.iter().for_each(|count| note += &format!("; {count} rarer classes are not shown"));
+    shown.unlisted_count.iter().for_each(|count| note += &format!("; {count} rarer classes are not shown"));
     let count = shown.legend.len() as f64;
     let marks = shown
         .legend

@@ -34,13 +34,13 @@ pub struct Legend {
     pub legend: Vec<Entry>,
     /// How many rarer classes are drawn and not listed.
     #[field(omit_if_empty)]
-    pub unlisted: Option<usize>,
+    pub unlisted_count: Option<usize>,
     /// For vectors: polygon, outline, line or point.
     #[field(omit_if_empty)]
     pub symbol: Option<&'static str>,
     /// How many are in the picture.
     #[field(omit_if_empty)]
-    pub features: Option<usize>,
+    pub feature_count: Option<usize>,
     /// The cells that a raster's figures rest on.
     #[field(omit_if_empty)]
     pub read: Option<Reading>,
@@ -106,7 +106,7 @@ pub struct Reading {
     /// full, decimated or overviews.
     pub source: &'static str,
     /// The share of them that hold data.
-    pub valid_share: f64,
+    pub valid_fraction: f64,
 }
 
 impl Legend {
@@ -127,7 +127,7 @@ impl Legend {
         let mut order = Vec::from_iter(0..self.legend.len());
         order.sort_by_key(|index| std::cmp::Reverse(self.legend[*index].count));
         if self.style == "classes" && order.len() > most {
-            self.unlisted = Some(self.unlisted.unwrap_or(0) + order.len() - most);
+            self.unlisted_count = Some(self.unlisted_count.unwrap_or(0) + order.len() - most);
             order.truncate(most);
             order.sort_unstable();
             self.legend = order.into_iter().map(|index| self.legend[index].clone()).collect();

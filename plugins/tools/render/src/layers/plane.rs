@@ -131,7 +131,7 @@ impl Plane {
             width: across,
             height: down,
             source: self.source,
-            valid_share: valid,
+            valid_fraction: valid,
         }
     }
 }

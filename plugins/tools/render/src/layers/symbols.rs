@@ -43,7 +43,7 @@ impl Symbols {
             () if features.iter().any(|feature| !feature.lines.is_empty()) => "line",
             () => "point",
         };
-        (legend.symbol, legend.features) = (Some(symbol), Some(features.len()));
+        (legend.symbol, legend.feature_count) = (Some(symbol), Some(features.len()));
         let colors = match &layer.field {
             Some(field) => by_field(field, values, spec, &mut legend)?,
             None => {

@@ -102,7 +102,7 @@ fn rows(legend: &Legend, most_classes: usize, is_titled: bool) -> Vec<Row> {
         entries.map(|entry| Row::Swatch(entry.label.clone(), entry.swatch, legend.symbol.unwrap_or("polygon"))),
     );
     rows.extend(ramp.map(|(colormap, stretch)| Row::Ramp(colormap, *stretch)).into_iter().chain(swatches));
-    notes.extend(legend.unlisted.map(|count| format!("and {count} more")));
+    notes.extend(legend.unlisted_count.map(|count| format!("and {count} more")));
     notes.extend(
         legend
             .exaggeration

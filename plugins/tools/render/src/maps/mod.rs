@@ -50,9 +50,8 @@ fn draw_layers(sources: &[Source], figure: &Figure, canvas: &mut Canvas, beneath
         let name = &source.dataset().name;
         call::begin_step(&format!("Drawing {name}"), (number + 1) as f64 / sources.len() as f64);
         let legend = match source {
-            Source::Vector(layer) => {
-                Some(layer.draw(&figure.view, canvas, beneath + number)?).filter(|legend| legend.features != Some(0))
-            }
+            Source::Vector(layer) => Some(layer.draw(&figure.view, canvas, beneath + number)?)
+                .filter(|legend| legend.feature_count != Some(0)),
             Source::Raster(layer) => match layer.sample(&figure.pixels())? {
                 Some(sampled) => {
                     let (palette, mut legend) = layer.palette(&sampled.plane.measured())?;

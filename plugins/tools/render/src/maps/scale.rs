@@ -56,6 +56,6 @@ impl Scale {
             canvas.fill(&[[[0.0, -11.0], [6.0, 10.0], [0.0, 5.0], [-6.0, 10.0]].map(turned).into()], Color::INK);
             canvas.text(middle.x + 16.0, middle.y, "N", style);
         }
-        (ScaleBar { metres, pixels: length * canvas.scale }, middle.x + 28.0)
+        (ScaleBar { length_m: metres, pixels: length * canvas.scale }, middle.x + 28.0)
     }
 }

@@ -23,7 +23,7 @@ pub struct Loaded {
     /// How many dates the stack has.
     step_count: usize,
     /// Each date's bands, in order. In the file they are named as `red 2024-06-30`.
-    bands: Vec<String>,
+    band_names: Vec<String>,
     /// Columns.
     width: u32,
     /// Rows.
@@ -163,14 +163,14 @@ impl Job {
             Vec::from_iter(self.scenes[0].planes.iter().map(|plane| plane.name.clone())),
         );
         if report::fit(&mut scaling, &mut 3000) + report::fit(&mut bands, &mut 1500) > 0 {
-            call::warn("truncated", "bands or scaling is cut short. raster_info names every band.");
+            call::warn("truncated", "band_names or scaling is cut short. raster_info names every band.");
         }
         let resamples = data_files(&self.files).any(|file| !self.frame.coincides_with(file));
         Loaded {
             output,
             item_count: self.scenes.len(),
             step_count: self.step_count(),
-            bands,
+            band_names: bands,
             width: grid.size.width,
             height: grid.size.height,
             crs: self.frame.crs.text(),
