@@ -8,9 +8,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::bindings::geowarrant::plugin::workspace;
 use crate::raster::{Affine, DataKind, Grid, Raster, RasterLayout, Size};
-use crate::report::Nodata;
+use crate::report::{Nodata, spelled};
 use crate::vector::Vector;
-use crate::{Result, Setting, Value, input};
+use crate::{Result, Setting, Value, input, value};
 
 pub use crate::bindings::geowarrant::plugin::types::Dataset;
 
@@ -174,6 +174,12 @@ pub struct RasterSource {
 }
 
 impl RasterSource {
+    /// A file, read as it describes itself.
+    pub fn new(uri: InputRaster) -> Self {
+        Self { uri, variable: None, src_crs: None, src_nodata: None, data_kind: None }
+    }
+
+    /// The file with these settings.
     pub fn dataset(&self) -> Dataset {
         self.uri
             .dataset()
@@ -217,6 +223,16 @@ pub struct VectorSource {
     pub layer: Option<String>,
     /// The input's true CRS, where the file has none or a wrong one.
     pub src_crs: Option<String>,
+    /// For one that does not describe itself.
+    #[arg(flatten)]
+    pub table: TableReading,
+}
+
+/// What a table or shapefile may not say of itself. Flatten it into a tool's arguments.
+#[value]
+#[derive(Clone, Default)]
+#[non_exhaustive]
+pub struct TableReading {
     /// A shapefile's or CSV's true encoding, such as CP1252.
     pub src_encoding: Option<String>,
     /// A table's decimal mark, where that is not plain.
@@ -227,7 +243,18 @@ pub struct VectorSource {
     pub y_field: Option<String>,
 }
 
-#[input]
+impl TableReading {
+    /// The dataset, read this way.
+    pub fn applied_to(&self, dataset: Dataset) -> Dataset {
+        dataset
+            .with("src_encoding", self.src_encoding.as_ref())
+            .with("src_decimal", self.src_decimal.map(spelled))
+            .with("x_field", self.x_field.as_ref())
+            .with("y_field", self.y_field.as_ref())
+    }
+}
+
+#[value]
 #[derive(Clone, Copy)]
 pub enum DecimalMark {
     Dot,
@@ -235,16 +262,15 @@ pub enum DecimalMark {
 }
 
 impl VectorSource {
+    /// A file, read as it describes itself.
+    pub fn new(uri: InputVector) -> Self {
+        Self { uri, layer: None, src_crs: None, table: TableReading::default() }
+    }
+
+    /// The file with these settings.
     pub fn dataset(&self) -> Dataset {
-        let mark = self.src_decimal.map(|mark| if matches!(mark, DecimalMark::Dot) { "dot" } else { "comma" });
-        self.uri
-            .dataset()
-            .with("layer", self.layer.as_ref())
-            .with("src_crs", self.src_crs.as_ref())
-            .with("src_encoding", self.src_encoding.as_ref())
-            .with("src_decimal", mark)
-            .with("x_field", self.x_field.as_ref())
-            .with("y_field", self.y_field.as_ref())
+        self.table
+            .applied_to(self.uri.dataset().with("layer", self.layer.as_ref()).with("src_crs", self.src_crs.as_ref()))
     }
 }
 

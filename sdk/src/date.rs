@@ -108,6 +108,12 @@ impl Date {
 
     /// Year first, as far as it goes: `2024`, `2024-06`, `2024-06-30` or `2024-06-30T10:15:00`. A zone is ignored.
     pub fn parse(text: &str) -> Option<Self> {
+        let is_year_first = text.trim().bytes().take(4).filter(u8::is_ascii_digit).count() == 4;
+        Self::with_any_year(text).filter(|_| is_year_first)
+    }
+
+    /// An axis may count from `1-1-1`, which from anyone else would be a day and a month first.
+    fn with_any_year(text: &str) -> Option<Self> {
         let (date, time) = text.trim().split_once(['T', ' ']).unwrap_or((text.trim(), ""));
         let parts = date.split(['-', '/']).map(|part| part.parse().ok()).collect::<Option<Vec<i64>>>()?;
         let clock = time.trim().split(['Z', '+', '-', ' ']).next()?.split(':').filter(|part| !part.is_empty());
@@ -172,7 +178,8 @@ impl Date {
     /// A value on a time axis whose units are such as `days since 1950-01-01`.
     pub fn on_axis(value: f64, units: &str, calendar: Option<&str>) -> Option<Self> {
         let (unit, epoch) = units.split_once(" since ")?;
-        let (epoch, calendar) = (Self::parse(epoch)?, calendar.map_or(Some(Calendar::Standard), Calendar::named)?);
+        let (epoch, calendar) =
+            (Self::with_any_year(epoch)?, calendar.map_or(Some(Calendar::Standard), Calendar::named)?);
         let (months, seconds) = match unit.trim().to_lowercase().trim_end_matches('s') {
             "" | "sec" | "second" => (0.0, value),
             "min" | "minute" => (0.0, value * 60.0),
@@ -242,6 +249,12 @@ mod tests {
             assert_eq!(Date::on_axis(value, units, calendar).unwrap().to_string(), expected);
         }
         assert_eq!(Date::on_axis(9.9e36, "days since 2000-01-01", None), None);
+    }
+
+    #[test]
+    fn a_text_begins_with_a_whole_year() {
+        assert_eq!(Date::parse(" 2024/06").unwrap().to_string(), "2024-06-01");
+        assert_eq!(Date::parse("03/04/24"), None);
     }
 
     #[test]

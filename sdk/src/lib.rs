@@ -16,6 +16,8 @@ mod domain;
 mod error;
 mod findings;
 pub mod ground;
+pub mod json;
+mod length_unit;
 #[cfg(not(target_arch = "wasm32"))]
 mod manifest;
 mod ordered;
@@ -36,7 +38,7 @@ mod workflow;
 
 pub use arguments::{
     Dataset, DecimalMark, InputBand, InputDataset, InputPath, InputRaster, InputVector, OutputDataset, OutputDocument,
-    OutputRaster, OutputRef, OutputSize, OutputVector, RasterSource, VectorSource, VectorTarget,
+    OutputRaster, OutputRef, OutputSize, OutputVector, RasterSource, TableReading, VectorSource, VectorTarget,
 };
 pub use bindings::geowarrant::plugin::crs::{
     Area, Crs, Ellipsoid, Entry as CrsEntry, Geodesic, Operation, Transformer, Unit, entries as crs_entries,
@@ -51,6 +53,7 @@ pub use domain::{Asks, Case, Choice, Domain, Justification, Review};
 pub use error::{Result, from_json};
 pub use findings::{Finding, Findings};
 pub use geowarrant_sdk_macros::{choice, input, message, output, value};
+pub use length_unit::LengthUnit;
 pub use ordered::Ordered;
 pub use place::Place;
 pub use resource::Resource;

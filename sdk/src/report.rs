@@ -89,6 +89,21 @@ pub fn clip(text: &str, limit: usize) -> String {
     }
 }
 
+/// A case of an enum, as arguments and results spell it.
+pub fn spelled(case: impl Serialize) -> String {
+    crate::json::text(&crate::json!(case)).to_owned()
+}
+
+/// The smallest of 1, 2 or 5 times a power of ten that is at least this.
+pub fn round_step(least: f64) -> f64 {
+    let power = 10f64.powf(least.log10().floor());
+    [1.0, 2.0, 5.0]
+        .map(|digit| digit * power)
+        .into_iter()
+        .find(|step| *step >= least * (1.0 - 1e-9))
+        .unwrap_or(10.0 * power)
+}
+
 /// A measurement for a message: about three significant digits, and every digit of a whole part.
 pub fn rounded(value: f64) -> String {
     if value.abs() >= 1e12 {

@@ -243,9 +243,7 @@ impl Stack {
 }
 
 fn parse(text: &str) -> Result<Date> {
-    let is_year_first = text.trim().bytes().take(4).filter(u8::is_ascii_digit).count() == 4;
     Date::parse(text)
-        .filter(|_| is_year_first)
         .ok_or_else(|| Error::invalid_argument(format!("{:?} is not a date. Write it as 2024-06-30.", clip(text, 40))))
 }
 

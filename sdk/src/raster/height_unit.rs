@@ -22,7 +22,7 @@ impl HeightUnit {
             Self::Cm => 0.01,
             Self::Mm => 0.001,
             Self::Km => 1000.0,
-            Self::Ft => 0.3048,
+            Self::Ft => crate::LengthUnit::Ft.metres(),
             Self::UsFt => 1200.0 / 3937.0,
         }
     }

@@ -33,6 +33,32 @@ pub struct Written {
     pub crs: Option<String>,
 }
 
+impl Written {
+    /// Of several layers in one file. They have a CRS and bounds only if they share the CRS.
+    pub fn together(layers: &[Self]) -> Self {
+        let spatial: Vec<&Self> = layers.iter().filter(|layer| layer.geometry_type.is_some()).collect();
+        let common = |value: fn(&Self) -> &Option<String>| {
+            spatial
+                .first()
+                .map(|first| value(first))
+                .filter(|first| spatial.iter().all(|layer| value(layer) == *first))
+                .cloned()
+        };
+        let crs = common(|layer| &layer.crs);
+        let bounds = spatial
+            .iter()
+            .filter_map(|layer| layer.bounds)
+            .map(|[west, south, east, north]| Bounds::new(west, south, east, north));
+        Self {
+            feature_count: layers.iter().map(|layer| layer.feature_count).sum(),
+            geometry_type: common(|layer| &layer.geometry_type)
+                .unwrap_or_else(|| spatial.first().map(|_| "Unknown".to_owned())),
+            bounds: bounds.reduce(Bounds::union).filter(|_| crs.is_some()).map(Bounds::to_array),
+            crs: crs.flatten(),
+        }
+    }
+}
+
 impl Export {
     /// `crs` is that of the geometries to come. Set any options on `layout`, then call [`Self::check`].
     pub fn new(output: &str, like: &Layer, crs: Option<Crs>) -> Self {

@@ -2,6 +2,7 @@
 
 use super::{Geometries, Measure, Mover, Region, Repairs, indices_where};
 use crate::ground::geographic_bounds;
+use crate::raster::Affine;
 use crate::{Bounds, Crs, Error, Point, Result, call};
 
 /// An edge this long, in metres, bends by a few millimetres between two CRSs.
@@ -22,6 +23,13 @@ impl Geometries {
 
     pub fn shifted(&self, east: f64, north: f64) -> Result<Self> {
         self.affine((1.0, 0.0, east, 0.0, 1.0, north))
+    }
+
+    /// From a grid's CRS to its columns and rows.
+    pub fn in_cells(&self, transform: &Affine) -> Result<Self> {
+        let [east, north, origin] =
+            [(1.0, 0.0), (0.0, 1.0), (-transform.c, -transform.f)].map(|(x, y)| transform.cells_in(Point::new(x, y)));
+        self.affine((east.x, north.x, origin.x, east.y, north.y, origin.y))
     }
 
     /// Valid, with a warning if it was not. `name` is what the caller calls it.

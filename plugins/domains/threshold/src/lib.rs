@@ -107,7 +107,10 @@ impl Check<'_> {
                 .hazard("interval_too_fine", format!("{holds}. {cause}"))
                 .with_all(evidence)
                 .about(&self.channel.dataset);
-            findings.better(format!("interval: {}", rounded(round_step((high - low) / 20.0))), "gives about 20 levels");
+            findings.better(
+                format!("interval: {}", rounded(report::round_step((high - low) / 20.0))),
+                "gives about 20 levels",
+            );
         } else {
             let sampled = if self.sample.complete { "" } else { ", by a sample" };
             findings.note("value_range", format!("{holds}{sampled}.")).with_all(evidence);
@@ -135,10 +138,4 @@ impl Check<'_> {
             })
         }
     }
-}
-
-/// The next of 1, 2 and 5 times a power of ten.
-fn round_step(least: f64) -> f64 {
-    let power = 10f64.powf(least.log10().floor());
-    [1.0, 2.0, 5.0].into_iter().map(|factor| factor * power).find(|step| *step >= least).unwrap_or(10.0 * power)
 }

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use geowarrant_sdk::prelude::*;
-use geowarrant_sdk::raster::{Affine, Grid, Size};
+use geowarrant_sdk::raster::{Affine, Dtype, Grid, Size};
 use geowarrant_sdk::report::{Nodata, clip, fit, rounded};
 use geowarrant_sdk::vector::{Field, Geometries, Reconciled, Reconciler, Repairs, Tally, indices_where};
 
@@ -42,18 +42,6 @@ pub struct VectorRasterize {
     dtype: Option<Dtype>,
     /// Default: one that no feature has.
     nodata: Option<Nodata>,
-}
-
-#[value]
-#[derive(Clone, Copy)]
-enum Dtype {
-    Uint8,
-    Int16,
-    Uint16,
-    Int32,
-    Uint32,
-    Float32,
-    Float64,
 }
 
 #[output]
@@ -266,7 +254,7 @@ impl VectorRasterize {
     /// For cells that hold the sum of up to `most_added` of these.
     fn dtype_for(&self, values: &[f64], most_added: usize) -> String {
         if let Some(dtype) = self.dtype {
-            let name = json!(dtype).as_str().unwrap_or_default().to_owned();
+            let name = report::spelled(dtype);
             if !name.starts_with("float") && values.iter().any(|value| value.fract() != 0.0) {
                 call::warn("values_rounded", format!("Some values have fractions, which {name} rounds away."));
             }

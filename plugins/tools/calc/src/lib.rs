@@ -11,7 +11,8 @@ use std::collections::BTreeMap;
 use geowarrant_sdk::InputBand;
 use geowarrant_sdk::blocks::Blocks;
 use geowarrant_sdk::prelude::*;
-use geowarrant_sdk::report::Nodata;
+use geowarrant_sdk::raster::{Dtype, Scaling};
+use geowarrant_sdk::report::{Nodata, spelled};
 
 use index::Index;
 use parser::Variable;
@@ -40,18 +41,6 @@ struct RasterCalc {
     nodata: Option<Nodata>,
     /// What the output is tagged as.
     data_kind: Option<DataKind>,
-}
-
-#[value]
-#[derive(Clone, Copy)]
-enum Dtype {
-    Uint8,
-    Int16,
-    Uint16,
-    Int32,
-    Uint32,
-    Float32,
-    Float64,
 }
 
 #[output]
@@ -99,12 +88,12 @@ impl Tool for RasterCalc {
             (false, true) => (Dtype::Float64, None),
             (false, false) => (Dtype::Float32, None),
         };
-        let canvas = self.target.canvas(like, json!(self.dtype.unwrap_or(fitting)).as_str().unwrap_or_default())?;
+        let canvas = self.target.canvas(like, &spelled(self.dtype.unwrap_or(fitting)))?;
         let kind = compiled.masks.map(|number| all[number].kind()).transpose()?.or(kind);
         let canvas = canvas.of_kind(self.data_kind.or(self.index.map(|_| DataKind::Continuous)).or(kind));
         let canvas =
             if self.nodata.is_some() { canvas.with_nodata(self.nodata.map(|nodata| nodata.0)) } else { canvas };
-        self.index.iter().for_each(|index| canvas.layout.set_label(1, json!(index).as_str().unwrap_or_default(), ""));
+        self.index.iter().for_each(|index| canvas.layout.set_label(1, &spelled(index), ""));
         call::begin_step("Computing", 0.98);
         let (blocks, mut undefined_count) = (used.iter().copied().fold(Blocks::new(like.grid.size), Blocks::input), 0);
         let produced = blocks.paint(&compiled.program, &canvas, |undefined| undefined_count += undefined)?;
@@ -155,7 +144,7 @@ impl RasterCalc {
 
 /// Bands of one type, of which only some declare a scale, are likely to be in different units.
 fn warn_of_mixed_scaling(used: &[&Channel], are_alike: bool) -> Result<()> {
-    let is_scaled = |channel: &&&Channel| channel.scaling != geowarrant_sdk::raster::Scaling::NONE;
+    let is_scaled = |channel: &&&Channel| channel.scaling != Scaling::NONE;
     if let (Some(scaled), Some(plain), true) =
         (used.iter().find(is_scaled), used.iter().find(|channel| !is_scaled(channel)), are_alike)
         && !plain.band()?.is_float()

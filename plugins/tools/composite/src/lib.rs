@@ -152,7 +152,7 @@ impl RasterComposite {
             (Method::Percentile, None) | (_, Some(_)) => Err(Error::invalid_argument(
                 "The method percentile needs the argument percentile, and no other takes it.",
             )),
-            (method, None) => Statistic::named(json!(method).as_str().unwrap_or_default()),
+            (method, None) => Statistic::named(&report::spelled(method)),
         }
     }
 

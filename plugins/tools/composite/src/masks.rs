@@ -2,6 +2,7 @@
 
 use geowarrant_sdk::Scene;
 use geowarrant_sdk::prelude::*;
+use geowarrant_sdk::raster::QualityRule;
 
 #[input]
 pub struct Masks {
@@ -19,8 +20,7 @@ pub struct Masks {
 /// Which values of one quality band hide a cell.
 #[message]
 pub struct Hiding {
-    values: Vec<f64>,
-    bits: u64,
+    rule: QualityRule,
     /// What its hidden cells hold.
     nodata: Option<f64>,
 }
@@ -29,10 +29,7 @@ impl Hiding {
     /// Where the quality is not known, the cell is not trusted.
     pub fn hides(&self, quality: f64) -> bool {
         let quality = if quality.is_nan() { self.nodata.unwrap_or(f64::NAN) } else { quality };
-        match (&self.values[..], self.bits) {
-            ([], 0) => quality != 0.0,
-            (values, bits) => quality.is_nan() || values.contains(&quality) || quality as i64 as u64 & bits != 0,
-        }
+        self.rule.hides(quality).unwrap_or(true)
     }
 }
 
@@ -82,7 +79,10 @@ impl Masks {
     }
 
     pub fn rule(&self, mask: &Channel) -> Result<Hiding> {
-        let bits = self.mask_bits.iter().flatten().fold(0, |bits, place| bits | 1 << place);
-        Ok(Hiding { values: self.mask_values.clone().unwrap_or_default(), bits, nodata: mask.band()?.nodata() })
+        let rule = QualityRule::new(
+            self.mask_values.as_deref().unwrap_or_default(),
+            self.mask_bits.as_deref().unwrap_or_default(),
+        );
+        Ok(Hiding { rule, nodata: mask.band()?.nodata() })
     }
 }

@@ -66,7 +66,7 @@ impl Tool for VectorConvert {
                 "The CRS is kept in a crs member, which GIS programs read and web maps ignore. For the web, use vector_reproject to EPSG:4326.",
             );
         }
-        let whole = summarise(&written);
+        let whole = Written::together(&written);
         let mut layers: Vec<_> = exports
             .iter()
             .zip(written)
@@ -137,28 +137,5 @@ impl VectorConvert {
         }
         call::warn("option_ignored", "Only a shapefile or CSV file has a choice of encoding, so the output is UTF-8.");
         "UTF-8".to_owned()
-    }
-}
-
-fn summarise(layers: &[Written]) -> Written {
-    let spatial: Vec<&Written> = layers.iter().filter(|layer| layer.geometry_type.is_some()).collect();
-    let common = |value: fn(&Written) -> &Option<String>| {
-        spatial
-            .first()
-            .map(|first| value(first))
-            .filter(|first| spatial.iter().all(|layer| value(layer) == *first))
-            .cloned()
-    };
-    let crs = common(|layer| &layer.crs);
-    let bounds = spatial
-        .iter()
-        .filter_map(|layer| layer.bounds)
-        .map(|[west, south, east, north]| Bounds::new(west, south, east, north));
-    Written {
-        feature_count: layers.iter().map(|layer| layer.feature_count).sum(),
-        geometry_type: common(|layer| &layer.geometry_type)
-            .unwrap_or_else(|| spatial.first().map(|_| "Unknown".to_owned())),
-        bounds: bounds.reduce(Bounds::union).filter(|_| crs.is_some()).map(Bounds::to_array),
-        crs: crs.flatten(),
     }
 }

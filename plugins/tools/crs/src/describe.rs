@@ -2,6 +2,7 @@
 
 use geowarrant_sdk::prelude::*;
 use geowarrant_sdk::report::{Page, RESULT_BYTES, clip};
+use geowarrant_sdk::search::words;
 use geowarrant_sdk::{CrsEntry, Survey, crs_entries};
 
 const DEFAULT_ROWS: u32 = 15;
@@ -135,11 +136,4 @@ pub fn search(query: &str, survey: Option<&Survey>, page: &Page) -> Result<Found
     };
     let mut matches: Vec<_> = shown.map(brief).collect();
     Ok(Found { next_offset: page.finish(&mut matches, match_count, RESULT_BYTES), matches, match_count })
-}
-
-/// In lower case. Letters and digits part, so that WGS84 is WGS 84.
-fn words(text: &str) -> Vec<String> {
-    let letters: Vec<char> = text.to_lowercase().chars().collect();
-    let kind = |letter: &char| (letter.is_alphabetic(), letter.is_numeric());
-    letters.chunk_by(|a, b| kind(a) == kind(b)).filter(|run| run[0].is_alphanumeric()).map(String::from_iter).collect()
 }

@@ -1,9 +1,10 @@
 //! `vector_buffer`.
 
+use geowarrant_sdk::LengthUnit;
 use geowarrant_sdk::prelude::*;
 use geowarrant_sdk::vector::{Batch, Export, Geometries, Repairs, Sink, Tally, Written, indices_where};
 
-use crate::length::{Length, Unit};
+use crate::length::Length;
 
 const POLYGON: u32 = 3;
 
@@ -18,7 +19,7 @@ pub struct VectorBuffer {
     /// Negative shrinks polygons.
     distance: f64,
     /// Default: the CRS's own, which may be degrees or distorted.
-    unit: Option<Unit>,
+    unit: Option<LengthUnit>,
     /// Segments to a quarter circle. Default 16.
     #[arg(range = 1..=256)]
     resolution: Option<u32>,

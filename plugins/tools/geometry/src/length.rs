@@ -1,19 +1,7 @@
 //! A distance or tolerance, on the ground or in the CRS's own unit.
 
+use geowarrant_sdk::LengthUnit;
 use geowarrant_sdk::prelude::*;
-
-#[value]
-#[derive(Clone, Copy)]
-pub enum Unit {
-    #[arg(rename = "m")]
-    Metre,
-    #[arg(rename = "km")]
-    Kilometre,
-    #[arg(rename = "ft")]
-    Foot,
-    #[arg(rename = "mi")]
-    Mile,
-}
 
 pub struct Length {
     /// In metres if there is a `ground`, and otherwise in the CRS's unit.
@@ -26,7 +14,7 @@ pub struct Length {
 }
 
 impl Length {
-    pub fn new(given: f64, unit: Option<Unit>, layer: &Layer, source: &VectorSource) -> Result<Self> {
+    pub fn new(given: f64, unit: Option<LengthUnit>, layer: &Layer, source: &VectorSource) -> Result<Self> {
         let Some(unit) = unit else {
             let unit_name = layer.crs()?.map_or("unknown".to_owned(), |crs| crs.unit().name);
             if unit_name != "metre" {
@@ -39,12 +27,7 @@ impl Length {
             }
             return Ok(Self { amount: given, ground: None, unit_name, given, is_stated: false });
         };
-        let (name, metres) = match unit {
-            Unit::Metre => ("m", 1.0),
-            Unit::Kilometre => ("km", 1000.0),
-            Unit::Foot => ("ft", 0.3048),
-            Unit::Mile => ("mi", 1609.344),
-        };
+        let metres = unit.metres();
         let crs = Crs::required(layer.crs()?, source.uri.name())?;
         // A local CRS is taken as flat.
         let (amount, ground) = if crs.kind() == "local" {
@@ -52,7 +35,7 @@ impl Length {
         } else {
             (given * metres, Some(crs))
         };
-        Ok(Self { amount, ground, unit_name: name.to_owned(), given, is_stated: true })
+        Ok(Self { amount, ground, unit_name: report::spelled(unit), given, is_stated: true })
     }
 
     pub fn plan(&self, source: &VectorSource) -> Plan {

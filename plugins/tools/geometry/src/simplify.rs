@@ -2,11 +2,12 @@
 
 use std::collections::HashMap;
 
+use geowarrant_sdk::LengthUnit;
 use geowarrant_sdk::prelude::*;
 use geowarrant_sdk::vector::{Batch, Export, Geometries, Repairs, Sink, Tally, Written, indices_where};
 
 use crate::Flattened;
-use crate::length::{Length, Unit};
+use crate::length::Length;
 
 /// A coverage is held in memory, at about 400 bytes a vertex.
 const MAX_COVERAGE_VERTICES: u64 = 20_000_000;
@@ -26,7 +27,7 @@ pub struct VectorSimplify {
     /// How far a line may move; for visvalingam, bends smaller than its square go.
     tolerance: f64,
     /// Makes the tolerance true on the ground. Default: the CRS's own, which may be degrees or distorted.
-    unit: Option<Unit>,
+    unit: Option<LengthUnit>,
     /// Default douglas-peucker.
     method: Option<Method>,
     /// The same as method.

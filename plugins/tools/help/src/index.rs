@@ -1,10 +1,11 @@
 //! Searching. Every entry is made from a manifest, a reference resource or the manual when it is asked for.
 
+use geowarrant_sdk::json::text;
 use geowarrant_sdk::prelude::*;
 use geowarrant_sdk::search::{Document, matching, words};
 use geowarrant_sdk::{directory, from_json};
 
-use crate::{manual, section, text};
+use crate::{manual, section};
 
 const PAGE: usize = 10;
 const FILLERS: &str = "a an and are by calculate can compute do does for from get how i in into is it make my of on or the to use what when which with";

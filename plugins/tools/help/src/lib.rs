@@ -5,6 +5,7 @@ mod manual;
 
 use std::collections::BTreeMap;
 
+use geowarrant_sdk::json::text;
 use geowarrant_sdk::prelude::*;
 use geowarrant_sdk::{directory, from_json};
 
@@ -117,10 +118,6 @@ fn section(name: &str) -> Result<Vec<Value>> {
 
 fn names(of: &str) -> Result<Vec<String>> {
     Ok(section(of)?.iter().map(|item| text(&item["name"]).to_owned()).collect())
-}
-
-fn text(value: &Value) -> &str {
-    value.as_str().unwrap_or_default()
 }
 
 fn named(of: &str, name: &str) -> Result<Value> {

@@ -71,14 +71,9 @@ impl Source {
     }
 
     pub fn open(&self, appetite: Appetite) -> Result<Inputs> {
-        let Self { uri, variable, src_crs, src_nodata, data_kind, .. } = self;
-        let source = RasterSource {
-            uri: uri.clone(),
-            variable: variable.clone(),
-            src_crs: src_crs.clone(),
-            src_nodata: *src_nodata,
-            data_kind: *data_kind,
-        };
+        let mut source = RasterSource::new(self.uri.clone());
+        (source.variable, source.src_crs) = (self.variable.clone(), self.src_crs.clone());
+        (source.src_nodata, source.data_kind) = (self.src_nodata, self.data_kind);
         let channel = source.channel(self.band)?;
         let channel = if self.is_direction() { channel } else { channel.into_heights()? };
         let dem = match (self.is_direction(), &self.dem) {

@@ -83,13 +83,8 @@ impl Resource for RasterFacts {
     type Output = raster::Description;
 
     fn read(&self) -> Result<raster::Description> {
-        let source = RasterSource {
-            uri: self.file.clone(),
-            variable: self.variable.clone(),
-            src_crs: None,
-            src_nodata: None,
-            data_kind: None,
-        };
+        let mut source = RasterSource::new(self.file.clone());
+        source.variable = self.variable.clone();
         let mut description = RasterInfo { source, band: None }.run()?;
         description.path = description.path.shown_as("given");
         Ok(description)
@@ -109,16 +104,8 @@ impl Resource for VectorFacts {
     type Output = vector::Description;
 
     fn read(&self) -> Result<vector::Description> {
-        let (uri, layer) = (self.file.clone(), self.layer.clone());
-        let source = VectorSource {
-            uri,
-            layer,
-            src_crs: None,
-            src_encoding: None,
-            src_decimal: None,
-            x_field: None,
-            y_field: None,
-        };
+        let mut source = VectorSource::new(self.file.clone());
+        source.layer = self.layer.clone();
         let mut description = VectorInfo { source }.run()?;
         description.path = description.path.shown_as("given");
         Ok(description)

@@ -1,10 +1,11 @@
 //! The plan of a batch, for a tool or for an exported workflow.
 
 use geowarrant_sdk::documents;
+use geowarrant_sdk::json::{list, text};
 use geowarrant_sdk::prelude::*;
 use serde_json::Map;
 
-use crate::inputs::{Item, list, text};
+use crate::inputs::Item;
 
 const PLACEHOLDERS: [&str; 3] = ["{uri}", "{name}", "{stem}"];
 /// Arguments that are parsed, where a file's name could pass for part of the language.

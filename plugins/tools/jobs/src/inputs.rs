@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 
+use geowarrant_sdk::json::{list, text};
 use geowarrant_sdk::prelude::*;
 use geowarrant_sdk::{catalog, from_json, tools};
 use glob::{MatchOptions, Pattern};
@@ -106,12 +107,4 @@ fn found(search: &Value) -> Result<Vec<Item>> {
         }
         arguments = json!({"cursor": page["cursor"]});
     }
-}
-
-pub fn text(value: &Value) -> &str {
-    value.as_str().unwrap_or_default()
-}
-
-pub fn list(value: &Value) -> &[Value] {
-    value.as_array().map_or(&[], Vec::as_slice)
 }

@@ -16,8 +16,3 @@ fn refuse_idle(arguments: &[(&str, bool, bool)], what: &str) -> Result<()> {
         None => Ok(()),
     }
 }
-
-/// The name of an enum's case.
-fn spelled(case: impl report::Row) -> String {
-    json!(case).as_str().unwrap_or_default().to_owned()
-}

@@ -37,16 +37,14 @@ pub struct Other {
 
 impl OtherReading {
     pub fn open(&self, uri: &InputVector, needs_geometry: bool) -> Result<Other> {
-        let source = VectorSource {
-            uri: uri.clone(),
-            layer: self.other_layer.clone(),
-            src_crs: self.other_crs.clone(),
-            src_encoding: self.other_encoding.clone(),
-            src_decimal: self.other_decimal,
-            x_field: self.other_x_field.clone(),
-            y_field: self.other_y_field.clone(),
-        };
-        let dataset = source.dataset();
+        let dataset = uri
+            .dataset()
+            .with("layer", self.other_layer.as_ref())
+            .with("src_crs", self.other_crs.as_ref())
+            .with("src_encoding", self.other_encoding.as_ref())
+            .with("src_decimal", self.other_decimal.map(report::spelled))
+            .with("x_field", self.other_x_field.as_ref())
+            .with("y_field", self.other_y_field.as_ref());
         let layer = dataset.layer().and_then(|layer| if needs_geometry { layer.spatial() } else { Ok(layer) });
         Ok(Other { layer: layer.map_err(respelled)?, dataset })
     }

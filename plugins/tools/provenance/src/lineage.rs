@@ -1,10 +1,11 @@
 //! A trail, short enough for a reply.
 
+use geowarrant_sdk::json::{list, text};
 use geowarrant_sdk::prelude::*;
 use geowarrant_sdk::report::{Page, clip};
 use geowarrant_sdk::{from_json, provenance};
 
-use crate::record::{Data, Decision, Finding, Notice, State, Step, list, text};
+use crate::record::{Data, Decision, Finding, Notice, State, Step};
 use crate::trail::Trail;
 
 const LIST_BYTES: usize = 2000;

@@ -2,9 +2,10 @@
 
 use std::collections::BTreeSet;
 
+use geowarrant_sdk::json::{list, text};
 use geowarrant_sdk::prelude::*;
 
-use crate::record::{Answer, Data, Decision, State, Step, is_handle, list, text};
+use crate::record::{Answer, Data, Decision, State, Step, is_handle};
 use crate::trail::Trail;
 
 const ARGUMENT_CHARACTERS: usize = 300;

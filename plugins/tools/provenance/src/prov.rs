@@ -1,9 +1,10 @@
 //! A trail as PROV-JSON (W3C Member Submission, 24 April 2013).
 
+use geowarrant_sdk::json::text;
 use geowarrant_sdk::prelude::*;
 use serde_json::Map;
 
-use crate::record::{Data, Decision, Step, text};
+use crate::record::{Data, Decision, Step};
 use crate::trail::Trail;
 
 const NAMESPACE: &str = "urn:geowarrant:";

@@ -192,11 +192,3 @@ pub fn have_same_bytes(a: &[File], b: &[File]) -> bool {
     };
     !a.is_empty() && !b.is_empty() && covers(a, b) && covers(b, a)
 }
-
-pub fn text(value: &Value) -> &str {
-    value.as_str().unwrap_or_default()
-}
-
-pub fn list(value: &Value) -> &[Value] {
-    value.as_array().map_or(&[], Vec::as_slice)
-}

@@ -1,9 +1,10 @@
 //! What an item says of its assets and their bands, in the layouts of STAC 1.0 and 1.1.
 
+use geowarrant_sdk::json::{list, text};
 use geowarrant_sdk::prelude::*;
 use geowarrant_sdk::report::Nodata;
 
-use crate::{list, some_of, text};
+use crate::some_of;
 
 /// What people call a band, and the common name that a catalog may have for it instead.
 const ALIASES: &[(&str, &str)] = &[("nir", "nir08"), ("swir1", "swir16"), ("swir2", "swir22"), ("thermal", "lwir11")];

@@ -2,6 +2,7 @@
 
 use std::collections::{HashSet, VecDeque};
 
+use geowarrant_sdk::json::{list, text};
 use geowarrant_sdk::prelude::*;
 use geowarrant_sdk::report::clip;
 use geowarrant_sdk::{from_json, http, state};
@@ -10,7 +11,7 @@ use crate::fetch::{Document, Request, read_all};
 use crate::item::Item;
 use crate::location::{below, is_url, shown};
 use crate::search::Pages;
-use crate::{list, some_of, text};
+use crate::some_of;
 
 pub const PRESETS: [&str; 2] = ["earth-search", "planetary-computer"];
 const DAY: u64 = 86_400;

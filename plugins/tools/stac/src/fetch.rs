@@ -2,12 +2,12 @@
 
 use std::collections::BTreeMap;
 
+use geowarrant_sdk::json::{list, text};
 use geowarrant_sdk::prelude::*;
 use geowarrant_sdk::report::clip;
 use geowarrant_sdk::{Setting, documents, http};
 
 use crate::location::{self, is_url, shown};
-use crate::{list, text};
 
 #[message]
 #[derive(Clone, PartialEq)]

@@ -3,12 +3,12 @@
 use std::cmp::Ordering;
 
 use chrono::{DateTime, Utc};
+use geowarrant_sdk::json::text;
 use geowarrant_sdk::prelude::*;
 
 use crate::fetch::Document;
 use crate::location::{self, is_url};
 use crate::search::instant;
-use crate::text;
 
 #[derive(Clone)]
 pub struct Item(pub Document);

@@ -40,16 +40,6 @@ plugin! {
 
 type Object = serde_json::Map<String, Value>;
 
-/// The members of an array; none of anything else.
-fn list(value: &Value) -> &[Value] {
-    value.as_array().map_or(&[], Vec::as_slice)
-}
-
-/// A text; empty for anything else.
-fn text(value: &Value) -> &str {
-    value.as_str().unwrap_or_default()
-}
-
 /// Some names, for a message.
 fn some_of<S: AsRef<str>>(names: impl IntoIterator<Item = S>) -> String {
     report::clip(&Vec::from_iter(names.into_iter().map(|name| name.as_ref().to_owned())).join(", "), 600)

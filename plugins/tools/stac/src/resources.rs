@@ -1,11 +1,12 @@
 //! Catalogs, collections and items as resources. Without `catalog`, each is of the default one.
 
+use geowarrant_sdk::json::text;
 use geowarrant_sdk::prelude::*;
 use geowarrant_sdk::{catalog as files, from_json, http};
 
 use crate::catalog::{Catalog, PRESETS, configured};
 use crate::fetch::Request;
-use crate::{describe, search, text};
+use crate::{describe, search};
 
 const MOST_LISTED_CATALOGS: usize = 500;
 

@@ -17,13 +17,8 @@ impl Resource for FileStatistics {
     type Output = Value;
 
     fn read(&self) -> Result<Value> {
-        let source = RasterSource {
-            uri: self.file.clone(),
-            variable: self.variable.clone(),
-            src_crs: None,
-            src_nodata: None,
-            data_kind: None,
-        };
+        let mut source = RasterSource::new(self.file.clone());
+        source.variable = self.variable.clone();
         let dataset = source.dataset();
         let mut statistics = json!(RasterStats { source, flat: Options::default(), params: None, offset: None }.run()?);
         // gdal-mcp spells these keys as Python spells a float.

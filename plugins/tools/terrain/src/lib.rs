@@ -166,7 +166,7 @@ impl RasterTerrain {
             Product::Hillshade => self.target.canvas(dem, "uint8")?.with_nodata(Some(0.0)),
             _ => self.target.canvas(dem, "float32")?,
         };
-        canvas.layout.set_label(1, json!(self.product).as_str().unwrap_or_default(), unit.unwrap_or_default());
+        canvas.layout.set_label(1, &report::spelled(self.product), unit.unwrap_or_default());
         Ok(canvas.of_kind(Some(if self.product == Product::Aspect {
             DataKind::Circular
         } else {

@@ -8,7 +8,7 @@ use geowarrant_sdk::prelude::*;
 use geowarrant_sdk::raster::{Footprints, Scaling};
 use geowarrant_sdk::report::Page;
 use geowarrant_sdk::vector::{Repairs, Tally};
-use geowarrant_sdk::{DecimalMark, InputBand, InputVector, Statistic};
+use geowarrant_sdk::{InputBand, InputVector, Statistic, TableReading};
 
 use crate::figures::{Figures, Wanted, class_key};
 use crate::reduction::Reduction;
@@ -34,14 +34,8 @@ pub struct ZonalStats {
     layer: Option<String>,
     /// Its true CRS, where it has none.
     zones_crs: Option<String>,
-    /// The zones' true encoding.
-    src_encoding: Option<String>,
-    /// A table's decimal mark.
-    src_decimal: Option<DecimalMark>,
-    /// A table's longitude or easting column.
-    x_field: Option<String>,
-    /// Its latitude or northing column.
-    y_field: Option<String>,
+    #[arg(flatten)]
+    table: TableReading,
     /// Of count, sum, mean, min, max, std, median, p90 and the like, majority, fractions, area (m²), circular_mean. Default: what suits the data.
     stats: Option<Vec<String>>,
     /// More of them, from 0 to 100.
@@ -165,15 +159,8 @@ impl Tool for ZonalStats {
 impl ZonalStats {
     fn prepare(&self) -> Result<Job> {
         let channel = self.source.channel(self.band)?.scaled_if(self.scaled);
-        let zones = VectorSource {
-            uri: self.zones.clone(),
-            layer: self.layer.clone(),
-            src_crs: self.zones_crs.clone(),
-            src_encoding: self.src_encoding.clone(),
-            src_decimal: self.src_decimal,
-            x_field: self.x_field.clone(),
-            y_field: self.y_field.clone(),
-        };
+        let mut zones = VectorSource::new(self.zones.clone());
+        (zones.layer, zones.src_crs, zones.table) = (self.layer.clone(), self.zones_crs.clone(), self.table.clone());
         let layer = zones.dataset().layer()?.spatial()?;
         if layer.feature_count()? > MAX_ZONES {
             return Err(Error::new(

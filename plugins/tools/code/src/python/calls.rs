@@ -4,6 +4,7 @@ use std::cell::OnceCell;
 use std::collections::HashMap;
 use std::time::{Duration, Instant};
 
+use geowarrant_sdk::json::{list, text};
 use geowarrant_sdk::prelude::*;
 use geowarrant_sdk::{directory, from_json, tools};
 use monty_types::{ExcType, ExtFunctionResult, MontyException, MontyObject};
@@ -139,12 +140,4 @@ impl<'a> Caller<'a> {
 
 fn type_error(message: String) -> MontyException {
     MontyException::new(ExcType::TypeError, Some(message))
-}
-
-fn list(value: &Value) -> &[Value] {
-    value.as_array().map_or(&[], Vec::as_slice)
-}
-
-fn text(value: &Value) -> &str {
-    value.as_str().unwrap_or_default()
 }

@@ -80,7 +80,7 @@ impl Options {
     pub fn apply(&self, layout: &RasterLayout, source: &Raster) -> Result<()> {
         self.driver.iter().for_each(|driver| layout.set_driver(driver));
         let driver = layout.abilities()?.driver;
-        let compression = self.compression.map(|method| json!(method).as_str().unwrap_or_default().to_owned());
+        let compression = self.compression.map(report::spelled);
         if ["GTiff", "COG"].contains(&driver.as_str()) {
             if self.compression == Some(Compression::Jpeg2000) {
                 return Err(Error::new(

@@ -65,10 +65,7 @@ impl Burn {
 }
 
 fn mark(site: &Site, streams: &Geometries, is_stream: &mut [bool]) -> Result<()> {
-    let (lattice, transform) = (&site.lattice, site.channel.grid.transform);
-    let [x, y] = [Point::new(1.0, 0.0), Point::new(0.0, 1.0)].map(|step| transform.cells_in(step));
-    let origin = transform.cell_at(Point::new(0.0, 0.0));
-    let streams = streams.affine((x.x, y.x, origin.x, x.y, y.y, origin.y))?;
+    let (lattice, streams) = (&site.lattice, streams.in_cells(&site.channel.grid.transform)?);
     let (bounds, rows) = (streams.bounds(), (STRIP_CELLS / lattice.width).clamp(1, lattice.height));
     for top in (0..lattice.height).step_by(rows) {
         let rows = rows.min(lattice.height - top);

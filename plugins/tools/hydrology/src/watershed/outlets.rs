@@ -1,6 +1,7 @@
 //! The points that watersheds are asked for, and the cells that they stand for.
 
 use geowarrant_sdk::InputVector;
+use geowarrant_sdk::TableReading;
 use geowarrant_sdk::prelude::*;
 use geowarrant_sdk::vector::{Batch, Geometries};
 
@@ -19,14 +20,8 @@ pub struct OutletSource {
     outlets_crs: Option<String>,
     /// The outlets' layer.
     layer: Option<String>,
-    /// Their true encoding.
-    src_encoding: Option<String>,
-    /// A table's decimal mark.
-    src_decimal: Option<geowarrant_sdk::DecimalMark>,
-    /// A table's x column.
-    x_field: Option<String>,
-    /// Its y column.
-    y_field: Option<String>,
+    #[arg(flatten)]
+    table: TableReading,
 }
 
 #[input]
@@ -102,16 +97,8 @@ impl OutletSource {
     }
 
     fn open(&self, file: &InputVector) -> Result<(Layer, Batch)> {
-        let source = VectorSource {
-            uri: file.clone(),
-            layer: self.layer.clone(),
-            src_crs: self.outlets_crs.clone(),
-            src_encoding: self.src_encoding.clone(),
-            src_decimal: self.src_decimal,
-            x_field: self.x_field.clone(),
-            y_field: self.y_field.clone(),
-        };
-        let layer = source.dataset().layer()?.spatial()?;
+        let dataset = file.dataset().with("layer", self.layer.as_ref()).with("src_crs", self.outlets_crs.as_ref());
+        let layer = self.table.applied_to(dataset).layer()?.spatial()?;
         require_count(layer.feature_count()?)?;
         layer.rewind();
         let batch = layer.next_batch(MOST_OUTLETS)?;

@@ -3,7 +3,9 @@
 mod keys;
 mod places;
 
+use geowarrant_sdk::LengthUnit;
 use geowarrant_sdk::prelude::*;
+use geowarrant_sdk::report::spelled;
 use geowarrant_sdk::vector::{
     Batch, Combination, Combined, Export, Field, Geometries, NOBODY, Neighbour, Reconciled, Reconciler, Renamed, Sink,
     Tally, Written, indices_where,
@@ -11,7 +13,7 @@ use geowarrant_sdk::vector::{
 
 use crate::aggregates::{Aggregates, Columns, Group, Wanted};
 use crate::other::{self, Other, OtherReading};
-use crate::{refuse_idle, spelled};
+use crate::refuse_idle;
 use keys::Keys;
 use places::Places;
 
@@ -33,7 +35,7 @@ pub struct VectorJoin {
     #[arg(range = 0..)]
     distance: Option<f64>,
     /// Of distance. Default m.
-    unit: Option<Unit>,
+    unit: Option<LengthUnit>,
     /// The key field or fields.
     #[arg(length = 1..)]
     on: Option<Vec<String>>,
@@ -58,15 +60,6 @@ enum Predicate {
     Touches,
     Nearest,
     WithinDistance,
-}
-
-#[input]
-#[derive(Clone, Copy)]
-enum Unit {
-    M,
-    Km,
-    Ft,
-    Mi,
 }
 
 #[input]
@@ -281,7 +274,8 @@ impl VectorJoin {
         }
         let held = job.other.layer.read_all()?;
         let uses = vec![0; held.ids().len()];
-        let metres = self.distance.map_or(f64::INFINITY, |distance| distance * self.unit.map_or(1.0, Unit::metres));
+        let metres =
+            self.distance.map_or(f64::INFINITY, |distance| distance * self.unit.map_or(1.0, LengthUnit::metres));
         let matcher = match spatial {
             Some((predicate, reconciler)) => Matcher::Places(Places::new(&held, predicate, metres, reconciler)?, held),
             None => Matcher::Keys(Keys::new(&job.keys, &held, self.loose_keys == Some(true))?, held),
@@ -342,17 +336,6 @@ impl VectorJoin {
             None => batch.geometries().select(&own)?,
         };
         job.combined.write(sink, &[(Some(batch), &own), (matcher.held(), &others)], &rows, &shapes)
-    }
-}
-
-impl Unit {
-    fn metres(self) -> f64 {
-        match self {
-            Self::M => 1.0,
-            Self::Km => 1000.0,
-            Self::Ft => 0.3048,
-            Self::Mi => 1609.344,
-        }
     }
 }
 

@@ -1,11 +1,11 @@
 //! Matching features by where they lie.
 
 use geowarrant_sdk::prelude::*;
+use geowarrant_sdk::report::spelled;
 use geowarrant_sdk::vector::{Batch, Geometries, Index, Neighbour, Pair, Reconciler, Repairs, Surroundings, dimension};
 
 use super::Predicate;
 use crate::aggregates::{Aggregates, Group};
-use crate::spelled;
 
 pub struct Places<'a> {
     predicate: Predicate,

@@ -1,14 +1,15 @@
 //! Areas and lengths on the ellipsoid, as new fields.
 
+use geowarrant_sdk::LengthUnit;
 use geowarrant_sdk::prelude::*;
 use geowarrant_sdk::report::percent;
+use geowarrant_sdk::report::spelled;
 use geowarrant_sdk::vector::{
     Combination, Combined, Export, Field, Geometries, Measure, Repairs, Tally, Written, dimension, indices_where,
 };
 
 use super::sizes::measures;
 use super::{Details, Job, VectorOverlay};
-use crate::spelled;
 
 /// Below this many metres across, it does not matter how a shape's edges run.
 const SMALL_SHAPE: f64 = 20_000.0;
@@ -35,8 +36,8 @@ pub enum Edges {
 impl Unit {
     /// For areas and for lengths, the end of a field's name and what one is in metres.
     pub fn parts(self) -> [(&'static str, f64); 2] {
-        const FOOT: f64 = 0.3048;
-        const MILE: f64 = 5280.0 * FOOT;
+        const FOOT: f64 = LengthUnit::Ft.metres();
+        const MILE: f64 = LengthUnit::Mi.metres();
         match self {
             Self::M => [("m2", 1.0), ("m", 1.0)],
             Self::Km => [("km2", 1e6), ("km", 1e3)],

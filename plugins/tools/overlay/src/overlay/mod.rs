@@ -11,11 +11,12 @@ mod voronoi;
 use std::collections::BTreeMap;
 
 use geowarrant_sdk::prelude::*;
+use geowarrant_sdk::report::spelled;
 use geowarrant_sdk::vector::{Combination, Combined, Export, Reconciled, Renamed, Written};
 
 use crate::aggregates::Wanted;
 use crate::other::OtherReading;
-use crate::{refuse_idle, spelled};
+use crate::refuse_idle;
 
 /// Overlay polygons, lines or points with `other` in any CRS, keeping both sides' attributes and adding each piece's ground `area_m2`
 /// or `length_m` and its `share` of its feature. Or, alone: dissolve, repair, explode, centres, hulls, Voronoi cells, or measure on the ellipsoid.

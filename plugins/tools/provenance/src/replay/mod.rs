@@ -3,12 +3,13 @@
 mod changes;
 mod standing;
 
+use geowarrant_sdk::json::{list, text};
 use geowarrant_sdk::prelude::*;
 use geowarrant_sdk::{documents, from_json, provenance, tools};
 use serde_json::Map;
 
 use crate::Report;
-use crate::record::{Arguments, Data, Step, files_now, have_same_bytes, is_remote, list, reads_layer, text};
+use crate::record::{Arguments, Data, Step, files_now, have_same_bytes, is_remote, reads_layer};
 use crate::workflow::{Reason, Seen, Task, Workflow};
 use changes::Changes;
 use standing::Standing;

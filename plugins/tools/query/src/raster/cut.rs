@@ -42,7 +42,7 @@ impl Cut {
             _ => (shapes.with_turns(turn, Some(extent))?, 0.0),
         };
         let whole = Bounds::new(-spare, 0.0, f64::from(size.width) + spare, size.height.into());
-        let cells = shapes.affine(inverse(&transform))?.clip(&Region::of(&Geometries::rectangle(&whole)?)?)?;
+        let cells = shapes.in_cells(&transform)?.clip(&Region::of(&Geometries::rectangle(&whole)?)?)?;
         let has_area = cells.measures().iter().any(|measure| measure.area > 0.0);
         let cells = off_the_borders(cells, &whole)?;
         let Some(bounds) = cells.extent() else { return Ok(None) };
@@ -150,11 +150,4 @@ fn off_the_borders(cells: Geometries, whole: &Bounds) -> Result<Geometries> {
     let ((x_factor, x_shift), (y_factor, y_shift)) =
         (shrink(bounds.min_x, bounds.max_x, whole.max_x), shrink(bounds.min_y, bounds.max_y, whole.max_y));
     cells.affine((x_factor, 0.0, x_shift, 0.0, y_factor, y_shift))
-}
-
-/// From the CRS to columns and rows.
-fn inverse(transform: &Affine) -> (f64, f64, f64, f64, f64, f64) {
-    let [east, north, origin] =
-        [(1.0, 0.0), (0.0, 1.0), (-transform.c, -transform.f)].map(|(x, y)| transform.cells_in(Point::new(x, y)));
-    (east.x, north.x, origin.x, east.y, north.y, origin.y)
 }

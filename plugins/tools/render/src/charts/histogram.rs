@@ -4,7 +4,7 @@ use geowarrant_sdk::prelude::*;
 use geowarrant_sdk::vector::number;
 
 use super::plot::{Axis, Plot};
-use crate::drawing::numbers::{extremes, multiples, round_step, to_step};
+use crate::drawing::numbers::{extremes, multiples, to_step};
 use crate::drawing::{Color, Sheet, Text};
 use crate::layers::legend::Stretch;
 use crate::layers::{Legend, Overviews, Plane, RasterLayer, Source, Spec, VectorLayer, by_field};
@@ -101,7 +101,7 @@ fn edges(numbers: &[Vec<f64>], spec: &Spec) -> Vec<f64> {
     let all = numbers.concat();
     let (Stretch { min, max, .. }, _) =
         Stretch::of(&all, spec, extremes(all.iter().copied()).filter(|[low, high]| low < high));
-    let step = round_step((max - min) / (2.0 * (all.len() as f64).sqrt()).clamp(10.0, MOST_BINS));
+    let step = report::round_step((max - min) / (2.0 * (all.len() as f64).sqrt()).clamp(10.0, MOST_BINS));
     let is_whole = all.iter().all(|value| value.fract() == 0.0);
     let step = if is_whole { step.max(1.0) } else { step };
     let last = if is_whole { (max / step).floor() + 1.0 } else { (max / step).ceil() };

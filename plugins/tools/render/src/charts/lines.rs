@@ -6,7 +6,7 @@ use geowarrant_sdk::prelude::*;
 use super::plot::{Axis, Plot};
 use super::{stack, table};
 use crate::drawing::Color;
-use crate::drawing::numbers::{extremes, multiples, round_step};
+use crate::drawing::numbers::{extremes, multiples};
 use crate::layers::Legend;
 use crate::layers::legend::Entry;
 use crate::picture::{Drawn, Picture};
@@ -124,7 +124,7 @@ fn time_axis(first: f64, last: f64, count: f64) -> Axis {
         let months = [1.0, 2.0, 3.0, 6.0]
             .into_iter()
             .find(|months| *months >= 12.0 * least)
-            .unwrap_or(12.0 * round_step(least.max(1.0)));
+            .unwrap_or(12.0 * report::round_step(least.max(1.0)));
         let [from, to] = range.map(|years| (years - Date::month(0).years()) * 12.0);
         let starts = multiples(from - 2.0, to + 2.0, months).into_iter().map(|number| Date::month(number as i64));
         starts

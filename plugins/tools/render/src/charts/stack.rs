@@ -132,12 +132,7 @@ impl Cover {
             _ => space.route_to(&layer.space, &place.name).and_then(|_| shape.select(&[0]))?,
         };
         let shape = shape.with_turns(layer.space.period, Some(channel.grid.bounds()))?;
-        let transform = channel.grid.transform;
-        let ([x, y], origin) = (
-            [Point::new(1.0, 0.0), Point::new(0.0, 1.0)].map(|step| transform.cells_in(step)),
-            transform.cell_at(Point::new(0.0, 0.0)),
-        );
-        let cells = shape.affine((x.x, y.x, origin.x, x.y, y.y, origin.y))?;
+        let cells = shape.in_cells(&channel.grid.transform)?;
         let whole = channel.grid.size.rectangle();
         let Some(part) = cells.extent().and_then(|extent| extent.overlap(whole)) else { return Ok(None) };
         let corners = [

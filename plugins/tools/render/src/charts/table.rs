@@ -36,7 +36,6 @@ pub fn read(call: &Render) -> Result<Series> {
             undated += 1;
             continue;
         }
-        let is_year_first = text.trim().bytes().take(4).filter(u8::is_ascii_digit).count() == 4;
         let unclear = || {
             Error::invalid_argument(format!(
                 "{} in {name} holds {:?}. Write dates year first, as 2024-06-30.",
@@ -44,7 +43,7 @@ pub fn read(call: &Render) -> Result<Series> {
                 report::clip(&text, 40)
             ))
         };
-        let date = Date::parse(&text).filter(|_| is_year_first).ok_or_else(unclear)?;
+        let date = Date::parse(&text).ok_or_else(unclear)?;
         let group = columns.get(2).map_or(field.name.clone(), |labels| text_of(&labels[row]));
         if groups
             .entry(group)

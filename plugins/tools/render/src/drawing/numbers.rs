@@ -1,16 +1,6 @@
 //! Round numbers for axes and legends, and percentiles for stretches.
 
-use geowarrant_sdk::report::rounded;
-
-/// The smallest of 1, 2 or 5 times a power of ten that is at least this.
-pub fn round_step(least: f64) -> f64 {
-    let power = 10f64.powf(least.log10().floor());
-    [1.0, 2.0, 5.0]
-        .map(|digit| digit * power)
-        .into_iter()
-        .find(|step| *step >= least * (1.0 - 1e-9))
-        .unwrap_or(10.0 * power)
-}
+use geowarrant_sdk::report::{round_step, rounded};
 
 /// The multiples of `step` from `low` to `high`.
 pub fn multiples(low: f64, high: f64, step: f64) -> Vec<f64> {

@@ -4,7 +4,7 @@ use geowarrant_sdk::prelude::*;
 use geowarrant_sdk::raster::HeightUnit;
 
 use super::{Plane, RasterLayer};
-use crate::drawing::numbers::{percentile, round_step};
+use crate::drawing::numbers::percentile;
 
 /// Heights are stretched until a tenth of the cells are about this steep.
 const TELLING_SLOPE: f64 = 0.25;
@@ -49,7 +49,7 @@ impl Relief {
             gradients.iter().step_by((gradients.len() / 50_000) | 1).map(|[east, north]| f64::from(east.hypot(*north)));
         let mut slopes = Vec::from_iter(slopes.filter(|slope| *slope > 0.0));
         let steep = if slopes.is_empty() { 1.0 } else { percentile(&mut slopes, 90.0) };
-        let exaggeration = round_step(TELLING_SLOPE / steep).clamp(1.0, 100.0);
+        let exaggeration = report::round_step(TELLING_SLOPE / steep).clamp(1.0, 100.0);
         let light = |gradient: &[f32; 2]| {
             let [east, north] = gradient.map(|part| part * exaggeration as f32);
             let facing = (0.5 * east - 0.5 * north + std::f32::consts::FRAC_1_SQRT_2)

@@ -2,7 +2,7 @@
 
 use geowarrant_sdk::prelude::*;
 use geowarrant_sdk::report::Nodata;
-use geowarrant_sdk::{InputDataset, from_json};
+use geowarrant_sdk::{InputDataset, TableReading, from_json};
 
 use crate::drawing::{Color, Colormap};
 
@@ -48,14 +48,8 @@ pub struct Spec {
     pub src_crs: Option<String>,
     /// The input's true nodata value.
     pub src_nodata: Option<Nodata>,
-    /// A shapefile's or CSV's true encoding.
-    pub src_encoding: Option<String>,
-    /// A table's decimal mark, dot or comma.
-    pub src_decimal: Option<String>,
-    /// A table's longitude or easting column.
-    pub x_field: Option<String>,
-    /// Its latitude or northing column.
-    pub y_field: Option<String>,
+    #[arg(flatten)]
+    table: TableReading,
     /// What the values are. Inferred if left out.
     pub data_kind: Option<DataKind>,
 }
@@ -73,14 +67,12 @@ impl Spec {
             .any(|end| uri.name().to_lowercase().ends_with(end));
         let dataset =
             if is_raster || is_image { Dataset::new(uri.name(), "raster") } else { uri.dataset(self.layer.as_ref()) };
-        Ok(dataset
+        Ok(self
+            .table
+            .applied_to(dataset)
             .with("variable", self.variable.as_ref())
             .with("src_crs", self.src_crs.as_ref())
             .with("src_nodata", self.src_nodata.map(|nodata| nodata.0))
-            .with("src_encoding", self.src_encoding.as_ref())
-            .with("src_decimal", self.src_decimal.as_ref())
-            .with("x_field", self.x_field.as_ref())
-            .with("y_field", self.y_field.as_ref())
             .with("data_kind", self.data_kind))
     }
 
@@ -134,9 +126,6 @@ impl Spec {
                 "percentiles must rise from 0 to 100, as 2 and 98 do."
             }
             () if !self.breaks.iter().all(|breaks| rises(breaks)) => "breaks must rise.",
-            () if !self.src_decimal.iter().all(|mark| mark == "dot" || mark == "comma") => {
-                "src_decimal is dot or comma."
-            }
             () => {
                 self.color.as_deref().map(Color::parse).transpose()?;
                 return if self.is_underlay() { Ok(()) } else { self.colormap("gray").map(drop) };

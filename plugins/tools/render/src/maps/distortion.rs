@@ -8,7 +8,7 @@ use geowarrant_sdk::{Distortion, Survey};
 
 use super::figure::tick_step;
 use super::{Figure, draw_layers};
-use crate::drawing::numbers::{extremes, multiples, percentile, round_step};
+use crate::drawing::numbers::{extremes, multiples, percentile};
 use crate::drawing::{Canvas, Color, Colormap};
 use crate::layers::{Legend, Palette, Source, extent_of, roomy};
 use crate::picture::Drawn;
@@ -149,7 +149,7 @@ fn palette(errors: &[f64], legend: &mut Legend) -> Result<Palette> {
     } else if reach > 100.0 && reach > 5.0 * percentile(&mut sizes, 25.0) {
         [-50.0, -20.0, -5.0, 5.0, 20.0, 50.0, 100.0, 200.0, 500.0, 1000.0].into()
     } else {
-        multiples(low, high, round_step((high - low).max(LEAST_ERROR) / 9.0))
+        multiples(low, high, report::round_step((high - low).max(LEAST_ERROR) / 9.0))
     };
     limits.retain(|limit| low < *limit && *limit < high);
     let is_true = reach < LEAST_ERROR;

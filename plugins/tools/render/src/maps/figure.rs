@@ -5,7 +5,7 @@ use geowarrant_sdk::prelude::*;
 
 use super::Key;
 use super::scale::Scale;
-use crate::drawing::numbers::{multiples, round_step, to_step};
+use crate::drawing::numbers::{multiples, to_step};
 use crate::drawing::{Align, Canvas, Color, Rect, Sheet, Text};
 use crate::layers::Legend;
 use crate::picture::{Drawn, Picture};
@@ -121,5 +121,5 @@ impl Figure {
 /// Large steps in degrees divide the circle.
 pub fn tick_step(least: f64, is_degrees: bool) -> f64 {
     let of_circle = [15.0, 30.0, 60.0].into_iter().find(|step| *step >= least).unwrap_or(90.0);
-    if is_degrees && least > 10.0 { of_circle } else { round_step(least) }
+    if is_degrees && least > 10.0 { of_circle } else { report::round_step(least) }
 }

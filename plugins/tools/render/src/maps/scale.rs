@@ -2,7 +2,7 @@
 
 use geowarrant_sdk::prelude::*;
 
-use crate::drawing::numbers::{extremes, round_step, to_step};
+use crate::drawing::numbers::{extremes, to_step};
 use crate::drawing::{Align, Canvas, Color, Rect, Text};
 use crate::picture::ScaleBar;
 use crate::view::{Space, View};
@@ -41,7 +41,7 @@ impl Scale {
 
     /// With where it ends.
     pub fn draw(&self, canvas: &mut Canvas, at: Point, longest: f64) -> (ScaleBar, f64) {
-        let metres = round_step(longest * self.metres_to_a_point / 2.5);
+        let metres = report::round_step(longest * self.metres_to_a_point / 2.5);
         let length = metres / self.metres_to_a_point;
         let (number, unit) = if metres >= 1000.0 { (metres / 1000.0, "km") } else { (metres, "m") };
         canvas.fill_rect(Rect::new(at.x, at.y + 4.0, length, 5.0), Color::INK);

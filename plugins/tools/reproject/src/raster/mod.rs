@@ -138,7 +138,7 @@ impl Tool for RasterReproject {
         audit::check_wide_integers(&raster)?;
 
         let (writer, warp) = (layout.create()?, Warp::new(&raster));
-        warp.set_resampling(&word(self.resampling));
+        warp.set_resampling(&report::spelled(self.resampling));
         if footprint::has_ghosts(&grid, &target_crs)? {
             warp.check_round_trip();
         }
@@ -187,7 +187,7 @@ impl RasterReproject {
         let layout = RasterLayout::new(self.output.name(), grid, Some(&target_crs), raster.band_count(), &dtype);
         layout.describe_like(&raster);
         self.driver.iter().for_each(|driver| layout.set_driver(driver));
-        self.compression.iter().for_each(|compression| layout.set_option("COMPRESS", &word(compression)));
+        self.compression.iter().for_each(|compression| layout.set_option("COMPRESS", &report::spelled(compression)));
         self.creation_options.iter().for_each(|(name, value)| layout.set_option(name, value));
         let margin =
             Margin::choose(&raster, self.nodata.map(|nodata| nodata.0), &dtype, self.resampling == Resampling::Sum)?;
@@ -209,11 +209,6 @@ impl RasterReproject {
         // Shares of a count are fractions, and their sum may not fit the source's type.
         Ok(if self.resampling == Resampling::Sum && dtype.contains("int") { "float64".to_owned() } else { dtype })
     }
-}
-
-/// An enum's name as arguments spell it.
-fn word(value: impl report::Row) -> String {
-    json!(value).as_str().unwrap_or_default().to_owned()
 }
 
 /// For the resampling domain: how many source cells one output cell spans, along its longer side and by area.

@@ -5,6 +5,7 @@ mod ranking;
 
 pub use ranking::ranked;
 
+use geowarrant_sdk::json::{list, text};
 use geowarrant_sdk::prelude::*;
 use geowarrant_sdk::report::{RESULT_BYTES, clip, size_of};
 
@@ -13,7 +14,7 @@ use crate::fetch::Request;
 use crate::item::Item;
 use crate::location::{resolve, shown};
 use crate::search::{Area, Condition, Criteria};
-use crate::{Object, assets, list, text};
+use crate::{Object, assets};
 
 const QUERYABLES: &str = "http://www.opengis.net/def/rel/ogc/1.0/queryables";
 const SAMPLED_ITEMS: usize = 20;

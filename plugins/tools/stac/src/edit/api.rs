@@ -1,12 +1,12 @@
 //! Edits through an API's transaction extensions.
 
+use geowarrant_sdk::json::{list, text};
 use geowarrant_sdk::prelude::*;
 
 use super::{Action, Edited, Kind, StacEdit};
 use crate::catalog::Catalog;
 use crate::fetch::{Document, Request};
 use crate::location::{below, is_url, shown};
-use crate::{list, text};
 
 /// A server adds these by itself.
 const GENERATED_LINKS: &[&str] = &["self", "root", "parent", "collection", "items", "child", "item"];

@@ -1,11 +1,11 @@
 //! Making and changing one catalog, collection or item, wherever it is kept.
 
 use geowarrant_sdk::Place;
+use geowarrant_sdk::json::{list, text};
 use geowarrant_sdk::prelude::*;
 
 use super::{Kind, StacEdit, from_file};
 use crate::search::{Period, instant, spelled};
-use crate::{list, text};
 
 const STAC_VERSION: &str = "1.1.0";
 /// They tie a document into its catalog.

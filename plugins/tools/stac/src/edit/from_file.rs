@@ -1,11 +1,11 @@
 //! An item's fields from a file: where it lies, what it holds, and how it was made and why.
 
+use geowarrant_sdk::json::{list, text};
 use geowarrant_sdk::prelude::*;
 use geowarrant_sdk::report::Nodata;
 use geowarrant_sdk::{DATED_STACK_TAG, documents, from_json, ground, provenance};
 
 use crate::search::{Period, span};
-use crate::{list, text};
 
 const EXTENSIONS: [&str; 4] = ["projection/v2.0.0", "file/v2.1.0", "raster/v2.0.0", "processing/v1.2.0"];
 const MEDIA_TYPES: &[(&str, &str)] = &[

@@ -6,12 +6,13 @@ mod from_file;
 mod tree;
 
 use geowarrant_sdk::InputDataset;
+use geowarrant_sdk::json::list;
 use geowarrant_sdk::prelude::*;
 
+use crate::Object;
 use crate::catalog::{Catalog, locate};
 use crate::fetch::Document;
 use crate::location::{is_url, shown};
-use crate::{Object, list};
 
 /// Create, update or delete a STAC item (with item_id or uri), else a collection (collection_id), else the catalog.
 /// An item from `uri` gets its footprint, bands, checksum and justifications. Data files are never deleted.

@@ -1,5 +1,6 @@
 //! Edits to a catalog in the workspace. Its links are relative, so it can be moved or served as it is.
 
+use geowarrant_sdk::json::{list, text};
 use geowarrant_sdk::prelude::*;
 use geowarrant_sdk::{Place, documents};
 
@@ -10,7 +11,6 @@ use crate::fetch::Document;
 use crate::item::Item;
 use crate::location::{is_url, link_to, resolve};
 use crate::search::{instant, narrowest_union, spelled};
-use crate::{list, text};
 
 impl StacEdit {
     pub(super) fn in_workspace(&self, place: &str, kind: Kind, id: Option<&str>) -> Result<Edited> {

@@ -1,6 +1,7 @@
 //! Which quality asset hides a scene's cells, and by which values.
 
 use geowarrant_sdk::prelude::*;
+use geowarrant_sdk::raster::QualityRule;
 
 use crate::assets::{self, Asset};
 
@@ -97,12 +98,7 @@ impl Clouds {
 impl Rule {
     /// For each cell. `unknown` is for one that the mask does not reach.
     pub fn hidden(&self, qualities: &[f64], unknown: bool) -> Vec<bool> {
-        let bits = self.bits.iter().fold(0u64, |bits, place| bits | 1 << place);
-        let hides = |quality: &f64| match (&self.values[..], bits) {
-            _ if quality.is_nan() => unknown,
-            ([], 0) => *quality != 0.0,
-            (values, bits) => values.contains(quality) || *quality as i64 as u64 & bits != 0,
-        };
-        qualities.iter().map(hides).collect()
+        let rule = QualityRule::new(&self.values, &self.bits);
+        qualities.iter().map(|quality| rule.hides(*quality).unwrap_or(unknown)).collect()
     }
 }

@@ -127,7 +127,7 @@ impl Tool for StacLoad {
 
 impl StacLoad {
     fn method(&self) -> String {
-        crate::text(&json!(self.resampling.unwrap_or(Resampling::Nearest))).to_owned()
+        report::spelled(self.resampling.unwrap_or(Resampling::Nearest))
     }
 
     fn prepare(&self) -> Result<Job> {

@@ -1,11 +1,11 @@
 //! Which scale and offset turn an asset's stored numbers into values. Exactly one source is used.
 
+use geowarrant_sdk::json::text;
 use geowarrant_sdk::prelude::*;
 use geowarrant_sdk::raster::Scaling;
 
 use crate::assets::{Asset, BandFacts};
 use crate::item::Item;
-use crate::text;
 
 const SENTINEL_SCALE: f64 = 1e-4;
 /// From processing baseline 04.00 on.

@@ -1,11 +1,11 @@
 //! Where to search, in longitudes and latitudes.
 
 use geowarrant_sdk::Place;
+use geowarrant_sdk::json::list;
 use geowarrant_sdk::prelude::*;
 use geowarrant_sdk::vector::{Geometries, Region};
 
 use crate::item::Item;
-use crate::list;
 
 const TURN: f64 = 360.0;
 /// A longer geometry is searched by its box, and tested here.

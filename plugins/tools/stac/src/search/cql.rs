@@ -2,13 +2,14 @@
 
 use std::cmp::Ordering;
 
+use geowarrant_sdk::json::{list, text};
 use geowarrant_sdk::prelude::*;
 use geowarrant_sdk::report::clip;
 
 use super::cql_text::operation;
 use super::period::{instant, span, spelled};
+use crate::Object;
 use crate::item::{Item, compare};
-use crate::{Object, list, text};
 
 /// The query extension's operators, and CQL2's.
 const OPERATORS: &[(&str, &str)] =

@@ -2,16 +2,17 @@
 
 use std::cmp::Ordering;
 
+use geowarrant_sdk::json::{list, text};
 use geowarrant_sdk::prelude::*;
 
 use super::area::Area;
 use super::period::Period;
 use super::{cql, cql_text};
+use crate::Object;
 use crate::catalog::Catalog;
 use crate::fetch::Request;
 use crate::item::{Item, compare};
 use crate::location::{below, with_query};
-use crate::{Object, list, text};
 
 const MAX_URL_BYTES: usize = 6000;
 

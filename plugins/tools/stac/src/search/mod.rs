@@ -16,6 +16,7 @@ pub use scan::{Appetite, MOST_EXAMINED, Search};
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 
+use geowarrant_sdk::json::list;
 use geowarrant_sdk::prelude::*;
 use geowarrant_sdk::report::clip;
 use geowarrant_sdk::{OutputDocument, Place, catalog, documents, from_json, state};
@@ -23,7 +24,7 @@ use geowarrant_sdk::{OutputDocument, Place, catalog, documents, from_json, state
 use crate::catalog::Catalog;
 use crate::item::Item;
 use crate::location::{self, shown};
-use crate::{Object, assets, list};
+use crate::{Object, assets};
 use scan::{Found, Position};
 
 const DEFAULT_LIMIT: u32 = 10;

@@ -2,11 +2,11 @@
 
 use std::collections::{HashSet, VecDeque};
 
+use geowarrant_sdk::json::{list, text};
 use geowarrant_sdk::prelude::*;
 
 use crate::fetch::{Document, Request};
 use crate::location::shown;
-use crate::{list, text};
 
 /// A page may be empty and still have a next one, but not for ever.
 const MOST_EMPTY_PAGES: usize = 20;
