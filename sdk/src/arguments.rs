@@ -160,6 +160,7 @@ impl InputVector {
 
 /// `uri` and the arguments that say how to read it. Flatten it into a tool's arguments.
 #[input]
+#[non_exhaustive]
 pub struct RasterSource {
     /// The raster: a path in the workspace, or a query:// handle.
     pub uri: InputRaster,
@@ -216,6 +217,7 @@ impl InputBand {
 
 /// `uri` and the arguments that say how to read it. Flatten it into a tool's arguments.
 #[input]
+#[non_exhaustive]
 pub struct VectorSource {
     /// The vector file or table: a path in the workspace, or a query:// handle.
     pub uri: InputVector,
@@ -254,6 +256,7 @@ impl TableReading {
     }
 }
 
+/// What parts a number from its decimals in a table.
 #[value]
 #[derive(Clone, Copy)]
 pub enum DecimalMark {
@@ -276,6 +279,7 @@ impl VectorSource {
 
 /// `output`, for a layer. Flatten it into a tool's arguments.
 #[input]
+#[non_exhaustive]
 pub struct VectorTarget {
     /// The file to write; its extension picks the format.
     pub output: OutputVector,
@@ -302,6 +306,7 @@ impl From<&Dataset> for Dataset {
 }
 
 impl Dataset {
+    /// `name` is a file argument's display name, and `kind` is `raster` or `vector`.
     pub fn new(name: &str, kind: &str) -> Self {
         Self { name: name.to_owned(), kind: kind.to_owned(), settings: Vec::new() }
     }
@@ -311,6 +316,7 @@ impl Dataset {
         Self::new(name, kind).with("staged", Some(true))
     }
 
+    /// With a setting, such as `src_crs`, in place of any of that name. None removes it.
     #[must_use]
     pub fn with(mut self, name: &str, value: Option<impl ToString>) -> Self {
         self.settings.retain(|setting| setting.name != name);
@@ -345,6 +351,7 @@ impl Dataset {
     }
 }
 
+/// A result field that the host fills with an input's path, which a plugin does not know.
 #[derive(Serialize)]
 pub struct InputPath {
     #[serde(rename = "$input")]

@@ -5,6 +5,7 @@ use std::fmt;
 const DAY: f64 = 86_400.0;
 const MONTHS: &str = "january february march april may june july august september october november december";
 
+/// A day and a time in no particular zone. It may be one that only a model's calendar has, such as 30 February.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Date {
     year: i64,
@@ -176,7 +177,7 @@ impl Date {
     }
 
     /// A value on a time axis whose units are such as `days since 1950-01-01`.
-    pub fn on_axis(value: f64, units: &str, calendar: Option<&str>) -> Option<Self> {
+    pub(crate) fn on_axis(value: f64, units: &str, calendar: Option<&str>) -> Option<Self> {
         let (unit, epoch) = units.split_once(" since ")?;
         let (epoch, calendar) =
             (Self::with_any_year(epoch)?, calendar.map_or(Some(Calendar::Standard), Calendar::named)?);

@@ -14,6 +14,7 @@ const HIGHEST_LATITUDE: f64 = 1.569;
 
 /// Each range is of map size over true size.
 #[derive(Clone, Copy)]
+#[non_exhaustive]
 pub struct Distortion {
     pub area: (f64, f64),
     pub scale: (f64, f64),
@@ -73,18 +74,21 @@ impl Distortion {
         }
     }
 
+    /// The largest, as a fraction of the true area.
     pub fn area_error(&self) -> f64 {
         (1.0 - self.area.0).max(self.area.1 - 1.0)
     }
 
+    /// The largest, as a fraction of the true distance.
     pub fn distance_error(&self) -> f64 {
         (1.0 - self.scale.0).max(self.scale.1 - 1.0)
     }
 
-    pub fn angle_error_degrees(&self) -> f64 {
+    pub(crate) fn angle_error_degrees(&self) -> f64 {
         2.0 * (self.shape_error / (self.shape_error + 2.0)).asin().to_degrees()
     }
 
+    /// The figures in words, for a finding.
     pub fn describe(&self, target: &Crs, dataset: &str) -> String {
         let signed = |ratio: f64| format!("{}{}", if ratio >= 1.000_005 { "+" } else { "" }, percent(ratio - 1.0));
         let range = |(low, high): (f64, f64)| {

@@ -16,6 +16,7 @@ pub trait Domain: Named + DeserializeOwned + Serialize + JsonSchema {
     const NAME: &str = Self::TYPE_NAME;
     /// Raise it when earlier reasons should no longer count.
     const REVISION: u32 = 1;
+    /// When a call needs a justification.
     const ASKS: Asks = Asks::Always;
     /// Default: `justify_` and the name.
     const PROMPT_NAME: &str = "";
@@ -64,11 +65,14 @@ pub(crate) fn read_choice<D: Domain>(choice: &str) -> Result<D> {
     })
 }
 
+/// When a domain wants a justification.
 #[derive(Serialize)]
 #[serde(rename_all = "snake_case")]
+#[non_exhaustive]
 pub enum Asks {
     /// Once for each choice.
     Always,
+    /// Only when it finds a hazard.
     OnHazard,
 }
 
@@ -137,6 +141,7 @@ impl Case {
 }
 
 /// A justification beside today's findings.
+#[non_exhaustive]
 pub struct Review {
     /// The canonical method.
     pub method: String,
@@ -149,6 +154,7 @@ pub struct Review {
 pub struct Justification {
     /// `choice.method`, as the agent wrote it.
     pub method: String,
+    /// What the agent says must be kept, if it says.
     pub preserve: Option<String>,
     details: Facts,
 }

@@ -2,6 +2,7 @@
 
 use crate::Error;
 
+/// An [`Error`] reaches the caller with its code and message.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 impl Error {

@@ -33,6 +33,7 @@ impl Facts {
     }
 }
 
+/// Something that a domain saw in the data. A hazard must be acknowledged.
 pub struct Finding {
     pub code: String,
     pub is_hazard: bool,

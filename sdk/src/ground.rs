@@ -29,7 +29,7 @@ impl Globe {
     }
 
     /// Unit vectors at a place, along geocentric axes.
-    pub fn up_and_north(&self, place: Point) -> [[f64; 3]; 2] {
+    pub(crate) fn up_and_north(&self, place: Point) -> [[f64; 3]; 2] {
         let ((sin_lon, cos_lon), (sin_lat, cos_lat)) =
             ((place.x * self.radians).sin_cos(), (place.y * self.radians).sin_cos());
         [[cos_lat * cos_lon, cos_lat * sin_lon, sin_lat], [-sin_lat * cos_lon, -sin_lat * sin_lon, cos_lat]]
@@ -43,7 +43,7 @@ impl Globe {
     }
 
     /// The exact area in m² between two parallels and two meridians `width` apart (Snyder 1987, equation 3-12).
-    pub fn zone_area(&self, latitudes: [f64; 2], width: f64) -> f64 {
+    pub(crate) fn zone_area(&self, latitudes: [f64; 2], width: f64) -> f64 {
         let (e2, e) = (self.eccentricity_squared, self.eccentricity_squared.sqrt());
         let q = |latitude: f64| {
             let sin = (latitude * self.radians).clamp(-std::f64::consts::FRAC_PI_2, std::f64::consts::FRAC_PI_2).sin();

@@ -2,6 +2,7 @@
 
 use crate::value;
 
+/// A unit for distances on the ground.
 #[value]
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]

@@ -34,6 +34,7 @@ impl Place {
         Geometries::parse(&self.parts()?.0)
     }
 
+    /// `turn` is the width of the world in a CRS that wraps round it.
     pub fn bounds(&self, turn: Option<f64>) -> Result<Bounds> {
         let Some(items) = self.0.as_array() else {
             return Bounds::of(self.parts()?.1).ok_or_else(|| malformed("it has no coordinates"));

@@ -29,6 +29,7 @@ impl Bin {
 
 #[message]
 #[derive(Clone)]
+#[non_exhaustive]
 pub enum Binning {
     /// A bin for each value.
     Exact,

@@ -3,8 +3,10 @@
 use crate::report::clip;
 use crate::{Error, Result, message};
 
+/// What many values are reduced to.
 #[message]
 #[derive(Clone, Copy, PartialEq)]
+#[non_exhaustive]
 pub enum Statistic {
     Count,
     Sum,

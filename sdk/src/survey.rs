@@ -10,6 +10,8 @@ const SAMPLED_VERTICES: usize = 1000;
 const REGIONAL_EQUAL_AREA: &[&str] = &["EPSG:3035", "EPSG:5070", "EPSG:3338", "EPSG:3577"];
 const EQUAL_EARTH: &str = "EPSG:8857";
 
+/// Where a dataset lies, from a bounded number of its points.
+#[non_exhaustive]
 pub struct Survey {
     pub crs: Crs,
     /// In the dataset's own CRS.
@@ -46,6 +48,7 @@ impl Survey {
         Self::of(crs, bounds.lattice(LATTICE_STEPS))
     }
 
+    /// Of points that come from no dataset.
     pub fn of(crs: Crs, points: Vec<Point>) -> Result<Self> {
         let degrees =
             crs.transformer_to(&Crs::wgs84()?).ok().map(|transformer| transformer.transform(&points)).transpose()?;

@@ -24,6 +24,7 @@ pub trait Tool: Named + DeserializeOwned + JsonSchema {
     /// The `ui://` resource of this plugin that shows its results, in clients that have MCP Apps.
     const APP: Option<&str> = None;
 
+    /// The result, marked with [`output`](crate::output).
     type Output: Serialize + JsonSchema;
 
     /// Rejects a call that cannot work, so that nobody justifies it, and lists its choices of method. It cannot write.

@@ -31,12 +31,15 @@ pub trait Kernel: Serialize + DeserializeOwned + 'static {
     /// What it reports back.
     type Summary: Serialize + DeserializeOwned;
 
+    /// Runs in any instance and in any order, so it may depend on nothing but its arguments.
     fn work(&self, block: &mut Block, task: Self::Task) -> Result<Self::Summary>;
 }
 
 /// Values are scaled. NaN stands for a cell that is hidden, infinite, or beyond its raster.
+#[non_exhaustive]
 pub struct Block {
     pub window: Window,
+    /// How many cells the inputs reach beyond the window on each side.
     pub halo: u32,
     /// For each input, the window and its halo row by row. Empty for one that lies wholly elsewhere.
     pub inputs: Vec<Vec<f64>>,
@@ -59,6 +62,7 @@ pub struct Blocks<'a> {
 }
 
 impl Channel {
+    /// A job with this as its first input.
     pub fn blocks(&self) -> Blocks<'_> {
         Blocks::new(self.grid.size).input(self)
     }
@@ -91,6 +95,7 @@ impl<'a> Blocks<'a> {
         Self { size, inputs: Vec::new(), halo: 0 }
     }
 
+    /// The next of a block's inputs.
     #[must_use]
     pub fn input(self, channel: &'a Channel) -> Self {
         self.input_at(channel, [0, 0])

@@ -79,6 +79,7 @@ impl RasterTarget {
         self.canvas_on(like.grid, like.crs()?.as_ref(), 1, dtype)
     }
 
+    /// On a grid that no input has.
     pub fn canvas_on(&self, grid: Grid, crs: Option<&Crs>, bands: u32, dtype: &str) -> Result<Canvas> {
         self.canvas_from(RasterLayout::new(self.output.name(), grid, crs, bands, dtype), grid, crs, bands, dtype)
     }

@@ -44,10 +44,13 @@ impl Scaling {
     }
 }
 
+/// One band of an open raster, and how its values are read.
 #[derive(Clone)]
+#[non_exhaustive]
 pub struct Channel {
     pub dataset: Dataset,
     pub raster: Rc<Raster>,
+    /// From 1.
     pub index: u32,
     pub grid: Grid,
     /// What is applied as it is read: by default, the band's own.

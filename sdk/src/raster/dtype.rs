@@ -2,6 +2,7 @@
 
 use crate::value;
 
+/// The type of an output's cells.
 #[value]
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]

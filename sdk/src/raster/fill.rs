@@ -15,6 +15,7 @@ const HUGE: f64 = 2e9;
 const COLLAR_VALUES: &[f64] = &[0.0, 255.0];
 
 #[crate::output]
+#[non_exhaustive]
 pub struct Fill {
     pub value: f64,
     /// Of the sampled cells.

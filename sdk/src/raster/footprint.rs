@@ -20,6 +20,7 @@ const SUSPECT_CELL: f64 = 0.3;
 
 /// One cell. Directions are given to the right of and along grid north, which is where the CRS's y grows. NaN off the Earth.
 #[derive(Clone, Copy)]
+#[non_exhaustive]
 pub struct Footprint {
     /// The step to the next column, in metres.
     pub along_row: [f64; 2],
@@ -33,6 +34,7 @@ pub struct Footprint {
 
 type Node = [f64; 7];
 
+/// The [`Footprint`] of every cell, interpolated between measured ones.
 #[message]
 #[derive(Clone)]
 pub struct Footprints {

@@ -5,6 +5,7 @@ use crate::{Error, Result, call};
 
 /// What some cells hold.
 #[derive(Clone, Copy, Default)]
+#[non_exhaustive]
 pub struct Spread {
     /// Of the finite values.
     pub range: Option<(f64, f64)>,

@@ -2,8 +2,10 @@
 
 use crate::prelude::*;
 
+/// What heights are in.
 #[value]
 #[derive(Clone, Copy, PartialEq)]
+#[non_exhaustive]
 pub enum HeightUnit {
     M,
     Dm,

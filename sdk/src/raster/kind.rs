@@ -22,8 +22,10 @@ const RATE_WORDS: &[&str] = &[
 ];
 const ANGLE_WORDS: &[&str] = &["aspect", "azimuth", "bearing", "heading", "direction", "wdir"];
 
+/// What a band's values are.
 #[value]
 #[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
 pub enum DataKind {
     Continuous,
     Categorical,
@@ -56,6 +58,7 @@ impl fmt::Display for DataKind {
 }
 
 /// A kind, and how it is known.
+#[non_exhaustive]
 pub struct Inference {
     pub kind: DataKind,
     /// Completes "It is categorical, because ...".

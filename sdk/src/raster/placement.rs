@@ -17,6 +17,7 @@ pub struct Placement<'a> {
 
 /// One cell on the ground. NaN off the Earth.
 #[derive(Clone, Copy)]
+#[non_exhaustive]
 pub struct CellShape {
     /// Along a row, in metres.
     pub width: f64,
@@ -59,7 +60,7 @@ impl Placement<'_> {
     }
 
     /// The shapes of the cells centred on these columns and rows. A local CRS is taken as flat.
-    pub fn cell_shapes(&self, centres: &[Point]) -> Result<Vec<CellShape>> {
+    pub(crate) fn cell_shapes(&self, centres: &[Point]) -> Result<Vec<CellShape>> {
         let base = self.crs.geographic().ok();
         let (globe, metres) = (base.as_ref().and_then(Globe::of), self.crs.unit().factor);
         let chord = |from: Point, to: Point| {

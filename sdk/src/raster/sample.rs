@@ -6,6 +6,7 @@ use crate::Result;
 /// Each way. Every patch of a remote raster costs a request and a whole block.
 const MOST_REMOTE_PATCHES: u32 = 3;
 
+/// Some cells of a band, at a cost that does not grow with its size.
 pub struct Sample {
     pub(super) patches: Vec<Patch>,
     /// It is the whole band.

@@ -7,17 +7,16 @@ use crate::{Result, Value, call, output, report};
 /// A pick that leaves a source's columns null.
 pub const NOBODY: u32 = u32::MAX;
 
-#[derive(Default)]
+/// The columns that an output is to have.
 pub struct Combination<'a> {
-    /// Each with what a result calls it, and the fields that it lends.
-    pub sources: Vec<(&'static str, &'a Layer, Vec<String>)>,
-    /// These keep their names, so that a stale column is never taken for a new one.
-    pub added: Vec<Field>,
-    pub geometry_type: Option<u32>,
-    /// There is one feature for each of the first source's.
-    pub keeps_ids: bool,
+    sources: Vec<(&'static str, &'a Layer, Vec<String>)>,
+    added: Vec<Field>,
+    geometry_type: Option<u32>,
+    keeps_ids: bool,
 }
 
+/// An output's layer, and the fields that had to take another name in it.
+#[non_exhaustive]
 pub struct Combined {
     pub layer: Layer,
     pub renamed: Vec<Renamed>,
@@ -43,7 +42,23 @@ impl Layer {
     }
 }
 
-impl Combination<'_> {
+impl<'a> Combination<'a> {
+    /// Each source comes with what a result calls it, and the fields that it lends.
+    /// Added fields keep their names, so that a stale column is never taken for a new one.
+    pub fn new(
+        sources: Vec<(&'static str, &'a Layer, Vec<String>)>,
+        added: Vec<Field>,
+        geometry_type: Option<u32>,
+    ) -> Self {
+        Self { sources, added, geometry_type, keeps_ids: false }
+    }
+
+    /// For an output with one feature for each of the first source's.
+    #[must_use]
+    pub fn keeping_ids(self) -> Self {
+        Self { keeps_ids: true, ..self }
+    }
+
     /// A borrowed name that is taken gets its source's number.
     pub fn define(self, output: &str) -> Result<Combined> {
         let mut taken: Vec<String> = self.added.iter().map(|field| field.name.to_lowercase()).collect();

@@ -22,6 +22,7 @@ pub struct Export {
 
 /// What was written, for a result.
 #[output]
+#[non_exhaustive]
 pub struct Written {
     /// How many features were written.
     pub feature_count: u64,
@@ -98,7 +99,7 @@ impl Export {
     }
 
     /// The ISO WKB type code that the geometries are expected to have.
-    pub fn expect(&mut self, code: u32) {
+    pub fn expect_type(&mut self, code: u32) {
         self.types = Some([code; 2]);
         self.layout.set_geometry_type(code);
     }
@@ -107,7 +108,7 @@ impl Export {
     pub fn check(&mut self, like: &Layer) -> Result<()> {
         if self.types.is_some_and(|[code, _]| code.is_multiple_of(1000)) && self.layout.has("typed") {
             let codes = like.next_batch(64)?.map(|batch| batch.geometries().type_codes()).unwrap_or_default();
-            self.expect(codes.into_iter().find(|code| *code != 0).unwrap_or(1));
+            self.expect_type(codes.into_iter().find(|code| *code != 0).unwrap_or(1));
             like.rewind();
         }
         self.layout.check()

@@ -177,6 +177,7 @@ impl Tally {
 
 /// What a run of geometries really holds, whatever a header says.
 #[derive(Default)]
+#[non_exhaustive]
 pub struct Census {
     pub features: u64,
     pub without_geometry: u64,

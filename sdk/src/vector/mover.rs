@@ -4,6 +4,7 @@ use super::{Geometries, Tally, indices_where};
 use crate::ground::find_tear;
 use crate::{Crs, Error, Point, Result, Transformer, call};
 
+/// Moves geometries between two CRSs, and keeps count of those that tear.
 pub struct Mover {
     transformer: Transformer,
     target_name: String,
@@ -64,7 +65,7 @@ impl Mover {
     }
 
     /// Whether any shape now streaks across the map.
-    pub fn has_torn(&self) -> bool {
+    pub(crate) fn has_torn(&self) -> bool {
         self.torn.count > 0
     }
 

@@ -7,6 +7,7 @@ use crate::{Bounds, Crs, Dataset, Error, Plan, Result, Survey, json, output, rep
 
 const EXAMINED_PLACES: usize = 25;
 
+/// Brings a second dataset's geometries into the CRS of the first.
 pub struct Reconciler {
     moved: Dataset,
     onto: Option<Dataset>,
@@ -124,6 +125,7 @@ impl Reconciler {
         Ok(self.extents.1.get().copied().flatten())
     }
 
+    /// None if the two share a CRS.
     pub fn report(&self) -> Result<Option<Reconciled>> {
         let Some([from, to]) = self.change() else { return Ok(None) };
         let places = Survey::take(&self.moved)?

@@ -4,6 +4,7 @@ use super::{Geometries, Tally, indices_where};
 use crate::Result;
 use crate::report::clip;
 
+/// Makes geometries valid, and keeps count for one warning about them all.
 #[derive(Default)]
 pub struct Repairs {
     repaired: Tally,

@@ -108,7 +108,7 @@ impl Reducing {
                     });
                 products / squares
             }
-            Statistic::Trend | Statistic::Fractions | Statistic::Area => f64::NAN,
+            _ => f64::NAN,
         }
     }
 }

@@ -68,7 +68,7 @@ impl Tool for VectorBuffer {
         let (written, job) = if self.dissolve {
             let mut job = new_job();
             let merged = job.dissolve(&layer)?;
-            merged.iter().for_each(|(_, shape)| export.expect(shape.type_codes()[0]));
+            merged.iter().for_each(|(_, shape)| export.expect_type(shape.type_codes()[0]));
             let write =
                 |sink: &mut Sink| merged.iter().try_for_each(|(first, shape)| sink.write(first, shape.select(&[0])?));
             (export.write(write)?.0, job)
@@ -109,7 +109,7 @@ impl VectorBuffer {
         }
         let length = Length::new(self.distance, self.unit, &layer, &self.source)?;
         let mut export = Export::new(self.target.output.name(), &layer, layer.crs()?);
-        export.expect(POLYGON);
+        export.expect_type(POLYGON);
         if self.dissolve {
             export.layout.set_fields(&[]);
         }

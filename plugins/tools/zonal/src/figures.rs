@@ -25,6 +25,7 @@ impl Wanted {
             Some(DataKind::Count) => &["count", "sum"],
             Some(DataKind::Categorical) => &["count", "majority", "fractions"],
             Some(DataKind::Circular) => &["count", "circular_mean"],
+            Some(_) => &["count"],
         };
         let listed = names.into_iter().flatten().flat_map(|list| list.split(','));
         let mut names: Vec<String> = listed.chain(usual.iter().copied()).map(Statistic::spelling).collect();
@@ -156,7 +157,7 @@ impl Figures {
             Statistic::Median | Statistic::Percentile(_) => quantiles.next(),
             Statistic::Majority => self.majority,
             Statistic::CircularMean => Statistic::bearing(heading[0], heading[1], weight),
-            Statistic::Fractions | Statistic::First | Statistic::Last | Statistic::Trend => None,
+            _ => None,
         };
         wanted.0.iter().map(value).collect()
     }

@@ -256,7 +256,8 @@ impl VectorJoin {
         };
         let sources = vec![("uri", &layer, layer.column_names()), ("other", &other.layer, lent)];
         let output = self.target.output.name();
-        let combined = Combination { sources, added, geometry_type, keeps_ids: aggregates.is_some() }.define(output)?;
+        let combination = Combination::new(sources, added, geometry_type);
+        let combined = if aggregates.is_some() { combination.keeping_ids() } else { combination }.define(output)?;
         let export = Export::in_crs(output, &combined.layer, shaped.crs()?)?;
         Ok((Job { layer, other, reconciler, keys, aggregates, has_distance, takes_geometry, combined }, export))
     }

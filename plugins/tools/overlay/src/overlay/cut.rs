@@ -97,12 +97,7 @@ impl Cut {
             .enumerate()
             .map(|(side, (name, layer))| (name, *layer, apportion.others(side, layer)));
         let added = apportion.output_fields(computed);
-        let (combined, export) = call.lay_out(Combination {
-            sources: sources.collect(),
-            added,
-            geometry_type: multi_type(&dimensions),
-            keeps_ids: false,
-        })?;
+        let (combined, export) = call.lay_out(Combination::new(sources.collect(), added, multi_type(&dimensions)))?;
         let (datasets, layers) = ([call.source.dataset(), other.dataset], [layer, other.layer]);
         let work =
             Work { datasets, layers, crs, reconciler, apportion, combined, keeps_shared, keeps_rest, has_other, sizes };

@@ -25,12 +25,7 @@ impl<'a> Dissolve<'a> {
             (Operation::ConvexHull, _) => Some(POLYGON),
             (_, dimensions) => multi_type(dimensions),
         };
-        let combination = Combination {
-            sources: vec![("uri", &layer, seen)],
-            added: aggregates.output_fields(),
-            geometry_type,
-            keeps_ids: false,
-        };
+        let combination = Combination::new(vec![("uri", &layer, seen)], aggregates.output_fields(), geometry_type);
         let (combined, export) = call.lay_out(combination)?;
         Ok(Self { call, layer, by, aggregates, combined, export })
     }

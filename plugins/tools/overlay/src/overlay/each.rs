@@ -20,13 +20,13 @@ impl Reshape {
     pub fn new(call: &VectorOverlay, layer: Layer) -> Result<Self> {
         let mut export = Export::new(call.target.output.name(), &layer, layer.crs()?);
         match call.operation {
-            Operation::Centroid | Operation::PointOnSurface => export.expect(1),
+            Operation::Centroid | Operation::PointOnSurface => export.expect_type(1),
             Operation::ConvexHull if layer.geometry_type().is_some_and(|code| code % 1000 == 1) => {
                 return Err(Error::invalid_argument(
                     "The hull of each point is that point. Pass by: [] for one hull round them all, or fields to group by.",
                 ));
             }
-            Operation::ConvexHull => export.expect(POLYGON),
+            Operation::ConvexHull => export.expect_type(POLYGON),
             _ => {}
         }
         export.fall_back_to_wgs84()?;
@@ -110,7 +110,7 @@ impl<'a> Explode<'a> {
             vec![("uri", &layer, apportion.others(0, &layer))],
             apportion.output_fields(vec![Field::new("part", "int32")]),
         );
-        let (combined, export) = call.lay_out(Combination { sources, added, geometry_type, keeps_ids: false })?;
+        let (combined, export) = call.lay_out(Combination::new(sources, added, geometry_type))?;
         Ok(Self { call, layer, apportion, combined, export })
     }
 }

@@ -93,8 +93,7 @@ impl<'a> Measuring<'a> {
             0
         }));
         let sources = vec![("uri", &layer, layer.column_names())];
-        let (combined, export) =
-            call.lay_out(Combination { sources, added, geometry_type: declared, keeps_ids: true })?;
+        let (combined, export) = call.lay_out(Combination::new(sources, added, declared).keeping_ids())?;
         Ok(Self { call, layer, crs, columns, combined, export })
     }
 }

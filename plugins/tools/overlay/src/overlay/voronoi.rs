@@ -29,7 +29,7 @@ impl<'a> Voronoi<'a> {
             return Err(not_points());
         }
         let mut export = Export::new(call.target.output.name(), &layer, layer.crs()?);
-        export.expect(POLYGON);
+        export.expect_type(POLYGON);
         export.fall_back_to_wgs84()?;
         export.check(&layer)?;
         Ok(Self { call, layer, export })
