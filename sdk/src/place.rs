@@ -1,8 +1,5 @@
 //! A box or a GeoJSON geometry, as a call gives it.
 
-use std::borrow::Cow;
-
-use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::Deserialize;
 
 use crate::arguments::described_as;

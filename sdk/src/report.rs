@@ -1,8 +1,5 @@
 //! Numbers and tables as results and messages show them.
 
-use std::borrow::Cow;
-
-use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
 use crate::arguments::described_as;

@@ -1,21 +1,20 @@
 //! `vector_join`.
 
 mod keys;
+mod matching;
+mod outcome;
 mod places;
 
 use geowarrant_sdk::LengthUnit;
 use geowarrant_sdk::prelude::*;
 use geowarrant_sdk::report::spelled;
-use geowarrant_sdk::vector::{
-    Batch, Combination, Combined, Export, Field, Geometries, NOBODY, Neighbour, Reconciled, Reconciler, Renamed, Sink,
-    Tally, Written, indices_where,
-};
+use geowarrant_sdk::vector::{Combination, Combined, Export, Field, Reconciled, Reconciler, Renamed, Written};
 
-use crate::aggregates::{Aggregates, Columns, Group, Wanted};
+use crate::aggregates::{Aggregates, Wanted};
 use crate::other::{self, Other, OtherReading};
 use crate::refuse_idle;
-use keys::Keys;
-use places::Places;
+use matching::Matcher;
+use outcome::Outcome;
 
 /// Add the attributes of `other` to the features of `uri`, by place in any CRS or by a key: a row for each match, or with `aggregates`
 /// one for each feature, as for the people in each district. Reports what matched once, often or never.
@@ -110,23 +109,6 @@ struct Job {
     combined: Combined,
 }
 
-/// How the matches of each batch are found.
-enum Matcher<'a> {
-    Keys(Keys<'a>, Batch),
-    Places(Places<'a>, Batch),
-    /// They have been gathered already, for each feature in turn.
-    Gathered(Vec<Group>),
-}
-
-#[derive(Default)]
-struct Report {
-    seen: u64,
-    unmatched: Tally,
-    multiple: Tally,
-    /// For each of other's features, its matches so far.
-    uses: Vec<u8>,
-}
-
 impl Tool for VectorJoin {
     const DOMAINS: &[&str] = &["crs_datum", "aggregation"];
     const TOOLSET: Option<&str> = Some("vector");
@@ -147,16 +129,16 @@ impl Tool for VectorJoin {
             _ => None,
         };
         call::begin_step("Joining", 1.0);
-        let (written, report) = export.write(|sink| {
-            let mut report = Report { uses: uses.clone(), ..Report::default() };
+        let (written, outcome) = export.write(|sink| {
+            let mut outcome = Outcome { uses: uses.clone(), ..Outcome::default() };
             matcher.start_over();
             job.layer
                 .for_each_batch(|batch| {
-                    self.join_batch(&job, &mut matcher, columns.as_ref(), &batch, &mut report, sink)
+                    self.join_batch(&job, &mut matcher, columns.as_ref(), &batch, &mut outcome, sink)
                 })
-                .map(|()| report)
+                .map(|()| outcome)
         })?;
-        let (matched_count, mut near_miss_count) = (report.seen - report.unmatched.count, 0);
+        let (matched_count, mut near_miss_count) = (outcome.seen - outcome.unmatched.count, 0);
         let mut hint = String::new();
         match &matcher {
             Matcher::Keys(keys, _) => (near_miss_count, hint) = (keys.warn(matched_count), keys.examples()),
@@ -180,12 +162,12 @@ impl Tool for VectorJoin {
                 json!({"feature_count": written.feature_count, "matched_count": matched_count}),
             ),
             written,
-            input_count: report.seen,
+            input_count: outcome.seen,
             matched_count,
-            unmatched_count: report.unmatched.count,
-            multiply_matched_count: report.multiple.count,
-            other_count: report.uses.len() as u64,
-            other_unmatched_count: report.warn(self, matched_count),
+            unmatched_count: outcome.unmatched.count,
+            multiply_matched_count: outcome.multiple.count,
+            other_count: outcome.uses.len() as u64,
+            other_unmatched_count: outcome.warn(self, matched_count),
             near_miss_count,
             repaired_count,
             renamed: job.combined.renamed.clone(),
@@ -260,131 +242,5 @@ impl VectorJoin {
         let combined = if aggregates.is_some() { combination.keeping_ids() } else { combination }.define(output)?;
         let export = Export::in_crs(output, &combined.layer, shaped.crs()?)?;
         Ok((Job { layer, other, reconciler, keys, aggregates, has_distance, takes_geometry, combined }, export))
-    }
-
-    /// With the uses of other's features so far, and how many geometries have been repaired for good.
-    fn matcher<'a>(&self, job: &'a Job) -> Result<(Matcher<'a>, Vec<u8>, u64)> {
-        let spatial = self.predicate.zip(job.reconciler.as_ref());
-        if let (Some((predicate, reconciler)), Some(aggregates)) = (spatial, &job.aggregates)
-            && !self.measures()
-            && job.other.layer.feature_count()? > job.layer.feature_count()?
-        {
-            let (groups, uses, repaired) =
-                places::gather([&job.layer, &job.other.layer], predicate, reconciler, aggregates)?;
-            return Ok((Matcher::Gathered(groups), uses, repaired));
-        }
-        let held = job.other.layer.read_all()?;
-        let uses = vec![0; held.ids().len()];
-        let metres =
-            self.distance.map_or(f64::INFINITY, |distance| distance * self.unit.map_or(1.0, LengthUnit::metres));
-        let matcher = match spatial {
-            Some((predicate, reconciler)) => Matcher::Places(Places::new(&held, predicate, metres, reconciler)?, held),
-            None => Matcher::Keys(Keys::new(&job.keys, &held, self.loose_keys == Some(true))?, held),
-        };
-        Ok((matcher, uses, 0))
-    }
-
-    fn join_batch(
-        &self,
-        job: &Job,
-        matcher: &mut Matcher,
-        columns: Option<&Columns>,
-        batch: &Batch,
-        report: &mut Report,
-        sink: &mut Sink,
-    ) -> Result<()> {
-        let (ids, first) = (batch.ids(), report.seen as usize);
-        let (matches, mut groups) = match matcher {
-            Matcher::Keys(keys, _) => (keys.matches(batch)?, Vec::new()),
-            Matcher::Places(places, _) => (places.matches(batch)?, Vec::new()),
-            Matcher::Gathered(all) => (Vec::new(), all.iter().skip(first).take(ids.len()).cloned().collect()),
-        };
-        groups.resize(ids.len(), Group::default());
-        for Neighbour { pair, .. } in &matches {
-            report.uses[pair.other as usize] = report.uses[pair.other as usize].saturating_add(1);
-            match job.aggregates.as_ref().zip(columns) {
-                Some((aggregates, columns)) => aggregates.add(&mut groups[pair.own as usize], columns, pair.other),
-                None => groups[pair.own as usize].count += 1,
-            }
-        }
-        report.seen += ids.len() as u64;
-        report.unmatched.add(&indices_where(&groups, |group| group.count == 0), &ids);
-        report.multiple.add(&indices_where(&groups, |group| group.count > 1), &ids);
-
-        let (mut own, mut others, mut rows, mut matches) = (Vec::new(), Vec::new(), Vec::new(), matches.iter());
-        for (place, group) in (0..).zip(groups).filter(|(_, group)| group.count > 0 || self.how != Some(How::Inner)) {
-            let mut push = |other: u32, row: Vec<Value>| {
-                own.push(place);
-                others.push(other);
-                rows.push(row);
-            };
-            let distance = |metres: Option<f64>| Vec::from_iter(job.has_distance.then(|| metres.into()));
-            match &job.aggregates {
-                Some(aggregates) => push(NOBODY, aggregates.row(group)?),
-                None if group.count == 0 => push(NOBODY, distance(None)),
-                None => matches
-                    .by_ref()
-                    .take(group.count as usize)
-                    .for_each(|found| push(found.pair.other, distance(Some(found.metres)))),
-            }
-        }
-        let shapes = match matcher.held().filter(|_| job.takes_geometry) {
-            Some(held) => {
-                let none = report.uses.len() as u32;
-                Geometries::join(&[&held.geometries(), &Geometries::missing()?])?
-                    .select(&others.iter().map(|other| none.min(*other)).collect::<Vec<_>>())?
-            }
-            None => batch.geometries().select(&own)?,
-        };
-        job.combined.write(sink, &[(Some(batch), &own), (matcher.held(), &others)], &rows, &shapes)
-    }
-}
-
-impl Matcher<'_> {
-    fn held(&self) -> Option<&Batch> {
-        match self {
-            Self::Keys(_, held) | Self::Places(_, held) => Some(held),
-            Self::Gathered(_) => None,
-        }
-    }
-
-    fn start_over(&mut self) {
-        match self {
-            Self::Keys(keys, _) => keys.start_over(),
-            Self::Places(places, _) => places.start_over(),
-            Self::Gathered(_) => {}
-        }
-    }
-}
-
-impl Report {
-    /// Gives how many of other's features match nothing.
-    fn warn(&self, join: &VectorJoin, matched: u64) -> u64 {
-        let [unused, reused] =
-            [0..=0, 2..=u8::MAX].map(|uses| self.uses.iter().filter(|count| uses.contains(count)).count() as u64);
-        if matched == 0 {
-            return unused;
-        }
-        if join.aggregates.is_none() {
-            self.multiple.warn(
-                "multiply_matched",
-                "have several matches and a row for each, so a sum of their own fields counts them again.",
-            );
-        } else if !join.measures() {
-            let of_other = |code, count, what| {
-                (count > 0).then(|| call::warn(code, format!("{count} feature(s) of other {what}.")))
-            };
-            of_other("other_unmatched", unused, "match nothing, so they are in no total");
-            of_other(
-                "counted_twice",
-                reused,
-                "match several features of uri, and count whole in each. To split them, use vector_overlay with apportion",
-            );
-        }
-        self.unmatched.warn(
-            "unmatched",
-            if join.how == Some(How::Inner) { "have no match, and are left out." } else { "have no match." },
-        );
-        unused
     }
 }

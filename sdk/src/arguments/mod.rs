@@ -1,0 +1,30 @@
+//! Arguments and result fields that every tool spells alike.
+
+mod dataset;
+mod files;
+mod results;
+mod sources;
+
+pub use files::{InputDataset, InputRaster, InputVector, OutputDataset, OutputDocument, OutputRaster, OutputVector};
+pub use results::{InputPath, OutputRef, OutputSize};
+pub use sources::{DecimalMark, InputBand, RasterSource, TableReading, VectorSource, VectorTarget};
+
+pub use crate::bindings::geowarrant::plugin::types::Dataset;
+
+/// Marks a schema node as a file argument, until the manifest lists it under `paths`.
+pub(crate) const PATH_MARK: &str = "x-geowarrant-path";
+
+macro_rules! described_as {
+    ($name:ident, $schema:tt) => {
+        impl schemars::JsonSchema for $name {
+            fn schema_name() -> std::borrow::Cow<'static, str> {
+                stringify!($name).into()
+            }
+
+            fn json_schema(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
+                schemars::json_schema!($schema)
+            }
+        }
+    };
+}
+pub(crate) use described_as;

@@ -1,0 +1,134 @@
+//! Groups of arguments that tools flatten into their own.
+
+use crate::raster::DataKind;
+use crate::report::{Nodata, spelled};
+use crate::{Dataset, InputRaster, InputVector, OutputVector, input, value};
+
+/// `uri` and the arguments that say how to read it. Flatten it into a tool's arguments.
+#[input]
+#[non_exhaustive]
+pub struct RasterSource {
+    /// The raster: a path in the workspace, or a query:// handle.
+    pub uri: InputRaster,
+    /// Which raster of a file that holds several, as NetCDF does.
+    pub variable: Option<String>,
+    /// The input's true CRS, where the file has none or a wrong one.
+    pub src_crs: Option<String>,
+    /// The input's true nodata value, in place of any that the file declares.
+    pub src_nodata: Option<Nodata>,
+    /// What the values are; count means an amount per cell, circular an angle. Inferred if left out.
+    pub data_kind: Option<DataKind>,
+}
+
+impl RasterSource {
+    /// A file, read as it describes itself.
+    pub fn new(uri: InputRaster) -> Self {
+        Self { uri, variable: None, src_crs: None, src_nodata: None, data_kind: None }
+    }
+
+    /// The file with these settings.
+    pub fn dataset(&self) -> Dataset {
+        self.uri
+            .dataset()
+            .with("variable", self.variable.as_ref())
+            .with("src_crs", self.src_crs.as_ref())
+            .with("src_nodata", self.src_nodata.map(|nodata| nodata.0))
+            .with("data_kind", self.data_kind)
+    }
+}
+
+/// One band of a raster.
+#[input]
+pub struct InputBand {
+    pub uri: InputRaster,
+    pub band: Option<u32>,
+    variable: Option<String>,
+    src_crs: Option<String>,
+    src_nodata: Option<Nodata>,
+}
+
+impl InputBand {
+    pub fn dataset(&self) -> Dataset {
+        let Self { uri, variable, src_crs, src_nodata, .. } = self;
+        RasterSource {
+            uri: uri.clone(),
+            variable: variable.clone(),
+            src_crs: src_crs.clone(),
+            src_nodata: *src_nodata,
+            data_kind: None,
+        }
+        .dataset()
+    }
+}
+
+/// `uri` and the arguments that say how to read it. Flatten it into a tool's arguments.
+#[input]
+#[non_exhaustive]
+pub struct VectorSource {
+    /// The vector file or table: a path in the workspace, or a query:// handle.
+    pub uri: InputVector,
+    /// Which layer of a file that holds several.
+    pub layer: Option<String>,
+    /// The input's true CRS, where the file has none or a wrong one.
+    pub src_crs: Option<String>,
+    /// For one that does not describe itself.
+    #[arg(flatten)]
+    pub table: TableReading,
+}
+
+/// What a table or shapefile may not say of itself. Flatten it into a tool's arguments.
+#[value]
+#[derive(Clone, Default)]
+#[non_exhaustive]
+pub struct TableReading {
+    /// A shapefile's or CSV's true encoding, such as CP1252.
+    pub src_encoding: Option<String>,
+    /// A table's decimal mark, where that is not plain.
+    pub src_decimal: Option<DecimalMark>,
+    /// A table's longitude or easting column, where that is not plain.
+    pub x_field: Option<String>,
+    /// Its latitude or northing column.
+    pub y_field: Option<String>,
+}
+
+impl TableReading {
+    /// The dataset, read this way.
+    pub fn applied_to(&self, dataset: Dataset) -> Dataset {
+        dataset
+            .with("src_encoding", self.src_encoding.as_ref())
+            .with("src_decimal", self.src_decimal.map(spelled))
+            .with("x_field", self.x_field.as_ref())
+            .with("y_field", self.y_field.as_ref())
+    }
+}
+
+/// What parts a number from its decimals in a table.
+#[value]
+#[derive(Clone, Copy)]
+pub enum DecimalMark {
+    Dot,
+    Comma,
+}
+
+impl VectorSource {
+    /// A file, read as it describes itself.
+    pub fn new(uri: InputVector) -> Self {
+        Self { uri, layer: None, src_crs: None, table: TableReading::default() }
+    }
+
+    /// The file with these settings.
+    pub fn dataset(&self) -> Dataset {
+        self.table
+            .applied_to(self.uri.dataset().with("layer", self.layer.as_ref()).with("src_crs", self.src_crs.as_ref()))
+    }
+}
+
+/// `output`, for a layer. Flatten it into a tool's arguments.
+#[input]
+#[non_exhaustive]
+pub struct VectorTarget {
+    /// The file to write; its extension picks the format.
+    pub output: OutputVector,
+    /// The layer that the host writes.
+    pub output_layer: Option<String>,
+}
