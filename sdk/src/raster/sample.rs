@@ -8,7 +8,9 @@ const MOST_REMOTE_PATCHES: u32 = 3;
 
 /// Some cells of a band, at a cost that does not grow with its size.
 pub struct Sample {
+    /// Row by row.
     pub(super) patches: Vec<Patch>,
+    patches_per_row: usize,
     /// It is the whole band.
     pub complete: bool,
 }
@@ -38,7 +40,7 @@ impl Sample {
 
     /// Cells that were read some other way, row by row with NaN for the hidden ones.
     pub fn of_cells(width: usize, cells: Vec<f64>) -> Self {
-        Self { patches: vec![Patch { width, cells }], complete: false }
+        Self { patches: vec![Patch { width, cells }], patches_per_row: 1, complete: false }
     }
 
     /// Up to `count` by `count` patches of `side` cells, from edge to edge.
@@ -65,7 +67,7 @@ impl Sample {
                 });
             }
         }
-        Ok(Self { patches, complete })
+        Ok(Self { patches, patches_per_row: spans(size.width).len(), complete })
     }
 
     /// Each patch's width, and its cells row by row with NaN for the hidden ones.
@@ -127,7 +129,7 @@ impl Sample {
     /// The values in the raster's four corners.
     pub(super) fn corners(&self) -> Vec<f64> {
         let (Some(first), Some(last)) = (self.patches.first(), self.patches.last()) else { return Vec::new() };
-        let per_row = self.patches.len().isqrt();
+        let per_row = self.patches_per_row;
         let (right, below) = (&self.patches[per_row - 1], &self.patches[self.patches.len() - per_row]);
         vec![
             first.cells[0],
@@ -140,10 +142,26 @@ impl Sample {
     #[cfg(test)]
     pub(super) fn of(side: usize, mut value: impl FnMut(f64, f64) -> f64) -> Self {
         let cells = (0..side * side).map(|index| value((index % side) as f64, (index / side) as f64)).collect();
-        Self { patches: vec![Patch { width: side, cells }], complete: true }
+        Self { patches: vec![Patch { width: side, cells }], patches_per_row: 1, complete: true }
     }
 }
 
 pub(super) fn range(values: impl Iterator<Item = f64>) -> Option<(f64, f64)> {
     values.map(|value| (value, value)).reduce(|(low, high), (value, _)| (low.min(value), high.max(value)))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_strip_of_patches_has_the_rasters_corners() {
+        let corners = |patches_per_row| {
+            let patch =
+                |number: u8| Patch { width: 2, cells: (1..=4).map(|cell| f64::from(10 * number + cell)).collect() };
+            Sample { patches: (0..6).map(patch).collect(), patches_per_row, complete: false }.corners()
+        };
+        assert_eq!(corners(6), [1.0, 52.0, 3.0, 54.0]);
+        assert_eq!(corners(1), [1.0, 2.0, 53.0, 54.0]);
+    }
 }

@@ -31,9 +31,9 @@ impl Layer {
         let mut renamed = Vec::new();
         for Field { name, .. } in &mut fields {
             let mut candidates = std::iter::once(name.clone()).chain((2..).map(|number| format!("{name}_{number}")));
-            let free = candidates.find(|candidate| !taken.contains(candidate)).unwrap_or_default();
+            let free = candidates.find(|candidate| !taken.contains(&candidate.to_lowercase())).unwrap_or_default();
             renamed.extend((free != *name).then(|| format!("{name} is {free}")));
-            taken.push(free.clone());
+            taken.push(free.to_lowercase());
             *name = free;
         }
         if !renamed.is_empty() {
