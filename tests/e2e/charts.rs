@@ -81,11 +81,14 @@ fn a_series_from_a_table_is_in_order_of_date_and_never_guesses() {
 fn a_series_names_what_is_odd_in_its_table() {
     let space = Space::new();
     space.write("typed.csv", "date,gauge,flow\n2024-01-01,Aare,1\n2024-02-01,AARE.,2\n");
+    space.write("forms.csv", "date,gauge,flow\n2024-01-01,Z\u{fc}rich,1\n2024-02-01,Zu\u{308}rich,2\n");
     space.write("dirty.csv", "date,gauge,flow\n2024-01-01,A,-1.5\n2024-02-01,A,about 2\n2024-03-01,A,3\n");
     space.write("bare.csv", "date,gauge,flow\n");
     let mut server = space.serve();
     let chart = |uri| json!({"uri": uri, "kind": "series", "field": "flow", "label": "gauge"});
-    assert_contains(&server.render(chart("typed.csv")).result["warnings"].to_string(), "similar_labels");
+    for table in ["typed.csv", "forms.csv"] {
+        assert_contains(&server.render(chart(table)).result["warnings"].to_string(), "similar_labels");
+    }
     assert_contains(server.call("render", &chart("dirty.csv")).fails("invalid_argument"), "about 2");
     assert_contains(server.call("render", &chart("bare.csv")).fails("invalid_argument"), "no rows");
 }

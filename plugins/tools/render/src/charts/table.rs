@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use geowarrant_sdk::Date;
 use geowarrant_sdk::prelude::*;
 use geowarrant_sdk::vector::{Field, number};
+use unicode_normalization::UnicodeNormalization;
 
 use super::lines::{Series, too_many_lines};
 use crate::layers::{Legend, VectorLayer, text_of};
@@ -91,12 +92,18 @@ fn not_numbers(field: &Field, cells: &[Value]) -> Error {
 fn warn_of_similar<'a>(labels: impl Iterator<Item = &'a String>) {
     let mut seen = BTreeMap::new();
     for label in labels {
-        let words = String::from_iter(label.to_lowercase().split_whitespace());
-        if let Some(other) = seen.insert(words.trim_end_matches('.').to_owned(), label) {
+        if let Some(other) = seen.insert(folded(label), label) {
             let pair = format!("{:?} and {:?}", report::clip(other, 40), report::clip(label, 40));
             call::warn("similar_labels", format!("{pair} each have a line. If they are one, spell them alike."));
         }
     }
+}
+
+/// Without what a reader overlooks or cannot see.
+fn folded(label: &str) -> String {
+    let shows =
+        |c: &char| !c.is_whitespace() && !matches!(c, '\u{ad}' | '\u{200b}'..='\u{200f}' | '\u{2060}' | '\u{feff}');
+    String::from_iter(label.nfkd().filter(shows)).to_lowercase().trim_end_matches('.').to_owned()
 }
 
 /// The only one of its type, or else the one named so.
@@ -107,4 +114,17 @@ fn date_field(layer: &VectorLayer) -> Result<Field> {
     let unclear =
         || format!("{} needs one column of dates, or one named date. vector_sql can make it.", layer.dataset.name);
     (if let [only] = typed[..] { Some(only) } else { named }).cloned().ok_or_else(|| Error::invalid_argument(unclear()))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::folded;
+
+    #[test]
+    fn labels_that_look_alike_fold_alike() {
+        for other in ["Zu\u{308}rich", "Z\u{dc}RICH.", "Z\u{fc}\u{ad}rich\u{a0}", "\u{ff3a}\u{fc}rich"] {
+            assert_eq!(folded(other), folded("Z\u{fc}rich"), "{other}");
+        }
+        assert_ne!(folded("Zurich"), folded("Z\u{fc}rich"));
+    }
 }
