@@ -2,7 +2,7 @@
 
 use super::{BATCH_SIZE, Batch, Field, Geometries, Layer, Sink};
 use crate::bindings::geowarrant::plugin::vector::BorrowedField;
-use crate::{Result, Value, call, output, report};
+use crate::{Crs, Result, Value, call, output, report};
 
 /// A pick that leaves a source's columns null.
 pub const NOBODY: u32 = u32::MAX;
@@ -57,6 +57,11 @@ impl<'a> Combination<'a> {
     #[must_use]
     pub fn keeping_ids(self) -> Self {
         Self { keeps_ids: true, ..self }
+    }
+
+    /// That of the first source.
+    pub fn crs(&self) -> Result<Option<Crs>> {
+        self.sources.first().map_or(Ok(None), |(_, layer, _)| layer.crs())
     }
 
     /// A borrowed name that is taken gets its source's number.

@@ -1,5 +1,6 @@
 //! The parts of the host's records that are read here.
 
+use geowarrant_sdk::json::text;
 use geowarrant_sdk::prelude::*;
 use geowarrant_sdk::{documents, from_json, provenance};
 use serde::{Deserialize, Serialize};

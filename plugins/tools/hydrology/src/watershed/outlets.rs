@@ -1,9 +1,8 @@
 //! The points that watersheds are asked for, and the cells that they stand for.
 
-use geowarrant_sdk::InputVector;
-use geowarrant_sdk::TableReading;
 use geowarrant_sdk::prelude::*;
 use geowarrant_sdk::vector::{Batch, Geometries};
+use geowarrant_sdk::{InputVector, TableReading};
 
 use crate::site::Site;
 

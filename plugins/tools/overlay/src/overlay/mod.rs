@@ -156,7 +156,7 @@ impl VectorOverlay {
 
     /// For an output in the CRS of the first source.
     fn lay_out(&self, combination: Combination) -> Result<(Combined, Export)> {
-        let (output, crs) = (self.target.output.name(), combination.sources[0].1.crs()?);
+        let (output, crs) = (self.target.output.name(), combination.crs()?);
         let combined = combination.define(output)?;
         let export = Export::in_crs(output, &combined.layer, crs)?;
         Ok((combined, export))

@@ -8,6 +8,7 @@ use crate::drawing::{Color, Colormap};
 
 const MOST_BREAKS: u32 = 19;
 
+/// A layer.
 #[value]
 #[derive(Clone)]
 pub struct Spec {
