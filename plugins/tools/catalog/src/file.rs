@@ -2,6 +2,7 @@
 
 use geowarrant_sdk::catalog;
 use geowarrant_sdk::prelude::*;
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
 /// Extension, kind and format. A file is opened only where its CRS is asked for.
 const FORMATS: &[(&[&str], &str, &str)] = &[
@@ -135,13 +136,6 @@ pub fn uri(path: &str, parameters: &[(&str, Value)]) -> String {
 }
 
 pub fn escape(text: &str) -> String {
-    text.bytes()
-        .map(|byte| {
-            if byte.is_ascii_alphanumeric() || b"-._~".contains(&byte) {
-                char::from(byte).to_string()
-            } else {
-                format!("%{byte:02X}")
-            }
-        })
-        .collect()
+    const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
+    utf8_percent_encode(text, RESERVED).to_string()
 }
