@@ -1,8 +1,5 @@
 //! A box or a GeoJSON geometry, as a call gives it.
 
-use std::borrow::Cow;
-
-use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::Deserialize;
 
 use crate::arguments::described_as;
@@ -34,6 +31,7 @@ impl Place {
         Geometries::parse(&self.parts()?.0)
     }
 
+    /// `turn` is the width of the world in a CRS that wraps round it.
     pub fn bounds(&self, turn: Option<f64>) -> Result<Bounds> {
         let Some(items) = self.0.as_array() else {
             return Bounds::of(self.parts()?.1).ok_or_else(|| malformed("it has no coordinates"));

@@ -1,8 +1,5 @@
 //! Numbers and tables as results and messages show them.
 
-use std::borrow::Cow;
-
-use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
 use crate::arguments::described_as;
@@ -87,6 +84,21 @@ pub fn clip(text: &str, limit: usize) -> String {
         Some((end, _)) => format!("{}…", &text[..end]),
         None => text.to_owned(),
     }
+}
+
+/// A case of an enum, as arguments and results spell it.
+pub fn spelled(case: impl Serialize) -> String {
+    crate::json::text(&crate::json!(case)).to_owned()
+}
+
+/// The smallest of 1, 2 or 5 times a power of ten that is at least this.
+pub fn round_step(least: f64) -> f64 {
+    let power = 10f64.powf(least.log10().floor());
+    [1.0, 2.0, 5.0]
+        .map(|digit| digit * power)
+        .into_iter()
+        .find(|step| *step >= least * (1.0 - 1e-9))
+        .unwrap_or(10.0 * power)
 }
 
 /// A measurement for a message: about three significant digits, and every digit of a whole part.

@@ -129,7 +129,7 @@ fn reasons_are_listed_with_their_hits_found_and_forgotten() {
     server.call("raster_reproject", &call).ok();
     server.call("vector_reproject", &io("sites.geojson", "sites.gpkg", json!({"dst_crs": "EPSG:32632"}))).ok();
     let all = server.provenance("justifications", json!({})).ok()["stored"].take();
-    assert_eq!((column(&all, "method"), column(&all, "hits")), (json!(["EPSG:32632", "bilinear"]), json!([2, 1])));
+    assert_eq!((column(&all, "method"), column(&all, "hit_count")), (json!(["EPSG:32632", "bilinear"]), json!([2, 1])));
     let found = server.provenance("justifications", json!({"query": "bilinear"})).ok();
     assert_eq!(found["stored"], json!([all[1]]));
 
@@ -164,6 +164,6 @@ fn reasons_travel_inside_the_file_without_any_folder() {
         stranger.write(name, space.read(name));
         let found = lineage(&mut theirs, name);
         assert_eq!(found["embedded"]["steps"][0]["choices"][0]["rationale"], "The survey was made that way", "{name}");
-        warning(&found, "no_record");
+        warning(&found, "no_provenance");
     }
 }

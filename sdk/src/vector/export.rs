@@ -22,6 +22,7 @@ pub struct Export {
 
 /// What was written, for a result.
 #[output]
+#[non_exhaustive]
 pub struct Written {
     /// How many features were written.
     pub feature_count: u64,
@@ -31,6 +32,32 @@ pub struct Written {
     pub bounds: Option<[f64; 4]>,
     /// The output's CRS: the authority's code, or else WKT.
     pub crs: Option<String>,
+}
+
+impl Written {
+    /// Of several layers in one file. They have a CRS and bounds only if they share the CRS.
+    pub fn together(layers: &[Self]) -> Self {
+        let spatial: Vec<&Self> = layers.iter().filter(|layer| layer.geometry_type.is_some()).collect();
+        let common = |value: fn(&Self) -> &Option<String>| {
+            spatial
+                .first()
+                .map(|first| value(first))
+                .filter(|first| spatial.iter().all(|layer| value(layer) == *first))
+                .cloned()
+        };
+        let crs = common(|layer| &layer.crs);
+        let bounds = spatial
+            .iter()
+            .filter_map(|layer| layer.bounds)
+            .map(|[west, south, east, north]| Bounds::new(west, south, east, north));
+        Self {
+            feature_count: layers.iter().map(|layer| layer.feature_count).sum(),
+            geometry_type: common(|layer| &layer.geometry_type)
+                .unwrap_or_else(|| spatial.first().map(|_| "Unknown".to_owned())),
+            bounds: bounds.reduce(Bounds::union).filter(|_| crs.is_some()).map(Bounds::to_array),
+            crs: crs.flatten(),
+        }
+    }
 }
 
 impl Export {
@@ -72,7 +99,7 @@ impl Export {
     }
 
     /// The ISO WKB type code that the geometries are expected to have.
-    pub fn expect(&mut self, code: u32) {
+    pub fn expect_type(&mut self, code: u32) {
         self.types = Some([code; 2]);
         self.layout.set_geometry_type(code);
     }
@@ -81,7 +108,7 @@ impl Export {
     pub fn check(&mut self, like: &Layer) -> Result<()> {
         if self.types.is_some_and(|[code, _]| code.is_multiple_of(1000)) && self.layout.has("typed") {
             let codes = like.next_batch(64)?.map(|batch| batch.geometries().type_codes()).unwrap_or_default();
-            self.expect(codes.into_iter().find(|code| *code != 0).unwrap_or(1));
+            self.expect_type(codes.into_iter().find(|code| *code != 0).unwrap_or(1));
             like.rewind();
         }
         self.layout.check()

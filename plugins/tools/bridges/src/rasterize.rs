@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use geowarrant_sdk::prelude::*;
-use geowarrant_sdk::raster::{Affine, Grid, Size};
+use geowarrant_sdk::raster::{Affine, Dtype, Grid, Size};
 use geowarrant_sdk::report::{Nodata, clip, fit, rounded};
 use geowarrant_sdk::vector::{Field, Geometries, Reconciled, Reconciler, Repairs, Tally, indices_where};
 
@@ -44,18 +44,6 @@ pub struct VectorRasterize {
     nodata: Option<Nodata>,
 }
 
-#[value]
-#[derive(Clone, Copy)]
-enum Dtype {
-    Uint8,
-    Int16,
-    Uint16,
-    Int32,
-    Uint32,
-    Float32,
-    Float64,
-}
-
 #[output]
 pub struct Rasterized {
     #[field(flatten)]
@@ -66,8 +54,8 @@ pub struct Rasterized {
     marked_count: u64,
     /// How many of them show in no cell.
     missed_count: u64,
-    /// For a field of texts, the code of each, as far as they fit here.
-    classes: BTreeMap<String, u32>,
+    /// For a field of texts, the name of each code, as far as they fit here.
+    class_names: BTreeMap<String, String>,
     /// How the layer was brought into the CRS of like; null if it was in it.
     reconciled: Option<Reconciled>,
 }
@@ -136,14 +124,15 @@ impl Tool for VectorRasterize {
                 "Each cell of a line or polygon gets its whole value, so the cells add up to more than the features do.",
             );
         }
-        let mut classes: Vec<_> = names.iter().map(|name| clip(name, 100)).zip(1..).collect();
+        let mut classes: Vec<_> =
+            names.iter().zip(1..).map(|(name, code)| (code.to_string(), clip(name, 100))).collect();
         fit(&mut classes, &mut (report::RESULT_BYTES / 2));
         Ok(Rasterized {
             produced,
             input_count: ids.len() as u64,
             marked_count: burner.marked,
             missed_count: missed.count,
-            classes: classes.into_iter().collect(),
+            class_names: classes.into_iter().collect(),
             reconciled: job.reconciler.as_ref().map(Reconciler::report).transpose()?.flatten(),
         })
     }
@@ -265,7 +254,7 @@ impl VectorRasterize {
     /// For cells that hold the sum of up to `most_added` of these.
     fn dtype_for(&self, values: &[f64], most_added: usize) -> String {
         if let Some(dtype) = self.dtype {
-            let name = json!(dtype).as_str().unwrap_or_default().to_owned();
+            let name = report::spelled(dtype);
             if !name.starts_with("float") && values.iter().any(|value| value.fract() != 0.0) {
                 call::warn("values_rounded", format!("Some values have fractions, which {name} rounds away."));
             }

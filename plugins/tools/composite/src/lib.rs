@@ -65,7 +65,7 @@ struct Composited {
     /// Bands in the output.
     band_count: usize,
     /// The earliest and the latest, if all are dated.
-    dates: Option<[String; 2]>,
+    date_range: Option<[String; 2]>,
     /// Of the output's values.
     unit: Option<String>,
     /// Whether scales and offsets were applied. If not, the output declares any that the inputs share.
@@ -136,7 +136,8 @@ impl Tool for RasterComposite {
             method: self.method,
             step_count: scenes.len(),
             band_count: kernel.bands,
-            dates: dates.and_then(|dates| Some([dates.iter().min()?, dates.iter().max()?].map(ToString::to_string))),
+            date_range: dates
+                .and_then(|dates| Some([dates.iter().min()?, dates.iter().max()?].map(ToString::to_string))),
             unit,
             scaled: scenes.iter().flat_map(|scene| &scene.channels).any(|channel| channel.scaling != Scaling::NONE),
             masked_count,
@@ -151,7 +152,7 @@ impl RasterComposite {
             (Method::Percentile, None) | (_, Some(_)) => Err(Error::invalid_argument(
                 "The method percentile needs the argument percentile, and no other takes it.",
             )),
-            (method, None) => Statistic::named(json!(method).as_str().unwrap_or_default()),
+            (method, None) => Statistic::named(&report::spelled(method)),
         }
     }
 
@@ -215,7 +216,7 @@ fn time_step(scenes: &[Scene]) -> Result<&'static str> {
     Scene::warn_of_guessed_dates(scenes, "The trend rests on");
     if dated == 0 {
         call::warn(
-            "undated",
+            "no_dates",
             "The steps have no dates, so the trend is per step, in the order given. Pass dates for one per year.",
         );
     }

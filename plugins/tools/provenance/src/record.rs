@@ -1,5 +1,6 @@
 //! The parts of the host's records that are read here.
 
+use geowarrant_sdk::json::text;
 use geowarrant_sdk::prelude::*;
 use geowarrant_sdk::{documents, from_json, provenance};
 use serde::{Deserialize, Serialize};
@@ -191,12 +192,4 @@ pub fn have_same_bytes(a: &[File], b: &[File]) -> bool {
         own.iter().filter(|file| !file.incidental).all(|file| other.iter().any(|twin| twin.digest == file.digest))
     };
     !a.is_empty() && !b.is_empty() && covers(a, b) && covers(b, a)
-}
-
-pub fn text(value: &Value) -> &str {
-    value.as_str().unwrap_or_default()
-}
-
-pub fn list(value: &Value) -> &[Value] {
-    value.as_array().map_or(&[], Vec::as_slice)
 }

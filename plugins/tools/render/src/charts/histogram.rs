@@ -4,7 +4,7 @@ use geowarrant_sdk::prelude::*;
 use geowarrant_sdk::vector::number;
 
 use super::plot::{Axis, Plot};
-use crate::drawing::numbers::{extremes, multiples, round_step, to_step};
+use crate::drawing::numbers::{extremes, multiples, to_step};
 use crate::drawing::{Color, Sheet, Text};
 use crate::layers::legend::Stretch;
 use crate::layers::{Legend, Overviews, Plane, RasterLayer, Source, Spec, VectorLayer, by_field};
@@ -81,7 +81,7 @@ fn of_raster(layer: &RasterLayer, call: &Render) -> Result<Values> {
 fn of_field(layer: &VectorLayer) -> Result<Values> {
     let field = layer.field.as_ref().ok_or_else(|| Error::invalid_argument("Pass field, the attribute to count."))?;
     let cells = layer.columns(std::slice::from_ref(field), MOST_ROWS)?.concat();
-    let mut legend = Legend { features: Some(cells.len()), ..Legend::of(&layer.spec) };
+    let mut legend = Legend { feature_count: Some(cells.len()), ..Legend::of(&layer.spec) };
     by_field(field, &Vec::from_iter(&cells), &layer.spec, &mut legend)?;
     let note = format!(
         "{} features, {} without a value",
@@ -101,7 +101,7 @@ fn edges(numbers: &[Vec<f64>], spec: &Spec) -> Vec<f64> {
     let all = numbers.concat();
     let (Stretch { min, max, .. }, _) =
         Stretch::of(&all, spec, extremes(all.iter().copied()).filter(|[low, high]| low < high));
-    let step = round_step((max - min) / (2.0 * (all.len() as f64).sqrt()).clamp(10.0, MOST_BINS));
+    let step = report::round_step((max - min) / (2.0 * (all.len() as f64).sqrt()).clamp(10.0, MOST_BINS));
     let is_whole = all.iter().all(|value| value.fract() == 0.0);
     let step = if is_whole { step.max(1.0) } else { step };
     let last = if is_whole { (max / step).floor() + 1.0 } else { (max / step).ceil() };
@@ -171,7 +171,7 @@ fn bins(Values { numbers, mut legend, unit, mut note }: Values, spec: &Spec, she
 fn bars(Values { legend, unit, mut note, .. }: Values, sheet: Sheet) -> Drawn {
     let (total, mut shown) = (legend.legend.iter().filter_map(|entry| entry.count).sum::<u64>(), legend.clone());
     shown.shorten(MOST_BARS);
-    shown.unlisted.iter().for_each(|count| note += &format!("; {count} rarer classes are not shown"));
+    shown.unlisted_count.iter().for_each(|count| note += &format!("; {count} rarer classes are not shown"));
     let count = shown.legend.len() as f64;
     let marks = shown
         .legend
