@@ -1,0 +1,220 @@
+"""A sound use of every tool and action, on whatever file it is given.
+
+A recipe is a list of calls, of which the last is on trial and the others prepare for it.
+"""
+
+from watched import reason
+
+WGS84 = "EPSG:4326"
+DATES = ["2024-06-01", "2025-06-01"]
+ITEM = {"catalog_url": "stac", "asset_href": "./data", "datetime": DATES[0]}
+# Each value of these arguments is another action, and needs a recipe.
+ACTIONS = ("action", "operation", "product", "what", "kind")
+# Stands for the job that an earlier call of the recipe started.
+JOB = "<job_id>"
+
+
+def call(tool, /, *parts, **arguments):
+    return [(tool, {key: value for part in (*parts, arguments) for key, value in part.items()})]
+
+
+def raster_recipes(s):
+    source, tif, gpkg = s.source, {"output": "out.tif"}, {"output": "out.gpkg"}
+    low, middle, high = s.values
+    stack = {"uris": [s.uri, s.uri], "dates": DATES, "band": 1, **s.part}
+    region, points = {"geometry": s.box, "geometry_crs": WGS84}, {"points": [s.centre], "geometry_crs": WGS84}
+    yield call("raster_info", source)
+    yield call("raster_stats", source, include_histogram=True, histogram_bins=8, percentiles=[50])
+    yield call("raster_stats", source, sample_size=1000)
+    yield call("raster_query", source, region, tif)
+    yield call("raster_convert", source, tif, blockxsize=64, blockysize=64, overviews=[2])
+    yield call("raster_convert", source, output="out.png", bands=[1], dtype="uint8", rescale=[low, high + 1])
+    yield call("raster_reproject", source, tif, dst_crs="EPSG:3857", resampling="bilinear")
+    yield call("raster_reproject", source, tif, dst_crs=WGS84, resampling="average", bounds=s.box, width=50)
+    yield call("raster_reproject", tif, uri=s.grid, like=s.uri, resampling="nearest")
+    yield call("raster_calc", tif, inputs={"a": source}, expression="a * 2")
+    yield call("raster_classify", source, tif, method="quantile", classes=3, sieve=2)
+    yield call("raster_classify", source, tif, method="breaks", breaks=[middle])
+    yield call("raster_classify", source, tif, method="remap", remap={"0..9": 1, "*": 0})
+    yield call("raster_composite", stack, tif, method="percentile", percentile=50)
+    yield call("raster_composite", stack, tif, method="last", masks=stack["uris"], mask_band=1, mask_values=[low])
+    yield call("raster_contour", source, gpkg, kind="lines", interval=high - low + 1, base=(middle + high) / 2)
+    yield call("raster_contour", source, gpkg, kind="bands", levels=[(middle + high) / 2, high + 1])
+    yield call("raster_polygonize", source, gpkg, values=[high])
+    yield call("raster_sample", source, points)
+    yield call("raster_sample", stack, region, stats=["mean"], rule="coverage", area_weighted=True, output="out.csv")
+    for product in ("slope", "aspect", "curvature", "tpi", "tri", "roughness"):
+        yield call("raster_terrain", source, tif, product=product)
+    yield call("raster_terrain", source, tif, product="hillshade", azimuth=300, altitude=40, z_factor=2)
+    yield call("zonal_stats", source, gpkg, zones=s.zones)
+    products = {"accumulation": "out.tif", "streams": "out.gpkg"}
+    yield call("hydro_flow", source, conditioning="fill", outputs=products)
+    outlet = {"outlets": [s.centre], "outlets_crs": WGS84, "snap_distance": 100}
+    breach = {"conditioning": "breach", "max_breach_length": 200, "max_breach_depth": 5}
+    yield call("hydro_watershed", source, gpkg, outlet, breach)
+    small = {"width": 420, "height": 400}
+    yield call("render", source, small, kind="map", output="out.png")
+    yield call("render", source, small, kind="histogram")
+    yield call("render", stack, small, points, kind="series")
+    yield call("render", stack, small, kind="animation", output="out.gif")
+    yield call("stac_load", tif, items=s.item, assets=["red"], bbox=s.box)
+
+
+def vector_recipes(s):
+    source, gpkg = s.source, {"output": "out.gpkg"}
+    layer = {key: value for key, value in s.part.items() if key == "layer"}
+    other = {"other": s.uri, **{f"other_{key}": name for key, name in layer.items()}}
+    yield call("vector_info", source)
+    yield call("vector_query", source, geometry=s.box, geometry_crs=WGS84)
+    yield call("vector_convert", source, gpkg)
+    yield call("vector_convert", source, output="out.shp", encoding="UTF-8")
+    yield call("vector_reproject", source, gpkg, dst_crs="EPSG:6933")
+    yield call("vector_buffer", source, gpkg, distance=10, unit="m", resolution=2)
+    yield call("vector_simplify", source, gpkg, tolerance=100, unit="m")
+    yield call("vector_simplify", source, gpkg, tolerance=0.01, coverage=True)
+    yield call("vector_clip", source, gpkg, bounds=s.box, mask_crs=WGS84)
+    yield call("vector_clip", gpkg, uri=s.zones, mask=s.uri, **{f"mask_{key}": name for key, name in layer.items()})
+    yield call("vector_join", source, gpkg, other=s.zones, predicate="intersects", aggregates={"people": ["sum"]})
+    yield call("vector_join", other, gpkg, uri=s.zones, predicate="nearest", distance=50, unit="km")
+    yield call("vector_join", other, gpkg, uri=s.zones, on=["key"], other_on=[s.field], loose_keys=True)
+    for operation in ("intersection", "union", "difference", "symmetric_difference", "identity"):
+        yield call("vector_overlay", source, gpkg, operation=operation, other=s.zones)
+    yield call("vector_overlay", source, gpkg, operation="dissolve", by=[s.field], aggregates={s.field: ["count"]})
+    for operation in ("repair", "explode", "centroid", "point_on_surface", "convex_hull", "measure"):
+        yield call("vector_overlay", source, gpkg, operation=operation)
+    centres = call("vector_overlay", source, operation="point_on_surface", output="points.gpkg")
+    yield centres + call("vector_overlay", gpkg, uri="points.gpkg", operation="voronoi")
+    yield call("vector_rasterize", source, output="out.tif", like=s.grid)
+    yield call("vector_sql", gpkg, inputs={"t": source}, sql="SELECT *, ST_Area(geometry) * ? a FROM t", params=[1])
+    yield call("zonal_stats", layer, uri=s.grid, zones=s.uri, stats=["mean"])
+    yield call("render", source, kind="map", field=s.field, label=s.field, width=420, height=400)
+
+
+def stac_recipes(s):
+    catalog, ids = {"catalog_url": s.uri}, {"collection_id": "none", "item_id": "none", **s.stac}
+    yield call("stac_search", catalog, output="out.json")
+    yield call("stac_describe", catalog, what="collections", limit=5, query="landsat")
+    yield call("stac_describe", catalog, what="aggregations", bbox=[-180, -90, 180, 90], datetime="2000/2030")
+    for what in ("root", "conformance", "queryables"):
+        yield call("stac_describe", catalog, what=what)
+    for what in ("collection", "assets"):
+        yield call("stac_describe", catalog, what=what, collection_id=ids["collection_id"])
+    yield call("stac_describe", catalog, ids, what="item")
+    yield call("stac_load", items=s.uri, assets=["red"], dry_run=True)
+
+
+def dataset_recipes(s):
+    """For rasters and layers alike."""
+    source, name = s.source, s.uri.rpartition("/")[2]
+    part = {key: value for key, value in s.part.items() if key != "src_crs"}
+    yield call("crs_info", part, action="rank", uri=s.uri, preserve="area")
+    add = call("map", action="clear") + call("map", source, action="add")
+    yield add
+    yield add + call("map", action="view", basemap="none", output="out.html")
+    # Only ever a copy is moved or deleted.
+    copy = call("workspace_manage", action="copy", uri=s.uri, output=name)
+    delete = call("workspace_manage", action="delete", uri=name)
+    yield copy
+    yield copy + call("workspace_manage", action="move", uri=name, output="moved_" + name)
+    yield copy + delete
+    yield copy + delete + call("workspace_manage", action="restore", uri=name)
+    yield call("workspace_list", folder=s.uri.rpartition("/")[0], glob=name, summary=True)
+    yield call("provenance", action="lineage", uri=s.uri)
+    catalog = call("stac_edit", action="create", catalog_url="stac", fields={"description": "Trials"})
+    yield catalog + call("stac_edit", part, ITEM, action="create", uri=s.uri)
+    info = "raster_info" if s.kind == "raster" else "vector_info"
+    yield call("run_code", code=f"{info}(**{source!r})['bounds']")
+    yield call("jobs", action="batch", tool=info, inputs=[s.uri], arguments=source | {"uri": "{uri}"})
+
+
+def other_recipes(s):
+    """Those that read no file, or only one that a tool wrote. `s` is a good raster."""
+    line = [[10, 45], [11, 46]]
+    yield call("crs_info", action="describe", crs=WGS84)
+    yield call("crs_info", action="search", query="utm 32", limit=3, offset=1)
+    yield call("crs_info", action="transform", points=line, dst_crs="EPSG:32632")
+    yield call("crs_info", action="distance", points=line)
+    yield call("crs_info", action="rank", bounds=s.box, preserve="shape", candidates=["EPSG:3857"])
+    yield call("render", kind="distortion", crs="EPSG:3857", bounds=s.box, geometry_crs=WGS84, preserve="area")
+    yield call("geocode", place_name="Peru")
+    yield call("help")
+    yield call("help", prompt="justify_crs_selection", arguments={"dst_crs": WGS84})
+    yield call("help", topic="limits", offset=0)
+    for kind in ("raster", "vector", "table", "other"):
+        yield call("workspace_list", folder=str(s.around), kind=kind)
+    yield call("workspace_list", folder=str(s.around), bounds=s.box, geometry_crs=WGS84)
+    yield call("workspace_manage", action="create_folder", uri="folder")
+    add = call("map", action="add", uri=s.uri, name="heights")
+    yield call("map", action="clear")
+    yield call("map", action="list")
+    yield call("map", action="clear") + add + call("map", action="remove", name="heights")
+    justification = reason("resampling", "cubic")
+    del justification["domain"]
+    yield call("store_justification", domain="resampling", prompt_args={"method": "cubic"}, justification=justification)
+    made = call("raster_terrain", uri=s.uri, product="slope", output="slope.tif")
+    export = call("provenance", action="export", uri="slope.tif", output="flow.json", format="workflow")
+    yield made + call("provenance", action="lineage", uri="slope.tif", limit=5, offset=0)
+    yield made + call("provenance", action="methods", uri="slope.tif")
+    yield made + export
+    yield made + export + call("provenance", action="replay", workflow="flow.json", set={"slope.tif": "again.tif"})
+    yield call("provenance", action="justifications", query="survey", limit=5, offset=0)
+    yield call("provenance", action="forget", key="0" * 64)
+    batch = call("jobs", action="batch", tool="raster_info", inputs=[s.uri])
+    yield call("jobs", action="list", offset=0)
+    yield batch + call("jobs", action="status", job_id=JOB, wait=1, offset=0)
+    for action in ("result", "cancel", "resume"):
+        yield batch + call("jobs", action=action, job_id=JOB)
+    catalog = call("stac_edit", action="create", catalog_url="stac", fields={"description": "Trials"})
+    item = call("stac_edit", ITEM, action="create", uri=s.uri, item_id="dem")
+    yield catalog + item + call("stac_edit", action="update", catalog_url="stac", item_id="dem", fields={"title": "A"})
+    yield catalog + item + call("stac_edit", action="delete", catalog_url="stac", item_id="dem", recursive=True)
+
+
+def further_recipes(raster, layer):
+    """They bring into play the arguments that mean nothing without another, for the edge values to act on."""
+    tif, gpkg, dem = {"output": "out.tif"}, {"output": "out.gpkg"}, raster.source
+    burn = {"uri": raster.zones, "depth": 2}
+    products = {name: f"{name}.tif" for name in ("conditioned", "direction", "area", "twi", "hand")}
+    breach = {"conditioning": "breach", "max_breach_length": 200, "max_breach_depth": 5}
+    yield call("hydro_flow", dem, breach, outputs=products, stream_area=5e4)
+    yield call("raster_reproject", dem, tif, dst_crs="EPSG:32718", resampling="sum", resolution=[60, 60])
+    yield call("raster_convert", dem, tif, driver="COG", blockxsize=128, blockysize=128, overviews=[2], nodata=-1)
+    for method in ("equal_interval", "jenks", "otsu"):
+        yield call("raster_classify", dem, tif, method=method, classes=2)
+    yield call("raster_polygonize", dem, gpkg, connectivity=8)
+    yield call("hydro_watershed", dem, tif, conditioning="fill", burn=burn, outlets=[raster.centre], outlets_crs=WGS84)
+    yield call("vector_buffer", layer.source, gpkg, distance=0.01, resolution=2, dissolve=True)
+    yield call("vector_simplify", layer.source, gpkg, tolerance=100, unit="m", method="visvalingam")
+    yield call("vector_join", layer.source, gpkg, other=layer.zones, predicate="within_distance", distance=1000)
+    yield call("vector_rasterize", layer.source, tif, resolution=0.1, value=3, fill=0, dtype="uint8", nodata=255)
+    yield call("render", dem, range=[200, 1000], hillshade=True, opacity=0.5, bounds=raster.box, geometry_crs=WGS84)
+    yield call("render", layer.source, field=layer.field, breaks=[0.1, 0.2], bounds=layer.box, width=420, height=400)
+    load = {"items": raster.item, "assets": ["red"], "bbox": raster.box}
+    yield call("stac_load", load, tif, resolution=60, mask_asset="red", mask_values=[300], value_scale=2)
+
+
+def file_recipes(subject):
+    for family in (raster_recipes, vector_recipes, stac_recipes, dataset_recipes):
+        yield from family(subject)
+
+
+def edge_recipes(raster, layer, catalog):
+    yield from raster_recipes(raster)
+    yield from vector_recipes(layer)
+    yield from stac_recipes(catalog)
+    yield from dataset_recipes(raster)
+    yield from other_recipes(raster)
+    yield from further_recipes(raster, layer)
+
+
+def uncovered(schemas, recipes):
+    """The tools and actions that no recipe tries."""
+    tried = [recipe[-1] for recipe in recipes]
+    for tool, schema in schemas.items():
+        calls = [arguments for name, arguments in tried if name == tool]
+        if not calls:
+            yield tool
+        for key in ACTIONS:
+            for value in schema.get("properties", {}).get(key, {}).get("enum", []):
+                if all(arguments.get(key) != value for arguments in calls):
+                    yield f"{tool} {key}={value}"
