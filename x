@@ -177,7 +177,7 @@ generate() {
   need_sources
   python3 fixtures/generate.py
   GEOWARRANT_BLESS=1 cargo test --workspace --exclude geowarrant --lib --quiet manifest_is_current
-  GEOWARRANT_BLESS=1 cargo test --quiet --test e2e the_tool_list_equals_its_snapshots
+  GEOWARRANT_BLESS=1 cargo test --workspace --quiet --test e2e the_tool_list_equals_its_snapshots
   cargo run --quiet -- --config /dev/null --geocoder places.gpkg tools --markdown >docs/tools.md
   local scratch && scratch=$(mktemp -d)
   cargo run --quiet -- --config /dev/null --workspace "$scratch" call render --args "$(cat fixtures/picture.json)" >/dev/null

@@ -1,6 +1,6 @@
 //! Outputs arrive whole or not at all, with their provenance.
 
-use std::process::{Command, Stdio};
+use std::process::Stdio;
 
 use crate::support::*;
 

@@ -251,7 +251,7 @@ fn a_requested_nodata_must_fit_and_be_free() {
     assert_contains(using(-9999).fails("invalid_argument"), "does not fit the type uint8");
     assert_contains(using(0).fails("invalid_argument"), "20 valid cells hold that value");
     using(99).ok();
-    assert_eq!((&space.gdalinfo("out.tif")["bands"][0]["noDataValue"], out(&space).hidden()), (&json!(99.0), 20));
+    assert_eq!((space.gdalinfo("out.tif")["bands"][0]["noDataValue"].as_f64(), out(&space).hidden()), (Some(99.0), 20));
 }
 
 #[test]

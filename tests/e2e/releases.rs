@@ -100,7 +100,7 @@ fn stored_reasons_still_answer_their_decisions() {
     for space in stored() {
         let mut server = space.serve();
         let listed = server.provenance("justifications", json!({})).ok();
-        assert_eq!(column(&listed["stored"], "hits"), json!([1, 0, 0]));
+        assert_eq!(column(&listed["stored"], "hit_count"), json!([1, 0, 0]));
         for uri in ["dem.tif", "landcover.tif"] {
             let used = server.call("raster_reproject", &warp(uri, "EPSG:32632", "cubic")).ok();
             assert_eq!(column(&used["justifications"], "reused"), json!([true, true]));

@@ -87,8 +87,8 @@ fn nullable_integers_booleans_and_dates_are_unchanged_by_every_tool() {
     ] {
         server.justified(tool, &io("awkward.gpkg", "out.gpkg", more)).ok();
         assert_eq!(properties("out.gpkg"), properties("awkward.gpkg"), "{tool}");
-        let schema = space.run("ogrinfo -so out.gpkg out");
-        ["wide: Integer64", "flag: Integer(Boolean)", "day: Date "]
+        let schema = space.run("ogrinfo -so out.gpkg out").replace(" (0.0)", "");
+        ["wide: Integer64", "flag: Integer(Boolean)", "day: Date\n"]
             .into_iter()
             .for_each(|field| assert_contains(&schema, field));
     }
@@ -128,8 +128,8 @@ fn heights_and_measures_survive_or_are_said_to_be_lost() {
         let output = format!("{extension}/out.{extension}");
         let result = server.call(TOOL, &io("track.csv", &output, json!({"src_crs": "EPSG:4326"}))).ok();
         let text = space.run(&format!("ogrinfo -al {}{output}", if extension == "zip" { "/vsizip/" } else { "" }));
-        let has_measures =
-            text.contains("47.0000000000001 100 5") || text.contains("47 100 5") || text.contains("47.0 100 5");
+        let spellings = ["47.0000000000001 100 5", "47 100 5", "47.0 100 5", "47.0 100.0 5.0"];
+        let has_measures = spellings.iter().any(|vertex| text.contains(vertex));
         assert_eq!(has_measures, !codes(&result["warnings"]).contains(&"measures_dropped"), "{extension}: {text}");
         assert!(text.contains(" 200") && text.contains(" 100"), "{extension}: {text}");
     }
@@ -306,6 +306,8 @@ fn shapefile_text_is_decoded_once_with_or_without_its_sidecars() {
         server.call(TOOL, &io("city.shp", "out.geojson", json!({}))).fails("unknown_encoding"),
         "src_encoding",
     );
+    let joined = io("city.csv", "out.gpkg", json!({"other": "city.shp", "on": "name"}));
+    server.call("vector_join", &joined).fails("unknown_encoding");
     server.call(TOOL, &io("city.shp", "out.geojson", json!({"src_encoding": "CP1251"}))).ok();
     assert_eq!(ogr_features(&space, "out.geojson")[0]["properties"]["name"], "Москва");
     assert_contains(

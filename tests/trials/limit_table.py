@@ -300,8 +300,8 @@ RASTERS = [
     Limit("Contour levels", "2000", lambda t: t.raster_contour(GPKG, uri=big.ramp(), levels=list(range(2001)))),
     Limit(
         "Vertices of contour bands",
-        "25000000 vertices",
-        lambda t: t.raster_contour(GPKG, uri=big.noise(1000), kind="bands", interval=0.026),
+        "7000000 vertices",
+        lambda t: t.raster_contour(GPKG, uri=big.noise(1000), kind="bands", interval=0.048),
         60,
     ),
     Limit("Files in a stack", "400 files", lambda t: t.raster_composite(TIF, uris=[big.ramp()] * 401, method="mean")),

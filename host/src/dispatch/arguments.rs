@@ -20,6 +20,8 @@ pub fn read(tool: &ToolEntry, arguments: Object) -> Result<(Object, Vec<Justific
             jsonschema::error::ValidationErrorKind::Enum { options } => {
                 format!("{} is not one of {options}", clip(&error.instance().to_string(), 100))
             }
+            // And here it would begin with the whole list.
+            jsonschema::error::ValidationErrorKind::MaxItems { limit } => format!("it has more than {limit} items"),
             _ => clip(&error.to_string(), 300),
         };
         if place.is_empty() { problem } else { format!("{place}: {problem}") }

@@ -6,7 +6,7 @@ use super::grant::Grant;
 use super::{Host, arguments, reply};
 use crate::capabilities::Rights;
 use crate::plugins::ResourceEntry;
-use crate::protocol::{Object, Outcome, Result};
+use crate::protocol::{Error, Object, Outcome, Result};
 
 /// A client, not a model, decides how much of a resource to use.
 const MAX_RESOURCE_BYTES: usize = 4 << 20;
@@ -20,6 +20,12 @@ impl Host {
         let ran = self.runtime.resources(&reading.plugin, rights, |exports, store| {
             exports.call_read(store, &reading.manifest.name, &json!(variables).to_string())
         })?;
+        // What a resource holds, such as a catalog's own document, is not the plugin's to shorten.
+        if ran.value.len() > MAX_RESOURCE_BYTES {
+            let message =
+                format!("The resource is larger than {} MiB. Use a tool, which can page.", MAX_RESOURCE_BYTES >> 20);
+            return Err(Error::new("limit_exceeded", message));
+        }
         reply::complete(reading, &ran, &grant, &[], &bare.control.warnings(), MAX_RESOURCE_BYTES)
     }
 

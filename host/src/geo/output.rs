@@ -80,7 +80,7 @@ impl Staged {
         Error::new(
             "write_failed",
             format!(
-                "Could not make {}: {}. Check that the input is whole and that the output's format can hold it; GeoTIFF and GeoPackage hold the most.",
+                "Could not make {}: {}. Check that the input is whole and that the output's format can hold it; a .tif or a .gpkg holds the most.",
                 self.target,
                 self.unstaged(&complaints.cause())
             ),

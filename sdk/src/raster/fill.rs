@@ -47,7 +47,9 @@ impl Fill {
                 true => gap > spread / 2.0 && gap > value.abs() / 4.0,
                 // Among a few classes, 0 and 255 are just two more.
                 false => {
-                    share >= 0.02 && in_corners >= 2 && gap >= (spread / 10.0).max(30.0) && sample.levels(16).is_none()
+                    let is_apart =
+                        gap >= (spread / 10.0).max(30.0) || (in_corners == 4 && frames_a_scene(sample, value));
+                    share >= 0.02 && in_corners >= 2 && is_apart && sample.levels(16).is_none()
                 }
             };
             stands_apart.then_some(Self { value, share, others })
@@ -63,11 +65,27 @@ impl Fill {
             "A few cells".to_owned()
         };
         format!(
-            "{cells} hold {exact}, far from the other values ({} to {}), but it is not treated as nodata. If it marks missing data, pass src_nodata: {exact}.",
+            "{cells} hold {exact}, apart from the other values ({} to {}), but it is not treated as nodata. If it marks missing data, pass src_nodata: {exact}.",
             rounded(self.others.0),
             rounded(self.others.1)
         )
     }
+}
+
+/// An 8-bit scene has dark cells next to 0 in value, but meets its collar at full brightness and along a few long edges.
+/// A coast fades into the sea, and counts are scattered among their zeros.
+fn frames_a_scene(sample: &Sample, fill: f64) -> bool {
+    let median = |mut values: Vec<f64>| {
+        values.sort_by(f64::total_cmp);
+        values.get(values.len() / 2).copied()
+    };
+    let beside = |(a, b): (f64, f64)| ((a == fill) != (b == fill)).then(|| (a - b).abs());
+    let at_edge = Vec::from_iter(sample.neighbours().filter_map(beside));
+    let inside = Vec::from_iter(sample.values().filter(|value| *value != fill).map(|value| (value - fill).abs()));
+    let is_8_bit =
+        sample.values().all(|value| value == f64::from(value as u8)) && inside.iter().any(|step| *step > 127.0);
+    let is_plain = at_edge.len() * 10 < inside.len().min(sample.values().count() - inside.len());
+    is_8_bit && is_plain && median(at_edge).zip(median(inside)).is_some_and(|(edge, usual)| edge >= usual / 2.0)
 }
 
 fn is_sentinel(value: f64) -> bool {
@@ -87,6 +105,10 @@ mod tests {
         assert_eq!(found(|x, y| if (x, y) == (7.0, 9.0) { -9999.0 } else { 200.0 + x + y }), Some(-9999.0));
         assert_eq!(found(|x, y| if x < 5.0 { f32::MIN.into() } else { x * y }), Some(f32::MIN.into()));
         assert_eq!(found(|x, y| if x < 5.0 { 0.0 } else { 7000.0 + 90.0 * x + y }), Some(0.0));
+        let is_inside = |x: f64, y: f64| (8.0..52.0).contains(&x) && (8.0..52.0).contains(&y);
+        let scene =
+            Sample::of(180, |x, y| if is_inside(x / 3.0, y / 3.0) { 1.0 + (x * 37.0 + y * y) % 200.0 } else { 0.0 });
+        assert_eq!(Fill::find(&scene).map(|fill| fill.value), Some(0.0));
     }
 
     #[test]
@@ -97,5 +119,7 @@ mod tests {
         assert_eq!(found(|x, _| if x < 30.0 { 0.0 } else { 255.0 }), None, "a mask");
         assert_eq!(found(|x, y| if x < 40.0 { 0.0 } else { 20.0 + y }), None, "percent cover above a threshold");
         assert_eq!(found(|x, y| 3e9 + x + y), None, "timestamps");
+        let island = Sample::of(180, |x, y| (240.0 - 3.0 * (x - 90.0).hypot(y - 90.0)).max(0.0).round());
+        assert!(Fill::find(&island).is_none(), "an island");
     }
 }

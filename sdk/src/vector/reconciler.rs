@@ -68,6 +68,12 @@ impl Reconciler {
             .defaulted()
     }
 
+    /// As `plan`, for a CRS that the caller named. It must then also suit the data, as a reprojection's must.
+    pub fn plan_as_chosen(&self, plan: Plan) -> Plan {
+        let Some([_, to]) = self.change() else { return plan };
+        plan.decide("crs_datum", json!({"dst_crs": to.text()}), &self.moved).defaulted()
+    }
+
     /// Valid shapes, of which only the part near what they meet is sure to be kept, and whether each lost a part.
     pub fn near(&self, shapes: Geometries) -> Result<(Geometries, Vec<bool>)> {
         let before = shapes.vertex_counts();

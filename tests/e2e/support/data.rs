@@ -133,8 +133,9 @@ pub fn ogr_rows(space: &Space, source: &str) -> Value {
 
 /// A file's features as ogr2ogr reads them. `source` is a file name, then perhaps a layer's.
 pub fn ogr_features(space: &Space, source: &str) -> Vec<Value> {
-    let collection: Value =
-        serde_json::from_str(&space.run(&format!("ogr2ogr -f GeoJSON /vsistdout/ {source}"))).unwrap();
+    // Through Arrow, later versions drop time zones, and let features without a geometry pass a spatial filter.
+    let command = format!("ogr2ogr --config OGR2OGR_USE_ARROW_API NO -f GeoJSON /vsistdout/ {source}");
+    let collection: Value = serde_json::from_str(&space.run(&command)).unwrap();
     collection["features"].as_array().unwrap().clone()
 }
 

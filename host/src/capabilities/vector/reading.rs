@@ -190,7 +190,13 @@ impl wit::HostBatch for Guest {
     }
 
     fn rows(&mut self, batch: Resource<Batch>, limit: u32) -> Result<String> {
-        Ok(serde_json::to_string(&self.table.get(&batch)?.rows(limit))?)
+        let rows = serde_json::to_string(&self.table.get(&batch)?.rows(limit))?;
+        if self.rights.running && rows.contains(char::REPLACEMENT_CHARACTER) {
+            let message =
+                "Some letters could not be decoded, and are shown as \u{fffd}. For a shapefile, pass src_encoding.";
+            self.rights.control.warn("unknown_encoding", message);
+        }
+        Ok(rows)
     }
 
     fn drop(&mut self, batch: Resource<Batch>) -> Result<()> {

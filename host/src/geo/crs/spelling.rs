@@ -18,7 +18,7 @@ pub fn to_wkt(text: &str) -> Result<String> {
         )
     };
     if text.len() > MAX_BYTES {
-        return Err(unknown(" It is too long."));
+        return Err(unknown(&format!(" It is longer than {} KiB.", MAX_BYTES >> 10)));
     }
     let (definition, is_name) = definition(text);
     refuse_files(&definition)?;

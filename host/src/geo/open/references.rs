@@ -59,7 +59,12 @@ impl Walk<'_> {
         // Any of these may be a VRT, whatever it is called.
         for suffix in ["", ".ovr", ".OVR", ".msk", ".MSK"] {
             let Some(xml) = vrt_text(&format!("{name}{suffix}")) else { continue };
-            for element in elements(&xml).ok_or_else(|| damaged(self.input, "its XML is malformed or too large"))? {
+            if xml.is_empty() {
+                let message =
+                    format!("{} is, or uses, a VRT of over {} MiB. Split it.", self.input, MAX_VRT_BYTES >> 20);
+                return Err(Error::new("limit_exceeded", message));
+            }
+            for element in elements(&xml).ok_or_else(|| damaged(self.input, "its XML is malformed"))? {
                 self.element(&element, folder, depth)?;
             }
         }

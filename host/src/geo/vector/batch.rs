@@ -104,12 +104,18 @@ impl Batch {
             return Ok(self.ids().into_iter().map(Value::from).collect());
         }
         let field = self.layer.field(name)?;
+        // Texts that differ only in garbled letters would be joined or grouped as one.
+        self.require_utf8_in(std::slice::from_ref(field))?;
         Ok(self.with_features(|features| features.map(|feature| feature.value(field)).collect()))
     }
 
     /// Text in an undeclared encoding would be written as if it were UTF-8, and be garbled for good.
     pub(super) fn require_utf8(&self) -> Result<()> {
-        for field in self.layer.fields.iter().filter(|field| field.dtype == "text") {
+        self.require_utf8_in(&self.layer.fields)
+    }
+
+    fn require_utf8_in(&self, fields: &[super::memory::Field]) -> Result<()> {
+        for field in fields.iter().filter(|field| field.dtype == "text") {
             let garbled = |feature: &Feature| {
                 feature
                     .text(field)

@@ -25,8 +25,26 @@ const RATE_WORDS: &[&str] = &[
     "median",
 ];
 /// As the last word, since `class_size` is an amount.
-const CODE_WORDS: &[&str] =
-    &["id", "fid", "objectid", "geoid", "code", "fips", "fipsno", "zip", "zipcode", "postcode", "class"];
+const CODE_WORDS: &[&str] = &[
+    "id",
+    "fid",
+    "objectid",
+    "geoid",
+    "code",
+    "fips",
+    "fipsno",
+    "zip",
+    "zipcode",
+    "postcode",
+    "class",
+    "type",
+    "category",
+    "landuse",
+    "landcover",
+    "lulc",
+    "nlcd",
+];
+const ANGLE_WORDS: &[&str] = &["bearing", "azimuth", "aspect", "heading", "direction"];
 const FILLS: &[f64] = &[-999.0, -9999.0, -99_999.0, -666_666_666.0, -999_999_999.0];
 const MOST_NOTES: usize = 4;
 
@@ -62,6 +80,9 @@ pub fn judge(case: &Case, reduced: &[(usize, String, String)]) -> Result<Finding
                 rounded(high)
             );
             let is_lone_fill = FILLS.contains(&low) && values.iter().all(|value| *value == low || *value > low / 10.0);
+            // Also the last two as one, as in `land_use`.
+            let endings = [1, 2].map(|count| words[words.len().saturating_sub(count)..].concat());
+            let is_named_angle = words.iter().any(|word| ANGLE_WORDS.contains(&word.as_str()));
             let hazard = if is_lone_fill {
                 Some((
                     "undeclared_nodata",
@@ -69,10 +90,16 @@ pub fn judge(case: &Case, reduced: &[(usize, String, String)]) -> Result<Finding
                         "{low} looks like a mark for a missing value, and would count as a number. Make it null first, with NULLIF in vector_sql"
                     ),
                 ))
-            } else if are_whole && high > 1.0 && words.last().is_some_and(|word| CODE_WORDS.contains(&word.as_str())) {
+            } else if are_whole && high > 1.0 && endings.iter().any(|word| CODE_WORDS.contains(&word.as_str())) {
                 Some((
                     "arithmetic_on_classes",
                     format!("It is named like a code, and a {statistic} of codes means nothing"),
+                ))
+            } else if is_named_angle && low >= -180.0 && high <= 360.0 && high - low > 180.0 {
+                let remedy = "Average their sines and cosines in vector_sql";
+                Some((
+                    "arithmetic_on_angles",
+                    format!("It is named like an angle, and the mean of 350 and 10 is not 180. {remedy}"),
                 ))
             } else if adds_up && words.iter().any(|word| RATE_WORDS.contains(&word.as_str())) {
                 Some(("rate_taken_for_amount", "It is named like a rate or an average, which neither adds up nor splits. Use the amounts behind it, and divide afterwards".to_owned()))

@@ -8,7 +8,7 @@ use geowarrant_sdk::Survey;
 
 /// Working a little beyond a zone's edge is normal practice.
 const TARGET_MARGIN_DEGREES: f64 = 3.0;
-/// Whole countries are kept in one UTM zone, so the source gets far more room.
+/// Whole countries are kept in one UTM zone, so the source gets as much room as its area is long, up to this.
 const SOURCE_MARGIN_DEGREES: f64 = 25.0;
 
 /// Returns whether the source CRS is implausible, in which case other measurements would mislead.
@@ -53,7 +53,8 @@ fn doubt(survey: &Survey, bounds: &Bounds) -> Option<String> {
     }
     let area = survey.crs.area_of_use()?;
     let nearest = survey.places.iter().map(|(_, place)| degrees_outside(&area.bounds, *place)).reduce(f64::min)?;
-    (nearest > SOURCE_MARGIN_DEGREES).then(|| {
+    let length = area.bounds.width().rem_euclid(360.0).max(area.bounds.height());
+    (nearest > length.clamp(TARGET_MARGIN_DEGREES, SOURCE_MARGIN_DEGREES)).then(|| {
         format!("lie {} degrees outside the area that it is meant for: the CRS is probably wrong", rounded(nearest))
     })
 }

@@ -65,7 +65,7 @@ impl Domain for Format {
             }
             let check = Check { dataset, raster: &raster, bands: &bands };
             if let Some(method) = &self.compression {
-                check.judge_loss(method, &mut findings)?;
+                check.judge_loss(method, case.fact("largest_error"), &mut findings)?;
             }
             if let Some(dtype) = self.dtype.as_ref().filter(|_| case.fact("rescaled") != Some(true)) {
                 check.judge_fit(dtype, case.fact("bits"), &mut findings)?;
@@ -82,7 +82,8 @@ struct Check<'a> {
 }
 
 impl Check<'_> {
-    fn judge_loss(&self, method: &str, findings: &mut Findings) -> Result<()> {
+    /// `largest_error` is the most by which LERC may move a value.
+    fn judge_loss(&self, method: &str, largest_error: Option<f64>, findings: &mut Findings) -> Result<()> {
         let (name, band) = (&self.dataset.name, self.raster.band(self.bands[0])?);
         let kind = self.raster.data_kind(self.dataset, self.bands[0])?.kind;
         let was_lossy = ["JPEG", "WEBP"].iter().any(|lossy| {
@@ -92,17 +93,21 @@ impl Check<'_> {
             && (was_lossy || ["red", "green", "blue"].contains(&band.color_interpretation().as_str()));
         let range = Sample::standard(&band, self.raster.size())?.range();
         let evidence = json!({"data_kind": kind, "range": range});
+        let is_slight =
+            largest_error.zip(range).is_none_or(|(error, (low, high))| error <= (high - low) * ROUNDING_TOLERANCE);
         if is_picture {
             findings
                 .note("lossy_on_picture", format!("{name} is a picture, which {method} changes little to the eye."))
                 .with_all(evidence);
-        } else if method == "LERC" && kind != DataKind::Categorical {
+        } else if method == "LERC" && kind != DataKind::Categorical && is_slight {
             findings.note("bounded_loss", "LERC moves no value by more than MAX_Z_ERROR.").with_all(evidence);
         } else {
             let (low, high) = range.unwrap_or_default();
             let what = if kind == DataKind::Categorical { "class codes" } else { "measurements" };
+            let how =
+                largest_error.map_or("and most of all along edges".to_owned(), |error| format!("by up to {error}"));
             let message = format!(
-                "{name} holds {what} from {} to {}, not colours; {method} would change most of them, and most of all along edges.",
+                "{name} holds {what} from {} to {}, not colours; {method} would change most of them, {how}.",
                 rounded(low),
                 rounded(high)
             );

@@ -38,6 +38,11 @@ const OTHER_WORDS: &[&str] = &[
     "landsat8",
     "sentinel2",
     "reflectance",
+    "sentinel1",
+    "sar",
+    "backscatter",
+    "gamma0",
+    "sigma0",
     "temperature",
     "precipitation",
 ];

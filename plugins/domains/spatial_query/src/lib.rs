@@ -161,6 +161,9 @@ impl Check<'_> {
         } else if self.turn.is_some() && bounds.to_array().iter().any(|edge| edge.abs() > 1000.0) && !meets {
             findings.better(format!("{argument}: the CRS that those numbers are in"), "it is then moved onto the data");
             ("extent_in_other_crs", format!("{facts}. It is read in the unit {unit}, but is far too large for that."))
+        } else if !meets && self.stated.is_none() && self.fits_web_mercator()? {
+            findings.better(format!("{argument}: EPSG:3857"), "in Web Mercator it lies on the data");
+            ("extent_in_other_crs", format!("{facts}. It misses the data, but looks like a web map's coordinates."))
         } else {
             findings
                 .note(if meets { "extent" } else { "outside_extent" }, format!("{facts}."))
@@ -169,6 +172,11 @@ impl Check<'_> {
         };
         findings.hazard(code, message).with_all(self.evidence()).about(self.dataset);
         Ok(())
+    }
+
+    fn fits_web_mercator(&self) -> Result<bool> {
+        let is_projected = self.data.crs.as_ref().is_some_and(|crs| crs.kind() == "projected");
+        Ok(is_projected && self.data.is_met_by(&self.bounds, Some(&Crs::parse("EPSG:3857")?)))
     }
 
     /// The gap in a box that goes most of the way round, if regional data lies there.

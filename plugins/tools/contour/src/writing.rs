@@ -7,8 +7,8 @@ use crate::chains::{Chain, Chains};
 use crate::polygons;
 use crate::squares::Tracing;
 
-/// Bands are held in memory until the last block, at about 30 bytes a vertex.
-const MAX_BAND_VERTICES: usize = 25_000_000;
+/// Bands are held in memory until the last block, and one polygon must fit in the 128 MiB of a call to the host.
+const MAX_BAND_VERTICES: usize = 7_000_000;
 /// In cells. A smaller ring goes round a single value that equals its level.
 const SPECK: f64 = 1e-4;
 
@@ -35,16 +35,18 @@ pub fn trace(
             }
             return drawing.line(&places, vec![json!(levels[line])]);
         }
-        vertices += places.len();
         rings[line].push(places);
-        let message = || {
-            format!(
-                "The bands have more than {MAX_BAND_VERTICES} vertices. Use fewer levels, lines, or a coarser raster."
-            )
-        };
-        if vertices > MAX_BAND_VERTICES { Err(Error::new("limit_exceeded", message())) } else { Ok(()) }
+        Ok(())
     };
     channel.blocks().halo(1).fold(tracing, |traced| {
+        vertices += traced.iter().map(|chain| chain.places.len()).sum::<usize>();
+        if tracing.makes_bands && vertices > MAX_BAND_VERTICES {
+            let remedy = "Use fewer levels, lines, or a coarser raster";
+            return Err(Error::new(
+                "limit_exceeded",
+                format!("The bands have more than {MAX_BAND_VERTICES} vertices. {remedy}."),
+            ));
+        }
         traced.into_iter().for_each(|chain| chains.add(chain));
         chains.closed.drain(..).try_for_each(&mut take)
     })?;

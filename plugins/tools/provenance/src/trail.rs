@@ -127,7 +127,10 @@ impl Trail {
         warn("input_changed", self.changed(), "These changed after a step read them, so its result may be out of date");
         warn("edited_elsewhere", self.edited(), "Another program changed these, and no step here says how");
         if self.is_cut {
-            call::warn("truncated", "Some steps are left out, since there are too many.");
+            call::warn(
+                "truncated",
+                format!("Some steps are left out: a lineage holds {MOST_STEPS}, and a session 4 MB of history."),
+            );
         }
     }
 }

@@ -92,10 +92,11 @@ impl Tool for VectorSql {
             let is_spatial = tables.iter().any(|table| table.reconciler.is_some());
             Export::in_crs(output.name(), &Layer::define(output.name(), None, &[], is_spatial.then_some(1))?, crs)?;
         }
-        Ok(tables
-            .iter()
-            .flat_map(|table| &table.reconciler)
-            .fold(Plan::new(), |plan, reconciler| reconciler.plan(plan)))
+        let decide = |plan, reconciler: &Reconciler| match self.crs {
+            Some(_) => reconciler.plan_as_chosen(plan),
+            None => reconciler.plan(plan),
+        };
+        Ok(tables.iter().flat_map(|table| &table.reconciler).fold(Plan::new(), decide))
     }
 
     fn run(&self) -> Result<Answered> {

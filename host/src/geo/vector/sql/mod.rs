@@ -145,6 +145,11 @@ impl Database {
     fn explain(&self, cause: rusqlite::Error) -> Error {
         let said = match cause {
             rusqlite::Error::MultipleStatement => return not_a_query(),
+            other if other.sqlite_error_code() == Some(rusqlite::ErrorCode::TooBig) => {
+                let message =
+                    format!("A value in the query is larger than {} MiB. Select less at once.", MAX_VALUE_BYTES >> 20);
+                return Error::new("limit_exceeded", message);
+            }
             other => other.to_string(),
         };
         if ["not authorized", "prohibited", "may not be", "authorization denied"]

@@ -76,7 +76,8 @@ impl Tool for RasterConvert {
         let (dataset, job) = (self.source.dataset(), self.prepare()?);
         let narrows = job.changes_type || job.bits().is_some();
         let choice = json!({"driver": job.abilities.driver, "compression": job.abilities.lossy, "dtype": narrows.then_some(&job.dtype)});
-        let context = json!({"bands": job.bands, "bits": job.bits(), "rescaled": self.rescale().is_some()});
+        let largest_error = job.options.creation_option("MAX_Z_ERROR").and_then(|text| text.parse::<f64>().ok());
+        let context = json!({"bands": job.bands, "bits": job.bits(), "rescaled": self.rescale().is_some(), "largest_error": largest_error});
         let plan = Plan::new().decide("format", choice, &dataset).with_all(context);
         // Overviews are for display, so only a method that would invent classes or angles is questioned.
         Ok(

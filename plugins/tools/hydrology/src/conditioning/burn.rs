@@ -6,6 +6,8 @@ use geowarrant_sdk::vector::{Geometries, Repairs, indices_where};
 use crate::height::Height;
 use crate::site::Site;
 
+const DEEPEST_BURN: f64 = 10_000.0;
+
 const STRIP_CELLS: usize = 1 << 22;
 
 #[input]
@@ -21,10 +23,10 @@ pub struct Burn {
 impl Burn {
     /// The layer and its CRS.
     pub fn open(&self, site: &Site) -> Result<(Layer, Crs)> {
-        if self.depth <= 0.0 {
-            return Err(Error::invalid_argument(
-                "burn.depth is how far streams are lowered, in metres. Make it more than 0.",
-            ));
+        if self.depth <= 0.0 || self.depth > DEEPEST_BURN {
+            return Err(Error::invalid_argument(format!(
+                "burn.depth is how far streams are lowered, in metres. Make it more than 0, and at most {DEEPEST_BURN}."
+            )));
         }
         site.ground()?;
         let dataset = self.uri.dataset().with("layer", self.layer.as_ref()).with("src_crs", self.src_crs.as_ref());

@@ -14,6 +14,8 @@ use crate::render::MOST_LAYERS;
 use content::Content;
 use stored::Stored;
 
+/// Every result repeats them.
+const MOST_LAYER_BYTES: usize = 10_000;
 const APP_URI: &str = "ui://render/map";
 /// Of the packed data.
 const FILE_BYTES: usize = 32 << 20;
@@ -113,10 +115,14 @@ impl Tool for Map {
             Action::Clear => {}
             Action::View => (state.legends, state.output) = self.view(handle, &mut map)?,
         }
+        state.layers = map.layers.iter().map(Spec::arguments).collect();
+        if self.action == Action::Add && report::size_of(&state.layers) > MOST_LAYER_BYTES {
+            let cause = format!("The arguments of a map's layers may take {MOST_LAYER_BYTES} bytes together");
+            return Err(Error::new("limit_exceeded", format!("{cause}. Shorten them, or remove a layer.")));
+        }
         if is_changed {
             map.save(handle)?;
         }
-        state.layers = map.layers.iter().map(Spec::arguments).collect();
         Ok(state)
     }
 }
