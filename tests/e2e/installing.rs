@@ -49,7 +49,7 @@ fn bash_completes_commands_flags_and_tools() {
         ("call zon", "zonal_stats"),
         ("serve --read", "--read-only"),
     ] {
-        let complete = "source script; COMP_WORDS=(geowarrant $0); COMP_CWORD=$((${#COMP_WORDS[@]} - 1))
+        let complete = "source ./script; COMP_WORDS=(geowarrant $0); COMP_CWORD=$((${#COMP_WORDS[@]} - 1))
             _geowarrant geowarrant \"${COMP_WORDS[COMP_CWORD]}\" \"${COMP_WORDS[COMP_CWORD - 1]}\"; echo \"${COMPREPLY[@]}\"";
         assert_eq!(
             succeed(Command::new("bash").args(["-c", complete, line]).current_dir(space.path(""))).trim(),

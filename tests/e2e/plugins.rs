@@ -19,6 +19,7 @@ fn a_misbehaving_guest_costs_one_call() {
         ("eat_memory", "plugin_failed", "64 MiB"),
         ("overflow_stack", "plugin_failed", "call stack exhausted"),
         ("leak_handles", "plugin_failed", "too many handles"),
+        ("leak_scans", "limit_exceeded", "16 scans"),
         ("forget_halo", "plugin_failed", "Blocks::halo"),
         ("sleep", "plugin_failed", "sleep"),
         ("huge_result", "plugin_failed", "more than 25000 bytes"),
@@ -34,6 +35,12 @@ fn a_misbehaving_guest_costs_one_call() {
         assert_contains(server.call("misbehave", &fault(name)).fails(code), hint);
         server.call("misbehave", &fault("print")).ok();
     }
+    let worries = server.call("misbehave", &fault("warn_of_all")).ok();
+    assert_eq!(codes(&worries["warnings"])[22..], ["worry_22", "truncated"]);
+    space.run("gdal_translate -q -of VRT -outsize 4097 4096 dem.tif large.vrt");
+    let whole = server.call("misbehave", &with(&fault("read_whole"), json!({"uri": "large.vrt"})));
+    assert_contains(whole.fails("limit_exceeded"), "16777216");
+    std::fs::remove_file(space.path("large.vrt")).unwrap();
     let peek = with(&fault("read_file"), json!({"other": space.path("sites.geojson")}));
     assert_eq!(server.call("misbehave", &peek).ok()["text"], "None None");
     let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();

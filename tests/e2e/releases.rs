@@ -73,6 +73,7 @@ fn every_function_of_a_released_wit_still_links() {
         });
         let capabilities = Vec::from_iter(names.filter(|name| name != "types" && name != "call"));
         let space = Space::new();
+        space.configure(format!("version = 1\n[plugins.veteran]\ncapabilities = {capabilities:?}\n"));
         let file =
             space.plugin("veteran", with_manifest(wasm, "veteran", |own| own["capabilities"] = json!(capabilities)));
         assert_contains(&space.geowarrant(&["plugin", "check", &file]).ok(), "provenance");

@@ -475,11 +475,9 @@ LIMITS = FLAGS + CALLS + FILES + RASTERS + LAYERS + REMOTE + PICTURES + PLUGINS
 # Only a misbehaving plugin meets these: the file in tests/e2e and the test in it.
 ELSEWHERE = {
     "An instance's log": ("plugins.rs", "what_a_guest_logs_prints_or_panics_with_reaches_the_log_and_only_the_log"),
-    "Its handles": ("plugins.rs", "a_misbehaving_guest_costs_one_call"),
+    **dict.fromkeys(
+        ["Its handles", "Its open scans", "Cells in one read", "Warnings in a result"],
+        ("plugins.rs", "a_misbehaving_guest_costs_one_call"),
+    ),
 }
-UNTRIED = {
-    "Warnings in a result": "no call is known that gives so many",
-    "A bundled plan, assess or review": "it takes a bundled plugin that misbehaves",
-    "Its open scans": "no test plugin opens so many",
-    "Cells in one read": "the test plugin's absurd window and halo meet other checks first",
-}
+UNTRIED = {"A bundled plan, assess or review": "it takes a bundled plugin that misbehaves"}

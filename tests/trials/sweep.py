@@ -8,6 +8,7 @@ import json
 import os
 import re
 import shlex
+import shutil
 import sys
 import tempfile
 import time
@@ -68,14 +69,15 @@ def command(tool, arguments):
 
 class Sweep:
     def __init__(self, data, scratch, tools, log):
-        self.data, self.tools, self.log = data, tools, log
+        # A tool may change anything in a workspace, so no server is given the real folder.
+        self.data, self.tools, self.log = shutil.copytree(data, scratch / "data"), tools, log
         self.work, self.copies = scratch / "work", scratch / "copies"
         self.work.mkdir()
         for name in (*GOOD[:2], PLACES):
             copy_dataset(data / name, (self.copies / name).parent)
         localized(data, self.copies, self.copies / GOOD[0])
         self.counts, self.faults = Counter(), 0
-        # Edge values can make a tool do anything that it may, so their server cannot reach the real files.
+        # Edge values can make a tool do anything that it may, so their server has only a few files.
         self.start([self.work, self.copies])
 
     def start(self, workspaces):

@@ -187,6 +187,9 @@ impl Control {
         let mut warnings = self.call.warnings.locked();
         if warnings.len() == MAX_WARNINGS || warnings.contains(&warning) {
             return;
+        } else if warnings.len() + 1 == MAX_WARNINGS {
+            let message = format!("There are more warnings than the {MAX_WARNINGS} that a result holds.");
+            return warnings.push(Warning { code: "truncated".to_owned(), message });
         }
         match warnings.iter().filter(|earlier| earlier.code == warning.code).count() {
             ..MAX_OF_ONE_CODE => warnings.push(warning),

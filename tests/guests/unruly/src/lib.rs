@@ -18,6 +18,9 @@ enum Fault {
     HoardMemory,
     OverflowStack,
     LeakHandles,
+    LeakScans,
+    ReadWhole,
+    WarnOfAll,
     ForgetHalo,
     Sleep,
     Print,
@@ -84,6 +87,15 @@ impl Tool for Misbehave {
             Fault::LeakHandles => loop {
                 std::mem::forget(Crs::wgs84()?);
             },
+            Fault::LeakScans => loop {
+                std::mem::forget(self.uri.dataset().raster()?.scan(&[1], &[])?);
+            },
+            Fault::ReadWhole => {
+                let raster = self.uri.dataset().raster()?;
+                let size = raster.size();
+                raster.band(1)?.read(Window { column: 0, row: 0, width: size.width, height: size.height })?;
+            }
+            Fault::WarnOfAll => (0..100).for_each(|number| call::warn(&format!("worry_{number}"), "Look out.")),
             Fault::ForgetHalo => {
                 let output = self.output.as_ref().expect("the test gives one");
                 self.uri.channel()?.blocks().map_to(output, |cell| cell.neighbours().mean())?;
