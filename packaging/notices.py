@@ -18,6 +18,11 @@ def linked() -> set[str]:
     return {" ".join(line.split()[:2]) for line in tree.splitlines()}
 
 
+def is_notice(file: Path) -> bool:
+    """Fonts and C libraries within a crate have their own, further down."""
+    return file.name.lower().startswith(NOTICE_NAMES) and file.suffix != ".rs"
+
+
 def main() -> None:
     wanted = linked()
     users: dict[str, list[str]] = defaultdict(list)
@@ -25,8 +30,8 @@ def main() -> None:
         name = f"{package['name']} v{package['version']}"
         if package["source"] is None or name not in wanted:
             continue
-        files = sorted(Path(package["manifest_path"]).parent.iterdir())
-        notices = [file for file in files if file.is_file() and file.name.lower().startswith(NOTICE_NAMES)]
+        files = sorted(Path(package["manifest_path"]).parent.rglob("*"))
+        notices = [file for file in files if file.is_file() and is_notice(file)]
         texts = [file.read_text(errors="replace").strip() for file in notices]
         for text in texts or [f"Licensed as {package['license']}. The crate carries no text of it."]:
             users[text].append(name)

@@ -10,6 +10,8 @@ mod calc {
     pub mod program;
     pub mod tokens;
 }
+#[path = "../../sdk/src/date.rs"]
+mod date;
 #[path = "../../plugins/tools/stac/src/search"]
 mod search {
     pub mod cql_text;
@@ -20,8 +22,8 @@ use std::path::Path;
 use std::sync::LazyLock;
 
 use calc::{operation, parser, program, tokens};
+use date::Date;
 use geowarrant::fuzz::{PARSERS, Parser, texts};
-use geowarrant_sdk::Date;
 use search::{cql_text, period};
 
 const OF_PLUGINS: &[Parser] = &[

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 use std::time::Duration;
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::{Parser, files_under, repository, scratch_folder};
 use crate::protocol::Keeping;
@@ -15,7 +15,13 @@ use crate::workspace::{STATE_FOLDER, Workspace, sidecars};
 pub const RECORDS: Parser = Parser {
     name: "records",
     check: a_damaged_record_stops_no_reader,
-    seeds: || (0..).zip(records()).map(|(number, (_, content))| [&[number], &content[..]].concat()).collect(),
+    seeds: || {
+        let edits = [&b"\0\x09null"[..], b"\0\x11-1", b"\0\x19\"\"", b"\0\x21[0]", b"\0\x29{}"];
+        let of_one = |(number, (_, whole)): (u8, &(_, Vec<u8>))| {
+            Vec::from_iter(edits.into_iter().chain([&whole[..]]).map(|content| [&[number], content].concat()))
+        };
+        (0..).zip(records()).flat_map(of_one).collect()
+    },
 };
 
 /// Each file's place in a workspace, and its content.
@@ -29,7 +35,26 @@ fn records() -> impl Iterator<Item = &'static (PathBuf, Vec<u8>)> {
     STORED.iter().filter(|(place, _)| place.starts_with(STATE_FOLDER) && place.to_string_lossy().contains(".json"))
 }
 
-/// The first byte picks the record, and the rest replaces it.
+/// Puts `new` in the place of the value that `count` others come before.
+fn replace(value: &mut Value, count: &mut i32, new: &Value) {
+    *count -= 1;
+    match value {
+        _ if *count == -1 => *value = new.clone(),
+        Value::Array(items) => items.iter_mut().for_each(|item| replace(item, count, new)),
+        Value::Object(members) => members.values_mut().for_each(|member| replace(member, count, new)),
+        _ => {}
+    }
+}
+
+/// A zero, the number of one of the record's values and some JSON stand for the record with that value changed.
+fn edited(original: &[u8], edit: &[u8]) -> Option<Vec<u8>> {
+    let [0, count, new @ ..] = edit else { return None };
+    let mut record = serde_json::from_slice(original).ok()?;
+    replace(&mut record, &mut i32::from(*count), &serde_json::from_slice(new).ok()?);
+    Some(record.to_string().into_bytes())
+}
+
+/// The first byte picks the record, and the rest edits or replaces it.
 fn a_damaged_record_stops_no_reader(input: &[u8]) {
     let Some((number, content)) = input.split_first() else { return };
     let Some((place, original)) = records().nth(usize::from(*number)) else { return };
@@ -41,7 +66,7 @@ fn a_damaged_record_stops_no_reader(input: &[u8]) {
     if !folder.join(STATE_FOLDER).exists() {
         STORED.iter().for_each(|(place, content)| write(place, content));
     }
-    write(place, content);
+    write(place, edited(original, content).as_deref().unwrap_or(content));
     let kind = place.iter().nth(1).unwrap_or_default().to_string_lossy();
     read_all(
         &Workspace::open(std::slice::from_ref(&folder)).unwrap(),

@@ -17,15 +17,6 @@ const OPERATORS: &[(&str, &str)] =
 const BASIC: &[&str] = &["and", "or", "not", "=", "<>", "<", "<=", ">", ">=", "isnull"];
 const ADVANCED: &[&str] = &["like", "between", "in"];
 
-pub fn unsupported(function: &str) -> Error {
-    let remedy =
-        "Use comparisons, LIKE, BETWEEN, IN and IS NULL, with bbox or intersects for places and datetime for times";
-    Error::new(
-        "unsupported_filter",
-        format!("The filter uses {}, which this catalog does not declare. {remedy}.", clip(function, 40)),
-    )
-}
-
 /// Every value under this key, at any depth.
 pub fn all_of<'a>(expression: &'a Value, key: &str) -> Vec<&'a str> {
     let inner = list(expression).iter().chain(list(&expression["args"])).flat_map(|part| all_of(part, key));

@@ -13,6 +13,15 @@ pub fn parse(text: &str) -> Result<Value> {
     if parser.rest.is_empty() { Ok(expression) } else { Err(parser.expected("AND, OR or the end")) }
 }
 
+pub fn unsupported(function: &str) -> Error {
+    let remedy =
+        "Use comparisons, LIKE, BETWEEN, IN and IS NULL, with bbox or intersects for places and datetime for times";
+    Error::new(
+        "unsupported_filter",
+        format!("The filter uses {}, which this catalog does not declare. {remedy}.", clip(function, 40)),
+    )
+}
+
 pub fn operation(op: &str, args: impl IntoIterator<Item = Value>) -> Value {
     json!({"op": op, "args": Value::from_iter(args)})
 }
@@ -142,7 +151,7 @@ impl<'a> Parser<'a> {
             (kind @ ("timestamp" | "date"), true) => {
                 self.quoted('\'').and_then(|time| self.require(")").map(|()| json!({kind: time})))?
             }
-            (function, true) => return Err(super::cql::unsupported(function)),
+            (function, true) => return Err(unsupported(function)),
         })
     }
 }

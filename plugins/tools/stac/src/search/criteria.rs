@@ -227,7 +227,7 @@ impl<'a> Server<'a> {
                 cql::all_of(&tree, "op")
                     .into_iter()
                     .find(|op| !cql::is_known(op))
-                    .map_or(Ok(()), |op| Err(cql::unsupported(op)))?;
+                    .map_or(Ok(()), |op| Err(cql_text::unsupported(op)))?;
                 sieve.conditions.push(tree);
                 return Ok(());
             }
