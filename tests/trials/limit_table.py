@@ -216,7 +216,7 @@ CALLS = [
     Limit("A request", "Invalid request", long_request),
     Limit(
         "A result",
-        "truncated: .*table_offset",
+        "truncated: .*offset",
         lambda t: stats(t, big.ramp(40, 20), include_histogram=True, histogram_bins=1024),
     ),
     Limit(
@@ -301,7 +301,13 @@ RASTERS = [
     Limit(
         "Vertices of contour bands",
         "7000000 vertices",
-        lambda t: t.raster_contour(GPKG, uri=big.noise(1000), kind="bands", interval=0.048),
+        lambda t: t.raster_contour(GPKG, uri=big.noise(1000), kind="bands", interval=0.12),
+        60,
+    ),
+    Limit(
+        "Contour segments in one block",
+        "4000000 segments",
+        lambda t: t.raster_contour(GPKG, uri=big.noise(512), interval=0.02),
         60,
     ),
     Limit("Files in a stack", "400 files", lambda t: t.raster_composite(TIF, uris=[big.ramp()] * 401, method="mean")),

@@ -1,5 +1,6 @@
 """10,000 mixed calls to one server. Its memory, file handles and threads must level off, and leave no file behind."""
 
+import re
 import shutil
 import sys
 import tempfile
@@ -41,7 +42,10 @@ def reading(server):
     def count(folder):
         return sum(len(list(Path(f"/proc/{pid}/{folder}").iterdir())) for pid in server.family())
 
-    return {"MiB": round(server.usage()[0]), "handles": count("fd"), "threads": count("task")}
+    # Pages of files are left out: the kernel drops those as it likes, which could hide a leak.
+    status = "".join(Path(f"/proc/{pid}/status").read_text() for pid in server.family())
+    kib = sum(map(int, re.findall(r"RssAnon:\s*(\d+)", status)))
+    return {"MiB": round(kib / 1024), "handles": count("fd"), "threads": count("task")}
 
 
 def soak(workspace, scratch):

@@ -5,6 +5,7 @@ use std::rc::Rc;
 
 use serde_json::{Value, json};
 
+use super::provenance::History;
 use super::{Handles, fingerprint_files, provenance};
 use crate::protocol::{Result, is_url, list};
 use crate::workspace::{CheckedPath, Workspace, sidecars};
@@ -24,16 +25,16 @@ pub struct Tracer<'a> {
     workspace: &'a Workspace,
     handles: &'a Handles,
     /// By display name.
-    records: HashMap<String, Rc<[Value]>>,
+    histories: HashMap<String, Rc<History>>,
 }
 
 impl<'a> Tracer<'a> {
     pub fn new(workspace: &'a Workspace, handles: &'a Handles) -> Self {
-        Self { workspace, handles, records: HashMap::new() }
+        Self { workspace, handles, histories: HashMap::new() }
     }
 
     pub fn knows(&mut self, name: &str) -> bool {
-        !self.records_of(name).is_empty()
+        self.history_of(name).records().next().is_some()
     }
 
     /// `dataset` has the form of a record's input.
@@ -72,12 +73,12 @@ impl<'a> Tracer<'a> {
         Ok(())
     }
 
-    fn records_of(&mut self, name: &str) -> Rc<[Value]> {
+    fn history_of(&mut self, name: &str) -> Rc<History> {
         let read = || match self.handles.provenance_of(name) {
-            Some(record) => [record].into(),
-            None => provenance::records_of(self.workspace, name).into(),
+            Some(record) => History::of_one(record).into(),
+            None => provenance::history_of(self.workspace, name).into(),
         };
-        self.records.entry(name.to_owned()).or_insert_with(read).clone()
+        self.histories.entry(name.to_owned()).or_insert_with(read).clone()
     }
 
     /// The calls that wrote this version, or else the last before it, with a flag that something else then changed it.
@@ -85,8 +86,9 @@ impl<'a> Tracer<'a> {
         if dataset["made_by"].is_object() {
             return (vec![dataset["made_by"].clone()], false);
         }
-        let records = self.records_of(text(&dataset["name"]));
-        let earlier = || records.iter().filter(|record| before.is_none_or(|time| text(&record["created_at"]) < time));
+        let history = self.history_of(text(&dataset["name"]));
+        let earlier =
+            || history.records().filter(|record| before.is_none_or(|time| text(&record["created_at"]) < time));
         let exact = earlier().position(|record| is_within(&dataset["files"], &record["output"]["files"]));
         let (mut wanted, mut written, mut makers) = (layers_of(dataset), HashSet::new(), Vec::new());
         let takes_all = wanted.is_empty();
@@ -128,7 +130,7 @@ impl<'a> Tracer<'a> {
         let mut files = json!(fingerprint_files(&present)?);
         let layers = layers_of(dataset);
         // Other layers may have come since.
-        for record in self.records_of(name).iter() {
+        for record in self.history_of(name).records() {
             let output = &record["output"];
             let is_other = output["layer"].as_str().is_some_and(|layer| !layers.contains(&layer.to_lowercase()));
             if layers.is_empty()

@@ -1,5 +1,6 @@
 //! The record of how one output was made.
 
+use std::cell::OnceCell;
 use std::path::{Path, PathBuf};
 
 use serde::Serialize;
@@ -82,8 +83,27 @@ fn folder_of(name: &str) -> PathBuf {
     Path::new(STATE_FOLDER).join("provenance").join(&super::sha256(name)[..32])
 }
 
-/// Of every writing of the file with this display name, the latest first.
-pub fn records_of(workspace: &Workspace, name: &str) -> Vec<Value> {
+/// The records of one file. Each is read only once it is reached, since a file may have been written thousands of times.
+#[derive(Default)]
+pub struct History(Vec<(Option<CheckedPath>, OnceCell<Option<Value>>)>);
+
+impl History {
+    pub fn of_one(record: Value) -> Self {
+        Self(vec![(None, Some(record).into())])
+    }
+
+    /// The latest first.
+    pub fn records(&self) -> impl Iterator<Item = &Value> {
+        let read = |file: &Option<CheckedPath>| {
+            let record = versioned::read(file.as_ref()?, FORMAT_VERSION, MAX_LARGE_RECORD_BYTES).whole();
+            record.filter(|record: &Value| record["call"].is_string())
+        };
+        self.0.iter().filter_map(move |(file, record)| record.get_or_init(|| read(file)).as_ref())
+    }
+}
+
+/// Of the file with this display name.
+pub fn history_of(workspace: &Workspace, name: &str) -> History {
     let in_root = |path: CheckedPath| {
         path.root().state().sibling(&folder_of(&path.relative().to_string_lossy()).to_string_lossy())
     };
@@ -91,9 +111,8 @@ pub fn records_of(workspace: &Workspace, name: &str) -> Vec<Value> {
         true => Some(workspace.first().state().sibling(&folder_of(name).to_string_lossy())),
         false => workspace.named(name).map(in_root),
     };
-    let Some(folder) = folder else { return Vec::new() };
+    let Some(folder) = folder else { return History::default() };
     let mut names = folder.list().unwrap_or_default();
     names.sort();
-    let read = |name: &String| versioned::read(&folder.child(name), FORMAT_VERSION, MAX_LARGE_RECORD_BYTES).whole();
-    names.iter().rev().filter_map(read).filter(|record: &Value| record["call"].is_string()).collect()
+    History(names.iter().rev().map(|name| (Some(folder.child(name)), OnceCell::new())).collect())
 }

@@ -29,7 +29,7 @@ impl Host {
             Vec::from_iter(paths(tool, &mut arguments, Role::Output).iter().map(|text| display_name(text, bare)));
 
         let record_of = |name: &String| {
-            provenance::records_of(&self.workspace, name).into_iter().find(|record| record["call"] == call_id)
+            provenance::history_of(&self.workspace, name).records().find(|record| record["call"] == call_id).cloned()
         };
         let exists = |name: &&String| self.workspace.named(name).is_some_and(|path| path.exists());
         let made = || Some(report(outputs.iter().map(record_of).collect::<Option<Vec<_>>>()?.first()?));

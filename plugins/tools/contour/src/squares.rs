@@ -8,6 +8,9 @@ use geowarrant_sdk::prelude::*;
 
 use crate::chains::{Chain, Chains, Joint, Place};
 
+/// A block's chains must fit in the 128 MiB of a call to the host.
+const MAX_PIECES: usize = 4_000_000;
+
 /// A crossing keeps this share of its edge from either end, so that lines through a value equal to a level do not touch.
 const CLEARANCE: f64 = 1e-6;
 /// The marks of crossings are the levels' numbers, and lie below this.
@@ -51,6 +54,7 @@ impl Node {
 struct Tracer<'a> {
     tracing: &'a Tracing,
     chains: Chains,
+    pieces: usize,
 }
 
 impl Kernel for Tracing {
@@ -59,7 +63,7 @@ impl Kernel for Tracing {
 
     fn work(&self, block: &mut Block, (): ()) -> Result<Vec<Chain>> {
         let (window, stride, mut tracer) =
-            (block.window, block.stride(), Tracer { tracing: self, chains: Chains::default() });
+            (block.window, block.stride(), Tracer { tracing: self, chains: Chains::default(), pieces: 0 });
         // A block has the squares above and left of its cells, and the last also those beyond.
         let count = |start: u32, length: u32, whole: u32| length + u32::from(start + length == whole);
         for y in 0..count(window.row, window.height, self.size[1]) {
@@ -78,6 +82,12 @@ impl Kernel for Tracing {
                 calm = band.checked_sub(1).map_or(f64::MIN, |below| self.levels[below])
                     ..self.levels.get(band).copied().unwrap_or(f64::MAX);
                 tracer.square(corners);
+            }
+            if tracer.pieces > MAX_PIECES {
+                let remedy = "Use fewer levels, or smooth the raster by averaging it to coarser cells";
+                let message =
+                    format!("The contours have more than {MAX_PIECES} segments in one block of cells. {remedy}.");
+                return Err(Error::new("limit_exceeded", message));
             }
         }
         Ok(tracer.chains.finish())
@@ -168,6 +178,7 @@ impl Tracer<'_> {
 
     fn piece(&mut self, line: usize, from: Vertex, to: Vertex) {
         let ends = [from, to].map(|(at, mark, _)| Joint { line: line as u32, at, mark });
+        self.pieces += 1;
         self.chains.add(Chain { ends, places: [from.2, to.2].into() });
     }
 }
