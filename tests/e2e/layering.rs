@@ -16,15 +16,6 @@ const KEEPERS: &[(&str, &str)] = &[
     ("reqwest::", "net/"),
 ];
 
-/// At any depth, by their paths within the folder.
-fn files_under(folder: &Path) -> Vec<String> {
-    let within = |name: String| match folder.join(&name) {
-        inner if inner.is_dir() => files_under(&inner).iter().map(|file| format!("{name}/{file}")).collect(),
-        _ => vec![name],
-    };
-    files_of(folder).into_iter().flat_map(within).collect()
-}
-
 /// Each file in a folder of `host/src`, with its code: no comment lines and no unit tests.
 fn sources() -> Vec<(String, String)> {
     let folder = repository().join("host/src");
@@ -34,7 +25,7 @@ fn sources() -> Vec<(String, String)> {
         (name, Vec::from_iter(lines.filter(|line| !line.trim_start().starts_with("//"))).join("\n"))
     };
     let all = Vec::from_iter(
-        files_under(&folder).into_iter().filter(|name| name.contains('/') && name.ends_with(".rs")).map(read),
+        files_under(&folder, "").into_iter().filter(|name| name.contains('/') && name.ends_with(".rs")).map(read),
     );
     assert!(all.iter().any(|(name, _)| name == "dispatch/mod.rs"), "the sources were not found");
     all
@@ -96,7 +87,7 @@ fn each_library_is_known_to_one_module() {
 fn only_the_command_line_knows_a_tool_or_domain_by_name() {
     let folder = repository().join("plugins");
     let mut names = Vec::new();
-    for file in files_under(&folder).iter().filter(|file| file.ends_with("/manifest.json")) {
+    for file in files_under(&folder, "").iter().filter(|file| file.ends_with("/manifest.json")) {
         let manifest: Value = serde_json::from_slice(&std::fs::read(folder.join(file)).unwrap()).unwrap();
         let offered = ["tools", "domains"].iter().filter_map(|kind| manifest[kind].as_array()).flatten();
         names.extend(offered.map(|one| one["name"].to_string()).filter(|name| name.contains('_')));

@@ -17,7 +17,7 @@ pub use serde_json::{Value, json};
 pub use server::{Reply, Server, reason, reckless_warp};
 pub use services::Service;
 pub use site::{Caller, Site, files_of};
-pub use space::Space;
+pub use space::{Space, files_under};
 pub use tiles::{counts, justified_warp_of_tiles, warp_tiles};
 
 use std::path::{Path, PathBuf};

@@ -42,17 +42,7 @@ impl Space {
 
     /// Every file beneath a folder of the workspace, by its name there.
     pub fn files(&self, folder: &str) -> Vec<String> {
-        let mut found = Vec::new();
-        for entry in std::fs::read_dir(self.path(folder)).into_iter().flatten().flatten() {
-            let name = Path::new(folder).join(entry.file_name()).to_string_lossy().into_owned();
-            if entry.file_type().is_ok_and(|kind| kind.is_dir()) {
-                found.extend(self.files(&name))
-            } else {
-                found.push(name)
-            }
-        }
-        found.sort();
-        found
+        files_under(&self.path(""), folder)
     }
 
     /// The user's files, and anything left in staging.
@@ -133,6 +123,21 @@ impl Space {
     pub fn code_cache() -> &'static Path {
         code_cache()
     }
+}
+
+/// Every file beneath a folder of `root`, by its name there.
+pub fn files_under(root: &Path, folder: &str) -> Vec<String> {
+    let mut found = Vec::new();
+    for entry in std::fs::read_dir(root.join(folder)).into_iter().flatten().flatten() {
+        let name = Path::new(folder).join(entry.file_name()).to_string_lossy().into_owned();
+        if entry.file_type().is_ok_and(|kind| kind.is_dir()) {
+            found.extend(files_under(root, &name))
+        } else {
+            found.push(name)
+        }
+    }
+    found.sort();
+    found
 }
 
 fn guests() -> &'static Path {
