@@ -99,6 +99,11 @@ need_chromium() {
   GEOWARRANT_CHROMIUM=$(command -v chromium || command -v Chromium) && export GEOWARRANT_CHROMIUM
 }
 
+need_perf() {
+  export PATH=$PATH:$tools/perf/bin
+  have perf || install perf linux-perf "" linux-perf
+}
+
 need_sources() { need_gdal; need_wasm; need_leaflet; }
 
 need_temporal() {
@@ -197,6 +202,7 @@ case ${1:-} in
   lint) lint ;;
   generate) generate ;;
   bench) build; [ -z "${GEOWARRANT_CLUSTER:-}" ] || need_temporal
+    [[ " $* " != *" --profile "* ]] || need_perf
     need_gdal_scripts; need_python peer tests/bench/requirements.txt; "$tools/peer/bin/python" tests/bench/run.py "${@:2}" ;;
   *) die "usage: ./x demo | build [cluster] | package | test [FILTER | cluster] | lint | generate | bench [NAME] | trials [NAME] | fuzz [SECONDS [PARSER]]" ;;
 esac
