@@ -28,22 +28,32 @@ pub fn measure(outline: &Outline, [first, end]: [[u32; 2]; 2], rule: Rule, share
     let dust = if width * height == 1 { 0.0 } else { DUST };
     let full = if rule == Rule::AllTouched { dust } else { 1.0 - DUST };
     for row in shares.chunks_exact_mut(width + 1) {
-        let mut sum = 0.0;
-        for share in &mut row[..width] {
-            sum += *share;
-            *share = if sum > full {
-                1.0
-            } else if sum > dust {
-                sum
-            } else {
-                0.0
+        let (mut sum, mut rest) = (0.0, &mut row[..width]);
+        // The share changes only where an edge has left something.
+        while let Some(step) = rest.first() {
+            sum += *step;
+            let share = match sum {
+                _ if sum > full => 1.0,
+                _ if sum > dust => sum,
+                _ => 0.0,
             };
+            let length = 1 + untouched(&rest[1..]);
+            let run;
+            (run, rest) = rest.split_at_mut(length);
+            run.fill(share);
         }
         row[width] = 0.0;
     }
     for [column, row] in &outline.cells {
         shares[(row - first[1]) as usize * (width + 1) + (column - first[0]) as usize] = 1.0;
     }
+}
+
+/// How many of the first cells hold 0.
+fn untouched(cells: &[f64]) -> usize {
+    let is_blank = |four: &&[f64; 4]| four.iter().fold(0, |bits, cell| bits | cell.to_bits()) == 0;
+    let fours = 4 * cells.as_chunks().0.iter().take_while(is_blank).count();
+    fours + cells[fours..].iter().take_while(|cell| **cell == 0.0).count()
 }
 
 fn add_edge([top, bottom]: [Place; 2], sign: f64, rule: Rule, shares: &mut [f64], width: usize) {

@@ -5,6 +5,7 @@ mod figures;
 mod moments;
 mod reduction;
 mod sample;
+mod taken;
 mod zonal;
 mod zone;
 

@@ -2,19 +2,10 @@
 
 use geowarrant_sdk::message;
 
-/// A cell that has data.
-#[derive(Clone, Copy)]
-pub struct Taken {
-    pub value: f64,
-    /// How much of it the zone takes.
-    pub share: f64,
-    /// That times its own weight, which a sum is taken with.
-    pub amount: f64,
-    /// That, perhaps times its area, which all else is taken with.
-    pub weight: f64,
-    /// Of the share, in m².
-    pub area: f64,
-}
+use crate::taken::Taken;
+
+/// So many sums run side by side, since each addition waits for the one before it.
+const LANES: usize = 8;
 
 #[message]
 #[derive(Clone, Copy, Default)]
@@ -38,26 +29,28 @@ pub struct Moments {
 }
 
 impl Moments {
-    pub fn of(cells: &[Taken], selected: f64, with_heading: bool) -> Self {
-        let mut all = Self { selected, ..Self::default() };
-        // Distances from a value among them lose no digits, and give equal values their exact mean.
-        let (origin, mut offsets) = (cells.first().map_or(0.0, |cell| cell.value), 0.0);
-        let [mut range, mut weights] = [(f64::INFINITY, f64::NEG_INFINITY); 2];
-        for Taken { value, share, amount, weight, area } in cells.iter().copied() {
-            (all.count, all.area, all.sum) = (all.count + share, all.area + area, all.sum + amount * value);
-            all.weight += weight;
-            offsets += weight * (value - origin);
-            if weight > 0.0 {
-                (range, weights) = (widened(range, (value, value)), widened(weights, (weight, weight)));
-            }
-        }
+    pub fn of(cells: &Taken, with_heading: bool) -> Self {
+        let (values, weights) = (cells.values(), cells.weights());
+        let total = |numbers: &[f64]| sum(numbers, numbers, |number, _| number);
+        let count = total(cells.shares());
+        let mut all = Self {
+            selected: count + cells.without_data(),
+            count,
+            area: total(cells.areas()),
+            sum: sum(values, cells.amounts(), |value, amount| amount * value),
+            weight: total(weights),
+            ..Self::default()
+        };
         if all.weight > 0.0 {
-            (all.mean, all.range, all.weights) = (origin + offsets / all.weight, Some(range), Some(weights));
-            all.squares = cells.iter().map(|cell| cell.weight * (cell.value - all.mean).powi(2)).sum();
+            // Distances from a value among them lose no digits, and give equal values their exact mean.
+            let origin = values[0];
+            let mean = origin + sum(values, weights, |value, weight| weight * (value - origin)) / all.weight;
+            (all.mean, all.range, all.weights) = (mean, Some(range(values, weights)), Some(range(weights, weights)));
+            all.squares = sum(values, weights, |value, weight| weight * (value - mean).powi(2));
         }
-        for cell in cells.iter().filter(|_| with_heading) {
-            let (east, north) = cell.value.to_radians().sin_cos();
-            all.heading = [all.heading[0] + cell.weight * east, all.heading[1] + cell.weight * north];
+        for (value, weight) in values.iter().zip(weights).take_while(|_| with_heading) {
+            let (east, north) = value.to_radians().sin_cos();
+            all.heading = [all.heading[0] + weight * east, all.heading[1] + weight * north];
         }
         all
     }
@@ -86,6 +79,36 @@ impl Moments {
 }
 
 #[inline]
+fn sum(values: &[f64], weights: &[f64], term: impl Fn(f64, f64) -> f64) -> f64 {
+    fold(values, weights, 0.0, term, |a, b| a + b)
+}
+
+/// Of the values that have any weight.
+fn range(values: &[f64], weights: &[f64]) -> (f64, f64) {
+    let or = |none: f64| move |value: f64, weight: f64| if weight > 0.0 { value } else { none };
+    (
+        fold(values, weights, f64::INFINITY, or(f64::INFINITY), |a, b| if b < a { b } else { a }),
+        fold(values, weights, f64::NEG_INFINITY, or(f64::NEG_INFINITY), |a, b| if a < b { b } else { a }),
+    )
+}
+
+#[inline]
+fn fold(
+    values: &[f64],
+    weights: &[f64],
+    start: f64,
+    term: impl Fn(f64, f64) -> f64,
+    join: impl Fn(f64, f64) -> f64,
+) -> f64 {
+    let ((values, last_values), (weights, last_weights)) = (values.as_chunks::<LANES>(), weights.as_chunks::<LANES>());
+    let mut lanes = [start; LANES];
+    for (values, weights) in values.iter().zip(weights) {
+        lanes = std::array::from_fn(|lane| join(lanes[lane], term(values[lane], weights[lane])));
+    }
+    let last = last_values.iter().zip(last_weights).map(|(value, weight)| term(*value, *weight));
+    lanes.into_iter().chain(last).fold(start, join)
+}
+
 fn widened(range: (f64, f64), by: (f64, f64)) -> (f64, f64) {
     (if by.0 < range.0 { by.0 } else { range.0 }, if by.1 > range.1 { by.1 } else { range.1 })
 }

@@ -9,7 +9,8 @@ use geowarrant_sdk::ranks::{Binning, Bins, Quantiles};
 use geowarrant_sdk::raster::{Footprints, Window};
 
 use crate::figures::{Figures, Wanted, too_many_values};
-use crate::moments::{Moments, Taken};
+use crate::moments::Moments;
+use crate::taken::{Row, Taken};
 use crate::zone::{Outline, Zone, union};
 use crate::{Rule, cover};
 
@@ -59,11 +60,11 @@ impl Kernel for Reducing {
     type Summary = Vec<(usize, Vec<(Moments, Bins)>)>;
 
     fn work(&self, block: &mut Block, parts: Vec<Part>) -> Result<Self::Summary> {
-        let (mut shares, mut areas, mut taken, mut summary) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
+        let (mut shares, mut areas, mut taken, mut summary) = (Vec::new(), Vec::new(), Taken::default(), Vec::new());
         for Part { zone, outline, binnings } in parts {
             let Some(span @ [first, end]) = outline.span() else { continue };
             cover::measure(&outline, span, self.rule, &mut shares);
-            let (selected, width, mut bands) = (shares.iter().sum(), (end[0] - first[0]) as usize, Vec::new());
+            let (width, mut bands) = ((end[0] - first[0]) as usize, Vec::new());
             for (band, binning) in binnings.iter().enumerate() {
                 taken.clear();
                 for (row, shares) in (first[1]..).zip(shares.chunks_exact(width + 1)) {
@@ -74,50 +75,20 @@ impl Kernel for Reducing {
                     self.footprints.iter().for_each(|footprints| {
                         footprints.for_each(row, first[0]..end[0], |cell| areas.push(cell.area))
                     });
-                    self.take(&block.inputs[band][start..][..width], shares, weights, &areas, &mut taken)?;
+                    let (values, areas) =
+                        (&block.inputs[band][start..][..width], self.footprints.as_ref().map(|_| &areas[..]));
+                    taken.add(Row { values, shares: &shares[..width], weights, areas }, self.by_area)?;
                 }
-                let weighted = || taken.iter().filter(|cell| cell.weight > 0.0).map(|cell| (cell.value, cell.weight));
+                let cells = taken.values().iter().copied().zip(taken.weights().iter().copied());
+                let weighted = cells.filter(|(_, weight)| *weight > 0.0);
                 bands.push((
-                    Moments::of(&taken, selected, self.with_heading),
-                    binning.as_ref().map(|binning| binning.tally(weighted())).unwrap_or_default(),
+                    Moments::of(&taken, self.with_heading),
+                    binning.as_ref().map(|binning| binning.tally(weighted)).unwrap_or_default(),
                 ));
             }
             summary.push((zone, bands));
         }
         Ok(summary)
-    }
-}
-
-impl Reducing {
-    /// From one row. A cell without a weight counts as one without data.
-    fn take(
-        &self,
-        values: &[f64],
-        shares: &[f64],
-        weights: Option<&[f64]>,
-        areas: &[f64],
-        taken: &mut Vec<Taken>,
-    ) -> Result<()> {
-        for (column, (value, share)) in values.iter().copied().zip(shares.iter().copied()).enumerate() {
-            let amount = weights.map_or(share, |weights| share * weights[column]);
-            if share == 0.0 || value.is_nan() || amount.is_nan() {
-                continue;
-            }
-            if amount < 0.0 {
-                return Err(Error::invalid_argument(
-                    "A weight is negative. If it marks missing data, pass src_nodata within weights.",
-                ));
-            }
-            let area = areas.get(column).copied().filter(|area| !area.is_nan()).unwrap_or(0.0);
-            taken.push(Taken {
-                value,
-                share,
-                amount,
-                weight: if self.by_area { amount * area } else { amount },
-                area: share * area,
-            });
-        }
-        Ok(())
     }
 }
 
