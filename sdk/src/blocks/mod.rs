@@ -4,11 +4,13 @@
 //! the order of the blocks, whatever the number of cores. For one output a cell at a time, [`Blocks::map_to`] is enough.
 
 mod cell;
+mod encoding;
 mod output;
 mod worker;
 
 pub use cell::{Cell, Summaries};
-pub use output::{Canvas, Extremes, Produced, RasterTarget};
+pub use encoding::Extremes;
+pub use output::{Canvas, Produced, RasterTarget};
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -16,7 +18,7 @@ use serde::de::DeserializeOwned;
 use crate::bindings::geowarrant::plugin::parallel::{self, Job};
 use crate::raster::{Channel, RasterWriter, Size, Window};
 use crate::{Result, call, message};
-use output::Encoding;
+use encoding::Encoding;
 use worker::{Setup, decode, encode};
 
 /// The side of the blocks that sums are taken over. It is fixed, so that they are always added in the same order.

@@ -2,10 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use super::SIDE;
-use crate::raster::{Channel, DATA_KIND_TAG, DataKind, Grid, RasterLayout, Size, Values, Window, integer_range};
-use crate::report::{Nodata, rounded};
-use crate::{Crs, Error, OutputRaster, OutputRef, Result, call, input, json, message, output};
+use super::{Encoding, Extremes, SIDE};
+use crate::raster::{Channel, DATA_KIND_TAG, DataKind, Grid, RasterLayout, Size, Window, integer_range};
+use crate::report::Nodata;
+use crate::{Crs, Error, OutputRaster, OutputRef, Result, call, input, json, output};
 
 /// `output` and the arguments that shape it. Flatten it into a tool's arguments.
 #[input]
@@ -137,8 +137,9 @@ impl Canvas {
         for (done, window) in windows.iter().enumerate() {
             block.clear();
             cells(*window, &mut block)?;
-            writer.write(1, *window, &self.encoding().store(&mut block)?)?;
-            all.merge(&Extremes::of(&block));
+            let (values, extremes) = self.encoding().store(&mut block)?;
+            writer.write(1, *window, &values)?;
+            all.merge(&extremes);
             call::progress((done + 1) as f64 / windows.len() as f64)?;
         }
         writer.finish().map(|()| self.describe(&all))
@@ -180,103 +181,7 @@ impl Canvas {
             min: range.map(|range| range.0),
             max: range.map(|range| range.1),
             // The last digits depend on how the grid was cut into blocks.
-            mean: range
-                .filter(|_| has_mean)
-                .and_then(|_| format!("{:.6e}", cells.sum / cells.count as f64).parse().ok()),
+            mean: range.filter(|_| has_mean).and_then(|_| format!("{:.6e}", cells.mean()).parse().ok()),
         }
-    }
-}
-
-/// How a worker turns what it has computed into stored values.
-#[message]
-#[derive(Clone, Copy)]
-pub struct Encoding {
-    pub bands: usize,
-    /// The range of an integer type.
-    whole: Option<(f64, f64)>,
-    is_wide: bool,
-    nodata: f64,
-}
-
-impl Encoding {
-    /// Leaves `cells` as they will read back.
-    pub(super) fn store(self, cells: &mut [f64]) -> Result<Values> {
-        let finite = |cell: f64| if cell.abs() < f64::INFINITY { cell } else { f64::NAN };
-        let overflows = |cell: f64| (cell.abs() > f32::MAX.into()) & (cell.abs() < f64::INFINITY);
-        if !self.is_wide
-            && let Some(misfit) = find_rare(cells, overflows)
-        {
-            let message =
-                format!("A cell comes to {}, which is beyond the output's type. Choose float64.", rounded(*misfit));
-            return Err(Error::new("values_do_not_fit", message));
-        }
-        // The same as `round`, which WebAssembly has no instruction for.
-        let round = |cell: f64| (cell + 0.5f64.next_down().copysign(cell)).trunc();
-        match self.whole {
-            Some(_) => cells.iter_mut().for_each(|cell| *cell = round(finite(*cell))),
-            None if self.is_wide => cells.iter_mut().for_each(|cell| *cell = finite(*cell)),
-            None => cells.iter_mut().for_each(|cell| *cell = finite(f64::from(*cell as f32))),
-        }
-        let (low, high) = self.whole.unwrap_or((f64::MIN, f64::MAX));
-        if (self.whole.is_some() || !self.nodata.is_nan())
-            && let Some(misfit) = find_rare(cells, |cell| (cell < low) | (cell > high) | (cell == self.nodata))
-        {
-            let message = format!(
-                "A cell comes to {}, and the output's type holds {} to {}{}. Choose a wider dtype, or another nodata.",
-                rounded(*misfit),
-                rounded(low),
-                rounded(high),
-                if self.nodata.is_nan() { String::new() } else { format!(", less {} for nodata", self.nodata) }
-            );
-            return Err(Error::new("values_do_not_fit", message));
-        }
-        let stored = cells.iter().map(|cell| if cell.is_nan() { self.nodata } else { *cell });
-        Ok(if self.is_wide {
-            Values::Double(stored.collect())
-        } else {
-            Values::Single(stored.map(|cell| cell as f32).collect())
-        })
-    }
-}
-
-/// A pass that cannot stop early is vectorised, so one of those comes first.
-fn find_rare(cells: &[f64], is_it: impl Fn(f64) -> bool) -> Option<&f64> {
-    let is_there = cells.iter().fold(false, |found, cell| found | is_it(*cell));
-    if is_there { cells.iter().find(|cell| is_it(**cell)) } else { None }
-}
-
-/// Of the cells that have data.
-#[message]
-#[derive(Clone, Copy)]
-pub struct Extremes {
-    pub count: u64,
-    low: f64,
-    high: f64,
-    sum: f64,
-}
-
-impl Default for Extremes {
-    fn default() -> Self {
-        Self { count: 0, low: f64::INFINITY, high: f64::NEG_INFINITY, sum: 0.0 }
-    }
-}
-
-impl Extremes {
-    pub fn of(cells: &[f64]) -> Self {
-        let mut all = Self::default();
-        for cell in cells.iter().copied().filter(|cell| !cell.is_nan()) {
-            all.merge(&Self { count: 1, low: cell, high: cell, sum: cell });
-        }
-        all
-    }
-
-    pub fn merge(&mut self, other: &Self) {
-        self.low = if other.low < self.low { other.low } else { self.low };
-        self.high = if other.high > self.high { other.high } else { self.high };
-        (self.count, self.sum) = (self.count + other.count, self.sum + other.sum);
-    }
-
-    pub fn range(&self) -> Option<(f64, f64)> {
-        (self.count > 0).then_some((self.low, self.high))
     }
 }

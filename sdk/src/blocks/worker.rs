@@ -71,10 +71,9 @@ fn begin<K: Kernel>(setup: Setup, kernel: &[u8]) -> Result<Work> {
         };
         let summary = kernel.work(&mut block, decode(task)?)?;
         Block { inputs, outputs, .. } = block;
-        let bands = setup
-            .encoding
-            .map_or(Ok(Vec::new()), |encoding| outputs.iter_mut().map(|cells| encoding.store(cells)).collect())?;
-        let extremes = outputs.first().map(|cells| Extremes::of(cells)).unwrap_or_default();
+        let stored = outputs.iter_mut().filter_map(|cells| Some(setup.encoding?.store(cells)));
+        let (bands, extremes): (Vec<Values>, Vec<Extremes>) = stored.collect::<Result<_>>()?;
+        let extremes = extremes.first().copied().unwrap_or_default();
         Ok(Outcome { bands, summary: encode(&(summary, extremes))? })
     }))
 }

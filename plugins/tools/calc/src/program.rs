@@ -75,6 +75,10 @@ impl Kernel for Program {
     fn work(&self, block: &mut Block, (): ()) -> Result<u64> {
         let Block { window, inputs, outputs, .. } = block;
         self.evaluate(inputs, window.cells() as usize, &mut outputs[0]);
+        // A pass that cannot stop early is vectorised, and most blocks need no other.
+        if !outputs[0].iter().fold(false, |found, value| found | value.is_nan()) {
+            return Ok(0);
+        }
         let is_undefined =
             |(cell, value): &(usize, &f64)| value.is_nan() && inputs.iter().all(|input| !input[*cell].is_nan());
         Ok(outputs[0].iter().enumerate().filter(is_undefined).count() as u64)

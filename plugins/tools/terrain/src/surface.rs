@@ -2,6 +2,8 @@
 //!
 //! Gradients follow Horn (1981), curvature Zevenbergen and Thorne (1987), tpi Weiss (2001) and tri Riley et al. (1999).
 
+use std::f64::consts::{FRAC_PI_2, FRAC_PI_4, SQRT_2};
+
 use geowarrant_sdk::blocks::{Block, Kernel};
 use geowarrant_sdk::prelude::*;
 use geowarrant_sdk::raster::{Footprint, Footprints};
@@ -178,11 +180,12 @@ fn bearing_downhill([east, north]: [f64; 2]) -> f64 {
 /// For numbers from 0 up, to a part in 10^9. It has no branches, so a loop over it is vectorised.
 #[inline]
 fn arctangent(x: f64) -> f64 {
-    // Twice halving the angle brings it below 23 degrees, where Taylor's series is quick.
-    let halved = |x: f64| x / (1.0 + (1.0 + x * x).sqrt());
-    let x = halved(halved(if x > 1e15 { 1e15 } else { x }));
+    // Less 45 or 90 degrees, the angle is within 23 degrees of 0, where Taylor's series is quick.
+    let (start, rise, run) = if x > SQRT_2 - 1.0 { (FRAC_PI_4, x - 1.0, x + 1.0) } else { (0.0, x, 1.0) };
+    let (start, rise, run) = if x > SQRT_2 + 1.0 { (FRAC_PI_2, -1.0, x) } else { (start, rise, run) };
+    let x = rise / run;
     let terms = [19.0, 17.0, 15.0, 13.0, 11.0, 9.0, 7.0, 5.0, 3.0, 1.0].map(f64::recip);
-    4.0 * x * terms.into_iter().fold(0.0, |sum, term| term - x * x * sum)
+    start + x * terms.into_iter().fold(0.0, |sum, term| term - x * x * sum)
 }
 
 #[cfg(test)]
