@@ -68,7 +68,7 @@ fn a_catalog_stays_valid_through_creating_updating_and_deleting() {
         ("update", update(json!({"fields": {"properties": 1}})), "invalid_argument"),
         ("update", update(json!({"fields": {"bbox": [1, 2]}})), "invalid_argument"),
         ("delete", update(json!({"item_id": "absent"})), "not_found"),
-        ("delete", json!({"collection_id": "maps"}), "not_empty"),
+        ("delete", json!({"collection_id": "maps"}), "collection_not_empty"),
     ] {
         edit(&mut server, action, more).fails(code);
     }

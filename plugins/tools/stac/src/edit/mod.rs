@@ -118,7 +118,7 @@ impl StacEdit {
     fn require_recursive(&self, id: &str, holds_more: bool) -> Result<()> {
         if holds_more && self.recursive != Some(true) {
             return Err(Error::new(
-                "not_empty",
+                "collection_not_empty",
                 format!("{id} still holds items or collections. Pass recursive: true to delete them with it."),
             ));
         }
