@@ -75,6 +75,10 @@ impl Fill {
 /// An 8-bit scene has dark cells next to 0 in value, but meets its collar at full brightness and along a few long edges.
 /// A coast fades into the sea, and counts are scattered among their zeros.
 fn frames_a_scene(sample: &Sample, fill: f64) -> bool {
+    let is_bright = |value: f64| (value - fill).abs() > 127.0;
+    if !sample.values().all(|value| value == f64::from(value as u8)) || !sample.values().any(is_bright) {
+        return false;
+    }
     let median = |mut values: Vec<f64>| {
         values.sort_by(f64::total_cmp);
         values.get(values.len() / 2).copied()
@@ -82,10 +86,8 @@ fn frames_a_scene(sample: &Sample, fill: f64) -> bool {
     let beside = |(a, b): (f64, f64)| ((a == fill) != (b == fill)).then(|| (a - b).abs());
     let at_edge = Vec::from_iter(sample.neighbours().filter_map(beside));
     let inside = Vec::from_iter(sample.values().filter(|value| *value != fill).map(|value| (value - fill).abs()));
-    let is_8_bit =
-        sample.values().all(|value| value == f64::from(value as u8)) && inside.iter().any(|step| *step > 127.0);
     let is_plain = at_edge.len() * 10 < inside.len().min(sample.values().count() - inside.len());
-    is_8_bit && is_plain && median(at_edge).zip(median(inside)).is_some_and(|(edge, usual)| edge >= usual / 2.0)
+    is_plain && median(at_edge).zip(median(inside)).is_some_and(|(edge, usual)| edge >= usual / 2.0)
 }
 
 fn is_sentinel(value: f64) -> bool {

@@ -31,8 +31,9 @@ pub fn check(path: &CheckedPath, files: &[CheckedPath], dataset: &Dataset) -> Re
 fn is_cut_sidecar(sidecar: &CheckedPath) -> io::Result<bool> {
     let (name, mut bytes) = (sidecar.file_name().to_lowercase(), Vec::new());
     if name.ends_with(".dbf") {
-        sidecar.open()?.take(u16::MAX.into()).read_to_end(&mut bytes)?;
-        return Ok(bytes.len() < 32 || bytes.len() < u16::from_le_bytes([bytes[8], bytes[9]]).into());
+        let file = sidecar.open()?;
+        (&file).take(32).read_to_end(&mut bytes)?;
+        return Ok(bytes.len() < 32 || file.metadata()?.len() < u16::from_le_bytes([bytes[8], bytes[9]]).into());
     } else if name.ends_with(".aux.xml") {
         let mut file = sidecar.open()?;
         file.seek(SeekFrom::Start(file.metadata()?.len().saturating_sub(4096)))?;
