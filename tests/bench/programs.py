@@ -12,6 +12,7 @@ from records import Run
 from servers import children, peak_mib
 
 CORES = len(os.sched_getaffinity(0))
+MOST_SECONDS = 300
 THREADS = {"NUM_THREADS": "ALL_CPUS"}
 
 
@@ -47,7 +48,12 @@ def program(*command, text=None, **options):
     started = time.perf_counter()
     with subprocess.Popen(list(map(str, command)), text=True, **pipes, **options) as process:
         threading.Thread(target=watch, daemon=True).start()
+        # A timer, since `communicate` with a timeout polls for the end, and that would be on the clock.
+        alarm = threading.Timer(MOST_SECONDS, process.kill)
+        alarm.daemon = True
+        alarm.start()
         printed, complaints = process.communicate(text)
+        alarm.cancel()
     seconds = time.perf_counter() - started
     ended.set()
     assert process.returncode == 0, (command, printed, complaints)
