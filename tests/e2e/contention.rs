@@ -67,3 +67,21 @@ fn a_workspace_that_cannot_be_written_is_still_read() {
     }
     assert_eq!(space.files(""), before);
 }
+
+#[test]
+fn a_cog_and_a_warp_share_a_full_cache() {
+    let space = Space::new();
+    drop(Grid::utm(3000, 3000).write(&space, "big.tif", |column, row| 1000.0 * noise(column, row) as f32));
+    let mut server = Server::start(space.command().env("GDAL_CACHEMAX", "4").args(["--timeout", "60"]));
+    let warping = warp("big.tif", "EPSG:3857", "nearest");
+    server.justified("raster_reproject", &warping).ok();
+    let calls = [
+        ("raster_reproject", warping),
+        ("raster_convert", io("big.tif", "cog.tif", json!({"driver": "COG", "overwrite": true}))),
+    ];
+    for order in [[0, 1], [1, 0], [0, 1]] {
+        let ids = order.map(|call| server.begin(calls[call].0, &calls[call].1));
+        ids.into_iter().for_each(|id| drop(server.reply(id).ok()));
+    }
+    assert_eq!(Cells::read(space.path("cog.tif"), 1).differences_from(&Cells::read(space.path("big.tif"), 1)), 0);
+}

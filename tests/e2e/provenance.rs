@@ -70,8 +70,9 @@ fn lineage_follows_layers_handles_and_moves() {
     let lines = server.provenance("lineage", json!({"uri": "both.gpkg", "layer": "lines"})).ok();
     assert_eq!(column(&lines["steps"], "tool"), json!(["raster_contour"]));
 
-    for output in ["flow.json", "flow.py"] {
-        server.provenance("export", json!({"uri": "moved.fgb", "output": output})).ok();
+    for (output, driver) in [("flow.json", "JSON"), ("flow.py", "file")] {
+        let exported = server.provenance("export", json!({"uri": "moved.fgb", "output": output})).ok();
+        assert_eq!(exported["output"]["driver"], driver);
     }
     let [replayed, scripted] = [Space::new(), Space::new()];
     let flow = space.path("flow.json");

@@ -7,7 +7,7 @@ use gdal::cpl::CslStringList;
 use gdal_sys::{CPLErr, CPLErrorNum};
 
 use super::{NOWHERE, Point};
-use crate::protocol::{Control, Error, Result, clip};
+use crate::protocol::{Error, Result, clip};
 use crate::sync::Locked;
 
 const MAX_COMPLAINTS: usize = 8;
@@ -144,13 +144,17 @@ unsafe extern "C" fn collect(class: CPLErr::Type, _number: CPLErrorNum, message:
     }
 }
 
-/// The progress callback and its data. GDAL stops when the call is cancelled or out of time.
-/// `control` must outlive the operation that is given these.
-pub fn progress(control: &Control) -> (gdal_sys::GDALProgressFunc, *mut c_void) {
-    unsafe extern "C" fn report(fraction: f64, _message: *const c_char, control: *mut c_void) -> c_int {
-        // SAFETY: the pointer is the live `Control` below, which any thread may share.
-        let control = unsafe { &*control.cast::<Control>() };
-        control.progress(fraction).is_ok().into()
+/// Is told the fraction that is done, from any thread, and says whether GDAL is to go on.
+pub trait Progress: Fn(f64) -> bool + Sync {}
+
+impl<F: Fn(f64) -> bool + Sync> Progress for F {}
+
+/// The callback and its data. `goes_on` must outlive the operation that is given these.
+pub fn progress<P: Progress>(goes_on: &P) -> (gdal_sys::GDALProgressFunc, *mut c_void) {
+    unsafe extern "C" fn report<P: Progress>(fraction: f64, _message: *const c_char, goes_on: *mut c_void) -> c_int {
+        // SAFETY: the pointer is the live function below, which any thread may share.
+        let goes_on = unsafe { &*goes_on.cast::<P>() };
+        goes_on(fraction).into()
     }
-    (Some(report), std::ptr::from_ref(control).cast_mut().cast())
+    (Some(report::<P>), std::ptr::from_ref(goes_on).cast_mut().cast())
 }

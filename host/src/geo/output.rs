@@ -1,6 +1,6 @@
 //! What raster and vector writers share: where an output goes, and how a failed write is told.
 
-use super::confine::take_write_failure;
+use super::confine::{has_write_failure, take_write_failure};
 use super::ffi::{self, Complaints};
 use crate::protocol::{Control, Error, Result, clip};
 use crate::workspace::{CheckedPath, Delivery, Stage};
@@ -33,7 +33,8 @@ impl Staged {
     /// For a file that is written as bytes, whose format only its extension tells.
     pub fn plain(target: CheckedPath, delivery: Delivery) -> Result<Self> {
         let driver = match target.extension().as_str() {
-            "json" | "geojson" => "GeoJSON",
+            "json" => "JSON",
+            "geojson" => "GeoJSON",
             "png" => "PNG",
             "jpg" | "jpeg" => "JPEG",
             "gif" => "GIF",
@@ -55,6 +56,11 @@ impl Staged {
             );
             control.warn("unusual_extension", &message);
         }
+    }
+
+    /// Stops GDAL when the call is to end, and after a failed write, which some versions would work on past.
+    pub(super) fn progress(&self, control: &Control) -> impl ffi::Progress {
+        move |fraction| control.progress(fraction).is_ok() && !has_write_failure(&self.stage)
     }
 
     /// Runs GDAL work on this output. `None`, a failure that GDAL reports and a failed write that it hides all fail it.

@@ -135,7 +135,7 @@ impl Control {
         }
     }
 
-    /// For a step so short that its progress would only mislead.
+    #[cfg(test)]
     pub fn silent() -> Self {
         Self::new(Duration::MAX, drop)
     }

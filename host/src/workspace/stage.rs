@@ -15,6 +15,7 @@ use crate::protocol::{Error, Result};
 
 pub(super) const JOURNAL: &str = "journal.json";
 const OWNER: &str = "owner";
+const FILES: &str = "files";
 
 pub struct Stage {
     pub(super) folder: CheckedPath,
@@ -38,7 +39,7 @@ impl Stage {
             owner.lock()?;
             Ok(owner)
         });
-        match owned.and_then(|owner| dir.create_dir(folder.child("files").relative()).map(|()| owner)) {
+        match owned.and_then(|owner| dir.create_dir(folder.child(FILES).relative()).map(|()| owner)) {
             Ok(owner) => Ok(Self { folder, _owner: owner }),
             Err(cause) => {
                 let _ = dir.remove_dir_all(folder.relative());
@@ -53,12 +54,17 @@ impl Stage {
 
     /// Everything here is committed beside the output, under the same name.
     pub fn files(&self) -> CheckedPath {
-        self.folder.child("files")
+        self.folder.child(FILES)
     }
 
     /// A place for an intermediate file or folder, which is never committed.
     pub fn draft(&self, name: &str) -> CheckedPath {
         self.folder.child(&format!("work-{name}"))
+    }
+
+    /// Whether `path` lies among some stage's `files`.
+    pub fn will_commit(path: &CheckedPath) -> bool {
+        Self::containing(path).is_some_and(|stage| path.relative().starts_with(stage.child(FILES).relative()))
     }
 
     /// The stage that `path` lies in.

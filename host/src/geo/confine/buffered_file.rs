@@ -10,6 +10,7 @@ use crate::remote::RangedFile;
 
 const BUFFER_BYTES: usize = 16 << 10;
 const MOST_BYTES_AHEAD: u64 = 8 << 20;
+const MOST_BYTES_UNSENT: usize = 8 << 20;
 
 pub struct BufferedFile {
     file: File,
@@ -17,6 +18,9 @@ pub struct BufferedFile {
     pub remote: Option<Arc<RangedFile>>,
     /// The bytes that have been read in a row, with no leap between them.
     streak: Range<u64>,
+    /// It will be synced when it is whole, so the disk may as well start on it.
+    pub is_lasting: bool,
+    unsent_bytes: usize,
     pub position: u64,
     pub at_end: bool,
     buffer: Vec<u8>,
@@ -31,6 +35,8 @@ impl BufferedFile {
             file,
             remote: None,
             streak: 0..0,
+            is_lasting: false,
+            unsent_bytes: 0,
             position: 0,
             at_end: false,
             buffer: Vec::new(),
@@ -85,6 +91,11 @@ impl BufferedFile {
             self.dirty = true;
         }
         self.position += bytes.len() as u64;
+        self.unsent_bytes += bytes.len();
+        if self.is_lasting && self.unsent_bytes >= MOST_BYTES_UNSENT {
+            self.unsent_bytes = 0;
+            start_writeback(&self.file);
+        }
         Ok(())
     }
 
@@ -110,6 +121,17 @@ impl BufferedFile {
         self.buffer_start + self.buffer.len() as u64
     }
 }
+
+/// Only a hint: it does not wait, and a failure shows at the sync.
+#[cfg(target_os = "linux")]
+fn start_writeback(file: &File) {
+    use std::os::fd::AsRawFd;
+    // SAFETY: the descriptor is open, and the call takes no pointer.
+    unsafe { libc::sync_file_range(file.as_raw_fd(), 0, 0, libc::SYNC_FILE_RANGE_WRITE) };
+}
+
+#[cfg(not(target_os = "linux"))]
+fn start_writeback(_: &File) {}
 
 fn read_fully(file: &File, target: &mut [u8], position: u64) -> io::Result<usize> {
     let mut filled = 0;

@@ -31,6 +31,11 @@ pub const REMOTE_PREFIX: &str = "/vsiremote/";
 /// The first failed write in each stage. Drivers often ignore one, and close a broken file as if it were whole.
 static WRITE_FAILURES: Mutex<BTreeMap<PathBuf, io::Error>> = Mutex::new(BTreeMap::new());
 
+pub fn has_write_failure(stage: &Stage) -> bool {
+    let failures = WRITE_FAILURES.locked();
+    !failures.is_empty() && failures.contains_key(&stage.folder().absolute())
+}
+
 pub fn take_write_failure(stage: &Stage) -> Option<io::Error> {
     WRITE_FAILURES.locked().remove(&stage.folder().absolute())
 }
@@ -216,6 +221,8 @@ unsafe extern "C" fn open(_: *mut c_void, name: *const c_char, mode: *const c_ch
     let boxed = file.map(|file| {
         let mut file = BufferedFile::new(file);
         file.remote = remote::ranged(&path);
+        // GDAL keeps its temporary files beside the output.
+        file.is_lasting = writing && Stage::will_commit(&path) && path.extension() != "tmp";
         Box::new(OpenFile { file, path, appending })
     });
     boxed.map_or(null_mut(), |boxed| Box::into_raw(boxed).cast())

@@ -3,7 +3,7 @@
 mod buffered_file;
 mod file_system;
 
-pub use file_system::{REMOTE_PREFIX, take_write_failure};
+pub use file_system::{REMOTE_PREFIX, has_write_failure, take_write_failure};
 
 use std::ffi::{c_char, c_void};
 use std::path::{Path, PathBuf};

@@ -4,11 +4,15 @@ use gdal::{Dataset, GdalOpenFlags};
 
 use super::cache_room::CacheRoom;
 use super::format::Options;
+use super::turn::Turn;
 use super::{Band, Grid, Layout, description, utilities};
 use crate::geo::content::NOTE_TAG;
 use crate::geo::{Staged, open};
 use crate::protocol::{Control, Error, Limits, Result};
 use crate::workspace::{CheckedPath, Stage};
+
+/// A smaller COG is not worth keeping other writers waiting for.
+const COG_CELLS_FOR_ONE_THREAD: u64 = 1 << 20;
 
 impl Layout {
     /// Other formats would need a sidecar for it. They lose the source's all the same.
@@ -47,7 +51,7 @@ impl Layout {
         {
             return Err(mismatch());
         }
-        let staged = self.stage(limits, control)?;
+        let (turn, staged) = (Turn::take(control)?, self.stage(limits, control)?);
         let job = Job { layout: self, staged: &staged, cores, control };
         // Another handle, so that the source can still be asked about its bands meanwhile.
         let own = source.reopen()?;
@@ -56,7 +60,7 @@ impl Layout {
         staged.attempt(control, || {
             description::apply(self, &mut view, Some(&dataset), control).and_then(|()| declare_nodata(self, &view))
         })?;
-        job.copy_out(&view)?;
+        job.copy_out(&view, &turn)?;
         job.add_overviews()?;
         Ok(staged)
     }
@@ -89,14 +93,16 @@ impl Job<'_> {
         let mut arguments = vec!["-of".to_owned(), "VRT".to_owned()];
         arguments.extend(bands.iter().flat_map(|band| ["-b".to_owned(), band.to_string()]));
         arguments.extend(mask_band.into_iter().flat_map(|band| ["-mask".to_owned(), band.to_string()]));
-        self.staged.attempt(self.control, || utilities::translate(source, "", &arguments, &Control::silent()))
+        self.staged.attempt(self.control, || utilities::translate(source, &arguments))
     }
 
-    pub fn copy_out(&self, view: &Dataset) -> Result<()> {
-        let (target, options) = (self.staged.main_file(), self.options()?);
-        let Grid { width, height, .. } = self.layout.grid;
-        let bytes =
-            u64::from(width) * u64::from(height) * u64::from(self.layout.band_count) * self.layout.cell_type()?.bytes;
+    pub fn copy_out(&self, view: &Dataset, turn: &Turn) -> Result<()> {
+        let (target, Grid { width, height, .. }) = (self.staged.main_file(), self.layout.grid);
+        let cells = u64::from(width) * u64::from(height);
+        let bytes = cells * u64::from(self.layout.band_count) * self.layout.cell_type()?.bytes;
+        let has_threads =
+            self.staged.driver != "COG" || (cells > COG_CELLS_FOR_ONE_THREAD && turn.keep_others_out_until(&target));
+        let options = Job { cores: if has_threads { self.cores } else { 1 }, ..*self }.options()?;
         // The COG driver reads its source once for the overviews, and again for the file.
         let _room = (self.staged.driver == "COG").then(|| CacheRoom::for_bytes(bytes));
         if self.staged.driver != "COG" || self.halvings().is_some() {
@@ -124,9 +130,15 @@ impl Job<'_> {
 
     fn copy(&self, source: &Dataset, driver: &str, target: &CheckedPath, options: &[String]) -> Result<()> {
         self.staged.attempt(self.control, || {
-            utilities::create_copy(source, driver, &target.absolute().to_string_lossy(), options, self.control)?
-                .close()
-                .ok()
+            utilities::create_copy(
+                source,
+                driver,
+                &target.absolute().to_string_lossy(),
+                options,
+                &self.staged.progress(self.control),
+            )?
+            .close()
+            .ok()
         })
     }
 
@@ -152,7 +164,12 @@ impl Job<'_> {
         let mut dataset = opened.map_err(|said| open::damaged(&self.staged.target, &said.cause()))?;
         let method = self.layout.overview_method.as_deref().unwrap_or("NEAREST");
         self.staged.attempt(self.control, || {
-            utilities::build_overviews(&dataset, method, &self.layout.overview_factors, self.control)?;
+            utilities::build_overviews(
+                &dataset,
+                method,
+                &self.layout.overview_factors,
+                &self.staged.progress(self.control),
+            )?;
             dataset.flush_cache().ok()
         })?;
         Ok(dataset)

@@ -16,6 +16,7 @@ mod resample;
 mod scan;
 mod shelf;
 mod tile;
+mod turn;
 mod utilities;
 mod warp;
 mod writer;

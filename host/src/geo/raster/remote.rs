@@ -6,7 +6,6 @@ use gdal::{Dataset, Metadata};
 
 use super::{Band, Raster, Window, utilities};
 use crate::geo::ffi;
-use crate::protocol::Control;
 use crate::remote::{CHUNK_BYTES, HEAD_BYTES, chunks_under};
 
 /// A VRT of the window, as a text that GDAL opens like a name.
@@ -14,8 +13,7 @@ pub(super) fn view_of(dataset: &Dataset, window: [u32; 4]) -> Option<String> {
     let arguments =
         ["-of", "VRT", "-epo", "-srcwin"].map(String::from).into_iter().chain(window.map(|number| number.to_string()));
     let arguments = Vec::from_iter(arguments);
-    ffi::listen(|| utilities::translate(dataset, "", &arguments, &Control::silent())?.metadata_domain("xml:VRT")?.pop())
-        .0
+    ffi::listen(|| utilities::translate(dataset, &arguments)?.metadata_domain("xml:VRT")?.pop()).0
 }
 
 impl Band {

@@ -94,7 +94,7 @@ impl Warp {
         };
         let (target, mut arguments) = (create().map_err(Error::internal)?, self.arguments(bands, 1)?);
         arguments.extend(["-dstnodata", "nan", "-wo", "INIT_DEST=nan", "-wo", "SKIP_NOSOURCE=NO"].map(String::from));
-        self.fill(&target, bands, &arguments, &Control::silent())?;
+        self.fill(&target, bands, &arguments, &|_| true)?;
         let plane = |index| Ok(wrap(target.rasterband(index)?.read_band_as::<T>()?.into_shape_and_vec().1));
         (1..=bands.len()).map(plane).collect::<gdal::errors::Result<_>>().map_err(Error::internal)
     }

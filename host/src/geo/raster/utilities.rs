@@ -4,13 +4,12 @@ use std::ptr::{null, null_mut};
 
 use gdal::{Dataset, DriverManager};
 
-use crate::geo::ffi;
-use crate::protocol::Control;
+use crate::geo::ffi::{self, Progress};
 
-pub fn warp(source: &Dataset, target: &Dataset, arguments: &[String], control: &Control) -> Option<()> {
+pub fn warp(source: &Dataset, target: &Dataset, arguments: &[String], goes_on: &impl Progress) -> Option<()> {
     let arguments = ffi::c_list(arguments).ok()?;
-    let (report, report_data) = ffi::progress(control);
-    // SAFETY: both datasets, the options and `control` outlive the call; GDAL does not close a target that it is given.
+    let (report, report_data) = ffi::progress(goes_on);
+    // SAFETY: both datasets, the options and `goes_on` outlive the call; GDAL does not close a target that it is given.
     unsafe {
         let options = gdal_sys::GDALWarpAppOptionsNew(arguments.as_ptr(), null_mut());
         if options.is_null() {
@@ -23,18 +22,16 @@ pub fn warp(source: &Dataset, target: &Dataset, arguments: &[String], control: &
     }
 }
 
-/// A VRT result reads from `source`, and must be dropped before it.
-pub fn translate(source: &Dataset, name: &str, arguments: &[String], control: &Control) -> Option<Dataset> {
-    let (name, arguments) = (ffi::c_string(name).ok()?, ffi::c_list(arguments).ok()?);
-    let (report, report_data) = ffi::progress(control);
-    // SAFETY: the source, the name, the options and `control` outlive the call; a result that is not null is ours.
+/// Into a VRT, which reads from `source`, and must be dropped before it.
+pub fn translate(source: &Dataset, arguments: &[String]) -> Option<Dataset> {
+    let arguments = ffi::c_list(arguments).ok()?;
+    // SAFETY: the source and the options outlive the call; a result that is not null is ours.
     unsafe {
         let options = gdal_sys::GDALTranslateOptionsNew(arguments.as_ptr(), null_mut());
         if options.is_null() {
             return None;
         }
-        gdal_sys::GDALTranslateOptionsSetProgress(options, report, report_data);
-        let result = gdal_sys::GDALTranslate(name.as_ptr(), source.c_dataset(), options, null_mut());
+        let result = gdal_sys::GDALTranslate(c"".as_ptr(), source.c_dataset(), options, null_mut());
         gdal_sys::GDALTranslateOptionsFree(options);
         (!result.is_null()).then(|| Dataset::from_c_dataset(result))
     }
@@ -45,12 +42,12 @@ pub fn create_copy(
     driver: &str,
     name: &str,
     options: &[String],
-    control: &Control,
+    goes_on: &impl Progress,
 ) -> Option<Dataset> {
     let (driver, name, options) =
         (DriverManager::get_driver_by_name(driver).ok()?, ffi::c_string(name).ok()?, ffi::c_list(options).ok()?);
-    let (report, report_data) = ffi::progress(control);
-    // SAFETY: the source, the name, the options and `control` outlive the call; a result that is not null is ours.
+    let (report, report_data) = ffi::progress(goes_on);
+    // SAFETY: the source, the name, the options and `goes_on` outlive the call; a result that is not null is ours.
     unsafe {
         let result = gdal_sys::GDALCreateCopy(
             driver.c_driver(),
@@ -65,11 +62,11 @@ pub fn create_copy(
     }
 }
 
-pub fn build_overviews(dataset: &Dataset, method: &str, factors: &[u32], control: &Control) -> Option<()> {
+pub fn build_overviews(dataset: &Dataset, method: &str, factors: &[u32], goes_on: &impl Progress) -> Option<()> {
     let (method, factors) =
         (ffi::c_string(method).ok()?, factors.iter().map(|factor| *factor as i32).collect::<Vec<_>>());
-    let (report, report_data) = ffi::progress(control);
-    // SAFETY: the dataset, the method, the factors and `control` outlive the call.
+    let (report, report_data) = ffi::progress(goes_on);
+    // SAFETY: the dataset, the method, the factors and `goes_on` outlive the call.
     let status = unsafe {
         gdal_sys::GDALBuildOverviews(
             dataset.c_dataset(),
@@ -91,9 +88,9 @@ pub fn first_bands(count: u32) -> Vec<String> {
 }
 
 /// As gdal_sieve does to the first band, in place.
-pub fn sieve(dataset: &Dataset, cells: u32, control: &Control) -> Option<()> {
-    let (band, (report, report_data)) = (dataset.rasterband(1).ok()?, ffi::progress(control));
-    // SAFETY: the band, its mask and `control` outlive the call, and GDAL allows the source to be the target.
+pub fn sieve(dataset: &Dataset, cells: u32, goes_on: &impl Progress) -> Option<()> {
+    let (band, (report, report_data)) = (dataset.rasterband(1).ok()?, ffi::progress(goes_on));
+    // SAFETY: the band, its mask and `goes_on` outlive the call, and GDAL allows the source to be the target.
     let status = unsafe {
         let (band, least) = (band.c_rasterband(), cells.min(i32::MAX as u32) as i32);
         gdal_sys::GDALSieveFilter(

@@ -59,7 +59,8 @@ impl Warp {
             arguments.extend(["-dstnodata", "None", "-wo", "SKIP_NOSOURCE=NO"].map(String::from));
         }
 
-        target.staged.attempt(control, || Some(self.fill(&target.dataset, &bands, &arguments, control)))?
+        let goes_on = target.staged.progress(control);
+        target.staged.attempt(control, || Some(self.fill(&target.dataset, &bands, &arguments, &goes_on)))?
     }
 
     pub(super) fn data_bands(&self) -> Result<Vec<Band>> {
@@ -68,7 +69,13 @@ impl Warp {
         indices.map(|index| Band::new(source, index)).collect()
     }
 
-    pub(super) fn fill(&self, target: &Dataset, bands: &[Band], arguments: &[String], control: &Control) -> Result<()> {
+    pub(super) fn fill(
+        &self,
+        target: &Dataset,
+        bands: &[Band],
+        arguments: &[String],
+        goes_on: &impl ffi::Progress,
+    ) -> Result<()> {
         let source = &self.source;
         // Given both nodata and a mask band, the warp ignores the mask. As an alpha band it counts.
         let mask_as_alpha = source.alpha_index().is_none()
@@ -79,12 +86,12 @@ impl Warp {
         // Only the outcome counts: a warp reports each point that falls off the map as a failure, and goes on.
         let (warped, complaints) = ffi::listen(|| {
             if !mask_as_alpha {
-                return utilities::warp(&dataset, target, arguments, control);
+                return utilities::warp(&dataset, target, arguments, goes_on);
             }
             let [add_mask, make_alpha] = alpha_arguments(source.band_count);
-            let with_mask = utilities::translate(&dataset, "", &add_mask, control)?;
-            let with_alpha = utilities::translate(&with_mask, "", &make_alpha, control)?;
-            utilities::warp(&with_alpha, target, arguments, control)
+            let with_mask = utilities::translate(&dataset, &add_mask)?;
+            let with_alpha = utilities::translate(&with_mask, &make_alpha)?;
+            utilities::warp(&with_alpha, target, arguments, goes_on)
         });
         // A failed write is the caller's to tell, and the threads that read keep their reasons to themselves.
         let cause = complaints.failures.first().map_or("some of its cells could not be decoded", String::as_str);

@@ -6,10 +6,11 @@
 use std::cell::Cell;
 
 use gdal::raster::{Buffer, ColorInterpretation, GdalType, RasterBand};
-use gdal::{Dataset, DriverManager};
+use gdal::{Dataset, DriverManager, Metadata};
 use gdal_sys::CPLErr;
 
 use super::copy::{Job, declare_nodata};
+use super::turn::Turn;
 use super::{Layout, Values, Window, description, utilities};
 use crate::geo::{Staged, ffi};
 use crate::protocol::{Control, Error, Limits, Result};
@@ -22,11 +23,12 @@ pub struct Writer {
     pub(super) cores: usize,
     /// What `write_block` has left in GDAL's cache: the corners of a rectangle round it, and its count of cells.
     unsent: Cell<Option<([u32; 4], u64)>>,
+    turn: Turn,
 }
 
 impl Writer {
     pub fn create(layout: Layout, limits: &Limits, cores: usize, control: &Control) -> Result<Self> {
-        let staged = layout.stage(limits, control)?;
+        let (turn, staged) = (Turn::take(control)?, layout.stage(limits, control)?);
         let mut dataset = create_tiff(&Job { layout: &layout, staged: &staged, cores, control })?;
         let source = layout.described_like.as_ref().map(|(source, _)| source.dataset());
         staged.attempt(control, || {
@@ -41,19 +43,24 @@ impl Writer {
             Some(())
         })?;
         drop(source);
-        Ok(Self { dataset, staged, layout, cores, unsent: Cell::new(None) })
+        Ok(Self { dataset, staged, layout, cores, unsent: Cell::new(None), turn })
     }
 
     pub(super) fn declare_nodata(&self, control: &Control) -> Result<()> {
         self.staged.attempt(control, || declare_nodata(&self.layout, &self.dataset))
     }
 
-    /// An only band is a whole block.
+    /// An only band is a whole block. Bands that the file keeps apart are sent on one by one.
     pub fn write_band(&self, band: u32, window: Window, values: Values, control: &Control) -> Result<()> {
-        match (band, self.layout.band_count) {
-            (1, 1) => self.write_block(window, vec![values], control),
-            _ => self.write(band, window, values, control),
+        if (band, self.layout.band_count) == (1, 1) {
+            return self.write_block(window, vec![values], control);
         }
+        self.write(band, window, values, control)?;
+        self.staged.attempt(control, || {
+            let is_apart = self.dataset.metadata_item("INTERLEAVE", "IMAGE_STRUCTURE").as_deref() == Some("BAND");
+            let is_whole = is_apart && self.lies_on_seams(corners(window))?;
+            (!is_whole || send(self.dataset.rasterband(band as usize).ok()?)).then_some(())
+        })
     }
 
     fn write(&self, band: u32, window: Window, values: Values, control: &Control) -> Result<()> {
@@ -72,25 +79,28 @@ impl Writer {
             return Err(Error::invalid_argument("A block must have values for every band of the output."));
         }
         (1..).zip(bands).try_for_each(|(band, values)| self.write(band, window, values, control))?;
-        let own = [window.column, window.row, window.column + window.width, window.row + window.height];
+        let own = corners(window);
         let (earlier, cells) = self.unsent.take().unwrap_or((own, 0));
         let ([left, top], [right, bottom]) =
             ([0, 1].map(|edge| own[edge].min(earlier[edge])), [2, 3].map(|edge| own[edge].max(earlier[edge])));
-        let (cells, grid) = (cells + window.cells(), self.layout.grid);
+        let (cells, all) = (cells + window.cells(), [left, top, right, bottom]);
         self.staged.attempt(control, || {
-            let (width, height) = self.dataset.rasterband(1).ok()?.block_size();
-            let is_on_seam = |at: u32, step: usize, end: u32| at == end || at.is_multiple_of(step as u32);
-            if cells != u64::from(right - left) * u64::from(bottom - top)
-                || ![left, right].into_iter().all(|at| is_on_seam(at, width, grid.width))
-                || ![top, bottom].into_iter().all(|at| is_on_seam(at, height, grid.height))
-            {
-                self.unsent.set(Some(([left, top, right, bottom], cells)));
+            if cells != u64::from(right - left) * u64::from(bottom - top) || !self.lies_on_seams(all)? {
+                self.unsent.set(Some((all, cells)));
                 return Some(());
             }
-            // SAFETY: the band is live. Unlike a flush of the dataset, this does not wait for the compression.
-            let send = |band: RasterBand| unsafe { gdal_sys::GDALFlushRasterCache(band.c_rasterband()) };
-            self.dataset.rasterbands().flatten().all(|band| send(band) == CPLErr::CE_None).then_some(())
+            self.dataset.rasterbands().flatten().all(send).then_some(())
         })
+    }
+
+    /// Whether the rectangle is made of whole blocks of the file.
+    fn lies_on_seams(&self, [left, top, right, bottom]: [u32; 4]) -> Option<bool> {
+        let ((width, height), grid) = (self.dataset.rasterband(1).ok()?.block_size(), self.layout.grid);
+        let is_on_seam = |at: u32, step: usize, end: u32| at == end || at.is_multiple_of(step as u32);
+        Some(
+            [left, right].into_iter().all(|at| is_on_seam(at, width, grid.width))
+                && [top, bottom].into_iter().all(|at| is_on_seam(at, height, grid.height)),
+        )
     }
 
     pub fn write_mask(&self, window: Window, mut valid: Vec<u8>, control: &Control) -> Result<()> {
@@ -127,22 +137,32 @@ impl Writer {
 
     pub fn finish(self, control: &Control) -> Result<Staged> {
         self.declare_nodata(control)?;
-        let Self { mut dataset, staged, layout, cores, .. } = self;
+        let Self { turn, mut dataset, staged, layout, cores, .. } = self;
         let job = Job { layout: &layout, staged: &staged, cores, control };
         if layout.sieve > 1 {
-            staged.attempt(control, || utilities::sieve(&dataset, layout.sieve, control))?;
+            staged.attempt(control, || utilities::sieve(&dataset, layout.sieve, &staged.progress(control)))?;
         }
         staged.attempt(control, || dataset.flush_cache().ok())?;
         if is_drafted(&job)? {
             let bands: Vec<u32> = (1..=layout.band_count).collect();
             let mut view = job.view(&dataset, &bands, layout.masked.then_some(layout.band_count + 1))?;
             description::copy(&dataset, &bands, &mut view, control);
-            job.copy_out(&view)?;
+            job.copy_out(&view, &turn)?;
         }
         staged.attempt(control, || dataset.close().ok())?;
         job.add_overviews()?;
         Ok(staged)
     }
+}
+
+fn corners(window: Window) -> [u32; 4] {
+    [window.column, window.row, window.column + window.width, window.row + window.height]
+}
+
+/// Unlike a flush of the dataset, this does not wait for the compression.
+fn send(band: RasterBand) -> bool {
+    // SAFETY: the band is live.
+    unsafe { gdal_sys::GDALFlushRasterCache(band.c_rasterband()) == CPLErr::CE_None }
 }
 
 /// A lossy block would lose more each time that it is written to, and a sieve writes each twice.
