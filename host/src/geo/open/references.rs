@@ -58,13 +58,12 @@ impl Walk<'_> {
         let folder = Path::new(name).parent().unwrap_or(Path::new(""));
         // Any of these may be a VRT, whatever it is called.
         for suffix in ["", ".ovr", ".OVR", ".msk", ".MSK"] {
-            let Some(xml) = start_of_vrt(&format!("{name}{suffix}")) else { continue };
-            if xml.len() == MAX_VRT_BYTES {
+            let Some(xml) = vrt_text(&format!("{name}{suffix}")) else { continue };
+            if xml.is_empty() {
                 let message =
                     format!("{} is, or uses, a VRT of over {} MiB. Split it.", self.input, MAX_VRT_BYTES >> 20);
                 return Err(Error::new("limit_exceeded", message));
             }
-            let xml = String::from_utf8_lossy(&xml);
             for element in elements(&xml).ok_or_else(|| damaged(self.input, "its XML is malformed"))? {
                 self.element(&element, folder, depth)?;
             }
@@ -142,14 +141,15 @@ fn file_in(source: &str) -> &str {
     }
 }
 
-/// Up to `MAX_VRT_BYTES` of a file that GDAL would take for a VRT.
-fn start_of_vrt(name: &str) -> Option<Vec<u8>> {
+/// The text of a file that GDAL would take for a VRT. One that is too large comes back empty.
+fn vrt_text(name: &str) -> Option<String> {
     let head = read_start(name, 1025)?;
     let head = String::from_utf8_lossy(&head);
     if !head.contains("<VRTDataset") && !head.contains("<OGRVRTDataSource") {
         return None;
     }
-    read_start(name, MAX_VRT_BYTES)
+    let whole = read_start(name, MAX_VRT_BYTES).filter(|text| text.len() < MAX_VRT_BYTES);
+    Some(String::from_utf8_lossy(&whole.unwrap_or_default()).into_owned())
 }
 
 /// Reads through GDAL, so that members of archives are seen too.
