@@ -2,6 +2,7 @@
 
 use std::array::from_fn;
 
+use super::lanes;
 use crate::raster::Values;
 use crate::report::rounded;
 use crate::{Error, Result, message};
@@ -71,10 +72,8 @@ impl Encoding {
     }
 }
 
-/// A pass that cannot stop early is vectorised, so one of those comes first.
 fn find_rare(cells: &[f64], is_it: impl Fn(f64) -> bool) -> Option<&f64> {
-    let is_there = cells.iter().fold(false, |found, cell| found | is_it(*cell));
-    if is_there { cells.iter().find(|cell| is_it(**cell)) } else { None }
+    if lanes::any(cells, &is_it) { cells.iter().find(|cell| is_it(**cell)) } else { None }
 }
 
 /// Of the cells that have data.

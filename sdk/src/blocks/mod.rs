@@ -5,6 +5,7 @@
 
 mod cell;
 mod encoding;
+pub mod lanes;
 mod output;
 mod worker;
 

@@ -1,6 +1,6 @@
 //! Running a compiled expression over a block.
 
-use geowarrant_sdk::blocks::{Block, Kernel};
+use geowarrant_sdk::blocks::{Block, Kernel, lanes};
 use geowarrant_sdk::prelude::*;
 
 use crate::operation::{Binary, Unary};
@@ -75,8 +75,7 @@ impl Kernel for Program {
     fn work(&self, block: &mut Block, (): ()) -> Result<u64> {
         let Block { window, inputs, outputs, .. } = block;
         self.evaluate(inputs, window.cells() as usize, &mut outputs[0]);
-        // A pass that cannot stop early is vectorised, and most blocks need no other.
-        if !outputs[0].iter().fold(false, |found, value| found | value.is_nan()) {
+        if !lanes::any(&outputs[0], f64::is_nan) {
             return Ok(0);
         }
         let is_undefined =

@@ -3,9 +3,9 @@
 //! Each tile's squares are taken about its own mean and tiles are merged by the formula of Chan, Golub and LeVeque (1979),
 //! so a small spread round a large mean is not lost to rounding.
 
-use crate::cell::Cell;
+use geowarrant_sdk::blocks::lanes::fold;
 
-const LANES: usize = 8;
+use crate::cell::Cell;
 
 #[derive(Clone, Copy)]
 pub struct Moments {
@@ -23,16 +23,15 @@ impl Moments {
     pub fn add<T: Cell>(&mut self, values: &[T]) -> Option<(f64, f64)> {
         let first = *values.first()?;
         let added = values.len() as f64;
-        let mean = fold(values, 0.0, |sum, value| sum + value.into()).iter().sum::<f64>() / added;
-        let squares: f64 =
-            fold(values, 0.0, |sum, value| sum + (value.into() - mean) * (value.into() - mean)).iter().sum();
+        let mean = fold(values, 0.0, |sum, value| sum + value.into()).sum::<f64>() / added;
+        let squares: f64 = fold(values, 0.0, |sum, value| sum + (value.into() - mean) * (value.into() - mean)).sum();
         let lows = fold(values, first, |low, value| if value < low { value } else { low });
         let highs = fold(values, first, |high, value| if high < value { value } else { high });
 
         let (before, shift) = (self.count as f64, mean - self.mean);
         self.count += values.len() as u64;
-        let low = lows.into_iter().map(Into::into).reduce(f64::min)?;
-        let high = highs.into_iter().map(Into::into).reduce(f64::max)?;
+        let low = lows.map(Into::into).reduce(f64::min)?;
+        let high = highs.map(Into::into).reduce(f64::max)?;
         (self.min, self.max) = (self.min.min(low), self.max.max(high));
         self.mean += shift * (added / (before + added));
         self.squares += squares + shift * shift * (before * added / (before + added));
@@ -43,19 +42,6 @@ impl Moments {
     pub fn std(&self) -> f64 {
         (self.squares / self.count as f64).sqrt()
     }
-}
-
-/// Independent running values, which the compiler turns into SIMD.
-fn fold<T: Copy, A: Copy>(values: &[T], start: A, step: impl Fn(A, T) -> A) -> [A; LANES] {
-    let mut lanes = [start; LANES];
-    let (chunks, rest) = values.as_chunks::<LANES>();
-    for chunk in chunks {
-        lanes = std::array::from_fn(|lane| step(lanes[lane], chunk[lane]));
-    }
-    for (lane, value) in lanes.iter_mut().zip(rest) {
-        *lane = step(*lane, *value);
-    }
-    lanes
 }
 
 #[cfg(test)]

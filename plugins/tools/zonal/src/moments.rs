@@ -1,11 +1,9 @@
 //! Sums over weighted cells, which add up across blocks.
 
+use geowarrant_sdk::blocks::lanes::{fold, fold_pairs};
 use geowarrant_sdk::message;
 
 use crate::taken::Taken;
-
-/// So many sums run side by side, since each addition waits for the one before it.
-const LANES: usize = 8;
 
 #[message]
 #[derive(Clone, Copy, Default)]
@@ -31,7 +29,7 @@ pub struct Moments {
 impl Moments {
     pub fn of(cells: &Taken, with_heading: bool) -> Self {
         let (values, weights) = (cells.values(), cells.weights());
-        let total = |numbers: &[f64]| sum(numbers, numbers, |number, _| number);
+        let total = |numbers: &[f64]| fold(numbers, 0.0, |sum, number| sum + number).sum::<f64>();
         let count = total(cells.shares());
         let mut all = Self {
             selected: count + cells.without_data(),
@@ -80,33 +78,21 @@ impl Moments {
 
 #[inline]
 fn sum(values: &[f64], weights: &[f64], term: impl Fn(f64, f64) -> f64) -> f64 {
-    fold(values, weights, 0.0, term, |a, b| a + b)
+    fold_pairs(values, weights, 0.0, |sum, value, weight| sum + term(value, weight)).sum()
 }
 
 /// Of the values that have any weight.
 fn range(values: &[f64], weights: &[f64]) -> (f64, f64) {
-    let or = |none: f64| move |value: f64, weight: f64| if weight > 0.0 { value } else { none };
     (
-        fold(values, weights, f64::INFINITY, or(f64::INFINITY), |a, b| if b < a { b } else { a }),
-        fold(values, weights, f64::NEG_INFINITY, or(f64::NEG_INFINITY), |a, b| if a < b { b } else { a }),
+        extreme(values, weights, f64::INFINITY, |a, b| if b < a { b } else { a }),
+        extreme(values, weights, f64::NEG_INFINITY, |a, b| if a < b { b } else { a }),
     )
 }
 
 #[inline]
-fn fold(
-    values: &[f64],
-    weights: &[f64],
-    start: f64,
-    term: impl Fn(f64, f64) -> f64,
-    join: impl Fn(f64, f64) -> f64,
-) -> f64 {
-    let ((values, last_values), (weights, last_weights)) = (values.as_chunks::<LANES>(), weights.as_chunks::<LANES>());
-    let mut lanes = [start; LANES];
-    for (values, weights) in values.iter().zip(weights) {
-        lanes = std::array::from_fn(|lane| join(lanes[lane], term(values[lane], weights[lane])));
-    }
-    let last = last_values.iter().zip(last_weights).map(|(value, weight)| term(*value, *weight));
-    lanes.into_iter().chain(last).fold(start, join)
+fn extreme(values: &[f64], weights: &[f64], none: f64, pick: impl Fn(f64, f64) -> f64) -> f64 {
+    let step = |so_far, value, weight| pick(so_far, if weight > 0.0 { value } else { none });
+    fold_pairs(values, weights, none, step).fold(none, &pick)
 }
 
 fn widened(range: (f64, f64), by: (f64, f64)) -> (f64, f64) {
