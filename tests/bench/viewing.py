@@ -29,7 +29,7 @@ def viewing(bench):
         server.call("render", uri="sample://dem.tif", width=16)
 
     def check(ours, theirs):
-        stretch = ours["layers"][0]["stretch"][0]
+        stretch = ours["legends"][0]["stretch"][0]
         assert np.allclose([stretch["min"], stretch["max"]], theirs["stretch"], rtol=0.005), (stretch, theirs)
 
     def job(name, ratio, **size):
@@ -38,7 +38,7 @@ def viewing(bench):
 
         def least():
             picture = fresh(bench.workspace / "picture.png")
-            read = draw(output=picture).result["layers"][0]["read"]
+            read = draw(output=picture).result["legends"][0]["read"]
             return floor(bench, [part(cog(), size=[read["width"], read["height"]])], [picture])
 
         return Job(name, draw, peer, check, Target(ratio), least, TENTH, runs=7)

@@ -29,7 +29,7 @@ fn a_histogram_counts_every_valid_cell_and_draws_what_it_counted() {
     assert_eq!(part.result["histogram"]["outside"], json!([[90, 180]]));
 
     let classes =
-        server.render(json!({"uri": "landcover.tif", "kind": "histogram"})).result["layers"][0]["legend"].take();
+        server.render(json!({"uri": "landcover.tif", "kind": "histogram"})).result["legends"][0]["legend"].take();
     let cells = space.cells("landcover.tif").valid();
     assert_eq!(
         column(&classes, "count"),

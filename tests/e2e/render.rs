@@ -62,12 +62,12 @@ fn the_stretch_is_in_real_values_and_leaves_out_fill() {
         |column, row| if column < 20 { -9999.0 } else { 5.0 + noise(column, row) as f32 },
     );
     let mut server = space.serve();
-    let layer = server.render(json!({"uri": "ramp.tif"})).result["layers"][0].take();
+    let layer = server.render(json!({"uri": "ramp.tif"})).result["legends"][0].take();
     assert_eq!(layer["stretch"], json!([{"min": 101.0, "max": 149.0, "data_min": 100.0, "data_max": 150.0}]));
     assert_eq!((&layer["legend"][0]["color"], &layer["legend"][10]["color"]), (&json!(LOW), &json!(HIGH)));
     let filled = server.render(json!({"uri": "filled.tif"})).result;
     assert_contains(warning(&filled, "undeclared_nodata"), "-9999");
-    assert_near(&filled["layers"][0]["stretch"][0]["min"], 5.02, 0.01);
+    assert_near(&filled["legends"][0]["stretch"][0]["min"], 5.02, 0.01);
 }
 
 #[test]
@@ -80,7 +80,7 @@ fn classes_keep_their_colours_and_names_and_bands_make_colour() {
     let mut server = space.serve();
     let cover = server.render(json!({"uri": "landcover.tif"}));
     assert_eq!(cover.color_at(10.4455, 46.8355), "#c83c32");
-    assert_eq!(cover.result["layers"][0]["legend"][1]["label"], "2 Settlement");
+    assert_eq!(cover.result["legends"][0]["legend"][1]["label"], "2 Settlement");
     let colour = server.render(json!({"uri": "rgb.vrt", "bands": [3, 2, 1]}));
     assert_eq!(
         [50.0, 150.0, 250.0].map(|east| colour.color_at(WEST + east, NORTH - 50.0)),
@@ -104,7 +104,7 @@ fn layers_in_different_crss_line_up_and_choropleths_follow_their_breaks() {
     let colors = [(495.0, 450.0), (505.0, 450.0), (745.0, 305.0), (755.0, 305.0), (755.0, 295.0)]
         .map(|(east, south)| map.color_at(WEST + east, NORTH - south));
     assert_eq!(colors, [LOW, "#ff0000", "#ff0000", "#0000ff", LOW]);
-    assert_eq!(column(&map.result["layers"][1]["legend"], "count"), json!([1, 1]));
+    assert_eq!(column(&map.result["legends"][1]["legend"], "count"), json!([1, 1]));
 
     space.run("gdalwarp -q -t_srs EPSG:3035 -tr 1 1 quarters.tif warped.tif");
     let [ours, gdals] = ["quarters.tif", "warped.tif"]
@@ -135,10 +135,11 @@ fn measurements_come_from_overviews_and_classes_never_do() {
         .iter()
         .for_each(|name| drop(space.run(&format!("gdaladdo -q -r average {name} 2 4 8"))));
     let mut server = space.serve();
-    let read = server.render(json!({"uri": "smooth.tif", "width": 128})).result["layers"][0]["read"].take();
+    let read = server.render(json!({"uri": "smooth.tif", "width": 128})).result["legends"][0]["read"].take();
     assert_eq!((&read["source"], &read["width"]), (&json!("overviews"), &json!(128)));
-    let codes =
-        server.render(json!({"uri": "codes.tif", "width": 128, "data_kind": "categorical"})).result["layers"][0].take();
+    let codes = server.render(json!({"uri": "codes.tif", "width": 128, "data_kind": "categorical"})).result["legends"]
+        [0]
+    .take();
     assert_eq!(
         (&codes["read"]["source"], column(&codes["legend"], "value")),
         (&json!("decimated"), json!([10.0, 90.0]))
@@ -166,7 +167,7 @@ fn distortion_agrees_with_the_projections_formula() {
     for latitude in [12f64, 33.0, 47.0, 57.0] {
         let (error, y) =
             (100.0 * (latitude.to_radians().cos().powi(-2) - 1.0), 6_371_000.0 * latitude.to_radians().tan().asinh());
-        let steps = map.result["layers"][0]["legend"].as_array().unwrap();
+        let steps = map.result["legends"][0]["legend"].as_array().unwrap();
         let step = steps.iter().find(|step| step["to"].as_f64().unwrap() > error).unwrap();
         assert_eq!(map.color_at(1_670_000.0, y), step["color"], "{latitude}");
     }

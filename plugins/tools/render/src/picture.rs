@@ -36,7 +36,7 @@ pub struct Picture {
     #[field(omit_if_empty)]
     pub scale_bar: Option<ScaleBar>,
     /// What each layer's colours stand for, the lowest first.
-    pub layers: Vec<Legend>,
+    pub legends: Vec<Legend>,
     /// Its bars. Classes are in the layer's legend.
     #[field(omit_if_empty)]
     pub histogram: Option<Histogram>,
@@ -92,7 +92,7 @@ impl Picture {
         let is_large = |picture: &Self| report::size_of(picture) > report::RESULT_BYTES;
         for most in [100, 30, 10, 3] {
             if most == 100 || is_large(&self) {
-                self.layers.iter_mut().for_each(|layer| layer.shorten(most));
+                self.legends.iter_mut().for_each(|legend| legend.shorten(most));
             }
         }
         if is_large(&self) {

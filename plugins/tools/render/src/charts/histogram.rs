@@ -162,7 +162,7 @@ fn bins(Values { numbers, mut legend, unit, mut note }: Values, spec: &Spec, she
     let bounds = Some(plot.spans());
     plot.finish(Picture {
         bounds,
-        layers: vec![legend],
+        legends: vec![legend],
         histogram: Some(Histogram { edges, counts, outside }),
         ..Picture::default()
     })
@@ -198,5 +198,5 @@ fn bars(Values { legend, unit, mut note, .. }: Values, sheet: Sheet) -> Drawn {
             Text { has_halo: true, ..Text::SMALL },
         );
     }
-    plot.finish(Picture { layers: vec![legend], ..Picture::default() })
+    plot.finish(Picture { legends: vec![legend], ..Picture::default() })
 }

@@ -109,7 +109,7 @@ pub fn series(call: &Render) -> Result<Drawn> {
     Ok(plot.finish(Picture {
         series,
         steps: steps.into_iter().map(|(_, label)| label).collect(),
-        layers: vec![legend],
+        legends: vec![legend],
         ..Picture::default()
     }))
 }

@@ -64,9 +64,9 @@ pub fn animation(call: &Render) -> Result<Drawn> {
         call::progress(number as f64 / steps.len() as f64)?;
     }
     let mut picture = last.unwrap_or_default();
-    picture.layers[0].read = None;
+    picture.legends[0].read = None;
     picture.steps = steps.into_iter().map(|step| step.label).collect();
-    let canvas = contacts.finish(&sheet, &picture.layers);
+    let canvas = contacts.finish(&sheet, &picture.legends);
     Ok(Drawn { canvas, film: is_filmed.then(|| film.finish()).transpose()?, picture })
 }
 

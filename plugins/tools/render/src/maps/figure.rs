@@ -52,13 +52,13 @@ impl Figure {
         self.sheet.canvas(self.view.width, self.view.height, background)
     }
 
-    pub fn finish(&self, map: Canvas, layers: Vec<Legend>) -> Result<Drawn> {
+    pub fn finish(&self, map: Canvas, legends: Vec<Legend>) -> Result<Drawn> {
         let Self { sheet, view } = self;
         let crs = view.space.crs.as_ref();
         let mut picture = Picture {
             bounds: Some(view.bounds.to_array()),
             crs: crs.map(|crs| crs.short_text()),
-            layers,
+            legends,
             ..Picture::default()
         };
         if sheet.is_bare {
@@ -66,7 +66,7 @@ impl Figure {
             return Ok(Drawn::new(map, frame, picture));
         }
         let frame = Rect::new(sheet.snapped(LEFT), sheet.snapped(Sheet::HEADING), view.width, view.height);
-        let key = Key::new(&picture.layers, &sheet.title, sheet.height - Sheet::HEADING - FOOT + 24.0);
+        let key = Key::new(&picture.legends, &sheet.title, sheet.height - Sheet::HEADING - FOOT + 24.0);
         let bottom = frame.bottom().max(frame.y + key.height - 24.0);
         let width = (frame.right() + key.width).max(LEAST_WIDTH).min(sheet.width);
         let mut canvas = sheet.canvas(width, bottom + FOOT, Color::WHITE);
