@@ -34,8 +34,8 @@ pub fn fold_pairs<T: Copy, A: Copy>(
 
 /// Faster than `Iterator::any` for what is seldom there, because it does not stop early.
 #[inline]
-pub fn any(cells: &[f64], is_it: impl Fn(f64) -> bool) -> bool {
-    cells.iter().fold(false, |found, cell| found | is_it(*cell))
+pub fn any<T: Copy>(values: &[T], is_it: impl Fn(T) -> bool) -> bool {
+    values.iter().fold(false, |found, value| found | is_it(*value))
 }
 
 #[cfg(test)]

@@ -1,5 +1,6 @@
 //! The two types that cells arrive in.
 
+use geowarrant_sdk::blocks::lanes;
 use geowarrant_sdk::raster::{Tile, Values};
 
 pub trait Cell: Copy + Into<f64> + PartialOrd {
@@ -59,7 +60,7 @@ fn compact<T: Copy>(values: &mut Vec<T>, valid: Option<Vec<u8>>, is_finite: impl
         values.truncate(kept);
     }
     let before = values.len();
-    if !values.iter().fold(true, |all, value| all & is_finite(*value)) {
+    if lanes::any(values, |value| !is_finite(value)) {
         values.retain(|value| is_finite(*value));
     }
     (before - values.len()) as u64
