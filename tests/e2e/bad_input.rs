@@ -78,6 +78,21 @@ fn a_truncated_raster_is_never_read_as_zeros() {
 }
 
 #[test]
+fn a_copy_that_meets_damage_blames_its_input() {
+    let space = Space::new();
+    let mut server = space.serve();
+    Grid::utm(1500, 1500).write(&space, "big.tif", |x, y| (x * y % 251) as u8);
+    space.run("gdal_translate -a_nodata 255 -co COMPRESS=DEFLATE big.tif cut.tif");
+    truncate(&space, "cut.tif");
+    let before = space.visible_files();
+    // With the kind stated, nothing samples the cells before the copy reads them.
+    let reply =
+        server.justified("raster_convert", &json!({"uri": "cut.tif", "output": "new.tif", "data_kind": "continuous"}));
+    assert_contains(reply.fails("unreadable_dataset"), "cut.tif");
+    assert_eq!(space.visible_files(), before);
+}
+
+#[test]
 fn a_truncated_layer_is_never_read_as_a_shorter_one() {
     let space = Space::new();
     let mut server = space.serve();

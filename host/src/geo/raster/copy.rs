@@ -5,7 +5,7 @@ use gdal::{Dataset, GdalOpenFlags};
 use super::cache_room::CacheRoom;
 use super::format::Options;
 use super::turn::Turn;
-use super::{Band, Grid, Layout, description, utilities};
+use super::{Band, Grid, Layout, Window, description, utilities};
 use crate::geo::content::NOTE_TAG;
 use crate::geo::{Staged, open};
 use crate::protocol::{Control, Error, Limits, Result};
@@ -60,10 +60,26 @@ impl Layout {
         staged.attempt(control, || {
             description::apply(self, &mut view, Some(&dataset), control).and_then(|()| declare_nodata(self, &view))
         })?;
-        job.copy_out(&view, &turn)?;
+        job.copy_out(&view, &turn).map_err(|error| {
+            // GDAL reads and writes in one call, and fails alike for either.
+            let damage = (error.code == "write_failed").then(|| damage(&described, control));
+            damage.flatten().unwrap_or(error)
+        })?;
         job.add_overviews()?;
         Ok(staged)
     }
+}
+
+/// The first failure to read these bands of one raster, unless the call ends before it is found.
+fn damage(bands: &[Band], control: &Control) -> Option<Error> {
+    const SIDE: u32 = 1024;
+    let raster = &bands.first()?.raster;
+    let spans = |size: u32| (0..size).step_by(SIDE as usize).map(move |start| (start, SIDE.min(size - start)));
+    spans(raster.height)
+        .flat_map(|(row, height)| spans(raster.width).map(move |(column, width)| Window { column, row, width, height }))
+        .take_while(|_| control.check().is_ok())
+        .find_map(|window| bands.iter().find_map(|band| band.read(window).err()))
+        .filter(|error| error.code == "unreadable_dataset")
 }
 
 pub(super) fn declare_nodata(layout: &Layout, dataset: &Dataset) -> Option<()> {
