@@ -9,133 +9,122 @@ die() { say "$@"; exit 1; }
 have() { command -v "$1" >/dev/null; }
 as_root() { if [ "$(id -u)" = 0 ]; then "$@"; else sudo "$@"; fi; }
 
+apt_install() { # packages...
+  { have apt-get && { [ "$(id -u)" = 0 ] || have sudo; }; } || die "install $*, and run this again"
+  say "installing $* with apt"
+  as_root apt-get update -qq
+  as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "$@" >/dev/null
+}
+
+# A folder of tools is current if it was made from these files, and here, since tools have their own place written into them.
+stamp() { echo "$tools"; cat "$@"; }
+is_current() { stamp "${@:2}" | cmp -s - "$tools/$1/installed"; } # folder, files...
+mark_current() { stamp "${@:2}" >"$tools/$1/installed"; }
+
+need_python() { # folder, requirements files...
+  is_current "$@" && return
+  python3 -c 'import ensurepip' 2>/dev/null || apt_install python3-venv
+  python3 -c 'import sys; sys.exit(sys.version_info < (3, 11))' || die "python3 must be 3.11 or later"
+  say "installing ${*:2} into $tools/$1"
+  python3 -m venv --clear "$tools/$1"
+  "$tools/$1/bin/pip" install --quiet --no-compile --requirement <(cat "${@:2}")
+  mark_current "$@"
+}
+
+packaging() { # script, arguments...
+  # The build backend brings a Python that has the requirements.
+  [ -n "${X_PYTHON:-}" ] || need_python packaging packaging/requirements.txt
+  "${X_PYTHON:-$tools/packaging/bin/python}" "packaging/$1.py" "${@:2}"
+}
+
 conda_install() { # folder, packages...
-  local conda folder=$tools/$1
-  conda=$(command -v micromamba || command -v mamba || command -v conda) || die "cannot install ${*:2}: install it, or micromamba, and run this again"
-  say "installing ${*:2} from conda-forge into $folder"
-  "$conda" create --yes --quiet --prefix "$folder" --override-channels --channel conda-forge "${@:2}"
+  say "installing $1 from conda-forge into $tools/$1"
+  packaging conda install "$tools/$1" "${@:2}"
 }
 
-install() { # name, then its packages for apt, Homebrew and conda-forge
-  local packages
-  if have apt-get && { [ "$(id -u)" = 0 ] || have sudo; } && [ -z "${GEOWARRANT_USE_CONDA:-}" ]; then
-    read -ra packages <<<"$2" && say "installing $2 with apt"
-    as_root apt-get update -qq
-    as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${packages[@]}" >/dev/null
-  elif have brew && [ -z "${GEOWARRANT_USE_CONDA:-}" ]; then
-    read -ra packages <<<"$3" && say "installing $3 with Homebrew"
-    brew install "${packages[@]}"
-  else
-    read -ra packages <<<"$4" && conda_install "$1" "${packages[@]}"
-  fi
+need_program() { # program, conda-forge's package
+  export PATH=$PATH:$tools/$2/bin
+  have "$1" || conda_install "$2" "$2"
 }
 
-has_gdal() {
-  if [ -d "$tools/gdal" ]; then
-    export PATH=$tools/gdal/bin:$PATH PKG_CONFIG_PATH=$tools/gdal/lib/pkgconfig:$tools/gdal/share/pkgconfig
-    export PROJ_DATA=$tools/gdal/share/proj
-  fi
-  have gdalwarp && have pkg-config && pkg-config 'gdal >= 3.6' 'gdal < 3.13' 'proj >= 9.1'
-}
-
+# .cargo/config.toml points the build there.
 need_gdal() {
-  has_gdal || install gdal "libgdal-dev gdal-bin pkg-config build-essential" "gdal pkg-config" "$conda_gdal"
-  # The distribution's may be too old.
-  has_gdal || { GEOWARRANT_USE_CONDA=1 install gdal "" "" "$conda_gdal" && has_gdal; } || die "GDAL 3.6 to 3.12 and PROJ 9.1 or later are needed"
+  is_current gdal packaging/gdal/* || { rm -rf "$tools/gdal"; conda_install gdal; mark_current gdal packaging/gdal/*; }
 }
-conda_gdal="libgdal-core<3.13 libgdal-jp2openjpeg libgdal-netcdf libgdal-hdf5 pkg-config zlib expat"
+
+# GDAL's programs, which the tests and the benchmark compare with.
+use_gdal() {
+  export PATH=$tools/gdal/bin:$PATH PROJ_DATA=$tools/gdal/share/proj GDAL_DATA=$tools/gdal/share/gdal
+  export GDAL_DRIVER_PATH=$tools/gdal/lib/gdalplugins
+}
 
 need_gdal_scripts() {
-  export PATH=$PATH:$tools/gdal-scripts/bin
-  have gdal_calc.py || install gdal-scripts python3-gdal gdal gdal
+  [ -e "$tools/gdal-scripts/bin/gdal_calc.py" ] || conda_install gdal-scripts "gdal ==$(gdal-config --version)" "sqlite >=3.52"
+  ln -sf "$tools/gdal-scripts/bin/gdal_calc.py" "$tools/gdal/bin"
 }
 
-need_wasm() {
+need_rust() {
   have cargo || die "Rust 1.95 or later is needed; get it from https://rustup.rs"
-  if [ -z "${GEOWARRANT_USE_CONDA:-}" ] && [ ! -d "$tools/rust" ]; then
-    [ -d "$(rustc --print sysroot)/lib/rustlib/wasm32-wasip2" ] && return
-    say "adding the wasm32-wasip2 target with rustup"
-    perl -e 'alarm 180; exec @ARGV or exit 1' rustup target add wasm32-wasip2 && return
-  fi
-  # The second route: plain modules from another toolchain, which the build wraps into components.
-  [ -d "$tools/rust" ] || conda_install rust "rust=1.96" "rust-std-wasm32-unknown-unknown=1.96"
-  export GEOWARRANT_WASM_TARGET=wasm32-unknown-unknown GEOWARRANT_WASM_RUSTC=$tools/rust/bin/rustc
-}
-
-need_python() { # folder, requirements file
-  cmp -s "$2" "$tools/$1/installed" && return
-  python3 -c 'import ensurepip' 2>/dev/null || install python python3-venv python python
-  say "installing $2 into $tools/$1"
-  PATH=$tools/python/bin:$PATH python3 -m venv --clear "$tools/$1"
-  "$tools/$1/bin/pip" install --quiet --requirement "$2"
-  cp "$2" "$tools/$1/installed"
-}
-
-need_packages() { # folder to install into, folder of package.json
-  cmp -s "$2/package-lock.json" "$tools/$1/installed" && return
-  say "installing $2/package.json into $tools/$1"
-  mkdir -p "$tools/$1" && cp "$2"/package{,-lock}.json "$tools/$1"
-  (cd "$tools/$1" && npm ci --silent --ignore-scripts --no-audit --no-fund --no-update-notifier && cp package-lock.json installed)
+  have cc || apt_install build-essential
+  [ -d "$(rustc --print target-libdir --target wasm32-wasip2)" ] && return
+  say "adding the wasm32-wasip2 target with rustup"
+  rustup target add wasm32-wasip2 || die "the plugins need Rust's wasm32-wasip2 target; install it, and run this again"
 }
 
 need_node() {
   export PATH=$tools/node/bin:$PATH
   # The conformance suite does not start on Node 20.
-  node -e 'process.exit(parseInt(process.versions.node) < 22 ? 1 : 0)' 2>/dev/null || conda_install node "nodejs>=22"
-  need_packages npm tests/client
+  { have npm && node -e 'process.exit(parseInt(process.versions.node) < 22 ? 1 : 0)'; } || conda_install node "nodejs >=22"
 }
 
-need_leaflet() {
-  export PATH=$tools/node/bin:$PATH
-  have npm || install node npm node nodejs
-  need_packages leaflet plugins/tools/render/web
-  export GEOWARRANT_LEAFLET=$tools/leaflet/node_modules/leaflet
+need_packages() { # folder to install into, folder of package.json
+  is_current "$1" "$2/package-lock.json" && return
+  have npm || need_node
+  say "installing $2/package.json into $tools/$1"
+  mkdir -p "$tools/$1" && cp "$2"/package{,-lock}.json "$tools/$1"
+  (cd "$tools/$1" && npm ci --silent --ignore-scripts --no-audit --no-fund --no-update-notifier)
+  mark_current "$1" "$2/package-lock.json"
 }
 
 need_chromium() {
   [ -n "${GEOWARRANT_CHROMIUM:-}" ] && return
   export PATH=$PATH:/Applications/Chromium.app/Contents/MacOS
-  have chromium || have Chromium || install chromium chromium chromium chromium
+  have chromium || have Chromium || apt_install chromium
   GEOWARRANT_CHROMIUM=$(command -v chromium || command -v Chromium) && export GEOWARRANT_CHROMIUM
 }
 
-need_perf() {
-  export PATH=$PATH:$tools/perf/bin
-  have perf || install perf linux-perf "" linux-perf
+need_sources() { need_rust; need_gdal; need_packages leaflet plugins/tools/render/web; }
+
+need_test_tools() {
+  need_sources; use_gdal; need_node; need_packages npm tests/client
+  need_python venv tests/requirements.txt packaging/requirements.txt
 }
 
-need_sources() { need_gdal; need_wasm; need_leaflet; }
+need_patchelf() { [ "$(uname)" = Darwin ] || need_program patchelf patchelf; }
 
-need_temporal() {
-  export PATH=$PATH:$tools/temporal/bin
-  have temporal || conda_install temporal temporalio-cli
-}
+# Temporal's SDK takes minutes to build, so it is left out unless it is asked for.
+[ "${2:-}" != cluster ] || export GEOWARRANT_CLUSTER=1
+workspace=(--workspace --locked --exclude geowarrant-cluster ${GEOWARRANT_CLUSTER:+--features geowarrant/temporal})
+program=${CARGO_TARGET_DIR:-target}/release/geowarrant
 
 build() { need_sources; cargo build --release --locked ${GEOWARRANT_CLUSTER:+--features temporal}; }
 
 run_tests() {
-  need_node; need_sources; need_python venv tests/requirements.txt; need_chromium
-  export PATH=$PATH:$tools/procps/bin
-  have pgrep || install procps procps proctools procps-ng
-  export PATH=$PATH:$tools/minio/bin
-  have minio || conda_install minio minio-server
-  [ -z "${GEOWARRANT_CLUSTER:-}" ] || need_temporal
+  need_test_tools; need_chromium; need_patchelf; need_program pgrep procps-ng; need_program minio minio-server
+  [ -z "${GEOWARRANT_CLUSTER:-}" ] || need_program temporal temporalio-cli
   # The tests on real files are reported as ignored unless there is a folder of them.
-  cargo test --workspace --locked --no-fail-fast ${GEOWARRANT_CLUSTER:+--features geowarrant/temporal} \
-    -- ${GEOWARRANT_TEST_DATA:+--include-ignored} "$@"
+  cargo test "${workspace[@]}" --no-fail-fast -- ${GEOWARRANT_TEST_DATA:+--include-ignored} "$@"
 }
 
 lint() {
-  need_node; need_sources; need_python venv tests/requirements.txt
-  export PATH=$PATH:$tools/shellcheck/bin
-  have shellcheck || install shellcheck shellcheck shellcheck shellcheck
+  need_test_tools; need_program shellcheck shellcheck
   { cargo fmt --version && cargo clippy --version; } >/dev/null 2>&1 || rustup component add rustfmt clippy
   cargo fmt --all --check
-  cargo clippy --workspace --all-targets --locked -- -D warnings
-  cargo clippy --workspace --all-targets --locked --features geowarrant/temporal,geowarrant/fuzz -- -D warnings
-  PATH=${GEOWARRANT_WASM_RUSTC:+$tools/rust/bin:}$PATH cargo clippy --workspace --exclude geowarrant --locked \
-    --target "${GEOWARRANT_WASM_TARGET:-wasm32-wasip2}" --target-dir target/plugins -- -D warnings
-  shellcheck x .ci/run packaging/*.sh
+  # Each crate once, for the machine that it runs on.
+  cargo clippy --locked --all-targets --all-features --package 'geowarrant*' -- -D warnings
+  cargo clippy --locked --all-targets --target wasm32-wasip2 --target-dir "${CARGO_TARGET_DIR:-target}/plugins" --profile plugin-dev \
+    --package={geowarrant-sdk,'tool-*','domain-*','guest-*','example-*','template-*'} -- -D warnings
+  shellcheck x .ci/run
   "$tools/npm/node_modules/.bin/biome" ci --colors=off
   "$tools/npm/node_modules/.bin/tsc" --noEmit --allowJs --checkJs --strict --target es2023 --lib es2023,dom --moduleDetection legacy \
     --typeRoots "$tools/npm/node_modules/@types" --types leaflet plugins/tools/render/web/*.{js,ts}
@@ -147,13 +136,13 @@ lint() {
 }
 
 fuzz() { # seconds for each parser, parsers...
-  need_gdal
-  export PATH=$PATH:$tools/fuzz/bin
-  have cargo-fuzz || cargo install --locked --root "$tools/fuzz" cargo-fuzz
-  local folder=$PWD/target/fuzz fuzzer parser parsers=("${@:2}")
-  # Sanitizers need a nightly compiler, and these parsers have no unsafe code.
-  (cd tests/fuzz && cargo fuzz build --fuzz-dir ../../host --dev --sanitizer none --codegen-units 16 --features fuzz --target-dir "$folder" fuzz)
-  fuzzer=$folder/$(rustc --print host-tuple)/debug/fuzz
+  need_sources
+  local folder=$PWD/target/fuzz host fuzzer parser parsers=("${@:2}")
+  host=$(rustc --print host-tuple)
+  # Sanitizers need a nightly compiler, and these parsers have no unsafe code. Naming a target keeps the flags from macros.
+  RUSTFLAGS="-Cpasses=sancov-module $(echo -Cllvm-args=-sanitizer-coverage-{level=4,inline-8bit-counters,pc-table,trace-compares})" \
+    cargo build --locked --profile fuzz --target "$host" --target-dir "$folder" --package geowarrant-fuzz --features fuzzer --example fuzzer
+  fuzzer=$folder/$host/fuzz/examples/fuzzer
   [ $# -gt 1 ] || read -ra parsers <<<"$("$fuzzer" | xargs)"
   for parser in "${parsers[@]}"; do
     mkdir -p "$folder"/{corpus/"$parser",tmp} "tests/fuzz/found/$parser"
@@ -166,7 +155,7 @@ fuzz() { # seconds for each parser, parsers...
 
 trials() { # sweep, limits, soak or gate; then its arguments
   local trial names=(gate sweep limits soak)
-  build; need_python venv tests/requirements.txt
+  build; need_test_tools
   [ $# = 0 ] || names=("$1")
   for trial in "${names[@]}"; do
     say "$trial"
@@ -179,30 +168,34 @@ trials() { # sweep, limits, soak or gate; then its arguments
 }
 
 generate() {
-  need_sources
+  need_test_tools
   python3 fixtures/generate.py
-  GEOWARRANT_BLESS=1 cargo test --workspace --exclude geowarrant --lib --quiet manifest_is_current
-  GEOWARRANT_BLESS=1 cargo test --workspace --quiet --test e2e the_tool_list_equals_its_snapshots
+  GEOWARRANT_BLESS=1 cargo test "${workspace[@]}" --exclude geowarrant --lib --quiet manifest_is_current
+  GEOWARRANT_BLESS=1 cargo test "${workspace[@]}" --quiet --test e2e the_tool_list_equals_its_snapshots
   cargo run --quiet -- --config /dev/null --geocoder places.gpkg tools --markdown >docs/tools.md
   local scratch && scratch=$(mktemp -d)
   cargo run --quiet -- --config /dev/null --workspace "$scratch" call render --args "$(cat fixtures/picture.json)" >/dev/null
   mv "$scratch/valley.png" docs && rm -r "$scratch"
 }
 
-# Temporal's SDK takes minutes to build, so it is left out unless it is asked for.
-[ "${2:-}" != cluster ] || export GEOWARRANT_CLUSTER=1
+bench() {
+  build; use_gdal; need_gdal_scripts; need_python peer tests/bench/requirements.txt
+  [ -z "${GEOWARRANT_CLUSTER:-}" ] || need_program temporal temporalio-cli
+  [[ " $* " != *" --profile "* ]] || need_program perf linux-perf
+  "$tools/peer/bin/python" tests/bench/run.py "$@"
+}
 
 case ${1:-} in
-  build) build; say "built target/release/geowarrant" ;;
-  demo) build; target/release/geowarrant demo ;;
+  setup) need_sources ;;
+  build) build; say "built $program" ;;
+  demo) build; "$program" demo ;;
   test) run_tests "${@:2}" ;;
-  package) build; packaging/build.sh ;;
+  package) build; need_patchelf; packaging package "$program" "${@:2}" ;;
+  pin) packaging conda pin ;;
   fuzz) fuzz "${@:2}" ;;
   trials) trials "${@:2}" ;;
   lint) lint ;;
   generate) generate ;;
-  bench) build; [ -z "${GEOWARRANT_CLUSTER:-}" ] || need_temporal
-    [[ " $* " != *" --profile "* ]] || need_perf
-    need_gdal_scripts; need_python peer tests/bench/requirements.txt; "$tools/peer/bin/python" tests/bench/run.py "${@:2}" ;;
-  *) die "usage: ./x demo | build [cluster] | package | test [FILTER | cluster] | lint | generate | bench [NAME] | trials [NAME] | fuzz [SECONDS [PARSER]]" ;;
+  bench) bench "${@:2}" ;;
+  *) die "usage: ./x demo | setup | build [cluster] | package [KIND] | test [FILTER | cluster] | lint | generate | pin | bench [NAME] | trials [NAME] | fuzz [SECONDS [PARSER]]" ;;
 esac

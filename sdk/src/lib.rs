@@ -4,6 +4,8 @@
 //! [`Domain`]. A [`Resource`] is a struct of the variables in a URI. [`plugin!`] exports them from a `cdylib` crate, which
 //! `geowarrant plugin new` writes and `geowarrant plugin build` builds.
 
+#![cfg_attr(not(target_arch = "wasm32"), allow(dead_code, reason = "natively, no export is reached"))]
+
 extern crate self as geowarrant_sdk;
 
 mod arguments;
@@ -14,6 +16,8 @@ mod date;
 mod distortion;
 mod domain;
 mod error;
+#[cfg(target_arch = "wasm32")]
+mod exports;
 mod findings;
 pub mod ground;
 pub mod json;
@@ -78,17 +82,17 @@ pub mod prelude {
 
 #[doc(hidden)]
 #[allow(clippy::undocumented_unsafe_blocks, clippy::too_many_arguments, reason = "generated")]
-pub mod bindings {
-    wit_bindgen::generate!({ path: "../wit", world: "plugin", pub_export_macro: true });
-}
+pub mod bindings;
 
 /// What the macros expand to.
 #[doc(hidden)]
 pub mod private {
     pub use {schemars, serde};
 
+    #[cfg(target_arch = "wasm32")]
+    pub use crate::exports::{DomainEntry, ResourceEntry, ToolEntry, WorkflowEntry};
     #[cfg(not(target_arch = "wasm32"))]
-    pub use crate::manifest::check_manifest;
-    pub use crate::plugin::{Contents, DomainEntry, Exports, Plugin, ResourceEntry, ToolEntry, WorkflowEntry};
+    pub use crate::manifest::{DomainEntry, ResourceEntry, ToolEntry, WorkflowEntry, check_manifest};
+    pub use crate::plugin::{Contents, Exports, Plugin};
     pub use crate::schema::{Named, is_empty, without_descriptions};
 }

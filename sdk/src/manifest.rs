@@ -13,6 +13,23 @@ use crate::{Domain, Resource, Tool, Value, Workflow, json};
 /// They reach only the call's own data. A component imports just those that it uses.
 const STANDARD_CAPABILITIES: &[&str] = &["workspace", "crs", "raster", "geometry", "vector", "sql", "parallel"];
 
+/// An entry only describes here, so that the test compiles none of the plugin's own work.
+macro_rules! entries {
+    ($($entry:ident: $kind:ident => $describe:ident),*) => {$(
+        pub struct $entry {
+            describe: fn() -> Value,
+        }
+
+        impl $entry {
+            pub const fn of<T: $kind>() -> Self {
+                Self { describe: $describe::<T> }
+            }
+        }
+    )*};
+}
+
+entries!(ToolEntry: Tool => tool, DomainEntry: Domain => domain, ResourceEntry: Resource => resource, WorkflowEntry: Workflow => workflow);
+
 pub fn check_manifest(contents: &Contents, crate_folder: &str) {
     let mut manifest = json!({
         "manifest_version": 1,
@@ -42,7 +59,7 @@ pub fn check_manifest(contents: &Contents, crate_folder: &str) {
     std::fs::write(&file, text).expect("manifest.json can be written");
 }
 
-pub(crate) fn tool<T: Tool>() -> Value {
+fn tool<T: Tool>() -> Value {
     let (mut input, mut output) = (schema::<T>(Side::Input), schema::<T::Output>(Side::Output));
     let mut paths = Vec::new();
     take_paths(&mut input, &mut Vec::new(), &mut paths);
@@ -84,7 +101,7 @@ fn add_host_arguments(input: &mut Value, paths: &[Value]) {
     }
 }
 
-pub(crate) fn resource<R: Resource>() -> Value {
+fn resource<R: Resource>() -> Value {
     let (mut variables, mut paths) = (schema::<R>(Side::Input), Vec::new());
     take_paths(&mut variables, &mut Vec::new(), &mut paths);
     let mut resource = json!({
@@ -118,7 +135,7 @@ fn prompt<T: JsonSchema>(name: &str, template: &str) -> Value {
     json!({"name": name, "description": description, "arguments": arguments, "template": template})
 }
 
-pub(crate) fn workflow<W: Workflow>() -> Value {
+fn workflow<W: Workflow>() -> Value {
     let mut workflow = prompt::<W>(W::NAME, W::PROMPT);
     workflow["tools"] = json!(W::TOOLS);
     workflow
@@ -131,7 +148,7 @@ fn plain_prompt(prompt: &Value) -> String {
     format!("You are about to choose {}. {}", fields.join(", "), prompt["description"].as_str().unwrap_or_default())
 }
 
-pub(crate) fn domain<D: Domain>() -> Value {
+fn domain<D: Domain>() -> Value {
     let name = if D::PROMPT_NAME.is_empty() { format!("justify_{}", D::NAME) } else { D::PROMPT_NAME.to_owned() };
     let mut prompt = prompt::<D>(&name, D::PROMPT);
     let mut extra_fields = json!({});

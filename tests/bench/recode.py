@@ -36,7 +36,7 @@ def decode_strips(path, share, shares, window=None, size=None):
 
 
 def decoders(cores, path, **part):
-    """GDAL's own threads are left to the encoders: before 3.7.3, they can deadlock when they also decode."""
+    """A share of the strips for each core. GDAL's own threads are left to the encoders."""
     if is_layer(path):
         return [partial(decode_layer, path, **part)]
     shares = 1 if part else cores

@@ -35,7 +35,6 @@ fn only_a_yes_lets_a_hazard_through_and_the_record_says_whose() {
 }
 
 #[test]
-#[cfg(interpreter)]
 fn code_that_a_question_interrupts_goes_on_and_runs_once() {
     let second = with(&reckless_warp(), json!({"uri": "part.tif", "output": "second.tif"}));
     // Run twice, the first call would find its output in the way.

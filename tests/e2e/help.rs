@@ -18,7 +18,6 @@ fn every_example_runs_twice_in_an_empty_workspace_and_leaves_no_reason_behind() 
             let reply = server.call(step["tool"].as_str().unwrap(), &step["arguments"]);
             match step["refused"].as_str() {
                 Some(code) => drop(reply.fails(code)),
-                _ if cfg!(not(interpreter)) && step["tool"] == "run_code" => drop(reply.fails("unavailable")),
                 None => drop(reply.ok()),
             }
         }

@@ -1,7 +1,5 @@
 //! End-to-end tests through the built binary. They are one executable, so that it is linked once.
 
-#![cfg_attr(not(interpreter), allow(dead_code, reason = "the tests of Python are left out"))]
-
 mod support;
 
 mod aggregation;
@@ -16,7 +14,6 @@ mod classify;
 mod clip;
 #[cfg(feature = "temporal")]
 mod cluster;
-#[cfg(interpreter)]
 mod code;
 mod command_line;
 mod composite;

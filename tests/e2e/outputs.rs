@@ -205,7 +205,7 @@ fn provenance_records_how_an_output_was_made() {
         json!([{"name": "landcover.tif", "files": [described("landcover.tif"), described("landcover.tif.aux.xml")]}])
     );
     assert_eq!(record["output"]["files"][0], described("out.tif"));
-    assert_eq!(record["plugin"]["digest"], sha256(concat!(env!("OUT_DIR"), "/tool-reproject.wasm").into()));
+    assert_eq!(record["plugin"]["digest"], sha256(component_file("tool-reproject")));
     assert_eq!(
         (&record["version"], &record["tool"], &record["arguments"]),
         (&json!(1), &json!(TOOL), &warp("landcover.tif", "EPSG:32632", "mode"))

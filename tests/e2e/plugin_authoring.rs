@@ -153,7 +153,7 @@ fn a_case_fails_on_each_thing_that_it_expects_wrongly() {
 #[test]
 fn every_guarantee_names_a_test_that_exists() {
     let read = |path: PathBuf| std::fs::read_to_string(path).unwrap_or_default();
-    let files = ["tests/e2e", "host/src/workspace"]
+    let files = ["tests/e2e", "host/workspace/src"]
         .into_iter()
         .flat_map(|folder| repository().join(folder).read_dir().unwrap());
     let tests: String = files.map(|file| read(file.unwrap().path())).collect();

@@ -108,12 +108,9 @@ fn what_a_guest_logs_prints_or_panics_with_reaches_the_log_and_only_the_log() {
     let log = run("print");
     assert_contains(&log, r#"plugin unruly: "one line\nERROR and a forged one""#);
     assert_contains(&run("panic"), "panicked: as requested, at tests/guests/unruly/src/lib.rs:");
-    // Without WASI, Rust's printing goes nowhere.
-    if option_env!("GEOWARRANT_WASM_TARGET").is_none() {
-        assert_contains(&log, r#"plugin unruly: "this is not JSON-RPC""#);
-        assert_contains(&log, r#"plugin unruly: "nor is this""#);
-        assert_eq!(run("chatter").lines().count(), 201);
-    }
+    assert_contains(&log, r#"plugin unruly: "this is not JSON-RPC""#);
+    assert_contains(&log, r#"plugin unruly: "nor is this""#);
+    assert_eq!(run("chatter").lines().count(), 201);
 }
 
 #[test]

@@ -199,7 +199,7 @@ fn repeated_ids_zoned_times_and_nulls_are_handled() {
     assert_eq!(server.rows(json!({"uri": "odd.geojson", "where": "t < '2024-02-29T21:00:00Z'"}))[0]["n"], 1);
     assert_eq!(server.rows(json!({"uri": "odd.geojson", "where": "t < '2024-02-29T23:00:00+02:00'"})).len(), 1);
     let negated = server.call("vector_query", &json!({"uri": "odd.geojson", "where": "NOT (n = 1)"})).ok();
-    assert_eq!(codes(&negated["warnings"]).contains(&"nulls_selected"), negated["feature_count"] == 1);
+    assert_eq!(negated["feature_count"], 0, "NOT of a null is unknown");
 }
 
 #[test]

@@ -160,7 +160,6 @@ fn stored_jobs_maps_handles_and_the_trash_still_open() {
 }
 
 #[test]
-#[cfg(interpreter)]
 fn a_stored_session_keeps_its_variables_and_its_history() {
     for space in stored() {
         let mut server = space.serve();

@@ -58,13 +58,11 @@ fn study_is_repeated(dem: &[u8], setting: &str) {
 }
 
 #[test]
-#[cfg(interpreter)]
 fn a_study_in_one_call_is_repeated_by_its_workflow_script_and_notebook() {
     study_is_repeated(&Space::new().read("dem.tif"), "crs, outlet = 'EPSG:32632', [10.42, 46.831]");
 }
 
 #[test]
-#[cfg(interpreter)]
 #[ignore = "needs GEOWARRANT_TEST_DATA"]
 fn so_is_one_of_a_real_dem() {
     study_is_repeated(
@@ -183,7 +181,6 @@ fn a_replay_loses_no_file_and_says_what_is_wrong_with_its_request() {
 }
 
 #[test]
-#[cfg(interpreter)]
 fn a_script_holds_the_part_of_failed_code_that_ran() {
     let space = Space::new();
     let mut server = space.serve();
@@ -206,7 +203,6 @@ fn a_script_holds_the_part_of_failed_code_that_ran() {
 }
 
 #[test]
-#[cfg(interpreter)]
 fn a_sidecar_or_a_source_of_a_vrt_counts_as_a_change_and_statistics_do_not() {
     let space = Space::new();
     let mut server = space.serve();

@@ -111,12 +111,8 @@ fn the_bytes_are_those_that_the_extension_promises() {
     assert_contains(server.call(TOOL, &io("sites.geojson", "a.dat", json!({}))).fails("unsupported_format"), ".gpkg");
     server.call(TOOL, &io("sites.geojson", "a.dat", json!({"driver": "geojson"}))).ok();
     assert!(space.read("a.dat").starts_with(b"{"));
-    let parquet = server.call(TOOL, &io("sites.geojson", "a.parquet", json!({})));
-    if gdal::DriverManager::get_driver_by_name("Parquet").is_ok() {
-        drop(parquet.ok())
-    } else {
-        assert_contains(parquet.fails("unsupported_format"), "this build of GDAL")
-    }
+    server.call(TOOL, &io("sites.geojson", "a.parquet", json!({}))).ok();
+    assert_contains(&space.run("ogrinfo -al a.parquet"), "POINT (10.42 46.838)");
 }
 
 #[test]

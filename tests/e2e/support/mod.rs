@@ -12,7 +12,7 @@ mod tiles;
 
 pub use data::{Cells, Grid, feature_collection, layer_of, ogr_features, ogr_rows, rectangle, scaled, square, squares};
 pub use mock::{Asked, Mock, Said};
-pub use plugins::{Ran, component, edited, parrot, with_manifest};
+pub use plugins::{Ran, component, component_file, edited, parrot, with_manifest};
 pub use serde_json::{Value, json};
 pub use server::{Reply, Server, reason, reckless_warp};
 pub use services::Service;
@@ -25,7 +25,7 @@ use std::process::Command;
 use std::time::{Duration, Instant};
 
 pub fn repository() -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join("..").canonicalize().unwrap()
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("../..").canonicalize().unwrap()
 }
 
 /// The folder of real files. It is only ever a second workspace, so nothing is written there.

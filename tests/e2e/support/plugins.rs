@@ -8,8 +8,12 @@ use wasm_encoder::{ComponentSection, CustomSection};
 use super::{Server, Space, Value, assert_contains, repository};
 
 /// As the build left it.
+pub fn component_file(package: &str) -> PathBuf {
+    Path::new(geowarrant_bundle::FOLDER).join(package.replace('-', "_")).with_extension("wasm")
+}
+
 pub fn component(package: &str) -> Vec<u8> {
-    std::fs::read(Path::new(env!("OUT_DIR")).join(format!("{package}.wasm"))).unwrap()
+    std::fs::read(component_file(package)).unwrap()
 }
 
 /// The guest that returns whatever it is told to, with its manifest changed.

@@ -1,6 +1,6 @@
 //! `run_code`: Python that can do nothing but compute and call tools.
 
-#![cfg_attr(not(target_os = "wasi"), allow(dead_code, reason = "the interpreter is left out"))]
+#![cfg_attr(not(target_os = "wasi"), allow(dead_code, reason = "natively, only the manifest is made"))]
 
 mod history;
 #[cfg(target_os = "wasi")]
@@ -71,9 +71,8 @@ impl RunCode {
         python::run(self, history)
     }
 
-    #[cfg(not(target_os = "wasi"))]
+    #[cfg(not(target_arch = "wasm32"))]
     fn interpret(&self, _: History) -> Result<Ran> {
-        let remedy = "Call the tools one by one, or build it with the wasm32-wasip2 target";
-        Err(Error::new("unavailable", format!("This server was built without the Python interpreter. {remedy}.")))
+        unreachable!("a plugin runs only as a component")
     }
 }

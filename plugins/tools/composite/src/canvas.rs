@@ -31,13 +31,13 @@ impl RasterComposite {
         }
         let wider = match dtype.as_str() {
             _ if !agree || dtype.ends_with("int64") => return Ok(None),
-            "int8" => "int16",
             _ if nodata.is_some() || band.is_float() || !may_have_gaps => &dtype,
+            "int8" => "int16",
             "uint8" => "uint16",
             "int16" | "uint16" => "int32",
             _ => "float64",
         };
-        if wider != dtype && dtype != "int8" {
+        if wider != dtype {
             call::warn(
                 "dtype_changed",
                 format!(

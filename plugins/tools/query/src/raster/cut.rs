@@ -142,7 +142,7 @@ fn off_the_borders(cells: Geometries, whole: &Bounds) -> Result<Geometries> {
         .zip(cells.measures())
         .any(|(bounds, measure)| bounds.is_some() && measure.area == 0.0);
     let Some(bounds) = cells.extent().filter(|_| is_thin) else { return Ok(cells) };
-    // Later versions of GDAL take a line's end within 0.0001 of a border to lie on it.
+    // GDAL takes a line's end within 0.0001 of a border to lie on it.
     let nudge = if cells.measures().iter().any(|measure| measure.length > 0.0) { 2e-4 } else { 4.0 * SLACK };
     let shrink = |low: f64, high: f64, limit: f64| {
         let factor = if high + nudge < limit { 1.0 } else { 1.0 - 2.0 * nudge / (limit - low).max(2.0 * nudge) };

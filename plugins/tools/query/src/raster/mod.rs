@@ -196,12 +196,7 @@ impl RasterQuery {
     }
 
     fn layout(&self, output: &str, raster: &Raster, bands: &[u32]) -> Result<RasterLayout> {
-        let dtype = raster.band(bands[0])?.dtype();
-        let layout = RasterLayout::like(output, raster, bands, &dtype)?;
-        if dtype == "int8" && !layout.abilities()?.dtypes.contains(&dtype) {
-            layout.set_dtype("int16");
-        }
-        Ok(layout)
+        RasterLayout::like(output, raster, bands, &raster.band(bands[0])?.dtype())
     }
 
     /// The CRS that the geometry must be moved from, if any.

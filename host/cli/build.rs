@@ -1,0 +1,3 @@
+fn main() {
+    geowarrant_probe::link();
+}

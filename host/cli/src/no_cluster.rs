@@ -1,0 +1,24 @@
+//! `--temporal` and `geowarrant worker`, in a binary that was built without Temporal.
+
+use std::process::ExitCode;
+use std::sync::Arc;
+
+use geowarrant_front::supervisor::Cluster;
+use geowarrant_protocol::{Error, Result};
+
+use crate::options::ServerOptions;
+
+pub fn named_by(options: &ServerOptions) -> Result<Option<Arc<dyn Cluster>>> {
+    if options.temporal.is_some() { Err(left_out()) } else { Ok(None) }
+}
+
+pub async fn work(_: &ServerOptions) -> Result<ExitCode> {
+    Err(left_out())
+}
+
+fn left_out() -> Error {
+    Error::new(
+        "unavailable",
+        "This binary was built without Temporal. Build it with `./x build cluster`, or leave out --temporal.",
+    )
+}

@@ -1,0 +1,13 @@
+//! Batches on Temporal. It schedules the parts and notices dead workers; the items and the ledger stay in the shared workspace.
+
+mod client;
+mod worker;
+mod workflow;
+
+pub use worker::Workforce;
+
+pub struct Temporal {
+    /// As `HOST:PORT`.
+    pub address: String,
+    pub task_queue: String,
+}

@@ -1,0 +1,269 @@
+//! The `geometry` import.
+
+use geowarrant_geo::crs::{Crs, Transformer};
+use geowarrant_geo::geometry::{Geometries, Ground, Index, Region, Simplification, Surface, Surroundings};
+use wasmtime::Result;
+use wasmtime::component::Resource;
+
+use super::bindings::geowarrant::plugin::geometry::{
+    Host, HostGeometries, HostIndex, HostRegion, HostSurroundings, Measure, Neighbour, Pair, Path,
+};
+use super::bindings::geowarrant::plugin::types::{Bounds, Point, Window};
+use super::{Answer, Guest, from_bounds, to_bounds, to_points};
+
+type Handle = Resource<Geometries>;
+
+impl Host for Guest {}
+
+impl Guest {
+    fn ground(&self, crs: Option<Resource<Crs>>) -> Answer<Option<Ground>> {
+        crs.map(|crs| Ok(Ground::of(self.table.get(&crs)?)?)).transpose()
+    }
+
+    /// Makes a new batch from one that the guest holds.
+    fn remake(
+        &mut self,
+        geometries: Handle,
+        work: impl FnOnce(&Self, &Geometries) -> Answer<Geometries>,
+    ) -> Answer<Handle> {
+        let made = work(self, self.table.get(&geometries)?)?;
+        Ok(self.table.push(made)?)
+    }
+}
+
+impl HostGeometries for Guest {
+    fn parse(&mut self, texts: Vec<String>) -> Answer<Handle> {
+        Ok(self.table.push(Geometries::parse(&texts)?)?)
+    }
+
+    fn decode(&mut self, encoded: Vec<Vec<u8>>) -> Answer<Handle> {
+        Ok(self.table.push(Geometries::decode(&encoded)?)?)
+    }
+
+    fn join(&mut self, batches: Vec<Handle>) -> Answer<Handle> {
+        let joined =
+            Geometries::join(&batches.iter().map(|batch| self.table.get(batch)).collect::<Result<Vec<_>, _>>()?)?;
+        Ok(self.table.push(joined)?)
+    }
+
+    fn select(&mut self, geometries: Handle, indices: Vec<u32>) -> Answer<Handle> {
+        self.remake(geometries, |_, all| Ok(all.select(&indices)?))
+    }
+
+    fn type_codes(&mut self, geometries: Handle) -> Result<Vec<u32>> {
+        Ok(self.table.get(&geometries)?.type_codes())
+    }
+
+    fn bounds(&mut self, geometries: Handle) -> Result<Vec<Option<Bounds>>> {
+        Ok(self.table.get(&geometries)?.bounds().into_iter().map(|bounds| bounds.map(to_bounds)).collect())
+    }
+
+    fn vertex_counts(&mut self, geometries: Handle) -> Result<Vec<u32>> {
+        Ok(self.table.get(&geometries)?.vertex_counts())
+    }
+
+    fn measures(&mut self, geometries: Handle) -> Result<Vec<Measure>> {
+        Ok(self.table.get(&geometries)?.measures().into_iter().map(|(area, length)| Measure { area, length }).collect())
+    }
+
+    fn ground_measures(&mut self, geometries: Handle, crs: Resource<Crs>, edges: String) -> Answer<Vec<Measure>> {
+        let ground = Ground::of(self.table.get(&crs)?)?;
+        let measures = self.table.get(&geometries)?.ground_measures(&ground, edges.parse()?, &self.rights.control)?;
+        Ok(measures.into_iter().map(|(area, length)| Measure { area, length }).collect())
+    }
+
+    fn texts(&mut self, geometries: Handle) -> Result<Vec<Option<String>>> {
+        Ok(self.table.get(&geometries)?.texts())
+    }
+
+    fn paths(&mut self, geometries: Handle, index: u32) -> Answer<Vec<Vec<Point>>> {
+        Ok(self.table.get(&geometries)?.paths(index)?.into_iter().map(to_points).collect())
+    }
+
+    fn outlines(&mut self, geometries: Handle) -> Result<Vec<Vec<Path>>> {
+        let to_path = |(points, fill)| Path { points: to_points(points), fill };
+        Ok(self
+            .table
+            .get(&geometries)?
+            .outlines()
+            .into_iter()
+            .map(|paths| paths.into_iter().map(to_path).collect())
+            .collect())
+    }
+
+    fn transform(&mut self, geometries: Handle, transformer: Resource<Transformer>) -> Answer<Handle> {
+        self.transform_and_cut(geometries, transformer, Vec::new())
+    }
+
+    fn transform_and_cut(
+        &mut self,
+        geometries: Handle,
+        transformer: Resource<Transformer>,
+        indices: Vec<u32>,
+    ) -> Answer<Handle> {
+        self.remake(geometries, |guest, all| {
+            Ok(all.transform(guest.table.get(&transformer)?, &indices, &guest.rights.control)?)
+        })
+    }
+
+    fn affine(&mut self, geometries: Handle, factors: (f64, f64, f64, f64, f64, f64)) -> Answer<Handle> {
+        self.remake(geometries, |guest, all| Ok(all.affine(factors.into(), &guest.rights.control)?))
+    }
+
+    fn densify(&mut self, geometries: Handle, length: f64) -> Answer<Handle> {
+        self.remake(geometries, |guest, all| Ok(all.densify(length, &guest.rights.control)?))
+    }
+
+    fn to_multi(&mut self, geometries: Handle) -> Answer<Handle> {
+        self.remake(geometries, |_, all| Ok(all.to_multi()))
+    }
+
+    fn faults(&mut self, geometries: Handle) -> Answer<Vec<Option<String>>> {
+        Ok(self.table.get(&geometries)?.faults(&self.rights.control)?)
+    }
+
+    fn repair(&mut self, geometries: Handle, indices: Vec<u32>, keep_collapsed: bool) -> Answer<Handle> {
+        self.remake(geometries, |guest, all| Ok(all.repair(&indices, keep_collapsed, &guest.rights.control)?))
+    }
+
+    fn union(&mut self, geometries: Handle) -> Answer<Handle> {
+        self.remake(geometries, |guest, all| Ok(all.union(&guest.rights.control)?))
+    }
+
+    fn union_by(&mut self, geometries: Handle, groups: Vec<Vec<u32>>) -> Answer<Handle> {
+        self.remake(geometries, |guest, all| Ok(all.union_by(&groups, &guest.rights.control)?))
+    }
+
+    fn explode(&mut self, geometries: Handle) -> Answer<(Handle, Vec<u32>)> {
+        let (parts, owners) = self.table.get(&geometries)?.explode(&self.rights.control)?;
+        Ok((self.table.push(parts)?, owners))
+    }
+
+    fn derive(&mut self, geometries: Handle, shape: String, ground: Option<Resource<Crs>>) -> Answer<Handle> {
+        let ground = self.ground(ground)?;
+        self.remake(geometries, |guest, all| Ok(all.derive(&shape, ground.as_ref(), &guest.rights.control)?))
+    }
+
+    fn voronoi(&mut self, geometries: Handle, bounds: Bounds) -> Answer<Handle> {
+        self.remake(geometries, |_, all| Ok(all.voronoi(from_bounds(bounds))?))
+    }
+
+    fn label(&mut self, geometries: Handle, window: Window, all_touched: bool) -> Answer<Vec<u32>> {
+        Ok(self.table.get(&geometries)?.label([window.column, window.row, window.width, window.height], all_touched)?)
+    }
+
+    fn intersects(&mut self, geometries: Handle, region: Resource<Region>) -> Answer<Vec<bool>> {
+        Ok(self.table.get(&geometries)?.intersects(self.table.get(&region)?, &self.rights.control)?)
+    }
+
+    fn clip(&mut self, geometries: Handle, region: Resource<Region>) -> Answer<Handle> {
+        self.remake(geometries, |guest, all| Ok(all.clip(guest.table.get(&region)?, &guest.rights.control)?))
+    }
+
+    fn buffer(
+        &mut self,
+        geometries: Handle,
+        distance: f64,
+        segments: u32,
+        ground: Option<Resource<Crs>>,
+    ) -> Answer<Handle> {
+        let ground = self.ground(ground)?;
+        self.remake(geometries, |guest, all| {
+            Ok(all.buffer(distance, segments, ground.as_ref(), &guest.rights.control)?)
+        })
+    }
+
+    fn simplify(
+        &mut self,
+        geometries: Handle,
+        method: String,
+        tolerance: f64,
+        topology: String,
+        ground: Option<Resource<Crs>>,
+    ) -> Answer<Handle> {
+        let ground = self.ground(ground)?;
+        let how = Simplification { method: &method, tolerance, topology: &topology, ground: ground.as_ref() };
+        self.remake(geometries, |guest, all| Ok(all.simplify(&how, &guest.rights.control)?))
+    }
+
+    fn rasterize(&mut self, geometries: Handle, width: u32, height: u32, all_touched: bool) -> Answer<Vec<u8>> {
+        Ok(self.table.get(&geometries)?.rasterize(width, height, all_touched)?)
+    }
+
+    fn drop(&mut self, geometries: Handle) -> Result<()> {
+        self.release(geometries)
+    }
+}
+
+impl HostRegion for Guest {
+    fn of(&mut self, geometries: Handle) -> Answer<Resource<Region>> {
+        let region = Region::of(self.table.get(&geometries)?)?;
+        Ok(self.table.push(region)?)
+    }
+
+    fn drop(&mut self, region: Resource<Region>) -> Result<()> {
+        self.release(region)
+    }
+}
+
+impl HostIndex for Guest {
+    fn of(&mut self, geometries: Handle) -> Result<Resource<Index>> {
+        let index = Index::of(self.table.get(&geometries)?);
+        Ok(self.table.push(index)?)
+    }
+
+    fn pairs(&mut self, index: Resource<Index>, batch: Handle, predicate: String) -> Answer<Vec<Pair>> {
+        let pairs = self.table.get(&index)?.pairs(self.table.get(&batch)?, predicate.parse()?, &self.rights.control)?;
+        Ok(pairs.into_iter().map(|[own, other]| Pair { own, other }).collect())
+    }
+
+    fn intersections(&mut self, index: Resource<Index>, batch: Handle, pairs: Vec<Pair>) -> Answer<Handle> {
+        self.remake(batch, |guest, all| {
+            Ok(guest.table.get(&index)?.intersections(all, &from_pairs(pairs), &guest.rights.control)?)
+        })
+    }
+
+    fn remainders(&mut self, index: Resource<Index>, batch: Handle, pairs: Vec<Pair>) -> Answer<Handle> {
+        self.remake(batch, |guest, all| {
+            Ok(guest.table.get(&index)?.remainders(all, &from_pairs(pairs), &guest.rights.control)?)
+        })
+    }
+
+    fn drop(&mut self, index: Resource<Index>) -> Result<()> {
+        self.release(index)
+    }
+}
+
+fn from_pairs(pairs: Vec<Pair>) -> Vec<[u32; 2]> {
+    pairs.into_iter().map(|pair| [pair.own, pair.other]).collect()
+}
+
+impl HostSurroundings for Guest {
+    fn of(
+        &mut self,
+        geometries: Handle,
+        crs: Resource<Crs>,
+        batch_crs: Resource<Crs>,
+    ) -> Answer<Resource<Surroundings>> {
+        let (crs, batch_crs) = (self.table.get(&crs)?, self.table.get(&batch_crs)?);
+        let (own, batches) = (Surface::of(crs, batch_crs)?, Surface::of(batch_crs, batch_crs)?);
+        let surroundings = Surroundings::of(self.table.get(&geometries)?, &own, batches.into(), &self.rights.control)?;
+        Ok(self.table.push(surroundings)?)
+    }
+
+    fn neighbours(
+        &mut self,
+        held: Resource<Surroundings>,
+        batch: Handle,
+        metres: f64,
+        nearest: bool,
+    ) -> Answer<Vec<Neighbour>> {
+        let found =
+            self.table.get(&held)?.neighbours(self.table.get(&batch)?, metres, nearest, &self.rights.control)?;
+        Ok(found.into_iter().map(|([own, other], metres)| Neighbour { pair: Pair { own, other }, metres }).collect())
+    }
+
+    fn drop(&mut self, surroundings: Resource<Surroundings>) -> Result<()> {
+        self.release(surroundings)
+    }
+}

@@ -1,0 +1,40 @@
+//! The `handles` import.
+
+use geowarrant_geo::Destination;
+use geowarrant_protocol::Error;
+
+use super::bindings::geowarrant::plugin::handles::{Handle, Host};
+use super::{Answer, Guest};
+
+impl Host for Guest {
+    fn reserve(&mut self, kind: String) -> Answer<Handle> {
+        let file = match kind.as_str() {
+            "raster" => Some("result.tif"),
+            "vector" => Some("result.gpkg"),
+            _ => None,
+        };
+        let file = file.filter(|_| self.rights.running && self.reserved.is_none());
+        let handle = self.rights.handles.reserve(
+            file.ok_or_else(|| Error::new("not_granted", "A tool's run may reserve one raster or vector handle."))?,
+        );
+        let path = self.rights.handles.file_of(&handle);
+        let reserved = Handle {
+            id: handle.id.clone(),
+            uri: handle.uri(),
+            output: path.to_string(),
+            created_at: handle.created_at.clone(),
+            expires_at: handle.expires_at.clone(),
+        };
+        self.rights.outputs.push(Destination { path, overwrite: false, layer: None });
+        self.reserved = Some(handle);
+        Ok(reserved)
+    }
+
+    fn describe(&mut self, id: String) -> Answer<String> {
+        Ok(self.rights.handles.find(&id)?.metadata.to_string())
+    }
+
+    fn live(&mut self) -> wasmtime::Result<Vec<String>> {
+        Ok(self.rights.handles.live().into_iter().map(|handle| handle.id).collect())
+    }
+}

@@ -1,0 +1,79 @@
+//! The `http` import. Hosts and addresses are the front's to check.
+
+use geowarrant_protocol::{Error, Fetch, Result, clip, without_secrets};
+use geowarrant_workspace::remote::{self, Found, Wish};
+use serde_json::json;
+
+use super::bindings::geowarrant::plugin::http::{Host, RemoteFile, Request, Response};
+use super::bindings::geowarrant::plugin::types::{self, Setting};
+use super::{Answer, Guest};
+
+const MOST_REQUESTS: usize = 64;
+const MOST_FILES: usize = 4096;
+/// Well within a frame on the pipe, even with every byte escaped.
+const MAX_REQUEST_BYTES: usize = 1 << 20;
+const MAX_URL_BYTES: usize = 32 << 10;
+
+type Each<T> = Answer<Vec<Result<T, types::Error>>>;
+
+impl Host for Guest {
+    fn send(&mut self, requests: Vec<Request>) -> Each<Response> {
+        require_at_most(MOST_REQUESTS, requests.len(), "requests at once")?;
+        let fetches = requests.into_iter().map(|request| self.fetch(request)).collect::<Result<Vec<_>>>()?;
+        let response = |remote::Answer { head, body }| {
+            let headers = head.headers.into_iter().map(|(name, value)| Setting { name, value }).collect();
+            Response { status: head.status, url: head.url, headers, body }
+        };
+        let answers = self.rights.visit.send(&fetches, &self.rights.control)?;
+        Ok(answers.into_iter().map(|answer| answer.map(response).map_err(reported)).collect())
+    }
+
+    fn admit(&mut self, urls: Vec<String>, download: bool) -> Each<RemoteFile> {
+        require_at_most(MOST_FILES, self.admitted.len() + urls.len(), "files")?;
+        urls.iter().try_for_each(|url| require_at_most(MAX_URL_BYTES, url.len(), "bytes in a URL"))?;
+        let wish = Wish { with_sidecars: false, spares_downloads: !download, plugin: self.reach() };
+        let files = self.rights.visit.inputs(&urls, &wish)?;
+        let mut admit = |found| match found {
+            Found::NotDownloaded(size) => RemoteFile { name: None, size },
+            Found::File(path) => RemoteFile { size: path.size(), name: Some(self.take_as_input(path)) },
+        };
+        Ok(files.into_iter().map(|found| found.map(&mut admit).map_err(reported)).collect())
+    }
+
+    fn transferred(&mut self) -> wasmtime::Result<u64> {
+        Ok(self.rights.visit.transferred())
+    }
+
+    fn openings(&mut self) -> wasmtime::Result<String> {
+        Ok(json!(self.rights.visit.remote.openings).to_string())
+    }
+}
+
+impl Guest {
+    fn fetch(&self, Request { method, url, headers, body }: Request) -> Result<Fetch> {
+        let sizes =
+            headers.iter().map(|header| header.name.len() + header.value.len() + 8).chain(body.iter().map(String::len));
+        require_at_most(MAX_REQUEST_BYTES, method.len() + sizes.sum::<usize>(), "bytes in a request")?;
+        require_at_most(MAX_URL_BYTES, url.len(), "bytes in a URL")?;
+        let headers = headers.into_iter().map(|header| (header.name, header.value)).collect();
+        let fetch = Fetch { method, url, headers, body, plugin: self.reach(), ..Fetch::default() };
+        if !(fetch.only_reads() || self.rights.running && self.rights.edits) {
+            return Err(self.not_granted(&clip(&fetch.method, 20), &without_secrets(&fetch.url)));
+        }
+        Ok(fetch)
+    }
+
+    pub(super) fn reach(&self) -> Option<(String, Vec<String>)> {
+        self.rights.hosts.clone().map(|hosts| (self.plugin.clone(), hosts))
+    }
+}
+
+fn require_at_most(limit: usize, count: usize, what: &str) -> Result<()> {
+    let message =
+        || format!("There are {count} {what}, and the limit is {limit}. Ask for less, or give a simpler geometry.");
+    if count > limit { Err(Error::new("limit_exceeded", message())) } else { Ok(()) }
+}
+
+fn reported(Error { code, message, .. }: Error) -> types::Error {
+    types::Error { code, message }
+}

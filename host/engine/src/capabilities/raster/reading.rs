@@ -1,0 +1,224 @@
+//! Rasters, bands and scans.
+
+use geowarrant_geo::crs::Crs;
+use geowarrant_geo::raster::{Band, Scan, Tile, Window};
+use geowarrant_protocol::Error;
+use wasmtime::Result;
+use wasmtime::component::Resource;
+
+use super::{SharedRaster, to_affine, wit};
+use crate::capabilities::bindings::geowarrant::plugin::types::{Dataset, Point, Setting};
+use crate::capabilities::{Answer, Guest, from_points, to_point, to_points};
+
+/// Each scan has threads and buffers of its own.
+const MAX_OPEN_SCANS: usize = 16;
+
+impl wit::HostRaster for Guest {
+    fn open(&mut self, dataset: Dataset) -> Answer<Resource<SharedRaster>> {
+        let raster = self.rights.rasters.open(self.source(&dataset)?)?;
+        self.files_read.extend(raster.files.iter().cloned());
+        Ok(self.table.push(raster)?)
+    }
+
+    fn driver(&mut self, raster: Resource<SharedRaster>) -> Result<String> {
+        Ok(self.table.get(&raster)?.driver.clone())
+    }
+
+    fn size(&mut self, raster: Resource<SharedRaster>) -> Result<wit::Size> {
+        let raster = self.table.get(&raster)?;
+        Ok(wit::Size { width: raster.width, height: raster.height })
+    }
+
+    fn band_count(&mut self, raster: Resource<SharedRaster>) -> Result<u32> {
+        Ok(self.table.get(&raster)?.band_count)
+    }
+
+    fn band(&mut self, raster: Resource<SharedRaster>, index: u32) -> Answer<Resource<Band>> {
+        let band = Band::new(self.table.get(&raster)?, index)?;
+        Ok(self.table.push(band)?)
+    }
+
+    fn variables(&mut self, raster: Resource<SharedRaster>) -> Result<Vec<wit::Variable>> {
+        let variables = self.table.get(&raster)?.variables.iter().cloned();
+        Ok(variables.map(|variable| wit::Variable { name: variable.name, description: variable.description }).collect())
+    }
+
+    fn tags(&mut self, raster: Resource<SharedRaster>) -> Result<Vec<Setting>> {
+        Ok(to_settings(self.table.get(&raster)?.tags()))
+    }
+
+    fn structure(&mut self, raster: Resource<SharedRaster>) -> Result<Vec<Setting>> {
+        Ok(to_settings(self.table.get(&raster)?.structure()))
+    }
+
+    fn cog_faults(&mut self, raster: Resource<SharedRaster>) -> Result<Vec<String>> {
+        Ok(self.table.get(&raster)?.cog_faults())
+    }
+
+    fn transform(&mut self, raster: Resource<SharedRaster>) -> Result<Option<wit::Affine>> {
+        Ok(self.table.get(&raster)?.transform().map(to_affine))
+    }
+
+    fn control_points(&mut self, raster: Resource<SharedRaster>) -> Result<Vec<wit::ControlPoint>> {
+        let points = self.table.get(&raster)?.control_points();
+        Ok(points
+            .into_iter()
+            .map(|(cell, place)| wit::ControlPoint { cell: to_point(cell), place: to_point(place) })
+            .collect())
+    }
+
+    fn crs(&mut self, raster: Resource<SharedRaster>) -> Answer<Option<Resource<Crs>>> {
+        let crs = self.table.get(&raster)?.crs()?;
+        Ok(crs.map(|crs| self.table.push(crs)).transpose()?)
+    }
+
+    fn locate(
+        &mut self,
+        raster: Resource<SharedRaster>,
+        cells: Vec<Point>,
+        target: Resource<Crs>,
+    ) -> Answer<Vec<Point>> {
+        Ok(to_points(self.table.get(&raster)?.locate(&from_points(cells), self.table.get(&target)?)?))
+    }
+
+    fn cells_at(
+        &mut self,
+        raster: Resource<SharedRaster>,
+        places: Vec<Point>,
+        source: Resource<Crs>,
+    ) -> Answer<Vec<Point>> {
+        Ok(to_points(self.table.get(&raster)?.cells_at(&from_points(places), self.table.get(&source)?)?))
+    }
+
+    fn suggest_grid(&mut self, raster: Resource<SharedRaster>, target: Resource<Crs>) -> Answer<wit::Grid> {
+        let grid = self.table.get(&raster)?.suggest_grid(self.table.get(&target)?)?;
+        Ok(wit::Grid {
+            size: wit::Size { width: grid.width, height: grid.height },
+            transform: to_affine(grid.transform),
+        })
+    }
+
+    fn transfer_bytes(&mut self, raster: Resource<SharedRaster>, window: wit::Window) -> Result<u64> {
+        Ok(self.table.get(&raster)?.transfer_bytes(window.into()))
+    }
+
+    fn scan(
+        &mut self,
+        raster: Resource<SharedRaster>,
+        bands: Vec<u32>,
+        windows: Vec<wit::Window>,
+    ) -> Answer<Resource<Scan>> {
+        let windows: Vec<_> = windows.into_iter().map(Window::from).collect();
+        let cells: f64 = windows.iter().map(|window| window.cells() as f64 * bands.len() as f64).sum();
+        self.check_reading(cells)?;
+        if self.open_scans == MAX_OPEN_SCANS {
+            return Err(Error::new(
+                "limit_exceeded",
+                format!("At most {MAX_OPEN_SCANS} scans can be open at once. Finish one first."),
+            )
+            .into());
+        }
+        let scan = Scan::start(self.table.get(&raster)?, &bands, &windows, self.rights.cores)?;
+        self.open_scans += 1;
+        Ok(self.table.push(scan)?)
+    }
+
+    fn drop(&mut self, raster: Resource<SharedRaster>) -> Result<()> {
+        self.release(raster)
+    }
+}
+
+impl wit::HostBand for Guest {
+    fn dtype(&mut self, band: Resource<Band>) -> Result<String> {
+        Ok(self.table.get(&band)?.dtype().to_owned())
+    }
+
+    fn nodata(&mut self, band: Resource<Band>) -> Result<Option<f64>> {
+        Ok(self.table.get(&band)?.nodata())
+    }
+
+    fn masks(&mut self, band: Resource<Band>) -> Result<Vec<String>> {
+        Ok(self.table.get(&band)?.masks())
+    }
+
+    fn description(&mut self, band: Resource<Band>) -> Result<Option<String>> {
+        Ok(self.table.get(&band)?.description())
+    }
+
+    fn unit(&mut self, band: Resource<Band>) -> Result<Option<String>> {
+        Ok(self.table.get(&band)?.unit())
+    }
+
+    fn scale(&mut self, band: Resource<Band>) -> Result<f64> {
+        Ok(self.table.get(&band)?.scale())
+    }
+
+    fn offset(&mut self, band: Resource<Band>) -> Result<f64> {
+        Ok(self.table.get(&band)?.offset())
+    }
+
+    fn color_interpretation(&mut self, band: Resource<Band>) -> Result<String> {
+        Ok(self.table.get(&band)?.color_interpretation())
+    }
+
+    fn colors(&mut self, band: Resource<Band>) -> Result<Vec<(u8, u8, u8, u8)>> {
+        Ok(self.table.get(&band)?.colors())
+    }
+
+    fn class_names(&mut self, band: Resource<Band>) -> Result<Vec<wit::ClassName>> {
+        let names = self.table.get(&band)?.class_names();
+        Ok(names.into_iter().map(|(value, name)| wit::ClassName { value, name }).collect())
+    }
+
+    fn tags(&mut self, band: Resource<Band>) -> Result<Vec<Setting>> {
+        Ok(to_settings(self.table.get(&band)?.tags()))
+    }
+
+    fn block_size(&mut self, band: Resource<Band>) -> Result<wit::Size> {
+        let (width, height) = self.table.get(&band)?.block_size();
+        Ok(wit::Size { width, height })
+    }
+
+    fn overview_factors(&mut self, band: Resource<Band>) -> Result<Vec<u32>> {
+        Ok(self.table.get(&band)?.overview_factors())
+    }
+
+    fn is_remote(&mut self, band: Resource<Band>) -> Result<bool> {
+        Ok(self.table.get(&band)?.is_remote())
+    }
+
+    fn read(&mut self, band: Resource<Band>, window: wit::Window) -> Answer<wit::Tile> {
+        self.rights.control.check()?;
+        Ok(to_tile(self.table.get(&band)?.read(window.into())?))
+    }
+
+    fn read_reduced(&mut self, band: Resource<Band>, window: wit::Window, size: wit::Size) -> Answer<wit::Tile> {
+        self.rights.control.check()?;
+        Ok(to_tile(self.table.get(&band)?.read_reduced(window.into(), size.width, size.height)?))
+    }
+
+    fn drop(&mut self, band: Resource<Band>) -> Result<()> {
+        self.release(band)
+    }
+}
+
+impl wit::HostTileStream for Guest {
+    fn next(&mut self, scan: Resource<Scan>) -> Answer<Option<Vec<wit::Tile>>> {
+        self.rights.control.check()?;
+        let tiles = self.table.get_mut(&scan)?.next_tiles()?;
+        Ok(tiles.map(|tiles| tiles.into_iter().map(to_tile).collect()))
+    }
+
+    fn drop(&mut self, scan: Resource<Scan>) -> Result<()> {
+        self.open_scans -= 1;
+        self.release(scan)
+    }
+}
+
+fn to_settings(pairs: Vec<(String, String)>) -> Vec<Setting> {
+    pairs.into_iter().map(|(name, value)| Setting { name, value }).collect()
+}
+
+fn to_tile(Tile { window, values, valid }: Tile) -> wit::Tile {
+    wit::Tile { window: window.into(), values: values.into(), valid }
+}

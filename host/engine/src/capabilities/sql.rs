@@ -1,0 +1,94 @@
+//! The `sql` import.
+
+use geowarrant_geo::crs::Crs;
+use geowarrant_geo::geometry::Geometries;
+use geowarrant_geo::vector::sql::{self, Database};
+use geowarrant_geo::vector::{Batch, Reader};
+use wasmtime::Result;
+use wasmtime::component::Resource;
+
+use super::bindings::geowarrant::plugin::sql::{Host, HostAnswer, HostDatabase};
+use super::bindings::geowarrant::plugin::vector::Field;
+use super::{Answer, Guest};
+
+impl Host for Guest {}
+
+impl HostDatabase for Guest {
+    fn new(&mut self, crs: Option<Resource<Crs>>) -> Result<Resource<Database>> {
+        let crs = crs.map(|crs| self.table.get(&crs).cloned()).transpose()?;
+        Ok(self.table.push(Database::new(crs))?)
+    }
+
+    fn add_table(&mut self, database: Resource<Database>, name: String, like: Resource<Reader>) -> Answer<()> {
+        let like = self.table.get(&like)?.layer.clone();
+        Ok(self.table.get_mut(&database)?.add_table(&name, like)?)
+    }
+
+    fn add_rows(
+        &mut self,
+        database: Resource<Database>,
+        attributes: Resource<Batch>,
+        geometries: Resource<Geometries>,
+    ) -> Answer<()> {
+        let (attributes, geometries) = (self.table.get(&attributes)?.clone(), self.table.get(&geometries)?.clone());
+        Ok(self.table.get_mut(&database)?.add_rows(&attributes, &geometries)?)
+    }
+
+    fn check(&mut self, database: Resource<Database>, sql: String, params: String) -> Answer<()> {
+        Ok(self.table.get(&database)?.check(&sql, &params, &self.rights.control)?)
+    }
+
+    fn query(
+        &mut self,
+        database: Resource<Database>,
+        sql: String,
+        params: String,
+        first: u64,
+        limit: u64,
+    ) -> Answer<Resource<sql::Answer>> {
+        let answer = self.table.get(&database)?.query(
+            &sql,
+            &params,
+            first..first.saturating_add(limit),
+            &self.rights.control,
+        )?;
+        Ok(self.table.push(answer)?)
+    }
+
+    fn drop(&mut self, database: Resource<Database>) -> Result<()> {
+        self.release(database)
+    }
+}
+
+impl HostAnswer for Guest {
+    fn fields(&mut self, answer: Resource<sql::Answer>) -> Result<Vec<Field>> {
+        Ok(self
+            .table
+            .get(&answer)?
+            .fields()
+            .map(|(name, dtype)| Field { name: name.to_owned(), dtype: dtype.to_owned() })
+            .collect())
+    }
+
+    fn geometry_name(&mut self, answer: Resource<sql::Answer>) -> Result<Option<String>> {
+        Ok(self.table.get(&answer)?.geometry_name().map(str::to_owned))
+    }
+
+    fn row_count(&mut self, answer: Resource<sql::Answer>) -> Result<u64> {
+        Ok(self.table.get(&answer)?.row_count)
+    }
+
+    fn read(
+        &mut self,
+        answer: Resource<sql::Answer>,
+        first: u64,
+        limit: u32,
+    ) -> Answer<(String, Resource<Geometries>)> {
+        let (rows, geometries) = self.table.get(&answer)?.read(first, limit);
+        Ok((rows.to_string(), self.table.push(geometries)?))
+    }
+
+    fn drop(&mut self, answer: Resource<sql::Answer>) -> Result<()> {
+        self.release(answer)
+    }
+}

@@ -1,0 +1,46 @@
+//! The `workspace` import.
+
+use geowarrant_protocol::Error;
+use geowarrant_workspace::store;
+use serde_json::json;
+
+use super::bindings::geowarrant::plugin::types::Dataset;
+use super::bindings::geowarrant::plugin::workspace::Host;
+use super::{Answer, Guest};
+
+const MAX_WRITTEN_BYTES: u64 = 256 << 20;
+
+impl Host for Guest {
+    fn fingerprint(&mut self, dataset: Dataset) -> Answer<String> {
+        let source = self.source(&dataset)?;
+        let files = self.rights.rasters.files_of(&source.path)?;
+        let digests: Vec<_> = store::fingerprint_files(&files)?.into_iter().map(|file| file.digest).collect();
+        self.files_read.extend(files);
+        let mut identity = json!({
+            "files": digests,
+            "variable": source.variable,
+            "layer": source.layer,
+            "src_crs": source.crs.as_ref().map(|crs| crs.id.as_ref().unwrap_or(&crs.wkt)),
+            "src_nodata": source.nodata.map(|value| value.to_string()),
+        });
+        if let Some(window) = source.window {
+            identity["window"] = json!(window);
+        }
+        if let Some(axes) = source.x_field.zip(source.y_field) {
+            identity["axes"] = json!(axes);
+        }
+        Ok(format!("content:{}", store::digest(&identity)))
+    }
+
+    fn write(&mut self, output: String, content: Vec<u8>) -> Answer<()> {
+        let destination = self.destination(&output)?;
+        self.begin_writing(&destination)?;
+        let limit = MAX_WRITTEN_BYTES.min(self.rights.limits.output_bytes);
+        if content.len() as u64 > limit {
+            let message =
+                format!("{output} would take {} bytes, and the limit is {limit}. Ask for less.", content.len());
+            return Err(Error::new("limit_exceeded", message).into());
+        }
+        Ok(self.stage_whole(destination.path.clone(), destination.delivery(), &content)?)
+    }
+}

@@ -1,0 +1,126 @@
+//! Committing a call's outputs, each with its provenance.
+
+use std::sync::atomic::Ordering;
+
+use geowarrant_geo::Staged;
+use geowarrant_protocol::plugins::ToolEntry;
+use geowarrant_protocol::{Error, Event, Object, Result};
+use geowarrant_workspace::store::Handle;
+use geowarrant_workspace::store::provenance::{self, Settled};
+use geowarrant_workspace::{CheckedPath, sidecars};
+use serde_json::{Value, json};
+
+use super::Host;
+use super::grant::{Grant, Versions};
+use crate::capabilities::Rights;
+use crate::instances::Ran;
+
+/// A call that has passed the gate.
+pub struct Call<'a> {
+    pub host: &'a Host,
+    pub tool: &'a ToolEntry,
+    pub arguments: &'a Object,
+    pub grant: &'a Grant,
+    pub settled: &'a [Settled],
+    pub rights: &'a Rights,
+}
+
+impl Call<'_> {
+    /// Gives the record of one output, which lists them all.
+    pub fn commit(&self, ran: &Ran<String>, result: &Object, versions: &Versions) -> Result<Option<Value>> {
+        let (outputs, Rights { control, visit, handles, workspace, .. }) = (&ran.staged, self.rights);
+        if outputs.is_empty() && ran.removed.is_empty() {
+            return Ok(None);
+        }
+        let records = self.records(ran)?;
+        let step = records.first().cloned();
+        versions.require_unchanged()?;
+        self.require_room(ran)?;
+        outputs.iter().try_for_each(|output| spare_inputs(output, versions))?;
+        outputs.iter().try_for_each(|output| output.delivery.check(&output.target))?;
+
+        ran.removed.iter().try_for_each(|(file, stamp)| file.require_version(*stamp))?;
+        visit.failure().map_or(Ok(()), Err)?;
+
+        // An upload may take long and can be given up, so it comes before the point of no return.
+        for output in outputs.iter().filter(|output| output.target.origin().is_some()) {
+            visit.upload(&output.target, &staged_files(output)?)?;
+        }
+        if outputs.iter().all(|output| output.target.origin().is_none()) {
+            control.check()?;
+        }
+        control.send(Event::Committing);
+        for (output, record) in outputs.iter().zip(records) {
+            if output.target.origin().is_some() {
+                let written = workspace
+                    .first()
+                    .write_whole(&provenance::new_record_path(&output.target), format!("{record:#}").as_bytes());
+                written.map_err(|cause| {
+                    Error::io(&format!("record how {} was made, though it was uploaded", output.target), &cause)
+                })?;
+                continue;
+            }
+            let handle = ran.reserved.as_ref().filter(|handle| handles.file_of(handle) == output.target);
+            let (path, record) = match handle {
+                Some(handle) => {
+                    (handles.record_of(handle).relative().to_owned(), handle_record(handle, result, record))
+                }
+                None => (provenance::new_record_path(&output.target), record),
+            };
+            output.stage.commit(&output.target, output.delivery, &path, format!("{record:#}").as_bytes())?;
+        }
+        ran.removed.iter().try_for_each(|(file, _)| remove(file))?;
+        if ran.reserved.is_some() {
+            handles.sweep(&self.grant.inputs.iter().map(|input| input.path.clone()).collect::<Vec<_>>());
+        }
+        Ok(step)
+    }
+
+    fn require_room(&self, ran: &Ran<String>) -> Result<()> {
+        let Some((room, tenancy)) = self.rights.room.as_ref().zip(self.host.settings.tenancy.as_ref()) else {
+            return Ok(());
+        };
+        let outputs = Vec::from_iter(ran.staged.iter().filter(|output| output.target.origin().is_none()));
+        let files = outputs.iter().flat_map(|output| output.stage.staged_files(&output.target).unwrap_or_default());
+        let added: u64 = files.filter_map(|file| file.size()).sum();
+        let gone = outputs.iter().map(|output| &output.target).chain(ran.removed.iter().map(|(file, _)| file));
+        let freed: u64 = gone.filter_map(CheckedPath::size).sum();
+        let take = |left: u64| left.saturating_add(freed).checked_sub(added);
+        room.try_update(Ordering::Relaxed, Ordering::Relaxed, take)
+            .map(drop)
+            .map_err(|_| Error::over_disk_quota(tenancy.disk))
+    }
+}
+
+/// A handle's provenance goes when it does.
+fn handle_record(reserved: &Handle, result: &Object, provenance: Value) -> Value {
+    let mut handle = reserved.clone();
+    (handle.metadata, handle.provenance) = (result.get("metadata").cloned().unwrap_or_default(), provenance);
+    json!(handle)
+}
+
+/// An output may replace an input that it is named as, but no sidecar of another.
+fn spare_inputs(output: &Staged, versions: &Versions) -> Result<()> {
+    let target = &output.target;
+    let names = if versions.covers(target) { Vec::new() } else { output.stage.files().list().unwrap_or_default() };
+    match names.iter().map(|name| target.sibling(name)).find(|file| versions.covers(file)) {
+        Some(file) => Err(Error::new(
+            "output_exists",
+            format!("{target} comes with a file {file}, which is part of an input. Choose another output name."),
+        )),
+        None => Ok(()),
+    }
+}
+
+pub fn staged_files(output: &Staged) -> Result<Vec<CheckedPath>> {
+    output.stage.staged_files(&output.target).map_err(|cause| Error::io(&format!("write {}", output.target), &cause))
+}
+
+/// And a document's or a geodatabase's folder, if that is left empty.
+fn remove(file: &CheckedPath) -> Result<()> {
+    let dir = file.root().dir();
+    dir.remove_file(file.relative()).map_err(|cause| Error::io(&format!("remove {file}"), &cause))?;
+    let is_its_own = |folder: &CheckedPath| sidecars::is_folder_format(folder) || file.extension() == "json";
+    file.ancestors().take(1).filter(is_its_own).for_each(|folder| _ = dir.remove_dir(folder.relative()));
+    Ok(())
+}

@@ -1,0 +1,8 @@
+//! Running plugins that the front has compiled.
+
+mod engine;
+mod instance;
+mod runtime;
+
+pub use engine::{check_imports, new_engine};
+pub use runtime::{Ran, Runtime};

@@ -1,0 +1,10 @@
+//! The confined process: one call from start to end, the gate, what plugins may import, and their instances.
+
+mod capabilities;
+mod dispatch;
+mod instances;
+mod reflection;
+
+pub use dispatch::process::run;
+pub use dispatch::read_arguments;
+pub use instances::{check_imports, new_engine};

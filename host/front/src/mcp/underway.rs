@@ -1,0 +1,105 @@
+//! A call from its request to its reply. Since 2026-07-28 a question ends the request, so the call waits here for the next.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use geowarrant_protocol::sync::Locked;
+use geowarrant_protocol::{Error, Request, Result};
+use rmcp::RoleServer;
+use rmcp::model::ProgressNotificationParam;
+use rmcp::service::RequestContext;
+use tokio::sync::mpsc::{UnboundedReceiver, unbounded_channel};
+use tokio::task::JoinHandle;
+use tokio_util::sync::{CancellationToken, DropGuard};
+
+use crate::supervisor::{Notice, Question, Reply, Supervisor};
+
+/// How long the person has to answer. The call keeps its slot meanwhile.
+pub const PATIENCE: Duration = Duration::from_secs(600);
+
+/// Dropping it cancels the call.
+pub struct Underway {
+    call: JoinHandle<Result<Reply>>,
+    notices: UnboundedReceiver<Notice>,
+    cancel: DropGuard,
+}
+
+pub enum Turn {
+    Ended(Result<Reply>),
+    Asks(Question),
+}
+
+impl Underway {
+    pub fn begin(supervisor: &Arc<Supervisor>, request: Request) -> Self {
+        let (supervisor, cancel, (sender, notices)) =
+            (supervisor.clone(), CancellationToken::new(), unbounded_channel());
+        let cancelled = cancel.clone();
+        // In a task of its own, a panic becomes an error; rmcp would leave the request unanswered.
+        let call = tokio::spawn(async move { supervisor.call(request, cancelled, sender).await });
+        Self { call, notices, cancel: cancel.drop_guard() }
+    }
+
+    /// Passes progress to this request's client, and its cancellation to the call.
+    pub async fn attend(&mut self, context: &RequestContext<RoleServer>) -> Turn {
+        loop {
+            let cancel = self.cancel.token();
+            let notice = tokio::select! {
+                notice = self.notices.recv() => notice,
+                () = context.ct.cancelled(), if !cancel.is_cancelled() => {
+                    cancel.cancel();
+                    continue;
+                }
+            };
+            match (notice, context.meta.get_progress_token().filter(|_| !context.ct.is_cancelled())) {
+                (None, _) => {
+                    return Turn::Ended((&mut self.call).await.unwrap_or_else(|panic| Err(Error::internal(panic))));
+                }
+                (Some(Notice::Question(question)), _) => return Turn::Asks(question),
+                (Some(Notice::Progress(step)), Some(token)) => {
+                    let notification =
+                        ProgressNotificationParam::new(token, step.fraction).with_total(1.0).with_message(step.message);
+                    let _ = context.peer.notify_progress(notification).await;
+                }
+                (Some(Notice::Progress(_)), None) => {}
+            }
+        }
+    }
+}
+
+/// One caller's calls that wait for an answer. The client gets a random ticket, so there is no state for it to forge.
+#[derive(Clone, Default)]
+pub struct Waiting(Arc<Mutex<HashMap<String, Parked>>>);
+
+struct Parked {
+    /// Of the tool and its arguments.
+    digest: String,
+    call: Underway,
+    question: Question,
+}
+
+impl Waiting {
+    pub fn park(&self, digest: String, call: Underway, question: Question) -> String {
+        let ticket = uuid::Uuid::new_v4().to_string();
+        self.0.locked().insert(ticket.clone(), Parked { digest, call, question });
+        let (waiting, expiring) = (self.clone(), ticket.clone());
+        tokio::spawn(async move {
+            tokio::time::sleep(PATIENCE).await;
+            waiting.0.locked().remove(&expiring);
+        });
+        ticket
+    }
+
+    pub fn resume(&self, ticket: &str, digest: &str) -> Result<(Underway, Question)> {
+        let mut waiting = self.0.locked();
+        let is_waiting = waiting.get(ticket).is_some_and(|parked| parked.digest == digest);
+        let parked = is_waiting.then(|| waiting.remove(ticket)).flatten().ok_or_else(|| {
+            let cause = format!(
+                "No such call waits for an answer: it had one, or {} minutes passed, or the server restarted",
+                PATIENCE.as_secs() / 60
+            );
+            Error::new("confirmation_unavailable", format!("{cause}. See what it had written, then call again."))
+        })?;
+        Ok((parked.call, parked.question))
+    }
+}

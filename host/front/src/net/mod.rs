@@ -1,0 +1,287 @@
+//! The one door to the network. Every hop of every request is checked here, and credentials go no further.
+
+mod bucket;
+mod clients;
+mod keys;
+mod policy;
+mod rules;
+mod signing;
+mod transfer;
+
+pub use keys::fetch_json;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use geowarrant_protocol::grants::FILE_NAME;
+use geowarrant_protocol::{Error, Fetch, Fetched, Openings, RETRY_AFTER, Result, clip, without_secrets};
+use geowarrant_workspace::Root;
+use reqwest::Method;
+use reqwest::header::{HeaderMap, HeaderName};
+use tokio::sync::Mutex;
+use tokio::time::{Instant, sleep, sleep_until};
+use url::Url;
+
+use crate::config::Network;
+use bucket::Bucket;
+use clients::Clients;
+use policy::Policy;
+use rules::Pattern;
+use transfer::{Failure, Reply, Transfer};
+
+const MOST_REDIRECTS: usize = 8;
+const FIRST_PAUSE: Duration = Duration::from_millis(250);
+const LONGEST_PAUSE: Duration = Duration::from_secs(60);
+/// Nominatim's usage policy.
+const GEOCODER_INTERVAL: Duration = Duration::from_secs(1);
+/// They would change where a request goes, or cut a reply so that a secret in it is not recognised.
+const RESERVED_HEADERS: &[&str] =
+    &["host", "range", "accept-encoding", "content-length", "transfer-encoding", "connection", "upgrade", "te"];
+
+pub struct Door {
+    policy: Policy,
+    clients: Clients,
+    tokens: Mutex<signing::Tokens>,
+    /// When the geocoder may next be asked.
+    geocoder_turn: Mutex<Instant>,
+}
+
+/// Whose requests they are.
+pub struct Caller {
+    pub tenant: String,
+    pub read_only: bool,
+    pub scratch: Arc<Root>,
+    pub download_bytes: u64,
+}
+
+impl Door {
+    pub fn new(network: &Network) -> Result<Self> {
+        let policy = Policy::new(network).map_err(|cause| {
+            Error::new("invalid_configuration", format!("The network settings cannot be used: {cause}."))
+        })?;
+        let clients = Clients::new(policy.reachable(), policy.stall_time);
+        Ok(Self { policy, clients, tokens: Mutex::default(), geocoder_turn: Mutex::new(Instant::now()) })
+    }
+
+    pub fn openings(&self, tenant: &str) -> Openings {
+        self.policy.openings(tenant)
+    }
+
+    pub async fn fetch(&self, fetch: &Fetch, caller: &Caller) -> Result<(Fetched, Vec<u8>)> {
+        if !fetch.only_reads() || fetch.before_writing {
+            self.check_write(fetch, caller)?;
+        }
+        self.exchange(fetch, caller, true).await
+    }
+
+    fn check_write(&self, fetch: &Fetch, caller: &Caller) -> Result<()> {
+        let subject = without_secrets(&fetch.url);
+        let spelled = if fetch.url.starts_with("s3://") { fetch.url.clone() } else { parse(&fetch.url)?.into() };
+        if caller.read_only {
+            Err(Error::new("read_only", format!("Access is read-only, so {subject} is not changed.")))
+        } else if !self.policy.may_write(&spelled, &caller.tenant) {
+            let open = Some(self.openings(&caller.tenant).writable.join(", ")).filter(|places| !places.is_empty());
+            let open = open.map_or("Write to the workspace".to_owned(), |places| format!("Write under {places}"));
+            let remedy = format!("{open}, or have the operator add the place with --allow-write");
+            Err(Error::new("write_not_allowed", format!("{subject} may not be changed. {remedy}.")))
+        } else {
+            Ok(())
+        }
+    }
+
+    /// With retries. A write is repeated only where that cannot make it happen twice.
+    async fn exchange(&self, fetch: &Fetch, caller: &Caller, signs: bool) -> Result<(Fetched, Vec<u8>)> {
+        let mut attempts = 0;
+        loop {
+            attempts += 1;
+            let (cause, wait, was_turned_away) = match self.follow(fetch, caller, signs).await {
+                Ok(done) => return Ok(done),
+                Err(Failure::Final(error)) => return Err(error),
+                Err(Failure::Passing { cause, wait, was_turned_away }) => (cause, wait, was_turned_away),
+            };
+            let is_harmless = fetch.only_reads() || was_turned_away || fetch.upload.is_some();
+            let jitter = 1.0 + f64::from(getrandom::u32().unwrap_or_default() % 500) / 1000.0;
+            let pause =
+                wait.unwrap_or_else(|| (FIRST_PAUSE * (1 << (attempts - 1))).mul_f64(jitter).min(LONGEST_PAUSE));
+            if attempts <= self.policy.retries && is_harmless && pause <= LONGEST_PAUSE {
+                sleep(pause).await;
+                continue;
+            }
+            let remedy = match wait {
+                _ if !is_harmless => "The change may or may not have been made; look before you repeat it".to_owned(),
+                Some(wait) => format!("It asks to be left alone for {} s", wait.as_secs()),
+                None => "Check the URL, or try again later".to_owned(),
+            };
+            let message = format!("{} {cause}, in {attempts} attempt(s). {remedy}.", without_secrets(&fetch.url));
+            let error = Error::new("remote_unavailable", message);
+            return Err(wait.into_iter().fold(error, |error, wait| error.with(RETRY_AFTER, wait.as_secs().into())));
+        }
+    }
+
+    /// One attempt, through its redirects.
+    async fn follow(&self, fetch: &Fetch, caller: &Caller, signs: bool) -> Result<(Fetched, Vec<u8>), Failure> {
+        let (mut url, is_listed_bucket) = self.first_hop(fetch, caller)?;
+        let (mut hop, mut named) = (fetch.clone(), without_secrets(&fetch.url));
+        for count in 0..=MOST_REDIRECTS {
+            self.check_hop(&url, fetch, count > 0, is_listed_bucket && count == 0)?;
+            let reply = self.send(&hop, &url, caller, signs).await?;
+            let Some(location) = reply.location.filter(|_| matches!(reply.status, 301..=303 | 307 | 308)) else {
+                return Ok((Fetched { status: reply.status, url: named, headers: reply.headers }, reply.body));
+            };
+            let next = url
+                .join(&location)
+                .ok()
+                .filter(|next| is_plain(next) && (url.scheme(), next.scheme()) != ("https", "http"));
+            let next = next.filter(|_| fetch.only_reads()).ok_or_else(|| {
+                let rule = "Only reads follow redirects, and never from HTTPS to anything else";
+                Error::new("remote_failed", format!("{named} redirects to {}. {rule}.", without_secrets(&location)))
+            })?;
+            if next.origin() != url.origin() {
+                hop.headers.retain(|(name, _)| ["accept", "content-type"].contains(&&*name.to_lowercase()));
+            }
+            // A search keeps its body through the others, or it would come back unfiltered.
+            if reply.status == 303 && hop.method == "POST" {
+                (hop.method, hop.body) = ("GET".to_owned(), None);
+            }
+            hop.url = next.to_string();
+            if !hop.only_reads() {
+                self.check_write(&hop, caller)?;
+            }
+            (named, url) = (without_secrets(next.as_str()), next);
+        }
+        let message =
+            format!("{} redirects more than {MOST_REDIRECTS} times. Check the URL.", without_secrets(&fetch.url));
+        Err(Error::new("remote_failed", message).into())
+    }
+
+    /// And whether it leads to a bucket that the operator has listed.
+    fn first_hop(&self, fetch: &Fetch, caller: &Caller) -> Result<(Url, bool)> {
+        if !fetch.url.starts_with("s3://") {
+            return Ok((parse(&fetch.url)?, false));
+        }
+        let found = bucket::split(&fetch.url).and_then(|(name, key)| {
+            match self.policy.buckets(&caller.tenant).find(|bucket| bucket.name() == name) {
+                Some(bucket) => Some((bucket.url(&fetch.method, key)?, true)),
+                None => Some((Bucket::public(name)?.url(&fetch.method, key)?, false)),
+            }
+        });
+        found.ok_or_else(|| malformed(&fetch.url))
+    }
+
+    fn check_hop(&self, url: &Url, fetch: &Fetch, is_redirect: bool, is_listed_bucket: bool) -> Result<()> {
+        let host = Pattern::of(url).map(|pattern| pattern.to_string()).unwrap_or_default();
+        let subject =
+            format!("{} {} {host}", without_secrets(&fetch.url), if is_redirect { "redirects to" } else { "lies on" });
+        if let Some((plugin, hosts)) = &fetch.plugin
+            && !hosts.iter().any(|text| Pattern::parse(text).is_ok_and(|pattern| pattern.matches(url)))
+        {
+            let remedy = format!("Its manifest must ask for that host, and {} grant it", FILE_NAME);
+            return Err(Error::new(
+                "not_granted",
+                format!("{subject}, which the plugin {plugin} may not reach. {remedy}."),
+            ));
+        }
+        if !is_listed_bucket && !self.policy.allowed.iter().any(|pattern| pattern.matches(url)) {
+            let or_bucket =
+                if fetch.url.starts_with("s3://") { ", or list the bucket under [[network.bucket]]" } else { "" };
+            let remedy = format!("The operator can allow it with --allow-host {host}{or_bucket}");
+            return Err(Error::new("host_not_allowed", format!("{subject}, which is not an allowed host. {remedy}.")));
+        }
+        Ok(())
+    }
+
+    /// One hop, with its host's credentials. A token that is turned down is renewed once.
+    async fn send(&self, hop: &Fetch, url: &Url, caller: &Caller, signs: bool) -> Result<Reply, Failure> {
+        let (client, credentials) = (self.clients.for_url(url)?, self.policy.credentials(url, &caller.tenant));
+        let method = Method::try_from(hop.method.as_str()).map_err(Error::internal)?;
+        let mut headers = headers_of(hop)?;
+        headers.extend(credentials.map(|own| own.headers.clone()).unwrap_or_default());
+        let service = credentials.and_then(|own| own.signing_service.as_ref()).filter(|_| signs && hop.only_reads());
+        let (transfer, mut refused) = (Transfer { fetch: hop, caller, policy: &self.policy }, None);
+        loop {
+            let token = match service {
+                Some(service) => self.token(service, url, refused.as_deref(), caller).await?,
+                None => None,
+            };
+            let mut signed = url.clone();
+            signed.set_query(token.as_deref().or(url.query()));
+            let turn = self.geocoder_turn(url).await;
+            let reply = transfer.run(client.request(method.clone(), signed).headers(headers.clone())).await;
+            drop(turn);
+            let mut reply = reply?;
+            if matches!(reply.status, 401 | 403) && token.is_some() && refused.is_none() {
+                refused = token;
+                continue;
+            }
+            if reply.status != 206 {
+                let signatures = token.iter().map(String::as_str).chain(url.query()).flat_map(signatures_in);
+                self.policy
+                    .secrets
+                    .iter()
+                    .cloned()
+                    .chain(signatures)
+                    .for_each(|secret| strike_out(&secret, &mut reply.body));
+            }
+            return Ok(reply);
+        }
+    }
+
+    /// Held until the answer has come, so that requests arrive at least the interval apart.
+    async fn geocoder_turn(&self, url: &Url) -> Option<Turn<'_>> {
+        self.policy.geocoder.as_ref().filter(|service| {
+            rules::lies_under(url.as_str(), &format!("{}/search", service.trim_end_matches("/search")))
+        })?;
+        let turn = self.geocoder_turn.lock().await;
+        sleep_until(*turn).await;
+        Some(Turn(turn))
+    }
+}
+
+struct Turn<'a>(tokio::sync::MutexGuard<'a, Instant>);
+
+impl Drop for Turn<'_> {
+    fn drop(&mut self) {
+        *self.0 = Instant::now() + GEOCODER_INTERVAL;
+    }
+}
+
+fn is_plain(url: &Url) -> bool {
+    ["http", "https"].contains(&url.scheme()) && url.username().is_empty() && url.password().is_none()
+}
+
+fn parse(text: &str) -> Result<Url> {
+    Url::parse(text).ok().filter(is_plain).ok_or_else(|| malformed(text))
+}
+
+fn malformed(url: &str) -> Error {
+    let remedy = "Give https://host/path or s3://bucket/key; a password belongs in the operator's configuration";
+    Error::invalid_argument(format!("{} is not a URL that can be fetched. {remedy}.", clip(&without_secrets(url), 200)))
+}
+
+fn headers_of(fetch: &Fetch) -> Result<HeaderMap> {
+    let range =
+        fetch.range.map(|[first, end]| ("range".to_owned(), format!("bytes={first}-{}", end.saturating_sub(1))));
+    let own = fetch.headers.iter().filter(|(name, _)| !RESERVED_HEADERS.contains(&&*name.to_lowercase()));
+    let parse = |(name, value): (String, String)| {
+        let header = HeaderName::try_from(&name).ok().zip(value.try_into().ok());
+        header.ok_or_else(|| Error::invalid_argument(format!("The header {:?} is malformed.", clip(&name, 60))))
+    };
+    own.cloned().chain(range).map(parse).collect()
+}
+
+/// As they stand in a query, and decoded.
+fn signatures_in(query: &str) -> Vec<String> {
+    let values =
+        query.split('&').filter_map(|pair| pair.strip_prefix("sig=").or(pair.strip_prefix("X-Amz-Signature=")));
+    let spellings =
+        |value: &str| [value.to_owned(), percent_encoding::percent_decode_str(value).decode_utf8_lossy().into_owned()];
+    values.filter(|value| value.len() >= 8).flat_map(spellings).collect()
+}
+
+/// Servers repeat credentials in links and in complaints.
+fn strike_out(secret: &str, body: &mut Vec<u8>) {
+    let text = String::from_utf8_lossy(body);
+    if text.contains(secret) {
+        *body = text.replace(secret, "REDACTED").into_bytes();
+    }
+}

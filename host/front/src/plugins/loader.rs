@@ -1,0 +1,70 @@
+//! Finding the plugins: bundled, installed, and in folders.
+
+use std::borrow::Cow;
+use std::path::{Path, PathBuf};
+
+use geowarrant_protocol::{Error, Result};
+
+use super::roster::Skipped;
+use super::{Builtins, Component, Roster, grants};
+use crate::config::Config;
+
+pub struct Sources {
+    pub builtins: &'static Builtins,
+    pub config: Config,
+    /// Besides the installed ones.
+    pub files: Vec<PathBuf>,
+}
+
+impl Sources {
+    pub fn new(builtins: &'static Builtins, config: Config, folders: &[PathBuf]) -> Result<Self> {
+        let list = |folder: &PathBuf| {
+            wasm_files(folder)
+                .map_err(|cause| Error::io(&format!("list the plugin folder {}", folder.display()), &cause))
+        };
+        Ok(Self { builtins, config, files: folders.iter().map(list).collect::<Result<Vec<_>>>()?.concat() })
+    }
+
+    /// The installed ones first, each once. A pin may also be for a file in a folder.
+    pub fn all_files(&self) -> Vec<PathBuf> {
+        let pinned = self.config.plugins.iter().filter(|(_, grant)| grant.sha256.is_some());
+        let installed = pinned.map(|(name, _)| self.config.installed_file(name));
+        let is_elsewhere = |file: &PathBuf| self.files.iter().any(|other| other.file_name() == file.file_name());
+        let mut files: Vec<_> =
+            installed.filter(|file| file.exists() || !is_elsewhere(file)).chain(self.files.clone()).collect();
+        let mut seen = std::collections::HashSet::new();
+        files.retain(|file| seen.insert(file.canonicalize().unwrap_or_else(|_| file.clone())));
+        files
+    }
+}
+
+/// A third party's plugin that fails a check is skipped, and the roster says why.
+pub fn load(sources: &Sources) -> Result<Roster> {
+    let config = &sources.config;
+    for (name, grant) in &config.plugins {
+        if let Some(unknown) = grant.capabilities.as_deref().and_then(grants::unknown_capability) {
+            let message = format!("{} grants {name} {unknown}. Correct the file.", config.file.display());
+            return Err(Error::new("invalid_configuration", message));
+        }
+    }
+    let bundled =
+        sources.builtins.components.iter().map(|(digest, wasm)| {
+            Component::with_digest(digest.to_string(), Cow::Borrowed(wasm)).map_err(Error::internal)
+        });
+    let mut roster = Roster::new(bundled.collect::<Result<_>>()?);
+    for file in sources.all_files() {
+        match Component::open(&file, sources.builtins) {
+            Ok(component) => roster.admit(component, file, config),
+            Err(reason) => roster.skipped.push(Skipped { file, reason, tools: Vec::new() }),
+        }
+    }
+    roster.check_watches();
+    Ok(roster)
+}
+
+fn wasm_files(folder: &Path) -> std::io::Result<Vec<PathBuf>> {
+    let mut files = folder.read_dir()?.map(|entry| Ok(entry?.path())).collect::<std::io::Result<Vec<_>>>()?;
+    files.retain(|file| file.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("wasm")));
+    files.sort();
+    Ok(files)
+}

@@ -1,0 +1,102 @@
+//! What all of a front's tenants have in common.
+
+use std::path::PathBuf;
+use std::sync::{Arc, OnceLock};
+
+use geowarrant_protocol::plugins::Catalog;
+use geowarrant_protocol::{Error, HostSettings, Offer, PluginListing, Result};
+use geowarrant_workspace::store;
+use serde_json::json;
+use tokio_util::task::TaskTracker;
+
+use super::Cluster;
+use super::metrics::Metrics;
+use super::queue::Queue;
+use crate::config::Network;
+use crate::net::Door;
+use crate::plugins::{self, Compiler, Sources};
+
+/// What the operator asked for.
+pub struct Options {
+    /// Its scratch folder is made later, for each supervisor.
+    pub settings: HostSettings,
+    pub plugins: Sources,
+    pub network: Network,
+    /// Folders besides the workspaces that callers can reach, where no code may be cached.
+    pub reachable: Vec<PathBuf>,
+    pub log_level: tracing::Level,
+    /// Where batches run, if not here.
+    pub cluster: Option<Arc<dyn Cluster>>,
+}
+
+pub struct Platform {
+    pub compiler: Arc<Compiler>,
+    /// A sentence for each plugin that could not be loaded.
+    pub skipped: Vec<String>,
+    pub metrics: Metrics,
+    /// Every call and job under way.
+    pub work: TaskTracker,
+    pub cluster: Option<Arc<dyn Cluster>>,
+    pub(super) door: Arc<Door>,
+    pub(super) settings: HostSettings,
+    pub(super) listings: Vec<PluginListing>,
+    pub(super) log_level: tracing::Level,
+    pub(super) queue: Arc<Queue>,
+    catalog: Arc<Catalog>,
+    read_only_catalog: OnceLock<Result<Arc<Catalog>>>,
+}
+
+impl Platform {
+    pub fn new(options: Options) -> Result<Arc<Self>> {
+        let Options { mut settings, plugins, network, reachable, log_level, cluster } = options;
+        let door = Arc::new(Door::new(&network)?);
+        let roster = plugins::load(&plugins)?;
+        roster.require_domains(&plugins.config)?;
+        let skipped: Vec<_> = roster.skipped.iter().map(ToString::to_string).collect();
+        skipped.iter().for_each(|reason| tracing::error!("{reason} It is skipped."));
+        settings.offer.skipped_tools = roster.skipped_tools();
+        let listings = roster.listings(settings.limits.plugin_memory);
+        let catalog = Arc::new(Catalog::new(&listings, &settings.offer)?);
+        if let Some(unknown) = settings.always_ask.iter().find(|name| !catalog.domains.contains_key(*name)) {
+            let message = format!(
+                "--always-ask names {unknown:?}, which is not a loaded domain. `geowarrant doctor` lists them."
+            );
+            return Err(Error::new("unknown_domain", message));
+        }
+        Ok(Arc::new(Self {
+            compiler: Arc::new(Compiler::new(
+                plugins.builtins,
+                roster.into_components(),
+                &[&settings.workspaces[..], &reachable].concat(),
+            )),
+            skipped,
+            metrics: Metrics::new(),
+            work: TaskTracker::new(),
+            cluster,
+            door,
+            settings,
+            listings,
+            log_level,
+            queue: Arc::new(Queue::for_this_machine()),
+            catalog,
+            read_only_catalog: OnceLock::new(),
+        }))
+    }
+
+    /// What must be alike on every machine for an item to get the same gate and the same result.
+    pub fn fingerprint(&self) -> String {
+        let (mut plugins, mut always_ask) =
+            (Vec::from_iter(self.listings.iter().map(|plugin| &plugin.digest)), self.settings.always_ask.clone());
+        plugins.sort();
+        always_ask.sort();
+        store::digest(&json!([plugins, always_ask, self.settings.confirm_hazards]))[..16].to_owned()
+    }
+
+    pub(super) fn catalog(&self, read_only: bool) -> Result<Arc<Catalog>> {
+        if read_only == self.settings.offer.read_only {
+            return Ok(self.catalog.clone());
+        }
+        let offer = Offer { read_only, ..self.settings.offer.clone() };
+        self.read_only_catalog.get_or_init(|| Catalog::new(&self.listings, &offer).map(Arc::new)).clone()
+    }
+}

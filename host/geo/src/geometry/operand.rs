@@ -1,0 +1,91 @@
+//! One geometry that many calls of SQL functions work on, with what is costly to derive from it.
+
+use std::sync::{Arc, OnceLock};
+
+use geowarrant_protocol::{Control, Result};
+
+use super::prepared::{Predicate, Prepared};
+use super::size::Size;
+use super::{Edges, Geometries, Geometry, Surface, Surroundings};
+
+pub struct Operand {
+    /// Repaired if need be. None where it is empty.
+    pub valid: Option<Arc<Geometry>>,
+    pub was_repaired: bool,
+    prepared: Option<Prepared>,
+    outline: OnceLock<Result<Surroundings>>,
+}
+
+impl Operand {
+    pub fn of(geometry: Arc<Geometry>) -> Result<Self> {
+        let was_repaired = geometry.fault()?.is_some();
+        let valid = if was_repaired { geometry.repaired(false)?.map(Arc::new) } else { Some(geometry) };
+        let valid = valid.filter(|valid| valid.bounds().is_some());
+        let prepared = valid.as_deref().map(Prepared::of).transpose()?;
+        Ok(Self { valid, was_repaired, prepared, outline: OnceLock::new() })
+    }
+
+    pub fn vertices(&self) -> usize {
+        self.prepared.as_ref().map_or(0, |prepared| prepared.vertices)
+    }
+
+    pub fn relates(&self, predicate: Predicate, other: &Self) -> Result<bool> {
+        self.prepared
+            .as_ref()
+            .zip(other.prepared.as_ref())
+            .map_or(Ok(false), |(own, other)| own.relates(predicate, other))
+    }
+
+    pub fn intersection(&self, other: &Self) -> Result<Option<Geometry>> {
+        self.prepared
+            .as_ref()
+            .zip(other.prepared.as_ref())
+            .map_or(Ok(None), |(own, other)| own.intersection(other, true))
+    }
+
+    pub fn without(&self, other: &Self) -> Result<Option<Geometry>> {
+        self.prepared.as_ref().map_or(Ok(None), |own| own.without(&Vec::from_iter(&other.prepared)))
+    }
+
+    pub fn derive(&self, shape: &str, surface: Option<&Surface>) -> Result<Option<Geometry>> {
+        self.valid.as_ref().map_or(Ok(None), |valid| valid.derive(shape, surface.and_then(Surface::ground)))
+    }
+
+    pub fn batch(&self) -> Geometries {
+        Geometries(vec![self.valid.clone()])
+    }
+
+    /// In metres.
+    pub fn size(&self, surface: &Surface) -> Result<Size> {
+        match (&self.valid, surface) {
+            (None, _) => Ok(Size::default()),
+            (Some(valid), Surface::Ellipsoid(ground)) => ground.size(valid, Edges::Geodesic),
+            (_, Surface::Flat(metres)) => {
+                let (area, length) = self.batch().measures()[0];
+                let [perimeter, length] = if area > 0.0 { [length * metres, 0.0] } else { [0.0, length * metres] };
+                Ok(Size { area: area * metres * metres, perimeter, length })
+            }
+        }
+    }
+
+    pub fn buffer(&self, distance: f64, surface: &Surface, control: &Control) -> Result<Geometries> {
+        let distance = if let Surface::Flat(metres) = surface { distance / metres } else { distance };
+        self.batch().buffer(distance, 16, surface.ground(), control)
+    }
+
+    /// None where it is beyond `most` metres, or either is empty.
+    pub fn distance(&self, other: &Self, most: f64, surface: &Arc<Surface>, control: &Control) -> Result<Option<f64>> {
+        let (large, small) = if self.vertices() >= other.vertices() { (self, other) } else { (other, self) };
+        let Some(small_geometry) = &small.valid else { return Ok(None) };
+        if self.relates(Predicate::Intersects, other)? {
+            return Ok(Some(0.0).filter(|_| most >= 0.0));
+        }
+        let outline = large.outline.get_or_init(|| Surroundings::of(&large.batch(), surface, surface.clone(), control));
+        Ok(outline
+            .as_ref()
+            .map_err(Clone::clone)?
+            .near(small_geometry, most, true, control)?
+            .first()
+            .map(|(_, metres)| *metres))
+    }
+}

@@ -1,0 +1,178 @@
+//! Opening an input, and saying why when it cannot be opened.
+
+mod archive;
+mod references;
+mod truncation;
+
+use std::ptr::null;
+
+use gdal::{Dataset, GdalOpenFlags};
+use geowarrant_protocol::{Error, Result};
+use geowarrant_workspace::{CheckedPath, sidecars};
+
+use super::confine::{is_sandboxed, workspace};
+use super::crs::Crs;
+use super::ffi::{self, Complaints};
+use super::table::{Mark, is_table};
+
+/// An input, and how to read it.
+#[derive(Clone)]
+pub struct Source {
+    pub path: CheckedPath,
+    pub variable: Option<String>,
+    pub layer: Option<String>,
+    pub crs: Option<Crs>,
+    pub nodata: Option<f64>,
+    pub encoding: Option<String>,
+    pub decimal: Option<Mark>,
+    pub x_field: Option<String>,
+    pub y_field: Option<String>,
+    /// The column, row, width and height of the only part of a raster that is seen.
+    pub window: Option<[u32; 4]>,
+}
+
+impl Source {
+    pub fn plain(path: CheckedPath) -> Self {
+        Self {
+            path,
+            variable: None,
+            layer: None,
+            crs: None,
+            nodata: None,
+            encoding: None,
+            decimal: None,
+            x_field: None,
+            y_field: None,
+            window: None,
+        }
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Kind {
+    Raster,
+    Vector,
+    Any,
+}
+
+pub(super) struct Opened {
+    pub dataset: Dataset,
+    /// What GDAL was asked to open.
+    pub name: String,
+    /// Every workspace file that the dataset is read from.
+    pub files: Vec<CheckedPath>,
+}
+
+/// The files that make up the dataset at `path`.
+pub fn files_of(path: &CheckedPath) -> Result<Vec<CheckedPath>> {
+    if path.extension() == "zip" {
+        return Ok(vec![path.clone()]);
+    } else if path.origin().is_some() {
+        return Ok(sidecars::existing(path));
+    }
+    match open(path, Kind::Any, &[]) {
+        // These two are read by other means than GDAL's alone.
+        Err(_) if is_table(path) || path.extension() == "shp" => Ok(sidecars::existing(path)),
+        opened => Ok(opened?.files),
+    }
+}
+
+pub(super) fn open(path: &CheckedPath, kind: Kind, options: &[String]) -> Result<Opened> {
+    if !is_sandboxed()
+        && let Some(log) = sidecars::live_log(path)
+    {
+        return Err(Error::new(
+            "dataset_busy",
+            format!(
+                "Another program has {path} open, and without the OS sandbox the changes in {log} cannot be read. Close it there first."
+            ),
+        ));
+    }
+    let name = archive::dataset_name(path, kind)?;
+    let mut files = sidecars::existing(path);
+    files.extend(references::check(path, &name)?);
+    let dataset = open_named(&name, kind, options).map_err(|complaints| diagnose(path, &name, kind, &complaints))?;
+    references::check_metadata(path, &dataset)?;
+    truncation::check(path, &files, &dataset)?;
+
+    // SAFETY: the dataset is open, and the list is ours to free.
+    let (listed, _) = ffi::listen(|| unsafe { ffi::take_texts(gdal_sys::GDALGetFileList(dataset.c_dataset())) });
+    let children = path.list().unwrap_or_default().into_iter().map(|name| path.child(&name));
+    files.extend(listed.iter().filter_map(|file| workspace().locate(file.as_ref())).chain(children));
+    files.retain(|file| file.metadata().is_ok_and(|found| found.is_file()) && !file.extension().ends_with("-shm"));
+    files.sort_by_cached_key(|file| (file != path, file.to_string()));
+    files.dedup();
+    Ok(Opened { dataset, name, files })
+}
+
+/// Opens a name that has been checked already.
+pub(super) fn open_named(name: &str, kind: Kind, options: &[String]) -> Result<Dataset, Complaints> {
+    let flags = match kind {
+        Kind::Raster => GdalOpenFlags::GDAL_OF_RASTER,
+        Kind::Vector => GdalOpenFlags::GDAL_OF_VECTOR,
+        Kind::Any => GdalOpenFlags::GDAL_OF_RASTER | GdalOpenFlags::GDAL_OF_VECTOR,
+    };
+    open_with_flags(name, flags, options)
+}
+
+pub(super) fn open_with_flags(name: &str, flags: GdalOpenFlags, options: &[String]) -> Result<Dataset, Complaints> {
+    let (Ok(name), Ok(options)) = (ffi::c_string(name), ffi::c_list(options)) else {
+        return Err(Complaints::default());
+    };
+    let flags = (flags | GdalOpenFlags::GDAL_OF_VERBOSE_ERROR).bits();
+    let (dataset, mut complaints) = ffi::listen(|| {
+        // SAFETY: the name and options outlive the call; a handle that is not null is ours.
+        unsafe {
+            let handle = gdal_sys::GDALOpenEx(name.as_ptr(), flags, null(), options.as_ptr().cast(), null());
+            (!handle.is_null()).then(|| Dataset::from_c_dataset(handle))
+        }
+    });
+    // libtiff only warns when the end of the file has taken the georeferencing with it.
+    complaints.failures.extend(complaints.warnings.iter().find(|text| text.contains("IO error")).cloned());
+    dataset.filter(|_| complaints.failures.is_empty()).ok_or(complaints)
+}
+
+pub(super) fn damaged(path: &CheckedPath, cause: &str) -> Error {
+    Error::new(
+        "unreadable_dataset",
+        format!(
+            "{path} cannot be read: {cause}. It may be truncated or damaged, or lack a file that it refers to; copy or export it again."
+        ),
+    )
+}
+
+fn diagnose(path: &CheckedPath, name: &str, kind: Kind, complaints: &Complaints) -> Error {
+    if kind != Kind::Any && (open_named(name, Kind::Any, &[]).is_ok() || (is_table(path) && path.extension() != "txt"))
+    {
+        let cause_and_remedy = match kind {
+            Kind::Raster => "vector features, not a raster. Start with vector_info",
+            _ => "a raster, not vector features. Start with raster_info",
+        };
+        return Error::new("wrong_dataset_kind", format!("{path} holds {cause_and_remedy}."));
+    }
+    let cause = complaints.cause();
+    if cause.contains("SHAPE_RESTORE_SHX") {
+        let index = format!("{}.shx", path.stem());
+        return Error::new(
+            "unreadable_dataset",
+            format!("{path} lacks its index file {index}. Copy it to the same folder."),
+        );
+    }
+    if !cause.contains("not recognized as") && path.metadata().is_ok_and(|found| found.is_file()) {
+        return damaged(path, &cause);
+    }
+    let what = match path.metadata() {
+        Ok(found) if found.is_dir() => "is a folder, not a dataset. Name a file in it".to_owned(),
+        _ if path.remote_parts().is_some() => "is damaged. Check the file on its server".to_owned(),
+        Ok(found) if found.len() == 0 => "is empty. Copy or export it again".to_owned(),
+        _ => match path.open() {
+            Err(cause) => return Error::io(&format!("read {path}"), &cause),
+            Ok(_) if ["xls", "ods", "xlsb"].contains(&path.extension().as_str()) => "is a kind of workbook that this server does not read. Save it as .xlsx or .csv".to_owned(),
+            Ok(_) if path.extension().ends_with("json") => {
+                "is not GeoJSON in UTF-8. Remove anything before its first {, such as a comment or a code fence".to_owned()
+            }
+            Ok(_) => "is damaged, or in no format that this server reads. Export it as GeoTIFF or GeoPackage; `geowarrant doctor` lists the other formats".to_owned(),
+        },
+    };
+    Error::new("unreadable_dataset", format!("{path} {what}."))
+}

@@ -1,0 +1,109 @@
+//! Where a raster's cells lie in another CRS, worked out as a warp would.
+
+use std::ffi::c_void;
+use std::ptr::null_mut;
+use std::sync::LazyLock;
+
+use gdal_sys::CPLErr;
+use geowarrant_protocol::sync::Memo;
+use geowarrant_protocol::{Error, Result};
+use geowarrant_workspace::store::batch::SURVEY_MEMO_CAPACITY;
+
+use super::{Grid, Raster};
+use crate::crs::Crs;
+use crate::{Point, ffi};
+
+impl Raster {
+    pub fn locate(&self, cells: &[Point], target: &Crs) -> Result<Vec<Point>> {
+        self.transform_points(cells, target, false)
+    }
+
+    pub fn cells_at(&self, places: &[Point], crs: &Crs) -> Result<Vec<Point>> {
+        self.transform_points(places, crs, true)
+    }
+
+    fn transform_points(&self, points: &[Point], target: &Crs, backwards: bool) -> Result<Vec<Point>> {
+        self.with_transformer(target, |_, transformer| {
+            // SAFETY: the transformer is live, and each array holds `count` items.
+            ffi::transform_points(points, |count, x, y, z, succeeded| unsafe {
+                gdal_sys::GDALGenImgProjTransform(transformer, backwards.into(), count, x, y, z, succeeded);
+            })
+        })
+    }
+
+    pub fn suggest_grid(&self, target: &Crs) -> Result<Grid> {
+        type Key = (Crs, Crs, [u32; 2], [u64; 6]);
+        /// A plan and its run ask alike, and so does a batch's survey long before them.
+        static SUGGESTED: LazyLock<Memo<Key, Grid>> = LazyLock::new(|| Memo::new(SURVEY_MEMO_CAPACITY));
+        // GDAL takes unit cells at the origin for no transform, and looks for another way to place the raster.
+        let Some(transform) = self.transform().filter(|own| own.map(f64::abs) != [0.0, 1.0, 0.0, 0.0, 0.0, 1.0]) else {
+            return self.ask_for_grid(target);
+        };
+        let key = (self.required_crs()?, target.clone(), [self.width, self.height], transform.map(f64::to_bits));
+        SUGGESTED.get_or_try(key, || self.ask_for_grid(target))
+    }
+
+    fn ask_for_grid(&self, target: &Crs) -> Result<Grid> {
+        let (mut transform, mut width, mut height, mut extent) = ([0.0; 6], 0, 0, [0.0; 4]);
+        self.with_transformer(target, |dataset, transformer| {
+            // SAFETY: the dataset and transformer are live, and the arrays have the lengths that GDAL fills.
+            let (status, complaints) = ffi::listen(|| unsafe {
+                let function = Some(gdal_sys::GDALGenImgProjTransform as _);
+                gdal_sys::GDALSuggestedWarpOutput2(
+                    dataset,
+                    function,
+                    transformer,
+                    transform.as_mut_ptr(),
+                    &mut width,
+                    &mut height,
+                    extent.as_mut_ptr(),
+                    0,
+                )
+            });
+            if status != CPLErr::CE_None {
+                return Err(self.unplaceable(target, &complaints));
+            }
+            Ok(Grid { width: width as u32, height: height as u32, transform })
+        })
+    }
+
+    /// The CRS, for work that cannot do without one.
+    pub(super) fn required_crs(&self) -> Result<Crs> {
+        self.crs()?.ok_or_else(|| {
+            Error::new("missing_crs", format!("{} has no CRS. State it with src_crs.", self.source.path))
+        })
+    }
+
+    fn with_transformer<T>(
+        &self,
+        target: &Crs,
+        work: impl FnOnce(gdal_sys::GDALDatasetH, *mut c_void) -> Result<T>,
+    ) -> Result<T> {
+        let options =
+            ffi::c_list([format!("SRC_SRS={}", self.required_crs()?.wkt), format!("DST_SRS={}", target.wkt)])?;
+        let dataset = self.dataset();
+        // SAFETY: the dataset is open and the options are a string list.
+        let (transformer, complaints) = ffi::listen(|| unsafe {
+            gdal_sys::GDALCreateGenImgProjTransformer2(dataset.c_dataset(), null_mut(), options.as_ptr())
+        });
+        if transformer.is_null() {
+            return Err(self.unplaceable(target, &complaints));
+        }
+        let outcome = work(dataset.c_dataset(), transformer);
+        // SAFETY: this is the transformer's last use.
+        unsafe { gdal_sys::GDALDestroyGenImgProjTransformer(transformer) };
+        outcome
+    }
+
+    fn unplaceable(&self, target: &Crs, complaints: &ffi::Complaints) -> Error {
+        Error::new(
+            "no_transformation",
+            format!(
+                "{} cannot be placed in {}: {}. Choose a CRS that covers the data, or correct the source's with src_crs.",
+                self.source.path,
+                target.name,
+                geowarrant_protocol::clip(&complaints.cause(), 200)
+            ),
+        )
+    }
+}

@@ -1,0 +1,157 @@
+//! Resampling a raster onto an output's grid with gdalwarp's engine.
+
+use std::sync::Arc;
+
+use gdal::Dataset;
+use geowarrant_protocol::{Control, Error, Result, clip};
+
+use super::{Band, Raster, Writer, utilities};
+use crate::{ffi, open};
+
+const METHODS: &[&str] = &[
+    "nearest",
+    "bilinear",
+    "cubic",
+    "cubic_spline",
+    "lanczos",
+    "average",
+    "rms",
+    "mode",
+    "max",
+    "min",
+    "med",
+    "q1",
+    "q3",
+    "sum",
+];
+
+/// Up to here, setting PROJ up on further threads costs more than they save.
+const CELLS_FOR_ONE_THREAD: usize = 256 * 256;
+
+#[derive(Clone)]
+pub struct Warp {
+    pub source: Arc<Raster>,
+    pub resampling: String,
+    pub checks_round_trip: bool,
+}
+
+impl Warp {
+    pub fn run(&self, target: &Writer, control: &Control) -> Result<()> {
+        let source = &self.source;
+        if source.band_count != target.layout.band_count {
+            return Err(Error::invalid_argument("A warp's source and output must have as many bands."));
+        }
+        let bands = self.data_bands()?;
+        let sizes = [source.dataset().raster_size(), target.dataset.raster_size()];
+        let is_small = sizes.iter().all(|(width, height)| width * height <= CELLS_FOR_ONE_THREAD);
+        let mut arguments = self.arguments(&bands, if is_small { 1 } else { target.cores })?;
+
+        // A declared nodata value rules out the fast kernels. Integers need it, so that an overshoot is not clamped onto it.
+        // For floats it does nothing but fill the margin, so the writer declares it afterwards.
+        let (margin, undeclared) = match target.layout.nodata {
+            Some(nodata) if target.layout.cell_type()?.is_float() => (number(nodata), true),
+            Some(_) => target.declare_nodata(control).map(|()| ("NO_DATA".to_owned(), false))?,
+            None => ("0".to_owned(), true),
+        };
+        arguments.extend(["-wo".to_owned(), format!("INIT_DEST={margin}")]);
+        if undeclared {
+            // A chunk that is skipped for having no source would stay zero.
+            arguments.extend(["-dstnodata", "None", "-wo", "SKIP_NOSOURCE=NO"].map(String::from));
+        }
+
+        let goes_on = target.staged.progress(control);
+        target.staged.attempt(control, || Some(self.fill(&target.dataset, &bands, &arguments, &goes_on)))?
+    }
+
+    pub(super) fn data_bands(&self) -> Result<Vec<Band>> {
+        let source = &self.source;
+        let indices = (1..=source.band_count.max(1)).filter(|index| Some(*index) != source.alpha_index());
+        indices.map(|index| Band::new(source, index)).collect()
+    }
+
+    pub(super) fn fill(
+        &self,
+        target: &Dataset,
+        bands: &[Band],
+        arguments: &[String],
+        goes_on: &impl ffi::Progress,
+    ) -> Result<()> {
+        let source = &self.source;
+        // Given both nodata and a mask band, the warp ignores the mask. As an alpha band it counts.
+        let mask_as_alpha = source.alpha_index().is_none()
+            && bands[0].has_mask_band()
+            && bands.iter().any(|band| band.nodata().is_some());
+        let dataset = source.dataset();
+        let _checking = self.checks_round_trip.then(RoundTripCheck::begin);
+        // Only the outcome counts: a warp reports each point that falls off the map as a failure, and goes on.
+        let (warped, complaints) = ffi::listen(|| {
+            if !mask_as_alpha {
+                return utilities::warp(&dataset, target, arguments, goes_on);
+            }
+            let [add_mask, make_alpha] = alpha_arguments(source.band_count);
+            let with_mask = utilities::translate(&dataset, &add_mask)?;
+            let with_alpha = utilities::translate(&with_mask, &make_alpha)?;
+            utilities::warp(&with_alpha, target, arguments, goes_on)
+        });
+        // A failed write is the caller's to tell, and the threads that read keep their reasons to themselves.
+        let cause = complaints.failures.first().map_or("some of its cells could not be decoded", String::as_str);
+        warped.ok_or_else(|| open::damaged(&source.source.path, cause))
+    }
+
+    pub(super) fn arguments(&self, bands: &[Band], cores: usize) -> Result<Vec<String>> {
+        let method = match self.resampling.as_str() {
+            "nearest" => "near",
+            "cubic_spline" => "cubicspline",
+            known if METHODS.contains(&known) => known,
+            other => {
+                return Err(Error::invalid_argument(format!(
+                    "{:?} is no resampling method. Use one of: {}.",
+                    clip(other, 40),
+                    METHODS.join(", ")
+                )));
+            }
+        };
+        // Overviews may have been made by any method, and a vertical shift would change values behind their unit.
+        let fixed = ["-r", method, "-ovr", "NONE", "-novshift", "-nomd", "-s_srs", &self.source.required_crs()?.wkt];
+        let mut arguments = fixed.map(String::from).to_vec();
+        // The check is switched on for this thread alone.
+        if !self.checks_round_trip && cores > 1 {
+            arguments.extend(["-multi", "-wo", &format!("NUM_THREADS={cores}")].map(String::from));
+        }
+        if let (Some(_), Some(nodata)) = (self.source.source.nodata, bands[0].nodata()) {
+            arguments.extend(["-srcnodata", &number(nodata), "-wo", "UNIFIED_SRC_NODATA=PARTIAL"].map(String::from));
+        }
+        Ok(arguments)
+    }
+}
+
+struct RoundTripCheck;
+
+impl RoundTripCheck {
+    const OPTION: &str = "CHECK_WITH_INVERT_PROJ";
+
+    fn begin() -> Self {
+        let _ = gdal::config::set_thread_local_config_option(Self::OPTION, "YES");
+        Self
+    }
+}
+
+impl Drop for RoundTripCheck {
+    fn drop(&mut self) {
+        let _ = gdal::config::clear_thread_local_config_option(Self::OPTION);
+    }
+}
+
+fn number(value: f64) -> String {
+    format!("{value:e}").to_lowercase()
+}
+
+/// Two translations, since GDAL applies no option to a band taken from a mask. The scale makes it opaque in any type.
+fn alpha_arguments(band_count: u32) -> [Vec<String>; 2] {
+    let words = |line: String| line.split(' ').map(String::from).collect::<Vec<_>>();
+    let alpha = band_count + 1;
+    [
+        [utilities::first_bands(band_count), words("-b mask -of VRT".to_owned())].concat(),
+        words(format!("-of VRT -colorinterp_{alpha} alpha -scale_{alpha} 0 1 0 65535")),
+    ]
+}

@@ -1,0 +1,215 @@
+//! Writing a raster's cells into staging.
+//!
+//! A plain GeoTIFF is written in place. Anything else is drafted as one and copied at the end,
+//! with the mask riding along as an alpha band, which is the only kind that a warp can fill.
+
+use std::cell::Cell;
+
+use gdal::raster::{Buffer, ColorInterpretation, GdalType, RasterBand};
+use gdal::{Dataset, DriverManager, Metadata};
+use gdal_sys::CPLErr;
+use geowarrant_protocol::{Control, Error, Limits, Result};
+
+use super::copy::{Job, declare_nodata};
+use super::{Layout, Values, Window, description, utilities};
+use crate::{Staged, ffi};
+
+pub struct Writer {
+    // Declared before `staged`, so that the file is closed before its stage is removed.
+    pub(super) dataset: Dataset,
+    pub(super) staged: Staged,
+    pub(super) layout: Layout,
+    pub(super) cores: usize,
+    /// What `write_block` has left in GDAL's cache: the corners of a rectangle round it, and its count of cells.
+    unsent: Cell<Option<([u32; 4], u64)>>,
+}
+
+impl Writer {
+    pub fn create(layout: Layout, limits: &Limits, cores: usize, control: &Control) -> Result<Self> {
+        let staged = layout.stage(limits, control)?;
+        let mut dataset = create_tiff(&Job { layout: &layout, staged: &staged, cores, control })?;
+        let source = layout.described_like.as_ref().map(|(source, _)| source.dataset());
+        staged.attempt(control, || {
+            description::apply(&layout, &mut dataset, source.as_deref(), control)?;
+            if layout.masked {
+                dataset
+                    .rasterband(dataset.raster_count())
+                    .ok()?
+                    .set_color_interpretation(ColorInterpretation::AlphaBand)
+                    .ok()?;
+            }
+            Some(())
+        })?;
+        drop(source);
+        Ok(Self { dataset, staged, layout, cores, unsent: Cell::new(None) })
+    }
+
+    pub(super) fn declare_nodata(&self, control: &Control) -> Result<()> {
+        self.staged.attempt(control, || declare_nodata(&self.layout, &self.dataset))
+    }
+
+    /// An only band is a whole block. Bands that the file keeps apart are sent on one by one.
+    pub fn write_band(&self, band: u32, window: Window, values: Values, control: &Control) -> Result<()> {
+        if (band, self.layout.band_count) == (1, 1) {
+            return self.write_block(window, vec![values], control);
+        }
+        self.write(band, window, values, control)?;
+        self.staged.attempt(control, || {
+            let is_apart = self.dataset.metadata_item("INTERLEAVE", "IMAGE_STRUCTURE").as_deref() == Some("BAND");
+            let is_whole = is_apart && self.lies_on_seams(corners(window))?;
+            (!is_whole || send(self.dataset.rasterband(band as usize).ok()?)).then_some(())
+        })
+    }
+
+    fn write(&self, band: u32, window: Window, values: Values, control: &Control) -> Result<()> {
+        if !(1..=self.layout.band_count).contains(&band) {
+            return Err(Error::new("unknown_band", format!("{} has no band {band}.", self.staged.target)));
+        }
+        match values {
+            Values::Single(values) => self.write_plane(band, window, values, control),
+            Values::Double(values) => self.write_plane(band, window, values, control),
+        }
+    }
+
+    /// Writes every band. Once such windows make up whole blocks of the file, they go to be compressed while the work goes on.
+    pub fn write_block(&self, window: Window, bands: Vec<Values>, control: &Control) -> Result<()> {
+        if bands.len() != self.layout.band_count as usize {
+            return Err(Error::invalid_argument("A block must have values for every band of the output."));
+        }
+        (1..).zip(bands).try_for_each(|(band, values)| self.write(band, window, values, control))?;
+        let own = corners(window);
+        let (earlier, cells) = self.unsent.take().unwrap_or((own, 0));
+        let ([left, top], [right, bottom]) =
+            ([0, 1].map(|edge| own[edge].min(earlier[edge])), [2, 3].map(|edge| own[edge].max(earlier[edge])));
+        let (cells, all) = (cells + window.cells(), [left, top, right, bottom]);
+        self.staged.attempt(control, || {
+            if cells != u64::from(right - left) * u64::from(bottom - top) || !self.lies_on_seams(all)? {
+                self.unsent.set(Some((all, cells)));
+                return Some(());
+            }
+            self.dataset.rasterbands().flatten().all(send).then_some(())
+        })
+    }
+
+    /// Whether the rectangle is made of whole blocks of the file.
+    fn lies_on_seams(&self, [left, top, right, bottom]: [u32; 4]) -> Option<bool> {
+        let ((width, height), grid) = (self.dataset.rasterband(1).ok()?.block_size(), self.layout.grid);
+        let is_on_seam = |at: u32, step: usize, end: u32| at == end || at.is_multiple_of(step as u32);
+        Some(
+            [left, right].into_iter().all(|at| is_on_seam(at, width, grid.width))
+                && [top, bottom].into_iter().all(|at| is_on_seam(at, height, grid.height)),
+        )
+    }
+
+    pub fn write_mask(&self, window: Window, mut valid: Vec<u8>, control: &Control) -> Result<()> {
+        if !self.layout.masked {
+            return Err(Error::invalid_argument("The output was laid out without a mask band."));
+        }
+        valid.iter_mut().for_each(|cell| *cell = if *cell == 0 { 0 } else { u8::MAX });
+        self.write_plane(self.layout.band_count + 1, window, valid, control)
+    }
+
+    fn write_plane<T: GdalType + Copy>(
+        &self,
+        band: u32,
+        window: Window,
+        cells: Vec<T>,
+        control: &Control,
+    ) -> Result<()> {
+        let (Window { column, row, width, height }, grid) = (window, self.layout.grid);
+        let fits = |start: u32, length: u32, size: u32| start.checked_add(length).is_some_and(|end| end <= size);
+        if window.cells() != cells.len() as u64 || !fits(column, width, grid.width) || !fits(row, height, grid.height) {
+            return Err(Error::invalid_argument(
+                "A window must lie inside the output, and have one value for each cell.",
+            ));
+        }
+        let size = (width as usize, height as usize);
+        self.staged.attempt(control, || {
+            self.dataset
+                .rasterband(band as usize)
+                .ok()?
+                .write((column as isize, row as isize), size, &mut Buffer::new(size, cells))
+                .ok()
+        })
+    }
+
+    pub fn finish(self, control: &Control) -> Result<Staged> {
+        self.declare_nodata(control)?;
+        let Self { mut dataset, staged, layout, cores, .. } = self;
+        let job = Job { layout: &layout, staged: &staged, cores, control };
+        if layout.sieve > 1 {
+            staged.attempt(control, || utilities::sieve(&dataset, layout.sieve, &staged.progress(control)))?;
+        }
+        staged.attempt(control, || dataset.flush_cache().ok())?;
+        if is_drafted(&job)? {
+            let bands: Vec<u32> = (1..=layout.band_count).collect();
+            let mut view = job.view(&dataset, &bands, layout.masked.then_some(layout.band_count + 1))?;
+            description::copy(&dataset, &bands, &mut view, control);
+            job.copy_out(&view)?;
+        }
+        staged.attempt(control, || dataset.close().ok())?;
+        job.add_overviews()?;
+        Ok(staged)
+    }
+}
+
+fn corners(window: Window) -> [u32; 4] {
+    [window.column, window.row, window.column + window.width, window.row + window.height]
+}
+
+/// Unlike a flush of the dataset, this does not wait for the compression.
+fn send(band: RasterBand) -> bool {
+    // SAFETY: the band is live.
+    unsafe { gdal_sys::GDALFlushRasterCache(band.c_rasterband()) == CPLErr::CE_None }
+}
+
+/// A lossy block would lose more each time that it is written to, and a sieve writes each twice.
+fn is_drafted(job: &Job) -> Result<bool> {
+    Ok(job.layout.masked
+        || job.layout.sieve > 1
+        || job.staged.driver != "GTiff"
+        || job.layout.abilities()?.lossy.is_some())
+}
+
+/// Options that cut a raster's only tile down to it, since the padding is compressed and decoded like any cell.
+fn single_tile(layout: &Layout) -> Option<[String; 2]> {
+    const USUAL_SIDE: u32 = 256;
+    const STEP: u32 = 16;
+    let sides = [("BLOCKXSIZE", layout.grid.width), ("BLOCKYSIZE", layout.grid.height)];
+    let is_free = |name: &str| !layout.options.contains_key(name);
+    (is_free("TILED") && sides.iter().all(|(name, side)| is_free(name) && *side <= USUAL_SIDE))
+        .then(|| sides.map(|(name, side)| format!("{name}={}", side.next_multiple_of(STEP))))
+}
+
+fn create_tiff(job: &Job) -> Result<Dataset> {
+    let Job { layout, staged, .. } = job;
+    let (path, options) = if is_drafted(job)? {
+        let plain = if layout.has_palette() && !layout.masked { "PALETTE" } else { "MINISBLACK" };
+        let options = ["TILED=YES", "BIGTIFF=YES", &format!("PHOTOMETRIC={}", job.photometric()?.unwrap_or(plain))]
+            .map(String::from);
+        (staged.stage.draft("draft.tif"), options.to_vec())
+    } else if let Some(tile) = single_tile(layout) {
+        // One tile is no work for further threads.
+        (staged.main_file(), [Job { cores: 1, ..*job }.options()?, tile.to_vec()].concat())
+    } else {
+        (staged.main_file(), job.options()?)
+    };
+    let driver = DriverManager::get_driver_by_name("GTiff").map_err(Error::internal)?;
+    let (name, options) = (ffi::c_string(path.absolute().to_string_lossy())?, ffi::c_list(options)?);
+    let [width, height, bands] =
+        [layout.grid.width, layout.grid.height, layout.band_count + u32::from(layout.masked)].map(|n| n as i32);
+    let cell_type = layout.cell_type()?;
+    // SAFETY: the driver is registered, the name and options outlive the call, and a handle that is not null is ours.
+    staged.attempt(job.control, || unsafe {
+        let handle = gdal_sys::GDALCreate(
+            driver.c_driver(),
+            name.as_ptr(),
+            width,
+            height,
+            bands,
+            cell_type.code,
+            options.as_ptr(),
+        );
+        (!handle.is_null()).then(|| Dataset::from_c_dataset(handle))
+    })
+}

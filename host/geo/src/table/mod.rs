@@ -1,0 +1,66 @@
+//! CSV files and workbooks as people save them.
+//!
+//! A first pass finds each sheet's header and column types; later ones stream its rows. GDAL's drivers are not used:
+//! they read `01234` as a number and `52,5` as 52, and take a title for the header.
+
+mod cell;
+mod column;
+mod quotes;
+mod roles;
+mod sheet;
+mod text;
+mod workbook;
+
+pub use cell::{Mark, Typed};
+pub use roles::{Role, holds_minutes, role_of};
+pub use sheet::{Rows, Sheet};
+
+use std::sync::{Arc, LazyLock};
+
+use geowarrant_protocol::{Error, Result, Warning};
+use geowarrant_workspace::{CheckedPath, Remembered, sidecars};
+
+use super::Source;
+
+/// One row as it stands in the file.
+type Record = Vec<cell::Cell>;
+type Records = Box<dyn Iterator<Item = Result<Record>> + Send>;
+
+pub fn is_table(path: &CheckedPath) -> bool {
+    ["csv", "tsv", "txt"].contains(&path.extension().as_str()) || is_workbook(path)
+}
+
+pub fn is_workbook(path: &CheckedPath) -> bool {
+    ["xlsx", "xlsm"].contains(&path.extension().as_str())
+}
+
+/// The sheets that hold anything. One call opens its input several times, so the last few are kept.
+pub fn open(source: &Source) -> Result<Arc<[Sheet]>> {
+    static KNOWN: LazyLock<Remembered<Arc<[Sheet]>>> = LazyLock::new(|| Remembered::with_capacity(2));
+    let path = &source.path;
+    KNOWN.get_or_try(format!("{:?}", (path.absolute(), &source.encoding, source.decimal)), || {
+        let found =
+            if is_workbook(path) { workbook::read(path)? } else { vec![text::read(path, source.encoding.as_deref())?] };
+        let sheets = found.into_iter().filter_map(|origin| Sheet::survey(origin, path, source.decimal).transpose());
+        let sheets = sheets.collect::<Result<Arc<[Sheet]>>>()?;
+        if sheets.is_empty() {
+            return Err(Error::new("unreadable_dataset", format!("{path} is empty. Copy or export it again.")));
+        }
+        Ok((sheets, sidecars::existing(path)))
+    })
+}
+
+/// Where a sheet's rows come from, and what is known before they are read.
+struct Origin {
+    name: String,
+    records: Box<dyn Fn() -> Result<Records> + Send + Sync>,
+    /// A semicolon between fields suggests that a dot may not be the decimal mark.
+    delimiter: Option<u8>,
+    /// The types in a `.csvt` file, in lower case.
+    declared: Vec<String>,
+    notes: Vec<Warning>,
+}
+
+fn malformed(path: &CheckedPath, cause_and_remedy: &str) -> Error {
+    Error::new("unreadable_dataset", format!("{path} cannot be read as a table: {cause_and_remedy}."))
+}

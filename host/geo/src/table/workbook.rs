@@ -1,0 +1,114 @@
+//! The cells of an XLSX workbook.
+
+use std::io::BufReader;
+use std::sync::Arc;
+
+use calamine::{DataRef, ExcelDateTime, Reader, SheetType, Xlsx, XlsxError};
+use geowarrant_protocol::{Error, Result};
+use geowarrant_workspace::CheckedPath;
+
+use super::cell::Cell;
+use super::{Origin, Record, Records, malformed};
+
+/// A workbook is held in memory. Blank cells before a row's last count too.
+const MAX_CELLS: usize = 10_000_000;
+/// Excel's own limit for a number format.
+const MAX_FORMAT_BYTES: usize = 255;
+
+pub(super) fn read(path: &CheckedPath) -> Result<Vec<Origin>> {
+    let damaged = |cause: XlsxError| {
+        malformed(
+            path,
+            &format!("it is not a whole XLSX workbook, or it has a password ({cause}). Save it again as .xlsx or .csv"),
+        )
+    };
+    let file = path.open().map_err(|cause| Error::io(&format!("read {path}"), &cause))?;
+    let mut workbook = Xlsx::new(BufReader::new(file)).map_err(damaged)?;
+    let sheets = workbook.sheets_metadata().iter().filter(|sheet| sheet.typ == SheetType::WorkSheet);
+    let (mut origins, mut room) = (Vec::new(), MAX_CELLS);
+    for name in sheets.map(|sheet| sheet.name.clone()).collect::<Vec<_>>() {
+        let mut cells = workbook.worksheet_cells_reader(&name).map_err(damaged)?;
+        let mut rows: Vec<Record> = Vec::new();
+        while let Some((found, style)) = cells.next_cell_with_style_id().map_err(damaged)? {
+            let format = cells
+                .styles()
+                .get(style)
+                .and_then(|style| style.number_format.as_ref())
+                .map_or("", |format| &format.format_code);
+            let cell = convert(found.get_value(), format);
+            let (row, column) = (found.get_position().0 as usize, found.get_position().1 as usize);
+            if cell.is_blank() {
+                continue;
+            }
+            let growth =
+                (row + 1).saturating_sub(rows.len()) + (column + 1).saturating_sub(rows.get(row).map_or(0, Vec::len));
+            room = room.checked_sub(growth).ok_or_else(|| {
+                Error::new(
+                    "limit_exceeded",
+                    format!("{path} has more than {MAX_CELLS} cells. Save the sheet as CSV, which has no such limit."),
+                )
+            })?;
+            rows.resize(rows.len().max(row + 1), Vec::new());
+            let row = &mut rows[row];
+            row.resize(row.len().max(column + 1), Cell::Blank);
+            row[column] = cell;
+        }
+        origins.push(origin(name, rows));
+    }
+    Ok(origins)
+}
+
+fn origin(name: String, mut rows: Vec<Record>) -> Origin {
+    let margin = rows.iter().filter_map(|row| row.iter().position(|cell| !cell.is_blank())).min().unwrap_or(0);
+    rows.iter_mut().for_each(|row| drop(row.drain(..margin.min(row.len()))));
+    let rows = Arc::new(rows);
+    let records = move || {
+        let rows = rows.clone();
+        Ok(Box::new((0..rows.len()).map(move |index| Ok(rows[index].clone()))) as Records)
+    };
+    Origin { name, records: Box::new(records), delimiter: None, declared: Vec::new(), notes: Vec::new() }
+}
+
+fn convert(value: &DataRef, format: &str) -> Cell {
+    match value {
+        DataRef::Int(whole) => convert(&DataRef::Float(*whole as f64), format),
+        // A postal code is stored as a number, and only shown with its zeros.
+        DataRef::Float(code)
+            if (2..=MAX_FORMAT_BYTES).contains(&format.len())
+                && format.bytes().all(|c| c == b'0')
+                && *code >= 0.0
+                && code.fract() == 0.0 =>
+        {
+            Cell::Text(format!("{code:0width$}", width = format.len()))
+        }
+        DataRef::Float(number) => Cell::Number(*number),
+        DataRef::String(text) | DataRef::DateTimeIso(text) | DataRef::DurationIso(text) => Cell::of(text),
+        DataRef::SharedString(text) => Cell::of(text),
+        DataRef::Bool(flag) => Cell::Text(flag.to_string()),
+        DataRef::DateTime(moment) => Cell::Text(iso_text(moment)),
+        DataRef::Error(error) => Cell::Text(error.to_string()),
+        DataRef::Empty => Cell::Blank,
+    }
+}
+
+fn iso_text(moment: &ExcelDateTime) -> String {
+    let days = moment.as_f64();
+    if moment.is_duration() || days < 1.0 {
+        let (sign, seconds) = (if days < 0.0 { "-" } else { "" }, (days.abs() * 86_400.0).round() as u64);
+        return format!("{sign}{:02}:{:02}:{:02}", seconds / 3600, seconds / 60 % 60, seconds % 60);
+    }
+    let (year, month, day, hour, minute, second, milli) = moment.to_ymd_hms_milli();
+    let date = format!("{year:04}-{month:02}-{day:02}");
+    if days.fract() == 0.0 { date } else { format!("{date}T{hour:02}:{minute:02}:{second:02}.{milli:03}") }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn zeros_pad_a_code_unless_there_are_absurdly_many() {
+        assert_eq!(convert(&DataRef::Int(42), "00000"), Cell::Text("00042".to_owned()));
+        assert_eq!(convert(&DataRef::Int(42), &"0".repeat(70_000)), Cell::Number(42.0));
+    }
+}

@@ -1,0 +1,159 @@
+//! What one layer is: its fields, its geometry and its CRS.
+
+use std::sync::Arc;
+
+use gdal_sys::{OGRLayerH, OGRwkbGeometryType};
+use geowarrant_protocol::sync::Locked;
+use geowarrant_protocol::{Error, Result, Warning, clip, nearest};
+use geowarrant_workspace::CheckedPath;
+
+use super::Vector;
+use super::defined::Definition;
+use super::memory::{Field, fields_of};
+use super::places::Places;
+use crate::crs::Crs;
+use crate::geometry::iso_code;
+use crate::table::Sheet;
+use crate::{ffi, open};
+
+pub struct Layer {
+    pub(super) vector: Arc<Vector>,
+    index: usize,
+    pub fields: Vec<Field>,
+    /// The ISO code; none for a table without coordinates.
+    pub geometry_type: Option<u32>,
+    /// The columns that a table's geometry is made from.
+    pub(super) places: Option<Places>,
+    /// The name of the column that holds the ids, in formats that have one.
+    pub(super) id_column: Option<String>,
+    pub(super) ids_are_a_field: bool,
+    pub(super) geometry_columns: i32,
+    /// None for a layer of a file.
+    pub(super) definition: Option<Definition>,
+    /// What was assumed or left out in reading it.
+    pub notes: Vec<Warning>,
+}
+
+impl Layer {
+    pub(super) fn blank(vector: Arc<Vector>, index: usize) -> Self {
+        Self {
+            notes: vector.notes.clone(),
+            vector,
+            index,
+            fields: Vec::new(),
+            geometry_type: None,
+            places: None,
+            id_column: None,
+            ids_are_a_field: false,
+            geometry_columns: 0,
+            definition: None,
+        }
+    }
+
+    pub(super) fn new(vector: Arc<Vector>, index: usize) -> Result<Self> {
+        let mut layer = Self::blank(vector, index);
+        // SAFETY: the layer is live. Asking for its definition makes lazy drivers read it, and report any damage.
+        let (fields, declared, id_column, geometry_columns) = layer.read(|handle| unsafe {
+            let geometry_columns = gdal_sys::OGR_FD_GetGeomFieldCount(gdal_sys::OGR_L_GetLayerDefn(handle));
+            (
+                fields_of(handle),
+                gdal_sys::OGR_L_GetGeomType(handle),
+                ffi::text(gdal_sys::OGR_L_GetFIDColumn(handle)),
+                geometry_columns,
+            )
+        })?;
+        // GeoJSON takes a field called id for the key, although its values may repeat.
+        layer.ids_are_a_field =
+            fields.iter().any(|field| id_column.as_ref().is_some_and(|name| name.eq_ignore_ascii_case(&field.name)));
+        (layer.fields, layer.id_column, layer.geometry_columns) =
+            (fields, id_column.filter(|_| !layer.ids_are_a_field), geometry_columns);
+        layer.geometry_type =
+            (declared != OGRwkbGeometryType::wkbNone && layer.sheet().is_none()).then(|| iso_code(declared));
+
+        let mut notes = layer.sheet().map(|sheet| sheet.notes().to_vec()).unwrap_or_default();
+        layer.places = Places::find(&layer, &mut notes)?;
+        notes.extend(super::shapefile::unread_crs(layer.path()).filter(|_| matches!(layer.crs(), Ok(None))));
+        layer.notes.extend(notes);
+        match &layer.places {
+            Some(Places::Points { .. }) => layer.geometry_type = Some(1),
+            Some(Places::Text(text)) => {
+                layer.geometry_type = Some(0);
+                layer.fields.retain(|field| field.index != text.index);
+            }
+            None => {}
+        }
+        Ok(layer)
+    }
+
+    /// The handle is live, and this thread's alone, for the length of `work`.
+    pub(super) fn with<T>(&self, work: impl FnOnce(OGRLayerH) -> T) -> T {
+        let dataset = self.vector.dataset.locked();
+        // SAFETY: the dataset is open, and the index is that of one of its layer names.
+        work(unsafe { gdal_sys::GDALDatasetGetLayer(dataset.c_dataset(), self.index as i32) })
+    }
+
+    /// Drivers report a damaged record and then go on, or end as if the layer had.
+    pub(super) fn read<T>(&self, work: impl FnOnce(OGRLayerH) -> T) -> Result<T> {
+        match ffi::listen(|| self.with(work)) {
+            (value, complaints) if complaints.failures.is_empty() => Ok(value),
+            (_, complaints) => Err(open::damaged(self.path(), &complaints.cause())),
+        }
+    }
+
+    pub(super) fn sheet(&self) -> Option<&Sheet> {
+        self.vector.sheets.as_ref().map(|sheets| &sheets[self.index])
+    }
+
+    pub fn path(&self) -> &CheckedPath {
+        &self.vector.source.path
+    }
+
+    pub fn name(&self) -> String {
+        self.vector.layer_names[self.index].clone()
+    }
+
+    pub fn crs(&self) -> Result<Option<Crs>> {
+        match (&self.vector.source.crs, &self.places) {
+            (Some(stated), _) => Ok(Some(stated.clone())),
+            (None, Some(Places::Points { assumes_wgs84: true, .. })) => Crs::parse("EPSG:4326").map(Some),
+            _ => {
+                // SAFETY: the layer is live, and returns null or a reference that it keeps alive.
+                let declared = |handle| unsafe { Crs::from_handle(gdal_sys::OGR_L_GetSpatialRef(handle)) };
+                ffi::listen(|| self.with(declared)).0
+            }
+        }
+    }
+
+    pub fn key(&self) -> Option<&str> {
+        self.id_column.as_deref().filter(|name| !name.is_empty())
+    }
+
+    pub(super) fn is_key(&self, name: &str) -> bool {
+        self.key().is_some_and(|key| key.eq_ignore_ascii_case(name.trim()))
+    }
+
+    /// In any letter case, if none has the very name.
+    pub(super) fn field(&self, name: &str) -> Result<&Field> {
+        let exact = self.fields.iter().find(|field| field.name == name);
+        exact
+            .or_else(|| self.fields.iter().find(|field| field.name.to_lowercase() == name.trim().to_lowercase()))
+            .ok_or_else(|| {
+                let hint = nearest(name, self.fields.iter().map(|field| field.name.as_str()))
+                    .map(|near| format!(" Did you mean {near}?"));
+                Error::new(
+                    "unknown_field",
+                    format!(
+                        "{} has no field {:?}.{} Its fields are: {}.",
+                        self.name(),
+                        clip(name, 100),
+                        hint.unwrap_or_default(),
+                        self.field_list()
+                    ),
+                )
+            })
+    }
+
+    pub(super) fn field_list(&self) -> String {
+        clip(&self.fields.iter().map(|field| field.name.as_str()).collect::<Vec<_>>().join(", "), 1000)
+    }
+}

@@ -1,0 +1,150 @@
+//! Vector files and tables: layers, features in batches, and new layers.
+
+mod batch;
+mod condition;
+mod defined;
+mod encoding;
+mod feature;
+mod layer;
+mod memory;
+mod places;
+mod reader;
+mod shapefile;
+pub mod sql;
+mod write;
+
+pub use batch::Batch;
+pub use defined::Combination;
+pub use reader::Reader;
+pub use write::{Layout, Writer};
+
+use std::sync::{Arc, Mutex};
+
+use gdal::Dataset;
+use gdal::vector::LayerAccess;
+use geowarrant_protocol::{Error, Result, Warning, clip};
+use geowarrant_workspace::{CheckedPath, sidecars};
+
+use super::ffi;
+use super::open::{self, Kind, Source};
+use super::table::{self, Sheet};
+use layer::Layer;
+
+pub struct Vector {
+    source: Source,
+    /// For a table, empty layers that only define the fields.
+    dataset: Mutex<Dataset>,
+    /// Holds a mended copy that `dataset` reads, and is declared after it so that it goes later.
+    _copy: Option<tempfile::TempDir>,
+    /// One for each layer of a table.
+    sheets: Option<Arc<[Sheet]>>,
+    notes: Vec<Warning>,
+    pub driver: String,
+    /// No two differ only by letter case.
+    pub layer_names: Vec<String>,
+    pub files: Vec<CheckedPath>,
+}
+
+impl Vector {
+    pub fn open(source: Source) -> Result<Arc<Self>> {
+        let path = &source.path;
+        // A .txt may as well be GeoJSON or an ASCII grid.
+        let is_table =
+            table::is_table(path) && !(path.extension() == "txt" && open::open(path, Kind::Any, &[]).is_ok());
+        let mut vector = if is_table { Self::of_table(source)? } else { Self::of_dataset(source)? };
+        if vector.source.encoding.is_some() && !["ESRI Shapefile", "CSV"].contains(&vector.driver.as_str()) {
+            return Err(Error::invalid_argument(format!(
+                "src_encoding applies to shapefiles and CSV files, and {} is {}. Leave it out.",
+                vector.source.path, vector.driver
+            )));
+        }
+        vector.layer_names = distinct(&vector.layer_names);
+        Ok(Arc::new(vector))
+    }
+
+    fn of_table(source: Source) -> Result<Self> {
+        let (sheets, dataset) = (table::open(&source)?, memory::dataset()?);
+        for sheet in sheets.iter() {
+            memory::add_layer(&dataset, sheet.columns.iter().map(|column| (column.name.as_str(), column.dtype)))?;
+        }
+        Ok(Self {
+            dataset: Mutex::new(dataset),
+            _copy: None,
+            notes: Vec::new(),
+            driver: if table::is_workbook(&source.path) { "XLSX" } else { "CSV" }.to_owned(),
+            layer_names: sheets.iter().map(|sheet| sheet.name().to_owned()).collect(),
+            files: sidecars::existing(&source.path),
+            sheets: Some(sheets),
+            source,
+        })
+    }
+
+    fn of_dataset(source: Source) -> Result<Self> {
+        let stated = source.encoding.as_deref().map(|name| encoding::known("src_encoding", name)).transpose()?;
+        let encoding = stated.or_else(|| shapefile::undeclared_encoding(&source.path));
+        let options = encoding.map(|name| format!("ENCODING={name}"));
+        let (dataset, files, _copy) = match shapefile::open_without_index(&source.path, options.as_slice()) {
+            Some((dataset, copy)) => (dataset, sidecars::existing(&source.path), Some(copy)),
+            None => open::open(&source.path, Kind::Vector, options.as_slice())
+                .map(|opened| (opened.dataset, opened.files, None))?,
+        };
+        let (layer_names, complaints) = ffi::listen(|| dataset.layers().map(|layer| layer.name()).collect::<Vec<_>>());
+        if !complaints.failures.is_empty() {
+            return Err(open::damaged(&source.path, &complaints.cause()));
+        }
+        let (driver, notes) = (dataset.driver().short_name(), shapefile::notes(&source.path));
+        Ok(Self { source, dataset: Mutex::new(dataset), _copy, sheets: None, notes, driver, layer_names, files })
+    }
+
+    pub fn layer(self: &Arc<Self>, name: Option<&str>) -> Result<Reader> {
+        let (path, names) = (&self.source.path, &self.layer_names);
+        let choices = || clip(&names.join(", "), 1000);
+        let index = match (name.or(self.source.layer.as_deref()), names.len()) {
+            (_, 0) => {
+                return Err(Error::new(
+                    "unknown_layer",
+                    format!("{path} holds no vector layer. If it is a raster, start with raster_info."),
+                ));
+            }
+            (None, 1) => 0,
+            (None, _) if let Some(only) = self.only_sheet_with_coordinates() => return Ok(Reader::new(only)),
+            (None, count) => {
+                return Err(Error::new(
+                    "layer_required",
+                    format!("{path} holds {count} layers. Pass layer as one of: {}.", choices()),
+                ));
+            }
+            (Some(wanted), _) => names.iter().position(|name| name.eq_ignore_ascii_case(wanted)).ok_or_else(|| {
+                Error::new(
+                    "unknown_layer",
+                    format!("{path} has no layer {:?}. Choose one of: {}.", clip(wanted, 100), choices()),
+                )
+            })?,
+        };
+        Layer::new(self.clone(), index).map(Reader::new)
+    }
+
+    /// A workbook often has a sheet of notes beside its data.
+    fn only_sheet_with_coordinates(self: &Arc<Self>) -> Option<Layer> {
+        let sheets = (0..self.sheets.as_ref()?.len()).filter_map(|index| Layer::new(self.clone(), index).ok());
+        let mut spatial = sheets.filter(|sheet| sheet.geometry_type.is_some());
+        let mut only = spatial.next().filter(|_| spatial.next().is_none())?;
+        let message = format!(
+            "Of the sheets in {}, only {} has coordinates, so that was read. Pass layer for another.",
+            self.source.path,
+            only.name()
+        );
+        only.notes.push(Warning { code: "layer_chosen".to_owned(), message });
+        Some(only)
+    }
+}
+
+/// KML folders, for one, may share a name, and only the first could be asked for.
+fn distinct(names: &[String]) -> Vec<String> {
+    let mut taken = std::collections::HashSet::new();
+    let free = |name: &String| {
+        let mut candidates = std::iter::once(name.clone()).chain((2..).map(|number| format!("{name}_{number}")));
+        candidates.find(|candidate| taken.insert(candidate.to_ascii_lowercase())).unwrap_or_default()
+    };
+    names.iter().map(free).collect()
+}

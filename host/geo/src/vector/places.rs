@@ -1,0 +1,194 @@
+//! Making geometry from a table's columns.
+
+use geowarrant_protocol::{Error, Result, Warning, clip};
+use serde_json::Value;
+
+use super::feature::Feature;
+use super::layer::Layer;
+use super::memory::Field;
+use crate::geometry::Geometry;
+use crate::table::{Role, holds_minutes, role_of};
+
+#[derive(Clone)]
+pub enum Places {
+    Points {
+        axes: [Field; 2],
+        /// They are named as longitude and latitude, and no CRS was stated.
+        assumes_wgs84: bool,
+    },
+    /// Well-known text.
+    Text(Field),
+}
+
+impl Places {
+    /// The same columns of coordinates in a layer that has borrowed them.
+    pub fn among<'a>(&self, borrowed: impl Fn(&Field) -> Option<&'a Field>) -> Option<Self> {
+        let Self::Points { axes: [x, y], assumes_wgs84 } = self else { return None };
+        Some(Self::Points { axes: [borrowed(x)?.clone(), borrowed(y)?.clone()], assumes_wgs84: *assumes_wgs84 })
+    }
+
+    /// Columns are found by their names only in CSV files and workbooks; any other table needs them named.
+    pub fn find(layer: &Layer, notes: &mut Vec<Warning>) -> Result<Option<Self>> {
+        let source = &layer.vector.source;
+        let mut note = |code: &str, message| notes.push(Warning { code: code.to_owned(), message });
+        let axes = match (&source.x_field, &source.y_field, layer.geometry_type) {
+            (None, None, _) if layer.sheet().is_none() => return Ok(None),
+            (None, None, _) => match Self::by_name(layer) {
+                Some(Self::Points { axes, .. }) => axes,
+                Some(text) => return Ok(Some(text)),
+                None => {
+                    note(
+                        "no_coordinates",
+                        format!(
+                            "No one pair of columns in {} plainly holds coordinates, so it is a table without geometry. If two do, as decimals that grow east and north, pass x_field and y_field.",
+                            layer.name()
+                        ),
+                    );
+                    return Ok(None);
+                }
+            },
+            (Some(x), Some(y), None) => [layer.field(x)?.clone(), layer.field(y)?.clone()],
+            (.., Some(_)) => {
+                return Err(Error::invalid_argument(format!(
+                    "{} has geometry of its own. Leave out x_field and y_field.",
+                    layer.name()
+                )));
+            }
+            _ => return Err(Error::invalid_argument("x_field and y_field go together. Give both.")),
+        };
+        let [x, y] = [&axes[0].name, &axes[1].name];
+        if let Some(column) = layer.sheet().and_then(|sheet| {
+            axes.iter().map(|axis| &sheet.columns[axis.index as usize]).find(|column| column.is_ambiguous)
+        }) {
+            return Err(Error::new(
+                "ambiguous_number",
+                format!(
+                    "{} in {} of {} could have decimals or thousands. Pass src_decimal: dot or comma.",
+                    column.example,
+                    column.name,
+                    layer.path()
+                ),
+            ));
+        }
+        let roles = [x, y].map(|name| role_of(name).map(|(role, _)| role));
+        if roles == [Some(Role::Latitude), Some(Role::Longitude)] || x == y {
+            return Err(Error::invalid_argument(format!(
+                "x_field is {x} and y_field is {y}, but x is the longitude or easting and y the latitude or northing. Correct them."
+            )));
+        }
+        let assumes_wgs84 = source.crs.is_none() && roles == [Some(Role::Longitude), Some(Role::Latitude)];
+        if assumes_wgs84 {
+            note(
+                "crs_assumed",
+                format!(
+                    "Points were made from {x} and {y}, taken as WGS 84. Pass src_crs if they are on another datum."
+                ),
+            );
+        }
+        let blanks = layer.sheet().and_then(|sheet| {
+            axes.iter().map(|axis| sheet.row_count - sheet.columns[axis.index as usize].value_count).max()
+        });
+        if let Some(count @ 1..) = blanks {
+            note("without_geometry", format!("At least {count} row(s) lack {x} or {y}, and so have no geometry."));
+        }
+        Ok(Some(Self::Points { axes, assumes_wgs84 }))
+    }
+
+    fn by_name(layer: &Layer) -> Option<Self> {
+        let columns = &layer.sheet()?.columns;
+        // The one column that has the role more plainly than any other.
+        let plainest = |role: Role, only_declared: bool| {
+            let rank = |field: &Field| {
+                let column = &columns[field.index as usize];
+                if only_declared {
+                    return (column.declared_role == Some(role)).then_some(0);
+                }
+                let (_, rank) = role_of(&field.name).filter(|(found, _)| *found == role)?;
+                let fits = match role {
+                    _ if column.name.to_lowercase().contains("deg")
+                        && columns.iter().any(|other| holds_minutes(&other.name)) =>
+                    {
+                        false
+                    }
+                    Role::Wkt => Geometry::from_wkt(&column.example).is_ok(),
+                    // A plain name is enough, so that a bad value in the column is reported.
+                    Role::Longitude | Role::Latitude if rank < 100 => true,
+                    _ => column.example.trim_start_matches(['-', '+', '−']).starts_with(|c: char| c.is_ascii_digit()),
+                };
+                fits.then_some(rank)
+            };
+            let best = layer.fields.iter().filter_map(rank).min()?;
+            let mut found = layer.fields.iter().filter(|field| rank(field) == Some(best));
+            found.next().filter(|_| found.next().is_none()).cloned()
+        };
+        let pair = |x, y, declared| {
+            Some(Self::Points { axes: [plainest(x, declared)?, plainest(y, declared)?], assumes_wgs84: false })
+        };
+        let text = |declared| plainest(Role::Wkt, declared).map(Self::Text);
+        let (angles, planar) = (pair(Role::Longitude, Role::Latitude, false), pair(Role::X, Role::Y, false));
+        let is_projected = layer.vector.source.crs.as_ref().is_some_and(|crs| crs.kind != "geographic");
+        let named = if is_projected { planar.or(angles) } else { angles.or(planar) };
+        text(true).or_else(|| pair(Role::X, Role::Y, true)).or_else(|| text(false)).or(named)
+    }
+
+    /// None where the cells are blank.
+    pub fn geometry(&self, feature: &Feature, layer: &Layer) -> Result<Option<Geometry>> {
+        let row = || {
+            if layer.sheet().is_some() {
+                format!("data row {}", feature.id())
+            } else {
+                format!("feature {}", feature.id())
+            }
+        };
+        let fault = |field: &Field, what: &str| {
+            let value = clip(&feature.value_as_text(field).unwrap_or_default(), 60);
+            Error::new(
+                "invalid_geometry",
+                format!("In {} of {}, {} is {value:?}, {what}.", row(), layer.path(), field.name),
+            )
+        };
+        let (axes, assumes_wgs84) = match self {
+            Self::Points { axes, assumes_wgs84 } => (axes, *assumes_wgs84),
+            Self::Text(field) => {
+                let parse = |text: String| {
+                    Geometry::from_wkt(&text)
+                        .map_err(|_| fault(field, "which is not well-known text. Correct that cell"))
+                };
+                return feature.value_as_text(field).map(parse).transpose();
+            }
+        };
+        let read = |field: &Field, range: std::ops::RangeInclusive<f64>| {
+            let number = match feature.value(field) {
+                Value::Null => return Ok(None),
+                Value::String(text) => parse_coordinate(&text),
+                other => other.as_f64(),
+            };
+            match number {
+                None => Err(fault(
+                    field,
+                    "which is no number. Correct that cell, or name other columns with x_field and y_field. Degrees must be decimal",
+                )),
+                Some(number) if assumes_wgs84 && !range.contains(&number) => Err(fault(
+                    field,
+                    "which is out of range for degrees. Correct that cell; if the columns are swapped, rename them; if they are projected, pass src_crs",
+                )),
+                Some(number) => Ok(Some(number)),
+            }
+        };
+        let (x, y) = (read(&axes[0], -180.0..=360.0)?, read(&axes[1], -90.0..=90.0)?);
+        Ok(x.zip(y).map(|(x, y)| Geometry::point(x, y)))
+    }
+}
+
+/// One odd cell makes a column text, and then its good cells are read here so that the odd one is the one named.
+fn parse_coordinate(text: &str) -> Option<f64> {
+    let text = text.trim().trim_end_matches('°');
+    let could_be_thousands = text
+        .split_once(',')
+        .is_some_and(|(whole, rest)| rest.len() == 3 && whole.parse::<f64>().is_ok_and(|whole| whole.abs() > 180.0));
+    text.replace(',', ".")
+        .replace('−', "-")
+        .parse()
+        .ok()
+        .filter(|number: &f64| number.is_finite() && !could_be_thousands)
+}

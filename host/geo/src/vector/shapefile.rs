@@ -1,0 +1,75 @@
+//! Shapefiles that have lost a sidecar, or part of one.
+
+use std::io::Read;
+
+use gdal::Dataset;
+use gdal::vector::LayerAccess;
+use geowarrant_protocol::Warning;
+use geowarrant_workspace::{CheckedPath, sidecars};
+use tempfile::TempDir;
+
+use crate::open::{self, Kind};
+
+const SAMPLE_BYTES: u64 = 4 << 20;
+
+fn sidecar(path: &CheckedPath, extension: &str) -> Option<CheckedPath> {
+    [extension.to_owned(), extension.to_uppercase()]
+        .into_iter()
+        .map(|extension| path.sibling(&format!("{}.{extension}", path.stem())))
+        .find(CheckedPath::exists)
+}
+
+/// Without a `.cpg`, GDAL believes the `.dbf`'s language byte, which many writers of UTF-8 leave at Latin-1.
+/// Text in another encoding is hardly ever valid UTF-8 by chance.
+pub fn undeclared_encoding(path: &CheckedPath) -> Option<String> {
+    if path.extension() != "shp" || sidecar(path, "cpg").is_some() {
+        return None;
+    }
+    let mut bytes = Vec::new();
+    sidecar(path, "dbf")?.open().ok()?.take(SAMPLE_BYTES).read_to_end(&mut bytes).ok()?;
+    let records = bytes.get(usize::from(u16::from_le_bytes([*bytes.get(8)?, *bytes.get(9)?]))..)?;
+    let is_utf8 = std::str::from_utf8(records).map_or_else(|fault| fault.error_len().is_none(), |_| true);
+    (is_utf8 && !records.is_ascii()).then(|| "UTF-8".to_owned())
+}
+
+/// Opens a copy, in the temporary folder, for which GDAL rebuilds the index. An edited `.shp` can hold dead records
+/// that only the index skips, so the copy counts only if it has one shape for each row of the `.dbf`.
+pub fn open_without_index(path: &CheckedPath, options: &[String]) -> Option<(Dataset, TempDir)> {
+    if path.extension() != "shp" || sidecar(path, "shx").is_some() {
+        return None;
+    }
+    let (folder, mut header) = (tempfile::tempdir().ok()?, [0; 8]);
+    sidecar(path, "dbf")?.open().ok()?.read_exact(&mut header).ok()?;
+    for file in sidecars::existing(path) {
+        std::io::copy(&mut file.open().ok()?, &mut std::fs::File::create(folder.path().join(file.file_name())).ok()?)
+            .ok()?;
+    }
+    gdal::config::set_thread_local_config_option("SHAPE_RESTORE_SHX", "YES").ok()?;
+    let opened = open::open_named(&folder.path().join(path.file_name()).to_string_lossy(), Kind::Vector, options);
+    gdal::config::clear_thread_local_config_option("SHAPE_RESTORE_SHX").ok()?;
+    let (dataset, [.., a, b, c, d]) = (opened.ok()?, header);
+    (dataset.layer(0).ok()?.feature_count() == u64::from(u32::from_le_bytes([a, b, c, d]))).then_some((dataset, folder))
+}
+
+pub fn notes(path: &CheckedPath) -> Vec<Warning> {
+    let losses = [
+        ("dbf", "missing_attributes", "its features have no attributes"),
+        ("shx", "missing_index", "the index was rebuilt for this call, and other programs may refuse it"),
+    ];
+    let note = |(extension, code, effect): (&str, &str, &str)| Warning {
+        code: code.to_owned(),
+        message: format!("{path} lacks {}.{extension}, so {effect}. Copy that file to the same folder.", path.stem()),
+    };
+    losses
+        .into_iter()
+        .filter(|(extension, ..)| path.extension() == "shp" && sidecar(path, extension).is_none())
+        .map(note)
+        .collect()
+}
+
+/// For a layer that has no CRS.
+pub fn unread_crs(path: &CheckedPath) -> Option<Warning> {
+    let file = sidecar(path, "prj").filter(|_| path.extension() == "shp")?.file_name();
+    let message = format!("{file} holds no CRS that can be read, so {path} has none. Copy it again, or pass src_crs.");
+    Some(Warning { code: "unreadable_crs".to_owned(), message })
+}

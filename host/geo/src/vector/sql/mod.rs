@@ -1,0 +1,215 @@
+//! SQLite's SELECT over layers in memory.
+//!
+//! The connection has no file and cannot get one: only reading and listed functions are authorised, and the tables are ours.
+
+mod answer;
+mod functions;
+mod hints;
+mod shapes;
+mod table;
+mod virtual_table;
+
+pub use answer::Answer;
+
+use std::collections::HashSet;
+use std::ops::Range;
+use std::sync::Arc;
+
+use geowarrant_protocol::{Control, Error, Result, clip, nearest};
+use rusqlite::config::DbConfig;
+use rusqlite::hooks::{AuthAction, AuthContext, Authorization};
+use rusqlite::limits::Limit;
+use rusqlite::{Connection, Statement};
+use serde_json::Value;
+
+use super::Batch;
+use super::layer::Layer;
+use crate::crs::Crs;
+use crate::geometry::Geometries;
+use shapes::{Session, Stored};
+use table::Table;
+
+const MAX_TABLES: usize = 32;
+const MAX_SQL_BYTES: usize = 100_000;
+const MAX_VALUE_BYTES: i32 = 256 << 20;
+/// For the tables' attributes, and again for the rows of an answer.
+const MAX_HELD_BYTES: usize = 1 << 30;
+const STEPS_BETWEEN_CHECKS: i32 = 200;
+
+pub struct Database {
+    crs: Option<Crs>,
+    tables: Vec<Arc<Table>>,
+    stored: Arc<Stored>,
+    bytes: usize,
+}
+
+impl Database {
+    pub fn new(crs: Option<Crs>) -> Self {
+        Self { crs, tables: Vec::new(), stored: Arc::default(), bytes: 0 }
+    }
+
+    pub fn add_table(&mut self, name: &str, like: Arc<Layer>) -> Result<()> {
+        let is_plain = name.starts_with(char::is_alphabetic) && name.chars().all(|c| c.is_alphanumeric() || c == '_');
+        let is_taken = self.tables.iter().any(|table| table.name.eq_ignore_ascii_case(name));
+        if !is_plain || is_taken || name.len() > 64 || self.tables.len() == MAX_TABLES {
+            return Err(Error::invalid_argument(format!(
+                "{:?} cannot name a table. Give at most {MAX_TABLES} different names, each a letter and then letters, digits or _.",
+                clip(name, 70)
+            )));
+        }
+        self.tables.push(Arc::new(Table::new(name, like)));
+        Ok(())
+    }
+
+    pub fn add_rows(&mut self, attributes: &Batch, geometries: &Geometries) -> Result<()> {
+        let open = self.tables.last_mut().and_then(Arc::get_mut).zip(Arc::get_mut(&mut self.stored));
+        let (table, stored) =
+            open.ok_or_else(|| Error::invalid_argument("Rows are added after a table, and before any query."))?;
+        self.bytes += table.append(attributes, geometries, stored)?;
+        require_room(self.bytes, "The inputs' attributes", "Select fewer features or fields first, with vector_query")
+    }
+
+    pub fn check(&self, sql: &str, params: &str, control: &Arc<Control>) -> Result<()> {
+        self.with_statement(sql, params, control, |_, _| Ok(()))
+    }
+
+    pub fn query(&self, sql: &str, params: &str, kept: Range<u64>, control: &Arc<Control>) -> Result<Answer> {
+        self.with_statement(sql, params, control, |statement, session| Answer::of(statement, session, kept))
+    }
+
+    fn with_statement<T>(
+        &self,
+        sql: &str,
+        params: &str,
+        control: &Arc<Control>,
+        work: impl FnOnce(&mut Statement, &Session) -> rusqlite::Result<T>,
+    ) -> Result<T> {
+        if sql.len() > MAX_SQL_BYTES {
+            return Err(Error::new(
+                "limit_exceeded",
+                format!("sql may have {MAX_SQL_BYTES} bytes. Pass long values as params."),
+            ));
+        }
+        let session = Arc::new(Session::new(self.crs.clone(), self.stored.clone(), control.clone())?);
+        let explain =
+            |cause| control.check().err().or_else(|| session.failure()).unwrap_or_else(|| self.explain(cause));
+        let connection = self.connect(&session).map_err(explain)?;
+        // As it was written first, so that a message speaks of that.
+        let plain = connection.prepare(sql).map_err(explain)?;
+        if !plain.readonly() || plain.column_count() == 0 {
+            return Err(not_a_query());
+        }
+        let mut statement =
+            hints::with_index_hints(sql).and_then(|hinted| connection.prepare(&hinted).ok()).unwrap_or(plain);
+        bind(&mut statement, params)?;
+        let value = work(&mut statement, &session).map_err(explain)?;
+        session.warn();
+        Ok(value)
+    }
+
+    fn connect(&self, session: &Arc<Session>) -> rusqlite::Result<Connection> {
+        let connection = Connection::open_in_memory()?;
+        // GDAL adds functions of its own to every connection in the process, and some of those open files.
+        let mut allowed: HashSet<String> = connection
+            .prepare("SELECT name FROM pragma_function_list WHERE builtin AND name != 'load_extension'")?
+            .query_map([], |row| row.get(0))?
+            .collect::<rusqlite::Result<_>>()?;
+        allowed.extend(functions::register(&connection, session)?);
+        self.tables.iter().try_for_each(|table| virtual_table::register(&connection, table, session))?;
+        let mut readable: HashSet<String> = self.tables.iter().map(|table| table.name.to_lowercase()).collect();
+        readable.extend(["json_each", "json_tree"].map(String::from));
+        // Meeting a table for the first time asks for more than reading does.
+        readable.iter().for_each(|name| drop(connection.prepare(&format!("SELECT * FROM \"{name}\""))));
+
+        connection.set_limit(Limit::SQLITE_LIMIT_ATTACHED, 0)?;
+        connection.set_limit(Limit::SQLITE_LIMIT_LENGTH, MAX_VALUE_BYTES)?;
+        // Otherwise a misspelt "column" would be taken for a text.
+        connection.set_db_config(DbConfig::SQLITE_DBCONFIG_DQS_DML, false)?;
+        let control = session.control.clone();
+        connection.progress_handler(STEPS_BETWEEN_CHECKS, Some(move || control.check().is_err()))?;
+        connection.authorizer(Some(move |context: AuthContext| {
+            let is_allowed = match context.action {
+                AuthAction::Select | AuthAction::Recursive => true,
+                // A query's own WITH tables come without a database.
+                AuthAction::Read { table_name, .. } => {
+                    context.database_name.is_none() || readable.contains(&table_name.to_lowercase())
+                }
+                AuthAction::Function { function_name } => allowed.contains(&function_name.to_lowercase()),
+                _ => false,
+            };
+            if is_allowed { Authorization::Allow } else { Authorization::Deny }
+        }))?;
+        Ok(connection)
+    }
+
+    fn explain(&self, cause: rusqlite::Error) -> Error {
+        let said = match cause {
+            rusqlite::Error::MultipleStatement => return not_a_query(),
+            other if other.sqlite_error_code() == Some(rusqlite::ErrorCode::TooBig) => {
+                let message =
+                    format!("A value in the query is larger than {} MiB. Select less at once.", MAX_VALUE_BYTES >> 20);
+                return Error::new("limit_exceeded", message);
+            }
+            other => other.to_string(),
+        };
+        if ["not authorized", "prohibited", "may not be", "authorization denied"]
+            .iter()
+            .any(|words| said.contains(words))
+        {
+            return not_a_query();
+        }
+        let name = said.rsplit([' ', '.']).next().unwrap_or_default();
+        let remedy = if said.starts_with("no such function") {
+            functions::advice(name)
+        } else {
+            let columns = || self.tables.iter().flat_map(|table| table.column_names());
+            let guess = nearest(name, columns()).filter(|_| said.starts_with("no such column"));
+            let describe = |table: &Arc<Table>| {
+                format!("{}({})", table.name, clip(&table.column_names().collect::<Vec<_>>().join(", "), 600))
+            };
+            format!(
+                "{}Text goes in 'single quotes'. The tables are: {}",
+                guess.map(|near| format!("Did you mean {near}? ")).unwrap_or_default(),
+                self.tables.iter().map(describe).collect::<Vec<_>>().join("; ")
+            )
+        };
+        Error::new("invalid_sql", format!("The query fails: {}. {remedy}.", clip(&said, 300)))
+    }
+}
+
+fn not_a_query() -> Error {
+    Error::new(
+        "invalid_sql",
+        "Only one SELECT over the inputs can run: nothing is written, attached, loaded or set. To keep its rows, pass output.",
+    )
+}
+
+fn require_room(bytes: usize, what: &str, remedy: &str) -> Result<()> {
+    let message = || format!("{what} take more than {} MiB of memory. {remedy}.", MAX_HELD_BYTES >> 20);
+    if bytes > MAX_HELD_BYTES { Err(Error::new("limit_exceeded", message())) } else { Ok(()) }
+}
+
+/// A parameter without a value would be null, and match nothing without a word.
+fn bind(statement: &mut Statement, params: &str) -> Result<()> {
+    let (given, count): (Value, _) = (serde_json::from_str(params).unwrap_or_default(), statement.parameter_count());
+    let misfit = |cause: String| {
+        Error::invalid_argument(format!(
+            "{cause}. Give a list with a value for each ?, or an object with one for each :name."
+        ))
+    };
+    let given_count = given.as_array().map(Vec::len).or(given.as_object().map(|named| named.len())).unwrap_or(0);
+    for place in 1..=count {
+        let name = statement.parameter_name(place).map(|name| name.to_string());
+        let named = name.as_deref().and_then(|name| given.get(&name[1..]).or(given.get(name)));
+        let value = named.or(given.get(place - 1));
+        let value = value.ok_or_else(|| {
+            misfit(format!("params has no value for {}", name.unwrap_or(format!("parameter {place}"))))
+        })?;
+        statement.raw_bind_parameter(place, table::cell_of(value.clone())).map_err(Error::internal)?;
+    }
+    if given_count > count {
+        Err(misfit(format!("params has {given_count} value(s), and the query uses {count}")))
+    } else {
+        Ok(())
+    }
+}

@@ -1,0 +1,289 @@
+//! Writing layers through a GDAL driver.
+
+use std::ptr::null_mut;
+
+use gdal::vector::LayerAccess;
+use gdal::{Dataset, DriverManager, GdalOpenFlags};
+use gdal_sys::OGRErr::OGRERR_NONE;
+use gdal_sys::{GDALDataType, OGRLayerH, OGRwkbGeometryType};
+use geowarrant_protocol::{Control, Error, Result};
+use geowarrant_workspace::{CheckedPath, Delivery};
+
+use super::columns::Columns;
+use super::format::{Format, SHAPEFILE};
+use super::{Layout, Sink};
+use crate::content::NOTE_TAG;
+use crate::geometry::{Geometries, ogr_type};
+use crate::open::{self, Kind};
+use crate::table::Typed;
+use crate::vector::Batch;
+use crate::vector::feature::Feature;
+use crate::vector::memory::fields_of;
+use crate::vector::reader::can;
+use crate::{Staged, ffi};
+
+pub struct DatasetSink {
+    dataset: Dataset,
+    format: &'static Format,
+    /// The last is being written.
+    layers: Vec<Begun>,
+}
+
+struct Begun {
+    handle: OGRLayerH,
+    name: String,
+    declared: u32,
+    has_crs: bool,
+    columns: Columns,
+    written: u64,
+}
+
+// SAFETY: the layer handles belong to the dataset, which may move between threads, and move with it.
+unsafe impl Send for DatasetSink {}
+
+impl DatasetSink {
+    pub fn create(layout: &Layout, staged: &Staged, control: &Control) -> Result<Self> {
+        let format = layout.format()?;
+        let mut sink = Self { dataset: open_for_writing(staged, format, control)?, format, layers: Vec::new() };
+        sink.next_layer(layout, staged, control)?;
+        Ok(sink)
+    }
+
+    fn end_layer(&self) -> Option<()> {
+        // SAFETY: the layer is live until the dataset is closed.
+        self.layers
+            .last()
+            .is_none_or(|layer| unsafe { gdal_sys::OGR_L_CommitTransaction(layer.handle) } == OGRERR_NONE)
+            .then_some(())
+    }
+
+    fn layer_options(&self, layout: &Layout) -> Result<Vec<String>> {
+        // A format's own columns must not collide with an attribute.
+        let unused = |wanted: &str| {
+            let mut name = wanted.to_owned();
+            while layout.like.field(&name).is_ok() {
+                name.push('_');
+            }
+            name
+        };
+        let mut options: Vec<String> = self.format.layer_options.iter().map(|option| option.to_string()).collect();
+        match self.format.driver {
+            "GPKG" => options.extend([
+                format!("FID={}", layout.like.id_column.clone().unwrap_or_else(|| unused("fid"))),
+                format!("GEOMETRY_NAME={}", unused("geom")),
+            ]),
+            "OpenFileGDB" => {
+                let id = if layout.named_key().is_some_and(|key| key.eq_ignore_ascii_case("OBJECTID")) {
+                    "OBJECTID_1"
+                } else {
+                    "OBJECTID"
+                };
+                options.extend([format!("FID={}", unused(id)), format!("GEOMETRY_NAME={}", unused("SHAPE"))]);
+            }
+            "GeoJSON" => options.push(format!("DESCRIPTION={}", layout.note)),
+            SHAPEFILE => options.push(format!("ENCODING={}", layout.text_encoding()?.0)),
+            _ => {}
+        }
+        Ok(options)
+    }
+
+    /// GDAL does these without a word.
+    fn warn_of_lost_shapes(&self, layer: &Begun, codes: &[u32], control: &Control) {
+        // SAFETY: the layer is live.
+        let lacks = |capability| !unsafe { can(layer.handle, capability) };
+        let warn =
+            |code, what: &str| control.warn(code, &format!("{} {what}. A .gpkg keeps them.", self.format.driver));
+        if codes.iter().any(|code| *code >= 2000) && lacks(c"MeasuredGeometries") {
+            warn("measures_dropped", "cannot hold M values, so they were dropped");
+        }
+        if codes.iter().any(|code| (8..=14).contains(&(code % 1000))) && lacks(c"CurveGeometries") {
+            warn("curves_linearised", "cannot hold curves, so they became short straight segments");
+        }
+        let lacks_z = |code: &u32| *code != 0 && (layer.declared / 1000) & !(code / 1000) & 1 != 0;
+        if [SHAPEFILE, "OpenFileGDB", "FlatGeobuf"].contains(&self.format.driver) && codes.iter().any(lacks_z) {
+            warn("heights_filled", "cannot mix features with and without Z, so those without now have a Z of 0");
+        }
+    }
+}
+
+impl Sink for DatasetSink {
+    fn next_layer(&mut self, layout: &Layout, staged: &Staged, control: &Control) -> Result<()> {
+        staged.attempt(control, || self.end_layer())?;
+        let mut name = layout.layer_name();
+        if self.format.driver == SHAPEFILE {
+            name = name.replace(['/', '\\', ':'], "_");
+        }
+        if let Delivery::Update(_) = staged.delivery {
+            let replaced = self.dataset.layers().position(|layer| layer.name().eq_ignore_ascii_case(&name));
+            staged.attempt(control, || replaced.map_or(Some(()), |index| self.dataset.delete_layer(index).ok()))?;
+        }
+        let crs =
+            layout.crs.as_ref().filter(|_| layout.geometry_type.is_some()).map(|crs| crs.spatial_ref()).transpose()?;
+        let (c_name, options) = (ffi::c_string(&name)?, ffi::c_list(self.layer_options(layout)?)?);
+        let (note_tag, note) = (ffi::c_string(NOTE_TAG)?, ffi::c_string(&*layout.note)?);
+        // The GPX driver refuses a layer with M values, but drops them from a feature.
+        let declared = layout.geometry_type.map(|code| if self.format.driver == "GPX" { code % 2000 } else { code });
+        let geometry_type = declared.map_or(Ok(OGRwkbGeometryType::wkbNone), ogr_type)?;
+        // SAFETY: the dataset is open, the arguments outlive the calls, and the layer is used only if it is not null.
+        let begun = staged.attempt(control, || unsafe {
+            let reference = crs.as_ref().map_or(null_mut(), |crs| crs.to_c_hsrs());
+            let handle = gdal_sys::GDALDatasetCreateLayer(
+                self.dataset.c_dataset(),
+                c_name.as_ptr(),
+                reference,
+                geometry_type,
+                options.as_ptr(),
+            );
+            let columns = (!handle.is_null()).then(|| Columns::create(layout, self.format, handle))??;
+            if self.format.driver == "GPKG" {
+                gdal_sys::GDALSetMetadataItem(handle, note_tag.as_ptr(), note.as_ptr(), c"".as_ptr());
+            }
+            let (name, declared) = (ffi::text(gdal_sys::OGR_L_GetName(handle))?, layout.geometry_type.unwrap_or(0));
+            let begun = Begun { handle, name, declared, has_crs: crs.is_some(), columns, written: 0 };
+            (gdal_sys::OGR_L_StartTransaction(handle) == OGRERR_NONE).then_some(begun)
+        })?;
+        self.layers.push(begun);
+        Ok(())
+    }
+
+    fn write(&mut self, attributes: &Batch, geometries: &Geometries, staged: &Staged, control: &Control) -> Result<()> {
+        let last = self.layers.len() - 1;
+        let (layer, codes) = (&self.layers[last], geometries.type_codes());
+        self.warn_of_lost_shapes(layer, &codes, control);
+        let is_gpx = self.format.driver == "GPX";
+        if is_gpx && geometries.bounds().contains(&None) {
+            return Err(cannot_hold(staged, "features without a geometry"));
+        }
+        if attributes.has_own_ids && layer.columns.drops_ids() {
+            control.warn("ids_renumbered", "The source's feature ids are not its row numbers, and the output numbers its features afresh. Copy them into a field first to keep them.");
+        }
+        let layer = &mut self.layers[last];
+        let write_all = |features: &mut dyn Iterator<Item = &Feature>| {
+            for (source, geometry) in features.zip(&geometries.0) {
+                // SAFETY: the layer, both features and the geometry are live, and the columns were made for these layers.
+                unsafe {
+                    let mut feature = Feature::blank(layer.handle);
+                    layer.columns.copy(source, &mut feature);
+                    // The driver takes a waypoint's height from its first field alone.
+                    if let Some(point) =
+                        geometry.as_ref().filter(|shape| is_gpx && [1001, 3001].contains(&shape.code()))
+                    {
+                        feature.set(0, &Typed::Real(gdal_sys::OGR_G_GetZ(point.handle(), 0)));
+                    }
+                    gdal_sys::OGR_F_SetGeometry(
+                        feature.0,
+                        geometry.as_ref().map_or(null_mut(), |geometry| geometry.handle()),
+                    );
+                    (gdal_sys::OGR_L_CreateFeature(layer.handle, feature.0) == OGRERR_NONE).then_some(())?;
+                }
+            }
+            Some(())
+        };
+        staged.attempt(control, || attributes.with_features(write_all))?;
+        self.layers[last].written += codes.len() as u64;
+        Ok(())
+    }
+
+    fn finish(self: Box<Self>, staged: &Staged, control: &Control) -> Result<()> {
+        staged.attempt(control, || self.end_layer())?;
+        let Self { dataset, format, layers } = *self;
+        staged.attempt(control, || dataset.close().ok())?;
+        if staged.target.extension() == "shp" {
+            match_extension_case(staged)?;
+        }
+        if format.is_read_back {
+            read_back(staged, &layers, control)?;
+        } else {
+            layers.iter().for_each(|layer| layer.columns.report(format.driver, &[], control));
+        }
+        if is_zipped(staged) { zip(staged, control) } else { Ok(()) }
+    }
+}
+
+fn is_zipped(staged: &Staged) -> bool {
+    staged.driver == SHAPEFILE && staged.target.extension() == "zip"
+}
+
+/// Shapefiles that are to be zipped go into a folder first.
+fn written_path(staged: &Staged) -> CheckedPath {
+    if is_zipped(staged) { staged.stage.draft("layers") } else { staged.main_file() }
+}
+
+/// An existing GeoPackage is copied, and the copy edited, so that a failure leaves it as it was.
+fn open_for_writing(staged: &Staged, format: &Format, control: &Control) -> Result<Dataset> {
+    let name = written_path(staged).absolute().to_string_lossy().into_owned();
+    let Delivery::Update(_) = staged.delivery else {
+        let driver = DriverManager::get_driver_by_name(staged.driver).map_err(Error::internal)?;
+        let (name, options) = (ffi::c_string(name)?, ffi::c_list(format.dataset_options)?);
+        // SAFETY: the driver is registered, the name and options outlive the call, and a handle that is not null is ours.
+        return staged.attempt(control, || unsafe {
+            let handle = gdal_sys::GDALCreate(
+                driver.c_driver(),
+                name.as_ptr(),
+                0,
+                0,
+                0,
+                GDALDataType::GDT_Unknown,
+                options.as_ptr(),
+            );
+            (!handle.is_null()).then(|| Dataset::from_c_dataset(handle))
+        });
+    };
+    let (target, dir) = (&staged.target, staged.target.root().dir());
+    dir.copy(target.relative(), dir, staged.main_file().relative())
+        .map_err(|cause| Error::io(&format!("update {target}"), &cause))?;
+    let flags = GdalOpenFlags::GDAL_OF_VECTOR | GdalOpenFlags::GDAL_OF_UPDATE;
+    open::open_with_flags(&name, flags, &[]).map_err(|said| open::damaged(target, &said.cause()))
+}
+
+/// The shapefile driver writes `.shp` whatever case it was asked for.
+fn match_extension_case(staged: &Staged) -> Result<()> {
+    let (main, dir) = (staged.main_file(), staged.target.root().dir());
+    let written = main.sibling(&format!("{}.shp", main.stem()));
+    dir.rename(written.relative(), dir, main.relative())
+        .map_err(|cause| Error::io(&format!("write {}", staged.target), &cause))
+}
+
+/// Some drivers report success after skipping a feature without a geometry, or a CRS that they cannot spell.
+fn read_back(staged: &Staged, layers: &[Begun], control: &Control) -> Result<()> {
+    let name = written_path(staged).absolute();
+    let dataset = open::open_named(&name.to_string_lossy(), Kind::Vector, &[])
+        .map_err(|said| open::damaged(&staged.target, &said.cause()))?;
+    for begun in layers {
+        let found = if layers.len() == 1 { dataset.layer(0) } else { dataset.layer_by_name(&begun.name) };
+        let found = found.map_err(|_| cannot_hold(staged, &format!("the layer {}", begun.name)))?;
+        if found.feature_count() != begun.written {
+            return Err(cannot_hold(
+                staged,
+                &format!("the {} feature(s) without a geometry", begun.written.abs_diff(found.feature_count())),
+            ));
+        }
+        if begun.has_crs && found.spatial_ref().is_none() {
+            return Err(cannot_hold(staged, "this CRS"));
+        }
+        // SAFETY: the layer is live.
+        begun.columns.report(staged.driver, &unsafe { fields_of(found.c_layer()) }, control);
+    }
+    Ok(())
+}
+
+fn zip(staged: &Staged, control: &Control) -> Result<()> {
+    let folder = written_path(staged);
+    let mut names = folder.list().map_err(|cause| Error::io(&format!("write {}", staged.target), &cause))?;
+    names.sort();
+    let archive = format!("/vsizip/{}", staged.main_file().absolute().display());
+    for name in names {
+        let (from, to) = (
+            ffi::c_string(folder.child(&name).absolute().to_string_lossy())?,
+            ffi::c_string(format!("{archive}/{name}"))?,
+        );
+        // SAFETY: both are C strings.
+        let copy = || unsafe { gdal_sys::CPLCopyFile(to.as_ptr(), from.as_ptr()) };
+        staged.attempt(control, || (copy() == 0).then_some(()))?;
+    }
+    Ok(())
+}
+
+fn cannot_hold(staged: &Staged, what: &str) -> Error {
+    Error::new("unsupported_format", format!("{}: {} cannot hold {what}. Write a .gpkg.", staged.target, staged.driver))
+}

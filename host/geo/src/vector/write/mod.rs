@@ -1,0 +1,106 @@
+//! Writing layers into staging, one batch behind the plugin.
+
+mod columns;
+mod dataset;
+mod format;
+mod layout;
+mod losses;
+mod spreadsheet;
+mod table;
+
+pub use layout::Layout;
+
+use std::sync::Arc;
+
+use geowarrant_protocol::{Control, Error, Result};
+use geowarrant_workspace::Stage;
+
+use super::Batch;
+use super::layer::Layer;
+use crate::Staged;
+use crate::geometry::Geometries;
+use crate::threads::Pending;
+use format::Shapes;
+use losses::Losses;
+
+/// A file being written. It has a layer begun from the start.
+trait Sink: Send {
+    fn next_layer(&mut self, layout: &Layout, staged: &Staged, control: &Control) -> Result<()>;
+    fn write(&mut self, attributes: &Batch, geometries: &Geometries, staged: &Staged, control: &Control) -> Result<()>;
+    fn finish(self: Box<Self>, staged: &Staged, control: &Control) -> Result<()>;
+}
+
+/// After a failure it is gone, so a partial layer cannot be finished.
+pub struct Writer(Pending<Result<Output>>);
+
+struct Output {
+    // Declared before `staged`, so that the file is closed before its stage is removed.
+    sink: Box<dyn Sink>,
+    staged: Staged,
+    like: Arc<Layer>,
+    losses: Losses,
+}
+
+impl Writer {
+    pub fn create(layout: &Layout, control: &Control) -> Result<Self> {
+        let (delivery, format, path) = (layout.check()?, layout.format()?, &layout.destination.path);
+        let staged = Staged {
+            stage: Stage::create(path)?,
+            target: path.clone(),
+            delivery,
+            driver: format.driver,
+            layer: Some(layout.layer_name()),
+        };
+        staged.warn_of_extension(format.extensions, control);
+        let sink: Box<dyn Sink> = match format.shapes {
+            Shapes::Columns => Box::new(table::TableSink::create(layout, &staged, control)?),
+            _ => Box::new(dataset::DatasetSink::create(layout, &staged, control)?),
+        };
+        Ok(Self(Pending::ready(Ok(Output { sink, staged, like: layout.like.clone(), losses: Losses::new(layout)? }))))
+    }
+
+    pub fn write(self, attributes: &Batch, geometries: &Geometries, control: &Arc<Control>) -> Result<Self> {
+        let mut output = self.0.wait()?;
+        if !Arc::ptr_eq(&attributes.layer, &output.like) || attributes.len() != geometries.0.len() {
+            return Err(Error::invalid_argument(
+                "A batch must come from the layer that the output is like, with one geometry for each feature.",
+            ));
+        }
+        let (attributes, geometries, control) = (attributes.clone(), geometries.clone(), control.clone());
+        Ok(Self(Pending::start(move || {
+            attributes.require_utf8()?;
+            output.losses.look_at(&attributes)?;
+            output.sink.write(&attributes, &geometries, &output.staged, &control).map(|()| output)
+        })))
+    }
+
+    pub fn next_layer(self, layout: &Layout, control: &Control) -> Result<Self> {
+        let mut output = self.0.wait()?;
+        layout.check()?;
+        if layout.destination.path != output.staged.target
+            || layout.driver_name()? != output.staged.driver
+            || !layout.has("layers")
+        {
+            return Err(Error::invalid_argument(
+                "A further layer needs the same output, in a format that holds several.",
+            ));
+        }
+        std::mem::replace(&mut output.losses, Losses::new(layout)?).report(control);
+        output.sink.next_layer(layout, &output.staged, control)?;
+        (output.like, output.staged.layer) = (layout.like.clone(), None);
+        Ok(Self(Pending::ready(Ok(output))))
+    }
+
+    pub fn finish(self, control: &Control) -> Result<Staged> {
+        let Output { sink, staged, losses, .. } = self.0.wait()?;
+        losses.report(control);
+        sink.finish(&staged, control).map(|()| staged)
+    }
+}
+
+/// One warning for all the fields that changed in one way, so that none is crowded out.
+fn warn_of_changes(code: &str, opening: &str, changes: &[String], control: &Control) {
+    for some in changes.chunks(10) {
+        control.warn(code, &format!("{opening}: {}.", some.join("; ")));
+    }
+}

@@ -1,0 +1,11 @@
+//! What plugins offer, as the front and a host both see it.
+
+mod catalog;
+pub mod manifest;
+mod prompt;
+mod schema;
+mod template;
+
+pub use catalog::{CORE_TOOLSET, Catalog, DomainEntry, Plugin, ResourceEntry, ToolEntry};
+pub use prompt::{blank_form, prompt_named};
+pub use schema::{BACKGROUND, JUSTIFICATION_SCHEMA, JUSTIFICATIONS};

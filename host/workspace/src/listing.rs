@@ -1,0 +1,87 @@
+//! Every file in the workspaces, as it is now.
+
+use std::path::Path;
+
+use geowarrant_protocol::{Control, Error, Result};
+
+use super::{CheckedPath, STATE_FOLDER, Workspace, sidecars};
+
+const MAX_FILES: usize = 2_000_000;
+const ENTRY_BYTES: u64 = 1024;
+
+impl Workspace {
+    pub fn folders(&self) -> impl Iterator<Item = CheckedPath> {
+        self.roots.iter().map(|root| CheckedPath::new(root.clone(), Default::default()))
+    }
+
+    /// The bytes in the first folder's files. Links are not followed.
+    pub fn usage(&self) -> u64 {
+        let (mut pending, mut bytes) = (Vec::from_iter(self.folders().next()), 0);
+        while let Some(folder) = pending.pop() {
+            for entry in folder.root().dir().read_dir(folder.relative()).into_iter().flatten().flatten() {
+                let Ok(found) = entry.metadata() else { continue };
+                // An empty file or folder takes room too.
+                bytes += found.len().max(ENTRY_BYTES);
+                if found.is_dir() {
+                    pending.push(CheckedPath::new(folder.root().clone(), folder.relative().join(entry.file_name())));
+                }
+            }
+        }
+        bytes
+    }
+
+    /// The path that has this display name, if it stays inside.
+    pub fn named(&self, name: &str) -> Option<CheckedPath> {
+        let numbered = name.strip_prefix("[workspace ").and_then(|rest| rest.split_once("]/"));
+        let (root, relative) = match numbered
+            .and_then(|(number, rest)| Some((self.roots.get(number.parse::<usize>().ok()?.checked_sub(1)?)?, rest)))
+        {
+            Some(found) => found,
+            None => (self.first(), name),
+        };
+        self.locate(&root.path.join(self.through_share(Path::new(relative))))
+    }
+
+    /// Display names in order. Links to folders are not followed, so no file comes twice and no loop is entered.
+    pub fn files(&self, with_hidden: bool, control: &Control) -> Result<Vec<String>> {
+        let mut names = Vec::new();
+        for top in self.folders() {
+            let (first, mut pending) = (names.len(), vec![top.clone()]);
+            // A workspace inside another is listed as part of that one, as its paths are named.
+            if self.locate(&top.absolute()) != Some(top) {
+                continue;
+            }
+            while let Some(folder) = pending.pop() {
+                control.check()?;
+                for entry in folder.root().dir().read_dir(folder.relative()).into_iter().flatten().flatten() {
+                    let (Ok(name), Ok(kind)) = (entry.file_name().into_string(), entry.file_type()) else { continue };
+                    let path = folder.child(&name);
+                    if name == STATE_FOLDER || (name.starts_with('.') && !with_hidden) || path.poses_as_shared() {
+                        continue;
+                    } else if kind.is_dir() && !sidecars::is_folder_format(&path) {
+                        pending.push(path);
+                    } else if kind.is_file()
+                        || kind.is_dir()
+                        || self
+                            .locate(&path.absolute())
+                            .is_some_and(|real| real.metadata().is_ok_and(|found| found.is_file()))
+                    {
+                        names.push(path.to_string());
+                    }
+                }
+                if names.len() > MAX_FILES {
+                    return Err(Error::new(
+                        "limit_exceeded",
+                        format!("The workspaces hold more than {MAX_FILES} files. Choose a narrower --workspace."),
+                    ));
+                }
+            }
+            names[first..].sort_unstable();
+        }
+        // To a tenant, a share is one more folder.
+        if self.is_hosted() {
+            names.sort_unstable();
+        }
+        Ok(names)
+    }
+}

@@ -1,0 +1,277 @@
+//! Giving remote inputs their stand-ins. Every call asks the server again, so none reads a version that has gone.
+
+use std::io::Read;
+use std::sync::Arc;
+
+use geowarrant_protocol::sync::Locked;
+use geowarrant_protocol::{Error, Fetch, Result, without_secrets};
+use percent_encoding::percent_decode_str;
+
+use super::{Answer, HEAD_BYTES, RANGED, RangedFile, Visit};
+use crate::store::{fingerprint_files, sha256};
+use crate::{CheckedPath, Origin, sidecars};
+
+/// How TIFF, BigTIFF, JPEG 2000 and FlatGeobuf begin. They have an index, and their drivers read only through GDAL.
+const INDEXED_FORMATS: &[&[u8]] = &[b"II*\0", b"MM\0*", b"II+\0", b"MM\0+", b"\0\0\0\x0cjP  ", b"fgb\x03"];
+/// For the formats that are known by their extension alone, where a URL has none.
+const EXTENSIONS: &[(&str, &str)] = &[
+    ("text/csv", "csv"),
+    ("application/zip", "zip"),
+    ("geopackage", "gpkg"),
+    ("spreadsheetml", "xlsx"),
+    ("kmz", "kmz"),
+];
+const MAX_NAME_BYTES: usize = 200;
+/// Until the reply has told its type.
+const DRAFT: &str = ".download";
+
+#[derive(Clone, Default)]
+pub struct Wish {
+    pub with_sidecars: bool,
+    /// A file that cannot be read in parts is left where it is.
+    pub spares_downloads: bool,
+    pub plugin: Option<(String, Vec<String>)>,
+}
+
+pub enum Found {
+    File(CheckedPath),
+    /// With its size, if the server tells.
+    NotDownloaded(Option<u64>),
+}
+
+/// A URL, taken apart round its last segment.
+pub(super) struct Spelling<'a> {
+    folder: &'a str,
+    segment: &'a str,
+    query: &'a str,
+    is_escaped: bool,
+}
+
+impl<'a> Spelling<'a> {
+    pub fn of(url: &'a str) -> Self {
+        let is_escaped = !url.starts_with("s3://");
+        let url = if is_escaped { url.split('#').next().unwrap_or(url) } else { url };
+        let (path, query) = url.split_at(url.find('?').filter(|_| is_escaped).unwrap_or(url.len()));
+        let start = path.rfind('/').filter(|_| path.matches('/').count() > 2).map_or(path.len(), |slash| slash + 1);
+        Self { folder: &path[..start], segment: &path[start..], query, is_escaped }
+    }
+
+    pub fn file_name(&self) -> Option<String> {
+        let name =
+            if self.is_escaped { percent_decode_str(self.segment).decode_utf8_lossy() } else { self.segment.into() };
+        let is_usable =
+            (1..=MAX_NAME_BYTES).contains(&name.len()) && !name.starts_with('.') && !name.contains(['/', '\0']);
+        is_usable.then(|| name.into_owned())
+    }
+
+    /// A query may be a signature, or what tells two files apart. Its digest does the second without showing the first.
+    pub fn display_name(&self) -> String {
+        let mark = if self.query.is_empty() { String::new() } else { format!("?…{}", &sha256(self.query)[..12]) };
+        format!("{}{}{mark}", self.folder, self.segment)
+    }
+
+    /// The URL of a file that lies beside `main`, its stand-in, and has the same stem.
+    pub fn beside(&self, main: &CheckedPath, sidecar: &CheckedPath) -> Option<String> {
+        let stem = self.segment.rsplit_once('.')?.0;
+        Some(format!("{}{stem}{}{}", self.folder, sidecar.file_name().strip_prefix(&main.stem())?, self.query))
+    }
+}
+
+/// One file on its way.
+struct Probe {
+    url: String,
+    draft: CheckedPath,
+    /// The ETag and content type of the copy that lies in the draft's place.
+    kept: Option<(String, Option<String>)>,
+}
+
+impl Visit {
+    /// With its sidecars. `plugin` is a third party that asks, with its hosts.
+    pub fn input(&self, url: &str, plugin: Option<(String, Vec<String>)>) -> Result<CheckedPath> {
+        match self
+            .inputs(&[with_lower_scheme(url)], &Wish { with_sidecars: true, plugin, ..Wish::default() })?
+            .swap_remove(0)?
+        {
+            Found::File(path) => Ok(path),
+            Found::NotDownloaded(_) => Err(Error::internal("an input was not downloaded")),
+        }
+    }
+
+    pub fn inputs(&self, urls: &[String], wish: &Wish) -> Result<Vec<Result<Found>>> {
+        urls.iter().try_for_each(|url| self.require_open(url))?;
+        // A third party's request must pass the front's check of its hosts.
+        let known = |url: &String| self.inputs.locked().get(url).filter(|_| wish.plugin.is_none()).cloned();
+        let known: Vec<_> = urls.iter().map(known).collect();
+        let unknown = urls.iter().zip(&known).filter(|(_, known)| known.is_none());
+        let wanted = unknown.map(|(url, _)| Ok((url.clone(), self.new_folder()?))).collect::<Result<_>>()?;
+        let mut fresh = self.bring(wanted, wish)?.into_iter();
+        let mut finish = |url: &String| {
+            let (found, answer) = fresh.next().unwrap_or_else(|| Err(Error::internal("an answer is missing")))?;
+            if let Found::File(path) = &found {
+                if wish.with_sidecars {
+                    self.bring_sidecars(url, path, &answer, wish)?;
+                }
+                self.inputs.locked().insert(url.clone(), path.clone());
+            }
+            Ok(found)
+        };
+        Ok(urls
+            .iter()
+            .zip(known)
+            .map(|(url, known)| known.map_or_else(|| finish(url), |path| Ok(Found::File(path))))
+            .collect())
+    }
+
+    /// They may hold the CRS, the nodata value or the attributes, so only a clear refusal counts as their absence.
+    fn bring_sidecars(&self, url: &str, main: &CheckedPath, main_answer: &Answer, wish: &Wish) -> Result<()> {
+        let (spelling, folder) = (Spelling::of(url), main.sibling(""));
+        let urls = sidecars::worth_fetching(main).into_iter().filter_map(|sidecar| spelling.beside(main, &sidecar));
+        for outcome in self.bring(urls.map(|url| (url, folder.clone())).collect(), wish)? {
+            match outcome {
+                // Some servers answer every name with the same thing.
+                Ok((Found::File(path), answer)) if answer.body == main_answer.body && is_alike(&path, main) => {
+                    let _ = path.root().dir().remove_file(path.relative());
+                }
+                Err(error) if !is_absence(&error) => return Err(error),
+                _ => {}
+            }
+        }
+        Ok(())
+    }
+
+    /// Each URL's stand-in, in its folder.
+    fn bring(&self, wanted: Vec<(String, CheckedPath)>, wish: &Wish) -> Result<Vec<Result<(Found, Answer)>>> {
+        let probe = |(url, folder): (String, CheckedPath)| {
+            let draft = folder.child(&format!("{DRAFT}{}", self.remote.unique_name()));
+            Probe { kept: self.remote.downloads.lend(&url, &draft), url, draft }
+        };
+        let probes: Vec<_> = wanted.into_iter().map(probe).collect();
+        let first = |probe: &Probe| Fetch {
+            range: Some([0, HEAD_BYTES]),
+            headers: Vec::from_iter(probe.kept.iter().map(|(etag, _)| ("if-none-match".to_owned(), etag.clone()))),
+            ..probe.download(wish)
+        };
+        let mut answers = self.traffic.fetch_all(probes.iter().map(first).collect())?;
+        let is_unindexed = |answer: &Answer| {
+            answer.part().is_some_and(|(_, size)| size > answer.body.len() as u64) && !is_indexed(answer)
+        };
+        let whole: Vec<usize> = (0..probes.len())
+            .filter(|index| !wish.spares_downloads && answers[*index].as_ref().is_ok_and(is_unindexed))
+            .collect();
+        let downloads = self.traffic.fetch_all(whole.iter().map(|index| probes[*index].download(wish)).collect())?;
+        whole.into_iter().zip(downloads).for_each(|(index, answer)| answers[index] = answer);
+        let place = |(probe, answer): (Probe, Result<Answer>)| {
+            let outcome = answer.and_then(|answer| Ok((self.place(&probe, &answer, wish)?, answer)));
+            let _ = probe.draft.root().dir().remove_file(probe.draft.relative());
+            outcome
+        };
+        Ok(probes.into_iter().zip(answers).map(place).collect())
+    }
+
+    fn place(&self, probe: &Probe, answer: &Answer, wish: &Wish) -> Result<Found> {
+        let (url, draft, dir) = (probe.url.as_str(), &probe.draft, probe.draft.root().dir());
+        let (spelling, kept) = (Spelling::of(url), probe.kept.as_ref().filter(|_| answer.head.status == 304));
+        let content_type = kept.map_or(answer.header("content-type"), |(_, content_type)| content_type.as_deref());
+        let (mut origin, path) =
+            (Origin::new(spelling.display_name()), draft.sibling(&stand_in_name(&spelling, content_type)));
+        let failed = |cause| Error::io(&format!("keep a copy of {}", without_secrets(url)), &cause);
+        match (answer.head.status, answer.part()) {
+            (304, _) if kept.is_some() => dir.rename(draft.relative(), dir, path.relative()).map_err(failed)?,
+            (200, _) if wish.spares_downloads => {
+                return Ok(Found::NotDownloaded(answer.header("content-length").and_then(|size| size.parse().ok())));
+            }
+            (200, _) => {
+                dir.rename(draft.relative(), dir, path.relative()).map_err(failed)?;
+                self.traffic.count(path.size().unwrap_or_default());
+                answer
+                    .header("etag")
+                    .into_iter()
+                    .for_each(|etag| self.remote.downloads.keep(url, &path, etag, content_type));
+            }
+            (416, _) => dir.write(path.relative(), []).map_err(failed)?,
+            (206, Some((0, size))) if size == answer.body.len() as u64 => {
+                dir.write(path.relative(), &answer.body).map_err(failed)?
+            }
+            (206, Some((0, size))) if is_indexed(answer) => {
+                dir.write(path.relative(), []).map_err(failed)?;
+                origin.parts = Some((size, self.read_in_parts(url, &origin.name, &path, size, answer)));
+            }
+            (206, Some((0, size))) if wish.spares_downloads => return Ok(Found::NotDownloaded(Some(size))),
+            _ => return Err(answer.refusal(url)),
+        }
+        let mut start = Vec::new();
+        let _ = path.open().and_then(|file| file.take(256).read_to_end(&mut start));
+        if is_web_page(&start) {
+            let _ = dir.remove_file(path.relative());
+            let message = format!(
+                "{} is a web page, such as a login form or a listing. Give the URL of the file itself.",
+                origin.name
+            );
+            return Err(Error::new("unreadable_dataset", message));
+        } else if let Some(size) = path.size().filter(|size| *size > HEAD_BYTES && kept.is_none() && has_index(&start))
+        {
+            let message =
+                format!("The server of {} ignores ranges, so all its {size} bytes were downloaded.", origin.name);
+            self.traffic.control.warn("ranges_ignored", &message);
+        }
+        Ok(Found::File(path.standing_in_for(origin)))
+    }
+
+    /// Gives the digest that this version is known by.
+    fn read_in_parts(&self, url: &str, name: &str, path: &CheckedPath, size: u64, head: &Answer) -> String {
+        let etag = head.header("etag").map(str::to_owned);
+        let stamp = etag.as_deref().or(head.header("last-modified"));
+        let digest = sha256(format!("{:?}", (name.split('?').next(), stamp, size, sha256(&head.body))));
+        // A date is too coarse to prove that a file is the same, so without an ETag its chunks serve this call alone.
+        let version =
+            format!("{name} {digest} {}", if etag.is_some() { String::new() } else { self.remote.unique_name() });
+        let file =
+            RangedFile { url: url.to_owned(), size, etag, version: version.into(), traffic: self.traffic.clone() };
+        file.keep_head(&head.body);
+        RANGED.locked().insert(path.absolute(), Arc::new(file));
+        digest
+    }
+}
+
+impl Probe {
+    fn download(&self, wish: &Wish) -> Fetch {
+        let download = (!wish.spares_downloads).then(|| self.draft.relative().to_string_lossy().into_owned());
+        Fetch { download, plugin: wish.plugin.clone(), ..Fetch::get(&self.url) }
+    }
+}
+
+pub fn with_lower_scheme(url: &str) -> String {
+    url.split_once("://").map_or(url.to_owned(), |(scheme, rest)| format!("{}://{rest}", scheme.to_lowercase()))
+}
+
+/// A store that may not be listed refuses a missing name, and a site may answer it with a page.
+fn is_absence(error: &Error) -> bool {
+    let status = error.details.get("status").and_then(serde_json::Value::as_u64);
+    error.code == "unreadable_dataset" || status.is_some_and(|status| (400..500).contains(&status))
+}
+
+fn stand_in_name(spelling: &Spelling, content_type: Option<&str>) -> String {
+    let name = spelling.file_name().unwrap_or_else(|| "download".to_owned());
+    let known = EXTENSIONS.iter().find(|(kind, _)| content_type.is_some_and(|own| own.contains(kind)));
+    known.filter(|_| !name.contains('.')).map_or(name.clone(), |(_, extension)| format!("{name}.{extension}"))
+}
+
+fn has_index(start: &[u8]) -> bool {
+    INDEXED_FORMATS.iter().any(|magic| start.starts_with(magic))
+}
+
+fn is_indexed(head: &Answer) -> bool {
+    head.body.len() as u64 == HEAD_BYTES && has_index(&head.body)
+}
+
+fn is_web_page(start: &[u8]) -> bool {
+    let text = String::from_utf8_lossy(start).trim_start_matches('\u{feff}').trim_start().to_lowercase();
+    text.starts_with("<!doctype html") || text.starts_with("<html")
+}
+
+/// Two that are read in parts are told apart by their sizes alone.
+fn is_alike(one: &CheckedPath, other: &CheckedPath) -> bool {
+    let digests =
+        || fingerprint_files(&[one.clone(), other.clone()]).is_ok_and(|both| both[0].digest == both[1].digest);
+    one.size() == other.size() && (other.remote_parts().is_some() || digests())
+}

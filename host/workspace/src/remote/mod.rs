@@ -1,0 +1,191 @@
+//! Files behind URLs, as one call sees them.
+//!
+//! Each gets a stand-in in the scratch folder, so that everything above takes it for a local file. A stand-in is either the
+//! whole file, or an empty one whose reads GDAL's file system turns into range requests.
+
+mod downloads;
+mod inputs;
+mod link;
+mod outputs;
+mod ranges;
+pub mod samples;
+
+pub use inputs::{Found, Wish, with_lower_scheme};
+pub use link::{Answer, Link};
+pub use ranges::{CHUNK_BYTES, HEAD_BYTES, RangedFile, chunks_under};
+
+use std::collections::{BTreeMap, HashMap};
+use std::path::PathBuf;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, Mutex};
+
+use geowarrant_protocol::sync::Locked;
+use geowarrant_protocol::{Control, Error, Fetch, HostSettings, Openings, Result, clip, without_secrets};
+
+use crate::{CheckedPath, Root};
+use downloads::Downloads;
+use ranges::Chunks;
+
+const CACHE_BYTES: u64 = 256 << 20;
+const DOWNLOADS_BYTES: u64 = 2 << 30;
+const REMEMBERED_BYTES: usize = 64 << 20;
+
+/// By the absolute path of the stand-in.
+static RANGED: Mutex<BTreeMap<PathBuf, Arc<RangedFile>>> = Mutex::new(BTreeMap::new());
+
+/// The file that this one stands in for, if it is read in parts.
+pub fn ranged(path: &CheckedPath) -> Option<Arc<RangedFile>> {
+    if path.is_in_workspace() { None } else { RANGED.locked().get(&path.absolute()).cloned() }
+}
+
+/// What outlasts a call.
+pub struct Remote {
+    pub openings: Openings,
+    link: Arc<Link>,
+    chunks: Arc<Chunks>,
+    downloads: Downloads,
+    folder: CheckedPath,
+    count: AtomicU64,
+}
+
+impl Remote {
+    pub fn new(link: Arc<Link>, settings: &HostSettings) -> Result<Arc<Self>> {
+        let folder = Root::open(&settings.scratch, 0)?.state().sibling("remote");
+        // What an earlier host left.
+        let _ = folder.root().dir().remove_dir_all(folder.relative());
+        let (memory, disk) = settings.tenancy.as_ref().map_or((u64::MAX, u64::MAX), |own| (own.memory / 16, own.disk));
+        Ok(Arc::new(Self {
+            openings: settings.openings.clone(),
+            link,
+            chunks: Arc::new(Chunks::new(CACHE_BYTES.min(memory))),
+            downloads: Downloads::new(folder.child("kept"), DOWNLOADS_BYTES.min(disk)),
+            folder,
+            count: AtomicU64::new(0),
+        }))
+    }
+
+    pub fn visit(self: &Arc<Self>, control: &Arc<Control>) -> Arc<Visit> {
+        let (link, chunks, control) = (self.link.clone(), self.chunks.clone(), control.clone());
+        Arc::new(Visit {
+            traffic: Arc::new(Traffic { link, chunks, control, failure: Mutex::default(), bytes: AtomicU64::new(0) }),
+            folder: self.folder.child(&self.unique_name()),
+            remote: self.clone(),
+            inputs: Mutex::default(),
+            outputs: Mutex::default(),
+            answers: Mutex::default(),
+        })
+    }
+
+    fn unique_name(&self) -> String {
+        self.count.fetch_add(1, Ordering::Relaxed).to_string()
+    }
+}
+
+/// One call's requests.
+struct Traffic {
+    link: Arc<Link>,
+    chunks: Arc<Chunks>,
+    control: Arc<Control>,
+    /// The first read that failed beneath GDAL.
+    failure: Mutex<Option<Error>>,
+    bytes: AtomicU64,
+}
+
+impl Traffic {
+    fn fetch_all(&self, fetches: Vec<Fetch>) -> Result<Vec<Result<Answer>>> {
+        let answers = self.link.fetch_all(fetches, &self.control)?;
+        self.count(answers.iter().flatten().map(|answer| answer.body.len() as u64).sum());
+        Ok(answers)
+    }
+
+    fn fetch(&self, fetch: Fetch) -> Result<Answer> {
+        self.fetch_all(vec![fetch])?.swap_remove(0)
+    }
+
+    fn count(&self, bytes: u64) {
+        self.bytes.fetch_add(bytes, Ordering::Relaxed);
+    }
+
+    fn fail(&self, error: &Error) {
+        self.failure.locked().get_or_insert_with(|| error.clone());
+    }
+
+    fn check(&self) -> Result<()> {
+        self.failure.locked().clone().map_or_else(|| self.control.check(), Err)
+    }
+}
+
+/// One call's use of the network. Its stand-ins go when it does.
+pub struct Visit {
+    pub remote: Arc<Remote>,
+    traffic: Arc<Traffic>,
+    folder: CheckedPath,
+    /// By URL.
+    inputs: Mutex<HashMap<String, CheckedPath>>,
+    /// By the stand-in's absolute path.
+    outputs: Mutex<HashMap<PathBuf, outputs::Upload>>,
+    /// So that a tool's run sees what its plan did.
+    answers: Mutex<HashMap<Fetch, Answer>>,
+}
+
+impl Visit {
+    /// The first read that failed, whether or not anything noticed.
+    pub fn failure(&self) -> Option<Error> {
+        self.traffic.failure.locked().clone()
+    }
+
+    /// The bytes of files that have come so far.
+    pub fn transferred(&self) -> u64 {
+        self.traffic.bytes.load(Ordering::Relaxed)
+    }
+
+    /// For a plugin, whose `control` may have an earlier deadline than the call's.
+    pub fn send(&self, fetches: &[Fetch], control: &Control) -> Result<Vec<Result<Answer>>> {
+        fetches.iter().try_for_each(|fetch| self.require_open(&fetch.url))?;
+        let has_write = !fetches.iter().all(Fetch::only_reads);
+        if has_write {
+            self.answers.locked().clear();
+        }
+        let known: Vec<_> = fetches.iter().map(|fetch| self.answers.locked().get(fetch).cloned()).collect();
+        let unknown = fetches.iter().zip(&known).filter(|(_, known)| known.is_none()).map(|(fetch, _)| fetch.clone());
+        let mut fresh = self.remote.link.fetch_all(unknown.collect(), control)?.into_iter();
+        let answers: Vec<_> = known.into_iter().filter_map(|known| known.map(Ok).or_else(|| fresh.next())).collect();
+        let mut remembered = self.answers.locked();
+        let mut bytes: usize = remembered.values().map(|answer| answer.body.len()).sum();
+        for (fetch, answer) in fetches.iter().zip(&answers).filter(|_| !has_write) {
+            if let Some(answer) = answer.as_ref().ok().filter(|answer| bytes + answer.body.len() < REMEMBERED_BYTES) {
+                bytes += answer.body.len();
+                remembered.insert(fetch.clone(), answer.clone());
+            }
+        }
+        Ok(answers)
+    }
+
+    fn require_open(&self, url: &str) -> Result<()> {
+        if !self.remote.openings.is_closed() {
+            return Ok(());
+        }
+        let remedy =
+            "Put the file in the workspace and give its path, or have the operator pass --allow-host or --catalog";
+        let subject = clip(&without_secrets(url), 200);
+        Err(Error::new(
+            "outside_workspace",
+            format!("{subject} is not a local file, and the network is off. {remedy}."),
+        ))
+    }
+
+    /// A new folder, for one dataset's stand-ins.
+    fn new_folder(&self) -> Result<CheckedPath> {
+        let folder = self.folder.child(&self.remote.unique_name());
+        let made = folder.root().dir().create_dir_all(folder.relative());
+        made.map(|()| folder).map_err(|cause| Error::io("make a temporary folder", &cause))
+    }
+}
+
+impl Drop for Visit {
+    fn drop(&mut self) {
+        let folder = self.folder.absolute();
+        RANGED.locked().retain(|path, _| !path.starts_with(&folder));
+        let _ = self.folder.root().dir().remove_dir_all(self.folder.relative());
+    }
+}
