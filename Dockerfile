@@ -2,7 +2,7 @@
 FROM rust:1.95-bookworm AS build
 WORKDIR /source
 COPY . .
-RUN ./x package
+RUN ./x package deb
 
 FROM debian:bookworm-slim
 RUN --mount=from=build,source=/source/target/package,target=/package \
