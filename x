@@ -3,6 +3,8 @@
 set -euo pipefail
 cd "$(dirname "$0")"
 tools=$PWD/target/tools
+# The tests start Python hundreds of times, and without its bytecode each start compiles NumPy again.
+export PYTHONPYCACHEPREFIX=$tools/bytecode PYTHONDONTWRITEBYTECODE=
 
 say() { echo "x: $*" >&2; }
 die() { say "$@"; exit 1; }
@@ -104,14 +106,22 @@ need_patchelf() { [ "$(uname)" = Darwin ] || need_program patchelf patchelf; }
 
 # Temporal's SDK takes minutes to build, so it is left out unless it is asked for.
 [ "${2:-}" != cluster ] || export GEOWARRANT_CLUSTER=1
-workspace=(--workspace --locked --exclude geowarrant-cluster ${GEOWARRANT_CLUSTER:+--features geowarrant/temporal})
+# The cluster's crate has no tests, so it is not built. Naming it gives the build scripts and macros the features that the linter needs too.
+workspace=(--workspace --locked ${GEOWARRANT_CLUSTER:+--features geowarrant/temporal})
 program=${CARGO_TARGET_DIR:-target}/release/geowarrant
 
 build() { need_sources; cargo build --release --locked ${GEOWARRANT_CLUSTER:+--features temporal}; }
 
-run_tests() {
+need_oracles() {
   need_test_tools; need_chromium; need_patchelf; need_program pgrep procps-ng; need_program minio minio-server
   [ -z "${GEOWARRANT_CLUSTER:-}" ] || need_program temporal temporalio-cli
+}
+
+run_tests() {
+  need_sources
+  # They install while the tests compile. The second call only puts them on the path.
+  need_oracles & cargo test "${workspace[@]}" --no-run || { wait; exit 1; }
+  wait $!; need_oracles
   # The tests on real files are reported as ignored unless there is a folder of them.
   cargo test "${workspace[@]}" --no-fail-fast -- ${GEOWARRANT_TEST_DATA:+--include-ignored} "$@"
 }
@@ -132,7 +142,7 @@ lint() {
   "$tools/venv/bin/ruff" format --quiet --check .
   rm -rf "$tools/bindings"
   "$tools/venv/bin/componentize-py" -d wit -d sdk/examples/gaps/world.wit -w example:gaps/gaps bindings "$tools/bindings"
-  MYPYPATH=$tools/bindings "$tools/venv/bin/mypy" --strict --follow-imports=silent fixtures packaging sdk/examples/gaps plugins/tools/provenance/src/python
+  MYPYPATH=$tools/bindings "$tools/venv/bin/mypy" --strict --follow-imports=silent --follow-untyped-imports fixtures packaging sdk/examples/gaps plugins/tools/provenance/src/python
 }
 
 fuzz() { # seconds for each parser, parsers...
@@ -141,7 +151,7 @@ fuzz() { # seconds for each parser, parsers...
   host=$(rustc --print host-tuple)
   # Sanitizers need a nightly compiler, and these parsers have no unsafe code. Naming a target keeps the flags from macros.
   RUSTFLAGS="-Cpasses=sancov-module $(echo -Cllvm-args=-sanitizer-coverage-{level=4,inline-8bit-counters,pc-table,trace-compares})" \
-    cargo build --locked --profile fuzz --target "$host" --target-dir "$folder" --package geowarrant-fuzz --features fuzzer --example fuzzer
+    cargo build --locked --profile fuzz --target "$host" --target-dir "$folder" --package geowarrant-fuzz --features fuzzer,libfuzzer-sys/link_libfuzzer --example fuzzer
   fuzzer=$folder/$host/fuzz/examples/fuzzer
   [ $# -gt 1 ] || read -ra parsers <<<"$("$fuzzer" | xargs)"
   for parser in "${parsers[@]}"; do
@@ -170,7 +180,7 @@ trials() { # sweep, limits, soak or gate; then its arguments
 generate() {
   need_test_tools
   python3 fixtures/generate.py
-  GEOWARRANT_BLESS=1 cargo test "${workspace[@]}" --exclude geowarrant --lib --quiet manifest_is_current
+  GEOWARRANT_BLESS=1 cargo test "${workspace[@]}" --exclude 'geowarrant*' --lib --quiet manifest_is_current
   GEOWARRANT_BLESS=1 cargo test "${workspace[@]}" --quiet --test e2e the_tool_list_equals_its_snapshots
   cargo run --quiet -- --config /dev/null --geocoder places.gpkg tools --markdown >docs/tools.md
   local scratch && scratch=$(mktemp -d)

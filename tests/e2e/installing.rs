@@ -1,4 +1,4 @@
-//! What joins the binary to a client and to a shell.
+//! What joins the binary to its libraries, to a client and to a shell.
 
 use std::process::Command;
 
@@ -56,4 +56,75 @@ fn bash_completes_commands_flags_and_tools() {
             expected
         );
     }
+}
+
+/// GDAL keeps these in libraries of their own, which it loads on first use.
+fn converts_through_the_plugin_drivers(space: &Space, server: &mut Server) {
+    for (driver, file) in [
+        ("netCDF", "a.nc"),
+        ("HDF4Image", "a.hdf"),
+        ("GRIB", "a.grb2"),
+        ("JP2OpenJPEG -co REVERSIBLE=YES -co QUALITY=100", "a.jp2"),
+    ] {
+        space.run(&format!("gdal_translate -q -ot Int16 -scale 0 9000 7 7 -a_nodata none -of {driver} dem.tif {file}"));
+        let info = server.call("raster_info", &json!({"uri": file})).ok();
+        assert_eq!((&info["driver"], &info["width"]), (&json!(driver.split(' ').next()), &json!(160)));
+        assert_near(&server.stats(file)["mean"], 7.0, 1e-9);
+    }
+    server.call("vector_convert", &io("sites.geojson", "a.parquet", json!({}))).ok();
+    assert_eq!(server.rows(json!({"uri": "a.parquet"})), server.rows(json!({"uri": "sites.geojson"})));
+    // On UTM's central meridian, at the equator.
+    let moved = json!({"crs": "EPSG:4326", "dst_crs": "EPSG:32632", "points": [[9, 0]]});
+    assert_near(&server.call("crs_info", &moved).ok()["points"][0], [500_000.0, 0.0], 1e-6);
+}
+
+#[test]
+fn another_programs_gdal_in_the_environment_is_not_used() {
+    let space = Space::new();
+    let mut command = space.command();
+    for (variable, file) in [
+        ("PROJ_DATA", "proj.db"),
+        ("GDAL_DATA", "gml_registry.xml"),
+        ("GDAL_DRIVER_PATH", "gdal_netCDF.so"),
+        ("LD_LIBRARY_PATH", "libgeos_c.so.1"),
+    ] {
+        std::fs::write(space.outside(file), "of another version").unwrap();
+        command.env(variable, space.outside(""));
+    }
+    converts_through_the_plugin_drivers(&space, &mut Server::start(&mut command));
+}
+
+#[test]
+fn a_packages_files_work_wherever_they_are_unpacked() {
+    let space = Space::new();
+    let script =
+        "import conda, layout, pathlib, sys\nlayout.with_gdal(*map(pathlib.Path, sys.argv[1:]))\nconda.leave()";
+    let mut lay_out = python();
+    lay_out.args(["-c", script, env!("CARGO_BIN_EXE_geowarrant")]).args([space.outside("made"), space.outside("work")]);
+    succeed(lay_out.current_dir(repository().join("packaging")));
+    std::fs::remove_dir_all(space.outside("work")).unwrap();
+    std::fs::rename(space.outside("made"), space.outside("my programs")).unwrap();
+
+    let program = space.outside("my programs/bin/geowarrant");
+    let loaded = succeed(Command::new("ldd").arg(&program).env_clear());
+    let system = Vec::from_iter(loaded.lines().filter(|line| line.contains("=>") && !line.contains("my programs")));
+    let glibc = ["libc.", "libdl.", "libm.", "libpthread.", "libresolv.", "librt.", "libutil."];
+    assert!(system.iter().all(|line| glibc.iter().any(|name| line.trim().starts_with(name))), "{system:?}");
+
+    let mut command = Command::new(program);
+    command.env_clear().env("GEOWARRANT_CACHE_DIR", Space::code_cache()).current_dir(space.path(""));
+    converts_through_the_plugin_drivers(&space, &mut Server::start(command.args(["--config", "/dev/null"])));
+
+    let licences = space.outside("my programs/share/doc/geowarrant/THIRD-PARTY-LICENSES");
+    let licences = std::fs::read_to_string(licences).unwrap();
+    for work in ["libgdal-core", "geos", "proj", "libarrow", "Leaflet", "wasmtime", "monty"] {
+        assert_contains(&licences, &format!("\n{work}  "));
+    }
+    assert_contains(&licences, "GNU LESSER GENERAL PUBLIC LICENSE");
+}
+
+#[test]
+fn the_registrys_entry_has_this_version() {
+    let entry: Value = serde_json::from_slice(&std::fs::read(repository().join("server.json")).unwrap()).unwrap();
+    assert_eq!([&entry["version"], &entry["packages"][0]["version"]], [env!("CARGO_PKG_VERSION"); 2]);
 }

@@ -503,3 +503,21 @@ fn a_small_output_has_one_tile_that_fits_it_unless_the_caller_sets_the_tiles() {
         assert_eq!(out(&space).differences_from(&gdalwarp(&space, "dem.tif", &result)), 0, "{block}");
     }
 }
+
+#[test]
+fn signed_bytes_stay_signed_bytes() {
+    let space = Space::new();
+    space.run("gdal_translate -q -ot Int8 -scale 0 9000 -3 -3 -a_nodata -128 dem.tif signed.tif");
+    let mut server = space.serve();
+    server.justified("raster_reproject", &warp("signed.tif", "EPSG:32632", "nearest")).ok();
+    server
+        .justified(
+            "raster_composite",
+            &json!({"uris": ["signed.tif", "signed.tif"], "method": "first", "output": "both.tif"}),
+        )
+        .ok();
+    for output in ["out.tif", "both.tif"] {
+        assert_eq!(space.gdalinfo(output)["bands"][0]["type"], "Int8");
+        assert_eq!(server.stats(output)["max"], -3.0);
+    }
+}

@@ -195,14 +195,16 @@ fn deleting_a_link_leaves_the_file_that_it_leads_to() {
 #[test]
 fn fifty_crashes_in_mid_write_lose_nothing_and_touch_nobody_else() {
     let Team { site, space, alice, bob } = team();
-    let small = with(&endless_warp(), json!({"width": 50}));
+    // The cheapest kernel, since each crash waits for the first block.
+    let endless = with(&endless_warp(), json!({"resampling": "bilinear"}));
+    let small = with(&endless, json!({"width": 50}));
     alice.justified("raster_reproject", &small).ok();
     let (before, kept, is_over) = (space.visible_files(), space.read("huge.tif"), AtomicBool::new(false));
     bob.call("raster_info", &json!({"uri": "his.tif"})).ok();
     let his_host = site.hosts(&space.folder_of("bob"));
     let crash = |signal: &str| {
         std::thread::scope(|scope| {
-            let call = scope.spawn(|| alice.call("raster_reproject", &endless_warp()));
+            let call = scope.spawn(|| alice.call("raster_reproject", &endless));
             let is_written = |name: &String| {
                 name.ends_with("huge.tif") && space.path(name).metadata().is_ok_and(|file| file.len() > 0)
             };

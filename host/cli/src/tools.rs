@@ -54,7 +54,7 @@ fn section(tool: &ToolEntry) -> String {
         lines.push(format!("\nGated by `{}`; see [reflection](reflection.md).", tool.manifest.domains.join("` and `")));
     }
     for (heading, schema, mark_required) in
-        [("Argument", &tool.input_schema, true), ("Result field", &tool.output_schema, false)]
+        [("Argument", tool.input_schema(), true), ("Result field", tool.output_schema(), false)]
     {
         lines.push(format!("\n| {heading} | Type | Meaning |\n|---|---|---|"));
         rows(schema, "", mark_required, &mut lines);

@@ -176,7 +176,7 @@ pub enum FromHost {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct PluginListing {
     pub digest: String,
-    pub manifest: Value,
+    pub manifest: plugins::manifest::Manifest,
     /// None for a bundled plugin, which has the server's limits.
     pub allowance: Option<Allowance>,
 }

@@ -7,6 +7,7 @@ use std::sync::LazyLock;
 use futures_util::FutureExt;
 use geowarrant_engine::read_arguments;
 use geowarrant_protocol::plugins::Catalog;
+use geowarrant_protocol::plugins::manifest::Manifest;
 use geowarrant_protocol::{FromHost, Offer, PluginListing, ToHost, frame, without_secrets};
 use geowarrant_workspace::{STATE_FOLDER, Workspace, sidecars};
 use serde_json::{Value, json};
@@ -65,7 +66,7 @@ static CATALOG: LazyLock<Catalog> = LazyLock::new(|| {
     let manifests = files_under(&repository("plugins")).into_iter().filter(|file| file.ends_with("manifest.json"));
     let listing = |file| PluginListing {
         digest: String::new(),
-        manifest: serde_json::from_slice(&std::fs::read(file).unwrap()).unwrap(),
+        manifest: Manifest::parse(&std::fs::read(file).unwrap()).unwrap(),
         allowance: None,
     };
     Catalog::new(&Vec::from_iter(manifests.map(listing)), &Offer::default()).unwrap()
@@ -94,7 +95,7 @@ fn argument_seeds() -> Vec<Vec<u8>> {
     };
     let mut seeds = Vec::from_iter(CATALOG.resources.iter().map(|resource| resource.uri_template.clone()));
     for (name, tool) in &CATALOG.tools {
-        let schema = &tool.input_schema;
+        let schema = tool.input_schema();
         let required = schema["required"].as_array().into_iter().flatten().filter_map(Value::as_str);
         for optional in schema["properties"].as_object().into_iter().flat_map(|known| known.keys()) {
             let names = required.clone().chain([optional.as_str()]);

@@ -10,7 +10,7 @@ const MAX_ERRORS: usize = 5;
 /// The tool's own arguments, and the answers for the gate.
 pub fn read(tool: &ToolEntry, arguments: Object) -> Result<(Object, Vec<Justification>)> {
     let mut value = Value::Object(arguments);
-    coerce(&mut value, &tool.input_schema, "")?;
+    coerce(&mut value, tool.input_schema(), "")?;
     let [validator, _] = tool.validators()?;
     let describe = |error: jsonschema::ValidationError| {
         let place = error.instance_path().to_string().trim_start_matches('/').replace('/', ".");
@@ -43,7 +43,7 @@ pub fn read(tool: &ToolEntry, arguments: Object) -> Result<(Object, Vec<Justific
 
 /// As far as is needed to find its paths.
 pub fn coerced(tool: &ToolEntry, mut arguments: Object) -> Result<Object> {
-    coerce_members(&mut arguments, &tool.input_schema, "").map(|()| arguments)
+    coerce_members(&mut arguments, tool.input_schema(), "").map(|()| arguments)
 }
 
 /// Justifications that come apart from a tool's arguments.

@@ -38,7 +38,7 @@ pub fn planned(tool: &ToolEntry, plan: Vec<wit::Decision>) -> Result<Vec<Decisio
 /// An argument that was left out counts with the default in its schema, if it has one there.
 pub fn watched(catalog: &Catalog, tool: &ToolEntry, arguments: &Object, grant: &Grant) -> Vec<Decision> {
     let given = |name: &str| {
-        let value = arguments.get(name).or(tool.input_schema["properties"][name].get("default"))?;
+        let value = arguments.get(name).or(tool.input_schema()["properties"][name].get("default"))?;
         Some((name.to_owned(), value.clone()))
     };
     let mut reading: Object = ["band", "bands", "scaled"].into_iter().filter_map(given).collect();

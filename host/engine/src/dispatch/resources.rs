@@ -54,7 +54,7 @@ impl Host {
             };
             return Ok(self.workspace.files(false, &rights.control)?.into_iter().filter_map(spelling).collect());
         }
-        let schema = &reading.input_schema["properties"][variable];
+        let schema = &reading.input_schema()["properties"][variable];
         if schema["type"] == "boolean" {
             return Ok(["true", "false"].map(String::from).to_vec());
         } else if let Some(options) = schema["enum"].as_array() {

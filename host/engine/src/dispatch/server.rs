@@ -91,8 +91,8 @@ fn tool(tool: &ToolEntry) -> Value {
         "plugin": tool.plugin.manifest.name,
         "domains": tool.manifest.domains,
         "read_only": tool.is_read_only(),
-        "input_schema": tool.input_schema,
-        "output_schema": tool.output_schema,
+        "input_schema": tool.input_schema(),
+        "output_schema": tool.output_schema(),
     })
 }
 

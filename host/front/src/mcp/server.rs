@@ -265,13 +265,13 @@ fn describe_resource(resource: &ResourceEntry) -> ResourceTemplate {
 }
 
 fn describe_tool(tool: &ToolEntry, openings: &Openings) -> Tool {
-    let schema = |schema: &Value| Arc::new(schema.as_object().cloned().unwrap_or_default());
+    let schema = |schema| Arc::new(if let Value::Object(members) = schema { members } else { Default::default() });
     let annotations = ToolAnnotations::new()
         .read_only(tool.is_read_only())
         .destructive(tool.writes_outputs() || tool.plugin.has("tools"))
         .open_world(tool.is_open_to(openings));
-    Tool::new(tool.manifest.name.clone(), tool.manifest.description.clone(), schema(&tool.listed_input_schema()))
-        .with_raw_output_schema(schema(&tool.listed_output_schema()))
+    Tool::new(tool.manifest.name.clone(), tool.manifest.description.clone(), schema(tool.listed_input_schema()))
+        .with_raw_output_schema(schema(tool.listed_output_schema()))
         .with_annotations(annotations)
 }
 

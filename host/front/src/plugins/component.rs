@@ -7,7 +7,6 @@ use std::path::Path;
 use geowarrant_protocol::clip;
 use geowarrant_protocol::plugins::manifest::{self, Manifest};
 use geowarrant_workspace::store;
-use serde_json::Value;
 use wasm_encoder::ComponentSection;
 use wasmparser::{Chunk, Parser, Payload, Validator, WasmFeatures};
 
@@ -24,7 +23,6 @@ pub struct Component {
     pub wasm: Cow<'static, [u8]>,
     pub digest: String,
     pub manifest: Manifest,
-    pub manifest_json: Value,
     /// The capabilities that it imports.
     pub imports: BTreeSet<String>,
     /// The newest version of our WIT package that it names.
@@ -67,9 +65,7 @@ impl Component {
             [text] if text.len() <= MAX_MANIFEST_BYTES => text,
             _ => return Err(format!("it must have one manifest, of at most {} KiB", MAX_MANIFEST_BYTES >> 10)),
         };
-        let manifest_json: Value =
-            serde_json::from_slice(text).map_err(|cause| format!("its manifest is not JSON: {cause}"))?;
-        let manifest = Manifest::parse(&manifest_json)?;
+        let manifest = Manifest::parse(text)?;
         let wit_version = outline.wit_version()?;
 
         let mut imports = BTreeSet::new();
@@ -93,7 +89,7 @@ impl Component {
                 return Err(format!("its manifest needs the export {PACKAGE}{interface}, which it lacks"));
             }
         }
-        Ok(Self { digest, wasm, manifest, manifest_json, imports, wit_version })
+        Ok(Self { digest, wasm, manifest, imports, wit_version })
     }
 }
 

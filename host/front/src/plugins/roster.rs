@@ -7,7 +7,6 @@ use geowarrant_protocol::grants::remedy;
 use geowarrant_protocol::plugins::CORE_TOOLSET;
 use geowarrant_protocol::plugins::manifest::Manifest;
 use geowarrant_protocol::{Error, PluginListing, Result};
-use serde_json::Value;
 
 use super::{Component, Want, grants, watches};
 use crate::config::{Config, Grant};
@@ -84,12 +83,12 @@ impl Roster {
     pub fn listings(&self, memory_limit: u64) -> Vec<PluginListing> {
         let bundled = self.bundled().map(|component| PluginListing {
             digest: component.digest.clone(),
-            manifest: self.without_replaced(component.manifest_json.clone()),
+            manifest: self.without_replaced(component.manifest.clone()),
             allowance: None,
         });
         let others = self.third_party.iter().map(|member| PluginListing {
             digest: member.component.digest.clone(),
-            manifest: member.component.manifest_json.clone(),
+            manifest: member.component.manifest.clone(),
             allowance: Some(grants::allowance(&member.grant, memory_limit)),
         });
         bundled.chain(others).collect()
@@ -138,13 +137,15 @@ impl Roster {
     }
 
     fn idle_watch(&self, member: &Member) -> Option<String> {
-        let (own, tools) =
-            (&member.component.manifest, Vec::from_iter(self.manifests().flat_map(|manifest| &manifest.tools)));
+        let (own, tools) = (
+            &member.component.manifest,
+            Vec::from_iter(self.manifests().flat_map(|manifest| &manifest.tools).map(AsRef::as_ref)),
+        );
         own.domains.iter().find_map(|domain| watches::check(domain, own, &tools).err())
     }
 
     fn skip(&mut self, member: Member, reason: String) {
-        let tools = member.component.manifest.tools.into_iter().map(|tool| tool.name).collect();
+        let tools = member.component.manifest.tools.iter().map(|tool| tool.name.clone()).collect();
         self.skipped.push(Skipped { file: member.file, reason, tools });
     }
 
@@ -153,14 +154,11 @@ impl Roster {
         self.third_party.iter().any(|member| member.component.manifest.names().any(|own| own == (kind, name)))
     }
 
-    fn without_replaced(&self, mut manifest: Value) -> Value {
-        for (list, kind) in
-            [("tools", "tool"), ("domains", "domain"), ("resources", "resource"), ("workflows", "prompt")]
-        {
-            if let Some(items) = manifest[list].as_array_mut() {
-                items.retain(|item| !self.is_replaced(kind, item["name"].as_str().unwrap_or_default()));
-            }
-        }
+    fn without_replaced(&self, mut manifest: Manifest) -> Manifest {
+        manifest.tools.retain(|tool| !self.is_replaced("tool", &tool.name));
+        manifest.domains.retain(|domain| !self.is_replaced("domain", &domain.name));
+        manifest.resources.retain(|resource| !self.is_replaced("resource", &resource.reading.name));
+        manifest.workflows.retain(|workflow| !self.is_replaced("prompt", &workflow.prompt.name));
         manifest
     }
 }

@@ -32,7 +32,11 @@ const KEYWORDS: &[&str] = &[
 const MAX_DESCRIPTION_BYTES: usize = 2048;
 
 pub fn check(manifest: &Manifest) -> Result<(), String> {
-    manifest.tools.iter().chain(manifest.resources.iter().map(|resource| &resource.reading)).try_for_each(check_tool)
+    manifest
+        .tools
+        .iter()
+        .chain(manifest.resources.iter().map(|resource| &resource.reading))
+        .try_for_each(|tool| check_tool(tool))
 }
 
 fn check_tool(tool: &Tool) -> Result<(), String> {

@@ -109,8 +109,7 @@ impl<'a> Seam<'a> {
         }
         let mut rings = unwound.paths.iter().map(|ring| self.within_the_map(ring, 90f64.copysign(centre[1])));
         let shell = rings.next().unwrap_or_else(|| gather(Vec::new()))?;
-        let mut cut =
-            rings.try_fold(shell, |shape, hole| -> Result<Shape> { Ok(shape.difference(&hole?).or_invalid()?) })?;
+        let mut cut = rings.try_fold(shell, |shape, hole| shape.difference(&hole?).or_invalid())?;
         if !self.ground.is_geographic() {
             // The map's edge may be curved.
             cut = cut.densify(0.1).or_invalid()?;

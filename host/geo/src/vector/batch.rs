@@ -50,7 +50,7 @@ impl Batch {
         Self { features: Arc::new(Mutex::new(features)), picked, layer, has_own_ids, geometries }
     }
 
-    pub fn len(&self) -> usize {
+    pub fn count(&self) -> usize {
         self.picked.len()
     }
 

@@ -128,8 +128,8 @@ impl Reader {
         self.afresh(|cursor| {
             while let Some(batch) = cursor.next_matching(MAX_BATCH_FEATURES, control)? {
                 all.append(batch);
-                check_count(all.len())?;
-                control.progress(all.len() as f64 / total as f64)?;
+                check_count(all.count())?;
+                control.progress(all.count() as f64 / total as f64)?;
             }
             Ok(all)
         })
@@ -154,7 +154,7 @@ impl Cursor {
         while let Some(batch) = self.read(limit, 1, control)? {
             let Some(condition) = &mut self.condition else { return Ok(Some(batch)) };
             let matching = condition.keep_matching(&batch)?;
-            if matching.len() > 0 {
+            if matching.count() > 0 {
                 return Ok(Some(matching));
             }
         }

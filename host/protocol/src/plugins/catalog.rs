@@ -44,34 +44,44 @@ impl Plugin {
 
 pub struct ToolEntry {
     pub plugin: Arc<Plugin>,
-    pub manifest: manifest::Tool,
+    pub manifest: Arc<manifest::Tool>,
     pub gated: bool,
     pub can_be_job: bool,
-    /// With the host's additions.
-    pub input_schema: Value,
-    pub output_schema: Value,
+    /// Made on demand, since a host is asked for few of its tools.
+    input_schema: OnceLock<Value>,
+    output_schema: OnceLock<Value>,
     validators: OnceLock<Result<[Validator; 2]>>,
 }
 
 impl ToolEntry {
-    fn new(plugin: &Arc<Plugin>, manifest: &manifest::Tool, gated: bool, can_be_job: bool) -> Self {
+    fn new(plugin: &Arc<Plugin>, manifest: &Arc<manifest::Tool>, gated: bool, can_be_job: bool) -> Self {
         Self {
             plugin: plugin.clone(),
             manifest: manifest.clone(),
             gated,
             can_be_job,
-            input_schema: schema::input(&manifest.input_schema, gated, can_be_job).into(),
-            output_schema: schema::output(&manifest.output_schema, gated).into(),
+            input_schema: OnceLock::new(),
+            output_schema: OnceLock::new(),
             validators: OnceLock::new(),
         }
     }
 
+    /// With the host's additions.
+    pub fn input_schema(&self) -> &Value {
+        self.input_schema.get_or_init(|| schema::input(&self.manifest.input_schema, self.gated, self.can_be_job).into())
+    }
+
+    /// Likewise.
+    pub fn output_schema(&self) -> &Value {
+        self.output_schema.get_or_init(|| schema::output(&self.manifest.output_schema, self.gated).into())
+    }
+
     pub fn listed_input_schema(&self) -> Value {
-        schema::abridged(&self.input_schema, self.plugin.allowance.is_none())
+        schema::abridged(self.input_schema(), self.plugin.allowance.is_none())
     }
 
     pub fn listed_output_schema(&self) -> Value {
-        if self.can_be_job { schema::or_job(&self.output_schema) } else { self.output_schema.clone() }
+        if self.can_be_job { schema::or_job(self.output_schema()) } else { self.output_schema().clone() }
     }
 
     /// It must answer while every slot is taken, since it is how they are freed.
@@ -87,13 +97,12 @@ impl ToolEntry {
     fn withheld(&self, offer: &Offer) -> Option<String> {
         let toolset = self.toolset().to_owned();
         let is_required = |path: &manifest::PathArgument| {
-            self.input_schema["required"]
+            self.input_schema()["required"]
                 .as_array()
                 .is_some_and(|names| path.at.first().is_some_and(|name| names.contains(&name.as_str().into())))
         };
-        let must_write = self.manifest.edits
-            || self.manifest.paths.iter().any(|path| path.role == Role::Output && is_required(path));
-        if offer.read_only && must_write {
+        let is_output = |path: &manifest::PathArgument| path.role == Role::Output && is_required(path);
+        if offer.read_only && (self.manifest.edits || self.manifest.paths.iter().any(is_output)) {
             return Some("it writes files, and access is read-only (--read-only, or the token's scope)".to_owned());
         }
         let is_chosen = (offer.toolsets.is_empty() || offer.toolsets.contains(&toolset))
@@ -125,7 +134,7 @@ impl ToolEntry {
                 .map_err(|cause| self.plugin.fault(&format!("has an invalid schema: {cause}")))
         };
         let compiled =
-            self.validators.get_or_init(|| Ok([compile(&self.input_schema)?, compile(&self.output_schema)?]));
+            self.validators.get_or_init(|| Ok([compile(self.input_schema())?, compile(self.output_schema())?]));
         compiled.as_ref().map_err(Clone::clone)
     }
 }
@@ -161,8 +170,8 @@ impl Catalog {
             withheld: BTreeMap::new(),
         };
         for listing in listings {
-            let manifest = Manifest::parse(&listing.manifest).map_err(Error::internal)?;
-            let plugin = Arc::new(Plugin { digest: listing.digest.clone(), manifest, allowance: listing.allowance });
+            let PluginListing { digest, manifest, allowance } = listing.clone();
+            let plugin = Arc::new(Plugin { digest, manifest, allowance });
             for domain in &plugin.manifest.domains {
                 catalog
                     .domains

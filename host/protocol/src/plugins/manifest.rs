@@ -1,5 +1,7 @@
 //! What a plugin says about itself, in the custom section `geowarrant-manifest`.
 
+use std::sync::Arc;
+
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -9,11 +11,11 @@ use crate::{Object, clip};
 pub const SECTION: &str = "geowarrant-manifest";
 const FORMAT_VERSION: u32 = 1;
 
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Manifest {
     #[serde(rename = "manifest_version")]
-    _format: u32,
+    format: u32,
     pub name: String,
     pub version: String,
     /// The WIT interfaces that it imports, besides `call`.
@@ -23,7 +25,7 @@ pub struct Manifest {
     #[serde(default)]
     pub hosts: Vec<String>,
     #[serde(default)]
-    pub tools: Vec<Tool>,
+    pub tools: Vec<Arc<Tool>>,
     #[serde(default)]
     pub domains: Vec<Domain>,
     #[serde(default)]
@@ -56,7 +58,7 @@ pub struct Step {
 }
 
 /// It is described as a tool is, with the URI's variables for arguments.
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Resource {
     pub uri_template: String,
     /// The URI under which it gives all its `entries`, if it is a reference text.
@@ -64,10 +66,10 @@ pub struct Resource {
     /// For one that is not JSON. Its result's `text` is then the content, and its `meta` goes with that.
     pub mime_type: Option<String>,
     #[serde(flatten)]
-    pub reading: Tool,
+    pub reading: Arc<Tool>,
 }
 
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Tool {
     pub name: String,
@@ -92,7 +94,7 @@ pub struct Tool {
     pub app: Option<String>,
 }
 
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct PathArgument {
     /// The keys that lead to it; `*` stands for every item or member.
@@ -102,14 +104,14 @@ pub struct PathArgument {
     pub kind: String,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Role {
     Input,
     Output,
 }
 
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Domain {
     pub name: String,
@@ -135,13 +137,13 @@ pub enum Asks {
 }
 
 /// Makes a decision out of every call of a tool. The call's arguments fill those of the domain's prompt.
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Watch {
     pub tool: String,
 }
 
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Workflow {
     /// Its arguments stand inside JSON texts.
     #[serde(flatten)]
@@ -170,13 +172,11 @@ pub struct PromptArgument {
 }
 
 impl Manifest {
-    pub fn parse(json: &Value) -> Result<Self, String> {
-        if json["manifest_version"] != FORMAT_VERSION {
-            let version = clip(&json["manifest_version"].to_string(), 20);
-            return Err(format!("its manifest_version is {version}, and this geowarrant reads {FORMAT_VERSION}"));
-        }
-        let manifest = Self::deserialize(json)
-            .map_err(|cause| format!("its manifest is malformed: {}", clip(&cause.to_string(), 300)))?;
+    pub fn parse(text: &[u8]) -> Result<Self, String> {
+        let manifest = match serde_json::from_slice::<Self>(text) {
+            Ok(manifest) if manifest.format == FORMAT_VERSION => manifest,
+            failed => return Err(fault_in(text, failed.err())),
+        };
         let names: Vec<_> = manifest.names().collect();
         for (index, (kind, name)) in names.iter().enumerate() {
             if !is_plain_name(name) {
@@ -250,6 +250,21 @@ impl Manifest {
             .chain(workflows)
             .chain(self.examples.iter().map(|example| ("example", example.name.as_str())))
             .chain(schemes)
+    }
+}
+
+/// The version is blamed first, since a later format has keys that this one does not know.
+fn fault_in(text: &[u8], cause: Option<serde_json::Error>) -> String {
+    let version = match serde_json::from_slice::<Value>(text) {
+        Ok(json) => json["manifest_version"].clone(),
+        Err(cause) => return format!("its manifest is not JSON: {cause}"),
+    };
+    match cause.filter(|_| version == FORMAT_VERSION) {
+        Some(cause) => format!("its manifest is malformed: {}", clip(&cause.to_string(), 300)),
+        None => {
+            let version = clip(&version.to_string(), 20);
+            format!("its manifest_version is {version}, and this geowarrant reads {FORMAT_VERSION}")
+        }
     }
 }
 

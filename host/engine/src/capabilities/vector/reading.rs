@@ -68,7 +68,7 @@ impl wit::HostLayer for Guest {
         rows: String,
     ) -> Answer<Resource<Batch>> {
         let base = base.map(|base| self.table.get(&base)).transpose()?;
-        let picks = Vec::from_iter(base.map(|base| (0..base.len() as u32).collect()));
+        let picks = Vec::from_iter(base.map(|base| (0..base.count() as u32).collect()));
         let batch = self.table.get(&reader)?.combine_batch(&Vec::from_iter(base.map(Some)), &picks, &rows)?;
         Ok(self.table.push(batch)?)
     }

@@ -32,7 +32,7 @@ impl Region {
         let merged = by_dimension
             .into_iter()
             .filter(|pieces| !pieces.is_empty())
-            .map(|pieces| Ok(merge(pieces)?.to_wkb().or_invalid()?));
+            .map(|pieces| merge(pieces)?.to_wkb().or_invalid());
         Ok(Self { wkb: merged.collect::<Result<_>>()?, copies: Spares::default() })
     }
 

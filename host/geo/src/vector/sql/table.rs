@@ -81,7 +81,7 @@ impl Table {
 
     /// Gives about how many bytes that took.
     pub fn append(&mut self, attributes: &Batch, geometries: &Geometries, stored: &mut Stored) -> Result<usize> {
-        if !Arc::ptr_eq(&attributes.layer, &self.layer) || attributes.len() != geometries.0.len() {
+        if !Arc::ptr_eq(&attributes.layer, &self.layer) || attributes.count() != geometries.0.len() {
             return Err(Error::invalid_argument(
                 "Rows must come from the layer that the table is like, with one geometry for each.",
             ));

@@ -61,7 +61,7 @@ impl Writer {
 
     pub fn write(self, attributes: &Batch, geometries: &Geometries, control: &Arc<Control>) -> Result<Self> {
         let mut output = self.0.wait()?;
-        if !Arc::ptr_eq(&attributes.layer, &output.like) || attributes.len() != geometries.0.len() {
+        if !Arc::ptr_eq(&attributes.layer, &output.like) || attributes.count() != geometries.0.len() {
             return Err(Error::invalid_argument(
                 "A batch must come from the layer that the output is like, with one geometry for each feature.",
             ));
