@@ -195,8 +195,8 @@ fn deleting_a_link_leaves_the_file_that_it_leads_to() {
 #[test]
 fn fifty_crashes_in_mid_write_lose_nothing_and_touch_nobody_else() {
     let Team { site, space, alice, bob } = team();
-    // The cheapest kernel, since each crash waits for the first block.
-    let endless = with(&endless_warp(), json!({"resampling": "bilinear"}));
+    // The cheapest warp, since each crash waits for its first block.
+    let endless = with(&endless_warp(), json!({"dst_crs": "EPSG:4326", "resampling": "bilinear"}));
     let small = with(&endless, json!({"width": 50}));
     alice.justified("raster_reproject", &small).ok();
     let (before, kept, is_over) = (space.visible_files(), space.read("huge.tif"), AtomicBool::new(false));

@@ -40,7 +40,8 @@ pub fn list(root: &Path, out: &Path) -> Result<String> {
         let file = folder.join(package.replace('-', "_")).with_extension("wasm");
         // The pages of the manual that `help` carries are among its sources.
         let sources = fs::read_to_string(file.with_extension("d"))?.replace("\\ ", "\0");
-        sources.split_whitespace().skip(1).for_each(|source| watch(&root.join(source.replace('\0', " "))));
+        let sources = sources.split_whitespace().skip(1).map(|source| root.join(source.replace('\0', " ")));
+        sources.filter(|source| !source.starts_with(&target_dir)).for_each(|source| watch(&source));
         Ok(format!("({:?}, include_bytes!({file:?})),\n", hex::encode(Sha256::digest(fs::read(&file)?))))
     };
     bundled.iter().map(line).collect()
