@@ -56,8 +56,7 @@ need_gdal() {
 
 # GDAL's programs, which the tests and the benchmark compare with.
 use_gdal() {
-  export PATH=$tools/gdal/bin:$PATH PROJ_DATA=$tools/gdal/share/proj GDAL_DATA=$tools/gdal/share/gdal
-  export GDAL_DRIVER_PATH=$tools/gdal/lib/gdalplugins
+  export PATH=$tools/gdal/bin:$PATH PROJ_DATA=$tools/gdal/share/proj
 }
 
 need_gdal_scripts() {

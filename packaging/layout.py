@@ -5,6 +5,7 @@ import shutil
 from pathlib import Path
 
 import conda
+import icu
 import libraries
 import notices
 
@@ -46,4 +47,6 @@ def with_gdal(program: Path, prefix: Path, scratch: Path) -> None:
     bundled = [*libraries.closure(program, environment / "lib"), *data]
     for file in bundled:
         libraries.copy(file, prefix / PRIVATE / file.relative_to(environment))
+    for library in (prefix / PRIVATE).glob("lib/libicudata.so*"):
+        icu.blank_unused(library)
     notices.write(prefix / DOCUMENTS / LICENCES, [*notices.of_libraries(environment, bundled), *works])

@@ -13,9 +13,11 @@ NOTICE_NAMES = ("license", "licence", "copying", "notice", "unlicense")
 INTRODUCTION = """\
 geowarrant is under the MIT licence. This package also holds the works below, each under its own.
 
-The shared libraries are conda-forge's builds, less their symbol tables. The recipe of each, which names its source,
-is in the conda package of that name and version. Those under the LGPL are separate files in lib/geowarrant/lib, which
-you may replace. GCC's runtime libraries are under the GPL with an exception that leaves programs which use them free of it.
+The shared libraries are conda-forge's builds, less their symbol tables and ICU's locale data. The recipe
+of each, which names its source, is in the conda package of that name and version.
+
+Those under the LGPL are separate files in lib/geowarrant/lib, which you may replace. GCC's runtime libraries are under
+the GPL, with an exception that leaves the programs which use them free of it.
 """
 
 

@@ -53,7 +53,7 @@ def oldest_system(prefix: Path) -> str:
 
 
 def anonymous(entry: tarfile.TarInfo) -> tarfile.TarInfo:
-    return entry.replace(uid=0, gid=0, uname="root", gname="root")
+    return entry.replace(uid=0, gid=0, uname="root", gname="root", deep=False)
 
 
 def wheel(build: Build) -> None:

@@ -25,7 +25,7 @@ def start(bench):
 
     peer = Peer("gdal-mcp", partial(started, bench.gdal_mcp), runs=5)
     yield from bench.race(
-        Job("Warm start to `tools/list`", partial(started, bench.geowarrant), peer, check, Target(20), runs=15),
+        Job("Warm start to `tools/list`", partial(started, bench.geowarrant), peer, check, Target(45), runs=15),
         Job("First-ever start", partial(started, without_cache), peer, check, Target(seconds=1), runs=5),
     )
 

@@ -73,6 +73,11 @@ fn converts_through_the_plugin_drivers(space: &Space, server: &mut Server) {
     }
     server.call("vector_convert", &io("sites.geojson", "a.parquet", json!({}))).ok();
     assert_eq!(server.rows(json!({"uri": "a.parquet"})), server.rows(json!({"uri": "sites.geojson"})));
+    // Xerces reads it, with ICU's tables. In Shift JIS, 93 8C 8B 9E is Tokyo.
+    let gml = r#"<?xml version="1.0" encoding="Shift_JIS"?><FeatureCollection xmlns:gml="http://www.opengis.net/gml">
+        <gml:featureMember><town><name>|</name></town></gml:featureMember></FeatureCollection>"#;
+    space.write("a.gml", Vec::from_iter(gml.split('|').map(str::as_bytes)).join(&b"\x93\x8c\x8b\x9e"[..]));
+    assert_eq!(server.rows(json!({"uri": "a.gml"}))[0]["name"], "東京");
     // On UTM's central meridian, at the equator.
     let moved = json!({"crs": "EPSG:4326", "dst_crs": "EPSG:32632", "points": [[9, 0]]});
     assert_near(&server.call("crs_info", &moved).ok()["points"][0], [500_000.0, 0.0], 1e-6);

@@ -18,6 +18,7 @@ mod tools;
 use std::io::{IsTerminal, Write};
 use std::process::ExitCode;
 use std::sync::Arc;
+use std::time::Duration;
 
 use clap::{ArgMatches, CommandFactory, FromArgMatches, Parser, Subcommand};
 use geowarrant_front::hosting::{self, SERVER_TARGET};
@@ -73,6 +74,9 @@ enum Command {
     #[command(hide = true)]
     Host,
 }
+
+/// A client's first requests need no host, and would wait while one is started. A call starts one at once.
+const HANDSHAKE_TIME: Duration = Duration::from_millis(15);
 
 static BUILTINS: Builtins = Builtins {
     components: geowarrant_bundle::COMPONENTS,
@@ -172,6 +176,7 @@ async fn run(command: Command, options: &ServerOptions, given: &ArgMatches) -> R
 async fn serve(supervisor: Arc<Supervisor>) -> Result<ExitCode> {
     let (starting, compiler) = (supervisor.clone(), supervisor.platform.compiler.clone());
     tokio::spawn(async move {
+        tokio::time::sleep(HANDSHAKE_TIME).await;
         match starting.report().await {
             Ok(report) => report
                 .confinement

@@ -68,7 +68,11 @@ impl ToolEntry {
 
     /// With the host's additions.
     pub fn input_schema(&self) -> &Value {
-        self.input_schema.get_or_init(|| schema::input(&self.manifest.input_schema, self.gated, self.can_be_job).into())
+        self.input_schema.get_or_init(|| self.make_input_schema())
+    }
+
+    fn make_input_schema(&self) -> Value {
+        schema::input(&self.manifest.input_schema, self.gated, self.can_be_job).into()
     }
 
     /// Likewise.
@@ -77,11 +81,12 @@ impl ToolEntry {
     }
 
     pub fn listed_input_schema(&self) -> Value {
-        schema::abridged(self.input_schema(), self.plugin.allowance.is_none())
+        schema::abridged(self.make_input_schema(), self.plugin.allowance.is_none())
     }
 
     pub fn listed_output_schema(&self) -> Value {
-        if self.can_be_job { schema::or_job(self.output_schema()) } else { self.output_schema().clone() }
+        let full = schema::output(&self.manifest.output_schema, self.gated);
+        if self.can_be_job { schema::or_job(full) } else { full }.into()
     }
 
     /// It must answer while every slot is taken, since it is how they are freed.

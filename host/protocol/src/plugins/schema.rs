@@ -94,8 +94,7 @@ pub fn input(own: &Object, gated: bool, can_be_job: bool) -> Object {
 
 /// An input schema as `tools/list` gives it. The whole list has 60 kB, so this leaves out what only restates a type or
 /// is explained by a refusal. It accepts all that the full one does.
-pub fn abridged(full: &Value, is_bundled: bool) -> Value {
-    let mut schema = full.clone();
+pub fn abridged(mut schema: Value, is_bundled: bool) -> Value {
     if let Some(answers) =
         schema.pointer_mut("/properties/justifications").filter(|answers| answers["items"] == *JUSTIFICATION_SCHEMA)
     {
@@ -105,7 +104,7 @@ pub fn abridged(full: &Value, is_bundled: bool) -> Value {
     if !is_bundled {
         return schema;
     }
-    let own_names = Vec::from_iter(full["properties"].as_object().into_iter().flat_map(Object::keys));
+    let own_names = Vec::from_iter(schema["properties"].as_object().into_iter().flat_map(Object::keys).cloned());
     for (name, property) in schema["properties"].as_object_mut().into_iter().flatten() {
         let text = property["description"].as_str().unwrap_or_default().to_owned();
         let text = SAID_ONCE.iter().fold(text, |text, phrase| text.replace(phrase, ""));
@@ -126,7 +125,7 @@ pub fn abridged(full: &Value, is_bundled: bool) -> Value {
 }
 
 /// `outer` are the names of the tool's own arguments. An object of many such, and nothing else, is not spelled out again.
-fn prune(schema: &mut Value, outer: &[&String]) {
+fn prune(schema: &mut Value, outer: &[String]) {
     let Value::Object(node) = schema else { return };
     let is_integer = node.get("type").is_some_and(|kind| kind == "integer");
     node.retain(|key, value| match key.as_str() {
@@ -138,7 +137,7 @@ fn prune(schema: &mut Value, outer: &[&String]) {
         "additionalProperties" => *value != false && *value != json!({"type": "string"}),
         "enum" => *value != json!(["nan", "inf", "-inf"]),
         "properties" => {
-            !value.as_object().is_some_and(|own| own.len() > 5 && own.keys().all(|name| outer.contains(&name)))
+            !value.as_object().is_some_and(|own| own.len() > 5 && own.keys().all(|name| outer.contains(name)))
         }
         _ => true,
     });
@@ -175,8 +174,7 @@ pub fn output(own: &Object, gated: bool) -> Object {
 }
 
 /// A call that became a job has only its id and state to show, and clients hold that to the same schema.
-pub fn or_job(full: &Value) -> Value {
-    let mut schema = full.as_object().cloned().unwrap_or_default();
+pub fn or_job(mut schema: Object) -> Object {
     schema.shift_remove("required");
     add_property(
         &mut schema,
@@ -184,7 +182,7 @@ pub fn or_job(full: &Value) -> Value {
         json!({"description": "With background, in place of the rest.", "type": "string"}),
     );
     schema.shift_remove("additionalProperties");
-    schema.into()
+    schema
 }
 
 fn add_property(schema: &mut Object, name: &str, property: Value) {
