@@ -15,7 +15,7 @@ TABLES = {"races": Race, "figures": Figure}
 
 def this_machine():
     processor = re.search(r"Model name:\s*(.+)", subprocess.check_output(["lscpu"], text=True, env={"LC_ALL": "C"}))[1]
-    gdal = subprocess.check_output(["gdalinfo", "--version"], text=True).split(",")[0]
+    gdal = subprocess.check_output(["gdalinfo", "--version"], text=True).split(",")[0].split(' "')[0]
     return f"{CORES} cores of {processor}, with {gdal}"
 
 

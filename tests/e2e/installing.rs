@@ -129,7 +129,9 @@ fn a_packages_files_work_wherever_they_are_unpacked() {
 }
 
 #[test]
-fn the_registrys_entry_has_this_version() {
+fn the_packages_descriptions_have_this_version() {
+    let project = std::fs::read_to_string(repository().join("pyproject.toml")).unwrap();
+    assert_contains(&project, concat!("\nversion = \"", env!("CARGO_PKG_VERSION"), "\"\n"));
     let entry: Value = serde_json::from_slice(&std::fs::read(repository().join("server.json")).unwrap()).unwrap();
     assert_eq!([&entry["version"], &entry["packages"][0]["version"]], [env!("CARGO_PKG_VERSION"); 2]);
 }
