@@ -51,6 +51,7 @@ need_program() { # program, conda-forge's package
 
 # .cargo/config.toml points the build there.
 need_gdal() {
+  [[ $tools != *" "* ]] || die "conda-forge's pkg-config cannot work in a folder whose path has a space; move the checkout, or set UV_CACHE_DIR"
   is_current gdal packaging/gdal/* || { rm -rf "$tools/gdal"; conda_install gdal; mark_current gdal packaging/gdal/*; }
 }
 
@@ -60,7 +61,8 @@ use_gdal() {
 }
 
 need_gdal_scripts() {
-  [ -e "$tools/gdal-scripts/bin/gdal_calc.py" ] || conda_install gdal-scripts "gdal ==$(gdal-config --version)" "sqlite >=3.52"
+  [ -e "$tools/gdal/bin/gdal_calc.py" ] && return
+  conda_install gdal-scripts "gdal ==$(gdal-config --version)" "sqlite >=3.52"
   ln -sf "$tools/gdal-scripts/bin/gdal_calc.py" "$tools/gdal/bin"
 }
 
@@ -107,17 +109,18 @@ need_patchelf() { [ "$(uname)" = Darwin ] || need_program patchelf patchelf; }
 [ "${2:-}" != cluster ] || export GEOWARRANT_CLUSTER=1
 # The cluster's crate has no tests, so it is not built. Naming it gives the build scripts and macros the features that the linter needs too.
 workspace=(--workspace --locked ${GEOWARRANT_CLUSTER:+--features geowarrant/temporal})
-program=${CARGO_TARGET_DIR:-target}/release/geowarrant
+built=${CARGO_TARGET_DIR:-target}
+program=$built/release/geowarrant
 
 build() { need_sources; cargo build --release --locked ${GEOWARRANT_CLUSTER:+--features temporal}; }
 
 need_oracles() {
-  need_test_tools; need_chromium; need_patchelf; need_program pgrep procps-ng; need_program minio minio-server
+  need_test_tools; need_patchelf; need_program pgrep procps-ng; need_program minio minio-server
   [ -z "${GEOWARRANT_CLUSTER:-}" ] || need_program temporal temporalio-cli
 }
 
 run_tests() {
-  need_sources
+  need_sources; need_chromium
   # They install while the tests compile. The second call only puts them on the path.
   need_oracles & cargo test "${workspace[@]}" --no-run || { wait; exit 1; }
   wait $!; need_oracles
@@ -131,7 +134,7 @@ lint() {
   cargo fmt --all --check
   # Each crate once, for the machine that it runs on.
   cargo clippy --locked --all-targets --all-features --package 'geowarrant*' -- -D warnings
-  cargo clippy --locked --all-targets --target wasm32-wasip2 --target-dir "${CARGO_TARGET_DIR:-target}/plugins" --profile plugin-dev \
+  cargo clippy --locked --all-targets --target wasm32-wasip2 --target-dir "$built/plugins" --profile plugin-dev \
     --package={geowarrant-sdk,'tool-*','domain-*','guest-*','example-*','template-*'} -- -D warnings
   shellcheck x .ci/run
   "$tools/npm/node_modules/.bin/biome" ci --colors=off
@@ -142,6 +145,13 @@ lint() {
   rm -rf "$tools/bindings"
   "$tools/venv/bin/componentize-py" -d wit -d sdk/examples/gaps/world.wit -w example:gaps/gaps bindings "$tools/bindings"
   MYPYPATH=$tools/bindings "$tools/venv/bin/mypy" --strict --follow-imports=silent --follow-untyped-imports fixtures packaging sdk/examples/gaps plugins/tools/provenance/src/python
+}
+
+# Nothing is linked, so the C parts of the crates are left out, and Linux's GDAL stands in for the version.
+lint_for_macos() {
+  need_sources; rustup target add aarch64-apple-darwin
+  PKG_CONFIG_ALLOW_CROSS=1 CC_aarch64_apple_darwin=true AR_aarch64_apple_darwin=true \
+    cargo clippy --locked --all-targets --target aarch64-apple-darwin --package=geowarrant{,-engine,-front,-geo,-protocol,-workspace} -- -D warnings
 }
 
 fuzz() { # seconds for each parser, parsers...
@@ -179,11 +189,12 @@ trials() { # sweep, limits, soak or gate; then its arguments
 generate() {
   need_test_tools
   python3 fixtures/generate.py
-  GEOWARRANT_BLESS=1 cargo test "${workspace[@]}" --exclude 'geowarrant*' --lib --quiet manifest_is_current
-  GEOWARRANT_BLESS=1 cargo test "${workspace[@]}" --quiet --test e2e the_tool_list_equals_its_snapshots
-  cargo run --quiet -- --config /dev/null --geocoder places.gpkg tools --markdown >docs/tools.md
+  # One after the other, since the binary embeds the manifests.
+  GEOWARRANT_BLESS=1 cargo test "${workspace[@]}" --quiet -- manifest_is_current
+  GEOWARRANT_BLESS=1 cargo test "${workspace[@]}" --quiet -- the_tool_list_equals_its_snapshots
+  "$built/debug/geowarrant" --config /dev/null --geocoder places.gpkg tools --markdown >docs/tools.md
   local scratch && scratch=$(mktemp -d)
-  cargo run --quiet -- --config /dev/null --workspace "$scratch" call render --args "$(cat fixtures/picture.json)" >/dev/null
+  "$built/debug/geowarrant" --config /dev/null --workspace "$scratch" call render --args "$(cat fixtures/picture.json)" >/dev/null
   mv "$scratch/valley.png" docs && rm -r "$scratch"
 }
 
@@ -203,8 +214,8 @@ case ${1:-} in
   pin) packaging conda pin ;;
   fuzz) fuzz "${@:2}" ;;
   trials) trials "${@:2}" ;;
-  lint) lint ;;
+  lint) if [ "${2:-}" = macos ]; then lint_for_macos; else lint; fi ;;
   generate) generate ;;
   bench) bench "${@:2}" ;;
-  *) die "usage: ./x demo | setup | build [cluster] | package [KIND] | test [FILTER | cluster] | lint | generate | pin | bench [NAME] | trials [NAME] | fuzz [SECONDS [PARSER]]" ;;
+  *) die "usage: ./x demo | setup | build [cluster] | package [KIND] | test [FILTER | cluster] | lint [macos] | generate | pin | bench [NAME] | trials [NAME] | fuzz [SECONDS [PARSER]]" ;;
 esac

@@ -53,7 +53,8 @@ def oldest_system(prefix: Path) -> str:
 
 
 def anonymous(entry: tarfile.TarInfo) -> tarfile.TarInfo:
-    return entry.replace(uid=0, gid=0, uname="root", gname="root", deep=False)
+    entry.uid, entry.gid, entry.uname, entry.gname = 0, 0, "root", "root"
+    return entry
 
 
 def wheel(build: Build) -> None:
