@@ -16,6 +16,8 @@ use crate::{Bounds, ffi};
 
 const MAX_BATCH_FEATURES: u32 = 65_536;
 const MAX_BATCH_BYTES: usize = 8 << 20;
+/// Others also claim to seek fast, but a GeoPackage counts from its first row each time.
+const INDEXED_BY_ROW: &[&str] = &["ESRI Shapefile", "OpenFileGDB"];
 
 pub struct Reader {
     pub layer: Arc<Layer>,
@@ -165,8 +167,9 @@ impl Cursor {
     fn read(&mut self, limit: u32, stride: u64, control: &Control) -> Result<Option<Batch>> {
         let layer = self.layer.clone();
         let features = layer.read(|handle| {
+            let may_leap = stride > 1 && INDEXED_BY_ROW.contains(&layer.vector.driver.as_str());
             // SAFETY: the layer is live.
-            let can_leap = stride > 1 && layer.sheet().is_none() && unsafe { can(handle, c"FastSetNextByIndex") };
+            let can_leap = may_leap && unsafe { can(handle, c"FastSetNextByIndex") };
             let (mut features, mut bytes, mut seen) = (Vec::new(), 0, 0);
             while features.len() < limit.clamp(1, MAX_BATCH_FEATURES) as usize && bytes < MAX_BATCH_BYTES {
                 control.check()?;
