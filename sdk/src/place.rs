@@ -5,7 +5,7 @@ use serde::Deserialize;
 use crate::arguments::described_as;
 use crate::report::{clip, size_of};
 use crate::vector::Geometries;
-use crate::{Bounds, Dataset, Error, Plan, Point, Result, Value, json};
+use crate::{Bounds, Crs, Dataset, Error, Plan, Point, Result, Value, json};
 
 const MAX_ECHOED_BYTES: usize = 2000;
 /// GeoJSON's types, and how deep each nests its positions.
@@ -28,7 +28,8 @@ impl Place {
         if self.is_box() {
             return Geometries::rectangle(&self.bounds(turn)?);
         }
-        Geometries::parse(&self.parts()?.0)
+        let shapes = Geometries::parse(&self.parts()?.0)?;
+        if turn == Some(360.0) { shapes.read_long_edges(&Crs::wgs84()?) } else { Ok(shapes) }
     }
 
     /// `turn` is the width of the world in a CRS that wraps round it.

@@ -35,7 +35,8 @@ fn every_overlay_agrees_with_geopandas() {
         assert_eq!((&result["repaired_count"], &found["valid"]), (&json!(53), &json!(true)), "{operation}");
     }
     for (call, keys, tolerance) in [
-        (json!({"uri": real(OTHER_WORLD), "other": real(WORLD)}), ["id", "iso_a3"], 1e-9),
+        // GeoPandas knows no antimeridian, and this file's Antarctica leaps it.
+        (json!({"uri": real(OTHER_WORLD), "other": real(WORLD), "long_edges": "drawn"}), ["id", "iso_a3"], 1e-9),
         (json!({"uri": real(INVALID), "layer": "geo-lines", "other": real(WORLD)}), ["_feature_id", "iso_a3"], 1e-9),
         (json!({"uri": real(COUNTIES), "other": real(WORLD)}), ["FIPS", "iso_a3"], 1e-5),
     ] {

@@ -91,7 +91,7 @@ fn no_polygon_disappears_however_large_the_tolerance() {
     let space = Space::new();
     space.write("squares.geojson", squares());
     let mut server = space.serve();
-    for more in [json!({"preserve_topology": false}), json!({"algorithm": "visvalingam"})] {
+    for more in [json!({"preserve_topology": false}), json!({"algorithm": "visvalingam", "coverage": false})] {
         server.call(TOOL, &io("squares.geojson", "out.geojson", with(&more, json!({"tolerance": 5000})))).ok();
         assert_eq!(space.oracle("shapes", &["areas", "out.geojson"]), json!(vec![5000.0; 100]));
     }
@@ -132,7 +132,7 @@ fn real_coverages_gain_no_gap_or_overlap() {
 }
 
 #[test]
-fn a_cap_keeps_its_corners_on_the_pole_and_shared_borders_are_pointed_out() {
+fn a_cap_keeps_its_corners_on_the_pole_and_shared_borders_stay_shared() {
     let space = Space::new();
     let coast = (-18..=18).map(|step| [f64::from(step) * 10.0, -75.0 + f64::from(step % 2) * 3.0]);
     let ring: Vec<_> = coast.chain([[180.0, -90.0], [-180.0, -90.0], [-180.0, -75.0]]).collect();
@@ -145,6 +145,6 @@ fn a_cap_keeps_its_corners_on_the_pole_and_shared_borders_are_pointed_out() {
         let kept = ogr_features(&space, "out.geojson")[0]["geometry"]["coordinates"][0].take();
         assert_eq!(kept.as_array().unwrap().iter().filter(|vertex| vertex[1] == -90.0).count(), 2, "{method}");
     }
-    let apart = server.call(TOOL, &io("strips.geojson", "out.geojson", json!({"tolerance": 12}))).ok();
-    assert_contains(warning(&apart, "borders_shared"), "coverage: true");
+    let together = server.call(TOOL, &io("strips.geojson", "out.geojson", json!({"tolerance": 12}))).ok();
+    assert_eq!(together["coverage"], true);
 }

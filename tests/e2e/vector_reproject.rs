@@ -126,7 +126,7 @@ fn a_shapefiles_multi_parts_widen_the_layer_type() {
 }
 
 #[test]
-fn shapes_are_cut_at_the_antimeridian_or_flagged() {
+fn shapes_are_cut_at_the_antimeridian() {
     let space = Space::new();
     let mut server = space.serve();
     space.write(
@@ -150,7 +150,7 @@ fn shapes_are_cut_at_the_antimeridian_or_flagged() {
     }
     assert_eq!(
         codes(&server.justified(TOOL, &to("date.geojson", "torn.gpkg", "EPSG:3857")).ok()["warnings"]),
-        ["crosses_map_edge"]
+        ["promoted_to_multi", "cut_at_map_edge"]
     );
 
     // A long edge is not a tear.
@@ -158,7 +158,12 @@ fn shapes_are_cut_at_the_antimeridian_or_flagged() {
         "long.geojson",
         feature_collection(4326, &[json!({"type": "LineString", "coordinates": [[-170, 10], [170, 10]]})]),
     );
-    assert_eq!(server.justified(TOOL, &to("long.geojson", "long.gpkg", "EPSG:3857")).ok()["warnings"], json!([]));
+    assert_eq!(
+        server
+            .justified(TOOL, &with(&to("long.geojson", "long.gpkg", "EPSG:3857"), json!({"long_edges": "drawn"})))
+            .ok()["warnings"],
+        json!([])
+    );
 }
 
 #[test]

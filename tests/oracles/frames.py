@@ -3,6 +3,7 @@
 Usage: frames.py CHECK OUTPUT ARGUMENTS, the last being the call's as JSON. Prints JSON.
 """
 
+import itertools
 import json
 import sys
 import warnings
@@ -87,9 +88,29 @@ def join():
     return {"same": pairs[0] == pairs[1], "count": len(expected)}
 
 
+def on_the_globe(stored, repaired):
+    """A ring that hops over the antimeridian is invalid only in the plane. Any other long edge runs as drawn."""
+    rings = shapely.get_rings(shapely.get_parts(stored))
+    longest = max((abs(np.diff(ring.xy[0])).max() for ring in rings), default=0)
+    if 359 < longest < 359.999:
+        return stored
+    if not 180 < longest <= 359:
+        return repaired
+
+    def in_degrees(ring):
+        pairs = itertools.pairwise(np.array(ring.coords))
+        counts = [(a, b, int(np.ceil(abs(a - b)[0])) if abs(a - b)[0] > 180 else 1) for a, b in pairs]
+        return np.concatenate([np.linspace(a, b, count, endpoint=False) for a, b, count in counts])
+
+    return shapely.MultiPolygon([(in_degrees(part.exterior), part.interiors) for part in shapely.get_parts(repaired)])
+
+
 def measure():
     """The largest relative differences from pyproj's geodesic areas and lengths."""
     source = read()
+    if source.crs.is_geographic:
+        stored = geopandas.read_file(call["uri"], layer=call.get("layer")).geometry
+        source = source.set_geometry(list(map(on_the_globe, stored, source.geometry)), crs=source.crs)
     geod, shapes = source.crs.get_geod(), source.to_crs(source.crs.geodetic_crs).geometry
 
     def size(shape):

@@ -40,6 +40,12 @@ impl Dataset {
         self
     }
 
+    /// For work that only passes geometry on, and so need not know how its longest edges run.
+    #[must_use]
+    pub fn with_edges_kept(self) -> Self {
+        if self.setting("long_edges").is_some() { self } else { self.with("long_edges", Some("kept")) }
+    }
+
     pub fn setting(&self, name: &str) -> Option<&str> {
         self.settings.iter().find(|setting| setting.name == name).map(|setting| setting.value.as_str())
     }

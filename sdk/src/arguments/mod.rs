@@ -7,7 +7,7 @@ mod sources;
 
 pub use files::{InputDataset, InputRaster, InputVector, OutputDataset, OutputDocument, OutputRaster, OutputVector};
 pub use results::{InputPath, OutputRef, OutputSize};
-pub use sources::{DecimalMark, InputBand, RasterSource, TableReading, VectorSource, VectorTarget};
+pub use sources::{DecimalMark, InputBand, LongEdges, RasterSource, TableReading, VectorSource, VectorTarget};
 
 pub use crate::bindings::geowarrant::plugin::types::Dataset;
 

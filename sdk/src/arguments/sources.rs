@@ -71,9 +71,21 @@ pub struct VectorSource {
     pub layer: Option<String>,
     /// The input's true CRS, where the file has none or a wrong one.
     pub src_crs: Option<String>,
+    /// How edges that span over 180 degrees run, where that is not plain.
+    pub long_edges: Option<LongEdges>,
+    /// true reads a file that says it is one page of more.
+    pub partial: Option<bool>,
     /// For one that does not describe itself.
     #[arg(flatten)]
     pub table: TableReading,
+}
+
+/// How an edge that spans over 180 degrees of longitude runs.
+#[value]
+#[derive(Clone, Copy)]
+pub enum LongEdges {
+    Short,
+    Drawn,
 }
 
 /// What a table or shapefile may not say of itself. Flatten it into a tool's arguments.
@@ -113,13 +125,15 @@ pub enum DecimalMark {
 impl VectorSource {
     /// A file, read as it describes itself.
     pub fn new(uri: InputVector) -> Self {
-        Self { uri, layer: None, src_crs: None, table: TableReading::default() }
+        Self { uri, layer: None, src_crs: None, long_edges: None, partial: None, table: TableReading::default() }
     }
 
     /// The file with these settings.
     pub fn dataset(&self) -> Dataset {
         self.table
             .applied_to(self.uri.dataset().with("layer", self.layer.as_ref()).with("src_crs", self.src_crs.as_ref()))
+            .with("long_edges", self.long_edges.map(spelled))
+            .with("partial", self.partial)
     }
 }
 

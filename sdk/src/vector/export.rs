@@ -222,7 +222,7 @@ impl Sink<'_> {
                 if self.census.features == 0 {
                     geometries.warn_of_unknown_shift(from, to)?;
                 }
-                mover.transform(&geometries, &batch.ids())?
+                mover.transform(&geometries.read_long_edges(from)?, &batch.ids())?
             }
             _ => geometries,
         };

@@ -14,13 +14,13 @@ pub use attributes::number;
 pub use combined::{Combination, Combined, NOBODY, Renamed};
 pub use drawing::{Drawing, LINE_STRING, MULTI_POLYGON, POLYGON};
 pub use export::{Export, Sink, Written};
-pub use mover::Mover;
+pub use mover::{Fit, Mover};
 pub use reconciler::{Reconciled, Reconciler};
 pub use repairs::Repairs;
 pub use tally::{Census, Tally};
 
 pub use crate::bindings::geowarrant::plugin::geometry::{
-    Geometries, Index, Measure, Neighbour, Pair, Path, Region, Surroundings,
+    Fate, Geometries, Index, Measure, Neighbour, Pair, Path, Region, Surroundings,
 };
 pub use crate::bindings::geowarrant::plugin::vector::{Batch, Field, Layer, Vector, VectorLayout, VectorWriter};
 use crate::{Bounds, Dataset, Error, Result, call};
@@ -105,11 +105,10 @@ impl Layer {
         Ok((0..3).filter(|dimension| found.contains(dimension)).collect())
     }
 
-    /// Lets a large layer's index skip what lies outside. A small one is read whole: GDAL's filter would also
-    /// skip features without geometry, and may misjudge an invalid one.
+    /// Lets the host skip the features of a large layer that lie wholly outside.
     pub fn narrow_if_large(&self, bounds: Option<Bounds>) -> Result<()> {
-        const INDEXED_FROM: u64 = 100_000;
-        if let (Some(bounds), INDEXED_FROM..) = (bounds, self.feature_count()?) {
+        const NARROWED_FROM: u64 = 100_000;
+        if let (Some(bounds), NARROWED_FROM..) = (bounds, self.feature_count()?) {
             self.narrow(bounds);
         }
         Ok(())

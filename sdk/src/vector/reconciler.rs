@@ -2,7 +2,7 @@
 
 use std::cell::OnceCell;
 
-use super::{Geometries, Layer};
+use super::{Fit, Geometries, Layer};
 use crate::{Bounds, Crs, Dataset, Error, Plan, Result, Survey, json, output, report};
 
 const EXAMINED_PLACES: usize = 25;
@@ -32,6 +32,8 @@ pub struct Reconciled {
     accuracy_m: Option<f64>,
     /// No datum shift is known there, so none was applied.
     ballpark: bool,
+    /// A more accurate way, and the grid that it lacks.
+    missing_grid: Option<String>,
 }
 
 impl Reconciler {
@@ -95,17 +97,13 @@ impl Reconciler {
     /// As [`Self::whole`] for any shapes. Invalid ones stay so, unless their longitudes must be wrapped.
     pub fn whole_unrepaired(&self, shapes: Geometries) -> Result<Geometries> {
         let Some([from, to]) = self.change() else { return self.in_same_longitudes(shapes) };
-        self.in_same_longitudes(shapes.carried(from, to).map_err(|error| self.beyond(to, error))?)
+        self.in_same_longitudes(shapes.carried(from, to, Fit::Course).map_err(|error| self.beyond(to, error))?)
     }
 
     fn beyond(&self, target: &Crs, error: Error) -> Error {
         let remedy =
             "Cut it to the area of interest with vector_clip, or work in a CRS that shows both, such as EPSG:4326";
-        let message = format!(
-            "Part of {} cannot be shown in {}, or crosses the edge of its map. {remedy}.",
-            self.moved.name,
-            target.label()
-        );
+        let message = format!("Part of {} cannot be shown in {}. {remedy}.", self.moved.name, target.label());
         if error.code == "no_transformation" { Error { message, ..error } } else { error }
     }
 
@@ -140,6 +138,7 @@ impl Reconciler {
         let examined: Vec<_> = places.iter().copied().step_by(places.len().div_ceil(EXAMINED_PLACES).max(1)).collect();
         let used: Vec<_> = from.transformer_to(to)?.operations(&examined)?.into_iter().flatten().collect();
         let commonest = used.iter().max_by_key(|one| used.iter().filter(|other| other.name == one.name).count());
+        let missing = examined.get(examined.len() / 2).map(|point| from.better_with_grid(to, *point)).transpose()?;
         Ok(Some(Reconciled {
             input: self.moved.name.clone(),
             from: from.short_text(),
@@ -147,6 +146,7 @@ impl Reconciler {
             operation: commonest.map(|operation| report::clip(&operation.name, 300)),
             accuracy_m: commonest.and_then(|operation| operation.accuracy),
             ballpark: commonest.is_some_and(|operation| operation.ballpark),
+            missing_grid: missing.flatten().map(|(_, advice)| advice),
         }))
     }
 }

@@ -1,12 +1,10 @@
 //! Bringing the shape that selects or cuts data into that data's CRS.
 
-use super::{Geometries, Measure, Mover, Region, Repairs, indices_where};
+use super::{Fit, Geometries, Measure, Mover, Region, Repairs, indices_where};
 use crate::ground::geographic_bounds;
 use crate::raster::Affine;
 use crate::{Bounds, Crs, Error, Point, Result, call};
 
-/// An edge this long, in metres, bends by a few millimetres between two CRSs.
-const STRAIGHT_ENOUGH: f64 = 250.0;
 /// How far round the data, in degrees, a shape is kept before it is projected.
 const MARGIN: f64 = 5.0;
 
@@ -63,7 +61,8 @@ impl Geometries {
         target: &Crs,
         extent: impl Fn(bool) -> Result<Option<Bounds>>,
     ) -> Result<Self> {
-        Ok(self.brought_in_part(source, target, extent)?.0)
+        // The heights of a mask do not matter.
+        Ok(self.brought_in_part(&source.horizontal()?, &target.horizontal()?, extent)?.0)
     }
 
     /// As [`Self::brought_into`], with roughly what share of each shape was kept.
@@ -88,7 +87,8 @@ impl Geometries {
             if places.extent().is_some_and(|own| own.union(stated).to_array() != stated.to_array()) {
                 let window =
                     Self::rectangle(&window(true)?.unwrap_or(stated))?.with_turns(Some(360.0), places.extent())?;
-                (near, crs) = (places.clip(&Region::of(&window)?)?, &base);
+                (near, crs) =
+                    (places.clip(&Region::of(&window)?)?, if source.is_geographic() { source } else { &base });
                 kept = near
                     .measures()
                     .into_iter()
@@ -110,23 +110,16 @@ impl Geometries {
 
     /// All of them in `target`, valid, with edges that follow the lines that were straight in `source`.
     pub fn moved(&self, source: &Crs, target: &Crs) -> Result<Self> {
-        Repairs::default().apply(self.carried(source, target)?, &[])
+        Repairs::default().apply(self.carried(source, target, Fit::Line)?, &[])
     }
 
-    /// As [`Self::moved`], without any repair.
-    pub fn carried(&self, source: &Crs, target: &Crs) -> Result<Self> {
-        let Some(extent) = self.extent() else { return Self::join(&[self]) };
-        let step = (extent.width().max(extent.height()) / 2048.0).max(STRAIGHT_ENOUGH / source.metres_per_unit());
+    /// All of them in `target`. Invalid ones stay so.
+    pub fn carried(&self, source: &Crs, target: &Crs, fit: Fit) -> Result<Self> {
         let mut mover = Mover::new(source, target)?;
-        let moved = mover.transform(&self.densify(step)?, &[])?;
-        if mover.has_torn() {
-            return Err(Error::new(
-                "no_transformation",
-                format!(
-                    "The shape crosses the edge of the map in {}, or holds a pole. Give it in that CRS.",
-                    target.label()
-                ),
-            ));
+        mover.fit = fit;
+        let moved = mover.transform(self, &[])?;
+        if mover.has_flattened() {
+            mover.warn();
         }
         Ok(moved)
     }

@@ -6,7 +6,7 @@ use wasmtime::Result;
 use wasmtime::component::Resource;
 
 use super::bindings::geowarrant::plugin::crs::{
-    Area, Ellipsoid, Entry, Geodesic, Host, HostCrs, HostTransformer, Operation, Unit,
+    Area, Ellipsoid, Entry, Geodesic, Host, HostCrs, HostTransformer, MissingOperation, Operation, Unit,
 };
 use super::bindings::geowarrant::plugin::types::{Bounds, Point, Setting};
 use super::{Answer, Guest, from_bounds, from_points, to_bounds, to_points};
@@ -85,6 +85,24 @@ impl HostCrs for Guest {
         Ok(self.table.push(base)?)
     }
 
+    fn horizontal(&mut self, crs: Resource<Crs>) -> Answer<Resource<Crs>> {
+        let flat = self.table.get(&crs)?.horizontal()?;
+        Ok(self.table.push(flat)?)
+    }
+
+    fn height_reference(&mut self, crs: Resource<Crs>) -> Result<Option<String>> {
+        Ok(self.table.get(&crs)?.heights.as_ref().map(|heights| heights.reference.clone()))
+    }
+
+    fn height_unit(&mut self, crs: Resource<Crs>) -> Result<Option<Unit>> {
+        Ok(self
+            .table
+            .get(&crs)?
+            .heights
+            .as_ref()
+            .map(|heights| Unit { name: heights.unit.0.clone(), factor: heights.unit.1 }))
+    }
+
     fn drop(&mut self, crs: Resource<Crs>) -> Result<()> {
         self.release(crs)
     }
@@ -110,6 +128,20 @@ impl HostTransformer for Guest {
         let operations = self.table.get(&transformer)?.operations(&from_points(points))?;
         let convert = |crs::Operation { name, accuracy, ballpark }| Operation { name, accuracy, ballpark };
         Ok(operations.into_iter().map(|operation| operation.map(convert)).collect())
+    }
+
+    fn height_shifts(&mut self, transformer: Resource<Transformer>, points: Vec<Point>) -> Answer<Vec<f64>> {
+        Ok(self.table.get(&transformer)?.heights(points.into_iter().map(|Point { x, y }| [x, y, 0.0]))?)
+    }
+
+    fn best_missing(
+        &mut self,
+        transformer: Resource<Transformer>,
+        place: Point,
+        heights: bool,
+    ) -> Result<Option<MissingOperation>> {
+        let missing = self.table.get(&transformer)?.best_missing([place.x, place.y], heights);
+        Ok(missing.map(|crs::MissingOperation { name, accuracy, grids }| MissingOperation { name, accuracy, grids }))
     }
 
     fn drop(&mut self, transformer: Resource<Transformer>) -> Result<()> {

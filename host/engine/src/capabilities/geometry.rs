@@ -1,12 +1,14 @@
 //! The `geometry` import.
 
 use geowarrant_geo::crs::{Crs, Transformer};
-use geowarrant_geo::geometry::{Geometries, Ground, Index, Region, Simplification, Surface, Surroundings};
+use geowarrant_geo::geometry::{
+    Fit, Geometries, Ground, Index, LongEdges, Region, Simplification, Surface, Surroundings,
+};
 use wasmtime::Result;
 use wasmtime::component::Resource;
 
 use super::bindings::geowarrant::plugin::geometry::{
-    Host, HostGeometries, HostIndex, HostRegion, HostSurroundings, Measure, Neighbour, Pair, Path,
+    Fate, Host, HostGeometries, HostIndex, HostRegion, HostSurroundings, Measure, Neighbour, Pair, Path,
 };
 use super::bindings::geowarrant::plugin::types::{Bounds, Point, Window};
 use super::{Answer, Guest, from_bounds, to_bounds, to_points};
@@ -92,7 +94,7 @@ impl HostGeometries for Guest {
     }
 
     fn transform(&mut self, geometries: Handle, transformer: Resource<Transformer>) -> Answer<Handle> {
-        self.transform_and_cut(geometries, transformer, Vec::new())
+        self.remake(geometries, |guest, all| Ok(all.transform(guest.table.get(&transformer)?, &guest.rights.control)?))
     }
 
     fn transform_and_cut(
@@ -102,7 +104,37 @@ impl HostGeometries for Guest {
         indices: Vec<u32>,
     ) -> Answer<Handle> {
         self.remake(geometries, |guest, all| {
-            Ok(all.transform(guest.table.get(&transformer)?, &indices, &guest.rights.control)?)
+            let (transformer, control) = (guest.table.get(&transformer)?, &guest.rights.control);
+            let (moved, (cut, _)) = (
+                all.transform(transformer, control)?,
+                all.select(&indices)?.reproject(transformer, Fit::Vertices, control)?,
+            );
+            let mut places: Vec<u32> = (0..all.type_codes().len() as u32).collect();
+            (places.len() as u32..).zip(indices).for_each(|(place, index)| places[index as usize] = place);
+            Ok(Geometries::join(&[&moved, &cut])?.select(&places)?)
+        })
+    }
+
+    fn reproject(
+        &mut self,
+        geometries: Handle,
+        transformer: Resource<Transformer>,
+        fit: String,
+    ) -> Answer<(Handle, Vec<Fate>)> {
+        let (moved, fates) = self.table.get(&geometries)?.reproject(
+            self.table.get(&transformer)?,
+            fit.parse()?,
+            &self.rights.control,
+        )?;
+        let convert = |geowarrant_geo::geometry::Fate { cut, torn, flattened }| Fate { cut, torn, flattened };
+        Ok((self.table.push(moved)?, fates.into_iter().map(convert).collect()))
+    }
+
+    fn read_long_edges(&mut self, geometries: Handle, crs: Resource<Crs>) -> Answer<Handle> {
+        self.remake(geometries, |guest, all| {
+            let mut read = all.clone();
+            read.read_long_edges(guest.table.get(&crs)?, LongEdges::ByRule, LongEdges::ask_for_vertices)?;
+            Ok(read)
         })
     }
 

@@ -14,7 +14,6 @@ use crate::crs::{Crs, Transformer};
 pub(super) const EARTH_RADIUS: f64 = 6_371_000.0;
 /// Scale changes by less than 0.1% over this many metres, short of a map's most stretched edges.
 const SCALE_PATCH: f64 = 5000.0;
-const POINTS_AT_ONCE: usize = 1 << 20;
 
 pub struct Ground {
     /// To places and back; none where the CRS is geographic.
@@ -84,7 +83,7 @@ impl Ground {
             },
             // The factor is given to 15 digits, and 180 must stay 180.
             degrees_per_unit: if (degrees - 1.0).abs() < 1e-9 { 1.0 } else { degrees },
-            metres_per_unit: if is_geographic { crs.unit.1 * major } else { crs.unit.1 },
+            metres_per_unit: crs.metres_per_unit(),
             central_meridian: crs
                 .proj_string
                 .iter()
@@ -126,11 +125,7 @@ impl Ground {
 
     fn project(&self, direction: usize, points: &[Point]) -> Result<Vec<Point>> {
         let Some(projection) = &self.projection else { return Ok(points.to_vec()) };
-        Ok(points
-            .chunks(POINTS_AT_ONCE)
-            .map(|chunk| projection[direction].transform(chunk))
-            .collect::<Result<Vec<_>>>()?
-            .concat())
+        projection[direction].transform_all(points)
     }
 
     fn off_the_earth(&self, [x, y]: Point) -> Error {

@@ -1,14 +1,18 @@
 //! Batches of geometries. Every operation makes a new batch, which shares what it left unchanged.
 
 mod buffer;
+mod cut;
 mod derived;
 mod ground;
 mod index;
+mod long_edges;
+mod members;
 mod ogr;
 mod operand;
 mod prepared;
 mod rasterize;
 mod region;
+mod reproject;
 mod rings;
 mod seam;
 mod shape;
@@ -19,22 +23,21 @@ mod validity;
 
 pub use ground::Ground;
 pub use index::{Index, Pair};
+pub use long_edges::LongEdges;
 pub(super) use ogr::{Geometry, iso_code, ogr_type};
 pub(super) use operand::Operand;
 pub use prepared::Predicate;
 pub use region::Region;
+pub use reproject::{Fate, Fit};
 pub use simplify::Simplification;
-pub use size::Edges;
+pub use size::{Edges, Size};
 pub use surroundings::{Surface, Surroundings};
 
-use std::collections::HashSet;
 use std::sync::Arc;
 
-use gdal_sys::OGRErr;
 use geowarrant_protocol::{Control, Error, Result};
 use rayon::prelude::*;
 
-use super::crs::Transformer;
 use super::{Bounds, Point, ffi};
 use crate::threads::on_all_cores;
 
@@ -125,23 +128,6 @@ impl Geometries {
         self.each(Geometry::outline)
     }
 
-    /// Those at the indices in `cut` are split along the antimeridian, which needs a geographic target.
-    pub fn transform(&self, transformer: &Transformer, cut: &[u32], control: &Control) -> Result<Self> {
-        let cut: HashSet<usize> = cut.iter().map(|index| *index as usize).collect();
-        let move_one = |index, geometry: &Arc<Geometry>| match geometry.bounds() {
-            None => Ok(Some(geometry.clone())),
-            Some(_) if cut.contains(&index) => Ok(transform_and_cut(geometry, transformer)?.map(Arc::new)),
-            Some(_) => transformer.with_handle(|transformation| {
-                let mut status = OGRErr::OGRERR_NONE;
-                // SAFETY: the copy is ours alone, and the transformation is lent to this thread.
-                let shift = |copy| status = unsafe { gdal_sys::OGR_G_Transform(copy, transformation) };
-                let moved = geometry.changed(shift);
-                (status == OGRErr::OGRERR_NONE).then(|| Arc::new(moved))
-            }),
-        };
-        self.in_parallel(control, move_one).map(Self)
-    }
-
     pub fn affine(&self, [a, b, c, d, e, f]: [f64; 6], control: &Control) -> Result<Self> {
         let move_one = |_, geometry: &Arc<Geometry>| {
             let mut paths = geometry.paths();
@@ -188,28 +174,6 @@ fn length(geometry: &Geometry) -> f64 {
         path.vertices.windows(2).map(|ends| (ends[1][0] - ends[0][0]).hypot(ends[1][1] - ends[0][1])).sum()
     };
     geometry.paths().iter().map(of_path).sum()
-}
-
-fn transform_and_cut(geometry: &Geometry, transformer: &Transformer) -> Result<Option<Geometry>> {
-    // GDAL leaves some polygons uncut, but unlike the seam it keeps heights.
-    if let (3 | 6, Ok(shape), "geographic") = (geometry.code(), geometry.to_shape(), transformer.target.kind) {
-        let ground = Ground::of(&transformer.target)?;
-        let (seam, mut drawn) = (seam::Seam::new(&ground, [0.0; 4])?, Vec::new());
-        for part in shape::Part::all_of(shape)? {
-            let Ok(places) = part.map(|ring| ground.places(&transformer.transform(ring)?)) else { return Ok(None) };
-            let latitude = places.paths[0].iter().map(|place| place[1]).sum();
-            drawn.extend(shape::pieces(seam.draw(&places, [0.0, latitude])?)?);
-        }
-        return Geometry::from_shape(&shape::gather(drawn)?);
-    }
-    let options = ffi::c_list(["WRAPDATELINE=YES", "DATELINEOFFSET=90"])?;
-    // SAFETY: the transformation is lent to this thread; the cutter copies it and is destroyed last; the result is null or ours.
-    transformer.with_handle(|transformation| unsafe {
-        let cutter = gdal_sys::OGR_GeomTransformer_Create(transformation, options.as_ptr());
-        let cut = Geometry::own(gdal_sys::OGR_GeomTransformer_Transform(cutter, geometry.handle()));
-        gdal_sys::OGR_GeomTransformer_Destroy(cutter);
-        cut
-    })
 }
 
 pub(super) fn check_count(count: usize) -> Result<()> {

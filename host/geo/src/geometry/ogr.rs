@@ -6,6 +6,8 @@ use std::ptr::{NonNull, null_mut};
 
 use gdal_sys::*;
 use geowarrant_protocol::{Error, Result, clip};
+use rstar::RTree;
+use rstar::primitives::GeomWithData;
 
 use crate::{Bounds, Point, ffi};
 
@@ -14,7 +16,8 @@ pub type Vertex = [f64; 4];
 
 const VERTEX_BYTES: i32 = size_of::<Vertex>() as i32;
 
-pub struct Geometry(NonNull<c_void>);
+/// With the geometry as it was written, if reading it has cut it along the antimeridian.
+pub struct Geometry(NonNull<c_void>, pub(super) Option<Box<Geometry>>);
 
 // SAFETY: a geometry belongs to no thread.
 unsafe impl Send for Geometry {}
@@ -25,13 +28,13 @@ impl Geometry {
     /// # Safety
     /// `handle` is null or a geometry that nothing else will free.
     pub unsafe fn own(handle: OGRGeometryH) -> Option<Self> {
-        NonNull::new(handle).map(Self)
+        NonNull::new(handle).map(|handle| Self(handle, None))
     }
 
     /// # Safety
     /// `handle` is a geometry that nothing else will free.
     unsafe fn made(handle: OGRGeometryH) -> Self {
-        Self(NonNull::new(handle).expect("GDAL makes a geometry unless memory has run out"))
+        Self(NonNull::new(handle).expect("GDAL makes a geometry unless memory has run out"), None)
     }
 
     pub fn point(x: f64, y: f64) -> Self {
@@ -139,16 +142,41 @@ impl Geometry {
 
     /// The same in points, straight lines and polygons; none if it is that already.
     pub fn straightened(&self) -> Option<Self> {
+        self.with_chords(0.0)
+    }
+
+    /// As `straightened`, with a chord for every so many degrees of an arc. 0 stands for GDAL's default.
+    pub fn with_chords(&self, degrees: f64) -> Option<Self> {
         // SAFETY: the geometry is live, and each result is null or ours.
         unsafe {
             match self.code() % 1000 {
                 15..=17 => Some(self.forced(OGRwkbGeometryType::wkbMultiPolygon)),
                 7..=14 if OGR_G_HasCurveGeometry(self.handle(), 0) != 0 => {
-                    Self::own(OGR_G_GetLinearGeometry(self.handle(), 0.0, null_mut()))
+                    Self::own(OGR_G_GetLinearGeometry(self.handle(), degrees, null_mut()))
                 }
                 _ => None,
             }
         }
+    }
+
+    pub fn has_arcs(&self) -> bool {
+        // SAFETY: the geometry is live.
+        matches!(self.code() % 1000, 7..=14) && unsafe { OGR_G_HasCurveGeometry(self.handle(), 1) != 0 }
+    }
+
+    /// With the M values of the nearest vertices of `source`, which GEOS has dropped on the way here.
+    pub fn measured_like(self, source: &Self) -> Self {
+        if source.code() < 2000 {
+            return self;
+        }
+        let known =
+            source.paths().into_iter().flat_map(|path| path.vertices).map(|[x, y, _, m]| GeomWithData::new([x, y], m));
+        let (known, mut paths) = (RTree::bulk_load(known.collect()), self.paths());
+        for [x, y, _, m] in paths.iter_mut().flat_map(|path| &mut path.vertices) {
+            *m = known.nearest_neighbor([*x, *y]).map_or(0.0, |nearest| nearest.data);
+        }
+        // SAFETY: the copy is ours alone.
+        self.changed(|copy| unsafe { OGR_G_SetMeasured(copy, 1) }).with_paths(&paths)
     }
 
     /// None unless it is a single point, line or polygon.

@@ -7,6 +7,7 @@ use geowarrant_protocol::{Control, Result};
 use super::prepared::{Predicate, Prepared};
 use super::size::Size;
 use super::{Edges, Geometries, Geometry, Surface, Surroundings};
+use crate::crs::Crs;
 
 pub struct Operand {
     /// Repaired if need be. None where it is empty.
@@ -56,8 +57,10 @@ impl Operand {
     }
 
     /// In metres.
-    pub fn size(&self, surface: &Surface) -> Result<Size> {
-        match (&self.valid, surface) {
+    pub fn size(&self, surface: &Surface, crs: Option<&Crs>) -> Result<Size> {
+        // An envelope or an intersection may have got a long edge.
+        let drawn = crs.map_or_else(|| Ok(self.batch()), |crs| self.batch().with_long_edges_drawn(crs))?;
+        match (&drawn.0[0], surface) {
             (None, _) => Ok(Size::default()),
             (Some(valid), Surface::Ellipsoid(ground)) => ground.size(valid, Edges::Geodesic),
             (_, Surface::Flat(metres)) => {

@@ -9,7 +9,7 @@ use crate::geometry::validity::valid;
 use crate::{Bounds, Point};
 
 /// In degrees: about 10 cm.
-const ON_THE_SEAM: f64 = 1e-6;
+pub(super) const ON_THE_SEAM: f64 = 1e-6;
 /// Keeps a projection from taking a vertex on one edge of the map for one on the other.
 const INSET: f64 = 1e-9;
 /// Mercator puts a pole far beyond this many metres from its origin, and nothing else does.
@@ -95,7 +95,7 @@ impl<'a> Seam<'a> {
     }
 
     /// The longitudes of the map's western and eastern edge.
-    fn edges(&self) -> [f64; 2] {
+    pub(super) fn edges(&self) -> [f64; 2] {
         let half = if self.ground.is_geographic() { 180.0 } else { 180.0 - INSET };
         [self.middle - half, self.middle + half]
     }
@@ -107,19 +107,37 @@ impl<'a> Seam<'a> {
         if !crossing.map_or(Ok(false), |place| self.tears_at(place[1]))? {
             return self.project(&unwound);
         }
-        let mut rings = unwound.paths.iter().map(|ring| self.within_the_map(ring, 90f64.copysign(centre[1])));
-        let shell = rings.next().unwrap_or_else(|| gather(Vec::new()))?;
-        let mut cut = rings.try_fold(shell, |shape, hole| shape.difference(&hole?).or_invalid())?;
+        let mut parts = self.polygon_within_the_map(&unwound.paths, |_, _| 90f64.copysign(centre[1]))?;
         if !self.ground.is_geographic() {
             // The map's edge may be curved.
-            cut = cut.densify(0.1).or_invalid()?;
+            parts = Part::all_of(
+                gather(parts.iter().map(Part::to_shape).collect::<Result<_>>()?)?.densify(0.1).or_invalid()?,
+            )?;
         }
-        let parts = Part::all_of(gather(areas(cut)?)?)?;
         gather(parts.iter().map(|part| self.project(part)).collect::<Result<_>>()?)
     }
 
+    /// The longitude of the seam, in the turn nearest to this one.
+    pub(super) fn nearest_meridian(&self, longitude: f64) -> f64 {
+        self.middle + 180.0 + 360.0 * ((longitude - self.middle - 180.0) / 360.0).round()
+    }
+
+    /// What a shell and its holes enclose once they are unwound, between the map's two edges. `pole` is as for `cut`.
+    pub(super) fn polygon_within_the_map(
+        &self,
+        rings: &[Vec<Point>],
+        pole: impl Fn(usize, bool) -> f64,
+    ) -> Result<Vec<Part>> {
+        let mut enclosed = rings
+            .iter()
+            .enumerate()
+            .map(|(number, ring)| self.within_the_map(ring, pole(number, ring[ring.len() - 1][0] > ring[0][0])));
+        let shell = enclosed.next().unwrap_or_else(|| gather(Vec::new()))?;
+        Part::all_of(gather(areas(enclosed.try_fold(shell, |shape, hole| shape.difference(&hole?).or_invalid())?)?)?)
+    }
+
     /// Takes the jumps of 360 degrees out of a ring. One that goes round a pole ends a turn from its start.
-    fn unwind(&self, ring: &[Point]) -> Vec<Point> {
+    pub(super) fn unwind(&self, ring: &[Point]) -> Vec<Point> {
         let mut previous = self.middle;
         let follow = |[longitude, latitude]: &Point| {
             previous = longitude - 360.0 * ((longitude - previous) / 360.0).round();
@@ -142,7 +160,8 @@ impl<'a> Seam<'a> {
         let turn = ((ring[ring.len() - 1][0] - ring[0][0]) / 360.0).round() * 360.0;
         let shifted = |places: &[Point], by: f64| places.iter().map(|[x, y]| [x + by, *y]).collect::<Vec<_>>();
         let outlines = if turn == 0.0 {
-            [-360.0, 0.0, 360.0].map(|by| shifted(ring, by)).to_vec()
+            let closed = [&ring[..ring.len() - 1], &ring[..1]].concat();
+            [-360.0, 0.0, 360.0].map(|by| shifted(&closed, by)).to_vec()
         } else {
             let mut turns: Vec<Point> =
                 (-3..=3).flat_map(|count| shifted(&ring[1..], turn * f64::from(count))).collect();
@@ -170,6 +189,6 @@ impl<'a> Seam<'a> {
     }
 }
 
-fn is_pole([_, latitude]: Point) -> bool {
+pub(super) fn is_pole([_, latitude]: Point) -> bool {
     latitude.abs() > 90.0 - ON_THE_SEAM
 }

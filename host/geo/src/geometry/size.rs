@@ -49,6 +49,8 @@ pub struct Size {
 
 impl Ground {
     pub(super) fn size(&self, geometry: &Geometry, edges: Edges) -> Result<Size> {
+        // A geodesic takes the short way by itself, and the cut is no part of the outline.
+        let geometry = geometry.1.as_deref().filter(|_| edges == Edges::Geodesic).unwrap_or(geometry);
         let mut size = Size::default();
         for (path, fill) in geometry.outline().into_iter().filter(|(path, _)| path.len() > 1) {
             if fill == 0 {

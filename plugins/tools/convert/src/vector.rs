@@ -50,7 +50,7 @@ impl Tool for VectorConvert {
     type Output = Converted;
 
     fn run(&self) -> Result<Converted> {
-        let vector = Vector::open(&self.source.dataset())?;
+        let vector = Vector::open(&self.source.dataset().with_edges_kept())?;
         let mut exports = self.prepare(&vector)?;
         let layout = &exports[0].0.layout;
         let (src_driver, dst_driver, encoding) =

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use geowarrant_sdk::LengthUnit;
 use geowarrant_sdk::prelude::*;
-use geowarrant_sdk::vector::{Batch, Export, Geometries, Repairs, Sink, Tally, Written, indices_where};
+use geowarrant_sdk::vector::{BATCH_SIZE, Batch, Export, Geometries, Repairs, Sink, Tally, Written, indices_where};
 
 use crate::Flattened;
 use crate::length::Length;
@@ -16,8 +16,7 @@ const MAX_COVERAGE_BATCHES: usize = 900;
 /// How many are looked at for a shared border.
 const SAMPLED_VERTICES: usize = 50_000;
 
-/// Drop vertices from lines and polygons. No feature disappears, and Z and M stay. Use `coverage` for polygons that share borders,
-/// which otherwise come apart.
+/// Drop vertices from lines and polygons. No feature disappears, and Z and M stay. Polygons that share borders go on sharing them.
 #[input]
 pub struct VectorSimplify {
     #[arg(flatten)]
@@ -34,9 +33,8 @@ pub struct VectorSimplify {
     algorithm: Option<Method>,
     /// Keep each feature from crossing itself. Default true.
     preserve_topology: Option<bool>,
-    /// Simplify each shared border once, so that no gap or overlap opens.
-    #[arg(default)]
-    coverage: bool,
+    /// Simplify each shared border once, so that no gap or overlap opens. Default: if polygons share one.
+    coverage: Option<bool>,
 }
 
 #[value]
@@ -74,6 +72,7 @@ pub struct Simplified {
 struct Job<'a> {
     tool: &'a VectorSimplify,
     length: &'a Length,
+    coverage: bool,
     repairs: Repairs,
     /// Those that simplifying made invalid.
     spoilt: Tally,
@@ -92,23 +91,29 @@ impl Tool for VectorSimplify {
 
     fn run(&self) -> Result<Simplified> {
         let (layer, length, mut export) = self.prepare()?;
+        let coverage = self.coverage.map_or_else(
+            || Ok::<_, Error>(self.preserve_topology != Some(false) && has_shared_borders(&self.source)?),
+            Ok,
+        )?;
         call::begin_step("Simplifying", 1.0);
         let (written, job) = export.write(|sink| {
             let mut job = Job {
                 tool: self,
                 length: &length,
+                coverage,
                 repairs: Repairs::default(),
                 spoilt: Tally::default(),
                 flattened: Flattened::default(),
                 vertices: [0; 2],
             };
-            if self.coverage { job.together(&layer, sink) } else { job.one_by_one(&layer, sink) }.map(|()| job)
+            if coverage { job.together(&layer, sink) } else { job.one_by_one(&layer, sink) }.map(|()| job)
         })?;
         job.repairs.warn();
         job.flattened.warn();
-        let remedy = if self.topology() == "none" { " Leave preserve_topology on to prevent that." } else { "" };
+        let remedy =
+            if self.topology(coverage) == "none" { " Leave preserve_topology on to prevent that." } else { "" };
         job.spoilt.warn("geometry_repaired", &format!("came to cross themselves and were repaired.{remedy}"));
-        let (method, preserve_topology) = (self.method(), self.topology() != "none");
+        let (method, preserve_topology) = (self.method(), self.topology(coverage) != "none");
         let meta = json!({"tolerance": self.tolerance, "method": method, "preserve_topology": preserve_topology});
         Ok(Simplified {
             output: OutputRef::new(self.target.output.name(), meta),
@@ -117,7 +122,7 @@ impl Tool for VectorSimplify {
             unit: length.unit_name.clone(),
             method,
             preserve_topology,
-            coverage: self.coverage,
+            coverage,
             vertices_before: job.vertices[0],
             vertices_after: job.vertices[1],
             repaired_count: job.repairs.count(),
@@ -142,9 +147,9 @@ impl VectorSimplify {
         self.method.or(self.algorithm).unwrap_or(Method::DouglasPeucker)
     }
 
-    fn topology(&self) -> &'static str {
+    fn topology(&self, coverage: bool) -> &'static str {
         match self.preserve_topology {
-            _ if self.coverage => "batch",
+            _ if coverage => "batch",
             Some(false) => "none",
             _ => "feature",
         }
@@ -154,9 +159,6 @@ impl VectorSimplify {
 impl Job<'_> {
     fn one_by_one(&mut self, layer: &Layer, sink: &mut Sink) -> Result<()> {
         layer.for_each_batch(|batch| {
-            if self.vertices[0] == 0 && share_a_border(&batch.geometries())? {
-                call::warn("borders_shared", "Some polygons share borders, which may now have gaps and overlaps. Pass coverage: true to keep them together.");
-            }
             let valid = self.take(&batch)?;
             self.give(&batch, self.simplify(&valid)?, sink)
         })
@@ -168,7 +170,7 @@ impl Job<'_> {
             all = Geometries::join(&[&all, &self.take(&batch)?])?;
             batches.push(batch);
             if self.vertices[0] > MAX_COVERAGE_VERTICES || batches.len() > MAX_COVERAGE_BATCHES {
-                let message = format!("A coverage is held in memory, and may have {MAX_COVERAGE_VERTICES} vertices in 3 million features. Simplify a part at a time.");
+                let message = format!("A coverage is held in memory, and may have {MAX_COVERAGE_VERTICES} vertices in 3 million features. Simplify a part at a time, or pass coverage: false.");
                 return Err(Error::new("limit_exceeded", message));
             }
             Ok(())
@@ -192,7 +194,7 @@ impl Job<'_> {
         geometries.simplify(
             method.as_str().unwrap_or_default(),
             self.length.amount,
-            self.tool.topology(),
+            self.tool.topology(self.coverage),
             self.length.ground.as_ref(),
         )
     }
@@ -212,7 +214,9 @@ fn vertex_count(geometries: &Geometries) -> u64 {
 }
 
 /// Whether two of the first polygons have a segment in common.
-fn share_a_border(geometries: &Geometries) -> Result<bool> {
+fn has_shared_borders(source: &VectorSource) -> Result<bool> {
+    let Some(batch) = source.dataset().layer()?.next_batch(BATCH_SIZE)? else { return Ok(false) };
+    let geometries = batch.geometries();
     let mut owners = HashMap::new();
     for index in indices_where(geometries.measures(), |measure| measure.area > 0.0) {
         for ends in geometries.paths(index)?.iter().flat_map(|ring| ring.windows(2)) {

@@ -75,7 +75,7 @@ impl Tool for VectorInfo {
     type Output = Description;
 
     fn run(&self) -> Result<Description> {
-        let dataset = self.source.dataset();
+        let dataset = self.source.dataset().with_edges_kept().with("partial", Some(true));
         let vector = Vector::open(&dataset)?;
         let mut layer_names = vector.layer_names();
         let layer_count = layer_names.len();

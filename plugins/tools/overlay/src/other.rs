@@ -45,7 +45,11 @@ impl OtherReading {
             .with("src_decimal", self.other_decimal.map(report::spelled))
             .with("x_field", self.other_x_field.as_ref())
             .with("y_field", self.other_y_field.as_ref());
-        let layer = dataset.layer().and_then(|layer| if needs_geometry { layer.spatial() } else { Ok(layer) });
+        let layer = if needs_geometry {
+            dataset.layer().and_then(Layer::spatial)
+        } else {
+            dataset.clone().with_edges_kept().layer()
+        };
         Ok(Other { layer: layer.map_err(respelled)?, dataset })
     }
 }

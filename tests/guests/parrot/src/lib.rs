@@ -6,7 +6,7 @@ use exports::geowarrant::plugin::tool::{Decision, Error, Guest};
 
 wit_bindgen::generate!({
     path: "../../../wit",
-    inline: "package test:parrot; world parrot { export geowarrant:plugin/tool@1.0.0; }",
+    inline: "package test:parrot; world parrot { export geowarrant:plugin/tool@1.1.0; }",
     generate_all,
 });
 

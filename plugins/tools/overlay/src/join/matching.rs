@@ -13,7 +13,7 @@ use crate::aggregates::{Columns, Group};
 /// How the matches of each batch are found.
 pub enum Matcher<'a> {
     Keys(Keys<'a>, Batch),
-    Places(Places<'a>, Batch),
+    Places(Places, Batch),
     /// They have been gathered already, for each feature in turn.
     Gathered(Vec<Group>),
 }

@@ -116,6 +116,12 @@ impl Tool for VectorJoin {
 
     fn plan(&self) -> Result<Plan> {
         let (job, _) = self.prepare()?;
+        if self.predicate == Some(Predicate::Touches)
+            && job.reconciler.iter().any(|reconciler| reconciler.change().is_some())
+        {
+            let cause = "The layers are in different CRSs, and nothing touches exactly once it is reprojected";
+            return Err(Error::new("borders_moved", format!("{cause}. Use within_distance with a few centimetres.")));
+        }
         let plan = job.reconciler.iter().fold(Plan::new(), |plan, reconciler| reconciler.plan(plan));
         Ok(job.aggregates.iter().fold(plan, |plan, aggregates| aggregates.plan(plan, &job.other.dataset)))
     }
@@ -203,7 +209,8 @@ impl VectorJoin {
 
     fn prepare(&self) -> Result<(Job, Export)> {
         self.check_arguments()?;
-        let (layer, is_spatial) = (self.source.dataset().layer()?, self.predicate.is_some());
+        let (dataset, is_spatial) = (self.source.dataset(), self.predicate.is_some());
+        let layer = if is_spatial { dataset } else { dataset.with_edges_kept() }.layer()?;
         let (layer, other) =
             (if is_spatial { layer.spatial()? } else { layer }, self.other_reading.open(&self.other, is_spatial)?);
         let reconciler = is_spatial.then(|| other.reconciler(&self.source, &layer)).transpose()?;

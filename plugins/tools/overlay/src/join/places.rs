@@ -7,7 +7,7 @@ use geowarrant_sdk::vector::{Batch, Geometries, Index, Neighbour, Pair, Reconcil
 use super::Predicate;
 use crate::aggregates::{Aggregates, Group};
 
-pub struct Places<'a> {
+pub struct Places {
     predicate: Predicate,
     metres: f64,
     index: Index,
@@ -15,14 +15,13 @@ pub struct Places<'a> {
     is_cut: Vec<bool>,
     surroundings: Option<Surroundings>,
     has_only_points: bool,
-    reconciler: &'a Reconciler,
     /// Of uri, and of other.
     repairs: [Repairs; 2],
     pub extent: Option<Bounds>,
 }
 
-impl<'a> Places<'a> {
-    pub fn new(held: &Batch, predicate: Predicate, metres: f64, reconciler: &'a Reconciler) -> Result<Self> {
+impl Places {
+    pub fn new(held: &Batch, predicate: Predicate, metres: f64, reconciler: &Reconciler) -> Result<Self> {
         let mut repairs = [Repairs::default(), Repairs::default()];
         let valid = repairs[1].apply(held.geometries(), &held.ids())?;
         let measured =
@@ -33,7 +32,7 @@ impl<'a> Places<'a> {
             .map_err(crate::other::respelled)?;
         let (shapes, is_cut) = reconciler.near(valid)?;
         let (index, has_only_points, extent) = (Index::of(&shapes), only_points(&shapes), shapes.extent());
-        Ok(Self { predicate, metres, index, is_cut, surroundings, has_only_points, reconciler, repairs, extent })
+        Ok(Self { predicate, metres, index, is_cut, surroundings, has_only_points, repairs, extent })
     }
 
     pub fn start_over(&mut self) {
@@ -74,7 +73,7 @@ impl<'a> Places<'a> {
 
     /// Gives how many geometries were repaired.
     pub fn warn(&self) -> u64 {
-        warn(&self.repairs, self.predicate, self.reconciler, self.has_only_points)
+        warn(&self.repairs)
     }
 }
 
@@ -82,7 +81,7 @@ fn only_points(shapes: &Geometries) -> bool {
     shapes.type_codes().into_iter().all(|code| code == 0 || dimension(code) == Some(0))
 }
 
-fn warn(repairs: &[Repairs; 2], predicate: Predicate, reconciler: &Reconciler, has_only_points: bool) -> u64 {
+fn warn(repairs: &[Repairs; 2]) -> u64 {
     for (repairs, name) in repairs.iter().zip(["uri", "other"]) {
         if let Some(fault) = repairs.fault() {
             let message = format!(
@@ -91,12 +90,6 @@ fn warn(repairs: &[Repairs; 2], predicate: Predicate, reconciler: &Reconciler, h
             );
             call::warn("geometry_repaired", message);
         }
-    }
-    if reconciler.change().is_some() && predicate == Predicate::Touches && !has_only_points {
-        call::warn(
-            "borders_moved",
-            "other was reprojected, and borders that were shared no longer are exactly. Use within_distance with a few centimetres.",
-        );
     }
     repairs.iter().map(Repairs::count).sum()
 }
@@ -134,5 +127,5 @@ pub fn gather(
         }
         Ok(())
     })?;
-    Ok((groups, uses, warn(&repairs, predicate, reconciler, other.dimensions()? == [0])))
+    Ok((groups, uses, warn(&repairs)))
 }

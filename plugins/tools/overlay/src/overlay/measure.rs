@@ -143,9 +143,15 @@ impl Job for Measuring<'_> {
     }
 }
 
-/// Area, perimeter and length. They go by parts, since a collection may hold both polygons and lines.
+/// Area, perimeter and length.
 fn sizes(shapes: &Geometries, crs: &Crs, edges: Edges) -> Result<Vec<[f64; 3]>> {
-    let ((parts, owners), mut sizes) = (shapes.explode()?, vec![[0.0; 3]; shapes.type_codes().len()]);
+    // A collection may hold both polygons and lines, so it goes by parts. Others go whole, since a cut between parts is no edge.
+    let codes = shapes.type_codes();
+    let [mixed, plain] =
+        [true, false].map(|is_mixed| indices_where(&codes, |code| dimension(*code).is_none() == is_mixed));
+    let ((parts, owners), mut sizes) = (shapes.select(&mixed)?.explode()?, vec![[0.0; 3]; codes.len()]);
+    let owners = plain.iter().copied().chain(owners.into_iter().map(|owner| mixed[owner as usize]));
+    let parts = Geometries::join(&[&shapes.select(&plain)?, &parts])?;
     for ((Measure { area, length }, code), owner) in
         measures(&parts, Some(crs), &spelled(edges))?.into_iter().zip(parts.type_codes()).zip(owners)
     {

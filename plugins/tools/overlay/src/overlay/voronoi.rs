@@ -4,7 +4,7 @@ use geowarrant_sdk::ground::middle;
 use geowarrant_sdk::prelude::*;
 use geowarrant_sdk::report::percent;
 use geowarrant_sdk::vector::{
-    BATCH_SIZE, Export, Geometries, Index, NOBODY, POLYGON, Region, Repairs, Tally, Written, indices_where,
+    BATCH_SIZE, Export, Fit, Geometries, Index, NOBODY, POLYGON, Region, Repairs, Tally, Written, indices_where,
 };
 use geowarrant_sdk::{Distortion, Survey};
 
@@ -84,7 +84,7 @@ impl Job for Voronoi<'_> {
             return Err(not_points());
         }
         if let Some([own, local]) = &map {
-            points = points.carried(own, local)?;
+            points = points.carried(own, local, Fit::Vertices)?;
         }
         call::begin_step("Making cells", 1.0);
         let extent = points.extent().unwrap_or(Bounds::new(0.0, 0.0, 0.0, 0.0));
