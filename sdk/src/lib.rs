@@ -13,6 +13,7 @@ pub mod blocks;
 pub mod call;
 mod crs;
 mod date;
+mod datum;
 mod distortion;
 mod domain;
 mod error;
@@ -41,11 +42,13 @@ pub mod vector;
 mod workflow;
 
 pub use arguments::{
-    Dataset, DecimalMark, InputBand, InputDataset, InputPath, InputRaster, InputVector, OutputDataset, OutputDocument,
-    OutputRaster, OutputRef, OutputSize, OutputVector, RasterSource, TableReading, VectorSource, VectorTarget,
+    Dataset, DecimalMark, InputBand, InputDataset, InputPath, InputRaster, InputVector, LongEdges, OutputDataset,
+    OutputDocument, OutputRaster, OutputRef, OutputSize, OutputVector, RasterSource, TableReading, VectorSource,
+    VectorTarget,
 };
 pub use bindings::geowarrant::plugin::crs::{
-    Area, Crs, Ellipsoid, Entry as CrsEntry, Geodesic, Operation, Transformer, Unit, entries as crs_entries,
+    Area, Crs, Ellipsoid, Entry as CrsEntry, Geodesic, MissingOperation, Operation, Transformer, Unit,
+    entries as crs_entries,
 };
 pub use bindings::geowarrant::plugin::types::{Bounds, Error, Point, Setting};
 pub use bindings::geowarrant::plugin::{

@@ -293,7 +293,7 @@ fn grids_that_cannot_be_meant_are_refused_before_the_gate() {
         ("EPSG:32632", json!({"like": "landcover.tif"}), "invalid_argument", "Leave out dst_crs"),
         ("EPSG:4326", json!({"like": "landcover.tif", "width": 5}), "invalid_argument", "whole grid"),
         ("EPSG:4978", json!({}), "unknown_crs", "geocentric"),
-        ("EPSG:32632+5703", json!({"src_crs": "EPSG:4326+5773"}), "invalid_argument", "heights are not converted"),
+        ("EPSG:32632+5703", json!({"src_crs": "EPSG:4326+5773"}), "missing_grid", "Heights cannot be converted"),
     ] {
         assert_contains(server.call(TOOL, &with(&warp("dem.tif", dst_crs, "cubic"), options)).fails(code), hint);
     }

@@ -8,6 +8,7 @@ mod cluster;
 mod completions;
 mod demo;
 mod doctor;
+mod grids;
 mod options;
 mod plugin;
 mod readable;
@@ -66,6 +67,9 @@ enum Command {
     /// Give people access to a server over HTTP
     #[command(subcommand)]
     Tenant(tenant::Command),
+    /// Install the grids for accurate datum shifts and for heights
+    #[command(subcommand)]
+    Grids(grids::Command),
     /// Hold a sample MCP conversation with this server
     Demo,
     /// Print a completion script for a shell
@@ -142,6 +146,7 @@ async fn run(command: Command, options: &ServerOptions, given: &ArgMatches) -> R
     match command {
         Command::Worker => return cluster::work(options).await,
         Command::Demo => return demo::run().await,
+        Command::Grids(command) => return grids::run(command).await.map(|()| ExitCode::SUCCESS),
         Command::Plugin(command) => return plugin::run(command, options).await,
         Command::Tenant(command) => return tenant::run(command, options).map(|()| ExitCode::SUCCESS),
         Command::Completions(arguments) => {

@@ -17,6 +17,14 @@ pub fn library_folder() -> Option<PathBuf> {
     Path::new(OsStr::from_bytes(file.to_bytes())).parent()?.canonicalize().ok()
 }
 
+/// Where `geowarrant grids add` puts datum grids. It is PROJ's own folder for a user's, which `projsync` fills too.
+pub fn grid_folder() -> Option<PathBuf> {
+    let absolute = |variable| env::var_os(variable).map(PathBuf::from).filter(|folder| folder.is_absolute());
+    let usual = if cfg!(target_os = "macos") { "Library/Application Support" } else { ".local/share" };
+    let data = absolute("XDG_DATA_HOME").or_else(|| Some(absolute("HOME")?.join(usual)));
+    absolute("PROJ_USER_WRITABLE_DIRECTORY").or(data.map(|data| data.join("proj")))
+}
+
 /// QGIS, PostGIS and conda set these variables for their own versions, whose database and drivers do not fit ours.
 /// Grids in the user's `PROJ_DATA` are still found.
 ///
@@ -26,7 +34,13 @@ pub unsafe fn use_own_data() {
     let Some(libraries) = library_folder() else { return };
     let share = libraries.with_file_name("share");
     let (proj, named) = (share.join("proj"), env::var_os("PROJ_DATA").or_else(|| env::var_os("PROJ_LIB")));
-    let others = named.iter().flat_map(env::split_paths).filter(|folder| *folder != proj && folder.is_absolute());
+    // A tenant's host has no home, so the folder of grids is named here too.
+    let grids = grid_folder();
+    let others = named
+        .iter()
+        .flat_map(env::split_paths)
+        .filter(|folder| *folder != proj && folder.is_absolute() && Some(folder) != grids.as_ref());
+    let others = others.chain(grids.clone());
     for (variable, own, others) in [
         ("PROJ_DATA", proj.clone(), Vec::from_iter(others)),
         ("GDAL_DATA", share.join("gdal"), Vec::new()),

@@ -15,7 +15,7 @@ pub mod threads;
 pub mod vector;
 
 pub use confine::{data_folders, drivers, start};
-pub use installation::use_own_data;
+pub use installation::{grid_folder, use_own_data};
 pub use open::{Source, files_of};
 pub use output::{Destination, Staged};
 pub use table::Mark;

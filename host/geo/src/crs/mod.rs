@@ -5,7 +5,8 @@ pub mod registry;
 mod spelling;
 mod transformer;
 
-pub use transformer::{Operation, Transformer};
+pub use proj::grid_extent;
+pub use transformer::{MissingOperation, Operation, Transformer};
 
 use std::hash::{Hash, Hasher};
 use std::ptr::{null, null_mut};
@@ -36,6 +37,15 @@ pub struct Definition {
     pub semi_axes: Option<(f64, f64)>,
     pub area_of_use: Option<(String, Bounds)>,
     pub vertical_name: Option<String>,
+    pub heights: Option<Heights>,
+}
+
+#[derive(PartialEq)]
+pub struct Heights {
+    /// A vertical CRS, or the ellipsoid of a datum.
+    pub reference: String,
+    /// The name, and metres per unit.
+    pub unit: (String, f64),
 }
 
 impl std::ops::Deref for Crs {
@@ -104,11 +114,35 @@ impl Crs {
     pub fn geographic(&self) -> Result<Self> {
         static BASES: LazyLock<Memo<Crs, Crs>> = LazyLock::new(|| Memo::new(512));
         BASES.get_or_try(self.clone(), || {
+            let flat = self.horizontal()?;
             let base =
-                ffi::listen(|| self.spatial_ref()?.geog_cs().map_err(|_| unusable("it is not tied to the Earth"))).0?;
+                ffi::listen(|| flat.spatial_ref()?.geog_cs().map_err(|_| unusable("it is not tied to the Earth"))).0?;
             // SAFETY: `base` is live.
             Self::from_wkt(unsafe { export(base.to_c_hsrs()) }?)
         })
+    }
+
+    /// Without its heights. Where a vertical grid is missing, PROJ would drop the horizontal shift with it.
+    pub fn horizontal(&self) -> Result<Self> {
+        if self.heights.is_none() {
+            return Ok(self.clone());
+        }
+        let flat = self.spatial_ref()?;
+        // SAFETY: `flat` is live, and ours alone.
+        Self::from_wkt(unsafe {
+            ffi::listen(|| gdal_sys::OSRDemoteTo2D(flat.to_c_hsrs(), null()));
+            export(flat.to_c_hsrs())
+        }?)
+    }
+
+    /// Whether x and y are longitudes and latitudes in degrees.
+    pub fn is_in_degrees(&self) -> bool {
+        self.kind == "geographic" && (self.unit.1.to_degrees() - 1.0).abs() < 1e-9
+    }
+
+    /// What a unit spans: along the equator for an angle, and on the map otherwise.
+    pub fn metres_per_unit(&self) -> f64 {
+        self.semi_axes.filter(|_| self.kind == "geographic").map_or(1.0, |(major, _)| major) * self.unit.1
     }
 
     pub(super) fn spatial_ref(&self) -> Result<SpatialRef> {
@@ -127,6 +161,8 @@ impl Definition {
             () => return Err(unusable("it is geocentric or only vertical, so it has no map coordinates")),
         };
         let identified = identify(reference);
+        let vertical_name =
+            reference.is_compound().then(|| reference.get_attr_value("VERT_CS", 0).ok().flatten()).flatten();
         let area = identified.as_ref().map_or(reference, |(_, official)| official).area_of_use();
         Ok(Self {
             // SAFETY: `reference` is live.
@@ -140,12 +176,26 @@ impl Definition {
             area_of_use: area.filter(|area| area.west_lon_degree >= -180.0).map(|area| {
                 (area.name, [area.west_lon_degree, area.south_lat_degree, area.east_lon_degree, area.north_lat_degree])
             }),
-            vertical_name: reference
-                .is_compound()
-                .then(|| reference.get_attr_value("VERT_CS", 0).ok().flatten())
-                .flatten(),
+            heights: (reference.axes_count() == 3).then(|| Heights::read(reference, vertical_name.clone())),
+            vertical_name,
             id: identified.map(|(id, _)| id),
         })
+    }
+}
+
+impl Heights {
+    fn read(reference: &SpatialRef, vertical_name: Option<String>) -> Self {
+        let Some(name) = vertical_name else {
+            let datum = reference.geog_cs().ok().and_then(|base| base.name()).unwrap_or_default();
+            return Self { reference: format!("{datum} ellipsoidal height"), unit: ("metre".to_owned(), 1.0) };
+        };
+        let mut unit = null_mut();
+        // SAFETY: `reference` is live, and owns the unit's name, which is copied.
+        let unit = unsafe {
+            let metres = gdal_sys::OSRGetTargetLinearUnits(reference.to_c_hsrs(), c"VERT_CS".as_ptr(), &mut unit);
+            (ffi::text(unit).unwrap_or_default(), metres)
+        };
+        Self { reference: name, unit }
     }
 }
 

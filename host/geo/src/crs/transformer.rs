@@ -23,6 +23,14 @@ pub struct Operation {
     pub ballpark: bool,
 }
 
+/// One that needs grids which are not installed.
+#[derive(Clone)]
+pub struct MissingOperation {
+    pub name: String,
+    pub accuracy: Option<f64>,
+    pub grids: Vec<String>,
+}
+
 struct Movable(CoordTransform);
 
 // SAFETY: GDAL attaches a transformation to the calling thread's PROJ context at each use, and it is lent to one thread at a time.
@@ -30,27 +38,42 @@ unsafe impl Send for Movable {}
 
 #[derive(Clone)]
 pub struct Transformer {
-    source: Crs,
+    pub(crate) source: Crs,
     pub(crate) target: Crs,
     area: Option<Bounds>,
+    /// Between the horizontal parts.
     transformations: Arc<Spares<Movable>>,
+    /// Between the whole CRSs, where there is a way that is no guess.
+    for_heights: Arc<Spares<Option<Movable>>>,
 }
 
 impl Transformer {
     pub fn new(source: &Crs, target: &Crs, area: Option<Bounds>) -> Result<Self> {
         let key = (source.clone(), target.clone(), area.map(|area| area.map(f64::to_bits)));
         KNOWN.get_or_try(key, || {
-            let transformer =
-                Self { transformations: Arc::default(), source: source.clone(), target: target.clone(), area };
+            let transformer = Self {
+                transformations: Arc::default(),
+                for_heights: Arc::default(),
+                source: source.clone(),
+                target: target.clone(),
+                area,
+            };
             transformer.with_handle(|_| ())?;
             Ok(transformer)
         })
     }
 
-    fn find_way(&self) -> Result<Movable> {
-        let (from, to) = (self.source.spatial_ref()?, self.target.spatial_ref()?);
+    fn ends(&self, heights: bool) -> Result<[Crs; 2]> {
+        let (source, target) = (&self.source, &self.target);
+        Ok(if heights { [source.clone(), target.clone()] } else { [source.horizontal()?, target.horizontal()?] })
+    }
+
+    fn find_way(&self, heights: bool) -> Result<Movable> {
+        let [from, to] = self.ends(heights)?;
+        let (from, to) = (from.spatial_ref()?, to.spatial_ref()?);
         let (made, _) = ffi::listen(|| {
             let mut options = CoordTransformOptions::new()?;
+            options.set_ballpark_allowed(!heights)?;
             if let Some([west, south, east, north]) = self.area {
                 options.set_area_of_interest(west, south, east, north)?;
             }
@@ -68,6 +91,11 @@ impl Transformer {
         })?
     }
 
+    /// Of any number.
+    pub(crate) fn transform_all(&self, points: &[Point]) -> Result<Vec<Point>> {
+        Ok(points.chunks(1 << 20).map(|chunk| self.transform(chunk)).collect::<Result<Vec<_>>>()?.concat())
+    }
+
     pub fn operations(&self, points: &[Point]) -> Result<Vec<Option<Operation>>> {
         if points.len() > MAX_OPERATION_POINTS {
             return Err(Error::new(
@@ -75,12 +103,59 @@ impl Transformer {
                 format!("Operations are looked up for at most {MAX_OPERATION_POINTS} points at once. Send fewer."),
             ));
         }
-        Ok(proj::operations(&self.source.wkt, &self.target.wkt, self.area, points))
+        let [from, to] = self.ends(false)?;
+        Ok(proj::operations(&from.wkt, &to.wkt, self.area, points))
+    }
+
+    /// Whether both CRSs say what their heights are, and differ.
+    pub fn changes_heights(&self) -> bool {
+        self.source.heights.as_ref().zip(self.target.heights.as_ref()).is_some_and(|(from, to)| from != to)
+    }
+
+    /// The height that each x, y and z has in the target. NaN where it cannot be converted.
+    pub fn heights(&self, positions: impl Iterator<Item = [f64; 3]>) -> Result<Vec<f64>> {
+        let (mut x, mut y, mut z): (Vec<f64>, Vec<f64>, Vec<f64>) = positions.map(<(_, _, _)>::from).collect();
+        if !self.changes_heights() || z.is_empty() {
+            return Ok(z);
+        }
+        let (count, mut succeeded) = (i32::try_from(z.len()).map_err(Error::internal)?, vec![0; z.len()]);
+        self.for_heights.lend(
+            || Result::<_>::Ok(self.find_way(true).ok()),
+            |way| {
+                let Some(way) = way else { return };
+                // SAFETY: the transformation is lent to this thread, and each array holds `count` items.
+                ffi::listen(|| unsafe {
+                    let [x, y, z] = [&mut x, &mut y, &mut z].map(|axis| axis.as_mut_ptr());
+                    gdal_sys::OCTTransformEx(way.0.to_c_hct(), count, x, y, z, succeeded.as_mut_ptr())
+                });
+            },
+        )?;
+        Ok(z.into_iter()
+            .zip(succeeded)
+            .map(|(z, done)| if done != 0 && z.is_finite() { z } else { f64::NAN })
+            .collect())
+    }
+
+    /// At a place in WGS 84: for positions, or else for heights.
+    pub fn best_missing(&self, place: Point, heights: bool) -> Option<MissingOperation> {
+        type Key = ([Crs; 2], [i32; 2]);
+        /// The search takes tens of milliseconds, and the tiles of a batch lie side by side.
+        static FOUND: LazyLock<Memo<Key, Option<MissingOperation>>> = LazyLock::new(|| Memo::new(512));
+        let (ends, hundredths) = (self.ends(heights).ok()?, place.map(|angle| (angle * 100.0).round() as i32));
+        let search = || {
+            Result::<_>::Ok(proj::best_missing(
+                &ends[0].wkt,
+                &ends[1].wkt,
+                hundredths.map(|count| f64::from(count) / 100.0),
+            ))
+        };
+        FOUND.get_or_try((ends.clone(), hundredths), search).ok()?
     }
 
     pub(crate) fn with_handle<T>(&self, work: impl FnOnce(OGRCoordinateTransformationH) -> T) -> Result<T> {
         // SAFETY: the handle is used only while it is lent.
-        self.transformations.lend(|| self.find_way(), |transformation| work(unsafe { transformation.0.to_c_hct() }))
+        self.transformations
+            .lend(|| self.find_way(false), |transformation| work(unsafe { transformation.0.to_c_hct() }))
     }
 }
 

@@ -55,7 +55,14 @@ pub fn check(survey: &Survey, target: &Crs, findings: &mut Findings) -> Result<(
         );
         findings.note("datum_shift", message).with("operation", &worst.name).with("accuracy_m", worst.accuracy);
     }
-    if ballpark == 0.0 {
+    let middle =
+        examined.get(examined.len() / 2).map(|point| survey.crs.better_with_grid(target, *point)).transpose()?;
+    if let Some((missing, advice)) = middle.flatten() {
+        findings.note("missing_grid", advice).with("grids", &missing.grids).with("accuracy_m", missing.accuracy);
+    }
+    // Longitudes and latitudes on a sphere are WGS 84's, so no shift is the right one.
+    let is_spherical = (from.is_spherical() || to.is_spherical()) && from.needs_no_shift() && to.needs_no_shift();
+    if ballpark == 0.0 || is_spherical {
         return Ok(());
     }
     let unknown = format!(

@@ -14,6 +14,8 @@ pub struct Moved {
     points: Vec<Option<[f64; 2]>>,
     /// The ways that PROJ took.
     operations: Vec<Way>,
+    /// A more accurate way for the first point, and the grid that it lacks.
+    missing_grid: Option<String>,
 }
 
 #[output]
@@ -72,23 +74,13 @@ pub fn transform(points: &[Point], source: &Crs, target: &Crs) -> Result<Moved> 
             }
         }
     }
-    let (from, to) = (source.geographic()?, target.geographic()?);
-    if operations.iter().any(|way| way.ballpark) && from.text() != to.text() {
-        let error = if from.is_modern() && to.is_modern() { "a few metres" } else { "tens to hundreds of metres" };
-        call::warn(
-            "ballpark_datum",
-            format!(
-                "No shift from {} to {} is known there, so none was applied. Positions may be off by {error}.",
-                from.label(),
-                to.label()
-            ),
-        );
-    }
+    source.warn_of_unknown_shift(target, points)?;
+    let missing = points.first().map(|point| source.better_with_grid(target, *point)).transpose()?.flatten();
     if let count @ 1.. = moved.iter().filter(|point| point.is_none()).count() {
         call::warn("no_transformation", format!("{count} point(s) lie where {} cannot show them.", target.label()));
     }
     [source, target].into_iter().try_for_each(|crs| warn_if_outside(points, source, crs))?;
-    Ok(Moved { points: moved, operations })
+    Ok(Moved { points: moved, operations, missing_grid: missing.map(|(_, advice)| advice) })
 }
 
 pub fn measure(points: &[Point], crs: &Crs) -> Result<Route> {

@@ -1,10 +1,13 @@
 //! `vector_reproject`.
 
+use geowarrant_sdk::Survey;
 use geowarrant_sdk::prelude::*;
-use geowarrant_sdk::vector::{Export, Mover, Written};
+use geowarrant_sdk::vector::{Export, Fit, Mover, Written};
 
-/// Reproject one layer into a new file, or a new layer of a GeoPackage. Attributes keep their types, no feature is dropped, and shapes are cut
-/// at the antimeridian. The first use of a CRS is refused with measurements, until it is justified.
+use crate::heights::{self, Stated};
+
+/// Reproject one layer into a new file, or a new layer of a GeoPackage. No feature is dropped, edges keep their course, and shapes are cut
+/// at the map's edge. The first use of a CRS is refused with measurements, until it is justified.
 #[input]
 pub struct VectorReproject {
     #[arg(flatten)]
@@ -13,6 +16,8 @@ pub struct VectorReproject {
     target: VectorTarget,
     /// The target CRS: a code such as EPSG:32633, a name, WKT or a PROJ string.
     dst_crs: String,
+    /// false moves the vertices and adds none.
+    densify: Option<bool>,
 }
 
 #[output]
@@ -49,7 +54,23 @@ impl Tool for VectorReproject {
         call::begin_step("Reprojecting", 1.0);
         let (written, mover) = export.write(|sink| {
             let mut mover = Mover::new(&source_crs, &target_crs)?;
-            layer.for_each_batch(|batch| sink.write(&batch, mover.transform(&batch.geometries(), &batch.ids())?))?;
+            mover.fit = if self.densify == Some(false) { Fit::Vertices } else { Fit::Course };
+            layer.for_each_batch(|batch| {
+                let (shapes, ids) = (batch.geometries(), batch.ids());
+                let moved = mover.transform(&shapes, &ids)?;
+                // The plan saw only a sample.
+                if mover.has_flattened() {
+                    let pairs = shapes.type_codes().into_iter().zip(moved.type_codes()).zip(shapes.bounds());
+                    let lost = pairs
+                        .filter(|((before, after), _)| has_heights(*before) && !has_heights(*after))
+                        .find_map(|(_, bounds)| bounds);
+                    return Err(source_crs.heights_not_convertible(
+                        &target_crs,
+                        lost.map_or(Point::new(f64::NAN, f64::NAN), |own| own.lattice(2)[4]),
+                    )?);
+                }
+                sink.write(&batch, moved)
+            })?;
             Ok(mover)
         })?;
         mover.warn();
@@ -66,9 +87,37 @@ impl VectorReproject {
         let target_crs = Crs::parse(&self.dst_crs)?;
         let source_crs = Crs::required(layer.crs()?, self.source.uri.name())?;
         source_crs.transformer_to(&target_crs)?;
-        crate::check_heights(&source_crs, &target_crs)?;
-        let mut export = Export::new(self.target.output.name(), &layer, Some(Crs::parse(&self.dst_crs)?));
+        let target_crs = self.settle_heights(&layer, &source_crs, target_crs)?;
+        let mut export = Export::new(self.target.output.name(), &layer, Some(Crs::parse(&target_crs.wkt())?));
         export.check(&layer)?;
         Ok(Job { layer, source_crs, target_crs, export })
     }
+
+    fn settle_heights(&self, layer: &Layer, source: &Crs, target: Crs) -> Result<Crs> {
+        if source.height_reference().is_none() && target.height_reference().is_none() {
+            return Ok(target);
+        }
+        let dataset = self.source.dataset();
+        let mut any_has_heights = layer.geometry_type().is_some_and(has_heights);
+        // A header may understate.
+        if !any_has_heights {
+            layer.for_each_batch(|batch| {
+                any_has_heights |= batch.geometries().type_codes().into_iter().any(has_heights);
+                Ok(())
+            })?;
+        }
+        let is_implied = self.source.src_crs.is_none()
+            && source.id().is_some_and(|id| id == "EPSG:4979")
+            && Vector::open(&dataset)?.driver().starts_with("GeoJSON");
+        let stated = match (any_has_heights, is_implied) {
+            (false, _) => Stated::Absent,
+            (_, true) => Stated::ByFormat,
+            _ => Stated::ByCrs,
+        };
+        Ok(heights::settle(source, target, stated, &Survey::take(&dataset)?.native())?.0)
+    }
+}
+
+fn has_heights(code: u32) -> bool {
+    code / 1000 % 2 == 1
 }

@@ -1,7 +1,7 @@
 //! Checks on what a warp cannot promise, each ending in a warning with the measured number.
 
 use geowarrant_sdk::prelude::*;
-use geowarrant_sdk::raster::{Placement, Sample};
+use geowarrant_sdk::raster::{Grid, Placement, Sample};
 
 const TOTAL_TOLERANCE: f64 = 1e-5;
 
@@ -69,4 +69,50 @@ pub fn check_control_points(raster: &Raster, placement: &Placement) -> Result<()
         ),
     );
     Ok(())
+}
+
+/// What of the source lies outside the grid of `like`.
+#[output]
+pub struct Cropped {
+    /// Its share of the source's cells, from up to 200 x 200 of them.
+    fraction: f64,
+    /// [minx, miny, maxx, maxy] of the centres of all those cells, in dst_crs.
+    source_bounds: Option<[f64; 4]>,
+}
+
+/// None where the grid holds the centre of every cell.
+pub fn cropped(raster: &Raster, placement: &Placement, target: &Crs, grid: &Grid) -> Result<Option<Cropped>> {
+    let (size, turn) = (raster.size(), target.turn_of_longitude().unwrap_or(0.0));
+    let is_outside = |place: &&Point| {
+        let lies_inside = |shift: f64| {
+            let cell = grid.transform.cell_at(Point::new(place.x + shift, place.y));
+            grid.size.rectangle().meets(&Bounds::new(cell.x, cell.y, cell.x, cell.y))
+        };
+        place.is_somewhere() && ![0.0, -turn, turn].into_iter().any(lies_inside)
+    };
+    let centres = Bounds::new(0.5, 0.5, f64::from(size.width) - 0.5, f64::from(size.height) - 0.5);
+    let rim = placement.locate(&[centres.outline(32), centres.lattice(8)].concat(), target)?;
+    if !rim.iter().any(|place| is_outside(&place)) {
+        return Ok(None);
+    }
+    let along = |cells: u32| {
+        (0..cells.min(200)).map(move |step| (f64::from(step) + 0.5) * f64::from(cells) / f64::from(cells.min(200)))
+    };
+    let cells: Vec<_> = along(size.height).flat_map(|y| along(size.width).map(move |x| Point::new(x, y))).collect();
+    let places = placement.locate(&cells, target)?;
+    let fraction = places.iter().filter(is_outside).count() as f64 / places.len() as f64;
+    let (share, whole) =
+        (if fraction > 0.0 { report::percent(fraction) } else { "A strip".to_owned() }, Bounds::of(rim));
+    let extents = format!(
+        "which covers {} where the source reaches over {}",
+        grid.bounds().text(),
+        whole.map(|all| all.text()).unwrap_or_default()
+    );
+    call::warn(
+        "cropped",
+        format!(
+            "{share} of the source lies outside the grid of like, {extents}. To keep it all, give dst_crs and resolution instead."
+        ),
+    );
+    Ok(Some(Cropped { fraction, source_bounds: whole.map(Bounds::to_array) }))
 }

@@ -22,7 +22,7 @@ pub struct GridOptions {
     /// The extent [minx, miny, maxx, maxy] in dst_crs. Default: all of the source.
     bounds: Option<[f64; 4]>,
     /// Another raster, whose CRS and grid the output takes exactly.
-    like: Option<InputRaster>,
+    pub like: Option<InputRaster>,
 }
 
 impl GridOptions {

@@ -12,6 +12,7 @@ use geowarrant_sdk::prelude::*;
 use geowarrant_sdk::raster::{DATA_KIND_TAG, Grid, Placement, RasterLayout, Warp};
 use geowarrant_sdk::report::Nodata;
 
+use crate::heights::{self, Stated};
 use grid::GridOptions;
 use margin::Margin;
 
@@ -90,12 +91,14 @@ pub struct Reprojected {
     bounds: [f64; 4],
     /// A cell's width and height in the unit of dst_crs.
     resolution: [f64; 2],
-    /// The source's type, except that a sum of integers is float64.
+    /// The source's type, except that integers become float64 in a sum, and float32 as converted heights.
     dtype: String,
     /// Null where an alpha or mask band marks the empty cells instead.
     nodata: Option<Nodata>,
     /// What the output is tagged as; null if its bands differ.
     data_kind: Option<DataKind>,
+    /// What of the source lies outside the grid of like; null if nothing does.
+    cropped: Option<audit::Cropped>,
 }
 
 /// What `plan` and `run` both work out.
@@ -107,6 +110,7 @@ struct Job {
     dtype: String,
     layout: RasterLayout,
     margin: Margin,
+    converts_heights: bool,
 }
 
 impl Tool for RasterReproject {
@@ -127,20 +131,26 @@ impl Tool for RasterReproject {
     }
 
     fn run(&self) -> Result<Reprojected> {
-        let Job { raster, source_crs, target_crs, grid, dtype, layout, margin } = self.prepare()?;
+        let Job { raster, source_crs, target_crs, grid, dtype, layout, margin, converts_heights } = self.prepare()?;
         let data_kind = raster.common_kind(&self.source.dataset(), &raster.data_bands()?)?;
         if let Some(kind) = data_kind {
             layout.set_tag(DATA_KIND_TAG, &kind.to_string());
         }
         layout.set_overviews(&[], DataKind::overview_method(data_kind));
         let nodata = margin.apply(&raster, &layout)?;
-        audit::check_control_points(&raster, &raster.placement(self.source.uri.name())?)?;
+        let placement = raster.placement(self.source.uri.name())?;
+        audit::check_control_points(&raster, &placement)?;
+        let cropped =
+            self.grid.like.as_ref().map_or(Ok(None), |_| audit::cropped(&raster, &placement, &target_crs, &grid))?;
         audit::check_wide_integers(&raster)?;
 
         let (writer, warp) = (layout.create()?, Warp::new(&raster));
         warp.set_resampling(&report::spelled(self.resampling));
         if footprint::has_ghosts(&grid, &target_crs)? {
             warp.check_round_trip();
+        }
+        if converts_heights {
+            warp.convert_heights();
         }
         call::begin_step("Reprojecting", 0.92);
         warp.run(&writer)?;
@@ -167,6 +177,7 @@ impl Tool for RasterReproject {
             dtype,
             nodata: nodata.map(Nodata),
             data_kind,
+            cropped,
         })
     }
 }
@@ -181,11 +192,16 @@ impl RasterReproject {
         let placement = raster.placement(&dataset.name)?;
         let (target_crs, grid) =
             self.grid.resolve(&raster, &placement, self.dst_crs.as_deref(), self.resampling == Resampling::Sum)?;
-        crate::check_heights(&placement.crs, &target_crs)?;
-
-        let dtype = self.output_dtype(&raster)?;
+        let (target_crs, converts_heights) = self.settle_heights(&raster, &placement, target_crs)?;
+        let dtype = match self.output_dtype(&raster)? {
+            whole if converts_heights && whole.contains("int") => "float32".to_owned(),
+            dtype => dtype,
+        };
         let layout = RasterLayout::new(self.output.name(), grid, Some(&target_crs), raster.band_count(), &dtype);
         layout.describe_like(&raster);
+        if let Some(unit) = target_crs.height_unit().filter(|_| converts_heights) {
+            layout.set_label(1, &raster.band(1)?.description().unwrap_or_default(), &unit.name);
+        }
         self.driver.iter().for_each(|driver| layout.set_driver(driver));
         self.compression.iter().for_each(|compression| layout.set_option("COMPRESS", &report::spelled(compression)));
         self.creation_options.iter().for_each(|(name, value)| layout.set_option(name, value));
@@ -193,7 +209,41 @@ impl RasterReproject {
             Margin::choose(&raster, self.nodata.map(|nodata| nodata.0), &dtype, self.resampling == Resampling::Sum)?;
         margin.known_nodata().into_iter().for_each(|nodata| layout.set_nodata(nodata));
         layout.check()?;
-        Ok(Job { source_crs: placement.crs, raster, target_crs, grid, dtype, layout, margin })
+        Ok(Job { source_crs: placement.crs, raster, target_crs, grid, dtype, layout, margin, converts_heights })
+    }
+
+    /// The values of a raster with a vertical CRS are its heights.
+    fn settle_heights(&self, raster: &Raster, placement: &Placement, target: Crs) -> Result<(Crs, bool)> {
+        let source = &placement.crs;
+        if source.height_reference().is_none() && target.height_reference().is_none() {
+            return Ok((target, false));
+        }
+        let band = raster.band(1)?;
+        let may_be_heights = raster.band_count() == 1 && band.dtype() != "uint8";
+        // A model lends its grid, and what its own values are says nothing of these.
+        if !may_be_heights || (self.dst_crs.is_none() && source.height_reference().is_none()) {
+            return Ok((
+                if source.height_reference() == target.height_reference() || self.dst_crs.is_some() {
+                    target
+                } else {
+                    target.horizontal()?
+                },
+                false,
+            ));
+        }
+        let mut points = placement.locate(&raster.size().rectangle().lattice(8), source)?;
+        points.retain(Point::is_somewhere);
+        let (target, converts) = heights::settle(source, target, Stated::ByCrs, &points)?;
+        if converts
+            && (band.scale() != 1.0
+                || band.offset() != 0.0
+                || matches!(self.resampling, Resampling::Sum | Resampling::Rms))
+        {
+            return Err(Error::invalid_argument(
+                "Heights cannot be converted under a scale or offset, or with sum or rms. Apply the scale with raster_calc first, or use bilinear.",
+            ));
+        }
+        Ok((target, converts))
     }
 
     fn output_dtype(&self, raster: &Raster) -> Result<String> {
