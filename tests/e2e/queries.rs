@@ -302,5 +302,6 @@ fn sea_temperature_is_found_west_of_the_antimeridian() {
     let query = json!({"uri": real("raster/sst_lon_0_360.nc"), "variable": "sst", "geometry": [-169, 10, -149, 30]});
     let band = space.serve_real_data().call("raster_query", &query).ok()["summary"][0].take();
     assert_eq!(band["valid_count"], 100);
-    assert_near(&band["scaled"]["mean"], 24.894, 5e-4);
+    // NumPy, with weights of the cosine of latitude.
+    assert_near(&band["scaled"]["mean"], 24.963, 1e-3);
 }

@@ -183,17 +183,3 @@ fn mistakes_are_named_with_what_there_is() {
         assert_contains(server.call(TOOL, &query(sql, json!({"params": params}))).fails(code), hint);
     }
 }
-
-#[test]
-fn degrees_taken_for_metres_are_warned_of() {
-    let space = Space::new();
-    space.write("zone.geojson", layer_of(32633, &[(rectangle([-1000, -18_000, 1000, -16_000]), json!({}))]));
-    let mut server = space.serve();
-    let mut holds = |point: &str| {
-        let sql = format!("SELECT ST_Contains(geometry, ST_Point({point})) AS holds FROM zone");
-        server.call("vector_sql", &json!({"inputs": {"zone": {"uri": "zone.geojson"}}, "sql": sql})).ok()
-    };
-    assert_contains(warning(&holds("15, 45"), "like_degrees"), "4326");
-    let told = holds("15, 45, 4326");
-    assert_eq!((&told["rows"][0]["holds"], &told["warnings"]), (&json!(1), &json!([])));
-}

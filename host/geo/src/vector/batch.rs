@@ -50,6 +50,18 @@ impl Batch {
         Self { features: Arc::new(Mutex::new(features)), picked, layer, has_own_ids, geometries }
     }
 
+    /// Gives whether any geometry was cut at the antimeridian.
+    pub(super) fn read_long_edges(&mut self) -> Result<bool> {
+        let Some((crs, reading)) = self.layer.long_edges() else { return Ok(false) };
+        let ask = |index: usize, doubt: &str| {
+            let (id, path) = (self.features.locked()[self.picked[index] as usize].id(), self.layer.path());
+            format!(
+                "The feature with FID {id} of {path} has {doubt}. Say which, with long_edges: short or drawn. For an input that does not take that argument, such as a mask, first make a copy with it in vector_convert."
+            )
+        };
+        self.geometries.read_long_edges(crs, reading, ask)
+    }
+
     pub fn count(&self) -> usize {
         self.picked.len()
     }
@@ -114,7 +126,7 @@ impl Batch {
         self.require_utf8_in(&self.layer.fields)
     }
 
-    fn require_utf8_in(&self, fields: &[super::memory::Field]) -> Result<()> {
+    pub(super) fn require_utf8_in(&self, fields: &[super::memory::Field]) -> Result<()> {
         for field in fields.iter().filter(|field| field.dtype == "text") {
             let garbled = |feature: &Feature| {
                 feature

@@ -1,6 +1,6 @@
 //! What one layer is: its fields, its geometry and its CRS.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use gdal_sys::{OGRLayerH, OGRwkbGeometryType};
 use geowarrant_protocol::sync::Locked;
@@ -12,7 +12,7 @@ use super::defined::Definition;
 use super::memory::{Field, fields_of};
 use super::places::Places;
 use crate::crs::Crs;
-use crate::geometry::iso_code;
+use crate::geometry::{LongEdges, iso_code};
 use crate::table::Sheet;
 use crate::{ffi, open};
 
@@ -32,6 +32,7 @@ pub struct Layer {
     pub(super) definition: Option<Definition>,
     /// What was assumed or left out in reading it.
     pub notes: Vec<Warning>,
+    in_degrees: OnceLock<Option<Crs>>,
 }
 
 impl Layer {
@@ -47,6 +48,7 @@ impl Layer {
             ids_are_a_field: false,
             geometry_columns: 0,
             definition: None,
+            in_degrees: OnceLock::new(),
         }
     }
 
@@ -122,6 +124,15 @@ impl Layer {
                 ffi::listen(|| self.with(declared)).0
             }
         }
+    }
+
+    /// Its CRS and how they are read, if it may have edges of over 180 degrees that need reading.
+    pub(super) fn long_edges(&self) -> Option<(&Crs, LongEdges)> {
+        let reading = self.vector.source.long_edges;
+        let has_edges =
+            reading != LongEdges::Kept && self.geometry_type.is_some_and(|code| !matches!(code % 1000, 1 | 4));
+        let crs = || self.crs().ok().flatten().filter(|crs| crs.is_in_degrees());
+        Some((has_edges.then(|| self.in_degrees.get_or_init(crs))?.as_ref()?, reading))
     }
 
     pub fn key(&self) -> Option<&str> {

@@ -1,12 +1,13 @@
 //! Vector files and tables: layers, features in batches, and new layers.
 
 mod batch;
-mod condition;
+
 mod defined;
 mod encoding;
 mod feature;
 mod layer;
 mod memory;
+mod paging;
 mod places;
 mod reader;
 mod shapefile;
@@ -29,6 +30,8 @@ use super::ffi;
 use super::open::{self, Kind, Source};
 use super::table::{self, Sheet};
 use layer::Layer;
+
+const INCOMPLETE: &str = "incomplete_dataset";
 
 pub struct Vector {
     source: Source,
@@ -92,7 +95,11 @@ impl Vector {
         if !complaints.failures.is_empty() {
             return Err(open::damaged(&source.path, &complaints.cause()));
         }
-        let (driver, notes) = (dataset.driver().short_name(), shapefile::notes(&source.path));
+        let (driver, mut notes) = (dataset.driver().short_name(), shapefile::notes(&source.path));
+        notes.extend(paging::claim(&source.path, &driver).map(|claim| Warning {
+            code: INCOMPLETE.to_owned(),
+            message: format!("{} is only a part of its layer: it says that {claim}.", source.path),
+        }));
         Ok(Self { source, dataset: Mutex::new(dataset), _copy, sheets: None, notes, driver, layer_names, files })
     }
 
@@ -122,6 +129,15 @@ impl Vector {
             })?,
         };
         Layer::new(self.clone(), index).map(Reader::new)
+    }
+
+    /// Counts, sums and overlays of one page would pass for those of the whole layer.
+    fn require_whole(&self) -> Result<()> {
+        let Some(note) = self.notes.iter().find(|note| note.code == INCOMPLETE && !self.source.allows_partial) else {
+            return Ok(());
+        };
+        let remedy = "Fetch the other pages, or narrow the request until it fits in one. To work on this part alone, pass partial: true; for an input that does not take that argument, first make a copy with it in vector_convert";
+        Err(Error::new(INCOMPLETE, format!("{} {remedy}.", note.message)))
     }
 
     /// A workbook often has a sheet of notes beside its data.

@@ -6,9 +6,10 @@ use gdal_sys::{OGREnvelope, OGRErr, OGRLayerH};
 use geowarrant_protocol::{Control, Result};
 
 use super::Batch;
-use super::condition::Condition;
+
 use super::feature::Feature;
 use super::layer::Layer;
+use super::sql::Condition;
 use crate::geometry::check_count;
 use crate::table::{Rows, Typed};
 use crate::threads::Pending;
@@ -33,7 +34,7 @@ struct Cursor {
     /// For a table, once reading has begun.
     rows: Option<Rows>,
     condition: Option<Condition>,
-    /// How many features lie behind; none where an index skips some.
+    /// How many features lie behind; none where a filter skips some.
     position: Option<u64>,
 }
 
@@ -62,20 +63,36 @@ impl Reader {
         self.afresh(|_| ());
     }
 
-    pub fn set_condition(&mut self, text: &str) -> Result<()> {
-        self.afresh(|cursor| Condition::new(&cursor.layer, text).map(|condition| cursor.condition = Some(condition)))
+    pub fn set_condition(&mut self, text: &str, control: &Arc<Control>) -> Result<()> {
+        self.afresh(|cursor| {
+            Condition::new(&cursor.layer, text, control).map(|condition| cursor.condition = Some(condition))
+        })
     }
 
+    /// GDAL's own spatial filter would skip features without geometry, misjudge invalid ones, and trust a stale index.
+    /// A GeoPackage has each geometry's bounds in front of it, and SQLite can test just those.
     pub fn narrow(&mut self, [west, south, east, north]: Bounds) {
         self.afresh(|cursor| {
-            // SAFETY: the layer is live.
-            let narrow = |handle| unsafe {
-                can(handle, c"FastSpatialFilter")
-                    .then(|| gdal_sys::OGR_L_SetSpatialFilterRect(handle, west, south, east, north))
-            };
-            if cursor.layer.places.is_none() && ffi::listen(|| cursor.layer.with(narrow)).0.is_some() {
-                cursor.position = None;
+            let layer = &cursor.layer;
+            if layer.vector.driver != "GPKG" || layer.places.is_some() || !(west + south + east + north).is_finite() {
+                return;
             }
+            // SAFETY: the layer is live, and so is the name that it gives.
+            let Some(name) = layer.with(|handle| unsafe { ffi::text(gdal_sys::OGR_L_GetGeometryColumn(handle)) })
+            else {
+                return;
+            };
+            let column = format!("\"{}\"", name.replace('"', "\"\""));
+            let mut test = format!(
+                "ST_EnvIntersects({column}, {west:e}, {south:e}, {east:e}, {north:e}) OR ST_IsEmpty({column}) IS NOT 0"
+            );
+            if layer.long_edges().is_some() {
+                test += &format!(" OR ST_MaxX({column}) - ST_MinX({column}) > 180");
+            }
+            let Ok(test) = ffi::c_string(test) else { return };
+            // SAFETY: the layer is live, and the text is a C string.
+            ffi::listen(|| layer.with(|handle| unsafe { gdal_sys::OGR_L_SetAttributeFilter(handle, test.as_ptr()) }));
+            cursor.position = None;
         });
     }
 
@@ -96,12 +113,17 @@ impl Reader {
                 // A driver that streams reports damage once, and then seems empty.
                 let status = cursor.layer.read(ask)?;
                 let bounds = [found.MinX, found.MinY, found.MaxX, found.MaxY];
-                return Ok(
-                    (status == OGRErr::OGRERR_NONE && bounds.iter().all(|edge| edge.is_finite())).then_some(bounds)
-                );
+                let stated =
+                    (status == OGRErr::OGRERR_NONE && bounds.iter().all(|edge| edge.is_finite())).then_some(bounds);
+                // What is cut at the antimeridian reaches further than its vertices.
+                if !(180.0..360.0).contains(&(bounds[2] - bounds[0])) || cursor.layer.long_edges().is_none() {
+                    return Ok(stated);
+                }
             }
             let mut extent = None;
-            while let Some(batch) = cursor.read(MAX_BATCH_FEATURES, 1, control)? {
+            while let Some(mut batch) = cursor.read(MAX_BATCH_FEATURES, 1, control)? {
+                // A doubt is raised when the feature is read.
+                let _ = batch.read_long_edges();
                 let union = |a: Bounds, b: Bounds| [a[0].min(b[0]), a[1].min(b[1]), a[2].max(b[2]), a[3].max(b[3])];
                 extent = batch.geometries.bounds().into_iter().flatten().chain(extent).reduce(union);
             }
@@ -124,7 +146,7 @@ impl Reader {
         batch
     }
 
-    pub fn read_all(&mut self, control: &Control) -> Result<Batch> {
+    pub fn read_all(&mut self, control: &Arc<Control>) -> Result<Batch> {
         let (mut all, total) = (Batch::made(self.layer.clone(), Vec::new(), false), self.feature_count()?);
         check_count(total as usize)?;
         self.afresh(|cursor| {
@@ -139,6 +161,7 @@ impl Reader {
 
     pub fn sample(&mut self, limit: u32, control: &Control) -> Result<Batch> {
         self.rewind();
+        self.layer.vector.require_whole()?;
         let stride = self.feature_count()?.div_ceil(u64::from(limit.max(1))).max(1);
         let found = self.afresh(|cursor| cursor.read(limit, stride, control))?;
         found.map_or_else(|| Batch::new(self.layer.clone(), Vec::new(), None), Ok)
@@ -152,10 +175,19 @@ impl Cursor {
         ffi::listen(|| self.layer.with(|handle| unsafe { gdal_sys::OGR_L_ResetReading(handle) }));
     }
 
-    fn next_matching(&mut self, limit: u32, control: &Control) -> Result<Option<Batch>> {
-        while let Some(batch) = self.read(limit, 1, control)? {
-            let Some(condition) = &mut self.condition else { return Ok(Some(batch)) };
-            let matching = condition.keep_matching(&batch)?;
+    fn next_matching(&mut self, limit: u32, control: &Arc<Control>) -> Result<Option<Batch>> {
+        self.layer.vector.require_whole()?;
+        while let Some(mut batch) = self.read(limit, 1, control)? {
+            let was_cut =
+                self.condition.as_ref().is_some_and(|condition| condition.needs_geometry) && batch.read_long_edges()?;
+            let mut matching = match &mut self.condition {
+                Some(condition) => condition.keep_matching(&batch, control)?,
+                None => batch,
+            };
+            if matching.read_long_edges()? || was_cut {
+                let name = self.layer.path();
+                control.warn("cut_at_antimeridian", &format!("Edges in {name} that leap over 180 degrees were read as crossing the antimeridian, and cut along it."));
+            }
             if matching.count() > 0 {
                 return Ok(Some(matching));
             }

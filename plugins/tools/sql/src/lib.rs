@@ -146,7 +146,14 @@ impl Tool for VectorSql {
 impl VectorSql {
     fn tables(&self) -> Result<(Vec<Table<'_>>, Option<Crs>)> {
         let datasets: Vec<Dataset> = self.inputs.0.iter().map(|(_, input)| input.source.dataset()).collect();
-        let layers = datasets.iter().map(Dataset::layer).collect::<Result<Vec<_>>>()?;
+        let only_passes_on = datasets.len() == 1
+            && self.crs.is_none()
+            && self.output.is_none()
+            && !self.sql.to_lowercase().contains("st_");
+        let open = |dataset: &Dataset| {
+            if only_passes_on { dataset.clone().with_edges_kept().layer() } else { dataset.layer() }
+        };
+        let layers = datasets.iter().map(open).collect::<Result<Vec<_>>>()?;
         let first = layers.iter().position(|layer| layer.geometry_type().is_some());
         let crs = || match (&self.crs, first) {
             (Some(text), _) => Crs::parse(text).map(Some),

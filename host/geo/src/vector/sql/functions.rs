@@ -2,6 +2,7 @@
 
 use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 
 use geowarrant_protocol::{Error, Result, nearest};
 use rusqlite::Connection;
@@ -11,7 +12,7 @@ use rusqlite::types::{Value as Cell, ValueRef};
 use super::hints::{self, MAY_MEET, REACH};
 use super::shapes::{Session, spelled};
 use crate::crs::{Crs, Transformer};
-use crate::geometry::{Geometries, Geometry, Operand, Predicate};
+use crate::geometry::{Fit, Geometries, Geometry, LongEdges, Operand, Predicate, Size};
 
 type BoundBody = Box<dyn Fn(&Call) -> Result<Cell> + Send>;
 
@@ -20,9 +21,9 @@ type Body = fn(&Call) -> Result<Cell>;
 /// Names without `ST_`, how many arguments each may take, and what it does. A further argument of a measure is the
 /// `use_spheroid` of other databases.
 const FUNCTIONS: &[(&[&str], &[i32], Body)] = &[
-    (&["Area"], &[1, 2], |call| Ok(call.operand(0)?.size(call.session.surface()?)?.area.into())),
-    (&["Length"], &[1, 2], |call| Ok(call.operand(0)?.size(call.session.surface()?)?.length.into())),
-    (&["Perimeter"], &[1, 2], |call| Ok(call.operand(0)?.size(call.session.surface()?)?.perimeter.into())),
+    (&["Area"], &[1, 2], |call| Ok(call.size()?.area.into())),
+    (&["Length"], &[1, 2], |call| Ok(call.size()?.length.into())),
+    (&["Perimeter"], &[1, 2], |call| Ok(call.size()?.perimeter.into())),
     (&["Distance"], &[2, 3], |call| Ok(call.distance(f64::INFINITY)?.into())),
     (&["DWithin"], &[3], |call| Ok(call.distance(call.number(2)?)?.is_some().into())),
     (&["Disjoint"], &[2], |call| Ok((!call.operand(0)?.relates(Predicate::Intersects, &*call.operand(1)?)?).into())),
@@ -146,6 +147,10 @@ impl Call<'_> {
         number.filter(|number| number.is_finite()).ok_or_else(misfit)
     }
 
+    fn size(&self) -> Result<Size> {
+        self.operand(0)?.size(self.session.surface()?, self.session.crs.as_ref())
+    }
+
     fn edge(&self, side: usize) -> Result<Cell> {
         Ok(self.geometry()?.bounds().map(|bounds| bounds[side]).into())
     }
@@ -175,32 +180,18 @@ impl Call<'_> {
             let is_in_degrees = |[west, south, east, north]: [f64; 4]| {
                 west.abs().max(east.abs()) <= 360.0 && south.abs().max(north.abs()) <= 90.0
             };
-            if let Some(crs) = self
-                .session
-                .crs
-                .as_ref()
-                .filter(|crs| crs.kind == "projected" && geometry.bounds().is_some_and(is_in_degrees))
+            if self.session.crs.as_ref().is_some_and(|crs| crs.kind == "projected")
+                && geometry.bounds().is_some_and(is_in_degrees)
             {
-                let cause = format!(
-                    "A geometry in the query has coordinates like degrees, and was taken to be in {}",
-                    crs.name
-                );
-                self.session.control.warn(
-                    "like_degrees",
-                    &format!("{cause}. For longitude and latitude, add 4326 as its last argument."),
-                );
+                self.session.has_met_degrees.store(true, Ordering::Relaxed);
             }
-            return Ok(spelled(Some(&geometry)));
+            return Ok(only(as_given(geometry, self.session.crs.as_ref())?));
         }
         self.session.surface()?;
         let (given, control) = (self.text(index), &self.session.control);
         let own = Crs::parse(&if given.contains(':') { given } else { format!("EPSG:{given}") })?;
         let transformer = Transformer::new(&own, self.session.crs.as_ref().unwrap_or(&own), None)?;
-        // Enough vertices for its edges to stay where they are.
-        let side = geometry.bounds().map_or(0.0, |[west, south, east, north]| (east - west).max(north - south));
-        let shape: Geometries = [Some(geometry)].into_iter().collect();
-        let moved =
-            shape.densify((side / 256.0).max(f64::MIN_POSITIVE), control)?.transform(&transformer, &[], control)?;
+        let (moved, _) = as_given(geometry, Some(&own))?.reproject(&transformer, Fit::Line, control)?;
         let lost = || {
             Error::new(
                 "no_transformation",
@@ -209,6 +200,12 @@ impl Call<'_> {
         };
         moved.0[0].as_deref().map(|moved| spelled(Some(moved))).ok_or_else(lost)
     }
+}
+
+fn as_given(geometry: Geometry, crs: Option<&Crs>) -> Result<Geometries> {
+    let mut shape: Geometries = [Some(geometry)].into_iter().collect();
+    crs.map(|crs| shape.read_long_edges(crs, LongEdges::ByRule, LongEdges::ask_for_vertices)).transpose()?;
+    Ok(shape)
 }
 
 fn only(batch: Geometries) -> Cell {

@@ -6,6 +6,7 @@
 
 use rusqlite::types::{Value as Cell, ValueRef};
 
+use super::dialect::tokens;
 use crate::geometry::Predicate;
 
 pub const MAY_MEET: &str = "may_meet";
@@ -79,30 +80,6 @@ fn hint(tokens: &[String]) -> Option<(String, usize)> {
         .map(|(own, other)| format!(" AND {MAY_MEET}({own}, {})", beside(other)))
         .collect();
     Some((format!("({}{hints})", tokens[..=end].concat()), end + 1))
-}
-
-/// Words, quoted texts and single marks. White space and comments become single spaces.
-fn tokens(sql: &str) -> Vec<String> {
-    let (mut rest, mut tokens) = (sql, Vec::new());
-    while let Some(first) = rest.chars().next() {
-        let through =
-            |from: usize, closing: &str| rest[from..].find(closing).map_or(rest.len(), |at| from + at + closing.len());
-        let is_word = |c: char| c.is_ascii_alphanumeric() || c == '_' || c == '$' || !c.is_ascii();
-        let (length, is_space) = match first {
-            '-' if rest.starts_with("--") => (through(2, "\n"), true),
-            '/' if rest.starts_with("/*") => (through(2, "*/"), true),
-            '\'' | '"' | '`' => (through(1, &rest[..1]), false),
-            '[' => (through(1, "]"), false),
-            _ if is_word(first) || "?:@".contains(first) => {
-                let after = first.len_utf8();
-                (after + rest[after..].find(|c| !is_word(c)).unwrap_or(rest.len() - after), false)
-            }
-            _ => (1, first.is_ascii_whitespace()),
-        };
-        tokens.push(if is_space { " " } else { &rest[..length] }.to_owned());
-        rest = &rest[length..];
-    }
-    tokens
 }
 
 #[cfg(test)]

@@ -3,6 +3,8 @@
 //! The connection has no file and cannot get one: only reading and listed functions are authorised, and the tables are ours.
 
 mod answer;
+mod condition;
+mod dialect;
 mod functions;
 mod hints;
 mod shapes;
@@ -10,10 +12,12 @@ mod table;
 mod virtual_table;
 
 pub use answer::Answer;
+pub(super) use condition::Condition;
 
 use std::collections::HashSet;
 use std::ops::Range;
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 
 use geowarrant_protocol::{Control, Error, Result, clip, nearest};
 use rusqlite::config::DbConfig;
@@ -70,11 +74,29 @@ impl Database {
     }
 
     pub fn check(&self, sql: &str, params: &str, control: &Arc<Control>) -> Result<()> {
-        self.with_statement(sql, params, control, |_, _| Ok(()))
+        self.with_statement(short(sql)?, params, control, |_, _| Ok(()))
     }
 
     pub fn query(&self, sql: &str, params: &str, kept: Range<u64>, control: &Arc<Control>) -> Result<Answer> {
-        self.with_statement(sql, params, control, |statement, session| Answer::of(statement, session, kept))
+        self.with_statement(short(sql)?, params, control, |statement, session| Answer::of(statement, session, kept))
+    }
+
+    /// Such coordinates are meant as they stand only where the data lies near the CRS's origin too.
+    fn require_no_degrees(&self, session: &Session) -> Result<()> {
+        const NEAR: f64 = 10_000.0;
+        let Some(crs) = self.crs.as_ref().filter(|_| session.has_met_degrees.load(Ordering::Relaxed)) else {
+            return Ok(());
+        };
+        let is_near = |[west, south, east, north]: crate::Bounds| west.max(south) < NEAR && east.min(north) > -NEAR;
+        if self.tables.iter().any(|table| table.geometries.bounds().into_iter().flatten().any(is_near)) {
+            return Ok(());
+        }
+        let cause = format!(
+            "A geometry in the query has coordinates like degrees, far from the data, and the query is in {}",
+            crs.name
+        );
+        let remedy = "Add the EPSG code of its own CRS as its last argument: 4326 for longitude and latitude";
+        Err(Error::new("like_degrees", format!("{cause}. {remedy}.")))
     }
 
     fn with_statement<T>(
@@ -84,16 +106,11 @@ impl Database {
         control: &Arc<Control>,
         work: impl FnOnce(&mut Statement, &Session) -> rusqlite::Result<T>,
     ) -> Result<T> {
-        if sql.len() > MAX_SQL_BYTES {
-            return Err(Error::new(
-                "limit_exceeded",
-                format!("sql may have {MAX_SQL_BYTES} bytes. Pass long values as params."),
-            ));
-        }
+        let (sql, has_ilike) = &dialect::translate(sql);
         let session = Arc::new(Session::new(self.crs.clone(), self.stored.clone(), control.clone())?);
         let explain =
             |cause| control.check().err().or_else(|| session.failure()).unwrap_or_else(|| self.explain(cause));
-        let connection = self.connect(&session).map_err(explain)?;
+        let connection = self.connect(&session, *has_ilike).map_err(explain)?;
         // As it was written first, so that a message speaks of that.
         let plain = connection.prepare(sql).map_err(explain)?;
         if !plain.readonly() || plain.column_count() == 0 {
@@ -103,11 +120,12 @@ impl Database {
             hints::with_index_hints(sql).and_then(|hinted| connection.prepare(&hinted).ok()).unwrap_or(plain);
         bind(&mut statement, params)?;
         let value = work(&mut statement, &session).map_err(explain)?;
+        self.require_no_degrees(&session)?;
         session.warn();
         Ok(value)
     }
 
-    fn connect(&self, session: &Arc<Session>) -> rusqlite::Result<Connection> {
+    fn connect(&self, session: &Arc<Session>, has_ilike: bool) -> rusqlite::Result<Connection> {
         let connection = Connection::open_in_memory()?;
         // GDAL adds functions of its own to every connection in the process, and some of those open files.
         let mut allowed: HashSet<String> = connection
@@ -115,6 +133,8 @@ impl Database {
             .query_map([], |row| row.get(0))?
             .collect::<rusqlite::Result<_>>()?;
         allowed.extend(functions::register(&connection, session)?);
+        allowed.insert(dialect::ILIKE.to_owned());
+        dialect::register(&connection, has_ilike)?;
         self.tables.iter().try_for_each(|table| virtual_table::register(&connection, table, session))?;
         let mut readable: HashSet<String> = self.tables.iter().map(|table| table.name.to_lowercase()).collect();
         readable.extend(["json_each", "json_tree"].map(String::from));
@@ -175,6 +195,11 @@ impl Database {
         };
         Error::new("invalid_sql", format!("The query fails: {}. {remedy}.", clip(&said, 300)))
     }
+}
+
+fn short(sql: &str) -> Result<&str> {
+    let message = || format!("sql may have {MAX_SQL_BYTES} bytes. Pass long values as params.");
+    if sql.len() > MAX_SQL_BYTES { Err(Error::new("limit_exceeded", message())) } else { Ok(sql) }
 }
 
 fn not_a_query() -> Error {

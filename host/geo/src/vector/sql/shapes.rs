@@ -3,6 +3,7 @@
 //! An input's geometry is a short blob with its number, and one that a function made is a blob of well-known binary.
 
 use std::collections::{HashMap, HashSet};
+use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, Mutex};
 
 use geowarrant_protocol::sync::Locked;
@@ -48,6 +49,8 @@ pub fn spelled(geometry: Option<&Geometry>) -> Cell {
 pub struct Session {
     pub crs: Option<Crs>,
     pub control: Arc<Control>,
+    /// The query made a geometry in a projected CRS whose coordinates look like degrees.
+    pub has_met_degrees: AtomicBool,
     surface: Option<Arc<Surface>>,
     stored: Arc<Stored>,
     state: Mutex<State>,
@@ -65,7 +68,7 @@ struct State {
 impl Session {
     pub fn new(crs: Option<Crs>, stored: Arc<Stored>, control: Arc<Control>) -> Result<Self> {
         let surface = crs.as_ref().map(|crs| Surface::of(crs, crs)).transpose()?.map(Arc::new);
-        Ok(Self { crs, control, surface, stored, state: Mutex::default() })
+        Ok(Self { crs, control, has_met_degrees: AtomicBool::new(false), surface, stored, state: Mutex::default() })
     }
 
     pub fn surface(&self) -> Result<&Arc<Surface>> {

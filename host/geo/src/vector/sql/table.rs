@@ -7,6 +7,7 @@ use geowarrant_protocol::{Error, Result};
 use rusqlite::types::{Value as Cell, ValueRef};
 use serde_json::Value;
 
+use super::dialect::{MOMENT, in_utc};
 use super::shapes::{self, Session, Stored};
 use crate::geometry::{Geometries, Geometry, Index, Surroundings};
 use crate::vector::layer::Layer;
@@ -33,8 +34,11 @@ pub struct Table {
     layer: Arc<Layer>,
     pub columns: Vec<Column>,
     pub ids: Vec<i64>,
-    geometries: Geometries,
+    pub geometries: Geometries,
     numbers: Vec<Option<u32>>,
+    /// For each field, whether any statement can name it.
+    is_filled: Vec<bool>,
+    has_geometries: bool,
     boxes: OnceLock<Index>,
     outlines: OnceLock<Result<Surroundings>>,
 }
@@ -76,7 +80,25 @@ impl Table {
             }
         }
         let (ids, geometries, numbers, boxes, outlines) = Default::default();
-        Self { name: name.to_owned(), layer, columns, ids, geometries, numbers, boxes, outlines }
+        let is_filled = vec![true; layer.fields.len()];
+        Self {
+            name: name.to_owned(),
+            layer,
+            columns,
+            ids,
+            geometries,
+            numbers,
+            is_filled,
+            has_geometries: true,
+            boxes,
+            outlines,
+        }
+    }
+
+    /// The other columns read as null.
+    pub fn fill_only(&mut self, is_named: impl Fn(&str) -> bool, has_geometries: bool) {
+        self.is_filled = self.columns.iter().map(|column| is_named(&column.name)).collect();
+        self.has_geometries = has_geometries;
     }
 
     /// Gives about how many bytes that took.
@@ -86,9 +108,12 @@ impl Table {
                 "Rows must come from the layer that the table is like, with one geometry for each.",
             ));
         }
-        attributes.require_utf8()?;
+
         let mut bytes = 0;
-        for (field, column) in self.layer.fields.iter().zip(&mut self.columns) {
+        for ((field, column), _) in
+            self.layer.fields.iter().zip(&mut self.columns).zip(&self.is_filled).filter(|(_, is_filled)| **is_filled)
+        {
+            attributes.require_utf8_in(std::slice::from_ref(field))?;
             let Content::Field { cells, .. } = &mut column.content else { continue };
             let cell = |value: Value| match (field.dtype, value) {
                 ("binary", Value::String(digits)) => Cell::Blob(hex::decode(digits).unwrap_or_default()),
@@ -100,7 +125,12 @@ impl Table {
             bytes += cells[first..].iter().map(|cell| size_of_cell(cell.into())).sum::<usize>();
         }
         self.ids.extend(attributes.ids());
-        self.numbers.extend(geometries.0.iter().map(|slot| slot.as_ref().map(|geometry| stored.add(geometry))));
+        self.numbers.extend(
+            geometries
+                .0
+                .iter()
+                .map(|slot| slot.as_ref().filter(|_| self.has_geometries).map(|geometry| stored.add(geometry))),
+        );
         self.geometries.0.extend(geometries.0.iter().cloned());
         Ok(bytes)
     }
@@ -117,8 +147,10 @@ impl Table {
                 Content::Id => "int64",
             };
             let declared = DECLARED.iter().find(|(known, _)| *known == dtype).map_or("TEXT", |(_, declared)| declared);
+            let collation =
+                if matches!(dtype, "date" | "datetime") { format!(" COLLATE {MOMENT}") } else { String::new() };
             format!(
-                "\"{}\" {declared}{}",
+                "\"{}\" {declared}{}{collation}",
                 column.name.replace('"', "\"\""),
                 if column.is_hidden { " HIDDEN" } else { "" }
             )
@@ -128,7 +160,7 @@ impl Table {
 
     pub fn with_cell<T>(&self, column: usize, row: usize, look: impl FnOnce(&Cell) -> T) -> T {
         match &self.columns[column].content {
-            Content::Field { cells, .. } => look(&cells[row]),
+            Content::Field { cells, .. } => look(cells.get(row).unwrap_or(&Cell::Null)),
             Content::Geometry => look(&self.numbers[row].map_or(Cell::Null, shapes::numbered)),
             Content::Id => look(&Cell::Integer(self.ids[row])),
         }
@@ -172,7 +204,7 @@ fn likeness(value: ValueRef) -> String {
         ValueRef::Real(real) => number(real),
         ValueRef::Text(bytes) | ValueRef::Blob(bytes) => {
             let text = String::from_utf8_lossy(bytes);
-            text.trim().parse().map_or_else(|_| text.trim_end().to_ascii_lowercase(), number)
+            text.trim().parse().map_or_else(|_| in_utc(text.trim_end()).to_ascii_lowercase(), number)
         }
     }
 }

@@ -80,7 +80,7 @@ impl DatasetSink {
                 };
                 options.extend([format!("FID={}", unused(id)), format!("GEOMETRY_NAME={}", unused("SHAPE"))]);
             }
-            "GeoJSON" => options.push(format!("DESCRIPTION={}", layout.note)),
+            "GeoJSON" if !layout.note.is_empty() => options.push(format!("DESCRIPTION={}", layout.note)),
             SHAPEFILE => options.push(format!("ENCODING={}", layout.text_encoding()?.0)),
             _ => {}
         }
@@ -88,7 +88,7 @@ impl DatasetSink {
     }
 
     /// GDAL does these without a word.
-    fn warn_of_lost_shapes(&self, layer: &Begun, codes: &[u32], control: &Control) {
+    fn check_shapes(&self, layer: &Begun, codes: &[u32], staged: &Staged, control: &Control) -> Result<()> {
         // SAFETY: the layer is live.
         let lacks = |capability| !unsafe { can(layer.handle, capability) };
         let warn =
@@ -101,8 +101,10 @@ impl DatasetSink {
         }
         let lacks_z = |code: &u32| *code != 0 && (layer.declared / 1000) & !(code / 1000) & 1 != 0;
         if [SHAPEFILE, "OpenFileGDB", "FlatGeobuf"].contains(&self.format.driver) && codes.iter().any(lacks_z) {
-            warn("heights_filled", "cannot mix features with and without Z, so those without now have a Z of 0");
+            // Those without would get a height of 0.
+            return Err(cannot_hold(staged, "features with Z beside features without"));
         }
+        Ok(())
     }
 }
 
@@ -135,7 +137,7 @@ impl Sink for DatasetSink {
                 options.as_ptr(),
             );
             let columns = (!handle.is_null()).then(|| Columns::create(layout, self.format, handle))??;
-            if self.format.driver == "GPKG" {
+            if self.format.driver == "GPKG" && !note.is_empty() {
                 gdal_sys::GDALSetMetadataItem(handle, note_tag.as_ptr(), note.as_ptr(), c"".as_ptr());
             }
             let (name, declared) = (ffi::text(gdal_sys::OGR_L_GetName(handle))?, layout.geometry_type.unwrap_or(0));
@@ -149,7 +151,7 @@ impl Sink for DatasetSink {
     fn write(&mut self, attributes: &Batch, geometries: &Geometries, staged: &Staged, control: &Control) -> Result<()> {
         let last = self.layers.len() - 1;
         let (layer, codes) = (&self.layers[last], geometries.type_codes());
-        self.warn_of_lost_shapes(layer, &codes, control);
+        self.check_shapes(layer, &codes, staged, control)?;
         let is_gpx = self.format.driver == "GPX";
         if is_gpx && geometries.bounds().contains(&None) {
             return Err(cannot_hold(staged, "features without a geometry"));

@@ -18,7 +18,8 @@ use geowarrant_workspace::Stage;
 use super::Batch;
 use super::layer::Layer;
 use crate::Staged;
-use crate::geometry::Geometries;
+use crate::crs::Crs;
+use crate::geometry::{Geometries, LongEdges};
 use crate::threads::Pending;
 use format::Shapes;
 use losses::Losses;
@@ -39,6 +40,8 @@ struct Output {
     staged: Staged,
     like: Arc<Layer>,
     losses: Losses,
+    /// The CRS in which long edges are to be made plain to the next reader. None where geometry is only passed on.
+    drawn_in: Option<Crs>,
 }
 
 impl Writer {
@@ -56,7 +59,13 @@ impl Writer {
             Shapes::Columns => Box::new(table::TableSink::create(layout, &staged, control)?),
             _ => Box::new(dataset::DatasetSink::create(layout, &staged, control)?),
         };
-        Ok(Self(Pending::ready(Ok(Output { sink, staged, like: layout.like.clone(), losses: Losses::new(layout)? }))))
+        Ok(Self(Pending::ready(Ok(Output {
+            sink,
+            staged,
+            like: layout.like.clone(),
+            losses: Losses::new(layout)?,
+            drawn_in: drawn_in(layout),
+        }))))
     }
 
     pub fn write(self, attributes: &Batch, geometries: &Geometries, control: &Arc<Control>) -> Result<Self> {
@@ -70,6 +79,7 @@ impl Writer {
         Ok(Self(Pending::start(move || {
             attributes.require_utf8()?;
             output.losses.look_at(&attributes)?;
+            let geometries = output.drawn_in.iter().try_fold(geometries, |all, crs| all.with_long_edges_drawn(crs))?;
             output.sink.write(&attributes, &geometries, &output.staged, &control).map(|()| output)
         })))
     }
@@ -87,7 +97,7 @@ impl Writer {
         }
         std::mem::replace(&mut output.losses, Losses::new(layout)?).report(control);
         output.sink.next_layer(layout, &output.staged, control)?;
-        (output.like, output.staged.layer) = (layout.like.clone(), None);
+        (output.like, output.staged.layer, output.drawn_in) = (layout.like.clone(), None, drawn_in(layout));
         Ok(Self(Pending::ready(Ok(output))))
     }
 
@@ -96,6 +106,10 @@ impl Writer {
         losses.report(control);
         sink.finish(&staged, control).map(|()| staged)
     }
+}
+
+fn drawn_in(layout: &Layout) -> Option<Crs> {
+    layout.crs.clone().filter(|crs| crs.is_in_degrees() && layout.like.vector.source.long_edges != LongEdges::Kept)
 }
 
 /// One warning for all the fields that changed in one way, so that none is crowded out.

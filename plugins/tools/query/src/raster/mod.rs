@@ -243,9 +243,27 @@ impl RasterQuery {
         let summarisers = bands.iter().map(|index| Summariser::new(raster, *index, kind)).collect::<Result<_>>()?;
         let (mut found, page) =
             (Gathering { summarisers, selected: 0, with_data: 0, rows: Vec::new() }, self.page.rows(DEFAULT_ROWS));
+        let footprints = self.source.dataset().channel(Some(bands[0])).and_then(|mut channel| {
+            channel.grid = cut.grid;
+            channel.footprints()
+        });
+        let Size { width, height } = cut.grid.size;
+        let uneven = footprints.ok().filter(|all| kind != Some(DataKind::Count) && all.are_uneven(0..width, 0..height));
         cut.for_each_strip(raster, bands, |strip, planes, inside| {
+            let areas = uneven.as_ref().map(|footprints| {
+                let mut areas = Vec::new();
+                for row in strip.row..strip.row + strip.height {
+                    footprints
+                        .for_each(row, strip.column..strip.column + strip.width, |cell| areas.push(cell.area.max(0.0)));
+                }
+                areas
+            });
             found.selected += inside;
-            found.summarisers.iter_mut().zip(&planes).for_each(|(summariser, plane)| summariser.add(plane));
+            found
+                .summarisers
+                .iter_mut()
+                .zip(&planes)
+                .for_each(|(summariser, plane)| summariser.add(plane, areas.as_deref()));
             for cell in (0..planes[0].len()).filter(|cell| planes.iter().any(|plane| plane[*cell].is_finite())) {
                 if page.contains(&found.with_data) {
                     found.rows.push(row(cut.grid, strip, cell, &planes, &found.summarisers));

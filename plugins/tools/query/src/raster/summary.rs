@@ -18,8 +18,6 @@ pub struct BandSummary {
     nodata_count: u64,
     #[field(flatten)]
     stored: Figures,
-    /// The unit of the scaled values.
-    unit: Option<String>,
     /// The figures after scale and offset, if the band has them. The others are of stored values.
     #[field(omit_if_empty)]
     scaled: Option<Figures>,
@@ -34,10 +32,12 @@ struct Figures {
     min: Option<f64>,
     /// The highest value.
     max: Option<f64>,
-    /// Each cell counts alike, whatever its ground area.
+    /// By ground area where cells differ, unless they hold counts.
     mean: Option<f64>,
     /// The population standard deviation.
     std: Option<f64>,
+    /// Of these figures. Stored values that await a scale have none.
+    unit: Option<String>,
 }
 
 pub struct Summariser {
@@ -45,6 +45,7 @@ pub struct Summariser {
     pub band: Band,
     pub spread: Spread,
     count: u64,
+    weight: f64,
     mean: f64,
     squared_deviations: f64,
     classes: Option<BTreeMap<i64, u64>>,
@@ -58,6 +59,7 @@ impl Summariser {
             band: raster.band(index)?,
             spread: Spread::default(),
             count: 0,
+            weight: 0.0,
             mean: 0.0,
             squared_deviations: 0.0,
             classes,
@@ -65,19 +67,25 @@ impl Summariser {
     }
 
     /// Merges a strip's own mean and deviations into the whole (Chan, Golub and LeVeque 1979).
-    pub fn add(&mut self, cells: &[f64]) {
+    pub fn add(&mut self, cells: &[f64], areas: Option<&[f64]>) {
         self.spread.add(cells.iter().copied());
         let values = || cells.iter().filter(|cell| cell.is_finite());
-        let (count, earlier) = (values().count() as f64, self.count as f64);
-        if count == 0.0 {
-            return;
+        let weighted = || {
+            cells
+                .iter()
+                .enumerate()
+                .filter(|(_, cell)| cell.is_finite())
+                .map(|(at, cell)| (*cell, areas.map_or(1.0, |areas| areas[at])))
+        };
+        let (weight, earlier) = (weighted().map(|(_, weight)| weight).sum::<f64>(), self.weight);
+        if weight > 0.0 {
+            let mean = weighted().map(|(value, weight)| value * weight).sum::<f64>() / weight;
+            let (step, squares) =
+                (mean - self.mean, weighted().map(|(value, weight)| weight * (value - mean).powi(2)).sum::<f64>());
+            self.squared_deviations += squares + step * step * earlier * weight / (earlier + weight);
+            (self.mean, self.weight) = (self.mean + step * weight / (earlier + weight), earlier + weight);
         }
-        let mean = values().sum::<f64>() / count;
-        let step = mean - self.mean;
-        self.squared_deviations += values().map(|value| (value - mean).powi(2)).sum::<f64>()
-            + step * step * earlier * count / (earlier + count);
-        self.mean += step * count / (earlier + count);
-        self.count += count as u64;
+        self.count += values().count() as u64;
         if let Some(classes) = &mut self.classes {
             values().for_each(|value| *classes.entry(*value as i64).or_default() += 1);
         }
@@ -97,7 +105,12 @@ impl Summariser {
                 min: ends.map(|(a, b)| a.min(b)),
                 max: ends.map(|(a, b)| a.max(b)),
                 mean: ends.map(|_| self.mean * scale + offset),
-                std: ends.map(|_| (self.squared_deviations / self.count as f64).sqrt() * scale.abs()),
+                std: ends.map(|_| (self.squared_deviations / self.weight).sqrt() * scale.abs()),
+                unit: self
+                    .band
+                    .unit()
+                    .filter(|_| self.scaling().is_none_or(|own| own == (scale, offset)))
+                    .map(|unit| report::clip(&unit, 60)),
             }
         };
         let classes = self.classes.as_ref().map(|classes| {
@@ -117,7 +130,6 @@ impl Summariser {
             valid_count: self.count,
             nodata_count: selected - self.count,
             stored: figures((1.0, 0.0)),
-            unit: self.band.unit().map(|unit| report::clip(&unit, 60)),
             scaled: self.scaling().map(figures),
             classes,
         }

@@ -25,7 +25,7 @@ pub struct VectorQuery {
     geometry: Option<Place>,
     /// Its CRS. Default: the layer's.
     geometry_crs: Option<String>,
-    /// A condition in OGR SQL, such as: pop > 1000 AND name LIKE 'A%'.
+    /// A condition in SQL, such as: pop > 1000 AND name LIKE 'A%'.
     #[arg(rename = "where")]
     condition: Option<String>,
     /// The fields to keep. Default: all.
@@ -151,7 +151,9 @@ impl Tool for VectorQuery {
 impl VectorQuery {
     /// The layer under the condition, and the fields to keep as it spells them.
     fn open(&self) -> Result<(Layer, Vec<String>)> {
-        let layer = self.source.dataset().layer()?;
+        let dataset = self.source.dataset();
+        let layer =
+            if self.geometry.is_some() || self.is_spatial() { dataset } else { dataset.with_edges_kept() }.layer()?;
         self.condition.iter().filter(|text| !text.trim().is_empty()).try_for_each(|text| layer.set_condition(text))?;
         let known: Vec<String> = layer.fields().into_iter().map(|field| field.name).collect();
         let Some(wanted) = &self.attributes else { return Ok((layer, known)) };
@@ -174,6 +176,10 @@ impl VectorQuery {
             }
         }
         Ok((layer, fields))
+    }
+
+    fn is_spatial(&self) -> bool {
+        self.condition.as_ref().is_some_and(|text| text.to_lowercase().contains("st_"))
     }
 
     fn export(&self, output: &str, layer: &Layer, fields: &[String]) -> Result<Export> {
