@@ -59,6 +59,21 @@ pub struct Scene {
 }
 
 impl Scene {
+    /// Why some steps would count twice, if they would. Downloads of a series often overlap.
+    pub fn repeats(scenes: &[Self]) -> Option<String> {
+        let mut files = BTreeMap::new();
+        let is_repeat = |scene: &&Self| {
+            let place = scene.channels[0].grid.bounds().to_array().map(f64::to_bits);
+            scene.is_step
+                && scene.date.is_some()
+                && *files.entry((scene.date, place)).or_insert(scene.file) != scene.file
+        };
+        let count = scenes.iter().filter(is_repeat).count();
+        (count > 0).then(|| {
+            format!("{count} step(s) have the date and extent of one in an earlier file, and would count again")
+        })
+    }
+
     /// `what` completes "... dates read from the files' names".
     pub fn warn_of_guessed_dates(scenes: &[Self], what: &str) {
         if let Some((name, date)) =
@@ -97,27 +112,73 @@ fn dated_steps(file: usize, channels: &[Channel]) -> Option<Vec<Scene>> {
     Some(steps)
 }
 
-/// Downloads of a series often overlap.
-fn warn_of_repeats(scenes: &[Scene]) {
-    let mut files = BTreeMap::new();
-    let is_repeat = |scene: &&Scene| {
-        let place = scene.channels[0].grid.bounds().to_array().map(f64::to_bits);
-        scene.is_step && scene.date.is_some() && *files.entry((scene.date, place)).or_insert(scene.file) != scene.file
-    };
-    if let count @ 1.. = scenes.iter().filter(is_repeat).count() {
-        call::warn(
-            "repeated_dates",
-            format!(
-                "{count} step(s) have the date and extent of one in an earlier file, and count again. Leave out the overlap."
-            ),
-        );
+impl Channel {
+    /// Its name in lower case, without any date. None where that tells nothing.
+    pub fn band_name(&self) -> Result<Option<String>> {
+        let band = self.band()?;
+        let Some(name) = band.description().map(|name| name.to_lowercase()) else {
+            return Ok(
+                Some(band.color_interpretation()).filter(|colour| ["red", "green", "blue"].contains(&colour.as_str()))
+            );
+        };
+        let is_dated = Date::within(&name).is_some();
+        let is_of_the_date =
+            |word: &&str| is_dated && word.len() > 1 && word.starts_with(|first: char| first.is_ascii_digit());
+        let words: Vec<_> = name
+            .split(|letter: char| !letter.is_alphanumeric())
+            .filter(|word| !word.is_empty() && !is_of_the_date(word))
+            .collect();
+        let is_numbered = matches!(words[..], [] | ["band" | "layer", _])
+            && words.iter().skip(1).all(|word| word.parse() == Ok(self.index));
+        Ok((!is_numbered).then(|| words.join(" ")))
     }
+
+    /// The one band of its own file that has the name of `other`.
+    pub fn namesake_of(&self, other: &Self) -> Result<Option<Self>> {
+        let (Some(name), mut found) = (other.band_name()?, Vec::new()) else { return Ok(None) };
+        if self.index == other.index && self.band_name()?.as_ref() == Some(&name) {
+            return Ok(Some(self.clone()));
+        }
+        for index in 1..=self.raster.band_count() {
+            let band = self.sibling(Some(index))?;
+            found.extend((band.band_name()?.as_ref() == Some(&name)).then_some(band));
+        }
+        Ok(found.pop().filter(|_| found.is_empty()))
+    }
+}
+
+/// Each scene gets the first one's bands, wherever it has them all by name.
+fn match_by_name(scenes: &mut [Scene], scaled: Option<bool>) -> Result<()> {
+    let Some((first, others)) = scenes.split_first_mut() else { return Ok(()) };
+    for scene in others.iter_mut().filter(|scene| scene.channels.len() == first.channels.len()) {
+        let twins: Option<Vec<Channel>> = match (scene.is_step, first.is_step) {
+            (false, false) => {
+                let own = |at: usize| scene.channels[at].namesake_of(&first.channels[at]);
+                let twins = (0..first.channels.len()).map(own).collect::<Result<Vec<_>>>()?;
+                twins.into_iter().map(|twin| Some(twin?.scaled_if(scaled))).collect()
+            }
+            _ => first
+                .names
+                .iter()
+                .map(|name| Some(scene.channels[scene.names.iter().position(|own| own == name)?].clone()))
+                .collect(),
+        };
+        if let Some(twins) = twins.filter(|twins| !twins.is_empty()) {
+            (scene.channels, scene.names) = (twins, first.names.clone());
+        }
+    }
+    Ok(())
 }
 
 impl Stack {
     /// Whether it was given as `uris`.
     pub fn is_list(&self) -> bool {
         self.uris.is_some()
+    }
+
+    /// Whether the caller has picked bands.
+    pub fn chooses_bands(&self) -> bool {
+        self.band.is_some() || self.bands.is_some()
     }
 
     pub fn datasets(&self) -> Result<Vec<Dataset>> {
@@ -191,11 +252,12 @@ impl Stack {
                 });
             }
         }
+        match_by_name(&mut scenes, self.scaled)?;
         if self.start.is_some() || self.end.is_some() {
             Scene::warn_of_guessed_dates(&scenes, "start and end were applied to");
         }
         self.date(&mut scenes)?;
-        self.select(scenes).inspect(|scenes| warn_of_repeats(scenes))
+        self.select(scenes)
     }
 
     fn date(&self, scenes: &mut [Scene]) -> Result<()> {

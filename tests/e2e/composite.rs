@@ -38,13 +38,15 @@ fn each_method_gives_what_arithmetic_does_and_skips_nodata() {
     ] {
         let result = composite(
             &mut server,
-            json!({"uris": YEARS, "method": method, "percentile": (method == "percentile").then_some(90)}),
+            json!({"uris": YEARS, "method": method, "percentile": (method == "percentile").then_some(90), "min_count": (method == "sum").then_some(2)}),
         );
         let cells = space.cells("out.tif").0;
         assert_near(&json!(cells[..2]), expected, 1e-5);
         assert_eq!((cells[2], &result["dtype"]), ((method == "count").then_some(0.0), &json!(dtype)), "{method}");
-        assert_eq!(codes(&result["warnings"]).contains(&"incomplete_sums"), method == "sum");
     }
+    let whole = composite(&mut server, json!({"uris": YEARS, "method": "sum"}));
+    assert_eq!(space.cells("out.tif").0, [Some(140.0), None, None]);
+    assert_contains(warning(&whole, "incomplete_sums"), "1 cell(s)");
     let some = composite(
         &mut server,
         json!({"uris": YEARS, "method": "mean", "start": "2002", "end": "2009", "min_count": 2}),
@@ -197,9 +199,7 @@ fn what_the_scenes_disagree_on_is_named_and_not_passed_on() {
     let pair = |ending: &str| json!({"uris": [format!("a{ending}"), format!("b{ending}")], "method": "last"});
     composite(&mut server, pair(".tif"));
     assert_eq!(space.gdalinfo("out.tif")["metadata"][""]["ACQUISITIONDATETIME"], Value::Null);
-    warning(&composite(&mut server, pair("_classes.vrt")), "classes_differ");
-    assert_eq!(space.gdalinfo("out.tif")["bands"][0]["categories"], Value::Null);
-    warning(&composite(&mut server, pair("_bands.vrt")), "bands_differ");
+    server.justified(TOOL, &with(&pair("_classes.vrt"), json!({"output": "classes.tif"}))).fails("classes_differ");
     warning(&composite(&mut server, json!({"uris": ["a_bands.vrt"], "method": "mean"})), "bands_as_steps");
     assert_eq!(composite(&mut server, with(&pair(".tif"), json!({"start": "2020-01-05T09:00:00"})))["step_count"], 2);
     let too_many = json!({"uri": "a_bands.vrt", "masks": ["a.tif", "b.tif"], "method": "mean", "output": "masked.tif"});
@@ -220,7 +220,7 @@ fn one_odd_file_in_a_long_stack_is_found() {
             server.call(TOOL, &json!({"uris": names, "method": "mean", "output": "out.tif"})).hazards(),
             [hazard]
         );
-        let sampled = server.call("raster_sample", &json!({"uris": names, "points": [[500_005, 4_999_995]]})).ok();
-        assert_eq!(codes(&sampled["warnings"]).contains(&"undeclared_nodata"), odd < 0.0);
+        let sampled = server.call("raster_sample", &json!({"uris": names, "points": [[500_005, 4_999_995]]}));
+        assert_eq!(sampled.details()["code"] == "undeclared_nodata", odd < 0.0);
     }
 }

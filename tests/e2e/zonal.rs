@@ -33,7 +33,7 @@ fn real_zones_match_the_reference_under_all_three_rules() {
                 &mut server,
                 &uri,
                 &zones,
-                json!({"stats": stats, "rule": rule, "attributes": [case["key_field"]]}),
+                json!({"stats": stats, "rule": rule, "area_weighted": false, "attributes": [case["key_field"]]}),
             )["rows"]
                 .take();
             assert_eq!(rows.as_array().unwrap().len(), case["zones"].as_array().unwrap().len());
@@ -176,7 +176,7 @@ fn a_speck_has_its_cells_value_and_an_overhang_or_a_miss_is_flagged() {
 }
 
 #[test]
-fn zones_cross_the_seam_of_a_world_grid_and_can_be_weighed_by_area() {
+fn zones_cross_the_seam_of_a_world_grid_and_are_weighed_by_area() {
     let space = Space::new();
     Grid::new((360, 180), "+proj=longlat +R=6371000", (0.0, 90.0), 1.0)
         .write(&space, "world.tif", |_, y| if y < 60 { 10.5f32 } else { 0.5 });
@@ -188,11 +188,11 @@ fn zones_cross_the_seam_of_a_world_grid_and_can_be_weighed_by_area() {
         (json!([8100, 1]), json!([1.0, 1.0]))
     );
     assert_close(&plain["rows"][0]["area"], &json!(std::f64::consts::FRAC_PI_2 * 6_371_000f64.powi(2)), 1e-9);
-    assert_near(&plain["rows"][0]["mean"], 0.5 + 10.0 * 2.0 / 3.0, 1e-9);
-    assert_contains(warning(&plain, "cell_areas_differ"), "1 feature");
+
     // Half of a hemisphere lies beyond 30 degrees.
-    let by_area = zonal(&mut server, "world.tif", "zones.geojson", json!({"stats": ["mean"], "area_weighted": true}));
-    assert_near(&by_area["rows"][0]["mean"], 5.5, 1e-9);
+    assert_near(&plain["rows"][0]["mean"], 5.5, 1e-9);
+    let by_cell = zonal(&mut server, "world.tif", "zones.geojson", json!({"stats": ["mean"], "area_weighted": false}));
+    assert_near(&by_cell["rows"][0]["mean"], 0.5 + 10.0 * 2.0 / 3.0, 1e-9);
 }
 
 #[test]

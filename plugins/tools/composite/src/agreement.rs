@@ -9,52 +9,45 @@ fn files(scenes: &[Scene]) -> impl Iterator<Item = &Scene> {
     scenes.chunk_by(|a, b| a.file == b.file).map(|steps| &steps[0])
 }
 
-/// Bands are matched by their place.
-pub fn warn_of_band_order(scenes: &[Scene]) -> Result<()> {
-    let names = |scene: &Scene| {
-        scene
-            .channels
-            .iter()
-            .map(|channel| Ok(channel.band()?.description().unwrap_or_default().to_lowercase()))
-            .collect::<Result<Vec<_>>>()
-    };
-    let first = names(&scenes[0])?;
-    for scene in files(scenes).skip(1) {
-        let own = names(scene)?;
-        if let Some((name, like)) =
-            own.iter().zip(&first).find(|(name, like)| name != like && !name.is_empty() && first.contains(name))
-        {
-            let (file, model) = (scene.channels[0].name(), scenes[0].channels[0].name());
-            call::warn(
-                "bands_differ",
-                format!(
-                    "{file} has {name:?} where {model} has {like:?}, and they were combined. Reorder it with raster_convert and bands."
-                ),
-            );
+/// After the stack has matched what it can by name. `are_chosen` says that the caller has picked bands by their place.
+pub fn require_same_bands(scenes: &[Scene], are_chosen: bool) -> Result<()> {
+    let names = |scene: &Scene| scene.channels.iter().map(Channel::band_name).collect::<Result<Vec<_>>>();
+    let (model, first) = (&scenes[0].channels[0], names(&scenes[0])?);
+    for scene in files(scenes).skip(1).filter(|scene| !scene.is_step && !scenes[0].is_step) {
+        for ((channel, own), like) in scene.channels.iter().zip(names(scene)?).zip(&first) {
+            let Some((own, like)) = own.zip(like.as_ref()).filter(|(own, like)| own != *like) else { continue };
+            // Files of one band are often named for their month or their source.
+            let is_free = are_chosen || first.len() == 1;
+            if !is_free || model.namesake_of(channel)?.is_some() {
+                let facts = format!("{} has {own:?} where {} has {like:?}", channel.name(), model.name());
+                let remedy = "If they hold the same under other names, pass bands to take them by place. Otherwise choose matching ones with raster_convert";
+                return Err(Error::new(
+                    "bands_differ",
+                    format!("{facts}, and their bands cannot be matched by name. {remedy}."),
+                ));
+            }
         }
     }
     Ok(())
 }
 
-/// Warns if not.
-pub fn classes_agree(scenes: &[Scene]) -> Result<bool> {
+pub fn require_same_classes(scenes: &[Scene]) -> Result<()> {
     let mut known = HashMap::new();
     for channel in files(scenes).map(|scene| &scene.channels[0]) {
         for class in channel.band()?.class_names().into_iter().filter(|class| !class.name.is_empty()) {
             let (name, file) = known.entry(class.value.to_bits()).or_insert((class.name.clone(), channel.name()));
             if !name.eq_ignore_ascii_case(&class.name) {
                 let facts = format!("{} is {name:?} in {file} and {:?} in {}", class.value, class.name, channel.name());
-                call::warn(
+                return Err(Error::new(
                     "classes_differ",
                     format!(
-                        "{facts}, so the output mixes their meanings and has no names. Recode one with raster_classify."
+                        "{facts}, so their codes cannot be combined. Recode one with raster_classify, and give both the same names."
                     ),
-                );
-                return Ok(false);
+                ));
             }
         }
     }
-    Ok(true)
+    Ok(())
 }
 
 /// Those of the first file that another does not share, such as its date.

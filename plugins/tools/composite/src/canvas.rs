@@ -48,13 +48,11 @@ impl RasterComposite {
         let (like, bands) =
             (&first.channels[0], first.channels.iter().map(|channel| channel.index).collect::<Vec<_>>());
         let (crs, count) = (like.crs()?, bands.len() as u32);
-        let has_one_legend = agreement::classes_agree(scenes)?;
+
         // A step's own description, such as its date, does not hold for the output.
-        let canvas = if first.is_step || like.raster.crs()?.is_none() || !has_one_legend {
+        let canvas = if first.is_step || like.raster.crs()?.is_none() {
             let canvas = self.target.canvas_on(frame.grid, crs.as_ref(), count, wider)?;
-            if has_one_legend {
-                canvas.layout.set_classes(&names_by_value(&band), &band.colors());
-            }
+            canvas.layout.set_classes(&names_by_value(&band), &band.colors());
             for (number, channel) in (1..).zip(&first.channels) {
                 let name = first.names.get(number as usize - 1).map_or("", String::as_str);
                 canvas.layout.set_label(number, name, &channel.band()?.unit().unwrap_or_default());
@@ -94,7 +92,7 @@ impl RasterComposite {
         for (number, channel) in (1..).zip(channels).filter(|_| statistic != Statistic::Count) {
             let band = channel.band()?;
             let unit =
-                band.unit().into_iter().chain(per.map(|step| format!("per {step}"))).collect::<Vec<_>>().join(" ");
+                channel.unit()?.into_iter().chain(per.map(|step| format!("per {step}"))).collect::<Vec<_>>().join(" ");
             let name =
                 scenes[0].names.get(number as usize - 1).cloned().or(band.description().filter(|_| !scenes[0].is_step));
             canvas.layout.set_label(number, &name.unwrap_or_default(), &unit);

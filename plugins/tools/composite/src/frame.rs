@@ -1,5 +1,7 @@
 //! The grid that holds all the scenes.
 
+use std::collections::{BTreeMap, BTreeSet};
+
 use geowarrant_sdk::Scene;
 use geowarrant_sdk::prelude::*;
 use geowarrant_sdk::raster::{Affine, Grid, Size};
@@ -10,6 +12,8 @@ pub struct Frame {
     pub origins: Vec<[u32; 2]>,
     /// Every cell lies in some scene.
     pub is_covered: bool,
+    /// How many steps a whole sum has: the most scenes that lie over one cell, or the number of dates if that is more.
+    pub depth: usize,
 }
 
 impl Frame {
@@ -49,10 +53,19 @@ impl Frame {
                 ),
             ));
         }
-        let holds = |cell: [i64; 2]| {
-            spans.iter().any(|[first, end]| (0..2).all(|axis| (first[axis]..end[axis]).contains(&cell[axis])))
+        let mut distinct = BTreeMap::new();
+        spans.iter().for_each(|span| *distinct.entry(*span).or_insert(0) += 1);
+        let depth_at = |cell: [i64; 2]| -> usize {
+            distinct
+                .iter()
+                .filter(|([first, end], _)| (0..2).all(|axis| (first[axis]..end[axis]).contains(&cell[axis])))
+                .map(|(_, count)| count)
+                .sum()
         };
         let [columns, rows] = [0, 1].map(|axis| &edges[axis][..edges[axis].len() - 1]);
+        let depths: Vec<_> =
+            rows.iter().flat_map(|row| columns.iter().map(|column| depth_at([*column, *row]))).collect();
+        let dates: BTreeSet<_> = scenes.iter().filter_map(|scene| scene.date).collect();
         let corner = like.grid.transform.apply(Point::new(first[0] as f64, first[1] as f64));
         Ok(Self {
             grid: Grid {
@@ -60,7 +73,8 @@ impl Frame {
                 transform: Affine { c: corner.x, f: corner.y, ..like.grid.transform },
             },
             origins: spans.iter().map(|[own, _]| [0, 1].map(|axis| (own[axis] - first[axis]) as u32)).collect(),
-            is_covered: rows.iter().all(|row| columns.iter().all(|column| holds([*column, *row]))),
+            is_covered: !depths.contains(&0),
+            depth: depths.into_iter().fold(dates.len(), usize::max),
         })
     }
 }

@@ -32,7 +32,7 @@ struct RasterComposite {
     percentile: Option<f64>,
     #[arg(flatten)]
     masks: Masks,
-    /// Cells with fewer values are nodata.
+    /// Cells with fewer values are nodata. Default 1; for sum, every step.
     min_count: Option<u32>,
 }
 
@@ -110,7 +110,9 @@ impl Tool for RasterComposite {
             bands: scenes[0].channels.len(),
             times,
             hiding: masks.iter().map(|mask| self.masks.rule(mask)).collect::<Result<_>>()?,
-            least: self.min_count.unwrap_or(1).max(1) as usize,
+            least: self
+                .min_count
+                .map_or(if statistic == Statistic::Sum { frame.depth } else { 1 }, |count| count.max(1) as usize),
         };
         let mut blocks = Blocks::new(frame.grid.size);
         for (scene, origin) in scenes.iter().zip(&frame.origins) {
@@ -126,8 +128,8 @@ impl Tool for RasterComposite {
             call::warn(
                 "incomplete_sums",
                 format!(
-                    "{short} cell(s) lack some steps, and add up only the others. Pass min_count: {} to leave them out.",
-                    scenes.len()
+                    "{short} cell(s) lack some of the {} steps, so they are nodata. To add up fewer, pass min_count.",
+                    frame.depth
                 ),
             );
         }
@@ -176,7 +178,17 @@ impl RasterComposite {
                 "One date has the bands {first}, and another {other}. Choose the same ones of each date."
             )));
         }
-        agreement::warn_of_band_order(&scenes)?;
+        agreement::require_same_bands(&scenes, self.stack.chooses_bands())?;
+        if statistic != Statistic::Count {
+            agreement::require_same_classes(&scenes)?;
+        }
+        let counts_steps = !matches!(self.method, Method::First | Method::Last | Method::Min | Method::Max);
+        if let Some(cause) = Scene::repeats(&scenes).filter(|_| counts_steps) {
+            return Err(Error::new(
+                "repeated_dates",
+                format!("{cause}. Leave out the overlap, or give each step a date of its own with dates."),
+            ));
+        }
         if self.stack.is_list()
             && scenes.len() > 1
             && scenes.iter().all(|scene| scene.file == 0 && scene.date == scenes[0].date)
@@ -188,11 +200,11 @@ impl RasterComposite {
             );
         }
         let per = if statistic == Statistic::Trend { Some(time_step(&scenes)?) } else { None };
-        let (frame, first) = (Frame::round(&scenes)?, scenes[0].channels[0].band()?);
+        let (frame, first) = (Frame::round(&scenes)?, scenes[0].channels[0].unit()?);
         let unit = match (statistic, per) {
             (Statistic::Count, _) => None,
-            (_, Some(step)) => Some(format!("{} per {step}", first.unit().unwrap_or_default()).trim().to_owned()),
-            _ => first.unit(),
+            (_, Some(step)) => Some(format!("{} per {step}", first.unwrap_or_default()).trim().to_owned()),
+            _ => first,
         };
         let may_have_gaps = !masks.is_empty() || !frame.is_covered || self.min_count.is_some();
         let canvas = match self.as_stored(&mut scenes, &frame, statistic, may_have_gaps)? {

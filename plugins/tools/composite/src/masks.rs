@@ -44,6 +44,11 @@ impl Masks {
                 "mask_values and mask_bits need masks or mask_band, and at least one item.",
             ));
         }
+        let model = self
+            .mask_band
+            .filter(|_| self.masks.is_none())
+            .map(|band| scenes[0].channels[0].sibling(Some(band)))
+            .transpose()?;
         let open = |scene: &mut Scene| {
             let own = scene.channels[0].clone();
             let mask = match &self.masks {
@@ -53,7 +58,8 @@ impl Masks {
                     ));
                 }
                 Some(masks) => {
-                    let mask = masks[scene.file].dataset().channel(Some(1))?;
+                    let mask =
+                        masks[scene.file].dataset().with("data_kind", Some(DataKind::Categorical)).channel(Some(1))?;
                     // Beside a series, a quality raster may have a band for each step.
                     let is_series = scene.is_step && mask.raster.band_count() == own.raster.band_count();
                     mask.sibling(self.mask_band.or(is_series.then_some(own.index)))?
@@ -64,8 +70,11 @@ impl Masks {
                     ));
                 }
                 None => {
-                    scene.channels.retain(|channel| Some(channel.index) != self.mask_band);
-                    own.sibling(self.mask_band)?
+                    let by_place = own.sibling(self.mask_band)?;
+                    let mask =
+                        model.as_ref().map_or(Ok(None), |model| by_place.namesake_of(model))?.unwrap_or(by_place);
+                    scene.channels.retain(|channel| channel.index != mask.index);
+                    mask
                 }
             };
             if scene.channels.is_empty() {

@@ -24,7 +24,7 @@ pub struct Reducing {
 pub struct Counts {
     /// Values that a mask hid.
     pub masked: u64,
-    /// Cells that have some steps, and not all.
+    /// Cells that have some values, and too few.
     pub short: u64,
 }
 
@@ -57,7 +57,7 @@ impl Kernel for Reducing {
                     values.push(plane[cell]);
                     times.push(**time);
                 }
-                counts.short += u64::from(band == 0 && (1..self.times.len()).contains(&values.len()));
+                counts.short += u64::from(band == 0 && (1..self.least).contains(&values.len()));
                 let has_enough = values.len() >= self.least || (self.statistic == Statistic::Count && self.least == 1);
                 output.push(if has_enough { self.reduce(&mut values, &times) } else { f64::NAN });
             }

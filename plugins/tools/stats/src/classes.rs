@@ -24,7 +24,9 @@ impl Classes {
                 // Adding 0 makes -0 and 0 one class.
                 let (count, area) = self.totals.entry((run[0] + 0.0).key()).or_default();
                 *count += run.len() as u64;
-                *area += areas.map_or(f64::NAN, |areas| areas[start..start + run.len()].iter().sum());
+                *area += areas.map_or(f64::NAN, |areas| {
+                    areas[start..start + run.len()].iter().filter(|area| !area.is_nan()).sum()
+                });
             }
             start += run.len();
         }
@@ -39,6 +41,7 @@ impl Classes {
         let names: BTreeMap<u64, String> =
             band.class_names().into_iter().map(|class| (class.value.key(), class.name)).collect();
         let (colors, all) = (band.colors(), self.totals.values().map(|(count, _)| count).sum::<u64>());
+        let whole: f64 = self.totals.values().map(|(_, area)| area).sum();
         let row = |(key, (count, area)): (&u64, &(u64, f64))| {
             let value = f64::from_key(*key);
             let color = colors.get(value as usize).filter(|_| value >= 0.0);
@@ -49,6 +52,7 @@ impl Classes {
                 count: (*count as f64 * expansion).round() as u64,
                 fraction: *count as f64 / all as f64,
                 area_m2: Some(area * expansion).filter(|area| area.is_finite()),
+                area_fraction: Some(area / whole).filter(|share| share.is_finite()),
             }
         };
         self.totals.iter().map(row).collect()

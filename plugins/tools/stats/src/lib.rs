@@ -2,6 +2,7 @@
 
 mod cell;
 mod classes;
+mod ground;
 mod histogram;
 mod measure;
 mod moments;

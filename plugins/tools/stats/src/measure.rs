@@ -1,11 +1,12 @@
 //! Reading the raster: all wanted bands together, as often as their statistics need.
 
 use geowarrant_sdk::prelude::*;
-use geowarrant_sdk::raster::{Fill, Placement, Sample, Tile, Values, Window};
+use geowarrant_sdk::raster::{Fill, Footprints, Placement, Sample, Tile, Values, Window};
 
 use crate::Request;
 use crate::cell::usable_values;
 use crate::classes::{Classes, MAX_CLASSES};
+use crate::ground::GroundMean;
 use crate::result::{BandStatistics, Scaled};
 use crate::sampling::{self, Reservoir};
 use crate::summary::Summary;
@@ -27,6 +28,7 @@ struct Tally {
     classes: Option<Classes>,
     reservoir: Option<Reservoir>,
     infinite: u64,
+    ground: GroundMean,
 }
 
 pub fn bands(raster: &Raster, dataset: &Dataset, bands: &[u32], request: &Request) -> Result<Vec<BandStatistics>> {
@@ -46,8 +48,10 @@ pub fn bands(raster: &Raster, dataset: &Dataset, bands: &[u32], request: &Reques
 
     let has_classes = tallies.iter().any(|tally| tally.classes.is_some());
     let placement = raster.placement(&dataset.name).ok().filter(|_| has_classes);
+    let footprints = dataset.channel(Some(bands[0])).and_then(|channel| channel.footprints()).ok();
+    let uneven = footprints.as_ref().filter(|footprints| footprints.are_uneven(0..size.width, 0..size.height));
     call::begin_step("Reading cells", 0.5);
-    raster.for_each_window(bands, &windows, |tiles| first_pass(&mut tallies, tiles, placement.as_ref()))?;
+    raster.for_each_window(bands, &windows, |tiles| first_pass(&mut tallies, tiles, placement.as_ref(), uneven))?;
     later_passes(raster, &windows, &mut tallies, request)?;
 
     let expansion = size.cells() as f64 / windows.iter().map(|window| window.cells()).sum::<u64>() as f64;
@@ -60,15 +64,21 @@ pub fn bands(raster: &Raster, dataset: &Dataset, bands: &[u32], request: &Reques
             ),
         );
     }
-    tallies.iter().map(|tally| tally.finish(raster, request, expansion)).collect()
+    tallies.iter().map(|tally| tally.finish(raster, request, expansion, footprints.is_some())).collect()
 }
 
-fn first_pass(tallies: &mut [Tally], tiles: Vec<Tile>, placement: Option<&Placement>) -> Result<()> {
+fn first_pass(
+    tallies: &mut [Tally],
+    tiles: Vec<Tile>,
+    placement: Option<&Placement>,
+    uneven: Option<&Footprints>,
+) -> Result<()> {
     let areas = placement.map(|placed| placed.cell_areas(tiles[0].window)).transpose()?;
     for (tally, tile) in tallies.iter_mut().zip(tiles) {
         if let Some(classes) = &mut tally.classes {
             classes.add(&tile.clone().into_cells(), areas.as_deref());
         }
+        uneven.into_iter().for_each(|footprints| tally.ground.add(&tile, footprints));
         let (values, infinite) = usable_values(tile);
         tally.infinite += infinite;
         tally.add(&values);
@@ -123,6 +133,7 @@ impl Tally {
             classes: (kind == DataKind::Categorical).then(Classes::default),
             reservoir: sample_size.map(Reservoir::new),
             infinite: 0,
+            ground: GroundMean::default(),
             index,
             band,
             kind,
@@ -138,25 +149,28 @@ impl Tally {
         }
     }
 
-    fn finish(&self, raster: &Raster, request: &Request, expansion: f64) -> Result<BandStatistics> {
+    fn finish(&self, raster: &Raster, request: &Request, expansion: f64, is_placed: bool) -> Result<BandStatistics> {
         self.warn(raster)?;
         let used = self.summary.moments.count;
         let valid_count =
             (self.reservoir.as_ref().map_or(used, |reservoir| reservoir.offered) as f64 * expansion).round() as u64;
         let (scale, offset) = (self.band.scale(), self.band.offset());
         let classes = self.classes.as_ref().filter(|classes| !classes.is_overfull());
+        let ground_mean = self.ground.mean().or((is_placed && used > 0).then_some(self.summary.moments.mean));
+        let (unit, is_scaled) = (self.band.unit().map(|unit| report::clip(&unit, 100)), (scale, offset) != (1.0, 0.0));
         Ok(BandStatistics {
             band: self.index,
-            stored: self.summary.figures(request, 1.0, 0.0),
+            stored: self.summary.figures(request, ground_mean, 1.0, 0.0),
             valid_count,
             nodata_count: raster.size().cells() - valid_count,
             sample_count: (used < valid_count || expansion > 1.0).then_some(used),
             data_kind: self.kind,
-            unit: self.band.unit().map(|unit| report::clip(&unit, 100)),
-            scaled: ((scale, offset) != (1.0, 0.0)).then(|| Scaled {
+            unit: unit.clone().filter(|_| !is_scaled),
+            scaled: is_scaled.then(|| Scaled {
                 scale,
                 offset,
-                figures: self.summary.figures(request, scale, offset),
+                unit,
+                figures: self.summary.figures(request, ground_mean, scale, offset),
             }),
             histogram: self.summary.bins(),
             classes: classes.map(|classes| classes.rows(&self.band, expansion)),

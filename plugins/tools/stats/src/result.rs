@@ -33,7 +33,7 @@ pub struct BandStatistics {
     pub sample_count: Option<u64>,
     /// Inferred, unless stated or tagged.
     pub data_kind: DataKind,
-    /// The unit of the scaled values.
+    /// Of these figures. Null where they await a scale: then it is under scaled.
     pub unit: Option<String>,
     /// The figures after scale and offset, if the band has them. The others are of stored values.
     #[field(omit_if_empty)]
@@ -53,6 +53,8 @@ pub struct Figures {
     pub max: Option<f64>,
     /// Each cell counts alike, whatever its ground area.
     pub mean: Option<f64>,
+    /// Each cell counts by its ground area. Null without a CRS.
+    pub ground_mean: Option<f64>,
     /// The population standard deviation.
     pub std: Option<f64>,
     /// The 50th percentile.
@@ -71,6 +73,8 @@ pub struct Scaled {
     pub scale: f64,
     /// See scale.
     pub offset: f64,
+    /// Of these figures.
+    pub unit: Option<String>,
     #[field(flatten)]
     pub figures: Figures,
 }
@@ -99,11 +103,13 @@ pub struct Class {
     pub fraction: f64,
     /// Their area on the ellipsoid; null without a CRS.
     pub area_m2: Option<f64>,
+    /// Their share of the valid cells' area.
+    pub area_fraction: Option<f64>,
 }
 
 /// More bands than this could not fit in a result, so they are not read.
 pub fn most_bands(request: &Request) -> usize {
-    report::RESULT_BYTES / (260 + 20 * request.percentiles.len())
+    report::RESULT_BYTES / (280 + 20 * request.percentiles.len())
 }
 
 impl Statistics {

@@ -79,7 +79,7 @@ impl Summary {
     }
 
     /// For value · scale + offset.
-    pub fn figures(&self, request: &Request, scale: f64, offset: f64) -> Figures {
+    pub fn figures(&self, request: &Request, ground_mean: Option<f64>, scale: f64, offset: f64) -> Figures {
         let moments = Some(self.moments).filter(|moments| moments.count > 0);
         let scaled = |value: f64| value * scale + offset;
         let percentile = |percent: f64| {
@@ -92,6 +92,7 @@ impl Summary {
             min: ends.map(|(a, b)| a.min(b)),
             max: ends.map(|(a, b)| a.max(b)),
             mean: moments.map(|moments| scaled(moments.mean)),
+            ground_mean: ground_mean.map(scaled),
             std: moments.map(|moments| moments.std() * scale.abs()),
             median: percentile(50.0),
             percentile_25: percentile(25.0),

@@ -137,8 +137,9 @@ impl Figures {
 
     /// How much of the zone has data, from 0 to 1.
     pub fn data_fraction(&self, inside: f64) -> f64 {
-        let fraction =
-            if self.moments.selected > 0.0 { inside * self.moments.count / self.moments.selected } else { 0.0 };
+        let Moments { selected, count, area, area_without_data, .. } = self.moments;
+        let (part, whole) = if area_without_data > 0.0 { (area, area + area_without_data) } else { (count, selected) };
+        let fraction = if whole > 0.0 { inside * part / whole } else { 0.0 };
         if fraction > 1.0 - 1e-9 { 1.0 } else { fraction }
     }
 

@@ -4,6 +4,7 @@ mod cover;
 mod figures;
 mod moments;
 mod reduction;
+mod remainder;
 mod sample;
 mod taken;
 mod zonal;

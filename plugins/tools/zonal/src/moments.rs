@@ -13,6 +13,8 @@ pub struct Moments {
     /// Those with data.
     pub count: f64,
     pub area: f64,
+    /// In m², where cells are weighed by area.
+    pub area_without_data: f64,
     pub sum: f64,
     pub weight: f64,
     /// The least and the most that a cell has, short of none.
@@ -35,6 +37,7 @@ impl Moments {
             selected: count + cells.without_data(),
             count,
             area: total(cells.areas()),
+            area_without_data: cells.area_without_data,
             sum: sum(values, cells.amounts(), |value, amount| amount * value),
             weight: total(weights),
             ..Self::default()
@@ -70,6 +73,7 @@ impl Moments {
         self.selected += other.selected;
         self.count += other.count;
         self.area += other.area;
+        self.area_without_data += other.area_without_data;
         self.sum += other.sum;
         self.weight += other.weight;
         self.heading = [0, 1].map(|axis| self.heading[axis] + other.heading[axis]);

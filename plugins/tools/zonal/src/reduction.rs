@@ -31,7 +31,8 @@ pub struct Reduction<'a> {
     pub weights: Option<&'a Channel>,
     /// Needed for areas, and to weight by them.
     pub footprints: Option<&'a Footprints>,
-    pub by_area: bool,
+    /// None for each zone whose cells differ.
+    pub by_area: Option<bool>,
 }
 
 #[message]
@@ -41,7 +42,7 @@ struct Reducing {
     /// They are the last input.
     has_weights: bool,
     footprints: Option<Footprints>,
-    by_area: bool,
+    with_areas: bool,
     with_heading: bool,
 }
 
@@ -50,6 +51,7 @@ struct Reducing {
 struct Part {
     zone: usize,
     outline: Outline,
+    by_area: bool,
     /// For each band, how its values are to be binned.
     binnings: Vec<Option<Binning>>,
 }
@@ -61,7 +63,8 @@ impl Kernel for Reducing {
 
     fn work(&self, block: &mut Block, parts: Vec<Part>) -> Result<Self::Summary> {
         let (mut shares, mut areas, mut taken, mut summary) = (Vec::new(), Vec::new(), Taken::default(), Vec::new());
-        for Part { zone, outline, binnings } in parts {
+        for Part { zone, outline, by_area, binnings } in parts {
+            let footprints = self.footprints.as_ref().filter(|_| by_area || self.with_areas);
             let Some(span @ [first, end]) = outline.span() else { continue };
             cover::measure(&outline, span, self.rule, &mut shares);
             let (width, mut bands) = ((end[0] - first[0]) as usize, Vec::new());
@@ -72,12 +75,11 @@ impl Kernel for Reducing {
                         (row - block.window.row) as usize * block.stride() + (first[0] - block.window.column) as usize;
                     let weights = self.has_weights.then(|| &block.inputs[self.bands][start..][..width]);
                     areas.clear();
-                    self.footprints.iter().for_each(|footprints| {
+                    footprints.iter().for_each(|footprints| {
                         footprints.for_each(row, first[0]..end[0], |cell| areas.push(cell.area))
                     });
-                    let (values, areas) =
-                        (&block.inputs[band][start..][..width], self.footprints.as_ref().map(|_| &areas[..]));
-                    taken.add(Row { values, shares: &shares[..width], weights, areas }, self.by_area)?;
+                    let (values, areas) = (&block.inputs[band][start..][..width], footprints.map(|_| &areas[..]));
+                    taken.add(Row { values, shares: &shares[..width], weights, areas }, by_area)?;
                 }
                 let cells = taken.values().iter().copied().zip(taken.weights().iter().copied());
                 let weighted = cells.filter(|(_, weight)| *weight > 0.0);
@@ -109,8 +111,9 @@ impl Reduction<'_> {
             .max()
             .unwrap_or(1);
         let mut all: Vec<Vec<Figures>> = zones.iter().map(|_| Vec::new()).collect();
+        let by_area: Vec<bool> = zones.iter().map(|zone| self.weighs(zone)).collect();
         for channels in channels.chunks(((MOST_CELLS / largest) as usize).clamp(1, MOST_BANDS)) {
-            let figures = Passes { reduction: self, channels, by_block: &by_block }
+            let figures = Passes { reduction: self, channels, by_block: &by_block, by_area: &by_area }
                 .run(&self.which_to_sort(zones, channels.len()))?;
             all.iter_mut().zip(figures).for_each(|(all, more)| all.extend(more));
         }
@@ -132,6 +135,8 @@ struct Passes<'a> {
     reduction: &'a Reduction<'a>,
     channels: &'a [&'a Channel],
     by_block: &'a BTreeMap<[u32; 2], Vec<(usize, Outline)>>,
+    /// For each zone.
+    by_area: &'a [bool],
 }
 
 impl Passes<'_> {
@@ -167,13 +172,14 @@ impl Passes<'_> {
         binnings: &[Vec<Option<Binning>>],
         mut finish: impl FnMut(usize, usize, Moments, Bins) -> Result<()>,
     ) -> Result<()> {
-        let Reduction { wanted, rule, weights, footprints, by_area } = *self.reduction;
+        let Reduction { wanted, rule, weights, footprints, .. } = *self.reduction;
         let (mut parts_left, mut open) = (vec![0u32; binnings.len()], HashMap::new());
         self.by_block.values().flatten().for_each(|(zone, _)| parts_left[*zone] += 1);
         let task = |parts: &Vec<(usize, Outline)>| {
             let part = |(zone, outline): &(usize, Outline)| Part {
                 zone: *zone,
                 outline: outline.clone(),
+                by_area: self.by_area[*zone],
                 binnings: binnings[*zone].clone(),
             };
             let parts: Vec<Part> = parts.iter().filter(|(zone, _)| !binnings[*zone].is_empty()).map(part).collect();
@@ -183,8 +189,8 @@ impl Passes<'_> {
             rule,
             bands: self.channels.len(),
             has_weights: weights.is_some(),
-            footprints: footprints.filter(|_| by_area || wanted.has(Statistic::Area)).cloned(),
-            by_area,
+            footprints: footprints.filter(|_| self.by_area.contains(&true) || wanted.has(Statistic::Area)).cloned(),
+            with_areas: wanted.has(Statistic::Area),
             with_heading: wanted.has(Statistic::CircularMean),
         };
         let blocks =
@@ -215,20 +221,33 @@ impl Passes<'_> {
     }
 }
 
-fn window_round<'a>(parts: impl Iterator<Item = &'a Outline>) -> Option<Window> {
+pub fn window_round<'a>(parts: impl Iterator<Item = &'a Outline>) -> Option<Window> {
     let [first, end] = parts.filter_map(Outline::span).reduce(union)?;
     Some(Window { column: first[0], row: first[1], width: end[0] - first[0], height: end[1] - first[1] })
 }
 
-impl Zone {
-    /// Whether its cells' areas differ so much that a plain mean would be off.
-    pub fn has_uneven_cells(&self, footprints: &Footprints) -> bool {
-        const TOLERANCE: f64 = 1.05;
-        let Some([first, end]) = self.outline.span() else { return false };
-        let [columns, rows] = [0, 1].map(|axis| [first[axis], first[axis].midpoint(end[axis]), end[axis] - 1]);
-        let areas = rows.map(|row| columns.map(|column| footprints.area_at(column, row)));
-        let [least, most] =
-            [f64::min, f64::max].map(|extreme| areas.as_flattened().iter().copied().fold(f64::NAN, extreme));
-        most > least * TOLERANCE
+impl Reduction<'_> {
+    /// Whether a zone's cells are weighed by their ground areas.
+    pub fn weighs(&self, zone: &Zone) -> bool {
+        let Some((footprints, [first, end])) = self.footprints.zip(zone.outline.span()) else { return false };
+        self.by_area.unwrap_or_else(|| footprints.are_uneven(first[0]..end[0], first[1]..end[1]))
+    }
+}
+
+impl Wanted {
+    /// What `area_weighted` comes to when it is left out: none for wherever cells differ. An amount per cell has its cell's area in it already.
+    pub fn weighing(&self, stated: Option<bool>, values: &Channel, weights: Option<&Channel>) -> Result<Option<bool>> {
+        let are_amounts = |weights: &Channel| {
+            let unit = weights.band()?.unit().unwrap_or_default().to_lowercase();
+            let is_density = ["/", "per ", "-2", "%"].iter().any(|sign| unit.contains(sign));
+            let is_share = weights.sample()?.range().is_some_and(|(_, high)| high * weights.scaling.scale <= 1.0);
+            Ok::<_, Error>(weights.kind()? == DataKind::Count || !(is_density || is_share))
+        };
+        let is_plain = || {
+            Ok::<_, Error>(
+                !self.averages() || values.kind()? == DataKind::Count || weights.map_or(Ok(false), are_amounts)?,
+            )
+        };
+        Ok(if stated.is_none() && is_plain()? { Some(false) } else { stated })
     }
 }

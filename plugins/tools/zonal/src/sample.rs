@@ -51,6 +51,8 @@ pub struct Sampled {
     next_offset: Option<u64>,
     /// Whether any scale or offset was applied.
     scaled: bool,
+    /// Whether a region's cells were weighed by their ground areas.
+    area_weighted: bool,
     /// Of the first band's values, if it says.
     unit: Option<String>,
     /// The file written, if any.
@@ -97,25 +99,18 @@ impl Tool for RasterSample {
     }
 
     fn run(&self) -> Result<Sampled> {
-        let (job, by_area, mut readings) = (self.prepare()?, self.area_weighted == Some(true), Vec::new());
+        let (job, mut readings, mut area_weighted) = (self.prepare()?, Vec::new(), false);
         let file_count = job.files().count();
         for (number, scenes) in job.files().enumerate() {
             call::begin_step("Reading cells", 0.95 * (number + 1) as f64 / file_count as f64);
             let steps: Vec<_> =
                 scenes.iter().flat_map(|scene| scene.channels.iter().map(|channel| (channel, scene.date))).collect();
             let (channels, first): (Vec<_>, _) = (steps.iter().map(|(channel, _)| *channel).collect(), steps[0].0);
-            let needs_ground =
-                by_area || job.wanted.has(Statistic::Area) || (job.points.is_none() && first.crs()?.is_some());
+            let needs_ground = self.area_weighted == Some(true)
+                || job.wanted.has(Statistic::Area)
+                || (job.points.is_none() && first.crs()?.is_some());
             let (zones, footprints) = (self.zones(&job, first)?, needs_ground.then(|| first.footprints()).transpose()?);
-            if self.area_weighted.is_none()
-                && job.wanted.averages()
-                && footprints.as_ref().is_some_and(|footprints| zones[0].has_uneven_cells(footprints))
-            {
-                call::warn(
-                    "cell_areas_differ",
-                    "The region's cells differ in ground area by over 5%, and each counted alike. Pass area_weighted: true for figures by area.",
-                );
-            }
+            let by_area = job.wanted.weighing(self.area_weighted, first, None)?;
             let reduction = Reduction {
                 wanted: &job.wanted,
                 rule: self.rule.unwrap_or_default(),
@@ -123,6 +118,7 @@ impl Tool for RasterSample {
                 footprints: footprints.as_ref(),
                 by_area,
             };
+            area_weighted |= reduction.weighs(&zones[0]);
             for (point, (zone, bands)) in zones.iter().zip(reduction.run(&channels, &zones)?).enumerate() {
                 let reading =
                     |((channel, date), figures)| Reading { point, channel, date, figures, inside: zone.inside };
@@ -132,10 +128,13 @@ impl Tool for RasterSample {
         if readings.iter().all(|reading| reading.inside == 0.0) {
             return Err(self.miss(&job.scenes[0].channels[0]));
         }
+        Scene::repeats(&job.scenes)
+            .into_iter()
+            .for_each(|cause| call::warn("repeated_dates", format!("{cause} in a sum of the rows.")));
         let is_suspect = |reading: &&Reading| job.points.is_some() && reading.may_be_fill();
         let mut suspects: Vec<_> = readings.iter().filter(is_suspect).map(|reading| reading.channel).collect();
         suspects.dedup_by_key(|channel| channel.name());
-        suspects.into_iter().try_for_each(Channel::warn_of_fill)?;
+        suspects.into_iter().try_for_each(|channel| channel.require_no_fill(|_| false))?;
         let series = Series::new(readings, job.points.as_deref(), &job.wanted, self.stack.datasets()?.len() > 1);
         series.warn();
         let (mut rows, row_count) = (series.rows(self.page.rows(DEFAULT_ROWS))?, series.len() as u64);
@@ -148,6 +147,7 @@ impl Tool for RasterSample {
                 .iter()
                 .flat_map(|scene| &scene.channels)
                 .any(|channel| channel.scaling != geowarrant_sdk::raster::Scaling::NONE),
+            area_weighted,
             unit: job.unit()?,
             output: self.output.as_ref().map(|output| series.write(output)).transpose()?,
         })
@@ -157,15 +157,15 @@ impl Tool for RasterSample {
 impl Job {
     /// That of the files' first bands, if they agree.
     fn unit(&self) -> Result<Option<String>> {
-        let units = self.files().map(|scenes| Ok(scenes[0].channels[0].band()?.unit())).collect::<Result<Vec<_>>>()?;
+        let units = self.files().map(|scenes| scenes[0].channels[0].unit()).collect::<Result<Vec<_>>>()?;
         let mut stated = units.iter().flatten();
         match stated.next().and_then(|first| Some((first, stated.find(|other| !other.eq_ignore_ascii_case(first))?))) {
             Some((first, other)) => {
-                call::warn(
+                let cause = format!("Some files are in {first:?} and some in {other:?}, so they make no one series");
+                Err(Error::new(
                     "mixed_scaling",
-                    format!("Some files are in {first:?} and some in {other:?}, so their values cannot be compared."),
-                );
-                Ok(None)
+                    format!("{cause}. Sample them apart, or convert some with raster_calc."),
+                ))
             }
             None => Ok(units[0].clone()),
         }

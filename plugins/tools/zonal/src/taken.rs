@@ -11,6 +11,8 @@ pub struct Taken {
     weights: Vec<f64>,
     areas: Vec<f64>,
     without_data: f64,
+    /// The same in m², where cells are weighed by area.
+    pub area_without_data: f64,
 }
 
 /// One row of a zone's span.
@@ -53,8 +55,8 @@ impl Taken {
     }
 
     pub fn clear(&mut self) {
-        let Self { values, shares, amounts, weights, areas, without_data } = self;
-        *without_data = 0.0;
+        let Self { values, shares, amounts, weights, areas, without_data, area_without_data } = self;
+        (*without_data, *area_without_data) = (0.0, 0.0);
         [values, shares, amounts, weights, areas].into_iter().for_each(Vec::clear);
     }
 
@@ -72,8 +74,10 @@ impl Taken {
         }
         for (column, (value, share)) in inside.zip(cells) {
             let amount = weights.map_or(*share, |weights| share * weights[column]);
+            let area = areas.map(|areas| if areas[column].is_nan() { 0.0 } else { areas[column] });
             if *share == 0.0 || value.is_nan() || amount.is_nan() {
                 self.without_data += share;
+                self.area_without_data += area.filter(|_| by_area).map_or(0.0, |area| share * area);
                 continue;
             }
             if amount < 0.0 {
@@ -81,7 +85,7 @@ impl Taken {
                     "A weight is negative. If it marks missing data, pass src_nodata within weights.",
                 ));
             }
-            let area = areas.map(|areas| if areas[column].is_nan() { 0.0 } else { areas[column] });
+
             self.values.push(*value);
             self.shares.push(*share);
             self.amounts.extend(weights.map(|_| amount));

@@ -12,6 +12,7 @@ use geowarrant_sdk::{InputBand, InputVector, Statistic, TableReading};
 
 use crate::figures::{Figures, Wanted, class_key};
 use crate::reduction::Reduction;
+use crate::remainder::{Remainder, Totals};
 use crate::zone::{Placer, Zone};
 use crate::{DEFAULT_ROWS, ROW_BYTES, Rule};
 
@@ -19,6 +20,7 @@ use crate::{DEFAULT_ROWS, ROW_BYTES, Rule};
 const VERTICES_AT_ONCE: usize = 2_000_000;
 const MAX_ZONES: u64 = 2_000_000;
 const SAMPLED_ZONES: u32 = 200;
+const NOTABLE_REMAINDER: f64 = 1e-3;
 
 /// Summarise a raster within each feature of a layer, in any CRS. Points and lines take the cells that they lie in.
 /// Returns a row for each zone, in order, with how much of it had data.
@@ -44,7 +46,7 @@ pub struct ZonalStats {
     rule: Option<Rule>,
     /// A raster on the same grid, such as population.
     weights: Option<InputBand>,
-    /// Weigh cells by their ground area too, as wide zones in degrees need.
+    /// false counts cells alike. Default: by ground area where they differ.
     area_weighted: Option<bool>,
     /// false reads stored values, without scale and offset.
     scaled: Option<bool>,
@@ -66,6 +68,10 @@ pub struct Summarised {
     band: u32,
     /// The scale and offset that were applied.
     scaling: Scaling,
+    /// Whether any zone's cells were weighed by their ground areas.
+    area_weighted: bool,
+    /// With a sum, how much of the raster's total the polygons leave out. Null where they take under a quarter of a large raster.
+    in_no_zone: Option<Unzoned>,
     /// The names of the classes in these rows, by code.
     class_names: BTreeMap<String, String>,
     /// For each zone: its number from 0 as `zone`, its `attributes`, each statistic by name, and `data_fraction`, the share of it that has data.
@@ -76,10 +82,21 @@ pub struct Summarised {
     output: Option<OutputRef>,
 }
 
+#[output]
+struct Unzoned {
+    /// Of the cells, and the parts of cells, that no zone takes.
+    sum: f64,
+    /// Of the whole raster.
+    raster_sum: f64,
+    /// The first over the second.
+    fraction: f64,
+}
+
 /// One zone's result.
 pub struct Outcome {
     pub figures: Figures,
     pub inside: f64,
+    by_area: bool,
 }
 
 /// What `plan` and `run` both work out.
@@ -97,7 +114,7 @@ struct Job {
 struct Notes {
     empty: Tally,
     partial: Tally,
-    uneven: Tally,
+
     weightless: Tally,
 }
 
@@ -123,8 +140,9 @@ impl Tool for ZonalStats {
 
     fn run(&self) -> Result<Summarised> {
         let job = self.prepare()?;
-        job.weights.iter().try_for_each(Channel::warn_of_fill)?;
-        let outcomes = self.reduce(&job)?;
+        job.weights.iter().try_for_each(|weights| weights.require_no_fill(|_| false))?;
+        let (outcomes, remainder) = self.reduce(&job)?;
+        let in_no_zone = remainder.map(|remainder| self.unzoned(&job, remainder)).transpose()?.flatten();
         let (mut rows, zone_count) = (self.rows(&job, &outcomes)?, outcomes.len() as u64);
         let next_offset = self.page.finish(&mut rows, zone_count, ROW_BYTES);
         call::begin_step("Writing", 1.0);
@@ -148,6 +166,8 @@ impl Tool for ZonalStats {
             rule: self.rule.unwrap_or_default(),
             band,
             scaling,
+            area_weighted: outcomes.iter().any(|outcome| outcome.by_area),
+            in_no_zone,
             class_names: names.into_iter().collect(),
             rows,
             next_offset,
@@ -194,8 +214,36 @@ impl ZonalStats {
         Ok(Job { channel, weights, layer, crs, wanted, footprints })
     }
 
-    fn reduce(&self, job: &Job) -> Result<Vec<Outcome>> {
-        let (rule, by_area) = (self.rule.unwrap_or_default(), self.area_weighted == Some(true));
+    fn unzoned(&self, job: &Job, remainder: Remainder) -> Result<Option<Unzoned>> {
+        call::begin_step("Adding up the whole raster", 0.95);
+        let mut totals = remainder.measure(&job.channel, self.rule.unwrap_or_default())?;
+        if totals.as_ref().is_some_and(|totals| totals.zones_overlap) {
+            let (mut merged, shapes) =
+                (Remainder::default(), Repairs::default().apply(job.layer.read_all()?.geometries(), &[])?);
+            merged.add(&Placer::new(&job.channel)?.place(shapes.union()?, job.crs.as_ref())?);
+            totals = merged.measure(&job.channel, Rule::Coverage)?;
+        }
+        let Some(Totals { whole, in_no_zone, .. }) = totals.filter(|totals| totals.whole != 0.0) else {
+            return Ok(None);
+        };
+        if in_no_zone / whole > NOTABLE_REMAINDER && job.channel.kind()? == DataKind::Count {
+            let (share, part, whole) =
+                (report::percent(in_no_zone / whole), report::rounded(in_no_zone), report::rounded(whole));
+            call::warn(
+                "count_in_no_zone",
+                format!(
+                    "{share} of the raster's total ({part} of {whole}) lies in no zone, and is in none of these sums."
+                ),
+            );
+        }
+        Ok(Some(Unzoned { sum: in_no_zone, raster_sum: whole, fraction: in_no_zone / whole }))
+    }
+
+    fn reduce(&self, job: &Job) -> Result<(Vec<Outcome>, Option<Remainder>)> {
+        let (rule, by_area) = (
+            self.rule.unwrap_or_default(),
+            job.wanted.weighing(self.area_weighted, &job.channel, job.weights.as_ref())?,
+        );
         let reduction = Reduction {
             wanted: &job.wanted,
             rule,
@@ -203,7 +251,7 @@ impl ZonalStats {
             footprints: job.footprints.as_ref(),
             by_area,
         };
-        let is_plainly_averaged = self.area_weighted.is_none() && job.weights.is_none() && job.wanted.averages();
+        let mut remainder = (job.wanted.has(Statistic::Sum) && job.weights.is_none()).then(Remainder::default);
         let (placer, total) = (Placer::new(&job.channel)?, job.layer.feature_count()?.max(1) as f64);
         let (mut outcomes, mut repairs, mut notes) = (Vec::new(), Repairs::default(), Notes::default());
         job.layer.rewind();
@@ -225,6 +273,7 @@ impl ZonalStats {
             if zones.is_empty() {
                 break;
             }
+            remainder.iter_mut().for_each(|remainder| remainder.add(&zones));
             call::begin_step("Reducing cells", 0.9 * (outcomes.len() + zones.len()) as f64 / total);
             for (index, (zone, mut bands)) in (0..).zip(zones.iter().zip(reduction.run(&[&job.channel], &zones)?)) {
                 let figures = bands.remove(0);
@@ -236,12 +285,7 @@ impl ZonalStats {
                 if figures.moments.count > 0.0 && figures.moments.weight == 0.0 {
                     notes.weightless.add(&[index], &ids);
                 }
-                if is_plainly_averaged
-                    && job.footprints.as_ref().is_some_and(|footprints| zone.has_uneven_cells(footprints))
-                {
-                    notes.uneven.add(&[index], &ids);
-                }
-                outcomes.push(Outcome { figures, inside: zone.inside });
+                outcomes.push(Outcome { figures, inside: zone.inside, by_area: reduction.weighs(zone) });
             }
         }
         repairs.warn();
@@ -251,7 +295,6 @@ impl ZonalStats {
             "partial_coverage",
             "lie partly off the raster or on nodata, so their statistics cover only the share in data_fraction.",
         );
-        notes.uneven.warn("cell_areas_differ", "span cells whose ground areas differ by over 5%, and each cell counted alike. Pass area_weighted: true for figures by area.");
         if let Some(extent) = job.layer.extent()?.filter(|_| outcomes.iter().all(|outcome| outcome.inside == 0.0)) {
             let (zones, raster) = (extent.text(), job.channel.grid.bounds().text());
             call::warn(
@@ -261,7 +304,7 @@ impl ZonalStats {
                 ),
             );
         }
-        Ok(outcomes)
+        Ok((outcomes, remainder))
     }
 
     fn rows(&self, job: &Job, outcomes: &[Outcome]) -> Result<Vec<Value>> {

@@ -54,7 +54,8 @@ impl<'a> Placer<'a> {
     /// One zone for each geometry. They are valid, and in `crs` or else the raster's.
     pub fn place(&self, geometries: Geometries, crs: Option<&Crs>) -> Result<Vec<Zone>> {
         let (geometries, kept) = match (crs, &self.crs) {
-            (Some(from), Some(to)) => geometries.brought_in_part(from, to, |_| Ok(Some(self.channel.grid.bounds())))?,
+            (Some(from), Some(to)) => geometries
+                .brought_in_part(&from.horizontal()?, &to.horizontal()?, |_| Ok(Some(self.channel.grid.bounds())))?,
             (Some(_), None) => return Err(Crs::missing(self.channel.name())),
             (None, _) => (geometries, Vec::new()),
         };
