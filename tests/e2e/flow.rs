@@ -120,7 +120,7 @@ fn a_dam_is_filled_behind_or_cut_through_within_limits() {
 }
 
 #[test]
-fn a_void_is_an_outlet_and_a_crater_is_heavy_to_fill() {
+fn a_void_can_be_an_outlet_and_a_crater_is_heavy_to_fill() {
     let space = Space::new();
     let bowl = |x: usize, y: usize| (x as f32 - 20.0).hypot(y as f32 - 20.0);
     Grid::utm(41, 41).write(&space, "bowl.tif", bowl);
@@ -134,7 +134,7 @@ fn a_void_is_an_outlet_and_a_crater_is_heavy_to_fill() {
         warning(&flow(&mut server, "bowl.tif", "fill", &[], json!({})), "heavy_conditioning"),
         "up to 20 m",
     );
-    let drained = flow(&mut server, "drain.tif", "fill", &["accumulation"], json!({}));
+    let drained = flow(&mut server, "drain.tif", "fill", &["accumulation"], json!({"voids": "drain"}));
     assert_eq!(
         [&drained["conditioning"]["changed_count"], &drained["outlet_count"], &drained["valid_count"]],
         [0, 4, 1680]
@@ -350,7 +350,7 @@ fn real_dems_fill_and_drain_as_in_pyflwdir() {
     let (mut server, mut paths, mut expected) = (space.serve_real_data(), vec!["filled".to_owned()], Vec::new());
     for name in ["texas_dem", "kentucky_dem_feet", "mongon_dem", "sao_miguel_dem", "nz_elev"] {
         let (dem, ours) = (real(&format!("raster/{name}.tif")), format!("{name}.tif"));
-        let result = flow(&mut server, &dem, "fill", &[], json!({"outputs": {"conditioned": ours}}));
+        let result = flow(&mut server, &dem, "fill", &[], json!({"outputs": {"conditioned": ours}, "voids": "drain"}));
         expected.push(json!({"differences": 0, "raised": result["conditioning"]["changed_count"]}));
         paths.extend([dem, ours]);
     }

@@ -124,9 +124,9 @@ fn a_few_cycles_and_foreign_sinks_are_named() {
     let space = Space::new();
     write_directions(&space, "cycle.tif", |x, y| ((x, y) == (10, 21)).then_some(64));
     let mut server = space.serve();
-    let result = follow(&mut server, "cycle.tif", json!([centre(10, 30)]), json!({}));
-    assert_contains(warning(&result, "flow_cycles"), "2 cell(s)");
-    assert_eq!(result["watersheds"][0]["cell_count"], 9 * 19);
+    let call =
+        json!({"uri": "cycle.tif", "uri_kind": "direction", "conditioning": "none", "outlets": [centre(10, 30)]});
+    assert_contains(server.call("hydro_watershed", &call).fails("not_directions"), "2 cell(s)");
     Grid::utm(5, 5).write(&space, "pysheds.tif", |x, _| if x == 2 { -2i16 } else { 1 });
     warning(&follow(&mut server, "pysheds.tif", json!([centre(2, 2)]), json!({})), "sinks_assumed");
 }

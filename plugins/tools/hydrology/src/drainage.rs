@@ -1,5 +1,7 @@
 //! What both tools begin with: a DEM or a direction grid, made into a network.
 
+use std::collections::BTreeSet;
+
 use geowarrant_sdk::InputBand;
 use geowarrant_sdk::prelude::*;
 use geowarrant_sdk::raster::{HeightUnit, Scaling};
@@ -7,9 +9,11 @@ use geowarrant_sdk::report::percent;
 
 use crate::conditioning::{Changes, Conditioning};
 use crate::height::Height;
+use crate::outlets::Given;
 use crate::routing::Network;
 use crate::routing::spreading::Routing;
 use crate::site::Site;
+use crate::voids::{self, Crossed, Treatment};
 
 /// Bytes a cell, queues included: with float32 heights, and with float64 ones.
 pub type Appetite = [u64; 2];
@@ -39,6 +43,12 @@ pub struct Source {
     dem: Option<InputBand>,
     #[arg(flatten)]
     conditioning: Conditioning,
+    /// Where water truly leaves: [x, y] pairs or a file of points, in dolines or in lakes of nodata.
+    sinks: Option<Given>,
+    /// Their CRS. Default: the file's, or for pairs that of the outlets or else the raster's.
+    sinks_crs: Option<String>,
+    /// drain lets water leave at all nodata. By default it crosses any that has data all round it.
+    voids: Option<Treatment>,
 }
 
 #[input]
@@ -56,6 +66,8 @@ pub struct Inputs {
     /// Whether float32 could merge different heights.
     pub is_wide: bool,
     pub z_unit: Option<HeightUnit>,
+    /// The cells that the caller named.
+    pub sinks: Vec<usize>,
 }
 
 pub struct Drainage<H> {
@@ -63,6 +75,8 @@ pub struct Drainage<H> {
     /// Conditioned. Empty where directions were given.
     pub heights: Vec<H>,
     pub changes: Option<Changes>,
+    /// The cells of the voids that were crossed, in order.
+    pub bridged: Vec<u32>,
 }
 
 impl Source {
@@ -70,7 +84,7 @@ impl Source {
         self.uri_kind == Some(UriKind::Direction)
     }
 
-    pub fn open(&self, appetite: Appetite) -> Result<Inputs> {
+    pub fn open(&self, appetite: Appetite, outlets_crs: Option<&String>) -> Result<Inputs> {
         let mut source = RasterSource::new(self.uri.clone());
         (source.variable, source.src_crs) = (self.variable.clone(), self.src_crs.clone());
         (source.src_nodata, source.data_kind) = (self.src_nodata, self.data_kind);
@@ -91,9 +105,11 @@ impl Source {
         let is_wide =
             dem.as_ref().map_or(Ok(false), |dem| Ok::<_, Error>(dem.is_wide()? || dem.scaling != Scaling::NONE))?;
         let site = Site::new(channel, appetite[usize::from(is_wide)])?;
-        dem.iter().try_for_each(|dem| dem.require_grid_of(&site.channel))?;
+        dem.iter().try_for_each(|dem| dem.require_fixed_grid_of(&site.channel))?;
         let z_unit = dem.as_ref().map(|dem| self.z_unit.map_or_else(|| HeightUnit::of(dem), Ok)).transpose()?;
-        Ok(Inputs { site, dem, is_wide, z_unit })
+        let crs = self.sinks_crs.as_ref().or(outlets_crs.filter(|_| matches!(self.sinks, Some(Given::Pairs(_)))));
+        let sinks = self.sinks.as_ref().map_or(Ok(Vec::new()), |sinks| sinks.sinks(crs, &site))?;
+        Ok(Inputs { site, dem, is_wide, z_unit, sinks })
     }
 
     pub fn plan(&self, site: &Site, routing: Routing) -> Result<Plan> {
@@ -124,24 +140,77 @@ impl Source {
         call::begin_step("Reading", 0.1);
         if self.is_direction() {
             inputs.dem.iter().try_for_each(Channel::warn_of_fill)?;
-            let network = Network::read(site)?;
+            let mut network = Network::read(site)?;
             network.cells().next().ok_or_else(no_data)?;
-            return Ok(Drainage { network, heights: Vec::new(), changes: None });
+            inputs.sinks.iter().for_each(|cell| network.end_at(*cell));
+            self.refuse_swallowed_streams(inputs, &network)?;
+            return Ok(Drainage { network, heights: Vec::new(), changes: None, bridged: Vec::new() });
         }
         let mut heights: Vec<H> = site.read_heights(&site.channel)?;
         site.hide_off_the_earth(|cell| heights[cell] = H::of(f64::NAN));
         heights.iter().find(|height| !height.is_void()).ok_or_else(no_data)?;
         call::begin_step("Conditioning", 0.35);
         call::progress(0.0)?;
-        let changes = self.conditioning.apply(site, &mut heights, inputs.metres())?;
+        let found = self.find_voids(inputs, |cell| heights[cell].is_void());
+        found.iter().try_for_each(|void| voids::bridge(&site.lattice, &mut heights, void))?;
+        // To conditioning, a named sink is nodata.
+        let floors: Vec<H> =
+            inputs.sinks.iter().map(|cell| std::mem::replace(&mut heights[*cell], H::of(f64::NAN))).collect();
+        let mut changes = self.conditioning.apply(site, &mut heights, inputs.metres())?;
+        for (cell, floor) in inputs.sinks.iter().zip(floors).filter(|(_, floor)| !floor.is_void()) {
+            let lowest =
+                site.lattice.around(*cell).into_iter().map(|next| heights[next].into()).fold(f64::INFINITY, f64::min);
+            heights[*cell] = H::of(floor.into().min(lowest - (lowest.abs() * 1e-6).max(1e-4)));
+        }
+        changes.voids = report_voids(site, &found);
+        let mut bridged = found.concat();
+        bridged.sort_unstable();
         call::begin_step("Routing", 0.5);
         call::progress(0.0)?;
         Ok(Drainage {
             network: Network::steepest(&site.lattice, &site.spacing, &heights),
             heights,
             changes: Some(changes),
+            bridged,
         })
     }
+
+    fn find_voids(&self, inputs: &Inputs, is_void: impl Fn(usize) -> bool) -> Vec<Vec<u32>> {
+        if self.voids == Some(Treatment::Drain) {
+            Vec::new()
+        } else {
+            voids::find(&inputs.site.lattice, is_void, &inputs.sinks)
+        }
+    }
+
+    /// Directions do not tell where water comes out of a void.
+    fn refuse_swallowed_streams(&self, inputs: &Inputs, network: &Network) -> Result<()> {
+        let found = self.find_voids(inputs, |cell| !network.has(cell));
+        let Some(cell) =
+            found.iter().flatten().map(|cell| *cell as usize).find(|cell| network.donors(*cell).next().is_some())
+        else {
+            return Ok(());
+        };
+        let facts = format!(
+            "In {}, water flows into nodata that has data all round it, at {:?}",
+            inputs.site.channel.name(),
+            inputs.site.place(cell)
+        );
+        let remedy = "Start from the DEM, which is routed across. If water truly ends there, name the place in sinks, or pass voids: drain for all such";
+        Err(Error::new("void_in_directions", format!("{facts}, so every basin below would be too small. {remedy}.")))
+    }
+}
+
+fn report_voids(site: &Site, voids: &[Vec<u32>]) -> Option<Crossed> {
+    let largest = voids.iter().max_by_key(|void| void.len())?;
+    let (count, cell_count, largest_at) =
+        (voids.len(), voids.iter().map(Vec::len).sum(), site.place(largest[largest.len() / 2] as usize));
+    let facts = format!(
+        "Water was routed across {count} void(s) of {cell_count} cell(s) in all, over heights taken from their rims"
+    );
+    let remedy = "If one is a closed lake, name it in sinks, or pass voids: drain for all";
+    call::warn("voids_crossed", format!("{facts}. The largest has {}, at {largest_at:?}. {remedy}.", largest.len()));
+    Some(Crossed { count, cell_count, largest_cell_count: largest.len(), largest_at })
 }
 
 impl Inputs {
@@ -155,9 +224,9 @@ impl Inputs {
 #[output]
 #[derive(Default)]
 pub struct Ends {
-    /// How many cells have data.
+    /// How many cells have data, or lie in a void that was crossed.
     pub valid_count: u64,
-    /// How many drain off the grid or into nodata.
+    /// How many drain off the grid, into the sea or into a named sink.
     outlet_count: u64,
     /// How many others have no way out.
     sink_count: u64,
@@ -169,12 +238,13 @@ pub struct Ends {
 
 impl Ends {
     /// Warns of water that never leaves.
-    pub fn of(site: &Site, network: &Network, counts: &[u32]) -> Self {
-        let (mut ends, mut trapped) = (Self::default(), 0);
+    pub fn of(inputs: &Inputs, network: &Network, counts: &[u32]) -> Self {
+        let (site, mut ends, mut trapped) = (&inputs.site, Self::default(), 0);
+        let named: BTreeSet<_> = inputs.sinks.iter().collect();
         for cell in network.cells().filter(|cell| network.receiver(*cell).is_none()) {
             let count = u64::from(counts[cell]);
             ends.valid_count += count;
-            if network.is_sink(cell) && !network.is_at_edge(cell) {
+            if network.is_sink(cell) && !network.is_at_edge(cell) && !named.contains(&cell) {
                 (ends.sink_count, trapped) = (ends.sink_count + 1, trapped + count);
             } else {
                 ends.outlet_count += 1;

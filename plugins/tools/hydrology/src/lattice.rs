@@ -46,6 +46,12 @@ impl Lattice {
         (row + 1) * self.stride() + column + 1
     }
 
+    /// On a border it is the next one, except on the raster's last edge.
+    pub fn cell_at(&self, [column, row]: [f64; 2]) -> Option<usize> {
+        let index = |at: f64, cells: usize| (0.0..=cells as f64).contains(&at).then(|| (at as usize).min(cells - 1));
+        Some(self.cell(index(column, self.width)?, index(row, self.height)?))
+    }
+
     /// The column and row of a real cell.
     #[inline]
     pub fn position(&self, cell: usize) -> [usize; 2] {

@@ -5,11 +5,13 @@ mod drainage;
 mod flow;
 mod height;
 mod lattice;
+mod outlets;
 #[cfg(test)]
 mod properties;
 mod routing;
 mod site;
 mod spacing;
+mod voids;
 mod watershed;
 
 use geowarrant_sdk::prelude::*;

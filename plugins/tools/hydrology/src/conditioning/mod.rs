@@ -10,6 +10,7 @@ use geowarrant_sdk::report::{percent, rounded};
 
 use crate::height::Height;
 use crate::site::Site;
+use crate::voids::Crossed;
 use breach::Limits;
 pub use burn::Burn;
 
@@ -66,6 +67,8 @@ pub struct Changes {
     max_breach_depth: Option<f64>,
     /// How many cells were lowered under streams beforehand.
     burned_count: u64,
+    /// The voids that water was routed across; null if there are none.
+    pub voids: Option<Crossed>,
 }
 
 #[output]

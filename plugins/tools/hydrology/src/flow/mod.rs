@@ -21,7 +21,7 @@ use streams::{StreamSummary, Streams, Threshold};
 const FULL: Appetite = [17, 21];
 
 /// Condition a DEM, route flow over it, and write any of its products. Distances and areas are measured on the ground,
-/// so do not reproject first. Water leaves at the edge and at nodata.
+/// so do not reproject first. Water crosses voids, and leaves at the edge and the sea.
 #[input]
 pub struct HydroFlow {
     #[arg(flatten)]
@@ -82,7 +82,7 @@ impl HydroFlow {
     fn open(&self) -> Result<Inputs> {
         let Outputs { conditioned, area, twi, hand, .. } = &self.outputs;
         let (needs_area, spreads) = (area.is_some() || twi.is_some(), self.routing() != Routing::D8);
-        let inputs = self.source.open(if needs_area || spreads || self.has_streams() { FULL } else { LEAN })?;
+        let inputs = self.source.open(if needs_area || spreads || self.has_streams() { FULL } else { LEAN }, None)?;
         let fault = match (self.stream_cells, self.stream_area) {
             (Some(_), Some(_)) => "Pass stream_cells or stream_area, and not both.",
             (_, Some(..=0.0)) => "stream_area is in m². Make it more than 0.",
@@ -103,10 +103,14 @@ impl HydroFlow {
 
     /// The large grids are made one after another, so that each can take the memory of the last.
     fn route<H: Height>(&self, inputs: &Inputs) -> Result<Routed> {
-        let Drainage { network, mut heights, changes } = self.source.drain::<H>(inputs)?;
+        let Drainage { network, mut heights, changes, bridged } = self.source.drain::<H>(inputs)?;
         let (site, routing, wanted) = (&inputs.site, self.routing(), &self.outputs);
         let mut writer = Writer::new(wanted, inputs, routing);
         let shown = |cell: usize, value: f64| if network.has(cell) { value } else { f64::NAN };
+        // These rest on a cell's own height, which a void lacks.
+        let measured = |cell: usize, value: f64| {
+            if bridged.binary_search(&(cell as u32)).is_ok() { f64::NAN } else { shown(cell, value) }
+        };
         let areas = |routing: Routing, heights: &[H]| {
             let mut areas = vec![0.0; site.lattice.len()];
             site.for_each_area(|cell, area| areas[cell] = area);
@@ -119,7 +123,7 @@ impl HydroFlow {
 
         let mut orders = vec![0; if self.has_streams() { site.lattice.len() } else { 0 }];
         let counts = network.counts();
-        let ends = Ends::of(site, &network, &counts);
+        let ends = Ends::of(inputs, &network, &counts);
         let threshold = Threshold::new(self.stream_cells, self.stream_area, ends.max_accumulation);
         threshold.mark_by_cells(&counts, &mut orders);
         if routing == Routing::D8 {
@@ -157,12 +161,13 @@ impl HydroFlow {
                 Some(_) => {}
             }
         }
-        writer
-            .raster("twi", |cell| shown(cell, indices::wetness(site, &heights, inputs.metres(), cell, areas[cell])))?;
+        writer.raster("twi", |cell| {
+            measured(cell, indices::wetness(site, &heights, inputs.metres(), cell, areas[cell]))
+        })?;
         drop(areas);
         if wanted.hand.is_some() {
             let above = indices::heights_above_drainage(&network, &heights, &orders);
-            writer.raster("hand", |cell| above[cell].into())?;
+            writer.raster("hand", |cell| measured(cell, above[cell].into()))?;
         }
         Ok(Routed {
             outputs: writer.written,

@@ -3,15 +3,12 @@
 use std::collections::BTreeSet;
 
 use geowarrant_sdk::prelude::*;
-use geowarrant_sdk::report::percent;
 
 use super::{Network, SINK, VOID};
 use crate::site::Site;
 
 /// What other programs write for a cell without a direction: pysheds -1 and -2, HydroSHEDS and pyflwdir 255.
 const OTHER_SINKS: [f64; 3] = [-1.0, -2.0, 255.0];
-/// A sound grid has no cycles, and one in another encoding has them all over.
-const MOST_CYCLE_SHARE: f64 = 0.01;
 const ENCODING: &str = "E=1, SE=2, S=4, SW=8, W=16, NW=32, N=64, NE=128, and 0 for a sink";
 
 /// None for a value that is no code.
@@ -59,36 +56,22 @@ impl Network {
             );
             call::warn("sinks_assumed", message);
         }
-        let mut network = Self { lattice: site.lattice, ways };
-        network.break_cycles(site).map(|()| network)
+        let network = Self { lattice: site.lattice, ways };
+        network.require_no_cycles(site).map(|()| network)
     }
 
-    fn break_cycles(&mut self, site: &Site) -> Result<()> {
-        let (waiting, mut first, mut count) = (self.descend(|_, _| {}), None, 0u64);
-        for cell in self.lattice.cells() {
-            if waiting[cell] == 1 && self.has(cell) {
-                (self.ways[cell], count) = (SINK, count + 1);
-                first.get_or_insert(site.place(cell));
-            }
-        }
-        let Some(place) = first else { return Ok(()) };
-        let share = count as f64 / self.cells().count() as f64;
-        if share > MOST_CYCLE_SHARE {
-            let message = format!(
-                "In {}, {} of the cells flow in circles, first at {place:?}, when read as {ENCODING}. Recode it with raster_classify and remap, or \
-                 derive directions from the DEM; a direction grid does not survive resampling.",
-                site.channel.name(),
-                percent(share)
-            );
-            return Err(Error::new("not_directions", message));
-        }
-        call::warn(
-            "flow_cycles",
-            format!(
-                "{count} cell(s) flow in circles, first at {place:?}, and were taken for sinks. Basins below them are too small."
-            ),
+    /// A sound grid has no cycles, and basins below one would be too small.
+    fn require_no_cycles(&self, site: &Site) -> Result<()> {
+        let waiting = self.descend(|_, _| {});
+        let mut circling = self.lattice.cells().filter(|cell| waiting[*cell] == 1 && self.has(*cell));
+        let Some(place) = circling.next().map(|cell| site.place(cell)) else { return Ok(()) };
+        let message = format!(
+            "In {}, {} cell(s) flow in circles, first at {place:?}, when read as {ENCODING}. Recode it with raster_classify and remap, or \
+             derive directions from the DEM; a direction grid does not survive resampling.",
+            site.channel.name(),
+            circling.count() + 1
         );
-        Ok(())
+        Err(Error::new("not_directions", message))
     }
 
     /// NaN for nodata.

@@ -26,6 +26,13 @@ impl Network {
         self.ways[cell] != VOID
     }
 
+    /// Makes a sink of a cell with data.
+    pub fn end_at(&mut self, cell: usize) {
+        if self.has(cell) {
+            self.ways[cell] = SINK;
+        }
+    }
+
     pub fn is_sink(&self, cell: usize) -> bool {
         self.ways[cell] == SINK
     }

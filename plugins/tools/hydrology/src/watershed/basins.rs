@@ -36,6 +36,7 @@ pub struct Measures {
     pub longest_path: f64,
     /// Those on the edge or beside nodata, short of the outlet.
     pub edge_cells: u64,
+    pub void_cells: u64,
     /// The lowest and the highest, in the heights' unit.
     pub heights: Option<(f64, f64)>,
 }
@@ -54,6 +55,7 @@ impl Basins {
         outlets: &BTreeMap<usize, u16>,
         count: usize,
         dem: Option<&Channel>,
+        bridged: &[u32],
     ) -> Result<Self> {
         let (mut labels, mut all) = (vec![0u16; site.lattice.len()], vec![Basin::default(); count + 1]);
         outlets.iter().for_each(|(cell, label)| labels[*cell] = *label);
@@ -76,6 +78,7 @@ impl Basins {
             all[usize::from(label)].local = local;
         }
         site.for_each_area(|cell, area| all[usize::from(labels[cell])].local.area += area);
+        bridged.iter().for_each(|cell| all[usize::from(labels[*cell as usize])].local.void_cells += 1);
         if let Some(dem) = dem {
             site.read(dem, |first, heights| {
                 for (label, height) in
@@ -129,6 +132,7 @@ fn nest(all: &mut [Basin]) -> Vec<usize> {
         whole.cells += above.cells;
         whole.area += above.area;
         whole.edge_cells += above.edge_cells;
+        whole.void_cells += above.void_cells;
         whole.longest_path = whole.longest_path.max(above.longest_path + distance_below);
         above.heights.into_iter().for_each(|range| whole.cover(range));
     }

@@ -1,7 +1,7 @@
 //! `hydro_watershed`.
 
 mod basins;
-mod outlets;
+
 mod snapping;
 mod writing;
 
@@ -15,10 +15,10 @@ use geowarrant_sdk::report::Page;
 use crate::conditioning::Changes;
 use crate::drainage::{Drainage, Ends, Inputs, LEAN, Source};
 use crate::height::Height;
+use crate::outlets::{OutletSource, Outlets};
 use crate::routing::Network;
 use crate::routing::spreading::Routing;
 use basins::Basins;
-use outlets::{OutletSource, Outlets};
 use snapping::{MOST_SNAP_CELLS, Snapped, Snapper};
 use writing::Target;
 
@@ -78,6 +78,8 @@ struct Watershed {
     cell_count: u64,
     /// Their ground area.
     area_m2: Option<f64>,
+    /// How many of them lie in voids that were crossed.
+    void_cell_count: u64,
     /// Short of those above another outlet.
     local_cell_count: u64,
     /// Likewise.
@@ -92,7 +94,7 @@ struct Watershed {
     longest_flow_path_m: Option<f64>,
     /// The next outlet downstream, if any.
     drains_to: Option<u16>,
-    /// Whether it touches the edge or nodata, so that it may go on beyond.
+    /// Whether it touches the edge, or nodata that drains, so that it may go on beyond.
     truncated: bool,
     /// Whether a far larger stream runs beside the outlet.
     off_stream: bool,
@@ -112,7 +114,7 @@ impl Tool for HydroWatershed {
 
     fn run(&self) -> Result<Delineated> {
         let (inputs, outlets, target) = self.open()?;
-        let (network, conditioning) =
+        let (network, conditioning, bridged) =
             if inputs.is_wide { self.drain::<f64>(&inputs)? } else { self.drain::<f32>(&inputs)? };
         let site = &inputs.site;
         call::begin_step("Delineating", 0.8);
@@ -122,7 +124,7 @@ impl Tool for HydroWatershed {
             outlet.map_or(0, |outlet| *firsts.entry(outlet.cell).or_insert(number))
         };
         let labels: Vec<u16> = (1..).zip(&snapped).map(label).collect();
-        let basins = Basins::delineate(site, &network, &firsts, labels.len(), inputs.dem.as_ref())?;
+        let basins = Basins::delineate(site, &network, &firsts, labels.len(), inputs.dem.as_ref(), &bridged)?;
         let describe = |(index, outlet): (usize, &Option<Snapped>)| {
             Watershed::new(index + 1, *outlet, labels[index], &basins, &inputs)
         };
@@ -157,7 +159,8 @@ impl Tool for HydroWatershed {
 
 impl HydroWatershed {
     fn open(&self) -> Result<(Inputs, Outlets, Option<Target>)> {
-        let (inputs, distance) = (self.source.open(LEAN)?, self.snap_distance.unwrap_or(0.0));
+        let (inputs, distance) =
+            (self.source.open(LEAN, self.outlets.outlets_crs.as_ref())?, self.snap_distance.unwrap_or(0.0));
         let site = &inputs.site;
         if distance > 0.0 {
             site.ground()?;
@@ -174,13 +177,13 @@ impl HydroWatershed {
         Ok((inputs, outlets, target))
     }
 
-    fn drain<H: Height>(&self, inputs: &Inputs) -> Result<(Network, Option<Changes>)> {
-        self.source.drain::<H>(inputs).map(|Drainage { network, changes, .. }| (network, changes))
+    fn drain<H: Height>(&self, inputs: &Inputs) -> Result<(Network, Option<Changes>, Vec<u32>)> {
+        self.source.drain::<H>(inputs).map(|Drainage { network, changes, bridged, .. }| (network, changes, bridged))
     }
 
     fn snap(&self, inputs: &Inputs, network: &Network, outlets: &Outlets) -> Result<Vec<Option<Snapped>>> {
         let (site, counts) = (&inputs.site, network.counts());
-        Ends::of(site, network, &counts);
+        Ends::of(inputs, network, &counts);
         let snapper = Snapper { site, counts: &counts, distance: self.snap_distance.unwrap_or(0.0) };
         let snapped: Vec<_> =
             (1..).zip(&outlets.positions).map(|(number, position)| snapper.snap(number, (*position)?)).collect();
@@ -207,6 +210,7 @@ impl Watershed {
             moved_m: site.measured(snapped.moved),
             cell_count: basin.whole.cells,
             area_m2: site.measured(basin.whole.area),
+            void_cell_count: basin.whole.void_cells,
             local_cell_count: basin.local.cells,
             local_area_m2: site.measured(basin.local.area),
             min_elevation_m: heights.map(|(low, _)| low),
@@ -243,6 +247,6 @@ fn warn_of(watersheds: &[Watershed]) {
     warn(
         "truncated_catchment",
         |row| row.truncated,
-        "have a watershed that touches the edge of the grid or nodata, so its true area may be larger. Unless that is a coast, use a wider DEM, or one without voids.",
+        "have a watershed that touches the edge of the grid or nodata, so its true area may be larger. Unless that is a coast, use a wider DEM.",
     );
 }

@@ -46,7 +46,7 @@ pub struct Snapped {
 impl Snapper<'_> {
     /// None where there is no cell with data. `number` is for the warnings.
     pub fn snap(&self, number: usize, position: [f64; 2]) -> Option<Snapped> {
-        let (lattice, own) = (&self.site.lattice, self.own_cell(position));
+        let (lattice, own) = (&self.site.lattice, self.site.lattice.cell_at(position));
         let own = own
             .map(|cell| Candidate { cell, distance: 0.0, count: self.counts[cell].into() })
             .filter(|own| own.count > 0);
@@ -86,13 +86,6 @@ impl Snapper<'_> {
             call::warn("tiny_watershed", message);
         }
         Some(Snapped { cell: chosen.cell, moved: chosen.distance, is_off_stream: stream.is_some() })
-    }
-
-    /// On a border it is the next one, except on the raster's last edge.
-    fn own_cell(&self, [column, row]: [f64; 2]) -> Option<usize> {
-        let lattice = &self.site.lattice;
-        let index = |at: f64, cells: usize| (0.0..=cells as f64).contains(&at).then(|| (at as usize).min(cells - 1));
-        Some(lattice.cell(index(column, lattice.width)?, index(row, lattice.height)?))
     }
 
     fn between(&self, position: [f64; 2], cell: usize) -> f64 {

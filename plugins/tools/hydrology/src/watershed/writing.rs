@@ -8,7 +8,7 @@ use geowarrant_sdk::vector::{Drawing, Export, Field, MULTI_POLYGON};
 
 use super::Watershed;
 use super::basins::Basins;
-use super::outlets::Outlets;
+use crate::outlets::Outlets;
 use crate::site::Site;
 
 /// Short enough for a shapefile.

@@ -1,4 +1,4 @@
-//! The points that watersheds are asked for, and the cells that they stand for.
+//! The points that a call names, as outlets or as sinks, and the cells that they stand for.
 
 use geowarrant_sdk::prelude::*;
 use geowarrant_sdk::vector::{Batch, Geometries};
@@ -16,7 +16,7 @@ pub struct OutletSource {
     /// [x, y] pairs, longitude first, or a file or table of points.
     outlets: Given,
     /// Their CRS. Default: the file's, or for pairs the raster's.
-    outlets_crs: Option<String>,
+    pub outlets_crs: Option<String>,
     /// The outlets' layer.
     layer: Option<String>,
     #[arg(flatten)]
@@ -25,7 +25,8 @@ pub struct OutletSource {
 
 #[input]
 #[arg(untagged)]
-enum Given {
+#[derive(Clone)]
+pub enum Given {
     Pairs(Vec<[f64; 2]>),
     File(InputVector),
 }
@@ -35,6 +36,31 @@ pub struct Outlets {
     pub positions: Vec<Option<[f64; 2]>>,
     /// Where they came from a file.
     pub features: Option<(Layer, Batch)>,
+}
+
+impl Given {
+    /// The cell under each.
+    pub fn sinks(&self, crs: Option<&String>, site: &Site) -> Result<Vec<usize>> {
+        let source = OutletSource {
+            outlets: self.clone(),
+            outlets_crs: crs.cloned(),
+            layer: None,
+            table: TableReading::default(),
+        };
+        let respelled = |error: Error| Error {
+            message: error.message.replace("outlet", "sink").replace("Outlet", "Sink"),
+            ..error
+        };
+        let cell = |(number, position): (usize, Option<[f64; 2]>)| {
+            position.and_then(|position| site.lattice.cell_at(position)).ok_or_else(|| {
+                Error::new(
+                    "outside_extent",
+                    format!("Sink {number} lies off {}. Correct it, or leave it out.", site.channel.name()),
+                )
+            })
+        };
+        (1..).zip(source.read(site, 0.0).map_err(respelled)?.positions).map(cell).collect()
+    }
 }
 
 impl OutletSource {
