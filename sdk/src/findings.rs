@@ -101,6 +101,7 @@ impl Finding {
 pub struct Findings {
     findings: Vec<Finding>,
     better: Vec<wit::Alternative>,
+    holds_for: Option<String>,
 }
 
 impl Findings {
@@ -130,12 +131,22 @@ impl Findings {
         }
     }
 
+    /// Says what a reason for this choice is about, such as its numbers and kind of data. It is reused only where this is the same.
+    /// The text completes "The reason was first given for ...".
+    pub fn holds_for(&mut self, matter: impl Into<String>) {
+        self.holds_for = Some(matter.into());
+    }
+
     pub fn has(&self, code: &str) -> bool {
         self.findings.iter().any(|finding| finding.code == code)
     }
 
-    pub(crate) fn into_assessment(self, choice: wit::CanonicalChoice, case: &Case) -> Result<wit::Assessment> {
+    pub(crate) fn into_assessment(self, mut choice: wit::CanonicalChoice, case: &Case) -> Result<wit::Assessment> {
         let findings = self.findings.into_iter().map(|finding| finding.into_wit(case)).collect::<Result<_>>()?;
+        if let Some(matter) = self.holds_for {
+            choice.value =
+                json!({"choice": serde_json::from_str::<Value>(&choice.value)?, "holds_for": matter}).to_string();
+        }
         Ok(wit::Assessment { choice, findings, better: self.better })
     }
 }

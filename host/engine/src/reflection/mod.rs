@@ -122,7 +122,7 @@ impl Gate {
                 Ok(settled) => return Ok(Ok(settled)),
                 Err(rejection) => rejection.unwrap_or(Standing::Unanswered),
             };
-        if let Some(stored) = self.cache.find(measured) {
+        if let Some(stored) = self.cache.find(measured).or_else(|| self.cache.claim(measured)) {
             // The key shows that it is about this very choice, so its name for it is not checked again.
             match self.review(measured, &stored.justification, rights)? {
                 objections if objections.is_empty() => return passed(Some(stored), true),

@@ -57,6 +57,14 @@ impl Cache {
         look(self.behind.as_ref()?).whole()
     }
 
+    /// A reason that was stored ahead of any data goes to the first matter that it meets, and to no other.
+    pub fn claim(&self, decision: &Assessed) -> Option<StoredJustification> {
+        let bare =
+            decision.holds_for().map(|_| Assessed { choice: decision.choice["choice"].clone(), ..decision.clone() })?;
+        let ahead = self.find(&bare).filter(|stored| stored.decision.datasets.is_empty())?;
+        self.forget(&ahead.key).and_then(|()| self.store(decision, &ahead.justification)).ok()
+    }
+
     /// The same reason given again keeps the yes that it had.
     pub fn store(&self, decision: &Assessed, justification: &Justification) -> Result<StoredJustification> {
         let is_same = |earlier: &StoredJustification| json!(earlier.justification) == json!(justification);

@@ -114,3 +114,10 @@ pub struct StoredJustification {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub accepted: Option<Acceptance>,
 }
+
+impl Assessed {
+    /// What a reason for it is about, where its domain says more than the choice does.
+    pub fn holds_for(&self) -> Option<&str> {
+        self.choice.get("holds_for")?.as_str()
+    }
+}

@@ -1,6 +1,9 @@
 //! The `threshold` domain: do these breaks or levels divide this data?
 //!
-//! A tool gives the facts `band` and `scaled`, and one of `values`, `ranges` (pairs of ends) and `interval` with any `base`.
+//! A tool gives the facts `band` and `scaled`, and one of `values`, `ranges` (pairs of ends, with their `remap`), `classes` (how
+//! many) and `interval` with any `base`.
+
+mod matter;
 
 use geowarrant_sdk::prelude::*;
 use geowarrant_sdk::raster::Sample;
@@ -49,7 +52,9 @@ impl Domain for Threshold {
         let mut findings = Findings::new();
         for channel in case.channels()? {
             let sample = channel.sample()?;
-            let Some(range) = scaled_range(&channel, &sample) else { continue };
+            let range = scaled_range(&channel, &sample);
+            findings.holds_for(matter::describe(case, &channel, range)?);
+            let Some(range) = range else { continue };
             let mut check = Check { channel, sample, range, case };
             // A rare extreme may be what the threshold is after.
             if !check.is_divided()? && !check.sample.complete && check.channel.grid.size.cells() <= SCANNED_CELLS {

@@ -1,0 +1,49 @@
+//! What a threshold's reason is about. One for slopes over 15 degrees says nothing of an NDVI of 0.3.
+
+use geowarrant_sdk::prelude::*;
+use geowarrant_sdk::report::clip;
+
+const MOST_CHARACTERS: usize = 200;
+
+/// The same for another tile or date of the same data, cut at the same numbers.
+pub fn describe(case: &Case, channel: &Channel, range: Option<(f64, f64)>) -> Result<String> {
+    let band = channel.band()?;
+    // Without its date, or the number of a band that has no real name.
+    let name = band.description().unwrap_or_default().to_lowercase();
+    let words = name
+        .split(|letter: char| !letter.is_alphanumeric())
+        .filter(|word| !word.starts_with(|first: char| first.is_ascii_digit()));
+    let name = Some(words.collect::<Vec<_>>().join(" ").trim().to_owned())
+        .filter(|name| !["", "band"].contains(&name.as_str()));
+    let unit = band.unit().filter(|_| case.fact("scaled") != Some(false)).map(|unit| unit.trim().to_lowercase());
+    let size = match range.map(|(low, high)| high.max(-low)) {
+        _ if name.is_some() && unit.is_some() => "",
+        Some(..=1.5) => ", with values up to about 1",
+        Some(..=100.0) => ", with values up to 100",
+        _ => ", with values beyond 100",
+    };
+    let [name, unit] = [(" named", name), (" in", unit)]
+        .map(|(word, text)| text.map(|text| format!("{word} {}", clip(&text, 60))).unwrap_or_default());
+    Ok(format!("{} of {} data{name}{unit}{size}", shortened(numbers(case)), channel.kind()?))
+}
+
+fn numbers(case: &Case) -> String {
+    if let Some(mut values) = case.fact::<Vec<f64>>("values") {
+        values.sort_by(f64::total_cmp);
+        format!("a cut at {}", Vec::from_iter(values.iter().map(f64::to_string)).join(", "))
+    } else if let Some(remap) = case.fact::<Value>("remap").filter(Value::is_object) {
+        format!("the recoding {remap}")
+    } else if let Some(interval) = case.fact::<f64>("interval") {
+        format!("a cut every {interval} from {}", case.fact("base").unwrap_or(0.0))
+    } else {
+        case.fact::<u32>("classes").map_or("a division".to_owned(), |count| format!("{count} classes"))
+    }
+}
+
+/// What is cut off still counts, by its FNV-1a hash.
+fn shortened(text: String) -> String {
+    let hash = text
+        .bytes()
+        .fold(0xcbf2_9ce4_8422_2325_u64, |hash, byte| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3));
+    if text.len() > MOST_CHARACTERS { format!("{} ({hash:016x})", clip(&text, MOST_CHARACTERS)) } else { text }
+}
