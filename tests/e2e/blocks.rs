@@ -27,7 +27,7 @@ fn outcomes(space: &Space, flags: &[&str]) -> Vec<(Value, Vec<Option<u64>>)> {
     let run = |(tool, arguments): (&str, Value)| {
         let arguments = with(&json!({"output": "out.tif", "overwrite": true}), arguments);
         let mut result = server.justified(tool, &arguments).ok();
-        (result["justifications"], result["output"]) = (Value::Null, Value::Null);
+        ["justifications", "output", "replaced"].into_iter().for_each(|name| result[name] = Value::Null);
         let content = match arguments["output"] == "out.tif" {
             true => space.cells("out.tif").0.into_iter().map(|cell| cell.map(f64::to_bits)).collect(),
             false => space.read("out.geojson").into_iter().map(|byte| Some(byte.into())).collect(),

@@ -27,7 +27,7 @@ fn indices_of_bytes_do_not_wrap() {
     }
     server.call(TOOL, &with(&arguments(&[], json!({"expression": "red > nir"})), inputs.clone())).ok();
     assert_eq!(space.cells("out.tif").valid().iter().sum::<f64>(), facts["pixels_red_above_nir"]);
-    warning(&server.call(TOOL, &with(&arguments(&[], json!({"index": "savi"})), inputs)).ok(), "not_reflectance");
+    server.call(TOOL, &with(&arguments(&[], json!({"index": "savi"})), inputs)).fails("not_reflectance");
 }
 
 #[test]

@@ -139,8 +139,9 @@ fn thresholds_that_divide_nothing_are_hazards_and_look_alikes_are_not() {
         assert_eq!((refusal.open_domains(), &refusal.hazards()), (vec!["threshold"], expected), "{uri} {more}");
     }
     classify(&mut server, "ndvi.tif", json!({"method": "breaks", "breaks": [0.2]}));
-    let other_numbers = server.call(TOOL, &io("steps.tif", "out.tif", json!({"method": "breaks", "breaks": [3]}))).ok();
-    assert_eq!(other_numbers["justifications"][0]["reused"], true);
+    server
+        .call(TOOL, &io("steps.tif", "out.tif", json!({"method": "breaks", "breaks": [3]})))
+        .fails("justification_required");
     server.call(TOOL, &io("ndvi.tif", "out.tif", json!({"method": "otsu"}))).fails("justification_required");
 }
 
@@ -161,5 +162,5 @@ fn found_breaks_are_exact_and_keys_that_match_nothing_are_named() {
         ),
         "class 2",
     );
-    warning(&classify("landcover.tif", json!({"method": "jenks"})), "not_a_surface");
+    server.justified(TOOL, &io("landcover.tif", "out.tif", json!({"method": "jenks"}))).fails("not_a_surface");
 }

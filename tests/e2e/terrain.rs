@@ -54,7 +54,9 @@ fn real_dems_match_gdaldem_and_feet_are_noticed() {
     compare_with_gdaldem(&space, &mut server, &real("raster/mongon_dem.tif"), 1.001);
     let feet = derive(&mut server, &real("raster/kentucky_dem_feet.tif"), "slope", json!({}));
     assert_eq!((&feet["z_unit"], codes(&feet["warnings"])), (&json!("us_ft"), vec!["z_unit_assumed"]));
-    warning(&derive(&mut server, &real("raster/zion_nlcd.tif"), "slope", json!({})), "not_elevation");
+    server
+        .call(TOOL, &io(&real("raster/zion_nlcd.tif"), "out.tif", json!({"product": "slope"})))
+        .fails("not_elevation");
     let island = derive(&mut server, &real("raster/sao_miguel_dem.tif"), "slope", json!({}));
     assert!(codes(&island["warnings"]).is_empty() && island["max"].as_f64() < Some(70.0));
 }
@@ -128,14 +130,14 @@ fn a_dome_is_convex_flats_face_nowhere_and_north_can_be_true() {
 
     // On this map the pole lies to the left, and the ground falls that way.
     Grid::new((5, 5), "EPSG:3413", (1e6, 25.0), 10.0).write(&space, "polar.tif", |x, y| x as f64 + 1e-3 * y as f64);
-    let by_grid = derive(&mut server, "polar.tif", "aspect", json!({}));
+    let by_grid = derive(&mut server, "polar.tif", "aspect", json!({"north": "grid"}));
     assert_all(&by_grid, 270.057, 0.01);
-    assert_contains(warning(&by_grid, "grid_north"), "90");
+
     assert_all(&derive(&mut server, "polar.tif", "aspect", json!({"north": true})), 0.057, 0.01);
 }
 
 #[test]
-fn what_would_mislead_is_refused_or_warned_of() {
+fn what_would_mislead_is_refused() {
     let space = Space::new();
     Grid { crs: "", ..Grid::utm(9, 9) }.write(&space, "nowhere.tif", |x, y| (x * y) as f32);
     Grid::utm(40, 40).write(&space, "filled.tif", |x, y| if x < 5 { -9999.0 } else { (x + y) as f32 });
@@ -149,7 +151,7 @@ fn what_would_mislead_is_refused_or_warned_of() {
         "z_unit",
     );
     server.call(TOOL, &io("dem.tif", "out.png", json!({"product": "slope"}))).fails("unsupported_format");
-    assert_contains(warning(&derive(&mut server, "filled.tif", "slope", json!({})), "undeclared_nodata"), "-9999");
+    server.call(TOOL, &io("filled.tif", "out.tif", json!({"product": "slope"}))).fails("undeclared_nodata");
     assert!(derive(&mut server, "filled.tif", "slope", json!({"src_nodata": -9999}))["max"].as_f64() < Some(9.0));
 }
 
@@ -177,7 +179,8 @@ fn depths_and_mislabelled_units_are_not_taken_at_face_value() {
     let flow = json!({"uri": "depth.tif", "conditioning": "fill", "outputs": {"conditioned": "filled.tif"}});
     let routed = server.justified("hydro_flow", &flow).ok();
     assert_eq!([&routed["main_outlet"][0], &routed["outputs"]["conditioned"]["max"]], [500_085.0, 28.0]);
-    warning(&derive(&mut server, "degrees.tif", "slope", json!({})), "source_crs_implausible");
+    server.call(TOOL, &io("degrees.tif", "out.tif", json!({"product": "slope"}))).fails("source_crs_implausible");
+    derive(&mut server, "degrees.tif", "slope", json!({"src_crs": "EPSG:32633"}));
     server
         .call(TOOL, &io("depth.tif", "out.tif", json!({"product": "slope", "src_crs": "EPSG:4326"})))
         .fails("source_crs_implausible");

@@ -7,25 +7,77 @@ use crate::{Bounds, Crs, Error, Point, Result, Value, call, json};
 
 /// In cells. Grids whose corners agree this closely are the same.
 const SAME_PLACE: f64 = 0.01;
+/// A cell is finer than another when it has under this share of its area.
+const FINER: f64 = 0.7;
+/// A small raster is not spread over a grid of more cells. That one is cut instead.
+const VAST_CELLS: u64 = 1 << 27;
 
 impl Channel {
     /// The column and row at which it begins on another's grid, continued without end. An error unless their cells coincide.
     pub fn origin_on(&self, other: &Self) -> Result<[i64; 2]> {
-        match self.find_origin(other)? {
-            Some(origin) => Ok(origin),
-            None => {
-                Err(self.misfit(other, self.own_extent_on(other)?.unwrap_or_else(|| json!({"like": other.name()})))?)
-            }
+        if let Some(origin) = self.find_origin(other)? {
+            return Ok(origin);
         }
+        let [moved, kept] = self.moved_and_kept(other)?;
+        Err(self.misfit(
+            other,
+            &[moved.aligning(kept, moved.own_extent_on(kept)?.unwrap_or_else(|| json!({"like": kept.name()})))?],
+        )?)
     }
 
     /// An error unless it has the very cells of `other`.
     pub fn require_grid_of(&self, other: &Self) -> Result<()> {
-        let size = |channel: &Self| (channel.grid.size.width, channel.grid.size.height);
-        match self.find_origin(other)? == Some([0, 0]) && size(self) == size(other) {
-            true => Ok(()),
-            false => Err(self.misfit(other, json!({"like": other.name()}))?),
+        if self.has_grid_of(other)? {
+            return Ok(());
         }
+        let [moved, kept] = self.moved_and_kept(other)?;
+        let spanned = Bounds::of(moved.cells_on(kept, &moved.grid.size.rectangle().outline(16))?)
+            .map_or(0.0, |cells| cells.width() * cells.height());
+        let is_vast = kept.grid.size.cells() > VAST_CELLS && kept.grid.size.cells() as f64 > 16.0 * spanned;
+        let calls = match moved.own_extent_on(kept)?.filter(|_| is_vast) {
+            Some(extent) => vec![kept.aligning(kept, extent.clone())?, moved.aligning(kept, extent)?],
+            None => vec![moved.aligning(kept, json!({"like": kept.name()}))?],
+        };
+        Err(self.misfit(other, &calls)?)
+    }
+
+    /// Likewise, where `other` would not survive resampling.
+    pub fn require_fixed_grid_of(&self, other: &Self) -> Result<()> {
+        if self.has_grid_of(other)? {
+            Ok(())
+        } else {
+            Err(self.misfit(other, &[self.aligning(other, json!({"like": other.name()}))?])?)
+        }
+    }
+
+    fn has_grid_of(&self, other: &Self) -> Result<bool> {
+        let size = |channel: &Self| (channel.grid.size.width, channel.grid.size.height);
+        Ok(self.find_origin(other)? == Some([0, 0]) && size(self) == size(other))
+    }
+
+    /// The finer grid is kept. Of two alike, it is that of the classes or counts, which suffer most from resampling.
+    fn moved_and_kept<'a>(&'a self, other: &'a Self) -> Result<[&'a Self; 2]> {
+        let keeps_own = match self.cell_area_in(other)? {
+            ..FINER => true,
+            ratio => {
+                ratio < 1.0 / FINER
+                    && self.kind()? != DataKind::Continuous
+                    && other.kind()? == DataKind::Continuous
+                    && self.find_origin(other)?.is_none()
+            }
+        };
+        Ok(if keeps_own { [other, self] } else { [self, other] })
+    }
+
+    /// How many of the other's cells one of its own covers.
+    fn cell_area_in(&self, other: &Self) -> Result<f64> {
+        let Point { x, y } = self.grid.size.centre();
+        let [at, right, below] =
+            self.cells_on(other, &[Point::new(x, y), Point::new(x + 1.0, y), Point::new(x, y + 1.0)])?[..]
+        else {
+            return Ok(1.0);
+        };
+        Ok(((right.x - at.x) * (below.y - at.y) - (right.y - at.y) * (below.x - at.x)).abs())
     }
 
     fn find_origin(&self, other: &Self) -> Result<Option<[i64; 2]>> {
@@ -76,18 +128,33 @@ impl Channel {
         }))
     }
 
-    /// `arguments` are those of `raster_reproject` that set the grid.
-    fn misfit(&self, other: &Self, mut arguments: Value) -> Result<Error> {
+    fn misfit(&self, other: &Self, calls: &[Value]) -> Result<Error> {
         let describe = |channel: &Self| -> Result<String> {
             let (Grid { size, transform }, crs) = (channel.grid, channel.raster.crs()?);
             let ([across, down], crs) = (transform.resolution(), crs.map_or("no CRS".to_owned(), |crs| crs.label()));
             let (name, bounds) = (channel.name(), channel.grid.bounds().text());
             Ok(format!("{name} has {} x {} cells of {across} x {down} over {bounds} in {crs}", size.width, size.height))
         };
-        let resampling = match self.kind()? {
-            DataKind::Continuous => "bilinear",
-            DataKind::Count => "sum",
-            DataKind::Categorical | DataKind::Circular => "nearest",
+        let (theirs, own) = (describe(other)?, describe(self)?);
+        let (calls, outputs) = (
+            Vec::from_iter(calls.iter().map(|call| format!("raster_reproject {call}"))).join(" and "),
+            if calls.len() > 1 { "those outputs" } else { "that output" },
+        );
+        Ok(Error::new(
+            "grid_mismatch",
+            format!("The grids differ: {theirs}, and {own}. Align them first, and use {outputs}: {calls}"),
+        ))
+    }
+
+    /// The arguments of `raster_reproject` that bring it onto the other's cells, from those that set the grid.
+    fn aligning(&self, other: &Self, mut arguments: Value) -> Result<Value> {
+        let resampling = match (self.kind()?, self.cell_area_in(other)? < FINER) {
+            _ if self.find_origin(other)?.is_some() => "nearest",
+            (DataKind::Count, _) => "sum",
+            (DataKind::Continuous, true) => "average",
+            (DataKind::Continuous, false) => "bilinear",
+            (DataKind::Categorical, true) => "mode",
+            (DataKind::Categorical | DataKind::Circular, _) => "nearest",
         };
         let file = self.name().rsplit('/').next().unwrap_or_default();
         let output = format!("{}_aligned.tif", file.rsplit_once('.').map_or(file, |(stem, _)| stem));
@@ -97,11 +164,7 @@ impl Channel {
         {
             arguments[name] = value.into();
         }
-        let (theirs, own) = (describe(other)?, describe(self)?);
-        let message = format!(
-            "The grids differ: {theirs}, and {own}. Align them first, and use that output: raster_reproject {arguments}"
-        );
-        Ok(Error::new("grid_mismatch", message))
+        Ok(arguments)
     }
 }
 

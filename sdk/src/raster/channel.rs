@@ -142,6 +142,12 @@ impl Channel {
         self.raster.band(self.index)
     }
 
+    /// Of the values as they are read. Stored values that await a scale are in none.
+    pub fn unit(&self) -> Result<Option<String>> {
+        let band = self.band()?;
+        Ok(band.unit().filter(|_| self.scaling != Scaling::NONE || Scaling::of(&band) == Scaling::NONE))
+    }
+
     pub fn kind(&self) -> Result<DataKind> {
         Ok(self.raster.data_kind(&self.dataset, self.index)?.kind)
     }
@@ -172,10 +178,35 @@ impl Channel {
         Crs::wgs84().map(Some)
     }
 
-    /// For a tool that no domain guards against it.
+    /// For a tool whose result stands even so.
     pub fn warn_of_fill(&self) -> Result<()> {
-        if let Some(fill) = Fill::find(&self.sample()?) {
-            call::warn("undeclared_nodata", format!("{}: {}", self.name(), fill.describe()));
+        self.require_no_fill(|_| true)
+    }
+
+    /// For a tool that no domain guards against it. A value such as -9999 ends the call, unless the call states a nodata
+    /// value or `is_handled` says so. 0 and 255 may well be real, and get a warning.
+    pub fn require_no_fill(&self, is_handled: impl FnOnce(f64) -> bool) -> Result<()> {
+        let Some(fill) = Fill::find(&self.sample()?) else { return Ok(()) };
+        let message = format!("{}: {}", self.name(), fill.describe());
+        if fill.is_sentinel() && self.dataset.setting("src_nodata").is_none() && !is_handled(fill.value) {
+            let remedy = "If it is a real value, pass as src_nodata one that does not occur";
+            return Err(Error::new("undeclared_nodata", format!("{message} {remedy}.")));
+        }
+        call::warn("undeclared_nodata", message);
+        Ok(())
+    }
+
+    /// Ends the call where the file or the call says that it holds classes or angles, and warns where it only looks so.
+    /// `effect` completes "so ...", with a remedy.
+    pub fn require_surface(&self, code: &str, effect: &str) -> Result<()> {
+        let inference = self.raster.data_kind(&self.dataset, self.index)?;
+        if let kind @ (DataKind::Categorical | DataKind::Circular) = inference.kind {
+            let cause = format!("{} looks {kind}, because {}, so {effect}", self.name(), inference.because);
+            let message = format!("{cause}, or pass data_kind: continuous if it is a surface.");
+            if self.dataset.setting("data_kind").is_some() || self.raster.declared_kind(&self.band()?).is_some() {
+                return Err(Error::new(code, message));
+            }
+            call::warn(code, message);
         }
         Ok(())
     }

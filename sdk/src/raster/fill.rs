@@ -56,6 +56,10 @@ impl Fill {
         })
     }
 
+    pub fn is_sentinel(&self) -> bool {
+        is_sentinel(self.value)
+    }
+
     /// The evidence, and the argument that settles it.
     pub fn describe(&self) -> String {
         let exact = if self.value.abs() > HUGE { format!("{:e}", self.value) } else { self.value.to_string() };

@@ -7,7 +7,7 @@ use std::ops::Range;
 
 use super::{Affine, Channel};
 use crate::ground::{Globe, cross, length};
-use crate::{Crs, Error, Point, Result, call, message};
+use crate::{Crs, Error, Point, Result, message};
 
 /// Interpolating over this distance is right to about a millionth.
 const SPACING_METRES: f64 = 10_000.0;
@@ -15,6 +15,8 @@ const MOST_NODES_ACROSS: u32 = 256;
 const MOST_ROWS: u32 = 30_000;
 /// The share of a cell over which it is measured, since the chord across a large one is too short.
 const PROBE: f64 = 0.0625;
+/// Cells whose areas differ by less count alike. That moves a mean by at most a 4,000th of the range of its values.
+const EVEN_AREAS: f64 = 1e-3;
 /// Near the origin of a projection, a smaller cell is likely to be in degrees.
 const SUSPECT_CELL: f64 = 0.3;
 
@@ -115,14 +117,13 @@ impl Channel {
             && furthest <= 91.0
             && bounds.max_x.max(-bounds.min_x) <= 361.0
             && across < SUSPECT_CELL
+            && self.dataset.setting("src_crs").is_none()
         {
-            call::warn(
+            let cause = format!("{}, with cells of {across}. If those are degrees, every size would be wrong", facts());
+            return Err(Error::new(
                 "source_crs_implausible",
-                format!(
-                    "{}, with cells of {across}. If those are degrees, every size is wrong: pass src_crs.",
-                    facts()
-                ),
-            );
+                format!("{cause}. State its true CRS with src_crs, even if it is that one."),
+            ));
         }
         Ok(())
     }
@@ -182,6 +183,33 @@ impl Footprints {
             }
             column = end;
         }
+    }
+
+    /// Gives `visit` runs of a row's cells that are as good as equal, each with the area of one. It is 0 off the Earth.
+    #[inline]
+    pub fn for_each_run(&self, row: u32, columns: Range<u32>, mut visit: impl FnMut(Range<u32>, f64)) {
+        let (step, mut first) = (self.axes[0].step, columns.start);
+        while first < columns.end {
+            let end = (first / step + 1).saturating_mul(step).min(columns.end);
+            let area = f64::midpoint(self.area_at(first, row), self.area_at(end - 1, row));
+            visit(first..end, if area.is_nan() { 0.0 } else { area });
+            first = end;
+        }
+    }
+
+    /// Whether these cells differ so much in area that a mean must weigh them.
+    pub fn are_uneven(&self, columns: Range<u32>, rows: Range<u32>) -> bool {
+        let stations = |axis: Axis, cells: &Range<u32>| {
+            let inner = (cells.start.next_multiple_of(axis.step)..cells.end).step_by(axis.step as usize);
+            [cells.start, cells.end - 1].into_iter().chain(inner)
+        };
+        let (mut least, mut most) = (f64::NAN, f64::NAN);
+        stations(self.axes[1], &rows).any(|row| {
+            for area in stations(self.axes[0], &columns).map(|column| self.area_at(column, row)) {
+                (least, most) = (least.min(area), most.max(area));
+            }
+            most > least * (1.0 + EVEN_AREAS)
+        })
     }
 
     /// The ground area of a cell in m², or of the nearest one.

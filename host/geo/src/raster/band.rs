@@ -113,7 +113,8 @@ impl Band {
                 band.c_rasterband(),
             )))
         });
-        name.unwrap_or_default().to_lowercase()
+        let name = name.unwrap_or_default().to_lowercase();
+        if name == "alpha" && self.raster.source.alpha_is_data { "undefined".to_owned() } else { name }
     }
 
     pub fn colors(&self) -> Vec<(u8, u8, u8, u8)> {
@@ -160,7 +161,7 @@ impl Raster {
     pub(super) fn alpha_index(&self) -> Option<u32> {
         let is_alpha =
             |last: &u32| with_band(self, *last, |band| band.color_interpretation() == ColorInterpretation::AlphaBand);
-        Some(self.band_count).filter(|count| *count > 1).filter(is_alpha)
+        Some(self.band_count).filter(|count| *count > 1 && !self.source.alpha_is_data).filter(is_alpha)
     }
 }
 

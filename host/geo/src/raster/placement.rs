@@ -79,8 +79,8 @@ impl Raster {
         target: &Crs,
         work: impl FnOnce(gdal_sys::GDALDatasetH, *mut c_void) -> Result<T>,
     ) -> Result<T> {
-        let options =
-            ffi::c_list([format!("SRC_SRS={}", self.required_crs()?.wkt), format!("DST_SRS={}", target.wkt)])?;
+        let (from, to) = (self.required_crs()?.horizontal()?, target.horizontal()?);
+        let options = ffi::c_list([format!("SRC_SRS={}", from.wkt), format!("DST_SRS={}", to.wkt)])?;
         let dataset = self.dataset();
         // SAFETY: the dataset is open and the options are a string list.
         let (transformer, complaints) = ffi::listen(|| unsafe {

@@ -49,7 +49,20 @@ fn is_worth_keeping(raster: &Raster) -> bool {
 }
 
 fn key(source: &Source) -> String {
-    let Source { path, variable, crs, nodata, window, layer: _, encoding: _, decimal: _, x_field: _, y_field: _ } =
-        source;
-    format!("{:?}", (path.absolute(), variable, crs.as_ref().map(|crs| &crs.wkt), nodata, window))
+    let Source {
+        path,
+        variable,
+        crs,
+        nodata,
+        window,
+        alpha_is_data,
+        layer: _,
+        encoding: _,
+        decimal: _,
+        x_field: _,
+        y_field: _,
+        long_edges: _,
+        allows_partial: _,
+    } = source;
+    format!("{:?}", (path.absolute(), variable, crs.as_ref().map(|crs| &crs.wkt), nodata, window, alpha_is_data))
 }

@@ -33,6 +33,7 @@ pub struct Warp {
     pub source: Arc<Raster>,
     pub resampling: String,
     pub checks_round_trip: bool,
+    pub converts_heights: bool,
 }
 
 impl Warp {
@@ -111,9 +112,14 @@ impl Warp {
                 )));
             }
         };
-        // Overviews may have been made by any method, and a vertical shift would change values behind their unit.
-        let fixed = ["-r", method, "-ovr", "NONE", "-novshift", "-nomd", "-s_srs", &self.source.required_crs()?.wkt];
-        let mut arguments = fixed.map(String::from).to_vec();
+        let (crs, shift): (_, &[&str]) = match self.converts_heights {
+            true => (self.source.required_crs()?, &["-vshift", "-to", "ALLOW_BALLPARK=NO"]),
+            false => (self.source.required_crs()?.horizontal()?, &["-novshift"]),
+        };
+        // Overviews may have been made by any method.
+        let fixed = ["-r", method, "-ovr", "NONE", "-nomd", "-s_srs", &crs.wkt];
+        let mut arguments: Vec<String> = fixed.iter().chain(shift).map(|word| (*word).to_owned()).collect();
+        arguments.extend(self.source.source.alpha_is_data.then(|| "-nosrcalpha".to_owned()));
         // The check is switched on for this thread alone.
         if !self.checks_round_trip && cores > 1 {
             arguments.extend(["-multi", "-wo", &format!("NUM_THREADS={cores}")].map(String::from));

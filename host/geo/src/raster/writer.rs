@@ -163,10 +163,11 @@ fn send(band: RasterBand) -> bool {
     unsafe { gdal_sys::GDALFlushRasterCache(band.c_rasterband()) == CPLErr::CE_None }
 }
 
-/// A lossy block would lose more each time that it is written to, and a sieve writes each twice.
+/// A lossy block would lose more each time that it is written to, and a sieve writes each twice. Only a copy knows which blocks may be sparse.
 fn is_drafted(job: &Job) -> Result<bool> {
     Ok(job.layout.masked
         || job.layout.sieve > 1
+        || job.layout.options.contains_key("SPARSE_OK")
         || job.staged.driver != "GTiff"
         || job.layout.abilities()?.lossy.is_some())
 }
@@ -183,7 +184,7 @@ fn single_tile(layout: &Layout) -> Option<[String; 2]> {
 
 fn create_tiff(job: &Job) -> Result<Dataset> {
     let Job { layout, staged, .. } = job;
-    let (path, options) = if is_drafted(job)? {
+    let (path, mut options) = if is_drafted(job)? {
         let plain = if layout.has_palette() && !layout.masked { "PALETTE" } else { "MINISBLACK" };
         let options = ["TILED=YES", "BIGTIFF=YES", &format!("PHOTOMETRIC={}", job.photometric()?.unwrap_or(plain))]
             .map(String::from);
@@ -194,6 +195,8 @@ fn create_tiff(job: &Job) -> Result<Dataset> {
     } else {
         (staged.main_file(), job.options()?)
     };
+    // GDAL would leave out a block of zeros, and it would read as the nodata value that is declared at the end.
+    options.extend(layout.nodata.map(|_| "@WRITE_EMPTY_TILES_SYNCHRONOUSLY=YES".to_owned()));
     let driver = DriverManager::get_driver_by_name("GTiff").map_err(Error::internal)?;
     let (name, options) = (ffi::c_string(path.absolute().to_string_lossy())?, ffi::c_list(options)?);
     let [width, height, bands] =

@@ -110,11 +110,8 @@ impl Index {
                     band.index,
                     band.name()
                 );
-                call::warn(
-                    "not_reflectance",
-                    format!("{message} Divide the bands down to those in an expression of your own, or use ndvi."),
-                );
-                break;
+                let remedy = "Divide the bands down to those in an expression of your own, or use ndvi";
+                return Err(Error::new("not_reflectance", format!("{message} {remedy}.")));
             }
         }
         Ok(())

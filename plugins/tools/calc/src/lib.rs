@@ -76,11 +76,14 @@ impl Tool for RasterCalc {
         let like = used.first().copied().unwrap_or(&all[0]);
         for channel in &used {
             channel.require_grid_of(like)?;
-            channel.warn_of_fill()?;
+            // An expression that names the fill value deals with it.
+            channel.require_no_fill(|fill| {
+                expression.contains(&fill.abs().to_string()) || expression.contains(&format!("{:e}", fill.abs()))
+            })?;
         }
         self.index.map(|index| index.check(&used)).transpose()?;
         self.index.into_iter().for_each(|index| call::cite(index.reference()));
-        warn_of_mixed_scaling(&used, self.index.is_some())?;
+        require_like_scaling(&used, self.index.is_some())?;
 
         let is_wide = used.iter().map(|channel| channel.is_wide()).collect::<Result<Vec<_>>>()?.contains(&true);
         let (fitting, kind) = match (compiled.is_test, is_wide) {
@@ -143,18 +146,18 @@ impl RasterCalc {
 }
 
 /// Bands of one type, of which only some declare a scale, are likely to be in different units.
-fn warn_of_mixed_scaling(used: &[&Channel], are_alike: bool) -> Result<()> {
+fn require_like_scaling(used: &[&Channel], are_alike: bool) -> Result<()> {
     let is_scaled = |channel: &&&Channel| channel.scaling != Scaling::NONE;
     if let (Some(scaled), Some(plain), true) =
         (used.iter().find(is_scaled), used.iter().find(|channel| !is_scaled(channel)), are_alike)
         && !plain.band()?.is_float()
     {
         let message = format!(
-            "{} declares a scale or offset, and {} does not, so their values may not be comparable. Pass scaled: false, or scale them in an expression.",
+            "{} declares a scale or offset, and {} does not, so their values do not compare. Pass scaled: false, or scale them in an expression.",
             scaled.name(),
             plain.name()
         );
-        call::warn("mixed_scaling", message);
+        return Err(Error::new("mixed_scaling", message));
     }
     Ok(())
 }

@@ -96,26 +96,22 @@ impl Tool for RasterClassify {
         self.canvas(&channel, &codes)?;
         let plan = Plan::new().decide("threshold", json!({"method": self.method}), &channel);
         let plan = plan.with("band", channel.index).with("scaled", self.scaled).with("values", &self.breaks);
-        Ok(plan.with("ranges", given.as_ref().and_then(Rule::ranges)))
+        Ok(plan
+            .with("ranges", given.as_ref().and_then(Rule::ranges))
+            .with("remap", &self.remap)
+            .with("classes", codes.len()))
     }
 
     fn run(&self) -> Result<Classified> {
         let channel = self.channel()?;
-        channel.warn_of_fill()?;
+        // A remap gives each value its own fate.
+        channel.require_no_fill(|_| self.remap.is_some())?;
         self.method.reference().into_iter().for_each(call::cite);
         let rule = match self.given_rule()? {
             Some(rule) => rule,
             None => {
-                if let kind @ (DataKind::Categorical | DataKind::Circular) = channel.kind()? {
-                    let remedy = "Use remap or breaks; if they are plain amounts, pass data_kind: continuous.";
-                    call::warn(
-                        "not_a_surface",
-                        format!(
-                            "{} looks {kind}, so breaks found in its values mean nothing. {remedy}",
-                            channel.name()
-                        ),
-                    );
-                }
+                channel
+                    .require_surface("not_a_surface", "breaks found in its values mean nothing. Use remap or breaks")?;
                 Rule::Breaks(breaks::find(&channel, self.method, self.class_count())?)
             }
         };

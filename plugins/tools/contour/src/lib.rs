@@ -75,16 +75,8 @@ impl Tool for RasterContour {
 
     fn run(&self) -> Result<Contoured> {
         let ((channel, layer, mut export), kind) = (self.prepare()?, self.kind.unwrap_or(Kind::Lines));
-        channel.warn_of_fill()?;
-        if let kind @ (DataKind::Categorical | DataKind::Circular) = channel.kind()? {
-            call::warn(
-                "not_a_surface",
-                format!(
-                    "{} looks {kind}, so the values between its cells mean nothing. If they do, pass data_kind: continuous.",
-                    channel.name()
-                ),
-            );
-        }
+        channel.require_no_fill(|_| false)?;
+        channel.require_surface("not_a_surface", "the values between its cells mean nothing. Use raster_polygonize")?;
         call::begin_step("Finding the range", 0.15);
         let no_data =
             || Error::new("no_data", format!("{} has no cell with data. Check its nodata value.", channel.name()));

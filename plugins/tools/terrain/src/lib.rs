@@ -6,7 +6,6 @@ mod surface;
 use geowarrant_sdk::blocks::Canvas;
 use geowarrant_sdk::prelude::*;
 use geowarrant_sdk::raster::HeightUnit;
-use geowarrant_sdk::report::rounded;
 
 use surface::{Light, Surface};
 
@@ -31,7 +30,7 @@ struct RasterTerrain {
     unit: Option<SlopeUnit>,
     /// Of the heights. Default: what the file says, or else the CRS's, or metres.
     z_unit: Option<HeightUnit>,
-    /// What aspect and azimuth count from. Default grid.
+    /// What aspect and azimuth count from. Default: grid, if near true.
     north: Option<North>,
     /// Of the hillshade's sun, in degrees. Default 315.
     azimuth: Option<f64>,
@@ -93,34 +92,21 @@ impl Tool for RasterTerrain {
         let needs_ground = !matches!(product, Product::Tpi | Product::Tri | Product::Roughness);
         let footprints = needs_ground.then(|| dem.footprints()).transpose()?;
         let z_unit = self.z_unit.map_or_else(|| HeightUnit::of(&dem), Ok)?;
-        let north = matches!(product, Product::Aspect | Product::Hillshade).then(|| self.north.unwrap_or(North::Grid));
+        let is_turned = footprints.as_ref().is_some_and(|footprints| footprints.convergence() > NOTABLE_CONVERGENCE);
+        // A hillshade is lit for the reader of the map.
+        let usual_north = if is_turned && product == Product::Aspect { North::True } else { North::Grid };
+        let north = matches!(product, Product::Aspect | Product::Hillshade).then(|| self.north.unwrap_or(usual_north));
         let unit = self.output_unit(z_unit);
         let canvas = self.canvas(&dem, unit.as_deref())?;
 
         product.reference().into_iter().for_each(call::cite);
-        dem.warn_of_fill()?;
-        if let kind @ (DataKind::Categorical | DataKind::Circular) = dem.kind()? {
+        dem.require_no_fill(|_| false)?;
+        dem.require_surface("not_elevation", "it holds no heights. Give a DEM")?;
+        if footprints.as_ref().is_some_and(|footprints| footprints.has_gaps()) {
             call::warn(
-                "not_elevation",
-                format!("{} looks {kind}, not like heights. If it is a DEM, pass data_kind: continuous.", dem.name()),
+                "off_the_earth",
+                "Part of the grid lies off the Earth. Cells at that edge have no size, and are nodata.",
             );
-        }
-        if let Some(footprints) = &footprints {
-            if footprints.has_gaps() {
-                call::warn(
-                    "off_the_earth",
-                    "Part of the grid lies off the Earth. Cells at that edge have no size, and are nodata.",
-                );
-            }
-            if product == Product::Aspect && self.north.is_none() && footprints.convergence() > NOTABLE_CONVERGENCE {
-                let angle = rounded(footprints.convergence());
-                call::warn(
-                    "grid_north",
-                    format!(
-                        "Aspect counts from grid north, which is up to {angle} degrees off true north here. For compass bearings pass north: true."
-                    ),
-                );
-            }
         }
         let surface = Surface {
             product,

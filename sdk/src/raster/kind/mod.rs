@@ -93,7 +93,7 @@ impl Raster {
         Ok(kinds.first().copied().filter(|first| kinds.iter().all(|kind| kind == first)))
     }
 
-    fn declared_kind(&self, band: &Band) -> Option<Inference> {
+    pub(super) fn declared_kind(&self, band: &Band) -> Option<Inference> {
         let tagged =
             self.tags().into_iter().find(|tag| tag.name == DATA_KIND_TAG).and_then(|tag| DataKind::parse(&tag.value));
         let (kind, because) = match () {
