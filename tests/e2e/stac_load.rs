@@ -8,11 +8,11 @@ use crate::support::*;
 const CORNER: (f64, f64) = (500_000.0, 5_000_000.0);
 const ROUND_IT: [f64; 4] = [14.9, 45.1, 15.1, 45.2];
 
-fn small(space: &Space, name: &str, west: f64, value: impl Fn(usize, usize) -> u16) -> gdal::Dataset {
+pub fn small(space: &Space, name: &str, west: f64, value: impl Fn(usize, usize) -> u16) -> gdal::Dataset {
     Grid::new((8, 8), "EPSG:32633", (CORNER.0 + west, CORNER.1), 10.0).write(space, name, value)
 }
 
-fn scene(id: &str, time: &str, assets: Value, properties: Value) -> Value {
+pub fn scene(id: &str, time: &str, assets: Value, properties: Value) -> Value {
     with(
         &crate::stac_search::item(id, ROUND_IT, with(&properties, json!({"datetime": time}))),
         json!({"assets": assets}),
@@ -20,7 +20,7 @@ fn scene(id: &str, time: &str, assets: Value, properties: Value) -> Value {
 }
 
 /// Gives the arguments that load them whole.
-fn listed(space: &Space, scenes: &[Value], assets: Value) -> Value {
+pub fn listed(space: &Space, scenes: &[Value], assets: Value) -> Value {
     space.write("items.json", json!({"type": "FeatureCollection", "features": scenes}).to_string());
     json!({"items": "items.json", "assets": assets, "output": "stack.tif", "overwrite": true})
 }
@@ -168,7 +168,7 @@ fn scale_and_offset_are_applied_once_from_one_source() {
         ),
         ("plain.tif", json!({"raster:scale": 2}), json!({}), json!({}), 6000.0, None),
         ("plain.tif", json!({}), json!({"raster:scale": 3}), json!({}), 9000.0, None),
-        ("both.tif", json!({"raster:scale": 2}), json!({}), json!({}), 6000.0, Some("scaling_conflict")),
+        ("both.tif", json!({"raster:scale": 2}), json!({}), json!({"value_scale": 2, "value_offset": 0}), 6000.0, None),
         ("both.tif", old.clone(), json!({}), json!({"scaled": false}), 3000.0, None),
         ("plain.tif", old.clone(), applied.clone(), json!({}), 0.3, Some("offset_already_applied")),
         ("plain.tif", old.clone(), applied, json!({"value_offset": -0.1}), 0.2, None),
@@ -189,7 +189,10 @@ fn scale_and_offset_are_applied_once_from_one_source() {
     let mixed = [("a", json!({})), ("b", old)].map(|(id, asset)| {
         scene(id, "2024-06-01T10:00:00Z", json!({"red": with(&asset, json!({"href": "plain.tif"}))}), json!({}))
     });
-    warning(&server.call("stac_load", &listed(&space, &mixed, json!("red"))).ok(), "mixed_scaling");
+    server.call("stac_load", &listed(&space, &mixed, json!("red"))).fails("mixed_scaling");
+    let conflicting =
+        scene("a", "2024-06-01T10:00:00Z", json!({"red": {"href": "both.tif", "raster:scale": 2}}), json!({}));
+    server.call("stac_load", &listed(&space, &[conflicting], json!("red"))).fails("scaling_conflict");
 }
 
 #[test]
@@ -358,8 +361,8 @@ fn each_band_of_one_file_keeps_its_own_nodata_scale_and_method() {
     assert_contains(server.call("stac_load", &again).fails("invalid_argument"), "dated stack itself");
     let units = ["m", "ft"]
         .map(|unit| scene(unit, "2024-06-01T10:00:00Z", json!({"z": {"href": "red.tif", "unit": unit}}), json!({})));
-    let mixed = server.call("stac_load", &listed(&space, &units, json!("z"))).ok();
-    assert_contains(warning(&mixed, "mixed_scaling"), "nothing was converted");
+    let mixed = server.call("stac_load", &listed(&space, &units, json!("z")));
+    assert_contains(mixed.fails("mixed_scaling"), "in ft, m");
 }
 
 #[test]

@@ -49,13 +49,13 @@ pub fn root(asked: &Asked, method: &str, classes: &[&str]) -> Said {
     )
 }
 
-fn page(items: &[Value], next: Option<Value>) -> Said {
+pub fn page(items: &[Value], next: Option<Value>) -> Said {
     Said::json(
         json!({"type": "FeatureCollection", "features": items, "links": Value::from_iter(next.map(|link| with(&link, json!({"rel": "next"}))))}),
     )
 }
 
-fn ids(result: &Value) -> Vec<String> {
+pub fn ids(result: &Value) -> Vec<String> {
     result["items"].as_array().unwrap().iter().map(|item| item["id"].as_str().unwrap().to_owned()).collect()
 }
 
@@ -204,7 +204,7 @@ fn check_paging(all: &[Value]) {
     for mock in &mocks[5..] {
         let result = server.call("stac_search", &search(mock)).ok();
         assert!(ids(&result) == expected[..5] && result["cursor"].is_null() && result["matched"].is_null(), "{result}");
-        warning(&result, "paging_loop");
+        warning(&result, "search_incomplete");
         assert!(mock.take().len() <= 3);
     }
 }
@@ -247,7 +247,8 @@ fn what_a_server_declares_is_sent_to_it() {
         "query": {"eo:cloud_cover": {"lt": 5}}, "filter": {"op": "=", "args": [{"property": "platform"}, "it's"]}, "filter-lang": "cql2-json",
         "datetime": "2024-06-01T00:00:00Z/2024-06-01T23:59:59.999Z", "sortby": [{"field": "properties.datetime", "direction": "desc"}], "limit": 11,
     });
-    assert_eq!((asked.body, local), (expected, json!([])));
+    // The mock gives an item of January all the same.
+    assert_eq!((asked.body, local), (expected, json!(["datetime"])));
     let (asked, local) = sent(&posting, json!({"filter": "platform LIKE 'a%'"}));
     assert_eq!((&asked.body["filter"], local), (&Value::Null, json!(["conditions"])));
     let filter = "platform = 'a&b=c#' AND S_INTERSECTS(geometry, POINT(0 0))";

@@ -13,6 +13,8 @@ pub struct Network {
     pub allow_write: Vec<String>,
     /// Each `NAME=URL`, or the name of a preset.
     pub catalogs: Vec<String>,
+    /// Hosts where only the assets that a catalog has returned may be read.
+    pub asset_hosts: Vec<String>,
     pub geocoder: Option<String>,
     /// How long a server may stay silent.
     pub stall_seconds: f64,
@@ -71,6 +73,7 @@ impl Default for Network {
             allow_hosts: Vec::new(),
             allow_write: Vec::new(),
             catalogs: Vec::new(),
+            asset_hosts: Vec::new(),
             geocoder: None,
             stall_seconds: 30.0,
             request_seconds: 180.0,

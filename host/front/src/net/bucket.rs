@@ -1,18 +1,28 @@
-//! From `s3://bucket/key` to a URL, signed where the operator gave keys.
+//! From `s3://bucket/key` to a URL, with a signature where the operator gave keys.
+//!
+//! It travels in the headers, which every store takes. Some, such as Copernicus Data Space, refuse a presigned URL.
 
-use std::time::Duration;
+use std::time::SystemTime;
 
-use rusty_s3::{Credentials, S3Action, UrlStyle};
+use aws_credential_types::Credentials;
+use aws_sigv4::http_request::{
+    PayloadChecksumKind, PercentEncodingMode, SignableBody, SignableRequest, SigningSettings, UriPathNormalizationMode,
+    sign,
+};
+use aws_sigv4::sign::v4::SigningParams;
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use url::Url;
 
 use super::rules::Pattern;
 use crate::config::BucketEntry;
 
-/// Each attempt is signed afresh, and only its start must fall within this.
-const SIGNATURE_LIFETIME: Duration = Duration::from_secs(900);
+const ESCAPED_IN_KEY: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_').remove(b'~');
 
 pub struct Bucket {
-    place: rusty_s3::Bucket,
+    name: String,
+    /// It ends in a slash.
+    base: Url,
+    region: String,
     keys: Option<Credentials>,
     requester_pays: bool,
     pub tenants: Option<Vec<String>>,
@@ -27,68 +37,77 @@ pub fn split(url: &str) -> Option<(&str, &str)> {
 
 impl Bucket {
     pub fn new(entry: &BucketEntry) -> Result<Self, String> {
-        let (name, region) = (&entry.name, entry.region.as_deref().unwrap_or("us-east-1"));
-        let place = match &entry.endpoint {
-            Some(endpoint) => at(endpoint.as_str(), UrlStyle::Path, name, region),
-            None => at_amazon(&format!("https://s3.{region}.amazonaws.com"), name, region),
+        let (name, region) = (entry.name.clone(), entry.region.as_deref().unwrap_or("us-east-1").to_owned());
+        let base = match &entry.endpoint {
+            Some(endpoint) => format!("{}/{name}/", endpoint.as_str().trim_end_matches('/')).parse().ok(),
+            None => at_amazon(&format!("s3.{region}.amazonaws.com"), &name),
         };
         let keys = match (&entry.access_key_id, &entry.secret_access_key, &entry.session_token) {
             (None, None, None) => None,
-            (Some(id), Some(key), None) => Some(Credentials::new(id.reveal()?, key.reveal()?)),
-            (Some(id), Some(key), Some(token)) => {
-                Some(Credentials::new_with_token(id.reveal()?, key.reveal()?, token.reveal()?))
-            }
+            (Some(id), Some(key), token) => Some(Credentials::new(
+                id.reveal()?,
+                key.reveal()?,
+                token.as_ref().map(|token| token.reveal()).transpose()?,
+                None,
+                "configuration",
+            )),
             _ => return Err(format!("the bucket {name} needs both access_key_id and secret_access_key, or neither")),
         };
-        let place = place.ok_or_else(|| format!("the name, region or endpoint of the bucket {name:?} is malformed"))?;
-        Ok(Self { place, keys, requester_pays: entry.requester_pays, tenants: entry.tenants.clone() })
+        let base = base.filter(|base: &Url| ["http", "https"].contains(&base.scheme()));
+        let base = base.ok_or_else(|| format!("the name, region or endpoint of the bucket {name:?} is malformed"))?;
+        Ok(Self { name, base, region, keys, requester_pays: entry.requester_pays, tenants: entry.tenants.clone() })
     }
 
     /// One at Amazon that the operator has not listed.
     pub fn public(name: &str) -> Option<Self> {
-        let place = at_amazon("https://s3.amazonaws.com", name, "us-east-1")?;
-        Some(Self { place, keys: None, requester_pays: false, tenants: None })
+        let (base, region) = (at_amazon("s3.amazonaws.com", name)?, String::new());
+        Some(Self { name: name.to_owned(), base, region, keys: None, requester_pays: false, tenants: None })
     }
 
     pub fn name(&self) -> &str {
-        self.place.name()
+        &self.name
     }
 
     pub fn endpoint(&self) -> Option<Pattern> {
-        Pattern::of(self.place.base_url())
+        Pattern::of(&self.base)
     }
 
     pub fn secrets(&self) -> Vec<String> {
-        let all = self.keys.iter().flat_map(|keys| [Some(keys.key()), Some(keys.secret()), keys.token()]);
+        let all = self
+            .keys
+            .iter()
+            .flat_map(|keys| [Some(keys.access_key_id()), Some(keys.secret_access_key()), keys.session_token()]);
         all.flatten().map(str::to_owned).collect()
     }
 
     pub fn url(&self, method: &str, key: &str) -> Option<Url> {
-        let (place, keys) = (&self.place, self.keys.as_ref());
-        Some(match method {
-            "GET" => self.sign(place.get_object(keys, key)),
-            "HEAD" => self.sign(place.head_object(keys, key)),
-            "PUT" => self.sign(place.put_object(keys, key)),
-            "DELETE" => self.sign(place.delete_object(keys, key)),
-            _ => return None,
-        })
+        ["GET", "HEAD", "PUT", "DELETE"]
+            .contains(&method)
+            .then(|| format!("{}{}", self.base, utf8_percent_encode(key, ESCAPED_IN_KEY)).parse().ok())?
     }
 
-    fn sign<'a>(&self, mut action: impl S3Action<'a>) -> Url {
-        if self.requester_pays {
-            action.query_mut().insert("x-amz-request-payer", "requester");
-        }
-        action.sign(SIGNATURE_LIFETIME)
+    /// For one attempt at one of its URLs.
+    pub fn headers(&self, method: &str, url: &Url) -> Option<Vec<(String, String)>> {
+        let mut headers =
+            Vec::from_iter(self.requester_pays.then(|| ("x-amz-request-payer".to_owned(), "requester".to_owned())));
+        let Some(identity) = self.keys.clone().map(Into::into) else { return Some(headers) };
+        let mut settings = SigningSettings::default();
+        settings.payload_checksum_kind = PayloadChecksumKind::XAmzSha256;
+        settings.percent_encoding_mode = PercentEncodingMode::Single;
+        settings.uri_path_normalization_mode = UriPathNormalizationMode::Disabled;
+        let scope =
+            SigningParams::builder().identity(&identity).region(&self.region).name("s3").time(SystemTime::now());
+        let own = headers.iter().map(|(name, value)| (name.as_str(), value.as_str()));
+        let request = SignableRequest::new(method, url.as_str(), own, SignableBody::UnsignedPayload).ok()?;
+        let (signed, _) = sign(request, &scope.settings(settings).build().ok()?.into()).ok()?.into_parts();
+        headers.extend(signed.headers().map(|(name, value)| (name.to_owned(), value.to_owned())));
+        Some(headers)
     }
 }
 
 /// Amazon's certificates do not cover a name with dots.
-fn at_amazon(endpoint: &str, name: &str, region: &str) -> Option<rusty_s3::Bucket> {
-    at(endpoint, if name.contains('.') { UrlStyle::Path } else { UrlStyle::VirtualHost }, name, region)
-}
-
-fn at(endpoint: &str, style: UrlStyle, name: &str, region: &str) -> Option<rusty_s3::Bucket> {
-    rusty_s3::Bucket::new(endpoint.parse().ok()?, style, name.to_owned(), region.to_owned()).ok()
+fn at_amazon(host: &str, name: &str) -> Option<Url> {
+    if name.contains('.') { format!("https://{host}/{name}/") } else { format!("https://{name}.{host}/") }.parse().ok()
 }
 
 #[cfg(test)]

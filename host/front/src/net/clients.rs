@@ -1,6 +1,8 @@
 //! HTTP clients that connect only to the addresses that were checked, so that a name cannot change its answer in between.
 
+use std::io::Write;
 use std::net::{IpAddr, SocketAddr};
+use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -74,4 +76,23 @@ fn inner_address(name: &str, address: IpAddr, port: u16) -> Error {
         "host_not_allowed",
         format!("{name} is a private or local address, which no name or wildcard opens. {remedy}."),
     )
+}
+
+/// For the operator's own commands, which no policy binds and which may go through a proxy.
+pub async fn download(url: &str, file: &Path) -> Result<()> {
+    let failed = |cause: reqwest::Error| {
+        Error::new("remote_failed", format!("{url} could not be fetched: {}.", cause.without_url()))
+    };
+    let unwritten = |cause| Error::io(&format!("write {}", file.display()), &cause);
+    let client = Client::builder()
+        .user_agent(USER_AGENT)
+        .read_timeout(Duration::from_secs(60))
+        .build()
+        .map_err(Error::internal)?;
+    let mut reply = client.get(url).send().await.and_then(reqwest::Response::error_for_status).map_err(failed)?;
+    let mut file = std::fs::File::create(file).map_err(unwritten)?;
+    while let Some(chunk) = reply.chunk().await.map_err(failed)? {
+        file.write_all(&chunk).map_err(unwritten)?;
+    }
+    file.sync_all().map_err(unwritten)
 }

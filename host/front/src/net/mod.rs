@@ -1,19 +1,23 @@
 //! The one door to the network. Every hop of every request is checked here, and credentials go no further.
 
+mod assets;
 mod bucket;
-mod clients;
+pub mod clients;
 mod keys;
 mod policy;
 mod rules;
 mod signing;
+mod throttle;
 mod transfer;
 
 pub use keys::fetch_json;
 
+use std::borrow::Cow;
 use std::sync::Arc;
 use std::time::Duration;
 
 use geowarrant_protocol::grants::FILE_NAME;
+use geowarrant_protocol::sync::Memo;
 use geowarrant_protocol::{Error, Fetch, Fetched, Openings, RETRY_AFTER, Result, clip, without_secrets};
 use geowarrant_workspace::Root;
 use reqwest::Method;
@@ -23,15 +27,20 @@ use tokio::time::{Instant, sleep, sleep_until};
 use url::Url;
 
 use crate::config::Network;
+use assets::Listed;
 use bucket::Bucket;
 use clients::Clients;
 use policy::Policy;
 use rules::Pattern;
+use throttle::Throttle;
 use transfer::{Failure, Reply, Transfer};
 
 const MOST_REDIRECTS: usize = 8;
 const FIRST_PAUSE: Duration = Duration::from_millis(250);
 const LONGEST_PAUSE: Duration = Duration::from_secs(60);
+/// A host that is only busy gets this many times the retries, and one more: ten by default.
+const PATIENCE_WITH_BUSY: u8 = 3;
+const LONGEST_BUSY_PAUSE: Duration = Duration::from_secs(4);
 /// Nominatim's usage policy.
 const GEOCODER_INTERVAL: Duration = Duration::from_secs(1);
 /// They would change where a request goes, or cut a reply so that a secret in it is not recognised.
@@ -42,6 +51,11 @@ pub struct Door {
     policy: Policy,
     clients: Clients,
     tokens: Mutex<signing::Tokens>,
+    listed: Listed,
+    /// By origin.
+    throttles: Memo<String, Arc<Throttle>>,
+    /// Where the first range of a file was sent on to, by tenant and URL.
+    redirects: Memo<(String, String), Option<Url>>,
     /// When the geocoder may next be asked.
     geocoder_turn: Mutex<Instant>,
 }
@@ -60,7 +74,15 @@ impl Door {
             Error::new("invalid_configuration", format!("The network settings cannot be used: {cause}."))
         })?;
         let clients = Clients::new(policy.reachable(), policy.stall_time);
-        Ok(Self { policy, clients, tokens: Mutex::default(), geocoder_turn: Mutex::new(Instant::now()) })
+        Ok(Self {
+            policy,
+            clients,
+            tokens: Mutex::default(),
+            listed: Listed::new(),
+            throttles: Memo::new(1024),
+            redirects: Memo::new(4096),
+            geocoder_turn: Mutex::new(Instant::now()),
+        })
     }
 
     pub fn openings(&self, tenant: &str) -> Openings {
@@ -94,16 +116,21 @@ impl Door {
         let mut attempts = 0;
         loop {
             attempts += 1;
-            let (cause, wait, was_turned_away) = match self.follow(fetch, caller, signs).await {
+            let (cause, wait, was_turned_away, is_busy) = match self.follow(fetch, caller, signs).await {
                 Ok(done) => return Ok(done),
                 Err(Failure::Final(error)) => return Err(error),
-                Err(Failure::Passing { cause, wait, was_turned_away }) => (cause, wait, was_turned_away),
+                Err(Failure::Passing { cause, wait, was_turned_away }) => (cause, wait, was_turned_away, false),
+                Err(Failure::Busy { wait }) => ("answered 429 Too Many Requests".to_owned(), wait, true, true),
             };
             let is_harmless = fetch.only_reads() || was_turned_away || fetch.upload.is_some();
             let jitter = 1.0 + f64::from(getrandom::u32().unwrap_or_default() % 500) / 1000.0;
+            let (retries, longest) = match self.policy.retries {
+                retries @ 1.. if is_busy => (PATIENCE_WITH_BUSY * retries + 1, LONGEST_BUSY_PAUSE),
+                retries => (retries, LONGEST_PAUSE),
+            };
             let pause =
-                wait.unwrap_or_else(|| (FIRST_PAUSE * (1 << (attempts - 1))).mul_f64(jitter).min(LONGEST_PAUSE));
-            if attempts <= self.policy.retries && is_harmless && pause <= LONGEST_PAUSE {
+                wait.unwrap_or_else(|| (FIRST_PAUSE * (1 << (attempts - 1).min(10))).mul_f64(jitter).min(longest));
+            if attempts <= retries && is_harmless && pause <= LONGEST_PAUSE {
                 sleep(pause).await;
                 continue;
             }
@@ -120,12 +147,37 @@ impl Door {
 
     /// One attempt, through its redirects.
     async fn follow(&self, fetch: &Fetch, caller: &Caller, signs: bool) -> Result<(Fetched, Vec<u8>), Failure> {
-        let (mut url, is_listed_bucket) = self.first_hop(fetch, caller)?;
+        let key = (caller.tenant.clone(), fetch.url.clone());
+        // A call asks for a file's start first. Its later ranges go straight to where that led, until the signature there expires.
+        if let Some(url) = self
+            .redirects
+            .get(&key)
+            .flatten()
+            .filter(|_| fetch.range.is_some_and(|[first, _]| first > 0) && fetch.headers.is_empty())
+        {
+            self.check_hop(&url, fetch, true, false)?;
+            let reply = self
+                .send(fetch, &url, None, caller, signs)
+                .await
+                .inspect_err(|_| self.redirects.insert(key.clone(), None))?;
+            if reply.status == 206 {
+                return Ok((
+                    Fetched { status: reply.status, url: without_secrets(url.as_str()), headers: reply.headers },
+                    reply.body,
+                ));
+            }
+        }
+        let (mut url, mut bucket) = self.first_hop(fetch, caller)?;
         let (mut hop, mut named) = (fetch.clone(), without_secrets(&fetch.url));
         for count in 0..=MOST_REDIRECTS {
-            self.check_hop(&url, fetch, count > 0, is_listed_bucket && count == 0)?;
-            let reply = self.send(&hop, &url, caller, signs).await?;
+            self.check_hop(&url, fetch, count > 0, bucket.is_some())?;
+            let reply = self.send(&hop, &url, bucket.take(), caller, signs).await?;
             let Some(location) = reply.location.filter(|_| matches!(reply.status, 301..=303 | 307 | 308)) else {
+                if fetch.range.is_some() {
+                    self.redirects.insert(key, (count > 0 && reply.status == 206).then_some(url));
+                } else if reply.status == 200 && !self.policy.asset_hosts.is_empty() && self.policy.is_catalogs(&url) {
+                    self.listed.note(&reply.body, &self.policy.asset_hosts);
+                }
                 return Ok((Fetched { status: reply.status, url: named, headers: reply.headers }, reply.body));
             };
             let next = url
@@ -154,15 +206,15 @@ impl Door {
         Err(Error::new("remote_failed", message).into())
     }
 
-    /// And whether it leads to a bucket that the operator has listed.
-    fn first_hop(&self, fetch: &Fetch, caller: &Caller) -> Result<(Url, bool)> {
+    /// With its bucket, if the operator has listed that.
+    fn first_hop(&self, fetch: &Fetch, caller: &Caller) -> Result<(Url, Option<&Bucket>)> {
         if !fetch.url.starts_with("s3://") {
-            return Ok((parse(&fetch.url)?, false));
+            return Ok((parse(&fetch.url)?, None));
         }
         let found = bucket::split(&fetch.url).and_then(|(name, key)| {
             match self.policy.buckets(&caller.tenant).find(|bucket| bucket.name() == name) {
-                Some(bucket) => Some((bucket.url(&fetch.method, key)?, true)),
-                None => Some((Bucket::public(name)?.url(&fetch.method, key)?, false)),
+                Some(bucket) => Some((bucket.url(&fetch.method, key)?, Some(bucket))),
+                None => Some((Bucket::public(name)?.url(&fetch.method, key)?, None)),
             }
         });
         found.ok_or_else(|| malformed(&fetch.url))
@@ -182,6 +234,21 @@ impl Door {
             ));
         }
         if !is_listed_bucket && !self.policy.allowed.iter().any(|pattern| pattern.matches(url)) {
+            if self.policy.asset_hosts.iter().any(|pattern| pattern.matches(url)) {
+                let remedy =
+                    "Find the item again with stac_search, or have the operator allow the host with --allow-host";
+                let unlisted = || {
+                    Error::new(
+                        "host_not_allowed",
+                        format!(
+                            "{subject}, where only the assets that a catalog has returned to this server may be read. {remedy} {host}."
+                        ),
+                    )
+                };
+                return (self.listed.has(url) && ["GET", "HEAD"].contains(&fetch.method.as_str()))
+                    .then_some(())
+                    .ok_or_else(unlisted);
+            }
             let or_bucket =
                 if fetch.url.starts_with("s3://") { ", or list the bucket under [[network.bucket]]" } else { "" };
             let remedy = format!("The operator can allow it with --allow-host {host}{or_bucket}");
@@ -191,13 +258,22 @@ impl Door {
     }
 
     /// One hop, with its host's credentials. A token that is turned down is renewed once.
-    async fn send(&self, hop: &Fetch, url: &Url, caller: &Caller, signs: bool) -> Result<Reply, Failure> {
+    async fn send(
+        &self,
+        hop: &Fetch,
+        url: &Url,
+        bucket: Option<&Bucket>,
+        caller: &Caller,
+        signs: bool,
+    ) -> Result<Reply, Failure> {
         let (client, credentials) = (self.clients.for_url(url)?, self.policy.credentials(url, &caller.tenant));
         let method = Method::try_from(hop.method.as_str()).map_err(Error::internal)?;
         let mut headers = headers_of(hop)?;
         headers.extend(credentials.map(|own| own.headers.clone()).unwrap_or_default());
         let service = credentials.and_then(|own| own.signing_service.as_ref()).filter(|_| signs && hop.only_reads());
-        let (transfer, mut refused) = (Transfer { fetch: hop, caller, policy: &self.policy }, None);
+        let (mut fetch, mut refused) = (Cow::Borrowed(hop), None);
+        let throttle =
+            self.throttles.get_or_try(url.origin().ascii_serialization(), || Result::<_>::Ok(Throttle::new()))?;
         loop {
             let token = match service {
                 Some(service) => self.token(service, url, refused.as_deref(), caller).await?,
@@ -206,9 +282,23 @@ impl Door {
             let mut signed = url.clone();
             signed.set_query(token.as_deref().or(url.query()));
             let turn = self.geocoder_turn(url).await;
+            let place = throttle.clone().enter().await;
+            let signature =
+                bucket.map(|bucket| bucket.headers(&hop.method, url).ok_or_else(|| malformed(&hop.url))).transpose()?;
+            headers.extend(headers_of(&Fetch { headers: signature.unwrap_or_default(), ..Fetch::default() })?);
+            let transfer = Transfer { fetch: &fetch, caller, policy: &self.policy };
             let reply = transfer.run(client.request(method.clone(), signed).headers(headers.clone())).await;
+            place.leave(matches!(reply, Err(Failure::Busy { .. })));
             drop(turn);
             let mut reply = reply?;
+            // A range of packed bytes is of no use, so the file is fetched whole.
+            if reply.is_packed_part && headers.remove("range").is_some() {
+                if fetch.download.is_none() {
+                    return Ok(Reply { status: 200, ..reply });
+                }
+                fetch.to_mut().range = None;
+                continue;
+            }
             if matches!(reply.status, 401 | 403) && token.is_some() && refused.is_none() {
                 refused = token;
                 continue;

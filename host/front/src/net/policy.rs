@@ -15,6 +15,8 @@ struct Preset {
     name: &'static str,
     url: &'static str,
     asset_hosts: &'static [&'static str],
+    /// Anybody can own one of those.
+    are_shared: bool,
     signing_service: Option<&'static str>,
 }
 
@@ -28,12 +30,14 @@ const PRESETS: &[Preset] = &[
             "copernicus-dem-30m.s3.amazonaws.com:443",
             "copernicus-dem-90m.s3.amazonaws.com:443",
         ],
+        are_shared: false,
         signing_service: None,
     },
     Preset {
         name: "planetary-computer",
         url: "https://planetarycomputer.microsoft.com/api/stac/v1",
         asset_hosts: &["*.blob.core.windows.net:443"],
+        are_shared: true,
         signing_service: Some("https://planetarycomputer.microsoft.com/api/sas/v1/token"),
     },
 ];
@@ -44,6 +48,8 @@ const LEAST_SECRET_BYTES: usize = 8;
 #[derive(Default)]
 pub struct Policy {
     pub allowed: Vec<Pattern>,
+    /// Open only for what a catalog has listed.
+    pub asset_hosts: Vec<Pattern>,
     writable: Vec<String>,
     catalogs: Vec<(String, String)>,
     pub geocoder: Option<String>,
@@ -73,6 +79,7 @@ impl Policy {
         };
         let mut policy = Self {
             allowed: network.allow_hosts.iter().map(|text| Pattern::parse(text)).collect::<Result<_, _>>()?,
+            asset_hosts: network.asset_hosts.iter().map(|text| Pattern::parse(text)).collect::<Result<_, _>>()?,
             buckets: network.buckets.iter().map(Bucket::new).collect::<Result<_, _>>()?,
             stall_time: seconds("stall_seconds", network.stall_seconds)?,
             request_time: seconds("request_seconds", network.request_seconds)?,
@@ -135,7 +142,7 @@ impl Policy {
         }
         for (preset, host) in preset.iter().flat_map(|preset| preset.asset_hosts.iter().map(move |host| (preset, host)))
         {
-            self.allowed.push(Pattern::parse(host)?);
+            if preset.are_shared { &mut self.asset_hosts } else { &mut self.allowed }.push(Pattern::parse(host)?);
             let signing_service = preset.signing_service.and_then(|service| service.parse().ok());
             self.add_credentials(&HostEntry { name: (*host).to_owned(), signing_service, ..HostEntry::default() })?;
         }
@@ -153,6 +160,10 @@ impl Policy {
 
     fn writable(&self, tenant: &str) -> impl Iterator<Item = String> {
         self.writable.iter().map(move |prefix| prefix.replace("{tenant}", tenant))
+    }
+
+    pub fn is_catalogs(&self, url: &Url) -> bool {
+        self.catalogs.iter().any(|(_, place)| rules::lies_under(&url[..url::Position::AfterPath], place))
     }
 
     pub fn may_write(&self, url: &str, tenant: &str) -> bool {
@@ -174,7 +185,12 @@ impl Policy {
 
     /// The allowed hosts, and the endpoints of the buckets, which only `s3://` leads to.
     pub fn reachable(&self) -> Vec<Pattern> {
-        self.allowed.iter().cloned().chain(self.buckets.iter().filter_map(Bucket::endpoint)).collect()
+        self.allowed
+            .iter()
+            .chain(&self.asset_hosts)
+            .cloned()
+            .chain(self.buckets.iter().filter_map(Bucket::endpoint))
+            .collect()
     }
 
     pub fn openings(&self, tenant: &str) -> Openings {
@@ -205,7 +221,8 @@ mod tests {
         let policy = policy("catalogs = ['planetary-computer', 'earth-search']").unwrap();
         let allows = |url: &str| policy.allowed.iter().any(|pattern| pattern.matches(&url.parse().unwrap()));
         let asset = "https://sentinel2l2a01.blob.core.windows.net/sentinel2-l2/a.tif";
-        assert!(allows(asset) && allows("https://earth-search.aws.element84.com/v1/search"));
+        assert!(policy.asset_hosts[0].matches(&asset.parse().unwrap()) && !allows(asset));
+        assert!(allows("https://earth-search.aws.element84.com/v1/search"));
         assert!(allows("https://sentinel-cogs.s3.us-west-2.amazonaws.com/a.tif"));
         assert!(!allows("https://other.s3.us-west-2.amazonaws.com/a.tif") && !allows(&asset.replace("https", "http")));
         let service = policy.credentials(&asset.parse().unwrap(), "").unwrap().signing_service.clone().unwrap();

@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use cap_std::fs::OpenOptions;
 use chrono::{DateTime, Utc};
+use flate2::write::MultiGzDecoder;
 use geowarrant_protocol::{Error, Fetch, MAX_BODY_BYTES, without_secrets};
 use reqwest::{RequestBuilder, Response};
 use tokio::io::AsyncWriteExt;
@@ -21,6 +22,9 @@ const MAX_UPLOAD_BYTES: u64 = 5 << 30;
 const SLOWEST_UPLOAD_BYTES_A_SECOND: u64 = 100_000;
 const MAX_COMPLAINT_BYTES: usize = 16 << 10;
 
+/// None where the body is not packed.
+type Unpacker = Option<MultiGzDecoder<Vec<u8>>>;
+
 pub enum Failure {
     Final(Error),
     /// `cause` completes "It ...".
@@ -28,6 +32,10 @@ pub enum Failure {
         cause: String,
         wait: Option<Duration>,
         was_turned_away: bool,
+    },
+    /// HTTP 429.
+    Busy {
+        wait: Option<Duration>,
     },
 }
 
@@ -55,6 +63,8 @@ pub struct Reply {
     pub location: Option<String>,
     pub headers: BTreeMap<String, String>,
     pub body: Vec<u8>,
+    /// The object is stored gzip-encoded, and a range of that was offered.
+    pub is_packed_part: bool,
 }
 
 pub struct Transfer<'a> {
@@ -88,9 +98,17 @@ impl Transfer<'_> {
         let status = response.status();
         if matches!(status.as_u16(), 408 | 429 | 500 | 502..=504) {
             let wait = header("retry-after").as_deref().and_then(time_to_wait);
-            return Err(Failure::Passing { cause: format!("answered {status}"), wait, was_turned_away: status == 429 });
+            return Err(if status == 429 {
+                Failure::Busy { wait }
+            } else {
+                Failure::Passing { cause: format!("answered {status}"), wait, was_turned_away: false }
+            });
         }
-        if let Some(coding) = header("content-encoding").filter(|coding| status.is_success() && coding != "identity") {
+        let coding = header("content-encoding")
+            .map(|coding| coding.to_lowercase())
+            .filter(|coding| status.is_success() && coding != "identity");
+        let mut unpacker = coding.as_ref().map(|_| MultiGzDecoder::new(Vec::new()));
+        if let Some(coding) = coding.filter(|coding| !["gzip", "x-gzip"].contains(&coding.as_str())) {
             let message = format!(
                 "{} came packed as {coding:?}, unasked. Download it, and put it in the workspace.",
                 self.subject()
@@ -98,13 +116,20 @@ impl Transfer<'_> {
             return Err(Error::new("remote_failed", message).into());
         }
         let headers = PASSED_HEADERS.iter().filter_map(|name| Some((name.to_string(), header(name)?))).collect();
-        let mut reply = Reply { status: status.as_u16(), location: header("location"), headers, body: Vec::new() };
+        let mut reply = Reply {
+            status: status.as_u16(),
+            location: header("location"),
+            headers,
+            body: Vec::new(),
+            is_packed_part: status == 206 && unpacker.is_some(),
+        };
         match (reply.status, &self.fetch.download) {
-            (200, Some(name)) => self.save(response, name).await?,
+            _ if reply.is_packed_part || self.fetch.method == "HEAD" => {}
+            (200, Some(name)) => self.save(response, unpacker, name).await?,
             (200, None) if self.fetch.range.is_some() => {}
             _ => {
                 reply.body.reserve(response.content_length().unwrap_or(0).min(MAX_BODY_BYTES) as usize);
-                while let Some(chunk) = self.next_chunk(&mut response).await? {
+                while let Some(chunk) = self.next_chunk(&mut response, &mut unpacker).await? {
                     reply.body.extend_from_slice(&chunk);
                     if !status.is_success() && reply.body.len() > MAX_COMPLAINT_BYTES {
                         break;
@@ -117,8 +142,30 @@ impl Transfer<'_> {
         Ok(reply)
     }
 
-    async fn next_chunk(&self, response: &mut Response) -> Result<Option<bytes::Bytes>, Failure> {
-        Ok(timeout(self.policy.stall_time, response.chunk()).await.map_err(|_| self.stalled())??)
+    async fn next_chunk(
+        &self,
+        response: &mut Response,
+        unpacker: &mut Unpacker,
+    ) -> Result<Option<bytes::Bytes>, Failure> {
+        let chunk = timeout(self.policy.stall_time, response.chunk()).await.map_err(|_| self.stalled())??;
+        let damaged = |cause| passing(format!("came gzip-encoded, and could not be unpacked ({cause})"));
+        let (Some(decoder), Some(chunk)) = (unpacker.as_mut(), &chunk) else {
+            let rest = unpacker.take().map(MultiGzDecoder::finish).transpose().map_err(damaged)?;
+            return Ok(rest.map(Into::into).or(chunk));
+        };
+        // In small steps, since each may grow a thousandfold.
+        for piece in chunk.chunks(4096) {
+            std::io::Write::write_all(decoder, piece).map_err(damaged)?;
+            if decoder.get_ref().len() as u64 > self.policy.download_bytes.min(8 * MAX_BODY_BYTES) {
+                return Err(self
+                    .too_large(
+                        self.policy.download_bytes.min(8 * MAX_BODY_BYTES),
+                        "Download it, and put it in the workspace",
+                    )
+                    .into());
+            }
+        }
+        Ok(Some(std::mem::take(decoder.get_mut()).into()))
     }
 
     /// The host can write the folder, so a name there must lead to nothing else and to no pipe.
@@ -136,7 +183,7 @@ impl Transfer<'_> {
         }
     }
 
-    async fn save(&self, mut response: Response, name: &str) -> Result<(), Failure> {
+    async fn save(&self, mut response: Response, mut unpacker: Unpacker, name: &str) -> Result<(), Failure> {
         let limit = self.policy.download_bytes.min(self.caller.download_bytes);
         let remedy = "It would have to be downloaded whole; use a COG on a server that honours ranges, or have the operator raise max_download_mib";
         if response.content_length().is_some_and(|size| size > limit) {
@@ -148,7 +195,7 @@ impl Transfer<'_> {
         let file = dir.open_with(name, OpenOptions::new().write(true).create_new(true)).map_err(failed)?;
         let (mut file, mut size) =
             (tokio::io::BufWriter::with_capacity(1 << 20, tokio::fs::File::from(file.into_std())), 0);
-        while let Some(chunk) = self.next_chunk(&mut response).await? {
+        while let Some(chunk) = self.next_chunk(&mut response, &mut unpacker).await? {
             size += chunk.len() as u64;
             if size > limit {
                 return Err(self.too_large(limit, remedy).into());

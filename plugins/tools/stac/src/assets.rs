@@ -25,6 +25,9 @@ pub struct Asset {
     pub bands: Vec<BandFacts>,
     #[field(skip)]
     pub href: String,
+    /// Other places of the same file.
+    #[field(skip)]
+    alternates: Vec<String>,
 }
 
 #[output]
@@ -46,6 +49,8 @@ pub struct BandFacts {
     pub unit: Option<String>,
     #[field(skip)]
     pub has_classes: bool,
+    #[field(skip)]
+    pub valid_range: Option<[f64; 2]>,
 }
 
 /// `assets` is an item's, with its `properties`, or a collection's `item_assets`.
@@ -54,7 +59,7 @@ pub fn all(assets: &Value, properties: &Value) -> Vec<Asset> {
         let count =
             ["bands", "eo:bands", "raster:bands"].map(|name| list(&asset[name]).len()).into_iter().max().unwrap_or(0);
         let mut bands = Vec::from_iter((0..count.max(1)).map(|index| band(asset, index, properties)));
-        bands.retain(|band| count > 0 || band.has_classes || json!(band) != json!({}));
+        bands.retain(|band| count > 0 || band.has_classes || band.valid_range.is_some() || json!(band) != json!({}));
         Asset {
             key: key.clone(),
             title: asset["title"].as_str().map(|title| report::clip(title, 80)),
@@ -63,6 +68,13 @@ pub fn all(assets: &Value, properties: &Value) -> Vec<Asset> {
             gsd: asset["gsd"].as_f64().or(asset["raster:bands"][0]["spatial_resolution"].as_f64()),
             bands,
             href: text(&asset["href"]).to_owned(),
+            alternates: asset["alternate"]
+                .as_object()
+                .into_iter()
+                .flatten()
+                .filter_map(|(_, other)| other["href"].as_str())
+                .map(str::to_owned)
+                .collect(),
         }
     };
     assets.as_object().into_iter().flatten().map(asset).collect()
@@ -94,6 +106,7 @@ fn band(asset: &Value, index: usize, properties: &Value) -> BandFacts {
         scale: number(find("scale", "raster:scale")),
         offset: number(find("offset", "raster:offset")),
         unit: words(find("unit", "unit")).filter(|unit| unit != "none"),
+        valid_range: serde_json::from_value(find("valid_range", "valid_range").clone()).ok(),
         has_classes: is_quality(asset) || own.into_iter().any(is_quality),
     }
 }
@@ -157,8 +170,18 @@ pub fn find<'a>(assets: &'a [Asset], name: &str, item: &str) -> Result<(&'a Asse
 }
 
 impl Asset {
-    pub fn at(&self, href: String) -> Self {
-        Self { href, ..self.clone() }
+    pub fn hrefs(&self) -> impl Iterator<Item = &String> {
+        [&self.href].into_iter().chain(&self.alternates)
+    }
+
+    pub fn at(&self, mut hrefs: impl Iterator<Item = String>) -> Option<Self> {
+        Some(Self { href: hrefs.next()?, alternates: hrefs.collect(), ..self.clone() })
+    }
+
+    /// Whether the item lists this band, from 0, as something other than transparency.
+    pub fn measures_in(&self, band: usize) -> bool {
+        let name = self.bands.get(band).and_then(|band| band.common_name.as_ref().or(band.name.as_ref()));
+        name.is_some_and(|name| !["alpha", "mask", "a"].contains(&name.to_lowercase().as_str()))
     }
 
     pub fn is_picture(&self) -> bool {

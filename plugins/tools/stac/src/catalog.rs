@@ -140,6 +140,12 @@ impl Catalog {
                 }
                 pages.advance(&page)?;
             }
+            if let Some(cause) = pages.looped {
+                call::warn(
+                    "search_incomplete",
+                    format!("{cause}, so there may be more collections. Name one to describe it."),
+                );
+            }
         } else {
             let mut walk = Walk::new(self, |_| false);
             while let Some(documents) = walk.next_batch()? {

@@ -131,6 +131,18 @@ impl Document {
         self.links(relation).filter(|link| link["type"] != "text/html").find_map(|link| self.target(link))
     }
 
+    /// How many items there are in all, of which this may be a page.
+    pub fn number_matched(&self) -> Option<u64> {
+        self.json["numberMatched"].as_u64().or(self.json["context"]["matched"].as_u64())
+    }
+
+    pub fn is_one_page(&self) -> bool {
+        self.json["features"].as_array().is_some_and(|items| match self.number_matched() {
+            Some(matched) => matched > items.len() as u64,
+            None => self.links("next").next().is_some() || self.json["exceededTransferLimit"] == true,
+        })
+    }
+
     pub fn id(&self) -> &str {
         text(&self.json["id"])
     }

@@ -18,7 +18,7 @@ pub fn aggregations(catalog: &Catalog, criteria: &Criteria, area: Option<&Area>)
     let (mut count, mut times) = (0, Vec::new());
     let mut tallies =
         ["datetime", "collection", "platform", "cloud_cover"].map(|name| (name, BTreeMap::<String, u64>::new()));
-    let ending = search.scan(Vec::new(), |item| {
+    let ending = search.scan(|item| {
         count += 1;
         times.extend(item.time());
         let tenth = item.property("eo:cloud_cover").as_f64().map(|cover| (cover / 10.0).clamp(0.0, 9.0) as u32 * 10);
@@ -40,6 +40,11 @@ pub fn aggregations(catalog: &Catalog, criteria: &Criteria, area: Option<&Area>)
         return Err(Error::new(
             "limit_exceeded",
             format!("{cause}. Narrow the search by collections, bbox or datetime."),
+        ));
+    } else if let Some(cause) = ending.shortfall {
+        return Err(Error::new(
+            "incomplete_dataset",
+            format!("{cause}, so its items cannot be counted. Narrow the search, in the catalog itself."),
         ));
     } else if count == 0 {
         // It names a collection that does not exist.

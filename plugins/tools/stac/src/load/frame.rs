@@ -7,7 +7,7 @@ use geowarrant_sdk::prelude::*;
 use geowarrant_sdk::raster::{Affine, Grid, Size, Window};
 use geowarrant_sdk::vector::Geometries;
 
-use super::scenes::{File, Opened, data_files};
+use super::files::{File, Opened, data_files};
 use crate::search::{Area, narrowest_union};
 
 /// In cells.

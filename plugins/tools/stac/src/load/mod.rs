@@ -1,7 +1,9 @@
 //! `stac_load`.
 
 mod clouds;
+mod files;
 mod frame;
+mod products;
 mod scaling;
 mod scenes;
 mod stack;
@@ -16,9 +18,10 @@ use crate::catalog::Catalog;
 use crate::item::Item;
 use crate::search::{Area, Criteria, Search, names};
 use clouds::Clouds;
+use files::{File, Opened, data_files};
 use frame::Frame;
 use scaling::Overrides;
-use scenes::{File, Opened, Plane, Scene, data_files};
+use scenes::{Plane, Scene};
 use summary::Loaded;
 
 const DEFAULT_MOST_ITEMS: u32 = 200;
@@ -92,6 +95,8 @@ enum Grouping {
 struct Job {
     scenes: Vec<Scene>,
     files: Vec<File>,
+    /// The ids of items that were left out for a dead link.
+    skipped: Vec<String>,
     frame: Frame,
     /// Each file's cells under the grid.
     windows: Vec<Option<Window>>,
@@ -137,7 +142,7 @@ impl StacLoad {
         }
         let area = self.area()?;
         let near = area.as_ref().and_then(|area| area.shapes.extent()).map(|extent| ground::middle(&extent).x);
-        let (scenes, files) = self.scenes(self.find_items(area.as_ref())?, near)?;
+        let (scenes, files, skipped) = self.scenes(self.find_items(area.as_ref())?, near)?;
         let frame = Frame::choose(&files, area.as_ref(), self.dst_crs.as_deref(), self.resolution)?;
         let window = |file: &File| file.opened.as_ref().map_or(Ok(None), |file| frame.window_in(file, &frame.grid));
         let windows = files.iter().map(window).collect::<Result<Vec<_>>>()?;
@@ -147,7 +152,7 @@ impl StacLoad {
                 "The items' footprints meet the area, but their rasters do not. Check the items, or widen the area.",
             ));
         }
-        Ok(Job { scenes, files, frame, windows })
+        Ok(Job { scenes, files, skipped, frame, windows })
     }
 
     fn area(&self) -> Result<Option<Area>> {
@@ -170,19 +175,24 @@ impl StacLoad {
         let limit = self.limit.unwrap_or(DEFAULT_MOST_ITEMS) as usize;
         let found = Search::new(&catalog, &self.criteria, area, limit)?.take(limit, None, |_| true)?;
         let count = found.items.len();
-        match (found.rest, self.limit) {
-            (Some(_), None) => {
+        if let (Some(cause), None) = (&found.shortfall, self.limit) {
+            let remedy =
+                "Search the catalog itself, more narrowly if need be, or pass limit to load only the items at hand";
+            return Err(Error::new("incomplete_dataset", format!("{cause}, so the stack could lack some. {remedy}.")));
+        }
+        match (found.rest.is_some() || found.shortfall.is_some(), self.limit) {
+            (true, None) => {
                 let remedy = "Narrow it by datetime or query, or pass limit, with sortby to say which";
                 return Err(Error::new(
                     "limit_exceeded",
                     format!("The search has more than the {count} items that were found. {remedy}."),
                 ));
             }
-            (Some(_), Some(_)) => call::warn(
+            (true, Some(_)) => call::warn(
                 "more_items",
                 format!("Only the first {count} item(s) were taken, and there may be more. Raise limit for the rest."),
             ),
-            (None, _) => {}
+            (false, _) => {}
         }
         if count == 0 {
             return Err(Error::new(

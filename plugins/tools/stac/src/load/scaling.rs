@@ -1,15 +1,10 @@
 //! Which scale and offset turn an asset's stored numbers into values. Exactly one source is used.
 
-use geowarrant_sdk::json::text;
 use geowarrant_sdk::prelude::*;
 use geowarrant_sdk::raster::Scaling;
 
-use crate::assets::{Asset, BandFacts};
-use crate::item::Item;
-
-const SENTINEL_SCALE: f64 = 1e-4;
-/// From processing baseline 04.00 on.
-const SENTINEL_OFFSET: f64 = -0.1;
+use super::products::{Product, SENTINEL_OFFSET};
+use crate::assets::BandFacts;
 
 #[input]
 pub struct Overrides {
@@ -29,17 +24,6 @@ pub struct Applied {
 
 pub const UNSCALED: Applied = Applied { scaling: Scaling::NONE, source: "none" };
 
-/// Its processing baseline, if this is one of a Sentinel-2 item's spectral bands.
-pub fn sentinel_baseline(item: &Item, asset: &Asset) -> Option<f64> {
-    let baseline = ["s2:processing_baseline", "sentinel2:processing_baseline"]
-        .into_iter()
-        .find_map(|name| text(item.property(name)).parse().ok());
-    let is_band = |name: &str| name.len() >= 2 && name.starts_with(['B', 'b']) && name.as_bytes()[1].is_ascii_digit();
-    let is_spectral = is_band(&asset.key)
-        || asset.bands.iter().any(|band| band.common_name.is_some() || band.name.as_deref().is_some_and(is_band));
-    baseline.filter(|_| is_spectral && !asset.is_picture())
-}
-
 impl Overrides {
     pub fn check(&self) -> Result<()> {
         if self.value_scale == Some(0.0)
@@ -52,37 +36,38 @@ impl Overrides {
         Ok(())
     }
 
-    /// The call's, or else the item's, or else the file's, or else what is known of Sentinel-2.
-    pub fn settle(&self, item: &Item, asset: &Asset, facts: &BandFacts, in_file: Scaling, is_whole: bool) -> Applied {
+    pub fn is_given(&self) -> bool {
+        self.scaled == Some(false) || self.value_scale.is_some()
+    }
+
+    /// The call's, or else the item's, or else the file's, or else what is known of the product.
+    pub fn settle(&self, product: &Product, facts: &BandFacts, in_file: Scaling) -> Result<Applied> {
         if self.scaled == Some(false) {
-            return UNSCALED;
+            return Ok(UNSCALED);
         }
         let of = |scale, offset, source| Applied { scaling: Scaling { scale, offset }, source };
-        let mut applied = match sentinel_baseline(item, asset).filter(|_| is_whole) {
-            _ if facts.scale.or(facts.offset).is_some() => {
-                of(facts.scale.unwrap_or(1.0), facts.offset.unwrap_or(0.0), "item")
-            }
-            _ if in_file != Scaling::NONE => Applied { scaling: in_file, source: "file" },
-            Some(baseline) => {
-                of(SENTINEL_SCALE, if baseline >= 4.0 { SENTINEL_OFFSET } else { 0.0 }, "sentinel2_baseline")
-            }
-            None => UNSCALED,
-        };
+        let in_item =
+            facts.scale.or(facts.offset).map(|_| of(facts.scale.unwrap_or(1.0), facts.offset.unwrap_or(0.0), "item"));
+        let in_file = Some(in_file).filter(|scaling| *scaling != Scaling::NONE).or_else(|| product.tagged_scaling());
+        let [in_item, in_file] = [in_item, in_file.map(|scaling| Applied { scaling, source: "file" })]
+            .map(|stated| stated.map(|stated| product.as_meant(stated, facts)));
+        let mut applied = in_item.or(in_file).or_else(|| product.scaling()).unwrap_or(UNSCALED);
         let Scaling { scale, offset } = applied.scaling;
         let differs = |a: f64, b: f64| (a - b).abs() > 1e-6 * a.abs().max(b.abs());
-        if in_file != Scaling::NONE && (differs(scale, in_file.scale) || differs(offset, in_file.offset)) {
-            let both =
-                format!("scale {scale} and offset {offset}, and its file {} and {}", in_file.scale, in_file.offset);
-            call::warn(
+        let is_open = |own: &Scaling| {
+            (self.value_scale.is_none() && differs(scale, own.scale))
+                || (self.value_offset.is_none() && differs(offset, own.offset))
+        };
+        if let Some(own) = in_file.map(|own| own.scaling).filter(is_open) {
+            let both = format!("scale {scale} and offset {offset}, and its file {} and {}", own.scale, own.offset);
+            let cause = format!("For {}, the item {} declares {both}", product.asset.key, product.item.id());
+            return Err(Error::new(
                 "scaling_conflict",
-                format!(
-                    "For {}, an item declares {both}. The item's were used; value_scale and value_offset overrule them.",
-                    asset.key
-                ),
-            );
+                format!("{cause}. Say which hold, with value_scale and value_offset."),
+            ));
         }
         if offset == SENTINEL_OFFSET
-            && item.property("earthsearch:boa_offset_applied") == true
+            && product.item.property("earthsearch:boa_offset_applied") == true
             && self.value_offset.is_none()
         {
             applied = of(scale, 0.0, "offset_already_applied");
@@ -94,11 +79,11 @@ impl Overrides {
                 ),
             );
         }
-        match (self.value_scale, self.value_offset) {
+        Ok(match (self.value_scale, self.value_offset) {
             (None, None) => applied,
             (own_scale, own_offset) => {
                 of(own_scale.unwrap_or(scale), own_offset.unwrap_or(applied.scaling.offset), "call")
             }
-        }
+        })
     }
 }

@@ -1,49 +1,22 @@
-//! From items to the files and bands that are to be read. Only headers are fetched.
+//! From items to the bands that are to be read.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 use chrono::{DateTime, TimeDelta, Utc};
 use geowarrant_sdk::prelude::*;
-use geowarrant_sdk::raster::{Grid, Scaling};
-use geowarrant_sdk::{DATED_STACK_TAG, Place, documents, ground, http};
+use geowarrant_sdk::raster::Scaling;
+use geowarrant_sdk::{Place, ground};
 
 use super::clouds::{self, Rule};
-use super::scaling::{self, Applied, UNSCALED};
+use super::files::{self, File, Opened, Wanted};
+use super::products::{Missing, Product};
+use super::scaling::{Applied, UNSCALED};
 use super::{Grouping, StacLoad};
 use crate::assets::{self, Asset};
 use crate::item::Item;
-use crate::location::{is_url, resolve, shown};
+use crate::location::{resolve, shown};
 use crate::search::{names, spelled};
 use crate::some_of;
-
-/// One asset's file.
-pub struct File {
-    /// None in a dry run for one that would have to be downloaded.
-    pub opened: Option<Opened>,
-    pub size: Option<u64>,
-    /// It is read for a mask alone.
-    only_masks: bool,
-}
-
-/// Those whose bands go into the stack.
-pub fn data_files(files: &[File]) -> impl Iterator<Item = &Opened> {
-    files.iter().filter(|file| !file.only_masks).filter_map(|file| file.opened.as_ref())
-}
-
-pub struct Opened {
-    pub dataset: Dataset,
-    pub crs: String,
-    pub grid: Grid,
-    pub bands: Vec<FileBand>,
-}
-
-pub struct FileBand {
-    scaling: Scaling,
-    nodata: Option<f64>,
-    has_legend: bool,
-    unit: Option<String>,
-    pub dtype: String,
-}
 
 /// One way of reading a file, whose bands may each need another.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -70,6 +43,7 @@ pub struct Plane {
     /// From 0.
     pub band: usize,
     pub applied: Applied,
+    pub missing: Missing,
 }
 
 pub struct Scene {
@@ -95,9 +69,20 @@ struct Offer {
     mask: Option<(Asset, usize, Rule)>,
 }
 
+impl Offer {
+    /// And whether each is read for a mask alone.
+    fn assets(&self) -> impl Iterator<Item = (&Asset, bool)> {
+        self.wanted.iter().map(|(_, asset, _)| (asset, false)).chain(self.mask.iter().map(|(asset, ..)| (asset, true)))
+    }
+}
+
 impl StacLoad {
-    /// In order of time.
-    pub(super) fn scenes(&self, mut items: Vec<Item>, near: Option<f64>) -> Result<(Vec<Scene>, Vec<File>)> {
+    /// In order of time, with the ids of the items that have a dead link.
+    pub(super) fn scenes(
+        &self,
+        mut items: Vec<Item>,
+        near: Option<f64>,
+    ) -> Result<(Vec<Scene>, Vec<File>, Vec<String>)> {
         if let Some(undated) = items.iter().find(|item| item.time().is_none()) {
             return Err(Error::new(
                 "not_stac",
@@ -113,9 +98,22 @@ impl StacLoad {
         let near = near.or_else(|| items.iter().find_map(longitude)).unwrap_or(0.0);
         items.sort_by_cached_key(|item| (self.date_of(item, near), item.time(), item.id().to_owned()));
         let offers = items.iter().map(|item| self.offer(item)).collect::<Result<Vec<_>>>()?;
-        let (files, numbers) = self.open_files(&items, &offers)?;
+        let mut distinct = HashSet::new();
+        let wanted = items.iter().zip(&offers).flat_map(|(item, offer)| {
+            offer.assets().map(move |(asset, only_masks)| Wanted { item, asset, only_masks })
+        });
+        let mut opened =
+            files::open_all(wanted.filter(|one| distinct.insert(&one.asset.href)).collect(), !self.dry_run)?;
+        let (offers, skipped) = without_dead_links(items.iter().zip(offers).collect(), &opened)?;
+        let (mut files, mut numbers) = (Vec::new(), HashMap::new());
+        for (asset, _) in offers.iter().flat_map(|(_, offer)| offer.assets()) {
+            if let Some(file) = opened.remove(&asset.href) {
+                numbers.insert(asset.href.clone(), files.len());
+                files.push(file?);
+            }
+        }
         let mut scenes: Vec<Scene> = Vec::new();
-        for (item, offer) in items.iter().zip(offers) {
+        for (item, offer) in offers {
             let planes = offer
                 .wanted
                 .iter()
@@ -139,14 +137,26 @@ impl StacLoad {
             )));
         }
         let units = |number: usize| {
-            BTreeSet::from_iter(scenes.iter().filter_map(|scene| scene.planes.get(number)?.unit.as_deref()))
+            BTreeSet::from_iter(
+                scenes.iter().filter_map(|scene| Some(scene.planes.get(number)?.unit.as_deref()?.to_lowercase())),
+            )
         };
-        for (number, plane) in scenes[0].planes.iter().enumerate().filter(|(number, _)| units(*number).len() > 1) {
-            let cause =
-                format!("The items give {} in {}, and nothing was converted", plane.name, some_of(units(number)));
-            call::warn("mixed_scaling", format!("{cause}. Load them apart unless those are the same."));
+        for (number, plane) in scenes[0].planes.iter().enumerate() {
+            let sources = scenes.iter().map(|scene| scene.planes[number].applied.source);
+            let unscaled = sources.filter(|source| *source == UNSCALED.source).count();
+            let is_scaled = |scene: &Scene| scene.planes[number].applied.scaling != Scaling::NONE;
+            let cause = match units(number) {
+                _ if self.scaling.is_given() => continue,
+                units if units.len() > 1 => format!("The items give {} in {}", plane.name, some_of(units)),
+                _ if unscaled > 0 && scenes.iter().any(is_scaled) => {
+                    format!("{unscaled} item(s) declare no scaling for {} while others do", plane.name)
+                }
+                _ => continue,
+            };
+            let remedy = "Load them apart, or pass value_scale and value_offset if they are stored alike";
+            return Err(Error::new("mixed_scaling", format!("{cause}, so their values would not compare. {remedy}.")));
         }
-        Ok((scenes, files))
+        Ok((scenes, files, skipped))
     }
 
     /// One pass of a satellite can straddle midnight in UTC, but not by the sun. Midnight itself stands for a bare date.
@@ -166,8 +176,8 @@ impl StacLoad {
     /// The assets' hrefs come resolved.
     fn offer(&self, item: &Item) -> Result<Offer> {
         let all = assets::all(&item.0.json["assets"], &item.0.json["properties"]);
-        let located = |asset: &Asset| match resolve(&item.0.location, &asset.href) {
-            Some(href) => Ok(asset.at(href)),
+        let located = |asset: &Asset| match asset.at(asset.hrefs().filter_map(|href| resolve(&item.0.location, href))) {
+            Some(located) => Ok(located),
             None => {
                 let cause = format!(
                     "The asset {} of {} lies at {:?}, which cannot be read",
@@ -189,31 +199,6 @@ impl StacLoad {
         let mask =
             self.clouds.rule(&all, item.id())?.map(|(asset, band, rule)| Ok::<_, Error>((located(asset)?, band, rule)));
         Ok(Offer { wanted, mask: mask.transpose()? })
-    }
-
-    /// And each href's place among them.
-    fn open_files(&self, items: &[Item], offers: &[Offer]) -> Result<(Vec<File>, HashMap<String, usize>)> {
-        let (mut numbers, mut distinct) = (HashMap::new(), Vec::new());
-        for (item, offer) in items.iter().zip(offers) {
-            let data = offer.wanted.iter().map(|(_, asset, _)| (asset, false));
-            for (asset, only_masks) in data.chain(offer.mask.iter().map(|(asset, ..)| (asset, true))) {
-                numbers.entry(asset.href.clone()).or_insert_with(|| {
-                    distinct.push((item, asset, only_masks));
-                    distinct.len() - 1
-                });
-            }
-        }
-        let urls = Vec::from_iter(distinct.iter().map(|(_, asset, _)| asset.href.clone()).filter(|href| is_url(href)));
-        let mut remote = if urls.is_empty() { Vec::new() } else { http::admit(&urls, !self.dry_run)? }.into_iter();
-        let open = |(item, asset, only_masks): (&Item, &Asset, bool)| {
-            let (name, size) = match is_url(&asset.href).then(|| remote.next()).flatten() {
-                Some(file) => file.map(|file| (file.name, file.size))?,
-                None => (Some(documents::admit(&asset.href)?), Some(0)),
-            };
-            let opened = name.map(|name| inspect(&name, item, asset)).transpose()?;
-            call::progress(0.0).map(|()| File { opened, size, only_masks })
-        };
-        Ok((distinct.into_iter().map(open).collect::<Result<_>>()?, numbers))
     }
 
     fn planes(
@@ -250,64 +235,58 @@ impl StacLoad {
                 .filter(|_| asset.bands.len() == count)
                 .unwrap_or((band + 1).to_string());
             let is_coded = clouds::is_mask(asset) || (facts.has_classes && facts.scale.is_none());
-            let applied = if is_coded { UNSCALED } else { self.scaling.settle(item, asset, &facts, in_file, is_whole) };
+            let product = Product { item, asset, tags: own.map_or(&[], |own| &own.tags), is_whole };
+            let applied = if is_coded { UNSCALED } else { self.scaling.settle(&product, &facts, in_file)? };
             let is_raw = applied == UNSCALED && (in_file != Scaling::NONE || facts.scale.is_some());
             // Measurements may have a colour table too.
             let has_classes = is_coded || (applied == UNSCALED && !is_raw && own.is_some_and(|own| own.has_legend));
-            let stated = facts.nodata.map(|nodata| nodata.0).or(scaling::sentinel_baseline(item, asset).map(|_| 0.0));
+            let stated = facts.nodata.map(|nodata| nodata.0).or(product.fill());
             let declared = own.and_then(|own| own.nodata);
-            if let Some((declared, stated)) =
-                declared.zip(stated).filter(|(declared, stated)| *declared as f32 != *stated as f32 && !stated.is_nan())
-            {
-                let cause = format!("For {}, an item gives {stated} as nodata and its file {declared}", asset.key);
-                call::warn(
-                    "nodata_conflict",
-                    format!("{cause}. The file's was used; look for {stated} in the output."),
-                );
-            }
+            let missing = Missing {
+                code: stated.filter(|stated| {
+                    declared.is_some_and(|declared| declared as f32 != *stated as f32) && !stated.is_nan()
+                }),
+                valid_range: product.valid_range(&facts).filter(|_| !has_classes),
+            };
             let (picks, nodata) =
                 (has_classes && self.method() != "mode", stated.filter(|_| declared.is_none()).map(f64::to_bits));
-            Plane {
+            Ok(Plane {
                 has_classes,
+                missing,
                 reading: Reading { file: number, picks, nodata },
                 name: if chosen.is_some() || count == 1 { name.to_owned() } else { format!("{name}_{part}") },
                 unit: facts.unit.or(own.and_then(|own| own.unit.clone())).filter(|_| !is_raw),
                 band,
                 applied,
-            }
+            })
         };
-        Ok(chosen.map_or(0..count, |band| band..band + 1).map(plane).collect())
+        chosen.map_or(0..count, |band| band..band + 1).map(plane).collect()
     }
 }
 
-fn inspect(name: &str, item: &Item, asset: &Asset) -> Result<Opened> {
-    let dataset = Dataset::new(name, "raster");
-    let raster = Raster::open(&dataset)?;
-    let (Some(crs), Some(grid)) = (raster.crs()?, raster.grid()) else {
-        let remedy = "Choose another asset, or give its URL to raster_reproject, which takes control points, src_crs and variable";
-        return Err(Error::new(
-            "not_georeferenced",
-            format!(
-                "The asset {} of {} is not one raster with a CRS and a geotransform. {remedy}.",
-                asset.key,
-                item.id()
-            ),
-        ));
+type Offers<'a> = Vec<(&'a Item, Offer)>;
+
+/// Catalogs outlive their files. Any other failure, and the loss of every item, ends the call.
+fn without_dead_links<'a>(
+    offers: Offers<'a>,
+    files: &HashMap<String, Result<File>>,
+) -> Result<(Offers<'a>, Vec<String>)> {
+    let dead = |offer: &Offer| {
+        offer
+            .assets()
+            .filter_map(|(asset, _)| files[&asset.href].as_ref().err())
+            .find(|error| error.code == "not_found")
     };
-    if raster.tags().iter().any(|tag| tag.name == DATED_STACK_TAG) {
-        let cause = format!("The asset {} of {} is a dated stack itself", asset.key, item.id());
-        return Err(Error::invalid_argument(format!(
-            "{cause}. Give {name} to raster_composite, raster_sample or raster_query."
-        )));
+    let (lost, kept): (Offers, Offers) = offers.into_iter().partition(|(_, offer)| dead(offer).is_some());
+    let ids = Vec::from_iter(lost.iter().map(|(item, _)| item.id().to_owned()));
+    match lost.first().and_then(|(_, offer)| dead(offer)) {
+        Some(error) if kept.is_empty() => return Err(error.clone()),
+        Some(error) => {
+            let cause =
+                format!("{} item(s) were left out, since a file of theirs is gone: {}", ids.len(), some_of(&ids));
+            call::warn("dead_links", format!("{cause}. {}", error.message));
+        }
+        None => {}
     }
-    let describe = |index| {
-        let band = raster.band(index)?;
-        let (scaling, has_legend) = (
-            Scaling { scale: band.scale(), offset: band.offset() },
-            !band.colors().is_empty() || !band.class_names().is_empty(),
-        );
-        Ok(FileBand { scaling, has_legend, nodata: band.nodata(), unit: band.unit(), dtype: band.dtype() })
-    };
-    let bands = raster.data_bands()?.into_iter().map(describe).collect::<Result<_>>()?;
-    Ok(Opened { dataset, crs: crs.text(), grid, bands })
+    Ok((kept, ids))
 }

@@ -7,7 +7,7 @@ use geowarrant_sdk::prelude::*;
 use geowarrant_sdk::raster::{RasterWriter, Size, Values, Warp, Window};
 
 use super::Job;
-use super::scenes::{Reading, Scene};
+use super::scenes::{Plane, Reading, Scene};
 
 const BLOCK_SIDE: u32 = 1024;
 /// Over all the files that are read side by side.
@@ -117,7 +117,6 @@ impl Reader<'_> {
                 )?;
             }
             let hidden = self.hidden(scene, &read, window)?;
-            let tally = &mut self.tallies[scene.step];
             for (number, (plane, target)) in scene.planes.iter().zip(&mut bands).enumerate() {
                 let Some(stored) = read.get(&plane.reading).map(|bands| &bands[plane.band]) else { continue };
                 let is_mask = scene
@@ -126,6 +125,8 @@ impl Reader<'_> {
                     .is_some_and(|(mask, band, _)| (mask.file, *band) == (plane.reading.file, plane.band));
                 let (scaling, hidden) = (plane.applied.scaling, hidden.as_deref().filter(|_| !is_mask));
                 let mut offered = widened(stored);
+                self.hide_codes(plane, &mut offered, window)?;
+                let tally = &mut self.tallies[scene.step];
                 offered
                     .iter_mut()
                     .zip(inside.unwrap_or_default())
@@ -149,6 +150,7 @@ impl Reader<'_> {
                 }
             }
             if scenes.get(index + 1).is_none_or(|next| next.step != scene.step) {
+                let tally = &mut self.tallies[scene.step];
                 bands.iter_mut().for_each(|band| band.resize(cells, f64::NAN));
                 tally.valid += bands[0].iter().filter(|value| !value.is_nan()).count() as u64;
                 tally.masked +=
@@ -167,6 +169,33 @@ impl Reader<'_> {
         Ok(())
     }
 
+    /// And the cells that one was blended into.
+    fn hide_codes(&self, plane: &Plane, values: &mut [f64], window: Window) -> Result<()> {
+        let Some(file) = self.job.files[plane.reading.file].opened.as_ref().filter(|_| plane.missing.is_possible())
+        else {
+            return Ok(());
+        };
+        let hides = |cells: &[f64]| cells.iter().map(|stored| plane.missing.includes(*stored)).collect();
+        let tainted = match self.method {
+            "nearest" => None,
+            method => {
+                let picker = Warp::new(&plane.reading.dataset(file).raster()?);
+                picker.set_resampling("nearest");
+                self.job.tainted(
+                    std::slice::from_ref(plane),
+                    (&picker, plane.reading.file, plane.band),
+                    hides,
+                    self.job.frame.part(window),
+                    method,
+                )?
+            }
+        };
+        for (hidden, value) in tainted.unwrap_or_else(|| hides(values)).into_iter().zip(values) {
+            *value = if hidden { f64::NAN } else { *value };
+        }
+        Ok(())
+    }
+
     /// Where the quality is not known, the cell is not trusted.
     fn hidden(&self, scene: &Scene, read: &HashMap<Reading, Vec<Values>>, window: Window) -> Result<Option<Vec<bool>>> {
         let Some((reading, band, rule)) = &scene.mask else { return Ok(None) };
@@ -174,7 +203,8 @@ impl Reader<'_> {
             return Ok(Some(vec![true; window.cells() as usize]));
         };
         let mut hidden = rule.hidden(&widened(plane), true);
-        let tainted = self.job.tainted(scene, &self.warps[reading], self.job.frame.part(window), self.method)?;
+        let (mask, hides) = ((&self.warps[reading], reading.file, *band), |cells: &[f64]| rule.hidden(cells, false));
+        let tainted = self.job.tainted(&scene.planes, mask, hides, self.job.frame.part(window), self.method)?;
         hidden.iter_mut().zip(tainted.unwrap_or_default()).for_each(|(hidden, tainted)| *hidden |= tainted);
         Ok(Some(hidden))
     }

@@ -7,8 +7,7 @@ use geowarrant_sdk::report::percent;
 
 use super::Job;
 use super::clouds::Rule;
-use super::scaling::UNSCALED;
-use super::scenes::data_files;
+use super::files::data_files;
 use super::stack::Tally;
 
 /// Water and shadow dip below 0 here and there. An offset that is applied twice takes much more with it.
@@ -20,6 +19,8 @@ pub struct Loaded {
     output: Option<OutputRef>,
     /// How many items go in.
     item_count: usize,
+    /// The ids of items that were left out, since a file of theirs is gone.
+    skipped_items: Vec<String>,
     /// How many dates the stack has.
     step_count: usize,
     /// Each date's bands, in order. In the file they are named as `red 2024-06-30`.
@@ -55,7 +56,7 @@ struct Scaled {
     band: String,
     scale: f64,
     offset: f64,
-    /// item, file, sentinel2_baseline, offset_already_applied, call or none.
+    /// item, file, modis_divisor, landsat_collection2, sentinel2_baseline, offset_already_applied, call or none.
     source: &'static str,
     item_count: usize,
 }
@@ -165,10 +166,13 @@ impl Job {
         if report::fit(&mut scaling, &mut 3000) + report::fit(&mut bands, &mut 1500) > 0 {
             call::warn("truncated", "band_names or scaling is cut short. raster_info names every band.");
         }
+        let mut skipped_items = self.skipped.clone();
+        report::fit(&mut skipped_items, &mut 1500);
         let resamples = data_files(&self.files).any(|file| !self.frame.coincides_with(file));
         Loaded {
             output,
             item_count: self.scenes.len(),
+            skipped_items,
             step_count: self.step_count(),
             band_names: bands,
             width: grid.size.width,
@@ -203,20 +207,6 @@ impl Job {
                 Some(row) => row.item_count += 1,
                 None => all.push(own),
             }
-        }
-        let is_mixed = |row: &&Scaled| {
-            row.source == UNSCALED.source
-                && all.iter().any(|other| other.band == row.band && other.source != row.source)
-        };
-        if let Some(row) = all.iter().find(is_mixed) {
-            let remedy = "Load them apart, or pass value_scale and value_offset";
-            call::warn(
-                "mixed_scaling",
-                format!(
-                    "{} item(s) declare no scaling for {} while others do, so its dates may not compare. {remedy}.",
-                    row.item_count, row.band
-                ),
-            );
         }
         all
     }

@@ -4,7 +4,7 @@ use geowarrant_sdk::prelude::*;
 use geowarrant_sdk::raster::{Affine, Grid, Size, Warp};
 
 use super::Job;
-use super::scenes::Scene;
+use super::scenes::Plane;
 use super::stack::widened;
 
 /// Looking this much finer than the mask's cells meets every one of them, however the grids are turned.
@@ -12,11 +12,17 @@ const OVERSAMPLING: f64 = 1.5;
 const CELLS_AT_ONCE: usize = 4 << 20;
 
 impl Job {
-    /// For each cell of `grid`. None where nothing is blended. `mask` reads the scene's mask.
-    pub(super) fn tainted(&self, scene: &Scene, mask: &Warp, grid: Grid, method: &str) -> Result<Option<Vec<bool>>> {
+    /// For each cell of `grid`. None where none of the planes is blended. `mask` picks the cells of the file `source`.
+    pub(super) fn tainted(
+        &self,
+        planes: &[Plane],
+        (mask, source, band): (&Warp, usize, usize),
+        hides: impl Fn(&[f64]) -> Vec<bool>,
+        grid: Grid,
+        method: &str,
+    ) -> Result<Option<Vec<bool>>> {
         let opened = |file: usize| self.files[file].opened.as_ref();
-        let blended = scene
-            .planes
+        let blended = planes
             .iter()
             .filter(|plane| !plane.reading.picks && method != "nearest")
             .filter_map(|plane| opened(plane.reading.file));
@@ -24,8 +30,7 @@ impl Job {
             .filter(|file| !self.frame.coincides_with(file))
             .map(|file| Ok(self.frame.growth(file)?.unwrap_or(1.0)));
         let least_growth = growths.collect::<Result<Vec<f64>>>()?.into_iter().reduce(f64::min);
-        let (Some(least_growth), Some((reading, band, rule))) = (least_growth, &scene.mask) else { return Ok(None) };
-        let Some(file) = opened(reading.file) else { return Ok(None) };
+        let (Some(least_growth), Some(file)) = (least_growth, opened(source)) else { return Ok(None) };
         // A kernel's radius is in the larger of the two kinds of cell.
         let radius = [("bilinear", 1.0), ("cubic", 2.0)]
             .iter()
@@ -45,7 +50,7 @@ impl Job {
                 Affine { a: a / fineness as f64, e: e / fineness as f64, c: corner.x, f: corner.y, ..grid.transform };
             let size = Size { width: across as u32, height: rows_at_once.min(down - top) as u32 };
             let bands = Warp::read_all(&[mask], Grid { size, transform }, &self.frame.crs)?.swap_remove(0);
-            let hidden = bands.get(*band).map(|plane| rule.hidden(&widened(plane), false)).unwrap_or_default();
+            let hidden = bands.get(band).map(|plane| hides(&widened(plane))).unwrap_or_default();
             for (row, line) in (top..).zip(hidden.chunks(across)) {
                 let cells = touched[row / fineness * width..].iter_mut();
                 cells.zip(line.chunks(fineness)).for_each(|(cell, parts)| *cell |= parts.contains(&true));

@@ -1,7 +1,7 @@
 //! Where to search, in longitudes and latitudes.
 
 use geowarrant_sdk::Place;
-use geowarrant_sdk::json::list;
+use geowarrant_sdk::json::{list, text};
 use geowarrant_sdk::prelude::*;
 use geowarrant_sdk::vector::{Geometries, Region};
 
@@ -44,8 +44,9 @@ impl Area {
             )));
         }
         let shapes = place.geometries(Some(TURN))?;
-        let is_sendable =
-            shapes.faults()?.iter().all(Option::is_none) && bounds.min_x >= -180.0 && bounds.max_x <= 180.0;
+        let is_sendable = shapes.faults()?.iter().all(Option::is_none) && bounds.min_x >= -180.0 && bounds.max_x <= 180.0
+// Servers differ on which way round a longer edge runs.
+&& bounds.width() <= 180.0;
         let geojson =
             only_geometry(&place.0).filter(|geometry| is_sendable && report::size_of(geometry) < MAX_SENT_BYTES);
         let mut area = Self::round(shapes.made_valid("The geometry")?)?;
@@ -53,7 +54,7 @@ impl Area {
             area.boxes =
                 vec![Bounds { max_x: 180.0, ..bounds }, Bounds { min_x: -180.0, max_x: bounds.max_x - TURN, ..bounds }];
         }
-        Ok(Some(Self { is_box: place.is_box(), geojson: geojson.cloned(), ..area }))
+        Ok(Some(Self { is_box: place.is_box(), geojson: geojson.map(right_handed), ..area }))
     }
 
     /// Of valid shapes in WGS 84.
@@ -78,12 +79,8 @@ impl Area {
 
     pub fn meets(&self, item: &Item) -> Result<bool> {
         let (geometry, bbox) = (&item.0.json["geometry"], Place(item.0.json["bbox"].clone()));
-        let is_unsplit = |shapes: &Geometries| {
-            let crosses = bbox.bounds(Some(TURN)).is_ok_and(|bounds| bounds.max_x > 180.0);
-            crosses && geometry["type"] == "Polygon" && shapes.extent().is_some_and(|extent| extent.width() > 180.0)
-        };
-        // A ring that leaps the antimeridian would be read as going the long way round.
-        let footprint = Place(geometry.clone()).geometries(None).ok().filter(|shapes| !is_unsplit(shapes));
+        // Where a long edge could be read either way, the box says which.
+        let footprint = Place(geometry.clone()).geometries(Some(TURN)).ok();
         let Some(shapes) = footprint.or_else(|| bbox.geometries(Some(TURN)).ok()) else {
             call::warn(
                 "no_footprint",
@@ -102,6 +99,27 @@ impl Area {
 pub fn narrowest_union(one: Bounds, other: Bounds) -> Bounds {
     let ways = [0.0, -TURN, TURN].map(|shift| one.union(other.shifted(shift)));
     ways.into_iter().reduce(|best, way| if way.width() < best.width() - 1e-9 { way } else { best }).unwrap_or(one)
+}
+
+/// With shells counterclockwise and holes clockwise, as RFC 7946 has them. NASA's CMR takes no other.
+fn right_handed(geometry: &Value) -> Value {
+    let mut geometry = geometry.clone();
+    let polygons = match text(&geometry["type"]) {
+        "Polygon" => vec![&mut geometry["coordinates"]],
+        "MultiPolygon" => geometry["coordinates"].as_array_mut().into_iter().flatten().collect(),
+        _ => Vec::new(),
+    };
+    for rings in polygons.into_iter().filter_map(Value::as_array_mut) {
+        for (index, ring) in rings.iter_mut().filter_map(Value::as_array_mut).enumerate() {
+            let at = |vertex: &Value, axis: usize| vertex[axis].as_f64().unwrap_or(0.0);
+            let edges = ring.iter().zip(ring.iter().cycle().skip(1));
+            let clockwise: f64 = edges.map(|(a, b)| (at(b, 0) - at(a, 0)) * (at(b, 1) + at(a, 1))).sum();
+            if (clockwise > 0.0) == (index == 0) {
+                ring.reverse();
+            }
+        }
+    }
+    geometry
 }
 
 fn only_geometry(geojson: &Value) -> Option<&Value> {

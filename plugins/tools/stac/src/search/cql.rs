@@ -31,6 +31,14 @@ pub fn is_known(op: &str) -> bool {
     is_basic(op) || ADVANCED.contains(&op.to_lowercase().as_str())
 }
 
+/// The conditions that all must hold for this one to, as far as `holds` knows their operators.
+pub fn testable_parts(expression: &Value) -> Vec<Value> {
+    if text(&expression["op"]).eq_ignore_ascii_case("and") {
+        return list(&expression["args"]).iter().flat_map(testable_parts).collect();
+    }
+    Vec::from_iter(all_of(expression, "op").into_iter().all(is_known).then(|| expression.clone()))
+}
+
 /// A `query` with an operator for each condition. It may have plain values, or be texts such as `eo:cloud_cover<10`.
 pub fn normal_query(query: &Value) -> Result<Object> {
     let malformed = |what: &str| {
@@ -154,6 +162,11 @@ fn order(left: &Value, right: &Value, item: &Item) -> Result<Option<Ordering>> {
     let (left, right) = (operand(left, item), operand(right, item));
     if left.is_null() || right.is_null() {
         return Ok(None);
+    }
+    // A list, such as instruments, equals each of its members.
+    if let (Value::Array(members), false) = (left, right.is_array()) {
+        let orders = members.iter().map(|member| order(member, right, item)).collect::<Result<Vec<_>>>()?;
+        return Ok(orders.into_iter().flatten().min_by_key(|order| order.is_ne()));
     }
     // Beside a time, a bare date stands for its whole day.
     let onto = |time: &Value, date: &Value| {

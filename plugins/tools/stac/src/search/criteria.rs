@@ -6,7 +6,7 @@ use geowarrant_sdk::json::{list, text};
 use geowarrant_sdk::prelude::*;
 
 use super::area::Area;
-use super::period::Period;
+use super::period::{Period, instant};
 use super::{cql, cql_text};
 use crate::Object;
 use crate::catalog::Catalog;
@@ -56,8 +56,8 @@ impl Condition {
     }
 }
 
-/// The parts that are done here.
-#[derive(Default)]
+/// Parts of a search, to test items by.
+#[derive(Clone, Default)]
 pub struct Sieve<'a> {
     pub collections: Vec<String>,
     ids: Vec<String>,
@@ -75,13 +75,13 @@ pub fn names(given: &Option<Vec<String>>) -> Vec<String> {
 }
 
 impl Criteria {
-    /// The first requests, of which a static catalog has none, and what is left to do here.
+    /// The first requests, of which a static catalog has none, what is left to do here, and what the server was asked.
     pub fn divide<'a>(
         &self,
         catalog: &Catalog,
         area: Option<&'a Area>,
         page_size: usize,
-    ) -> Result<(Vec<Request>, Sieve<'a>)> {
+    ) -> Result<(Vec<Request>, Sieve<'a>, Sieve<'a>)> {
         let given = |condition: &Option<Condition>| condition.as_ref().map_or(Ok(None), Condition::value);
         let query = given(&self.query)?.as_ref().map(cql::normal_query).transpose()?;
         let sort_key = |key: String| {
@@ -104,19 +104,21 @@ impl Criteria {
             sieve.collections = vec![only.clone()];
         }
         let mut server = Server::of(catalog);
-        let mut body = Object::new();
+        let (mut body, mut sent) = (Object::new(), Sieve::default());
         match query {
             Some(query) if server.declares("item-search#query") && cql::only_compares(&query) => {
-                drop(body.insert("query".to_owned(), query.into()))
+                sent.conditions = cql::from_query(&query);
+                body.insert("query".to_owned(), query.into());
             }
             query => sieve.conditions.extend(query.iter().flat_map(cql::from_query)),
         }
         if let Some(filter) = given(&self.filter)? {
-            server.take_filter(filter, &mut body, &mut sieve)?;
+            sent.conditions.extend(server.take_filter(filter, &mut body, &mut sieve)?);
         }
         if !catalog.is_api() {
-            return Ok((Vec::new(), sieve));
+            return Ok((Vec::new(), sieve, sent));
         }
+        let asked = sieve.clone();
         body.extend(sieve.period.take().map(|period| ("datetime".to_owned(), period.text().into())));
         let urls = match &server.search {
             Some(url) => {
@@ -152,10 +154,17 @@ impl Criteria {
             };
             body.insert("sortby".to_owned(), sieve.order.drain(..).map(key).collect());
         }
+        let sent = Sieve {
+            conditions: sent.conditions,
+            ids: if sieve.ids.is_empty() { asked.ids } else { Vec::new() },
+            area: asked.area.filter(|_| sieve.area.is_none()),
+            order: if sieve.order.is_empty() { asked.order } else { Vec::new() },
+            ..asked
+        };
         body.insert("limit".to_owned(), if sieve.parts().is_empty() { page_size.min(100) } else { 100 }.into());
         let request =
             |url: &String, place: &Object| server.request(url, body.clone().into_iter().chain(place.clone()).collect());
-        Ok((urls.iter().flat_map(|url| places.iter().map(|place| request(url, place))).collect(), sieve))
+        Ok((urls.iter().flat_map(|url| places.iter().map(|place| request(url, place))).collect(), sieve, sent))
     }
 }
 
@@ -200,7 +209,8 @@ impl<'a> Server<'a> {
         classes.iter().any(|class| self.declares(class))
     }
 
-    fn take_filter(&mut self, filter: Value, body: &mut Object, sieve: &mut Sieve) -> Result<()> {
+    /// Gives the conditions that were sent and can be tested here too.
+    fn take_filter(&mut self, filter: Value, body: &mut Object, sieve: &mut Sieve) -> Result<Vec<Value>> {
         let source = filter.as_str().map(str::to_owned).or_else(|| {
             filter
                 .is_array()
@@ -215,6 +225,7 @@ impl<'a> Server<'a> {
                         && source.iter().flat_map(|text| functions_in(text)).all(|op| self.knows(&op))
                 }
             };
+        let testable = tree.as_ref().map_or(Vec::new(), cql::testable_parts);
         let (filter, language) = match (tree, source) {
             (Ok(tree), _) if can_filter && self.declares("/cql2-json") => (tree, "cql2-json"),
             (_, Some(source)) if can_filter && self.declares("/cql2-text") => {
@@ -229,11 +240,11 @@ impl<'a> Server<'a> {
                     .find(|op| !cql::is_known(op))
                     .map_or(Ok(()), |op| Err(cql_text::unsupported(op)))?;
                 sieve.conditions.push(tree);
-                return Ok(());
+                return Ok(Vec::new());
             }
         };
         body.extend([("filter".to_owned(), filter), ("filter-lang".to_owned(), language.into())]);
-        Ok(())
+        Ok(testable)
     }
 
     /// What to add to the body, for each request.
@@ -294,21 +305,34 @@ impl Sieve<'_> {
     }
 
     pub fn takes_collection(&self, id: Option<&str>) -> bool {
-        self.collections.is_empty() || self.collections.iter().any(|wanted| Some(wanted.as_str()) == id)
+        // CMR takes HLSL30.v2.0 for HLSL30_2.0.
+        let is_it = |wanted: &String| id == Some(wanted) || id == Some(&wanted.replace(".v", "_"));
+        self.collections.is_empty() || self.collections.iter().any(is_it)
     }
 
-    pub fn passes(&self, item: &Item) -> Result<bool> {
-        let is_named = self.takes_collection(item.collection())
-            && (self.ids.is_empty() || self.ids.iter().any(|id| id == item.id()));
-        if !is_named || self.period.is_some_and(|period| !item.period().is_some_and(|own| period.meets(own))) {
-            return Ok(false);
+    /// The first part that the item fails.
+    pub fn failure(&self, item: &Item) -> Result<Option<&'static str>> {
+        if !self.takes_collection(item.collection()) {
+            return Ok(Some("collections"));
+        } else if !self.ids.is_empty() && self.ids.iter().all(|id| id != item.id()) {
+            return Ok(Some("ids"));
+        } else if self.period.is_some_and(|period| !item.period().is_some_and(|own| period.meets(own))) {
+            return Ok(Some("datetime"));
         }
         for condition in &self.conditions {
             if cql::holds(condition, item)? != Some(true) {
-                return Ok(false);
+                return Ok(Some("conditions"));
             }
         }
-        self.area.map_or(Ok(true), |area| area.meets(item))
+        Ok((!self.area.map_or(Ok(true), |area| area.meets(item))?).then_some("area"))
+    }
+
+    /// By the first key, and only among numbers or times: servers place texts and missing values as they like.
+    pub fn is_in_order(&self, items: &[Item]) -> bool {
+        let Some((name, descends)) = self.order.first() else { return true };
+        let keys = items.iter().map(|item| item.property(name));
+        let keys = keys.filter(|key| key.is_number() || instant(text(key)).is_some());
+        keys.is_sorted_by(|a, b| compare(a, b).is_none_or(|order| order.is_eq() || order.is_gt() == *descends))
     }
 
     /// Items without the property come last.

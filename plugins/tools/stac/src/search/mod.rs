@@ -14,6 +14,7 @@ pub use pages::Pages;
 pub use period::{Period, instant, span, spelled};
 pub use scan::{Appetite, MOST_EXAMINED, Search};
 
+use std::cell::Cell;
 use std::hash::{DefaultHasher, Hash, Hasher};
 
 use geowarrant_sdk::json::list;
@@ -71,7 +72,7 @@ pub struct Results {
     assets: Vec<String>,
     /// Pass it to go on; null after the last item. It lasts a day.
     cursor: Option<String>,
-    /// The parts of the search that the catalog does not declare, and that were done here.
+    /// The parts of the search that the catalog does not declare or did not honour, and that were done here.
     done_locally: Vec<&'static str>,
     /// The file written.
     output: Option<OutputRef>,
@@ -109,15 +110,27 @@ impl Tool for StacSearch {
             (Catalog::open(criteria.catalog_url.as_deref())?, self.limit.unwrap_or(DEFAULT_LIMIT) as usize);
         let (engine, mut room, is_first) =
             (Search::new(&catalog, &criteria, area.as_ref(), limit)?, ITEM_BYTES, position.is_none());
-        let fits = |item: &Item| {
-            self.output.is_some() || report::fit(&mut vec![self.row(item, &criteria).ok()], &mut room) == 0
+        let least_room = &Cell::new(room);
+        let criteria = &criteria;
+        let fits = move |item: &Item| {
+            let fits = self.output.is_some() || report::fit(&mut vec![self.row(item, criteria).ok()], &mut room) == 0;
+            least_room.set(room);
+            fits
         };
-        let Found { items, rest, matched } = engine.take(limit, position, fits)?;
+        let Found { items, rest, matched, done_locally, shortfall } = engine.take(limit, position, fits)?;
+        if let Some(cause) = &shortfall {
+            call::warn(
+                "search_incomplete",
+                format!("{cause}, so there may be more. Narrow the search, in the catalog itself, to see the rest."),
+            );
+        }
+        // A caller who gave a limit meant to take only so many.
+        let is_one_page = self.limit.is_none() && (rest.is_some() || shortfall.is_some());
 
         let (count, mut rows) =
-            (items.len(), items.iter().map(|item| self.row(item, &criteria)).collect::<Result<Vec<_>>>()?);
+            (items.len(), items.iter().map(|item| self.row(item, criteria)).collect::<Result<Vec<_>>>()?);
         if report::fit(&mut rows, &mut ITEM_BYTES.clone()) > 0
-            || (self.output.is_none() && count < limit && room < ITEM_BYTES / 10 && rest.is_some())
+            || (self.output.is_none() && count < limit && least_room.get() < ITEM_BYTES / 10 && rest.is_some())
         {
             call::warn(
                 "truncated",
@@ -131,24 +144,15 @@ impl Tool for StacSearch {
             call::warn("no_items", format!("Nothing matches. {remedy}."));
         }
         let assets = asset_keys(&items);
-        let output = self.output.as_ref().map(|output| write(output, items)).transpose()?;
+        let output =
+            self.output.as_ref().map(|output| write(output, items, is_one_page.then_some(matched))).transpose()?;
         if is_first {
             remember(&search, &catalog, count);
         }
         search.entry("catalog_url").or_insert(crate::catalog::locate(criteria.catalog_url.as_deref())?.into());
         let cursor = rest.map(|position| save(&Saved { version: SAVED_VERSION, search, position })).transpose()?;
         let catalog_url = shown(&catalog.location).to_owned();
-        Ok(Results {
-            catalog_url,
-            datetime,
-            count,
-            matched,
-            items: rows,
-            assets,
-            cursor,
-            done_locally: engine.sieve.parts(),
-            output,
-        })
+        Ok(Results { catalog_url, datetime, count, matched, items: rows, assets, cursor, done_locally, output })
     }
 }
 
@@ -240,9 +244,16 @@ fn asset_keys(items: &[Item]) -> Vec<String> {
     keys
 }
 
-fn write(output: &OutputDocument, items: Vec<Item>) -> Result<OutputRef> {
+/// `of_more` is for a part of a search, with the size of the whole if that is known.
+fn write(output: &OutputDocument, items: Vec<Item>, of_more: Option<Option<u64>>) -> Result<OutputRef> {
     let (count, features) = (items.len(), Value::from_iter(items.into_iter().map(|item| item.moved_to(output.name()))));
-    documents::write(output.name(), &json!({"type": "FeatureCollection", "features": features}).to_string())?;
+    let mut collection = json!({"type": "FeatureCollection", "features": features});
+    match of_more {
+        Some(Some(matched)) => collection["numberMatched"] = matched.into(),
+        Some(None) => collection["exceededTransferLimit"] = true.into(),
+        None => {}
+    }
+    documents::write(output.name(), &collection.to_string())?;
     Ok(OutputRef::new(output.name(), json!({"count": count})))
 }
 

@@ -19,7 +19,8 @@ pub struct Pages {
     asked: Vec<Request>,
     contents: HashSet<String>,
     empty_pages: usize,
-    pub has_looped: bool,
+    /// What to say of it, if paging went round in a circle.
+    pub looped: Option<String>,
 }
 
 impl Pages {
@@ -30,7 +31,7 @@ impl Pages {
             asked: Vec::new(),
             contents: HashSet::new(),
             empty_pages: 0,
-            has_looped: false,
+            looped: None,
         }
     }
 
@@ -67,12 +68,8 @@ impl Pages {
                 return Ok(());
             }
             Some(_) => {
-                self.has_looped = true;
-                let cause = format!("The next link of {} leads back to a page already read", page.location);
-                call::warn(
-                    "paging_loop",
-                    format!("{cause}, so paging stopped and there may be more. Narrow the search to see the rest."),
-                );
+                self.looped =
+                    Some(format!("The next link of {} leads back to a page already read", shown(&page.location)));
             }
             None => {}
         }
