@@ -40,6 +40,7 @@ fn a_job_passes_the_gate_first_and_gives_what_the_call_would_have() {
         column(&report["result"]["justifications"].take(), "key"),
         column(&direct["justifications"].take(), "key")
     );
+    direct.as_object_mut().unwrap().remove("replaced").unwrap();
     assert_eq!((&report["result"], written), (&direct, space.read("out.tif")));
     assert_eq!(job(&mut server, "cancel", &id, 0).ok()["state"], "completed");
 

@@ -102,7 +102,12 @@ fn methods_give_reasons_hazards_versions_and_citations_and_keep_text_as_text() {
     let (mut server, mut warp) = (space.serve(), reckless_warp());
     warp["justifications"][1]["choice"]["rationale"] = "A backdrop\n# only <script>".into();
     server.call("raster_reproject", &warp).ok();
-    server.justified("raster_terrain", &io("out.tif", "slope.tif", json!({"product": "slope"}))).ok();
+    server
+        .justified(
+            "raster_terrain",
+            &io("out.tif", "slope.tif", json!({"product": "slope", "data_kind": "continuous"})),
+        )
+        .ok();
     let result = server.provenance("methods", json!({"uri": "slope.tif", "output": "methods.md"})).ok();
     let text = String::from_utf8(space.read("methods.md")).unwrap();
     assert_eq!(result["markdown"], text.trim_end());

@@ -21,7 +21,7 @@ fn the_catalog_sees_new_files_at_once_and_filters_them() {
     server.call("vector_convert", &io("sites.geojson", "a b/sites.gdb", json!({}))).ok();
     assert_eq!(names(&server.read("catalog://workspace/raster/all")), ["a b/é/NEW.TIF", "dem.tif", "landcover.tif"]);
     assert_eq!(names(&server.read("catalog://workspace/all/a%20b")), ["a b/sites.gdb", "a b/é/NEW.TIF"]);
-    assert_eq!(server.read("catalog://workspace/all/all?include_hidden=true&extensions=tif,.geojson")["total"], 5);
+    assert_eq!(server.read("catalog://workspace/all/all?include_hidden=true&extensions=tif,.geojson")["total"], 4);
     assert_eq!(names(&server.read("catalog://workspace/by-crs/4326?kind=vector")), ["a b/sites.gdb", "sites.geojson"]);
     assert_eq!(server.read("catalog://workspace/by-crs/EPSG%3A5070")["total"], 0);
     assert_contains(warning(&server.read("catalog://workspace/all/nowhere"), "not_found"), "nowhere");

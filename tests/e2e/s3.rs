@@ -52,7 +52,7 @@ fn an_output_is_uploaded_where_writing_is_allowed_and_reads_back() {
     assert_contains(&arrived(), "Categories");
     assert_eq!(server.stats(output), server.stats("landcover.tif"));
     server.call("raster_convert", &copy).fails("output_exists");
-    server.call("raster_convert", &io("dem.tif", output, json!({}))).ok();
+    let replaced = server.call("raster_convert", &io("dem.tif", output, json!({}))).ok()["replaced"][0].take();
     assert!(!arrived().contains("Categories"), "the old sidecar is gone");
     assert_eq!(server.stats(output), server.stats("dem.tif"));
 
@@ -80,6 +80,8 @@ fn an_output_is_uploaded_where_writing_is_allowed_and_reads_back() {
         space.serve().call("raster_info", &json!({"uri": output})).fails("remote_denied"),
         "SignatureDoesNotMatch",
     );
+    server.call("workspace_manage", &json!({"action": "restore", "uri": replaced["trash_id"]})).ok();
+    assert_eq!(server.stats("s3/results/out/land cover+ü.tif"), server.stats("landcover.tif"));
 }
 
 #[test]

@@ -9,7 +9,9 @@ use geowarrant_workspace::CheckedPath;
 use sha2::{Digest, Sha256};
 
 use super::ffi;
-use super::open::{self, Kind};
+use super::open::{self, Kind, Source};
+use super::raster::Raster;
+use super::vector::Vector;
 
 /// The metadata item that holds the note. GeoJSON has only its `description`.
 pub const NOTE_TAG: &str = "GEOWARRANT_PROVENANCE";
@@ -99,4 +101,26 @@ fn add_features(mut layer: Layer, hasher: &mut Sha256, control: &Control) -> Opt
         hasher.update(feature.geometry().map(|shape| shape.iso_wkb()).transpose().ok()?.unwrap_or_default());
     }
     Some(())
+}
+
+/// What the parts of a file that may hold several are called, and their names.
+pub fn parts(path: &CheckedPath) -> (&'static str, Vec<String>) {
+    const CONTAINERS: &[&str] =
+        &["xlsx", "gpkg", "gdb", "sqlite", "kml", "kmz", "gml", "gpx", "zip", "nc", "nc4", "hdf", "h5"];
+    let (extension, source) = (path.extension(), || Source::plain(path.clone()));
+    if !CONTAINERS.contains(&extension.as_str()) {
+        return ("parts", Vec::new());
+    }
+    let mut names = Vector::open(source()).map(|vector| vector.layer_names.clone()).unwrap_or_default();
+    let kind = if extension == "xlsx" {
+        "sheets"
+    } else if names.is_empty() {
+        "variables"
+    } else {
+        "layers"
+    };
+    names.extend(
+        Raster::open(source()).iter().flat_map(|raster| &raster.variables).map(|variable| variable.name.clone()),
+    );
+    (kind, names)
 }

@@ -195,6 +195,12 @@ impl Control {
         }
     }
 
+    /// Warns this call and all above it, since code may not show what the calls that it made have said.
+    pub fn announce(&self, code: &str, message: &str) {
+        self.warn(code, message);
+        self.call.parent.iter().for_each(|(parent, _)| parent.announce(code, message));
+    }
+
     pub fn warnings(&self) -> Vec<Warning> {
         self.call.warnings.locked().clone()
     }

@@ -19,6 +19,8 @@ pub struct HostSettings {
     pub always_ask: Vec<String>,
     /// A hazard needs the person's yes as well as the agent's.
     pub confirm_hazards: bool,
+    /// Outputs carry a note of how they were made.
+    pub notes: bool,
     pub limits: Limits,
     pub offer: Offer,
     pub keeping: Keeping,
@@ -74,6 +76,8 @@ pub struct Keeping {
 pub struct Limits {
     pub call_time: Duration,
     pub plugin_memory: u64,
+    /// Of a host that serves no tenant, in bytes.
+    pub memory: u64,
     /// Cells, over all bands, that one call may scan or write.
     pub cells: u64,
     /// Uncompressed size of one output raster.

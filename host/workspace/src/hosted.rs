@@ -49,7 +49,7 @@ impl Workspace {
             |rest| Ok(percent_decode_str(rest).decode_utf8_lossy().as_ref().into()),
         )?;
         let path = self.through_share(&path);
-        self.locate(&path).ok_or_else(|| {
+        self.reach(&path).ok_or_else(|| {
             let shares: String =
                 self.roots.iter().filter_map(|root| Some(format!(", or in @{}/", root.share.as_ref()?))).collect();
             let remedy = format!("Use a relative path in your workspace{shares}; PUT under /files/ brings a file in");

@@ -104,15 +104,21 @@ impl Workspace {
         &self.roots[0]
     }
 
-    /// Where `path` leads, if that is inside. Relative paths start at the first workspace.
+    /// Where `path` leads, if that is inside and not hidden. Relative paths start at the first workspace.
     pub fn locate(&self, path: &Path) -> Option<CheckedPath> {
+        self.reach(path).filter(|found| !found.is_hidden())
+    }
+
+    /// Likewise, hidden or not. A workspace may lie in a hidden folder of another.
+    fn reach(&self, path: &Path) -> Option<CheckedPath> {
         let whole = Some(self.first().path.join(path)).filter(|whole| !self.is_hosted() || self.keeps_inside(whole))?;
         let plain = self.roots.iter().find_map(|root| without_links(&root.path, &whole));
         let real = plain.or_else(|| follow_links(&whole, MAX_LINK_HOPS))?;
-        self.roots.iter().find_map(|root| {
+        let within = |root: &Arc<Root>| {
             let relative = real.strip_prefix(&root.path).ok()?;
             Some(CheckedPath::new(root.clone(), relative.to_owned())).filter(|path| !path.poses_as_shared())
-        })
+        };
+        self.roots.iter().filter_map(within).min_by_key(CheckedPath::is_hidden)
     }
 
     /// An existing file or folder that a call wants to read.
@@ -131,7 +137,7 @@ impl Workspace {
 
     /// A place that is the caller's to write or remove.
     pub fn changeable(&self, text: &str) -> Result<CheckedPath> {
-        let path = self.resolve(text)?;
+        let path = self.resolve_any(text)?;
         if path.root().share.is_some() {
             return Err(Error::new(
                 "read_only",
@@ -217,6 +223,19 @@ impl Workspace {
 
     /// Where a path or a display name leads, whether or not anything is there.
     pub fn resolve(&self, text: &str) -> Result<CheckedPath> {
+        let path = self.resolve_any(text)?;
+        if path.is_hidden() {
+            let cause =
+                format!("{} is hidden, or leads to what is, as keys and other programs' settings are", clip(text, 200));
+            return Err(Error::new(
+                "protected_path",
+                format!("{cause}. No tool reads it; to use it, give it a name and folder without a leading dot."),
+            ));
+        }
+        Ok(path)
+    }
+
+    fn resolve_any(&self, text: &str) -> Result<CheckedPath> {
         if text.trim().is_empty() || text.contains('\0') || text.len() > MAX_PATH_BYTES {
             return Err(Error::invalid_argument(format!(
                 "{:?} is not a path. Give a file name in the workspace, under {MAX_PATH_BYTES} bytes.",
@@ -226,7 +245,8 @@ impl Workspace {
         if self.is_hosted() {
             return self.resolve_hosted(text);
         }
-        let found = if text.starts_with("[workspace ") { self.named(text) } else { self.locate(&local_path(text)?) };
+        let found =
+            if text.starts_with("[workspace ") { self.reach_named(text) } else { self.reach(&local_path(text)?) };
         found.ok_or_else(|| {
             let folders: Vec<_> = self.roots.iter().map(|root| root.path.to_string_lossy()).collect();
             Error::new(

@@ -4,7 +4,8 @@ use std::path::Path;
 
 use geowarrant_protocol::{Control, Error, Result};
 
-use super::{CheckedPath, STATE_FOLDER, Workspace, sidecars};
+use super::store::Trash;
+use super::{CheckedPath, Workspace, sidecars};
 
 const MAX_FILES: usize = 2_000_000;
 const ENTRY_BYTES: u64 = 1024;
@@ -14,10 +15,14 @@ impl Workspace {
         self.roots.iter().map(|root| CheckedPath::new(root.clone(), Default::default()))
     }
 
-    /// The bytes in the first folder's files. Links are not followed.
+    /// The bytes in the first folder's files, short of the trash, which has its own bounds. Links are not followed.
     pub fn usage(&self) -> u64 {
         let (mut pending, mut bytes) = (Vec::from_iter(self.folders().next()), 0);
+        let trash = Trash::of(self.first());
         while let Some(folder) = pending.pop() {
+            if folder.absolute() == trash.folder().absolute() {
+                continue;
+            }
             for entry in folder.root().dir().read_dir(folder.relative()).into_iter().flatten().flatten() {
                 let Ok(found) = entry.metadata() else { continue };
                 // An empty file or folder takes room too.
@@ -30,8 +35,12 @@ impl Workspace {
         bytes
     }
 
-    /// The path that has this display name, if it stays inside.
+    /// The path that has this display name, if it stays inside and is not hidden.
     pub fn named(&self, name: &str) -> Option<CheckedPath> {
+        self.reach_named(name).filter(|path| !path.is_hidden())
+    }
+
+    pub(super) fn reach_named(&self, name: &str) -> Option<CheckedPath> {
         let numbered = name.strip_prefix("[workspace ").and_then(|rest| rest.split_once("]/"));
         let (root, relative) = match numbered
             .and_then(|(number, rest)| Some((self.roots.get(number.parse::<usize>().ok()?.checked_sub(1)?)?, rest)))
@@ -39,11 +48,11 @@ impl Workspace {
             Some(found) => found,
             None => (self.first(), name),
         };
-        self.locate(&root.path.join(self.through_share(Path::new(relative))))
+        self.reach(&root.path.join(self.through_share(Path::new(relative))))
     }
 
-    /// Display names in order. Links to folders are not followed, so no file comes twice and no loop is entered.
-    pub fn files(&self, with_hidden: bool, control: &Control) -> Result<Vec<String>> {
+    /// Display names in order, without the hidden ones. Links to folders are not followed, so no file comes twice and no loop is entered.
+    pub fn files(&self, control: &Control) -> Result<Vec<String>> {
         let mut names = Vec::new();
         for top in self.folders() {
             let (first, mut pending) = (names.len(), vec![top.clone()]);
@@ -56,7 +65,7 @@ impl Workspace {
                 for entry in folder.root().dir().read_dir(folder.relative()).into_iter().flatten().flatten() {
                     let (Ok(name), Ok(kind)) = (entry.file_name().into_string(), entry.file_type()) else { continue };
                     let path = folder.child(&name);
-                    if name == STATE_FOLDER || (name.starts_with('.') && !with_hidden) || path.poses_as_shared() {
+                    if name.starts_with('.') || path.poses_as_shared() {
                         continue;
                     } else if kind.is_dir() && !sidecars::is_folder_format(&path) {
                         pending.push(path);

@@ -2,14 +2,16 @@
 
 use std::fmt;
 use std::io;
+use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use cap_std::fs::{Metadata, MetadataExt};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use serde::{Deserialize, Serialize};
 
-use super::Root;
+use super::{Root, STATE_FOLDER};
 
 const ESCAPED_IN_URI: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_').remove(b'~');
 
@@ -137,6 +139,21 @@ impl CheckedPath {
         self.metadata().is_ok_and(|found| found.is_file())
     }
 
+    /// Whether a name on its way starts with a dot. Of the records, only outputs in staging and queries' results are open to tools.
+    pub fn is_hidden(&self) -> bool {
+        let parts: Vec<&[u8]> = self.relative.iter().map(OsStrExt::as_bytes).filter(|part| *part != b".").collect();
+        let rest = match parts.split_first() {
+            _ if !self.is_in_workspace() => return false,
+            Some((first, rest)) if *first == STATE_FOLDER.as_bytes() => match rest {
+                [b"staging", _, ..] | [b"queries", _] => return false,
+                [b"queries", _, name] => return !name.starts_with(b"result."),
+                _ => return true,
+            },
+            _ => &parts,
+        };
+        rest.iter().any(|part| part.starts_with(b"."))
+    }
+
     pub fn is_link(&self) -> bool {
         self.root.dir.symlink_metadata(self.relative()).is_ok_and(|found| found.is_symlink())
     }
@@ -156,6 +173,10 @@ impl CheckedPath {
         if !self.metadata()?.is_file() || self.remote_parts().is_some() {
             return Err(io::ErrorKind::InvalidInput.into());
         }
+        // A sidecar is found by its name alone, and may be a link.
+        if self.is_link() && Self::new(self.root.clone(), self.root.dir.canonicalize(self.relative())?).is_hidden() {
+            return Err(io::ErrorKind::PermissionDenied.into());
+        }
         Ok(self.root.dir.open(self.relative())?.into_std())
     }
 
@@ -173,11 +194,14 @@ impl CheckedPath {
     /// None for a file that does not exist.
     pub fn stamp(&self) -> Option<Stamp> {
         let found = self.metadata().ok()?;
+        let modified = (found.mtime(), found.mtime_nsec());
+        // As root, SQLite hands its log back to the owner at each open, which counts as a change of the inode.
+        let is_log = self.relative.as_os_str().as_bytes().ends_with(b"-wal");
         Some(Stamp {
             inode: (found.dev(), found.ino()),
             size: found.len(),
-            modified: (found.mtime(), found.mtime_nsec()),
-            changed: (found.ctime(), found.ctime_nsec()),
+            modified,
+            changed: if is_log { modified } else { (found.ctime(), found.ctime_nsec()) },
         })
     }
 }
@@ -203,7 +227,7 @@ impl fmt::Display for CheckedPath {
 }
 
 /// One version of one file.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Stamp {
     inode: (u64, u64),
     size: u64,
@@ -212,6 +236,11 @@ pub struct Stamp {
 }
 
 impl Stamp {
+    /// Whether it is the same file, which has at most been renamed or linked.
+    pub fn is_unwritten_since(&self, earlier: &Self) -> bool {
+        Self { changed: earlier.changed, ..*self } == *earlier
+    }
+
     /// File times tick coarsely, so a write just after a recent one can leave the stamp as it is.
     /// Only a settled stamp proves that the content has not changed.
     pub fn was_settled_by(&self, time: SystemTime) -> bool {

@@ -11,8 +11,8 @@ impl Host for Guest {
         Ok(self.rights.workspace.folders().map(|folder| folder.to_string()).collect())
     }
 
-    fn files(&mut self, hidden: bool) -> Answer<Vec<String>> {
-        Ok(self.rights.workspace.files(hidden, &self.rights.control)?)
+    fn files(&mut self, _hidden: bool) -> Answer<Vec<String>> {
+        Ok(self.rights.workspace.files(&self.rights.control)?)
     }
 
     fn size(&mut self, name: String) -> wasmtime::Result<Option<u64>> {

@@ -2,7 +2,7 @@
 
 use geowarrant_geo::Staged;
 use geowarrant_protocol::{Error, Event, Result, clip};
-use geowarrant_workspace::store::{Trash, TrashEntry};
+use geowarrant_workspace::store::{Reason, Trash, TrashEntry};
 use geowarrant_workspace::{CheckedPath, Delivery, sidecars};
 
 use super::bindings::geowarrant::plugin::filing::{Discarded, Host, Place};
@@ -54,7 +54,6 @@ impl Host for Guest {
         }
         let mut going = leaving;
         if overwrite && !in_the_way.is_empty() {
-            self.kept_in_trash(&target, false)?;
             let replaced =
                 |file: &CheckedPath| names.contains(&file.to_string()) || sidecars::candidates(&target).contains(file);
             going.extend(sidecars::own_belongings(&target).into_iter().filter(|file| !replaced(file)));
@@ -70,7 +69,7 @@ impl Host for Guest {
     fn discard(&mut self, path: String) -> Answer<Discarded> {
         let dataset = self.alterable(&path)?;
         whole_dataset(&dataset)?;
-        Ok(discarded(self.kept_in_trash(&dataset, true)?))
+        Ok(discarded(self.deleted(&dataset)?))
     }
 
     fn trash(&mut self) -> wasmtime::Result<Vec<Discarded>> {
@@ -87,7 +86,7 @@ impl Host for Guest {
                 return Err(Error::new("output_exists", format!("{file} exists again. {remedy}.")).into());
             }
             Some(_) => require_idle(&target)
-                .and_then(|()| Trash::of(target.root()).put(&target, true, &self.rights.control))
+                .and_then(|()| Trash::of(target.root()).put(&target, Reason::Deleted, &self.rights.control))
                 .map(drop)?,
             None => self.rights.control.send(Event::Committing),
         }
@@ -128,14 +127,10 @@ impl Guest {
         entries
     }
 
-    fn kept_in_trash(&self, dataset: &CheckedPath, removes: bool) -> Result<TrashEntry> {
+    fn deleted(&self, dataset: &CheckedPath) -> Result<TrashEntry> {
         let (trash, control) = (Trash::of(dataset.root()), &self.rights.control);
-        let entry = trash.put(dataset, removes, control)?;
-        let purged = trash.make_room();
-        if !purged.is_empty() {
-            let names = clip(&purged.join(", "), 400);
-            control.warn("trash_purged", &format!("The trash is bounded, so these are now gone for good: {names}."));
-        }
+        let entry = trash.put(dataset, Reason::Deleted, control)?;
+        trash.make_room(Reason::Deleted, 1, self.rights.tenancy.as_deref(), control);
         Ok(entry)
     }
 }

@@ -6,9 +6,10 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 
 use geowarrant_geo::crs::Crs;
+use geowarrant_geo::geometry::LongEdges;
 use geowarrant_geo::raster::Shelf;
 use geowarrant_geo::{Destination, Mark, Source, Staged};
-use geowarrant_protocol::{Control, Error, Image, Limits, Result, clip, is_url};
+use geowarrant_protocol::{Control, Error, Image, Limits, Result, Tenancy, clip, is_url};
 use geowarrant_workspace::remote::{Visit, samples};
 use geowarrant_workspace::store::{Handle, Handles, Jobs, Saved};
 use geowarrant_workspace::{CheckedPath, Delivery, Stamp, Workspace};
@@ -21,8 +22,19 @@ use super::log::Log;
 use super::{Crew, Desk, Server, wasi};
 
 /// The shared arguments that say how to read `uri`.
-pub const READING_SETTINGS: &[&str] =
-    &["variable", "layer", "src_crs", "src_nodata", "src_encoding", "src_decimal", "x_field", "y_field", "data_kind"];
+pub const READING_SETTINGS: &[&str] = &[
+    "variable",
+    "layer",
+    "src_crs",
+    "src_nodata",
+    "src_encoding",
+    "src_decimal",
+    "x_field",
+    "y_field",
+    "long_edges",
+    "partial",
+    "data_kind",
+];
 const MAX_HANDLES: usize = 1024;
 const MAX_TABLE_ELEMENTS: usize = 1 << 20;
 
@@ -53,6 +65,7 @@ pub struct Rights {
     pub server: Arc<dyn Server>,
     /// The bytes that are left of a disk quota, for this call and those that it makes.
     pub room: Option<Arc<AtomicU64>>,
+    pub tenancy: Option<Arc<Tenancy>>,
     /// What its outputs say of how they were made.
     pub note: Arc<str>,
     /// Its plugin has the `tools` import.
@@ -170,6 +183,9 @@ impl Guest {
             decimal: setting("src_decimal").map(|mark| if mark == "comma" { Mark::Comma } else { Mark::Dot }),
             x_field: setting("x_field"),
             y_field: setting("y_field"),
+            long_edges: setting("long_edges").map_or(Ok(LongEdges::ByRule), |name| name.parse())?,
+            allows_partial: setting("partial").is_some_and(|flag| flag == "true"),
+            alpha_is_data: setting("alpha").is_some_and(|meaning| meaning == "data"),
             window: setting("window").map(window).transpose()?,
         })
     }

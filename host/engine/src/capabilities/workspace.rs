@@ -14,7 +14,7 @@ impl Host for Guest {
     fn fingerprint(&mut self, dataset: Dataset) -> Answer<String> {
         let source = self.source(&dataset)?;
         let files = self.rights.rasters.files_of(&source.path)?;
-        let digests: Vec<_> = store::fingerprint_files(&files)?.into_iter().map(|file| file.digest).collect();
+        let digests: Vec<_> = store::fingerprint_files(&files)?.into_iter().map(|file| file.digests.digest).collect();
         self.files_read.extend(files);
         let mut identity = json!({
             "files": digests,

@@ -3,17 +3,20 @@
 use std::sync::atomic::Ordering;
 
 use geowarrant_geo::Staged;
-use geowarrant_protocol::plugins::ToolEntry;
+use geowarrant_protocol::plugins::{REPLACED, ToolEntry};
 use geowarrant_protocol::{Error, Event, Object, Result};
-use geowarrant_workspace::store::Handle;
 use geowarrant_workspace::store::provenance::{self, Settled};
-use geowarrant_workspace::{CheckedPath, sidecars};
+use geowarrant_workspace::store::{Handle, Reason, Trash};
+use geowarrant_workspace::{CheckedPath, Delivery, sidecars};
 use serde_json::{Value, json};
 
 use super::Host;
 use super::grant::{Grant, Versions};
 use crate::capabilities::Rights;
 use crate::instances::Ran;
+
+/// Of what a call has replaced. The trash lists the rest.
+const MOST_LISTED: usize = 8;
 
 /// A call that has passed the gate.
 pub struct Call<'a> {
@@ -27,13 +30,17 @@ pub struct Call<'a> {
 
 impl Call<'_> {
     /// Gives the record of one output, which lists them all.
-    pub fn commit(&self, ran: &Ran<String>, result: &Object, versions: &Versions) -> Result<Option<Value>> {
+    pub fn commit(&self, ran: &Ran<String>, result: &mut Object, versions: &Versions) -> Result<Option<Value>> {
         let (outputs, Rights { control, visit, handles, workspace, .. }) = (&ran.staged, self.rights);
         if outputs.is_empty() && ran.removed.is_empty() {
             return Ok(None);
         }
+        let stamps = outputs
+            .iter()
+            .map(|output| Ok(Vec::from_iter(staged_files(output)?.iter().map(CheckedPath::stamp))))
+            .collect::<Result<Vec<_>>>()?;
         let records = self.records(ran)?;
-        let step = records.first().cloned();
+        let step = records.first().map(|(record, _)| record.clone());
         versions.require_unchanged()?;
         self.require_room(ran)?;
         outputs.iter().try_for_each(|output| spare_inputs(output, versions))?;
@@ -42,15 +49,18 @@ impl Call<'_> {
         ran.removed.iter().try_for_each(|(file, stamp)| file.require_version(*stamp))?;
         visit.failure().map_or(Ok(()), Err)?;
 
+        let (told, mut replaced) = (control.warnings().len(), Vec::new());
         // An upload may take long and can be given up, so it comes before the point of no return.
         for output in outputs.iter().filter(|output| output.target.origin().is_some()) {
+            replaced.extend(self.keep_replaced(output)?);
             visit.upload(&output.target, &staged_files(output)?)?;
         }
         if outputs.iter().all(|output| output.target.origin().is_none()) {
             control.check()?;
         }
         control.send(Event::Committing);
-        for (output, record) in outputs.iter().zip(records) {
+
+        for ((output, (record, fingerprints)), stamps) in outputs.iter().zip(records).zip(stamps) {
             if output.target.origin().is_some() {
                 let written = workspace
                     .first()
@@ -67,7 +77,39 @@ impl Call<'_> {
                 }
                 None => (provenance::new_record_path(&output.target), record),
             };
-            output.stage.commit(&output.target, output.delivery, &path, format!("{record:#}").as_bytes())?;
+            let entry = self.keep_replaced(output)?;
+            // Its link in the trash has changed its stamp.
+            let delivery = match (output.delivery, output.target.stamp()) {
+                (Delivery::Update(copied), Some(now)) if entry.is_some() && now.is_unwritten_since(&copied) => {
+                    Delivery::Update(now)
+                }
+                (delivery, _) => delivery,
+            };
+            output.stage.commit(&output.target, delivery, &path, format!("{record:#}").as_bytes())?;
+            for (fingerprint, stamp) in fingerprints.iter().zip(stamps) {
+                stamp
+                    .iter()
+                    .for_each(|staged| fingerprint.holds_for(&output.target.sibling(&fingerprint.name), staged));
+            }
+            replaced.extend(entry);
+        }
+        if !replaced.is_empty() {
+            for home in outputs.iter().map(|output| self.home_of(&output.target)) {
+                Trash::of(home.root()).make_room(
+                    Reason::Replaced,
+                    replaced.len(),
+                    self.rights.tenancy.as_deref(),
+                    control,
+                );
+            }
+            replaced.truncate(MOST_LISTED);
+            result.insert(REPLACED.to_owned(), replaced.into());
+            let news = control.warnings().split_off(told);
+            result
+                .get_mut("warnings")
+                .and_then(Value::as_array_mut)
+                .into_iter()
+                .for_each(|all| all.extend(news.iter().map(|warning| json!(warning))));
         }
         ran.removed.iter().try_for_each(|(file, _)| remove(file))?;
         if ran.reserved.is_some() {

@@ -80,6 +80,10 @@ impl Versions {
         Self(files.map(|file| (file.clone(), file.stamp())).collect())
     }
 
+    pub fn files(&self) -> Vec<CheckedPath> {
+        self.0.iter().map(|(file, _)| file.clone()).collect()
+    }
+
     pub fn covers(&self, path: &CheckedPath) -> bool {
         self.0.iter().any(|(file, _)| file == path)
     }

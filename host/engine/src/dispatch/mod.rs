@@ -9,6 +9,7 @@ mod grant;
 mod planning;
 pub mod process;
 mod recording;
+mod replacing;
 mod reply;
 mod resources;
 mod server;
@@ -68,28 +69,41 @@ impl Host {
     }
 
     fn call(&self, name: &str, arguments: Object, bare: &Rights) -> Result<Called> {
-        let (tool, control) = (self.catalog.tool(name)?, &bare.control);
+        let tool = self.catalog.tool(name)?;
         let (mut arguments, answers) = arguments::read(tool, arguments)?;
         let grant = Grant::of(tool, &mut arguments, bare)?;
+        self.call_with(tool, arguments, &answers, &grant, bare).map_err(|error| replacing::explained(error, &grant))
+    }
+
+    fn call_with(
+        &self,
+        tool: &ToolEntry,
+        mut arguments: Object,
+        answers: &[store::Justification],
+        grant: &Grant,
+        bare: &Rights,
+    ) -> Result<Called> {
+        let (name, control) = (&tool.manifest.name, &bare.control);
         let is_job = tool.can_be_job && arguments.shift_remove(BACKGROUND).is_some_and(|flag| flag == true);
         if is_job && control.is_nested() {
             return Err(Error::invalid_argument("Only the outermost call can go into the background. Set it there."));
         }
         let _claim = (!is_job).then(|| self.claims.claim(&grant.outputs, tool.manifest.edits, control)).transpose()?;
-        let Planned { rights, decisions, versions, layers_read } = self.plan(tool, &arguments, &grant, bare)?;
-        let settled = self.gate.pass(name, &decisions, &answers, &rights)?;
+        let Planned { rights, decisions, versions, layers_read } = self.plan(tool, &arguments, grant, bare)?;
+        let settled = self.gate.pass(name, &decisions, answers, &rights)?;
         if is_job {
             control.send(Event::Admitted);
             return Ok(Called { result: Object::new(), step: None });
         }
 
-        let call =
-            delivery::Call { host: self, tool, arguments: &arguments, grant: &grant, settled: &settled, rights: bare };
+        let call = delivery::Call { host: self, tool, arguments: &arguments, grant, settled: &settled, rights: bare };
         let note = call.note(&rights.inputs, &layers_read)?.into();
-        let ran = self.run(tool, &json!(arguments).to_string(), Rights { running: true, note, ..rights })?;
-        let mut result = reply::complete(tool, &ran, &grant, &settled, &control.warnings(), reply::MAX_RESULT_BYTES)?;
+        let recorded = if grant.outputs.is_empty() { Vec::new() } else { versions.files() };
+        let run = || self.run(tool, &json!(arguments).to_string(), Rights { running: true, note, ..rights });
+        let ran = store::digesting(&recorded, || control.check().is_ok(), run)?;
+        let mut result = reply::complete(tool, &ran, grant, &settled, &control.warnings(), reply::MAX_RESULT_BYTES)?;
 
-        let step = call.commit(&ran, &result, &versions)?;
+        let step = call.commit(&ran, &mut result, &versions)?;
         Image::attach(&ran.images, &mut result);
         Ok(Called { result, step })
     }
@@ -115,6 +129,7 @@ impl Host {
             read_only: self.settings.offer.read_only,
             server: self.clone(),
             room: None,
+            tenancy: self.settings.tenancy.clone().map(Arc::new),
             note: "".into(),
             calls_tools: false,
             batch_answers: None,

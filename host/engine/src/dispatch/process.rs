@@ -112,6 +112,7 @@ fn start(
 
     let catalog = Arc::new(Catalog::new(plugins, &settings.offer)?);
     let runtime = Arc::new(Runtime::new(Box::new(move |plugin, control| front.fetch_code(plugin, control)))?);
+    geowarrant_workspace::store::keep_digests_in(&records);
     let cache = Cache::new(records.clone(), read_only.then(|| workspace.first().clone()));
     let gate = Gate::new(catalog.clone(), runtime.clone(), cache, inherited, settings);
     let report = HostReport { libraries: geowarrant_geo::libraries(), confinement, drivers: geowarrant_geo::drivers() };

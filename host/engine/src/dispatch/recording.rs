@@ -7,7 +7,7 @@ use geowarrant_geo::Staged;
 use geowarrant_protocol::{Error, Result};
 use geowarrant_workspace::store::lineage::{Tracer, current_files};
 use geowarrant_workspace::store::provenance::{self, Dataset, Record};
-use geowarrant_workspace::store::{fingerprint_files, note};
+use geowarrant_workspace::store::{FileFingerprint, fingerprint_files, note};
 use geowarrant_workspace::{CheckedPath, Delivery, sidecars};
 use serde_json::{Value, json};
 
@@ -22,7 +22,7 @@ type Layers = BTreeSet<(String, String)>;
 impl Call<'_> {
     /// With the steps behind the inputs.
     pub fn note(&self, inputs: &[CheckedPath], layers_read: &Layers) -> Result<String> {
-        if !self.tool.writes_outputs() {
+        if !(self.tool.writes_outputs() && self.host.settings.notes) {
             return Ok(String::new());
         }
         let (mut tracer, mut steps) = (Tracer::new(&self.rights.workspace, &self.rights.handles), Vec::<Value>::new());
@@ -43,8 +43,8 @@ impl Call<'_> {
         Ok(self.rights.workspace.redact(&note::of(&steps)))
     }
 
-    /// One for each output.
-    pub fn records(&self, ran: &Ran<String>) -> Result<Vec<Value>> {
+    /// One for each output, with the fingerprints of its files.
+    pub fn records(&self, ran: &Ran<String>) -> Result<Vec<(Value, Vec<FileFingerprint>)>> {
         let (plugin, inputs, warnings) = (&self.tool.plugin, self.inputs(ran)?, self.rights.control.warnings());
         let outputs = ran.staged.iter().map(|output| self.output(output, ran)).collect::<Result<Vec<_>>>()?;
         let (call, created_at) = (
@@ -70,7 +70,10 @@ impl Call<'_> {
             citations: &ran.citations,
             libraries: &self.host.libraries,
         };
-        outputs.iter().map(|output| serde_json::to_value(record(output)).map_err(Error::internal)).collect()
+        outputs
+            .iter()
+            .map(|output| Ok((serde_json::to_value(record(output)).map_err(Error::internal)?, output.files.clone())))
+            .collect()
     }
 
     /// Those that the call names, then those that its tool chose.
@@ -101,12 +104,29 @@ impl Call<'_> {
         Ok(Dataset {
             name: output.target.to_string(),
             layer: output.layer.clone(),
-            files: fingerprint_files(&staged_files(output)?)?,
+            files: fingerprint_while_syncing(&staged_files(output)?)?,
             previous: fingerprint_files(is_joined.then(|| output.target.clone()).as_slice())?,
             handle: handle.map(|handle| handle.uri()),
             ..Dataset::default()
         })
     }
+}
+
+/// The commit waits for the disk, and a large output is digested from memory meanwhile.
+fn fingerprint_while_syncing(files: &[CheckedPath]) -> Result<Vec<FileFingerprint>> {
+    std::thread::scope(|scope| {
+        let large = files.iter().filter(|file| file.is_in_workspace() && file.size() > Some(4 << 20));
+        let sync = |file: &CheckedPath| {
+            file.open().and_then(|open| open.sync_all()).map_err(|cause| Error::io("write an output", &cause))
+        };
+        let syncs: Vec<_> = large.map(|file| scope.spawn(move || sync(file))).collect();
+        let fingerprints = fingerprint_files(files);
+        // A failed write is told only once.
+        syncs
+            .into_iter()
+            .try_for_each(|sync| sync.join().map_err(|_| Error::internal("a sync panicked"))?)
+            .and(fingerprints)
+    })
 }
 
 /// Only in a GeoPackage does each layer have a history of its own.

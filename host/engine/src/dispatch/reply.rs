@@ -121,6 +121,7 @@ fn summary(settled: &Settled) -> Option<Value> {
         "created_at": stored.created_at,
         "first_dataset": stored.decision.datasets.first(),
     });
+    stored.decision.holds_for().into_iter().for_each(|matter| summary["holds_for"] = clip(matter, 400).into());
     stored.accepted.iter().for_each(|acceptance| summary["accepted"] = json!(acceptance));
     Some(summary)
 }

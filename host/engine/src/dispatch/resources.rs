@@ -52,7 +52,7 @@ impl Host {
                 true => self.workspace.named(&name).map(|path| path.shown()),
                 false => Some(name),
             };
-            return Ok(self.workspace.files(false, &rights.control)?.into_iter().filter_map(spelling).collect());
+            return Ok(self.workspace.files(&rights.control)?.into_iter().filter_map(spelling).collect());
         }
         let schema = &reading.input_schema()["properties"][variable];
         if schema["type"] == "boolean" {

@@ -15,7 +15,7 @@ use cap_std::fs::{MetadataExt, OpenOptions};
 use gdal_sys::{VSIFilesystemPluginCallbacksStruct as Callbacks, VSIStatBufL};
 use geowarrant_protocol::sync::{Locked, Memo};
 use geowarrant_protocol::{Error, Result};
-use geowarrant_workspace::{CheckedPath, Stage, Stamp, remote};
+use geowarrant_workspace::{CheckedPath, STATE_FOLDER, Stage, Stamp, remote};
 
 use super::buffered_file::BufferedFile;
 use super::reach;
@@ -124,7 +124,8 @@ extern "C" fn refuse_stat(_: *mut c_void, _: *const c_char, _: *mut VSIStatBufL,
 
 unsafe extern "C" fn stat(_: *mut c_void, name: *const c_char, target: *mut VSIStatBufL, _: c_int) -> c_int {
     // SAFETY: `name` is a C string.
-    let found = unsafe { locate(name, false) }.and_then(|path| Some((path.metadata().ok()?, remote::ranged(&path))));
+    let found = unsafe { locate(name, false) }.filter(|path| !is_pending_log(path));
+    let found = found.and_then(|path| Some((path.metadata().ok()?, remote::ranged(&path))));
     status(found.map(|(found, remote)| {
         let target = target.cast::<libc::stat>();
         // SAFETY: on 64-bit Unix `VSIStatBufL` is `struct stat`, for which zeros are valid.
@@ -135,6 +136,11 @@ unsafe extern "C" fn stat(_: *mut c_void, name: *const c_char, target: *mut VSIS
             (*target).st_mtime = found.mtime();
         }
     }))
+}
+
+/// SQLite reads it by itself. If GDAL saw it, it would reopen the GeoPackage for writing as it closes it, and fold the log in.
+fn is_pending_log(path: &CheckedPath) -> bool {
+    path.extension().ends_with("-wal") && path.size() > Some(0) && !path.relative().starts_with(STATE_FOLDER)
 }
 
 unsafe extern "C" fn read_dir(_: *mut c_void, name: *const c_char, limit: c_int) -> *mut *mut c_char {

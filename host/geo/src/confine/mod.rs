@@ -99,6 +99,10 @@ pub(super) fn workspace() -> &'static Workspace {
     &reach().workspace
 }
 
+pub(super) fn scratch() -> &'static Workspace {
+    &reach().scratch
+}
+
 /// Takes the server's own folders out of one of GDAL's messages.
 pub(super) fn redact(message: &str) -> String {
     reach().scratch.redact(&workspace().redact(&message.replace(REMOTE_PREFIX, "")))
@@ -144,6 +148,7 @@ pub fn start(workspace: &Workspace, scratch: &Path, sandboxed: bool) -> Result<(
         set("GDAL_CACHEMAX", DEFAULT_CACHE_MEGABYTES)?;
     }
     switch_off_network();
+
     file_system::install()
 }
 

@@ -1,6 +1,7 @@
 //! Opening an input, and saying why when it cannot be opened.
 
 mod archive;
+mod hdf;
 mod references;
 mod truncation;
 
@@ -13,6 +14,7 @@ use geowarrant_workspace::{CheckedPath, sidecars};
 use super::confine::{is_sandboxed, workspace};
 use super::crs::Crs;
 use super::ffi::{self, Complaints};
+use super::geometry::LongEdges;
 use super::table::{Mark, is_table};
 
 /// An input, and how to read it.
@@ -27,6 +29,11 @@ pub struct Source {
     pub decimal: Option<Mark>,
     pub x_field: Option<String>,
     pub y_field: Option<String>,
+    pub long_edges: LongEdges,
+    /// A band that is tagged as alpha holds measurements.
+    pub alpha_is_data: bool,
+    /// Its features may be read though it says that it is one page of more.
+    pub allows_partial: bool,
     /// The column, row, width and height of the only part of a raster that is seen.
     pub window: Option<[u32; 4]>,
 }
@@ -43,6 +50,9 @@ impl Source {
             decimal: None,
             x_field: None,
             y_field: None,
+            long_edges: LongEdges::ByRule,
+            alpha_is_data: false,
+            allows_partial: false,
             window: None,
         }
     }

@@ -11,8 +11,8 @@ use gdal_sys::{CPLXMLNode, CPLXMLNodeType};
 use geowarrant_protocol::{Error, Result, clip};
 use geowarrant_workspace::{CheckedPath, sidecars};
 
-use super::damaged;
-use crate::confine::workspace;
+use super::{damaged, hdf};
+use crate::confine::{is_sandboxed, scratch, workspace};
 use crate::ffi;
 
 const MAX_VRT_BYTES: usize = 64 << 20;
@@ -58,6 +58,7 @@ impl Walk<'_> {
         let folder = Path::new(name).parent().unwrap_or(Path::new(""));
         // Any of these may be a VRT, whatever it is called.
         for suffix in ["", ".ovr", ".OVR", ".msk", ".MSK"] {
+            self.refuse_external_storage(&format!("{name}{suffix}"))?;
             let Some(xml) = vrt_text(&format!("{name}{suffix}")) else { continue };
             if xml.is_empty() {
                 let message =
@@ -69,6 +70,43 @@ impl Walk<'_> {
             }
         }
         Ok(())
+    }
+
+    fn refuse_external_storage(&self, name: &str) -> Result<()> {
+        let verdict = match self.on_disk(name) {
+            Some(path) => hdf::reaches_elsewhere(&path),
+            None => self.within_archive(name)?,
+        };
+        let cause = match verdict {
+            Some(true) => {
+                "keeps values in other files, which could lie anywhere. Save it as one file, as nccopy or h5repack does"
+            }
+            None if !is_sandboxed() => {
+                "is an HDF5 or NetCDF-4 file that could keep values in other files, and without the OS sandbox that cannot be ruled out here. Save it as GeoTIFF or classic NetCDF"
+            }
+            _ => return Ok(()),
+        };
+        Err(Error::new("outside_workspace", format!("{}, or a file that it uses, {cause}.", self.input)))
+    }
+
+    fn on_disk(&self, name: &str) -> Option<CheckedPath> {
+        (!name.starts_with("/vsi"))
+            .then(|| workspace().locate(name.as_ref()).or_else(|| scratch().locate(name.as_ref())))?
+    }
+
+    /// The libraries can look only into a file of its own.
+    fn within_archive(&self, name: &str) -> Result<Option<bool>> {
+        let is_packed = ARCHIVE_PREFIXES.iter().any(|prefix| name.starts_with(prefix));
+        if !is_packed || !read_start(name, 1 << 16).is_some_and(|start| hdf::is_hdf(&start)) {
+            return Ok(Some(false));
+        }
+        let copy = tempfile::NamedTempFile::new().map_err(|cause| Error::io("make a temporary file", &cause))?;
+        let (from, to) = (ffi::c_string(name)?, ffi::c_string(copy.path().to_string_lossy())?);
+        // SAFETY: both names are C strings.
+        match ffi::listen(|| unsafe { gdal_sys::CPLCopyFile(to.as_ptr(), from.as_ptr()) }) {
+            (0, _) => Ok(scratch().locate(copy.path()).and_then(|copy| hdf::reaches_elsewhere(&copy))),
+            (_, complaints) => Err(damaged(self.input, &complaints.cause())),
+        }
     }
 
     fn element(&mut self, element: &Element, folder: &Path, depth: usize) -> Result<()> {
@@ -122,7 +160,7 @@ impl Walk<'_> {
         Error::new(
             "outside_workspace",
             format!(
-                "{} (or a sidecar of it) refers to {what}. Only files inside the workspace can be read: copy the data there and refer to the copy.",
+                "{} (or a sidecar of it) refers to {what}. Only files inside the workspace that are not hidden can be read: copy the data there and refer to the copy.",
                 self.input
             ),
         )

@@ -77,7 +77,8 @@ impl ToolEntry {
 
     /// Likewise.
     pub fn output_schema(&self) -> &Value {
-        self.output_schema.get_or_init(|| schema::output(&self.manifest.output_schema, self.gated).into())
+        self.output_schema
+            .get_or_init(|| schema::output(&self.manifest.output_schema, self.gated, self.writes_outputs()).into())
     }
 
     pub fn listed_input_schema(&self) -> Value {
@@ -85,7 +86,7 @@ impl ToolEntry {
     }
 
     pub fn listed_output_schema(&self) -> Value {
-        let full = schema::output(&self.manifest.output_schema, self.gated);
+        let full = schema::output(&self.manifest.output_schema, self.gated, self.writes_outputs());
         if self.can_be_job { schema::or_job(full) } else { full }.into()
     }
 

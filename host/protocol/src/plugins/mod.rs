@@ -8,4 +8,4 @@ mod template;
 
 pub use catalog::{CORE_TOOLSET, Catalog, DomainEntry, Plugin, ResourceEntry, ToolEntry};
 pub use prompt::{blank_form, prompt_named};
-pub use schema::{BACKGROUND, JUSTIFICATION_SCHEMA, JUSTIFICATIONS};
+pub use schema::{BACKGROUND, JUSTIFICATION_SCHEMA, JUSTIFICATIONS, REPLACED};

@@ -9,6 +9,8 @@ use crate::Object;
 /// The argument that answers the gate, and the result field that says what it was told.
 pub const JUSTIFICATIONS: &str = "justifications";
 
+/// The result field that lists what went to the trash.
+pub const REPLACED: &str = "replaced";
 /// The argument that makes a call a job.
 pub const BACKGROUND: &str = "background";
 
@@ -38,6 +40,8 @@ const EXPLAINED_ONCE: &[&str] = &[
     "other_y_field",
 ];
 
+/// Shared arguments that are rarely needed, and that an error or a warning then asks for. The list leaves them out.
+const ASKED_FOR: &[&str] = &["long_edges", "partial", "voids", "sinks_crs"];
 /// Phrases that the instructions have too.
 const SAID_ONCE: &[&str] = &[
     ": a path in the workspace, or a query:// handle",
@@ -104,6 +108,10 @@ pub fn abridged(mut schema: Value, is_bundled: bool) -> Value {
     if !is_bundled {
         return schema;
     }
+    schema["properties"]
+        .as_object_mut()
+        .into_iter()
+        .for_each(|all| all.retain(|name, _| !ASKED_FOR.contains(&name.as_str())));
     let own_names = Vec::from_iter(schema["properties"].as_object().into_iter().flat_map(Object::keys).cloned());
     for (name, property) in schema["properties"].as_object_mut().into_iter().flatten() {
         let text = property["description"].as_str().unwrap_or_default().to_owned();
@@ -136,15 +144,17 @@ fn prune(schema: &mut Value, outer: &[String]) {
         "maxItems" => value.as_u64() < Some(10),
         "additionalProperties" => *value != false && *value != json!({"type": "string"}),
         "enum" => *value != json!(["nan", "inf", "-inf"]),
-        "properties" => {
-            !value.as_object().is_some_and(|own| own.len() > 5 && own.keys().all(|name| outer.contains(name)))
-        }
+        "properties" => !value.as_object().is_some_and(|own| {
+            own.len() > 5 && own.keys().all(|name| outer.contains(name) || ASKED_FOR.contains(&name.as_str()))
+        }),
         _ => true,
     });
     for (key, child) in node {
         match (key.as_str(), child) {
             ("properties", Value::Object(children)) => {
-                children.retain(|name, _| name == "layer" || !EXPLAINED_ONCE.contains(&name.as_str()));
+                children.retain(|name, _| {
+                    name == "layer" || ![EXPLAINED_ONCE, ASKED_FOR].concat().contains(&name.as_str())
+                });
                 children.values_mut().for_each(|child| prune(child, outer));
             }
             ("anyOf", Value::Array(children)) => children.iter_mut().for_each(|child| prune(child, outer)),
@@ -154,8 +164,16 @@ fn prune(schema: &mut Value, outer: &[String]) {
     }
 }
 
-pub fn output(own: &Object, gated: bool) -> Object {
+pub fn output(own: &Object, gated: bool, writes: bool) -> Object {
     let mut schema = own.clone();
+    if writes {
+        let description = "What an output took the place of, each with its uri and the trash_id that restores it.";
+        add_property(
+            &mut schema,
+            REPLACED,
+            json!({"description": description, "type": "array", "items": {"type": "object"}}),
+        );
+    }
     if gated {
         let description = "The reasons that the call ran under, each with its findings, and whether it was reused.";
         add_property(

@@ -271,7 +271,9 @@ fn is_web_page(start: &[u8]) -> bool {
 
 /// Two that are read in parts are told apart by their sizes alone.
 fn is_alike(one: &CheckedPath, other: &CheckedPath) -> bool {
-    let digests =
-        || fingerprint_files(&[one.clone(), other.clone()]).is_ok_and(|both| both[0].digest == both[1].digest);
+    let digests = || {
+        fingerprint_files(&[one.clone(), other.clone()])
+            .is_ok_and(|both| both[0].digests.digest == both[1].digests.digest)
+    };
     one.size() == other.size() && (other.remote_parts().is_some() || digests())
 }

@@ -45,6 +45,31 @@ impl Visit {
         Ok(path)
     }
 
+    /// Downloads the object that the output will replace, with its sidecars. None if it replaces none whole.
+    pub fn fetch_replaced(&self, target: &CheckedPath) -> Result<Option<CheckedPath>> {
+        let upload = self.outputs.locked().get(&target.absolute()).cloned();
+        let Some(Upload { url, .. }) = upload.filter(|upload| upload.replaces) else { return Ok(None) };
+        let old = self.new_folder()?.child(&target.file_name());
+        let download = |file: &CheckedPath, url: &str| Fetch {
+            download: Some(file.relative().to_string_lossy().into_owned()),
+            ..Fetch::get(url)
+        };
+        let others = sidecars::candidates(&old).into_iter().filter(|file| *file != old);
+        let others = others.filter_map(|file| Some(download(&file, &Spelling::of(&url).beside(&old, &file)?)));
+        for (index, answer) in
+            self.traffic.fetch_all([download(&old, &url)].into_iter().chain(others).collect())?.into_iter().enumerate()
+        {
+            let answer = answer.map_err(|error| Error {
+                message: format!("{url} cannot be kept in the trash, so it was not replaced. {}", error.message),
+                ..error
+            })?;
+            if answer.head.status != 200 && (index == 0 || !matches!(answer.head.status, 403 | 404)) {
+                return Err(answer.refusal(&url));
+            }
+        }
+        Ok(Some(old))
+    }
+
     /// `files` start with the main one, which goes last, so that a new dataset appears whole.
     pub fn upload(&self, target: &CheckedPath, files: &[CheckedPath]) -> Result<()> {
         let upload = self.outputs.locked().get(&target.absolute()).cloned();

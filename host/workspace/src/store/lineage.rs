@@ -142,13 +142,10 @@ impl<'a> Tracer<'a> {
             }
             files = output["previous"].clone();
         }
-        let times = |files: &Value| {
-            HashSet::<String>::from_iter(
-                list(files).iter().filter_map(|file| Some(file["modified"].as_str()?.to_owned())),
-            )
-        };
         Ok(match is_same(&files, &dataset["files"]) {
-            true if times(&files) != times(&dataset["files"]) => "unverified",
+            true if list(&dataset["files"]).iter().any(|file| text(&file["digest"]).starts_with("sampled")) => {
+                "unverified"
+            }
             true => "unchanged",
             false => "changed",
         })
@@ -166,8 +163,9 @@ fn is_same(a: &Value, b: &Value) -> bool {
 
 /// Whether the second list has every file of the first that bears on its content.
 fn is_within(some: &Value, all: &Value) -> bool {
-    let has_twin =
-        |file: &Value| list(all).iter().any(|other| other["name"] == file["name"] && other["digest"] == file["digest"]);
+    let agree =
+        |a: &Value, b: &Value| a["digest"] == b["digest"] || a["digest"] == b["sampled"] || a["sampled"] == b["digest"];
+    let has_twin = |file: &Value| list(all).iter().any(|other| other["name"] == file["name"] && agree(file, other));
     !list(some).is_empty() && list(some).iter().all(|file| file["incidental"] == true || has_twin(file))
 }
 

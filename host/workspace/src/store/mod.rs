@@ -15,13 +15,13 @@ mod trash;
 mod versioned;
 
 pub use cache::Cache;
-pub use fingerprint::{FileFingerprint, content_digest, fingerprint_files};
+pub use fingerprint::{FileFingerprint, content_digest, digesting, fingerprint_files, keep_digests_in};
 pub use handles::{Handle, Handles};
 pub use inherited::Inherited;
 pub use jobs::{Job, Jobs, OwnedJob, State, brief};
 pub use records::{Alternative, Assessed, Finding, Justification, Severity, StoredJustification};
 pub use saved::Saved;
-pub use trash::{Trash, TrashEntry};
+pub use trash::{Reason, Trash, TrashEntry};
 
 use serde_json::Value;
 use sha2::{Digest, Sha256};

@@ -12,6 +12,9 @@ const MAX_ARGUMENT_BYTES: usize = 200;
 /// They change nothing in the result.
 const IDLE_ARGUMENTS: &[&str] = &["overwrite", "output", "outputs", "output_layer", "limit", "offset"];
 
+/// Their values may be personal, or the very ones that were filtered out.
+const PRIVATE_ARGUMENTS: &[&str] = &["where", "sql", "params"];
+
 /// `steps` are records, the earliest first. The earliest give way when there is no room.
 pub fn of(steps: &[Value]) -> String {
     let mut short = Vec::from_iter(steps.iter().map(shorten));
@@ -31,7 +34,7 @@ pub fn of(steps: &[Value]) -> String {
 fn shorten(step: &Value) -> Value {
     let names = Vec::from_iter(list(&step["inputs"]).iter().filter_map(|input| input["name"].as_str()));
     let mut arguments = step["arguments"].clone();
-    drop_folders(&mut arguments, &names);
+    drop_private(&mut arguments, &names);
     if let Some(arguments) = arguments.as_object_mut() {
         arguments.retain(|name, value| {
             !IDLE_ARGUMENTS.contains(&name.as_str()) && value.to_string().len() <= MAX_ARGUMENT_BYTES
@@ -57,13 +60,21 @@ fn choice(decision: &Value) -> Option<Value> {
     Some(choice)
 }
 
-fn drop_folders(value: &mut Value, inputs: &[&str]) {
+fn drop_private(value: &mut Value, inputs: &[&str]) {
     match value {
         Value::String(text) if inputs.contains(&text.as_str()) || text.starts_with('/') || text.contains("://") => {
             *text = text.rsplit('/').next().unwrap_or_default().to_owned();
         }
-        Value::Array(items) => items.iter_mut().for_each(|item| drop_folders(item, inputs)),
-        Value::Object(members) => members.values_mut().for_each(|member| drop_folders(member, inputs)),
+        Value::Array(items) => items.iter_mut().for_each(|item| drop_private(item, inputs)),
+        Value::Object(members) => {
+            for (name, member) in members {
+                if PRIVATE_ARGUMENTS.contains(&name.as_str()) {
+                    *member = "(withheld)".into()
+                } else {
+                    drop_private(member, inputs)
+                }
+            }
+        }
         _ => {}
     }
 }

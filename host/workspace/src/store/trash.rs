@@ -1,10 +1,11 @@
-//! Deleted datasets, each whole in a folder of its own in the workspace that it came from.
+//! Deleted and replaced datasets, each whole in a folder of its own in the workspace that it came from.
 
-use std::path::{Component, Path};
-use std::sync::Arc;
+use std::path::{Component, Path, PathBuf};
+use std::sync::{Arc, LazyLock};
 
 use chrono::{DateTime, TimeDelta, Utc};
-use geowarrant_protocol::{Control, Error, Event, Result};
+use geowarrant_protocol::sync::Memo;
+use geowarrant_protocol::{Control, Error, Event, Result, Tenancy, clip};
 use serde::{Deserialize, Serialize};
 
 use super::{fingerprint_files, versioned};
@@ -13,13 +14,28 @@ use crate::{CheckedPath, Root, Stage, sidecars};
 const FORMAT_VERSION: u32 = 1;
 const RECORD: &str = "entry.json";
 const MAX_RECORD_BYTES: u64 = 1 << 20;
-const MOST_ENTRIES: usize = 200;
+
 const MOST_BYTES: u64 = 5 << 30;
 const KEPT_FOR: TimeDelta = TimeDelta::days(30);
 
 pub struct Trash(CheckedPath);
 
-#[derive(Serialize, Deserialize)]
+/// Each has bounds of its own, so that no run of overwriting pushes out what was deleted.
+#[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Reason {
+    #[default]
+    Deleted,
+    Replaced,
+}
+
+impl Reason {
+    fn most_entries(self) -> usize {
+        if self == Self::Deleted { 200 } else { 5000 }
+    }
+}
+
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Record {
     version: u32,
     /// Within its workspace.
@@ -28,6 +44,8 @@ pub struct Record {
     /// Within its folder.
     pub files: Vec<String>,
     pub bytes: u64,
+    #[serde(default)]
+    reason: Reason,
 }
 
 pub struct TrashEntry {
@@ -43,17 +61,33 @@ impl Trash {
         Self(root.state().child("trash"))
     }
 
-    /// Keeps a dataset, and with `removes` takes it from its place in the same step.
-    pub fn put(&self, dataset: &CheckedPath, removes: bool, control: &Control) -> Result<TrashEntry> {
+    pub fn folder(&self) -> &CheckedPath {
+        &self.0
+    }
+
+    /// Keeps a dataset. One that is deleted leaves its place in the same step.
+    pub fn put(&self, dataset: &CheckedPath, reason: Reason, control: &Control) -> Result<TrashEntry> {
+        self.put_as(dataset, dataset, reason, control)
+    }
+
+    /// Keeps `source`, to be restored as `dataset`.
+    pub fn put_as(
+        &self,
+        source: &CheckedPath,
+        dataset: &CheckedPath,
+        reason: Reason,
+        control: &Control,
+    ) -> Result<TrashEntry> {
+        let removes = reason == Reason::Deleted;
         let id = format!("{}-{}", Utc::now().format("%Y%m%dT%H%M%S%6f"), &uuid::Uuid::new_v4().to_string()[..4]);
-        let (folder, stage, own) = (self.0.child(&id), Stage::create(dataset)?, sidecars::own_belongings(dataset));
+        let (folder, stage, own) = (self.0.child(&id), Stage::create(dataset)?, sidecars::own_belongings(source));
         let path = dataset.relative().to_string_lossy().into_owned();
         let mut record =
-            Record { version: FORMAT_VERSION, path, deleted_at: super::now(), files: Vec::new(), bytes: 0 };
+            Record { version: FORMAT_VERSION, path, deleted_at: super::now(), files: Vec::new(), bytes: 0, reason };
         let mut moves = Vec::new();
-        for part in sidecars::belongings(dataset) {
-            let name = sidecars::renamed(&part, dataset, dataset);
-            part.duplicate(&stage.files().child(&name), own.contains(&part), control)?;
+        for part in sidecars::belongings(source) {
+            let name = sidecars::renamed(&part, source, dataset);
+            part.duplicate(&stage.files().child(&name), own.contains(&part) && source == dataset, control)?;
             moves.push((stage.files().child(&name), folder.child("files").child(&name)));
             record.bytes += part.size().unwrap_or_default();
             record.files.push(name);
@@ -75,38 +109,47 @@ impl Trash {
 
     /// Newest first.
     pub fn entries(&self) -> Vec<TrashEntry> {
+        self.list(false)
+    }
+
+    fn list(&self, is_recalled: bool) -> Vec<TrashEntry> {
         let mut ids = self.0.list().unwrap_or_default();
         ids.sort();
-        ids.into_iter().rev().filter_map(|id| self.read(id)).collect()
+        ids.into_iter().rev().filter_map(|id| self.read(id, is_recalled)).collect()
     }
 
     /// The front reads these too, and trusts no file that a host could have written.
-    fn read(&self, id: String) -> Option<TrashEntry> {
+    fn read(&self, id: String, is_recalled: bool) -> Option<TrashEntry> {
         let folder = self.0.child(&id);
-        let record: Record = versioned::read(&folder.child(RECORD), FORMAT_VERSION, MAX_RECORD_BYTES).whole()?;
+        // A record never changes, and each overwriting looks at them all.
+        static READ: LazyLock<Memo<PathBuf, Record>> = LazyLock::new(|| Memo::new(16_384));
+        let read = || versioned::read(&folder.child(RECORD), FORMAT_VERSION, MAX_RECORD_BYTES).whole().ok_or(());
+        let record: Record = if is_recalled { READ.get_or_try(folder.absolute(), read) } else { read() }.ok()?;
         let is_plain = |name: &String| Path::new(name).components().all(|part| matches!(part, Component::Normal(_)));
         let is_usable = record.files.iter().chain([&record.path]).all(is_plain);
         is_usable.then(|| TrashEntry { id, original: self.0.root().state().sibling(&record.path), record, folder })
     }
 
-    /// The newest stays however large it is. Gives the names of those that went.
-    pub fn make_room(&self) -> Vec<String> {
-        self.purge(1, MOST_BYTES)
-    }
-
-    /// Removes the oldest beyond the bounds, but for the `spared` newest.
-    pub fn purge(&self, spared: usize, most_bytes: u64) -> Vec<String> {
-        let (mut bytes, mut purged) = (0u64, Vec::new());
-        for (count, entry) in self.entries().into_iter().enumerate() {
+    /// Removes the oldest beyond the bounds, and tells the caller which. The `spared` newest stay however large they are.
+    pub fn make_room(&self, reason: Reason, spared: usize, tenancy: Option<&Tenancy>, control: &Control) {
+        let (mut bytes, mut purged, most_bytes) =
+            (0u64, Vec::new(), tenancy.map_or(MOST_BYTES, |own| MOST_BYTES.min(own.disk / 4)));
+        for (count, entry) in self.list(true).into_iter().filter(|entry| entry.record.reason == reason).enumerate() {
             bytes = bytes.saturating_add(entry.record.bytes);
             let is_old =
                 DateTime::parse_from_rfc3339(&entry.record.deleted_at).is_ok_and(|at| at + KEPT_FOR < Utc::now());
-            if count >= spared && (count >= MOST_ENTRIES || bytes > most_bytes || is_old) {
+            if count >= spared && (count >= reason.most_entries() || bytes > most_bytes || is_old) {
                 entry.remove();
                 purged.push(entry.original.to_string());
             }
         }
-        purged
+        if !purged.is_empty() {
+            let (count, names) = (purged.len(), clip(&purged.join(", "), 400));
+            control.announce(
+                "trash_purged",
+                &format!("The trash is bounded, so {count} earlier dataset(s) in it are now gone for good: {names}."),
+            );
+        }
     }
 }
 
@@ -123,7 +166,7 @@ impl TrashEntry {
         let is_as_it_was = |file: &CheckedPath| {
             let kept = moves.iter().find(|(_, place)| place == file && *place != self.original);
             let both = kept.and_then(|(kept, _)| fingerprint_files(&[kept.clone(), file.clone()]).ok());
-            both.is_some_and(|both| both[0].digest == both[1].digest)
+            both.is_some_and(|both| both[0].digests.digest == both[1].digests.digest)
         };
         present.into_iter().find(|file| !is_as_it_was(file))
     }

@@ -104,7 +104,7 @@ mod tests {
             let (handles, jobs) = (Handles::new(root, Keeping { lifetime: Duration::ZERO, count: 1 }), Jobs::new(root));
             handles.sweep(&[]);
             jobs.create("tool", &Default::default()).unwrap();
-            assert!(handles.find(ID).is_err() && jobs.find(ID).is_err() && Trash::of(root).purge(0, 0).is_empty());
+            assert!(handles.find(ID).is_err() && jobs.find(ID).is_err() && Trash::of(root).entries().is_empty());
         });
     }
 

@@ -15,6 +15,7 @@ const OPENED_FOR_COMPLETION: usize = 100;
 pub struct ByCrs {
     epsg: String,
     kind: Option<Kind>,
+    /// Ignored: hidden files are never listed.
     include_hidden: Option<bool>,
     cursor: Option<String>,
 }
@@ -39,7 +40,7 @@ impl Resource for ByCrs {
             self.epsg.clone()
         };
         let (wanted, kind) = (Crs::parse(&spelling)?.short_text(), json!(self.kind.filter(|kind| *kind != Kind::All)));
-        let mut files = File::all(self.include_hidden == Some(true))?;
+        let mut files = File::all()?;
         files.retain(|file| {
             file.format.is_some() && (kind.is_null() || kind == file.kind) && file.follows(self.cursor.as_deref())
         });
@@ -63,7 +64,7 @@ impl Resource for ByCrs {
     }
 
     fn complete(variable: &str) -> Result<Vec<String>> {
-        let files = File::all(false)?;
+        let files = File::all()?;
         let datasets =
             files.iter().filter(|file| variable == "epsg" && file.format.is_some()).take(OPENED_FOR_COMPLETION);
         let codes: BTreeSet<String> = datasets

@@ -49,8 +49,8 @@ pub struct File {
 
 impl File {
     /// In an order that a page can go on from, whatever has been added or removed since.
-    pub fn all(hidden: bool) -> Result<Vec<Self>> {
-        let mut names = catalog::files(hidden)?;
+    pub fn all() -> Result<Vec<Self>> {
+        let mut names = catalog::files(false)?;
         names.sort_by(|a, b| order(a).cmp(&order(b)));
         Ok(names.into_iter().map(Self::named).collect())
     }

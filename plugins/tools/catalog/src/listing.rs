@@ -16,6 +16,7 @@ struct Filter {
     subpath: String,
     #[arg(range = 1..)]
     limit: Option<u32>,
+    /// Ignored: hidden files are never listed.
     include_hidden: Option<bool>,
     extensions: Option<String>,
     cursor: Option<String>,
@@ -23,7 +24,7 @@ struct Filter {
 
 impl Filter {
     fn list(&self, kind: &str) -> Result<Value> {
-        let mut files = File::all(self.include_hidden == Some(true))?;
+        let mut files = File::all()?;
         let folder = self.subpath.trim_start_matches("./").trim_matches('/');
         let is_inside = |file: &File| file.relative().strip_prefix(folder).is_some_and(|rest| rest.starts_with('/'));
         if files.iter().any(is_inside) {
@@ -66,7 +67,7 @@ impl Filter {
     }
 
     fn complete(variable: &str) -> Result<Vec<String>> {
-        let files = File::all(false)?;
+        let files = File::all()?;
         let folders = |file: &File| {
             file.relative().match_indices('/').map(|(at, _)| file.relative()[..at].to_owned()).collect::<Vec<_>>()
         };

@@ -168,7 +168,7 @@ fn warn_of_references(gone: &str) -> Result<()> {
     let is_searched =
         |file: &File| file.extension == "vrt" && file.name != gone && catalog::size(&file.name) < Some(MAX_VRT_BYTES);
     let names_it = |text: String| ['>', '/'].iter().any(|before| text.contains(&format!("{before}{file_name}<")));
-    let files = File::all(false)?.into_iter().filter(is_searched).take(MOST_SEARCHED);
+    let files = File::all()?.into_iter().filter(is_searched).take(MOST_SEARCHED);
     for file in files.filter(|file| documents::read(&file.name).is_ok_and(names_it)).take(5) {
         call::warn("still_referenced", format!("{} names a file {file_name}, and may no longer open.", file.name));
     }

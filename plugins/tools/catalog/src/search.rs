@@ -106,7 +106,7 @@ impl Tool for WorkspaceList {
 impl WorkspaceList {
     /// By their names alone.
     fn candidates(&self) -> Result<Vec<File>> {
-        let mut files = File::all(false)?;
+        let mut files = File::all()?;
         if self.kind == Some(Kind::Other) {
             let datasets = files.iter().filter(|file| file.format.is_some());
             let sidecars: HashSet<String> =

@@ -20,7 +20,7 @@ impl Resource for Summary {
     type Output = Value;
 
     fn read(&self) -> Result<Value> {
-        let files = File::all(false)?;
+        let files = File::all()?;
         let datasets: Vec<&File> = files.iter().filter(|file| file.format.is_some()).collect();
         let opened: Vec<&File> = datasets.iter().copied().step_by(datasets.len().div_ceil(MAX_OPENED).max(1)).collect();
         if opened.len() < datasets.len() {

@@ -109,9 +109,20 @@ impl Tool for Provenance {
     fn run(&self) -> Result<Report> {
         self.refuse_idle_arguments()?;
         match self.action {
-            Action::Lineage => self.lineage(&self.trail()?),
-            Action::Methods => self.methods(&self.recorded_trail()?),
-            Action::Export => self.export(&self.recorded_trail()?),
+            Action::Lineage => self.lineage(&self.fit_to_travel(self.trail()?)),
+            Action::Methods => self.methods(&self.fit_to_travel(self.recorded_trail()?)),
+            Action::Export => {
+                let trail = self.recorded_trail()?;
+                let has_query =
+                    |step: &record::Step| record::QUERY_ARGUMENTS.iter().any(|name| step.arguments.contains_key(*name));
+                if trail.steps.iter().any(has_query) {
+                    call::warn(
+                        "holds_queries",
+                        "To run again, the export holds each where, sql and params in full. Read it before you pass it on.",
+                    );
+                }
+                self.export(&trail)
+            }
             Action::Justifications => reasons::list(self.query.as_deref(), &self.page),
             Action::Forget => {
                 reasons::forget(needed(self.key.as_deref(), "key. The action justifications lists them")?)
@@ -152,6 +163,11 @@ impl Provenance {
             (None, Some(session)) => Trail::of_session(session),
             _ => Err(Error::invalid_argument("This action needs uri or session. Give one of them.")),
         }
+    }
+
+    fn fit_to_travel(&self, mut trail: Trail) -> Trail {
+        trail.steps.iter_mut().filter(|_| self.output.is_some()).for_each(record::Step::withhold_queries);
+        trail
     }
 
     fn recorded_trail(&self) -> Result<Trail> {

@@ -113,19 +113,27 @@ fn settings(step: &Step) -> String {
 fn choice(decision: &Decision) -> String {
     let mut sentences = vec![format!("**{}: {}.**", prose(&decision.domain), prose(&decision.method))];
     match &decision.answer {
-        Some(answer) => sentences.extend(reasons(answer)),
+        Some(answer) => sentences.extend(decision.reused.then(|| origin(answer)).into_iter().chain(reasons(answer))),
         None => sentences.push("No reason was asked for.".to_owned()),
     }
     let notes = decision.findings.iter().filter(|finding| finding.severity != "hazard");
     let notes = Vec::from_iter(notes.map(|finding| sentence(&finding.message)));
     sentences.extend((!notes.is_empty()).then(|| format!("Measured: {}", notes.join(" "))));
-    // Its author may have had other data in mind.
-    let earlier = decision.answer.as_ref().filter(|_| decision.reused);
-    let day = earlier.map(|answer| prose(&String::from_iter(answer.created_at.chars().take(10))));
-    sentences.extend(day.map(|day| {
-        format!("The reason was first given for another call on {day}, and was checked again on these data.")
-    }));
     sentences.join(" ")
+}
+
+/// Of a reason that was reused. Its author may have had other data in mind.
+fn origin(answer: &Answer) -> String {
+    let first = &answer.decision;
+    let matter = first["choice"]["holds_for"].as_str().map(prose);
+    let datasets = Vec::from_iter(list(&first["datasets"]).iter().take(3).map(|name| code(text(name)))).join(", ");
+    let subject = match (matter, datasets.as_str()) {
+        (Some(matter), _) => format!("for {matter}, in {datasets},"),
+        (None, "") => "ahead of any data,".to_owned(),
+        (None, _) => format!("for {datasets}"),
+    };
+    let day = prose(&String::from_iter(answer.created_at.chars().take(10)));
+    format!("This reason was first given {subject} on {day}, and was checked again on these data.")
 }
 
 fn reasons(answer: &Answer) -> Vec<String> {
@@ -171,6 +179,14 @@ fn caveats(trail: &Trail) -> Vec<String> {
     lines.extend(missing.map(|source| format!("- {} is no longer in the workspace.", code(&source.name))));
     let edit = |name| format!("- Another program changed {}; these records do not say how.", code(name));
     lines.extend(trail.edited().into_iter().map(edit));
+    let sampled =
+        trail.steps.iter().flat_map(|step| step.inputs.iter().chain(&step.outputs)).filter(|data| data.is_sampled());
+    let sampled = BTreeSet::from_iter(sampled.map(|data| code(&data.name)));
+    lines.extend(
+        sampled
+            .into_iter()
+            .map(|name| format!("- Only samples of {name} were recorded, so an edit to it cannot be ruled out.")),
+    );
     lines.extend(trail.is_cut.then(|| "- Some steps are left out, since there are too many.".to_owned()));
     lines
 }

@@ -8,6 +8,8 @@ use serde_json::Map;
 
 pub type Arguments = Map<String, Value>;
 
+pub const QUERY_ARGUMENTS: [&str; 3] = ["where", "sql", "params"];
+
 /// One call that wrote something.
 #[derive(Clone, Default, Deserialize)]
 #[serde(default)]
@@ -67,6 +69,9 @@ pub struct File {
     pub name: String,
     pub size: u64,
     pub digest: String,
+    /// What the records of release 0.1 call the same file, where it is large.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    sampled: Option<String>,
     /// It changes no value.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub incidental: bool,
@@ -99,6 +104,8 @@ pub struct Finding {
 pub struct Answer {
     pub key: String,
     pub created_at: String,
+    /// The one that it first answered.
+    pub decision: Value,
     pub justification: Value,
     pub accepted: Option<Value>,
 }
@@ -128,12 +135,31 @@ impl Step {
         steps.pop().filter(|_| !lineage.is_edited)
     }
 
+    /// A query's values may be personal, and a file is passed on.
+    pub fn withhold_queries(&mut self) {
+        fn withhold(arguments: &mut Arguments) {
+            for (name, value) in arguments {
+                match value {
+                    _ if QUERY_ARGUMENTS.contains(&name.as_str()) => *value = json!("(withheld)"),
+                    Value::Object(inner) => withhold(inner),
+                    _ => {}
+                }
+            }
+        }
+        withhold(&mut self.arguments);
+    }
+
     pub fn answered(&self) -> impl Iterator<Item = (&Decision, &Answer)> {
         self.decisions.iter().filter_map(|decision| Some((decision, decision.answer.as_ref()?)))
     }
 }
 
 impl Data {
+    /// Whether it is known only by samples, which can miss an edit.
+    pub fn is_sampled(&self) -> bool {
+        are_sampled(&self.files)
+    }
+
     /// Whether this input takes in that output.
     pub fn reads(&self, output: &Data) -> bool {
         self.name == output.name && reads_layer(&self.layers, output.layer.as_deref())
@@ -186,10 +212,20 @@ pub fn files_now(name: &str) -> Result<Vec<File>> {
     from_json(&provenance::files(&documents::admit(name)?)?)
 }
 
+pub fn are_sampled(files: &[File]) -> bool {
+    files.iter().any(|file| file.digest.starts_with("sampled"))
+}
+
 /// Whatever the dataset is called.
 pub fn have_same_bytes(a: &[File], b: &[File]) -> bool {
     let covers = |own: &[File], other: &[File]| {
-        own.iter().filter(|file| !file.incidental).all(|file| other.iter().any(|twin| twin.digest == file.digest))
+        own.iter().filter(|file| !file.incidental).all(|file| {
+            other.iter().any(|twin| {
+                twin.digest == file.digest
+                    || twin.sampled.as_ref() == Some(&file.digest)
+                    || file.sampled.as_ref() == Some(&twin.digest)
+            })
+        })
     };
     !a.is_empty() && !b.is_empty() && covers(a, b) && covers(b, a)
 }

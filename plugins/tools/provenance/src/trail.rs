@@ -148,8 +148,9 @@ fn link(input: &mut Data, earlier: &[Step]) {
         }
     }
     let last = earlier.iter().rev().flat_map(|step| &step.outputs).find(|output| output.name == input.name);
-    input.edited =
-        !taken.is_empty() && !is_remote(&input.name) && last.is_some_and(|last| last.digest() != input.digest());
+    input.edited = !taken.is_empty()
+        && !is_remote(&input.name)
+        && last.is_some_and(|last| last.digest() != input.digest() && !have_same_bytes(&last.files, &input.files));
     input.state = match taken.first() {
         Some(output) if !input.edited => output.state,
         _ if is_remote(&input.name) => State::Remote,
@@ -162,7 +163,7 @@ fn state_of_output(output: &Data, call: &str) -> State {
         return State::Remote;
     }
     match Step::maker_of(&output.name, output.layer.as_deref()) {
-        Some(maker) if maker.call == call => State::Unchanged,
+        Some(maker) if maker.call == call && !output.is_sampled() => State::Unchanged,
         _ => state_by_bytes(output),
     }
 }
@@ -170,7 +171,7 @@ fn state_of_output(output: &Data, call: &str) -> State {
 fn state_by_bytes(data: &Data) -> State {
     match files_now(&data.name) {
         Ok(files) if !have_same_bytes(&files, &data.files) => State::Changed,
-        Ok(_) if data.digest().starts_with("sampled") => State::Unverified,
+        Ok(_) if data.is_sampled() => State::Unverified,
         Ok(_) => State::Unchanged,
         Err(_) => State::Missing,
     }

@@ -219,7 +219,12 @@ impl wit::HostRasterWriter for Guest {
 impl wit::HostWarp for Guest {
     fn new(&mut self, source: Resource<SharedRaster>) -> Result<Resource<Warp>> {
         let source = self.table.get(&source)?.clone();
-        Ok(self.table.push(Warp { source, resampling: "nearest".to_owned(), checks_round_trip: false })?)
+        Ok(self.table.push(Warp {
+            source,
+            resampling: "nearest".to_owned(),
+            checks_round_trip: false,
+            converts_heights: false,
+        })?)
     }
 
     fn set_resampling(&mut self, warp: Resource<Warp>, method: String) -> Result<()> {
@@ -229,6 +234,11 @@ impl wit::HostWarp for Guest {
 
     fn check_round_trip(&mut self, warp: Resource<Warp>) -> Result<()> {
         self.table.get_mut(&warp)?.checks_round_trip = true;
+        Ok(())
+    }
+
+    fn convert_heights(&mut self, warp: Resource<Warp>) -> Result<()> {
+        self.table.get_mut(&warp)?.converts_heights = true;
         Ok(())
     }
 

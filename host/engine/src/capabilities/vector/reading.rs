@@ -141,7 +141,7 @@ impl wit::HostLayer for Guest {
     }
 
     fn set_condition(&mut self, reader: Resource<Reader>, condition: String) -> Answer<()> {
-        Ok(self.table.get_mut(&reader)?.set_condition(&condition)?)
+        Ok(self.table.get_mut(&reader)?.set_condition(&condition, &self.rights.control)?)
     }
 
     fn narrow(&mut self, reader: Resource<Reader>, bounds: Bounds) -> Result<()> {

@@ -9,7 +9,7 @@ use geowarrant_sdk::{documents, from_json, provenance, tools};
 use serde_json::Map;
 
 use crate::Report;
-use crate::record::{Arguments, Data, Step, files_now, have_same_bytes, is_remote, reads_layer};
+use crate::record::{Arguments, Data, Step, are_sampled, files_now, have_same_bytes, is_remote, reads_layer};
 use crate::workflow::{Reason, Seen, Task, Workflow};
 use changes::Changes;
 use standing::Standing;
@@ -242,7 +242,7 @@ fn second_offer(reason: &Reason, refusal: &Value, has_same_data: bool) -> Option
 }
 
 fn compare(recorded: &Seen, output: &Data, is_superseded: bool) -> Result<Option<bool>> {
-    if have_same_bytes(&recorded.files, &output.files) && !output.digest().starts_with("sampled") {
+    if have_same_bytes(&recorded.files, &output.files) && !are_sampled(&recorded.files) {
         return Ok(Some(true));
     }
     let is_dataset = recorded.content.is_some();

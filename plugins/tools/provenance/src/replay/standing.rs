@@ -57,7 +57,8 @@ impl Standing {
                 .enumerate()
                 .filter(|(_, other)| other.outputs.iter().any(|output| output.name == recorded));
             let layer = layer_of(layer, &name, arguments);
-            let maker = Step::maker_of(&name, layer.as_deref());
+            let maker =
+                Step::maker_of(&name, layer.as_deref()).filter(|maker| !maker.outputs.iter().any(Data::is_sampled));
             let is_own_layer =
                 |maker: &Step| maker.outputs.iter().any(|output| output.name == name && output.layer == layer);
             maker.is_some_and(|maker| {

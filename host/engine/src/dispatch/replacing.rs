@@ -1,0 +1,77 @@
+//! What an output takes the place of: telling of it beforehand, and keeping it in the trash.
+
+use geowarrant_geo::{Staged, content};
+use geowarrant_protocol::{Error, Result, clip};
+use geowarrant_workspace::store::{Reason, Trash};
+use geowarrant_workspace::{CheckedPath, Delivery, sidecars};
+use serde_json::{Value, json};
+
+use super::delivery::Call;
+use super::grant::Grant;
+
+impl Call<'_> {
+    /// Gives the entry, if anything is replaced. The files stay in place until the commit.
+    pub fn keep_replaced(&self, output: &Staged) -> Result<Option<Value>> {
+        let (target, control) = (&output.target, &self.rights.control);
+        let fetched = self.rights.visit.fetch_replaced(target)?;
+        let is_lost = fetched.is_some()
+            || match (output.delivery, &output.layer) {
+                (Delivery::New, _) => false,
+                (Delivery::Replace, _) => !sidecars::belongings(target).is_empty(),
+                _ if self.arguments.get("overwrite").is_none_or(|flag| flag != true) => false,
+                (_, Some(layer)) => content::parts(target).1.iter().any(|name| name.eq_ignore_ascii_case(layer)),
+                (_, None) => true,
+            };
+        if !is_lost {
+            return Ok(None);
+        }
+        if let Some(parts) = several_parts(target).filter(|_| matches!(output.delivery, Delivery::Replace)) {
+            control.warn(
+                "replaced_whole",
+                &format!("{target} was replaced whole, with its {parts}. The old file is in the trash."),
+            );
+        }
+        let home = self.home_of(target);
+        let entry =
+            Trash::of(home.root()).put_as(fetched.as_ref().unwrap_or(target), &home, Reason::Replaced, control)?;
+        Ok(Some(json!({"uri": target.to_string(), "trash_id": entry.id})))
+    }
+
+    /// Where it would be restored: an object of a bucket comes back into the workspace, under `s3/`.
+    pub fn home_of(&self, target: &CheckedPath) -> CheckedPath {
+        if target.origin().is_none() {
+            return target.clone();
+        }
+        let url = target.to_string();
+        let parts = url
+            .trim_start_matches("s3://")
+            .split('/')
+            .map(|part| part.trim_start_matches('.'))
+            .filter(|part| !part.is_empty());
+        parts.fold(self.rights.workspace.first().state().sibling("s3"), |folder, part| folder.child(part))
+    }
+}
+
+/// A refusal that offers `overwrite` says what that would cost.
+pub fn explained(mut error: Error, grant: &Grant) -> Error {
+    let is_meant =
+        |path: &&CheckedPath| error.code == "output_exists" && error.message.starts_with(&format!("{path} "));
+    let Some(path) = grant.outputs.iter().map(|output| &output.path).find(is_meant) else { return error };
+    let is_whole = error.message.starts_with(&format!("{path} already exists"));
+    if grant.inputs.iter().any(|input| input.path == *path || input.path.is_same_file(path)) {
+        error.message += &format!(" {path} is also an input of this call, so overwrite would replace the source.");
+    }
+    if let Some(parts) = several_parts(path).filter(|_| is_whole) {
+        error.message += &format!(" All of its {parts} would go.");
+    }
+    if error.message.contains("overwrite") {
+        error.message += " What is replaced goes to the trash.";
+    }
+    error
+}
+
+/// Such as "3 sheets (a, b, c)".
+fn several_parts(path: &CheckedPath) -> Option<String> {
+    let (kind, names) = content::parts(path);
+    (names.len() > 1).then(|| format!("{} {kind} ({})", names.len(), clip(&names.join(", "), 300)))
+}
