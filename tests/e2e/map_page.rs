@@ -41,7 +41,7 @@ fn two_layers(space: &Space) -> Server {
     space.run("ogr2ogr -t_srs EPSG:4326 square.gpkg utm.geojson");
     let mut server = space.serve();
     server.call("map", &json!({"action": "add", "uri": "cells.tif", "colormap": "gray", "range": [1000, 2000]})).ok();
-    server.call("map", &json!({"action": "add", "uri": "square.gpkg", "name": MARKUP, "color": "red", "opacity": 1, "title": MARKUP})).ok();
+    server.call("map", &json!({"action": "add", "uri": "square.gpkg", "name": MARKUP, "color": "red", "opacity": 1, "fields": ["note", "id64"], "title": MARKUP})).ok();
     server
 }
 

@@ -30,7 +30,7 @@ fn a_broken_plugin_is_skipped_with_its_reason() {
         (wat::parse_str("(module)").unwrap(), "plain module"),
         (whole[..whole.len() / 2].to_vec(), "not a sound WebAssembly component"),
         (component("guest-parrot"), "no manifest"),
-        (unruly("@1.0.0", "@1.1.0"), "built for WIT \"1.1.0\""),
+        (unruly("@1.1.0", "@1.9.0"), "built for WIT \"1.9.0\""),
         (unruly("[method]raster.size", "[method]raster.sise"), "imports do not fit this host"),
         (unruly("\"crs\",\n", ""), "imports \"crs\" without listing it"),
         (unruly("\"house_rule\"", "\"../../x\""), "lower-case letters"),
@@ -75,7 +75,7 @@ fn a_required_domain_that_is_broken_stops_the_start() {
     space.geowarrant(&["tools"]).ok();
     std::fs::write(space.outside("geowarrant/plugins/unruly.wasm"), "lost").unwrap();
     assert_contains(
-        &space.geowarrant(&["serve"]).fails("requires the domain house_rule"),
+        &space.geowarrant(&["serve"]).fails("without the domain house_rule"),
         "not a WebAssembly component",
     );
     space.geowarrant(&["plugin", "install", &file]).ok();

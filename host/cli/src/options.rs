@@ -80,12 +80,18 @@ pub struct ServerOptions {
     /// Go on past a hazard only once the person has said yes, through their MCP client
     #[arg(long, global = true)]
     confirm_hazards: bool,
+    /// Write no note of the methods into outputs; the workspace's records stay
+    #[arg(long, global = true)]
+    no_notes: bool,
     /// The time limit of one call
     #[arg(long, global = true, value_name = "SECONDS", default_value_t = 3600, value_parser = value_parser!(u64).range(1..=31_536_000))]
     timeout: u64,
     /// The memory limit of one plugin instance
     #[arg(long, global = true, value_name = "MIB", default_value_t = 2048, value_parser = value_parser!(u64).range(16..=4096))]
     plugin_memory: u64,
+    /// The memory limit of all calls together, where there are no tenants [default: half of the machine's]
+    #[arg(long, global = true, value_name = "MIB", value_parser = value_parser!(u64).range(64..=1 << 30))]
+    memory: Option<u64>,
     /// The most cells, over all bands, that one call may scan or write
     #[arg(long, global = true, value_name = "CELLS", default_value_t = 10_000_000_000)]
     max_cells: u64,
@@ -207,10 +213,12 @@ impl ServerOptions {
             workspaces,
             os_sandbox: !self.no_os_sandbox,
             always_ask: self.always_ask.clone(),
+            notes: !(self.no_notes || plugins.config.notes == Some(false)),
             confirm_hazards: self.confirm_hazards || plugins.config.confirm_hazards,
             limits: Limits {
                 call_time: Duration::from_secs(self.timeout),
                 plugin_memory: self.plugin_memory << 20,
+                memory: self.memory.map_or_else(|| machine_memory() / 2, |mib| mib << 20),
                 cells: self.max_cells,
                 output_bytes: self.max_output_bytes,
                 threads: self.threads,
@@ -264,10 +272,14 @@ impl ServerOptions {
             return given.iter().map(|folder| existing_folder(folder, "--workspace")).collect();
         }
         let current = existing_folder(Path::new("."), "--workspace")?;
-        if current == Path::new("/") {
-            return Err(Error::invalid_argument(
-                "The current folder is /, which would open the whole machine to tools. Name a folder with --workspace.",
-            ));
+        // Clients often start a server in one of these.
+        let home = dirs::home_dir().and_then(|home| home.canonicalize().ok());
+        if current == Path::new("/") || home.is_some_and(|home| home.starts_with(&current)) {
+            let what = if current == Path::new("/") { "the whole machine" } else { "all of your home folder" };
+            return Err(Error::invalid_argument(format!(
+                "The current folder is {}, which would open {what} to tools. Name a folder with --workspace.",
+                current.display()
+            )));
         }
         Ok(vec![current])
     }
@@ -299,6 +311,14 @@ fn existing_folder(folder: &Path, flag: &str) -> Result<PathBuf> {
             format!("{} is not a folder that can be opened. Create it, or correct {flag}.", folder.display()),
         )
     })
+}
+
+/// In bytes. A container may have less than its machine.
+fn machine_memory() -> u64 {
+    // SAFETY: `sysconf` takes any name.
+    let [pages, size] = [libc::_SC_PHYS_PAGES, libc::_SC_PAGESIZE].map(|name| unsafe { libc::sysconf(name) } as u64);
+    let allowed = std::fs::read_to_string("/sys/fs/cgroup/memory.max").ok().and_then(|text| text.trim().parse().ok());
+    pages.saturating_mul(size).min(allowed.unwrap_or(u64::MAX))
 }
 
 /// As in gdal-mcp, a value that is no number leaves the default.

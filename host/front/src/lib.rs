@@ -6,3 +6,5 @@ pub mod mcp;
 mod net;
 pub mod plugins;
 pub mod supervisor;
+
+pub use net::clients::download;

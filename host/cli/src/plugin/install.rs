@@ -54,6 +54,7 @@ pub fn install(arguments: &Arguments, options: &ServerOptions) -> Result<()> {
         ));
     }
     let domains = domains_of(&component);
+    editor.set_list(&name, "domains", &domains);
     if arguments.require && domains.is_empty() {
         return Err(Error::invalid_argument(format!("{name} has no domain to require. Leave out --require.")));
     }
@@ -94,10 +95,7 @@ fn report_trouble(options: &ServerOptions) -> Result<()> {
     let sources = options.sources()?;
     let roster = plugins::load(&sources)?;
     match roster.require_domains(&sources.config) {
-        Ok(()) => roster
-            .skipped
-            .iter()
-            .for_each(|skipped| print(format!("WARNING: {skipped} Servers will skip it, with all its rules."))),
+        Ok(()) => roster.skipped.iter().for_each(|skipped| print(format!("WARNING: {skipped} Servers will skip it."))),
         Err(error) => print(format!("WARNING: servers will not start. {error}")),
     }
     Ok(())

@@ -32,6 +32,8 @@ pub struct Config {
     /// As `--confirm-hazards`.
     #[serde(default)]
     pub confirm_hazards: bool,
+    /// false is as `--no-notes`.
+    pub notes: Option<bool>,
     /// By the plugin's name.
     #[serde(default)]
     pub plugins: BTreeMap<String, Grant>,
@@ -63,6 +65,8 @@ pub struct Grant {
     /// The bundled names that it may take.
     #[serde(default)]
     pub replaces: Vec<String>,
+    /// Those of the pinned file, so that it is known what would be missing without it.
+    pub domains: Option<Vec<String>>,
 }
 
 /// A key and its list, as TOML.

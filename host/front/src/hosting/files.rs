@@ -12,7 +12,8 @@ use axum::http::request::Parts;
 use axum::http::{Method, StatusCode};
 use axum::response::{IntoResponse, Response};
 use futures_util::StreamExt;
-use geowarrant_protocol::{Error, Result};
+use geowarrant_protocol::{Control, Error, Result};
+use geowarrant_workspace::store::{Reason, Trash};
 use geowarrant_workspace::{CheckedPath, STATE_FOLDER, Stage, Workspace, sidecars};
 use percent_encoding::percent_decode_str;
 use serde_json::{Value, json};
@@ -188,8 +189,16 @@ async fn upload(
     draft.sync_all().await.map_err(failed)?;
     // Other uploads and calls may have taken the room meanwhile.
     require_room(supervisor.account.measure(&supervisor.workspace).await, quota.saturating_add(replaced.unwrap_or(0)))?;
-    let own = target.clone();
-    blocking(move || stage.place(&own, replace)).await?;
+    let (own, tenancy) = (target.clone(), supervisor.settings.tenancy.clone());
+    let purges = blocking(move || {
+        let (trash, control) = (Trash::of(own.root()), Control::new(std::time::Duration::MAX, drop));
+        if replace && own.is_file() {
+            trash.put(&own, Reason::Replaced, &control)?;
+            trash.make_room(Reason::Replaced, 1, tenancy.as_ref(), &control);
+        }
+        stage.place(&own, replace).map(|()| control.warnings())
+    })
+    .await?;
 
     let beside: Vec<_> =
         sidecars::existing(&target).iter().filter(|file| **file != target).map(ToString::to_string).collect();
@@ -197,9 +206,10 @@ async fn upload(
         "These are read as part of it, and may be the old file's: {}. Put or delete them too.",
         beside.join(", ")
     );
-    let warnings = Vec::from_iter(
+    let mut warnings = Vec::from_iter(
         (replaced.is_some() && !beside.is_empty()).then(|| json!({"code": "sidecars_kept", "message": message})),
     );
+    warnings.extend(purges.iter().map(|warning| json!(warning)));
     let status = if replaced.is_some() { StatusCode::OK } else { StatusCode::CREATED };
     Ok(json_response(status, &json!({"path": target.shown(), "uri": target.uri(), "size": size, "warnings": warnings})))
 }

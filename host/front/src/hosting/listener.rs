@@ -6,7 +6,9 @@ use std::time::Duration;
 
 use axum::Router;
 use geowarrant_protocol::{Error, Result};
+use hyper::body::Incoming;
 use hyper::server::conn::http1;
+use hyper::service::{Service, service_fn};
 use hyper_util::rt::{TokioIo, TokioTimer};
 use hyper_util::service::TowerToHyperService;
 use tokio::io::{AsyncRead, AsyncWrite};
@@ -20,6 +22,7 @@ use tokio_rustls::rustls::pki_types::{CertificateDer, PrivateKeyDer};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
+use super::owner::{self, OwnUser};
 use crate::config::Config;
 
 /// For a handshake, and for a request's headers. It also ends a connection that idles, so it is longer than the
@@ -47,12 +50,18 @@ pub fn tls(config: &Config) -> Result<Option<TlsAcceptor>> {
 }
 
 /// For as long as `life` lasts.
-pub async fn serve(socket: TcpListener, tls: Option<TlsAcceptor>, router: Router, life: impl Future<Output = ()>) {
+pub async fn serve(
+    socket: TcpListener,
+    tls: Option<TlsAcceptor>,
+    asks_who: bool,
+    router: Router,
+    life: impl Future<Output = ()>,
+) {
     allow_many_files();
     let (connections, closing) = (TaskTracker::new(), CancellationToken::new());
     let accept = async {
         loop {
-            let Ok((stream, _)) = socket.accept().await else {
+            let Ok((stream, client)) = socket.accept().await else {
                 // Most likely out of descriptors, which a loop without a pause would not mend.
                 tokio::time::sleep(Duration::from_millis(100)).await;
                 continue;
@@ -60,9 +69,16 @@ pub async fn serve(socket: TcpListener, tls: Option<TlsAcceptor>, router: Router
             let _ = stream.set_nodelay(true);
             let (tls, router, closing) = (tls.clone(), router.clone(), closing.clone());
             connections.spawn(async move {
-                let Some(tls) = tls else { return converse(stream, router, closing).await };
+                let server = stream.local_addr().ok().filter(|_| asks_who);
+                let user = match server {
+                    Some(server) => {
+                        tokio::task::spawn_blocking(move || owner::user_of(client, server)).await.ok().flatten()
+                    }
+                    None => None,
+                };
+                let Some(tls) = tls else { return converse(stream, router, user, closing).await };
                 if let Ok(Ok(stream)) = timeout(PATIENCE, tls.accept(stream)).await {
-                    converse(stream, router, closing).await;
+                    converse(stream, router, user, closing).await;
                 }
             });
         }
@@ -76,12 +92,17 @@ pub async fn serve(socket: TcpListener, tls: Option<TlsAcceptor>, router: Router
 async fn converse(
     stream: impl AsyncRead + AsyncWrite + Unpin + Send + 'static,
     router: Router,
+    user: Option<OwnUser>,
     closing: CancellationToken,
 ) {
+    let router = TowerToHyperService::new(router);
+    let service = service_fn(move |mut request: hyper::Request<Incoming>| {
+        user.map(|user| request.extensions_mut().insert(user));
+        router.call(request)
+    });
     let mut builder = http1::Builder::new();
     builder.timer(TokioTimer::new()).header_read_timeout(PATIENCE);
-    let mut connection =
-        std::pin::pin!(builder.serve_connection(TokioIo::new(stream), TowerToHyperService::new(router)));
+    let mut connection = std::pin::pin!(builder.serve_connection(TokioIo::new(stream), service));
     if closing.run_until_cancelled(&mut connection).await.is_none() {
         connection.as_mut().graceful_shutdown();
         let _ = connection.await;

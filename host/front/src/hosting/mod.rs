@@ -4,6 +4,7 @@ mod addresses;
 mod files;
 mod listener;
 mod oauth;
+mod owner;
 mod rate;
 mod routes;
 mod tenants;
@@ -22,6 +23,7 @@ use crate::mcp::Endpoint;
 use crate::supervisor::{Account, Platform, Supervisor, Venue};
 use addresses::Addresses;
 use oauth::Issuer;
+use owner::Owner;
 use tenants::Tenants;
 
 /// Its lines show at the default level.
@@ -46,6 +48,7 @@ struct Site {
     issuer: Option<Issuer>,
     /// Where there were no tenants at the start.
     local: Option<Endpoint>,
+    owner: Owner,
     metrics_token_sha256: Option<String>,
     is_draining: AtomicBool,
 }
@@ -76,12 +79,15 @@ pub async fn serve(platform: Arc<Platform>, options: Options, stop: impl AsyncFn
             "tokens travel in the clear: set tls_certificate and tls_key, or an https public_url for a proxy"
         );
     }
+    let (owner, token) = Owner::new()?;
+    let (serves_its_user, token) = (local.is_some(), token.filter(|_| local.is_some()));
     let venue = Venue { files_url: format!("{}/files/", addresses.base), needs_confinement };
     let site = Arc::new(Site {
         platform: platform.clone(),
         addresses,
         issuer: config.oauth.clone().map(Issuer::new),
         local,
+        owner,
         metrics_token_sha256: config.http.metrics_token_sha256.clone(),
         is_draining: AtomicBool::new(false),
         tenants: Tenants::new(&platform, venue, config, private),
@@ -92,7 +98,7 @@ pub async fn serve(platform: Arc<Platform>, options: Options, stop: impl AsyncFn
     let url = format!("{}/mcp", site.addresses.base);
     let life = async {
         // The signals are listened for before anyone is told that the server is up.
-        tokio::join!(biased; stop(), async { tracing::info!(target: SERVER_TARGET, %address, url, "listening") });
+        tokio::join!(biased; stop(), async { tracing::info!(target: SERVER_TARGET, %address, url, token, "listening") });
         site.is_draining.store(true, Ordering::Relaxed);
         platform.work.close();
         tracing::info!(target: SERVER_TARGET, under_way = platform.work.len(), "draining");
@@ -109,7 +115,7 @@ pub async fn serve(platform: Arc<Platform>, options: Options, stop: impl AsyncFn
             site.tenants.tidy().await;
         }
     };
-    listener::serve(socket, tls, routes::router(site.clone()), async {
+    listener::serve(socket, tls, serves_its_user, routes::router(site.clone()), async {
         tokio::select! { () = life => {}, () = tidying => {} }
     })
     .await;

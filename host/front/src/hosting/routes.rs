@@ -56,6 +56,9 @@ impl Site {
         }
         self.addresses.check(request.headers())?;
         let config = self.tenants.config();
+        if config.is_none() && !(path == "/metrics" && self.metrics_token_sha256.is_some()) {
+            self.owner.admit(request.extensions().get(), token.as_deref())?;
+        }
         match (path.as_str(), &self.issuer, config, &self.local) {
             ("/metrics", _, config, _) => self.metrics(token.as_deref(), config.is_some()),
             (path, Some(issuer), ..) if path.starts_with(METADATA_PATH) => {
@@ -103,7 +106,7 @@ impl Site {
         Ok(response.map(|body| Body::from_stream(body.into_data_stream().inspect(move |_| _ = &permit))))
     }
 
-    /// The one user of a server without tenants needs no token.
+    /// The one user of a server without tenants needs no token of their own for them.
     fn metrics(&self, token: Option<&str>, has_tenants: bool) -> Result<Response> {
         let digest = token.map(store::sha256).unwrap_or_default();
         if self.metrics_token_sha256.as_ref().map_or(has_tenants, |known| !known.eq_ignore_ascii_case(&digest)) {

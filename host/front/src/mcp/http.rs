@@ -6,6 +6,7 @@ use std::time::Duration;
 use axum::body::Body;
 use axum::http::header::CONTENT_TYPE;
 use axum::http::{Method, Request, Response, StatusCode};
+use futures_util::StreamExt;
 use geowarrant_protocol::{Error, MAX_REQUEST_BYTES, Result};
 use rmcp::transport::streamable_http_server::session::SessionManager;
 use rmcp::transport::streamable_http_server::session::local::LocalSessionManager;
@@ -13,7 +14,7 @@ use rmcp::transport::streamable_http_server::{StreamableHttpServerConfig, Stream
 use tokio_util::sync::CancellationToken;
 
 use super::server::Server;
-use super::underway::Waiting;
+use super::underway::{ClientGone, Waiting};
 use crate::supervisor::Supervisor;
 
 const MOST_SESSIONS: usize = 500;
@@ -46,7 +47,10 @@ impl Endpoint {
         Self { supervisor, service, sessions, closing }
     }
 
-    pub async fn handle(&self, request: Request<Body>) -> Result<Response<Body>> {
+    pub async fn handle(&self, mut request: Request<Body>) -> Result<Response<Body>> {
+        let gone = CancellationToken::new();
+        request.extensions_mut().insert(ClientGone(gone.clone()));
+        let connection = gone.drop_guard();
         let headers = request.headers();
         let header = |name: &str| headers.get(name).and_then(|value| value.to_str().ok());
         let opens_session = request.method() == Method::POST
@@ -69,6 +73,11 @@ impl Endpoint {
                 return Err(Error::new("not_found", message));
             }
             _ => {}
+        }
+        if response.headers().get(CONTENT_TYPE).is_some_and(|kind| kind == "text/event-stream") {
+            return Ok(
+                response.map(|body| Body::from_stream(body.into_data_stream().inspect(move |_| _ = &connection)))
+            );
         }
         Ok(response)
     }

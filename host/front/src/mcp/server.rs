@@ -18,7 +18,7 @@ use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
 use serde_json::{Value, json};
 
 use super::confirmation::{self, Route};
-use super::underway::{Turn, Underway, Waiting};
+use super::underway::{ClientGone, Turn, Underway, Waiting};
 use super::{ERROR_META_KEY, instructions, tasks};
 use crate::supervisor::{Reply, Supervisor};
 
@@ -43,7 +43,7 @@ pub(super) struct Server(pub Arc<Supervisor>, pub Waiting);
 
 impl Server {
     async fn ask(&self, request: Request, context: &RequestContext<RoleServer>) -> Result<Reply> {
-        let mut call = Underway::begin(&self.0, request);
+        let (mut call, _watch) = (Underway::begin(&self.0, request), ClientGone::watch(context));
         loop {
             if let Turn::Ended(reply) = call.attend(context).await {
                 return reply;
@@ -61,6 +61,7 @@ impl Server {
             (params.name.into_owned(), params.arguments.unwrap_or_default(), &self.0.account);
         let digest =
             if self.0.settings.confirm_hazards { store::digest(&json!([tool, arguments])) } else { String::new() };
+        let _watch = ClientGone::watch(context);
         let mut call = match &params.request_state {
             None => Underway::begin(&self.0, Request::Call { tool, arguments }),
             Some(ticket) => {

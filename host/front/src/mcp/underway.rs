@@ -12,6 +12,7 @@ use rmcp::service::RequestContext;
 use tokio::sync::mpsc::{UnboundedReceiver, unbounded_channel};
 use tokio::task::JoinHandle;
 use tokio_util::sync::{CancellationToken, DropGuard};
+use tokio_util::task::AbortOnDropHandle;
 
 use crate::supervisor::{Notice, Question, Reply, Supervisor};
 
@@ -23,6 +24,22 @@ pub struct Underway {
     call: JoinHandle<Result<Reply>>,
     notices: UnboundedReceiver<Notice>,
     cancel: DropGuard,
+}
+
+/// Cancelled once nobody waits for the reply to an HTTP request. In a session, rmcp would let the call run on.
+#[derive(Clone)]
+pub struct ClientGone(pub CancellationToken);
+
+impl ClientGone {
+    /// Cancels the request when its client goes, for as long as the handle is held.
+    pub fn watch(context: &RequestContext<RoleServer>) -> Option<AbortOnDropHandle<()>> {
+        let Self(gone) = context.extensions.get::<axum::http::request::Parts>()?.extensions.get::<Self>()?.clone();
+        let request = context.ct.clone();
+        Some(AbortOnDropHandle::new(tokio::spawn(async move {
+            gone.cancelled().await;
+            request.cancel();
+        })))
+    }
 }
 
 pub enum Turn {

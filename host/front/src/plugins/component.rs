@@ -14,7 +14,7 @@ use super::{Builtins, subset};
 
 const PACKAGE: &str = "geowarrant:plugin/";
 /// The major and minor version of the WIT package that this host implements.
-const WIT_VERSION: (u32, u32) = (1, 0);
+const WIT_VERSION: (u32, u32) = (1, 1);
 const ALWAYS_GRANTED: &[&str] = &["types", "call"];
 const MAX_FILE_BYTES: u64 = 128 << 20;
 const MAX_MANIFEST_BYTES: usize = 256 << 10;

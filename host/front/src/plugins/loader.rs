@@ -55,7 +55,9 @@ pub fn load(sources: &Sources) -> Result<Roster> {
     for file in sources.all_files() {
         match Component::open(&file, sources.builtins) {
             Ok(component) => roster.admit(component, file, config),
-            Err(reason) => roster.skipped.push(Skipped { file, reason, tools: Vec::new() }),
+            Err(reason) => {
+                roster.skipped.push(Skipped { file, reason, tools: Vec::new(), domains: Vec::new(), digest: None })
+            }
         }
     }
     roster.check_watches();

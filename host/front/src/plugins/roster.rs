@@ -29,6 +29,8 @@ pub struct Skipped {
     pub reason: String,
     /// As far as its manifest could be read.
     pub tools: Vec<String>,
+    pub domains: Vec<String>,
+    pub digest: Option<String>,
 }
 
 impl Roster {
@@ -66,8 +68,28 @@ impl Roster {
         }
     }
 
-    /// The operator would sooner have no server than one without these.
+    /// The operator would sooner have no server than one without their rules: those that they installed, and those that they require.
     pub fn require_domains(&self, config: &Config) -> Result<()> {
+        for (name, grant) in config.plugins.iter().filter(|(_, grant)| grant.sha256.is_some()) {
+            let is_it = |skipped: &&Skipped| skipped.file.file_stem().is_some_and(|stem| stem == name.as_str());
+            let is_loaded = self.third_party.iter().any(|member| member.component.manifest.name == *name);
+            let Some(skipped) = self.skipped.iter().find(is_it).filter(|_| !is_loaded) else { continue };
+            let is_intact = skipped
+                .digest
+                .as_ref()
+                .zip(grant.sha256.as_ref())
+                .is_some_and(|(own, pin)| own.eq_ignore_ascii_case(pin));
+            let domains = if is_intact { Some(&skipped.domains) } else { grant.domains.as_ref() };
+            if domains.is_none_or(|domains| !domains.is_empty()) {
+                let rules = domains
+                    .map_or("any rules that it has".to_owned(), |domains| format!("the domain {}", domains.join(", ")));
+                let remedy = format!("Install it again, or run `geowarrant plugin remove {name}`");
+                return Err(Error::new(
+                    "unknown_domain",
+                    format!("{skipped} Calls would pass without {rules}. {remedy}."),
+                ));
+            }
+        }
         let loaded = self.manifests().flat_map(|manifest| &manifest.domains).map(|domain| &domain.name);
         let loaded: Vec<_> = loaded.collect();
         let Some(missing) = config.required_domains.iter().find(|name| !loaded.contains(name)) else { return Ok(()) };
@@ -146,7 +168,8 @@ impl Roster {
 
     fn skip(&mut self, member: Member, reason: String) {
         let tools = member.component.manifest.tools.iter().map(|tool| tool.name.clone()).collect();
-        self.skipped.push(Skipped { file: member.file, reason, tools });
+        let domains = member.component.manifest.domains.iter().map(|domain| domain.name.clone()).collect();
+        self.skipped.push(Skipped { file: member.file, reason, tools, domains, digest: Some(member.component.digest) });
     }
 
     /// A member has a bundled name only by the operator's leave.

@@ -185,6 +185,16 @@ impl Supervisor {
                     format!("{cause}. Ask for less at once, or have the operator raise memory_mib."),
                 )
             }
+            None if death.was_over_memory => {
+                let cause = format!(
+                    "The calls under way needed more than {} MiB of memory, and nothing was written",
+                    self.settings.limits.memory >> 20
+                );
+                Error::new(
+                    "limit_exceeded",
+                    format!("{cause}. Ask for less at once, or start the server with a larger --memory."),
+                )
+            }
             None => crash(
                 "Nothing was written. A damaged input or a lack of memory can cause this: check the input, or ask for less at once.",
             ),

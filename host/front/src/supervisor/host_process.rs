@@ -131,11 +131,11 @@ impl HostProcess {
         tenant: String,
     ) {
         let mut listening = std::pin::pin!(self.listen(replies, &platform));
-        let quota = settings.tenancy.as_ref().map(|tenancy| tenancy.memory);
+        let quota = settings.tenancy.as_ref().map_or(settings.limits.memory, |tenancy| tenancy.memory);
         let is_listening = tokio::select! {
             () = &mut listening => false,
             () = self.kill.cancelled() => true,
-            () = self.hold_to_memory(child.id().zip(quota)) => true,
+            () = self.hold_to_memory(child.id(), quota) => true,
         };
         self.errands.end();
         // What it said before it was killed still counts: a call that began to commit must not be retried.
@@ -200,8 +200,8 @@ impl HostProcess {
     }
 
     /// Ends only once the process has gone beyond the quota.
-    async fn hold_to_memory(&self, pid_and_quota: Option<(u32, u64)>) {
-        let Some((pid, quota)) = pid_and_quota else { return std::future::pending().await };
+    async fn hold_to_memory(&self, pid: Option<u32>, quota: u64) {
+        let Some(pid) = pid else { return std::future::pending().await };
         for check in 0u64.. {
             tokio::time::sleep(MEMORY_CHECK_INTERVAL).await;
             let is_busy = self.calls.locked().as_ref().is_some_and(|calls| !calls.is_empty());

@@ -73,7 +73,18 @@ pub async fn relay_log(log: ChildStderr, tenant: String) {
     }
 }
 
-/// The memory that is the process's own, in bytes. Only Linux tells.
+/// The memory that is the process's own, in bytes.
+#[cfg(target_os = "macos")]
+pub fn private_memory(pid: u32) -> Option<u64> {
+    // SAFETY: zeros are a valid record, and it is of the version that the call is told to fill.
+    unsafe {
+        let mut usage: libc::rusage_info_v0 = std::mem::zeroed();
+        (libc::proc_pid_rusage(pid as i32, libc::RUSAGE_INFO_V0, (&raw mut usage).cast()) == 0)
+            .then_some(usage.ri_phys_footprint)
+    }
+}
+
+#[cfg(not(target_os = "macos"))]
 pub fn private_memory(pid: u32) -> Option<u64> {
     let status = std::fs::read_to_string(format!("/proc/{pid}/status")).ok()?;
     let kib = |field: &str| {

@@ -27,7 +27,7 @@ use geowarrant_protocol::sync::Locked;
 use geowarrant_protocol::{
     Error, HostReport, HostSettings, Object, Outcome, Request, Result, Tenancy, clip, without_secrets,
 };
-use geowarrant_workspace::store::{Handles, Job, Jobs, Trash};
+use geowarrant_workspace::store::{Handles, Job, Jobs};
 use geowarrant_workspace::{Root, Workspace};
 use serde_json::json;
 use tokio::sync::Mutex;
@@ -200,15 +200,15 @@ impl Supervisor {
         let _ = std::fs::remove_dir_all(&self.settings.scratch);
     }
 
-    /// Expired handles are swept only when another is kept, which a full disk would prevent. The trash gives way too.
+    /// Expired handles are swept only when another is kept, which a full disk would prevent.
     pub async fn room(&self) -> Option<u64> {
         let room = self.account.room(&self.workspace).await?;
         if room > self.settings.tenancy.as_ref()?.disk / 10 {
             return Some(room);
         }
         let handles = Handles::new(self.workspace.first(), self.settings.keeping);
-        let trash = Trash::of(self.workspace.first());
-        let _ = tokio::task::spawn_blocking(move || (handles.sweep(&[]), trash.purge(0, 0))).await;
+
+        let _ = tokio::task::spawn_blocking(move || handles.sweep(&[])).await;
         self.account.forget_usage();
         self.account.room(&self.workspace).await
     }

@@ -10,7 +10,7 @@ interface Content {
   crs: string | null;
   isMercator: boolean;
   metresPerUnit: number | null;
-  basemap: { template: string; credit: string } | null;
+  basemap: { template: string; credit: string; needs_referrer: boolean } | null;
   bounds: Box;
   notes: string[];
   layers: (RasterData | VectorData)[];

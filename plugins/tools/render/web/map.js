@@ -41,6 +41,7 @@ function basemapOf({ template, credit }) {
   const [edge, attribution] = [Math.PI * EARTH_RADIUS - 1, element("span", "", credit).outerHTML];
   const layer = L.tileLayer("", {
     attribution,
+    referrerPolicy: "origin",
     maxNativeZoom: 19,
     maxZoom: 24,
     bounds: corners([-1e9, -edge, 1e9, edge]),
@@ -56,7 +57,10 @@ async function showMap(packed) {
   shownMap?.remove();
   const map = L.map("map", { crs: planeOf(content), minZoom: 0, maxZoom: 24, zoomSnap: 0.25, fadeAnimation: false });
   map.fitBounds(corners(content.bounds));
-  if (content.basemap) basemapOf(content.basemap).addTo(map);
+  // A page on disk has no origin to send, and such a server answers it with tiles that say "blocked".
+  const isRefused = content.basemap?.needs_referrer && location.protocol === "file:";
+  if (isRefused) map.attributionControl.addAttribution("The base map shows once this page is on a web server");
+  else if (content.basemap) basemapOf(content.basemap).addTo(map);
   if (content.metresPerUnit) L.control.scale({ imperial: false }).addTo(map);
 
   /** @type {Shown[]} */

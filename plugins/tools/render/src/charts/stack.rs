@@ -30,7 +30,7 @@ pub fn read(call: &Render) -> Result<Series> {
     let steps = Step::all(call, MOST_STEPS)?;
     let (first, places) = (&steps[0], places(call, &steps[0].layer)?);
     too_many_lines(places.len() * first.bands.len())?;
-    first.layer.dataset.channel(Some(first.bands[0]))?.warn_of_fill()?;
+    first.layer.dataset.channel(Some(first.bands[0]))?.require_no_fill(|_| false)?;
     let mut lines = Vec::new();
     let (mut is_averaged, mut is_sampled) = (false, false);
     for (place, number) in places.iter().zip(1..) {

@@ -53,7 +53,7 @@ impl RasterLayer {
     }
 
     pub fn new(spec: &Spec, dataset: Dataset, raster: Rc<Raster>, bands: Vec<u32>) -> Result<Self> {
-        spec.refuse(&["field", "label", "color", "layer"], "to a raster")?;
+        spec.refuse(&["field", "fields", "label", "color", "layer"], "to a raster")?;
         match bands.len() {
             1 => {}
             3 => spec.refuse(&["colormap", "breaks", "hillshade"], "to three bands")?,

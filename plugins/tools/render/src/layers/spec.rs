@@ -25,6 +25,8 @@ pub struct Spec {
     pub field: Option<String>,
     /// The attribute to write on features. For a series, the one that tells its lines apart.
     pub label: Option<String>,
+    /// For map: more attributes to put in the page.
+    pub fields: Option<Vec<String>>,
     /// viridis, terrain, gray, rdbu, hillshade and more. Add _r to reverse one, or give colours such as white,navy.
     pub colormap: Option<String>,
     /// One colour for all features, such as red or #cc3311.

@@ -1,5 +1,7 @@
 //! A map's layers as the page's script reads them: JSON, deflated, in Base64. `web/content.d.ts` describes it.
 
+use std::collections::BTreeMap;
+
 use base64::prelude::{BASE64_STANDARD, Engine};
 use geowarrant_sdk::prelude::*;
 use geowarrant_sdk::{documents, from_json, provenance};
@@ -15,6 +17,8 @@ const MOST_STEPS: usize = 30;
 pub struct Content {
     pub packed: String,
     pub legends: Vec<Legend>,
+    /// The attributes that it holds, by the layer's name.
+    pub fields: BTreeMap<String, Value>,
 }
 
 /// One layer, with the share of the usual detail that was asked for.
@@ -34,6 +38,13 @@ impl Content {
         let basemap = map.basemap()?;
         if basemap.is_some() && !is_mercator {
             call::warn("basemap_left_out", "A base map fits only Web Mercator, and this map is drawn in another CRS.");
+        }
+        if basemap.as_ref().is_some_and(|basemap| basemap.needs_referrer) && is_mercator {
+            let remedy = "Serve its folder, as with python -m http.server, or give basemap another tile URL";
+            call::warn(
+                "basemap_needs_server",
+                format!("OpenStreetMap refuses its tiles to a page opened from disk, which then shows none. {remedy}."),
+            );
         }
         let (whole, mut shown) = (extent_of(&sources, &space)?, Vec::new());
         for source in &sources {
@@ -88,7 +99,10 @@ impl Content {
                 {
                     call::warn("layer_reduced", format!("{}: {}", note.0, note.1));
                 }
-                return Ok(Self { packed, legends });
+                let carried = shown.iter().zip(&layers).filter(|(_, data)| data["fields"].is_array());
+                let fields =
+                    carried.map(|((source, ..), data)| (source.spec().name(), data["fields"].clone())).collect();
+                return Ok(Self { packed, legends, fields });
             }
         }
         Err(Error::new(

@@ -20,6 +20,8 @@ const SCRIPTS: [&str; 5] = [
 pub struct Basemap {
     template: String,
     credit: String,
+    /// Its server wants to know the site that shows the page.
+    pub needs_referrer: bool,
     #[field(skip)]
     origin: String,
 }
@@ -43,6 +45,7 @@ impl Basemap {
             template: template.to_owned(),
             credit: credit.unwrap_or(host).to_owned(),
             origin: format!("https://{host}"),
+            needs_referrer: host.ends_with("tile.openstreetmap.org"),
         }))
     }
 }

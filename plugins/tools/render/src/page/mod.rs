@@ -6,6 +6,8 @@ mod raster;
 mod stored;
 mod vector;
 
+use std::collections::BTreeMap;
+
 use geowarrant_sdk::prelude::*;
 use geowarrant_sdk::{OutputDocument, documents};
 
@@ -62,6 +64,9 @@ pub struct State {
     /// For view: what each layer's colours stand for.
     #[field(omit_if_empty)]
     legends: Vec<Legend>,
+    /// For view: the attributes that the page holds, by layer. Its reader can see them all.
+    #[field(omit_if_empty)]
+    fields: BTreeMap<String, Value>,
     /// For view: the page.
     #[field(omit_if_empty)]
     output: Option<OutputRef>,
@@ -106,14 +111,20 @@ impl Tool for Map {
         {
             *own = given.clone().or(own.take());
         }
-        let mut state =
-            State { map: handle.to_owned(), layers: Vec::new(), maps: Vec::new(), legends: Vec::new(), output: None };
+        let mut state = State {
+            map: handle.to_owned(),
+            layers: Vec::new(),
+            maps: Vec::new(),
+            legends: Vec::new(),
+            fields: BTreeMap::new(),
+            output: None,
+        };
         match self.action {
             Action::Add => self.add(&mut map)?,
             Action::Remove => self.remove(&mut map)?,
             Action::List => state.maps = Stored::handles(),
             Action::Clear => {}
-            Action::View => (state.legends, state.output) = self.view(handle, &mut map)?,
+            Action::View => state.output = self.view(handle, &mut map, &mut state)?,
         }
         state.layers = map.layers.iter().map(Spec::arguments).collect();
         if self.action == Action::Add && report::size_of(&state.layers) > MOST_LAYER_BYTES {
@@ -132,6 +143,9 @@ impl Map {
     fn add(&self, map: &mut Stored) -> Result<()> {
         let (source, name) = (Source::open(&self.spec)?, self.spec.name());
         source.extent(source.space())?;
+        if let Source::Vector(layer) = &source {
+            layer.carried_fields()?;
+        }
         let layer = self.spec.with(json!({"name": name}))?;
         let file = |spec: &Spec| spec.uri.as_ref().map(ToString::to_string);
         match map.layers.iter().position(|other| other.name() == name) {
@@ -163,13 +177,14 @@ impl Map {
         }
     }
 
-    fn view(&self, handle: &str, map: &mut Stored) -> Result<(Vec<Legend>, Option<OutputRef>)> {
-        let Content { packed, mut legends } = Content::of(map, handle, FILE_BYTES)?;
+    fn view(&self, handle: &str, map: &mut Stored, state: &mut State) -> Result<Option<OutputRef>> {
+        let Content { packed, mut legends, fields } = Content::of(map, handle, FILE_BYTES)?;
         let share = report::RESULT_BYTES / 2 / legends.len().max(1);
         for legend in &mut legends {
             legend.shorten(share / 150);
             legend.legend.truncate(share / 100);
         }
+        (state.legends, state.fields) = (legends, fields);
         let page = html::page(Some(&packed), map.basemap()?.as_ref());
         let output = match &self.output {
             Some(output) => output.clone(),
@@ -184,7 +199,7 @@ impl Map {
                             "read_only",
                             "This server writes no files, so only a client with MCP Apps shows the map.",
                         );
-                        return Ok((legends, None));
+                        return Ok(None);
                     }
                     claimed => claimed?,
                 }
@@ -197,7 +212,7 @@ impl Map {
             ),
             false => error,
         };
-        Ok((legends, Some(output.write(page.as_bytes()).map_err(remedy)?)))
+        output.write(page.as_bytes()).map_err(remedy).map(Some)
     }
 }
 

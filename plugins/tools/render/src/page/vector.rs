@@ -1,13 +1,14 @@
-//! Features for the page, on a fine grid over their extent, each with its colour and attributes.
+//! Features for the page, on a fine grid over their extent, each with its colour and the attributes that were asked for.
 
 use geowarrant_sdk::prelude::*;
+use geowarrant_sdk::vector::Field;
 
 use super::content::Part;
 use crate::layers::{Feature, Symbols, VectorLayer, Wanted};
 use crate::view::View;
 
 const MOST_FEATURES: usize = 100_000;
-const MOST_FIELDS: usize = 100;
+
 /// The grid's steps along the longer side, at full detail.
 const STEPS: f64 = 4e6;
 /// JavaScript would round a longer number.
@@ -16,9 +17,7 @@ const LARGEST_EXACT: f64 = 9e15;
 pub fn part(layer: &VectorLayer, view: &View, detail: f64, place: usize) -> Result<Part> {
     let steps = (STEPS * detail.powf(1.5)).max(2000.0);
     let view = view.scaled(steps / view.width.max(view.height));
-    let mut fields = layer.layer.fields();
-    fields.retain(|field| field.dtype != "binary");
-    let dropped = fields.drain(fields.len().min(MOST_FIELDS)..).count();
+    let mut fields = layer.carried_fields()?;
     let names = Vec::from_iter(fields.iter().map(|field| field.name.clone()));
     fields.extend(layer.field.iter().chain(&layer.label).cloned());
     let features = layer.features(&view, &Wanted { fields: &fields, most_features: MOST_FEATURES })?;
@@ -43,12 +42,23 @@ pub fn part(layer: &VectorLayer, view: &View, detail: f64, place: usize) -> Resu
         "areFilled": are_filled,
         "opacity": opacity,
     });
-    let notes = [
-        (steps < 1e5)
-            .then(|| format!("Shapes are simplified to a {}th of the layer's extent.", report::rounded(steps))),
-        (dropped > 0).then(|| format!("The last {dropped} fields are left out.")),
-    ];
-    Ok(Part { data, legend, note: notes.into_iter().flatten().reduce(|first, second| format!("{first} {second}")) })
+    let note = (steps < 1e5)
+        .then(|| format!("Shapes are simplified to a {}th of the layer's extent.", report::rounded(steps)));
+    Ok(Part { data, legend, note })
+}
+
+impl VectorLayer {
+    /// A page is passed on, and its reader can see all that it holds. So it holds only what it draws, and what `fields` names.
+    pub fn carried_fields(&self) -> Result<Vec<Field>> {
+        let mut fields = Vec::<Field>::new();
+        let named = self.spec.fields.iter().flatten().map(|name| self.layer.field(name)).collect::<Result<Vec<_>>>()?;
+        for field in self.field.iter().chain(&self.label).cloned().chain(named) {
+            if fields.iter().all(|known| known.name != field.name) {
+                fields.push(field);
+            }
+        }
+        Ok(fields)
+    }
 }
 
 /// x and y in turn, each less the one before.
