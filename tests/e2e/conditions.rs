@@ -77,3 +77,27 @@ fn a_page_of_more_is_not_taken_for_the_whole() {
     );
     assert_eq!(server.rows(query).len(), 2);
 }
+
+#[test]
+fn a_value_of_another_type_is_read_as_meant_or_refused() {
+    let space = Space::new();
+    let row = |n: u32, b: bool, t: &str, d: &str| ("POINT(0 0)", json!({"n": n, "b": b, "t": t, "d": d}));
+    space.write("t.geojson", layer_of(4326, &[row(0, true, "8", "2024-02-29"), row(1, false, "100", "2024-03-02")]));
+    let (mut server, query) = (space.serve(), |condition: &str| json!({"uri": "t.geojson", "where": condition}));
+    for (condition, expected) in [
+        ("b = 'true'", 0.0),
+        ("'FALSE' = b", 1.0),
+        ("b NOT IN ('t')", 1.0),
+        ("d = DATE '2024-02-29'", 0.0),
+        ("t = 8", 0.0),
+        ("CAST(t AS REAL) > 9", 1.0),
+        ("0 + t > 9", 1.0),
+    ] {
+        assert_eq!(numbers(&json!(server.rows(query(condition))), "n"), [expected], "{condition}");
+    }
+    for condition in
+        ["t > 9", "9 <= \"t\"", "t BETWEEN 1 AND 9", "d > 2024-03-01", "d < 20240301", "n < 'one'", "b = 'maybe'"]
+    {
+        assert_contains(server.call("vector_query", &query(condition)).fails("invalid_argument"), "cannot be compared");
+    }
+}

@@ -3,7 +3,7 @@
 use geowarrant_sdk::prelude::*;
 use geowarrant_sdk::report::{Page, RESULT_BYTES, clip, size_of};
 use geowarrant_sdk::sql::{Answer, Database};
-use geowarrant_sdk::vector::{BATCH_SIZE, Export, Reconciled, Reconciler, Written};
+use geowarrant_sdk::vector::{BATCH_SIZE, Export, Field, Reconciled, Reconciler, Written};
 use geowarrant_sdk::{Ordered, from_json};
 
 plugin! { name: "sql", tools: [VectorSql] }
@@ -116,7 +116,11 @@ impl Tool for VectorSql {
         let kept = if self.output.is_some() { 0..u64::MAX } else { page.clone() };
         let answer = database.query(&self.sql, &json!(self.params).to_string(), kept.start, kept.end - kept.start)?;
         let crs_text = crs.as_ref().map(Crs::short_text);
-        let written = self.output.as_ref().map(|output| write(&answer, output, crs)).transpose()?;
+        let written = self
+            .output
+            .as_ref()
+            .map(|output| write(&answer, self.fields_to_write(&answer, &tables), output, crs))
+            .transpose()?;
 
         let mut rows = shown_rows(&answer, page.start - kept.start, (page.end - page.start) as u32)?;
         let columns: Vec<_> =
@@ -144,6 +148,28 @@ impl Tool for VectorSql {
 }
 
 impl VectorSql {
+    /// A column without a name is called by its expression, whose values must not travel in a file.
+    fn fields_to_write(&self, answer: &Answer, tables: &[Table]) -> Vec<Field> {
+        let is_named = |name: &str| {
+            let is_quoted =
+                |mark: &char| self.sql.contains(&format!("{mark}{name}{}", if *mark == '[' { ']' } else { *mark }));
+            ['"', '`', '[', '\''].iter().any(is_quoted) || tables.iter().any(|table| table.layer.field(name).is_ok())
+        };
+        let has_value = |name: &str| {
+            let mut words = name.split(|letter: char| !letter.is_alphanumeric() && letter != '_');
+            name.contains('\'') || words.any(|word| word.starts_with(|first: char| first.is_ascii_digit()))
+        };
+        let mut fields = answer.fields();
+        for (number, field) in
+            (1..).zip(&mut fields).filter(|(_, field)| has_value(&field.name) && !is_named(&field.name))
+        {
+            field.name = format!("column_{number}");
+            let message = format!("A column with no name was written as {}. Name it with AS.", field.name);
+            call::warn("column_renamed", message);
+        }
+        fields
+    }
+
     fn tables(&self) -> Result<(Vec<Table<'_>>, Option<Crs>)> {
         let datasets: Vec<Dataset> = self.inputs.0.iter().map(|(_, input)| input.source.dataset()).collect();
         let only_passes_on = datasets.len() == 1
@@ -183,10 +209,9 @@ impl VectorSql {
     }
 }
 
-fn write(answer: &Answer, output: &OutputVector, crs: Option<Crs>) -> Result<Written> {
+fn write(answer: &Answer, fields: Vec<Field>, output: &OutputVector, crs: Option<Crs>) -> Result<Written> {
     let first_type = answer.read(0, BATCH_SIZE)?.1.type_codes().into_iter().find(|code| ![0, 7].contains(code));
-    let layer =
-        Layer::define(output.name(), None, &answer.fields(), answer.geometry_name().map(|_| first_type.unwrap_or(0)))?;
+    let layer = Layer::define(output.name(), None, &fields, answer.geometry_name().map(|_| first_type.unwrap_or(0)))?;
     call::begin_step("Writing", 1.0);
     let mut export = Export::in_crs(output.name(), &layer, crs.filter(|_| answer.geometry_name().is_some()))?;
     let (written, ()) = export.write(|sink| {

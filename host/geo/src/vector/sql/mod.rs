@@ -3,6 +3,7 @@
 //! The connection has no file and cannot get one: only reading and listed functions are authorised, and the tables are ours.
 
 mod answer;
+mod comparisons;
 mod condition;
 mod dialect;
 mod functions;
@@ -99,6 +100,12 @@ impl Database {
         Err(Error::new("like_degrees", format!("{cause}. {remedy}.")))
     }
 
+    /// Of the fields with this name in lower case, if they agree.
+    fn dtype_of(&self, name: &str) -> Option<&'static str> {
+        let mut dtypes = self.tables.iter().filter_map(|table| table.dtype_of(name));
+        dtypes.next().filter(|first| dtypes.all(|other| other == *first))
+    }
+
     fn with_statement<T>(
         &self,
         sql: &str,
@@ -106,7 +113,7 @@ impl Database {
         control: &Arc<Control>,
         work: impl FnOnce(&mut Statement, &Session) -> rusqlite::Result<T>,
     ) -> Result<T> {
-        let (sql, has_ilike) = &dialect::translate(sql);
+        let (sql, has_ilike) = &dialect::translate(&comparisons::settle(sql, |name| self.dtype_of(name))?);
         let session = Arc::new(Session::new(self.crs.clone(), self.stored.clone(), control.clone())?);
         let explain =
             |cause| control.check().err().or_else(|| session.failure()).unwrap_or_else(|| self.explain(cause));

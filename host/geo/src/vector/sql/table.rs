@@ -139,6 +139,13 @@ impl Table {
         self.columns.iter().filter(|column| !column.is_hidden).map(|column| column.name.as_str())
     }
 
+    pub fn dtype_of(&self, lower_case: &str) -> Option<&'static str> {
+        match self.columns.iter().find(|column| column.name.to_lowercase() == lower_case)?.content {
+            Content::Field { dtype, .. } => Some(dtype),
+            Content::Geometry | Content::Id => None,
+        }
+    }
+
     pub fn declaration(&self) -> String {
         let declare = |column: &Column| {
             let dtype = match column.content {
