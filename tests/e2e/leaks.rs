@@ -201,3 +201,16 @@ fn over_stdio_memory_is_capped_too() {
     assert_contains(misbehave("hoard_memory").fails("limit_exceeded"), "128 MiB");
     misbehave("print").ok();
 }
+
+#[test]
+fn a_value_of_a_query_reaches_no_column_name_and_no_prov_file() {
+    let space = Space::new();
+    let mut server = space.serve();
+    let sql = "SELECT geometry, fid = '123456789', 2 AS \"over 65\" FROM t";
+    server
+        .justified("vector_sql", &json!({"inputs": {"t": {"uri": "sites.geojson"}}, "sql": sql, "output": "o.geojson"}))
+        .ok();
+    server.provenance("export", json!({"uri": "o.geojson", "format": "prov", "output": "prov.json"})).ok();
+    let [layer, prov] = ["o.geojson", "prov.json"].map(|name| String::from_utf8(space.read(name)).unwrap());
+    assert!(layer.contains("over 65") && !layer.contains("123456789") && !prov.contains("123456789"));
+}

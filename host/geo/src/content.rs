@@ -124,3 +124,9 @@ pub fn parts(path: &CheckedPath) -> (&'static str, Vec<String>) {
     );
     (kind, names)
 }
+
+/// Such as "3 sheets (a, b, c)".
+pub fn several_parts(path: &CheckedPath) -> Option<String> {
+    let (kind, names) = parts(path);
+    (names.len() > 1).then(|| format!("{} {kind} ({})", names.len(), geowarrant_protocol::clip(&names.join(", "), 300)))
+}

@@ -1,6 +1,6 @@
 //! The `filing` import.
 
-use geowarrant_geo::Staged;
+use geowarrant_geo::{Staged, content};
 use geowarrant_protocol::{Error, Event, Result, clip};
 use geowarrant_workspace::store::{Reason, Trash, TrashEntry};
 use geowarrant_workspace::{CheckedPath, Delivery, sidecars};
@@ -42,7 +42,7 @@ impl Host for Guest {
             return Err(Error::invalid_argument(format!("{target} is {source} itself. Choose another output.")).into());
         }
         let delivery = if overwrite { Delivery::Replace } else { Delivery::New };
-        delivery.check(&target)?;
+        delivery.check(&target).map_err(|error| with_its_parts(error, &target))?;
 
         let (staged, mut names) = (Staged::plain(target.clone(), delivery)?, Vec::new());
         let leaving = if keep_source { Vec::new() } else { sidecars::own_belongings(&source) };
@@ -83,11 +83,22 @@ impl Host for Guest {
         match entry.obstacle() {
             Some(file) if !overwrite => {
                 let remedy = "Move that first, or pass overwrite: true to put it in the trash";
-                return Err(Error::new("output_exists", format!("{file} exists again. {remedy}.")).into());
+                return Err(with_its_parts(
+                    Error::new("output_exists", format!("{file} exists again. {remedy}.")),
+                    &target,
+                )
+                .into());
             }
-            Some(_) => require_idle(&target)
-                .and_then(|()| Trash::of(target.root()).put(&target, Reason::Deleted, &self.rights.control))
-                .map(drop)?,
+            Some(_) => {
+                let (control, parts) = (&self.rights.control, content::several_parts(&target));
+                require_idle(&target)?;
+                let id = Trash::of(target.root()).put(&target, Reason::Deleted, control)?.id;
+                let whole = parts.map(|parts| format!(", with all of its {parts},")).unwrap_or_default();
+                control.warn(
+                    "replaced_whole",
+                    &format!("The {target} that was there{whole} is now in the trash, as {id}."),
+                );
+            }
             None => self.rights.control.send(Event::Committing),
         }
         Ok(entry.restore()?)
@@ -142,6 +153,11 @@ fn whole_dataset(main: &CheckedPath) -> Result<Vec<CheckedPath>> {
         return Err(Error::new("not_found", format!("{main} is no dataset. Name a file that workspace_list gives.")));
     }
     Ok(parts)
+}
+
+fn with_its_parts(mut refusal: Error, target: &CheckedPath) -> Error {
+    refusal.message.extend(content::several_parts(target).map(|parts| format!(" All of its {parts} would go.")));
+    refusal
 }
 
 fn require_idle(main: &CheckedPath) -> Result<()> {

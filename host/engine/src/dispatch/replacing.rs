@@ -1,7 +1,7 @@
 //! What an output takes the place of: telling of it beforehand, and keeping it in the trash.
 
 use geowarrant_geo::{Staged, content};
-use geowarrant_protocol::{Error, Result, clip};
+use geowarrant_protocol::{Error, Result};
 use geowarrant_workspace::store::{Reason, Trash};
 use geowarrant_workspace::{CheckedPath, Delivery, sidecars};
 use serde_json::{Value, json};
@@ -25,7 +25,7 @@ impl Call<'_> {
         if !is_lost {
             return Ok(None);
         }
-        if let Some(parts) = several_parts(target).filter(|_| matches!(output.delivery, Delivery::Replace)) {
+        if let Some(parts) = content::several_parts(target).filter(|_| matches!(output.delivery, Delivery::Replace)) {
             control.warn(
                 "replaced_whole",
                 &format!("{target} was replaced whole, with its {parts}. The old file is in the trash."),
@@ -61,17 +61,11 @@ pub fn explained(mut error: Error, grant: &Grant) -> Error {
     if grant.inputs.iter().any(|input| input.path == *path || input.path.is_same_file(path)) {
         error.message += &format!(" {path} is also an input of this call, so overwrite would replace the source.");
     }
-    if let Some(parts) = several_parts(path).filter(|_| is_whole) {
+    if let Some(parts) = content::several_parts(path).filter(|_| is_whole) {
         error.message += &format!(" All of its {parts} would go.");
     }
     if error.message.contains("overwrite") {
         error.message += " What is replaced goes to the trash.";
     }
     error
-}
-
-/// Such as "3 sheets (a, b, c)".
-fn several_parts(path: &CheckedPath) -> Option<String> {
-    let (kind, names) = content::parts(path);
-    (names.len() > 1).then(|| format!("{} {kind} ({})", names.len(), clip(&names.join(", "), 300)))
 }

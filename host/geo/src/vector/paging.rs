@@ -45,8 +45,9 @@ pub fn claim(path: &CheckedPath, driver: &str) -> Option<String> {
     if [&page.exceeded_transfer_limit, &page.properties["exceededTransferLimit"]].contains(&&Value::Bool(true)) {
         return Some("its server stopped at a limit (exceededTransferLimit)".to_owned());
     }
-    let matched =
-        [&page.number_matched, &page.total_features, &page.context["matched"]].into_iter().find_map(Value::as_u64);
+    let matched = [&page.number_matched, &page.total_features, &page.context["matched"]]
+        .into_iter()
+        .find_map(|count| count.as_u64().or_else(|| count.as_str()?.parse().ok()));
     let has_neighbour = geowarrant_protocol::list(&page.links)
         .iter()
         .any(|link| matches!(link["rel"].as_str(), Some("next" | "prev" | "previous")));

@@ -111,6 +111,9 @@ impl Tool for Provenance {
         match self.action {
             Action::Lineage => self.lineage(&self.fit_to_travel(self.trail()?)),
             Action::Methods => self.methods(&self.fit_to_travel(self.recorded_trail()?)),
+            Action::Export if self.format == Some(Format::Prov) => {
+                self.export(&self.fit_to_travel(self.recorded_trail()?))
+            }
             Action::Export => {
                 let trail = self.recorded_trail()?;
                 let has_query =
