@@ -59,6 +59,17 @@ pub struct Scene {
 }
 
 impl Scene {
+    /// The place of the first that has a band with a name, or else 0.
+    pub fn first_named(scenes: &[Self]) -> Result<usize> {
+        for (place, scene) in scenes.iter().enumerate() {
+            let names = scene.channels.iter().map(Channel::band_name).collect::<Result<Vec<_>>>()?;
+            if scene.is_step || names.iter().any(Option::is_some) {
+                return Ok(place);
+            }
+        }
+        Ok(0)
+    }
+
     /// Why some steps would count twice, if they would. Downloads of a series often overlap.
     pub fn repeats(scenes: &[Self]) -> Option<String> {
         let mut files = BTreeMap::new();
@@ -147,9 +158,10 @@ impl Channel {
     }
 }
 
-/// Each scene gets the first one's bands, wherever it has them all by name.
+/// Each scene gets the bands of the first that names any, wherever it has them all by name.
 fn match_by_name(scenes: &mut [Scene], scaled: Option<bool>) -> Result<()> {
-    let Some((first, others)) = scenes.split_first_mut() else { return Ok(()) };
+    let named = Scene::first_named(scenes)?;
+    let Some((first, others)) = scenes[named..].split_first_mut() else { return Ok(()) };
     for scene in others.iter_mut().filter(|scene| scene.channels.len() == first.channels.len()) {
         let twins: Option<Vec<Channel>> = match (scene.is_step, first.is_step) {
             (false, false) => {
@@ -253,6 +265,13 @@ impl Stack {
             }
         }
         match_by_name(&mut scenes, self.scaled)?;
+        let firsts = Vec::from_iter(scenes.chunk_by(|a, b| a.file == b.file).map(|steps| &steps[0].channels[0]));
+        let has_heights = |first: &&&Channel| {
+            first.raster.crs().is_ok_and(|crs| crs.and_then(|crs| crs.height_reference()).is_some())
+        };
+        if let Some(model) = firsts.iter().find(has_heights) {
+            firsts.iter().try_for_each(|first| first.require_heights_of(model))?;
+        }
         if self.start.is_some() || self.end.is_some() {
             Scene::warn_of_guessed_dates(&scenes, "start and end were applied to");
         }

@@ -77,3 +77,49 @@ fn a_missing_grid_is_named_and_the_modis_sphere_is_no_hazard() {
     assert_contains(asked.finding("missing_grid")["message"].as_str().unwrap(), "uk_os_OSTN15");
     assert_eq!(server.call("raster_reproject", &warp("modis.tif", "EPSG:32633", "bilinear")).hazards(), [""; 0]);
 }
+
+const US_FOOT: f64 = 1200.0 / 3937.0;
+
+#[test]
+fn raster_heights_change_their_unit_and_direction_with_their_crs() {
+    let space = Space::new();
+    std::fs::create_dir(space.outside("grids")).unwrap();
+    Grid::new((20, 20), "EPSG:6318", (-110.0, 40.0), 1.0).write(&space, "geoid.tif", |_, _| UNDULATION);
+    std::fs::copy(space.path("geoid.tif"), space.outside("grids/us_noaa_g2018u0.tif")).unwrap();
+    Grid::new((20, 20), "EPSG:6318", (-99.1, 31.1), 0.01).write(&space, "dem.tif", |_, _| 100f32);
+    let mut server = serve(&space);
+    for (from, to, expected) in [
+        ("EPSG:6318+6360", "EPSG:6343+5703", 100.0 * US_FOOT),
+        ("EPSG:6318+5703", "EPSG:6318+6360", 100.0 / US_FOOT),
+        ("EPSG:6318+5703", "EPSG:6343+6357", -100.0),
+        ("EPSG:6319", "EPSG:6343+6360", 125.0 / US_FOOT),
+        ("EPSG:6319", "EPSG:6343+6357", -125.0),
+        ("EPSG:6318+6360", "EPSG:6319", 100.0 * US_FOOT - 25.0),
+    ] {
+        server
+            .justified(
+                "raster_reproject",
+                &with(&warp("dem.tif", to, "nearest"), json!({"src_crs": from, "overwrite": true})),
+            )
+            .ok();
+        assert_near(&json!(space.cells("out.tif").distinct()[0]), expected, 1e-3);
+    }
+}
+
+#[test]
+fn heights_of_different_kinds_are_not_combined_and_a_formula_does_not_mislabel_them() {
+    let space = Space::new();
+    Grid::new((20, 20), "EPSG:6343+6360", (5e5, 3.4e6), 10.0).write(&space, "ft.tif", |x, _| 10.0 * x as f32);
+    Grid::new((20, 20), "EPSG:6343+5703", (5e5, 3.4e6), 10.0).write(&space, "m.tif", |x, _| 3.0 * x as f32);
+    let (mut server, both) = (space.serve(), json!({"a": {"uri": "ft.tif"}, "b": {"uri": "m.tif"}}));
+    let calc =
+        |expression: &str| json!({"inputs": both, "expression": expression, "output": "out.tif", "overwrite": true});
+    server.call("raster_calc", &calc("a - b")).fails("heights_differ");
+    let mosaic = json!({"uris": ["ft.tif", "m.tif"], "method": "first", "output": "mosaic.tif"});
+    server.justified("raster_composite", &mosaic).fails("heights_differ");
+    for expression in ["a * 0.3048006", "where(a > -5, a + 2, nodata)", "a * 30.48006"] {
+        server.call("raster_calc", &calc(expression)).ok();
+        let slope = json!({"uri": "out.tif", "output": "slope.tif", "product": "slope", "overwrite": true});
+        assert_near(&server.justified("raster_terrain", &slope).ok()["max"], US_FOOT.atan().to_degrees(), 0.01);
+    }
+}

@@ -132,3 +132,34 @@ fn degrees_in_a_projected_query_stop_it() {
     assert_contains(sql(&mut server, "squares.geojson", &count("15.001, 45.154"), None).fails("like_degrees"), "4326");
     assert_eq!(sql(&mut server, "squares.geojson", &count("15.001, 45.154, 4326"), None).ok()["rows"][0]["n"], 1);
 }
+
+#[test]
+fn data_that_runs_past_the_edge_of_a_mercator_map_is_found_there() {
+    let space = Space::new();
+    // From 178 degrees east to 178 west, in cells of a tenth of a degree.
+    let degree = 6_378_137f64.to_radians();
+    Grid::new((40, 10), "EPSG:3857", (178.0 * degree, degree), degree / 10.0).write(&space, "m.tif", |x, _| x as f32);
+    write(&space, "zone.geojson", 4326, &[&wkt_box([-179.0, -1.0, -177.0, 2.0])]);
+    write(&space, "strip.geojson", 3857, &[&wkt_box([178.0 * degree, 0.0, 182.0 * degree, 1e4])]);
+    let mut server = space.serve();
+    server.justified("raster_reproject", &warp("m.tif", "EPSG:32660", "nearest")).ok();
+    assert_eq!(space.cells("out.tif").distinct().len(), 40);
+    let query = json!({"uri": "m.tif", "geometry": [177, -1, -177, 2], "geometry_crs": "EPSG:4326"});
+    assert_eq!(server.justified("raster_query", &query).ok()["cell_count"], 400);
+    let sample = json!({"uri": "m.tif", "points": [[-179.45, 0.5]], "geometry_crs": "EPSG:4326"});
+    assert_eq!(server.justified("raster_sample", &sample).ok()["rows"][0]["value"], 25.0);
+    let burn = io("zone.geojson", "zone.tif", json!({"like": "m.tif"}));
+    assert_eq!(server.justified("vector_rasterize", &burn).ok()["marked_count"], 100);
+    server.justified("vector_clip", &io("strip.geojson", "out.gpkg", json!({"mask": "zone.geojson"}))).ok();
+    assert_near(&json!(shapes(&space, "out.gpkg")[0].area()), degree * 1e4, 10.0);
+}
+
+#[test]
+fn sql_takes_hulls_across_the_antimeridian_and_counts_longitudes_as_its_data_does() {
+    let space = Space::new();
+    write(&space, "box.geojson", 4326, &[&wkt_box([178.0, -18.0, -178.0, -16.0])]);
+    let query = "SELECT ST_Area(ST_ConvexHull(geometry)) / ST_Area(geometry) AS hull, ST_Area(ST_Envelope(geometry)) / ST_Area(geometry) AS frame,
+        ST_Intersects(ST_Point(181, -17), geometry) AS holds FROM t";
+    let row = sql(&mut space.serve(), "box.geojson", query, None).ok()["rows"][0].take();
+    assert_near(&json!([row["hull"], row["frame"], row["holds"]]), [1, 1, 1], 1e-3);
+}

@@ -77,3 +77,27 @@ fn bands_are_matched_by_name_and_a_crop_is_told() {
     let sum = json!({"inputs": {"a": {"uri": "coarse.tif"}, "b": {"uri": "red.tif"}}, "expression": "a + b", "output": "sum.tif"});
     assert_contains(server.call("raster_calc", &sum).fails("grid_mismatch"), "\"like\":\"red.tif\"");
 }
+
+#[test]
+fn bands_are_matched_past_an_unnamed_file_and_two_colours_are_not_blended() {
+    let space = Space::new();
+    for (name, value) in [("red", 1f32), ("nir", 10.0)] {
+        let dataset = Grid::utm(4, 4).write(&space, &format!("{name}.tif"), |_, _| value);
+        gdal::Metadata::set_description(&mut dataset.rasterband(1).unwrap(), name).unwrap();
+    }
+    space.run("gdal_create -if red.tif -bands 2 -burn 1 -burn 10 plain.tif");
+    for (name, files) in [("a", "red.tif nir.tif"), ("b", "nir.tif red.tif")] {
+        space.run(&format!("gdalbuildvrt -separate {name}.vrt {files}"));
+        let options = gdal::DatasetOptions { open_flags: gdal::GdalOpenFlags::GDAL_OF_UPDATE, ..Default::default() };
+        let stack = gdal::Dataset::open_ex(space.path(&format!("{name}.vrt")), options).unwrap();
+        for (index, file) in (1..).zip(files.split(' ')) {
+            gdal::Metadata::set_description(&mut stack.rasterband(index).unwrap(), &file[..3]).unwrap();
+        }
+    }
+    let mut server = space.serve();
+    let mut mean = |uris: Value| {
+        server.justified("raster_composite", &json!({"uris": uris, "method": "mean", "output": "out.tif"}))
+    };
+    mean(json!(["red.tif", "nir.tif"])).fails("bands_differ");
+    assert_eq!(mean(json!(["plain.tif", "a.vrt", "b.vrt"])).ok()["max"], 1.0);
+}

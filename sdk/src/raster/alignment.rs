@@ -50,6 +50,24 @@ impl Channel {
         }
     }
 
+    /// An error if both have heights, and measure them from different surfaces or in different units.
+    pub fn require_heights_of(&self, other: &Self) -> Result<()> {
+        let (Some(own), Some(theirs)) = (self.raster.crs()?, other.raster.crs()?) else { return Ok(()) };
+        let Some((from, to)) = own.height_reference().zip(theirs.height_reference()).filter(|(from, to)| from != to)
+        else {
+            return Ok(());
+        };
+        let (name, like) = (self.name(), other.name());
+        Err(Error::new(
+            "heights_differ",
+            format!(
+                "{name} is in {from}, and {like} in {to}. Convert the first with raster_reproject and like: {}. To take their numbers as they are, pass src_crs: {}.",
+                json!(like),
+                json!(own.horizontal()?.short_text())
+            ),
+        ))
+    }
+
     fn has_grid_of(&self, other: &Self) -> Result<bool> {
         let size = |channel: &Self| (channel.grid.size.width, channel.grid.size.height);
         Ok(self.find_origin(other)? == Some([0, 0]) && size(self) == size(other))
@@ -107,7 +125,7 @@ impl Channel {
             ),
             _ => {}
         }
-        let turn = target.as_ref().and_then(Crs::turn_of_longitude);
+        let turn = target.as_ref().and_then(Crs::period);
         let shift = turn
             .zip(Bounds::of(places.iter().copied()))
             .map_or(0.0, |(turn, own)| shift_towards(&own, &other.grid.bounds(), turn));

@@ -148,6 +148,24 @@ impl Channel {
         Ok(band.unit().filter(|_| self.scaling != Scaling::NONE || Scaling::of(&band) == Scaling::NONE))
     }
 
+    /// One spelling for each unit that has several, so that two can be compared.
+    pub fn plain_unit(unit: &str) -> String {
+        let unit = unit.trim().to_lowercase().replace([' ', '_'], "").replace("meter", "metre");
+        let plain = match unit.trim_start_matches("degrees").trim_start_matches("degree").trim_start_matches("deg") {
+            "metre" | "metres" => "m",
+            "millimetre" | "millimetres" => "mm",
+            "centimetre" | "centimetres" => "cm",
+            "foot" | "feet" => "ft",
+            "celsius" | "°c" | "c" => "degc",
+            "fahrenheit" | "°f" | "f" => "degf",
+            "kelvin" | "k" => "k",
+            "percent" => "%",
+            "" => "deg",
+            _ => &unit,
+        };
+        plain.to_owned()
+    }
+
     pub fn kind(&self) -> Result<DataKind> {
         Ok(self.raster.data_kind(&self.dataset, self.index)?.kind)
     }

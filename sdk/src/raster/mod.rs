@@ -78,6 +78,11 @@ impl Raster {
         })
     }
 
+    /// How far apart two x coordinates of one place are, where its map repeats.
+    pub fn period(&self) -> Result<Option<f64>> {
+        self.crs()?.map_or_else(|| self.turn_of_longitude(), |crs| Ok(crs.period()))
+    }
+
     /// The one data type of these bands, since a file has one.
     pub fn common_dtype(&self, bands: &[u32], name: &str) -> Result<String> {
         let mut dtypes = bands.iter().map(|index| Ok(self.band(*index)?.dtype())).collect::<Result<Vec<_>>>()?;

@@ -107,9 +107,9 @@ impl Reconciler {
         if error.code == "no_transformation" { Error { message, ..error } } else { error }
     }
 
-    /// Some data counts longitudes from 0 to 360.
+    /// Some data counts longitudes from 0 to 360, or runs on past the edge of its map.
     fn in_same_longitudes(&self, shapes: Geometries) -> Result<Geometries> {
-        let turn = self.crss.as_ref().and_then(|[_, to]| to.turn_of_longitude());
+        let turn = self.crss.as_ref().and_then(|[_, to]| to.period());
         let (Some(turn), Some(extent), Some(own)) = (turn, self.extents.0, shapes.extent()) else { return Ok(shapes) };
         let is_usual = |bounds: &Bounds| bounds.min_x.abs().max(bounds.max_x.abs()) < turn * (0.5 + 1e-6);
         if (is_usual(&extent) && is_usual(&own)) || extent.union(own).width() > 2.0 * turn {

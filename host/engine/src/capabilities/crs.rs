@@ -94,6 +94,10 @@ impl HostCrs for Guest {
         Ok(self.table.get(&crs)?.heights.as_ref().map(|heights| heights.reference.clone()))
     }
 
+    fn period(&mut self, crs: Resource<Crs>) -> Result<Option<f64>> {
+        Ok(self.table.get(&crs)?.period())
+    }
+
     fn height_unit(&mut self, crs: Resource<Crs>) -> Result<Option<Unit>> {
         Ok(self
             .table

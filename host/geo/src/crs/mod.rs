@@ -1,5 +1,6 @@
 //! Coordinate reference systems. Axes are always x then y, as in GIS files.
 
+mod cylinder;
 mod proj;
 pub mod registry;
 mod spelling;
@@ -46,6 +47,8 @@ pub struct Heights {
     pub reference: String,
     /// The name, and metres per unit.
     pub unit: (String, f64),
+    /// They are depths.
+    pub counts_down: bool,
 }
 
 impl std::ops::Deref for Crs {
@@ -187,7 +190,11 @@ impl Heights {
     fn read(reference: &SpatialRef, vertical_name: Option<String>) -> Self {
         let Some(name) = vertical_name else {
             let datum = reference.geog_cs().ok().and_then(|base| base.name()).unwrap_or_default();
-            return Self { reference: format!("{datum} ellipsoidal height"), unit: ("metre".to_owned(), 1.0) };
+            return Self {
+                reference: format!("{datum} ellipsoidal height"),
+                unit: ("metre".to_owned(), 1.0),
+                counts_down: false,
+            };
         };
         let mut unit = null_mut();
         // SAFETY: `reference` is live, and owns the unit's name, which is copied.
@@ -195,7 +202,14 @@ impl Heights {
             let metres = gdal_sys::OSRGetTargetLinearUnits(reference.to_c_hsrs(), c"VERT_CS".as_ptr(), &mut unit);
             (ffi::text(unit).unwrap_or_default(), metres)
         };
-        Self { reference: name, unit }
+        let counts_down =
+            reference.axis_orientation("VERT_CS", 0).is_ok_and(|way| way == gdal_sys::OGRAxisOrientation::OAO_Down);
+        Self { reference: name, unit, counts_down }
+    }
+
+    /// How many metres upwards one unit is.
+    pub fn rise(&self) -> f64 {
+        if self.counts_down { -self.unit.1 } else { self.unit.1 }
     }
 }
 

@@ -53,7 +53,8 @@ fn entries_of(authority: &CStr) -> Vec<Entry> {
 }
 
 impl Crs {
-    pub fn facts(&self) -> Result<Vec<(&'static str, String)>> {
+    /// As PROJJSON.
+    pub(super) fn to_json(&self) -> Result<Value> {
         let (reference, mut json) = (self.spatial_ref()?, null_mut());
         // SAFETY: the reference is live, and the string is copied before it is freed.
         let (text, _) = ffi::listen(|| unsafe {
@@ -62,7 +63,11 @@ impl Crs {
             gdal_sys::VSIFree(json.cast());
             copy
         });
-        let whole: Value = text.and_then(|text| serde_json::from_str(&text).ok()).unwrap_or_default();
+        Ok(text.and_then(|text| serde_json::from_str(&text).ok()).unwrap_or_default())
+    }
+
+    pub fn facts(&self) -> Result<Vec<(&'static str, String)>> {
+        let whole = self.to_json()?;
         let bare = whole.get("source_crs").unwrap_or(&whole);
         let flat = bare.pointer("/components/0").unwrap_or(bare);
         let base = flat.get("base_crs").unwrap_or(flat);

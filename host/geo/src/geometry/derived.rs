@@ -4,6 +4,8 @@ use std::sync::Arc;
 
 use geowarrant_protocol::{Control, Error, Result, clip};
 
+use super::members::Member;
+use super::seam::Seam;
 use super::shape::{Geom, OrInvalid, Part, Shape, gather, merge, pieces};
 use super::{Geometries, Geometry, Ground, check_count, on_each};
 use crate::{Bounds, Point};
@@ -56,6 +58,43 @@ impl Geometries {
 }
 
 impl Geometry {
+    /// With its western parts a turn further east, if it then spans less than half of the world.
+    fn across_the_antimeridian(&self) -> Result<Option<Self>> {
+        let (mut members, middle) =
+            (self.to_members(), self.bounds().map_or(0.0, |[west, _, east, _]| west.midpoint(east)));
+        for member in members.iter_mut().filter(|member| member.paths.iter().flatten().all(|vertex| vertex[0] < middle))
+        {
+            member.paths.iter_mut().flatten().for_each(|vertex| vertex[0] += 360.0);
+        }
+        let turned = Self::from_members(&members, self)?;
+        Ok(turned.bounds().is_some_and(|[west, _, east, _]| east - west < 180.0).then_some(turned))
+    }
+
+    /// With its longitudes counted as those of data with these bounds are, and cut where it then crosses the map's edge.
+    pub fn counted_like(&self, data: Bounds, ground: &Ground) -> Result<Self> {
+        let (seam, Some([west, _, east, _])) = (Seam::new(ground, data)?, self.bounds()) else {
+            return Ok(self.changed(|_| ()));
+        };
+        let [first, last] = seam.edges();
+        if (first <= west && east <= last) || east - west >= 360.0 {
+            return Ok(self.changed(|_| ()));
+        }
+        let onto_the_map = |mut member: Member| {
+            member
+                .paths
+                .iter_mut()
+                .flatten()
+                .for_each(|vertex| vertex[0] -= 360.0 * ((vertex[0] - first) / 360.0).floor());
+            member
+        };
+        let pieces = |member: Member| match member.dimension {
+            0 => Ok(vec![onto_the_map(member)]),
+            _ => seam.cut(&member, |_, _| 90.0),
+        };
+        let pieces = self.to_members().into_iter().map(pieces).collect::<Result<Vec<_>>>()?;
+        Self::from_members(&pieces.into_iter().flatten().collect::<Vec<_>>(), self)
+    }
+
     pub(super) fn derive(&self, name: &str, ground: Option<&Ground>) -> Result<Option<Self>> {
         let (Some([west, south, east, north]), shape) = (self.bounds(), self.to_shape().or_invalid()?) else {
             return Ok(None);
@@ -63,6 +102,15 @@ impl Geometry {
         let is_curved = |ground: &&Ground| {
             ground.is_geographic() && (east - west).max(north - south) * ground.metres_per_unit > FLAT_ENOUGH
         };
+        if matches!(name, "convex-hull" | "envelope")
+            && let Some(ground) = ground.filter(|ground| ground.is_in_degrees() && east - west > 180.0)
+            && let Some(derived) =
+                self.across_the_antimeridian()?.map(|whole| whole.derive(name, None)).transpose()?.flatten()
+        {
+            let (seam, members) = (Seam::new(ground, [west, south, east, north])?, derived.to_members());
+            let pieces = members.iter().map(|member| seam.cut(member, |_, _| 90.0)).collect::<Result<Vec<_>>>()?;
+            return Self::from_members(&pieces.into_iter().flatten().collect::<Vec<_>>(), &derived).map(Some);
+        }
         Self::from_shape(&match name {
             "centroid" if let Some(ground) = ground.filter(is_curved) => {
                 let ([x, y], turn) = (ground.centroid(shape)?, ground.coordinates(&[[360.0, 0.0]])?[0][0]);

@@ -97,6 +97,10 @@ impl Ground {
         })
     }
 
+    pub fn is_in_degrees(&self) -> bool {
+        self.is_geographic() && self.degrees_per_unit == 1.0
+    }
+
     pub(super) fn is_geographic(&self) -> bool {
         self.projection.is_none()
     }

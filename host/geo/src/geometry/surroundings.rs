@@ -40,7 +40,7 @@ impl Surface {
         })
     }
 
-    pub(super) fn ground(&self) -> Option<&Ground> {
+    pub fn ground(&self) -> Option<&Ground> {
         if let Self::Ellipsoid(ground) = self { Some(ground) } else { None }
     }
 

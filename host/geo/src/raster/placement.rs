@@ -74,12 +74,19 @@ impl Raster {
         })
     }
 
+    /// The CRS in which PROJ finds each of its cells, also those that lie past the edge of the map.
+    pub(super) fn placing_crs(&self) -> Result<Crs> {
+        let ends =
+            |[x, across, skew, ..]: [f64; 6]| [x, x + across * f64::from(self.width) + skew * f64::from(self.height)];
+        self.required_crs()?.spanning(self.transform().map_or([0.0; 2], ends))
+    }
+
     fn with_transformer<T>(
         &self,
         target: &Crs,
         work: impl FnOnce(gdal_sys::GDALDatasetH, *mut c_void) -> Result<T>,
     ) -> Result<T> {
-        let (from, to) = (self.required_crs()?.horizontal()?, target.horizontal()?);
+        let (from, to) = (self.placing_crs()?.horizontal()?, target.horizontal()?);
         let options = ffi::c_list([format!("SRC_SRS={}", from.wkt), format!("DST_SRS={}", to.wkt)])?;
         let dataset = self.dataset();
         // SAFETY: the dataset is open and the options are a string list.

@@ -73,8 +73,8 @@ impl Warp {
         let drift = [(width / across - 1.0) * f64::from(grid.width), (height / down - 1.0) * f64::from(grid.height)];
         let coincide = origin.map(|cells| cells - cells.round()).iter().chain(&drift).all(|error| error.abs() < SLACK);
         // Past the antimeridian the cells lie at the source's other end, where only a warp looks.
-        let may_wrap = own_crs.kind == "geographic"
-            && (origin[0] < -SLACK || origin[0] + f64::from(grid.width) > f64::from(self.source.width) + SLACK);
+        let may_wrap = (origin[0] < -SLACK || origin[0] + f64::from(grid.width) > f64::from(self.source.width) + SLACK)
+            && own_crs.period().is_some();
         Ok((coincide && !may_wrap).then(|| origin.map(|cells| cells.round() as i64)))
     }
 

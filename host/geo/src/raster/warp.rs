@@ -6,6 +6,7 @@ use gdal::Dataset;
 use geowarrant_protocol::{Control, Error, Result, clip};
 
 use super::{Band, Raster, Writer, utilities};
+use crate::crs::{Crs, Heights};
 use crate::{ffi, open};
 
 const METHODS: &[&str] = &[
@@ -46,6 +47,9 @@ impl Warp {
         let sizes = [source.dataset().raster_size(), target.dataset.raster_size()];
         let is_small = sizes.iter().all(|(width, height)| width * height <= CELLS_FOR_ONE_THREAD);
         let mut arguments = self.arguments(&bands, if is_small { 1 } else { target.cores })?;
+        if self.converts_heights {
+            arguments.extend(self.height_factors(target.layout.crs.as_ref())?);
+        }
 
         // A declared nodata value rules out the fast kernels. Integers need it, so that an overshoot is not clamped onto it.
         // For floats it does nothing but fill the margin, so the writer declares it afterwards.
@@ -62,6 +66,14 @@ impl Warp {
 
         let goes_on = target.staged.progress(control);
         target.staged.attempt(control, || Some(self.fill(&target.dataset, &bands, &arguments, &goes_on)))?
+    }
+
+    /// GDAL applies the shift between two datums, but not a change of unit or from heights to depths.
+    fn height_factors(&self, target: Option<&Crs>) -> Result<Vec<String>> {
+        let rise = |crs: Option<&Crs>| crs.and_then(|crs| crs.heights.as_ref()).map_or(1.0, Heights::rise);
+        let factor = number(rise(self.source.crs()?.as_ref()) / rise(target));
+        let option = |name: &str| ["-wo".to_owned(), format!("MULT_FACTOR_VERTICAL_SHIFT{name}={factor}")];
+        Ok([option(""), option("_PIPELINE")].concat())
     }
 
     pub(super) fn data_bands(&self) -> Result<Vec<Band>> {
@@ -113,8 +125,8 @@ impl Warp {
             }
         };
         let (crs, shift): (_, &[&str]) = match self.converts_heights {
-            true => (self.source.required_crs()?, &["-vshift", "-to", "ALLOW_BALLPARK=NO"]),
-            false => (self.source.required_crs()?.horizontal()?, &["-novshift"]),
+            true => (self.source.placing_crs()?, &["-vshift", "-to", "ALLOW_BALLPARK=NO"]),
+            false => (self.source.placing_crs()?.horizontal()?, &["-novshift"]),
         };
         // Overviews may have been made by any method.
         let fixed = ["-r", method, "-ovr", "NONE", "-nomd", "-s_srs", &crs.wkt];

@@ -69,7 +69,10 @@ pub fn judge(rasters: &[&Dataset], index: u32, is_scaled: bool, findings: &mut F
         let ratio = first_size.zip(*size).map(|(a, b)| a.max(b) / a.min(b)).filter(|ratio| *ratio > suspect);
         let cause = match ratio {
             Some(ratio) => format!("Their typical values differ {} times", rounded(ratio)),
-            _ if first.unit.is_some() && other.unit.is_some() && first.unit != other.unit => {
+            _ if first.unit.is_some()
+                && other.unit.is_some()
+                && first.unit.as_deref().map(Channel::plain_unit) != other.unit.as_deref().map(Channel::plain_unit) =>
+            {
                 "Their units differ".to_owned()
             }
             _ if !is_scaled

@@ -109,7 +109,7 @@ impl Data {
         if crs.is_geographic() {
             moved(&self.extent, own, crs).is_some_and(|data| meet(bounds, &data, crs.turn_of_longitude()))
         } else {
-            moved(bounds, crs, own).is_some_and(|bounds| meet(&bounds, &self.extent, self.turn))
+            moved(bounds, crs, own).is_some_and(|bounds| meet(&bounds, &self.extent, own.period()))
         }
     }
 }

@@ -14,7 +14,8 @@ pub fn describe(case: &Case, channel: &Channel, range: Option<(f64, f64)>) -> Re
         .split(|letter: char| !letter.is_alphanumeric())
         .filter(|word| !word.starts_with(|first: char| first.is_ascii_digit()));
     let name = Some(words.collect::<Vec<_>>().join(" ").trim().to_owned())
-        .filter(|name| !["", "band"].contains(&name.as_str()));
+        .filter(|name| !["", "band"].contains(&name.as_str()))
+        .or_else(|| named_in(channel.name()));
     let unit = band.unit().filter(|_| case.fact("scaled") != Some(false)).map(|unit| unit.trim().to_lowercase());
     let size = match range.map(|(low, high)| high.max(-low)) {
         _ if name.is_some() && unit.is_some() => "",
@@ -25,6 +26,15 @@ pub fn describe(case: &Case, channel: &Channel, range: Option<(f64, f64)>) -> Re
     let [name, unit] = [(" named", name), (" in", unit)]
         .map(|(word, text)| text.map(|text| format!("{word} {}", clip(&text, 60))).unwrap_or_default());
     Ok(format!("{} of {} data{name}{unit}{size}", shortened(numbers(case)), channel.kind()?))
+}
+
+/// The index or surface that a file's name speaks of, as in `ndwi_2024.tif`.
+fn named_in(path: &str) -> Option<String> {
+    const KNOWN: &[&str] =
+        &["mndwi", "gndvi", "evi", "savi", "msavi", "nbr", "dnbr", "bsi", "lst", "slope", "twi", "tpi", "tri"];
+    let name = path.rsplit('/').next()?.to_lowercase();
+    let is_known = |word: &&str| KNOWN.contains(word) || (word.len() == 4 && word.starts_with("nd"));
+    name.split(|letter: char| !letter.is_alphabetic()).find(is_known).map(str::to_owned)
 }
 
 fn numbers(case: &Case) -> String {

@@ -1,5 +1,6 @@
 //! `raster_calc`.
 
+mod heights;
 mod index;
 mod operation;
 mod parser;
@@ -76,6 +77,7 @@ impl Tool for RasterCalc {
         let like = used.first().copied().unwrap_or(&all[0]);
         for channel in &used {
             channel.require_grid_of(like)?;
+            used.iter().try_for_each(|other| channel.require_heights_of(other))?;
             // An expression that names the fill value deals with it.
             channel.require_no_fill(|fill| {
                 expression.contains(&fill.abs().to_string()) || expression.contains(&format!("{:e}", fill.abs()))
@@ -91,7 +93,9 @@ impl Tool for RasterCalc {
             (false, true) => (Dtype::Float64, None),
             (false, false) => (Dtype::Float32, None),
         };
-        let canvas = self.target.canvas(like, &spelled(self.dtype.unwrap_or(fitting)))?;
+        let (crs, unit) = heights::of_result(&compiled.program, &used, like)?;
+        let canvas = self.target.canvas_on(like.grid, crs.as_ref(), 1, &spelled(self.dtype.unwrap_or(fitting)))?;
+        unit.into_iter().for_each(|unit| canvas.layout.set_label(1, "", unit));
         let kind = compiled.masks.map(|number| all[number].kind()).transpose()?.or(kind);
         let canvas = canvas.of_kind(self.data_kind.or(self.index.map(|_| DataKind::Continuous)).or(kind));
         let canvas =

@@ -12,12 +12,13 @@ fn files(scenes: &[Scene]) -> impl Iterator<Item = &Scene> {
 /// After the stack has matched what it can by name. `are_chosen` says that the caller has picked bands by their place.
 pub fn require_same_bands(scenes: &[Scene], are_chosen: bool) -> Result<()> {
     let names = |scene: &Scene| scene.channels.iter().map(Channel::band_name).collect::<Result<Vec<_>>>();
+    let scenes = &scenes[Scene::first_named(scenes)?..];
     let (model, first) = (&scenes[0].channels[0], names(&scenes[0])?);
     for scene in files(scenes).skip(1).filter(|scene| !scene.is_step && !scenes[0].is_step) {
         for ((channel, own), like) in scene.channels.iter().zip(names(scene)?).zip(&first) {
             let Some((own, like)) = own.zip(like.as_ref()).filter(|(own, like)| own != *like) else { continue };
             // Files of one band are often named for their month or their source.
-            let is_free = are_chosen || first.len() == 1;
+            let is_free = are_chosen || (first.len() == 1 && !(is_spectral(&own) && is_spectral(like)));
             if !is_free || model.namesake_of(channel)?.is_some() {
                 let facts = format!("{} has {own:?} where {} has {like:?}", channel.name(), model.name());
                 let remedy = "If they hold the same under other names, pass bands to take them by place. Otherwise choose matching ones with raster_convert";
@@ -29,6 +30,14 @@ pub fn require_same_bands(scenes: &[Scene], are_chosen: bool) -> Result<()> {
         }
     }
     Ok(())
+}
+
+/// Whether it is a sensor's name for a band, as in `nir`, `b08` or `sr b5`.
+fn is_spectral(name: &str) -> bool {
+    const COMMON: &[&str] =
+        &["coastal", "blue", "green", "red", "rededge", "nir", "swir", "lwir", "pan", "vv", "vh", "hh", "hv", "b"];
+    let last = name.trim_start_matches("sr ").trim_end_matches('a');
+    name != "b" && COMMON.contains(&last.trim_end_matches(|letter: char| letter.is_ascii_digit()))
 }
 
 pub fn require_same_classes(scenes: &[Scene]) -> Result<()> {

@@ -41,7 +41,7 @@ impl Frame {
                 "The rasters lie too far apart for one grid. Combine those that lie together.",
             ));
         };
-        let (turn, [across, _]) = (like.raster.turn_of_longitude()?, like.grid.transform.resolution());
+        let (turn, [across, _]) = (like.raster.period()?, like.grid.transform.resolution());
         let widest = spans.iter().map(|[first, end]| end[0] - first[0]).max().unwrap_or_default();
         if turn.is_some_and(|turn| i64::from(width) > widest && f64::from(width - 2) * across > turn) {
             let remedy =

@@ -174,7 +174,7 @@ impl VectorClip {
             }
             _ => (shapes, None),
         };
-        let shapes = shapes.with_turns(crs.as_ref().and_then(Crs::turn_of_longitude), extent)?;
+        let shapes = shapes.with_turns(crs.as_ref().and_then(Crs::period), extent)?;
         Ok(Cutter { region: Region::of(&shapes)?, extent: shapes.extent(), sliver_width })
     }
 }

@@ -90,13 +90,11 @@ impl OutletSource {
             (Some(_), None) => return Err(Crs::missing(site.channel.name())),
             (None, _) => None,
         };
+        let period = target.as_ref().and_then(Crs::period);
         let locate = |places: &[Point]| -> Result<Vec<_>> {
             let places =
                 transformer.as_ref().map_or(Ok(places.to_vec()), |transformer| transformer.transform(places))?;
-            Ok(places
-                .into_iter()
-                .map(|place| position(site, target.as_ref().and_then(Crs::turn_of_longitude), place))
-                .collect())
+            Ok(places.into_iter().map(|place| position(site, period, place)).collect())
         };
         let (positions, lattice) = (locate(&given)?, &site.lattice);
         let reach = site.central_steps().reach(margin);

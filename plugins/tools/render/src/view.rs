@@ -6,7 +6,6 @@ use geowarrant_sdk::ground::on_the_earth;
 use geowarrant_sdk::prelude::*;
 
 pub const WEB_MERCATOR: &str = "EPSG:3857";
-const MERCATOR_WIDTH: f64 = 40_075_016.685_578_49;
 
 /// No CRS stands for plain coordinates, in which only layers without one can be drawn.
 #[derive(Clone)]
@@ -18,7 +17,7 @@ pub struct Space {
 
 impl Space {
     pub fn new(crs: Option<Crs>) -> Self {
-        let period = |crs: &Crs| crs.turn_of_longitude().or((crs.text() == WEB_MERCATOR).then_some(MERCATOR_WIDTH));
+        let period = |crs: &Crs| crs.period().filter(|_| crs.is_geographic() || crs.text() == WEB_MERCATOR);
         Self { period: crs.as_ref().and_then(period), crs: crs.map(Rc::new) }
     }
 

@@ -159,7 +159,9 @@ impl Job {
     fn unit(&self) -> Result<Option<String>> {
         let units = self.files().map(|scenes| scenes[0].channels[0].unit()).collect::<Result<Vec<_>>>()?;
         let mut stated = units.iter().flatten();
-        match stated.next().and_then(|first| Some((first, stated.find(|other| !other.eq_ignore_ascii_case(first))?))) {
+        match stated.next().and_then(|first| {
+            Some((first, stated.find(|other| Channel::plain_unit(other) != Channel::plain_unit(first))?))
+        }) {
             Some((first, other)) => {
                 let cause = format!("Some files are in {first:?} and some in {other:?}, so they make no one series");
                 Err(Error::new(

@@ -35,7 +35,7 @@ pub struct Zone {
 pub struct Placer<'a> {
     channel: &'a Channel,
     crs: Option<Crs>,
-    /// The shifts under which a longitude may lie on the grid.
+    /// The shifts under which an x may lie on the grid.
     turns: Vec<f64>,
     /// Columns and rows, short of any that repeat the first a turn later.
     size: Place,
@@ -44,7 +44,7 @@ pub struct Placer<'a> {
 impl<'a> Placer<'a> {
     pub fn new(channel: &'a Channel) -> Result<Self> {
         let (crs, grid) = (channel.crs()?, channel.grid);
-        let turn = crs.as_ref().and_then(Crs::turn_of_longitude);
+        let turn = crs.as_ref().and_then(Crs::period);
         let columns_round =
             turn.filter(|_| grid.transform.b == 0.0).map_or(f64::MAX, |turn| snapped(turn / grid.transform.a.abs()));
         let size = [f64::from(grid.size.width).min(columns_round), grid.size.height.into()];
@@ -67,8 +67,14 @@ impl<'a> Placer<'a> {
     fn zone(&self, paths: &[Path]) -> Zone {
         let has_area = paths.iter().any(|path| path.fill != 0);
         let (mut outline, mut whole, mut inside) = (Outline::default(), 0.0, 0.0);
+        let (extent, [margin, _]) = (self.channel.grid.bounds(), self.channel.grid.transform.resolution());
+        let reach = Bounds::new(extent.min_x - margin, f64::MIN, extent.max_x + margin, f64::MAX);
         for path in paths.iter().filter(|path| (path.fill != 0) == has_area && !path.points.is_empty()) {
-            for turn in self.turns.iter().copied() {
+            let reaches = |turn: &f64| {
+                *turn == 0.0
+                    || Bounds::of(path.points.iter().copied()).is_some_and(|own| own.shifted(*turn).meets(&reach))
+            };
+            for turn in self.turns.iter().copied().filter(reaches) {
                 let to_cell = |point: &Point| self.channel.grid.transform.cell_at(Point::new(point.x + turn, point.y));
                 let mut places: Vec<Place> =
                     path.points.iter().map(to_cell).map(|cell| [snapped(cell.x), snapped(cell.y)]).collect();

@@ -185,7 +185,7 @@ impl Call<'_> {
             {
                 self.session.has_met_degrees.store(true, Ordering::Relaxed);
             }
-            return Ok(only(as_given(geometry, self.session.crs.as_ref())?));
+            return self.session.among_the_data(&as_given(geometry, self.session.crs.as_ref())?);
         }
         self.session.surface()?;
         let (given, control) = (self.text(index), &self.session.control);
@@ -198,7 +198,7 @@ impl Call<'_> {
                 "A geometry in the query lies where the query's CRS cannot show it. Give x, the longitude, first.",
             )
         };
-        moved.0[0].as_deref().map(|moved| spelled(Some(moved))).ok_or_else(lost)
+        moved.0[0].as_ref().ok_or_else(lost).and_then(|_| self.session.among_the_data(&moved))
     }
 }
 

@@ -4,7 +4,7 @@
 
 use std::collections::{HashMap, HashSet};
 use std::sync::atomic::AtomicBool;
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use geowarrant_protocol::sync::Locked;
 use geowarrant_protocol::{Control, Error, Result};
@@ -12,8 +12,8 @@ use rusqlite::types::{Value as Cell, ValueRef};
 use sha2::{Digest, Sha256};
 
 use crate::crs::Crs;
-use crate::ffi;
-use crate::geometry::{Geometry, Operand, Surface};
+use crate::geometry::{Geometries, Geometry, Operand, Surface};
+use crate::{Bounds, ffi};
 
 const NUMBERED: &[u8] = b"\0geowarrant#";
 const SPELLED: &[u8] = b"\0geowarrant=";
@@ -24,6 +24,7 @@ const KEPT_VERTICES: usize = 1 << 21;
 pub struct Stored {
     all: Vec<Arc<Geometry>>,
     numbers: HashMap<[u8; 16], u32>,
+    extent: OnceLock<Option<Bounds>>,
 }
 
 impl Stored {
@@ -75,6 +76,20 @@ impl Session {
         let message =
             "The inputs have no CRS, so nothing can be measured on the ground. State it with src_crs in inputs.";
         self.surface.as_ref().ok_or_else(|| Error::new("missing_crs", message))
+    }
+
+    /// One that the query made, with its longitudes counted as the inputs count theirs: from -180, or from 0.
+    pub fn among_the_data(&self, made: &Geometries) -> Result<Cell> {
+        let may_stray = |shape: &&Geometry| shape.bounds().is_some_and(|[west, _, east, _]| west < 0.0 || east > 180.0);
+        let ground = self.surface.as_deref().and_then(Surface::ground).filter(|ground| ground.is_in_degrees());
+        let extent = || {
+            let span = |a: Bounds, b: Bounds| [a[0].min(b[0]), a[1], a[2].max(b[2]), a[3]];
+            *self.stored.extent.get_or_init(|| self.stored.all.iter().filter_map(|shape| shape.bounds()).reduce(span))
+        };
+        match made.0[0].as_deref().filter(may_stray).zip(ground).and_then(|both| Some((both, extent()?))) {
+            Some(((shape, ground), data)) => Ok(spelled(Some(&shape.counted_like(data, ground)?))),
+            None => Ok(spelled(made.0[0].as_deref())),
+        }
     }
 
     /// None for a value of any other kind.

@@ -46,7 +46,7 @@ impl Burn {
         layer.for_each_batch(|batch| {
             let streams = repairs.apply(batch.geometries(), &batch.ids())?;
             let streams = streams.brought_into(&source, &target, |_| Ok(Some(grid.bounds())))?;
-            mark(site, &streams.with_turns(target.turn_of_longitude(), Some(grid.bounds()))?, &mut is_stream)
+            mark(site, &streams.with_turns(target.period(), Some(grid.bounds()))?, &mut is_stream)
         })?;
         repairs.warn();
         let mut count = 0;

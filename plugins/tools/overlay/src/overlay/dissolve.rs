@@ -3,7 +3,7 @@
 use geowarrant_sdk::prelude::*;
 use geowarrant_sdk::vector::{Combination, Combined, Export, Field, POLYGON, Repairs, Tally, Written, indices_where};
 
-use super::{Details, Job, Operation, VectorOverlay, each, multi_type};
+use super::{Details, Job, Operation, VectorOverlay, multi_type};
 use crate::aggregates::{self, Aggregates, Group};
 
 pub struct Dissolve<'a> {
@@ -64,7 +64,7 @@ impl Job for Dissolve<'_> {
         nowhere.add(&indices_where(valid.bounds(), |bounds| bounds.is_none()), &ids);
         let mut merged = valid.union_by(&groups)?;
         if self.call.operation == Operation::ConvexHull {
-            merged = each::hulls(merged, self.layer.crs()?.as_ref())?;
+            merged = merged.derive("convex-hull", self.layer.crs()?.filter(Crs::is_geographic).as_ref())?;
         }
         let firsts: Vec<u32> = groups.iter().map(|members| members[0]).collect();
         let (written, ()) =

@@ -54,7 +54,7 @@ impl Job for Reshape {
                         centroids
                     }
                     Operation::PointOnSurface => valid.derive("point-on-surface", None)?,
-                    Operation::ConvexHull => hulls(valid, crs.as_ref())?,
+                    Operation::ConvexHull => valid.derive("convex-hull", crs.as_ref())?,
                     _ => valid,
                 };
                 sink.write(&batch, shapes)
@@ -75,23 +75,6 @@ fn outside_own_polygon(points: &Geometries, shapes: &Geometries) -> Result<Vec<u
     let pairs: Vec<Pair> = polygons.iter().map(|place| Pair { own: *place, other: *place }).collect();
     let inside = Index::of(shapes).intersections(points, &pairs)?.type_codes();
     Ok(polygons.into_iter().zip(inside).filter(|(_, code)| *code == 0).map(|(place, _)| place).collect())
-}
-
-/// A shape that was split at the antimeridian gets the hull across it, and not one round the world.
-pub fn hulls(shapes: Geometries, crs: Option<&Crs>) -> Result<Geometries> {
-    let plain = shapes.derive("convex-hull", None)?;
-    let Some(turn) = crs.and_then(Crs::turn_of_longitude) else { return Ok(plain) };
-    let bounds = shapes.bounds();
-    let wide = indices_where(&bounds, |own| own.is_some_and(|own| own.width() > turn / 2.0 && own.min_x < 0.0));
-    let turned = shapes.select(&wide)?.wrapped(0.0, turn)?;
-    let (across, mut places) =
-        (turned.derive("convex-hull", None)?.wrapped(-turn / 2.0, turn)?, (0..bounds.len() as u32).collect::<Vec<_>>());
-    for (number, (place, turned)) in wide.iter().zip(turned.bounds()).enumerate() {
-        if turned.is_some_and(|turned| turned.width() < turn / 2.0) {
-            places[*place as usize] = (bounds.len() + number) as u32;
-        }
-    }
-    Geometries::join(&[&plain, &across])?.select(&places)
 }
 
 pub struct Explode<'a> {

@@ -222,7 +222,9 @@ impl RasterQuery {
             shapes = shapes.brought_into(own, crs, |_| Ok(Some(extent)))?;
         }
         let is_box = self.geometry.is_box();
-        if let Some(cut) = Cut::new(grid, &shapes, turn, is_box && moved.is_none(), self.all_touched || is_box)? {
+        if let Some(cut) =
+            Cut::new(grid, &shapes, raster.period()?, is_box && moved.is_none(), self.all_touched || is_box)?
+        {
             return Ok(cut);
         }
         let in_degrees =

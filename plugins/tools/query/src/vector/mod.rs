@@ -203,7 +203,7 @@ impl VectorQuery {
         if let Some((own, crs)) = own_crs.as_ref().zip(crs.as_ref()) {
             shapes = shapes
                 .brought_into(own, crs, |is_exact| layer.extent_if(is_exact))?
-                .with_turns(crs.turn_of_longitude(), extent)?;
+                .with_turns(crs.period(), extent)?;
         }
         if let Some(data) = extent.filter(|data| !shapes.bounds().iter().flatten().any(|part| part.meets(data))) {
             let own = shapes.extent().map_or("nothing near it".to_owned(), |bounds| bounds.text());

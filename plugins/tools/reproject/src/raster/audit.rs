@@ -82,7 +82,7 @@ pub struct Cropped {
 
 /// None where the grid holds the centre of every cell.
 pub fn cropped(raster: &Raster, placement: &Placement, target: &Crs, grid: &Grid) -> Result<Option<Cropped>> {
-    let (size, turn) = (raster.size(), target.turn_of_longitude().unwrap_or(0.0));
+    let (size, turn) = (raster.size(), target.period().unwrap_or(0.0));
     let is_outside = |place: &&Point| {
         let lies_inside = |shift: f64| {
             let cell = grid.transform.cell_at(Point::new(place.x + shift, place.y));

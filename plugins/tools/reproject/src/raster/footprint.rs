@@ -21,7 +21,7 @@ pub struct Footprint {
 
 /// With `whole`, the extent may not fall short by even the half cell that GDAL rounds off.
 pub fn find(raster: &Raster, placement: &Placement, target: &Crs, whole: bool) -> Result<Footprint> {
-    let (size, period) = (raster.size(), target.is_geographic().then(|| target.full_turn()));
+    let (size, period) = (raster.size(), target.period());
     let Some(on_earth) = placement.wgs84_bounds().ok().flatten() else {
         return Ok(Footprint { grid: raster.suggest_grid(target)?, period });
     };
@@ -51,7 +51,7 @@ pub fn find(raster: &Raster, placement: &Placement, target: &Crs, whole: bool) -
         _ if has_run_away => {
             within_area_of_use(&cells, rim, placement, target)?.map_or(suggested, |extent| keeping_detail(size, extent))
         }
-        Some(turn) if goes_all_round => once_round(suggested, &extent, turn, columns, whole),
+        Some(turn) if goes_all_round && target.is_geographic() => once_round(suggested, &extent, turn, columns, whole),
         _ if covers(&suggested, &extent, whole) => suggested,
         _ => keeping_detail(size, extent),
     };

@@ -9,7 +9,7 @@ use std::collections::BTreeMap;
 
 use geowarrant_sdk::ground::stretches;
 use geowarrant_sdk::prelude::*;
-use geowarrant_sdk::raster::{DATA_KIND_TAG, Grid, Placement, RasterLayout, Warp};
+use geowarrant_sdk::raster::{DATA_KIND_TAG, Grid, HeightUnit, Placement, RasterLayout, Warp};
 use geowarrant_sdk::report::Nodata;
 
 use crate::heights::{self, Stated};
@@ -234,6 +234,14 @@ impl RasterReproject {
         let mut points = placement.locate(&raster.size().rectangle().lattice(8), source)?;
         points.retain(Point::is_somewhere);
         let (target, converts) = heights::settle(source, target, Stated::ByCrs, &points)?;
+        let declared = band.unit().filter(|_| converts && self.source.src_crs.is_none());
+        if let Some((name, own)) = declared.zip(source.height_unit())
+            && HeightUnit::named(&name).is_some_and(|unit| (unit.metres() / own.factor - 1.0).abs() > 1e-3)
+        {
+            let cause =
+                format!("The band says that its heights are in {name}, and its CRS that they are in {}", own.name);
+            return Err(Error::new("heights_differ", format!("{cause}. State the true CRS with src_crs.")));
+        }
         if converts
             && (band.scale() != 1.0
                 || band.offset() != 0.0

@@ -79,9 +79,10 @@ pub fn open_all(mut wanted: Vec<Wanted>, download: bool) -> Result<HashMap<Strin
 fn inspect(name: &str, item: &Item, asset: &Asset) -> Result<Opened> {
     let mut dataset = Dataset::new(name, "raster");
     let mut raster = Raster::open(&dataset)?;
-    // Some years of NAIP tag near-infrared as alpha. The item knows better.
+    // Some years of NAIP tag near-infrared as alpha. The item or its collection knows better.
     let count = raster.band_count() as usize;
-    if count > 1 && raster.data_bands()?.len() < count && asset.measures_in(count - 1) {
+    let is_naip = item.collection().is_some_and(|name| name.to_lowercase().starts_with("naip")) && !asset.is_picture();
+    if count > 1 && raster.data_bands()?.len() < count && (asset.measures_in(count - 1) || is_naip) {
         dataset = dataset.with("alpha", Some("data"));
         raster = Raster::open(&dataset)?;
     }

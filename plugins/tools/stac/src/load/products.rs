@@ -69,7 +69,10 @@ impl Product<'_> {
     }
 
     pub fn fill(&self) -> Option<f64> {
-        self.sentinel_baseline().map(|_| 0.0).or(self.landsat().map(|(.., fill)| *fill))
+        self.sentinel_baseline()
+            .map(|_| 0.0)
+            .or(self.landsat().map(|(.., fill)| *fill))
+            .or(self.is_landsat_level_1().then_some(0.0))
     }
 
     /// A file that was converted from HDF may have it only in its tags.
@@ -132,8 +135,12 @@ impl Product<'_> {
     fn landsat(&self) -> Option<&'static (&'static str, f64, f64, f64)> {
         let names = format!("{} {}", self.item.id(), self.file_name()).to_uppercase();
         let number = self.item.property("landsat:collection_number");
-        let is_second =
-            number == "02" || number == 2 || (number.is_null() && names.contains("_02_T") && names.contains("_L2S"));
+        let is_second = number == "02"
+            || number == 2
+            || (number.is_null()
+                && self.is_named_like_landsat()
+                && ["_02_T", "_02_SR", "_02_ST"].iter().any(|mark| names.contains(mark))
+                && !names.contains("_L1"));
         if !is_second || self.asset.is_picture() {
             return None;
         }
@@ -149,6 +156,24 @@ impl Product<'_> {
             _ => Some(&LANDSAT[0]),
         };
         by_name(self.file_name()).or_else(|| by_name(&self.asset.key)).or_else(by_band)
+    }
+
+    /// As in `LC08_...`: the sensor, then the satellite.
+    fn is_named_like_landsat(&self) -> bool {
+        [self.item.id(), self.file_name()].iter().any(|name| {
+            matches!(
+                name.to_uppercase().as_bytes(),
+                [b'L', b'C' | b'E' | b'M' | b'O' | b'T', b'0', b'1'..=b'9', b'_', ..]
+            )
+        })
+    }
+
+    /// If this is one of a level 1 scene's spectral bands.
+    fn is_landsat_level_1(&self) -> bool {
+        let name = self.file_name().to_uppercase();
+        let is_band =
+            name.rsplit_once("_B").is_some_and(|(_, rest)| rest.starts_with(|first: char| first.is_ascii_digit()));
+        self.is_whole && self.is_named_like_landsat() && name.contains("_L1") && is_band
     }
 
     fn file_name(&self) -> &str {
