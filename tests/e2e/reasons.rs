@@ -9,7 +9,7 @@ fn cut(uri: &str, output: &str, at: f64) -> Value {
 #[test]
 fn a_threshold_holds_for_its_numbers_and_its_kind_of_data() {
     let space = Space::new();
-    for (name, most) in [("slope.tif", 40.0), ("next_tile.tif", 35.0), ("ndvi.tif", 0.9)] {
+    for (name, most) in [("slope.tif", 40.0), ("slope_east.tif", 35.0), ("ndvi.tif", 0.9)] {
         Grid::utm(30, 30).write(&space, name, |x, y| (noise(x, y) * most) as f32);
     }
     let mut server = space.serve();
@@ -19,7 +19,7 @@ fn a_threshold_holds_for_its_numbers_and_its_kind_of_data() {
         assert_eq!(server.call("raster_classify", &call).open_domains(), ["threshold"]);
     }
     assert_eq!(
-        server.call("raster_classify", &cut("next_tile.tif", "next.tif", 15.0)).ok()["justifications"][0]["reused"],
+        server.call("raster_classify", &cut("slope_east.tif", "next.tif", 15.0)).ok()["justifications"][0]["reused"],
         true
     );
     let methods = server.provenance("methods", json!({"uri": "next.tif"})).ok().to_string();
