@@ -135,7 +135,7 @@ lint() {
   # Each crate once, for the machine that it runs on.
   cargo clippy --locked --all-targets --all-features --package 'geowarrant*' -- -D warnings
   cargo clippy --locked --all-targets --target wasm32-wasip2 --target-dir "$built/plugins" --profile plugin-dev \
-    --package={geowarrant-sdk,'tool-*','domain-*','guest-*','example-*','template-*'} -- -D warnings
+    --package={geowarrant-sdk,geowarrant-kit,'tool-*','domain-*','guest-*','example-*','template-*'} -- -D warnings
   shellcheck x .ci/run
   "$tools/npm/node_modules/.bin/biome" ci --colors=off
   "$tools/npm/node_modules/.bin/tsc" --noEmit --allowJs --checkJs --strict --target es2023 --lib es2023,dom --moduleDetection legacy \

@@ -8,10 +8,8 @@ use geowarrant_protocol::{Control, Result};
 use geowarrant_workspace::CheckedPath;
 use sha2::{Digest, Sha256};
 
-use super::ffi;
 use super::open::{self, Kind, Source};
-use super::raster::Raster;
-use super::vector::Vector;
+use super::{Datasets, ffi};
 
 /// The metadata item that holds the note. GeoJSON has only its `description`.
 pub const NOTE_TAG: &str = "GEOWARRANT_PROVENANCE";
@@ -104,14 +102,14 @@ fn add_features(mut layer: Layer, hasher: &mut Sha256, control: &Control) -> Opt
 }
 
 /// What the parts of a file that may hold several are called, and their names.
-pub fn parts(path: &CheckedPath) -> (&'static str, Vec<String>) {
+pub fn parts(path: &CheckedPath, datasets: &Datasets) -> (&'static str, Vec<String>) {
     const CONTAINERS: &[&str] =
         &["xlsx", "gpkg", "gdb", "sqlite", "kml", "kmz", "gml", "gpx", "zip", "nc", "nc4", "hdf", "h5"];
     let (extension, source) = (path.extension(), || Source::plain(path.clone()));
     if !CONTAINERS.contains(&extension.as_str()) {
         return ("parts", Vec::new());
     }
-    let mut names = Vector::open(source()).map(|vector| vector.layer_names.clone()).unwrap_or_default();
+    let mut names = datasets.vector(source()).map(|vector| vector.layer_names.clone()).unwrap_or_default();
     let kind = if extension == "xlsx" {
         "sheets"
     } else if names.is_empty() {
@@ -120,13 +118,13 @@ pub fn parts(path: &CheckedPath) -> (&'static str, Vec<String>) {
         "layers"
     };
     names.extend(
-        Raster::open(source()).iter().flat_map(|raster| &raster.variables).map(|variable| variable.name.clone()),
+        datasets.raster(source()).iter().flat_map(|raster| &raster.variables).map(|variable| variable.name.clone()),
     );
     (kind, names)
 }
 
 /// Such as "3 sheets (a, b, c)".
-pub fn several_parts(path: &CheckedPath) -> Option<String> {
-    let (kind, names) = parts(path);
+pub fn several_parts(path: &CheckedPath, datasets: &Datasets) -> Option<String> {
+    let (kind, names) = parts(path, datasets);
     (names.len() > 1).then(|| format!("{} {kind} ({})", names.len(), geowarrant_protocol::clip(&names.join(", "), 300)))
 }

@@ -6,7 +6,7 @@ use std::sync::Mutex;
 use gdal::cpl::CslStringList;
 use gdal_sys::{CPLErr, CPLErrorNum};
 use geowarrant_protocol::sync::Locked;
-use geowarrant_protocol::{Error, Result, clip};
+use geowarrant_protocol::{Error, Result, bail, clip};
 
 use super::{NOWHERE, Point};
 
@@ -73,10 +73,7 @@ pub fn transform_points(
 ) -> Result<Vec<Point>> {
     const MAX_POINTS: usize = 1 << 21;
     if points.len() > MAX_POINTS {
-        return Err(Error::new(
-            "limit_exceeded",
-            format!("At most {MAX_POINTS} points can be transformed at once. Send fewer."),
-        ));
+        bail!("limit_exceeded", "At most {MAX_POINTS} points can be transformed at once. Send fewer.");
     }
     let is_finite = |point: &Point| point.iter().all(|value| value.is_finite());
     let (mut x, mut y): (Vec<f64>, Vec<f64>) =

@@ -3,6 +3,7 @@
 mod confine;
 pub mod content;
 pub mod crs;
+mod datasets;
 mod ffi;
 pub mod geometry;
 pub mod inline;
@@ -15,11 +16,13 @@ pub mod threads;
 pub mod vector;
 
 pub use confine::{data_folders, drivers, start};
+pub use datasets::{Context, Datasets};
+pub use geowarrant_wkb_type::WkbType;
 pub use installation::{grid_folder, use_own_data};
 pub use open::{Source, files_of};
 pub use output::{Destination, Staged};
 pub use table::Mark;
-pub use table::open as open_table;
+pub use table::read as read_table;
 
 use geowarrant_protocol::Libraries;
 

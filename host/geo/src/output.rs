@@ -1,6 +1,6 @@
 //! What raster and vector writers share: where an output goes, and how a failed write is told.
 
-use geowarrant_protocol::{Control, Error, Result, clip};
+use geowarrant_protocol::{Control, Error, Result, clip, err};
 use geowarrant_workspace::{CheckedPath, Delivery, Stage};
 
 use super::confine::{has_write_failure, take_write_failure};
@@ -84,13 +84,11 @@ impl Staged {
         if complaints.failures.iter().any(|text| text.contains("disk is full") || text.contains("disk I/O error")) {
             return Error::io(&format!("write {}", self.target), &std::io::ErrorKind::StorageFull.into());
         }
-        Error::new(
+        err!(
             "write_failed",
-            format!(
-                "Could not make {}: {}. Check that the input is whole and that the output's format can hold it; a .tif or a .gpkg holds the most.",
-                self.target,
-                self.unstaged(&complaints.cause())
-            ),
+            "Could not make {}: {}. Check that the input is whole and that the output's format can hold it; a .tif or a .gpkg holds the most.",
+            self.target,
+            self.unstaged(&complaints.cause())
         )
     }
 
@@ -134,9 +132,10 @@ pub(super) fn choose_format<F>(
         choices.dedup();
         let subject =
             driver.map_or(format!("The extension of {path}"), |driver| format!("The driver {:?}", clip(driver, 40)));
-        Error::new(
+        err!(
             "unsupported_format",
-            format!("{subject} names no {kind} format that can be written. Use one of {}.", choices.join(", ")),
+            "{subject} names no {kind} format that can be written. Use one of {}.",
+            choices.join(", ")
         )
     })
 }

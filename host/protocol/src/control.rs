@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 use serde::Serialize;
 
 use super::{Error, Event, Progress, Result, Verdict, clip};
+use crate::bail;
 use crate::sync::Locked;
 
 const PROGRESS_INTERVAL: Duration = Duration::from_millis(100);
@@ -65,8 +66,7 @@ impl Control {
     pub fn nested(self: &Arc<Self>) -> Result<Self> {
         let depth = self.call.parent.as_ref().map_or(1, |(_, depth)| depth + 1);
         if depth > MAX_DEPTH {
-            let message = format!("Calls nest at most {MAX_DEPTH} deep. Make the inner ones directly.");
-            return Err(Error::new("limit_exceeded", message));
+            bail!("limit_exceeded", "Calls nest at most {MAX_DEPTH} deep. Make the inner ones directly.");
         }
         let parent = self.clone();
         let relay = move |event| match event {

@@ -11,6 +11,12 @@ use super::Object;
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 pub const RETRY_AFTER: &str = "retry_after_seconds";
+/// A detail of `output_exists`: the output that `overwrite` would let through.
+pub const IN_THE_WAY: &str = "in_the_way";
+/// Likewise: all of that file would go, and not only a layer or a sidecar.
+pub const REPLACES_WHOLE: &str = "replaces_whole";
+/// A detail of `disk_full`: the limit is on the size of one file.
+pub const FILE_TOO_LARGE: &str = "file_too_large";
 
 #[derive(Clone, Debug, Serialize, Deserialize, thiserror::Error)]
 #[error("{message}")]
@@ -19,6 +25,29 @@ pub struct Error {
     pub message: String,
     #[serde(flatten)]
     pub details: Box<Object>,
+}
+
+/// An error with this code, whose message is written as for `format!`.
+#[macro_export]
+macro_rules! err {
+    ($code:literal, $($message:tt)+) => { $crate::Error::new($code, format!($($message)+)) };
+}
+
+/// Returns such an error.
+#[macro_export]
+macro_rules! bail {
+    ($($error:tt)+) => { return Err($crate::err!($($error)+).into()) };
+}
+
+/// The same two for the code `invalid_argument`.
+#[macro_export]
+macro_rules! err_argument {
+    ($($message:tt)+) => { $crate::err!("invalid_argument", $($message)+) };
+}
+
+#[macro_export]
+macro_rules! bail_argument {
+    ($($message:tt)+) => { $crate::bail!("invalid_argument", $($message)+) };
 }
 
 impl Error {
@@ -50,7 +79,13 @@ impl Error {
             }
             _ => ("io_failed", "Check the path and the disk, then try again."),
         };
-        Self::new(code, format!("Could not {action}: {cause}. {remedy}"))
+        let error = Self::new(code, format!("Could not {action}: {cause}. {remedy}"));
+        if cause.kind() == FileTooLarge { error.with(FILE_TOO_LARGE, true.into()) } else { error }
+    }
+
+    /// A refusal that offers `overwrite` for this output.
+    pub fn in_the_way(output: &impl std::fmt::Display, message: String) -> Self {
+        Self::new("output_exists", message).with(IN_THE_WAY, output.to_string().into())
     }
 
     /// `cause` completes "The request was refused, because ...".

@@ -1,4 +1,4 @@
-//! Pictures in a reply. They travel inside the result, and each front door takes them out.
+//! Pictures in a reply. They travel inside the result, and each interface takes them out.
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde::{Deserialize, Serialize};

@@ -11,10 +11,10 @@ mod settings;
 pub mod sync;
 
 pub use control::{Control, Warning};
-pub use error::{Error, RETRY_AFTER, Result, clip, nearest};
+pub use error::{Error, FILE_TOO_LARGE, IN_THE_WAY, REPLACES_WHOLE, RETRY_AFTER, Result, clip, nearest};
 pub use image::Image;
-pub use network::{Fetch, Fetched, MAX_BODY_BYTES, MOST_FETCHES, Openings, is_url, without_secrets};
-pub use settings::{Allowance, HostSettings, Keeping, Limits, Offer, Tenancy};
+pub use network::{Fetch, Fetched, MAX_BODY_BYTES, MOST_FETCHES, NetworkAccess, is_url, without_secrets};
+pub use settings::{Allowance, HostSettings, Limits, Retention, Tenancy, ToolFilter};
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
@@ -35,7 +35,7 @@ pub fn list(value: &Value) -> &[Value] {
     value.as_array().map_or(&[], Vec::as_slice)
 }
 
-/// What a front door asks of a host.
+/// What the front asks of a host.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Request {
     Call {

@@ -42,7 +42,7 @@ pub struct Fetched {
 
 /// What the operator has opened, as far as a caller may know.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Openings {
+pub struct NetworkAccess {
     pub allowed_hosts: Vec<String>,
     pub writable: Vec<String>,
     pub buckets: Vec<String>,
@@ -68,7 +68,7 @@ impl Fetch {
     }
 }
 
-impl Openings {
+impl NetworkAccess {
     pub fn is_closed(&self) -> bool {
         self.allowed_hosts.is_empty() && self.buckets.is_empty()
     }

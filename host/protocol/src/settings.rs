@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::Openings;
+use super::NetworkAccess;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct HostSettings {
@@ -22,9 +22,9 @@ pub struct HostSettings {
     /// Outputs carry a note of how they were made.
     pub notes: bool,
     pub limits: Limits,
-    pub offer: Offer,
-    pub keeping: Keeping,
-    pub openings: Openings,
+    pub tool_filter: ToolFilter,
+    pub retention: Retention,
+    pub network_access: NetworkAccess,
     /// A folder outside the workspaces in which gdal-mcp left its `.preflight`.
     pub inherited: Option<PathBuf>,
     /// None where the server has one user, who is also its operator.
@@ -48,10 +48,12 @@ pub struct Tenancy {
 
 /// Which tools there are.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Offer {
+pub struct ToolFilter {
     /// Empty for all.
     pub toolsets: Vec<String>,
     pub hidden_toolsets: Vec<String>,
+    /// `tools/list` has them all, and not only a core.
+    pub lists_all: bool,
     /// Nothing in a workspace is written, and records go to the scratch folder.
     pub read_only: bool,
     /// The tools of plugins that were skipped, each with the reason.
@@ -67,7 +69,7 @@ pub struct Allowance {
 
 /// How long query results are kept, and how many.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-pub struct Keeping {
+pub struct Retention {
     pub lifetime: Duration,
     pub count: usize,
 }

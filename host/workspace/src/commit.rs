@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use cap_std::fs::{Dir, MetadataExt};
-use geowarrant_protocol::{Error, Result};
+use geowarrant_protocol::{Error, REPLACES_WHOLE, Result, bail};
 use serde::{Deserialize, Serialize};
 
 use super::stage::{JOURNAL, is_abandoned, lock_workspace, staging};
@@ -31,23 +31,20 @@ pub enum Delivery {
 
 impl Delivery {
     pub fn check(self, target: &CheckedPath) -> Result<()> {
-        let exists = |message| Err(Error::new("output_exists", message));
+        let exists = |message| Err(Error::in_the_way(target, message));
+        let exists_whole = |message| Err(Error::in_the_way(target, message).with(REPLACES_WHOLE, true.into()));
         if let Some(rival) = sidecars::rival(target) {
-            return exists(format!(
-                "{target} would share its .prj, .hdr or .wld file with {rival}. Choose another output name."
-            ));
+            let cause = format!("{target} would share its .prj, .hdr or .wld file with {rival}");
+            bail!("output_exists", "{cause}. Choose another output name.");
         }
         if sidecars::is_open_elsewhere(target) {
-            return Err(Error::new(
-                "dataset_busy",
-                format!("Another program has {target} open. Close it there, or choose another output."),
-            ));
+            bail!("dataset_busy", "Another program has {target} open. Close it there, or choose another output.");
         }
         match (self, sidecars::existing(target).first()) {
-            (Self::New, Some(found)) if found == target && sidecars::is_folder_format(target) => exists(format!(
+            (Self::New, Some(found)) if found == target && sidecars::is_folder_format(target) => exists_whole(format!(
                 "{target} already exists. Choose another output; overwrite: true would replace the whole geodatabase, with all its layers."
             )),
-            (Self::New, Some(found)) if found == target => exists(format!(
+            (Self::New, Some(found)) if found == target => exists_whole(format!(
                 "{target} already exists. Pass overwrite: true to replace it, or choose another output."
             )),
             (Self::New, Some(found)) => exists(format!(
@@ -63,7 +60,7 @@ impl CheckedPath {
     pub fn require_version(&self, version: Stamp) -> Result<()> {
         if self.stamp() != Some(version) {
             let cause = format!("{self} was changed by something else while the call ran, and is left as it is");
-            return Err(Error::new("dataset_busy", format!("{cause}. Repeat the call.")));
+            bail!("dataset_busy", "{cause}. Repeat the call.");
         }
         Ok(())
     }
@@ -71,8 +68,7 @@ impl CheckedPath {
     /// For an upload.
     pub fn require_free(&self, replace: bool) -> Result<()> {
         if self.exists() && !replace {
-            let message = format!("{self} already exists. Add ?overwrite=true to replace it, or choose another name.");
-            return Err(Error::new("output_exists", message));
+            bail!("output_exists", "{self} already exists. Add ?overwrite=true to replace it, or choose another name.");
         }
         Ok(())
     }
@@ -111,12 +107,10 @@ impl Stage {
         let replaced: Vec<_> =
             journal.moves.iter().map(|(_, to)| CheckedPath::new(target.root().clone(), to.clone())).collect();
         if let (Delivery::New, Some(found)) = (delivery, replaced.iter().find(|file| file.exists())) {
-            return Err(Error::new(
+            bail!(
                 "output_exists",
-                format!(
-                    "{found} already exists, and {target} comes with a file of that name. Pass overwrite: true, or choose another output."
-                ),
-            ));
+                "{found} already exists, and {target} comes with a file of that name. Pass overwrite: true, or choose another output."
+            );
         }
         let stale = stale.iter().filter(|file| !file.metadata().is_ok_and(|found| found.is_dir()));
         let removals = stale.filter(|file| !replaced.iter().any(|new| new == *file || new.is_same_file(file)));

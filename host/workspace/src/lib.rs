@@ -6,7 +6,7 @@ mod copying;
 mod hosted;
 mod listing;
 mod path;
-mod remembered;
+
 pub mod remote;
 #[cfg(any(target_os = "macos", test))]
 mod seatbelt;
@@ -15,11 +15,13 @@ mod stage;
 pub mod store;
 #[cfg(target_os = "linux")]
 mod system_calls;
+mod versions;
 
 pub use commit::{Delivery, recover};
 pub use path::{CheckedPath, Origin, Stamp};
-pub use remembered::Remembered;
+
 pub use stage::Stage;
+pub use versions::{FileCache, Versions};
 
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
@@ -27,7 +29,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use cap_std::fs::Dir;
-use geowarrant_protocol::{Error, Result, clip, nearest, without_secrets};
+use geowarrant_protocol::{Error, Result, bail, bail_argument, clip, err, nearest, without_secrets};
 
 /// The folder in each workspace that belongs to geowarrant.
 pub const STATE_FOLDER: &str = ".preflight";
@@ -47,6 +49,7 @@ pub struct Root {
     share: Option<String>,
     /// A tenant's folders are known by this URL, and never by their paths.
     files_url: Option<String>,
+    known: store::Known,
 }
 
 impl Root {
@@ -59,7 +62,7 @@ impl Root {
     fn opened(path: &Path, number: usize) -> std::io::Result<Self> {
         let path = path.canonicalize()?;
         let dir = Dir::open_ambient_dir(&path, cap_std::ambient_authority())?;
-        Ok(Self { path, dir, number, share: None, files_url: None })
+        Ok(Self { path, dir, number, share: None, files_url: None, known: store::Known::default() })
     }
 
     /// The folder here that belongs to geowarrant.
@@ -104,6 +107,11 @@ impl Workspace {
         &self.roots[0]
     }
 
+    /// Names the folder whose records hold the digests of large files.
+    pub fn keep_digests_in(&self, records: &Arc<Root>) {
+        self.roots.iter().for_each(|root| _ = root.known.digest_folder.set(records.state().child("digests")));
+    }
+
     /// Where `path` leads, if that is inside and not hidden. Relative paths start at the first workspace.
     pub fn locate(&self, path: &Path) -> Option<CheckedPath> {
         self.reach(path).filter(|found| !found.is_hidden())
@@ -126,10 +134,7 @@ impl Workspace {
         let path = self.resolve(text)?;
         match path.metadata() {
             Ok(found) if found.is_file() || found.is_dir() => Ok(path),
-            Ok(_) => Err(Error::new(
-                "unreadable_dataset",
-                format!("{path} is a pipe, socket or device. Give an ordinary file."),
-            )),
+            Ok(_) => Err(err!("unreadable_dataset", "{path} is a pipe, socket or device. Give an ordinary file.")),
             Err(cause) if cause.kind() == std::io::ErrorKind::NotFound => Err(not_found(&path)),
             Err(cause) => Err(Error::io(&format!("read {path}"), &cause)),
         }
@@ -139,33 +144,26 @@ impl Workspace {
     pub fn changeable(&self, text: &str) -> Result<CheckedPath> {
         let path = self.resolve_any(text)?;
         if path.root().share.is_some() {
-            return Err(Error::new(
-                "read_only",
-                format!("{path} lies in a shared folder, which is read-only. Write to your own workspace."),
-            ));
+            bail!("read_only", "{path} lies in a shared folder, which is read-only. Write to your own workspace.");
         }
         if path.relative().iter().any(|part| part.eq_ignore_ascii_case(STATE_FOLDER)) {
-            return Err(Error::new(
+            bail!(
                 "protected_path",
-                format!("{path} lies under {STATE_FOLDER}, which holds geowarrant's records. Choose another output."),
-            ));
+                "{path} lies under {STATE_FOLDER}, which holds geowarrant's records. Choose another output."
+            );
         }
         // Such as .mcp.json, .git/hooks and .bashrc, from which other programs take commands.
         if path.relative().iter().any(|part| part != "." && part.as_bytes().starts_with(b".")) {
-            return Err(Error::new(
+            bail!(
                 "protected_path",
-                format!(
-                    "{path} is hidden, as other programs' settings are. Choose names that do not start with a dot."
-                ),
-            ));
+                "{path} is hidden, as other programs' settings are. Choose names that do not start with a dot."
+            );
         }
         if path.relative().iter().any(is_operators_file) {
-            return Err(Error::new(
+            bail!(
                 "protected_path",
-                format!(
-                    "{path} is named like a configuration, a plugin or compiled code, which no tool may write. Choose another output."
-                ),
-            ));
+                "{path} is named like a configuration, a plugin or compiled code, which no tool may write. Choose another output."
+            );
         }
         Ok(path)
     }
@@ -178,21 +176,16 @@ impl Workspace {
                 .metadata()
                 .is_ok_and(|found| !(found.is_file() || found.is_dir() && sidecars::is_folder_format(&path)))
         {
-            return Err(Error::invalid_argument(format!(
+            bail_argument!(
                 "The output {} is a folder or a special file. Give a file name with its extension.",
                 clip(text, 200)
-            )));
+            );
         }
         if path.relative().iter().any(|part| part.len() > MAX_NAME_BYTES) {
-            return Err(Error::invalid_argument(format!(
-                "The output {} has a name of over {MAX_NAME_BYTES} bytes. Shorten it.",
-                clip(text, 60)
-            )));
+            bail_argument!("The output {} has a name of over {MAX_NAME_BYTES} bytes. Shorten it.", clip(text, 60));
         }
         if let Some(file) = path.ancestors().find(|above| above.metadata().is_ok_and(|m| !m.is_dir())) {
-            return Err(Error::invalid_argument(format!(
-                "{path} cannot be made, because {file} is a file. Choose another folder."
-            )));
+            bail_argument!("{path} cannot be made, because {file} is a file. Choose another folder.");
         }
         // Now, so that nobody justifies a call that cannot commit.
         if let Some(folder) = path.ancestors().find(CheckedPath::exists) {
@@ -227,20 +220,20 @@ impl Workspace {
         if path.is_hidden() {
             let cause =
                 format!("{} is hidden, or leads to what is, as keys and other programs' settings are", clip(text, 200));
-            return Err(Error::new(
+            bail!(
                 "protected_path",
-                format!("{cause}. No tool reads it; to use it, give it a name and folder without a leading dot."),
-            ));
+                "{cause}. No tool reads it; to use it, give it a name and folder without a leading dot."
+            );
         }
         Ok(path)
     }
 
     fn resolve_any(&self, text: &str) -> Result<CheckedPath> {
         if text.trim().is_empty() || text.contains('\0') || text.len() > MAX_PATH_BYTES {
-            return Err(Error::invalid_argument(format!(
+            bail_argument!(
                 "{:?} is not a path. Give a file name in the workspace, under {MAX_PATH_BYTES} bytes.",
                 clip(text, 60)
-            )));
+            );
         }
         if self.is_hosted() {
             return self.resolve_hosted(text);
@@ -249,13 +242,11 @@ impl Workspace {
             if text.starts_with("[workspace ") { self.reach_named(text) } else { self.reach(&local_path(text)?) };
         found.ok_or_else(|| {
             let folders: Vec<_> = self.roots.iter().map(|root| root.path.to_string_lossy()).collect();
-            Error::new(
+            err!(
                 "outside_workspace",
-                format!(
-                    "{} leads outside the workspace ({}). Use a path inside it, or have the operator add the folder with --workspace.",
-                    clip(text, 200),
-                    folders.join(", ")
-                ),
+                "{} leads outside the workspace ({}). Use a path inside it, or have the operator add the folder with --workspace.",
+                clip(text, 200),
+                folders.join(", ")
             )
         })
     }
@@ -273,13 +264,11 @@ fn local_path(text: &str) -> Result<PathBuf> {
     };
     let path = rest.strip_prefix("localhost").unwrap_or(rest);
     if !scheme.eq_ignore_ascii_case("file") || !path.starts_with('/') {
-        return Err(Error::new(
+        bail!(
             "outside_workspace",
-            format!(
-                "{} is not a local file. Give a path in the workspace or, where a tool reads from the network, an https:// or s3:// URL.",
-                clip(&without_secrets(text), 200)
-            ),
-        ));
+            "{} is not a local file. Give a path in the workspace or, where a tool reads from the network, an https:// or s3:// URL.",
+            clip(&without_secrets(text), 200)
+        );
     }
     let bytes: Vec<u8> = percent_encoding::percent_decode_str(path).collect();
     Ok(OsStr::from_bytes(&bytes).into())
@@ -316,8 +305,5 @@ fn not_found(path: &CheckedPath) -> Error {
     let hint = nearest(&path.file_name(), names)
         .map(|name| format!(" The nearest name in that folder is {name}."))
         .unwrap_or_default();
-    Error::new(
-        "not_found",
-        format!("{path} does not exist. Check the spelling; relative paths start at the first workspace.{hint}"),
-    )
+    err!("not_found", "{path} does not exist. Check the spelling; relative paths start at the first workspace.{hint}")
 }

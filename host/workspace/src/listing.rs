@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use geowarrant_protocol::{Control, Error, Result};
+use geowarrant_protocol::{Control, Result, bail};
 
 use super::store::Trash;
 use super::{CheckedPath, Workspace, sidecars};
@@ -79,10 +79,10 @@ impl Workspace {
                     }
                 }
                 if names.len() > MAX_FILES {
-                    return Err(Error::new(
+                    bail!(
                         "limit_exceeded",
-                        format!("The workspaces hold more than {MAX_FILES} files. Choose a narrower --workspace."),
-                    ));
+                        "The workspaces hold more than {MAX_FILES} files. Choose a narrower --workspace."
+                    );
                 }
             }
             names[first..].sort_unstable();

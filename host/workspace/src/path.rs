@@ -212,6 +212,14 @@ impl PartialEq for CheckedPath {
     }
 }
 
+impl Eq for CheckedPath {}
+
+impl std::hash::Hash for CheckedPath {
+    fn hash<H: std::hash::Hasher>(&self, state: &mut H) {
+        self.relative.hash(state);
+    }
+}
+
 /// The display name, which tells nothing of where the workspace is.
 impl fmt::Display for CheckedPath {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

@@ -3,22 +3,20 @@
 //! It reads in the workspaces and in GDAL's data folder, and writes only in staging and the scratch folder.
 //! Callbacks arrive on any thread. GDAL passes them valid C strings and buffers, and uses a file from one thread at a time.
 
-use std::collections::BTreeMap;
 use std::ffi::{CStr, CString, OsStr, c_char, c_int, c_long, c_void};
 use std::io;
 use std::os::unix::ffi::OsStrExt;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::ptr::null_mut;
-use std::sync::{LazyLock, Mutex};
 
 use cap_std::fs::{MetadataExt, OpenOptions};
 use gdal_sys::{VSIFilesystemPluginCallbacksStruct as Callbacks, VSIStatBufL};
-use geowarrant_protocol::sync::{Locked, Memo};
+use geowarrant_protocol::sync::Locked;
 use geowarrant_protocol::{Error, Result};
-use geowarrant_workspace::{CheckedPath, STATE_FOLDER, Stage, Stamp, remote};
+use geowarrant_workspace::{CheckedPath, STATE_FOLDER, Stage};
 
 use super::buffered_file::BufferedFile;
-use super::reach;
+use super::file_system;
 use crate::ffi;
 
 /// These end in memory or in the default file system. Every other prefix is refused.
@@ -27,16 +25,13 @@ const KEPT_PREFIXES: &[&str] = &["/vsimem/", "/vsizip/", "/vsigzip/", "/vsitar/"
 /// Before a stand-in's path, it lets the TIFF driver ask for all the blocks under a window at once.
 pub const REMOTE_PREFIX: &str = "/vsiremote/";
 
-/// The first failed write in each stage. Drivers often ignore one, and close a broken file as if it were whole.
-static WRITE_FAILURES: Mutex<BTreeMap<PathBuf, io::Error>> = Mutex::new(BTreeMap::new());
-
 pub fn has_write_failure(stage: &Stage) -> bool {
-    let failures = WRITE_FAILURES.locked();
+    let failures = file_system().write_failures.locked();
     !failures.is_empty() && failures.contains_key(&stage.folder().absolute())
 }
 
 pub fn take_write_failure(stage: &Stage) -> Option<io::Error> {
-    WRITE_FAILURES.locked().remove(&stage.folder().absolute())
+    file_system().write_failures.locked().remove(&stage.folder().absolute())
 }
 
 pub fn install() -> Result<()> {
@@ -102,12 +97,12 @@ unsafe fn locate(name: *const c_char, writing: bool) -> Option<CheckedPath> {
     {
         return None;
     }
-    let reach = reach();
-    let in_workspace = reach.workspace.locate(path).filter(|found| !writing || Stage::containing(found).is_some());
+    let roots = file_system();
+    let in_workspace = roots.workspace.locate(path).filter(|found| !writing || Stage::containing(found).is_some());
     if in_workspace.is_some() || path.is_relative() {
         return in_workspace;
     }
-    reach.scratch.locate(path).or_else(|| reach.gdal_data.as_ref().filter(|_| !writing)?.locate(path))
+    roots.scratch.locate(path).or_else(|| roots.gdal_data.as_ref().filter(|_| !writing)?.locate(path))
 }
 
 fn status<T>(outcome: Option<T>) -> c_int {
@@ -125,7 +120,7 @@ extern "C" fn refuse_stat(_: *mut c_void, _: *const c_char, _: *mut VSIStatBufL,
 unsafe extern "C" fn stat(_: *mut c_void, name: *const c_char, target: *mut VSIStatBufL, _: c_int) -> c_int {
     // SAFETY: `name` is a C string.
     let found = unsafe { locate(name, false) }.filter(|path| !is_pending_log(path));
-    let found = found.and_then(|path| Some((path.metadata().ok()?, remote::ranged(&path))));
+    let found = found.and_then(|path| Some((path.metadata().ok()?, file_system().remote.ranged(&path))));
     status(found.map(|(found, remote)| {
         let target = target.cast::<libc::stat>();
         // SAFETY: on 64-bit Unix `VSIStatBufL` is `struct stat`, for which zeros are valid.
@@ -162,16 +157,15 @@ unsafe extern "C" fn read_dir(_: *mut c_void, name: *const c_char, limit: c_int)
 
 /// GDAL lists a file's folder at each open, and throws a full list away. So a folder known to fill it is not read again.
 fn names_in(folder: &CheckedPath, limit: usize) -> Option<Vec<CString>> {
-    static CROWDED: LazyLock<Memo<(Stamp, usize), ()>> = LazyLock::new(|| Memo::new(64));
     let version = (folder.stamp()?, limit);
-    if CROWDED.get(&version).is_some() {
+    if file_system().crowded.get(&version).is_some() {
         return None;
     }
     let entries = folder.root().dir().read_dir(folder.relative()).ok()?;
     let names = entries.flatten().filter_map(|entry| ffi::c_string(entry.file_name().to_str()?).ok());
     let names: Vec<_> = [c".".into(), c"..".into()].into_iter().chain(names).take(limit).collect();
     if names.len() == limit {
-        CROWDED.insert(version, ());
+        file_system().crowded.insert(version, ());
     }
     Some(names)
 }
@@ -204,7 +198,9 @@ struct OpenFile {
 }
 
 fn note_write<T>(path: &CheckedPath, outcome: io::Result<T>) -> Option<T> {
-    let note = |cause| Some(WRITE_FAILURES.locked().entry(Stage::containing(path)?.absolute()).or_insert(cause).kind());
+    let note = |cause| {
+        Some(file_system().write_failures.locked().entry(Stage::containing(path)?.absolute()).or_insert(cause).kind())
+    };
     outcome.map_err(note).ok()
 }
 
@@ -225,7 +221,7 @@ unsafe extern "C" fn open(_: *mut c_void, name: *const c_char, mode: *const c_ch
     };
     let boxed = file.map(|file| {
         let mut file = BufferedFile::new(file);
-        file.remote = remote::ranged(&path);
+        file.remote = file_system().remote.ranged(&path);
         // GDAL keeps its temporary files beside the output.
         file.is_lasting = writing && Stage::will_commit(&path) && path.extension() != "tmp";
         Box::new(OpenFile { file, path, appending })

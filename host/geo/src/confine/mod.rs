@@ -5,16 +5,20 @@ mod file_system;
 
 pub use file_system::{REMOTE_PREFIX, has_write_failure, take_write_failure};
 
+use std::collections::BTreeMap;
 use std::ffi::{c_char, c_void};
+use std::io;
 use std::path::{Path, PathBuf};
-use std::sync::OnceLock;
+use std::sync::{Arc, Mutex, OnceLock};
 
 use gdal::DriverManager;
 use gdal::errors::CplErrType;
+use geowarrant_protocol::sync::BoundedCache;
 use geowarrant_protocol::{Error, Result};
-use geowarrant_workspace::Workspace;
+use geowarrant_workspace::remote::Remote;
+use geowarrant_workspace::{Stamp, Workspace};
 
-use super::{ffi, installation};
+use super::{Context, ffi, installation};
 
 const DRIVERS: &[&str] = &[
     "GTiff",
@@ -82,34 +86,43 @@ const OPTIONS: &[(&str, &str)] = &[
 /// GDAL's own default is a share of the machine's memory, which several hosts cannot each take.
 const DEFAULT_CACHE_MEGABYTES: &str = "256";
 
-pub(super) struct Reach {
+/// The state of GDAL's file system.
+pub(super) struct FileSystem {
     workspace: Workspace,
     scratch: Workspace,
     gdal_data: Option<Workspace>,
+    remote: Arc<Remote>,
     sandboxed: bool,
+    /// The first failed write in each stage. Drivers often ignore one, and close a broken file as if it were whole.
+    write_failures: Mutex<BTreeMap<PathBuf, io::Error>>,
+    /// The versions of folders that hold more than so many names.
+    crowded: BoundedCache<(Stamp, usize), ()>,
+    /// Whether an HDF5 file reaches others. One is looked into before GDAL first opens it, and never while it has.
+    pub hdf5_files: BoundedCache<Stamp, Option<bool>>,
 }
 
-static REACH: OnceLock<Reach> = OnceLock::new();
+/// GDAL has one file system for the whole process.
+static FILE_SYSTEM: OnceLock<FileSystem> = OnceLock::new();
 
-fn reach() -> &'static Reach {
-    REACH.get().expect("geo::start runs before any other use of GDAL")
+pub(super) fn file_system() -> &'static FileSystem {
+    FILE_SYSTEM.get().expect("geo::start runs before any other use of GDAL")
 }
 
 pub(super) fn workspace() -> &'static Workspace {
-    &reach().workspace
+    &file_system().workspace
 }
 
 pub(super) fn scratch() -> &'static Workspace {
-    &reach().scratch
+    &file_system().scratch
 }
 
 /// Takes the server's own folders out of one of GDAL's messages.
 pub(super) fn redact(message: &str) -> String {
-    reach().scratch.redact(&workspace().redact(&message.replace(REMOTE_PREFIX, "")))
+    scratch().redact(&workspace().redact(&message.replace(REMOTE_PREFIX, "")))
 }
 
 pub(super) fn is_sandboxed() -> bool {
-    reach().sandboxed
+    file_system().sandboxed
 }
 
 /// The folders that GDAL and PROJ read their own tables and drivers from. Starts no thread.
@@ -125,14 +138,18 @@ fn gdal_data_folder() -> Option<PathBuf> {
     Some(Path::new(&found).parent()?.to_owned()).filter(|folder| folder.is_absolute())
 }
 
-pub fn start(workspace: &Workspace, scratch: &Path, sandboxed: bool) -> Result<()> {
-    let reach = Reach {
+pub fn start(workspace: &Workspace, scratch: &Path, remote: &Arc<Remote>, sandboxed: bool) -> Result<Arc<Context>> {
+    let state = FileSystem {
+        remote: remote.clone(),
+        write_failures: Mutex::default(),
+        crowded: BoundedCache::new(64),
+        hdf5_files: BoundedCache::new(4096),
         workspace: workspace.clone(),
         scratch: Workspace::of_scratch(scratch)?,
         gdal_data: gdal_data_folder().and_then(|folder| Workspace::open(&[folder]).ok()),
         sandboxed,
     };
-    REACH.set(reach).map_err(|_| Error::internal("GDAL was started twice"))?;
+    FILE_SYSTEM.set(state).map_err(|_| Error::internal("GDAL was started twice"))?;
     gdal::config::set_error_handler(|class, _, message| match class {
         CplErrType::Fatal => tracing::error!("GDAL: {message}"),
         _ => tracing::debug!("GDAL: {message}"),
@@ -149,7 +166,7 @@ pub fn start(workspace: &Workspace, scratch: &Path, sandboxed: bool) -> Result<(
     }
     switch_off_network();
 
-    file_system::install()
+    file_system::install().map(|()| Arc::new(Context::new()))
 }
 
 pub fn drivers() -> Vec<String> {

@@ -61,7 +61,7 @@ impl Crs {
         rename(&mut map["conversion"]);
         rename(map);
         rename(&mut whole);
-        Self::parse(&whole.to_string())
+        Self::parse(&self.registry, &whole.to_string())
     }
 }
 

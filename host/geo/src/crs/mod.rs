@@ -2,32 +2,30 @@
 
 mod cylinder;
 mod proj;
-pub mod registry;
+mod registry;
 mod spelling;
 mod transformer;
 
 pub use proj::grid_extent;
+pub use registry::{Entry, Registry};
 pub use transformer::{MissingOperation, Operation, Transformer};
 
 use std::hash::{Hash, Hasher};
 use std::ptr::{null, null_mut};
-use std::sync::{Arc, LazyLock};
+use std::sync::Arc;
 
 use gdal::spatial_ref::{AxisMappingStrategy, SpatialRef};
 use gdal_sys::OGRSpatialReferenceH;
-use geowarrant_protocol::sync::Memo;
-use geowarrant_protocol::{Error, Result};
+
+use geowarrant_protocol::{Error, Result, err};
 
 use super::{Bounds, ffi};
-
-/// Identifying a CRS can search the whole PROJ database, so each text is read once.
-static KNOWN: LazyLock<Memo<String, Crs>> = LazyLock::new(|| Memo::new(512));
-static SPELLINGS: LazyLock<Memo<String, Crs>> = LazyLock::new(|| Memo::new(512));
 
 #[derive(Clone)]
 pub struct Crs(Arc<Definition>);
 
 pub struct Definition {
+    pub(crate) registry: Arc<Registry>,
     pub wkt: String,
     pub id: Option<String>,
     pub name: String,
@@ -76,12 +74,12 @@ impl Hash for Crs {
 
 impl Crs {
     /// A spelling of an authority's CRS becomes the authority's definition, so that outputs carry the code.
-    pub fn parse(text: &str) -> Result<Self> {
-        SPELLINGS.get_or_try(text.to_owned(), || {
-            let crs = Self::from_wkt(spelling::to_wkt(text)?)?;
+    pub fn parse(registry: &Arc<Registry>, text: &str) -> Result<Self> {
+        registry.by_spelling.get_or_insert_with(text, || {
+            let crs = Self::from_wkt(registry, spelling::to_wkt(text)?)?;
             match &crs.id {
                 // A bound CRS brings its own datum shift, which must stay.
-                Some(id) if !crs.wkt.starts_with("BOUNDCRS") => Self::from_wkt(spelling::to_wkt(id)?),
+                Some(id) if !crs.wkt.starts_with("BOUNDCRS") => Self::from_wkt(registry, spelling::to_wkt(id)?),
                 _ => Ok(crs),
             }
         })
@@ -91,7 +89,7 @@ impl Crs {
     ///
     /// # Safety
     /// `handle` is null or a live spatial reference.
-    pub(super) unsafe fn from_handle(handle: OGRSpatialReferenceH) -> Result<Option<Self>> {
+    pub(super) unsafe fn from_handle(registry: &Arc<Registry>, handle: OGRSpatialReferenceH) -> Result<Option<Self>> {
         if handle.is_null() {
             return Ok(None);
         }
@@ -102,26 +100,27 @@ impl Crs {
         if x_axis != first_data_axis(&copy) {
             return Err(unusable("the file declares that its coordinates are stored y first"));
         }
-        let crs = Self::from_wkt(wkt)?;
+        let crs = Self::from_wkt(registry, wkt)?;
         // GeoPackage's two placeholders for "no CRS".
         Ok(Some(crs).filter(|crs| !(crs.name.starts_with("Undefined ") && crs.name.ends_with("SRS"))))
     }
 
-    fn from_wkt(wkt: String) -> Result<Self> {
-        KNOWN.get_or_try(wkt.clone(), || {
+    fn from_wkt(registry: &Arc<Registry>, wkt: String) -> Result<Self> {
+        registry.by_wkt.get_or_insert_with(&wkt, || {
             spelling::refuse_files(&wkt)?;
-            ffi::listen(|| Definition::read(&spatial_ref(&wkt)?)).0.map(|definition| Self(Arc::new(definition)))
+            ffi::listen(|| Definition::read(registry, &spatial_ref(&wkt)?))
+                .0
+                .map(|definition| Self(Arc::new(definition)))
         })
     }
 
     pub fn geographic(&self) -> Result<Self> {
-        static BASES: LazyLock<Memo<Crs, Crs>> = LazyLock::new(|| Memo::new(512));
-        BASES.get_or_try(self.clone(), || {
+        self.registry.bases.get_or_insert_with(self, || {
             let flat = self.horizontal()?;
             let base =
                 ffi::listen(|| flat.spatial_ref()?.geog_cs().map_err(|_| unusable("it is not tied to the Earth"))).0?;
             // SAFETY: `base` is live.
-            Self::from_wkt(unsafe { export(base.to_c_hsrs()) }?)
+            Self::from_wkt(&self.registry, unsafe { export(base.to_c_hsrs()) }?)
         })
     }
 
@@ -132,7 +131,7 @@ impl Crs {
         }
         let flat = self.spatial_ref()?;
         // SAFETY: `flat` is live, and ours alone.
-        Self::from_wkt(unsafe {
+        Self::from_wkt(&self.registry, unsafe {
             ffi::listen(|| gdal_sys::OSRDemoteTo2D(flat.to_c_hsrs(), null()));
             export(flat.to_c_hsrs())
         }?)
@@ -154,7 +153,7 @@ impl Crs {
 }
 
 impl Definition {
-    fn read(reference: &SpatialRef) -> Result<Self> {
+    fn read(registry: &Arc<Registry>, reference: &SpatialRef) -> Result<Self> {
         let (kind, unit_name, factor) = match () {
             () if reference.is_geographic() => {
                 ("geographic", reference.angular_units_name(), reference.angular_units())
@@ -180,6 +179,7 @@ impl Definition {
                 (area.name, [area.west_lon_degree, area.south_lat_degree, area.east_lon_degree, area.north_lat_degree])
             }),
             heights: (reference.axes_count() == 3).then(|| Heights::read(reference, vertical_name.clone())),
+            registry: registry.clone(),
             vertical_name,
             id: identified.map(|(id, _)| id),
         })
@@ -296,8 +296,8 @@ fn spatial_ref(wkt: &str) -> Result<SpatialRef> {
 }
 
 fn unusable(cause: impl std::fmt::Display) -> Error {
-    Error::new(
+    err!(
         "unknown_crs",
-        format!("The CRS cannot be used: {cause}. Give a geographic or projected CRS; src_crs overrides a file's own."),
+        "The CRS cannot be used: {cause}. Give a geographic or projected CRS; src_crs overrides a file's own."
     )
 }

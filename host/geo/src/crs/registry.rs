@@ -1,14 +1,17 @@
-//! The CRSs that PROJ's database lists, and the lesser facts of one.
+//! PROJ's database: what has been looked up in it, the CRSs that it lists, and the lesser facts of one.
 
 use std::ffi::CStr;
 use std::ptr::{null, null_mut};
-use std::sync::LazyLock;
+use std::sync::OnceLock;
 
 use gdal_sys::OSRCRSType::{OSR_CRS_TYPE_COMPOUND, OSR_CRS_TYPE_GEOGRAPHIC_2D, OSR_CRS_TYPE_PROJECTED};
 use geowarrant_protocol::Result;
+use geowarrant_protocol::sync::BoundedCache;
+use geowarrant_workspace::store::batch::SURVEY_CACHE_CAPACITY;
 use serde_json::Value;
 
-use super::Crs;
+use super::{Crs, MissingOperation, Transformer};
+use crate::raster::Grid;
 use crate::{Bounds, ffi};
 
 pub struct Entry {
@@ -18,8 +21,43 @@ pub struct Entry {
     pub area: Option<(String, Bounds)>,
 }
 
-pub static ENTRIES: LazyLock<Vec<Entry>> =
-    LazyLock::new(|| [c"EPSG", c"ESRI"].into_iter().flat_map(entries_of).collect());
+/// A source and a target, with the bits of an area of interest.
+type Route = (Crs, Crs, Option<[u64; 4]>);
+/// A source and a target, with a raster's size and the bits of its transform.
+type Placement = (Crs, Crs, [u32; 2], [u64; 6]);
+
+/// What has been asked of PROJ. A search of its database takes milliseconds, and using the answer microseconds.
+pub struct Registry {
+    pub(super) by_wkt: BoundedCache<String, Crs>,
+    pub(super) by_spelling: BoundedCache<String, Crs>,
+    pub(super) bases: BoundedCache<Crs, Crs>,
+    pub(super) transformers: BoundedCache<Route, Transformer>,
+    /// By place, in hundredths of a degree, since the tiles of a batch lie side by side.
+    pub(super) missing: BoundedCache<([Crs; 2], [i32; 2]), Option<MissingOperation>>,
+    /// A batch's survey asks for each long before its item does.
+    pub(crate) warp_grids: BoundedCache<Placement, Grid>,
+    entries: OnceLock<Vec<Entry>>,
+}
+
+impl Default for Registry {
+    fn default() -> Self {
+        Self {
+            by_wkt: BoundedCache::new(512),
+            by_spelling: BoundedCache::new(512),
+            bases: BoundedCache::new(512),
+            transformers: BoundedCache::new(128),
+            missing: BoundedCache::new(512),
+            warp_grids: BoundedCache::new(SURVEY_CACHE_CAPACITY),
+            entries: OnceLock::new(),
+        }
+    }
+}
+
+impl Registry {
+    pub fn entries(&self) -> &[Entry] {
+        self.entries.get_or_init(|| [c"EPSG", c"ESRI"].into_iter().flat_map(entries_of).collect())
+    }
+}
 
 fn entries_of(authority: &CStr) -> Vec<Entry> {
     let mut count = 0;

@@ -1,6 +1,6 @@
 //! From any spelling of a CRS to WKT, refusing those that would make PROJ open a file or a URL.
 
-use geowarrant_protocol::{Error, Result, clip};
+use geowarrant_protocol::{Result, bail, clip, err};
 
 use super::proj;
 
@@ -10,12 +10,10 @@ const OGC_PREFIXES: &[&str] = &["http://www.opengis.net/def/crs/", "https://www.
 pub fn to_wkt(text: &str) -> Result<String> {
     let text = text.trim_start_matches('\u{feff}').trim();
     let unknown = |hint: &str| {
-        Error::new(
+        err!(
             "unknown_crs",
-            format!(
-                "{:?} is not a known CRS.{hint} Give a code such as EPSG:32633, an exact name, WKT or a PROJ string; paths and URLs are not read.",
-                clip(text, 120)
-            ),
+            "{:?} is not a known CRS.{hint} Give a code such as EPSG:32633, an exact name, WKT or a PROJ string; paths and URLs are not read.",
+            clip(text, 120)
         )
     };
     if text.len() > MAX_BYTES {
@@ -72,10 +70,10 @@ pub fn refuse_files(definition: &str) -> Result<()> {
         ["grids=", "init=", "file=", "model="].into_iter().flat_map(|key| values_after(key, &[' ', ']']));
     let mut file_parameters = values_after("parameterfile[", &[']']).filter_map(|both| Some(both.split_once("\",")?.1));
     if settings.any(has_path) || file_parameters.any(has_path) {
-        return Err(Error::new(
+        bail!(
             "outside_workspace",
-            "The CRS names a file or URL (as a grid or an init file), which is not allowed. Use an authority code, or a grid that is installed with PROJ.",
-        ));
+            "The CRS names a file or URL (as a grid or an init file), which is not allowed. Use an authority code, or a grid that is installed with PROJ."
+        );
     }
     Ok(())
 }

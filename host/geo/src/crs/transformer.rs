@@ -1,21 +1,16 @@
 //! Moving coordinates between two CRSs.
 
-use std::sync::{Arc, LazyLock};
+use std::sync::Arc;
 
 use gdal::spatial_ref::{CoordTransform, CoordTransformOptions};
 use gdal_sys::OGRCoordinateTransformationH;
-use geowarrant_protocol::sync::{Memo, Spares};
-use geowarrant_protocol::{Error, Result};
+use geowarrant_protocol::sync::Pool;
+use geowarrant_protocol::{Error, Result, bail, err};
 
 use super::{Crs, proj};
 use crate::{Bounds, Point, ffi};
 
 const MAX_OPERATION_POINTS: usize = 10_000;
-
-type Key = (Crs, Crs, Option<[u64; 4]>);
-
-/// Finding the way between two CRSs takes milliseconds; using it takes microseconds.
-static KNOWN: LazyLock<Memo<Key, Transformer>> = LazyLock::new(|| Memo::new(128));
 
 pub struct Operation {
     pub name: String,
@@ -42,15 +37,15 @@ pub struct Transformer {
     pub(crate) target: Crs,
     area: Option<Bounds>,
     /// Between the horizontal parts.
-    transformations: Arc<Spares<Movable>>,
+    transformations: Arc<Pool<Movable>>,
     /// Between the whole CRSs, where there is a way that is no guess.
-    for_heights: Arc<Spares<Option<Movable>>>,
+    for_heights: Arc<Pool<Option<Movable>>>,
 }
 
 impl Transformer {
     pub fn new(source: &Crs, target: &Crs, area: Option<Bounds>) -> Result<Self> {
         let key = (source.clone(), target.clone(), area.map(|area| area.map(f64::to_bits)));
-        KNOWN.get_or_try(key, || {
+        source.registry.transformers.get_or_insert_with(&key, || {
             let transformer = Self {
                 transformations: Arc::default(),
                 for_heights: Arc::default(),
@@ -98,10 +93,10 @@ impl Transformer {
 
     pub fn operations(&self, points: &[Point]) -> Result<Vec<Option<Operation>>> {
         if points.len() > MAX_OPERATION_POINTS {
-            return Err(Error::new(
+            bail!(
                 "limit_exceeded",
-                format!("Operations are looked up for at most {MAX_OPERATION_POINTS} points at once. Send fewer."),
-            ));
+                "Operations are looked up for at most {MAX_OPERATION_POINTS} points at once. Send fewer."
+            );
         }
         let [from, to] = self.ends(false)?;
         Ok(proj::operations(&from.wkt, &to.wkt, self.area, points))
@@ -138,9 +133,6 @@ impl Transformer {
 
     /// At a place in WGS 84: for positions, or else for heights.
     pub fn best_missing(&self, place: Point, heights: bool) -> Option<MissingOperation> {
-        type Key = ([Crs; 2], [i32; 2]);
-        /// The search takes tens of milliseconds, and the tiles of a batch lie side by side.
-        static FOUND: LazyLock<Memo<Key, Option<MissingOperation>>> = LazyLock::new(|| Memo::new(512));
         let (ends, hundredths) = (self.ends(heights).ok()?, place.map(|angle| (angle * 100.0).round() as i32));
         let search = || {
             Result::<_>::Ok(proj::best_missing(
@@ -149,7 +141,7 @@ impl Transformer {
                 hundredths.map(|count| f64::from(count) / 100.0),
             ))
         };
-        FOUND.get_or_try((ends.clone(), hundredths), search).ok()?
+        self.source.registry.missing.get_or_insert_with(&(ends.clone(), hundredths), search).ok()?
     }
 
     pub(crate) fn with_handle<T>(&self, work: impl FnOnce(OGRCoordinateTransformationH) -> T) -> Result<T> {
@@ -160,11 +152,10 @@ impl Transformer {
 }
 
 fn no_way(source: &Crs, target: &Crs) -> Error {
-    Error::new(
+    err!(
         "no_transformation",
-        format!(
-            "There is no way from {} to {}: one is a local CRS, is for another planet, or has no inverse. Choose another CRS, or correct the source's with src_crs.",
-            source.name, target.name
-        ),
+        "There is no way from {} to {}: one is a local CRS, is for another planet, or has no inverse. Choose another CRS, or correct the source's with src_crs.",
+        source.name,
+        target.name
     )
 }

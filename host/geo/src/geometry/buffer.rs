@@ -5,7 +5,7 @@
 
 use std::sync::Arc;
 
-use geowarrant_protocol::{Control, Error, Result};
+use geowarrant_protocol::{Control, Result, bail, bail_argument};
 
 use super::ground::Scale;
 use super::seam::Seam;
@@ -26,18 +26,16 @@ const MAX_PLANAR_DISTANCE: f64 = 1e15;
 impl Geometries {
     pub fn buffer(&self, distance: f64, segments: u32, ground: Option<&Ground>, control: &Control) -> Result<Self> {
         if !(0.0..=MAX_PLANAR_DISTANCE).contains(&distance.abs()) || !(1..=256).contains(&segments) {
-            return Err(Error::invalid_argument(format!(
+            bail_argument!(
                 "A buffer needs a distance of at most {MAX_PLANAR_DISTANCE:e}, and 1 to 256 segments. Correct them."
-            )));
+            );
         }
         if ground.is_some() && distance.abs() > MAX_DISTANCE {
-            return Err(Error::new(
+            bail!(
                 "limit_exceeded",
-                format!(
-                    "A buffer on the ground can be at most {} km wide. Check distance and unit.",
-                    MAX_DISTANCE / 1000.0
-                ),
-            ));
+                "A buffer on the ground can be at most {} km wide. Check distance and unit.",
+                MAX_DISTANCE / 1000.0
+            );
         }
         let buffer_one = |_, geometry: &Arc<Geometry>| {
             let (shape, segments) = (geometry.to_shape().or_invalid()?, segments as i32);

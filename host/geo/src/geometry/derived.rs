@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use geowarrant_protocol::{Control, Error, Result, clip};
+use geowarrant_protocol::{Control, Result, bail_argument, clip};
 
 use super::members::Member;
 use super::seam::Seam;
@@ -122,7 +122,7 @@ impl Geometry {
             "convex-hull" => shape.convex_hull().or_invalid()?,
             "envelope" => shape.envelope().or_invalid()?,
             "boundary" => shape.boundary().or_invalid()?,
-            _ => return Err(Error::invalid_argument(format!("{:?} is no shape that can be derived.", clip(name, 40)))),
+            _ => bail_argument!("{:?} is no shape that can be derived.", clip(name, 40)),
         })
     }
 }

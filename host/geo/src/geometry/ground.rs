@@ -5,7 +5,7 @@
 use std::collections::HashMap;
 
 use geographiclib_rs::{DirectGeodesic, Geodesic, InverseGeodesic};
-use geowarrant_protocol::{Error, Result};
+use geowarrant_protocol::{Error, Result, err};
 
 use super::{MAX_VERTICES, too_many_vertices};
 use crate::Point;
@@ -69,9 +69,8 @@ impl Ground {
     /// With places on the datum of another CRS.
     pub(super) fn on_datum(crs: &Crs, datum: &Crs) -> Result<Self> {
         let base = datum.geographic()?;
-        let (major, minor) = base
-            .semi_axes
-            .ok_or_else(|| Error::new("unknown_crs", format!("{} has no ellipsoid. Leave out unit.", crs.name)))?;
+        let (major, minor) =
+            base.semi_axes.ok_or_else(|| err!("unknown_crs", "{} has no ellipsoid. Leave out unit.", crs.name))?;
         let is_geographic = crs.kind == "geographic";
         let parameter = |word: &str| word.strip_prefix("+lon_0=")?.parse::<f64>().ok();
         let degrees = base.unit.1.to_degrees();
@@ -133,22 +132,18 @@ impl Ground {
     }
 
     fn off_the_earth(&self, [x, y]: Point) -> Error {
-        Error::new(
+        err!(
             "no_transformation",
-            format!(
-                "({x}, {y}) is no place on the Earth in {}, so nothing can be measured from it. Correct the CRS with src_crs.",
-                self.name
-            ),
+            "({x}, {y}) is no place on the Earth in {}, so nothing can be measured from it. Correct the CRS with src_crs.",
+            self.name
         )
     }
 
     pub(super) fn beyond_the_map(&self) -> Error {
-        Error::new(
+        err!(
             "no_transformation",
-            format!(
-                "The result reaches a place that {} cannot show, such as a pole. Reproject to EPSG:4326 first.",
-                self.name
-            ),
+            "The result reaches a place that {} cannot show, such as a pole. Reproject to EPSG:4326 first.",
+            self.name
         )
     }
 

@@ -5,8 +5,9 @@ use std::collections::HashMap;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, OnceLock};
 
-use geowarrant_protocol::sync::Spares;
-use geowarrant_protocol::{Control, Error, Result};
+use geowarrant_protocol::sync::Pool;
+use geowarrant_protocol::{Control, Error, Result, err};
+use geowarrant_wkb_type::GeometryType;
 use rstar::primitives::{GeomWithData, Rectangle};
 use rstar::{AABB, RTree};
 
@@ -26,7 +27,7 @@ pub struct Index {
     geometries: Geometries,
     tree: RTree<GeomWithData<Rectangle<Point>, u32>>,
     rings: Vec<OnceLock<Option<Rings>>>,
-    kept: Spares<RefCell<Kept>>,
+    kept: Pool<RefCell<Kept>>,
 }
 
 #[derive(Default)]
@@ -44,7 +45,7 @@ impl Index {
             geometries: geometries.clone(),
             tree,
             rings: geometries.0.iter().map(|_| OnceLock::new()).collect(),
-            kept: Spares::default(),
+            kept: Pool::default(),
         }
     }
 
@@ -60,7 +61,7 @@ impl Index {
         let budget = PairBudget::default();
         let of_one = |place: usize, geometry: &Arc<Geometry>| {
             let (bounds, mut pairs, mut prepared) = (geometry.bounds(), Vec::new(), None);
-            let point = bounds.filter(|_| geometry.code() % 1000 == 1).map(|[x, y, ..]| [x, y]);
+            let point = bounds.filter(|_| geometry.flat_type() == GeometryType::Point).map(|[x, y, ..]| [x, y]);
             for other in self.candidates(bounds) {
                 let rings = || {
                     self.rings[other as usize]
@@ -155,6 +156,6 @@ impl PairBudget {
             return Ok(pairs);
         }
         let remedy = "Use a shorter distance or a stricter predicate, or work on a part of the layers";
-        Err(Error::new("limit_exceeded", format!("One batch of features has more than {MAX_PAIRS} matches. {remedy}.")))
+        Err(err!("limit_exceeded", "One batch of features has more than {MAX_PAIRS} matches. {remedy}."))
     }
 }

@@ -20,26 +20,14 @@ const HOP: f64 = 10.0;
 /// In a path whose other edges are no longer than this, twice the longest of them is a hop too.
 const STRIDE: f64 = 30.0;
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, PartialEq, serde::Deserialize)]
+#[serde(rename_all = "lowercase")]
 pub enum LongEdges {
     ByRule,
     Short,
     Drawn,
     /// For work that only passes geometry on.
     Kept,
-}
-
-impl std::str::FromStr for LongEdges {
-    type Err = Error;
-
-    fn from_str(name: &str) -> Result<Self> {
-        match name {
-            "short" => Ok(Self::Short),
-            "drawn" => Ok(Self::Drawn),
-            "kept" => Ok(Self::Kept),
-            _ => Err(Error::invalid_argument("long_edges is short or drawn.")),
-        }
-    }
 }
 
 impl LongEdges {

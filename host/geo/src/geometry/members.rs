@@ -1,6 +1,7 @@
 //! A geometry as its single points, lines and polygons in plain vertices, with their Z and M values.
 
 use geowarrant_protocol::{Error, Result};
+use geowarrant_wkb_type::{GeometryType, WkbType};
 
 use super::Geometry;
 use super::ogr::Vertex;
@@ -20,10 +21,10 @@ impl Member {
         Part { paths: self.paths.iter().map(|path| flat(path)).collect(), is_polygon: self.dimension == 2 }
     }
 
-    /// As ISO well-known binary. `axes` is 1 for Z, 2 for M and 3 for both.
-    fn write(&self, axes: u32, wkb: &mut Vec<u8>) {
+    /// As ISO well-known binary, with the Z and M of `like`.
+    fn write(&self, like: WkbType, wkb: &mut Vec<u8>) {
         wkb.push(1);
-        wkb.extend((self.dimension + 1 + 1000 * axes).to_le_bytes());
+        wkb.extend(WkbType { flat: GeometryType::of_dimension(self.dimension), ..like }.code().to_le_bytes());
         if self.dimension == 2 {
             wkb.extend((self.paths.len() as u32).to_le_bytes());
         }
@@ -32,8 +33,7 @@ impl Member {
                 wkb.extend((path.len() as u32).to_le_bytes());
             }
             for vertex in path {
-                let present =
-                    vertex.iter().zip([true, true, axes & 1 != 0, axes & 2 != 0]).filter(|(_, is_there)| *is_there);
+                let present = vertex.iter().zip([true, true, like.has_z, like.has_m]).filter(|(_, is_there)| *is_there);
                 wkb.extend(present.flat_map(|(value, _)| value.to_le_bytes()));
             }
         }
@@ -44,7 +44,7 @@ impl Geometry {
     /// With curves as short straight segments.
     pub(super) fn to_members(&self) -> Vec<Member> {
         let member = |single: Self| Member {
-            dimension: (single.code() % 1000).clamp(1, 3) - 1,
+            dimension: single.flat_type().dimension().unwrap_or_default(),
             paths: single.paths().into_iter().map(|path| path.vertices).filter(|path| !path.is_empty()).collect(),
         };
         self.straightened().as_ref().unwrap_or(self).members().into_iter().map(member).collect()
@@ -52,14 +52,21 @@ impl Geometry {
 
     /// Of the type of `like`, as far as that can hold them.
     pub(super) fn from_members(members: &[Member], like: &Self) -> Result<Self> {
-        let (shape, axes, mut wkb) = (like.code() % 1000, like.code() / 1000, Vec::new());
-        if members.len() != 1 || matches!(shape, 4..=7 | 11 | 12) {
-            let common = members.iter().map(|member| member.dimension + 4).reduce(|a, b| if a == b { a } else { 7 });
+        let (like, mut wkb) = (like.wkb_type(), Vec::new());
+        if members.len() != 1 || like.flat.is_collection() {
+            let is_uniform = like.flat != GeometryType::GeometryCollection
+                && members.array_windows().all(|[a, b]| a.dimension == b.dimension);
+            let multi = members
+                .first()
+                .filter(|_| is_uniform)
+                .and_then(|first| GeometryType::of_dimension(first.dimension).multi());
             wkb.push(1);
-            wkb.extend((common.filter(|_| shape != 7).unwrap_or(7) + 1000 * axes).to_le_bytes());
+            wkb.extend(
+                WkbType { flat: multi.unwrap_or(GeometryType::GeometryCollection), ..like }.code().to_le_bytes(),
+            );
             wkb.extend((members.len() as u32).to_le_bytes());
         }
-        members.iter().for_each(|member| member.write(axes, &mut wkb));
+        members.iter().for_each(|member| member.write(like, &mut wkb));
         Self::from_wkb(&wkb).ok_or_else(|| Error::internal("GDAL cannot read a geometry that was put together"))
     }
 }

@@ -24,7 +24,7 @@ mod validity;
 pub use ground::Ground;
 pub use index::{Index, Pair};
 pub use long_edges::LongEdges;
-pub(super) use ogr::{Geometry, iso_code, ogr_type};
+pub(super) use ogr::{Geometry, ogr_type, wkb_type};
 pub(super) use operand::Operand;
 pub use prepared::Predicate;
 pub use region::Region;
@@ -35,7 +35,8 @@ pub use surroundings::{Surface, Surroundings};
 
 use std::sync::Arc;
 
-use geowarrant_protocol::{Control, Error, Result};
+use geowarrant_protocol::{Control, Error, Result, bail, err, err_argument};
+use geowarrant_wkb_type::WkbType;
 use rayon::prelude::*;
 
 use super::{Bounds, Point, ffi};
@@ -77,7 +78,7 @@ impl Geometries {
     }
 
     fn at(&self, index: u32) -> Result<&Slot> {
-        self.0.get(index as usize).ok_or_else(|| Error::invalid_argument(format!("The batch has no geometry {index}.")))
+        self.0.get(index as usize).ok_or_else(|| err_argument!("The batch has no geometry {index}."))
     }
 
     fn each<T: Default>(&self, look: impl Fn(&Geometry) -> T) -> Vec<T> {
@@ -95,8 +96,8 @@ impl Geometries {
         })
     }
 
-    pub fn type_codes(&self) -> Vec<u32> {
-        self.each(Geometry::code)
+    pub fn wkb_types(&self) -> Vec<WkbType> {
+        self.each(Geometry::wkb_type)
     }
 
     pub fn bounds(&self) -> Vec<Option<Bounds>> {
@@ -178,19 +179,17 @@ fn length(geometry: &Geometry) -> f64 {
 
 pub(super) fn check_count(count: usize) -> Result<()> {
     if count > MAX_GEOMETRIES {
-        return Err(Error::new(
+        bail!(
             "limit_exceeded",
-            format!("At most {MAX_GEOMETRIES} geometries can be held at once. Work on a part of the layer."),
-        ));
+            "At most {MAX_GEOMETRIES} geometries can be held at once. Work on a part of the layer."
+        );
     }
     Ok(())
 }
 
 fn too_many_vertices() -> Error {
-    Error::new(
+    err!(
         "limit_exceeded",
-        format!(
-            "Following a shape closely enough would take more than {MAX_VERTICES} vertices. Clip it to a smaller area first."
-        ),
+        "Following a shape closely enough would take more than {MAX_VERTICES} vertices. Clip it to a smaller area first."
     )
 }

@@ -5,7 +5,8 @@ use std::mem::ManuallyDrop;
 use std::ptr::{NonNull, null_mut};
 
 use gdal_sys::*;
-use geowarrant_protocol::{Error, Result, clip};
+use geowarrant_protocol::{Result, clip, err};
+use geowarrant_wkb_type::{GeometryType, WkbType};
 use rstar::RTree;
 use rstar::primitives::GeomWithData;
 
@@ -54,7 +55,7 @@ impl Geometry {
             OGR_G_CreateFromWkt(&mut rest, null_mut(), &mut handle);
             Self::own(handle).filter(|_| ffi::text(rest).is_none_or(|rest| rest.trim().is_empty()))
         });
-        parsed.ok_or_else(|| Error::new("invalid_geometry", format!("{:?} is not well-known text.", clip(text, 60))))
+        parsed.ok_or_else(|| err!("invalid_geometry", "{:?} is not well-known text.", clip(text, 60)))
     }
 
     pub fn from_wkb(wkb: &[u8]) -> Option<Self> {
@@ -79,9 +80,13 @@ impl Geometry {
     }
 
     /// The ISO WKB type code.
-    pub fn code(&self) -> u32 {
+    pub fn wkb_type(&self) -> WkbType {
         // SAFETY: the geometry is live.
-        iso_code(unsafe { OGR_G_GetGeometryType(self.handle()) })
+        wkb_type(unsafe { OGR_G_GetGeometryType(self.handle()) })
+    }
+
+    pub fn flat_type(&self) -> GeometryType {
+        self.wkb_type().flat
     }
 
     /// Such as `MULTIPOLYGON`.
@@ -149,9 +154,11 @@ impl Geometry {
     pub fn with_chords(&self, degrees: f64) -> Option<Self> {
         // SAFETY: the geometry is live, and each result is null or ours.
         unsafe {
-            match self.code() % 1000 {
-                15..=17 => Some(self.forced(OGRwkbGeometryType::wkbMultiPolygon)),
-                7..=14 if OGR_G_HasCurveGeometry(self.handle(), 0) != 0 => {
+            match self.flat_type() {
+                GeometryType::PolyhedralSurface | GeometryType::Tin | GeometryType::Triangle => {
+                    Some(self.forced(GeometryType::MultiPolygon))
+                }
+                flat if may_have_arcs(flat) && OGR_G_HasCurveGeometry(self.handle(), 0) != 0 => {
                     Self::own(OGR_G_GetLinearGeometry(self.handle(), degrees, null_mut()))
                 }
                 _ => None,
@@ -161,12 +168,12 @@ impl Geometry {
 
     pub fn has_arcs(&self) -> bool {
         // SAFETY: the geometry is live.
-        matches!(self.code() % 1000, 7..=14) && unsafe { OGR_G_HasCurveGeometry(self.handle(), 1) != 0 }
+        may_have_arcs(self.flat_type()) && unsafe { OGR_G_HasCurveGeometry(self.handle(), 1) != 0 }
     }
 
     /// With the M values of the nearest vertices of `source`, which GEOS has dropped on the way here.
     pub fn measured_like(self, source: &Self) -> Self {
-        if source.code() < 2000 {
+        if !source.wkb_type().has_m {
             return self;
         }
         let known =
@@ -181,14 +188,13 @@ impl Geometry {
 
     /// None unless it is a single point, line or polygon.
     pub fn to_multi(&self) -> Option<Self> {
-        let shape = self.code() % 1000;
-        matches!(shape, 1..=3).then(|| self.forced(shape + 3))
+        self.flat_type().multi().map(|multi| self.forced(multi))
     }
 
-    fn forced(&self, shape: OGRwkbGeometryType::Type) -> Self {
+    fn forced(&self, flat: GeometryType) -> Self {
         // SAFETY: GDAL takes the copy, which is therefore not dropped, and returns a geometry that is ours.
         unsafe {
-            let wanted = OGR_GT_SetModifier(shape, OGR_G_Is3D(self.handle()), OGR_G_IsMeasured(self.handle()));
+            let wanted = ogr_type(WkbType { flat, ..self.wkb_type() });
             Self::made(OGR_G_ForceTo(ManuallyDrop::new(self.changed(|_| ())).handle(), wanted, null_mut()))
         }
     }
@@ -199,12 +205,14 @@ impl Geometry {
         while let Some((part, ring)) = pending.pop() {
             // SAFETY: every part belongs to the live geometry, and indices stay within the count that it gives.
             unsafe {
-                match iso_code(OGR_G_GetGeometryType(part)) % 1000 {
-                    1 | 2 | 8 => leaves.push((part, ring)),
+                match wkb_type(OGR_G_GetGeometryType(part)).flat {
+                    GeometryType::Point | GeometryType::LineString | GeometryType::CircularString => {
+                        leaves.push((part, ring))
+                    }
                     shape => pending.extend(
                         (0..OGR_G_GetGeometryCount(part))
                             .rev()
-                            .map(|i| (OGR_G_GetGeometryRef(part, i), (shape == 3).then_some(i))),
+                            .map(|i| (OGR_G_GetGeometryRef(part, i), (shape == GeometryType::Polygon).then_some(i))),
                     ),
                 }
             }
@@ -231,8 +239,10 @@ impl Geometry {
         while let Some(part) = pending.pop() {
             // SAFETY: every part belongs to the live geometry, indices stay within its count, and each clone is ours.
             unsafe {
-                match iso_code(OGR_G_GetGeometryType(part)) % 1000 {
-                    4..=7 | 11 | 12 | 15 | 16 => {
+                match wkb_type(OGR_G_GetGeometryType(part)).flat {
+                    flat if flat.is_collection()
+                        || matches!(flat, GeometryType::PolyhedralSurface | GeometryType::Tin) =>
+                    {
                         pending.extend((0..OGR_G_GetGeometryCount(part)).rev().map(|i| OGR_G_GetGeometryRef(part, i)));
                     }
                     _ if OGR_G_IsEmpty(part) != 0 => {}
@@ -309,20 +319,17 @@ pub struct Path {
     pub is_ring: bool,
 }
 
-pub fn iso_code(ogr_type: OGRwkbGeometryType::Type) -> u32 {
-    // SAFETY: arithmetic on a number.
-    unsafe {
-        OGR_GT_Flatten(ogr_type)
-            + 1000 * u32::from(OGR_GT_HasZ(ogr_type) != 0)
-            + 2000 * u32::from(OGR_GT_HasM(ogr_type) != 0)
-    }
+fn may_have_arcs(flat: GeometryType) -> bool {
+    flat.is_curved() || flat == GeometryType::GeometryCollection
 }
 
-pub fn ogr_type(iso_code: u32) -> Result<OGRwkbGeometryType::Type> {
-    let (shape, dimensions) = (iso_code % 1000, iso_code / 1000);
-    if shape > 17 || dimensions > 3 {
-        return Err(Error::invalid_argument(format!("{iso_code} is no ISO geometry type code.")));
-    }
+pub fn wkb_type(ogr_type: OGRwkbGeometryType::Type) -> WkbType {
     // SAFETY: arithmetic on a number.
-    Ok(unsafe { OGR_GT_SetModifier(shape, (dimensions & 1) as i32, (dimensions >> 1) as i32) })
+    let (flat, z, m) = unsafe { (OGR_GT_Flatten(ogr_type), OGR_GT_HasZ(ogr_type), OGR_GT_HasM(ogr_type)) };
+    WkbType { flat: WkbType::from_code(flat).flat, has_z: z != 0, has_m: m != 0 }
+}
+
+pub fn ogr_type(WkbType { flat, has_z, has_m }: WkbType) -> OGRwkbGeometryType::Type {
+    // SAFETY: arithmetic on a number.
+    unsafe { OGR_GT_SetModifier(flat.code(), has_z.into(), has_m.into()) }
 }

@@ -3,7 +3,8 @@
 use std::str::FromStr;
 
 use geos::{GeometryTypes, PreparedGeometry};
-use geowarrant_protocol::{Error, Result, clip};
+use geowarrant_protocol::{Error, Result, clip, err_argument};
+use geowarrant_wkb_type::GeometryType;
 
 use super::Geometry;
 use super::shape::{Geom, OrInvalid, Shape, dimension, gather, merge, pieces};
@@ -69,7 +70,7 @@ impl FromStr for Predicate {
 
     fn from_str(name: &str) -> Result<Self> {
         let found = Self::ALL.iter().find(|(known, _)| *known == name).map(|(_, predicate)| *predicate);
-        found.ok_or_else(|| Error::invalid_argument(format!("{:?} is no spatial predicate.", clip(name, 40))))
+        found.ok_or_else(|| err_argument!("{:?} is no spatial predicate.", clip(name, 40)))
     }
 }
 
@@ -83,7 +84,7 @@ impl Prepared {
     pub fn of(geometry: &Geometry) -> Result<Self> {
         let shape = geometry.to_shape().or_invalid()?;
         let vertices = shape.get_num_coordinates().or_invalid()?;
-        if geometry.code() % 1000 <= 6 {
+        if geometry.flat_type() <= GeometryType::MultiPolygon {
             return Ok(Self { parts: vec![Indexed::new(shape)?], vertices });
         }
         let mut by_dimension: [Vec<Shape>; 3] = Default::default();

@@ -5,7 +5,7 @@ use std::ptr::{null, null_mut};
 use gdal::DriverManager;
 use gdal::raster::GdalType;
 use gdal_sys::CPLErr;
-use geowarrant_protocol::{Error, Result};
+use geowarrant_protocol::{Error, Result, bail};
 
 use super::Geometries;
 use crate::ffi;
@@ -29,10 +29,7 @@ impl Geometries {
         mark: impl Fn(usize) -> f64,
     ) -> Result<Vec<T>> {
         if !(1..=MAX_CELLS_AT_ONCE).contains(&(u64::from(width) * u64::from(height))) {
-            return Err(Error::new(
-                "limit_exceeded",
-                format!("From 1 to {MAX_CELLS_AT_ONCE} cells can be marked at once."),
-            ));
+            bail!("limit_exceeded", "From 1 to {MAX_CELLS_AT_ONCE} cells can be marked at once.");
         }
         let made = DriverManager::get_driver_by_name("MEM")
             .and_then(|driver| driver.create_with_band_type::<T, _>("", width as usize, height as usize, 1));

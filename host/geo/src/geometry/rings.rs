@@ -15,7 +15,7 @@ pub struct Rings(Box<[Point]>);
 impl Rings {
     /// None unless it is a small polygon or multipolygon. It must be valid.
     pub fn of(geometry: &Geometry) -> Option<Self> {
-        let suits = matches!(geometry.code() % 1000, 3 | 6) && geometry.vertex_count() <= MOST_VERTICES;
+        let suits = geometry.flat_type().is_polygonal() && geometry.vertex_count() <= MOST_VERTICES;
         suits.then(|| {
             Self(geometry.outline().into_iter().flat_map(|(ring, _)| ring.into_iter().chain([[f64::NAN; 2]])).collect())
         })

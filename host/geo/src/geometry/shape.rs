@@ -3,7 +3,7 @@
 pub use geos::{Geom, Geometry as Shape};
 
 use geos::{CoordDimensions, CoordSeq, CoordType, GeometryTypes, WKBWriter};
-use geowarrant_protocol::{Error, Result, clip};
+use geowarrant_protocol::{Error, Result, clip, err};
 
 use super::Geometry;
 use crate::Point;
@@ -17,9 +17,9 @@ impl<T> OrInvalid<T> for geos::GResult<T> {
     fn or_invalid(self) -> Result<T> {
         self.map_err(|cause| {
             let cause = clip(cause.to_string().trim_end_matches(['\0', '\n']), 200);
-            Error::new(
+            err!(
                 "invalid_geometry",
-                format!("A geometry cannot be worked on ({cause}). Correct or remove it; nothing was written."),
+                "A geometry cannot be worked on ({cause}). Correct or remove it; nothing was written."
             )
         })
     }
@@ -27,7 +27,7 @@ impl<T> OrInvalid<T> for geos::GResult<T> {
 
 impl Geometry {
     pub(super) fn to_shape(&self) -> geos::GResult<Shape> {
-        if self.code() >= 2000 {
+        if self.wkb_type().has_m {
             // SAFETY: the copy is ours alone.
             return self.changed(|copy| unsafe { gdal_sys::OGR_G_SetMeasured(copy, 0) }).to_shape();
         }

@@ -1,7 +1,7 @@
 //! Areas and lengths on the ellipsoid. Geodesic polygons are Karney's (2013, J. Geodesy 87), as in pyproj and PostGIS.
 
 use geographiclib_rs::{PolygonArea, Winding};
-use geowarrant_protocol::{Control, Error, Result};
+use geowarrant_protocol::{Control, Result};
 
 use super::{Geometries, Geometry, Ground};
 use crate::Point;
@@ -10,23 +10,12 @@ use crate::Point;
 const SMALL_RING: f64 = 1000.0;
 
 /// How an edge runs between its vertices.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, PartialEq, serde::Deserialize)]
+#[serde(rename_all = "lowercase")]
 pub enum Edges {
     Geodesic,
     /// In the CRS. The pieces of an overlay add up to their whole only so.
     Straight,
-}
-
-impl std::str::FromStr for Edges {
-    type Err = Error;
-
-    fn from_str(name: &str) -> Result<Self> {
-        match name {
-            "geodesic" => Ok(Self::Geodesic),
-            "straight" => Ok(Self::Straight),
-            _ => Err(Error::invalid_argument("Edges are geodesic or straight.")),
-        }
-    }
 }
 
 impl Geometries {

@@ -4,7 +4,8 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use geos::{MakeValidMethod, MakeValidParams};
-use geowarrant_protocol::{Control, Error, Result};
+use geowarrant_protocol::{Control, Result, bail};
+use geowarrant_wkb_type::GeometryType;
 
 use super::shape::{Geom, OrInvalid, Shape};
 use super::{Geometries, Geometry};
@@ -26,7 +27,7 @@ impl Geometries {
 
 impl Geometry {
     pub fn fault(&self) -> Result<Option<String>> {
-        if self.code() % 1000 == 1 && self.bounds().is_some_and(|[x, y, ..]| (x + y).is_finite()) {
+        if self.flat_type() == GeometryType::Point && self.bounds().is_some_and(|[x, y, ..]| (x + y).is_finite()) {
             return Ok(None);
         }
         Ok(match self.to_shape() {
@@ -46,7 +47,10 @@ impl Geometry {
 
     /// Keeps a layer of multi geometries from gaining single ones.
     pub(super) fn multi_like(self, source: &Self) -> Self {
-        matches!(source.code() % 1000, 4..=6 | 11 | 12).then(|| self.to_multi()).flatten().unwrap_or(self)
+        (source.flat_type().is_collection() && source.flat_type().dimension().is_some())
+            .then(|| self.to_multi())
+            .flatten()
+            .unwrap_or(self)
     }
 }
 
@@ -59,14 +63,12 @@ fn well_formed(geometry: &Geometry) -> Result<Geometry> {
     if let Some([x, y, ..]) =
         paths.iter().flat_map(|path| &path.vertices).find(|vertex| !(vertex[0] + vertex[1]).is_finite())
     {
-        return Err(Error::new(
+        bail!(
             "invalid_geometry",
-            format!(
-                "A geometry has the vertex ({x}, {y}), which is no place. Correct or remove it; nothing was written."
-            ),
-        ));
+            "A geometry has the vertex ({x}, {y}), which is no place. Correct or remove it; nothing was written."
+        );
     }
-    let has_lines = matches!(geometry.code() % 1000, 2 | 5);
+    let has_lines = matches!(geometry.flat_type(), GeometryType::LineString | GeometryType::MultiLineString);
     for path in paths.iter_mut().filter(|path| !path.vertices.is_empty()) {
         let (first, count) = (path.vertices[0], path.vertices.len());
         let is_open_ring = path.is_ring && path.vertices[count - 1][..2] != first[..2];

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use geowarrant_protocol::{Error, Result, clip};
+use geowarrant_protocol::{Result, clip, err};
 use geowarrant_workspace::CheckedPath;
 
 use super::{Kind, damaged};
@@ -30,13 +30,11 @@ pub fn dataset_name(path: &CheckedPath, kind: Kind) -> Result<String> {
     let datasets: BTreeSet<&str> = members.iter().filter_map(|member| dataset_of(member, kind)).collect();
     match Vec::from_iter(datasets)[..] {
         [only] => Ok(format!("{archive}/{only}").trim_end_matches('/').to_owned()),
-        ref several => Err(Error::new(
+        ref several => Err(err!(
             "unreadable_dataset",
-            format!(
-                "{path} must hold exactly one dataset of the kind that this tool reads, but holds {} among: {}. Unzip it and name the one to use.",
-                several.len(),
-                clip(&members.join(", "), 300)
-            ),
+            "{path} must hold exactly one dataset of the kind that this tool reads, but holds {} among: {}. Unzip it and name the one to use.",
+            several.len(),
+            clip(&members.join(", "), 300)
         )),
     }
 }

@@ -4,12 +4,11 @@ use std::ffi::{CStr, c_char, c_int, c_uint, c_void};
 use std::fs::File;
 use std::os::unix::fs::FileExt;
 use std::ptr::{null, null_mut};
-use std::sync::{LazyLock, Mutex};
+use std::sync::LazyLock;
 
-use geowarrant_protocol::sync::{Locked, Memo};
-use geowarrant_workspace::{CheckedPath, Stamp};
+use geowarrant_workspace::CheckedPath;
 
-use crate::{ffi, installation};
+use crate::{confine, ffi, installation};
 
 const HDF4_SIGNATURE: &[u8] = b"\x0e\x03\x13\x01";
 const HDF5_SIGNATURE: &[u8] = b"\x89HDF\r\n\x1a\n";
@@ -27,8 +26,6 @@ fn offsets(size: u64) -> impl Iterator<Item = u64> {
 
 /// None for an HDF5 file that cannot be looked into.
 pub fn reaches_elsewhere(path: &CheckedPath) -> Option<bool> {
-    /// One is looked into before GDAL first opens it, and never while it has.
-    static KNOWN: LazyLock<Mutex<Memo<Stamp, Option<bool>>>> = LazyLock::new(|| Mutex::new(Memo::new(4096)));
     let (Ok(file), Some(stamp)) = (path.open(), path.stamp()) else { return Some(false) };
     if bytes_at::<4>(&file, 0).is_some_and(|start| start == HDF4_SIGNATURE) {
         return Some(has_external_element(&file).unwrap_or(false));
@@ -38,9 +35,9 @@ pub fn reaches_elsewhere(path: &CheckedPath) -> Option<bool> {
         return Some(false);
     }
     let name = ffi::c_string(path.absolute().to_string_lossy()).ok()?;
-    KNOWN
-        .locked()
-        .get_or_try(stamp, || Ok::<_, ()>(HDF5.as_ref().map(|library| library.reaches_elsewhere(&name))))
+    confine::file_system()
+        .hdf5_files
+        .get_or_insert_with(&stamp, || Ok::<_, ()>(HDF5.as_ref().map(|library| library.reaches_elsewhere(&name))))
         .ok()?
 }
 

@@ -8,7 +8,7 @@ mod truncation;
 use std::ptr::null;
 
 use gdal::{Dataset, GdalOpenFlags};
-use geowarrant_protocol::{Error, Result};
+use geowarrant_protocol::{Error, Result, bail, err};
 use geowarrant_workspace::{CheckedPath, sidecars};
 
 use super::confine::{is_sandboxed, workspace};
@@ -18,7 +18,7 @@ use super::geometry::LongEdges;
 use super::table::{Mark, is_table};
 
 /// An input, and how to read it.
-#[derive(Clone)]
+#[derive(Clone, PartialEq)]
 pub struct Source {
     pub path: CheckedPath,
     pub variable: Option<String>,
@@ -91,12 +91,10 @@ pub(super) fn open(path: &CheckedPath, kind: Kind, options: &[String]) -> Result
     if !is_sandboxed()
         && let Some(log) = sidecars::live_log(path)
     {
-        return Err(Error::new(
+        bail!(
             "dataset_busy",
-            format!(
-                "Another program has {path} open, and without the OS sandbox the changes in {log} cannot be read. Close it there first."
-            ),
-        ));
+            "Another program has {path} open, and without the OS sandbox the changes in {log} cannot be read. Close it there first."
+        );
     }
     let name = archive::dataset_name(path, kind)?;
     let mut files = sidecars::existing(path);
@@ -143,11 +141,9 @@ pub(super) fn open_with_flags(name: &str, flags: GdalOpenFlags, options: &[Strin
 }
 
 pub(super) fn damaged(path: &CheckedPath, cause: &str) -> Error {
-    Error::new(
+    err!(
         "unreadable_dataset",
-        format!(
-            "{path} cannot be read: {cause}. It may be truncated or damaged, or lack a file that it refers to; copy or export it again."
-        ),
+        "{path} cannot be read: {cause}. It may be truncated or damaged, or lack a file that it refers to; copy or export it again."
     )
 }
 
@@ -158,15 +154,12 @@ fn diagnose(path: &CheckedPath, name: &str, kind: Kind, complaints: &Complaints)
             Kind::Raster => "vector features, not a raster. Start with vector_info",
             _ => "a raster, not vector features. Start with raster_info",
         };
-        return Error::new("wrong_dataset_kind", format!("{path} holds {cause_and_remedy}."));
+        return err!("wrong_dataset_kind", "{path} holds {cause_and_remedy}.");
     }
     let cause = complaints.cause();
     if cause.contains("SHAPE_RESTORE_SHX") {
         let index = format!("{}.shx", path.stem());
-        return Error::new(
-            "unreadable_dataset",
-            format!("{path} lacks its index file {index}. Copy it to the same folder."),
-        );
+        return err!("unreadable_dataset", "{path} lacks its index file {index}. Copy it to the same folder.");
     }
     if !cause.contains("not recognized as") && path.metadata().is_ok_and(|found| found.is_file()) {
         return damaged(path, &cause);
@@ -184,5 +177,5 @@ fn diagnose(path: &CheckedPath, name: &str, kind: Kind, complaints: &Complaints)
             Ok(_) => "is damaged, or in no format that this server reads. Export it as GeoTIFF or GeoPackage; `geowarrant doctor` lists the other formats".to_owned(),
         },
     };
-    Error::new("unreadable_dataset", format!("{path} {what}."))
+    err!("unreadable_dataset", "{path} {what}.")
 }

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 
 use gdal::Dataset;
 use gdal_sys::{CPLXMLNode, CPLXMLNodeType};
-use geowarrant_protocol::{Error, Result, clip};
+use geowarrant_protocol::{Error, Result, bail, clip, err};
 use geowarrant_workspace::{CheckedPath, sidecars};
 
 use super::{damaged, hdf};
@@ -61,9 +61,12 @@ impl Walk<'_> {
             self.refuse_external_storage(&format!("{name}{suffix}"))?;
             let Some(xml) = vrt_text(&format!("{name}{suffix}")) else { continue };
             if xml.is_empty() {
-                let message =
-                    format!("{} is, or uses, a VRT of over {} MiB. Split it.", self.input, MAX_VRT_BYTES >> 20);
-                return Err(Error::new("limit_exceeded", message));
+                bail!(
+                    "limit_exceeded",
+                    "{} is, or uses, a VRT of over {} MiB. Split it.",
+                    self.input,
+                    MAX_VRT_BYTES >> 20
+                );
             }
             for element in elements(&xml).ok_or_else(|| damaged(self.input, "its XML is malformed"))? {
                 self.element(&element, folder, depth)?;
@@ -86,7 +89,7 @@ impl Walk<'_> {
             }
             _ => return Ok(()),
         };
-        Err(Error::new("outside_workspace", format!("{}, or a file that it uses, {cause}.", self.input)))
+        Err(err!("outside_workspace", "{}, or a file that it uses, {cause}.", self.input))
     }
 
     fn on_disk(&self, name: &str) -> Option<CheckedPath> {
@@ -140,14 +143,12 @@ impl Walk<'_> {
         let archive = found.ancestors().find(|above| in_archive && above.metadata().is_ok_and(|m| m.is_file()));
         let on_disk = archive.unwrap_or(found);
         if !on_disk.exists() {
-            return Err(Error::new(
+            bail!(
                 "not_found",
-                format!(
-                    "{} refers to {}, which does not exist. Restore that file, or correct the reference.",
-                    self.input,
-                    clip(source, 200)
-                ),
-            ));
+                "{} refers to {}, which does not exist. Restore that file, or correct the reference.",
+                self.input,
+                clip(source, 200)
+            );
         }
         self.files.extend(sidecars::existing(&on_disk));
         // A link is listed under its own name too, since it can be pointed elsewhere.
@@ -157,12 +158,10 @@ impl Walk<'_> {
     }
 
     fn refusal(&self, what: &str) -> Error {
-        Error::new(
+        err!(
             "outside_workspace",
-            format!(
-                "{} (or a sidecar of it) refers to {what}. Only files inside the workspace that are not hidden can be read: copy the data there and refer to the copy.",
-                self.input
-            ),
+            "{} (or a sidecar of it) refers to {what}. Only files inside the workspace that are not hidden can be read: copy the data there and refer to the copy.",
+            self.input
         )
     }
 }

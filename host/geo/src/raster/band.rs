@@ -5,7 +5,7 @@ use std::sync::Arc;
 use gdal::Metadata;
 use gdal::raster::{ColorInterpretation, RasterBand};
 use gdal_sys::GDALRasterAttributeTableH;
-use geowarrant_protocol::{Error, Result};
+use geowarrant_protocol::{Result, bail, err};
 
 use super::Raster;
 use super::dtype::Dtype;
@@ -23,20 +23,14 @@ impl Band {
     pub fn new(raster: &Arc<Raster>, index: u32) -> Result<Self> {
         let (path, count) = (&raster.source.path, raster.band_count);
         if !(1..=count).contains(&index) {
-            return Err(Error::new(
-                "unknown_band",
-                format!("{path} has no band {index}. Its bands are numbered 1 to {count}."),
-            ));
+            bail!("unknown_band", "{path} has no band {index}. Its bands are numbered 1 to {count}.");
         }
         let dtype = with_band(raster, index, |band| {
             // SAFETY: the band is live.
             Dtype::of(unsafe { gdal_sys::GDALGetRasterDataType(band.c_rasterband()) })
         });
         let dtype = dtype.ok_or_else(|| {
-            Error::new(
-                "unsupported_dtype",
-                format!("Band {index} of {path} has an unknown data type. Convert it to Float32."),
-            )
+            err!("unsupported_dtype", "Band {index} of {path} has an unknown data type. Convert it to Float32.")
         })?;
         Ok(Self { raster: raster.clone(), index, dtype })
     }

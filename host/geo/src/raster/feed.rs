@@ -102,7 +102,7 @@ type Slot = Arc<Mutex<Option<Arc<Values>>>>;
 type Key = (usize, i64, i64);
 
 #[derive(Default)]
-struct Shelf {
+struct SharedPieces {
     slots: HashMap<Key, Slot>,
     /// The oldest first, each with its size.
     order: VecDeque<(Key, usize)>,
@@ -113,7 +113,7 @@ pub struct Feed {
     inputs: Vec<Input>,
     halo: u32,
     reopens: bool,
-    shelf: Mutex<Shelf>,
+    shared: Mutex<SharedPieces>,
 }
 
 #[derive(Default)]
@@ -128,7 +128,7 @@ impl Feed {
     pub fn new(inputs: Vec<Input>, halo: u32) -> Self {
         let mut files: Vec<_> = inputs.iter().map(|input| Arc::as_ptr(&input.band.raster)).collect();
         files.dedup();
-        Self { reopens: files.len() <= MOST_REOPENED, inputs, halo, shelf: Mutex::default() }
+        Self { reopens: files.len() <= MOST_REOPENED, inputs, halo, shared: Mutex::default() }
     }
 
     /// Each input over the window and its halo, with NaN where it has no value.
@@ -167,7 +167,7 @@ impl Feed {
 
     /// For each input, the pieces under an area.
     fn reserve(&self, area: Area) -> Vec<Vec<(Area, Slot)>> {
-        let (mut shelf, mut needed) = (self.shelf.locked(), 0);
+        let (mut shared, mut needed) = (self.shared.locked(), 0);
         let mut slot_for = |number: usize, input: &Input, piece: Area| {
             let serves_others = self.halo > 0
                 || input.area.overlap(area).and_then(|own| own.overlap(piece)).map(Area::cells) != Some(piece.cells());
@@ -176,11 +176,11 @@ impl Feed {
             }
             let (key, bytes) = ((number, piece.columns[0], piece.rows[0]), input.bytes_of(piece));
             needed += bytes;
-            if !shelf.slots.contains_key(&key) {
-                shelf.order.push_back((key, bytes));
-                shelf.bytes += bytes;
+            if !shared.slots.contains_key(&key) {
+                shared.order.push_back((key, bytes));
+                shared.bytes += bytes;
             }
-            shelf.slots.entry(key).or_default().clone()
+            shared.slots.entry(key).or_default().clone()
         };
         let mut wanted = Vec::new();
         for (number, input) in self.inputs.iter().enumerate() {
@@ -189,11 +189,11 @@ impl Feed {
             );
         }
         // Strips span the whole width, so the next block needs the same ones however large they are.
-        while shelf.bytes > SHARED_BYTES.max(2 * needed)
-            && let Some((key, bytes)) = shelf.order.pop_front()
+        while shared.bytes > SHARED_BYTES.max(2 * needed)
+            && let Some((key, bytes)) = shared.order.pop_front()
         {
-            shelf.slots.remove(&key);
-            shelf.bytes -= bytes;
+            shared.slots.remove(&key);
+            shared.bytes -= bytes;
         }
         wanted
     }

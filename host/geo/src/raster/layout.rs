@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use gdal::DriverManager;
-use geowarrant_protocol::{Error, Limits, Result, clip};
+use geowarrant_protocol::{Error, Limits, Result, bail, bail_argument, clip, err, err_argument};
 
 use super::dtype::Dtype;
 use super::format::{Alpha, FORMATS, Format, Options};
@@ -90,7 +90,7 @@ impl Layout {
 
     pub fn like(destination: Destination, source: &Arc<Raster>, bands: Vec<u32>, dtype: String) -> Result<Self> {
         if bands.len() > usize::from(u16::MAX) {
-            return Err(Error::new("limit_exceeded", "A raster can have at most 65,535 bands. Choose fewer."));
+            bail!("limit_exceeded", "A raster can have at most 65,535 bands. Choose fewer.");
         }
         bands.iter().try_for_each(|index| Band::new(source, *index).map(drop))?;
         let transform = source.transform();
@@ -122,19 +122,15 @@ impl Layout {
         self.check_options(format)?;
         self.check_bands(format)?;
         if self.is_unplaced && ["AAIGrid", "netCDF"].contains(&format.driver) {
-            return Err(Error::new(
+            bail!(
                 "unsupported_format",
-                format!(
-                    "{}: {} would turn a raster without a geotransform upside down. Write a .tif, or use raster_reproject first if it has control points.",
-                    self.destination.path, format.driver
-                ),
-            ));
+                "{}: {} would turn a raster without a geotransform upside down. Write a .tif, or use raster_reproject first if it has control points.",
+                self.destination.path,
+                format.driver
+            );
         }
         if let Some(nodata) = self.nodata.filter(|nodata| !dtype.can_hold(*nodata)) {
-            return Err(Error::invalid_argument(format!(
-                "The nodata value {nodata} does not fit the type {}. Choose one that does.",
-                dtype.name
-            )));
+            bail_argument!("The nodata value {nodata} does not fit the type {}. Choose one that does.", dtype.name);
         }
         let factors = &self.overview_factors;
         if factors.len() > MAX_OVERVIEWS
@@ -142,17 +138,16 @@ impl Layout {
             || self.overview_method.as_deref().is_some_and(|method| !OVERVIEW_METHODS.contains(&method))
         {
             let methods = OVERVIEW_METHODS.join(", ").to_lowercase();
-            return Err(Error::invalid_argument(format!(
+            bail_argument!(
                 "Overviews take up to {MAX_OVERVIEWS} factors of 2 or more, and one of the methods {methods}."
-            )));
+            );
         }
         self.destination.delivery().check(&self.destination.path)
     }
 
     fn check_bands(&self, format: &Format) -> Result<()> {
         let (abilities, count) = (self.abilities()?, self.band_count);
-        let refused =
-            |fault: String| Err(Error::new("unsupported_format", format!("{}: {fault}.", self.destination.path)));
+        let refused = |fault: String| Err(err!("unsupported_format", "{}: {fault}.", self.destination.path));
         let is_webp = self.options.get("COMPRESS").is_some_and(|method| method == "WEBP");
         let (name, counts) = if is_webp { ("WEBP", &[3, 4][..]) } else { (format.driver, format.band_counts) };
         if !abilities.dtypes.contains(&self.dtype.as_str())
@@ -168,7 +163,7 @@ impl Layout {
             ));
         }
         if self.described_like.as_ref().is_some_and(|(_, bands)| bands.len() != count as usize) {
-            return Err(Error::invalid_argument("An output can only be described like a raster with as many bands."));
+            bail_argument!("An output can only be described like a raster with as many bands.");
         }
         let has_alpha = count > 1
             && self
@@ -191,20 +186,17 @@ impl Layout {
         let format = choose_format(path, "raster", self.driver.as_deref(), FORMATS, |format| {
             (format.driver, format.aliases, format.extensions)
         })?;
-        let missing = |_| {
-            Error::new(
-                "unsupported_format",
-                format!("{path}: this build of GDAL cannot write {}. Write a .tif.", format.driver),
-            )
-        };
+        let missing =
+            |_| err!("unsupported_format", "{path}: this build of GDAL cannot write {}. Write a .tif.", format.driver);
         DriverManager::get_driver_by_name(format.driver).map(|_| format).map_err(missing)
     }
 
     pub(super) fn cell_type(&self) -> Result<Dtype> {
         Dtype::named(&self.dtype).ok_or_else(|| {
-            Error::new(
+            err!(
                 "unsupported_dtype",
-                format!("There is no cell type {:?}. Use one such as int16 or float32.", clip(&self.dtype, 40)),
+                "There is no cell type {:?}. Use one such as int16 or float32.",
+                clip(&self.dtype, 40)
             )
         })
     }
@@ -218,34 +210,27 @@ impl Layout {
             || !area.is_normal()
             || transform.iter().any(|n| !n.is_finite())
         {
-            return Err(Error::invalid_argument(
-                "The output grid is empty. Check bounds, resolution, width and height.",
-            ));
+            bail_argument!("The output grid is empty. Check bounds, resolution, width and height.");
         }
         let cells = f64::from(width) * f64::from(height) * f64::from(self.band_count);
         let bytes = cells * dtype.bytes as f64;
         if cells > limits.cells as f64 || bytes > limits.output_bytes as f64 || width.max(height) > i32::MAX as u32 {
-            return Err(Error::new(
+            bail!(
                 "limit_exceeded",
-                format!(
-                    "The output would have {width} x {height} cells in {} band(s), {bytes} bytes uncompressed; the limits are {} cells (--max-cells) and {} bytes (--max-output-bytes). \
+                "The output would have {width} x {height} cells in {} band(s), {bytes} bytes uncompressed; the limits are {} cells (--max-cells) and {} bytes (--max-output-bytes). \
                      Use a coarser resolution or smaller bounds, both in the units of the output's CRS.",
-                    self.band_count, limits.cells, limits.output_bytes
-                ),
-            ));
+                self.band_count,
+                limits.cells,
+                limits.output_bytes
+            );
         }
         Ok(())
     }
 
     fn check_options(&self, format: &Format) -> Result<()> {
         for (name, value) in &self.options {
-            let refused = |why: String| {
-                Err(Error::invalid_argument(format!(
-                    "The creation option {}={} {why}.",
-                    clip(name, 40),
-                    clip(value, 60)
-                )))
-            };
+            let refused =
+                |why: String| Err(err_argument!("The creation option {}={} {why}.", clip(name, 40), clip(value, 60)));
             if !format.options.contains(&name.as_str()) {
                 return refused(format!(
                     "is not allowed for {}. The allowed options are: {}",
@@ -273,9 +258,9 @@ impl Layout {
             .or(self.options.contains_key("NBITS").then_some("NBITS"))
             .filter(|_| !self.allows_loss)
         {
-            return Err(Error::invalid_argument(format!(
+            bail_argument!(
                 "{method} is not lossless, and this tool keeps every value. Write a plain .tif, then use raster_convert."
-            )));
+            );
         }
         let driver = DriverManager::get_driver_by_name(format.driver).map_err(Error::internal)?;
         let options = ffi::c_list(self.options.iter().map(|(name, value)| format!("{name}={value}")))?;
@@ -283,7 +268,7 @@ impl Layout {
         let (valid, complaints) =
             ffi::listen(|| unsafe { gdal_sys::GDALValidateCreationOptions(driver.c_driver(), options.as_ptr()) });
         if valid == 0 {
-            return Err(Error::invalid_argument(format!("{}. Correct it or leave it out.", complaints.cause())));
+            bail_argument!("{}. Correct it or leave it out.", complaints.cause());
         }
         Ok(())
     }

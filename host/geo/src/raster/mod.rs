@@ -14,7 +14,7 @@ mod read_back;
 mod remote;
 mod resample;
 mod scan;
-mod shelf;
+
 mod tile;
 mod utilities;
 mod warp;
@@ -25,7 +25,7 @@ pub use feed::{Area, Feed, Input, Readers};
 pub use layout::Layout;
 pub use resample::resample_all;
 pub use scan::Scan;
-pub use shelf::Shelf;
+
 pub use tile::{MAX_CELLS_AT_ONCE, Tile, Values, Window};
 pub use warp::Warp;
 pub use writer::Writer;
@@ -34,10 +34,10 @@ use std::sync::{Arc, Mutex, MutexGuard, OnceLock};
 
 use gdal::{Dataset, Metadata};
 use geowarrant_protocol::sync::Locked;
-use geowarrant_protocol::{Error, Result, clip};
+use geowarrant_protocol::{Error, Result, clip, err, err_argument};
 use geowarrant_workspace::CheckedPath;
 
-use super::crs::Crs;
+use super::crs::{Crs, Registry};
 use super::open::{self, Kind, Source};
 use super::{Point, ffi};
 
@@ -59,7 +59,8 @@ pub struct Variable {
 }
 
 pub struct Raster {
-    source: Source,
+    pub(crate) source: Source,
+    registry: Arc<Registry>,
     gdal_name: String,
     dataset: Mutex<Dataset>,
     crs: OnceLock<Result<Option<Crs>>>,
@@ -73,7 +74,7 @@ pub struct Raster {
 }
 
 impl Raster {
-    pub fn open(source: Source) -> Result<Arc<Self>> {
+    pub(crate) fn open(source: Source, registry: &Arc<Registry>) -> Result<Arc<Self>> {
         let open::Opened { mut dataset, mut name, files } = open::open(&source.path, Kind::Raster, &[])?;
         let variables = variables(&dataset);
         let chosen = match (&source.variable, &variables[..]) {
@@ -88,9 +89,8 @@ impl Raster {
                 .map_err(|said| open::damaged(&source.path, &said.cause()))?;
         }
         if let Some(window) = source.window {
-            name = remote::view_of(&dataset, window).ok_or_else(|| {
-                Error::invalid_argument(format!("The window {window:?} does not lie inside {}.", source.path))
-            })?;
+            name = remote::view_of(&dataset, window)
+                .ok_or_else(|| err_argument!("The window {window:?} does not lie inside {}.", source.path))?;
             dataset = open::open_named(&name, Kind::Raster, &[])
                 .map_err(|said| open::damaged(&source.path, &said.cause()))?;
         }
@@ -105,6 +105,7 @@ impl Raster {
             dataset: Mutex::new(dataset),
             crs: OnceLock::new(),
             gdal_name: name,
+            registry: registry.clone(),
             source,
             variables,
             files,
@@ -125,6 +126,7 @@ impl Raster {
         }
         Ok(Arc::new(Self {
             source: self.source.clone(),
+            registry: self.registry.clone(),
             gdal_name: self.gdal_name.clone(),
             dataset: Mutex::new(dataset),
             crs: self.crs.clone(),
@@ -172,10 +174,13 @@ impl Raster {
         let dataset = self.dataset();
         // SAFETY: the dataset is open, and returns null or a reference that it keeps alive.
         let (crs, _) = ffi::listen(|| unsafe {
-            Crs::from_handle(match by_control_points {
-                true => gdal_sys::GDALGetGCPSpatialRef(dataset.c_dataset()),
-                false => gdal_sys::GDALGetSpatialRef(dataset.c_dataset()),
-            })
+            Crs::from_handle(
+                &self.registry,
+                match by_control_points {
+                    true => gdal_sys::GDALGetGCPSpatialRef(dataset.c_dataset()),
+                    false => gdal_sys::GDALGetSpatialRef(dataset.c_dataset()),
+                },
+            )
         });
         crs
     }
@@ -210,6 +215,6 @@ fn find_variable<'a>(path: &CheckedPath, variables: &'a [Variable], wanted: &str
             [] => "It holds one raster, so leave variable out".to_owned(),
             _ => format!("Choose one of: {}", clip(&names.join(", "), 1000)),
         };
-        Error::new("unknown_variable", format!("{path} has no variable {:?}. {remedy}.", clip(wanted, 100)))
+        err!("unknown_variable", "{path} has no variable {:?}. {remedy}.", clip(wanted, 100))
     })
 }

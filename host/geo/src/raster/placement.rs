@@ -2,12 +2,10 @@
 
 use std::ffi::c_void;
 use std::ptr::null_mut;
-use std::sync::LazyLock;
 
 use gdal_sys::CPLErr;
-use geowarrant_protocol::sync::Memo;
-use geowarrant_protocol::{Error, Result};
-use geowarrant_workspace::store::batch::SURVEY_MEMO_CAPACITY;
+
+use geowarrant_protocol::{Error, Result, err};
 
 use super::{Grid, Raster};
 use crate::crs::Crs;
@@ -32,15 +30,12 @@ impl Raster {
     }
 
     pub fn suggest_grid(&self, target: &Crs) -> Result<Grid> {
-        type Key = (Crs, Crs, [u32; 2], [u64; 6]);
-        /// A plan and its run ask alike, and so does a batch's survey long before them.
-        static SUGGESTED: LazyLock<Memo<Key, Grid>> = LazyLock::new(|| Memo::new(SURVEY_MEMO_CAPACITY));
         // GDAL takes unit cells at the origin for no transform, and looks for another way to place the raster.
         let Some(transform) = self.transform().filter(|own| own.map(f64::abs) != [0.0, 1.0, 0.0, 0.0, 0.0, 1.0]) else {
             return self.ask_for_grid(target);
         };
         let key = (self.required_crs()?, target.clone(), [self.width, self.height], transform.map(f64::to_bits));
-        SUGGESTED.get_or_try(key, || self.ask_for_grid(target))
+        self.registry.warp_grids.get_or_insert_with(&key, || self.ask_for_grid(target))
     }
 
     fn ask_for_grid(&self, target: &Crs) -> Result<Grid> {
@@ -69,9 +64,7 @@ impl Raster {
 
     /// The CRS, for work that cannot do without one.
     pub(super) fn required_crs(&self) -> Result<Crs> {
-        self.crs()?.ok_or_else(|| {
-            Error::new("missing_crs", format!("{} has no CRS. State it with src_crs.", self.source.path))
-        })
+        self.crs()?.ok_or_else(|| err!("missing_crs", "{} has no CRS. State it with src_crs.", self.source.path))
     }
 
     /// The CRS in which PROJ finds each of its cells, also those that lie past the edge of the map.
@@ -103,14 +96,12 @@ impl Raster {
     }
 
     fn unplaceable(&self, target: &Crs, complaints: &ffi::Complaints) -> Error {
-        Error::new(
+        err!(
             "no_transformation",
-            format!(
-                "{} cannot be placed in {}: {}. Choose a CRS that covers the data, or correct the source's with src_crs.",
-                self.source.path,
-                target.name,
-                geowarrant_protocol::clip(&complaints.cause(), 200)
-            ),
+            "{} cannot be placed in {}: {}. Choose a CRS that covers the data, or correct the source's with src_crs.",
+            self.source.path,
+            target.name,
+            geowarrant_protocol::clip(&complaints.cause(), 200)
         )
     }
 }

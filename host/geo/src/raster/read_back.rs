@@ -2,7 +2,7 @@
 
 use gdal::raster::RasterBand;
 use gdal::{Dataset, GeoTransformEx};
-use geowarrant_protocol::{Error, Result};
+use geowarrant_protocol::{Result, err};
 
 use super::copy::Job;
 use super::variables;
@@ -20,10 +20,9 @@ impl Job<'_> {
             written = open(&first.gdal_name)?;
         }
         match ffi::listen(|| self.fault(view, &written)).0 {
-            Some(fault) => Err(Error::new(
-                "unsupported_format",
-                format!("{}: {} {fault}. Write a .tif.", self.staged.target, self.staged.driver),
-            )),
+            Some(fault) => {
+                Err(err!("unsupported_format", "{}: {} {fault}. Write a .tif.", self.staged.target, self.staged.driver))
+            }
             None => Ok(()),
         }
     }

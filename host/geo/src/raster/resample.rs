@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use gdal::DriverManager;
 use gdal::raster::GdalType;
-use geowarrant_protocol::{Control, Error, Result};
+use geowarrant_protocol::{Control, Error, Result, bail};
 
 use super::{Band, Grid, Values, Warp, Window};
 use crate::crs::Crs;
@@ -24,7 +24,7 @@ pub fn resample_all(
 ) -> Result<Vec<Vec<Values>>> {
     let planes: u64 = warps.iter().map(|warp| u64::from(warp.source.band_count)).sum();
     if !(1..=MAX_CELLS).contains(&planes.saturating_mul(u64::from(grid.width) * u64::from(grid.height))) {
-        return Err(Error::new("limit_exceeded", format!("From 1 to {MAX_CELLS} cells can be resampled at once.")));
+        bail!("limit_exceeded", "From 1 to {MAX_CELLS} cells can be resampled at once.");
     }
     // Here, since each thread that looks at a CRS must first open PROJ's database.
     let origins = warps.iter().map(|warp| warp.origin_of(grid, crs)).collect::<Result<Vec<_>>>()?;

@@ -2,7 +2,7 @@
 
 use gdal::raster::GdalType;
 use gdal_sys::{CPLErr, GDALRWFlag};
-use geowarrant_protocol::{Error, Result};
+use geowarrant_protocol::{Result, bail, bail_argument};
 
 use super::Band;
 use crate::ffi;
@@ -54,22 +54,22 @@ impl Band {
         let fits =
             |start: u32, length: u32, size: u32| length > 0 && start.checked_add(length).is_some_and(|end| end <= size);
         if !fits(column, width, raster.width) || !fits(row, height, raster.height) {
-            return Err(Error::invalid_argument(format!(
+            bail_argument!(
                 "The window of {width} x {height} cells at column {column}, row {row} does not lie inside the {} x {} cells of {}.",
-                raster.width, raster.height, raster.source.path
-            )));
+                raster.width,
+                raster.height,
+                raster.source.path
+            );
         }
         if window.cells().saturating_mul(copies) > MAX_CELLS_AT_ONCE {
-            return Err(Error::new(
-                "limit_exceeded",
-                format!("At most {MAX_CELLS_AT_ONCE} cells can be read at once. Read smaller windows."),
-            ));
+            bail!("limit_exceeded", "At most {MAX_CELLS_AT_ONCE} cells can be read at once. Read smaller windows.");
         }
         if self.dtype.is_complex() {
-            return Err(Error::new(
+            bail!(
                 "unsupported_dtype",
-                format!("{} holds complex numbers. Derive amplitude or phase from it first.", raster.source.path),
-            ));
+                "{} holds complex numbers. Derive amplitude or phase from it first.",
+                raster.source.path
+            );
         }
         Ok(())
     }
@@ -83,7 +83,7 @@ impl Band {
     pub fn read_reduced(&self, window: Window, width: u32, height: u32) -> Result<Tile> {
         self.check_window(window, 0)?;
         if width > window.width || height > window.height {
-            return Err(Error::invalid_argument("A window cannot be read as more cells than it has."));
+            bail_argument!("A window cannot be read as more cells than it has.");
         }
         let reduced = Window { width, height, ..window };
         self.check_window(reduced, 1)?;

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use gdal::Dataset;
-use geowarrant_protocol::{Control, Error, Result, clip};
+use geowarrant_protocol::{Control, Result, bail_argument, clip};
 
 use super::{Band, Raster, Writer, utilities};
 use crate::crs::{Crs, Heights};
@@ -41,7 +41,7 @@ impl Warp {
     pub fn run(&self, target: &Writer, control: &Control) -> Result<()> {
         let source = &self.source;
         if source.band_count != target.layout.band_count {
-            return Err(Error::invalid_argument("A warp's source and output must have as many bands."));
+            bail_argument!("A warp's source and output must have as many bands.");
         }
         let bands = self.data_bands()?;
         let sizes = [source.dataset().raster_size(), target.dataset.raster_size()];
@@ -117,11 +117,7 @@ impl Warp {
             "cubic_spline" => "cubicspline",
             known if METHODS.contains(&known) => known,
             other => {
-                return Err(Error::invalid_argument(format!(
-                    "{:?} is no resampling method. Use one of: {}.",
-                    clip(other, 40),
-                    METHODS.join(", ")
-                )));
+                bail_argument!("{:?} is no resampling method. Use one of: {}.", clip(other, 40), METHODS.join(", "));
             }
         };
         let (crs, shift): (_, &[&str]) = match self.converts_heights {

@@ -8,7 +8,7 @@ use std::cell::Cell;
 use gdal::raster::{Buffer, ColorInterpretation, GdalType, RasterBand};
 use gdal::{Dataset, DriverManager, Metadata};
 use gdal_sys::CPLErr;
-use geowarrant_protocol::{Control, Error, Limits, Result};
+use geowarrant_protocol::{Control, Error, Limits, Result, bail, bail_argument};
 
 use super::copy::{Job, declare_nodata};
 use super::{Layout, Values, Window, description, utilities};
@@ -63,7 +63,7 @@ impl Writer {
 
     fn write(&self, band: u32, window: Window, values: Values, control: &Control) -> Result<()> {
         if !(1..=self.layout.band_count).contains(&band) {
-            return Err(Error::new("unknown_band", format!("{} has no band {band}.", self.staged.target)));
+            bail!("unknown_band", "{} has no band {band}.", self.staged.target);
         }
         match values {
             Values::Single(values) => self.write_plane(band, window, values, control),
@@ -74,7 +74,7 @@ impl Writer {
     /// Writes every band. Once such windows make up whole blocks of the file, they go to be compressed while the work goes on.
     pub fn write_block(&self, window: Window, bands: Vec<Values>, control: &Control) -> Result<()> {
         if bands.len() != self.layout.band_count as usize {
-            return Err(Error::invalid_argument("A block must have values for every band of the output."));
+            bail_argument!("A block must have values for every band of the output.");
         }
         (1..).zip(bands).try_for_each(|(band, values)| self.write(band, window, values, control))?;
         let own = corners(window);
@@ -103,7 +103,7 @@ impl Writer {
 
     pub fn write_mask(&self, window: Window, mut valid: Vec<u8>, control: &Control) -> Result<()> {
         if !self.layout.masked {
-            return Err(Error::invalid_argument("The output was laid out without a mask band."));
+            bail_argument!("The output was laid out without a mask band.");
         }
         valid.iter_mut().for_each(|cell| *cell = if *cell == 0 { 0 } else { u8::MAX });
         self.write_plane(self.layout.band_count + 1, window, valid, control)
@@ -119,9 +119,7 @@ impl Writer {
         let (Window { column, row, width, height }, grid) = (window, self.layout.grid);
         let fits = |start: u32, length: u32, size: u32| start.checked_add(length).is_some_and(|end| end <= size);
         if window.cells() != cells.len() as u64 || !fits(column, width, grid.width) || !fits(row, height, grid.height) {
-            return Err(Error::invalid_argument(
-                "A window must lie inside the output, and have one value for each cell.",
-            ));
+            bail_argument!("A window must lie inside the output, and have one value for each cell.");
         }
         let size = (width as usize, height as usize);
         self.staged.attempt(control, || {

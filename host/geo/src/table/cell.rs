@@ -26,7 +26,7 @@ pub enum Typed {
 }
 
 /// What stands between a number's whole part and its fraction.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Mark {
     Dot,
     Comma,

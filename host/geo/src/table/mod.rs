@@ -15,10 +15,10 @@ pub use cell::{Mark, Typed};
 pub use roles::{Role, holds_minutes, role_of};
 pub use sheet::{Rows, Sheet};
 
-use std::sync::{Arc, LazyLock};
+use std::sync::Arc;
 
-use geowarrant_protocol::{Error, Result, Warning};
-use geowarrant_workspace::{CheckedPath, Remembered, sidecars};
+use geowarrant_protocol::{Error, Result, Warning, bail, err};
+use geowarrant_workspace::CheckedPath;
 
 use super::Source;
 
@@ -34,20 +34,17 @@ pub fn is_workbook(path: &CheckedPath) -> bool {
     ["xlsx", "xlsm"].contains(&path.extension().as_str())
 }
 
-/// The sheets that hold anything. One call opens its input several times, so the last few are kept.
-pub fn open(source: &Source) -> Result<Arc<[Sheet]>> {
-    static KNOWN: LazyLock<Remembered<Arc<[Sheet]>>> = LazyLock::new(|| Remembered::with_capacity(2));
+/// The sheets that hold anything.
+pub fn read(source: &Source) -> Result<Arc<[Sheet]>> {
     let path = &source.path;
-    KNOWN.get_or_try(format!("{:?}", (path.absolute(), &source.encoding, source.decimal)), || {
-        let found =
-            if is_workbook(path) { workbook::read(path)? } else { vec![text::read(path, source.encoding.as_deref())?] };
-        let sheets = found.into_iter().filter_map(|origin| Sheet::survey(origin, path, source.decimal).transpose());
-        let sheets = sheets.collect::<Result<Arc<[Sheet]>>>()?;
-        if sheets.is_empty() {
-            return Err(Error::new("unreadable_dataset", format!("{path} is empty. Copy or export it again.")));
-        }
-        Ok((sheets, sidecars::existing(path)))
-    })
+    let found =
+        if is_workbook(path) { workbook::read(path)? } else { vec![text::read(path, source.encoding.as_deref())?] };
+    let sheets = found.into_iter().filter_map(|origin| Sheet::survey(origin, path, source.decimal).transpose());
+    let sheets = sheets.collect::<Result<Arc<[Sheet]>>>()?;
+    if sheets.is_empty() {
+        bail!("unreadable_dataset", "{path} is empty. Copy or export it again.");
+    }
+    Ok(sheets)
 }
 
 /// Where a sheet's rows come from, and what is known before they are read.
@@ -62,5 +59,5 @@ struct Origin {
 }
 
 fn malformed(path: &CheckedPath, cause_and_remedy: &str) -> Error {
-    Error::new("unreadable_dataset", format!("{path} cannot be read as a table: {cause_and_remedy}."))
+    err!("unreadable_dataset", "{path} cannot be read as a table: {cause_and_remedy}.")
 }

@@ -5,7 +5,7 @@ use std::io::{self, Read};
 
 use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE, WINDOWS_1252};
 use encoding_rs_io::DecodeReaderBytesBuilder;
-use geowarrant_protocol::{Error, Result, Warning, clip};
+use geowarrant_protocol::{Error, Result, Warning, bail, clip, err_argument};
 use geowarrant_workspace::CheckedPath;
 
 use super::cell::Cell;
@@ -78,10 +78,7 @@ fn decode(path: &CheckedPath, encoding: &'static Encoding) -> io::Result<impl Re
 fn choose_encoding(path: &CheckedPath, stated: Option<&str>, notes: &mut Vec<Warning>) -> Result<&'static Encoding> {
     let failed = |cause| Error::io(&format!("read {path}"), &cause);
     let unknown = |label| {
-        Error::invalid_argument(format!(
-            "src_encoding {:?} is unknown. Use a name such as UTF-8, CP1252 or UTF-16.",
-            clip(label, 40)
-        ))
+        err_argument!("src_encoding {:?} is unknown. Use a name such as UTF-8, CP1252 or UTF-16.", clip(label, 40))
     };
     let mut start = Vec::new();
     path.open().and_then(|file| file.take(4).read_to_end(&mut start)).map_err(failed)?;
@@ -94,13 +91,11 @@ fn choose_encoding(path: &CheckedPath, stated: Option<&str>, notes: &mut Vec<War
     let expected = known.unwrap_or(UTF_8);
     let Some(has_other_letters) = first_fault(path, expected).map_err(failed)? else { return Ok(expected) };
     if known.is_some() || has_other_letters {
-        return Err(Error::new(
+        bail!(
             "unknown_encoding",
-            format!(
-                "Some of {path} is not {}. Pass its true encoding as src_encoding, or save it again as UTF-8.",
-                expected.name()
-            ),
-        ));
+            "Some of {path} is not {}. Pass its true encoding as src_encoding, or save it again as UTF-8.",
+            expected.name()
+        );
     }
     notes.push(Warning {
         code: "encoding_assumed".to_owned(),

@@ -4,7 +4,7 @@ use std::io::BufReader;
 use std::sync::Arc;
 
 use calamine::{DataRef, ExcelDateTime, Reader, SheetType, Xlsx, XlsxError};
-use geowarrant_protocol::{Error, Result};
+use geowarrant_protocol::{Error, Result, err};
 use geowarrant_workspace::CheckedPath;
 
 use super::cell::Cell;
@@ -43,9 +43,9 @@ pub(super) fn read(path: &CheckedPath) -> Result<Vec<Origin>> {
             let growth =
                 (row + 1).saturating_sub(rows.len()) + (column + 1).saturating_sub(rows.get(row).map_or(0, Vec::len));
             room = room.checked_sub(growth).ok_or_else(|| {
-                Error::new(
+                err!(
                     "limit_exceeded",
-                    format!("{path} has more than {MAX_CELLS} cells. Save the sheet as CSV, which has no such limit."),
+                    "{path} has more than {MAX_CELLS} cells. Save the sheet as CSV, which has no such limit."
                 )
             })?;
             rows.resize(rows.len().max(row + 1), Vec::new());

@@ -3,7 +3,7 @@
 use std::sync::{Arc, Mutex};
 
 use geowarrant_protocol::sync::Locked;
-use geowarrant_protocol::{Error, Object, Result, clip};
+use geowarrant_protocol::{Object, Result, bail, clip};
 use serde_json::Value;
 
 use super::feature::Feature;
@@ -135,16 +135,14 @@ impl Batch {
                     .map(|text| text.to_string_lossy().into_owned())
             };
             if let Some(text) = self.with_features(|features| features.filter_map(garbled).next()) {
-                return Err(Error::new(
+                bail!(
                     "unknown_encoding",
-                    format!(
-                        "The field {} of {} holds text that is not UTF-8 ({:?}), and the file does not say what it is. \
+                    "The field {} of {} holds text that is not UTF-8 ({:?}), and the file does not say what it is. \
                          For a shapefile pass src_encoding, such as CP1252 or CP1251; save any other format as UTF-8.",
-                        field.name,
-                        self.layer.path(),
-                        clip(&text, 40)
-                    ),
-                ));
+                    field.name,
+                    self.layer.path(),
+                    clip(&text, 40)
+                );
             }
         }
         Ok(())

@@ -3,15 +3,17 @@
 use std::ffi::c_int;
 use std::sync::{Arc, Mutex};
 
-use geowarrant_protocol::{Error, Result};
+use geowarrant_protocol::{Error, Result, bail};
+use geowarrant_wkb_type::WkbType;
 use geowarrant_workspace::CheckedPath;
 use serde_json::Value;
 
 use super::feature::Feature;
 use super::layer::Layer;
 use super::memory::{self, Field};
-use super::{Batch, Reader, Vector};
+use super::{Batch, Reader, Vector, VectorFile};
 use crate::Source;
+use crate::crs::Registry;
 use crate::table::Typed;
 
 const MAX_FIELDS: usize = 4000;
@@ -23,7 +25,7 @@ pub struct Combination<'a> {
     pub borrowed: Vec<(usize, String, String)>,
     /// Names and types.
     pub fields: Vec<(String, String)>,
-    pub geometry_type: Option<u32>,
+    pub geometry_type: Option<WkbType>,
     /// Of the first source.
     pub keeps_ids: bool,
 }
@@ -44,13 +46,10 @@ struct Lender {
 }
 
 impl Reader {
-    pub fn combine(output: CheckedPath, combination: &Combination) -> Result<Self> {
+    pub fn combine(output: CheckedPath, combination: &Combination, registry: &Arc<Registry>) -> Result<Self> {
         let Combination { sources, borrowed, fields, geometry_type, keeps_ids } = combination;
         if borrowed.len() + fields.len() > MAX_FIELDS {
-            return Err(Error::new(
-                "limit_exceeded",
-                format!("A layer can have at most {MAX_FIELDS} columns. Ask for fewer."),
-            ));
+            bail!("limit_exceeded", "A layer can have at most {MAX_FIELDS} columns. Ask for fewer.");
         }
         let lender = |source: &&Self| {
             // SAFETY: the layer is live.
@@ -87,7 +86,10 @@ impl Reader {
         let source = first
             .map(|first| Result::<_>::Ok(Source { crs: first.crs()?, ..first.vector.source.clone() }))
             .transpose()?;
-        let vector = Vector {
+        let file = VectorFile {
+            registry: registry.clone(),
+            is_spoilt: false.into(),
+            used: Mutex::default(),
             source: source.unwrap_or_else(|| Source::plain(output.clone())),
             dataset: Mutex::new(dataset),
             _copy: None,
@@ -97,7 +99,7 @@ impl Reader {
             layer_names: vec![first.map_or_else(|| output.stem(), |first| first.name())],
             files: Vec::new(),
         };
-        let mut layer = Layer::blank(Arc::new(vector), 0);
+        let mut layer = Layer::blank(Vector::lent(file, drop), 0);
         layer.id_column = first.filter(|_| *keeps_ids).and_then(|first| first.id_column.clone());
         layer.places = lenders.first().and_then(|first| {
             first.layer.places.as_ref()?.among(|field| all.get(first.map[field.index as usize] as usize))

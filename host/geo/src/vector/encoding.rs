@@ -2,7 +2,7 @@
 
 use std::ffi::{CStr, CString};
 
-use geowarrant_protocol::{Error, Result, clip};
+use geowarrant_protocol::{Result, bail, bail_argument, clip};
 
 use crate::ffi;
 
@@ -20,10 +20,10 @@ pub fn known(argument: &str, name: &str) -> Result<String> {
         || !complaints.failures.is_empty()
         || !complaints.warnings.is_empty()
     {
-        return Err(Error::invalid_argument(format!(
+        bail_argument!(
             "{argument} {:?} is unknown, or not one that this format has. Use a name such as UTF-8, CP1252 or ISO-8859-1.",
             clip(&name, 40)
-        )));
+        );
     }
     Ok(name)
 }
@@ -40,10 +40,11 @@ pub fn encode(text: &str, encoding: &str) -> Result<Vec<u8>> {
         (encoded, back)
     });
     if back != own {
-        return Err(Error::new(
+        bail!(
             "unknown_encoding",
-            format!("{encoding} cannot spell {:?}, so nothing was written. Use encoding: UTF-8.", clip(text, 60)),
-        ));
+            "{encoding} cannot spell {:?}, so nothing was written. Use encoding: UTF-8.",
+            clip(text, 60)
+        );
     }
     Ok(encoded.into_bytes())
 }

@@ -1,10 +1,12 @@
 //! What one layer is: its fields, its geometry and its CRS.
 
+use std::sync::atomic::Ordering;
 use std::sync::{Arc, OnceLock};
 
 use gdal_sys::{OGRLayerH, OGRwkbGeometryType};
 use geowarrant_protocol::sync::Locked;
-use geowarrant_protocol::{Error, Result, Warning, clip, nearest};
+use geowarrant_protocol::{Result, Warning, clip, err, nearest};
+use geowarrant_wkb_type::{GeometryType, WkbType};
 use geowarrant_workspace::CheckedPath;
 
 use super::Vector;
@@ -12,7 +14,7 @@ use super::defined::Definition;
 use super::memory::{Field, fields_of};
 use super::places::Places;
 use crate::crs::Crs;
-use crate::geometry::{LongEdges, iso_code};
+use crate::geometry::{LongEdges, wkb_type};
 use crate::table::Sheet;
 use crate::{ffi, open};
 
@@ -20,8 +22,8 @@ pub struct Layer {
     pub(super) vector: Arc<Vector>,
     index: usize,
     pub fields: Vec<Field>,
-    /// The ISO code; none for a table without coordinates.
-    pub geometry_type: Option<u32>,
+    /// None for a table without coordinates.
+    pub geometry_type: Option<WkbType>,
     /// The columns that a table's geometry is made from.
     pub(super) places: Option<Places>,
     /// The name of the column that holds the ids, in formats that have one.
@@ -53,6 +55,7 @@ impl Layer {
     }
 
     pub(super) fn new(vector: Arc<Vector>, index: usize) -> Result<Self> {
+        vector.used.locked().insert(index);
         let mut layer = Self::blank(vector, index);
         // SAFETY: the layer is live. Asking for its definition makes lazy drivers read it, and report any damage.
         let (fields, declared, id_column, geometry_columns) = layer.read(|handle| unsafe {
@@ -70,16 +73,16 @@ impl Layer {
         (layer.fields, layer.id_column, layer.geometry_columns) =
             (fields, id_column.filter(|_| !layer.ids_are_a_field), geometry_columns);
         layer.geometry_type =
-            (declared != OGRwkbGeometryType::wkbNone && layer.sheet().is_none()).then(|| iso_code(declared));
+            (declared != OGRwkbGeometryType::wkbNone && layer.sheet().is_none()).then(|| wkb_type(declared));
 
         let mut notes = layer.sheet().map(|sheet| sheet.notes().to_vec()).unwrap_or_default();
         layer.places = Places::find(&layer, &mut notes)?;
         notes.extend(super::shapefile::unread_crs(layer.path()).filter(|_| matches!(layer.crs(), Ok(None))));
         layer.notes.extend(notes);
         match &layer.places {
-            Some(Places::Points { .. }) => layer.geometry_type = Some(1),
+            Some(Places::Points { .. }) => layer.geometry_type = Some(GeometryType::Point.into()),
             Some(Places::Text(text)) => {
-                layer.geometry_type = Some(0);
+                layer.geometry_type = Some(WkbType::default());
                 layer.fields.retain(|field| field.index != text.index);
             }
             None => {}
@@ -98,7 +101,10 @@ impl Layer {
     pub(super) fn read<T>(&self, work: impl FnOnce(OGRLayerH) -> T) -> Result<T> {
         match ffi::listen(|| self.with(work)) {
             (value, complaints) if complaints.failures.is_empty() => Ok(value),
-            (_, complaints) => Err(open::damaged(self.path(), &complaints.cause())),
+            (_, complaints) => {
+                self.vector.is_spoilt.store(true, Ordering::Relaxed);
+                Err(open::damaged(self.path(), &complaints.cause()))
+            }
         }
     }
 
@@ -117,10 +123,13 @@ impl Layer {
     pub fn crs(&self) -> Result<Option<Crs>> {
         match (&self.vector.source.crs, &self.places) {
             (Some(stated), _) => Ok(Some(stated.clone())),
-            (None, Some(Places::Points { assumes_wgs84: true, .. })) => Crs::parse("EPSG:4326").map(Some),
+            (None, Some(Places::Points { assumes_wgs84: true, .. })) => {
+                Crs::parse(&self.vector.registry, "EPSG:4326").map(Some)
+            }
             _ => {
                 // SAFETY: the layer is live, and returns null or a reference that it keeps alive.
-                let declared = |handle| unsafe { Crs::from_handle(gdal_sys::OGR_L_GetSpatialRef(handle)) };
+                let declared =
+                    |handle| unsafe { Crs::from_handle(&self.vector.registry, gdal_sys::OGR_L_GetSpatialRef(handle)) };
                 ffi::listen(|| self.with(declared)).0
             }
         }
@@ -130,7 +139,7 @@ impl Layer {
     pub(super) fn long_edges(&self) -> Option<(&Crs, LongEdges)> {
         let reading = self.vector.source.long_edges;
         let has_edges =
-            reading != LongEdges::Kept && self.geometry_type.is_some_and(|code| !matches!(code % 1000, 1 | 4));
+            reading != LongEdges::Kept && self.geometry_type.is_some_and(|declared| !declared.flat.is_points());
         let crs = || self.crs().ok().flatten().filter(|crs| crs.is_in_degrees());
         Some((has_edges.then(|| self.in_degrees.get_or_init(crs))?.as_ref()?, reading))
     }
@@ -151,15 +160,13 @@ impl Layer {
             .ok_or_else(|| {
                 let hint = nearest(name, self.fields.iter().map(|field| field.name.as_str()))
                     .map(|near| format!(" Did you mean {near}?"));
-                Error::new(
+                err!(
                     "unknown_field",
-                    format!(
-                        "{} has no field {:?}.{} Its fields are: {}.",
-                        self.name(),
-                        clip(name, 100),
-                        hint.unwrap_or_default(),
-                        self.field_list()
-                    ),
+                    "{} has no field {:?}.{} Its fields are: {}.",
+                    self.name(),
+                    clip(name, 100),
+                    hint.unwrap_or_default(),
+                    self.field_list()
                 )
             })
     }

@@ -19,22 +19,54 @@ pub use defined::Combination;
 pub use reader::Reader;
 pub use write::{Layout, Writer};
 
+use std::collections::BTreeSet;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 
 use gdal::Dataset;
 use gdal::vector::LayerAccess;
-use geowarrant_protocol::{Error, Result, Warning, clip};
+use geowarrant_protocol::sync::Locked;
+use geowarrant_protocol::{Error, Result, Warning, bail, bail_argument, clip, err};
 use geowarrant_workspace::{CheckedPath, sidecars};
 
-use super::ffi;
+use super::crs::Registry;
 use super::open::{self, Kind, Source};
 use super::table::{self, Sheet};
+use super::{Context, ffi};
 use layer::Layer;
 
 const INCOMPLETE: &str = "incomplete_dataset";
 
-pub struct Vector {
-    source: Source,
+/// An open file for as long as any of its layers or batches lives.
+pub struct Vector(Option<(VectorFile, GiveBack)>);
+
+type GiveBack = Box<dyn FnOnce(VectorFile) + Send + Sync>;
+
+impl std::ops::Deref for Vector {
+    type Target = VectorFile;
+
+    fn deref(&self) -> &VectorFile {
+        &self.0.as_ref().expect("it is taken only when dropped").0
+    }
+}
+
+impl Drop for Vector {
+    fn drop(&mut self) {
+        let Some((file, give_back)) = self.0.take().filter(|(file, _)| !file.is_spoilt.load(Ordering::Relaxed)) else {
+            return;
+        };
+        file.rewind();
+        give_back(file);
+    }
+}
+
+pub struct VectorFile {
+    pub(crate) source: Source,
+    registry: Arc<Registry>,
+    /// It has reported damage, which a driver does only once, so the next reader must open it afresh.
+    is_spoilt: AtomicBool,
+    /// The indices of the layers that have been asked for.
+    used: Mutex<BTreeSet<usize>>,
     /// For a table, empty layers that only define the fields.
     dataset: Mutex<Dataset>,
     /// Holds a mended copy that `dataset` reads, and is declared after it so that it goes later.
@@ -48,31 +80,36 @@ pub struct Vector {
     pub files: Vec<CheckedPath>,
 }
 
-impl Vector {
-    pub fn open(source: Source) -> Result<Arc<Self>> {
+impl VectorFile {
+    pub(crate) fn open(source: Source, context: &Context) -> Result<Self> {
         let path = &source.path;
         // A .txt may as well be GeoJSON or an ASCII grid.
         let is_table =
             table::is_table(path) && !(path.extension() == "txt" && open::open(path, Kind::Any, &[]).is_ok());
-        let mut vector = if is_table { Self::of_table(source)? } else { Self::of_dataset(source)? };
+        let mut vector =
+            if is_table { Self::of_table(source, context)? } else { Self::of_dataset(source, &context.registry)? };
         if vector.source.encoding.is_some() && !["ESRI Shapefile", "CSV"].contains(&vector.driver.as_str()) {
-            return Err(Error::invalid_argument(format!(
+            bail_argument!(
                 "src_encoding applies to shapefiles and CSV files, and {} is {}. Leave it out.",
-                vector.source.path, vector.driver
-            )));
+                vector.source.path,
+                vector.driver
+            );
         }
         vector.layer_names = distinct(&vector.layer_names);
-        Ok(Arc::new(vector))
+        Ok(vector)
     }
 
-    fn of_table(source: Source) -> Result<Self> {
-        let (sheets, dataset) = (table::open(&source)?, memory::dataset()?);
+    fn of_table(source: Source, context: &Context) -> Result<Self> {
+        let (sheets, dataset) = (context.sheets(&source)?, memory::dataset()?);
         for sheet in sheets.iter() {
             memory::add_layer(&dataset, sheet.columns.iter().map(|column| (column.name.as_str(), column.dtype)))?;
         }
         Ok(Self {
             dataset: Mutex::new(dataset),
             _copy: None,
+            registry: context.registry.clone(),
+            is_spoilt: false.into(),
+            used: Mutex::default(),
             notes: Vec::new(),
             driver: if table::is_workbook(&source.path) { "XLSX" } else { "CSV" }.to_owned(),
             layer_names: sheets.iter().map(|sheet| sheet.name().to_owned()).collect(),
@@ -82,7 +119,7 @@ impl Vector {
         })
     }
 
-    fn of_dataset(source: Source) -> Result<Self> {
+    fn of_dataset(source: Source, registry: &Arc<Registry>) -> Result<Self> {
         let stated = source.encoding.as_deref().map(|name| encoding::known("src_encoding", name)).transpose()?;
         let encoding = stated.or_else(|| shapefile::undeclared_encoding(&source.path));
         let options = encoding.map(|name| format!("ENCODING={name}"));
@@ -100,7 +137,37 @@ impl Vector {
             code: INCOMPLETE.to_owned(),
             message: format!("{} is only a part of its layer: it says that {claim}.", source.path),
         }));
-        Ok(Self { source, dataset: Mutex::new(dataset), _copy, sheets: None, notes, driver, layer_names, files })
+        let (registry, is_spoilt, used) = (registry.clone(), false.into(), Mutex::default());
+        Ok(Self {
+            source,
+            registry,
+            is_spoilt,
+            used,
+            dataset: Mutex::new(dataset),
+            _copy,
+            sheets: None,
+            notes,
+            driver,
+            layer_names,
+            files,
+        })
+    }
+
+    /// Leaves it as it was opened.
+    fn rewind(&self) {
+        let (dataset, used) = (self.dataset.locked(), std::mem::take(&mut *self.used.locked()));
+        ffi::listen(|| {
+            for mut layer in used.into_iter().filter_map(|index| dataset.layer(index).ok()) {
+                layer.clear_attribute_filter();
+                layer.reset_feature_reading();
+            }
+        });
+    }
+}
+
+impl Vector {
+    pub(crate) fn lent(file: VectorFile, give_back: impl FnOnce(VectorFile) + Send + Sync + 'static) -> Arc<Self> {
+        Arc::new(Self(Some((file, Box::new(give_back)))))
     }
 
     pub fn layer(self: &Arc<Self>, name: Option<&str>) -> Result<Reader> {
@@ -108,24 +175,15 @@ impl Vector {
         let choices = || clip(&names.join(", "), 1000);
         let index = match (name.or(self.source.layer.as_deref()), names.len()) {
             (_, 0) => {
-                return Err(Error::new(
-                    "unknown_layer",
-                    format!("{path} holds no vector layer. If it is a raster, start with raster_info."),
-                ));
+                bail!("unknown_layer", "{path} holds no vector layer. If it is a raster, start with raster_info.");
             }
             (None, 1) => 0,
             (None, _) if let Some(only) = self.only_sheet_with_coordinates() => return Ok(Reader::new(only)),
             (None, count) => {
-                return Err(Error::new(
-                    "layer_required",
-                    format!("{path} holds {count} layers. Pass layer as one of: {}.", choices()),
-                ));
+                bail!("layer_required", "{path} holds {count} layers. Pass layer as one of: {}.", choices());
             }
             (Some(wanted), _) => names.iter().position(|name| name.eq_ignore_ascii_case(wanted)).ok_or_else(|| {
-                Error::new(
-                    "unknown_layer",
-                    format!("{path} has no layer {:?}. Choose one of: {}.", clip(wanted, 100), choices()),
-                )
+                err!("unknown_layer", "{path} has no layer {:?}. Choose one of: {}.", clip(wanted, 100), choices())
             })?,
         };
         Layer::new(self.clone(), index).map(Reader::new)

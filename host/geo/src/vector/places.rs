@@ -1,6 +1,6 @@
 //! Making geometry from a table's columns.
 
-use geowarrant_protocol::{Error, Result, Warning, clip};
+use geowarrant_protocol::{Result, Warning, bail, bail_argument, clip, err};
 use serde_json::Value;
 
 use super::feature::Feature;
@@ -49,32 +49,27 @@ impl Places {
             },
             (Some(x), Some(y), None) => [layer.field(x)?.clone(), layer.field(y)?.clone()],
             (.., Some(_)) => {
-                return Err(Error::invalid_argument(format!(
-                    "{} has geometry of its own. Leave out x_field and y_field.",
-                    layer.name()
-                )));
+                bail_argument!("{} has geometry of its own. Leave out x_field and y_field.", layer.name());
             }
-            _ => return Err(Error::invalid_argument("x_field and y_field go together. Give both.")),
+            _ => bail_argument!("x_field and y_field go together. Give both."),
         };
         let [x, y] = [&axes[0].name, &axes[1].name];
         if let Some(column) = layer.sheet().and_then(|sheet| {
             axes.iter().map(|axis| &sheet.columns[axis.index as usize]).find(|column| column.is_ambiguous)
         }) {
-            return Err(Error::new(
+            bail!(
                 "ambiguous_number",
-                format!(
-                    "{} in {} of {} could have decimals or thousands. Pass src_decimal: dot or comma.",
-                    column.example,
-                    column.name,
-                    layer.path()
-                ),
-            ));
+                "{} in {} of {} could have decimals or thousands. Pass src_decimal: dot or comma.",
+                column.example,
+                column.name,
+                layer.path()
+            );
         }
         let roles = [x, y].map(|name| role_of(name).map(|(role, _)| role));
         if roles == [Some(Role::Latitude), Some(Role::Longitude)] || x == y {
-            return Err(Error::invalid_argument(format!(
+            bail_argument!(
                 "x_field is {x} and y_field is {y}, but x is the longitude or easting and y the latitude or northing. Correct them."
-            )));
+            );
         }
         let assumes_wgs84 = source.crs.is_none() && roles == [Some(Role::Longitude), Some(Role::Latitude)];
         if assumes_wgs84 {
@@ -142,10 +137,7 @@ impl Places {
         };
         let fault = |field: &Field, what: &str| {
             let value = clip(&feature.value_as_text(field).unwrap_or_default(), 60);
-            Error::new(
-                "invalid_geometry",
-                format!("In {} of {}, {} is {value:?}, {what}.", row(), layer.path(), field.name),
-            )
+            err!("invalid_geometry", "In {} of {}, {} is {value:?}, {what}.", row(), layer.path(), field.name)
         };
         let (axes, assumes_wgs84) = match self {
             Self::Points { axes, assumes_wgs84 } => (axes, *assumes_wgs84),

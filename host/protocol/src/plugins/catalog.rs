@@ -8,7 +8,9 @@ use serde_json::Value;
 
 use super::manifest::{self, Manifest, Role};
 use super::{schema, template};
-use crate::{Allowance, Error, Object, Offer, Openings, PluginListing, Result, clip, nearest};
+use crate::{
+    Allowance, Error, NetworkAccess, Object, PluginListing, Result, ToolFilter, bail, bail_argument, clip, err, nearest,
+};
 
 /// Its tools are offered whatever the operator chooses, since the gate needs them.
 pub const CORE_TOOLSET: &str = "core";
@@ -32,12 +34,10 @@ impl Plugin {
 
     /// An error that is this plugin's fault. `what` completes "The plugin ...".
     pub fn fault(&self, what: &str) -> Error {
-        Error::new(
+        err!(
             "plugin_failed",
-            format!(
-                "The plugin {} {what}. Nothing was written, and other calls are not affected. Report it to the plugin's author.",
-                self.manifest.name
-            ),
+            "The plugin {} {what}. Nothing was written, and other calls are not affected. Report it to the plugin's author.",
+            self.manifest.name
         )
     }
 }
@@ -68,11 +68,7 @@ impl ToolEntry {
 
     /// With the host's additions.
     pub fn input_schema(&self) -> &Value {
-        self.input_schema.get_or_init(|| self.make_input_schema())
-    }
-
-    fn make_input_schema(&self) -> Value {
-        schema::input(&self.manifest.input_schema, self.gated, self.can_be_job).into()
+        self.input_schema.get_or_init(|| schema::input(&self.manifest.input_schema, self.gated, self.can_be_job).into())
     }
 
     /// Likewise.
@@ -82,12 +78,22 @@ impl ToolEntry {
     }
 
     pub fn listed_input_schema(&self) -> Value {
-        schema::abridged(self.make_input_schema(), self.plugin.allowance.is_none())
+        let schema = self.input_schema().clone();
+        if self.manages_jobs() || self.plugin.has("justifications") {
+            schema::with_justification_fields(schema)
+        } else {
+            schema
+        }
     }
 
     pub fn listed_output_schema(&self) -> Value {
         let full = schema::output(&self.manifest.output_schema, self.gated, self.writes_outputs());
         if self.can_be_job { schema::or_job(full) } else { full }.into()
+    }
+
+    /// A client asks the person before each tool by name, so these are called by no other.
+    pub fn may_change_what_exists(&self) -> bool {
+        self.manifest.edits || self.plugin.has("tools")
     }
 
     /// It must answer while every slot is taken, since it is how they are freed.
@@ -100,7 +106,7 @@ impl ToolEntry {
     }
 
     /// Why the operator's choices leave it out, if they do.
-    fn withheld(&self, offer: &Offer) -> Option<String> {
+    fn withheld(&self, filter: &ToolFilter) -> Option<String> {
         let toolset = self.toolset().to_owned();
         let is_required = |path: &manifest::PathArgument| {
             self.input_schema()["required"]
@@ -108,11 +114,11 @@ impl ToolEntry {
                 .is_some_and(|names| path.at.first().is_some_and(|name| names.contains(&name.as_str().into())))
         };
         let is_output = |path: &manifest::PathArgument| path.role == Role::Output && is_required(path);
-        if offer.read_only && (self.manifest.edits || self.manifest.paths.iter().any(is_output)) {
+        if filter.read_only && (self.manifest.edits || self.manifest.paths.iter().any(is_output)) {
             return Some("it writes files, and access is read-only (--read-only, or the token's scope)".to_owned());
         }
-        let is_chosen = (offer.toolsets.is_empty() || offer.toolsets.contains(&toolset))
-            && !offer.hidden_toolsets.contains(&toolset);
+        let is_chosen = (filter.toolsets.is_empty() || filter.toolsets.contains(&toolset))
+            && !filter.hidden_toolsets.contains(&toolset);
         (!is_chosen && toolset != CORE_TOOLSET).then(|| format!("its toolset, {toolset}, is switched off"))
     }
 
@@ -124,9 +130,8 @@ impl ToolEntry {
     }
 
     /// Whether it can reach beyond this machine, by itself or through a URL that it is given.
-    pub fn is_open_to(&self, openings: &Openings) -> bool {
-        !openings.is_closed()
-            && (self.plugin.has("http") || self.plugin.has("tools") || !self.manifest.paths.is_empty())
+    pub fn is_open_to(&self, access: &NetworkAccess) -> bool {
+        !access.is_closed() && (self.plugin.has("http") || self.plugin.has("tools") || !self.manifest.paths.is_empty())
     }
 
     pub fn is_read_only(&self) -> bool {
@@ -164,16 +169,18 @@ pub struct Catalog {
     pub resources: Vec<ResourceEntry>,
     /// The tools that are not offered, and why.
     withheld: BTreeMap<String, String>,
+    lists_all: bool,
 }
 
 impl Catalog {
-    pub fn new(listings: &[PluginListing], offer: &Offer) -> Result<Self> {
+    pub fn new(listings: &[PluginListing], filter: &ToolFilter) -> Result<Self> {
         let mut catalog = Self {
             plugins: Vec::new(),
             tools: BTreeMap::new(),
             domains: BTreeMap::new(),
             resources: Vec::new(),
             withheld: BTreeMap::new(),
+            lists_all: filter.lists_all,
         };
         for listing in listings {
             let PluginListing { digest, manifest, allowance } = listing.clone();
@@ -197,25 +204,29 @@ impl Catalog {
                 catalog.resources.push(ResourceEntry { uri_template, reference, mime_type, reading });
             }
         }
-        catalog.narrow(offer)?;
+        catalog.narrow(filter)?;
         Ok(catalog)
     }
 
-    fn narrow(&mut self, offer: &Offer) -> Result<()> {
+    fn narrow(&mut self, filter: &ToolFilter) -> Result<()> {
         let toolsets: BTreeSet<&str> = self.tools.values().map(ToolEntry::toolset).collect();
-        if let Some(unknown) = offer.toolsets.iter().find(|name| !toolsets.contains(name.as_str())) {
+        if let Some(unknown) = filter.toolsets.iter().find(|name| !toolsets.contains(name.as_str())) {
             let known = Vec::from_iter(toolsets).join(", ");
-            return Err(Error::invalid_argument(format!(
-                "--toolsets names {unknown:?}, which is not a toolset. Use some of: {known}."
-            )));
+            bail_argument!("--toolsets names {unknown:?}, which is not a toolset. Use some of: {known}.");
         }
         self.withheld =
-            self.tools.iter().filter_map(|(name, tool)| Some((name.clone(), tool.withheld(offer)?))).collect();
+            self.tools.iter().filter_map(|(name, tool)| Some((name.clone(), tool.withheld(filter)?))).collect();
         self.tools.retain(|name, _| !self.withheld.contains_key(name));
-        for (name, reason) in offer.skipped_tools.iter().filter(|(name, _)| !self.tools.contains_key(*name)) {
+        for (name, reason) in filter.skipped_tools.iter().filter(|(name, _)| !self.tools.contains_key(*name)) {
             self.withheld.entry(name.clone()).or_insert_with(|| format!("its plugin was skipped, because {reason}"));
         }
         Ok(())
+    }
+
+    /// Its line in the index of `call_tool`, if `tools/list` leaves it out.
+    pub fn index_line<'a>(&self, tool: &'a ToolEntry) -> Option<&'a str> {
+        let is_listed = self.lists_all || tool.plugin.allowance.is_some() || tool.may_change_what_exists();
+        tool.manifest.index_line.as_deref().filter(|_| !is_listed)
     }
 
     /// The resource that a URI names, and its variables.
@@ -228,26 +239,17 @@ impl Catalog {
         find(false).or_else(|| find(true)).ok_or_else(|| {
             let nearest =
                 nearest(uri, self.resources.iter().map(|resource| resource.uri_template.as_str())).unwrap_or_default();
-            Error::new(
-                "not_found",
-                format!("{:?} fits no resource template. The nearest is {nearest}.", clip(uri, 200)),
-            )
+            err!("not_found", "{:?} fits no resource template. The nearest is {nearest}.", clip(uri, 200))
         })
     }
 
     pub fn tool(&self, name: &str) -> Result<&ToolEntry> {
         if let Some(reason) = self.withheld.get(name) {
-            return Err(Error::new(
-                "unknown_tool",
-                format!("{name} is not offered here: {reason}. Only the operator can change that."),
-            ));
+            bail!("unknown_tool", "{name} is not offered here: {reason}. Only the operator can change that.");
         }
         self.tools.get(name).ok_or_else(|| {
             let nearest = nearest(name, self.tools.keys().map(String::as_str)).unwrap_or_default();
-            Error::new(
-                "unknown_tool",
-                format!("There is no tool {:?}. The nearest name is {nearest}.", clip(name, 100)),
-            )
+            err!("unknown_tool", "There is no tool {:?}. The nearest name is {nearest}.", clip(name, 100))
         })
     }
 

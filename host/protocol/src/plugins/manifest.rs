@@ -92,6 +92,8 @@ pub struct Tool {
     pub toolset: Option<String>,
     /// The `ui://` resource that shows its results, in clients that have MCP Apps.
     pub app: Option<String>,
+    /// A bundled tool that has one is left out of the short list, and found by this line in `call_tool`.
+    pub index_line: Option<String>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -181,6 +183,8 @@ impl Manifest {
         for (index, (kind, name)) in names.iter().enumerate() {
             if !is_plain_name(name) {
                 return Err(format!("the {kind} name {:?} must be {PLAIN_NAME}", clip(name, 60)));
+            } else if (*kind, *name) == ("tool", super::CALL_TOOL) {
+                return Err(format!("the tool name {name} is the server's own"));
             } else if *kind != "scheme" && names[..index].contains(&(kind, name)) {
                 return Err(format!("it has the {kind} name {name} twice"));
             }

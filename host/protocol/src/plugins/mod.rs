@@ -9,3 +9,6 @@ mod template;
 pub use catalog::{CORE_TOOLSET, Catalog, DomainEntry, Plugin, ResourceEntry, ToolEntry};
 pub use prompt::{blank_form, prompt_named};
 pub use schema::{BACKGROUND, JUSTIFICATION_SCHEMA, JUSTIFICATIONS, REPLACED};
+
+/// The tool that runs those which `tools/list` leaves out.
+pub const CALL_TOOL: &str = "call_tool";

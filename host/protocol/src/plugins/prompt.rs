@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::manifest::{Domain, Prompt, PromptArgument, Workflow};
 use super::{Catalog, JUSTIFICATIONS};
-use crate::{Error, Object, Result, clip};
+use crate::{Object, Result, bail_argument, clip, err};
 
 impl PromptArgument {
     pub fn value_in(&self, arguments: &Object) -> Option<String> {
@@ -20,10 +20,7 @@ impl Prompt {
         if let Some(missing) =
             self.arguments.iter().find(|argument| argument.required && argument.value_in(arguments).is_none())
         {
-            return Err(Error::invalid_argument(format!(
-                "The prompt {} needs the argument {}.",
-                self.name, missing.name
-            )));
+            bail_argument!("The prompt {} needs the argument {}.", self.name, missing.name);
         }
         // One pass, so that braces in a value stay text.
         let mut pieces = self.template.split('{');
@@ -58,7 +55,7 @@ pub fn prompt_named<'a>(catalog: &'a Catalog, name: &str, arguments: &Object) ->
         (_, Some(workflow)) => Ok((&workflow.prompt, workflow.text(arguments)?)),
         _ => {
             let names = Vec::from_iter(catalog.prompts().map(|prompt| prompt.name.as_str())).join(", ");
-            Err(Error::new("not_found", format!("There is no such prompt. Use one of: {names}.")))
+            Err(err!("not_found", "There is no such prompt. Use one of: {names}."))
         }
     }
 }

@@ -4,10 +4,10 @@ use std::io::Read;
 use std::sync::Arc;
 
 use geowarrant_protocol::sync::Locked;
-use geowarrant_protocol::{Error, Fetch, Result, without_secrets};
+use geowarrant_protocol::{Error, Fetch, Result, bail, without_secrets};
 use percent_encoding::percent_decode_str;
 
-use super::{Answer, HEAD_BYTES, RANGED, RangedFile, Visit};
+use super::{Answer, HEAD_BYTES, RangedFile, RemoteFiles};
 use crate::store::{fingerprint_files, sha256};
 use crate::{CheckedPath, Origin, sidecars};
 
@@ -26,7 +26,7 @@ const MAX_NAME_BYTES: usize = 200;
 const DRAFT: &str = ".download";
 
 #[derive(Clone, Default)]
-pub struct Wish {
+pub struct FetchOptions {
     pub with_sidecars: bool,
     /// A file that cannot be read in parts is left where it is.
     pub spares_downloads: bool,
@@ -85,11 +85,14 @@ struct Probe {
     kept: Option<(String, Option<String>)>,
 }
 
-impl Visit {
+impl RemoteFiles {
     /// With its sidecars. `plugin` is a third party that asks, with its hosts.
     pub fn input(&self, url: &str, plugin: Option<(String, Vec<String>)>) -> Result<CheckedPath> {
         match self
-            .inputs(&[with_lower_scheme(url)], &Wish { with_sidecars: true, plugin, ..Wish::default() })?
+            .inputs(
+                &[with_lower_scheme(url)],
+                &FetchOptions { with_sidecars: true, plugin, ..FetchOptions::default() },
+            )?
             .swap_remove(0)?
         {
             Found::File(path) => Ok(path),
@@ -97,19 +100,19 @@ impl Visit {
         }
     }
 
-    pub fn inputs(&self, urls: &[String], wish: &Wish) -> Result<Vec<Result<Found>>> {
+    pub fn inputs(&self, urls: &[String], options: &FetchOptions) -> Result<Vec<Result<Found>>> {
         urls.iter().try_for_each(|url| self.require_open(url))?;
         // A third party's request must pass the front's check of its hosts.
-        let known = |url: &String| self.inputs.locked().get(url).filter(|_| wish.plugin.is_none()).cloned();
+        let known = |url: &String| self.inputs.locked().get(url).filter(|_| options.plugin.is_none()).cloned();
         let known: Vec<_> = urls.iter().map(known).collect();
         let unknown = urls.iter().zip(&known).filter(|(_, known)| known.is_none());
         let wanted = unknown.map(|(url, _)| Ok((url.clone(), self.new_folder()?))).collect::<Result<_>>()?;
-        let mut fresh = self.bring(wanted, wish)?.into_iter();
+        let mut fresh = self.bring(wanted, options)?.into_iter();
         let mut finish = |url: &String| {
             let (found, answer) = fresh.next().unwrap_or_else(|| Err(Error::internal("an answer is missing")))?;
             if let Found::File(path) = &found {
-                if wish.with_sidecars {
-                    self.bring_sidecars(url, path, &answer, wish)?;
+                if options.with_sidecars {
+                    self.bring_sidecars(url, path, &answer, options)?;
                 }
                 self.inputs.locked().insert(url.clone(), path.clone());
             }
@@ -123,10 +126,16 @@ impl Visit {
     }
 
     /// They may hold the CRS, the nodata value or the attributes, so only a clear refusal counts as their absence.
-    fn bring_sidecars(&self, url: &str, main: &CheckedPath, main_answer: &Answer, wish: &Wish) -> Result<()> {
+    fn bring_sidecars(
+        &self,
+        url: &str,
+        main: &CheckedPath,
+        main_answer: &Answer,
+        options: &FetchOptions,
+    ) -> Result<()> {
         let (spelling, folder) = (Spelling::of(url), main.sibling(""));
         let urls = sidecars::worth_fetching(main).into_iter().filter_map(|sidecar| spelling.beside(main, &sidecar));
-        for outcome in self.bring(urls.map(|url| (url, folder.clone())).collect(), wish)? {
+        for outcome in self.bring(urls.map(|url| (url, folder.clone())).collect(), options)? {
             match outcome {
                 // Some servers answer every name with the same thing.
                 Ok((Found::File(path), answer)) if answer.body == main_answer.body && is_alike(&path, main) => {
@@ -140,7 +149,11 @@ impl Visit {
     }
 
     /// Each URL's stand-in, in its folder.
-    fn bring(&self, wanted: Vec<(String, CheckedPath)>, wish: &Wish) -> Result<Vec<Result<(Found, Answer)>>> {
+    fn bring(
+        &self,
+        wanted: Vec<(String, CheckedPath)>,
+        options: &FetchOptions,
+    ) -> Result<Vec<Result<(Found, Answer)>>> {
         let probe = |(url, folder): (String, CheckedPath)| {
             let draft = folder.child(&format!("{DRAFT}{}", self.remote.unique_name()));
             Probe { kept: self.remote.downloads.lend(&url, &draft), url, draft }
@@ -149,26 +162,26 @@ impl Visit {
         let first = |probe: &Probe| Fetch {
             range: Some([0, HEAD_BYTES]),
             headers: Vec::from_iter(probe.kept.iter().map(|(etag, _)| ("if-none-match".to_owned(), etag.clone()))),
-            ..probe.download(wish)
+            ..probe.download(options)
         };
         let mut answers = self.traffic.fetch_all(probes.iter().map(first).collect())?;
         let is_unindexed = |answer: &Answer| {
             answer.part().is_some_and(|(_, size)| size > answer.body.len() as u64) && !is_indexed(answer)
         };
         let whole: Vec<usize> = (0..probes.len())
-            .filter(|index| !wish.spares_downloads && answers[*index].as_ref().is_ok_and(is_unindexed))
+            .filter(|index| !options.spares_downloads && answers[*index].as_ref().is_ok_and(is_unindexed))
             .collect();
-        let downloads = self.traffic.fetch_all(whole.iter().map(|index| probes[*index].download(wish)).collect())?;
+        let downloads = self.traffic.fetch_all(whole.iter().map(|index| probes[*index].download(options)).collect())?;
         whole.into_iter().zip(downloads).for_each(|(index, answer)| answers[index] = answer);
         let place = |(probe, answer): (Probe, Result<Answer>)| {
-            let outcome = answer.and_then(|answer| Ok((self.place(&probe, &answer, wish)?, answer)));
+            let outcome = answer.and_then(|answer| Ok((self.place(&probe, &answer, options)?, answer)));
             let _ = probe.draft.root().dir().remove_file(probe.draft.relative());
             outcome
         };
         Ok(probes.into_iter().zip(answers).map(place).collect())
     }
 
-    fn place(&self, probe: &Probe, answer: &Answer, wish: &Wish) -> Result<Found> {
+    fn place(&self, probe: &Probe, answer: &Answer, options: &FetchOptions) -> Result<Found> {
         let (url, draft, dir) = (probe.url.as_str(), &probe.draft, probe.draft.root().dir());
         let (spelling, kept) = (Spelling::of(url), probe.kept.as_ref().filter(|_| answer.head.status == 304));
         let content_type = kept.map_or(answer.header("content-type"), |(_, content_type)| content_type.as_deref());
@@ -177,7 +190,7 @@ impl Visit {
         let failed = |cause| Error::io(&format!("keep a copy of {}", without_secrets(url)), &cause);
         match (answer.head.status, answer.part()) {
             (304, _) if kept.is_some() => dir.rename(draft.relative(), dir, path.relative()).map_err(failed)?,
-            (200, _) if wish.spares_downloads => {
+            (200, _) if options.spares_downloads => {
                 return Ok(Found::NotDownloaded(answer.header("content-length").and_then(|size| size.parse().ok())));
             }
             (200, _) => {
@@ -196,18 +209,18 @@ impl Visit {
                 dir.write(path.relative(), []).map_err(failed)?;
                 origin.parts = Some((size, self.read_in_parts(url, &origin.name, &path, size, answer)));
             }
-            (206, Some((0, size))) if wish.spares_downloads => return Ok(Found::NotDownloaded(Some(size))),
+            (206, Some((0, size))) if options.spares_downloads => return Ok(Found::NotDownloaded(Some(size))),
             _ => return Err(answer.refusal(url)),
         }
         let mut start = Vec::new();
         let _ = path.open().and_then(|file| file.take(256).read_to_end(&mut start));
         if is_web_page(&start) {
             let _ = dir.remove_file(path.relative());
-            let message = format!(
+            bail!(
+                "unreadable_dataset",
                 "{} is a web page, such as a login form or a listing. Give the URL of the file itself.",
                 origin.name
             );
-            return Err(Error::new("unreadable_dataset", message));
         } else if let Some(size) = path.size().filter(|size| *size > HEAD_BYTES && kept.is_none() && has_index(&start))
         {
             let message =
@@ -228,15 +241,15 @@ impl Visit {
         let file =
             RangedFile { url: url.to_owned(), size, etag, version: version.into(), traffic: self.traffic.clone() };
         file.keep_head(&head.body);
-        RANGED.locked().insert(path.absolute(), Arc::new(file));
+        self.remote.ranged.locked().insert(path.absolute(), Arc::new(file));
         digest
     }
 }
 
 impl Probe {
-    fn download(&self, wish: &Wish) -> Fetch {
-        let download = (!wish.spares_downloads).then(|| self.draft.relative().to_string_lossy().into_owned());
-        Fetch { download, plugin: wish.plugin.clone(), ..Fetch::get(&self.url) }
+    fn download(&self, options: &FetchOptions) -> Fetch {
+        let download = (!options.spares_downloads).then(|| self.draft.relative().to_string_lossy().into_owned());
+        Fetch { download, plugin: options.plugin.clone(), ..Fetch::get(&self.url) }
     }
 }
 

@@ -10,7 +10,7 @@ mod outputs;
 mod ranges;
 pub mod samples;
 
-pub use inputs::{Found, Wish, with_lower_scheme};
+pub use inputs::{FetchOptions, Found, with_lower_scheme};
 pub use link::{Answer, Link};
 pub use ranges::{CHUNK_BYTES, HEAD_BYTES, RangedFile, chunks_under};
 
@@ -20,7 +20,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex};
 
 use geowarrant_protocol::sync::Locked;
-use geowarrant_protocol::{Control, Error, Fetch, HostSettings, Openings, Result, clip, without_secrets};
+use geowarrant_protocol::{Control, Error, Fetch, HostSettings, NetworkAccess, Result, clip, err, without_secrets};
 
 use crate::{CheckedPath, Root};
 use downloads::Downloads;
@@ -30,20 +30,14 @@ const CACHE_BYTES: u64 = 256 << 20;
 const DOWNLOADS_BYTES: u64 = 2 << 30;
 const REMEMBERED_BYTES: usize = 64 << 20;
 
-/// By the absolute path of the stand-in.
-static RANGED: Mutex<BTreeMap<PathBuf, Arc<RangedFile>>> = Mutex::new(BTreeMap::new());
-
-/// The file that this one stands in for, if it is read in parts.
-pub fn ranged(path: &CheckedPath) -> Option<Arc<RangedFile>> {
-    if path.is_in_workspace() { None } else { RANGED.locked().get(&path.absolute()).cloned() }
-}
-
 /// What outlasts a call.
 pub struct Remote {
-    pub openings: Openings,
+    network_access: NetworkAccess,
     link: Arc<Link>,
     chunks: Arc<Chunks>,
     downloads: Downloads,
+    /// By the absolute path of the stand-in, which is all that GDAL knows of it.
+    ranged: Mutex<BTreeMap<PathBuf, Arc<RangedFile>>>,
     folder: CheckedPath,
     count: AtomicU64,
 }
@@ -55,25 +49,31 @@ impl Remote {
         let _ = folder.root().dir().remove_dir_all(folder.relative());
         let (memory, disk) = settings.tenancy.as_ref().map_or((u64::MAX, u64::MAX), |own| (own.memory / 16, own.disk));
         Ok(Arc::new(Self {
-            openings: settings.openings.clone(),
+            network_access: settings.network_access.clone(),
             link,
             chunks: Arc::new(Chunks::new(CACHE_BYTES.min(memory))),
             downloads: Downloads::new(folder.child("kept"), DOWNLOADS_BYTES.min(disk)),
+            ranged: Mutex::default(),
             folder,
             count: AtomicU64::new(0),
         }))
     }
 
-    pub fn visit(self: &Arc<Self>, control: &Arc<Control>) -> Arc<Visit> {
+    /// The file that this one stands in for, if it is read in parts.
+    pub fn ranged(&self, path: &CheckedPath) -> Option<Arc<RangedFile>> {
+        if path.is_in_workspace() { None } else { self.ranged.locked().get(&path.absolute()).cloned() }
+    }
+
+    pub fn for_call(self: &Arc<Self>, control: &Arc<Control>) -> RemoteFiles {
         let (link, chunks, control) = (self.link.clone(), self.chunks.clone(), control.clone());
-        Arc::new(Visit {
+        RemoteFiles {
             traffic: Arc::new(Traffic { link, chunks, control, failure: Mutex::default(), bytes: AtomicU64::new(0) }),
             folder: self.folder.child(&self.unique_name()),
             remote: self.clone(),
             inputs: Mutex::default(),
             outputs: Mutex::default(),
             answers: Mutex::default(),
-        })
+        }
     }
 
     fn unique_name(&self) -> String {
@@ -116,8 +116,8 @@ impl Traffic {
 }
 
 /// One call's use of the network. Its stand-ins go when it does.
-pub struct Visit {
-    pub remote: Arc<Remote>,
+pub struct RemoteFiles {
+    remote: Arc<Remote>,
     traffic: Arc<Traffic>,
     folder: CheckedPath,
     /// By URL.
@@ -128,7 +128,7 @@ pub struct Visit {
     answers: Mutex<HashMap<Fetch, Answer>>,
 }
 
-impl Visit {
+impl RemoteFiles {
     /// The first read that failed, whether or not anything noticed.
     pub fn failure(&self) -> Option<Error> {
         self.traffic.failure.locked().clone()
@@ -162,16 +162,13 @@ impl Visit {
     }
 
     fn require_open(&self, url: &str) -> Result<()> {
-        if !self.remote.openings.is_closed() {
+        if !self.remote.network_access.is_closed() {
             return Ok(());
         }
         let remedy =
             "Put the file in the workspace and give its path, or have the operator pass --allow-host or --catalog";
         let subject = clip(&without_secrets(url), 200);
-        Err(Error::new(
-            "outside_workspace",
-            format!("{subject} is not a local file, and the network is off. {remedy}."),
-        ))
+        Err(err!("outside_workspace", "{subject} is not a local file, and the network is off. {remedy}."))
     }
 
     /// A new folder, for one dataset's stand-ins.
@@ -182,10 +179,10 @@ impl Visit {
     }
 }
 
-impl Drop for Visit {
+impl Drop for RemoteFiles {
     fn drop(&mut self) {
         let folder = self.folder.absolute();
-        RANGED.locked().retain(|path, _| !path.starts_with(&folder));
+        self.remote.ranged.locked().retain(|path, _| !path.starts_with(&folder));
         let _ = self.folder.root().dir().remove_dir_all(self.folder.relative());
     }
 }

@@ -1,9 +1,9 @@
 //! Outputs in S3: written in the scratch folder, and uploaded at commit.
 
 use geowarrant_protocol::sync::Locked;
-use geowarrant_protocol::{Error, Fetch, Result, clip, without_secrets};
+use geowarrant_protocol::{Error, Fetch, Result, bail, clip, err_argument, without_secrets};
 
-use super::Visit;
+use super::RemoteFiles;
 use super::inputs::Spelling;
 use crate::{CheckedPath, Origin, sidecars};
 
@@ -15,7 +15,7 @@ pub struct Upload {
     replaces: bool,
 }
 
-impl Visit {
+impl RemoteFiles {
     pub fn output(&self, url: &str, overwrite: bool) -> Result<CheckedPath> {
         self.require_open(url)?;
         let name = Spelling::of(url)
@@ -23,7 +23,7 @@ impl Visit {
             .filter(|name| url.starts_with("s3://") && !name.ends_with(".gdb") && !url.contains('?'));
         let name = name.ok_or_else(|| {
             let remedy = "Give a path in the workspace, or s3://bucket/key for a format that is not a folder";
-            Error::invalid_argument(format!("{} cannot be an output. {remedy}.", clip(&without_secrets(url), 200)))
+            err_argument!("{} cannot be an output. {remedy}.", clip(&without_secrets(url), 200))
         })?;
         let path = self.new_folder()?.child(&name).standing_in_for(Origin::new(url.to_owned()));
         // A GeoPackage's other layers must be kept.
@@ -94,18 +94,18 @@ impl Visit {
             answer.as_ref().is_ok_and(|answer| matches!(answer.head.status, 200..=299 | 404))
         };
         if !self.traffic.fetch_all(removals.filter(|removal| removal.url != url).collect())?.iter().all(is_gone) {
-            let message = format!(
+            bail!(
+                "remote_denied",
                 "{url} was written, but the old one's sidecars, if it had any, could not be deleted. Look for an .aux.xml beside it."
             );
-            return Err(Error::new("remote_denied", message));
         }
         Ok(())
     }
 }
 
 fn exists(url: &str) -> Error {
-    Error::new(
-        "output_exists",
+    Error::in_the_way(
+        &url,
         format!(
             "{url} already exists, or has just changed. Pass overwrite: true to replace it, or choose another output."
         ),

@@ -1,12 +1,12 @@
 //! A remote file that is read in parts: the missing chunks are merged into runs, fetched side by side and kept.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet, VecDeque};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::ops::Range;
 use std::sync::{Arc, Condvar, Mutex, PoisonError};
 use std::time::Duration;
 
-use geowarrant_protocol::sync::Locked;
-use geowarrant_protocol::{Error, Fetch, Result, without_secrets};
+use geowarrant_protocol::sync::{BoundedCache, Locked};
+use geowarrant_protocol::{Fetch, Result, bail, without_secrets};
 
 use super::Traffic;
 
@@ -21,36 +21,20 @@ type Chunk = Arc<[u8]>;
 type Key = (Arc<str>, u64);
 
 pub struct Chunks {
-    capacity: usize,
-    shelf: Mutex<Shelf>,
+    kept: BoundedCache<Key, Chunk>,
+    /// Those that some thread is fetching.
+    coming: Mutex<HashSet<Key>>,
     arrived: Condvar,
-}
-
-#[derive(Default)]
-struct Shelf {
-    chunks: HashMap<Key, Chunk>,
-    /// The oldest first.
-    order: VecDeque<Key>,
-    coming: HashSet<Key>,
 }
 
 impl Chunks {
     pub fn new(bytes: u64) -> Self {
-        Self { capacity: (bytes / CHUNK_BYTES) as usize, shelf: Mutex::default(), arrived: Condvar::new() }
+        let kept = BoundedCache::new((bytes / CHUNK_BYTES) as usize);
+        Self { kept, coming: Mutex::default(), arrived: Condvar::new() }
     }
 
     fn put(&self, version: &Arc<str>, chunks: &BTreeMap<u64, Chunk>) {
-        let mut shelf = self.shelf.locked();
-        for (number, chunk) in chunks {
-            if shelf.chunks.insert((version.clone(), *number), chunk.clone()).is_none() {
-                shelf.order.push_back((version.clone(), *number));
-            }
-        }
-        while shelf.order.len() > self.capacity
-            && let Some(oldest) = shelf.order.pop_front()
-        {
-            shelf.chunks.remove(&oldest);
-        }
+        chunks.iter().for_each(|(number, chunk)| self.kept.insert((version.clone(), *number), chunk.clone()));
     }
 }
 
@@ -74,8 +58,7 @@ impl RangedFile {
         let length = self.size.saturating_sub(position).min(target.len() as u64) as usize;
         let span = position..position + length as u64;
         let last = (self.version.clone(), span.end.saturating_sub(1) / CHUNK_BYTES);
-        let ahead =
-            if length == 0 || self.traffic.chunks.shelf.locked().chunks.contains_key(&last) { 0 } else { ahead };
+        let ahead = if length == 0 || self.traffic.chunks.kept.contains_key(&last) { 0 } else { ahead };
         let chunks = self.gather(chunks_under(position..(span.end + ahead).min(self.size)).collect())?;
         copy(&chunks, position, &mut target[..length]);
         Ok(length)
@@ -85,7 +68,7 @@ impl RangedFile {
     pub fn read_many(&self, targets: &mut [(u64, &mut [u8])]) -> Result<()> {
         let spans = || targets.iter().map(|(position, target)| *position..position.saturating_add(target.len() as u64));
         if spans().any(|span| span.end > self.size) {
-            return Err(Error::new("unreadable_dataset", "A part lies beyond the end of the file."));
+            bail!("unreadable_dataset", "A part lies beyond the end of the file.");
         }
         let chunks = self.gather(spans().flat_map(chunks_under).collect())?;
         targets.iter_mut().for_each(|(position, target)| copy(&chunks, *position, target));
@@ -97,27 +80,27 @@ impl RangedFile {
         let (store, key) = (&self.traffic.chunks, |number: &u64| (self.version.clone(), *number));
         let mut found = BTreeMap::new();
         loop {
-            let mut shelf = store.shelf.locked();
-            found.extend(missing.iter().filter_map(|number| Some((*number, shelf.chunks.get(&key(number))?.clone()))));
+            let mut coming = store.coming.locked();
+            found.extend(missing.iter().filter_map(|number| Some((*number, store.kept.get(&key(number))?))));
             missing.retain(|number| !found.contains_key(number));
             if missing.is_empty() {
                 return Ok(found);
             }
             self.traffic.check().inspect_err(|stop| self.traffic.fail(stop))?;
-            let claimed: Vec<u64> = missing.iter().copied().filter(|number| shelf.coming.insert(key(number))).collect();
+            let claimed: Vec<u64> = missing.iter().copied().filter(|number| coming.insert(key(number))).collect();
             if claimed.is_empty() {
                 drop(
                     store
                         .arrived
-                        .wait_timeout(shelf, Duration::from_millis(100))
+                        .wait_timeout(coming, Duration::from_millis(100))
                         .unwrap_or_else(PoisonError::into_inner),
                 );
                 continue;
             }
-            drop(shelf);
+            drop(coming);
             let fetched = self.fetch(&claimed).inspect(|chunks| store.put(&self.version, chunks));
-            let mut shelf = store.shelf.locked();
-            claimed.iter().for_each(|number| _ = shelf.coming.remove(&key(number)));
+            let mut coming = store.coming.locked();
+            claimed.iter().for_each(|number| _ = coming.remove(&key(number)));
             store.arrived.notify_all();
             found.extend(fetched.inspect_err(|error| self.traffic.fail(error))?);
         }
@@ -135,11 +118,11 @@ impl RangedFile {
             let is_other = answer.header("etag") != self.etag.as_deref()
                 || answer.part().is_some_and(|(_, size)| size != self.size);
             if answer.head.status == 416 || (answer.head.status == 206 && is_other) {
-                let message = format!(
+                bail!(
+                    "input_changed",
                     "{} changed while the call ran, so nothing was written. Repeat the call.",
                     without_secrets(&self.url)
                 );
-                return Err(Error::new("input_changed", message));
             } else if answer.part() != Some((*first, self.size)) || answer.body.len() as u64 != end - first {
                 return Err(answer.refusal(&self.url));
             }

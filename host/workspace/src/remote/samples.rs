@@ -1,8 +1,8 @@
 //! The invented data that the binary carries, which any tool reads as `sample://NAME`.
 
-use geowarrant_protocol::{Error, Result, clip};
+use geowarrant_protocol::{Error, Result, bail, clip};
 
-use super::Visit;
+use super::RemoteFiles;
 use crate::{CheckedPath, Origin};
 
 pub const SCHEME: &str = "sample://";
@@ -18,11 +18,10 @@ pub fn uris() -> Vec<String> {
     FILES.iter().filter(|(name, _)| !name.ends_with(".xml")).map(|(name, _)| format!("{SCHEME}{name}")).collect()
 }
 
-impl Visit {
+impl RemoteFiles {
     pub fn sample(&self, uri: &str) -> Result<CheckedPath> {
         let Some(name) = uri.strip_prefix(SCHEME).filter(|_| uris().iter().any(|known| known == uri)) else {
-            let message = format!("There is no {}. The samples are {}.", clip(uri, 100), uris().join(", "));
-            return Err(Error::new("not_found", message));
+            bail!("not_found", "There is no {}. The samples are {}.", clip(uri, 100), uris().join(", "));
         };
         let folder = self.new_folder()?;
         for (part, content) in FILES.iter().filter(|(part, _)| part.starts_with(name)) {

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use cap_std::fs::OpenOptions;
 use chrono::{DateTime, SecondsFormat, Utc};
-use geowarrant_protocol::{Error, Result, clip};
+use geowarrant_protocol::{Error, Result, clip, err};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
@@ -126,9 +126,8 @@ impl Cache {
         if self.behind.as_deref().and_then(find).is_some() {
             return Err(Error::read_only("Only the operator can change that."));
         }
-        let stored = find(self).ok_or_else(|| {
-            Error::new("not_found", format!("No justification has the key {:?}. List them again.", clip(key, 80)))
-        })?;
+        let stored = find(self)
+            .ok_or_else(|| err!("not_found", "No justification has the key {:?}. List them again.", clip(key, 80)))?;
         let _ = self.root.dir().remove_file(hits_path(key));
         let removed = self.root.dir().remove_file(self.justification_file(&stored.decision).relative());
         removed.map_err(|cause| Error::io("forget the justification", &cause))

@@ -2,16 +2,15 @@
 
 use std::io;
 use std::os::unix::fs::FileExt;
-use std::sync::{Arc, LazyLock, OnceLock};
+use std::sync::OnceLock;
 use std::time::SystemTime;
 
-use geowarrant_protocol::sync::Memo;
 use geowarrant_protocol::{Error, Result};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 use super::versioned;
-use crate::{CheckedPath, Root, Stamp};
+use crate::{CheckedPath, Stamp};
 
 const FORMAT_VERSION: u32 = 1;
 /// From this size, a digest is worth keeping for other processes.
@@ -21,9 +20,6 @@ const SAMPLED_BEYOND: u64 = 64 << 20;
 const PIECES: u64 = 512;
 const PIECE_BYTES: u64 = 32 << 10;
 const READ_BYTES: u64 = 256 << 10;
-
-static KNOWN: LazyLock<Memo<Stamp, Digests>> = LazyLock::new(|| Memo::new(4096));
-static RECORDS: OnceLock<Arc<Root>> = OnceLock::new();
 
 #[derive(Clone, Debug, Serialize)]
 pub struct FileFingerprint {
@@ -50,11 +46,6 @@ struct Kept {
     version: u32,
     stamp: Stamp,
     digests: Digests,
-}
-
-/// Names the folder whose records hold the digests of large files.
-pub fn keep_digests_in(root: &Arc<Root>) {
-    let _ = RECORDS.set(root.clone());
 }
 
 pub fn fingerprint_files(files: &[CheckedPath]) -> Result<Vec<FileFingerprint>> {
@@ -107,7 +98,7 @@ fn digests(path: &CheckedPath, goes_on: &dyn Fn() -> bool) -> io::Result<Digests
             .whole()
             .filter(|kept| kept.stamp == stamp)
     };
-    if let Some(known) = KNOWN.get(&stamp).or_else(|| kept().map(|kept| kept.digests)) {
+    if let Some(known) = path.root().known.digests.get(&stamp).or_else(|| kept().map(|kept| kept.digests)) {
         return Ok(known);
     }
     let read = |piece: &mut [u8], position| {
@@ -125,7 +116,7 @@ fn digests(path: &CheckedPath, goes_on: &dyn Fn() -> bool) -> io::Result<Digests
 
 /// A failure only costs another reading.
 fn keep(path: &CheckedPath, stamp: Stamp, digests: &Digests) {
-    KNOWN.insert(stamp, digests.clone());
+    path.root().known.digests.insert(stamp, digests.clone());
     if let Some(record) =
         record_of(path).filter(|record| path.size() >= Some(LARGE) && !versioned::is_later(record, FORMAT_VERSION))
     {
@@ -139,11 +130,11 @@ fn keep(path: &CheckedPath, stamp: Stamp, digests: &Digests) {
 fn record_of(path: &CheckedPath) -> Option<CheckedPath> {
     let lasts = path.is_in_workspace() && !path.relative().starts_with(crate::STATE_FOLDER);
     Some(
-        RECORDS
+        path.root()
+            .known
+            .digest_folder
             .get()
             .filter(|_| lasts)?
-            .state()
-            .child("digests")
             .child(&format!("{}.json", &super::sha256(path.to_string())[..32])),
     )
 }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use chrono::{DateTime, SecondsFormat, Utc};
-use geowarrant_protocol::{Error, Keeping, Result, clip};
+use geowarrant_protocol::{Result, Retention, clip, err};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -40,12 +40,12 @@ impl Handle {
 
 pub struct Handles {
     folder: CheckedPath,
-    keeping: Keeping,
+    retention: Retention,
 }
 
 impl Handles {
-    pub fn new(root: &Arc<Root>, keeping: Keeping) -> Self {
-        Self { folder: root.state().child("queries"), keeping }
+    pub fn new(root: &Arc<Root>, retention: Retention) -> Self {
+        Self { folder: root.state().child("queries"), retention }
     }
 
     /// Nothing is written until the call commits.
@@ -56,7 +56,7 @@ impl Handles {
             id: uuid::Uuid::new_v4().to_string(),
             file: file.to_owned(),
             created_at: text(now),
-            expires_at: text(now + self.keeping.lifetime),
+            expires_at: text(now + self.retention.lifetime),
             metadata: Value::Null,
             provenance: Value::Null,
         }
@@ -84,14 +84,12 @@ impl Handles {
 
     pub fn find(&self, id: &str) -> Result<Handle> {
         self.read(id).filter(Handle::is_live).ok_or_else(|| {
-            let Keeping { lifetime, count } = self.keeping;
-            Error::new(
+            let Retention { lifetime, count } = self.retention;
+            err!(
                 "not_found",
-                format!(
-                    "{SCHEME}{} has expired, or never was: a result is kept for {} s, and only the latest {count} are. Repeat the query, with output to keep it for good.",
-                    clip(id, 60),
-                    lifetime.as_secs()
-                ),
+                "{SCHEME}{} has expired, or never was: a result is kept for {} s, and only the latest {count} are. Repeat the query, with output to keep it for good.",
+                clip(id, 60),
+                lifetime.as_secs()
             )
         })
     }
@@ -122,11 +120,11 @@ impl Handles {
         if let Some((_, older)) = live.split_first_mut() {
             older.sort_by_key(|handle| !in_use.contains(&self.file_of(handle)));
         }
-        let surplus = live.split_off(self.keeping.count.min(live.len()));
+        let surplus = live.split_off(self.retention.count.min(live.len()));
         for id in self.folder.list().unwrap_or_default() {
             let folder = self.folder.child(&id);
             let is_orphan = || {
-                folder.age().is_some_and(|age| age > ORPHAN_AGE.max(self.keeping.lifetime))
+                folder.age().is_some_and(|age| age > ORPHAN_AGE.max(self.retention.lifetime))
                     && !versioned::is_later(&folder.child(RECORD), FORMAT_VERSION)
             };
             let has_ended = self.read(&id).map_or_else(is_orphan, |handle| !handle.is_live());

@@ -8,7 +8,7 @@ use std::io::{self, Read, Write};
 use std::sync::Arc;
 
 use chrono::{DateTime, SecondsFormat, TimeDelta, Utc};
-use geowarrant_protocol::{Error, Object, Outcome, Result, clip};
+use geowarrant_protocol::{Error, Object, Outcome, Result, clip, err};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
@@ -123,9 +123,10 @@ impl Jobs {
     pub fn batch(&self, id: &str) -> Result<Batch> {
         let batch = uuid::Uuid::try_parse(id).ok().map(|_| Batch { folder: self.0.child(id), job_id: id.to_owned() });
         batch.filter(Batch::exists).ok_or_else(|| {
-            Error::new(
+            err!(
                 "not_found",
-                format!("There is no batch {:?} in this workspace. jobs with action list shows them.", clip(id, 60)),
+                "There is no batch {:?} in this workspace. jobs with action list shows them.",
+                clip(id, 60)
             )
         })
     }
@@ -181,7 +182,10 @@ impl Jobs {
     pub fn find(&self, id: &str) -> Result<Job> {
         self.read(id.trim()).map(|job| self.recounted(job)).ok_or_else(|| {
             let (id, days) = (clip(id, 60), Job::KEPT_FOR.num_days());
-            Error::new("not_found", format!("There is no job {id:?}. The latest {KEPT} are kept, for {days} days; jobs with action list shows them."))
+            err!(
+                "not_found",
+                "There is no job {id:?}. The latest {KEPT} are kept, for {days} days; jobs with action list shows them."
+            )
         })
     }
 

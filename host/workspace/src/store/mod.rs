@@ -15,7 +15,7 @@ mod trash;
 mod versioned;
 
 pub use cache::Cache;
-pub use fingerprint::{FileFingerprint, content_digest, digesting, fingerprint_files, keep_digests_in};
+pub use fingerprint::{FileFingerprint, content_digest, digesting, fingerprint_files};
 pub use handles::{Handle, Handles};
 pub use inherited::Inherited;
 pub use jobs::{Job, Jobs, OwnedJob, State, brief};
@@ -23,8 +23,13 @@ pub use records::{Alternative, Assessed, Finding, Justification, Severity, Store
 pub use saved::Saved;
 pub use trash::{Reason, Trash, TrashEntry};
 
+use std::sync::OnceLock;
+
+use geowarrant_protocol::sync::BoundedCache;
 use serde_json::Value;
 use sha2::{Digest, Sha256};
+
+use crate::{CheckedPath, Stamp};
 
 pub fn sha256(bytes: impl AsRef<[u8]>) -> String {
     hex::encode(Sha256::digest(bytes))
@@ -53,6 +58,20 @@ fn drop_zero_fractions(value: &mut Value) {
 
 pub fn now() -> String {
     chrono::Utc::now().to_rfc3339_opts(chrono::SecondsFormat::Secs, true)
+}
+
+/// What has been read in one folder, and is costly to read again.
+pub(crate) struct Known {
+    digests: BoundedCache<Stamp, fingerprint::Digests>,
+    pub digest_folder: OnceLock<CheckedPath>,
+    /// By id. A record never changes, and each overwriting looks at them all.
+    trash: BoundedCache<String, trash::Record>,
+}
+
+impl Default for Known {
+    fn default() -> Self {
+        Self { digests: BoundedCache::new(4096), digest_folder: OnceLock::new(), trash: BoundedCache::new(16_384) }
+    }
 }
 
 #[cfg(test)]

@@ -5,7 +5,7 @@ use std::io::{self, Read};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use geowarrant_protocol::{Control, Error, Result, clip};
+use geowarrant_protocol::{Control, Error, Result, bail, clip};
 use serde::{Deserialize, Serialize};
 
 use super::versioned::{self, MAX_LARGE_RECORD_BYTES};
@@ -50,8 +50,11 @@ impl Saved {
     pub fn put(&self, plugin: &str, key: &str, text: String) -> Result<()> {
         let file = self.file(plugin, key);
         if is_later(&file) {
-            let message = format!("A later release has saved {:?}. Use that release, or another name.", clip(key, 100));
-            return Err(Error::new("unsupported_format", message));
+            bail!(
+                "unsupported_format",
+                "A later release has saved {:?}. Use that release, or another name.",
+                clip(key, 100)
+            );
         }
         let entry =
             Entry { version: FORMAT_VERSION, key: key.to_owned(), saved_at: chrono::Utc::now().timestamp(), text };

@@ -1,10 +1,10 @@
 //! Deleted and replaced datasets, each whole in a folder of its own in the workspace that it came from.
 
-use std::path::{Component, Path, PathBuf};
-use std::sync::{Arc, LazyLock};
+use std::path::{Component, Path};
+use std::sync::Arc;
 
 use chrono::{DateTime, TimeDelta, Utc};
-use geowarrant_protocol::sync::Memo;
+
 use geowarrant_protocol::{Control, Error, Event, Result, Tenancy, clip};
 use serde::{Deserialize, Serialize};
 
@@ -121,10 +121,9 @@ impl Trash {
     /// The front reads these too, and trusts no file that a host could have written.
     fn read(&self, id: String, is_recalled: bool) -> Option<TrashEntry> {
         let folder = self.0.child(&id);
-        // A record never changes, and each overwriting looks at them all.
-        static READ: LazyLock<Memo<PathBuf, Record>> = LazyLock::new(|| Memo::new(16_384));
         let read = || versioned::read(&folder.child(RECORD), FORMAT_VERSION, MAX_RECORD_BYTES).whole().ok_or(());
-        let record: Record = if is_recalled { READ.get_or_try(folder.absolute(), read) } else { read() }.ok()?;
+        let record: Record =
+            if is_recalled { folder.root().known.trash.get_or_insert_with(&id, read) } else { read() }.ok()?;
         let is_plain = |name: &String| Path::new(name).components().all(|part| matches!(part, Component::Normal(_)));
         let is_usable = record.files.iter().chain([&record.path]).all(is_plain);
         is_usable.then(|| TrashEntry { id, original: self.0.root().state().sibling(&record.path), record, folder })

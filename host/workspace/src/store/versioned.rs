@@ -57,7 +57,7 @@ mod tests {
     use super::*;
     use crate::Root;
     use crate::store::{Assessed, Cache, Handles, Jobs, Justification, Saved, Trash, sha256};
-    use geowarrant_protocol::Keeping;
+    use geowarrant_protocol::Retention;
 
     const LATER: &str = r#"{"shape": "unknown", "key": "theirs", "version": 2}"#;
     const ID: &str = "00000000-0000-4000-8000-000000000000";
@@ -101,7 +101,8 @@ mod tests {
         let names =
             [format!("queries/{ID}/handle.json"), format!("jobs/{ID}/job.json"), "trash/1/entry.json".to_owned()];
         outlast(&names, |root| {
-            let (handles, jobs) = (Handles::new(root, Keeping { lifetime: Duration::ZERO, count: 1 }), Jobs::new(root));
+            let (handles, jobs) =
+                (Handles::new(root, Retention { lifetime: Duration::ZERO, count: 1 }), Jobs::new(root));
             handles.sweep(&[]);
             jobs.create("tool", &Default::default()).unwrap();
             assert!(handles.find(ID).is_err() && jobs.find(ID).is_err() && Trash::of(root).entries().is_empty());

@@ -4,7 +4,7 @@ mod line;
 
 use std::sync::Arc;
 
-use geowarrant_protocol::sync::Spares;
+use geowarrant_protocol::sync::Pool;
 use geowarrant_protocol::{Control, Result};
 
 use super::prepared::Indexed;
@@ -16,7 +16,7 @@ use crate::geometry::shape::OrInvalid;
 pub struct Region {
     /// Two-dimensional. One for each dimension, since GEOS cannot overlay a mixed collection.
     wkb: Vec<Vec<u8>>,
-    copies: Spares<Vec<Indexed>>,
+    copies: Pool<Vec<Indexed>>,
 }
 
 impl Region {
@@ -33,7 +33,7 @@ impl Region {
             .into_iter()
             .filter(|pieces| !pieces.is_empty())
             .map(|pieces| merge(pieces)?.to_wkb().or_invalid());
-        Ok(Self { wkb: merged.collect::<Result<_>>()?, copies: Spares::default() })
+        Ok(Self { wkb: merged.collect::<Result<_>>()?, copies: Pool::default() })
     }
 
     fn with<T>(&self, work: impl FnOnce(&[Indexed]) -> Result<T>) -> Result<T> {

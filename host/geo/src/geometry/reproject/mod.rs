@@ -7,7 +7,8 @@ use std::cell::Cell;
 use std::sync::Arc;
 
 use gdal_sys::OGRErr;
-use geowarrant_protocol::{Control, Error, Result};
+use geowarrant_protocol::{Control, Result};
+use geowarrant_wkb_type::GeometryType;
 
 use super::members::{Member, twice_area};
 use super::ogr::Vertex;
@@ -22,26 +23,14 @@ const ARC_STEP: f64 = 0.45;
 const SMALL_CURVE: f64 = 10_000.0;
 
 /// What is kept of an edge.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, PartialEq, serde::Deserialize)]
+#[serde(rename_all = "lowercase")]
 pub enum Fit {
     Vertices,
     /// To 0.1% of each piece.
     Course,
     /// Also to a millionth of its whole length, for shapes that select or cut.
     Line,
-}
-
-impl std::str::FromStr for Fit {
-    type Err = Error;
-
-    fn from_str(name: &str) -> Result<Self> {
-        match name {
-            "vertices" => Ok(Self::Vertices),
-            "course" => Ok(Self::Course),
-            "line" => Ok(Self::Line),
-            _ => Err(Error::invalid_argument("The fit is vertices, course or line.")),
-        }
-    }
 }
 
 /// What befell a geometry.
@@ -83,7 +72,7 @@ impl Geometry {
     }
 
     fn has_heights(&self) -> bool {
-        self.code() / 1000 % 2 == 1
+        self.wkb_type().has_z
     }
 }
 
@@ -103,7 +92,7 @@ impl Journey<'_> {
         let remade = self.without_bending_arcs(remade.as_ref().unwrap_or(given))?.or(remade);
         let source = remade.as_ref().unwrap_or(given);
         let Some(mut moved) = source.transformed(self.transformer)? else { return Ok(None) };
-        if matches!(source.code() % 1000, 1 | 4) {
+        if source.flat_type().is_points() {
             return Ok(Some(moved));
         }
         if self.has_long_edge(source, &moved) || self.meets_itself_round_the_world(source) {
@@ -244,7 +233,9 @@ impl Journey<'_> {
     fn kept_valid(&self, source: &Geometry, moved: Geometry) -> Result<Option<Geometry>> {
         // A triangle or a quadrangle has no two edges that pass close by each other.
         let is_plain = moved.vertex_count() <= 5 && self.course.fit != Fit::Line;
-        let is_checked = matches!(moved.code() % 1000, 3 | 6 | 7) && self.course.fit != Fit::Vertices && !is_plain;
+        let is_checked = (moved.flat_type().is_polygonal() || moved.flat_type() == GeometryType::GeometryCollection)
+            && self.course.fit != Fit::Vertices
+            && !is_plain;
         if !is_checked || moved.fault()?.is_none() || source.fault()?.is_some() {
             return Ok(Some(moved));
         }

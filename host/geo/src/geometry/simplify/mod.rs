@@ -10,7 +10,7 @@ mod visvalingam;
 
 use std::sync::Arc;
 
-use geowarrant_protocol::{Control, Error, Result};
+use geowarrant_protocol::{Control, Result, bail, bail_argument};
 
 use super::ground::Scale;
 use super::ogr::Path;
@@ -30,7 +30,7 @@ impl Geometries {
         let is_known = ["douglas-peucker", "visvalingam"].contains(&how.method)
             && ["none", "feature", "batch"].contains(&how.topology);
         if !(is_known && how.tolerance >= 0.0) {
-            return Err(Error::invalid_argument("The method, topology or tolerance of a simplification is not valid."));
+            bail_argument!("The method, topology or tolerance of a simplification is not valid.");
         }
         if how.topology == "batch" {
             return how.together(&self.0, control).map(Self);
@@ -60,10 +60,7 @@ impl Simplification<'_> {
 
     fn apply(&self, paths: &mut [Path], control: &Control) -> Result<()> {
         if paths.iter().flat_map(|path| &path.vertices).any(|vertex| !(vertex[0] + vertex[1]).is_finite()) {
-            return Err(Error::new(
-                "invalid_geometry",
-                "A geometry has a vertex that is no number. Correct or remove it.",
-            ));
+            bail!("invalid_geometry", "A geometry has a vertex that is no number. Correct or remove it.");
         }
         if self.topology == "batch" {
             arcs::add_touching_vertices(paths, control)?;

@@ -1,6 +1,6 @@
 //! A column that is compared with a value of another type. SQLite would answer by its order of types, without a word.
 
-use geowarrant_protocol::{Error, Result, clip};
+use geowarrant_protocol::{Result, bail, clip};
 
 use super::dialect::tokens;
 
@@ -50,7 +50,7 @@ pub fn settle(sql: &str, dtype_of: impl Fn(&str) -> Option<&'static str>) -> Res
             };
             let cause =
                 format!("{column} is {dtype}, and cannot be compared with {}", clip(&tokens[places[value]], 80));
-            return Err(Error::new("invalid_sql", format!("{cause}. {remedy}.")));
+            bail!("invalid_sql", "{cause}. {remedy}.");
         }
     }
     Ok(tokens.concat())

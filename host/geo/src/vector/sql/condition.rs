@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use geowarrant_protocol::{Control, Error, Result};
+use geowarrant_protocol::{Control, Error, Result, bail, bail_argument};
 
 use super::Database;
 use super::dialect::tokens;
@@ -24,10 +24,7 @@ pub struct Condition {
 impl Condition {
     pub(in crate::vector) fn new(layer: &Arc<Layer>, text: &str, control: &Arc<Control>) -> Result<Self> {
         if text.len() > MAX_BYTES {
-            return Err(Error::new(
-                "limit_exceeded",
-                format!("where may be at most {MAX_BYTES} bytes long. Shorten it."),
-            ));
+            bail!("limit_exceeded", "where may be at most {MAX_BYTES} bytes long. Shorten it.");
         }
         // Anything that looks at other rows would see only one batch.
         let stays_in_its_row = tokens(text).iter().try_fold(0u32, |depth, token| match token.to_lowercase().as_str() {
@@ -37,9 +34,9 @@ impl Condition {
             _ => Some(depth),
         });
         if stays_in_its_row.is_none() {
-            return Err(Error::invalid_argument(
-                "where is one condition on a feature's own fields, with matching brackets. For a subquery, use vector_sql.",
-            ));
+            bail_argument!(
+                "where is one condition on a feature's own fields, with matching brackets. For a subquery, use vector_sql."
+            );
         }
         let lower_case = text.to_lowercase();
         let needs_geometry = lower_case.contains("geom");
@@ -55,15 +52,14 @@ impl Condition {
             |name| name.contains('"') || self.lower_case.contains(&name.to_lowercase()),
             self.needs_geometry,
         );
+        database.is_condition = true;
         database.tables.push(Arc::new(table));
         database.add_rows(batch, &batch.geometries)?;
         let rows = database.with_statement(&self.query, "", control, |statement, _| {
             statement.raw_query().mapped(|row| row.get(0)).collect()
         });
         let mut rows: Vec<u32> = rows.map_err(|error| match error.code.as_str() {
-            "invalid_sql" => Error::invalid_argument(
-                error.message.replace("The query fails", "where fails").replace("The tables are", "The fields are"),
-            ),
+            "invalid_sql" => Error::invalid_argument(error.message),
             _ => error,
         })?;
         rows.sort_unstable();

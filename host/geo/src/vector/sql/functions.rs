@@ -4,7 +4,8 @@ use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
-use geowarrant_protocol::{Error, Result, nearest};
+use geowarrant_protocol::{Error, Result, bail, nearest};
+
 use rusqlite::Connection;
 use rusqlite::functions::{Aggregate, Context, FunctionFlags};
 use rusqlite::types::{Value as Cell, ValueRef};
@@ -158,10 +159,7 @@ impl Call<'_> {
     fn coordinate(&self, axis: usize) -> Result<Cell> {
         let geometry = self.geometry()?;
         if geometry.vertex_count() > 1 {
-            return Err(Error::new(
-                "invalid_sql",
-                "ST_X and ST_Y take a point. Give them the ST_Centroid of any other shape.",
-            ));
+            bail!("invalid_sql", "ST_X and ST_Y take a point. Give them the ST_Centroid of any other shape.");
         }
         self.edge(axis)
     }
@@ -188,9 +186,10 @@ impl Call<'_> {
             return self.session.among_the_data(&as_given(geometry, self.session.crs.as_ref())?);
         }
         self.session.surface()?;
+        let query_crs = self.session.crs.as_ref().ok_or_else(|| Error::internal("a surface has no CRS"))?;
         let (given, control) = (self.text(index), &self.session.control);
-        let own = Crs::parse(&if given.contains(':') { given } else { format!("EPSG:{given}") })?;
-        let transformer = Transformer::new(&own, self.session.crs.as_ref().unwrap_or(&own), None)?;
+        let own = Crs::parse(&query_crs.registry, &if given.contains(':') { given } else { format!("EPSG:{given}") })?;
+        let transformer = Transformer::new(&own, query_crs, None)?;
         let (moved, _) = as_given(geometry, Some(&own))?.reproject(&transformer, Fit::Line, control)?;
         let lost = || {
             Error::new(

@@ -20,7 +20,7 @@ use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
-use geowarrant_protocol::{Control, Error, Result, clip, nearest};
+use geowarrant_protocol::{Control, Error, Result, bail_argument, clip, err, err_argument, nearest};
 use rusqlite::config::DbConfig;
 use rusqlite::hooks::{AuthAction, AuthContext, Authorization};
 use rusqlite::limits::Limit;
@@ -46,21 +46,23 @@ pub struct Database {
     tables: Vec<Arc<Table>>,
     stored: Arc<Stored>,
     bytes: usize,
+    /// It tests a `where`, whose author has seen no query and no table.
+    is_condition: bool,
 }
 
 impl Database {
     pub fn new(crs: Option<Crs>) -> Self {
-        Self { crs, tables: Vec::new(), stored: Arc::default(), bytes: 0 }
+        Self { crs, tables: Vec::new(), stored: Arc::default(), bytes: 0, is_condition: false }
     }
 
     pub fn add_table(&mut self, name: &str, like: Arc<Layer>) -> Result<()> {
         let is_plain = name.starts_with(char::is_alphabetic) && name.chars().all(|c| c.is_alphanumeric() || c == '_');
         let is_taken = self.tables.iter().any(|table| table.name.eq_ignore_ascii_case(name));
         if !is_plain || is_taken || name.len() > 64 || self.tables.len() == MAX_TABLES {
-            return Err(Error::invalid_argument(format!(
+            bail_argument!(
                 "{:?} cannot name a table. Give at most {MAX_TABLES} different names, each a letter and then letters, digits or _.",
                 clip(name, 70)
-            )));
+            );
         }
         self.tables.push(Arc::new(Table::new(name, like)));
         Ok(())
@@ -97,7 +99,7 @@ impl Database {
             crs.name
         );
         let remedy = "Add the EPSG code of its own CRS as its last argument: 4326 for longitude and latitude";
-        Err(Error::new("like_degrees", format!("{cause}. {remedy}.")))
+        Err(err!("like_degrees", "{cause}. {remedy}."))
     }
 
     /// Of the fields with this name in lower case, if they agree.
@@ -173,9 +175,11 @@ impl Database {
         let said = match cause {
             rusqlite::Error::MultipleStatement => return not_a_query(),
             other if other.sqlite_error_code() == Some(rusqlite::ErrorCode::TooBig) => {
-                let message =
-                    format!("A value in the query is larger than {} MiB. Select less at once.", MAX_VALUE_BYTES >> 20);
-                return Error::new("limit_exceeded", message);
+                return err!(
+                    "limit_exceeded",
+                    "A value in the query is larger than {} MiB. Select less at once.",
+                    MAX_VALUE_BYTES >> 20
+                );
             }
             other => other.to_string(),
         };
@@ -195,12 +199,16 @@ impl Database {
                 format!("{}({})", table.name, clip(&table.column_names().collect::<Vec<_>>().join(", "), 600))
             };
             format!(
-                "{}Text goes in 'single quotes'. The tables are: {}",
+                "{}Text goes in 'single quotes'. The {} are: {}",
                 guess.map(|near| format!("Did you mean {near}? ")).unwrap_or_default(),
+                if self.is_condition { "fields" } else { "tables" },
                 self.tables.iter().map(describe).collect::<Vec<_>>().join("; ")
             )
         };
-        Error::new("invalid_sql", format!("The query fails: {}. {remedy}.", clip(&said, 300)))
+        match self.is_condition {
+            true => err_argument!("where fails: {}. {remedy}.", clip(&said, 300)),
+            false => err!("invalid_sql", "The query fails: {}. {remedy}.", clip(&said, 300)),
+        }
     }
 }
 
@@ -225,9 +233,7 @@ fn require_room(bytes: usize, what: &str, remedy: &str) -> Result<()> {
 fn bind(statement: &mut Statement, params: &str) -> Result<()> {
     let (given, count): (Value, _) = (serde_json::from_str(params).unwrap_or_default(), statement.parameter_count());
     let misfit = |cause: String| {
-        Error::invalid_argument(format!(
-            "{cause}. Give a list with a value for each ?, or an object with one for each :name."
-        ))
+        err_argument!("{cause}. Give a list with a value for each ?, or an object with one for each :name.")
     };
     let given_count = given.as_array().map(Vec::len).or(given.as_object().map(|named| named.len())).unwrap_or(0);
     for place in 1..=count {

@@ -7,7 +7,7 @@ use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, Mutex, OnceLock};
 
 use geowarrant_protocol::sync::Locked;
-use geowarrant_protocol::{Control, Error, Result};
+use geowarrant_protocol::{Control, Error, Result, err};
 use rusqlite::types::{Value as Cell, ValueRef};
 use sha2::{Digest, Sha256};
 
@@ -103,9 +103,8 @@ impl Session {
 
     pub fn require_geometry(&self, value: ValueRef) -> Result<Arc<Geometry>> {
         let remedy = "Give it the column geometry, or make one with ST_GeomFromText or ST_Point";
-        self.geometry(value).ok_or_else(|| {
-            Error::new("invalid_sql", format!("A spatial function was given a value that is no geometry. {remedy}."))
-        })
+        self.geometry(value)
+            .ok_or_else(|| err!("invalid_sql", "A spatial function was given a value that is no geometry. {remedy}."))
     }
 
     pub fn operand(&self, value: ValueRef) -> Result<Arc<Operand>> {

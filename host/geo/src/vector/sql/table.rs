@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::sync::{Arc, OnceLock};
 
-use geowarrant_protocol::{Error, Result};
+use geowarrant_protocol::{Result, bail_argument};
 use rusqlite::types::{Value as Cell, ValueRef};
 use serde_json::Value;
 
@@ -104,9 +104,7 @@ impl Table {
     /// Gives about how many bytes that took.
     pub fn append(&mut self, attributes: &Batch, geometries: &Geometries, stored: &mut Stored) -> Result<usize> {
         if !Arc::ptr_eq(&attributes.layer, &self.layer) || attributes.count() != geometries.0.len() {
-            return Err(Error::invalid_argument(
-                "Rows must come from the layer that the table is like, with one geometry for each.",
-            ));
+            bail_argument!("Rows must come from the layer that the table is like, with one geometry for each.");
         }
 
         let mut bytes = 0;

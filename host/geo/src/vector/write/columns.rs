@@ -5,6 +5,7 @@ use std::ffi::c_int;
 use gdal_sys::OGRErr::OGRERR_NONE;
 use gdal_sys::OGRLayerH;
 use geowarrant_protocol::Control;
+use geowarrant_wkb_type::GeometryType;
 
 use super::format::Format;
 use super::{Layout, warn_of_changes};
@@ -72,7 +73,8 @@ impl Columns {
             || match (format.driver, field.name.as_str(), field.dtype) {
                 ("GPX", "time", "datetime") => true,
                 ("GPX", "ele", dtype) => {
-                    layout.geometry_type == Some(1) && (dtype.starts_with("int") || dtype.starts_with("float"))
+                    layout.geometry_type == Some(GeometryType::Point.into())
+                        && (dtype.starts_with("int") || dtype.starts_with("float"))
                 }
                 _ => false,
             };

@@ -6,7 +6,8 @@ use gdal::vector::LayerAccess;
 use gdal::{Dataset, DriverManager, GdalOpenFlags};
 use gdal_sys::OGRErr::OGRERR_NONE;
 use gdal_sys::{GDALDataType, OGRLayerH, OGRwkbGeometryType};
-use geowarrant_protocol::{Control, Error, Result};
+use geowarrant_protocol::{Control, Error, Result, err};
+use geowarrant_wkb_type::{GeometryType, WkbType};
 use geowarrant_workspace::{CheckedPath, Delivery};
 
 use super::columns::Columns;
@@ -32,7 +33,7 @@ pub struct DatasetSink {
 struct Begun {
     handle: OGRLayerH,
     name: String,
-    declared: u32,
+    declared: WkbType,
     has_crs: bool,
     columns: Columns,
     written: u64,
@@ -88,19 +89,19 @@ impl DatasetSink {
     }
 
     /// GDAL does these without a word.
-    fn check_shapes(&self, layer: &Begun, codes: &[u32], staged: &Staged, control: &Control) -> Result<()> {
+    fn check_shapes(&self, layer: &Begun, types: &[WkbType], staged: &Staged, control: &Control) -> Result<()> {
         // SAFETY: the layer is live.
         let lacks = |capability| !unsafe { can(layer.handle, capability) };
         let warn =
             |code, what: &str| control.warn(code, &format!("{} {what}. A .gpkg keeps them.", self.format.driver));
-        if codes.iter().any(|code| *code >= 2000) && lacks(c"MeasuredGeometries") {
+        if types.iter().any(|found| found.has_m) && lacks(c"MeasuredGeometries") {
             warn("measures_dropped", "cannot hold M values, so they were dropped");
         }
-        if codes.iter().any(|code| (8..=14).contains(&(code % 1000))) && lacks(c"CurveGeometries") {
+        if types.iter().any(|found| found.flat.is_curved()) && lacks(c"CurveGeometries") {
             warn("curves_linearised", "cannot hold curves, so they became short straight segments");
         }
-        let lacks_z = |code: &u32| *code != 0 && (layer.declared / 1000) & !(code / 1000) & 1 != 0;
-        if [SHAPEFILE, "OpenFileGDB", "FlatGeobuf"].contains(&self.format.driver) && codes.iter().any(lacks_z) {
+        let lacks_z = |found: &WkbType| found.flat != GeometryType::Unknown && layer.declared.has_z && !found.has_z;
+        if [SHAPEFILE, "OpenFileGDB", "FlatGeobuf"].contains(&self.format.driver) && types.iter().any(lacks_z) {
             // Those without would get a height of 0.
             return Err(cannot_hold(staged, "features with Z beside features without"));
         }
@@ -124,8 +125,9 @@ impl Sink for DatasetSink {
         let (c_name, options) = (ffi::c_string(&name)?, ffi::c_list(self.layer_options(layout)?)?);
         let (note_tag, note) = (ffi::c_string(NOTE_TAG)?, ffi::c_string(&*layout.note)?);
         // The GPX driver refuses a layer with M values, but drops them from a feature.
-        let declared = layout.geometry_type.map(|code| if self.format.driver == "GPX" { code % 2000 } else { code });
-        let geometry_type = declared.map_or(Ok(OGRwkbGeometryType::wkbNone), ogr_type)?;
+        let declared =
+            layout.geometry_type.map(|own| WkbType { has_m: own.has_m && self.format.driver != "GPX", ..own });
+        let geometry_type = declared.map_or(OGRwkbGeometryType::wkbNone, ogr_type);
         // SAFETY: the dataset is open, the arguments outlive the calls, and the layer is used only if it is not null.
         let begun = staged.attempt(control, || unsafe {
             let reference = crs.as_ref().map_or(null_mut(), |crs| crs.to_c_hsrs());
@@ -140,7 +142,8 @@ impl Sink for DatasetSink {
             if self.format.driver == "GPKG" && !note.is_empty() {
                 gdal_sys::GDALSetMetadataItem(handle, note_tag.as_ptr(), note.as_ptr(), c"".as_ptr());
             }
-            let (name, declared) = (ffi::text(gdal_sys::OGR_L_GetName(handle))?, layout.geometry_type.unwrap_or(0));
+            let (name, declared) =
+                (ffi::text(gdal_sys::OGR_L_GetName(handle))?, layout.geometry_type.unwrap_or_default());
             let begun = Begun { handle, name, declared, has_crs: crs.is_some(), columns, written: 0 };
             (gdal_sys::OGR_L_StartTransaction(handle) == OGRERR_NONE).then_some(begun)
         })?;
@@ -150,8 +153,8 @@ impl Sink for DatasetSink {
 
     fn write(&mut self, attributes: &Batch, geometries: &Geometries, staged: &Staged, control: &Control) -> Result<()> {
         let last = self.layers.len() - 1;
-        let (layer, codes) = (&self.layers[last], geometries.type_codes());
-        self.check_shapes(layer, &codes, staged, control)?;
+        let (layer, types) = (&self.layers[last], geometries.wkb_types());
+        self.check_shapes(layer, &types, staged, control)?;
         let is_gpx = self.format.driver == "GPX";
         if is_gpx && geometries.bounds().contains(&None) {
             return Err(cannot_hold(staged, "features without a geometry"));
@@ -167,8 +170,9 @@ impl Sink for DatasetSink {
                     let mut feature = Feature::blank(layer.handle);
                     layer.columns.copy(source, &mut feature);
                     // The driver takes a waypoint's height from its first field alone.
-                    if let Some(point) =
-                        geometry.as_ref().filter(|shape| is_gpx && [1001, 3001].contains(&shape.code()))
+                    if let Some(point) = geometry
+                        .as_ref()
+                        .filter(|shape| is_gpx && shape.flat_type() == GeometryType::Point && shape.wkb_type().has_z)
                     {
                         feature.set(0, &Typed::Real(gdal_sys::OGR_G_GetZ(point.handle(), 0)));
                     }
@@ -182,7 +186,7 @@ impl Sink for DatasetSink {
             Some(())
         };
         staged.attempt(control, || attributes.with_features(write_all))?;
-        self.layers[last].written += codes.len() as u64;
+        self.layers[last].written += types.len() as u64;
         Ok(())
     }
 
@@ -287,5 +291,5 @@ fn zip(staged: &Staged, control: &Control) -> Result<()> {
 }
 
 fn cannot_hold(staged: &Staged, what: &str) -> Error {
-    Error::new("unsupported_format", format!("{}: {} cannot hold {what}. Write a .gpkg.", staged.target, staged.driver))
+    err!("unsupported_format", "{}: {} cannot hold {what}. Write a .gpkg.", staged.target, staged.driver)
 }

@@ -1,5 +1,7 @@
 //! The vector formats that can be written, and what each can hold.
 
+use geowarrant_wkb_type::{GeometryType, WkbType};
+
 /// Which CRSs a format can name. Given another, drivers write the coordinates anyway, and readers take them for degrees.
 #[derive(Clone, Copy, PartialEq)]
 pub enum CrsSupport {
@@ -212,24 +214,20 @@ pub const FORMATS: &[Format] = &[
 ];
 
 impl Format {
-    /// Whether a layer of one ISO type code holds a geometry of another as it is.
-    pub fn takes(&self, declared: u32, code: u32) -> bool {
-        let kind = |code: u32| match code % 1000 {
-            2 | 5 | 8 | 9 | 11 | 13 => 2,
-            3 | 6 | 10 | 12 | 14..=17 => 3,
-            other => other,
-        };
-        let has_the_axes = (code / 1000) & !(declared / 1000) == 0;
+    /// Whether a layer of one type holds a geometry of another as it is.
+    pub fn takes(&self, declared: WkbType, found: WkbType) -> bool {
+        let (is_any, has_the_axes) = (declared.flat == GeometryType::Unknown, declared.with_axes_of(found) == declared);
         match self.shapes {
             Shapes::Any => true,
             // It drops any axis that the layer does not declare.
-            Shapes::AsDeclared if self.driver == "FlatGeobuf" => {
-                code == declared || (declared.is_multiple_of(1000) && has_the_axes)
-            }
+            Shapes::AsDeclared if self.driver == "FlatGeobuf" => found == declared || (is_any && has_the_axes),
             // Curve types take their straight kin.
-            Shapes::AsDeclared => declared.is_multiple_of(1000) || code == declared || declared % 1000 > 7,
-            Shapes::OneKind => kind(code) == kind(declared) && has_the_axes,
-            Shapes::Columns => declared != 1 || code == 1,
+            Shapes::AsDeclared => is_any || found == declared || declared.flat > GeometryType::GeometryCollection,
+            Shapes::OneKind if matches!(declared.flat.dimension(), Some(1 | 2)) => {
+                found.flat.dimension() == declared.flat.dimension() && has_the_axes
+            }
+            Shapes::OneKind => found.flat == declared.flat && has_the_axes,
+            Shapes::Columns => declared != GeometryType::Point.into() || found == declared,
         }
     }
 }

@@ -5,7 +5,8 @@ use std::sync::Arc;
 
 use gdal::DriverManager;
 use gdal::vector::LayerAccess;
-use geowarrant_protocol::{Error, Result};
+use geowarrant_protocol::{Error, Result, bail, bail_argument, err};
+use geowarrant_wkb_type::{GeometryType, WkbType};
 use geowarrant_workspace::{Delivery, MAX_NAME_BYTES, sidecars};
 
 use super::format::{CrsSupport, FORMATS, Format, SHAPEFILE, Shapes};
@@ -23,7 +24,7 @@ pub struct Layout {
     pub(super) like: Arc<Layer>,
     pub crs: Option<Crs>,
     /// An ISO code; none for a table.
-    pub geometry_type: Option<u32>,
+    pub geometry_type: Option<WkbType>,
     pub driver: Option<String>,
     pub fields: Option<Vec<String>>,
     pub encoding: Option<String>,
@@ -32,7 +33,7 @@ pub struct Layout {
 }
 
 impl Layout {
-    pub fn new(destination: Destination, like: &Reader, note: &Arc<str>) -> Self {
+    pub fn new(destination: Destination, like: &Reader, note: &str) -> Self {
         let like = like.layer.clone();
         Self {
             destination,
@@ -42,7 +43,7 @@ impl Layout {
             driver: None,
             fields: None,
             encoding: None,
-            note: note.clone(),
+            note: note.into(),
         }
     }
 
@@ -78,8 +79,8 @@ impl Layout {
         })
     }
 
-    pub fn takes(&self, code: u32) -> bool {
-        self.format().is_ok_and(|format| self.geometry_type.is_some_and(|declared| format.takes(declared, code)))
+    pub fn takes(&self, found: WkbType) -> bool {
+        self.format().is_ok_and(|format| self.geometry_type.is_some_and(|declared| format.takes(declared, found)))
     }
 
     pub fn records_crs(&self) -> bool {
@@ -131,16 +132,14 @@ impl Layout {
         self.text_encoding()?;
         let name = self.layer_name();
         if name.len() > MAX_NAME_BYTES {
-            return Err(Error::invalid_argument(format!(
-                "A layer's name may have {MAX_NAME_BYTES} bytes. Pass a shorter output_layer."
-            )));
+            bail_argument!("A layer's name may have {MAX_NAME_BYTES} bytes. Pass a shorter output_layer.");
         }
         if name.trim().is_empty()
             || (path.extension() == "shp" && self.destination.layer.is_some() && name != path.stem())
         {
-            return Err(Error::invalid_argument(
-                "output_layer cannot be empty, and a shapefile's layer is named after its file. Leave it out.",
-            ));
+            bail_argument!(
+                "output_layer cannot be empty, and a shapefile's layer is named after its file. Leave it out."
+            );
         }
         let delivery = match path.stamp() {
             Some(stamp) if format.driver == "GPKG" && self.joins_geopackage()? => Delivery::Update(stamp),
@@ -154,20 +153,18 @@ impl Layout {
     fn check_geometry(&self, format: &Format) -> Result<()> {
         let (name, columns) = (self.like.name(), self.like.geometry_columns);
         if columns > 1 {
-            return Err(Error::new(
+            bail!(
                 "unsupported_geometry",
-                format!(
-                    "The layer {name} has {columns} geometry columns, and only one can be written. Export each as a layer of its own."
-                ),
-            ));
+                "The layer {name} has {columns} geometry columns, and only one can be written. Export each as a layer of its own."
+            );
         }
-        let Some(code) = self.geometry_type else {
+        let Some(WkbType { flat, .. }) = self.geometry_type else {
             let fault = format!(
                 "hold {name}, which is a table without geometry. If it has coordinates, pass x_field and y_field; or choose another with layer, or write a .gpkg"
             );
             return if format.needs_geometry { Err(self.unsupported(&fault, format)) } else { Ok(()) };
         };
-        if format.shapes == Shapes::OneKind && matches!(code % 1000, 0 | 7) {
+        if format.shapes == Shapes::OneKind && flat.dimension().is_none() {
             return Err(self.unsupported(
                 &format!(
                     "hold collections, or points, lines and polygons in one layer, as {name} does. Write a .gpkg or .geojson"
@@ -175,18 +172,18 @@ impl Layout {
                 format,
             ));
         }
-        if format.driver == "GPX" && !matches!(code % 1000, 1 | 2 | 5) {
+        if format.driver == "GPX"
+            && !matches!(flat, GeometryType::Point | GeometryType::LineString | GeometryType::MultiLineString)
+        {
             return Err(self.unsupported("hold anything but single points or lines. Write a .kml or .gpkg", format));
         }
         match &self.crs {
             _ if self.records_crs() || !self.has("wgs84") => Ok(()),
-            None => Err(Error::new(
+            None => Err(err!(
                 "missing_crs",
-                format!(
-                    "{} has no CRS, and readers of {} would take its coordinates for WGS 84. State it with src_crs.",
-                    self.like.path(),
-                    format.driver
-                ),
+                "{} has no CRS, and readers of {} would take its coordinates for WGS 84. State it with src_crs.",
+                self.like.path(),
+                format.driver
             )),
             Some(_) => {
                 let lacking = if format.crs == CrsSupport::Wgs84 {
@@ -203,10 +200,7 @@ impl Layout {
     }
 
     fn unsupported(&self, what_and_remedy: &str, format: &Format) -> Error {
-        Error::new(
-            "unsupported_format",
-            format!("{}: {} cannot {what_and_remedy}.", self.destination.path, format.driver),
-        )
+        err!("unsupported_format", "{}: {} cannot {what_and_remedy}.", self.destination.path, format.driver)
     }
 
     /// Whether the existing file is a GeoPackage, in which only this one layer may change.
@@ -217,8 +211,8 @@ impl Layout {
         }
         let existing = open::open(path, Kind::Any, &[])?.dataset;
         if !self.destination.overwrite && existing.layers().any(|layer| layer.name().eq_ignore_ascii_case(&name)) {
-            return Err(Error::new(
-                "output_exists",
+            return Err(Error::in_the_way(
+                path,
                 format!(
                     "{path} already has a layer {name}. Pass overwrite: true to replace that layer, or name another with output_layer."
                 ),

@@ -12,7 +12,7 @@ pub use layout::Layout;
 
 use std::sync::Arc;
 
-use geowarrant_protocol::{Control, Error, Result};
+use geowarrant_protocol::{Control, Result, bail_argument};
 use geowarrant_workspace::Stage;
 
 use super::Batch;
@@ -71,9 +71,9 @@ impl Writer {
     pub fn write(self, attributes: &Batch, geometries: &Geometries, control: &Arc<Control>) -> Result<Self> {
         let mut output = self.0.wait()?;
         if !Arc::ptr_eq(&attributes.layer, &output.like) || attributes.count() != geometries.0.len() {
-            return Err(Error::invalid_argument(
-                "A batch must come from the layer that the output is like, with one geometry for each feature.",
-            ));
+            bail_argument!(
+                "A batch must come from the layer that the output is like, with one geometry for each feature."
+            );
         }
         let (attributes, geometries, control) = (attributes.clone(), geometries.clone(), control.clone());
         Ok(Self(Pending::start(move || {
@@ -91,9 +91,7 @@ impl Writer {
             || layout.driver_name()? != output.staged.driver
             || !layout.has("layers")
         {
-            return Err(Error::invalid_argument(
-                "A further layer needs the same output, in a format that holds several.",
-            ));
+            bail_argument!("A further layer needs the same output, in a format that holds several.");
         }
         std::mem::replace(&mut output.losses, Losses::new(layout)?).report(control);
         output.sink.next_layer(layout, &output.staged, control)?;

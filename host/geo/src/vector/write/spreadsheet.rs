@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::fs::File;
 
-use geowarrant_protocol::{Control, Error, Result};
+use geowarrant_protocol::{Control, Error, Result, err};
 use rust_xlsxwriter::{ExcelDateTime, Format, Workbook, XlsxError};
 use serde_json::Value;
 
@@ -34,7 +34,7 @@ pub fn unwritable(cause: XlsxError) -> Error {
         }
         other => format!("this ({other})"),
     };
-    Error::new("unsupported_format", format!("XLSX cannot hold {cause}. Write a .csv or .gpkg."))
+    err!("unsupported_format", "XLSX cannot hold {cause}. Write a .csv or .gpkg.")
 }
 
 impl Spreadsheet {

@@ -6,6 +6,7 @@ use std::fs::File;
 use std::io::Write;
 
 use geowarrant_protocol::{Control, Error, Result};
+use geowarrant_wkb_type::{GeometryType, WkbType};
 use geowarrant_workspace::CheckedPath;
 use serde_json::Value;
 
@@ -50,10 +51,11 @@ impl TableSink {
     fn lay_out(&mut self, layout: &Layout, control: &Control) -> Result<()> {
         let crs_id = layout.crs.as_ref().and_then(|crs| crs.id.as_deref());
         let is_wgs84 = crs_id == Some("EPSG:4326");
+        const POINT: WkbType = WkbType { flat: GeometryType::Point, has_z: false, has_m: false };
         let mut names = match layout.geometry_type {
             None => vec![],
-            Some(1) if is_wgs84 => vec!["longitude".to_owned(), "latitude".to_owned()],
-            Some(1) => vec!["x".to_owned(), "y".to_owned()],
+            Some(POINT) if is_wgs84 => vec!["longitude".to_owned(), "latitude".to_owned()],
+            Some(POINT) => vec!["x".to_owned(), "y".to_owned()],
             Some(_) => vec!["WKT".to_owned()],
         };
         (self.fields, self.axes) = (layout.written_fields()?, None);

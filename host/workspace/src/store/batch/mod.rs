@@ -10,7 +10,7 @@ pub use plan::{Item, Plan};
 
 use std::ops::Range;
 
-use geowarrant_protocol::{Error, Object, Result};
+use geowarrant_protocol::{Error, Object, Result, bail, err};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
@@ -23,7 +23,7 @@ pub const MOST_ITEMS: usize = 200_000;
 /// How many items are planned and assessed before a batch starts.
 pub const MOST_SURVEYED: usize = 2000;
 /// The capacity of each memo that a survey fills, so that its items still find their entries when they run.
-pub const SURVEY_MEMO_CAPACITY: usize = MOST_SURVEYED * 5 / 2;
+pub const SURVEY_CACHE_CAPACITY: usize = MOST_SURVEYED * 5 / 2;
 const FORMAT_VERSION: u32 = 1;
 const PLAN: &str = "batch.json";
 const ROUND: &str = "round.json";
@@ -98,8 +98,7 @@ impl Batch {
         content["version"] = FORMAT_VERSION.into();
         let text = content.to_string();
         if text.len() as u64 > limit {
-            let message = format!("The batch's {name} would take more than {} MiB. Split the batch.", limit >> 20);
-            return Err(Error::new("limit_exceeded", message));
+            bail!("limit_exceeded", "The batch's {name} would take more than {} MiB. Split the batch.", limit >> 20);
         }
         let written = self.folder.root().write_whole(self.folder.child(name).relative(), text.as_bytes());
         written.map_err(|cause| Error::io("record the batch", &cause))
@@ -115,7 +114,7 @@ impl Batch {
 
     fn unreadable(&self, what: &str) -> Error {
         let cause = format!("In the batch {}, {what} is damaged or from a later release", self.job_id);
-        Error::new("unsupported_format", format!("{cause}. Start another batch."))
+        err!("unsupported_format", "{cause}. Start another batch.")
     }
 }
 
