@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use futures_util::future::BoxFuture;
 use geowarrant_front::supervisor::{Cluster, Supervisor};
-use geowarrant_protocol::{Error, Result, clip};
+use geowarrant_protocol::{Error, Result, bail, clip, err};
 use geowarrant_workspace::store::batch::{Batch, Counter, Round};
 use temporalio_client::envconfig::LoadClientConfigProfileOptions;
 use temporalio_client::errors::WorkflowGetResultError;
@@ -33,9 +33,8 @@ impl Cluster for Temporal {
 impl Temporal {
     /// Temporal's own variables and file give the namespace, the key and the certificates.
     pub(super) async fn connect(&self) -> Result<Client> {
-        let misconfigured = |cause: String| {
-            Error::new("invalid_configuration", format!("Temporal's settings cannot be used: {cause}. Correct them."))
-        };
+        let misconfigured =
+            |cause: String| err!("invalid_configuration", "Temporal's settings cannot be used: {cause}. Correct them.");
         let (mut connection, client) = ClientOptions::load_from_config(LoadClientConfigProfileOptions::default())
             .map_err(|cause| misconfigured(cause.to_string()))?;
         let scheme = if connection.tls_options.is_some() { "https" } else { "http" };
@@ -49,10 +48,7 @@ impl Temporal {
 
     pub(super) fn unreachable(&self, cause: impl std::fmt::Display) -> Error {
         let remedy = "The operator can check --temporal and that server; then resume the batch";
-        Error::new(
-            "unavailable",
-            format!("Temporal did not take the request: {}. {remedy}.", clip(&cause.to_string(), 300)),
-        )
+        err!("unavailable", "Temporal did not take the request: {}. {remedy}.", clip(&cause.to_string(), 300))
     }
 
     async fn see_through(
@@ -93,10 +89,7 @@ impl Temporal {
                     return Err(Error::cancelled());
                 }
                 Some(Err(cause)) => {
-                    return Err(Error::new(
-                        "unavailable",
-                        format!("Its workflow failed: {}. {}", clip(&cause.to_string(), 300), batch.notice()),
-                    ));
+                    bail!("unavailable", "Its workflow failed: {}. {}", clip(&cause.to_string(), 300), batch.notice());
                 }
             }
             if Counter::new(batch, round).count().finished() == round.total {
@@ -104,16 +97,18 @@ impl Temporal {
             }
         }
         let cause = "The workers say that they have finished, but their ledger is not in this workspace";
-        Err(Error::new("invalid_configuration", format!("{cause}. Give every machine the same shared folder.")))
+        Err(err!("invalid_configuration", "{cause}. Give every machine the same shared folder."))
     }
 }
 
 fn order(supervisor: &Supervisor, batch: &Batch, round: &Round) -> Order {
     let tenant =
-        supervisor.account.seat.as_ref().zip(supervisor.settings.tenancy.as_ref()).map(|(seat, tenancy)| Tenant {
-            name: seat.name.clone(),
-            folder: seat.workspace.file_name().unwrap_or_default().to_string_lossy().into_owned(),
-            files_url: tenancy.files_url.clone(),
+        supervisor.account.profile.as_ref().zip(supervisor.settings.tenancy.as_ref()).map(|(profile, tenancy)| {
+            Tenant {
+                name: profile.name.clone(),
+                folder: profile.workspace.file_name().unwrap_or_default().to_string_lossy().into_owned(),
+                files_url: tenancy.files_url.clone(),
+            }
         });
     let (job_id, fingerprint) = (batch.job_id.clone(), supervisor.platform.fingerprint());
     Order { version: FORMAT_VERSION, tenant, job_id, fingerprint, parts: round.parts(), part: 0 }

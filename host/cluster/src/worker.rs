@@ -4,10 +4,10 @@ use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use geowarrant_front::config::{Config, Seat};
-use geowarrant_front::supervisor::{Account, Platform, Supervisor, Venue};
+use geowarrant_front::config::{Config, TenantProfile};
+use geowarrant_front::supervisor::{Account, Platform, Supervisor, TenantSettings};
 use geowarrant_protocol::sync::Locked;
-use geowarrant_protocol::{Error, Result};
+use geowarrant_protocol::{Error, Result, err};
 use temporalio_macros::activities;
 use temporalio_sdk::activities::{ActivityContext, ActivityError};
 use temporalio_sdk::runtime::worker_tuner::{FixedSizeSlotSupplier, TunerHolder};
@@ -29,9 +29,9 @@ pub struct Workforce {
     pub needs_confinement: bool,
 }
 
-pub struct Worker(Arc<Crew>);
+pub struct Worker(Arc<Activities>);
 
-struct Crew {
+struct Activities {
     platform: Arc<Platform>,
     workforce: Workforce,
     fingerprint: String,
@@ -41,7 +41,7 @@ struct Crew {
 impl Temporal {
     /// Until `stop`. The parts under way then go back to Temporal.
     pub async fn work(&self, platform: &Arc<Platform>, workforce: Workforce, stop: &CancellationToken) -> Result<()> {
-        let crew = Arc::new(Crew {
+        let activities = Arc::new(Activities {
             platform: platform.clone(),
             workforce,
             fingerprint: platform.fingerprint(),
@@ -56,7 +56,7 @@ impl Temporal {
             .local_activity_task_slot_supplier(slots(1))
             .nexus_task_slot_supplier(slots(1));
         let options = WorkerOptions::new(self.task_queue.clone())
-            .register_activities(Worker(crew.clone()))
+            .register_activities(Worker(activities.clone()))
             .register_workflow::<BatchWorkflow>()
             .map_err(Error::internal)?
             .tuner(tuner.build())
@@ -67,17 +67,22 @@ impl Temporal {
         let shut_down = worker.shutdown_handle();
         let tidy = async {
             while stop.run_until_cancelled(tokio::time::sleep(SILENCE)).await.is_some() {
-                crew.retire(|supervisor| {
-                    supervisor.account.seat.as_ref().is_some_and(|seat| supervisor.idle_time() > seat.quota.idle_time)
-                })
-                .await;
+                activities
+                    .retire(|supervisor| {
+                        supervisor
+                            .account
+                            .profile
+                            .as_ref()
+                            .is_some_and(|profile| supervisor.idle_time() > profile.quota.idle_time)
+                    })
+                    .await;
             }
             shut_down();
             // A server that is down would never hear it.
             tokio::time::sleep(SILENCE).await;
         };
         let outcome = tokio::select! { outcome = worker.run() => outcome.map_err(|cause| self.unreachable(cause)), () = tidy => Ok(()) };
-        crew.retire(|_| true).await;
+        activities.retire(|_| true).await;
         outcome
     }
 }
@@ -110,7 +115,7 @@ fn failure(error: Error, context: &ActivityContext) -> ActivityError {
     }
 }
 
-impl Crew {
+impl Activities {
     async fn take(&self, order: &Order, cancel: &CancellationToken) -> Result<()> {
         let supervisor = self.supervisor_for(order.tenant.as_ref())?;
         let (_counted, batch) = (supervisor.work.token(), supervisor.jobs.batch(&order.job_id)?);
@@ -140,17 +145,19 @@ impl Crew {
     }
 
     fn supervisor_for(&self, tenant: Option<&Tenant>) -> Result<Arc<Supervisor>> {
-        let seat = tenant.map(|tenant| self.seat_of(tenant)).transpose()?;
+        let profile = tenant.map(|tenant| self.seat_of(tenant)).transpose()?;
         let mut open = self.supervisors.locked();
-        if let Some(found) = open.iter().find(|supervisor| supervisor.account.seat == seat) {
+        if let Some(found) = open.iter().find(|supervisor| supervisor.account.profile == profile) {
             found.touch();
             return Ok(found.clone());
         }
         let made = match tenant {
             Some(tenant) => {
-                let venue =
-                    Venue { files_url: tenant.files_url.clone(), needs_confinement: self.workforce.needs_confinement };
-                Supervisor::for_tenant(&self.platform, &Account::new(seat), false, &venue)?
+                let tenant_settings = TenantSettings {
+                    files_url: tenant.files_url.clone(),
+                    needs_confinement: self.workforce.needs_confinement,
+                };
+                Supervisor::for_tenant(&self.platform, &Account::new(profile), false, &tenant_settings)?
             }
             None if self.workforce.config.has_tenants() => return Err(mismatch("This worker serves only tenants")),
             None => Supervisor::local(&self.platform)?,
@@ -159,16 +166,17 @@ impl Crew {
     }
 
     /// From this machine's own configuration. An order can name a tenant, but never a folder outside that.
-    fn seat_of(&self, tenant: &Tenant) -> Result<Seat> {
+    fn seat_of(&self, tenant: &Tenant) -> Result<TenantProfile> {
         let Workforce { config, private, .. } = &self.workforce;
         let config = Config::read(&config.file)?.with_folders_checked(private)?;
-        let seat = config
+        let profile = config
             .seat_named(&tenant.name, &tenant.folder)
             .ok_or_else(|| mismatch("This worker does not know the tenant"))?;
-        let is_revoked = seat.token_sha256.is_none() && config.tenants.iter().any(|entry| entry.name == seat.name);
-        match is_revoked || seat.read_only {
+        let is_revoked =
+            profile.token_sha256.is_none() && config.tenants.iter().any(|entry| entry.name == profile.name);
+        match is_revoked || profile.read_only {
             true => Err(Error::new("forbidden", "The tenant may no longer write.")),
-            false => Ok(seat),
+            false => Ok(profile),
         }
     }
 
@@ -179,8 +187,5 @@ impl Crew {
 }
 
 fn mismatch(cause: &str) -> Error {
-    Error::new(
-        "invalid_configuration",
-        format!("{cause}. Give it the server's geowarrant.toml, or another --task-queue."),
-    )
+    err!("invalid_configuration", "{cause}. Give it the server's geowarrant.toml, or another --task-queue.")
 }

@@ -1,5 +1,6 @@
 //! The confined process: one call from start to end, the gate, what plugins may import, and their instances.
 
+mod call;
 mod capabilities;
 mod dispatch;
 mod instances;

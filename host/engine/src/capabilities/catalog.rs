@@ -8,25 +8,26 @@ use super::{Answer, Guest};
 
 impl Host for Guest {
     fn workspaces(&mut self) -> wasmtime::Result<Vec<String>> {
-        Ok(self.rights.workspace.folders().map(|folder| folder.to_string()).collect())
+        Ok(self.call.host.workspace.folders().map(|folder| folder.to_string()).collect())
     }
 
     fn files(&mut self, _hidden: bool) -> Answer<Vec<String>> {
-        Ok(self.rights.workspace.files(&self.rights.control)?)
+        Ok(self.call.host.workspace.files(&self.control)?)
     }
 
     fn size(&mut self, name: String) -> wasmtime::Result<Option<u64>> {
-        Ok(self.rights.workspace.named(&name).and_then(|path| path.size()))
+        Ok(self.call.host.workspace.named(&name).and_then(|path| path.size()))
     }
 
     fn modified(&mut self, name: String) -> wasmtime::Result<Option<String>> {
-        let time = self.rights.workspace.named(&name).and_then(|path| path.metadata().ok()?.modified().ok());
+        let time = self.call.host.workspace.named(&name).and_then(|path| path.metadata().ok()?.modified().ok());
         Ok(time.map(|time| DateTime::<Utc>::from(time.into_std()).to_rfc3339_opts(SecondsFormat::Nanos, true)))
     }
 
     fn parts(&mut self, name: String) -> wasmtime::Result<Vec<String>> {
         Ok(self
-            .rights
+            .call
+            .host
             .workspace
             .named(&name)
             .iter()
@@ -40,8 +41,8 @@ impl Host for Guest {
     }
 
     fn admit(&mut self, name: String) -> Answer<()> {
-        let path = self.rights.workspace.named(&name).ok_or_else(|| self.not_granted("read", &name))?;
-        self.admitted.insert(name, path);
+        let path = self.call.host.workspace.named(&name).ok_or_else(|| self.not_granted("read", &name))?;
+        self.effects.admitted.insert(name, path);
         Ok(())
     }
 }

@@ -1,6 +1,6 @@
 //! The `crs` import.
 
-use geowarrant_geo::crs::{self, Crs, Transformer, registry};
+use geowarrant_geo::crs::{self, Crs, Transformer};
 use geowarrant_geo::geometry::Ground;
 use wasmtime::Result;
 use wasmtime::component::Resource;
@@ -13,67 +13,41 @@ use super::{Answer, Guest, from_bounds, from_points, to_bounds, to_points};
 
 impl Host for Guest {
     fn entries(&mut self) -> Result<Vec<Entry>> {
-        let convert = |entry: &registry::Entry| Entry {
+        let convert = |entry: &crs::Entry| Entry {
             id: entry.id.clone(),
             name: entry.name.clone(),
             projection: entry.projection.clone(),
             area: entry.area.clone().map(|(name, bounds)| Area { name, bounds: to_bounds(bounds) }),
         };
-        Ok(registry::ENTRIES.iter().map(convert).collect())
+        Ok(self.call.host.geo.registry.entries().iter().map(convert).collect())
     }
 }
 
 impl HostCrs for Guest {
     fn parse(&mut self, text: String) -> Answer<Resource<Crs>> {
-        Ok(self.table.push(Crs::parse(&text)?)?)
+        Ok(self.table.push(Crs::parse(&self.call.host.geo.registry, &text)?)?)
     }
 
-    fn id(&mut self, crs: Resource<Crs>) -> Result<Option<String>> {
-        Ok(self.table.get(&crs)?.id.clone())
-    }
-
-    fn name(&mut self, crs: Resource<Crs>) -> Result<String> {
-        Ok(self.table.get(&crs)?.name.clone())
-    }
-
-    fn wkt(&mut self, crs: Resource<Crs>) -> Result<String> {
-        Ok(self.table.get(&crs)?.wkt.clone())
-    }
-
-    fn proj_string(&mut self, crs: Resource<Crs>) -> Result<Option<String>> {
-        Ok(self.table.get(&crs)?.proj_string.clone())
-    }
-
-    fn kind(&mut self, crs: Resource<Crs>) -> Result<String> {
-        Ok(self.table.get(&crs)?.kind.to_owned())
-    }
+    getter!(id(crs: Crs) -> Result<Option<String>> = crs.id.clone());
+    getter!(name(crs: Crs) -> Result<String> = crs.name.clone());
+    getter!(wkt(crs: Crs) -> Result<String> = crs.wkt.clone());
+    getter!(proj_string(crs: Crs) -> Result<Option<String>> = crs.proj_string.clone());
+    getter!(kind(crs: Crs) -> Result<String> = crs.kind.to_owned());
 
     fn unit(&mut self, crs: Resource<Crs>) -> Result<Unit> {
         let (name, factor) = self.table.get(&crs)?.unit.clone();
         Ok(Unit { name, factor })
     }
 
-    fn ellipsoid(&mut self, crs: Resource<Crs>) -> Result<Option<Ellipsoid>> {
-        Ok(self.table.get(&crs)?.semi_axes.map(|(semi_major, semi_minor)| Ellipsoid { semi_major, semi_minor }))
-    }
+    getter!(ellipsoid(crs: Crs) -> Result<Option<Ellipsoid>> =
+        crs.semi_axes.map(|(semi_major, semi_minor)| Ellipsoid { semi_major, semi_minor }));
 
-    fn area_of_use(&mut self, crs: Resource<Crs>) -> Result<Option<Area>> {
-        Ok(self.table.get(&crs)?.area_of_use.clone().map(|(name, bounds)| Area { name, bounds: to_bounds(bounds) }))
-    }
+    getter!(area_of_use(crs: Crs) -> Result<Option<Area>> =
+        crs.area_of_use.clone().map(|(name, bounds)| Area { name, bounds: to_bounds(bounds) }));
 
-    fn vertical_name(&mut self, crs: Resource<Crs>) -> Result<Option<String>> {
-        Ok(self.table.get(&crs)?.vertical_name.clone())
-    }
-
-    fn facts(&mut self, crs: Resource<Crs>) -> Answer<Vec<Setting>> {
-        Ok(self
-            .table
-            .get(&crs)?
-            .facts()?
-            .into_iter()
-            .map(|(name, value)| Setting { name: name.to_owned(), value })
-            .collect())
-    }
+    getter!(vertical_name(crs: Crs) -> Result<Option<String>> = crs.vertical_name.clone());
+    getter!(facts(crs: Crs) -> Answer<Vec<Setting>> =
+        crs.facts()?.into_iter().map(|(name, value)| Setting { name: name.to_owned(), value }).collect());
 
     fn geodesics(&mut self, crs: Resource<Crs>, points: Vec<Point>) -> Answer<Vec<Geodesic>> {
         let legs = Ground::of(self.table.get(&crs)?)?.geodesics(&from_points(points))?;
@@ -90,26 +64,14 @@ impl HostCrs for Guest {
         Ok(self.table.push(flat)?)
     }
 
-    fn height_reference(&mut self, crs: Resource<Crs>) -> Result<Option<String>> {
-        Ok(self.table.get(&crs)?.heights.as_ref().map(|heights| heights.reference.clone()))
-    }
+    getter!(height_reference(crs: Crs) -> Result<Option<String>> =
+        crs.heights.as_ref().map(|heights| heights.reference.clone()));
 
-    fn period(&mut self, crs: Resource<Crs>) -> Result<Option<f64>> {
-        Ok(self.table.get(&crs)?.period())
-    }
+    getter!(period(crs: Crs) -> Result<Option<f64>> = crs.period());
+    getter!(height_unit(crs: Crs) -> Result<Option<Unit>> =
+        crs.heights.as_ref().map(|heights| Unit { name: heights.unit.0.clone(), factor: heights.unit.1 }));
 
-    fn height_unit(&mut self, crs: Resource<Crs>) -> Result<Option<Unit>> {
-        Ok(self
-            .table
-            .get(&crs)?
-            .heights
-            .as_ref()
-            .map(|heights| Unit { name: heights.unit.0.clone(), factor: heights.unit.1 }))
-    }
-
-    fn drop(&mut self, crs: Resource<Crs>) -> Result<()> {
-        self.release(crs)
-    }
+    released_on_drop!(Crs);
 }
 
 impl HostTransformer for Guest {
@@ -148,7 +110,5 @@ impl HostTransformer for Guest {
         Ok(missing.map(|crs::MissingOperation { name, accuracy, grids }| MissingOperation { name, accuracy, grids }))
     }
 
-    fn drop(&mut self, transformer: Resource<Transformer>) -> Result<()> {
-        self.release(transformer)
-    }
+    released_on_drop!(Transformer);
 }

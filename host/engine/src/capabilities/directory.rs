@@ -1,5 +1,6 @@
 //! The `directory` import.
 
+use geowarrant_protocol::plugins::prompt_named;
 use serde_json::json;
 
 use super::bindings::geowarrant::plugin::directory::Host;
@@ -7,14 +8,14 @@ use super::{Answer, Guest, parse_object};
 
 impl Host for Guest {
     fn describe(&mut self, section: String) -> Answer<String> {
-        Ok(self.rights.server.describe(&section)?.to_string())
+        Ok(self.call.host.describe(&section)?.to_string())
     }
 
     fn read(&mut self, uri: String) -> Answer<String> {
-        Ok(json!(self.rights.server.clone().read(&uri, &self.rights)?).to_string())
+        Ok(json!(self.call.nested(&self.control)?.carry_out(|call| call.read(&uri))?).to_string())
     }
 
     fn prompt(&mut self, name: String, arguments: String) -> Answer<String> {
-        Ok(self.rights.server.prompt(&name, &parse_object(&arguments)?)?)
+        Ok(prompt_named(&self.call.host.catalog, &name, &parse_object(&arguments)?)?.1)
     }
 }

@@ -1,7 +1,7 @@
 //! The `filing` import.
 
 use geowarrant_geo::{Staged, content};
-use geowarrant_protocol::{Error, Event, Result, clip};
+use geowarrant_protocol::{Error, Event, Result, bail, bail_argument, clip, err};
 use geowarrant_workspace::store::{Reason, Trash, TrashEntry};
 use geowarrant_workspace::{CheckedPath, Delivery, sidecars};
 
@@ -15,10 +15,10 @@ impl Host for Guest {
             kind: kind.to_owned(),
             other: other.map(|other| other.to_string()),
         };
-        let workspace = &self.rights.workspace;
+        let workspace = &self.call.host.workspace;
         let found = match workspace.resolve(&path) {
             Ok(found) => found,
-            Err(_) if !self.rights.is_remote(&path) => self.rights.resolve_input(&path, None)?,
+            Err(_) if !self.call.is_remote(&path) => self.call.resolve_input(&path, None)?,
             Err(error) => return Err(error.into()),
         };
         Ok(match (workspace.link_at(&path), sidecars::owner(&found)) {
@@ -31,25 +31,25 @@ impl Host for Guest {
     }
 
     fn transfer(&mut self, source: String, target: String, keep_source: bool, overwrite: bool) -> Answer<Vec<String>> {
-        let source = match keep_source && !self.rights.is_remote(&source) {
-            true => self.rights.resolve_input(&source, None)?,
+        let source = match keep_source && !self.call.is_remote(&source) {
+            true => self.call.resolve_input(&source, None)?,
             false => self.alterable(&source)?,
         };
         self.alterable(&target)?;
-        let target = self.rights.workspace.output(&target)?;
+        let target = self.call.host.workspace.output(&target)?;
         let (parts, in_the_way) = (whole_dataset(&source)?, sidecars::belongings(&target));
         if in_the_way.iter().any(|file| *file == source || file.is_same_file(&source)) {
-            return Err(Error::invalid_argument(format!("{target} is {source} itself. Choose another output.")).into());
+            bail_argument!("{target} is {source} itself. Choose another output.");
         }
         let delivery = if overwrite { Delivery::Replace } else { Delivery::New };
-        delivery.check(&target).map_err(|error| with_its_parts(error, &target))?;
+        delivery.check(&target).map_err(|error| self.with_its_parts(error, &target))?;
 
         let (staged, mut names) = (Staged::plain(target.clone(), delivery)?, Vec::new());
         let leaving = if keep_source { Vec::new() } else { sidecars::own_belongings(&source) };
         for part in &parts {
             let name = sidecars::renamed(part, &source, &target);
             let copy = staged.stage.files().child(&name);
-            part.duplicate(&copy, leaving.contains(part), &self.rights.control)?;
+            part.duplicate(&copy, leaving.contains(part), &self.control)?;
             names.push(target.sibling(&name).to_string());
         }
         let mut going = leaving;
@@ -60,7 +60,7 @@ impl Host for Guest {
         }
         going.retain(|file| !names.contains(&file.to_string()));
         // Linking changes a file's stamp, so they are taken last.
-        self.removed.extend(going.into_iter().filter_map(|file| file.stamp().map(|stamp| (file, stamp))));
+        self.effects.removed.extend(going.into_iter().filter_map(|file| file.stamp().map(|stamp| (file, stamp))));
         self.take_as_input(source);
         self.hand_over(staged);
         Ok(names)
@@ -77,20 +77,18 @@ impl Host for Guest {
     }
 
     fn restore(&mut self, id: String, overwrite: bool) -> Answer<()> {
-        let missing = || Error::new("not_found", format!("The trash holds nothing under {:?}.", clip(&id, 60)));
+        let missing = || err!("not_found", "The trash holds nothing under {:?}.", clip(&id, 60));
         let entry = self.trashed().into_iter().find(|entry| entry.id == id).ok_or_else(missing)?;
         let target = self.alterable(&entry.original.to_string())?;
         match entry.obstacle() {
             Some(file) if !overwrite => {
                 let remedy = "Move that first, or pass overwrite: true to put it in the trash";
-                return Err(with_its_parts(
-                    Error::new("output_exists", format!("{file} exists again. {remedy}.")),
-                    &target,
-                )
-                .into());
+                return Err(self
+                    .with_its_parts(err!("output_exists", "{file} exists again. {remedy}."), &target)
+                    .into());
             }
             Some(_) => {
-                let (control, parts) = (&self.rights.control, content::several_parts(&target));
+                let (control, parts) = (&self.control, content::several_parts(&target, &self.call.datasets));
                 require_idle(&target)?;
                 let id = Trash::of(target.root()).put(&target, Reason::Deleted, control)?.id;
                 let whole = parts.map(|parts| format!(", with all of its {parts},")).unwrap_or_default();
@@ -99,7 +97,7 @@ impl Host for Guest {
                     &format!("The {target} that was there{whole} is now in the trash, as {id}."),
                 );
             }
-            None => self.rights.control.send(Event::Committing),
+            None => self.control.send(Event::Committing),
         }
         Ok(entry.restore()?)
     }
@@ -113,9 +111,10 @@ impl Host for Guest {
     fn remove_folder(&mut self, path: String) -> Answer<()> {
         let folder = self.alterable(&path)?;
         if let count @ 1.. = folder.list().unwrap_or_default().len() {
-            let message =
-                format!("{folder} holds {count} item(s), and delete is not recursive. Delete them one by one.");
-            return Err(Error::new("folder_not_empty", message).into());
+            bail!(
+                "folder_not_empty",
+                "{folder} holds {count} item(s), and delete is not recursive. Delete them one by one."
+            );
         }
         let removed = folder.root().dir().remove_dir(folder.relative());
         Ok(removed.map_err(|cause| Error::io(&format!("remove the folder {folder}"), &cause))?)
@@ -124,24 +123,30 @@ impl Host for Guest {
 
 impl Guest {
     fn alterable(&self, path: &str) -> Result<CheckedPath> {
-        if !(self.rights.running && self.rights.edits) {
+        if !self.rights.may_edit() {
             return Err(self.not_granted("change", path));
         }
-        self.rights.control.check()?;
-        self.rights.workspace.changeable(path)
+        self.control.check()?;
+        self.call.host.workspace.changeable(path)
+    }
+
+    fn with_its_parts(&self, refusal: Error, target: &CheckedPath) -> Error {
+        let parts =
+            content::several_parts(target, &self.call.datasets).map(|parts| format!(" All of its {parts} would go."));
+        Error::new(refusal.code, refusal.message + &parts.unwrap_or_default())
     }
 
     fn trashed(&self) -> Vec<TrashEntry> {
-        let own = self.rights.workspace.folders().filter(|folder| !folder.is_shared());
+        let own = self.call.host.workspace.folders().filter(|folder| !folder.is_shared());
         let mut entries = Vec::from_iter(own.flat_map(|folder| Trash::of(folder.root()).entries()));
         entries.sort_by(|a, b| b.id.cmp(&a.id));
         entries
     }
 
     fn deleted(&self, dataset: &CheckedPath) -> Result<TrashEntry> {
-        let (trash, control) = (Trash::of(dataset.root()), &self.rights.control);
+        let (trash, control) = (Trash::of(dataset.root()), &self.control);
         let entry = trash.put(dataset, Reason::Deleted, control)?;
-        trash.make_room(Reason::Deleted, 1, self.rights.tenancy.as_deref(), control);
+        trash.make_room(Reason::Deleted, 1, self.call.host.settings.tenancy.as_ref(), control);
         Ok(entry)
     }
 }
@@ -150,19 +155,14 @@ fn whole_dataset(main: &CheckedPath) -> Result<Vec<CheckedPath>> {
     require_idle(main)?;
     let parts = sidecars::belongings(main);
     if parts.is_empty() || !(main.is_file() || sidecars::is_folder_format(main)) {
-        return Err(Error::new("not_found", format!("{main} is no dataset. Name a file that workspace_list gives.")));
+        bail!("not_found", "{main} is no dataset. Name a file that workspace_list gives.");
     }
     Ok(parts)
 }
 
-fn with_its_parts(mut refusal: Error, target: &CheckedPath) -> Error {
-    refusal.message.extend(content::several_parts(target).map(|parts| format!(" All of its {parts} would go.")));
-    refusal
-}
-
 fn require_idle(main: &CheckedPath) -> Result<()> {
     if sidecars::is_open_elsewhere(main) {
-        return Err(Error::new("dataset_busy", format!("Another program has {main} open. Close it there first.")));
+        bail!("dataset_busy", "Another program has {main} open. Close it there first.");
     }
     Ok(())
 }

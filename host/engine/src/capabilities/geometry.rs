@@ -1,5 +1,6 @@
 //! The `geometry` import.
 
+use geowarrant_geo::WkbType;
 use geowarrant_geo::crs::{Crs, Transformer};
 use geowarrant_geo::geometry::{
     Fit, Geometries, Ground, Index, LongEdges, Region, Simplification, Surface, Surroundings,
@@ -11,7 +12,7 @@ use super::bindings::geowarrant::plugin::geometry::{
     Fate, Host, HostGeometries, HostIndex, HostRegion, HostSurroundings, Measure, Neighbour, Pair, Path,
 };
 use super::bindings::geowarrant::plugin::types::{Bounds, Point, Window};
-use super::{Answer, Guest, from_bounds, to_bounds, to_points};
+use super::{Answer, Guest, from_bounds, named, to_bounds, to_points};
 
 type Handle = Resource<Geometries>;
 
@@ -52,31 +53,23 @@ impl HostGeometries for Guest {
         self.remake(geometries, |_, all| Ok(all.select(&indices)?))
     }
 
-    fn type_codes(&mut self, geometries: Handle) -> Result<Vec<u32>> {
-        Ok(self.table.get(&geometries)?.type_codes())
-    }
+    getter!(type_codes(geometries: Geometries) -> Result<Vec<u32>> =
+        geometries.wkb_types().into_iter().map(WkbType::code).collect());
 
-    fn bounds(&mut self, geometries: Handle) -> Result<Vec<Option<Bounds>>> {
-        Ok(self.table.get(&geometries)?.bounds().into_iter().map(|bounds| bounds.map(to_bounds)).collect())
-    }
+    getter!(bounds(geometries: Geometries) -> Result<Vec<Option<Bounds>>> =
+        geometries.bounds().into_iter().map(|bounds| bounds.map(to_bounds)).collect());
 
-    fn vertex_counts(&mut self, geometries: Handle) -> Result<Vec<u32>> {
-        Ok(self.table.get(&geometries)?.vertex_counts())
-    }
-
-    fn measures(&mut self, geometries: Handle) -> Result<Vec<Measure>> {
-        Ok(self.table.get(&geometries)?.measures().into_iter().map(|(area, length)| Measure { area, length }).collect())
-    }
+    getter!(vertex_counts(geometries: Geometries) -> Result<Vec<u32>> = geometries.vertex_counts());
+    getter!(measures(geometries: Geometries) -> Result<Vec<Measure>> =
+        geometries.measures().into_iter().map(|(area, length)| Measure { area, length }).collect());
 
     fn ground_measures(&mut self, geometries: Handle, crs: Resource<Crs>, edges: String) -> Answer<Vec<Measure>> {
         let ground = Ground::of(self.table.get(&crs)?)?;
-        let measures = self.table.get(&geometries)?.ground_measures(&ground, edges.parse()?, &self.rights.control)?;
+        let measures = self.table.get(&geometries)?.ground_measures(&ground, named(&edges)?, &self.control)?;
         Ok(measures.into_iter().map(|(area, length)| Measure { area, length }).collect())
     }
 
-    fn texts(&mut self, geometries: Handle) -> Result<Vec<Option<String>>> {
-        Ok(self.table.get(&geometries)?.texts())
-    }
+    getter!(texts(geometries: Geometries) -> Result<Vec<Option<String>>> = geometries.texts());
 
     fn paths(&mut self, geometries: Handle, index: u32) -> Answer<Vec<Vec<Point>>> {
         Ok(self.table.get(&geometries)?.paths(index)?.into_iter().map(to_points).collect())
@@ -94,7 +87,7 @@ impl HostGeometries for Guest {
     }
 
     fn transform(&mut self, geometries: Handle, transformer: Resource<Transformer>) -> Answer<Handle> {
-        self.remake(geometries, |guest, all| Ok(all.transform(guest.table.get(&transformer)?, &guest.rights.control)?))
+        self.remake(geometries, |guest, all| Ok(all.transform(guest.table.get(&transformer)?, &guest.control)?))
     }
 
     fn transform_and_cut(
@@ -104,12 +97,12 @@ impl HostGeometries for Guest {
         indices: Vec<u32>,
     ) -> Answer<Handle> {
         self.remake(geometries, |guest, all| {
-            let (transformer, control) = (guest.table.get(&transformer)?, &guest.rights.control);
+            let (transformer, control) = (guest.table.get(&transformer)?, &guest.control);
             let (moved, (cut, _)) = (
                 all.transform(transformer, control)?,
                 all.select(&indices)?.reproject(transformer, Fit::Vertices, control)?,
             );
-            let mut places: Vec<u32> = (0..all.type_codes().len() as u32).collect();
+            let mut places: Vec<u32> = (0..all.wkb_types().len() as u32).collect();
             (places.len() as u32..).zip(indices).for_each(|(place, index)| places[index as usize] = place);
             Ok(Geometries::join(&[&moved, &cut])?.select(&places)?)
         })
@@ -121,11 +114,8 @@ impl HostGeometries for Guest {
         transformer: Resource<Transformer>,
         fit: String,
     ) -> Answer<(Handle, Vec<Fate>)> {
-        let (moved, fates) = self.table.get(&geometries)?.reproject(
-            self.table.get(&transformer)?,
-            fit.parse()?,
-            &self.rights.control,
-        )?;
+        let (moved, fates) =
+            self.table.get(&geometries)?.reproject(self.table.get(&transformer)?, named(&fit)?, &self.control)?;
         let convert = |geowarrant_geo::geometry::Fate { cut, torn, flattened }| Fate { cut, torn, flattened };
         Ok((self.table.push(moved)?, fates.into_iter().map(convert).collect()))
     }
@@ -139,11 +129,11 @@ impl HostGeometries for Guest {
     }
 
     fn affine(&mut self, geometries: Handle, factors: (f64, f64, f64, f64, f64, f64)) -> Answer<Handle> {
-        self.remake(geometries, |guest, all| Ok(all.affine(factors.into(), &guest.rights.control)?))
+        self.remake(geometries, |guest, all| Ok(all.affine(factors.into(), &guest.control)?))
     }
 
     fn densify(&mut self, geometries: Handle, length: f64) -> Answer<Handle> {
-        self.remake(geometries, |guest, all| Ok(all.densify(length, &guest.rights.control)?))
+        self.remake(geometries, |guest, all| Ok(all.densify(length, &guest.control)?))
     }
 
     fn to_multi(&mut self, geometries: Handle) -> Answer<Handle> {
@@ -151,29 +141,29 @@ impl HostGeometries for Guest {
     }
 
     fn faults(&mut self, geometries: Handle) -> Answer<Vec<Option<String>>> {
-        Ok(self.table.get(&geometries)?.faults(&self.rights.control)?)
+        Ok(self.table.get(&geometries)?.faults(&self.control)?)
     }
 
     fn repair(&mut self, geometries: Handle, indices: Vec<u32>, keep_collapsed: bool) -> Answer<Handle> {
-        self.remake(geometries, |guest, all| Ok(all.repair(&indices, keep_collapsed, &guest.rights.control)?))
+        self.remake(geometries, |guest, all| Ok(all.repair(&indices, keep_collapsed, &guest.control)?))
     }
 
     fn union(&mut self, geometries: Handle) -> Answer<Handle> {
-        self.remake(geometries, |guest, all| Ok(all.union(&guest.rights.control)?))
+        self.remake(geometries, |guest, all| Ok(all.union(&guest.control)?))
     }
 
     fn union_by(&mut self, geometries: Handle, groups: Vec<Vec<u32>>) -> Answer<Handle> {
-        self.remake(geometries, |guest, all| Ok(all.union_by(&groups, &guest.rights.control)?))
+        self.remake(geometries, |guest, all| Ok(all.union_by(&groups, &guest.control)?))
     }
 
     fn explode(&mut self, geometries: Handle) -> Answer<(Handle, Vec<u32>)> {
-        let (parts, owners) = self.table.get(&geometries)?.explode(&self.rights.control)?;
+        let (parts, owners) = self.table.get(&geometries)?.explode(&self.control)?;
         Ok((self.table.push(parts)?, owners))
     }
 
     fn derive(&mut self, geometries: Handle, shape: String, ground: Option<Resource<Crs>>) -> Answer<Handle> {
         let ground = self.ground(ground)?;
-        self.remake(geometries, |guest, all| Ok(all.derive(&shape, ground.as_ref(), &guest.rights.control)?))
+        self.remake(geometries, |guest, all| Ok(all.derive(&shape, ground.as_ref(), &guest.control)?))
     }
 
     fn voronoi(&mut self, geometries: Handle, bounds: Bounds) -> Answer<Handle> {
@@ -185,11 +175,11 @@ impl HostGeometries for Guest {
     }
 
     fn intersects(&mut self, geometries: Handle, region: Resource<Region>) -> Answer<Vec<bool>> {
-        Ok(self.table.get(&geometries)?.intersects(self.table.get(&region)?, &self.rights.control)?)
+        Ok(self.table.get(&geometries)?.intersects(self.table.get(&region)?, &self.control)?)
     }
 
     fn clip(&mut self, geometries: Handle, region: Resource<Region>) -> Answer<Handle> {
-        self.remake(geometries, |guest, all| Ok(all.clip(guest.table.get(&region)?, &guest.rights.control)?))
+        self.remake(geometries, |guest, all| Ok(all.clip(guest.table.get(&region)?, &guest.control)?))
     }
 
     fn buffer(
@@ -200,9 +190,7 @@ impl HostGeometries for Guest {
         ground: Option<Resource<Crs>>,
     ) -> Answer<Handle> {
         let ground = self.ground(ground)?;
-        self.remake(geometries, |guest, all| {
-            Ok(all.buffer(distance, segments, ground.as_ref(), &guest.rights.control)?)
-        })
+        self.remake(geometries, |guest, all| Ok(all.buffer(distance, segments, ground.as_ref(), &guest.control)?))
     }
 
     fn simplify(
@@ -215,16 +203,14 @@ impl HostGeometries for Guest {
     ) -> Answer<Handle> {
         let ground = self.ground(ground)?;
         let how = Simplification { method: &method, tolerance, topology: &topology, ground: ground.as_ref() };
-        self.remake(geometries, |guest, all| Ok(all.simplify(&how, &guest.rights.control)?))
+        self.remake(geometries, |guest, all| Ok(all.simplify(&how, &guest.control)?))
     }
 
     fn rasterize(&mut self, geometries: Handle, width: u32, height: u32, all_touched: bool) -> Answer<Vec<u8>> {
         Ok(self.table.get(&geometries)?.rasterize(width, height, all_touched)?)
     }
 
-    fn drop(&mut self, geometries: Handle) -> Result<()> {
-        self.release(geometries)
-    }
+    released_on_drop!(Geometries);
 }
 
 impl HostRegion for Guest {
@@ -233,9 +219,7 @@ impl HostRegion for Guest {
         Ok(self.table.push(region)?)
     }
 
-    fn drop(&mut self, region: Resource<Region>) -> Result<()> {
-        self.release(region)
-    }
+    released_on_drop!(Region);
 }
 
 impl HostIndex for Guest {
@@ -245,25 +229,23 @@ impl HostIndex for Guest {
     }
 
     fn pairs(&mut self, index: Resource<Index>, batch: Handle, predicate: String) -> Answer<Vec<Pair>> {
-        let pairs = self.table.get(&index)?.pairs(self.table.get(&batch)?, predicate.parse()?, &self.rights.control)?;
+        let pairs = self.table.get(&index)?.pairs(self.table.get(&batch)?, predicate.parse()?, &self.control)?;
         Ok(pairs.into_iter().map(|[own, other]| Pair { own, other }).collect())
     }
 
     fn intersections(&mut self, index: Resource<Index>, batch: Handle, pairs: Vec<Pair>) -> Answer<Handle> {
         self.remake(batch, |guest, all| {
-            Ok(guest.table.get(&index)?.intersections(all, &from_pairs(pairs), &guest.rights.control)?)
+            Ok(guest.table.get(&index)?.intersections(all, &from_pairs(pairs), &guest.control)?)
         })
     }
 
     fn remainders(&mut self, index: Resource<Index>, batch: Handle, pairs: Vec<Pair>) -> Answer<Handle> {
         self.remake(batch, |guest, all| {
-            Ok(guest.table.get(&index)?.remainders(all, &from_pairs(pairs), &guest.rights.control)?)
+            Ok(guest.table.get(&index)?.remainders(all, &from_pairs(pairs), &guest.control)?)
         })
     }
 
-    fn drop(&mut self, index: Resource<Index>) -> Result<()> {
-        self.release(index)
-    }
+    released_on_drop!(Index);
 }
 
 fn from_pairs(pairs: Vec<Pair>) -> Vec<[u32; 2]> {
@@ -279,7 +261,7 @@ impl HostSurroundings for Guest {
     ) -> Answer<Resource<Surroundings>> {
         let (crs, batch_crs) = (self.table.get(&crs)?, self.table.get(&batch_crs)?);
         let (own, batches) = (Surface::of(crs, batch_crs)?, Surface::of(batch_crs, batch_crs)?);
-        let surroundings = Surroundings::of(self.table.get(&geometries)?, &own, batches.into(), &self.rights.control)?;
+        let surroundings = Surroundings::of(self.table.get(&geometries)?, &own, batches.into(), &self.control)?;
         Ok(self.table.push(surroundings)?)
     }
 
@@ -290,12 +272,9 @@ impl HostSurroundings for Guest {
         metres: f64,
         nearest: bool,
     ) -> Answer<Vec<Neighbour>> {
-        let found =
-            self.table.get(&held)?.neighbours(self.table.get(&batch)?, metres, nearest, &self.rights.control)?;
+        let found = self.table.get(&held)?.neighbours(self.table.get(&batch)?, metres, nearest, &self.control)?;
         Ok(found.into_iter().map(|([own, other], metres)| Neighbour { pair: Pair { own, other }, metres }).collect())
     }
 
-    fn drop(&mut self, surroundings: Resource<Surroundings>) -> Result<()> {
-        self.release(surroundings)
-    }
+    released_on_drop!(Surroundings);
 }

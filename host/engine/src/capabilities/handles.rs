@@ -1,6 +1,5 @@
 //! The `handles` import.
 
-use geowarrant_geo::Destination;
 use geowarrant_protocol::Error;
 
 use super::bindings::geowarrant::plugin::handles::{Handle, Host};
@@ -13,11 +12,11 @@ impl Host for Guest {
             "vector" => Some("result.gpkg"),
             _ => None,
         };
-        let file = file.filter(|_| self.rights.running && self.reserved.is_none());
-        let handle = self.rights.handles.reserve(
+        let file = file.filter(|_| self.rights.may_write() && self.effects.reserved.is_none());
+        let handle = self.call.host.handles.reserve(
             file.ok_or_else(|| Error::new("not_granted", "A tool's run may reserve one raster or vector handle."))?,
         );
-        let path = self.rights.handles.file_of(&handle);
+        let path = self.call.host.handles.file_of(&handle);
         let reserved = Handle {
             id: handle.id.clone(),
             uri: handle.uri(),
@@ -25,16 +24,16 @@ impl Host for Guest {
             created_at: handle.created_at.clone(),
             expires_at: handle.expires_at.clone(),
         };
-        self.rights.outputs.push(Destination { path, overwrite: false, layer: None });
-        self.reserved = Some(handle);
+        self.take_as_output(path, false)?;
+        self.effects.reserved = Some(handle);
         Ok(reserved)
     }
 
     fn describe(&mut self, id: String) -> Answer<String> {
-        Ok(self.rights.handles.find(&id)?.metadata.to_string())
+        Ok(self.call.host.handles.find(&id)?.metadata.to_string())
     }
 
     fn live(&mut self) -> wasmtime::Result<Vec<String>> {
-        Ok(self.rights.handles.live().into_iter().map(|handle| handle.id).collect())
+        Ok(self.call.host.handles.live().into_iter().map(|handle| handle.id).collect())
     }
 }

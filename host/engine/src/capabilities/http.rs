@@ -1,7 +1,7 @@
 //! The `http` import. Hosts and addresses are the front's to check.
 
 use geowarrant_protocol::{Error, Fetch, Result, clip, without_secrets};
-use geowarrant_workspace::remote::{self, Found, Wish};
+use geowarrant_workspace::remote::{self, FetchOptions, Found};
 use serde_json::json;
 
 use super::bindings::geowarrant::plugin::http::{Host, RemoteFile, Request, Response};
@@ -24,15 +24,15 @@ impl Host for Guest {
             let headers = head.headers.into_iter().map(|(name, value)| Setting { name, value }).collect();
             Response { status: head.status, url: head.url, headers, body }
         };
-        let answers = self.rights.visit.send(&fetches, &self.rights.control)?;
+        let answers = self.call.remote.send(&fetches, &self.control)?;
         Ok(answers.into_iter().map(|answer| answer.map(response).map_err(reported)).collect())
     }
 
     fn admit(&mut self, urls: Vec<String>, download: bool) -> Each<RemoteFile> {
-        require_at_most(MOST_FILES, self.admitted.len() + urls.len(), "files")?;
+        require_at_most(MOST_FILES, self.effects.admitted.len() + urls.len(), "files")?;
         urls.iter().try_for_each(|url| require_at_most(MAX_URL_BYTES, url.len(), "bytes in a URL"))?;
-        let wish = Wish { with_sidecars: false, spares_downloads: !download, plugin: self.reach() };
-        let files = self.rights.visit.inputs(&urls, &wish)?;
+        let options = FetchOptions { with_sidecars: false, spares_downloads: !download, plugin: self.reach() };
+        let files = self.call.remote.inputs(&urls, &options)?;
         let mut admit = |found| match found {
             Found::NotDownloaded(size) => RemoteFile { name: None, size },
             Found::File(path) => RemoteFile { size: path.size(), name: Some(self.take_as_input(path)) },
@@ -41,11 +41,11 @@ impl Host for Guest {
     }
 
     fn transferred(&mut self) -> wasmtime::Result<u64> {
-        Ok(self.rights.visit.transferred())
+        Ok(self.call.remote.transferred())
     }
 
     fn openings(&mut self) -> wasmtime::Result<String> {
-        Ok(json!(self.rights.visit.remote.openings).to_string())
+        Ok(json!(self.call.host.settings.network_access).to_string())
     }
 }
 
@@ -57,14 +57,16 @@ impl Guest {
         require_at_most(MAX_URL_BYTES, url.len(), "bytes in a URL")?;
         let headers = headers.into_iter().map(|header| (header.name, header.value)).collect();
         let fetch = Fetch { method, url, headers, body, plugin: self.reach(), ..Fetch::default() };
-        if !(fetch.only_reads() || self.rights.running && self.rights.edits) {
+        if !(fetch.only_reads() || self.rights.may_edit()) {
             return Err(self.not_granted(&clip(&fetch.method, 20), &without_secrets(&fetch.url)));
         }
         Ok(fetch)
     }
 
+    /// A third party, with the only hosts that it may reach.
     pub(super) fn reach(&self) -> Option<(String, Vec<String>)> {
-        self.rights.hosts.clone().map(|hosts| (self.plugin.clone(), hosts))
+        let plugin = &self.linked.plugin;
+        plugin.allowance.map(|_| (plugin.manifest.name.clone(), plugin.manifest.hosts.clone()))
     }
 }
 

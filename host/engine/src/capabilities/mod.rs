@@ -2,6 +2,26 @@
 //!
 //! No number or name from a guest is trusted. A bad argument is an error that the guest can pass on; a bad handle is a trap.
 
+/// A method of a WIT resource that only reads it.
+macro_rules! getter {
+    ($name:ident($held:ident: $resource:ty) -> $returned:ty = $value:expr) => {
+        fn $name(&mut self, $held: wasmtime::component::Resource<$resource>) -> $returned {
+            let $held = self.table.get(&$held)?;
+            Ok($value)
+        }
+    };
+}
+
+/// The `drop` of a WIT resource that needs only to leave the table.
+macro_rules! released_on_drop {
+    ($resource:ty) => {
+        fn drop(&mut self, resource: wasmtime::component::Resource<$resource>) -> wasmtime::Result<()> {
+            self.table.delete(resource)?;
+            Ok(())
+        }
+    };
+}
+
 mod call;
 mod catalog;
 mod crs;
@@ -18,7 +38,8 @@ mod log;
 mod parallel;
 mod provenance;
 mod raster;
-mod server;
+
+mod rights;
 mod sql;
 mod state;
 mod tools;
@@ -26,14 +47,12 @@ mod vector;
 mod wasi;
 mod workspace;
 
-pub use guest::{Guest, READING_SETTINGS, Rights};
-pub use justifications::Desk;
-pub use parallel::{Crew, Worker};
-pub use server::{Called, Server};
+pub use guest::{Effects, Guest, READING_SETTINGS};
+pub use rights::{AssessRights, PlanRights, ReadRights, Rights, RunRights};
 
 use geowarrant_geo::{Bounds, Point};
-use geowarrant_protocol::{Error, Object, clip};
-use wasmtime::component::{HasSelf, Linker, Resource, ResourceTableError};
+use geowarrant_protocol::{Error, Object, clip, err_argument};
+use wasmtime::component::{HasSelf, Linker, ResourceTableError};
 
 use bindings::geowarrant::plugin::types;
 
@@ -97,7 +116,13 @@ impl From<ResourceTableError> for Failure {
 impl types::Host for Guest {
     fn convert_error(&mut self, failure: Failure) -> wasmtime::Result<types::Error> {
         match failure {
-            Failure::Reported(Error { code, message, .. }) => Ok(types::Error { code, message }),
+            Failure::Reported(error) => {
+                let reported = types::Error { code: error.code.clone(), message: error.message.clone() };
+                if !error.details.is_empty() {
+                    self.last_failure = Some(error);
+                }
+                Ok(reported)
+            }
             Failure::Trap(trap) => Err(trap),
         }
     }
@@ -106,13 +131,6 @@ impl types::Host for Guest {
 impl From<types::Error> for Error {
     fn from(error: types::Error) -> Self {
         Self::new(clip(&error.code, 64), clip(&error.message, 8000))
-    }
-}
-
-impl Guest {
-    fn release<T: 'static>(&mut self, resource: Resource<T>) -> wasmtime::Result<()> {
-        self.table.delete(resource)?;
-        Ok(())
     }
 }
 
@@ -137,7 +155,12 @@ fn to_bounds([min_x, min_y, max_x, max_y]: Bounds) -> types::Bounds {
 }
 
 fn parse_object(json: &str) -> Result<Object, Error> {
-    serde_json::from_str(json).map_err(|cause| Error::invalid_argument(format!("The text is no JSON object: {cause}.")))
+    serde_json::from_str(json).map_err(|cause| err_argument!("The text is no JSON object: {cause}."))
+}
+
+/// The case of an enum that WIT gives by its name.
+fn named<T: serde::de::DeserializeOwned>(name: &str) -> Result<T, Error> {
+    T::deserialize(serde_json::Value::from(clip(name, 40))).map_err(|cause| err_argument!("An option is an {cause}."))
 }
 
 fn finished_writer() -> Error {

@@ -9,7 +9,7 @@ use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
 
 use geowarrant_geo::raster::{Area, Feed, Input, MAX_CELLS_AT_ONCE, Readers};
 use geowarrant_geo::threads::Pending;
-use geowarrant_protocol::{Error, Result};
+use geowarrant_protocol::{Error, Result, bail};
 use wasmtime::component::Resource;
 
 use super::bindings::exports::geowarrant::plugin::worker::Outcome;
@@ -17,19 +17,10 @@ use super::bindings::geowarrant::plugin::parallel::{Block, Host, HostJob};
 use super::bindings::geowarrant::plugin::types::{Values, Window};
 use super::raster::{OpenWriter, SharedRaster};
 use super::{Answer, Guest, Rights};
+use crate::instances::Worker;
 
 const MAX_INPUTS: usize = 4096;
 const BLOCKS_AHEAD: usize = 2;
-
-/// Makes further instances of the running plugin.
-pub trait Crew: Send + Sync {
-    /// The instance is interrupted once `dismissed` is set.
-    fn hire(&self, kernel: &[u8], rights: Rights, dismissed: Arc<AtomicBool>) -> Result<Box<dyn Worker>>;
-}
-
-pub trait Worker {
-    fn work(&mut self, block: &Block, inputs: &[Option<Values>]) -> Result<Outcome>;
-}
 
 pub struct Job {
     kernel: Arc<[u8]>,
@@ -54,43 +45,30 @@ impl Drop for Running {
 }
 
 /// One thread's part of a job.
-struct Shift {
-    crew: Arc<dyn Crew>,
-    rights: Rights,
-    kernel: Arc<[u8]>,
-    feed: Arc<Feed>,
-    dismissed: Arc<AtomicBool>,
-}
-
-impl Shift {
-    fn work(self, blocks: Vec<Block>, outcomes: &SyncSender<Result<Outcome>>) -> Result<()> {
-        let control = self.rights.control.clone();
-        let (mut worker, mut readers) =
-            (self.crew.hire(&self.kernel, self.rights, self.dismissed)?, Readers::default());
-        for block in blocks {
-            control.check()?;
-            let inputs = self.feed.read(block.window.into(), &mut readers)?;
-            let inputs: Vec<_> = inputs.into_iter().map(|plane| plane.map(Values::from)).collect();
-            if outcomes.send(Ok(worker.work(&block, &inputs)?)).is_err() {
-                break;
-            }
+fn work(mut worker: Worker, feed: &Feed, blocks: Vec<Block>, outcomes: &SyncSender<Result<Outcome>>) -> Result<()> {
+    let mut readers = Readers::default();
+    for block in blocks {
+        let inputs = feed.read(block.window.into(), &mut readers)?;
+        let inputs: Vec<_> = inputs.into_iter().map(|plane| plane.map(Values::from)).collect();
+        if outcomes.send(Ok(worker.work(&block, &inputs)?)).is_err() {
+            break;
         }
-        Ok(())
     }
+    Ok(())
 }
 
 impl Guest {
     fn check_blocks(&self, job: &Job, blocks: &[Block]) -> Result<()> {
         let mut total = 0.0;
         for block in blocks {
-            self.rights.control.check()?;
+            self.control.check()?;
             let (area, core) = (Area::round(block.window.into(), job.halo), Area::round(block.window.into(), 0));
             let met = job.inputs.iter().filter(|input| input.cells_in(area) > 0).count().max(1);
             if core.cells() == 0 || area.cells().saturating_mul(met as u64) > MAX_CELLS_AT_ONCE {
-                let message = format!(
+                bail!(
+                    "limit_exceeded",
                     "A block must hold from 1 to {MAX_CELLS_AT_ONCE} cells over its inputs, with its halo. Use fewer inputs or a smaller neighbourhood."
                 );
-                return Err(Error::new("limit_exceeded", message));
             }
             total += job.inputs.iter().map(|input| input.cells_in(core)).sum::<u64>().max(core.cells()) as f64;
         }
@@ -116,42 +94,35 @@ impl HostJob for Guest {
         let input = Input::new(self.table.get(&source)?, band, column, row)?;
         let inputs = &mut self.table.get_mut(&job)?.inputs;
         if inputs.len() == MAX_INPUTS {
-            let message = format!("At most {MAX_INPUTS} bands can be read together. Use fewer files or bands.");
-            return Err(Error::new("limit_exceeded", message).into());
+            bail!("limit_exceeded", "At most {MAX_INPUTS} bands can be read together. Use fewer files or bands.");
         }
         inputs.push(input);
         Ok(())
     }
 
     fn start(&mut self, job: Resource<Job>, blocks: Vec<Block>) -> Answer<()> {
-        let crew = self
-            .crew
-            .clone()
-            .filter(|_| !self.has_job)
-            .ok_or_else(|| self.not_granted("start", "a job within a job"))?;
+        if self.has_job || matches!(self.rights, Rights::Work) {
+            return Err(self.not_granted("start", "a job within a job").into());
+        }
         self.check_blocks(self.table.get(&job)?, &blocks)?;
-        let rights =
-            Rights { inputs: Vec::new(), outputs: Vec::new(), running: false, desk: None, ..self.rights.clone() };
         let job = self.table.get_mut(&job)?;
         let (feed, dismissed) =
             (Arc::new(Feed::new(std::mem::take(&mut job.inputs), job.halo)), Arc::<AtomicBool>::default());
 
-        let (windows, count) = (blocks.iter().map(|block| block.window).collect(), rights.cores.min(blocks.len()));
+        let (windows, count) =
+            (blocks.iter().map(|block| block.window).collect(), self.call.host.cores.min(blocks.len()));
         let mut shares: Vec<Vec<Block>> = (0..count).map(|_| Vec::new()).collect();
         blocks.into_iter().enumerate().for_each(|(number, block)| shares[number % count].push(block));
         let start_thread = |share| {
             let (sender, receiver) = sync_channel(BLOCKS_AHEAD);
-            let shift = Shift {
-                crew: crew.clone(),
-                rights: rights.clone(),
-                kernel: job.kernel.clone(),
-                feed: feed.clone(),
-                dismissed: dismissed.clone(),
-            };
-            (
-                receiver,
-                Pending::start(move || drop(shift.work(share, &sender).map_err(|error| sender.send(Err(error))))),
-            )
+            let guest = Guest::new(self.linked.clone(), &self.call, Rights::Work, self.control.clone());
+            let (kernel, feed, dismissed) = (job.kernel.clone(), feed.clone(), dismissed.clone());
+            let thread = Pending::start(move || {
+                let worked =
+                    Worker::start(guest, &kernel, dismissed).and_then(|worker| work(worker, &feed, share, &sender));
+                drop(worked.map_err(|error| sender.send(Err(error))));
+            });
+            (receiver, thread)
         };
         let (channels, _threads) = shares.into_iter().map(start_thread).unzip();
         job.running = Some(Running { windows, done: 0, dismissed, channels, _threads });
@@ -168,7 +139,7 @@ impl HostJob for Guest {
         let fraction = running.done as f64 / running.windows.len() as f64;
         if let Some(target) = target {
             let bands = bands.into_iter().map(Into::into).collect();
-            self.fill(target, |guest, writer| Ok(writer.write_block(window.into(), bands, &guest.rights.control)?))?;
+            self.fill(target, |guest, writer| Ok(writer.write_block(window.into(), bands, &guest.control)?))?;
         }
         super::bindings::geowarrant::plugin::call::Host::progress(self, fraction)?;
         Ok(Some(summary))

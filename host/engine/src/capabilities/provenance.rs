@@ -14,7 +14,7 @@ const MOST_STEPS: u32 = 1000;
 
 impl Host for Guest {
     fn trace(&mut self, name: String, layer: Option<String>, most: u32) -> Answer<Lineage> {
-        let mut tracer = Tracer::new(&self.rights.workspace, &self.rights.handles);
+        let mut tracer = Tracer::new(&self.call.host.workspace, &self.call.host.handles);
         self.granted(&name)?;
         if !tracer.knows(&name) {
             return Ok(Lineage { steps: Vec::new(), is_edited: false, is_cut: false });
@@ -22,7 +22,7 @@ impl Host for Guest {
         let dataset = json!({"name": name, "layer": layer, "files": self.fingerprints(&name, sidecars::existing)?});
         let mut found = tracer.trace(&dataset, most.min(MOST_STEPS) as usize);
         for step in &mut found.steps {
-            self.rights.control.check()?;
+            self.control.check()?;
             tracer.mark_states(step, parts)?;
         }
         let steps = found.steps.iter().map(Value::to_string).collect();
@@ -35,7 +35,7 @@ impl Host for Guest {
     }
 
     fn content_digest(&mut self, name: String, layer: Option<String>) -> Answer<Option<String>> {
-        Ok(content::digest(&self.granted(&name)?, layer.as_deref(), &self.rights.control)?)
+        Ok(content::digest(&self.granted(&name)?, layer.as_deref(), &self.control)?)
     }
 
     fn files(&mut self, name: String) -> Answer<String> {

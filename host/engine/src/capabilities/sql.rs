@@ -35,7 +35,7 @@ impl HostDatabase for Guest {
     }
 
     fn check(&mut self, database: Resource<Database>, sql: String, params: String) -> Answer<()> {
-        Ok(self.table.get(&database)?.check(&sql, &params, &self.rights.control)?)
+        Ok(self.table.get(&database)?.check(&sql, &params, &self.control)?)
     }
 
     fn query(
@@ -46,37 +46,20 @@ impl HostDatabase for Guest {
         first: u64,
         limit: u64,
     ) -> Answer<Resource<sql::Answer>> {
-        let answer = self.table.get(&database)?.query(
-            &sql,
-            &params,
-            first..first.saturating_add(limit),
-            &self.rights.control,
-        )?;
+        let answer =
+            self.table.get(&database)?.query(&sql, &params, first..first.saturating_add(limit), &self.control)?;
         Ok(self.table.push(answer)?)
     }
 
-    fn drop(&mut self, database: Resource<Database>) -> Result<()> {
-        self.release(database)
-    }
+    released_on_drop!(Database);
 }
 
 impl HostAnswer for Guest {
-    fn fields(&mut self, answer: Resource<sql::Answer>) -> Result<Vec<Field>> {
-        Ok(self
-            .table
-            .get(&answer)?
-            .fields()
-            .map(|(name, dtype)| Field { name: name.to_owned(), dtype: dtype.to_owned() })
-            .collect())
-    }
+    getter!(fields(answer: sql::Answer) -> Result<Vec<Field>> =
+        answer.fields().map(|(name, dtype)| Field { name: name.to_owned(), dtype: dtype.to_owned() }).collect());
 
-    fn geometry_name(&mut self, answer: Resource<sql::Answer>) -> Result<Option<String>> {
-        Ok(self.table.get(&answer)?.geometry_name().map(str::to_owned))
-    }
-
-    fn row_count(&mut self, answer: Resource<sql::Answer>) -> Result<u64> {
-        Ok(self.table.get(&answer)?.row_count)
-    }
+    getter!(geometry_name(answer: sql::Answer) -> Result<Option<String>> = answer.geometry_name().map(str::to_owned));
+    getter!(row_count(answer: sql::Answer) -> Result<u64> = answer.row_count);
 
     fn read(
         &mut self,
@@ -88,7 +71,5 @@ impl HostAnswer for Guest {
         Ok((rows.to_string(), self.table.push(geometries)?))
     }
 
-    fn drop(&mut self, answer: Resource<sql::Answer>) -> Result<()> {
-        self.release(answer)
-    }
+    released_on_drop!(sql::Answer);
 }

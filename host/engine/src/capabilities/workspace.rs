@@ -1,6 +1,6 @@
 //! The `workspace` import.
 
-use geowarrant_protocol::Error;
+use geowarrant_protocol::bail;
 use geowarrant_workspace::store;
 use serde_json::json;
 
@@ -13,9 +13,9 @@ const MAX_WRITTEN_BYTES: u64 = 256 << 20;
 impl Host for Guest {
     fn fingerprint(&mut self, dataset: Dataset) -> Answer<String> {
         let source = self.source(&dataset)?;
-        let files = self.rights.rasters.files_of(&source.path)?;
+        let files = self.call.datasets.files_of(&source.path)?;
         let digests: Vec<_> = store::fingerprint_files(&files)?.into_iter().map(|file| file.digests.digest).collect();
-        self.files_read.extend(files);
+        self.effects.files_read.extend(files);
         let mut identity = json!({
             "files": digests,
             "variable": source.variable,
@@ -35,11 +35,13 @@ impl Host for Guest {
     fn write(&mut self, output: String, content: Vec<u8>) -> Answer<()> {
         let destination = self.destination(&output)?;
         self.begin_writing(&destination)?;
-        let limit = MAX_WRITTEN_BYTES.min(self.rights.limits.output_bytes);
+        let limit = MAX_WRITTEN_BYTES.min(self.limits.output_bytes);
         if content.len() as u64 > limit {
-            let message =
-                format!("{output} would take {} bytes, and the limit is {limit}. Ask for less.", content.len());
-            return Err(Error::new("limit_exceeded", message).into());
+            bail!(
+                "limit_exceeded",
+                "{output} would take {} bytes, and the limit is {limit}. Ask for less.",
+                content.len()
+            );
         }
         Ok(self.stage_whole(destination.path.clone(), destination.delivery(), &content)?)
     }

@@ -1,7 +1,7 @@
 //! Reading arguments as models really send them, then holding them to the schema.
 
 use geowarrant_protocol::plugins::{JUSTIFICATIONS, ToolEntry};
-use geowarrant_protocol::{Error, Object, Result, clip, nearest};
+use geowarrant_protocol::{Error, Object, Result, bail_argument, clip, err_argument, nearest};
 use geowarrant_workspace::store::Justification;
 use serde_json::{Value, json};
 
@@ -27,11 +27,11 @@ pub fn read(tool: &ToolEntry, arguments: Object) -> Result<(Object, Vec<Justific
     };
     let problems: Vec<_> = validator.iter_errors(&value).take(MAX_ERRORS).map(describe).collect();
     if !problems.is_empty() {
-        return Err(Error::invalid_argument(format!(
+        bail_argument!(
             "The arguments do not fit {}: {}. Correct them and call again.",
             tool.manifest.name,
             problems.join("; ")
-        )));
+        );
     }
     let Value::Object(mut arguments) = value else {
         return Err(Error::internal("the arguments stopped being an object"));
@@ -55,10 +55,7 @@ pub fn read_answers(mut answers: Value) -> Result<Vec<Justification>> {
     )?;
     serde_json::from_value(answers).map_err(|cause| {
         let remedy = "Each needs domain, intent, choice {method, rationale, tradeoffs} and confidence";
-        Error::invalid_argument(format!(
-            "The justifications cannot be read: {}. {remedy}.",
-            clip(&cause.to_string(), 200)
-        ))
+        err_argument!("The justifications cannot be read: {}. {remedy}.", clip(&cause.to_string(), 200))
     })
 }
 
@@ -109,6 +106,12 @@ fn squeezed(text: &str) -> String {
 
 fn coerce_members(members: &mut Object, schema: &Value, place: &str) -> Result<()> {
     let known = schema["properties"].as_object();
+    // Some models send every optional argument, and leave it empty.
+    let is_required = |key: &String| geowarrant_protocol::list(&schema["required"]).iter().any(|name| name == key);
+    let is_given = |key: &String, member: &mut Value| {
+        known.and_then(|known| known.get(key)).is_none_or(|property| is_required(key) || !is_empty(member, property))
+    };
+    members.retain(is_given);
     for (key, member) in members.iter_mut().filter(|(_, member)| !member.is_null()) {
         let inner = if place.is_empty() { key.clone() } else { format!("{place}.{key}") };
         match (known.and_then(|known| known.get(key)), &schema["additionalProperties"]) {
@@ -118,20 +121,35 @@ fn coerce_members(members: &mut Object, schema: &Value, place: &str) -> Result<(
                 let hint = nearest(key, names.iter().copied())
                     .map(|name| format!(" Did you mean {name}?"))
                     .unwrap_or_default();
-                return Err(Error::invalid_argument(format!(
+                bail_argument!(
                     "There is no argument {:?}.{hint} The known ones are: {}.",
                     clip(&inner, 100),
                     names.join(", ")
-                )));
+                );
             }
             (None, other) => coerce(member, other, &inner)?,
         }
     }
     // In a free-form object, such as GeoJSON, null is a value.
     if known.is_some() || schema["additionalProperties"].is_object() {
-        members.retain(|_, member| !member.is_null());
+        members.retain(|key, member| !member.is_null() && is_given(key, member));
     }
     Ok(())
+}
+
+/// A schema says that an empty value means something by allowing a length of 0.
+fn is_empty(value: &Value, schema: &Value) -> bool {
+    match value {
+        Value::Null => true,
+        Value::String(text) => text.is_empty() && schema["minLength"] != 0,
+        Value::Array(items) => items.is_empty() && schema["minItems"] != 0,
+        Value::Object(members) => {
+            let is_left_empty =
+                |(key, member)| schema["properties"].get(key).is_some_and(|property| is_empty(member, property));
+            schema["minProperties"] != 0 && members.iter().all(is_left_empty)
+        }
+        _ => false,
+    }
 }
 
 /// The first option that the value already has the type of, or else the first that it can be converted to.

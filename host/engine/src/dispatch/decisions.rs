@@ -2,18 +2,18 @@
 
 use geowarrant_protocol::plugins::{Catalog, DomainEntry, ToolEntry};
 use geowarrant_protocol::{Object, Result, clip};
+use geowarrant_workspace::CheckedPath;
 use serde_json::Value;
 
 use super::grant::{Grant, Input};
 use crate::capabilities::READING_SETTINGS;
 use crate::capabilities::bindings::exports::geowarrant::plugin::tool as wit;
-use crate::capabilities::bindings::geowarrant::plugin::types::{Dataset, Setting};
-use crate::reflection::Decision;
+use crate::reflection::{Dataset, Decision};
 
 const MAX_DECISIONS: usize = 16;
 const MAX_CHOICE_BYTES: usize = 64 << 10;
 
-pub fn planned(tool: &ToolEntry, plan: Vec<wit::Decision>) -> Result<Vec<Decision>> {
+pub fn planned(tool: &ToolEntry, plan: Vec<wit::Decision>, inputs: &[CheckedPath]) -> Result<Vec<Decision>> {
     let fault = |what: &str| tool.plugin.fault(&format!("planned {what}"));
     if plan.len() > MAX_DECISIONS {
         return Err(fault(&format!("more than {MAX_DECISIONS} decisions")));
@@ -30,7 +30,9 @@ pub fn planned(tool: &ToolEntry, plan: Vec<wit::Decision>) -> Result<Vec<Decisio
                 clip(&domain, 60)
             )));
         }
-        Ok(Decision { domain, choice: object(&choice)?, context: object(&context)?, datasets, defaulted })
+        let inputs = inputs.iter().filter(|input| datasets.iter().any(|dataset| dataset.name == input.to_string()));
+        let (inputs, datasets) = (inputs.cloned().collect(), datasets.into_iter().map(Into::into).collect());
+        Ok(Decision { domain, choice: object(&choice)?, context: object(&context)?, datasets, inputs, defaulted })
     };
     plan.into_iter().map(check).collect()
 }
@@ -48,6 +50,7 @@ pub fn watched(catalog: &Catalog, tool: &ToolEntry, arguments: &Object, grant: &
         choice: manifest.prompt.arguments.iter().filter_map(|field| given(&field.name)).collect(),
         context: reading.clone().into(),
         datasets: grant.inputs.iter().map(|input| dataset(input, arguments)).collect(),
+        inputs: grant.input_paths(),
         defaulted: false,
     };
     catalog.watchers(&tool.manifest.name).map(decision).collect()
@@ -56,7 +59,7 @@ pub fn watched(catalog: &Catalog, tool: &ToolEntry, arguments: &Object, grant: &
 fn dataset(input: &Input, arguments: &Object) -> Dataset {
     let setting = |name: &&str| {
         let value = arguments.get(*name).filter(|_| input.is_main)?;
-        Some(Setting { name: name.to_string(), value: value.as_str().map_or(value.to_string(), str::to_owned) })
+        Some((name.to_string(), value.as_str().map_or(value.to_string(), str::to_owned)))
     };
     Dataset {
         name: input.path.to_string(),

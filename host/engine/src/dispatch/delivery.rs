@@ -4,56 +4,58 @@ use std::sync::atomic::Ordering;
 
 use geowarrant_geo::Staged;
 use geowarrant_protocol::plugins::{REPLACED, ToolEntry};
-use geowarrant_protocol::{Error, Event, Object, Result};
+use geowarrant_protocol::{Error, Event, Object, Result, bail, err};
 use geowarrant_workspace::store::provenance::{self, Settled};
 use geowarrant_workspace::store::{Handle, Reason, Trash};
-use geowarrant_workspace::{CheckedPath, Delivery, sidecars};
+use geowarrant_workspace::{CheckedPath, Delivery, Versions, sidecars};
 use serde_json::{Value, json};
 
-use super::Host;
-use super::grant::{Grant, Versions};
-use crate::capabilities::Rights;
-use crate::instances::Ran;
+use super::grant::Grant;
+use crate::call::Call;
+use crate::capabilities::Effects;
 
 /// Of what a call has replaced. The trash lists the rest.
 const MOST_LISTED: usize = 8;
 
 /// A call that has passed the gate.
-pub struct Call<'a> {
-    pub host: &'a Host,
+pub struct Passed<'a> {
+    pub call: &'a Call,
     pub tool: &'a ToolEntry,
     pub arguments: &'a Object,
     pub grant: &'a Grant,
     pub settled: &'a [Settled],
-    pub rights: &'a Rights,
 }
 
-impl Call<'_> {
+impl Passed<'_> {
     /// Gives the record of one output, which lists them all.
-    pub fn commit(&self, ran: &Ran<String>, result: &mut Object, versions: &Versions) -> Result<Option<Value>> {
-        let (outputs, Rights { control, visit, handles, workspace, .. }) = (&ran.staged, self.rights);
-        if outputs.is_empty() && ran.removed.is_empty() {
+    pub fn commit(&self, effects: &Effects, result: &mut Object, versions: &Versions) -> Result<Option<Value>> {
+        let (outputs, Call { host, control, remote, datasets, .. }) = (&effects.staged, self.call);
+        let (handles, workspace) = (&host.handles, &host.workspace);
+        if outputs.is_empty() && effects.removed.is_empty() {
             return Ok(None);
         }
         let stamps = outputs
             .iter()
             .map(|output| Ok(Vec::from_iter(staged_files(output)?.iter().map(CheckedPath::stamp))))
             .collect::<Result<Vec<_>>>()?;
-        let records = self.records(ran)?;
+        let records = self.records(effects)?;
         let step = records.first().map(|(record, _)| record.clone());
-        versions.require_unchanged()?;
-        self.require_room(ran)?;
+        if let Some(file) = versions.changed() {
+            bail!("input_changed", "{file} changed while the call ran, so nothing was written. Repeat the call.");
+        }
+        datasets.close();
+        self.require_room(effects)?;
         outputs.iter().try_for_each(|output| spare_inputs(output, versions))?;
         outputs.iter().try_for_each(|output| output.delivery.check(&output.target))?;
 
-        ran.removed.iter().try_for_each(|(file, stamp)| file.require_version(*stamp))?;
-        visit.failure().map_or(Ok(()), Err)?;
+        effects.removed.iter().try_for_each(|(file, stamp)| file.require_version(*stamp))?;
+        remote.failure().map_or(Ok(()), Err)?;
 
         let (told, mut replaced) = (control.warnings().len(), Vec::new());
         // An upload may take long and can be given up, so it comes before the point of no return.
         for output in outputs.iter().filter(|output| output.target.origin().is_some()) {
             replaced.extend(self.keep_replaced(output)?);
-            visit.upload(&output.target, &staged_files(output)?)?;
+            remote.upload(&output.target, &staged_files(output)?)?;
         }
         if outputs.iter().all(|output| output.target.origin().is_none()) {
             control.check()?;
@@ -70,7 +72,7 @@ impl Call<'_> {
                 })?;
                 continue;
             }
-            let handle = ran.reserved.as_ref().filter(|handle| handles.file_of(handle) == output.target);
+            let handle = effects.reserved.as_ref().filter(|handle| handles.file_of(handle) == output.target);
             let (path, record) = match handle {
                 Some(handle) => {
                     (handles.record_of(handle).relative().to_owned(), handle_record(handle, result, record))
@@ -98,7 +100,7 @@ impl Call<'_> {
                 Trash::of(home.root()).make_room(
                     Reason::Replaced,
                     replaced.len(),
-                    self.rights.tenancy.as_deref(),
+                    host.settings.tenancy.as_ref(),
                     control,
                 );
             }
@@ -111,21 +113,21 @@ impl Call<'_> {
                 .into_iter()
                 .for_each(|all| all.extend(news.iter().map(|warning| json!(warning))));
         }
-        ran.removed.iter().try_for_each(|(file, _)| remove(file))?;
-        if ran.reserved.is_some() {
-            handles.sweep(&self.grant.inputs.iter().map(|input| input.path.clone()).collect::<Vec<_>>());
+        effects.removed.iter().try_for_each(|(file, _)| remove(file))?;
+        if effects.reserved.is_some() {
+            handles.sweep(&self.grant.input_paths());
         }
         Ok(step)
     }
 
-    fn require_room(&self, ran: &Ran<String>) -> Result<()> {
-        let Some((room, tenancy)) = self.rights.room.as_ref().zip(self.host.settings.tenancy.as_ref()) else {
+    fn require_room(&self, effects: &Effects) -> Result<()> {
+        let Some((room, tenancy)) = self.call.room.as_ref().zip(self.call.host.settings.tenancy.as_ref()) else {
             return Ok(());
         };
-        let outputs = Vec::from_iter(ran.staged.iter().filter(|output| output.target.origin().is_none()));
+        let outputs = Vec::from_iter(effects.staged.iter().filter(|output| output.target.origin().is_none()));
         let files = outputs.iter().flat_map(|output| output.stage.staged_files(&output.target).unwrap_or_default());
         let added: u64 = files.filter_map(|file| file.size()).sum();
-        let gone = outputs.iter().map(|output| &output.target).chain(ran.removed.iter().map(|(file, _)| file));
+        let gone = outputs.iter().map(|output| &output.target).chain(effects.removed.iter().map(|(file, _)| file));
         let freed: u64 = gone.filter_map(CheckedPath::size).sum();
         let take = |left: u64| left.saturating_add(freed).checked_sub(added);
         room.try_update(Ordering::Relaxed, Ordering::Relaxed, take)
@@ -143,12 +145,12 @@ fn handle_record(reserved: &Handle, result: &Object, provenance: Value) -> Value
 
 /// An output may replace an input that it is named as, but no sidecar of another.
 fn spare_inputs(output: &Staged, versions: &Versions) -> Result<()> {
-    let target = &output.target;
-    let names = if versions.covers(target) { Vec::new() } else { output.stage.files().list().unwrap_or_default() };
-    match names.iter().map(|name| target.sibling(name)).find(|file| versions.covers(file)) {
-        Some(file) => Err(Error::new(
+    let (target, is_input) = (&output.target, |path: &CheckedPath| versions.files().any(|file| file == path));
+    let names = if is_input(target) { Vec::new() } else { output.stage.files().list().unwrap_or_default() };
+    match names.iter().map(|name| target.sibling(name)).find(is_input) {
+        Some(file) => Err(err!(
             "output_exists",
-            format!("{target} comes with a file {file}, which is part of an input. Choose another output name."),
+            "{target} comes with a file {file}, which is part of an input. Choose another output name."
         )),
         None => Ok(()),
     }

@@ -1,21 +1,25 @@
 //! Asking a tool what a call would decide and read.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use geowarrant_protocol::plugins::ToolEntry;
 use geowarrant_protocol::{Object, Result};
-use geowarrant_workspace::{CheckedPath, store};
+use geowarrant_workspace::{CheckedPath, Versions};
 use serde_json::json;
 
-use super::grant::{Grant, Versions};
-use super::{Host, decisions};
-use crate::capabilities::Rights;
+use super::grant::Grant;
+use super::{CallKey, decisions};
+use crate::call::Call;
+use crate::capabilities::PlanRights;
 use crate::reflection::Decision;
 
 /// A call that is ready for the gate.
 pub struct Planned {
-    pub rights: Rights,
+    /// Those that it names, and those that its tool chose.
+    pub inputs: Vec<CheckedPath>,
     pub decisions: Vec<Decision>,
+    /// Of the files behind them, since what was justified must be what is read.
     pub versions: Versions,
     pub layers_read: BTreeSet<(String, String)>,
 }
@@ -29,42 +33,37 @@ pub struct Proposal {
     layers_read: BTreeSet<(String, String)>,
 }
 
-impl Host {
-    pub(super) fn plan(&self, tool: &ToolEntry, arguments: &Object, grant: &Grant, bare: &Rights) -> Result<Planned> {
-        let (edits, calls_tools) = (tool.manifest.edits, tool.plugin.has("tools"));
-        let mut rights = Rights { desk: Some(self.gate.clone()), edits, calls_tools, ..grant.added_to(bare) };
+impl Call {
+    pub(super) fn plan(self: &Arc<Self>, tool: &ToolEntry, arguments: &Object, grant: &Grant) -> Result<Planned> {
         let Proposal { mut decisions, admitted, files_read, layers_read } =
-            self.propose(tool, json!(arguments).to_string(), &rights)?;
-        rights.inputs.extend(admitted);
-        let versions = Versions::of([rights.inputs.clone(), files_read].concat());
-        decisions.extend(decisions::watched(&self.catalog, tool, arguments, grant));
-        Ok(Planned { rights, decisions, versions, layers_read })
+            self.propose(tool, json!(arguments).to_string(), grant)?;
+        let inputs = [grant.input_paths(), admitted].concat();
+        // A folder changes when an output is staged in it, and a download when another call links to it.
+        let files = inputs.iter().cloned().chain(files_read).filter(|file| file.is_in_workspace() && file.is_file());
+        let versions = Versions::of(files);
+        decisions.extend(decisions::watched(&self.host.catalog, tool, arguments, grant));
+        Ok(Planned { inputs, decisions, versions, layers_read })
     }
 
     /// A batch's item was planned by its survey, and a pure tool would plan it alike until its files change.
     /// Other calls plan afresh, so that they hear of an output in their way before the gate asks for reasons.
-    fn propose(&self, tool: &ToolEntry, arguments: String, rights: &Rights) -> Result<Proposal> {
-        let name = &tool.manifest.name;
+    fn propose(self: &Arc<Self>, tool: &ToolEntry, arguments: String, grant: &Grant) -> Result<Proposal> {
+        let inputs = grant.input_paths();
         let ask = || -> Result<Proposal> {
-            let ran = self
-                .runtime
-                .tool(&tool.plugin, rights.clone(), |exports, store| exports.call_plan(store, name, &arguments))?;
-            Ok(Proposal {
-                decisions: decisions::planned(tool, ran.value)?,
-                admitted: ran.admitted.into_values().collect(),
-                files_read: ran.files_read,
-                layers_read: ran.layers_read,
-            })
+            let rights = PlanRights { inputs: inputs.clone(), outputs: grant.outputs.clone() };
+            let (plan, effects) = self.plan_export(tool, &arguments, rights)?;
+            let admitted = Vec::from_iter(effects.admitted.into_values());
+            let decisions = decisions::planned(tool, plan, &[&inputs[..], &admitted].concat())?;
+            Ok(Proposal { decisions, admitted, files_read: effects.files_read, layers_read: effects.layers_read })
         };
-        let is_local = rights.inputs.iter().all(CheckedPath::is_in_workspace);
-        if !(tool.manifest.pure && rights.batch_answers.is_some() && is_local) {
+        if !(tool.manifest.pure && self.batch_answers.is_some() && inputs.iter().all(CheckedPath::is_in_workspace)) {
             return ask();
         }
-        self.proposals.get_or_try(store::sha256(format!("{name} {arguments}")), || {
+        self.host.proposals.get_or_insert_with(CallKey::new(tool, &arguments), || {
             let proposal = ask()?;
-            let files = [&rights.inputs[..], &proposal.files_read].concat();
-            let evidence = if proposal.admitted.is_empty() { files } else { Vec::new() };
-            Ok((proposal, evidence))
+            let files =
+                if proposal.admitted.is_empty() { [&inputs[..], &proposal.files_read].concat() } else { Vec::new() };
+            Ok((proposal, files))
         })
     }
 }

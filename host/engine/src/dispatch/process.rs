@@ -10,16 +10,18 @@ use std::time::Duration;
 
 use geowarrant_geo::threads::Threads;
 use geowarrant_protocol::plugins::{Catalog, Plugin};
-use geowarrant_protocol::sync::{Locked, Memo, core_count};
+use geowarrant_protocol::sync::{BoundedCache, Locked, core_count};
 use geowarrant_protocol::{
-    Control, Error, Event, FromHost, HostReport, HostSettings, Outcome, PluginListing, Request, Result, ToHost, frame,
+    Control, Error, Event, FromHost, HostReport, HostSettings, Outcome, PluginListing, Request, Result, ToHost, bail,
+    frame,
 };
 use geowarrant_workspace::remote::{Answer, Link, Remote};
-use geowarrant_workspace::store::batch::SURVEY_MEMO_CAPACITY;
+use geowarrant_workspace::store::batch::SURVEY_CACHE_CAPACITY;
 use geowarrant_workspace::store::{Cache, Handles, Inherited, Jobs, Saved};
-use geowarrant_workspace::{Remembered, Root, Workspace, confinement};
+use geowarrant_workspace::{FileCache, Root, Workspace, confinement};
 
 use super::{Host, setup};
+use crate::call::Call;
 use crate::instances::Runtime;
 use crate::reflection::Gate;
 
@@ -84,7 +86,7 @@ fn start(
     setup::keep_freed_buffers();
     setup::die_of_faults();
     let cores = settings.limits.threads.map_or_else(core_count, usize::from);
-    let read_only = settings.offer.read_only;
+    let read_only = settings.tool_filter.read_only;
     let records = if read_only { Root::open(&settings.scratch, 0)? } else { workspace.first().clone() };
     let elsewhere = settings.inherited.iter().filter_map(|folder| Root::open(folder, 0).ok());
     let inherited = Inherited {
@@ -103,33 +105,35 @@ fn start(
             format!("Tenants cannot be kept apart without the OS sandbox ({})", confinement.shortfalls.join("; "));
         let remedy =
             "Use Linux 5.19 or later with Landlock, or pass --allow-unconfined-tenants if they trust each other";
-        return Err(Error::new("not_confined", format!("{cause}. {remedy}.")));
+        bail!("not_confined", "{cause}. {remedy}.");
     }
     if !read_only {
         geowarrant_workspace::recover(&workspace);
     }
-    geowarrant_geo::start(&workspace, &settings.scratch, confinement.files)?;
+    let remote = Remote::new(link, settings)?;
+    let geo = geowarrant_geo::start(&workspace, &settings.scratch, &remote, confinement.files)?;
 
-    let catalog = Arc::new(Catalog::new(plugins, &settings.offer)?);
-    let runtime = Arc::new(Runtime::new(Box::new(move |plugin, control| front.fetch_code(plugin, control)))?);
-    geowarrant_workspace::store::keep_digests_in(&records);
+    let catalog = Arc::new(Catalog::new(plugins, &settings.tool_filter)?);
+    let runtime = Runtime::new(Box::new(move |plugin, control| front.fetch_code(plugin, control)))?;
+    workspace.keep_digests_in(&records);
     let cache = Cache::new(records.clone(), read_only.then(|| workspace.first().clone()));
-    let gate = Gate::new(catalog.clone(), runtime.clone(), cache, inherited, settings);
+    let gate = Gate::new(catalog.clone(), cache, inherited, settings);
     let report = HostReport { libraries: geowarrant_geo::libraries(), confinement, drivers: geowarrant_geo::drivers() };
     let host = Host {
         catalog,
         runtime,
-        gate: Arc::new(gate),
+        gate,
         workspace,
         settings: settings.clone(),
-        handles: Arc::new(Handles::new(&records, settings.keeping)),
+        handles: Handles::new(&records, settings.retention),
         jobs: Jobs::new(&records),
-        remote: Remote::new(link, settings)?,
+        remote,
+        geo,
         saved: Saved::new(&records),
         claims: Default::default(),
-        results: Default::default(),
-        proposals: Remembered::with_capacity(SURVEY_MEMO_CAPACITY),
-        plans: Memo::new(8),
+        results: FileCache::new(512),
+        proposals: FileCache::new(SURVEY_CACHE_CAPACITY),
+        plans: BoundedCache::new(8),
         libraries: report.libraries.clone(),
         cores,
     };
@@ -143,8 +147,10 @@ fn begin_call(host: &Arc<Host>, front: &Arc<Front>, threads: &Threads, id: u64, 
     }));
     front.running.locked().insert(id, control.clone());
     let work = move || {
-        catch_unwind(AssertUnwindSafe(|| host.answer(request, room, &control)))
-            .unwrap_or_else(|_| Err(Error::internal("the host panicked")))
+        catch_unwind(AssertUnwindSafe(|| {
+            Call::new(&host, control, room.map(|bytes| Arc::new(bytes.into()))).answer(request)
+        }))
+        .unwrap_or_else(|_| Err(Error::internal("the host panicked")))
     };
     if let Err(cause) = threads.run(work, move |outcome| done.finish(id, outcome)) {
         front.finish(id, Err(Error::internal(cause)));

@@ -11,21 +11,22 @@ use geowarrant_workspace::store::{FileFingerprint, fingerprint_files, note};
 use geowarrant_workspace::{CheckedPath, Delivery, sidecars};
 use serde_json::{Value, json};
 
-use super::delivery::{Call, staged_files};
-use crate::instances::Ran;
+use super::delivery::{Passed, staged_files};
+use crate::capabilities::Effects;
 
 /// More would not fit in a note.
 const NOTED_STEPS: usize = 8;
 
 type Layers = BTreeSet<(String, String)>;
 
-impl Call<'_> {
+impl Passed<'_> {
     /// With the steps behind the inputs.
     pub fn note(&self, inputs: &[CheckedPath], layers_read: &Layers) -> Result<String> {
-        if !(self.tool.writes_outputs() && self.host.settings.notes) {
+        if !(self.tool.writes_outputs() && self.call.host.settings.notes) {
             return Ok(String::new());
         }
-        let (mut tracer, mut steps) = (Tracer::new(&self.rights.workspace, &self.rights.handles), Vec::<Value>::new());
+        let (mut tracer, mut steps) =
+            (Tracer::new(&self.call.host.workspace, &self.call.host.handles), Vec::<Value>::new());
         for input in inputs.iter().take(NOTED_STEPS) {
             let name = input.to_string();
             if tracer.knows(&name) {
@@ -40,15 +41,15 @@ impl Call<'_> {
         let named = Value::from_iter(inputs.iter().map(|input| json!({"name": input.to_string()})));
         let tool = &self.tool.manifest.name;
         steps.push(json!({"tool": tool, "arguments": self.arguments, "inputs": named, "decisions": self.settled}));
-        Ok(self.rights.workspace.redact(&note::of(&steps)))
+        Ok(self.call.host.workspace.redact(&note::of(&steps)))
     }
 
     /// One for each output, with the fingerprints of its files.
-    pub fn records(&self, ran: &Ran<String>) -> Result<Vec<(Value, Vec<FileFingerprint>)>> {
-        let (plugin, inputs, warnings) = (&self.tool.plugin, self.inputs(ran)?, self.rights.control.warnings());
-        let outputs = ran.staged.iter().map(|output| self.output(output, ran)).collect::<Result<Vec<_>>>()?;
+    pub fn records(&self, effects: &Effects) -> Result<Vec<(Value, Vec<FileFingerprint>)>> {
+        let (plugin, inputs, warnings) = (&self.tool.plugin, self.inputs(effects)?, self.call.control.warnings());
+        let outputs = effects.staged.iter().map(|output| self.output(output, effects)).collect::<Result<Vec<_>>>()?;
         let (call, created_at) = (
-            self.rights.call_id.clone().unwrap_or_else(|| uuid::Uuid::new_v4().to_string()),
+            self.call.id.clone().unwrap_or_else(|| uuid::Uuid::new_v4().to_string()),
             Utc::now().to_rfc3339_opts(SecondsFormat::Micros, true),
         );
         let record = |output| Record {
@@ -67,8 +68,8 @@ impl Call<'_> {
             outputs: &outputs,
             decisions: self.settled,
             warnings: &warnings,
-            citations: &ran.citations,
-            libraries: &self.host.libraries,
+            citations: &effects.citations,
+            libraries: &self.call.host.libraries,
         };
         outputs
             .iter()
@@ -77,10 +78,10 @@ impl Call<'_> {
     }
 
     /// Those that the call names, then those that its tool chose.
-    fn inputs(&self, ran: &Ran<String>) -> Result<Vec<Dataset>> {
-        let mut chosen = Vec::from_iter(&ran.admitted);
+    fn inputs(&self, effects: &Effects) -> Result<Vec<Dataset>> {
+        let mut chosen = Vec::from_iter(&effects.admitted);
         chosen.sort_by_key(|(name, _)| *name);
-        let named = self.grant.inputs.iter().map(|input| Ok((&input.path, self.rights.rasters.files_of(&input.path)?)));
+        let named = self.grant.inputs.iter().map(|input| Ok((&input.path, self.call.datasets.files_of(&input.path)?)));
         let is_file = |path: &&CheckedPath| path.is_file() || sidecars::is_folder_format(path);
         let files_behind = |path| Vec::from_iter(sidecars::existing(path).into_iter().filter(CheckedPath::is_file));
         let chosen =
@@ -90,17 +91,17 @@ impl Call<'_> {
             Ok(Dataset {
                 name: path.to_string(),
                 files: fingerprint_files(&files)?,
-                layers: layers_of(path, &ran.layers_read),
-                made_by: self.rights.handles.provenance_of(&path.to_string()),
+                layers: layers_of(path, &effects.layers_read),
+                made_by: self.call.host.handles.provenance_of(&path.to_string()),
                 ..Dataset::default()
             })
         };
         named.chain(chosen).map(describe).collect()
     }
 
-    fn output(&self, output: &Staged, ran: &Ran<String>) -> Result<Dataset> {
+    fn output(&self, output: &Staged, effects: &Effects) -> Result<Dataset> {
         let is_joined = matches!(output.delivery, Delivery::Update(_)) && output.driver == "GPKG";
-        let handle = ran.reserved.as_ref().filter(|handle| self.rights.handles.file_of(handle) == output.target);
+        let handle = effects.reserved.as_ref().filter(|handle| self.call.host.handles.file_of(handle) == output.target);
         Ok(Dataset {
             name: output.target.to_string(),
             layer: output.layer.clone(),

@@ -1,31 +1,37 @@
 //! What an output takes the place of: telling of it beforehand, and keeping it in the trash.
 
-use geowarrant_geo::{Staged, content};
-use geowarrant_protocol::{Error, Result};
+use geowarrant_geo::{Datasets, Staged, content};
+use geowarrant_protocol::{Error, IN_THE_WAY, REPLACES_WHOLE, Result};
 use geowarrant_workspace::store::{Reason, Trash};
 use geowarrant_workspace::{CheckedPath, Delivery, sidecars};
 use serde_json::{Value, json};
 
-use super::delivery::Call;
+use super::delivery::Passed;
 use super::grant::Grant;
+use crate::call::Call;
 
-impl Call<'_> {
+impl Passed<'_> {
     /// Gives the entry, if anything is replaced. The files stay in place until the commit.
     pub fn keep_replaced(&self, output: &Staged) -> Result<Option<Value>> {
-        let (target, control) = (&output.target, &self.rights.control);
-        let fetched = self.rights.visit.fetch_replaced(target)?;
+        // They are closed again before the file is replaced.
+        let (target, control, datasets) = (&output.target, &self.call.control, &Datasets::new(&self.call.host.geo));
+        let fetched = self.call.remote.fetch_replaced(target)?;
         let is_lost = fetched.is_some()
             || match (output.delivery, &output.layer) {
                 (Delivery::New, _) => false,
                 (Delivery::Replace, _) => !sidecars::belongings(target).is_empty(),
                 _ if self.arguments.get("overwrite").is_none_or(|flag| flag != true) => false,
-                (_, Some(layer)) => content::parts(target).1.iter().any(|name| name.eq_ignore_ascii_case(layer)),
+                (_, Some(layer)) => {
+                    content::parts(target, datasets).1.iter().any(|name| name.eq_ignore_ascii_case(layer))
+                }
                 (_, None) => true,
             };
         if !is_lost {
             return Ok(None);
         }
-        if let Some(parts) = content::several_parts(target).filter(|_| matches!(output.delivery, Delivery::Replace)) {
+        if let Some(parts) =
+            content::several_parts(target, datasets).filter(|_| matches!(output.delivery, Delivery::Replace))
+        {
             control.warn(
                 "replaced_whole",
                 &format!("{target} was replaced whole, with its {parts}. The old file is in the trash."),
@@ -48,24 +54,24 @@ impl Call<'_> {
             .split('/')
             .map(|part| part.trim_start_matches('.'))
             .filter(|part| !part.is_empty());
-        parts.fold(self.rights.workspace.first().state().sibling("s3"), |folder, part| folder.child(part))
+        parts.fold(self.call.host.workspace.first().state().sibling("s3"), |folder, part| folder.child(part))
     }
 }
 
-/// A refusal that offers `overwrite` says what that would cost.
-pub fn explained(mut error: Error, grant: &Grant) -> Error {
-    let is_meant =
-        |path: &&CheckedPath| error.code == "output_exists" && error.message.starts_with(&format!("{path} "));
-    let Some(path) = grant.outputs.iter().map(|output| &output.path).find(is_meant) else { return error };
-    let is_whole = error.message.starts_with(&format!("{path} already exists"));
-    if grant.inputs.iter().any(|input| input.path == *path || input.path.is_same_file(path)) {
-        error.message += &format!(" {path} is also an input of this call, so overwrite would replace the source.");
-    }
-    if let Some(parts) = content::several_parts(path).filter(|_| is_whole) {
-        error.message += &format!(" All of its {parts} would go.");
-    }
-    if error.message.contains("overwrite") {
+impl Call {
+    /// A refusal that offers `overwrite` says what that would cost.
+    pub fn with_cost_of_overwriting(&self, mut error: Error, grant: &Grant) -> Error {
+        let (name, is_whole) =
+            (error.details.shift_remove(IN_THE_WAY), error.details.shift_remove(REPLACES_WHOLE).is_some());
+        let mut outputs = grant.outputs.iter().map(|output| &output.path);
+        let Some(path) = name.and_then(|name| outputs.find(|path| name == path.to_string())) else { return error };
+        if grant.inputs.iter().any(|input| input.path == *path || input.path.is_same_file(path)) {
+            error.message += &format!(" {path} is also an input of this call, so overwrite would replace the source.");
+        }
+        if let Some(parts) = is_whole.then(|| content::several_parts(path, &self.datasets)).flatten() {
+            error.message += &format!(" All of its {parts} would go.");
+        }
         error.message += " What is replaced goes to the trash.";
+        error
     }
-    error
 }

@@ -6,13 +6,14 @@ use geowarrant_workspace::store::provenance::Settled;
 use serde_json::{Value, json};
 
 use super::grant::Grant;
-use crate::instances::Ran;
+use crate::capabilities::Effects;
 
 pub const MAX_RESULT_BYTES: usize = 25_000;
 
 pub fn complete(
     tool: &ToolEntry,
-    ran: &Ran<String>,
+    returned: &str,
+    effects: &Effects,
     grant: &Grant,
     settled: &[Settled],
     warnings: &[Warning],
@@ -20,10 +21,10 @@ pub fn complete(
 ) -> Outcome {
     let fault = |what: &str| tool.plugin.fault(&format!("returned {what}"));
     let too_large = || fault(&format!("a result of more than {limit} bytes"));
-    if ran.value.len() > limit {
+    if returned.len() > limit {
         return Err(too_large());
     }
-    let mut result: Value = serde_json::from_str(&ran.value)
+    let mut result: Value = serde_json::from_str(returned)
         .ok()
         .filter(Value::is_object)
         .ok_or_else(|| fault("something other than a JSON object"))?;
@@ -33,7 +34,7 @@ pub fn complete(
     if result.get(Image::FIELD).is_some() {
         return Err(fault(&format!("the field {}, which is the host's", Image::FIELD)));
     }
-    fill_in(&mut result, grant, ran)
+    fill_in(&mut result, grant, effects)
         .ok_or_else(|| fault("a reference to a file that it was not given, or did not finish writing"))?;
     // A reference at the root would have turned it into a text.
     if !result.is_object() {
@@ -71,10 +72,10 @@ pub fn complete(
 }
 
 /// Guests know files only by display name, so the host writes the paths.
-fn fill_in(value: &mut Value, grant: &Grant, ran: &Ran<String>) -> Option<()> {
+fn fill_in(value: &mut Value, grant: &Grant, effects: &Effects) -> Option<()> {
     if let Some(name) = value["$input"].as_str() {
         let input = grant.inputs.iter().find(|input| input.path.to_string() == name);
-        let path = input.map(|input| &input.path).or(ran.admitted.get(name))?;
+        let path = input.map(|input| &input.path).or(effects.admitted.get(name))?;
         *value = match value["as"].as_str() {
             Some("uri") => path.uri().into(),
             Some("workspace") => path.ancestors().last().as_ref().unwrap_or(path).shown().into(),
@@ -83,7 +84,7 @@ fn fill_in(value: &mut Value, grant: &Grant, ran: &Ran<String>) -> Option<()> {
             _ => path.shown().into(),
         };
     } else if let Some(name) = value["$output"].as_str() {
-        let output = ran.staged.iter().find(|output| output.target.to_string() == name)?;
+        let output = effects.staged.iter().find(|output| output.target.to_string() == name)?;
         let mut reference = json!({
             "uri": output.target.uri(),
             "path": output.target.shown(),
@@ -95,9 +96,9 @@ fn fill_in(value: &mut Value, grant: &Grant, ran: &Ran<String>) -> Option<()> {
         });
         *value = value["as"].as_str().map(|member| reference[member].take()).unwrap_or(reference);
     } else if let Value::Array(items) = value {
-        items.iter_mut().try_for_each(|item| fill_in(item, grant, ran))?;
+        items.iter_mut().try_for_each(|item| fill_in(item, grant, effects))?;
     } else if let Some(members) = value.as_object_mut() {
-        members.values_mut().try_for_each(|member| fill_in(member, grant, ran))?;
+        members.values_mut().try_for_each(|member| fill_in(member, grant, effects))?;
     }
     Some(())
 }

@@ -31,7 +31,8 @@ pub fn confine(settings: &HostSettings) -> Confinement {
     let (mut writable, mut readable) = (vec![settings.scratch.clone()], geowarrant_geo::data_folders());
     readable.extend(settings.inherited.iter().map(|folder| folder.join(geowarrant_workspace::STATE_FOLDER)));
     readable.extend(settings.tenancy.iter().flat_map(|tenancy| tenancy.shares.values().cloned()));
-    if settings.offer.read_only { &mut readable } else { &mut writable }.extend(settings.workspaces.iter().cloned());
+    if settings.tool_filter.read_only { &mut readable } else { &mut writable }
+        .extend(settings.workspaces.iter().cloned());
     confinement::enter(&writable, &readable)
 }
 

@@ -5,4 +5,5 @@ mod instance;
 mod runtime;
 
 pub use engine::{check_imports, new_engine};
-pub use runtime::{Ran, Runtime};
+pub use instance::{Linked, Worker};
+pub use runtime::Runtime;

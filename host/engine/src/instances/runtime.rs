@@ -1,57 +1,25 @@
 //! Running a plugin's exports, each in a fresh instance under limits.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use geowarrant_geo::Staged;
-use geowarrant_protocol::plugins::Plugin;
+use geowarrant_protocol::plugins::{Plugin, ToolEntry};
 use geowarrant_protocol::sync::Locked;
-use geowarrant_protocol::{Control, Error, Image, Result};
-use geowarrant_workspace::store::Handle;
-use geowarrant_workspace::{CheckedPath, Stamp};
-use wasmtime::component::{Component, InstancePre, Linker};
+use geowarrant_protocol::{Control, Error, Result};
+use wasmtime::component::{Component, Instance, InstancePre, Linker};
 use wasmtime::{Engine, Store};
 
-use super::instance::{Family, Reply, limit};
+use super::instance::{self, Linked, Reply};
 use super::new_engine;
+use crate::call::Call;
 use crate::capabilities::bindings::exports::geowarrant::plugin::{domain, resources, tool};
-use crate::capabilities::{self, Guest, Rights};
+use crate::capabilities::{self, AssessRights, Effects, Guest, PlanRights, ReadRights, Rights, RunRights};
 
 const TICK: Duration = Duration::from_millis(50);
 
 /// Gets a plugin's compiled code from the front.
 type FetchCode = Box<dyn Fn(&Plugin, &Control) -> Result<Vec<u8>> + Send + Sync>;
-
-/// What an export returned, and what its instance did.
-pub struct Ran<T> {
-    pub value: T,
-    pub files_read: Vec<CheckedPath>,
-    pub layers_read: BTreeSet<(String, String)>,
-    pub citations: Vec<String>,
-    pub staged: Vec<Staged>,
-    pub reserved: Option<Handle>,
-    pub admitted: HashMap<String, CheckedPath>,
-    pub removed: Vec<(CheckedPath, Stamp)>,
-    pub images: Vec<Image>,
-}
-
-impl<T> Ran<T> {
-    /// For a value that no instance had to work out.
-    pub fn remembered(value: T) -> Self {
-        Self {
-            value,
-            files_read: Vec::new(),
-            layers_read: BTreeSet::new(),
-            citations: Vec::new(),
-            staged: Vec::new(),
-            reserved: None,
-            admitted: HashMap::new(),
-            removed: Vec::new(),
-            images: Vec::new(),
-        }
-    }
-}
 
 pub struct Runtime {
     engine: Engine,
@@ -75,66 +43,6 @@ impl Runtime {
         Ok(Self { engine, linker, fetch_code, linked: Mutex::default() })
     }
 
-    pub fn tool<T>(
-        &self,
-        plugin: &Arc<Plugin>,
-        rights: Rights,
-        call: impl FnOnce(&tool::Guest, &mut Store<Guest>) -> Reply<T>,
-    ) -> Result<Ran<T>> {
-        self.enter(plugin, rights, |linked, store| {
-            let instance = linked.instantiate(&mut *store)?;
-            call(&tool::GuestIndices::new(linked)?.load(&mut *store, &instance)?, store)
-        })
-    }
-
-    pub fn domain<T>(
-        &self,
-        plugin: &Arc<Plugin>,
-        rights: Rights,
-        call: impl FnOnce(&domain::Guest, &mut Store<Guest>) -> Reply<T>,
-    ) -> Result<Ran<T>> {
-        self.enter(plugin, rights, |linked, store| {
-            let instance = linked.instantiate(&mut *store)?;
-            call(&domain::GuestIndices::new(linked)?.load(&mut *store, &instance)?, store)
-        })
-    }
-
-    pub fn resources<T>(
-        &self,
-        plugin: &Arc<Plugin>,
-        rights: Rights,
-        call: impl FnOnce(&resources::Guest, &mut Store<Guest>) -> Reply<T>,
-    ) -> Result<Ran<T>> {
-        self.enter(plugin, rights, |linked, store| {
-            let instance = linked.instantiate(&mut *store)?;
-            call(&resources::GuestIndices::new(linked)?.load(&mut *store, &instance)?, store)
-        })
-    }
-
-    fn enter<T>(
-        &self,
-        plugin: &Arc<Plugin>,
-        rights: Rights,
-        call: impl FnOnce(&InstancePre<Guest>, &mut Store<Guest>) -> Reply<T>,
-    ) -> Result<Ran<T>> {
-        let family = Family::new(plugin, self.link(plugin, &rights.control)?);
-        let mut store = family.store(limit(plugin, rights), None);
-        let reply = call(&family.linked, &mut store);
-        let guest = store.into_data();
-        guest.rights.control.check()?;
-        Ok(Ran {
-            value: family.settle(&guest, reply)?,
-            files_read: guest.files_read,
-            layers_read: guest.layers_read,
-            citations: guest.citations,
-            staged: guest.staged,
-            reserved: guest.reserved,
-            admitted: guest.admitted,
-            removed: guest.removed,
-            images: guest.images,
-        })
-    }
-
     fn link(&self, plugin: &Plugin, control: &Control) -> Result<InstancePre<Guest>> {
         if let Some(linked) = self.linked.locked().get(&plugin.digest) {
             return Ok(linked.clone());
@@ -148,5 +56,72 @@ impl Runtime {
             .map_err(|cause| plugin.fault(&format!("does not fit this host: {cause:#}")))?;
         self.linked.locked().insert(plugin.digest.clone(), linked.clone());
         Ok(linked)
+    }
+}
+
+/// Each gives what the export returned, and what its instance did.
+impl Call {
+    pub fn plan_export(
+        self: &Arc<Self>,
+        tool: &ToolEntry,
+        arguments: &String,
+        rights: PlanRights,
+    ) -> Result<(Vec<tool::Decision>, Effects)> {
+        self.enter(&tool.plugin, Rights::Plan(rights), |component, store, instance| {
+            let exports = tool::GuestIndices::new(component)?.load(&mut *store, instance)?;
+            exports.call_plan(store, &tool.manifest.name, arguments)
+        })
+    }
+
+    pub fn run_export(
+        self: &Arc<Self>,
+        tool: &ToolEntry,
+        arguments: &String,
+        rights: RunRights,
+    ) -> Result<(String, Effects)> {
+        self.enter(&tool.plugin, Rights::Run(rights), |component, store, instance| {
+            let exports = tool::GuestIndices::new(component)?.load(&mut *store, instance)?;
+            exports.call_run(store, &tool.manifest.name, arguments)
+        })
+    }
+
+    pub fn domain_export<T>(
+        self: &Arc<Self>,
+        plugin: &Arc<Plugin>,
+        rights: AssessRights,
+        export: impl FnOnce(&domain::Guest, &mut Store<Guest>) -> Reply<T>,
+    ) -> Result<(T, Effects)> {
+        self.enter(plugin, Rights::Assess(rights), |component, store, instance| {
+            export(&domain::GuestIndices::new(component)?.load(&mut *store, instance)?, store)
+        })
+    }
+
+    pub fn resource_export<T>(
+        self: &Arc<Self>,
+        plugin: &Arc<Plugin>,
+        rights: ReadRights,
+        export: impl FnOnce(&resources::Guest, &mut Store<Guest>) -> Reply<T>,
+    ) -> Result<(T, Effects)> {
+        self.enter(plugin, Rights::Read(rights), |component, store, instance| {
+            export(&resources::GuestIndices::new(component)?.load(&mut *store, instance)?, store)
+        })
+    }
+
+    fn enter<T>(
+        self: &Arc<Self>,
+        plugin: &Arc<Plugin>,
+        rights: Rights,
+        export: impl FnOnce(&InstancePre<Guest>, &mut Store<Guest>, &Instance) -> Reply<T>,
+    ) -> Result<(T, Effects)> {
+        let component = self.host.runtime.link(plugin, &self.control)?;
+        let (linked, control) = (
+            Linked { plugin: plugin.clone(), component: component.clone() },
+            instance::timed(plugin, &rights, &self.control),
+        );
+        let mut store = instance::store(Guest::new(linked, self, rights, control), || false);
+        let reply = component.instantiate(&mut store).and_then(|instance| export(&component, &mut store, &instance));
+        let guest = store.into_data();
+        guest.control.check()?;
+        Ok((instance::settle(&guest, reply)?, guest.effects))
     }
 }

@@ -1,13 +1,15 @@
 //! The gate for a batch. Its answers stand for every item, and it asks once for all the items that decide alike.
 
-use geowarrant_protocol::Result;
+use std::sync::Arc;
+
+use geowarrant_protocol::{Control, Result};
 use geowarrant_workspace::store::provenance::Settled;
 use geowarrant_workspace::store::{Assessed, Justification};
 use serde_json::Value;
 
 use super::refusal::{self, Open, Share, Standing};
 use super::{Decision, Gate, confirmation, review};
-use crate::capabilities::Rights;
+use crate::call::Call;
 
 const MOST_GROUPS: usize = 12;
 const EXAMPLES: usize = 3;
@@ -42,14 +44,14 @@ impl Gate {
         &self,
         measured: &Assessed,
         answers: &[Justification],
-        rights: &Rights,
+        call: &Arc<Call>,
     ) -> Result<Result<Settled, Option<Standing>>> {
         let mut own = Vec::from_iter(answers.iter().filter(|answer| answer.domain == measured.domain));
         // A reason that was written for a hazard should not stand for the items without it.
         own.sort_by_key(|answer| (review::wrong_method(measured, answer).is_some(), !answer.acknowledged.is_empty()));
         let mut rejection = None;
         for answer in own {
-            let objections = self.review_new(measured, answer, rights)?;
+            let objections = self.review_new(measured, answer, call)?;
             if objections.is_empty() {
                 let answer = Some(self.cache.store_once(measured, answer)?);
                 return Ok(Ok(Settled { decision: measured.clone(), answer, reused: false }));
@@ -59,11 +61,11 @@ impl Gate {
         Ok(Err(rejection))
     }
 
-    pub fn examine(&self, item: String, decisions: &[Decision], rights: &Rights) -> Result<Examined> {
+    pub fn examine(&self, item: String, decisions: &[Decision], call: &Arc<Call>) -> Result<Examined> {
         let (mut open, mut hazardous) = (Vec::new(), Vec::new());
         for decision in decisions {
-            let measured = self.domains.assess(decision, rights)?;
-            match self.settle(decision, &measured, None, rights)? {
+            let measured = self.domains.assess(decision, call)?;
+            match self.settle(decision, &measured, None, call)? {
                 Ok(settled) => hazardous.extend(measured.hazards().next().map(|_| settled)),
                 Err(standing) => open.push(Unsettled { prompt_args: decision.choice.clone(), measured, standing }),
             }
@@ -72,7 +74,7 @@ impl Gate {
     }
 
     /// Refuses if a choice has no reason at all, or if no item could run. Otherwise an open hazard only holds its item back.
-    pub fn admit_batch(&self, tool: &str, mut items: Vec<Examined>, unseen: usize, rights: &Rights) -> Result<()> {
+    pub fn admit_batch(&self, tool: &str, mut items: Vec<Examined>, unseen: usize, control: &Control) -> Result<()> {
         let mut groups: Vec<(&Unsettled, Share)> = Vec::new();
         for (item, open) in
             items.iter().flat_map(|examined| examined.open.iter().map(move |open| (&examined.item, open)))
@@ -104,8 +106,8 @@ impl Gate {
             let ready = items.iter_mut().filter(|examined| examined.open.is_empty());
             let mut hazardous = Vec::from_iter(ready.flat_map(|examined| std::mem::take(&mut examined.hazardous)));
             // Without a yes, each of those items is held back when its turn comes.
-            if let Err(error) = confirmation::obtain(tool, &mut hazardous, &self.cache, &rights.control) {
-                rights.control.warn(&error.code, &error.message);
+            if let Err(error) = confirmation::obtain(tool, &mut hazardous, &self.cache, control) {
+                control.warn(&error.code, &error.message);
             }
         }
         Ok(())

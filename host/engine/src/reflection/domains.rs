@@ -3,92 +3,79 @@
 use std::sync::Arc;
 
 use geowarrant_protocol::plugins::{Catalog, DomainEntry};
-use geowarrant_protocol::sync::Memo;
-use geowarrant_protocol::{Error, Result, clip};
-use geowarrant_workspace::Remembered;
-use geowarrant_workspace::store::batch::SURVEY_MEMO_CAPACITY;
-use geowarrant_workspace::store::{self, Alternative, Assessed, Finding, Justification, Severity};
+use geowarrant_protocol::sync::BoundedCache;
+use geowarrant_protocol::{Error, Result, clip, err};
+use geowarrant_workspace::FileCache;
+use geowarrant_workspace::store::batch::SURVEY_CACHE_CAPACITY;
+use geowarrant_workspace::store::{Alternative, Assessed, Finding, Justification, Severity};
 use serde_json::{Value, json};
 
 use super::Decision;
-use crate::capabilities::Rights;
+use crate::call::Call;
+use crate::capabilities::AssessRights;
 use crate::capabilities::bindings::exports::geowarrant::plugin::domain as wit;
-use crate::instances::{Ran, Runtime};
+use crate::capabilities::bindings::geowarrant::plugin::types;
 
 const MAX_FINDINGS: usize = 12;
 const MAX_ASSESSMENT_BYTES: usize = 16_000;
 
 pub struct Domains {
     catalog: Arc<Catalog>,
-    runtime: Arc<Runtime>,
-    assessments: Remembered<Assessed>,
-    /// Objections, by a digest of the decision and the answer, which are all that a review can read.
-    reviews: Memo<String, Vec<String>>,
+    assessments: FileCache<Decision, Assessed>,
+    /// Objections, by the decision and the answer, which are all that a review can read.
+    reviews: BoundedCache<(Assessed, Justification), Vec<String>>,
 }
 
 impl Domains {
-    pub fn new(catalog: Arc<Catalog>, runtime: Arc<Runtime>) -> Self {
-        let assessments = Remembered::with_capacity(SURVEY_MEMO_CAPACITY);
-        Self { catalog, runtime, assessments, reviews: Memo::new(SURVEY_MEMO_CAPACITY) }
-    }
-
-    pub fn all(&self) -> impl Iterator<Item = &DomainEntry> {
-        self.catalog.domains.values()
+    pub fn new(catalog: Arc<Catalog>) -> Self {
+        let assessments = FileCache::new(SURVEY_CACHE_CAPACITY);
+        Self { catalog, assessments, reviews: BoundedCache::new(SURVEY_CACHE_CAPACITY) }
     }
 
     pub fn named(&self, name: &str) -> Result<&DomainEntry> {
         self.catalog.domains.get(name).ok_or_else(|| {
             let known: Vec<_> = self.catalog.domains.keys().map(String::as_str).collect();
-            Error::new(
-                "unknown_domain",
-                format!("There is no domain {:?}. Use one of: {}.", clip(name, 100), known.join(", ")),
-            )
+            err!("unknown_domain", "There is no domain {:?}. Use one of: {}.", clip(name, 100), known.join(", "))
         })
     }
 
-    pub fn canonicalise(&self, name: &str, choice: &Value, rights: &Rights) -> Result<Assessed> {
+    pub fn canonicalise(&self, name: &str, choice: &Value, call: &Arc<Call>) -> Result<Assessed> {
         let domain = self.named(name)?;
-        let ran = self.runtime.domain(&domain.plugin, reading(rights, &[]), |exports, store| {
+        let ran = call.domain_export(&domain.plugin, AssessRights::default(), |exports, store| {
             exports.call_canonicalise(store, name, &choice.to_string())
         });
-        let choice = closed(domain, ran)?.value;
+        let choice = closed(domain, ran)?.0;
         checked(domain, wit::Assessment { choice, findings: Vec::new(), better: Vec::new() }, Vec::new())
     }
 
-    pub fn assess(&self, decision: &Decision, rights: &Rights) -> Result<Assessed> {
-        let Decision { domain: name, choice, context, datasets, .. } = decision;
+    pub fn assess(&self, decision: &Decision, call: &Arc<Call>) -> Result<Assessed> {
+        let Decision { domain: name, choice, context, datasets, inputs, .. } = decision;
         let domain =
             self.named(name).map_err(|_| failed(name, "It is not loaded; the operator must add its plugin."))?;
-        let names: Vec<_> = datasets.iter().map(|dataset| dataset.name.clone()).collect();
-        // A stand-in belongs to one call, and its URL may since have come to mean another file.
-        let stand_ins =
-            Vec::from_iter(rights.inputs.iter().filter(|input| input.origin().is_some()).map(|input| input.relative()));
-        let key = store::digest(&json!([name, choice, context, format!("{datasets:?} {stand_ins:?}")]));
-        self.assessments.get_or_try(key, || {
-            let ran = self.runtime.domain(&domain.plugin, reading(rights, &names), |exports, store| {
-                exports.call_assess(store, name, &choice.to_string(), &context.to_string(), datasets)
-            });
-            let Ran { value, files_read, .. } = closed(domain, ran)?;
-            Ok((checked(domain, value, names.clone())?, files_read))
+        self.assessments.get_or_insert_with(decision.clone(), || {
+            let datasets: Vec<types::Dataset> = datasets.iter().cloned().map(Into::into).collect();
+            let ran =
+                call.domain_export(&domain.plugin, AssessRights { datasets: inputs.clone() }, |exports, store| {
+                    exports.call_assess(store, name, &choice.to_string(), &context.to_string(), &datasets)
+                });
+            let (value, effects) = closed(domain, ran)?;
+            Ok((
+                checked(domain, value, datasets.into_iter().map(|dataset| dataset.name).collect())?,
+                effects.files_read,
+            ))
         })
     }
 
-    pub fn review(&self, decision: &Assessed, answer: &Justification, rights: &Rights) -> Result<Vec<String>> {
+    pub fn review(&self, decision: &Assessed, answer: &Justification, call: &Arc<Call>) -> Result<Vec<String>> {
         let (name, domain) = (&decision.domain, self.named(&decision.domain)?);
-        let (assessment, answer) = (to_wit(decision), json!(answer).to_string());
-        self.reviews.get_or_try(store::sha256(format!("{name} {assessment:?} {answer}")), || {
-            let ran = self.runtime.domain(&domain.plugin, reading(rights, &[]), |exports, store| {
-                exports.call_review(store, name, &assessment, &answer)
+        let key = (Assessed { datasets: Vec::new(), ..decision.clone() }, answer.clone());
+        self.reviews.get_or_insert_with(&key, || {
+            let ran = call.domain_export(&domain.plugin, AssessRights::default(), |exports, store| {
+                exports.call_review(store, name, &to_wit(decision), &json!(answer).to_string())
             });
-            Ok(closed(domain, ran)?.value.iter().take(MAX_FINDINGS).map(|objection| clip(objection, 600)).collect())
+            Ok(closed(domain, ran)?.0.iter().take(MAX_FINDINGS).map(|objection| clip(objection, 600)).collect())
         })
     }
-}
-
-/// A domain reads the datasets of its decision, and nothing else.
-fn reading(rights: &Rights, datasets: &[String]) -> Rights {
-    let inputs = rights.inputs.iter().filter(|input| datasets.contains(&input.to_string()));
-    Rights { inputs: inputs.cloned().collect(), outputs: Vec::new(), running: false, desk: None, ..rights.clone() }
 }
 
 /// The gate fails closed. A bundled domain's error about the data passes as it is; any other names the domain.
@@ -102,7 +89,7 @@ fn closed<T>(domain: &DomainEntry, outcome: Result<T>) -> Result<T> {
 }
 
 fn failed(domain: &str, why: &str) -> Error {
-    Error::new("domain_failed", format!("The call is refused, because the domain {domain} could not judge it. {why}"))
+    err!("domain_failed", "The call is refused, because the domain {domain} could not judge it. {why}")
         .with("domain", domain.into())
 }
 

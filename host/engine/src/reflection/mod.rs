@@ -2,8 +2,9 @@
 
 mod batch;
 mod confirmation;
-mod desk;
+
 mod domains;
+mod questions;
 mod refusal;
 mod review;
 
@@ -14,45 +15,64 @@ use std::sync::Arc;
 use geowarrant_protocol::plugins::Catalog;
 use geowarrant_protocol::plugins::manifest::Asks;
 use geowarrant_protocol::{HostSettings, Result};
+use geowarrant_workspace::CheckedPath;
 use geowarrant_workspace::store::provenance::Settled;
 use geowarrant_workspace::store::{Assessed, Cache, Inherited, Justification, StoredJustification};
 use serde_json::Value;
 
-use crate::capabilities::Rights;
-use crate::capabilities::bindings::geowarrant::plugin::types::Dataset;
-use crate::instances::Runtime;
+use crate::call::Call;
+use crate::capabilities::bindings::geowarrant::plugin::types;
 use domains::Domains;
 use refusal::{Open, Standing};
 
 /// A choice of method that a call makes.
-#[derive(Clone)]
+#[derive(Clone, PartialEq, Eq, Hash)]
 pub struct Decision {
     pub domain: String,
     /// The arguments of the domain's prompt, as the call spelled them.
     pub choice: Value,
     pub context: Value,
     pub datasets: Vec<Dataset>,
+    /// The files that those name.
+    pub inputs: Vec<CheckedPath>,
     pub defaulted: bool,
+}
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub struct Dataset {
+    pub name: String,
+    pub kind: String,
+    pub settings: Vec<(String, String)>,
+}
+
+impl From<types::Dataset> for Dataset {
+    fn from(types::Dataset { name, kind, settings }: types::Dataset) -> Self {
+        Self { name, kind, settings: settings.into_iter().map(|setting| (setting.name, setting.value)).collect() }
+    }
+}
+
+impl From<Dataset> for types::Dataset {
+    fn from(Dataset { name, kind, settings }: Dataset) -> Self {
+        Self {
+            name,
+            kind,
+            settings: settings.into_iter().map(|(name, value)| types::Setting { name, value }).collect(),
+        }
+    }
 }
 
 pub struct Gate {
     domains: Domains,
-    cache: Cache,
+    pub cache: Cache,
     inherited: Inherited,
     always_ask: Vec<String>,
     confirm_hazards: bool,
 }
 
 impl Gate {
-    pub fn new(
-        catalog: Arc<Catalog>,
-        runtime: Arc<Runtime>,
-        cache: Cache,
-        inherited: Inherited,
-        settings: &HostSettings,
-    ) -> Self {
+    pub fn new(catalog: Arc<Catalog>, cache: Cache, inherited: Inherited, settings: &HostSettings) -> Self {
         let (always_ask, confirm_hazards) = (settings.always_ask.clone(), settings.confirm_hazards);
-        Self { domains: Domains::new(catalog, runtime), cache, inherited, always_ask, confirm_hazards }
+        Self { domains: Domains::new(catalog), cache, inherited, always_ask, confirm_hazards }
     }
 
     /// Settles every decision, or refuses and lists all that are still open. Good answers are stored either way.
@@ -61,13 +81,13 @@ impl Gate {
         tool: &str,
         decisions: &[Decision],
         answers: &[Justification],
-        rights: &Rights,
+        call: &Arc<Call>,
     ) -> Result<Vec<Settled>> {
         self.require_domains_of(answers)?;
         let assessed =
-            decisions.iter().map(|decision| self.domains.assess(decision, rights)).collect::<Result<Vec<_>>>()?;
+            decisions.iter().map(|decision| self.domains.assess(decision, call)).collect::<Result<Vec<_>>>()?;
         for unused in answers.iter().filter(|answer| assessed.iter().all(|decision| decision.domain != answer.domain)) {
-            rights.control.warn(
+            call.control.warn(
                 "justification_unused",
                 &format!("This call makes no {} decision, so that justification was not stored.", unused.domain),
             );
@@ -75,11 +95,11 @@ impl Gate {
 
         let (mut settled, mut open) = (Vec::new(), Vec::new());
         for (decision, measured) in decisions.iter().zip(&assessed) {
-            match self.settle(decision, measured, answer_to(measured, &assessed, answers), rights)? {
+            match self.settle(decision, measured, answer_to(measured, &assessed, answers), call)? {
                 Ok(passed) => settled.push(passed),
                 Err(standing) => {
                     // A batch is answered as a whole, and may hold back thousands.
-                    if rights.batch_answers.is_none() {
+                    if call.batch_answers.is_none() {
                         self.cache.leave_open(measured);
                     }
                     open.push(Open {
@@ -95,7 +115,7 @@ impl Gate {
         if !open.is_empty() {
             return Err(refusal::refuse(tool, &open));
         } else if self.confirm_hazards {
-            confirmation::obtain(tool, &mut settled, &self.cache, &rights.control)?;
+            confirmation::obtain(tool, &mut settled, &self.cache, &call.control)?;
         }
         let reused = settled.iter().filter(|passed| passed.reused).filter_map(|passed| passed.answer.as_ref());
         reused.for_each(|stored| self.cache.count_hit(&stored.key));
@@ -107,24 +127,24 @@ impl Gate {
         decision: &Decision,
         measured: &Assessed,
         answer: Option<&Justification>,
-        rights: &Rights,
+        call: &Arc<Call>,
     ) -> Result<Result<Settled, Standing>> {
         let passed = |answer, reused| Ok(Ok(Settled { decision: measured.clone(), answer, reused }));
         if let Some(answer) = answer {
-            let objections = self.review_new(measured, answer, rights)?;
+            let objections = self.review_new(measured, answer, call)?;
             if !objections.is_empty() {
                 return Ok(Err(Standing::Rejected(objections)));
             }
             return passed(Some(self.cache.store(measured, answer)?), false);
         }
         let mut standing =
-            match self.settle_by_batch(measured, rights.batch_answers.as_deref().unwrap_or_default(), rights)? {
+            match self.settle_by_batch(measured, call.batch_answers.as_deref().unwrap_or_default(), call)? {
                 Ok(settled) => return Ok(Ok(settled)),
                 Err(rejection) => rejection.unwrap_or(Standing::Unanswered),
             };
         if let Some(stored) = self.cache.find(measured).or_else(|| self.cache.claim(measured)) {
             // The key shows that it is about this very choice, so its name for it is not checked again.
-            match self.review(measured, &stored.justification, rights)? {
+            match self.review(measured, &stored.justification, call)? {
                 objections if objections.is_empty() => return passed(Some(stored), true),
                 objections => standing = Standing::CachedFails(objections),
             }
@@ -138,7 +158,7 @@ impl Gate {
         for stored in
             self.inherited_reasons(decision, measured)?.into_iter().filter(|_| measured.hazards().next().is_none())
         {
-            match self.review_new(measured, &stored.justification, rights)? {
+            match self.review_new(measured, &stored.justification, call)? {
                 objections if objections.is_empty() => return passed(Some(stored), true),
                 objections => standing = Standing::CachedFails(objections),
             }
@@ -155,15 +175,15 @@ impl Gate {
         Ok(self.inherited.find(measured, &spellings, &domain.gdal_mcp_prompts))
     }
 
-    fn review_new(&self, decision: &Assessed, answer: &Justification, rights: &Rights) -> Result<Vec<String>> {
+    fn review_new(&self, decision: &Assessed, answer: &Justification, call: &Arc<Call>) -> Result<Vec<String>> {
         let mut objections = Vec::from_iter(review::wrong_method(decision, answer));
-        objections.extend(self.review(decision, answer, rights)?);
+        objections.extend(self.review(decision, answer, call)?);
         Ok(objections)
     }
 
-    fn review(&self, decision: &Assessed, answer: &Justification, rights: &Rights) -> Result<Vec<String>> {
+    fn review(&self, decision: &Assessed, answer: &Justification, call: &Arc<Call>) -> Result<Vec<String>> {
         let mut objections = review::objections(decision, answer);
-        objections.extend(self.domains.review(decision, answer, rights)?);
+        objections.extend(self.domains.review(decision, answer, call)?);
         Ok(objections)
     }
 }

@@ -1,8 +1,8 @@
 //! What the agent is told. Most clients show the model neither prompts nor `_meta`, so the text must be enough.
 
-use geowarrant_protocol::Error;
 use geowarrant_protocol::plugins::manifest::Domain;
 use geowarrant_protocol::plugins::{JUSTIFICATIONS, blank_form};
+use geowarrant_protocol::{Error, err};
 use geowarrant_workspace::store::{Assessed, Severity};
 use serde_json::{Value, json};
 
@@ -48,7 +48,7 @@ pub fn refuse(tool: &str, open: &[Open]) -> Error {
     }
     lines.push("\nEither change the choice, or repeat the call with this argument added and every <...> filled in. A reason is asked for once and then remembered.".to_owned());
     if open.iter().any(|decision| decision.measured.hazards().next().is_some()) {
-        lines.push("A HAZARD means that the result will probably be wrong. To go ahead all the same, put its code in \"acknowledged\" and say why in the rationale.".to_owned());
+        lines.push("A HAZARD means that the result will probably be wrong. To go ahead all the same, put its code in \"acknowledged\", say why in the rationale, and tell the user.".to_owned());
     }
     if open.iter().any(|decision| decision.share.is_some()) {
         lines.push("One answer serves the whole batch. An item whose hazard no answer acknowledges is held back and reported while the rest run, so leave out the form of a hazard that you do not accept.".to_owned());
@@ -59,10 +59,7 @@ pub fn refuse(tool: &str, open: &[Open]) -> Error {
 }
 
 pub fn reject(objections: &[String]) -> Error {
-    Error::new(
-        "justification_rejected",
-        format!("The justification was rejected and not stored. {}", objections.join(" ")),
-    )
+    err!("justification_rejected", "The justification was rejected and not stored. {}", objections.join(" "))
 }
 
 impl Open<'_> {

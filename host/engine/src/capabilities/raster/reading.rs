@@ -2,7 +2,7 @@
 
 use geowarrant_geo::crs::Crs;
 use geowarrant_geo::raster::{Band, Scan, Tile, Window};
-use geowarrant_protocol::Error;
+use geowarrant_protocol::bail;
 use wasmtime::Result;
 use wasmtime::component::Resource;
 
@@ -15,23 +15,19 @@ const MAX_OPEN_SCANS: usize = 16;
 
 impl wit::HostRaster for Guest {
     fn open(&mut self, dataset: Dataset) -> Answer<Resource<SharedRaster>> {
-        let raster = self.rights.rasters.open(self.source(&dataset)?)?;
-        self.files_read.extend(raster.files.iter().cloned());
+        let raster = self.call.datasets.raster(self.source(&dataset)?)?;
+        self.effects.files_read.extend(raster.files.iter().cloned());
         Ok(self.table.push(raster)?)
     }
 
-    fn driver(&mut self, raster: Resource<SharedRaster>) -> Result<String> {
-        Ok(self.table.get(&raster)?.driver.clone())
-    }
+    getter!(driver(raster: SharedRaster) -> Result<String> = raster.driver.clone());
 
     fn size(&mut self, raster: Resource<SharedRaster>) -> Result<wit::Size> {
         let raster = self.table.get(&raster)?;
         Ok(wit::Size { width: raster.width, height: raster.height })
     }
 
-    fn band_count(&mut self, raster: Resource<SharedRaster>) -> Result<u32> {
-        Ok(self.table.get(&raster)?.band_count)
-    }
+    getter!(band_count(raster: SharedRaster) -> Result<u32> = raster.band_count);
 
     fn band(&mut self, raster: Resource<SharedRaster>, index: u32) -> Answer<Resource<Band>> {
         let band = Band::new(self.table.get(&raster)?, index)?;
@@ -43,21 +39,10 @@ impl wit::HostRaster for Guest {
         Ok(variables.map(|variable| wit::Variable { name: variable.name, description: variable.description }).collect())
     }
 
-    fn tags(&mut self, raster: Resource<SharedRaster>) -> Result<Vec<Setting>> {
-        Ok(to_settings(self.table.get(&raster)?.tags()))
-    }
-
-    fn structure(&mut self, raster: Resource<SharedRaster>) -> Result<Vec<Setting>> {
-        Ok(to_settings(self.table.get(&raster)?.structure()))
-    }
-
-    fn cog_faults(&mut self, raster: Resource<SharedRaster>) -> Result<Vec<String>> {
-        Ok(self.table.get(&raster)?.cog_faults())
-    }
-
-    fn transform(&mut self, raster: Resource<SharedRaster>) -> Result<Option<wit::Affine>> {
-        Ok(self.table.get(&raster)?.transform().map(to_affine))
-    }
+    getter!(tags(raster: SharedRaster) -> Result<Vec<Setting>> = to_settings(raster.tags()));
+    getter!(structure(raster: SharedRaster) -> Result<Vec<Setting>> = to_settings(raster.structure()));
+    getter!(cog_faults(raster: SharedRaster) -> Result<Vec<String>> = raster.cog_faults());
+    getter!(transform(raster: SharedRaster) -> Result<Option<wit::Affine>> = raster.transform().map(to_affine));
 
     fn control_points(&mut self, raster: Resource<SharedRaster>) -> Result<Vec<wit::ControlPoint>> {
         let points = self.table.get(&raster)?.control_points();
@@ -112,106 +97,66 @@ impl wit::HostRaster for Guest {
         let cells: f64 = windows.iter().map(|window| window.cells() as f64 * bands.len() as f64).sum();
         self.check_reading(cells)?;
         if self.open_scans == MAX_OPEN_SCANS {
-            return Err(Error::new(
-                "limit_exceeded",
-                format!("At most {MAX_OPEN_SCANS} scans can be open at once. Finish one first."),
-            )
-            .into());
+            bail!("limit_exceeded", "At most {MAX_OPEN_SCANS} scans can be open at once. Finish one first.");
         }
-        let scan = Scan::start(self.table.get(&raster)?, &bands, &windows, self.rights.cores)?;
+        let scan = Scan::start(self.table.get(&raster)?, &bands, &windows, self.call.host.cores)?;
         self.open_scans += 1;
         Ok(self.table.push(scan)?)
     }
 
-    fn drop(&mut self, raster: Resource<SharedRaster>) -> Result<()> {
-        self.release(raster)
-    }
+    released_on_drop!(SharedRaster);
 }
 
 impl wit::HostBand for Guest {
-    fn dtype(&mut self, band: Resource<Band>) -> Result<String> {
-        Ok(self.table.get(&band)?.dtype().to_owned())
-    }
-
-    fn nodata(&mut self, band: Resource<Band>) -> Result<Option<f64>> {
-        Ok(self.table.get(&band)?.nodata())
-    }
-
-    fn masks(&mut self, band: Resource<Band>) -> Result<Vec<String>> {
-        Ok(self.table.get(&band)?.masks())
-    }
-
-    fn description(&mut self, band: Resource<Band>) -> Result<Option<String>> {
-        Ok(self.table.get(&band)?.description())
-    }
-
-    fn unit(&mut self, band: Resource<Band>) -> Result<Option<String>> {
-        Ok(self.table.get(&band)?.unit())
-    }
-
-    fn scale(&mut self, band: Resource<Band>) -> Result<f64> {
-        Ok(self.table.get(&band)?.scale())
-    }
-
-    fn offset(&mut self, band: Resource<Band>) -> Result<f64> {
-        Ok(self.table.get(&band)?.offset())
-    }
-
-    fn color_interpretation(&mut self, band: Resource<Band>) -> Result<String> {
-        Ok(self.table.get(&band)?.color_interpretation())
-    }
-
-    fn colors(&mut self, band: Resource<Band>) -> Result<Vec<(u8, u8, u8, u8)>> {
-        Ok(self.table.get(&band)?.colors())
-    }
+    getter!(dtype(band: Band) -> Result<String> = band.dtype().to_owned());
+    getter!(nodata(band: Band) -> Result<Option<f64>> = band.nodata());
+    getter!(masks(band: Band) -> Result<Vec<String>> = band.masks());
+    getter!(description(band: Band) -> Result<Option<String>> = band.description());
+    getter!(unit(band: Band) -> Result<Option<String>> = band.unit());
+    getter!(scale(band: Band) -> Result<f64> = band.scale());
+    getter!(offset(band: Band) -> Result<f64> = band.offset());
+    getter!(color_interpretation(band: Band) -> Result<String> = band.color_interpretation());
+    getter!(colors(band: Band) -> Result<Vec<(u8, u8, u8, u8)>> = band.colors());
 
     fn class_names(&mut self, band: Resource<Band>) -> Result<Vec<wit::ClassName>> {
         let names = self.table.get(&band)?.class_names();
         Ok(names.into_iter().map(|(value, name)| wit::ClassName { value, name }).collect())
     }
 
-    fn tags(&mut self, band: Resource<Band>) -> Result<Vec<Setting>> {
-        Ok(to_settings(self.table.get(&band)?.tags()))
-    }
+    getter!(tags(band: Band) -> Result<Vec<Setting>> = to_settings(band.tags()));
 
     fn block_size(&mut self, band: Resource<Band>) -> Result<wit::Size> {
         let (width, height) = self.table.get(&band)?.block_size();
         Ok(wit::Size { width, height })
     }
 
-    fn overview_factors(&mut self, band: Resource<Band>) -> Result<Vec<u32>> {
-        Ok(self.table.get(&band)?.overview_factors())
-    }
-
-    fn is_remote(&mut self, band: Resource<Band>) -> Result<bool> {
-        Ok(self.table.get(&band)?.is_remote())
-    }
+    getter!(overview_factors(band: Band) -> Result<Vec<u32>> = band.overview_factors());
+    getter!(is_remote(band: Band) -> Result<bool> = band.is_remote());
 
     fn read(&mut self, band: Resource<Band>, window: wit::Window) -> Answer<wit::Tile> {
-        self.rights.control.check()?;
+        self.control.check()?;
         Ok(to_tile(self.table.get(&band)?.read(window.into())?))
     }
 
     fn read_reduced(&mut self, band: Resource<Band>, window: wit::Window, size: wit::Size) -> Answer<wit::Tile> {
-        self.rights.control.check()?;
+        self.control.check()?;
         Ok(to_tile(self.table.get(&band)?.read_reduced(window.into(), size.width, size.height)?))
     }
 
-    fn drop(&mut self, band: Resource<Band>) -> Result<()> {
-        self.release(band)
-    }
+    released_on_drop!(Band);
 }
 
 impl wit::HostTileStream for Guest {
     fn next(&mut self, scan: Resource<Scan>) -> Answer<Option<Vec<wit::Tile>>> {
-        self.rights.control.check()?;
+        self.control.check()?;
         let tiles = self.table.get_mut(&scan)?.next_tiles()?;
         Ok(tiles.map(|tiles| tiles.into_iter().map(to_tile).collect()))
     }
 
     fn drop(&mut self, scan: Resource<Scan>) -> Result<()> {
         self.open_scans -= 1;
-        self.release(scan)
+        self.table.delete(scan)?;
+        Ok(())
     }
 }
 

@@ -108,9 +108,9 @@ impl wit::HostRasterLayout for Guest {
     }
 
     fn copy(&mut self, layout: Resource<Layout>) -> Answer<()> {
-        let layout = self.table.get(&layout)?.clone().noted(&self.rights.note);
+        let layout = self.table.get(&layout)?.clone().noted(self.rights.note());
         self.begin_writing(&layout.destination)?;
-        let staged = layout.copy(&self.rights.limits, self.rights.cores, &self.rights.control)?;
+        let staged = layout.copy(&self.limits, self.call.host.cores, &self.control)?;
         self.hand_over(staged);
         Ok(())
     }
@@ -154,19 +154,17 @@ impl wit::HostRasterLayout for Guest {
     }
 
     fn check(&mut self, layout: Resource<Layout>) -> Answer<()> {
-        Ok(self.table.get(&layout)?.check(&self.rights.limits)?)
+        Ok(self.table.get(&layout)?.check(&self.limits)?)
     }
 
     fn create(&mut self, layout: Resource<Layout>) -> Answer<Resource<OpenWriter>> {
-        let layout = self.table.get(&layout)?.clone().noted(&self.rights.note);
+        let layout = self.table.get(&layout)?.clone().noted(self.rights.note());
         self.begin_writing(&layout.destination)?;
-        let writer = Writer::create(layout, &self.rights.limits, self.rights.cores, &self.rights.control)?;
+        let writer = Writer::create(layout, &self.limits, self.call.host.cores, &self.control)?;
         Ok(self.table.push(Some(writer))?)
     }
 
-    fn drop(&mut self, layout: Resource<Layout>) -> Result<()> {
-        self.release(layout)
-    }
+    released_on_drop!(Layout);
 }
 
 fn from_grid(grid: wit::Grid) -> Grid {
@@ -195,25 +193,21 @@ impl wit::HostRasterWriter for Guest {
         window: wit::Window,
         values: wit::Values,
     ) -> Answer<()> {
-        self.fill(writer, |guest, writer| {
-            Ok(writer.write_band(band, window.into(), values.into(), &guest.rights.control)?)
-        })
+        self.fill(writer, |guest, writer| Ok(writer.write_band(band, window.into(), values.into(), &guest.control)?))
     }
 
     fn write_mask(&mut self, writer: Resource<OpenWriter>, window: wit::Window, valid: Vec<u8>) -> Answer<()> {
-        self.fill(writer, |guest, writer| Ok(writer.write_mask(window.into(), valid, &guest.rights.control)?))
+        self.fill(writer, |guest, writer| Ok(writer.write_mask(window.into(), valid, &guest.control)?))
     }
 
     fn finish(&mut self, writer: Resource<OpenWriter>) -> Answer<()> {
         let writer = self.table.get_mut(&writer)?.take().ok_or_else(finished_writer)?;
-        let staged = writer.finish(&self.rights.control)?;
+        let staged = writer.finish(&self.control)?;
         self.hand_over(staged);
         Ok(())
     }
 
-    fn drop(&mut self, writer: Resource<OpenWriter>) -> Result<()> {
-        self.release(writer)
-    }
+    released_on_drop!(OpenWriter);
 }
 
 impl wit::HostWarp for Guest {
@@ -243,7 +237,7 @@ impl wit::HostWarp for Guest {
     }
 
     fn run(&mut self, warp: Resource<Warp>, target: Resource<OpenWriter>) -> Answer<()> {
-        self.fill(target, |guest, writer| Ok(guest.table.get(&warp)?.run(writer, &guest.rights.control)?))
+        self.fill(target, |guest, writer| Ok(guest.table.get(&warp)?.run(writer, &guest.control)?))
     }
 
     fn read_all(
@@ -254,11 +248,9 @@ impl wit::HostWarp for Guest {
     ) -> Answer<Vec<Vec<wit::Values>>> {
         let warps = warps.iter().map(|warp| self.table.get(warp).cloned()).collect::<Result<Vec<_>, _>>()?;
         let rasters =
-            resample_all(&warps, from_grid(grid), self.table.get(&crs)?, self.rights.cores, &self.rights.control)?;
+            resample_all(&warps, from_grid(grid), self.table.get(&crs)?, self.call.host.cores, &self.control)?;
         Ok(rasters.into_iter().map(|bands| bands.into_iter().map(Into::into).collect()).collect())
     }
 
-    fn drop(&mut self, warp: Resource<Warp>) -> Result<()> {
-        self.release(warp)
-    }
+    released_on_drop!(Warp);
 }

@@ -1,8 +1,9 @@
 //! Files, layers and batches.
 
+use geowarrant_geo::WkbType;
 use geowarrant_geo::crs::Crs;
 use geowarrant_geo::geometry::Geometries;
-use geowarrant_geo::vector::{Batch, Combination, Reader, Vector};
+use geowarrant_geo::vector::{Batch, Combination, Reader};
 use wasmtime::Result;
 use wasmtime::component::Resource;
 
@@ -12,31 +13,24 @@ use crate::capabilities::{Answer, Guest, from_bounds, to_bounds};
 
 impl wit::HostVector for Guest {
     fn open(&mut self, dataset: Dataset) -> Answer<Resource<SharedVector>> {
-        let vector = Vector::open(self.source(&dataset)?)?;
-        self.files_read.extend(vector.files.iter().cloned());
+        let vector = self.call.datasets.vector(self.source(&dataset)?)?;
+        self.effects.files_read.extend(vector.files.iter().cloned());
         Ok(self.table.push(vector)?)
     }
 
-    fn driver(&mut self, vector: Resource<SharedVector>) -> Result<String> {
-        Ok(self.table.get(&vector)?.driver.clone())
-    }
-
-    fn layer_names(&mut self, vector: Resource<SharedVector>) -> Result<Vec<String>> {
-        Ok(self.table.get(&vector)?.layer_names.clone())
-    }
+    getter!(driver(vector: SharedVector) -> Result<String> = vector.driver.clone());
+    getter!(layer_names(vector: SharedVector) -> Result<Vec<String>> = vector.layer_names.clone());
 
     fn layer(&mut self, vector: Resource<SharedVector>, name: Option<String>) -> Answer<Resource<Reader>> {
         let reader = self.table.get(&vector)?.layer(name.as_deref())?;
-        self.layers_read.insert((reader.layer.path().to_string(), reader.layer.name()));
-        for note in reader.layer.notes.iter().filter(|_| self.rights.running) {
-            self.rights.control.warn(&note.code, &note.message);
+        self.effects.layers_read.insert((reader.layer.path().to_string(), reader.layer.name()));
+        for note in &reader.layer.notes {
+            self.warn_caller(&note.code, &note.message);
         }
         Ok(self.table.push(reader)?)
     }
 
-    fn drop(&mut self, vector: Resource<SharedVector>) -> Result<()> {
-        self.release(vector)
-    }
+    released_on_drop!(SharedVector);
 }
 
 impl wit::HostLayer for Guest {
@@ -54,10 +48,10 @@ impl wit::HostLayer for Guest {
             sources: Vec::from_iter(base),
             borrowed: base.map(whole).unwrap_or_default(),
             fields: fields.into_iter().map(|field| (field.name, field.dtype)).collect(),
-            geometry_type,
+            geometry_type: geometry_type.map(WkbType::from_code),
             keeps_ids: true,
         };
-        let layer = Reader::combine(self.destination(&output)?.path, &combination)?;
+        let layer = Reader::combine(self.destination(&output)?.path, &combination, &self.call.host.geo.registry)?;
         Ok(self.table.push(layer)?)
     }
 
@@ -86,10 +80,10 @@ impl wit::HostLayer for Guest {
             sources: sources.iter().map(|source| self.table.get(source)).collect::<Result<_, _>>()?,
             borrowed: borrowed.into_iter().map(|one| (one.source as usize, one.field, one.name)).collect(),
             fields: fields.into_iter().map(|field| (field.name, field.dtype)).collect(),
-            geometry_type,
+            geometry_type: geometry_type.map(WkbType::from_code),
             keeps_ids,
         };
-        let layer = Reader::combine(self.destination(&output)?.path, &combination)?;
+        let layer = Reader::combine(self.destination(&output)?.path, &combination, &self.call.host.geo.registry)?;
         Ok(self.table.push(layer)?)
     }
 
@@ -105,43 +99,35 @@ impl wit::HostLayer for Guest {
         Ok(self.table.push(batch)?)
     }
 
-    fn key(&mut self, reader: Resource<Reader>) -> Result<Option<String>> {
-        Ok(self.table.get(&reader)?.layer.key().map(str::to_owned))
-    }
+    getter!(key(reader: Reader) -> Result<Option<String>> = reader.layer.key().map(str::to_owned));
 
     fn read_all(&mut self, reader: Resource<Reader>) -> Answer<Resource<Batch>> {
-        let batch = self.table.get_mut(&reader)?.read_all(&self.rights.control)?;
+        let batch = self.table.get_mut(&reader)?.read_all(&self.control)?;
         Ok(self.table.push(batch)?)
     }
 
-    fn name(&mut self, reader: Resource<Reader>) -> Result<String> {
-        Ok(self.table.get(&reader)?.layer.name())
-    }
+    getter!(name(reader: Reader) -> Result<String> = reader.layer.name());
 
     fn crs(&mut self, reader: Resource<Reader>) -> Answer<Option<Resource<Crs>>> {
         let crs = self.table.get(&reader)?.layer.crs()?;
         Ok(crs.map(|crs| self.table.push(crs)).transpose()?)
     }
 
-    fn geometry_type(&mut self, reader: Resource<Reader>) -> Result<Option<u32>> {
-        Ok(self.table.get(&reader)?.layer.geometry_type)
-    }
+    getter!(geometry_type(reader: Reader) -> Result<Option<u32>> = reader.layer.geometry_type.map(WkbType::code));
 
     fn fields(&mut self, reader: Resource<Reader>) -> Result<Vec<wit::Field>> {
         let fields = &self.table.get(&reader)?.layer.fields;
         Ok(fields.iter().map(|field| wit::Field { name: field.name.clone(), dtype: field.dtype.to_owned() }).collect())
     }
 
-    fn feature_count(&mut self, reader: Resource<Reader>) -> Answer<u64> {
-        Ok(self.table.get(&reader)?.feature_count()?)
-    }
+    getter!(feature_count(reader: Reader) -> Answer<u64> = reader.feature_count()?);
 
     fn extent(&mut self, reader: Resource<Reader>) -> Answer<Option<Bounds>> {
-        Ok(self.table.get_mut(&reader)?.extent(&self.rights.control)?.map(to_bounds))
+        Ok(self.table.get_mut(&reader)?.extent(&self.control)?.map(to_bounds))
     }
 
     fn set_condition(&mut self, reader: Resource<Reader>, condition: String) -> Answer<()> {
-        Ok(self.table.get_mut(&reader)?.set_condition(&condition, &self.rights.control)?)
+        Ok(self.table.get_mut(&reader)?.set_condition(&condition, &self.control)?)
     }
 
     fn narrow(&mut self, reader: Resource<Reader>, bounds: Bounds) -> Result<()> {
@@ -150,13 +136,13 @@ impl wit::HostLayer for Guest {
     }
 
     fn next_batch(&mut self, reader: Resource<Reader>, limit: u32) -> Answer<Option<Resource<Batch>>> {
-        self.rights.control.check()?;
-        let batch = self.table.get_mut(&reader)?.next_batch(limit, &self.rights.control)?;
+        self.control.check()?;
+        let batch = self.table.get_mut(&reader)?.next_batch(limit, &self.control)?;
         Ok(batch.map(|batch| self.table.push(batch)).transpose()?)
     }
 
     fn sample(&mut self, reader: Resource<Reader>, limit: u32) -> Answer<Resource<Batch>> {
-        let batch = self.table.get_mut(&reader)?.sample(limit, &self.rights.control)?;
+        let batch = self.table.get_mut(&reader)?.sample(limit, &self.control)?;
         Ok(self.table.push(batch)?)
     }
 
@@ -165,9 +151,7 @@ impl wit::HostLayer for Guest {
         Ok(())
     }
 
-    fn drop(&mut self, reader: Resource<Reader>) -> Result<()> {
-        self.release(reader)
-    }
+    released_on_drop!(Reader);
 }
 
 impl wit::HostBatch for Guest {
@@ -176,9 +160,7 @@ impl wit::HostBatch for Guest {
         Ok(self.table.push(geometries)?)
     }
 
-    fn ids(&mut self, batch: Resource<Batch>) -> Result<Vec<i64>> {
-        Ok(self.table.get(&batch)?.ids())
-    }
+    getter!(ids(batch: Batch) -> Result<Vec<i64>> = batch.ids());
 
     fn select(&mut self, batch: Resource<Batch>, indices: Vec<u32>) -> Answer<Resource<Batch>> {
         let selected = self.table.get(&batch)?.select(&indices)?;
@@ -191,15 +173,13 @@ impl wit::HostBatch for Guest {
 
     fn rows(&mut self, batch: Resource<Batch>, limit: u32) -> Result<String> {
         let rows = serde_json::to_string(&self.table.get(&batch)?.rows(limit))?;
-        if self.rights.running && rows.contains(char::REPLACEMENT_CHARACTER) {
+        if rows.contains(char::REPLACEMENT_CHARACTER) {
             let message =
                 "Some letters could not be decoded, and are shown as \u{fffd}. For a shapefile, pass src_encoding.";
-            self.rights.control.warn("unknown_encoding", message);
+            self.warn_caller("unknown_encoding", message);
         }
         Ok(rows)
     }
 
-    fn drop(&mut self, batch: Resource<Batch>) -> Result<()> {
-        self.release(batch)
-    }
+    released_on_drop!(Batch);
 }

@@ -1,5 +1,6 @@
 //! Layouts and writers.
 
+use geowarrant_geo::WkbType;
 use geowarrant_geo::crs::Crs;
 use geowarrant_geo::geometry::Geometries;
 use geowarrant_geo::vector::{Batch, Layout, Reader, Writer};
@@ -11,7 +12,7 @@ use crate::capabilities::{Answer, Guest, finished_writer};
 
 impl wit::HostVectorLayout for Guest {
     fn new(&mut self, output: String, like: Resource<Reader>) -> Result<Resource<Layout>> {
-        let layout = Layout::new(self.destination(&output)?, self.table.get(&like)?, &self.rights.note);
+        let layout = Layout::new(self.destination(&output)?, self.table.get(&like)?, self.rights.note());
         Ok(self.table.push(layout)?)
     }
 
@@ -41,24 +42,20 @@ impl wit::HostVectorLayout for Guest {
     }
 
     fn set_geometry_type(&mut self, layout: Resource<Layout>, code: u32) -> Result<()> {
-        self.table.get_mut(&layout)?.geometry_type = Some(code);
+        self.table.get_mut(&layout)?.geometry_type = Some(WkbType::from_code(code));
         Ok(())
     }
 
-    fn driver(&mut self, layout: Resource<Layout>) -> Answer<String> {
-        Ok(self.table.get(&layout)?.driver_name()?.to_owned())
-    }
+    getter!(driver(layout: Layout) -> Answer<String> = layout.driver_name()?.to_owned());
 
     fn has(&mut self, layout: Resource<Layout>, format_trait: String) -> Result<bool> {
         Ok(self.table.get(&layout)?.has(&format_trait))
     }
 
-    fn records_crs(&mut self, layout: Resource<Layout>) -> Result<bool> {
-        Ok(self.table.get(&layout)?.records_crs())
-    }
+    getter!(records_crs(layout: Layout) -> Result<bool> = layout.records_crs());
 
     fn takes(&mut self, layout: Resource<Layout>, code: u32) -> Result<bool> {
-        Ok(self.table.get(&layout)?.takes(code))
+        Ok(self.table.get(&layout)?.takes(WkbType::from_code(code)))
     }
 
     fn check(&mut self, layout: Resource<Layout>) -> Answer<()> {
@@ -69,13 +66,11 @@ impl wit::HostVectorLayout for Guest {
     fn create(&mut self, layout: Resource<Layout>) -> Answer<Resource<OpenWriter>> {
         let layout = self.table.get(&layout)?.clone();
         self.begin_writing(&layout.destination)?;
-        let writer = Writer::create(&layout, &self.rights.control)?;
+        let writer = Writer::create(&layout, &self.control)?;
         Ok(self.table.push(Some(writer))?)
     }
 
-    fn drop(&mut self, layout: Resource<Layout>) -> Result<()> {
-        self.release(layout)
-    }
+    released_on_drop!(Layout);
 }
 
 impl wit::HostVectorWriter for Guest {
@@ -86,26 +81,24 @@ impl wit::HostVectorWriter for Guest {
         geometries: Resource<Geometries>,
     ) -> Answer<()> {
         let writer = self.table.get_mut(&handle)?.take().ok_or_else(finished_writer)?;
-        let writer = writer.write(self.table.get(&attributes)?, self.table.get(&geometries)?, &self.rights.control)?;
+        let writer = writer.write(self.table.get(&attributes)?, self.table.get(&geometries)?, &self.control)?;
         *self.table.get_mut(&handle)? = Some(writer);
         Ok(())
     }
 
     fn next_layer(&mut self, handle: Resource<OpenWriter>, layout: Resource<Layout>) -> Answer<()> {
         let writer = self.table.get_mut(&handle)?.take().ok_or_else(finished_writer)?;
-        let writer = writer.next_layer(self.table.get(&layout)?, &self.rights.control)?;
+        let writer = writer.next_layer(self.table.get(&layout)?, &self.control)?;
         *self.table.get_mut(&handle)? = Some(writer);
         Ok(())
     }
 
     fn finish(&mut self, writer: Resource<OpenWriter>) -> Answer<()> {
         let writer = self.table.get_mut(&writer)?.take().ok_or_else(finished_writer)?;
-        let staged = writer.finish(&self.rights.control)?;
+        let staged = writer.finish(&self.control)?;
         self.hand_over(staged);
         Ok(())
     }
 
-    fn drop(&mut self, writer: Resource<OpenWriter>) -> Result<()> {
-        self.release(writer)
-    }
+    released_on_drop!(OpenWriter);
 }

@@ -4,34 +4,34 @@ use std::collections::HashMap;
 
 use geowarrant_protocol::plugins::ToolEntry;
 use geowarrant_protocol::plugins::manifest::Role;
-use geowarrant_protocol::{Error, Object, Result, without_secrets};
+use geowarrant_protocol::{Object, Result, bail, err, without_secrets};
 use geowarrant_workspace::store::batch::Plan;
 use serde_json::Value;
 
-use crate::capabilities::Rights;
+use crate::call::Call;
 use crate::dispatch::arguments;
 
 /// By the places that paths lead to, however they are spelled.
-pub fn refuse(plan: &Plan, tool: &ToolEntry, rights: &Rights) -> Result<()> {
+pub fn refuse(plan: &Plan, tool: &ToolEntry, call: &Call) -> Result<()> {
     // Each with its item, and for an output with its layer.
     let mut readers = HashMap::<String, [usize; 2]>::new();
     let mut writers = HashMap::<String, HashMap<Option<String>, usize>>::new();
     let item = |index: usize| without_secrets(&plan.items[index].uri);
     for (index, own) in plan.items.iter().enumerate() {
-        rights.control.check()?;
+        call.control.check()?;
         let mut arguments = arguments::coerced(tool, plan.arguments_for(own))?;
         for input in paths(tool, &mut arguments, Role::Input).iter().chain([&own.uri]) {
-            readers.entry(place(input, rights)).or_insert([index; 2])[1] = index;
+            readers.entry(place(input, call)).or_insert([index; 2])[1] = index;
         }
         let layer = arguments.get("output_layer").and_then(Value::as_str).map(str::to_lowercase);
         let unmarked = plan.outputs.iter().map(|template| own.fill(template));
         for output in paths(tool, &mut arguments, Role::Output).into_iter().chain(unmarked) {
             let layer = layer.clone().filter(|_| output.to_lowercase().ends_with(".gpkg"));
-            let earlier = writers.entry(place(&output, rights)).or_default().insert(layer, index);
+            let earlier = writers.entry(place(&output, call)).or_default().insert(layer, index);
             if let Some(other) = earlier.filter(|other| *other != index) {
                 let remedy = "Put {stem} or {uri} in each output's path, so that every item has its own";
                 let cause = format!("{} and {} would both write {output}", item(other), item(index));
-                return Err(Error::new("outputs_collide", format!("{cause}, so nothing was started. {remedy}.")));
+                bail!("outputs_collide", "{cause}, so nothing was started. {remedy}.");
             }
         }
     }
@@ -42,10 +42,7 @@ pub fn refuse(plan: &Plan, tool: &ToolEntry, rights: &Rights) -> Result<()> {
     match written.filter_map(read_by_another).min() {
         Some((writer, reader, path)) => {
             let cause = format!("The item {} would write {path}, which the item {} reads", item(writer), item(reader));
-            Err(Error::new(
-                "outputs_collide",
-                format!("{cause}, so nothing was started. Send the outputs to another folder."),
-            ))
+            Err(err!("outputs_collide", "{cause}, so nothing was started. Send the outputs to another folder."))
         }
         None => Ok(()),
     }
@@ -57,13 +54,13 @@ pub fn paths(tool: &ToolEntry, arguments: &mut Object, role: Role) -> Vec<String
 }
 
 /// A path that is refused fails its own item later.
-pub fn display_name(text: &str, rights: &Rights) -> String {
-    let local = (!rights.is_remote(text)).then(|| rights.workspace.resolve(text).ok()).flatten();
+pub fn display_name(text: &str, call: &Call) -> String {
+    let local = (!call.is_remote(text)).then(|| call.host.workspace.resolve(text).ok()).flatten();
     local.map_or_else(|| without_secrets(text), |path| path.to_string())
 }
 
-fn place(text: &str, rights: &Rights) -> String {
-    let name = display_name(text, rights);
+fn place(text: &str, call: &Call) -> String {
+    let name = display_name(text, call);
     // Its file systems usually take no notice of case.
     if cfg!(target_os = "macos") { name.to_lowercase() } else { name }
 }

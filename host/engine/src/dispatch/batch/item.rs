@@ -11,30 +11,31 @@ use geowarrant_workspace::store::provenance;
 use serde_json::{Value, json};
 
 use super::collisions::{display_name, paths};
-use crate::capabilities::{Called, Rights};
-use crate::dispatch::{Host, arguments};
+use crate::call::Call;
+use crate::dispatch::{Called, arguments};
 
 const MOST_WARNINGS: usize = 6;
 
-impl Host {
+impl Call {
     /// Gives `outputs`, `warnings` and the `bytes` written, and the `result` of a call that names no output.
-    pub(in crate::dispatch) fn run_item(self: &Arc<Self>, job_id: &str, index: usize, bare: &Rights) -> Outcome {
-        let batch = self.jobs.batch(job_id)?;
-        let plan = self.plans.get_or_try(job_id.to_owned(), || batch.plan().map(Arc::new))?;
+    pub(in crate::dispatch) fn run_item(self, job_id: &str, index: usize) -> Outcome {
+        let host = self.host.clone();
+        let batch = host.jobs.batch(job_id)?;
+        let plan = host.plans.get_or_insert_with(job_id, || batch.plan().map(Arc::new))?;
         let item = plan.items.get(index).ok_or_else(|| Error::internal("the batch has no such item"))?;
-        let (tool, call_id) = (self.catalog.tool(&plan.tool)?, format!("{job_id}-{index}"));
+        let (tool, call_id) = (host.catalog.tool(&plan.tool)?, format!("{job_id}-{index}"));
         let mut arguments = arguments::coerced(tool, plan.arguments_for(item))?;
         let outputs =
-            Vec::from_iter(paths(tool, &mut arguments, Role::Output).iter().map(|text| display_name(text, bare)));
+            Vec::from_iter(paths(tool, &mut arguments, Role::Output).iter().map(|text| display_name(text, &self)));
 
         let record_of = |name: &String| {
-            provenance::history_of(&self.workspace, name).records().find(|record| record["call"] == call_id).cloned()
+            provenance::history_of(&host.workspace, name).records().find(|record| record["call"] == call_id).cloned()
         };
-        let exists = |name: &&String| self.workspace.named(name).is_some_and(|path| path.exists());
+        let exists = |name: &&String| host.workspace.named(name).is_some_and(|path| path.exists());
         let made = || Some(report(outputs.iter().map(record_of).collect::<Option<Vec<_>>>()?.first()?));
         if outputs.iter().any(|name| exists(&name)) {
             // Whoever had the item may have died in the middle of its commit.
-            geowarrant_workspace::recover(&self.workspace);
+            geowarrant_workspace::recover(&host.workspace);
             if outputs.iter().filter(exists).all(|name| record_of(name).is_some()) {
                 arguments.insert("overwrite".to_owned(), true.into());
             }
@@ -42,12 +43,8 @@ impl Host {
         if let Some(earlier) = made() {
             return Ok(earlier);
         }
-        let rights = Rights {
-            batch_answers: Some(batch.round()?.answers.into()),
-            call_id: Some(call_id.clone()),
-            ..bare.clone()
-        };
-        match self.call(&plan.tool, arguments, &rights) {
+        let call = Self { batch_answers: Some(batch.round()?.answers.into()), id: Some(call_id.clone()), ..self };
+        match call.carry_out(|call| call.tool(&plan.tool, arguments)) {
             Ok(Called { step: Some(record), .. }) if !outputs.is_empty() => Ok(report(&record)),
             Ok(Called { result, .. }) => {
                 Ok(with_result(result, plan.outputs.iter().map(|template| item.fill(template))))

@@ -8,39 +8,36 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use geowarrant_protocol::plugins::{BACKGROUND, JUSTIFICATIONS};
-use geowarrant_protocol::{Error, Event, Result};
+use geowarrant_protocol::{Event, Result, bail, bail_argument};
 use geowarrant_workspace::store::Justification;
 use geowarrant_workspace::store::batch::{Batch, MOST_ITEMS, Plan, Round, Status};
 use serde_json::{Value, json};
 
-use super::{Host, arguments};
-use crate::capabilities::Rights;
+use super::arguments;
+use crate::call::Call;
 
 const POLL: Duration = Duration::from_millis(5);
 
-impl Host {
-    pub(super) fn begin_batch(self: &Arc<Self>, plan: Plan, answers: Value, asker: &Rights) -> Result<String> {
-        let (tool, total) = (self.catalog.tool(&plan.tool)?, plan.items.len());
+impl Call {
+    pub fn begin_batch(self: &Arc<Self>, plan: Plan, answers: Value) -> Result<String> {
+        let (tool, total) = (self.host.catalog.tool(&plan.tool)?, plan.items.len());
         if tool.manifest.edits || tool.manages_jobs() {
             let cause =
                 format!("{} does not name all that it changes, so a batch could not keep its items apart", plan.tool);
-            return Err(Error::invalid_argument(format!("{cause}. Call it for each item, from run_code.")));
+            bail_argument!("{cause}. Call it for each item, from run_code.");
         } else if !(1..=MOST_ITEMS).contains(&total) {
-            return Err(Error::new(
-                "limit_exceeded",
-                format!("A batch takes 1 to {MOST_ITEMS} items, not {total}. Split it."),
-            ));
+            bail!("limit_exceeded", "A batch takes 1 to {MOST_ITEMS} items, not {total}. Split it.");
         } else if let Some(name) =
             [BACKGROUND, JUSTIFICATIONS].into_iter().find(|name| plan.arguments.contains_key(*name))
         {
-            return Err(Error::invalid_argument(format!("{name} is not for one item. Take it out of arguments.")));
+            bail_argument!("{name} is not for one item. Take it out of arguments.");
         }
-        asker.control.wait_for_turn()?;
-        collisions::refuse(&plan, tool, asker)?;
+        self.control.wait_for_turn()?;
+        collisions::refuse(&plan, tool, self)?;
         let (plan, answers) = (Arc::new(plan), self.read_answers(answers)?);
-        self.survey(&plan, (0..total).collect(), &answers, true, asker)?;
+        self.survey(&plan, (0..total).collect(), &answers, true)?;
 
-        let batch = self.jobs.new_batch();
+        let batch = self.host.jobs.new_batch();
         let round = Round {
             number: 1,
             total,
@@ -48,18 +45,18 @@ impl Host {
             arguments: geowarrant_workspace::store::brief(&plan.arguments),
             answers,
         };
-        let started = batch.write_plan(&plan).and_then(|()| self.hand_over(&batch, &round, asker));
-        if started.is_err() && self.jobs.find(&batch.job_id).is_err() {
+        let started = batch.write_plan(&plan).and_then(|()| self.hand_over(&batch, &round));
+        if started.is_err() && self.host.jobs.find(&batch.job_id).is_err() {
             batch.discard();
         }
         started.map(|()| batch.job_id)
     }
 
     /// New answers come before the earlier ones.
-    pub(super) fn resume_batch(self: &Arc<Self>, job_id: &str, answers: Value, asker: &Rights) -> Result<()> {
-        let (job, batch) = (self.jobs.find(job_id)?, self.jobs.batch(job_id)?);
+    pub fn resume_batch(self: &Arc<Self>, job_id: &str, answers: Value) -> Result<()> {
+        let (job, batch) = (self.host.jobs.find(job_id)?, self.host.jobs.batch(job_id)?);
         if !job.has_ended() {
-            return Err(Error::new("job_unfinished", "The batch is still under way. Wait for it, or cancel it first."));
+            bail!("job_unfinished", "The batch is still under way. Wait for it, or cancel it first.");
         }
         let (earlier, mut answers) = (batch.round()?, self.read_answers(answers)?);
         let is_answered = !answers.is_empty();
@@ -69,23 +66,23 @@ impl Host {
         let finished = (0..earlier.parts()).flat_map(|part| batch.finished(&earlier, part));
         let held = Vec::from_iter(finished.filter(|(_, status)| *status == Status::Held).map(|(index, _)| index));
         if is_answered && !held.is_empty() {
-            asker.control.wait_for_turn()?;
-            self.survey(&Arc::new(batch.plan()?), held, &answers, false, asker)?;
+            self.control.wait_for_turn()?;
+            self.survey(&Arc::new(batch.plan()?), held, &answers, false)?;
         }
-        self.hand_over(&batch, &Round { number: earlier.number.saturating_add(1), answers, ..earlier }, asker)
+        self.hand_over(&batch, &Round { number: earlier.number.saturating_add(1), answers, ..earlier })
     }
 
     fn read_answers(&self, answers: Value) -> Result<Vec<Justification>> {
         let answers = arguments::read_answers(answers)?;
-        self.gate.require_domains_of(&answers).map(|()| answers)
+        self.host.gate.require_domains_of(&answers).map(|()| answers)
     }
 
     /// If the front cannot take it, that ends this call.
-    fn hand_over(&self, batch: &Batch, round: &Round, asker: &Rights) -> Result<()> {
+    fn hand_over(&self, batch: &Batch, round: &Round) -> Result<()> {
         batch.write_round(round)?;
-        asker.control.send(Event::Batch(batch.job_id.clone()));
-        while !self.jobs.has_begun(batch, round.number) {
-            asker.control.check()?;
+        self.control.send(Event::Batch(batch.job_id.clone()));
+        while !self.host.jobs.has_begun(batch, round.number) {
+            self.control.check()?;
             std::thread::sleep(POLL);
         }
         Ok(())

@@ -10,15 +10,15 @@ use geowarrant_workspace::Delivery;
 use geowarrant_workspace::store::Justification;
 use geowarrant_workspace::store::batch::{Item, MOST_SURVEYED, Plan};
 
-use crate::capabilities::Rights;
+use crate::call::Call;
+use crate::dispatch::arguments;
 use crate::dispatch::grant::Grant;
-use crate::dispatch::{Host, arguments};
 use crate::reflection::Examined;
 
 /// Clients give up on a call after a minute. Every item meets the gate again when it runs.
 const LONGEST: Duration = Duration::from_secs(20);
 
-impl Host {
+impl Call {
     /// Refuses as the gate does, or if a new batch has no item that could work.
     pub(super) fn survey(
         self: &Arc<Self>,
@@ -26,28 +26,27 @@ impl Host {
         mut indices: Vec<usize>,
         answers: &[Justification],
         is_new: bool,
-        asker: &Rights,
     ) -> Result<()> {
         let (total, answers) = (indices.len(), Arc::<[_]>::from(answers));
         // However soon it stops, what it has seen is spread over the whole list.
         indices.sort_by_key(|index| index.reverse_bits());
         indices.truncate(MOST_SURVEYED);
         let (next, started) = (AtomicUsize::new(0), Instant::now());
-        asker.control.begin_step("Assessing the items", 1.0);
-        let shared = (self.clone(), plan.clone(), asker.clone());
+        self.control.begin_step("Assessing the items", 1.0);
+        let shared = (self.clone(), plan.clone());
         let work = move || {
-            let ((host, plan, asker), mut outcomes) = (&shared, Vec::new());
+            let ((call, plan), mut outcomes) = (&shared, Vec::new());
             loop {
                 let turn = next.fetch_add(1, Ordering::Relaxed);
                 let is_wanted =
-                    asker.control.progress(turn as f64 / indices.len() as f64).is_ok() && started.elapsed() < LONGEST;
+                    call.control.progress(turn as f64 / indices.len() as f64).is_ok() && started.elapsed() < LONGEST;
                 let Some(index) = indices.get(turn).filter(|_| is_wanted) else { return outcomes };
-                let examine = |item| (*index, host.examine(plan, item, &answers, asker));
+                let examine = |item| (*index, call.examine(plan, item, &answers));
                 outcomes.extend(plan.items.get(*index).map(examine));
             }
         };
-        let mut outcomes = Vec::from_iter(on_own_threads(self.cores, work).into_iter().flatten());
-        asker.control.check()?;
+        let mut outcomes = Vec::from_iter(on_own_threads(self.host.cores, work).into_iter().flatten());
+        self.control.check()?;
         outcomes.sort_by_key(|(index, ..)| *index);
 
         let (seen, mut examined, mut first_failure) = (outcomes.len(), Vec::new(), None);
@@ -65,29 +64,21 @@ impl Host {
             });
         }
         let unseen = total - seen;
-        self.gate.admit_batch(&plan.tool, examined, unseen, asker)
+        self.host.gate.admit_batch(&plan.tool, examined, unseen, &self.control)
     }
 
-    fn examine(
-        self: &Arc<Self>,
-        plan: &Plan,
-        item: &Item,
-        answers: &Arc<[Justification]>,
-        asker: &Rights,
-    ) -> Result<Examined> {
-        let bare =
-            Rights { batch_answers: Some(answers.clone()), ..self.bare_rights(&Arc::new(asker.control.nested()?)) };
-        let examine = || {
-            let tool = self.catalog.tool(&plan.tool)?;
+    fn examine(&self, plan: &Plan, item: &Item, answers: &Arc<[Justification]>) -> Result<Examined> {
+        Self { batch_answers: Some(answers.clone()), ..self.nested(&self.control)? }.carry_out(|call| {
+            let tool = call.host.catalog.tool(&plan.tool)?;
             let (mut arguments, _) = arguments::read(tool, plan.arguments_for(item))?;
-            let grant = Grant::of(tool, &mut arguments, &bare)?;
+            let grant = Grant::of(tool, &mut arguments, call)?;
             // A GeoPackage may take another layer.
             let new = grant.outputs.iter().filter(|output| !output.overwrite && output.path.extension() != "gpkg");
-            new.filter(|output| output.path.exists()).try_for_each(|output| Delivery::New.check(&output.path))?;
-            let planned = self.plan(tool, &arguments, &grant, &bare)?;
-            self.gate.examine(without_secrets(&item.uri), &planned.decisions, &planned.rights)
-        };
-        let outcome = examine();
-        bare.visit.failure().map_or(outcome, Err)
+            let free =
+                new.filter(|output| output.path.exists()).try_for_each(|output| Delivery::New.check(&output.path));
+            let planned = free.and_then(|()| call.plan(tool, &arguments, &grant));
+            let planned = planned.map_err(|error| call.with_cost_of_overwriting(error, &grant))?;
+            call.host.gate.examine(without_secrets(&item.uri), &planned.decisions, call)
+        })
     }
 }

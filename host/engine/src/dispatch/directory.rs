@@ -1,18 +1,14 @@
-//! The server as a plugin with the `directory`, `tools` or `jobs` import sees it.
+//! The server as a plugin with the `directory` import sees it.
 
-use std::sync::Arc;
-
-use geowarrant_protocol::plugins::{DomainEntry, Plugin, ResourceEntry, ToolEntry, prompt_named};
-use geowarrant_protocol::{Error, Event, Object, Outcome, Result, clip};
+use geowarrant_protocol::plugins::{DomainEntry, Plugin, ResourceEntry, ToolEntry};
+use geowarrant_protocol::{Result, bail_argument, clip};
 use geowarrant_workspace::remote::samples;
-use geowarrant_workspace::store::batch::Plan;
 use serde_json::{Value, json};
 
 use super::Host;
-use crate::capabilities::{Called, Rights, Server};
 
-impl Server for Host {
-    fn describe(&self, section: &str) -> Result<Value> {
+impl Host {
+    pub fn describe(&self, section: &str) -> Result<Value> {
         let catalog = &self.catalog;
         Ok(match section {
             "tools" => catalog.tools.values().map(tool).collect(),
@@ -23,52 +19,19 @@ impl Server for Host {
             "examples" => json!(Vec::from_iter(catalog.examples())),
             "plugins" => catalog.plugins.iter().map(|own| plugin(own)).collect(),
             "server" => self.facts(),
-            other => return Err(Error::invalid_argument(format!("There is no section {:?}.", clip(other, 40)))),
+            other => bail_argument!("There is no section {:?}.", clip(other, 40)),
         })
     }
 
-    fn read(self: Arc<Self>, uri: &str, asker: &Rights) -> Outcome {
-        let rights = self.bare_rights(&Arc::new(asker.control.nested()?));
-        let content = Host::read(&self, uri, &rights);
-        rights.visit.failure().map_or(content, Err)
-    }
-
-    fn prompt(&self, name: &str, arguments: &Object) -> Result<String> {
-        prompt_named(&self.catalog, name, arguments).map(|(_, text)| text)
-    }
-
-    fn call(self: Arc<Self>, tool: &str, arguments: Object, asker: &Rights) -> Result<Called> {
-        // A call that was not expected to write was given none of the quota.
-        let room = asker.room.clone().or_else(|| self.settings.tenancy.as_ref().map(|_| Arc::default()));
-        let (batch_answers, control) = (asker.batch_answers.clone(), Arc::new(asker.control.nested()?));
-        let rights = Rights { room, batch_answers, ..self.bare_rights(&control) };
-        rights.control.check()?;
-        let called = Host::call(&self, tool, arguments, &rights);
-        if self.catalog.tool(tool).is_ok_and(ToolEntry::writes_outputs) {
-            rights.control.send(Event::Committed);
-        }
-        rights.visit.failure().map_or(called, Err)
-    }
-
-    fn begin_batch(self: Arc<Self>, plan: Plan, answers: Value, asker: &Rights) -> Result<String> {
-        Host::begin_batch(&self, plan, answers, asker)
-    }
-
-    fn resume_batch(self: Arc<Self>, job_id: &str, answers: Value, asker: &Rights) -> Result<()> {
-        Host::resume_batch(&self, job_id, answers, asker)
-    }
-}
-
-impl Host {
     fn facts(&self) -> Value {
         let (settings, limits) = (&self.settings, self.settings.limits);
         json!({
             "versions": self.libraries,
             "workspaces": Vec::from_iter(self.workspace.folders().map(|folder| folder.shown())),
-            "read_only": settings.offer.read_only,
+            "read_only": settings.tool_filter.read_only,
             "confirm_hazards": settings.confirm_hazards,
             "samples": samples::uris(),
-            "network": settings.openings,
+            "network": settings.network_access,
             "limits": {
                 "call_seconds": limits.call_time.as_secs(),
                 "cells": limits.cells,
@@ -76,8 +39,8 @@ impl Host {
                 "plugin_memory_bytes": limits.plugin_memory,
                 "result_bytes": super::reply::MAX_RESULT_BYTES,
                 "threads": self.cores,
-                "handle_seconds": settings.keeping.lifetime.as_secs(),
-                "handles": settings.keeping.count,
+                "handle_seconds": settings.retention.lifetime.as_secs(),
+                "handles": settings.retention.count,
                 "disk_bytes": settings.tenancy.as_ref().map(|tenancy| tenancy.disk),
             },
         })
