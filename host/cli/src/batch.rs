@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use clap::Args;
 use geowarrant_front::supervisor::Supervisor;
-use geowarrant_protocol::{Error, Object, Outcome, Request, Result};
+use geowarrant_protocol::{Error, Object, Outcome, Request, Result, err_argument};
 use indicatif::{HumanDuration, ProgressBar, ProgressStyle};
 use serde_json::{Value, json};
 
@@ -75,9 +75,8 @@ async fn follow(supervisor: &Arc<Supervisor>, arguments: &Arguments) -> Outcome 
 impl Arguments {
     fn request(&self, supervisor: &Supervisor) -> Result<Object> {
         let parse = |text: &str| {
-            serde_json::from_str::<Value>(text).map_err(|cause| {
-                Error::invalid_argument(format!("--justifications is not JSON: {cause}. Quote it for the shell."))
-            })
+            serde_json::from_str::<Value>(text)
+                .map_err(|cause| err_argument!("--justifications is not JSON: {cause}. Quote it for the shell."))
         };
         // A refusal gives the list inside an object.
         let answers = self

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use clap::Args;
 use geowarrant_front::supervisor::{Notice, Reply, Supervisor};
-use geowarrant_protocol::{Error, Image, Object, Outcome, Request, Result};
+use geowarrant_protocol::{Error, Image, Object, Outcome, Request, Result, err_argument};
 use indicatif::{ProgressBar, ProgressStyle};
 use serde_json::{Value, json};
 use tokio::sync::mpsc::unbounded_channel;
@@ -77,12 +77,10 @@ pub async fn with_progress_bar(supervisor: &Arc<Supervisor>, request: Request) -
 
 /// From `--args` and KEY=VALUE. Where dots nest, a.b=1 sets a key inside another.
 pub fn arguments_of(json: Option<&str>, pairs: &[String], dots_nest: bool) -> Result<Object> {
-    let mut object: Object = serde_json::from_str(json.unwrap_or("{}")).map_err(|cause| {
-        Error::invalid_argument(format!("--args must be a JSON object: {cause}. Quote it for the shell."))
-    })?;
+    let mut object: Object = serde_json::from_str(json.unwrap_or("{}"))
+        .map_err(|cause| err_argument!("--args must be a JSON object: {cause}. Quote it for the shell."))?;
     for pair in pairs {
-        let malformed =
-            || Error::invalid_argument(format!("{pair:?} is not KEY=VALUE. Write, for example, uri=dem.tif."));
+        let malformed = || err_argument!("{pair:?} is not KEY=VALUE. Write, for example, uri=dem.tif.");
         let (key, value) = pair.split_once('=').ok_or_else(malformed)?;
         let mut keys = key.split(|letter| dots_nest && letter == '.');
         let last = keys.next_back().unwrap_or_default();

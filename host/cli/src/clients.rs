@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use clap::parser::ValueSource;
 use clap::{ArgMatches, Args, ValueEnum};
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::options::{ServerOptions, expand_home};
 
@@ -12,19 +12,30 @@ use super::options::{ServerOptions, expand_home};
 pub enum Client {
     ClaudeDesktop,
     ClaudeCode,
+    Codex,
     Cursor,
+    #[value(alias = "gemini")]
+    GeminiCli,
     #[value(alias = "vs-code")]
     Vscode,
 }
 
 impl Client {
-    pub fn configuration(self, program: &Path, arguments: &[String]) -> Value {
+    pub fn configuration(self, program: &Path, arguments: &[String]) -> String {
         let typed = json!({"type": "stdio", "command": program, "args": arguments});
-        match self {
-            Self::ClaudeDesktop => json!({"mcpServers": {"geowarrant": {"command": program, "args": arguments}}}),
+        let whole = match self {
+            Self::ClaudeDesktop | Self::GeminiCli => {
+                json!({"mcpServers": {"geowarrant": {"command": program, "args": arguments}}})
+            }
             Self::ClaudeCode | Self::Cursor => json!({"mcpServers": {"geowarrant": typed}}),
             Self::Vscode => json!({"servers": {"geowarrant": typed}}),
-        }
+            Self::Codex => {
+                let (command, arguments) =
+                    (toml_edit::Value::from(&*program.to_string_lossy()), toml_edit::Array::from_iter(arguments));
+                return format!("[mcp_servers.geowarrant]\ncommand = {command}\nargs = {arguments}");
+            }
+        };
+        format!("{whole:#}")
     }
 
     /// Where the configuration goes.
@@ -32,6 +43,8 @@ impl Client {
         match self {
             Self::ClaudeDesktop => "claude_desktop_config.json (Settings, Developer, Edit Config)",
             Self::ClaudeCode => ".mcp.json at the top of your project",
+            Self::Codex => "~/.codex/config.toml",
+            Self::GeminiCli => "~/.gemini/settings.json, or .gemini/settings.json in your project",
             Self::Cursor => "~/.cursor/mcp.json, or .cursor/mcp.json in your project",
             Self::Vscode => ".vscode/mcp.json in your project",
         }

@@ -14,8 +14,8 @@ pub struct Arguments {
 
 pub fn run(command: Command, arguments: &Arguments) -> Result<()> {
     // Only the bundled tools, since the script is installed for every user.
-    let roster = bundled_plugins()?;
-    let tools = roster.bundled().flat_map(|component| &component.manifest.tools).map(|tool| tool.name.clone());
+    let plugin_set = bundled_plugins()?;
+    let tools = plugin_set.bundled().flat_map(|component| &component.manifest.tools).map(|tool| tool.name.clone());
     let names = PossibleValuesParser::new(tools);
     let with_names = |subcommand: Command| {
         let takes_tool = |id: &clap::Id| id == "tool";

@@ -6,7 +6,7 @@ use std::process::ExitCode;
 use clap::{ArgMatches, Args};
 use geowarrant_front::config::Config;
 use geowarrant_front::supervisor::Supervisor;
-use geowarrant_protocol::{Confinement, Error, Result};
+use geowarrant_protocol::{Confinement, Error, Result, bail_argument};
 
 use super::clients::{self, Client};
 use super::options::{ServerOptions, Transport};
@@ -27,16 +27,16 @@ pub async fn configure(
     given: &ArgMatches,
 ) -> Result<ExitCode> {
     if options.transport == Transport::Http {
-        return Err(Error::invalid_argument(
-            "--client configures a server that the client starts itself. Leave out --transport; over HTTP, give the client the server's URL.",
-        ));
+        bail_argument!(
+            "--client configures a server that the client starts itself. Leave out --transport; over HTTP, give the client the server's URL."
+        );
     }
     // A client shows little of why a server did not start, so it is tried here.
     supervisor.report().await?;
     let program = std::env::current_exe().map_err(Error::internal)?;
     let arguments = clients::serve_arguments(given, &supervisor.settings.workspaces);
     eprintln!("Add this to {}:", client.file());
-    print(format!("{:#}", client.configuration(&program, &arguments)));
+    print(client.configuration(&program, &arguments));
     Ok(ExitCode::SUCCESS)
 }
 
@@ -50,7 +50,7 @@ pub async fn run(supervisor: &Supervisor, config: &Path) -> Result<ExitCode> {
     line("OS sandbox", &sandbox(&report.confinement));
 
     for folder in &supervisor.settings.workspaces {
-        let access = if supervisor.settings.offer.read_only {
+        let access = if supervisor.settings.tool_filter.read_only {
             "not written, by --read-only"
         } else if tempfile::tempfile_in(folder).is_ok() {
             "writable"
@@ -60,7 +60,7 @@ pub async fn run(supervisor: &Supervisor, config: &Path) -> Result<ExitCode> {
         line("workspace", &format!("{} ({access})", folder.display()));
     }
     line("config", &format!("{}{}", config.display(), if config.exists() { "" } else { " (none yet)" }));
-    let openings = &supervisor.settings.openings;
+    let openings = &supervisor.settings.network_access;
     let buckets = openings.buckets.iter().map(|name| format!("s3://{name}"));
     let reachable = Vec::from_iter(openings.allowed_hosts.iter().cloned().chain(buckets)).join(", ");
     line("network", if openings.is_closed() { "off; --allow-host or --catalog opens it" } else { &reachable });

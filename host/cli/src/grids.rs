@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use clap::Subcommand;
 use geowarrant_geo::crs::grid_extent;
-use geowarrant_protocol::{Error, Result};
+use geowarrant_protocol::{Error, Result, bail, err};
 
 use crate::print;
 
@@ -61,10 +61,7 @@ async fn add(grid: &str, folder: &Path) -> Result<PathBuf> {
     let is_name = grid.contains('.') && grid.chars().all(|c| c.is_ascii_alphanumeric() || "._-".contains(c));
     let name = given.file_name().filter(|_| given.is_file() || is_name);
     let name = name.ok_or_else(|| {
-        Error::new(
-            "not_found",
-            format!("{grid} is no file, and no name of a grid. Give one such as us_noaa_g2018u0.tif."),
-        )
+        err!("not_found", "{grid} is no file, and no name of a grid. Give one such as us_noaa_g2018u0.tif.")
     })?;
     std::fs::create_dir_all(folder).map_err(failed)?;
     let staging = tempfile::tempdir_in(folder).map_err(failed)?;
@@ -81,10 +78,10 @@ async fn add(grid: &str, folder: &Path) -> Result<PathBuf> {
         })?;
     }
     if describe(&draft).is_none() {
-        return Err(Error::new(
+        bail!(
             "unsupported_format",
-            format!("{grid} is no grid that PROJ reads. Give a Geodetic TIFF grid, or a .gsb or .gtx file."),
-        ));
+            "{grid} is no grid that PROJ reads. Give a Geodetic TIFF grid, or a .gsb or .gtx file."
+        );
     }
     std::fs::rename(&draft, folder.join(name)).map_err(failed)?;
     Ok(folder.join(name))

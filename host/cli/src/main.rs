@@ -24,7 +24,7 @@ use std::time::Duration;
 use clap::{ArgMatches, CommandFactory, FromArgMatches, Parser, Subcommand};
 use geowarrant_front::hosting::{self, SERVER_TARGET};
 use geowarrant_front::mcp;
-use geowarrant_front::plugins::{self, Builtins, Roster, Sources};
+use geowarrant_front::plugins::{self, Builtins, PluginSet, Sources};
 use geowarrant_front::supervisor::{AUDIT_TARGET, Platform, Supervisor};
 use geowarrant_protocol::{Error, LOG_TARGET, Result};
 use tokio::runtime::Builder;
@@ -162,7 +162,7 @@ async fn run(command: Command, options: &ServerOptions, given: &ArgMatches) -> R
             Command::Call(arguments) => call::run(&supervisor, arguments).await,
             Command::Batch(arguments) => batch::run(&supervisor, arguments).await,
             Command::Replay(arguments) => replay::run(&supervisor, arguments).await,
-            Command::Tools(arguments) => tools::run(&supervisor.catalog, &supervisor.settings.openings, &arguments),
+            Command::Tools(arguments) => tools::run(&supervisor.catalog, &supervisor.settings, &arguments),
             Command::Doctor(doctor::Arguments { client: Some(client) }) => {
                 doctor::configure(&supervisor, client, options, given).await
             }
@@ -206,7 +206,7 @@ async fn stop_signal() -> Result<ExitCode> {
 }
 
 /// Whatever the user has installed.
-fn bundled_plugins() -> Result<Roster> {
+fn bundled_plugins() -> Result<PluginSet> {
     plugins::load(&Sources::new(&BUILTINS, Default::default(), &[])?)
 }
 

@@ -9,7 +9,9 @@ use geowarrant_front::hosting;
 use geowarrant_front::plugins::Sources;
 use geowarrant_front::supervisor::Options;
 use geowarrant_protocol::grants::FILE_NAME;
-use geowarrant_protocol::{Error, HostSettings, Keeping, Limits, Offer, Result};
+use geowarrant_protocol::{
+    HostSettings, Limits, Result, Retention, ToolFilter, bail, bail_argument, err, err_argument,
+};
 use geowarrant_workspace::STATE_FOLDER;
 
 use crate::{BUILTINS, cluster};
@@ -41,7 +43,7 @@ pub struct ServerOptions {
     /// The file of installed plugins and their grants, outside every workspace [default: geowarrant/geowarrant.toml in your configuration folder]
     #[arg(long, global = true, value_name = "FILE", env = "GEOWARRANT_CONFIG")]
     config: Option<PathBuf>,
-    /// Offer only these groups of tools, such as raster or vector [default: all, less those that RASTER or VECTOR switch off]
+    /// Offer and list only these groups of tools, such as raster or vector; all lists every tool [default: offer all, and list a core]
     #[arg(long, global = true, value_name = "A,B", value_delimiter = ',')]
     toolsets: Vec<String>,
     /// Write nothing in the workspaces, and leave out the tools that must
@@ -138,10 +140,7 @@ impl ServerOptions {
         let config = plugins.config.clone();
         if config.has_tenants() && !self.workspace.is_empty() {
             let remedy = "Leave it out; a [[share]] gives tenants a folder to read";
-            return Err(Error::invalid_argument(format!(
-                "{} has tenants, so --workspace has no use. {remedy}.",
-                config.file.display()
-            )));
+            bail_argument!("{} has tenants, so --workspace has no use. {remedy}.", config.file.display());
         }
         let mut private = [self.plugin_folders()?, plugins.all_files(), config.private_files()].concat();
         // Every host's scratch folder lies there.
@@ -166,7 +165,7 @@ impl ServerOptions {
     fn resolve_for(&self, workspaces: Vec<PathBuf>, plugins: Sources) -> Result<Options> {
         if self.config.is_some() && !plugins.config.file.exists() {
             let file = plugins.config.file.display();
-            return Err(Error::new("not_found", format!("{file} does not exist. Create it, or correct --config.")));
+            bail!("not_found", "{file} does not exist. Create it, or correct --config.");
         }
         let folders = self.plugin_folders()?.into_iter().map(|folder| ("plugin folder", folder));
         let files = plugins.all_files().into_iter().map(|file| ("plugin", file));
@@ -180,9 +179,7 @@ impl ServerOptions {
     pub fn config_file(&self) -> Result<PathBuf> {
         let file = self.config.as_deref().map(expand_home).or_else(Config::usual_file);
         file.and_then(|file| std::path::absolute(file).ok()).ok_or_else(|| {
-            Error::invalid_argument(format!(
-                "There is no home folder to keep {FILE_NAME} in. Name the file with --config."
-            ))
+            err_argument!("There is no home folder to keep {FILE_NAME} in. Name the file with --config.")
         })
     }
 
@@ -198,14 +195,14 @@ impl ServerOptions {
     /// The flags' limits, for these workspaces and plugins.
     pub fn with(&self, workspaces: Vec<PathBuf>, plugins: Sources) -> Options {
         let network = self.network(&plugins.config.network);
-        let mut offer = self.offer();
-        offer.hidden_toolsets.extend(network.geocoder.is_none().then(|| GEOCODING_TOOLSET.to_owned()));
+        let mut tool_filter = self.tool_filter();
+        tool_filter.hidden_toolsets.extend(network.geocoder.is_none().then(|| GEOCODING_TOOLSET.to_owned()));
         let settings = HostSettings {
-            offer,
-            openings: Default::default(),
+            tool_filter,
+            network_access: Default::default(),
             scratch: PathBuf::new(),
             tenancy: None,
-            keeping: Keeping {
+            retention: Retention {
                 lifetime: Duration::from_secs(number_variable("GDAL_MCP_QUERY_TTL_SECONDS", 900).clamp(60, 31_536_000)),
                 count: number_variable("GDAL_MCP_QUERY_MAX_RESULTS", 25).max(1) as usize,
             },
@@ -239,14 +236,14 @@ impl ServerOptions {
         }
     }
 
-    fn offer(&self) -> Offer {
+    fn tool_filter(&self) -> ToolFilter {
         let toolsets: Vec<String> =
             self.toolsets.iter().map(|name| name.trim().to_lowercase()).filter(|name| name != "all").collect();
         let is_off = |toolset: &&str| {
             std::env::var(toolset.to_uppercase())
                 .is_ok_and(|flag| ["0", "false"].contains(&flag.trim().to_lowercase().as_str()))
         };
-        Offer {
+        ToolFilter {
             // The flag outranks the variables.
             hidden_toolsets: ["raster", "vector"]
                 .into_iter()
@@ -255,6 +252,7 @@ impl ServerOptions {
                 .map(str::to_owned)
                 .collect(),
             toolsets: if toolsets.len() == self.toolsets.len() { toolsets } else { Vec::new() },
+            lists_all: !self.toolsets.is_empty(),
             read_only: self.read_only,
             skipped_tools: Default::default(),
         }
@@ -276,10 +274,10 @@ impl ServerOptions {
         let home = dirs::home_dir().and_then(|home| home.canonicalize().ok());
         if current == Path::new("/") || home.is_some_and(|home| home.starts_with(&current)) {
             let what = if current == Path::new("/") { "the whole machine" } else { "all of your home folder" };
-            return Err(Error::invalid_argument(format!(
+            bail_argument!(
                 "The current folder is {}, which would open {what} to tools. Name a folder with --workspace.",
                 current.display()
-            )));
+            );
         }
         Ok(vec![current])
     }
@@ -292,10 +290,10 @@ fn refuse_in_workspace(what: &str, path: &Path, workspaces: &[PathBuf]) -> Resul
     if !path.exists() || !places.iter().flatten().any(is_inside) {
         return Ok(());
     }
-    Err(Error::invalid_argument(format!(
+    Err(err_argument!(
         "The {what} {} lies inside a workspace, where tools can write. Move it outside, or choose a narrower --workspace.",
         path.display()
-    )))
+    ))
 }
 
 /// Client configurations are not read by a shell.
@@ -306,10 +304,7 @@ pub fn expand_home(path: &Path) -> PathBuf {
 fn existing_folder(folder: &Path, flag: &str) -> Result<PathBuf> {
     let found = expand_home(folder).canonicalize().ok().filter(|found| found.is_dir() && found.to_str().is_some());
     found.ok_or_else(|| {
-        Error::new(
-            "not_found",
-            format!("{} is not a folder that can be opened. Create it, or correct {flag}.", folder.display()),
-        )
+        err!("not_found", "{} is not a folder that can be opened. Create it, or correct {flag}.", folder.display())
     })
 }
 

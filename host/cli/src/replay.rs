@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use clap::Args;
 use geowarrant_front::supervisor::Supervisor;
-use geowarrant_protocol::{Error, Object, Outcome, Request, Result};
+use geowarrant_protocol::{Error, Object, Outcome, Request, Result, err_argument};
 use serde_json::{Value, json};
 
 use super::{call, print};
@@ -41,8 +41,7 @@ pub async fn run(supervisor: &Arc<Supervisor>, arguments: Arguments) -> Result<E
 
 async fn replay(supervisor: &Arc<Supervisor>, arguments: &Arguments) -> Outcome {
     let pair = |pair: &String| {
-        let malformed =
-            || Error::invalid_argument(format!("{pair:?} is not NAME=VALUE. Write, for example, dem.tif=other.tif."));
+        let malformed = || err_argument!("{pair:?} is not NAME=VALUE. Write, for example, dem.tif=other.tif.");
         pair.split_once('=').map(|(name, value)| (name.to_owned(), value.into())).ok_or_else(malformed)
     };
     let set = arguments.set.iter().map(pair).collect::<Result<Object>>()?;
@@ -63,7 +62,7 @@ pub fn read_workflow(supervisor: &Supervisor, file: &Path) -> Result<Object> {
     let bytes = std::fs::read(&file).map_err(|cause| Error::io(&format!("read {}", file.display()), &cause))?;
     serde_json::from_str(&encoding_rs::UTF_8.decode(&bytes).0).map_err(|cause| {
         let remedy = "Export one with provenance, in the format workflow";
-        Error::invalid_argument(format!("{} is not a workflow: {cause}. {remedy}.", file.display()))
+        err_argument!("{} is not a workflow: {cause}. {remedy}.", file.display())
     })
 }
 

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use clap::Subcommand;
 use geowarrant_front::config::{Config, Editor};
 use geowarrant_protocol::grants::{PLAIN_NAME, is_plain_name};
-use geowarrant_protocol::{Error, Result};
+use geowarrant_protocol::{Error, Result, bail, bail_argument};
 use geowarrant_workspace::store;
 use toml_edit::value;
 
@@ -30,10 +30,7 @@ pub fn run(command: Command, options: &ServerOptions) -> Result<()> {
         Command::Revoke { name } => {
             let mut editor = Editor::open(&file)?;
             if editor.config()?.tenants.iter().all(|tenant| tenant.name != name) {
-                return Err(Error::new(
-                    "not_found",
-                    format!("There is no tenant {name:?}. `geowarrant tenant list` shows them."),
-                ));
+                bail!("not_found", "There is no tenant {name:?}. `geowarrant tenant list` shows them.");
             }
             editor.tenant(&name)?.remove("token_sha256");
             editor.save().map(|()| print(format!("Revoked {name}. Their files stay where they are.")))
@@ -50,17 +47,15 @@ fn add(name: &str, mut editor: Editor, options: &ServerOptions) -> Result<()> {
     let config = editor.config()?;
     let earlier = config.tenants.iter().find(|tenant| tenant.name == name);
     if !is_plain_name(name) {
-        return Err(Error::invalid_argument(format!("A tenant's name must be {PLAIN_NAME}.")));
+        bail_argument!("A tenant's name must be {PLAIN_NAME}.");
     } else if earlier.is_some_and(|tenant| tenant.token_sha256.is_some()) {
-        return Err(Error::invalid_argument(format!(
-            "{name} has a token already. For a new one, revoke them and add them again."
-        )));
+        bail_argument!("{name} has a token already. For a new one, revoke them and add them again.");
     }
     let workspace = match (&options.workspace[..], earlier) {
         ([], Some(tenant)) => config.beside(&tenant.workspace),
         ([], None) => config.beside(&PathBuf::from_iter(["workspaces", name])),
         ([given], _) => std::path::absolute(expand_home(given)).map_err(Error::internal)?,
-        _ => return Err(Error::invalid_argument("A tenant has one --workspace. A [[share]] gives them more to read.")),
+        _ => bail_argument!("A tenant has one --workspace. A [[share]] gives them more to read."),
     };
     let is_new = !workspace.exists();
     let made = std::fs::DirBuilder::new().recursive(true).mode(0o700).create(&workspace);
@@ -91,14 +86,14 @@ fn add(name: &str, mut editor: Editor, options: &ServerOptions) -> Result<()> {
 }
 
 fn list(config: &Config) {
-    for seat in config.tenants.iter().map(|tenant| config.seat_of(tenant)) {
-        let access = match (&seat.token_sha256, seat.read_only) {
+    for profile in config.tenants.iter().map(|tenant| config.seat_of(tenant)) {
+        let access = match (&profile.token_sha256, profile.read_only) {
             (None, _) => "revoked",
             (_, true) => "read-only",
             (_, false) => "active",
         };
-        let shares: String = seat.shares.keys().map(|name| format!(" @{name}")).collect();
-        print(format!("{:<20} {access:<10} {}{shares}", seat.name, config.beside(&seat.workspace).display()));
+        let shares: String = profile.shares.keys().map(|name| format!(" @{name}")).collect();
+        print(format!("{:<20} {access:<10} {}{shares}", profile.name, config.beside(&profile.workspace).display()));
     }
     if config.tenants.is_empty() {
         eprintln!("{} has no tenants. `geowarrant tenant add NAME` adds one.", config.file.display());

@@ -5,7 +5,7 @@ use std::process::ExitCode;
 use clap::Args;
 use geowarrant_front::mcp;
 use geowarrant_protocol::plugins::{Catalog, JUSTIFICATIONS, ToolEntry};
-use geowarrant_protocol::{Openings, Result};
+use geowarrant_protocol::{HostSettings, Result};
 use serde_json::Value;
 
 use super::print;
@@ -23,11 +23,11 @@ pub struct Arguments {
     markdown: bool,
 }
 
-pub fn run(catalog: &Catalog, openings: &Openings, arguments: &Arguments) -> Result<ExitCode> {
+pub fn run(catalog: &Catalog, settings: &HostSettings, arguments: &Arguments) -> Result<ExitCode> {
     if let Some(name) = &arguments.tool {
         print(section(catalog.tool(name)?));
     } else if arguments.json {
-        print(format!("{:#}", mcp::tool_list(catalog, openings)));
+        print(format!("{:#}", serde_json::json!(mcp::listed_tools(catalog, settings))));
     } else if arguments.markdown {
         print(
             "# Tool reference\n\nGenerated from the plugins' manifests by `./x generate`. Every result also has `warnings`, a list of `{code, message}`.",

@@ -6,10 +6,10 @@ use std::process::{Command, Stdio};
 use clap::Args;
 use geowarrant_front::config;
 use geowarrant_front::plugins::{Component, attach_manifest};
-use geowarrant_protocol::{Error, Result};
+use geowarrant_protocol::{Error, Result, bail_argument, err};
 use serde_json::Value;
 
-use super::{kit, unfit};
+use super::{scaffold, unfit};
 use crate::BUILTINS;
 
 const TARGET: &str = "wasm32-wasip2";
@@ -44,8 +44,7 @@ impl Project {
         let component = component.map_err(|reason| unfit(&built, &reason))?;
         let file = self.folder.join(format!("{}.wasm", component.manifest.name));
         if self.component.as_ref().is_some_and(|given| given.canonicalize().ok() == file.canonicalize().ok()) {
-            let message = format!("The plugin would replace {}. Give the component another name.", file.display());
-            return Err(Error::invalid_argument(message));
+            bail_argument!("The plugin would replace {}. Give the component another name.", file.display());
         }
         config::replace(&file, &component.wasm)?;
         Ok((file, component))
@@ -55,10 +54,10 @@ impl Project {
     fn compile(&self) -> Result<PathBuf> {
         let crate_manifest = std::fs::read_to_string(self.folder.join("Cargo.toml")).map_err(|_| {
             let remedy = "Make a plugin with `geowarrant plugin new`, or pass --component for another language.";
-            Error::new("not_found", format!("{} has no Cargo.toml. {remedy}", self.folder.display()))
+            err!("not_found", "{} has no Cargo.toml. {remedy}", self.folder.display())
         })?;
-        if crate_manifest.contains(&format!("{}/sdk", kit::SDK_FOLDER)) {
-            kit::write_sdk(&self.folder)?;
+        if crate_manifest.contains(&format!("{}/sdk", scaffold::SDK_FOLDER)) {
+            scaffold::write_sdk(&self.folder)?;
         }
         self.require_target()?;
 
@@ -85,10 +84,7 @@ impl Project {
         if Path::new(libraries.trim()).exists() {
             return Ok(());
         }
-        Err(Error::new(
-            "build_failed",
-            format!("Rust lacks the target {TARGET}. Add it with `rustup target add {TARGET}`."),
-        ))
+        Err(err!("build_failed", "Rust lacks the target {TARGET}. Add it with `rustup target add {TARGET}`."))
     }
 
     fn cargo(&self, action: &str, settings: &[&str]) -> Command {
@@ -105,12 +101,12 @@ impl Project {
 fn run(command: &mut Command) -> Result<String> {
     let program = command.get_program().to_string_lossy().into_owned();
     let output = command.stderr(Stdio::inherit()).output().map_err(|cause| {
-        Error::new("build_failed", format!("{program} did not start ({cause}). Install Rust from https://rustup.rs."))
+        err!("build_failed", "{program} did not start ({cause}). Install Rust from https://rustup.rs.")
     })?;
     let printed = String::from_utf8_lossy(&output.stdout).into_owned();
     if output.status.success() {
         return Ok(printed);
     }
     printed.lines().filter(|line| !line.starts_with('{')).for_each(|line| eprintln!("{line}"));
-    Err(Error::new("build_failed", format!("{program} failed. Mend what it reports above.")))
+    Err(err!("build_failed", "{program} failed. Mend what it reports above."))
 }

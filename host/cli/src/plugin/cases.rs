@@ -10,7 +10,7 @@ use geowarrant_front::plugins::{Component, Sources};
 use geowarrant_front::supervisor::{Platform, Reply, Supervisor};
 use geowarrant_geo::inline::Inline;
 use geowarrant_protocol::plugins::JUSTIFICATIONS;
-use geowarrant_protocol::{Error, Object, Outcome, Request, Result};
+use geowarrant_protocol::{Error, Object, Outcome, Request, Result, bail, err_argument};
 use serde::Deserialize;
 use serde_json::{Value, json};
 use tokio::sync::mpsc::unbounded_channel;
@@ -78,13 +78,12 @@ fn read_suites(folder: &Path) -> Result<Vec<Suite>> {
     let read = |file: &PathBuf| {
         let text =
             std::fs::read_to_string(file).map_err(|cause| Error::io(&format!("read {}", file.display()), &cause))?;
-        toml_edit::de::from_str(&text)
-            .map_err(|cause| Error::invalid_argument(format!("{} cannot be used: {cause}", file.display())))
+        toml_edit::de::from_str(&text).map_err(|cause| err_argument!("{} cannot be used: {cause}", file.display()))
     };
     let suites: Vec<Suite> = files.iter().map(read).collect::<Result<_>>()?;
     if suites.iter().all(|suite| suite.cases.is_empty()) {
         let remedy = "`geowarrant plugin new` writes one to follow.";
-        return Err(Error::new("not_found", format!("No .toml file in {} has a [[case]]. {remedy}", folder.display())));
+        bail!("not_found", "No .toml file in {} has a [[case]]. {remedy}", folder.display());
     }
     Ok(suites)
 }
@@ -119,7 +118,7 @@ impl Bench<'_> {
         }
         let sources = Sources { builtins: &BUILTINS, config: self.config.clone(), files: vec![self.file.clone()] };
         let mut options = self.options.with(vec![workspace.clone()], sources);
-        (options.settings.inherited, options.settings.offer) = Default::default();
+        (options.settings.inherited, options.settings.tool_filter) = Default::default();
         let supervisor = Supervisor::local(&Platform::new(options)?)?;
         let faults = match supervisor.platform.skipped.first() {
             Some(reason) => vec![reason.clone()],

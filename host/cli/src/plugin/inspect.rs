@@ -4,7 +4,7 @@ use std::path::Path;
 
 use geowarrant_front::config::Grant;
 use geowarrant_front::plugins::{
-    self, Compiler, Component, DEFAULT_MEMORY_MIB, DEFAULT_SECONDS, Member, Roster, Sources,
+    self, Compiler, Component, DEFAULT_MEMORY_MIB, DEFAULT_SECONDS, Member, PluginSet, Sources,
 };
 use geowarrant_protocol::plugins::manifest::Role;
 use geowarrant_protocol::{Result, clip};
@@ -58,25 +58,25 @@ pub fn describe(component: &Component, grant: &Grant) {
 pub fn try_out(component: Component, file: &Path, mut sources: Sources) -> Result<()> {
     let (name, digest) = (component.manifest.name.clone(), component.digest.clone());
     let grant = sources.config.plugins.remove(&name).unwrap_or_default();
-    let mut roster = plugins::load(&sources)?;
-    roster.third_party.retain(|member| member.component.manifest.name != name);
-    roster.skipped.clear();
+    let mut plugin_set = plugins::load(&sources)?;
+    plugin_set.third_party.retain(|member| member.component.manifest.name != name);
+    plugin_set.skipped.clear();
     // Under the name that it would be installed by.
     let place = sources.config.installed_file(&name);
     sources.config.plugins.insert(name, Grant { sha256: None, ..grant });
-    roster.admit(component, place.clone(), &sources.config);
-    roster.check_watches();
-    if let Some(skipped) = roster.skipped.first() {
+    plugin_set.admit(component, place.clone(), &sources.config);
+    plugin_set.check_watches();
+    if let Some(skipped) = plugin_set.skipped.first() {
         let other = || format!("it would keep {} from loading, as {}", skipped.file.display(), skipped.reason);
         return Err(unfit(file, &if skipped.file == place { skipped.reason.clone() } else { other() }));
     }
-    warn_of_missing_domains(&roster, &digest);
-    let compiled = Compiler::new(&BUILTINS, roster.into_components(), &[]).code(&digest);
+    warn_of_missing_domains(&plugin_set, &digest);
+    let compiled = Compiler::new(&BUILTINS, plugin_set.into_components(), &[]).code(&digest);
     compiled.map(drop).map_err(|error| unfit(file, &format!("it does not compile: {}", clip(&error.message, 400))))
 }
 
-fn warn_of_missing_domains(roster: &Roster, digest: &str) {
-    let all = || roster.third_party.iter().map(|member| &member.component).chain(roster.bundled());
+fn warn_of_missing_domains(plugin_set: &PluginSet, digest: &str) {
+    let all = || plugin_set.third_party.iter().map(|member| &member.component).chain(plugin_set.bundled());
     let wanted =
         all().filter(|one| one.digest == digest).flat_map(|one| &one.manifest.tools).flat_map(|tool| &tool.domains);
     for name in wanted.filter(|name| !all().flat_map(|one| &one.manifest.domains).any(|domain| domain.name == **name)) {
@@ -86,16 +86,16 @@ fn warn_of_missing_domains(roster: &Roster, digest: &str) {
 
 pub fn list(options: &ServerOptions) -> Result<()> {
     let sources = options.sources()?;
-    let roster = plugins::load(&sources)?;
+    let plugin_set = plugins::load(&sources)?;
     let line = |Component { manifest, digest, .. }: &Component, origin: &str| {
         let (name, version, offered) = (&manifest.name, &manifest.version, manifest.offered().join(", "));
         print(format!("{name:<18} {version:<7} {} {origin:<9} {offered}", &digest[..12]).trim_end());
     };
-    roster.bundled().for_each(|component| line(component, "bundled"));
-    for Member { component, file, .. } in &roster.third_party {
+    plugin_set.bundled().for_each(|component| line(component, "bundled"));
+    for Member { component, file, .. } in &plugin_set.third_party {
         let is_installed = *file == sources.config.installed_file(&component.manifest.name);
         line(component, if is_installed { "installed" } else { "folder" });
     }
-    roster.skipped.iter().for_each(|skipped| print(format!("SKIPPED: {skipped}")));
+    plugin_set.skipped.iter().for_each(|skipped| print(format!("SKIPPED: {skipped}")));
     Ok(())
 }

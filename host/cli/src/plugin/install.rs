@@ -7,7 +7,7 @@ use clap::Args;
 use geowarrant_front::config::{self, Config, Editor};
 use geowarrant_front::plugins::{self, Component, Sources};
 use geowarrant_protocol::grants::FILE_NAME;
-use geowarrant_protocol::{Error, Result};
+use geowarrant_protocol::{Error, Result, bail, bail_argument};
 
 use super::{inspect, unfit};
 use crate::options::ServerOptions;
@@ -48,15 +48,12 @@ pub fn install(arguments: &Arguments, options: &ServerOptions) -> Result<()> {
             "If you trust it that far, pass --grant, or put those lines under [plugins.{name}] in {}.",
             FILE_NAME
         );
-        return Err(Error::new(
-            "not_granted",
-            format!("{name} was not installed, because it asks for more than the defaults. {remedy}"),
-        ));
+        bail!("not_granted", "{name} was not installed, because it asks for more than the defaults. {remedy}");
     }
     let domains = domains_of(&component);
     editor.set_list(&name, "domains", &domains);
     if arguments.require && domains.is_empty() {
-        return Err(Error::invalid_argument(format!("{name} has no domain to require. Leave out --require.")));
+        bail_argument!("{name} has no domain to require. Leave out --require.");
     }
     // A requirement follows a domain that the new version has renamed.
     let earlier = Component::open(&editor.config()?.installed_file(&name), &BUILTINS)
@@ -93,9 +90,11 @@ fn domains_of(component: &Component) -> Vec<String> {
 /// One plugin may watch another's tool, and a skipped domain gates nothing.
 fn report_trouble(options: &ServerOptions) -> Result<()> {
     let sources = options.sources()?;
-    let roster = plugins::load(&sources)?;
-    match roster.require_domains(&sources.config) {
-        Ok(()) => roster.skipped.iter().for_each(|skipped| print(format!("WARNING: {skipped} Servers will skip it."))),
+    let plugin_set = plugins::load(&sources)?;
+    match plugin_set.require_domains(&sources.config) {
+        Ok(()) => {
+            plugin_set.skipped.iter().for_each(|skipped| print(format!("WARNING: {skipped} Servers will skip it.")))
+        }
         Err(error) => print(format!("WARNING: servers will not start. {error}")),
     }
     Ok(())
@@ -113,7 +112,7 @@ pub fn remove(name: &str, options: &ServerOptions) -> Result<()> {
     let mut config = editor.config()?;
     if !config.plugins.contains_key(name) {
         let remedy = "`geowarrant plugin list` shows those that are; --toolsets switches bundled tools off.";
-        return Err(Error::new("not_found", format!("No plugin {name:?} is installed. {remedy}")));
+        bail!("not_found", "No plugin {name:?} is installed. {remedy}");
     }
     let file = config.installed_file(name);
     editor.forget(name);

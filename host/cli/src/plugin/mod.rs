@@ -5,13 +5,13 @@ mod cases;
 mod expectation;
 mod inspect;
 mod install;
-mod kit;
+mod scaffold;
 
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use clap::Subcommand;
-use geowarrant_protocol::{Error, Result};
+use geowarrant_protocol::{Error, Result, err};
 
 use super::options::ServerOptions;
 use super::print;
@@ -25,7 +25,7 @@ pub enum Command {
         folder: PathBuf,
         /// A domain is a rule that asks for reasons; a tool does work
         #[arg(long, value_enum)]
-        kind: kit::Kind,
+        kind: scaffold::Kind,
         /// The plugin's name [default: the folder's]
         #[arg(long)]
         name: Option<String>,
@@ -51,10 +51,10 @@ pub enum Command {
 
 pub async fn run(command: Command, options: &ServerOptions) -> Result<ExitCode> {
     match command {
-        Command::New { folder, kind, name } => kit::new(&folder, kind, name)?,
+        Command::New { folder, kind, name } => scaffold::new(&folder, kind, name)?,
         Command::Build(project) => print(format!("Built {}", project.build()?.0.display())),
         Command::Test(project) => return cases::run(&project, options).await,
-        Command::Sdk { folder } => print(format!("Wrote {}", kit::write_sdk(&folder)?.display())),
+        Command::Sdk { folder } => print(format!("Wrote {}", scaffold::write_sdk(&folder)?.display())),
         Command::Check { file } => inspect::check(&file, options)?,
         Command::Install(arguments) => install::install(&arguments, options)?,
         Command::List => inspect::list(options)?,
@@ -65,5 +65,5 @@ pub async fn run(command: Command, options: &ServerOptions) -> Result<ExitCode> 
 
 fn unfit(file: &Path, reason: &str) -> Error {
     let reason = reason.replace(char::is_control, " ");
-    Error::new("plugin_failed", format!("The plugin {} cannot be loaded: {reason}.", file.display()))
+    err!("plugin_failed", "The plugin {} cannot be loaded: {reason}.", file.display())
 }

@@ -36,6 +36,8 @@ pub struct OAuth {
     pub issuer: String,
     pub audience: String,
     pub jwks_url: Url,
+    /// What a client must put before a scope when it asks the issuer for it.
+    pub scope_prefix: Option<String>,
     #[serde(default = "usual_algorithms")]
     pub algorithms: Vec<Algorithm>,
     /// Each subject gets a folder in it.
@@ -94,7 +96,7 @@ pub struct Quota {
 
 /// One tenant as the configuration now has it, with canonical paths.
 #[derive(Clone, PartialEq)]
-pub struct Seat {
+pub struct TenantProfile {
     pub name: String,
     pub workspace: PathBuf,
     pub shares: BTreeMap<String, PathBuf>,
@@ -104,7 +106,7 @@ pub struct Seat {
     pub read_only: bool,
 }
 
-impl Seat {
+impl TenantProfile {
     /// Whether work that began under an earlier seat may go on under this one.
     pub fn covers(&self, earlier: &Self) -> bool {
         (&self.token_sha256, &self.workspace) == (&earlier.token_sha256, &earlier.workspace)
@@ -201,31 +203,31 @@ impl Config {
         own.chain(self.shares.iter().map(|share| &share.path)).cloned().collect()
     }
 
-    pub fn seat_of(&self, tenant: &TenantEntry) -> Seat {
-        let seat = self.seat(tenant.name.clone(), tenant.workspace.clone(), tenant.quota);
-        Seat { token_sha256: tenant.token_sha256.clone(), read_only: tenant.read_only, ..seat }
+    pub fn seat_of(&self, tenant: &TenantEntry) -> TenantProfile {
+        let profile = self.profile(tenant.name.clone(), tenant.workspace.clone(), tenant.quota);
+        TenantProfile { token_sha256: tenant.token_sha256.clone(), read_only: tenant.read_only, ..profile }
     }
 
     /// `folder` is a name that is this subject's alone.
-    pub fn seat_of_subject(&self, subject: &str, folder: &str) -> Option<Seat> {
-        Some(self.seat(
+    pub fn seat_of_subject(&self, subject: &str, folder: &str) -> Option<TenantProfile> {
+        Some(self.profile(
             format!("{SUBJECT_PREFIX}{subject}"),
             self.oauth.as_ref()?.workspaces.join(folder),
             QuotaEntry::default(),
         ))
     }
 
-    pub fn trial_seat(&self, folder: &Path) -> Seat {
-        self.seat("trial".to_owned(), folder.to_owned(), QuotaEntry::default())
+    pub fn trial_seat(&self, folder: &Path) -> TenantProfile {
+        self.profile("trial".to_owned(), folder.to_owned(), QuotaEntry::default())
     }
 
     /// What has become of a seat from an earlier configuration.
-    pub fn seat_now(&self, earlier: &Seat) -> Option<Seat> {
+    pub fn seat_now(&self, earlier: &TenantProfile) -> Option<TenantProfile> {
         self.seat_named(&earlier.name, earlier.workspace.file_name().and_then(|name| name.to_str()).unwrap_or_default())
     }
 
     /// `folder` counts only for an OAuth subject.
-    pub fn seat_named(&self, name: &str, folder: &str) -> Option<Seat> {
+    pub fn seat_named(&self, name: &str, folder: &str) -> Option<TenantProfile> {
         let is_one_name = Path::new(folder).file_name().is_some_and(|last| last == folder);
         match name.strip_prefix(SUBJECT_PREFIX) {
             Some(subject) => self.seat_of_subject(subject, folder).filter(|_| is_one_name),
@@ -233,10 +235,10 @@ impl Config {
         }
     }
 
-    fn seat(&self, name: String, workspace: PathBuf, quota: QuotaEntry) -> Seat {
+    fn profile(&self, name: String, workspace: PathBuf, quota: QuotaEntry) -> TenantProfile {
         let granted = self.shares.iter().filter(|share| share.tenants.iter().any(|one| *one == name || one == "*"));
         let shares = granted.map(|share| (share.name.clone(), share.path.clone())).collect();
-        Seat { name, workspace, shares, quota: quota.over(self.quota), token_sha256: None, read_only: false }
+        TenantProfile { name, workspace, shares, quota: quota.over(self.quota), token_sha256: None, read_only: false }
     }
 
     pub(super) fn check_hosting(&self) -> Result<(), String> {

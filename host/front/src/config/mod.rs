@@ -5,7 +5,7 @@ mod hosting;
 mod network;
 
 pub use editing::{Editor, replace};
-pub use hosting::{Http, OAuth, Seat, TenantEntry};
+pub use hosting::{Http, OAuth, TenantEntry, TenantProfile};
 pub use network::{BucketEntry, HostEntry, Network};
 
 use std::collections::BTreeMap;
@@ -13,7 +13,7 @@ use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use geowarrant_protocol::grants::{FILE_NAME, MOST_MEMORY_MIB, MOST_SECONDS, PLAIN_NAME, is_host, is_plain_name};
-use geowarrant_protocol::{Error, Result};
+use geowarrant_protocol::{Error, Result, err};
 use serde::Deserialize;
 
 const FORMAT_VERSION: i64 = 1;
@@ -141,10 +141,7 @@ pub fn text_of(file: &Path) -> Result<String> {
 }
 
 fn invalid(file: &Path, cause: &str) -> Error {
-    Error::new(
-        "invalid_configuration",
-        format!("{} cannot be used: {}. Correct the file.", file.display(), cause.trim_end()),
-    )
+    err!("invalid_configuration", "{} cannot be used: {}. Correct the file.", file.display(), cause.trim_end())
 }
 
 /// The parser's own wording quotes the line, which may hold a credential.

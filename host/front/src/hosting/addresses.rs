@@ -6,7 +6,7 @@ use std::net::{IpAddr, SocketAddr};
 use axum::http::HeaderMap;
 use axum::http::header::{HOST, ORIGIN};
 use axum::http::uri::Authority;
-use geowarrant_protocol::{Error, Result, clip};
+use geowarrant_protocol::{Result, clip, err};
 use url::Url;
 
 use crate::config::Http;
@@ -42,11 +42,11 @@ impl Addresses {
 
     pub fn check(&self, headers: &HeaderMap) -> Result<()> {
         let refusal = |header: &str, value: &str, key: &str| {
-            let message = format!(
+            Err(err!(
+                "forbidden",
                 "The {header} {:?} is not allowed. The operator can add it to {key} under [http].",
                 clip(value, 100)
-            );
-            Err(Error::new("forbidden", message))
+            ))
         };
         let text = |value: &axum::http::HeaderValue| String::from_utf8_lossy(value.as_bytes()).to_lowercase();
         let host = headers.get(HOST).map(text).unwrap_or_default();

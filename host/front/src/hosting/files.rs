@@ -12,7 +12,7 @@ use axum::http::request::Parts;
 use axum::http::{Method, StatusCode};
 use axum::response::{IntoResponse, Response};
 use futures_util::StreamExt;
-use geowarrant_protocol::{Control, Error, Result};
+use geowarrant_protocol::{Control, Error, Result, bail_argument};
 use geowarrant_workspace::store::{Reason, Trash};
 use geowarrant_workspace::{CheckedPath, STATE_FOLDER, Stage, Workspace, sidecars};
 use percent_encoding::percent_decode_str;
@@ -56,7 +56,7 @@ async fn answer(
             folder if folder.metadata().is_ok_and(|found| found.is_dir()) => blocking(move || list(&folder)).await,
             file => download(&file, request, tenant, held).await,
         },
-        Method::PUT | Method::DELETE if supervisor.settings.offer.read_only => {
+        Method::PUT | Method::DELETE if supervisor.settings.tool_filter.read_only => {
             Err(Error::new("insufficient_scope", "Your access is read-only. Ask for a token that may write."))
         }
         Method::PUT => {
@@ -78,7 +78,7 @@ async fn answer(
 fn delete(workspace: &Workspace, name: &str) -> Result<()> {
     let path = workspace.input(name).and_then(|_| workspace.changeable(name))?;
     if let Some(link) = workspace.link_at(name) {
-        return Err(Error::invalid_argument(format!("{link} is a link to {path}. To delete that, name it.")));
+        bail_argument!("{link} is a link to {path}. To delete that, name it.");
     }
     let (folder, failed) = (path.root().dir(), |cause| Error::io(&format!("delete {path}"), &cause));
     if path.metadata().is_ok_and(|found| found.is_file()) {
@@ -86,7 +86,7 @@ fn delete(workspace: &Workspace, name: &str) -> Result<()> {
     }
     let (members, count) = (sidecars::members(&path), path.list().map_err(failed)?.len());
     if members.len() < count || path.ancestors().next().is_none() {
-        return Err(Error::invalid_argument(format!("{path} is a folder that holds files. Delete those first.")));
+        bail_argument!("{path} is a folder that holds files. Delete those first.");
     }
     members.iter().try_for_each(|member| folder.remove_file(member.relative())).map_err(failed)?;
     folder.remove_dir(path.relative()).map_err(failed)
@@ -164,9 +164,7 @@ async fn upload(
     if request.headers.contains_key(header::CONTENT_RANGE)
         || text(request, header::CONTENT_ENCODING).is_some_and(|coding| coding != "identity")
     {
-        return Err(Error::invalid_argument(
-            "A file is put whole and as it is. Send no Content-Range or Content-Encoding.",
-        ));
+        bail_argument!("A file is put whole and as it is. Send no Content-Range or Content-Encoding.");
     }
     let (quota, replaced) =
         (supervisor.settings.tenancy.as_ref().map_or(u64::MAX, |tenancy| tenancy.disk), target.size());

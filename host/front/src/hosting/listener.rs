@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use axum::Router;
-use geowarrant_protocol::{Error, Result};
+use geowarrant_protocol::{Error, Result, err};
 use hyper::body::Incoming;
 use hyper::server::conn::http1;
 use hyper::service::{Service, service_fn};
@@ -38,7 +38,7 @@ pub fn tls(config: &Config) -> Result<Option<TlsAcceptor>> {
     let [certificate, key] = [certificate, key].map(|file| config.beside(file));
     let unusable = |file: &PathBuf, cause: &dyn std::fmt::Display| {
         let remedy = "tls_certificate is the chain in PEM, and tls_key its private key in PEM, without a password";
-        Error::new("invalid_configuration", format!("{} cannot be used ({cause}). {remedy}.", file.display()))
+        err!("invalid_configuration", "{} cannot be used ({cause}). {remedy}.", file.display())
     };
     let chain = CertificateDer::pem_file_iter(&certificate).and_then(Iterator::collect);
     let chain = chain.map_err(|cause| unusable(&certificate, &cause))?;

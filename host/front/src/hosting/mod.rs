@@ -15,12 +15,12 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
-use geowarrant_protocol::{Error, Result};
+use geowarrant_protocol::{Error, Result, bail, err, err_argument};
 use tokio::net::TcpListener;
 
 use crate::config::Config;
 use crate::mcp::Endpoint;
-use crate::supervisor::{Account, Platform, Supervisor, Venue};
+use crate::supervisor::{Account, Platform, Supervisor, TenantSettings};
 use addresses::Addresses;
 use oauth::Issuer;
 use owner::Owner;
@@ -60,8 +60,10 @@ pub async fn serve(platform: Arc<Platform>, options: Options, stop: impl AsyncFn
     if !config.has_tenants() && (!address.ip().is_loopback() || config.http.public_url.is_some()) {
         let remedy =
             "Add a tenant with `geowarrant tenant add`, configure [oauth], or serve on 127.0.0.1 without a public_url";
-        let message = format!("Others could reach the server at {address}, and it has no authentication. {remedy}.");
-        return Err(Error::new("invalid_configuration", message));
+        bail!(
+            "invalid_configuration",
+            "Others could reach the server at {address}, and it has no authentication. {remedy}."
+        );
     }
     private.extend(platform.compiler.cache_folder().map(PathBuf::from));
     let needs_confinement = !allow_unconfined;
@@ -71,7 +73,7 @@ pub async fn serve(platform: Arc<Platform>, options: Options, stop: impl AsyncFn
     }
     let bound = TcpListener::bind(address).await.and_then(|socket| Ok((socket.local_addr()?, socket)));
     let (address, socket) = bound.map_err(|cause| {
-        Error::new("io_failed", format!("Could not listen on {address}: {cause}. Choose another --host or --port."))
+        err!("io_failed", "Could not listen on {address}: {cause}. Choose another --host or --port.")
     })?;
     let addresses = Addresses::new(address, tls.is_some(), &config.http);
     if !address.ip().is_loopback() && !addresses.base.starts_with("https://") {
@@ -81,7 +83,7 @@ pub async fn serve(platform: Arc<Platform>, options: Options, stop: impl AsyncFn
     }
     let (owner, token) = Owner::new()?;
     let (serves_its_user, token) = (local.is_some(), token.filter(|_| local.is_some()));
-    let venue = Venue { files_url: format!("{}/files/", addresses.base), needs_confinement };
+    let tenant_settings = TenantSettings { files_url: format!("{}/files/", addresses.base), needs_confinement };
     let site = Arc::new(Site {
         platform: platform.clone(),
         addresses,
@@ -90,7 +92,7 @@ pub async fn serve(platform: Arc<Platform>, options: Options, stop: impl AsyncFn
         owner,
         metrics_token_sha256: config.http.metrics_token_sha256.clone(),
         is_draining: AtomicBool::new(false),
-        tenants: Tenants::new(&platform, venue, config, private),
+        tenants: Tenants::new(&platform, tenant_settings, config, private),
     });
     let compiler = platform.compiler.clone();
     std::thread::spawn(move || compiler.warm_up());
@@ -125,9 +127,7 @@ pub async fn serve(platform: Arc<Platform>, options: Options, stop: impl AsyncFn
 async fn resolve(host: &str, port: u16) -> Result<SocketAddr> {
     let found = tokio::net::lookup_host((host.trim_matches(['[', ']']), port)).await.into_iter().flatten();
     found.min_by_key(SocketAddr::is_ipv6).ok_or_else(|| {
-        Error::invalid_argument(format!(
-            "--host {host:?} is no address of this machine. Use, for example, 127.0.0.1 or 0.0.0.0."
-        ))
+        err_argument!("--host {host:?} is no address of this machine. Use, for example, 127.0.0.1 or 0.0.0.0.")
     })
 }
 
@@ -135,8 +135,12 @@ async fn resolve(host: &str, port: u16) -> Result<SocketAddr> {
 async fn try_a_host(platform: &Arc<Platform>, config: &Config, needs_confinement: bool) -> Result<()> {
     let folder = tempfile::tempdir().map_err(|cause| Error::io("make a temporary folder", &cause))?;
     let account = Account::new(Some(config.trial_seat(folder.path())));
-    let supervisor =
-        Supervisor::for_tenant(platform, &account, true, &Venue { files_url: "/".to_owned(), needs_confinement })?;
+    let supervisor = Supervisor::for_tenant(
+        platform,
+        &account,
+        true,
+        &TenantSettings { files_url: "/".to_owned(), needs_confinement },
+    )?;
     let report = supervisor.report().await;
     supervisor.shut_down().await;
     report?.confinement.shortfalls.iter().for_each(|why| tracing::warn!("tenants are not fully kept apart: {why}"));

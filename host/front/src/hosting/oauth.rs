@@ -4,19 +4,22 @@ use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use geowarrant_protocol::sync::Locked;
-use geowarrant_protocol::{Error, Result};
+use geowarrant_protocol::{Error, Result, bail, err};
 use geowarrant_workspace::store;
 use jsonwebtoken::errors::ErrorKind;
 use jsonwebtoken::jwk::{Jwk, PublicKeyUse};
 use jsonwebtoken::{DecodingKey, Header, Validation};
 use serde::Deserialize;
 use serde_json::{Value, json};
+use url::Url;
 
 use crate::config::OAuth;
 use crate::net;
 
-pub const READ_SCOPE: &str = "geowarrant:read";
-pub const WRITE_SCOPE: &str = "geowarrant:write";
+const READ_SCOPE: &str = "geowarrant:read";
+const WRITE_SCOPE: &str = "geowarrant:write";
+const ENTRA_HOSTS: &[&str] =
+    &["login.microsoftonline.com", "login.microsoftonline.us", "sts.windows.net", "ciamlogin.com"];
 /// A key that the issuer has withdrawn is trusted for this long.
 const KEYS_LAST: Duration = Duration::from_secs(300);
 /// Or for this long, while the issuer cannot be reached.
@@ -54,14 +57,32 @@ impl Issuer {
         Self { config, keys: Mutex::default(), fetching: Default::default() }
     }
 
+    /// As a client must ask for them. Microsoft Entra takes only those that begin with the API's own URI.
+    pub fn scopes(&self) -> [String; 2] {
+        [READ_SCOPE, WRITE_SCOPE].map(|scope| self.scope_prefix() + scope)
+    }
+
+    fn scope_prefix(&self) -> String {
+        let OAuth { issuer, audience, scope_prefix, .. } = &self.config;
+        let host = Url::parse(issuer).ok().and_then(|url| url.host_str().map(str::to_owned)).unwrap_or_default();
+        match scope_prefix {
+            Some(prefix) => prefix.clone(),
+            None if !ENTRA_HOSTS.iter().any(|known| host == *known || host.ends_with(&format!(".{known}"))) => {
+                String::new()
+            }
+            None if audience.contains("://") => format!("{}/", audience.trim_end_matches('/')),
+            // Its version 2 tokens name the API by its client id.
+            None => format!("api://{audience}/"),
+        }
+    }
+
     /// As RFC 9728 has it.
     pub fn metadata(&self, resource: &str) -> Value {
         json!({
             "resource": resource,
             "resource_name": "geowarrant",
             "authorization_servers": [self.config.issuer],
-            "scopes_supported": [READ_SCOPE, WRITE_SCOPE],
-            "bearer_methods_supported": ["header"],
+            "scopes_supported": self.scopes(), "bearer_methods_supported": ["header"],
         })
     }
 
@@ -92,16 +113,22 @@ impl Issuer {
     }
 
     fn subject(&self, Claims { sub, scope, scp }: Claims) -> Result<Subject> {
+        let prefix = self.scope_prefix();
         let lists = [&scope, &scp]
             .into_iter()
             .flat_map(|claim| claim.as_array().map_or(std::slice::from_ref(claim), Vec::as_slice));
-        let scopes: Vec<_> = lists.filter_map(Value::as_str).flat_map(str::split_whitespace).collect();
+        let scopes: Vec<_> = lists
+            .filter_map(Value::as_str)
+            .flat_map(str::split_whitespace)
+            .map(|scope| scope.strip_prefix(&prefix).unwrap_or(scope))
+            .collect();
         if sub.is_empty() {
             return Err(invalid("it names no subject"));
         } else if !scopes.contains(&READ_SCOPE) && !scopes.contains(&WRITE_SCOPE) {
-            let message =
-                format!("The token has neither the scope {READ_SCOPE} nor {WRITE_SCOPE}. Ask the issuer for one.");
-            return Err(Error::new("insufficient_scope", message));
+            bail!(
+                "insufficient_scope",
+                "The token has neither the scope {READ_SCOPE} nor {WRITE_SCOPE}. Ask the issuer for one."
+            );
         }
         let folder = store::digest(&json!([self.config.issuer, sub]))[..32].to_owned();
         Ok(Subject { name: sub, folder, read_only: !scopes.contains(&WRITE_SCOPE) })
@@ -147,5 +174,5 @@ impl Issuer {
 }
 
 pub fn invalid(cause: &str) -> Error {
-    Error::new("invalid_token", format!("The token is refused, because {cause}. Get a new one."))
+    err!("invalid_token", "The token is refused, because {cause}. Get a new one.")
 }

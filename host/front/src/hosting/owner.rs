@@ -2,7 +2,7 @@
 
 use std::net::{IpAddr, SocketAddr};
 
-use geowarrant_protocol::{Error, Result};
+use geowarrant_protocol::{Result, bail, err};
 use geowarrant_workspace::store;
 
 const TOKEN_VARIABLE: &str = "GEOWARRANT_TOKEN";
@@ -21,10 +21,10 @@ impl Owner {
     pub fn new() -> Result<(Self, Option<String>)> {
         let (token, is_new) = match std::env::var(TOKEN_VARIABLE).ok().filter(|token| !token.is_empty()) {
             Some(token) if token.trim().len() < LEAST_TOKEN_BYTES => {
-                let message = format!(
+                bail!(
+                    "invalid_configuration",
                     "{TOKEN_VARIABLE} could be guessed. Give {LEAST_TOKEN_BYTES} characters or more, or unset it."
                 );
-                return Err(Error::new("invalid_configuration", message));
             }
             Some(token) => (token.trim().to_owned(), false),
             None => (uuid::Uuid::new_v4().simple().to_string(), true),
@@ -37,7 +37,7 @@ impl Owner {
             return Ok(());
         }
         let remedy = "Send the header Authorization: Bearer, with the token that it printed at its start";
-        Err(Error::new("unauthorized", format!("This server serves only the user who started it. {remedy}.")))
+        Err(err!("unauthorized", "This server serves only the user who started it. {remedy}."))
     }
 }
 

@@ -11,14 +11,14 @@ use axum::http::{HeaderValue, StatusCode};
 use axum::response::{IntoResponse, Response};
 use futures_util::StreamExt;
 use geowarrant_protocol as protocol;
-use geowarrant_protocol::{Error, Result};
+use geowarrant_protocol::{Error, Result, bail};
 use geowarrant_workspace::store;
 use serde_json::{Value, json};
 use tower_http::cors::{AllowHeaders, AllowMethods, Any, CorsLayer};
 
-use super::oauth::{self, READ_SCOPE, WRITE_SCOPE};
+use super::oauth;
 use super::{Site, files};
-use crate::config::{Config, Seat};
+use crate::config::{Config, TenantProfile};
 use crate::supervisor::AUDIT_TARGET;
 
 const METADATA_PATH: &str = "/.well-known/oauth-protected-resource";
@@ -66,8 +66,8 @@ impl Site {
             }
             ("/mcp" | "/mcp/", _, None, Some(local)) => local.handle(request).await,
             (path, _, Some(config), _) if ["/mcp", "/mcp/"].contains(&path) || path.starts_with(files::PREFIX) => {
-                let (seat, read_only) = self.identify(token.as_deref(), &config).await?;
-                self.serve_tenant(seat, read_only, request).await
+                let (profile, read_only) = self.identify(token.as_deref(), &config).await?;
+                self.serve_tenant(profile, read_only, request).await
             }
             _ => Err(Error::new(
                 "not_found",
@@ -77,7 +77,7 @@ impl Site {
     }
 
     /// The seat, and whether its access is read-only.
-    async fn identify(&self, token: Option<&str>, config: &Config) -> Result<(Seat, bool)> {
+    async fn identify(&self, token: Option<&str>, config: &Config) -> Result<(TenantProfile, bool)> {
         let token = token.ok_or_else(missing_token)?;
         let digest = store::sha256(token);
         let is_it = |known: &String| known.eq_ignore_ascii_case(&digest);
@@ -89,14 +89,14 @@ impl Site {
         Ok((config.seat_of_subject(&subject.name, &subject.folder).ok_or_else(unknown)?, subject.read_only))
     }
 
-    async fn serve_tenant(&self, seat: Seat, read_only: bool, request: Request) -> Result<Response> {
-        let tenant = self.tenants.enter(seat);
+    async fn serve_tenant(&self, profile: TenantProfile, read_only: bool, request: Request) -> Result<Response> {
+        let tenant = self.tenants.enter(profile);
         let (permit, endpoint) = (tenant.admit_request()?, self.tenants.endpoint(&tenant, read_only)?);
         if request.uri().path().starts_with(files::PREFIX) {
             let (method, file) = (request.method().to_string(), protocol::clip(request.uri().path(), 300));
             let response = files::serve(&tenant, &endpoint.supervisor, request).await;
             let outcome = response.as_ref().map_or_else(|error| error.code.as_str(), |_| "ok");
-            tracing::info!(target: AUDIT_TARGET, tenant = protocol::clip(&tenant.seat.name, 100), method, file, outcome, "file");
+            tracing::info!(target: AUDIT_TARGET, tenant = protocol::clip(&tenant.profile.name, 100), method, file, outcome, "file");
             return response;
         }
         let response = endpoint.handle(request).await?;
@@ -110,10 +110,7 @@ impl Site {
     fn metrics(&self, token: Option<&str>, has_tenants: bool) -> Result<Response> {
         let digest = token.map(store::sha256).unwrap_or_default();
         if self.metrics_token_sha256.as_ref().map_or(has_tenants, |known| !known.eq_ignore_ascii_case(&digest)) {
-            return Err(Error::new(
-                "unauthorized",
-                "The metrics need the bearer token behind metrics_token_sha256 under [http].",
-            ));
+            bail!("unauthorized", "The metrics need the bearer token behind metrics_token_sha256 under [http].");
         }
         let kind = "application/openmetrics-text; version=1.0.0; charset=utf-8";
         Ok(([(CONTENT_TYPE, kind)], self.platform.metrics_text()).into_response())
@@ -149,10 +146,9 @@ impl Site {
             "invalid_token" | "insufficient_scope" => format!(r#"Bearer realm="geowarrant", error="{code}""#),
             _ => return None,
         };
-        if self.issuer.is_some() {
-            let base = &self.addresses.base;
-            challenge +=
-                &format!(r#", scope="{READ_SCOPE} {WRITE_SCOPE}", resource_metadata="{base}{METADATA_PATH}/mcp""#);
+        if let Some(issuer) = &self.issuer {
+            let (base, scopes) = (&self.addresses.base, issuer.scopes().join(" "));
+            challenge += &format!(r#", scope="{scopes}", resource_metadata="{base}{METADATA_PATH}/mcp""#);
         }
         challenge.parse().ok()
     }

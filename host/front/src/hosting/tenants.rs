@@ -12,9 +12,9 @@ use tokio_util::sync::CancellationToken;
 
 use super::SERVER_TARGET;
 use super::rate::Rate;
-use crate::config::{self, Config, Seat};
+use crate::config::{self, Config, TenantProfile};
 use crate::mcp::Endpoint;
-use crate::supervisor::{Account, Platform, Supervisor, Venue};
+use crate::supervisor::{Account, Platform, Supervisor, TenantSettings};
 
 /// Each session may keep a stream open.
 const MOST_OPEN_REQUESTS: usize = 600;
@@ -26,7 +26,7 @@ const SETTLED_AFTER: Duration = Duration::from_millis(500);
 
 pub struct Tenants {
     platform: Arc<Platform>,
-    venue: Venue,
+    tenant_settings: TenantSettings,
     private: Vec<PathBuf>,
     reading: Mutex<Reading>,
     /// One whose seat has changed stays beside its successor until its work is done.
@@ -43,7 +43,7 @@ struct Reading {
 }
 
 pub struct Tenant {
-    pub seat: Seat,
+    pub profile: TenantProfile,
     pub closing: CancellationToken,
     account: Arc<Account>,
     /// With write access, and without.
@@ -55,10 +55,15 @@ pub struct Tenant {
 }
 
 impl Tenants {
-    pub fn new(platform: &Arc<Platform>, venue: Venue, config: Config, private: Vec<PathBuf>) -> Self {
+    pub fn new(
+        platform: &Arc<Platform>,
+        tenant_settings: TenantSettings,
+        config: Config,
+        private: Vec<PathBuf>,
+    ) -> Self {
         let reading =
             Reading { text: None, at: Instant::now(), has_had_tenants: config.has_tenants(), config: config.into() };
-        Self { platform: platform.clone(), venue, private, reading: reading.into(), open: Mutex::default() }
+        Self { platform: platform.clone(), tenant_settings, private, reading: reading.into(), open: Mutex::default() }
     }
 
     /// As the file has it at this moment. None while the server has never had a tenant.
@@ -99,21 +104,21 @@ impl Tenants {
         }
     }
 
-    pub fn enter(&self, seat: Seat) -> Arc<Tenant> {
+    pub fn enter(&self, profile: TenantProfile) -> Arc<Tenant> {
         let mut open = self.open.locked();
-        if let Some(tenant) = open.iter().find(|tenant| tenant.seat == seat) {
+        if let Some(tenant) = open.iter().find(|tenant| tenant.profile == profile) {
             *tenant.last_seen.locked() = Instant::now();
             return tenant.clone();
         }
         let tenant = Tenant {
             closing: CancellationToken::new(),
-            account: Account::new(Some(seat.clone())),
+            account: Account::new(Some(profile.clone())),
             endpoints: Mutex::default(),
-            rate: Rate::new(seat.quota.requests_per_minute).into(),
+            rate: Rate::new(profile.quota.requests_per_minute).into(),
             last_seen: Instant::now().into(),
             requests: Arc::new(Semaphore::new(MOST_OPEN_REQUESTS)),
             transfers: Arc::new(Semaphore::new(MOST_TRANSFERS)),
-            seat,
+            profile,
         };
         open.push_mut(Arc::new(tenant)).clone()
     }
@@ -126,11 +131,11 @@ impl Tenants {
             return Ok(endpoint.clone());
         }
         // An OAuth subject's folder is made at their first visit.
-        if tenant.seat.token_sha256.is_none() {
-            let made = std::fs::DirBuilder::new().recursive(true).mode(0o700).create(&tenant.seat.workspace);
+        if tenant.profile.token_sha256.is_none() {
+            let made = std::fs::DirBuilder::new().recursive(true).mode(0o700).create(&tenant.profile.workspace);
             made.map_err(|cause| Error::io("make your workspace", &cause))?;
         }
-        let supervisor = Supervisor::for_tenant(&self.platform, &tenant.account, read_only, &self.venue)?;
+        let supervisor = Supervisor::for_tenant(&self.platform, &tenant.account, read_only, &self.tenant_settings)?;
         Ok(slot.insert(Arc::new(Endpoint::new(supervisor))).clone())
     }
 
@@ -141,18 +146,18 @@ impl Tenants {
         for tenant in open {
             let (mut idle_time, mut sessions) = (Duration::MAX, 0);
             for endpoint in tenant.endpoints() {
-                if endpoint.supervisor.idle_time() > tenant.seat.quota.idle_time {
+                if endpoint.supervisor.idle_time() > tenant.profile.quota.idle_time {
                     endpoint.supervisor.retire_host();
                 }
                 (idle_time, sessions) =
                     (idle_time.min(endpoint.supervisor.idle_time()), sessions + endpoint.session_count().await);
             }
             let is_busy = idle_time.is_zero() || tenant.transfers.available_permits() < MOST_TRANSFERS;
-            let has_ended = match config.seat_now(&tenant.seat) {
-                Some(seat) if seat == tenant.seat => {
+            let has_ended = match config.seat_now(&tenant.profile) {
+                Some(profile) if profile == tenant.profile => {
                     !is_busy && sessions == 0 && idle_time.min(tenant.last_seen.locked().elapsed()) > FORGOTTEN_AFTER
                 }
-                seat => is_settled && !(is_busy && seat.is_some_and(|seat| seat.covers(&tenant.seat))),
+                profile => is_settled && !(is_busy && profile.is_some_and(|profile| profile.covers(&tenant.profile))),
             };
             if has_ended {
                 self.open.locked().retain(|other| !Arc::ptr_eq(other, &tenant));
@@ -171,7 +176,10 @@ impl Tenant {
     /// The permit is held for as long as the request is open.
     pub fn admit_request(&self) -> Result<OwnedSemaphorePermit> {
         let too_fast = |wait| {
-            Error::overloaded(&format!("you may make {} requests a minute", self.seat.quota.requests_per_minute), wait)
+            Error::overloaded(
+                &format!("you may make {} requests a minute", self.profile.quota.requests_per_minute),
+                wait,
+            )
         };
         self.rate.locked().spend(Instant::now()).map_err(too_fast)?;
         permit(&self.requests, MOST_OPEN_REQUESTS, "requests")

@@ -23,7 +23,11 @@ impl Client {
         let result = self.0.call_tool(params).await.map_err(Error::internal)?;
         match (result.structured_content, result.meta.and_then(|meta| meta.get(ERROR_META_KEY).cloned())) {
             (Some(Value::Object(result)), None) => Ok(result),
-            (_, error) => Err(serde_json::from_value(error.unwrap_or_default()).unwrap_or_else(Error::internal)),
+            (_, error) => {
+                let error: Error = serde_json::from_value(error.unwrap_or_default()).map_err(Error::internal)?;
+                let text = result.content.first().and_then(|block| block.as_text()).map(|block| block.text.clone());
+                Err(Error { message: text.unwrap_or(error.message), ..error })
+            }
         }
     }
 

@@ -7,7 +7,7 @@ use rmcp::model::{ElicitRequest, InputRequest, InputRequiredResult, InputRespons
 use rmcp::service::RequestContext;
 use serde_json::{Value, json};
 
-use super::underway::PATIENCE;
+use super::running_call::PATIENCE;
 use crate::supervisor::Account;
 
 const KEY: &str = "confirm_hazards";
@@ -66,7 +66,7 @@ fn verdict(answer: &Value, account: &Account, context: &Context) -> Verdict {
     if answer["action"] != "accept" || answer["content"]["accept"] != true {
         return Verdict::Declined;
     }
-    let user = std::env::var("USER").ok().filter(|_| account.seat.is_none());
+    let user = std::env::var("USER").ok().filter(|_| account.profile.is_none());
     let account = user.unwrap_or_else(|| account.name.clone());
     let name = answer["content"]["name"].as_str().map(str::trim).filter(|name| !name.is_empty());
     Verdict::Accepted(Acceptance {

@@ -13,8 +13,8 @@ use rmcp::transport::streamable_http_server::session::local::LocalSessionManager
 use rmcp::transport::streamable_http_server::{StreamableHttpServerConfig, StreamableHttpService};
 use tokio_util::sync::CancellationToken;
 
+use super::running_call::{ClientGone, Waiting};
 use super::server::Server;
-use super::underway::{ClientGone, Waiting};
 use crate::supervisor::Supervisor;
 
 const MOST_SESSIONS: usize = 500;

@@ -1,9 +1,10 @@
 //! Tools, prompts and resources over MCP. Lists come from the manifests, so they never wait for a host.
 
 use std::sync::Arc;
+use std::time::Duration;
 
-use geowarrant_protocol::plugins::{Catalog, ResourceEntry, ToolEntry, manifest, prompt_named};
-use geowarrant_protocol::{Error, Image, Openings, Outcome, Request, Result};
+use geowarrant_protocol::plugins::{CALL_TOOL, ResourceEntry, manifest, prompt_named};
+use geowarrant_protocol::{Error, Image, Object, Outcome, Request, Result, err_argument};
 use geowarrant_workspace::store;
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, CallToolResult, CancelTaskParams, CompleteRequestParams, CompleteResult,
@@ -11,15 +12,17 @@ use rmcp::model::{
     GetTaskParams, GetTaskResult, Implementation, ListPromptsResult, ListResourceTemplatesResult, ListResourcesResult,
     ListToolsResult, MetaObject, PaginatedRequestParams, Prompt, PromptArgument, PromptMessage,
     ReadResourceRequestParams, ReadResourceResponse, ReadResourceResult, Reference, Resource, ResourceContents,
-    ResourceTemplate, Role, ServerCapabilities, ServerConfig, Tool, ToolAnnotations, UpdateTaskParams,
+    ResourceTemplate, Role, ServerCapabilities, ServerConfig, UpdateTaskParams,
 };
 use rmcp::service::{RequestContext, ServerInitializeError};
 use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
 use serde_json::{Value, json};
+use tokio::time::Instant;
 
 use super::confirmation::{self, Route};
-use super::underway::{ClientGone, Turn, Underway, Waiting};
-use super::{ERROR_META_KEY, instructions, tasks};
+use super::quirks::Quirks;
+use super::running_call::{ClientGone, RunningCall, Step, Waiting};
+use super::{ERROR_META_KEY, instructions, tasks, tool_list};
 use crate::supervisor::{Reply, Supervisor};
 
 const JSON: &str = "application/json";
@@ -30,40 +33,59 @@ pub async fn serve_stdio(supervisor: Arc<Supervisor>) -> Result<()> {
     match Server(supervisor, Waiting::default()).serve(rmcp::transport::stdio()).await {
         Ok(service) => service.waiting().await.map(drop).map_err(Error::internal),
         Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
-        Err(cause) => Err(Error::invalid_argument(format!("The client did not open an MCP session: {cause}."))),
+        Err(cause) => Err(err_argument!("The client did not open an MCP session: {cause}.")),
     }
-}
-
-/// The tools as `tools/list` gives them.
-pub fn tool_list(catalog: &Catalog, openings: &Openings) -> Value {
-    catalog.tools.values().map(|tool| json!(describe_tool(tool, openings))).collect()
 }
 
 pub(super) struct Server(pub Arc<Supervisor>, pub Waiting);
 
 impl Server {
     async fn ask(&self, request: Request, context: &RequestContext<RoleServer>) -> Result<Reply> {
-        let (mut call, _watch) = (Underway::begin(&self.0, request), ClientGone::watch(context));
+        let (mut call, _watch) = (RunningCall::begin(&self.0, request), ClientGone::watch(context));
         loop {
-            if let Turn::Ended(reply) = call.attend(context).await {
+            if let Step::Ended(reply) = call.attend(context, None).await {
                 return reply;
             }
         }
     }
 
-    /// Starts the call, or hands the person's answer to the one that waits for it.
     async fn call(
         &self,
         params: CallToolRequestParams,
         context: &RequestContext<RoleServer>,
     ) -> Result<CallToolResponse> {
-        let (tool, arguments, account) =
-            (params.name.into_owned(), params.arguments.unwrap_or_default(), &self.0.account);
+        let (mut tool, mut arguments) = (params.name.to_string(), params.arguments.clone().unwrap_or_default());
+        let is_wrapped = tool == CALL_TOOL;
+        if is_wrapped {
+            (tool, arguments) = tool_list::unwrap(&self.0.catalog, arguments)?;
+        }
+        let entry = self.0.catalog.tools.get(&tool);
+        // Only such a tool's output schema has room for a job's id.
+        let patience = Quirks::of(context).patience.filter(|_| entry.is_some_and(|tool| tool.can_be_job));
+        self.attend(tool, arguments, params, patience, context).await.map_err(|error| {
+            match entry.filter(|_| is_wrapped) {
+                Some(tool) => tool_list::with_schema(error, tool),
+                None => error,
+            }
+        })
+    }
+
+    /// Starts the call, or hands the person's answer to the one that waits for it.
+    async fn attend(
+        &self,
+        tool: String,
+        arguments: Object,
+        params: CallToolRequestParams,
+        patience: Option<Duration>,
+        context: &RequestContext<RoleServer>,
+    ) -> Result<CallToolResponse> {
+        let (account, mut until) = (&self.0.account, patience.map(|patience| Instant::now() + patience));
+        let as_job = until.map(|_| (tool.clone(), arguments.clone()));
         let digest =
             if self.0.settings.confirm_hazards { store::digest(&json!([tool, arguments])) } else { String::new() };
         let _watch = ClientGone::watch(context);
         let mut call = match &params.request_state {
-            None => Underway::begin(&self.0, Request::Call { tool, arguments }),
+            None => RunningCall::begin(&self.0, Request::Call { tool, arguments }),
             Some(ticket) => {
                 let (call, question) = self.1.resume(ticket, &digest)?;
                 let _ = question.reply.send(confirmation::given(params.input_responses.as_ref(), account, context));
@@ -71,13 +93,20 @@ impl Server {
             }
         };
         let reply = loop {
-            match (call.attend(context).await, confirmation::route(context)) {
-                (Turn::Ended(reply), _) => break reply?,
-                (Turn::Asks(_), Route::None) => {}
-                (Turn::Asks(question), Route::Direct) => {
+            match (call.attend(context, until).await, confirmation::route(context)) {
+                (Step::Ended(reply), _) => break reply?,
+                (Step::RunsOn, _) => match as_job.clone().zip(self.0.account.place_for_job().ok()) {
+                    Some(((tool, arguments), place)) => {
+                        let (work, cancel, notices) = call.into_parts();
+                        break self.0.adopt(tool, arguments, place, work, cancel, notices).await?;
+                    }
+                    None => until = None,
+                },
+                (Step::Asks(_), Route::None) => {}
+                (Step::Asks(question), Route::Direct) => {
                     let _ = question.reply.send(confirmation::ask_directly(&question.text, account, context).await);
                 }
-                (Turn::Asks(question), Route::Repeated) => {
+                (Step::Asks(question), Route::Repeated) => {
                     let text = question.text.clone();
                     return confirmation::input_required(&text, self.1.park(digest, call, question)).map(Into::into);
                 }
@@ -86,7 +115,7 @@ impl Server {
         let knows_tasks = context.client_capabilities().is_some_and(|capabilities| capabilities.supports_tasks());
         Ok(match reply {
             Reply::Job(job) if knows_tasks => CallToolResponse::Task(CreateTaskResult::new(tasks::task(&job))),
-            reply => to_result(Ok(reply.into_result())).into(),
+            reply => to_result(Ok(reply.into_result()), Quirks::of(context)).into(),
         })
     }
 }
@@ -113,13 +142,20 @@ impl ServerHandler for Server {
     ) -> Result<ListToolsResult, ErrorData> {
         let extensions = context.client_capabilities().and_then(|capabilities| capabilities.extensions.clone());
         let has_apps = extensions.is_some_and(|extensions| extensions.contains_key(APPS_EXTENSION));
-        let tools = self.0.catalog.tools.values().map(|tool| {
-            let meta = tool.manifest.app.as_ref().filter(|_| has_apps).map(|uri| json!({"ui": {"resourceUri": uri}}));
-            let mut described = describe_tool(tool, &self.0.settings.openings);
-            described.meta = meta.and_then(|meta| serde_json::from_value(meta).ok());
-            described
-        });
-        Ok(ListToolsResult::with_all_items(tools.collect()))
+        let (mut tools, quirks) = (tool_list::listed(&self.0.catalog, &self.0.settings), Quirks::of(&context));
+        for tool in &mut tools {
+            let app = self
+                .0
+                .catalog
+                .tools
+                .get(&*tool.name)
+                .and_then(|entry| entry.manifest.app.as_ref())
+                .filter(|_| has_apps);
+            tool.meta = app.and_then(|uri| serde_json::from_value(json!({"ui": {"resourceUri": uri}})).ok());
+            // It would oblige every result to have `structuredContent`.
+            tool.output_schema.take_if(|_| quirks.hides_content);
+        }
+        Ok(ListToolsResult::with_all_items(tools))
     }
 
     async fn call_tool(
@@ -127,7 +163,7 @@ impl ServerHandler for Server {
         params: CallToolRequestParams,
         context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
-        Ok(self.call(params, &context).await.unwrap_or_else(|error| to_result(Err(error)).into()))
+        Ok(self.call(params, &context).await.unwrap_or_else(|error| to_result(Err(error), Quirks::default()).into()))
     }
 
     async fn get_task(&self, params: GetTaskParams, _: RequestContext<RoleServer>) -> Result<GetTaskResult, ErrorData> {
@@ -227,17 +263,23 @@ impl ServerHandler for Server {
     }
 }
 
-pub(super) fn to_result(outcome: Outcome) -> CallToolResult {
+pub(super) fn to_result(outcome: Outcome, quirks: Quirks) -> CallToolResult {
     match outcome {
         Ok(mut result) => {
             let images = Image::detach(&mut result);
             let mut reply = CallToolResult::structured(result.into());
+            reply.structured_content.take_if(|_| quirks.hides_content && !images.is_empty());
             reply.content.extend(images.into_iter().map(|image| ContentBlock::image(image.data, image.mime_type)));
             reply
         }
         Err(error) => {
             let mut meta = MetaObject::new();
-            meta.insert(ERROR_META_KEY.to_owned(), json!(error));
+            let mut details = json!(error);
+            // Its text would say each finding again.
+            if error.details.contains_key("decisions") {
+                details["message"] = "The call needs a justification for each of these decisions.".into();
+            }
+            meta.insert(ERROR_META_KEY.to_owned(), details);
             CallToolResult::error(vec![ContentBlock::text(error.message)]).with_meta(Some(meta))
         }
     }
@@ -263,17 +305,6 @@ fn describe_resource(resource: &ResourceEntry) -> ResourceTemplate {
     ResourceTemplate::new(&resource.uri_template, &manifest.name)
         .with_description(&manifest.description)
         .with_mime_type(resource.mime_type.as_deref().unwrap_or(JSON))
-}
-
-fn describe_tool(tool: &ToolEntry, openings: &Openings) -> Tool {
-    let schema = |schema| Arc::new(if let Value::Object(members) = schema { members } else { Default::default() });
-    let annotations = ToolAnnotations::new()
-        .read_only(tool.is_read_only())
-        .destructive(tool.writes_outputs() || tool.plugin.has("tools"))
-        .open_world(tool.is_open_to(openings));
-    Tool::new(tool.manifest.name.clone(), tool.manifest.description.clone(), schema(tool.listed_input_schema()))
-        .with_raw_output_schema(schema(tool.listed_output_schema()))
-        .with_annotations(annotations)
 }
 
 fn describe_prompt(prompt: &manifest::Prompt) -> Prompt {

@@ -26,7 +26,7 @@ pub fn detailed(job: &Job) -> DetailedTask {
         (State::Interrupted, _) => {
             TaskPayload::Failed { error: object(json!(to_protocol_error(Error::interrupted()))) }
         }
-        (_, Some(outcome)) => TaskPayload::Completed { result: object(json!(to_result(outcome))) },
+        (_, Some(outcome)) => TaskPayload::Completed { result: object(json!(to_result(outcome, Default::default()))) },
         (_, None) => TaskPayload::Working,
     };
     DetailedTask::new(task(job), payload)

@@ -1,7 +1,7 @@
 //! Hosts that anybody can have a share of, as of Azure's storage. Only what a catalog has itself listed there may be read.
 
 use geowarrant_protocol::list;
-use geowarrant_protocol::sync::Memo;
+use geowarrant_protocol::sync::BoundedCache;
 use serde_json::Value;
 use url::Url;
 
@@ -9,11 +9,11 @@ use super::rules::Pattern;
 
 const MOST_REMEMBERED: usize = 400_000;
 
-pub struct Listed(Memo<String, ()>);
+pub struct Listed(BoundedCache<String, ()>);
 
 impl Listed {
     pub fn new() -> Self {
-        Self(Memo::new(MOST_REMEMBERED))
+        Self(BoundedCache::new(MOST_REMEMBERED))
     }
 
     /// From a catalog's reply. Its links and complaints may repeat what the caller sent, so only assets count.
@@ -33,7 +33,7 @@ impl Listed {
     pub fn has(&self, url: &Url) -> bool {
         // A sidecar adds up to two extensions.
         let shorter = std::iter::successors(Some(stem(url)), |name| Some(without_extension(name)));
-        shorter.take(3).any(|name| self.0.get(&name.to_owned()).is_some())
+        shorter.take(3).any(|name| self.0.get(name).is_some())
     }
 }
 

@@ -6,8 +6,8 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
-use geowarrant_protocol::sync::Memo;
-use geowarrant_protocol::{Error, Result};
+use geowarrant_protocol::sync::BoundedCache;
+use geowarrant_protocol::{Error, Result, err};
 use reqwest::Client;
 use reqwest::dns::{Addrs, Name, Resolve, Resolving};
 use url::Url;
@@ -21,12 +21,12 @@ pub struct Clients {
     reachable: Arc<[Pattern]>,
     connect_time: Duration,
     /// By port, which a resolver is not told, and by whether they speak TLS.
-    made: Memo<(u16, bool), Client>,
+    made: BoundedCache<(u16, bool), Client>,
 }
 
 impl Clients {
     pub fn new(reachable: Vec<Pattern>, connect_time: Duration) -> Self {
-        Self { reachable: reachable.into(), connect_time, made: Memo::new(MOST_CLIENTS) }
+        Self { reachable: reachable.into(), connect_time, made: BoundedCache::new(MOST_CLIENTS) }
     }
 
     pub fn for_url(&self, url: &Url) -> Result<Client> {
@@ -37,7 +37,7 @@ impl Clients {
         {
             return Err(inner_address(&address.to_string(), address, port));
         }
-        self.made.get_or_try((port, is_tls), || {
+        self.made.get_or_insert_with(&(port, is_tls), || {
             let client = Client::builder()
                 .redirect(reqwest::redirect::Policy::none())
                 // A proxy would resolve names where we cannot check them.
@@ -72,17 +72,12 @@ impl Resolve for Resolver {
 
 fn inner_address(name: &str, address: IpAddr, port: u16) -> Error {
     let remedy = format!("The operator can allow it with --allow-host {}", SocketAddr::new(address, port));
-    Error::new(
-        "host_not_allowed",
-        format!("{name} is a private or local address, which no name or wildcard opens. {remedy}."),
-    )
+    err!("host_not_allowed", "{name} is a private or local address, which no name or wildcard opens. {remedy}.")
 }
 
 /// For the operator's own commands, which no policy binds and which may go through a proxy.
 pub async fn download(url: &str, file: &Path) -> Result<()> {
-    let failed = |cause: reqwest::Error| {
-        Error::new("remote_failed", format!("{url} could not be fetched: {}.", cause.without_url()))
-    };
+    let failed = |cause: reqwest::Error| err!("remote_failed", "{url} could not be fetched: {}.", cause.without_url());
     let unwritten = |cause| Error::io(&format!("write {}", file.display()), &cause);
     let client = Client::builder()
         .user_agent(USER_AGENT)

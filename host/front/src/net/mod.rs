@@ -1,4 +1,4 @@
-//! The one door to the network. Every hop of every request is checked here, and credentials go no further.
+//! The only way out to the network. Every hop of every request is checked here, and credentials go no further.
 
 mod assets;
 mod bucket;
@@ -17,8 +17,10 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use geowarrant_protocol::grants::FILE_NAME;
-use geowarrant_protocol::sync::Memo;
-use geowarrant_protocol::{Error, Fetch, Fetched, Openings, RETRY_AFTER, Result, clip, without_secrets};
+use geowarrant_protocol::sync::BoundedCache;
+use geowarrant_protocol::{
+    Error, Fetch, Fetched, NetworkAccess, RETRY_AFTER, Result, bail, clip, err, err_argument, without_secrets,
+};
 use geowarrant_workspace::Root;
 use reqwest::Method;
 use reqwest::header::{HeaderMap, HeaderName};
@@ -47,15 +49,15 @@ const GEOCODER_INTERVAL: Duration = Duration::from_secs(1);
 const RESERVED_HEADERS: &[&str] =
     &["host", "range", "accept-encoding", "content-length", "transfer-encoding", "connection", "upgrade", "te"];
 
-pub struct Door {
+pub struct Egress {
     policy: Policy,
     clients: Clients,
     tokens: Mutex<signing::Tokens>,
     listed: Listed,
     /// By origin.
-    throttles: Memo<String, Arc<Throttle>>,
+    throttles: BoundedCache<String, Arc<Throttle>>,
     /// Where the first range of a file was sent on to, by tenant and URL.
-    redirects: Memo<(String, String), Option<Url>>,
+    redirects: BoundedCache<(String, String), Option<Url>>,
     /// When the geocoder may next be asked.
     geocoder_turn: Mutex<Instant>,
 }
@@ -68,24 +70,23 @@ pub struct Caller {
     pub download_bytes: u64,
 }
 
-impl Door {
+impl Egress {
     pub fn new(network: &Network) -> Result<Self> {
-        let policy = Policy::new(network).map_err(|cause| {
-            Error::new("invalid_configuration", format!("The network settings cannot be used: {cause}."))
-        })?;
+        let policy = Policy::new(network)
+            .map_err(|cause| err!("invalid_configuration", "The network settings cannot be used: {cause}."))?;
         let clients = Clients::new(policy.reachable(), policy.stall_time);
         Ok(Self {
             policy,
             clients,
             tokens: Mutex::default(),
             listed: Listed::new(),
-            throttles: Memo::new(1024),
-            redirects: Memo::new(4096),
+            throttles: BoundedCache::new(1024),
+            redirects: BoundedCache::new(4096),
             geocoder_turn: Mutex::new(Instant::now()),
         })
     }
 
-    pub fn openings(&self, tenant: &str) -> Openings {
+    pub fn network_access(&self, tenant: &str) -> NetworkAccess {
         self.policy.openings(tenant)
     }
 
@@ -100,12 +101,13 @@ impl Door {
         let subject = without_secrets(&fetch.url);
         let spelled = if fetch.url.starts_with("s3://") { fetch.url.clone() } else { parse(&fetch.url)?.into() };
         if caller.read_only {
-            Err(Error::new("read_only", format!("Access is read-only, so {subject} is not changed.")))
+            Err(err!("read_only", "Access is read-only, so {subject} is not changed."))
         } else if !self.policy.may_write(&spelled, &caller.tenant) {
-            let open = Some(self.openings(&caller.tenant).writable.join(", ")).filter(|places| !places.is_empty());
+            let open =
+                Some(self.network_access(&caller.tenant).writable.join(", ")).filter(|places| !places.is_empty());
             let open = open.map_or("Write to the workspace".to_owned(), |places| format!("Write under {places}"));
             let remedy = format!("{open}, or have the operator add the place with --allow-write");
-            Err(Error::new("write_not_allowed", format!("{subject} may not be changed. {remedy}.")))
+            Err(err!("write_not_allowed", "{subject} may not be changed. {remedy}."))
         } else {
             Ok(())
         }
@@ -186,7 +188,7 @@ impl Door {
                 .filter(|next| is_plain(next) && (url.scheme(), next.scheme()) != ("https", "http"));
             let next = next.filter(|_| fetch.only_reads()).ok_or_else(|| {
                 let rule = "Only reads follow redirects, and never from HTTPS to anything else";
-                Error::new("remote_failed", format!("{named} redirects to {}. {rule}.", without_secrets(&location)))
+                err!("remote_failed", "{named} redirects to {}. {rule}.", without_secrets(&location))
             })?;
             if next.origin() != url.origin() {
                 hop.headers.retain(|(name, _)| ["accept", "content-type"].contains(&&*name.to_lowercase()));
@@ -201,9 +203,12 @@ impl Door {
             }
             (named, url) = (without_secrets(next.as_str()), next);
         }
-        let message =
-            format!("{} redirects more than {MOST_REDIRECTS} times. Check the URL.", without_secrets(&fetch.url));
-        Err(Error::new("remote_failed", message).into())
+        Err(err!(
+            "remote_failed",
+            "{} redirects more than {MOST_REDIRECTS} times. Check the URL.",
+            without_secrets(&fetch.url)
+        )
+        .into())
     }
 
     /// With its bucket, if the operator has listed that.
@@ -228,21 +233,16 @@ impl Door {
             && !hosts.iter().any(|text| Pattern::parse(text).is_ok_and(|pattern| pattern.matches(url)))
         {
             let remedy = format!("Its manifest must ask for that host, and {} grant it", FILE_NAME);
-            return Err(Error::new(
-                "not_granted",
-                format!("{subject}, which the plugin {plugin} may not reach. {remedy}."),
-            ));
+            bail!("not_granted", "{subject}, which the plugin {plugin} may not reach. {remedy}.");
         }
         if !is_listed_bucket && !self.policy.allowed.iter().any(|pattern| pattern.matches(url)) {
             if self.policy.asset_hosts.iter().any(|pattern| pattern.matches(url)) {
                 let remedy =
                     "Find the item again with stac_search, or have the operator allow the host with --allow-host";
                 let unlisted = || {
-                    Error::new(
+                    err!(
                         "host_not_allowed",
-                        format!(
-                            "{subject}, where only the assets that a catalog has returned to this server may be read. {remedy} {host}."
-                        ),
+                        "{subject}, where only the assets that a catalog has returned to this server may be read. {remedy} {host}."
                     )
                 };
                 return (self.listed.has(url) && ["GET", "HEAD"].contains(&fetch.method.as_str()))
@@ -252,7 +252,7 @@ impl Door {
             let or_bucket =
                 if fetch.url.starts_with("s3://") { ", or list the bucket under [[network.bucket]]" } else { "" };
             let remedy = format!("The operator can allow it with --allow-host {host}{or_bucket}");
-            return Err(Error::new("host_not_allowed", format!("{subject}, which is not an allowed host. {remedy}.")));
+            bail!("host_not_allowed", "{subject}, which is not an allowed host. {remedy}.");
         }
         Ok(())
     }
@@ -272,8 +272,9 @@ impl Door {
         headers.extend(credentials.map(|own| own.headers.clone()).unwrap_or_default());
         let service = credentials.and_then(|own| own.signing_service.as_ref()).filter(|_| signs && hop.only_reads());
         let (mut fetch, mut refused) = (Cow::Borrowed(hop), None);
-        let throttle =
-            self.throttles.get_or_try(url.origin().ascii_serialization(), || Result::<_>::Ok(Throttle::new()))?;
+        let throttle = self
+            .throttles
+            .get_or_insert_with(&url.origin().ascii_serialization(), || Result::<_>::Ok(Throttle::new()))?;
         loop {
             let token = match service {
                 Some(service) => self.token(service, url, refused.as_deref(), caller).await?,
@@ -345,7 +346,7 @@ fn parse(text: &str) -> Result<Url> {
 
 fn malformed(url: &str) -> Error {
     let remedy = "Give https://host/path or s3://bucket/key; a password belongs in the operator's configuration";
-    Error::invalid_argument(format!("{} is not a URL that can be fetched. {remedy}.", clip(&without_secrets(url), 200)))
+    err_argument!("{} is not a URL that can be fetched. {remedy}.", clip(&without_secrets(url), 200))
 }
 
 fn headers_of(fetch: &Fetch) -> Result<HeaderMap> {
@@ -354,7 +355,7 @@ fn headers_of(fetch: &Fetch) -> Result<HeaderMap> {
     let own = fetch.headers.iter().filter(|(name, _)| !RESERVED_HEADERS.contains(&&*name.to_lowercase()));
     let parse = |(name, value): (String, String)| {
         let header = HeaderName::try_from(&name).ok().zip(value.try_into().ok());
-        header.ok_or_else(|| Error::invalid_argument(format!("The header {:?} is malformed.", clip(&name, 60))))
+        header.ok_or_else(|| err_argument!("The header {:?} is malformed.", clip(&name, 60)))
     };
     own.cloned().chain(range).map(parse).collect()
 }

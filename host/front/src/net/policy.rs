@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use geowarrant_protocol::grants::{PLAIN_NAME, is_plain_name};
-use geowarrant_protocol::{Openings, is_url};
+use geowarrant_protocol::{NetworkAccess, is_url};
 use reqwest::header::{HeaderMap, HeaderName, HeaderValue};
 use url::Url;
 
@@ -193,8 +193,8 @@ impl Policy {
             .collect()
     }
 
-    pub fn openings(&self, tenant: &str) -> Openings {
-        Openings {
+    pub fn openings(&self, tenant: &str) -> NetworkAccess {
+        NetworkAccess {
             allowed_hosts: self.allowed.iter().map(ToString::to_string).collect(),
             writable: self.writable(tenant).collect(),
             buckets: self.buckets(tenant).map(|bucket| bucket.name().to_owned()).collect(),

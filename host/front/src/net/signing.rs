@@ -3,11 +3,11 @@
 use std::collections::HashMap;
 
 use chrono::{DateTime, TimeDelta, Utc};
-use geowarrant_protocol::{Error, Fetch, Result, without_secrets};
+use geowarrant_protocol::{Fetch, Result, bail, without_secrets};
 use serde_json::Value;
 use url::{Host, Url};
 
-use super::{Caller, Door};
+use super::{Caller, Egress};
 
 const RENEWAL_MARGIN: TimeDelta = TimeDelta::seconds(60);
 const MOST_TOKENS: usize = 1024;
@@ -21,7 +21,7 @@ pub struct Token {
     expiry: DateTime<Utc>,
 }
 
-impl Door {
+impl Egress {
     /// The query to read `url` with. `refused` is one that the storage has just turned down.
     pub(super) async fn token(
         &self,
@@ -46,10 +46,7 @@ impl Door {
         if query.is_none() && reply.status != 404 {
             let cause = format!("{} gave no token (HTTP {})", key.1, reply.status);
             let subject = without_secrets(url.as_str());
-            return Err(Error::new(
-                "remote_denied",
-                format!("{subject} could not be signed: {cause}. The container may need an account."),
-            ));
+            bail!("remote_denied", "{subject} could not be signed: {cause}. The container may need an account.");
         }
         let expiry = said["msft:expiry"].as_str().and_then(|time| time.parse().ok());
         if tokens.len() >= MOST_TOKENS {

@@ -7,7 +7,7 @@ use std::time::Duration;
 use cap_std::fs::OpenOptions;
 use chrono::{DateTime, Utc};
 use flate2::write::MultiGzDecoder;
-use geowarrant_protocol::{Error, Fetch, MAX_BODY_BYTES, without_secrets};
+use geowarrant_protocol::{Error, Fetch, MAX_BODY_BYTES, bail, err, without_secrets};
 use reqwest::{RequestBuilder, Response};
 use tokio::io::AsyncWriteExt;
 use tokio::time::timeout;
@@ -109,11 +109,11 @@ impl Transfer<'_> {
             .filter(|coding| status.is_success() && coding != "identity");
         let mut unpacker = coding.as_ref().map(|_| MultiGzDecoder::new(Vec::new()));
         if let Some(coding) = coding.filter(|coding| !["gzip", "x-gzip"].contains(&coding.as_str())) {
-            let message = format!(
+            bail!(
+                "remote_failed",
                 "{} came packed as {coding:?}, unasked. Download it, and put it in the workspace.",
                 self.subject()
             );
-            return Err(Error::new("remote_failed", message).into());
         }
         let headers = PASSED_HEADERS.iter().filter_map(|name| Some((name.to_string(), header(name)?))).collect();
         let mut reply = Reply {
@@ -214,7 +214,7 @@ impl Transfer<'_> {
     }
 
     fn too_large(&self, limit: u64, remedy: &str) -> Error {
-        Error::new("limit_exceeded", format!("{} is larger than {} MiB. {remedy}.", self.subject(), limit >> 20))
+        err!("limit_exceeded", "{} is larger than {} MiB. {remedy}.", self.subject(), limit >> 20)
     }
 }
 

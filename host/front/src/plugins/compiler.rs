@@ -10,7 +10,7 @@ use std::sync::{Arc, LazyLock, Mutex};
 use std::time::Duration;
 
 use geowarrant_protocol::sync::Locked;
-use geowarrant_protocol::{Error, Result};
+use geowarrant_protocol::{Error, Result, err};
 use geowarrant_workspace::store;
 use wasmtime::Engine;
 
@@ -66,7 +66,7 @@ impl Compiler {
             return Ok(code);
         }
         let compiled = self.engine()?.precompile_component(&entry.wasm);
-        let code = Arc::new(compiled.map_err(|cause| Error::new("plugin_failed", format!("{cause:#}")))?);
+        let code = Arc::new(compiled.map_err(|cause| err!("plugin_failed", "{cause:#}"))?);
         if let Err(cause) = file.ok_or(io::ErrorKind::NotFound.into()).and_then(|file| write(&file, &code)) {
             tracing::debug!("compiled code is not cached: {cause}");
             *uncached = Some(code.clone());

@@ -3,10 +3,10 @@
 use std::borrow::Cow;
 use std::path::{Path, PathBuf};
 
-use geowarrant_protocol::{Error, Result};
+use geowarrant_protocol::{Error, Result, bail};
 
-use super::roster::Skipped;
-use super::{Builtins, Component, Roster, grants};
+use super::plugin_set::Skipped;
+use super::{Builtins, Component, PluginSet, grants};
 use crate::config::Config;
 
 pub struct Sources {
@@ -39,29 +39,28 @@ impl Sources {
 }
 
 /// A third party's plugin that fails a check is skipped, and the roster says why.
-pub fn load(sources: &Sources) -> Result<Roster> {
+pub fn load(sources: &Sources) -> Result<PluginSet> {
     let config = &sources.config;
     for (name, grant) in &config.plugins {
         if let Some(unknown) = grant.capabilities.as_deref().and_then(grants::unknown_capability) {
-            let message = format!("{} grants {name} {unknown}. Correct the file.", config.file.display());
-            return Err(Error::new("invalid_configuration", message));
+            bail!("invalid_configuration", "{} grants {name} {unknown}. Correct the file.", config.file.display());
         }
     }
     let bundled =
         sources.builtins.components.iter().map(|(digest, wasm)| {
             Component::with_digest(digest.to_string(), Cow::Borrowed(wasm)).map_err(Error::internal)
         });
-    let mut roster = Roster::new(bundled.collect::<Result<_>>()?);
+    let mut plugin_set = PluginSet::new(bundled.collect::<Result<_>>()?);
     for file in sources.all_files() {
         match Component::open(&file, sources.builtins) {
-            Ok(component) => roster.admit(component, file, config),
+            Ok(component) => plugin_set.admit(component, file, config),
             Err(reason) => {
-                roster.skipped.push(Skipped { file, reason, tools: Vec::new(), domains: Vec::new(), digest: None })
+                plugin_set.skipped.push(Skipped { file, reason, tools: Vec::new(), domains: Vec::new(), digest: None })
             }
         }
     }
-    roster.check_watches();
-    Ok(roster)
+    plugin_set.check_watches();
+    Ok(plugin_set)
 }
 
 fn wasm_files(folder: &Path) -> std::io::Result<Vec<PathBuf>> {

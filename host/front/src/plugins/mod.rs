@@ -4,7 +4,7 @@ mod compiler;
 mod component;
 mod grants;
 mod loader;
-mod roster;
+mod plugin_set;
 mod subset;
 mod watches;
 
@@ -12,7 +12,7 @@ pub use compiler::Compiler;
 pub use component::{Component, attach_manifest};
 pub use grants::{DEFAULT_MEMORY_MIB, DEFAULT_SECONDS, Want};
 pub use loader::{Sources, load};
-pub use roster::{Member, Roster};
+pub use plugin_set::{Member, PluginSet};
 
 /// What the binary lends a front, which depends on neither the engine nor the plugins.
 pub struct Builtins {

@@ -9,7 +9,7 @@ use geowarrant_workspace::Workspace;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 use super::queue::{Queue, Slot};
-use crate::config::Seat;
+use crate::config::TenantProfile;
 
 /// For the one user of a server without tenants.
 const LOCAL_CALLS: usize = 16;
@@ -20,10 +20,13 @@ const RETRY_AFTER: Duration = Duration::from_secs(2);
 /// Others besides the server may write to a workspace.
 const USAGE_LASTS: Duration = Duration::from_secs(10);
 
+/// A slot of the server's, and one of the caller's own calls.
+pub type Turn = (Slot, Option<OwnedSemaphorePermit>);
+
 pub struct Account {
     pub name: String,
     /// None for the one user of a server without tenants.
-    pub seat: Option<Seat>,
+    pub profile: Option<TenantProfile>,
     calls: usize,
     /// For calls that run or wait.
     places: Arc<Semaphore>,
@@ -37,26 +40,23 @@ pub struct Account {
 }
 
 impl Account {
-    pub fn new(seat: Option<Seat>) -> Arc<Self> {
-        let (calls, jobs) = seat.as_ref().map_or((LOCAL_CALLS, LOCAL_JOBS), |seat| (seat.quota.calls, seat.quota.jobs));
+    pub fn new(profile: Option<TenantProfile>) -> Arc<Self> {
+        let (calls, jobs) =
+            profile.as_ref().map_or((LOCAL_CALLS, LOCAL_JOBS), |profile| (profile.quota.calls, profile.quota.jobs));
         Arc::new(Self {
-            name: seat.as_ref().map_or("local".to_owned(), |seat| seat.name.clone()),
-            places: Arc::new(Semaphore::new(if seat.is_some() { 3 * calls } else { Semaphore::MAX_PERMITS })),
+            name: profile.as_ref().map_or("local".to_owned(), |profile| profile.name.clone()),
+            places: Arc::new(Semaphore::new(if profile.is_some() { 3 * calls } else { Semaphore::MAX_PERMITS })),
             job_places: Arc::new(Semaphore::new(jobs)),
             job_turns: Semaphore::new((calls / 2).clamp(1, MOST_RUNNING_JOBS)),
-            item_turns: Semaphore::new(items_at_once(seat.as_ref())),
-            seat,
+            item_turns: Semaphore::new(items_at_once(profile.as_ref())),
+            profile,
             calls,
             usage: Mutex::default(),
         })
     }
 
     /// A tenant's call waits only briefly, and only behind a few others.
-    pub(super) async fn turn(
-        &self,
-        queue: &Arc<Queue>,
-        manages_jobs: bool,
-    ) -> Result<(Slot, Option<OwnedSemaphorePermit>)> {
+    pub(super) async fn turn(&self, queue: &Arc<Queue>, manages_jobs: bool) -> Result<Turn> {
         let busy = || {
             let cause = format!(
                 "you may run {} calls at once, and those are under way; background: true queues long ones",
@@ -70,7 +70,7 @@ impl Account {
                 (Some(self.places.clone().try_acquire_owned().map_err(|_| busy())?), queue.join(&self.name, self.calls))
             }
         };
-        let patience = if self.seat.is_some() { LONGEST_WAIT } else { Duration::MAX };
+        let patience = if self.profile.is_some() { LONGEST_WAIT } else { Duration::MAX };
         Ok((tokio::time::timeout(patience, turn).await.map_err(|_| busy())?.map_err(Error::internal)?, place))
     }
 
@@ -80,20 +80,20 @@ impl Account {
 
     /// Without tenants a large machine runs more items than calls, and they must not keep a conversation waiting.
     pub(super) async fn turn_for_item(&self, queue: &Arc<Queue>) -> Result<Slot> {
-        match self.seat {
+        match self.profile {
             Some(_) => self.turn_for_job(queue).await,
             None => queue.join("items", usize::MAX).await.map_err(Error::internal),
         }
     }
 
-    pub(super) fn place_for_job(&self) -> Result<OwnedSemaphorePermit> {
+    pub fn place_for_job(&self) -> Result<OwnedSemaphorePermit> {
         let cause = "you have as many unfinished jobs as you may; wait for one, or cancel one";
         self.job_places.clone().try_acquire_owned().map_err(|_| Error::overloaded(cause, 5 * RETRY_AFTER))
     }
 
     /// The bytes that are left of the quota, if there is one.
     pub async fn room(&self, workspace: &Workspace) -> Option<u64> {
-        let quota = self.seat.as_ref()?.quota.disk;
+        let quota = self.profile.as_ref()?.quota.disk;
         let known = *self.usage.locked();
         let used = match known.filter(|(_, at)| at.elapsed() < USAGE_LASTS) {
             Some((used, _)) => used,
@@ -104,20 +104,20 @@ impl Account {
 
     /// Ends only once the workspace has grown to twice its quota, which leaves room for drafts and for files being replaced.
     pub(super) async fn overflow(&self, workspace: &Workspace) -> Error {
-        let Some(seat) = &self.seat else { return std::future::pending().await };
+        let Some(profile) = &self.profile else { return std::future::pending().await };
         let mut pause = Duration::from_secs(1);
         loop {
             tokio::time::sleep(pause).await;
             let started = Instant::now();
-            if self.measure(workspace).await > 2 * seat.quota.disk {
-                return Error::over_disk_quota(seat.quota.disk);
+            if self.measure(workspace).await > 2 * profile.quota.disk {
+                return Error::over_disk_quota(profile.quota.disk);
             }
             pause = pause.max(10 * started.elapsed());
         }
     }
 
     pub fn items_at_once(&self) -> usize {
-        items_at_once(self.seat.as_ref())
+        items_at_once(self.profile.as_ref())
     }
 
     /// Until it is next measured.
@@ -139,7 +139,7 @@ impl Account {
 }
 
 /// More than there are cores, since each also waits for the disk. A tenant keeps half its calls for a conversation.
-fn items_at_once(seat: Option<&Seat>) -> usize {
+fn items_at_once(profile: Option<&TenantProfile>) -> usize {
     let for_machine = 2 * core_count();
-    seat.map_or(for_machine, |seat| (seat.quota.calls / 2).clamp(1, for_machine))
+    profile.map_or(for_machine, |profile| (profile.quota.calls / 2).clamp(1, for_machine))
 }

@@ -3,20 +3,20 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use futures_util::future::OptionFuture;
-use geowarrant_protocol::{Error, Event, Object, Progress, Request, Result, ToHost, Verdict, clip};
+use futures_util::future::{BoxFuture, OptionFuture};
+use geowarrant_protocol::{
+    Error, Event, FILE_TOO_LARGE, Object, Outcome, Progress, Request, Result, ToHost, Verdict, clip, err,
+};
 use tokio::sync::mpsc::UnboundedSender;
 use tokio::sync::oneshot;
 use tokio::time::{Instant, sleep_until};
 use tokio_util::sync::CancellationToken;
 
-use super::host_process::HostProcess;
+use super::account::Turn;
+use super::call_state::{GRACE, State};
+use super::host_process::{Death, HostProcess};
 use super::{Notice, Question, Supervisor};
 
-/// How long a host has to stop a call before it is killed.
-const GRACE: Duration = Duration::from_secs(3);
-/// A commit is left to finish, and syncing a large file is slow.
-const COMMIT_GRACE: Duration = Duration::from_secs(300);
 /// Half of what an honest host keeps to.
 const PROGRESS_INTERVAL: Duration = Duration::from_millis(50);
 
@@ -25,7 +25,7 @@ const MAX_QUESTION: usize = 8000;
 /// No result stands for a call that is to become a job.
 type Ending = Result<Option<Object>>;
 
-enum Attempt {
+enum Fate {
     Ended(Ending),
     /// Its host died, perhaps through another call, and nothing was committed.
     MayRetry(Error),
@@ -50,13 +50,13 @@ impl Supervisor {
                 let _ = notices.send(Notice::Progress(Progress { fraction, message: clip(&message, 200) }));
             }
         };
-        if let Attempt::Ended(ending) = self.attempt(request, has_turn, cancel, &mut forward).await? {
+        if let Fate::Ended(ending) = self.attempt(request, has_turn, cancel, &mut forward).await? {
             return ending;
         }
         let _turn = cancel.run_until_cancelled(self.retry_turn.lock()).await.ok_or_else(Error::cancelled)?;
         match self.attempt(request, has_turn, cancel, &mut forward).await? {
-            Attempt::Ended(ending) => ending,
-            Attempt::MayRetry(error) => Err(error),
+            Fate::Ended(ending) => ending,
+            Fate::MayRetry(error) => Err(error),
         }
     }
 
@@ -77,23 +77,31 @@ impl Supervisor {
         has_turn: bool,
         cancel: &CancellationToken,
         tell: &mut impl FnMut(Notice),
-    ) -> Result<Attempt> {
+    ) -> Result<Fate> {
         let is_item = matches!(request, Request::Item { .. });
-        let writes = (is_item || self.tool_of(request).is_some_and(|tool| tool.writes_outputs()))
-            && !self.settings.offer.read_only;
+        let read_only = self.settings.tool_filter.read_only;
+        let writes = (is_item || self.tool_of(request).is_some_and(|tool| tool.writes_outputs())) && !read_only;
         let room = match &self.settings.tenancy {
             _ if writes => self.room().await,
             // Such a tenant's handles lie outside the workspace, and there are only so many.
-            Some(tenancy) if self.settings.offer.read_only => Some(tenancy.disk / self.settings.keeping.count as u64),
+            Some(tenancy) if read_only => Some(tenancy.disk / self.settings.retention.count as u64),
             _ => None,
         };
-        let (host, time_limit) = (self.host().await?, self.settings.limits.call_time);
+        let host = self.host().await?;
         let (id, mut events) = host.begin(request.clone(), room);
-        let latest = Instant::now() + time_limit + GRACE;
-        let (mut kill_at, mut verdict) = (latest, None);
-        let (mut awaited_turn, mut turn) = (None, None);
-        let (mut admitted, mut committing, mut has_written, mut killed) = (false, false, false, false);
-        let (mut stopped, mut stopped_by) = (None::<Error>, None);
+        let mut attempt = Attempt {
+            supervisor: self,
+            host,
+            id,
+            is_item,
+            state: State::Running,
+            deadline: Instant::now() + self.settings.limits.call_time + GRACE,
+            turn: if has_turn { TurnState::Callers } else { TurnState::None },
+            verdict: None,
+            is_job: false,
+            has_written: false,
+            was_killed: false,
+        };
         let mut stop = std::pin::pin!(async {
             tokio::select! {
                 () = cancel.cancelled() => Error::cancelled(),
@@ -103,128 +111,181 @@ impl Supervisor {
         loop {
             tokio::select! {
                 event = events.recv() => match event {
-                    Some(Event::Done(outcome)) => {
-                        // An item says what it wrote, since measuring after each would take longer than the batch.
-                        if (committing && !is_item) || has_written {
-                            self.account.forget_usage();
-                        }
-                        let outcome = outcome.map_err(|error| stopped.unwrap_or_else(|| self.explained(error)));
-                        let outcome = outcome.map_err(|error| if has_written { after_earlier_steps(error) } else { error });
-                        return Ok(Attempt::Ended(outcome.map(|result| (!admitted).then_some(result))));
-                    }
-                    Some(Event::Progress(step)) => tell(Notice::Progress(step)),
-                    Some(Event::Admitted) => admitted = true,
-                    Some(Event::Committing) if committing => {}
-                    Some(Event::Committing) => (committing, kill_at) = (true, Instant::now().min(kill_at) + COMMIT_GRACE),
-                    Some(Event::Committed) => {
-                        (committing, has_written) = (false, true);
-                        kill_at = stopped_by.unwrap_or(latest);
-                    }
-                    Some(Event::NeedsTurn) if has_turn || turn.is_some() => host.send(&ToHost::Turn { id }),
-                    Some(Event::NeedsTurn) => awaited_turn = Some(Box::pin(self.account.turn(&self.platform.queue, false))),
-                    Some(Event::Batch(job_id)) => match self.start_batch(&job_id) {
-                        // The call may now wait for the items, and they need the turn.
-                        Ok(()) => (has_written, turn) = (true, None),
-                        Err(error) => {
-                            host.send(&ToHost::Cancel { id });
-                            stopped = Some(error);
-                        }
+                    Some(event) => if let Some(ending) = attempt.hear(event, tell) {
+                        return Ok(Fate::Ended(ending));
                     },
-                    Some(Event::Question(text)) => {
-                        let (reply, awaited) = oneshot::channel();
-                        verdict = Some(awaited);
-                        tell(Notice::Question(Question { text: clip(&text, MAX_QUESTION), reply }));
-                    }
-                    None => break,
+                    None => return Ok(attempt.after_death().await),
                 },
-                Some(outcome) = OptionFuture::from(awaited_turn.as_mut()) => {
-                    awaited_turn = None;
-                    match outcome {
-                        Ok(given) => {
-                            turn = Some(given);
-                            host.send(&ToHost::Turn { id });
-                        }
-                        Err(error) => {
-                            host.send(&ToHost::Cancel { id });
-                            stopped.get_or_insert(error);
-                        }
-                    }
-                }
-                Some(given) = OptionFuture::from(verdict.as_mut()) => {
-                    verdict = None;
-                    host.send(&ToHost::Verdict { id, verdict: given.unwrap_or(Verdict::Unheard) });
-                }
-                reason = &mut stop, if stopped.is_none() && !committing => {
-                    host.send(&ToHost::Cancel { id });
-                    self.account.forget_usage();
-                    (stopped, kill_at) = (Some(reason), kill_at.min(Instant::now() + GRACE));
-                    stopped_by = Some(kill_at);
-                }
-                () = sleep_until(kill_at), if !killed => {
+                Some(turn) = OptionFuture::from(attempt.turn.awaited()) => attempt.take_turn(turn),
+                Some(verdict) = OptionFuture::from(attempt.verdict.as_mut()) => attempt.pass_on(verdict.unwrap_or(Verdict::Unheard)),
+                reason = &mut stop, if matches!(attempt.state, State::Running) => attempt.stop(reason),
+                () = sleep_until(attempt.state.kill_at(attempt.deadline)), if !attempt.was_killed => {
                     tracing::warn!(tenant = self.account.name, "{} would not stop, so its host is replaced", request.subject());
-                    host.kill();
-                    killed = true;
+                    attempt.host.kill();
+                    attempt.was_killed = true;
                 }
             }
         }
-        let death = host.death().await;
-        self.account.forget_usage();
-        let crash = |what_now: &str| {
-            let cause =
-                format!("The process that runs GDAL died during this call ({}) and has been replaced", death.status);
-            Error::new("host_crashed", format!("{cause}. {what_now}"))
-        };
-        let uncommitted = match self.settings.tenancy.as_ref().filter(|_| death.was_over_memory) {
-            Some(tenancy) => {
-                let cause = format!(
-                    "Your calls needed more than your {} MiB of memory, and nothing was written",
-                    tenancy.memory >> 20
-                );
-                Error::new(
-                    "quota_exceeded",
-                    format!("{cause}. Ask for less at once, or have the operator raise memory_mib."),
-                )
+    }
+}
+
+/// One call in one host.
+struct Attempt<'a> {
+    supervisor: &'a Arc<Supervisor>,
+    host: Arc<HostProcess>,
+    id: u64,
+    is_item: bool,
+    state: State,
+    /// When the host is killed if the call still runs.
+    deadline: Instant,
+    turn: TurnState<'a>,
+    /// The person's answer, while it is awaited.
+    verdict: Option<oneshot::Receiver<Verdict>>,
+    /// It has passed the gate, and is to go on in the background.
+    is_job: bool,
+    /// A call that it made has committed, or a batch has begun.
+    has_written: bool,
+    was_killed: bool,
+}
+
+/// A call that manages jobs starts without a turn, and asks for one before real work.
+enum TurnState<'a> {
+    None,
+    Awaited(BoxFuture<'a, Result<Turn>>),
+    Own { _held: Turn },
+    Callers,
+}
+
+impl<'a> TurnState<'a> {
+    fn awaited(&mut self) -> Option<&mut BoxFuture<'a, Result<Turn>>> {
+        if let Self::Awaited(turn) = self { Some(turn) } else { None }
+    }
+}
+
+impl Attempt<'_> {
+    /// Gives the ending, if this event is the last.
+    fn hear(&mut self, event: Event, tell: &mut impl FnMut(Notice)) -> Option<Ending> {
+        let supervisor = self.supervisor;
+        match event {
+            Event::Done(outcome) => return Some(self.end(outcome)),
+            Event::Progress(step) => tell(Notice::Progress(step)),
+            Event::Admitted => self.is_job = true,
+            Event::Committing => self.state.begin_commit(self.deadline),
+            Event::Committed => {
+                self.state.end_commit();
+                self.has_written = true;
             }
-            None if death.was_over_memory => {
-                let cause = format!(
-                    "The calls under way needed more than {} MiB of memory, and nothing was written",
-                    self.settings.limits.memory >> 20
-                );
-                Error::new(
-                    "limit_exceeded",
-                    format!("{cause}. Ask for less at once, or start the server with a larger --memory."),
-                )
+            Event::NeedsTurn => match self.turn {
+                TurnState::Own { .. } | TurnState::Callers => self.host.send(&ToHost::Turn { id: self.id }),
+                _ => {
+                    self.turn = TurnState::Awaited(Box::pin(supervisor.account.turn(&supervisor.platform.queue, false)))
+                }
+            },
+            Event::Batch(job_id) => match supervisor.start_batch(&job_id) {
+                Ok(()) => {
+                    self.has_written = true;
+                    // The call may now wait for the items, and they need the turn.
+                    if matches!(self.turn, TurnState::Own { .. }) {
+                        self.turn = TurnState::None;
+                    }
+                }
+                Err(error) => self.stop(error),
+            },
+            Event::Question(text) => {
+                let (reply, awaited) = oneshot::channel();
+                self.verdict = Some(awaited);
+                tell(Notice::Question(Question { text: clip(&text, MAX_QUESTION), reply }));
             }
-            None => crash(
-                "Nothing was written. A damaged input or a lack of memory can cause this: check the input, or ask for less at once.",
-            ),
-        };
-        let attempt = match stopped {
-            _ if committing => Attempt::Ended(Err(crash(
-                "The output is whole, either the old or the new one; inspect it before you repeat the call.",
-            ))),
-            Some(reason) => Attempt::Ended(Err(reason)),
-            None if killed => Attempt::Ended(Err(Error::out_of_time(time_limit))),
-            None if death.was_killed || death.calls != [id] => Attempt::MayRetry(uncommitted),
-            None => Attempt::Ended(Err(uncommitted)),
-        };
-        Ok(match attempt {
-            Attempt::MayRetry(error) | Attempt::Ended(Err(error)) if has_written => {
-                Attempt::Ended(Err(after_earlier_steps(error)))
-            }
-            other => other,
-        })
+        }
+        None
     }
 
-    /// A host meets its disk quota as a limit on the size of a file.
-    fn explained(&self, error: Error) -> Error {
-        let is_too_large = error.code == "disk_full" && error.message.contains(&format!("os error {}", libc::EFBIG));
-        self.settings
-            .tenancy
-            .as_ref()
-            .filter(|_| is_too_large)
-            .map_or(error, |tenancy| Error::over_disk_quota(tenancy.disk))
+    fn take_turn(&mut self, turn: Result<Turn>) {
+        self.turn = TurnState::None;
+        match turn {
+            Ok(_held) => {
+                self.turn = TurnState::Own { _held };
+                self.host.send(&ToHost::Turn { id: self.id });
+            }
+            Err(error) => self.stop(error),
+        }
     }
+
+    fn pass_on(&mut self, verdict: Verdict) {
+        self.verdict = None;
+        self.host.send(&ToHost::Verdict { id: self.id, verdict });
+    }
+
+    fn stop(&mut self, reason: Error) {
+        self.host.send(&ToHost::Cancel { id: self.id });
+        self.supervisor.account.forget_usage();
+        self.state.stop(reason, self.deadline);
+    }
+
+    fn end(&self, outcome: Outcome) -> Ending {
+        // An item says what it wrote, since measuring after each would take longer than the batch.
+        if (matches!(self.state, State::Committing { .. }) && !self.is_item) || self.has_written {
+            self.supervisor.account.forget_usage();
+        }
+        let error = match (outcome, self.state.stop_reason(), &self.supervisor.settings.tenancy) {
+            (Ok(result), ..) => return Ok((!self.is_job).then_some(result)),
+            (_, Some(reason), _) => reason.clone(),
+            // A host meets its disk quota as a limit on the size of a file.
+            (Err(error), _, Some(tenancy)) if error.details.contains_key(FILE_TOO_LARGE) => {
+                Error::over_disk_quota(tenancy.disk)
+            }
+            (Err(error), ..) => error,
+        };
+        Err(if self.has_written { after_earlier_steps(error) } else { error })
+    }
+
+    async fn after_death(self) -> Fate {
+        let death = self.host.death().await;
+        self.supervisor.account.forget_usage();
+        let is_blameless = death.was_killed || death.calls != [self.id];
+        let error = match &self.state {
+            State::Committing { .. } => crash(
+                death,
+                "The output is whole, either the old or the new one; inspect it before you repeat the call.",
+            ),
+            State::Stopping(stop) => stop.reason.clone(),
+            State::Running if self.was_killed => Error::out_of_time(self.supervisor.settings.limits.call_time),
+            State::Running if is_blameless && !self.has_written => return Fate::MayRetry(self.cause_of(death)),
+            State::Running => self.cause_of(death),
+        };
+        Fate::Ended(Err(if self.has_written { after_earlier_steps(error) } else { error }))
+    }
+
+    fn cause_of(&self, death: &Death) -> Error {
+        let settings = &self.supervisor.settings;
+        let lack = |code, whose: &str, bytes: u64, remedy: &str| {
+            let cause = format!("{whose} {} MiB of memory, and nothing was written", bytes >> 20);
+            Error::new(code, format!("{cause}. Ask for less at once, or {remedy}."))
+        };
+        match &settings.tenancy {
+            _ if !death.was_over_memory => crash(
+                death,
+                "Nothing was written. A damaged input or a lack of memory can cause this: check the input, or ask for less at once.",
+            ),
+            Some(tenancy) => lack(
+                "quota_exceeded",
+                "Your calls needed more than your",
+                tenancy.memory,
+                "have the operator raise memory_mib",
+            ),
+            None => lack(
+                "limit_exceeded",
+                "The calls under way needed more than",
+                settings.limits.memory,
+                "start the server with a larger --memory",
+            ),
+        }
+    }
+}
+
+fn crash(death: &Death, what_now: &str) -> Error {
+    let cause = format!("The process that runs GDAL died during this call ({}) and has been replaced", death.status);
+    err!("host_crashed", "{cause}. {what_now}")
 }
 
 /// The server's own errors say that nothing was written, which does not hold for the calls that a call made.

@@ -14,7 +14,7 @@ use tokio::sync::mpsc::{self, UnboundedSender, unbounded_channel};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore, SetOnce};
 use tokio_util::sync::CancellationToken;
 
-use super::errands::Errands;
+use super::fetches::Fetches;
 use super::{Platform, launch};
 
 const START_TIME: Duration = Duration::from_secs(60);
@@ -39,7 +39,7 @@ pub struct HostProcess {
     /// None once the host has died.
     calls: Mutex<Option<HashMap<u64, mpsc::Sender<Event>>>>,
     next_id: AtomicU64,
-    errands: Errands,
+    fetches: Fetches,
     kill: CancellationToken,
     is_over_memory: AtomicBool,
     death: SetOnce<Death>,
@@ -77,7 +77,7 @@ impl HostProcess {
             frames,
             calls: Mutex::new(Some(HashMap::new())),
             next_id: AtomicU64::new(0),
-            errands: Errands::new(&platform.door, settings, tenant)?,
+            fetches: Fetches::new(&platform.egress, settings, tenant)?,
             kill: CancellationToken::new(),
             is_over_memory: AtomicBool::new(false),
             death: SetOnce::new(),
@@ -137,7 +137,7 @@ impl HostProcess {
             () = self.kill.cancelled() => true,
             () = self.hold_to_memory(child.id(), quota) => true,
         };
-        self.errands.end();
+        self.fetches.end();
         // What it said before it was killed still counts: a call that began to commit must not be retried.
         if is_listening {
             let _ = child.start_kill();
@@ -154,7 +154,7 @@ impl HostProcess {
             platform.metrics.crashes.inc();
             tracing::warn!(tenant, "the host process died ({status})");
         }
-        let written = if settings.offer.read_only { vec![settings.scratch] } else { settings.workspaces };
+        let written = if settings.tool_filter.read_only { vec![settings.scratch] } else { settings.workspaces };
         let sweep = move || Workspace::open(&written).map(|workspace| geowarrant_workspace::recover(&workspace));
         let _ = tokio::task::spawn_blocking(sweep).await;
         let _ = self.death.set(Death { status, was_killed, was_over_memory, calls: calls.keys().copied().collect() });
@@ -180,9 +180,9 @@ impl HostProcess {
                 FromHost::Fetch { id, fetch } => {
                     let host = self.clone();
                     let answer = move |reply: &ToHost, body: &[u8], permit| host.send_with(reply, body, Some(permit));
-                    let Ok(()) = self.errands.begin(id, *fetch, answer).await else { break };
+                    let Ok(()) = self.fetches.begin(id, *fetch, answer).await else { break };
                 }
-                FromHost::Abandon { id } => self.errands.abandon(id),
+                FromHost::Abandon { id } => self.fetches.abandon(id),
                 FromHost::Started(_) => break,
             }
         }

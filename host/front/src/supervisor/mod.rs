@@ -3,8 +3,9 @@
 mod account;
 mod attempt;
 mod batch;
+mod call_state;
 mod cluster;
-mod errands;
+mod fetches;
 mod host_process;
 mod jobs;
 mod launch;
@@ -73,7 +74,7 @@ impl Reply {
 
 /// What a tenant's host needs to know of the server.
 #[derive(Clone)]
-pub struct Venue {
+pub struct TenantSettings {
     pub files_url: String,
     pub needs_confinement: bool,
 }
@@ -88,28 +89,29 @@ impl Supervisor {
         platform: &Arc<Platform>,
         account: &Arc<Account>,
         read_only: bool,
-        venue: &Venue,
+        tenant_settings: &TenantSettings,
     ) -> Result<Arc<Self>> {
-        let seat = account.seat.as_ref().ok_or_else(|| Error::internal("a tenant has no seat"))?;
-        let (mut settings, Venue { files_url, needs_confinement }) = (platform.settings.clone(), venue.clone());
-        let (shares, memory, disk) = (seat.shares.clone(), seat.quota.memory, seat.quota.disk);
+        let profile = account.profile.as_ref().ok_or_else(|| Error::internal("a tenant has no seat"))?;
+        let (mut settings, TenantSettings { files_url, needs_confinement }) =
+            (platform.settings.clone(), tenant_settings.clone());
+        let (shares, memory, disk) = (profile.shares.clone(), profile.quota.memory, profile.quota.disk);
         settings.tenancy = Some(Tenancy { shares, files_url, memory, disk, needs_confinement });
-        (settings.workspaces, settings.inherited) = (vec![seat.workspace.clone()], None);
-        settings.offer.read_only |= read_only;
-        settings.limits.call_time = settings.limits.call_time.min(seat.quota.time);
+        (settings.workspaces, settings.inherited) = (vec![profile.workspace.clone()], None);
+        settings.tool_filter.read_only |= read_only;
+        settings.limits.call_time = settings.limits.call_time.min(profile.quota.time);
         // So that a tool which knows its needs refuses at once. The rest is for GDAL.
         settings.limits.plugin_memory = settings.limits.plugin_memory.min(memory / 4 * 3);
         Self::new(platform, account.clone(), settings)
     }
 
     fn new(platform: &Arc<Platform>, account: Arc<Account>, mut settings: HostSettings) -> Result<Arc<Self>> {
-        let (catalog, workspace) = (platform.catalog(settings.offer.read_only)?, Workspace::of(&settings)?);
+        let (catalog, workspace) = (platform.catalog(settings.tool_filter.read_only)?, Workspace::of(&settings)?);
         let scratch =
             tempfile::Builder::new().prefix("geowarrant-").tempdir().and_then(|folder| folder.keep().canonicalize());
         settings.scratch = scratch.map_err(|cause| Error::io("make a temporary folder", &cause))?;
-        settings.openings = platform.door.openings(&account.name);
+        settings.network_access = platform.egress.network_access(&account.name);
         let records =
-            if settings.offer.read_only { Root::open(&settings.scratch, 0)? } else { workspace.first().clone() };
+            if settings.tool_filter.read_only { Root::open(&settings.scratch, 0)? } else { workspace.first().clone() };
         Ok(Arc::new(Self {
             platform: platform.clone(),
             account,
@@ -206,7 +208,7 @@ impl Supervisor {
         if room > self.settings.tenancy.as_ref()?.disk / 10 {
             return Some(room);
         }
-        let handles = Handles::new(self.workspace.first(), self.settings.keeping);
+        let handles = Handles::new(self.workspace.first(), self.settings.retention);
 
         let _ = tokio::task::spawn_blocking(move || handles.sweep(&[])).await;
         self.account.forget_usage();

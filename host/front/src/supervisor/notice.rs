@@ -1,11 +1,11 @@
-//! What a call tells its front door while it runs.
+//! What a call tells its caller while it runs.
 
 use geowarrant_protocol::{Progress, Verdict};
 use tokio::sync::oneshot;
 
 pub enum Notice {
     Progress(Progress),
-    /// A front door that cannot ask drops it.
+    /// A caller that cannot ask drops it.
     Question(Question),
 }
 

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 
 use geowarrant_protocol::plugins::Catalog;
-use geowarrant_protocol::{Error, HostSettings, Offer, PluginListing, Result};
+use geowarrant_protocol::{HostSettings, PluginListing, Result, ToolFilter, bail};
 use geowarrant_workspace::store;
 use serde_json::json;
 use tokio_util::task::TaskTracker;
@@ -13,7 +13,7 @@ use super::Cluster;
 use super::metrics::Metrics;
 use super::queue::Queue;
 use crate::config::Network;
-use crate::net::Door;
+use crate::net::Egress;
 use crate::plugins::{self, Compiler, Sources};
 
 /// What the operator asked for.
@@ -37,7 +37,7 @@ pub struct Platform {
     /// Every call and job under way.
     pub work: TaskTracker,
     pub cluster: Option<Arc<dyn Cluster>>,
-    pub(super) door: Arc<Door>,
+    pub(super) egress: Arc<Egress>,
     pub(super) settings: HostSettings,
     pub(super) listings: Vec<PluginListing>,
     pub(super) log_level: tracing::Level,
@@ -49,31 +49,31 @@ pub struct Platform {
 impl Platform {
     pub fn new(options: Options) -> Result<Arc<Self>> {
         let Options { mut settings, plugins, network, reachable, log_level, cluster } = options;
-        let door = Arc::new(Door::new(&network)?);
-        let roster = plugins::load(&plugins)?;
-        roster.require_domains(&plugins.config)?;
-        let skipped: Vec<_> = roster.skipped.iter().map(ToString::to_string).collect();
+        let egress = Arc::new(Egress::new(&network)?);
+        let plugin_set = plugins::load(&plugins)?;
+        plugin_set.require_domains(&plugins.config)?;
+        let skipped: Vec<_> = plugin_set.skipped.iter().map(ToString::to_string).collect();
         skipped.iter().for_each(|reason| tracing::error!("{reason} It is skipped."));
-        settings.offer.skipped_tools = roster.skipped_tools();
-        let listings = roster.listings(settings.limits.plugin_memory);
-        let catalog = Arc::new(Catalog::new(&listings, &settings.offer)?);
+        settings.tool_filter.skipped_tools = plugin_set.skipped_tools();
+        let listings = plugin_set.listings(settings.limits.plugin_memory);
+        let catalog = Arc::new(Catalog::new(&listings, &settings.tool_filter)?);
         if let Some(unknown) = settings.always_ask.iter().find(|name| !catalog.domains.contains_key(*name)) {
-            let message = format!(
+            bail!(
+                "unknown_domain",
                 "--always-ask names {unknown:?}, which is not a loaded domain. `geowarrant doctor` lists them."
             );
-            return Err(Error::new("unknown_domain", message));
         }
         Ok(Arc::new(Self {
             compiler: Arc::new(Compiler::new(
                 plugins.builtins,
-                roster.into_components(),
+                plugin_set.into_components(),
                 &[&settings.workspaces[..], &reachable].concat(),
             )),
             skipped,
             metrics: Metrics::new(),
             work: TaskTracker::new(),
             cluster,
-            door,
+            egress,
             settings,
             listings,
             log_level,
@@ -93,10 +93,10 @@ impl Platform {
     }
 
     pub(super) fn catalog(&self, read_only: bool) -> Result<Arc<Catalog>> {
-        if read_only == self.settings.offer.read_only {
+        if read_only == self.settings.tool_filter.read_only {
             return Ok(self.catalog.clone());
         }
-        let offer = Offer { read_only, ..self.settings.offer.clone() };
+        let offer = ToolFilter { read_only, ..self.settings.tool_filter.clone() };
         self.read_only_catalog.get_or_init(|| Catalog::new(&self.listings, &offer).map(Arc::new)).clone()
     }
 }

@@ -76,7 +76,7 @@ impl Supervisor {
 
     /// A read-only server keeps its jobs where no worker can see them.
     fn cluster(&self) -> Option<&dyn Cluster> {
-        self.platform.cluster.as_deref().filter(|_| !self.settings.offer.read_only)
+        self.platform.cluster.as_deref().filter(|_| !self.settings.tool_filter.read_only)
     }
 }
 

@@ -3,9 +3,9 @@
 use std::path::{Path, PathBuf};
 
 use clap::ValueEnum;
-use geowarrant_bundle::KIT;
+use geowarrant_bundle::SDK_FILES;
 use geowarrant_protocol::grants::{PLAIN_NAME, is_plain_name};
-use geowarrant_protocol::{Error, Result};
+use geowarrant_protocol::{Error, Result, bail, err_argument};
 
 use crate::{bundled_plugins, print};
 
@@ -23,15 +23,18 @@ pub fn new(folder: &Path, kind: Kind, name: Option<String>) -> Result<()> {
     if folder.is_file()
         || folder.read_dir().is_ok_and(|entries| entries.flatten().any(|entry| entry.file_name() != ".git"))
     {
-        let message = format!("{} is not an empty folder, so nothing was written. Choose a new one.", folder.display());
-        return Err(Error::new("output_exists", message));
+        bail!(
+            "output_exists",
+            "{} is not an empty folder, so nothing was written. Choose a new one.",
+            folder.display()
+        );
     }
     let (template, own_name) = match kind {
         Kind::Domain => ("sdk/templates/domain/", "delivery_crs"),
         Kind::Tool => ("sdk/templates/tool/", "local_relief"),
     };
     let renamed = |text: &str| text.replace("PLUGIN_NAME", &name).replace(own_name, &name.replace('-', "_"));
-    for (path, text) in KIT {
+    for (path, text) in SDK_FILES {
         match path.strip_prefix(template) {
             Some("Cargo.toml") => write(&folder.join("Cargo.toml"), &cargo_manifest(&name))?,
             Some("manifest.json") => {}
@@ -53,7 +56,9 @@ pub fn new(folder: &Path, kind: Kind, name: Option<String>) -> Result<()> {
 /// Files that are current are left alone, so that cargo does not build them again.
 pub fn write_sdk(folder: &Path) -> Result<PathBuf> {
     let sdk = folder.join(SDK_FOLDER);
-    for (path, text) in KIT.iter().filter(|(path, _)| !path.starts_with("sdk/templates/") && *path != "Cargo.lock") {
+    for (path, text) in
+        SDK_FILES.iter().filter(|(path, _)| !path.starts_with("sdk/templates/") && *path != "Cargo.lock")
+    {
         if !std::fs::read_to_string(sdk.join(path)).is_ok_and(|stored| stored == *text) {
             write(&sdk.join(path), text)?;
         }
@@ -74,8 +79,8 @@ fn name_of(folder: &Path) -> Result<String> {
 fn check_name(name: &str) -> Result<()> {
     // A domain's prompt is named after it, and must fit the same limit.
     let fits = is_plain_name(&format!("justify_{name}")) && name.starts_with(|first: char| first.is_ascii_lowercase());
-    let (roster, inner) = (bundled_plugins()?, name.replace('-', "_"));
-    let mut taken = roster
+    let (plugin_set, inner) = (bundled_plugins()?, name.replace('-', "_"));
+    let mut taken = plugin_set
         .bundled()
         .flat_map(|bundled| bundled.manifest.names())
         .filter(|(kind, _)| *kind != "scheme")
@@ -87,7 +92,7 @@ fn check_name(name: &str) -> Result<()> {
     } else {
         return Ok(());
     };
-    Err(Error::invalid_argument(format!("The name {name:?} {fault}. Give another with --name.")))
+    Err(err_argument!("The name {name:?} {fault}. Give another with --name."))
 }
 
 fn cargo_manifest(name: &str) -> String {

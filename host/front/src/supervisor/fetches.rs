@@ -9,10 +9,10 @@ use geowarrant_workspace::Root;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio_util::sync::CancellationToken;
 
-use crate::net::{Caller, Door};
+use crate::net::{Caller, Egress};
 
-pub struct Errands {
-    door: Arc<Door>,
+pub struct Fetches {
+    egress: Arc<Egress>,
     caller: Arc<Caller>,
     /// Twice what an honest host keeps to, since an abandoned one takes a moment to end.
     room: Arc<Semaphore>,
@@ -20,16 +20,16 @@ pub struct Errands {
     all: CancellationToken,
 }
 
-impl Errands {
-    pub fn new(door: &Arc<Door>, settings: &HostSettings, tenant: &str) -> Result<Self> {
+impl Fetches {
+    pub fn new(egress: &Arc<Egress>, settings: &HostSettings, tenant: &str) -> Result<Self> {
         let caller = Caller {
             tenant: tenant.to_owned(),
-            read_only: settings.offer.read_only,
+            read_only: settings.tool_filter.read_only,
             scratch: Root::open(&settings.scratch, 0)?,
             download_bytes: settings.tenancy.as_ref().map_or(u64::MAX, |tenancy| tenancy.disk),
         };
         let (room, all) = (Arc::new(Semaphore::new(2 * MOST_FETCHES)), CancellationToken::new());
-        Ok(Self { door: door.clone(), caller: Arc::new(caller), room, under_way: Arc::default(), all })
+        Ok(Self { egress: egress.clone(), caller: Arc::new(caller), room, under_way: Arc::default(), all })
     }
 
     /// `answer` holds the permit until its frame is written.
@@ -40,11 +40,11 @@ impl Errands {
         answer: impl FnOnce(&ToHost, &[u8], OwnedSemaphorePermit) + Send + 'static,
     ) -> Result<()> {
         let permit = self.room.clone().acquire_owned().await.map_err(Error::internal)?;
-        let (door, caller, under_way) = (self.door.clone(), self.caller.clone(), self.under_way.clone());
+        let (egress, caller, under_way) = (self.egress.clone(), self.caller.clone(), self.under_way.clone());
         let stop = self.all.child_token();
         under_way.locked().insert(id, stop.clone());
         tokio::spawn(async move {
-            let outcome = stop.run_until_cancelled(door.fetch(&fetch, &caller)).await;
+            let outcome = stop.run_until_cancelled(egress.fetch(&fetch, &caller)).await;
             under_way.locked().remove(&id);
             match outcome {
                 Some(Ok((fetched, body))) => answer(&ToHost::Fetched { id, outcome: Ok(fetched) }, &body, permit),

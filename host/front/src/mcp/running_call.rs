@@ -4,13 +4,15 @@ use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
+use futures_util::future::OptionFuture;
 use geowarrant_protocol::sync::Locked;
-use geowarrant_protocol::{Error, Request, Result};
+use geowarrant_protocol::{Error, Request, Result, err};
 use rmcp::RoleServer;
 use rmcp::model::ProgressNotificationParam;
 use rmcp::service::RequestContext;
 use tokio::sync::mpsc::{UnboundedReceiver, unbounded_channel};
 use tokio::task::JoinHandle;
+use tokio::time::{Instant, sleep_until};
 use tokio_util::sync::{CancellationToken, DropGuard};
 use tokio_util::task::AbortOnDropHandle;
 
@@ -20,7 +22,7 @@ use crate::supervisor::{Notice, Question, Reply, Supervisor};
 pub const PATIENCE: Duration = Duration::from_secs(600);
 
 /// Dropping it cancels the call.
-pub struct Underway {
+pub struct RunningCall {
     call: JoinHandle<Result<Reply>>,
     notices: UnboundedReceiver<Notice>,
     cancel: DropGuard,
@@ -42,12 +44,14 @@ impl ClientGone {
     }
 }
 
-pub enum Turn {
+pub enum Step {
     Ended(Result<Reply>),
     Asks(Question),
+    /// The client would wait no longer.
+    RunsOn,
 }
 
-impl Underway {
+impl RunningCall {
     pub fn begin(supervisor: &Arc<Supervisor>, request: Request) -> Self {
         let (supervisor, cancel, (sender, notices)) =
             (supervisor.clone(), CancellationToken::new(), unbounded_channel());
@@ -57,12 +61,18 @@ impl Underway {
         Self { call, notices, cancel: cancel.drop_guard() }
     }
 
+    /// It then runs on until its token is cancelled.
+    pub fn into_parts(self) -> (JoinHandle<Result<Reply>>, CancellationToken, UnboundedReceiver<Notice>) {
+        (self.call, self.cancel.disarm(), self.notices)
+    }
+
     /// Passes progress to this request's client, and its cancellation to the call.
-    pub async fn attend(&mut self, context: &RequestContext<RoleServer>) -> Turn {
+    pub async fn attend(&mut self, context: &RequestContext<RoleServer>, until: Option<Instant>) -> Step {
         loop {
             let cancel = self.cancel.token();
             let notice = tokio::select! {
                 notice = self.notices.recv() => notice,
+                Some(()) = OptionFuture::from(until.map(sleep_until)), if !cancel.is_cancelled() => return Step::RunsOn,
                 () = context.ct.cancelled(), if !cancel.is_cancelled() => {
                     cancel.cancel();
                     continue;
@@ -70,9 +80,9 @@ impl Underway {
             };
             match (notice, context.meta.get_progress_token().filter(|_| !context.ct.is_cancelled())) {
                 (None, _) => {
-                    return Turn::Ended((&mut self.call).await.unwrap_or_else(|panic| Err(Error::internal(panic))));
+                    return Step::Ended((&mut self.call).await.unwrap_or_else(|panic| Err(Error::internal(panic))));
                 }
-                (Some(Notice::Question(question)), _) => return Turn::Asks(question),
+                (Some(Notice::Question(question)), _) => return Step::Asks(question),
                 (Some(Notice::Progress(step)), Some(token)) => {
                     let notification =
                         ProgressNotificationParam::new(token, step.fraction).with_total(1.0).with_message(step.message);
@@ -91,12 +101,12 @@ pub struct Waiting(Arc<Mutex<HashMap<String, Parked>>>);
 struct Parked {
     /// Of the tool and its arguments.
     digest: String,
-    call: Underway,
+    call: RunningCall,
     question: Question,
 }
 
 impl Waiting {
-    pub fn park(&self, digest: String, call: Underway, question: Question) -> String {
+    pub fn park(&self, digest: String, call: RunningCall, question: Question) -> String {
         let ticket = uuid::Uuid::new_v4().to_string();
         self.0.locked().insert(ticket.clone(), Parked { digest, call, question });
         let (waiting, expiring) = (self.clone(), ticket.clone());
@@ -107,7 +117,7 @@ impl Waiting {
         ticket
     }
 
-    pub fn resume(&self, ticket: &str, digest: &str) -> Result<(Underway, Question)> {
+    pub fn resume(&self, ticket: &str, digest: &str) -> Result<(RunningCall, Question)> {
         let mut waiting = self.0.locked();
         let is_waiting = waiting.get(ticket).is_some_and(|parked| parked.digest == digest);
         let parked = is_waiting.then(|| waiting.remove(ticket)).flatten().ok_or_else(|| {
@@ -115,7 +125,7 @@ impl Waiting {
                 "No such call waits for an answer: it had one, or {} minutes passed, or the server restarted",
                 PATIENCE.as_secs() / 60
             );
-            Error::new("confirmation_unavailable", format!("{cause}. See what it had written, then call again."))
+            err!("confirmation_unavailable", "{cause}. See what it had written, then call again.")
         })?;
         Ok((parked.call, parked.question))
     }

@@ -6,12 +6,12 @@ use std::path::{Path, PathBuf};
 use geowarrant_protocol::grants::remedy;
 use geowarrant_protocol::plugins::CORE_TOOLSET;
 use geowarrant_protocol::plugins::manifest::Manifest;
-use geowarrant_protocol::{Error, PluginListing, Result};
+use geowarrant_protocol::{PluginListing, Result, bail, err};
 
 use super::{Component, Want, grants, watches};
 use crate::config::{Config, Grant};
 
-pub struct Roster {
+pub struct PluginSet {
     bundled: Vec<Component>,
     pub third_party: Vec<Member>,
     pub skipped: Vec<Skipped>,
@@ -33,7 +33,7 @@ pub struct Skipped {
     pub digest: Option<String>,
 }
 
-impl Roster {
+impl PluginSet {
     pub fn new(bundled: Vec<Component>) -> Self {
         Self { bundled, third_party: Vec::new(), skipped: Vec::new() }
     }
@@ -84,21 +84,18 @@ impl Roster {
                 let rules = domains
                     .map_or("any rules that it has".to_owned(), |domains| format!("the domain {}", domains.join(", ")));
                 let remedy = format!("Install it again, or run `geowarrant plugin remove {name}`");
-                return Err(Error::new(
-                    "unknown_domain",
-                    format!("{skipped} Calls would pass without {rules}. {remedy}."),
-                ));
+                bail!("unknown_domain", "{skipped} Calls would pass without {rules}. {remedy}.");
             }
         }
         let loaded = self.manifests().flat_map(|manifest| &manifest.domains).map(|domain| &domain.name);
         let loaded: Vec<_> = loaded.collect();
         let Some(missing) = config.required_domains.iter().find(|name| !loaded.contains(name)) else { return Ok(()) };
         let reasons: String = self.skipped.iter().map(|skipped| format!(" {skipped}")).collect();
-        let message = format!(
+        Err(err!(
+            "unknown_domain",
             "{} requires the domain {missing}, which is not loaded.{reasons} Install its plugin again, or take it out of required_domains.",
             config.file.display()
-        );
-        Err(Error::new("unknown_domain", message))
+        ))
     }
 
     /// What hosts are told. `memory_limit` is the server's own.
