@@ -123,10 +123,12 @@ impl Case {
         Ok(Self { datasets, facts: Facts::from_json(context)? })
     }
 
-    /// What the tool said with [`Plan::with`](crate::Plan::with). A watched tool gives its name as `tool`, and any
-    /// `band`, `bands` and `scaled` of the call. None if there is no such fact of this type.
-    pub fn fact<T: DeserializeOwned>(&self, name: &str) -> Option<T> {
-        self.facts.get(name)
+    /// What the tool said with [`Plan::with`](crate::Plan::with), as a struct. A watched tool gives its name as `tool`, and any
+    /// `band`, `bands` and `scaled` of the call. Facts that do not fit refuse the call, since they may hide a hazard.
+    pub fn facts<T: DeserializeOwned>(&self) -> Result<T> {
+        self.facts.whole().map_err(|cause| {
+            Error::new("plugin_failed", format!("The tool's facts do not fit: {cause}. Tell the tool's author."))
+        })
     }
 
     pub fn rasters(&self) -> impl Iterator<Item = &Dataset> {
@@ -135,7 +137,13 @@ impl Case {
 
     /// Of each raster, the band that the call reads.
     pub fn channels(&self) -> Result<Vec<Channel>> {
-        let channel = |dataset: &Dataset| Ok(dataset.channel(self.fact("band"))?.scaled_if(self.fact("scaled")));
+        #[derive(Deserialize)]
+        struct Reading {
+            band: Option<u32>,
+            scaled: Option<bool>,
+        }
+        let Reading { band, scaled } = self.facts()?;
+        let channel = |dataset: &Dataset| Ok(dataset.channel(band)?.scaled_if(scaled));
         self.rasters().map(channel).collect()
     }
 }

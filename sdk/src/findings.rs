@@ -28,6 +28,10 @@ impl Facts {
         self.0.extend(json!(fields).as_object().cloned().unwrap_or_default());
     }
 
+    pub fn whole<T: DeserializeOwned>(&self) -> serde_json::Result<T> {
+        T::deserialize(&self.0)
+    }
+
     pub fn get<T: DeserializeOwned>(&self, name: &str) -> Option<T> {
         T::deserialize(self.0.get(name)?).ok()
     }

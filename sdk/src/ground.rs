@@ -43,7 +43,7 @@ impl Globe {
     }
 
     /// The exact area in m² between two parallels and two meridians `width` apart (Snyder 1987, equation 3-12).
-    pub(crate) fn zone_area(&self, latitudes: [f64; 2], width: f64) -> f64 {
+    pub fn zone_area(&self, latitudes: [f64; 2], width: f64) -> f64 {
         let (e2, e) = (self.eccentricity_squared, self.eccentricity_squared.sqrt());
         let q = |latitude: f64| {
             let sin = (latitude * self.radians).clamp(-std::f64::consts::FRAC_PI_2, std::f64::consts::FRAC_PI_2).sin();

@@ -13,8 +13,6 @@ pub mod blocks;
 pub mod call;
 mod crs;
 mod date;
-mod datum;
-mod distortion;
 mod domain;
 mod error;
 #[cfg(target_arch = "wasm32")]
@@ -22,21 +20,15 @@ mod exports;
 mod findings;
 pub mod ground;
 pub mod json;
-mod length_unit;
 #[cfg(not(target_arch = "wasm32"))]
 mod manifest;
-mod ordered;
-mod place;
 mod plugin;
 pub mod ranks;
 pub mod raster;
 pub mod report;
 mod resource;
 mod schema;
-pub mod search;
 mod stack;
-mod statistic;
-mod survey;
 mod tool;
 pub mod vector;
 mod workflow;
@@ -55,19 +47,13 @@ pub use bindings::geowarrant::plugin::{
     catalog, directory, documents, filing, handles, http, jobs, justifications, provenance, sql, state, tools,
 };
 pub use date::Date;
-pub use distortion::Distortion;
 pub use domain::{Asks, Case, Choice, Domain, Justification, Review};
 pub use error::{Result, from_json};
 pub use findings::{Finding, Findings};
 pub use geowarrant_sdk_macros::{choice, input, message, output, value};
-pub use length_unit::LengthUnit;
-pub use ordered::Ordered;
-pub use place::Place;
 pub use resource::Resource;
 pub use serde_json::{Value, json};
 pub use stack::{DATED_STACK_TAG, Scene, Stack};
-pub use statistic::Statistic;
-pub use survey::Survey;
 pub use tool::{Plan, Tool};
 pub use workflow::Workflow;
 
@@ -97,5 +83,5 @@ pub mod private {
     #[cfg(not(target_arch = "wasm32"))]
     pub use crate::manifest::{DomainEntry, ResourceEntry, ToolEntry, WorkflowEntry, check_manifest};
     pub use crate::plugin::{Contents, Exports, Plugin};
-    pub use crate::schema::{Named, is_empty, without_descriptions};
+    pub use crate::schema::{Named, is_empty};
 }

@@ -78,8 +78,10 @@ fn tool<T: Tool>() -> Value {
     if T::EDITS {
         tool["edits"] = true.into();
     }
-    if let Some(app) = T::APP {
-        tool["app"] = app.into();
+    for (key, value) in [("app", T::APP), ("index_line", T::INDEX_LINE)] {
+        if let Some(value) = value {
+            tool[key] = value.into();
+        }
     }
     tool
 }
@@ -91,12 +93,15 @@ fn add_host_arguments(input: &mut Value, paths: &[Value]) {
         .iter()
         .any(|path| path["at"] == json!(["output"]) && (path["kind"] == "vector" || path["kind"] == "any"));
     if has_layer {
-        let description = "The new layer's name. Default: the output's stem.";
+        let description = "The new layer's name. Default: the file's.";
         input["properties"]["output_layer"] = json!({"description": description, "type": "string"});
     }
     if !outputs.is_empty() {
-        let description =
-            if has_layer { "Replace the output; of a GeoPackage, that layer." } else { "Replace the output." };
+        let description = if has_layer {
+            "Replace the output, or that layer of a GeoPackage."
+        } else {
+            "Replace the output, which goes to the trash."
+        };
         input["properties"]["overwrite"] = json!({"description": description, "type": "boolean", "default": false});
     }
 }

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
-use crate::arguments::described_as;
+use crate::described_as;
 use crate::{Value, call, input};
 
 /// Anything that can stand in a result.
@@ -44,7 +44,7 @@ pub struct Page {
     /// How many rows to show. An output or handle holds them all.
     #[arg(range = ..=1000)]
     limit: Option<u32>,
-    /// How many to skip; a result's next_offset goes on.
+    /// Rows to skip: the last result's next_offset.
     offset: Option<u64>,
 }
 

@@ -19,26 +19,26 @@ pub const DATED_STACK_TAG: &str = "DATED_STACK";
 pub struct Stack {
     /// Rasters, one for each date or place.
     uris: Option<Vec<InputRaster>>,
-    /// Or one raster, whose bands or times are the steps.
+    /// One raster whose bands or times are the steps, in place of uris.
     uri: Option<InputRaster>,
-    /// Which bands of each. Default: all.
+    /// Which bands of each raster. Default: all.
     #[arg(length = 1.., each = 1..)]
     bands: Option<Vec<u32>>,
-    /// Or one.
+    /// One band of each raster, in place of bands.
     band: Option<u32>,
-    /// One for each step, as 2024-06-30. Default: from the time axis, tags or names.
+    /// A date for each step, as 2024-06-30. Default: from the time axis, tags or names.
     dates: Option<Vec<String>>,
     /// The first date to take, as 2024, 2024-06 or 2024-06-30.
     start: Option<String>,
-    /// The last.
+    /// The last date to take.
     end: Option<String>,
     /// false reads stored values, without scale and offset.
     pub scaled: Option<bool>,
     /// Which raster of a NetCDF file.
     variable: Option<String>,
-    /// Their true CRS.
+    /// The rasters' true CRS, if missing or wrong.
     src_crs: Option<String>,
-    /// Their true nodata value.
+    /// The rasters' true nodata value.
     src_nodata: Option<Nodata>,
     /// What the values are. Default: inferred.
     data_kind: Option<DataKind>,

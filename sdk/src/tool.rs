@@ -24,6 +24,10 @@ pub trait Tool: Named + DeserializeOwned + JsonSchema {
     /// The `ui://` resource of this plugin that shows its results, in clients that have MCP Apps.
     const APP: Option<&str> = None;
 
+    /// For a bundled tool that the short list leaves out: its line in the index of `call_tool`.
+    #[doc(hidden)]
+    const INDEX_LINE: Option<&str> = None;
+
     /// The result, marked with [`output`](crate::output).
     type Output: Serialize + JsonSchema;
 
@@ -59,7 +63,7 @@ impl Plan {
         self.amend(|decision, _| decision.datasets.extend(datasets))
     }
 
-    /// A fact for the domain, which reads it with [`Case::fact`](crate::Case::fact). It is not part of the key.
+    /// A fact for the domain, which reads it with [`Case::facts`](crate::Case::facts). It is not part of the key.
     pub fn with(self, name: &str, value: impl Serialize) -> Self {
         self.amend(|_, facts| facts.set(name, value))
     }

@@ -1,7 +1,7 @@
 //! Writes the two lists that the library includes.
 
 mod components;
-mod kit;
+mod sdk;
 
 use std::path::{Path, PathBuf};
 use std::{env, fs};
@@ -12,7 +12,7 @@ fn main() -> Result<()> {
     let root = Path::new(&env::var("CARGO_MANIFEST_DIR")?).join("../..").canonicalize()?;
     let out = PathBuf::from(env::var("OUT_DIR")?);
     fs::write(out.join("components.rs"), format!("&[\n{}]", components::list(&root, &out)?))?;
-    fs::write(out.join("kit.rs"), format!("&[\n{}]", kit::list(&root)?))?;
+    fs::write(out.join("sdk.rs"), format!("&[\n{}]", sdk::list(&root)?))?;
     Ok(())
 }
 

@@ -4,7 +4,7 @@
 pub static COMPONENTS: &[(&str, &[u8])] = include!(concat!(env!("OUT_DIR"), "/components.rs"));
 
 /// The SDK, the WIT and the templates, by their paths in the repository.
-pub static KIT: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/kit.rs"));
+pub static SDK_FILES: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/sdk.rs"));
 
 /// Where the build left each component, named after its crate.
 #[cfg(feature = "guests")]

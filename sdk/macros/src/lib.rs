@@ -16,7 +16,6 @@ use syn::{DeriveInput, parse_macro_input};
 /// | `default`, `default = 5` | It may be left out, and is then its type's default, or this |
 /// | `flatten` | Its own fields stand in its place, as for `RasterSource` |
 /// | `rename = "where"` | Its name in the schema. Also for a case of an enum |
-/// | `brief` | Its own fields go without descriptions, to keep the tool list short |
 ///
 /// `#[arg(untagged)]` on an enum takes whichever of its cases fits.
 #[proc_macro_attribute]

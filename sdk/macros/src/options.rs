@@ -5,7 +5,7 @@ use quote::{format_ident, quote};
 use syn::meta::ParseNestedMeta;
 use syn::{Attribute, Data, DeriveInput, Expr, ExprRange, LitStr, RangeLimits, Result, Token, parse_quote};
 
-const KNOWN: &str = "use range, length, each, default, flatten, rename, brief, skip, omit_if_empty or untagged";
+const KNOWN: &str = "use range, length, each, default, flatten, rename,  skip, omit_if_empty or untagged";
 
 /// Returns the functions that give the fields' defaults.
 pub fn translate(item: &mut DeriveInput) -> Result<Vec<TokenStream>> {
@@ -70,7 +70,6 @@ fn common(option: &ParseNestedMeta) -> Result<Attribute> {
             let ends = ends(option)?;
             parse_quote!(#[schemars(inner(range(#ends)))])
         }
-        "brief" => parse_quote!(#[schemars(transform = ::geowarrant_sdk::private::without_descriptions)]),
         "omit_if_empty" => parse_quote!(#[serde(skip_serializing_if = "::geowarrant_sdk::private::is_empty")]),
         _ => return Err(option.error(KNOWN)),
     })

@@ -14,17 +14,19 @@ pub use crate::bindings::geowarrant::plugin::types::Dataset;
 /// Marks a schema node as a file argument, until the manifest lists it under `paths`.
 pub(crate) const PATH_MARK: &str = "x-geowarrant-path";
 
+#[doc(hidden)]
+#[macro_export]
 macro_rules! described_as {
     ($name:ident, $schema:tt) => {
-        impl schemars::JsonSchema for $name {
+        impl $crate::private::schemars::JsonSchema for $name {
             fn schema_name() -> std::borrow::Cow<'static, str> {
                 stringify!($name).into()
             }
 
-            fn json_schema(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
-                schemars::json_schema!($schema)
+            fn json_schema(_: &mut $crate::private::schemars::SchemaGenerator) -> $crate::private::schemars::Schema {
+                $crate::private::schemars::json_schema!($schema)
             }
         }
     };
 }
-pub(crate) use described_as;
+use crate::described_as;

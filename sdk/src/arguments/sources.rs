@@ -8,15 +8,15 @@ use crate::{Dataset, InputRaster, InputVector, OutputVector, input, value};
 #[input]
 #[non_exhaustive]
 pub struct RasterSource {
-    /// The raster: a path in the workspace, or a query:// handle.
+    /// The raster: a workspace path or query:// handle.
     pub uri: InputRaster,
-    /// Which raster of a file that holds several, as NetCDF does.
+    /// Which raster of a NetCDF or HDF file.
     pub variable: Option<String>,
-    /// The input's true CRS, where the file has none or a wrong one.
+    /// The input's true CRS, if missing or wrong. Never converts.
     pub src_crs: Option<String>,
-    /// The input's true nodata value, in place of any that the file declares.
+    /// The input's true nodata value.
     pub src_nodata: Option<Nodata>,
-    /// What the values are; count means an amount per cell, circular an angle. Inferred if left out.
+    /// What the values are; count is an amount per cell. Default: inferred.
     pub data_kind: Option<DataKind>,
 }
 
@@ -40,10 +40,15 @@ impl RasterSource {
 /// One band of a raster.
 #[input]
 pub struct InputBand {
+    /// The raster.
     pub uri: InputRaster,
+    /// The band to read. Default 1.
     pub band: Option<u32>,
+    /// Which raster of a NetCDF or HDF file.
     variable: Option<String>,
+    /// The raster's true CRS, if missing or wrong.
     src_crs: Option<String>,
+    /// The raster's true nodata value.
     src_nodata: Option<Nodata>,
 }
 
@@ -65,15 +70,15 @@ impl InputBand {
 #[input]
 #[non_exhaustive]
 pub struct VectorSource {
-    /// The vector file or table: a path in the workspace, or a query:// handle.
+    /// The vector file or table: a workspace path or query:// handle.
     pub uri: InputVector,
-    /// Which layer of a file that holds several.
+    /// Which layer of the input.
     pub layer: Option<String>,
-    /// The input's true CRS, where the file has none or a wrong one.
+    /// The input's true CRS, if missing or wrong. Never converts.
     pub src_crs: Option<String>,
-    /// How edges that span over 180 degrees run, where that is not plain.
+    /// How edges that span over 180° run.
     pub long_edges: Option<LongEdges>,
-    /// true reads a file that says it is one page of more.
+    /// Accept an input that is one page of more.
     pub partial: Option<bool>,
     /// For one that does not describe itself.
     #[arg(flatten)]
@@ -93,13 +98,13 @@ pub enum LongEdges {
 #[derive(Clone, Default)]
 #[non_exhaustive]
 pub struct TableReading {
-    /// A shapefile's or CSV's true encoding, such as CP1252.
+    /// A shapefile's or CSV's encoding, as CP1252.
     pub src_encoding: Option<String>,
-    /// A table's decimal mark, where that is not plain.
+    /// A table's decimal mark.
     pub src_decimal: Option<DecimalMark>,
-    /// A table's longitude or easting column, where that is not plain.
+    /// A table's longitude or easting column.
     pub x_field: Option<String>,
-    /// Its latitude or northing column.
+    /// A table's latitude or northing column.
     pub y_field: Option<String>,
 }
 
@@ -143,6 +148,6 @@ impl VectorSource {
 pub struct VectorTarget {
     /// The file to write; its extension picks the format.
     pub output: OutputVector,
-    /// The layer that the host writes.
+    /// The new layer's name.
     pub output_layer: Option<String>,
 }

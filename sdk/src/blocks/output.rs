@@ -13,9 +13,9 @@ use crate::{Crs, Error, OutputRaster, OutputRef, Result, call, input, json, outp
 pub struct RasterTarget {
     /// The file to write; its extension picks the format.
     pub output: OutputRaster,
-    /// Such as COG.
+    /// GDAL's name for the output format, such as COG.
     driver: Option<String>,
-    /// GDAL's, such as {"COMPRESS": "ZSTD"}.
+    /// GDAL creation options, such as {"COMPRESS": "ZSTD"}.
     creation_options: Option<BTreeMap<String, String>>,
 }
 

@@ -2,27 +2,16 @@
 
 mod alignment;
 mod channel;
-mod dtype;
 mod fill;
 mod footprint;
-mod gaps;
-mod height_unit;
 mod kind;
-pub mod outline;
-mod placement;
-mod quality;
 mod sample;
 mod windows;
 
 pub use channel::{Channel, Scaling};
-pub use dtype::Dtype;
 pub use fill::Fill;
 pub use footprint::{Footprint, Footprints};
-pub use gaps::{Gaps, Spread};
-pub use height_unit::HeightUnit;
 pub use kind::{DATA_KIND_TAG, DataKind, Inference};
-pub use placement::{CellShape, Placement};
-pub use quality::QualityRule;
 pub use sample::Sample;
 
 pub use crate::bindings::geowarrant::plugin::raster::{

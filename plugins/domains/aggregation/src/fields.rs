@@ -1,8 +1,6 @@
 //! Attributes that are summed, averaged or split. A field's name raises a doubt, and its values must bear that out.
 
-use geowarrant_sdk::Statistic;
-use geowarrant_sdk::prelude::*;
-use geowarrant_sdk::report::rounded;
+use geowarrant_kit::prelude::*;
 
 pub const APPORTION: &str = "apportion";
 pub const APPORTION_ALIASES: [&str; 6] =

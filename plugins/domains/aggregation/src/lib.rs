@@ -1,15 +1,9 @@
 //! The `aggregation` domain: do these statistics mean anything for these values, over zones of this size?
-//!
-//! A tool gives the facts `bands` and `scaled`, and for zones `small_zone_share` and `median_zone_cells`.
-//! For attributes it gives `fields`: for each, the number of its dataset, its name and a statistic.
 
 mod fields;
 mod scaling;
 
-use geowarrant_sdk::Statistic;
-use geowarrant_sdk::prelude::*;
-use geowarrant_sdk::raster::{Fill, Sample};
-use geowarrant_sdk::report::{percent, rounded};
+use geowarrant_kit::prelude::*;
 
 plugin! { name: "aggregation", domains: [Aggregation] }
 
@@ -64,14 +58,15 @@ For choice.method, name the statistics.";
     }
 
     fn assess(&self, case: &Case) -> Result<Findings> {
-        if let Some(reduced) = case.fact::<Vec<(usize, String, String)>>("fields") {
-            return fields::judge(case, &reduced);
+        let facts: facts::Aggregation = case.facts()?;
+        if let Some(reduced) = &facts.fields {
+            return fields::judge(case, reduced);
         }
         let (mut findings, statistics) = (Findings::new(), self.statistics()?);
         let rasters: Vec<&Dataset> = case.rasters().collect();
-        let bands: Vec<u32> = case.fact("bands").unwrap_or(vec![1]);
+        let bands = facts.bands.as_deref().unwrap_or(&[1]);
         // Any one file may be the odd one, so each is looked at, and in a long stack by fewer of its bands.
-        let chosen: Vec<u32> = spread(&bands, (SAMPLES / rasters.len().max(1)).clamp(1, SAMPLED_BANDS)).collect();
+        let chosen: Vec<u32> = spread(bands, (SAMPLES / rasters.len().max(1)).clamp(1, SAMPLED_BANDS)).collect();
         for dataset in rasters.iter().copied() {
             let raster = dataset.raster()?;
             for index in chosen.iter().copied().filter(|index| *index <= raster.band_count()) {
@@ -79,11 +74,11 @@ For choice.method, name the statistics.";
             }
         }
         if let Some(first) = rasters.first() {
-            self.judge_zones(case, first, &mut findings)?;
+            self.judge_zones(&facts, first, &mut findings)?;
             if statistics.iter().any(|statistic| *statistic != Statistic::Count) {
-                chosen.iter().try_for_each(|band| {
-                    scaling::judge(&rasters, *band, case.fact("scaled") != Some(false), &mut findings)
-                })?;
+                chosen
+                    .iter()
+                    .try_for_each(|band| scaling::judge(&rasters, *band, facts.scaled != Some(false), &mut findings))?;
             }
         }
         Ok(findings)
@@ -109,8 +104,8 @@ impl Aggregation {
             .filter(|rule| rule != "coverage")
     }
 
-    fn judge_zones(&self, case: &Case, raster: &Dataset, findings: &mut Findings) -> Result<()> {
-        let (Some(small), Some(median)) = (case.fact::<f64>("small_zone_share"), case.fact("median_zone_cells")) else {
+    fn judge_zones(&self, zones: &facts::Aggregation, raster: &Dataset, findings: &mut Findings) -> Result<()> {
+        let (Some(small), Some(median)) = (zones.small_zone_share, zones.median_zone_cells) else {
             return Ok(());
         };
         let facts = format!(

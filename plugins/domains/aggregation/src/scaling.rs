@@ -1,8 +1,6 @@
 //! Whether the files of a stack are in one unit.
 
-use geowarrant_sdk::prelude::*;
-use geowarrant_sdk::raster::Sample;
-use geowarrant_sdk::report::rounded;
+use geowarrant_kit::prelude::*;
 
 /// Scenes of one quantity seldom differ by this much, and the usual scales are 100 and more.
 const SUSPECT_RATIO: f64 = 30.0;
@@ -59,8 +57,8 @@ pub fn judge(rasters: &[&Dataset], index: u32, is_scaled: bool, findings: &mut F
                 .map(|value| real(value).abs())
                 .filter(|size| *size > 0.0)
                 .collect();
-            sizes.sort_by(f64::total_cmp);
-            kinds.push((packing, dataset, sizes.get(sizes.len() / 2).copied()));
+
+            kinds.push((packing, dataset, geowarrant_kit::quantile::median(&mut sizes)));
         }
     }
     let Some(((first, first_file, first_size), others)) = kinds.split_first() else { return Ok(()) };

@@ -1,8 +1,6 @@
 //! CRSs that suit the data better. Each is measured over the data before it is offered.
 
-use geowarrant_sdk::prelude::*;
-use geowarrant_sdk::report::percent;
-use geowarrant_sdk::{Distortion, Survey};
+use geowarrant_kit::prelude::*;
 
 use crate::TOLERANCE;
 

@@ -1,10 +1,7 @@
 //! Whether the data lies where its own CRS, and the target, are meant to be used.
 
-use geowarrant_sdk::ground::degrees_outside;
-use geowarrant_sdk::prelude::*;
-use geowarrant_sdk::report::{percent, rounded};
-
-use geowarrant_sdk::Survey;
+use geowarrant_kit::ground::degrees_outside;
+use geowarrant_kit::prelude::*;
 
 /// Working a little beyond a zone's edge is normal practice.
 const TARGET_MARGIN_DEGREES: f64 = 3.0;
@@ -74,13 +71,13 @@ pub fn check_target(survey: &Survey, target: &Crs, dataset: &Dataset, findings: 
         }
     };
     let mut distances: Vec<f64> = survey.degrees().into_iter().zip(projected).map(distance).collect();
-    distances.sort_by(f64::total_cmp);
+
     let share =
         distances.iter().filter(|distance| **distance > TARGET_MARGIN_DEGREES).count() as f64 / distances.len() as f64;
     if share <= 0.5 {
         return Ok(false);
     }
-    let median = distances[distances.len() / 2];
+    let median = geowarrant_kit::quantile::median(&mut distances).unwrap_or_default();
     let message = match &area {
         Some(area) => format!(
             "{} of {} lies over {TARGET_MARGIN_DEGREES} degrees outside the area that {} is meant for, typically by {} degrees. That area is: {}",
@@ -98,7 +95,7 @@ pub fn check_target(survey: &Survey, target: &Crs, dataset: &Dataset, findings: 
 }
 
 /// A UTM zone given as a PROJ string has no area of its own, but is meant for the same place as ever.
-fn utm_area(crs: &Crs) -> Option<geowarrant_sdk::Area> {
+fn utm_area(crs: &Crs) -> Option<geowarrant_kit::Area> {
     let definition = crs.proj_string()?;
     let zone: u32 = definition.strip_prefix("+proj=utm +zone=")?.split(' ').next()?.parse().ok()?;
     Crs::parse(&format!("EPSG:{}", if definition.contains("+south") { 32700 } else { 32600 } + zone))

@@ -1,9 +1,6 @@
 //! Whether a datum shift is known for the way from the data's CRS to the target.
 
-use geowarrant_sdk::prelude::*;
-use geowarrant_sdk::report::{percent, rounded};
-
-use geowarrant_sdk::Survey;
+use geowarrant_kit::prelude::*;
 
 const EXAMINED_PLACES: usize = 60;
 /// A raster's corners and a layer's outliers often lie just past the area of a shift.

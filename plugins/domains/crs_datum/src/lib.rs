@@ -1,15 +1,10 @@
 //! The `crs_datum` domain: does this CRS suit where the data lies, and is the way there sound?
-//!
-//! With the fact `reconciles`, the first dataset is only brought to meet the second, so just the way there is judged.
 
 mod better;
 mod coverage;
 mod datum;
 
-use geowarrant_sdk::prelude::*;
-use geowarrant_sdk::report::percent;
-
-use geowarrant_sdk::{Distortion, Survey};
+use geowarrant_kit::prelude::*;
 
 plugin! { name: "crs_datum", domains: [CrsDatum] }
 
@@ -55,7 +50,7 @@ impl Domain for CrsDatum {
 
     fn assess(&self, case: &Case) -> Result<Findings> {
         let (target, mut findings) = (Crs::parse(&self.dst_crs)?, Findings::new());
-        if case.fact("reconciles") == Some(true) {
+        if case.facts::<facts::CrsDatum>()?.reconciles {
             return datum::check_meeting(case, &target);
         }
         for dataset in &case.datasets {

@@ -1,11 +1,7 @@
 //! The `distance` domain: does a number in the CRS's own unit mean one length on the ground?
-//!
-//! A tool gives the fact `on_the_ground: true` if the caller stated a unit, and then nothing can be wrong.
 
-use geowarrant_sdk::Survey;
-use geowarrant_sdk::ground::{Globe, length};
-use geowarrant_sdk::prelude::*;
-use geowarrant_sdk::report::{percent, rounded};
+use geowarrant_kit::ground::length;
+use geowarrant_kit::prelude::*;
 
 plugin! { name: "distance", domains: [Distance] }
 
@@ -53,8 +49,8 @@ impl Domain for Distance {
     }
 
     fn assess(&self, case: &Case) -> Result<Findings> {
-        let mut findings = Findings::new();
-        for dataset in case.datasets.iter().filter(|_| case.fact("on_the_ground") != Some(true)) {
+        let (mut findings, facts) = (Findings::new(), case.facts::<facts::Distance>()?);
+        for dataset in case.datasets.iter().filter(|_| !facts.on_the_ground) {
             match Survey::take(dataset) {
                 Err(error) if error.code == "missing_crs" => self.judge_without_crs(dataset, &mut findings)?,
                 survey => self.judge(dataset, &survey?, &mut findings)?,

@@ -1,10 +1,7 @@
 //! The `format` domain: will these values survive this compression and data type?
-//!
-//! A tool gives the facts `bands`, `rescaled` if the values are stretched first, and `bits` if an integer type is cut to fewer.
 
-use geowarrant_sdk::prelude::*;
-use geowarrant_sdk::raster::{Sample, Spread, integer_range};
-use geowarrant_sdk::report::{percent, rounded};
+use geowarrant_kit::prelude::*;
+use geowarrant_kit::raster::integer_range;
 
 plugin! { name: "format", domains: [Format] }
 
@@ -55,20 +52,20 @@ impl Domain for Format {
     }
 
     fn assess(&self, case: &Case) -> Result<Findings> {
-        let mut findings = Findings::new();
+        let (mut findings, facts) = (Findings::new(), case.facts::<facts::Format>()?);
         for dataset in case.rasters().filter(|_| self.compression.is_some() || self.dtype.is_some()) {
             let raster = dataset.raster()?;
-            let chosen = |index: &u32| case.fact::<Vec<u32>>("bands").is_none_or(|bands| bands.contains(index));
+            let chosen = |index: &u32| facts.bands.as_ref().is_none_or(|bands| bands.contains(index));
             let bands: Vec<u32> = raster.data_bands()?.into_iter().filter(chosen).collect();
             if bands.is_empty() {
                 continue;
             }
             let check = Check { dataset, raster: &raster, bands: &bands };
             if let Some(method) = &self.compression {
-                check.judge_loss(method, case.fact("largest_error"), &mut findings)?;
+                check.judge_loss(method, facts.largest_error, &mut findings)?;
             }
-            if let Some(dtype) = self.dtype.as_ref().filter(|_| case.fact("rescaled") != Some(true)) {
-                check.judge_fit(dtype, case.fact("bits"), &mut findings)?;
+            if let Some(dtype) = self.dtype.as_ref().filter(|_| !facts.rescaled) {
+                check.judge_fit(dtype, facts.bits, &mut findings)?;
             }
         }
         Ok(findings)

@@ -1,6 +1,6 @@
 //! Counting pits and flats in a sample.
 
-use geowarrant_sdk::raster::Sample;
+use geowarrant_kit::raster::Sample;
 
 #[derive(Default)]
 pub struct Hollows {

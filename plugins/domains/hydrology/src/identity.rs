@@ -1,8 +1,6 @@
 //! Telling a DEM from the rasters that are passed by mistake for one.
 
-use geowarrant_sdk::prelude::*;
-use geowarrant_sdk::raster::{HeightUnit, Sample};
-use geowarrant_sdk::report::rounded;
+use geowarrant_kit::prelude::*;
 
 const ELEVATION_WORDS: &[&str] = &[
     "dem",

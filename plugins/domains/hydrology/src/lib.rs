@@ -1,13 +1,9 @@
 //! The `hydrology` domain: are these heights, and can water find its way across them?
-//!
-//! A tool gives the fact `band`.
 
 mod hollows;
 mod identity;
 
-use geowarrant_sdk::prelude::*;
-use geowarrant_sdk::raster::{Fill, Sample};
-use geowarrant_sdk::report::{percent, rounded};
+use geowarrant_kit::prelude::*;
 
 use hollows::Hollows;
 
@@ -54,7 +50,9 @@ For choice.method, name the conditioning.";
 
     fn assess(&self, case: &Case) -> Result<Findings> {
         let mut findings = Findings::new();
-        let Some(dem) = case.channels()?.into_iter().next() else { return Ok(findings) };
+        let facts::Hydrology { band, scaled } = case.facts()?;
+        let Some(dataset) = case.rasters().next() else { return Ok(findings) };
+        let dem = dataset.channel(band)?.scaled_if(scaled);
         let is_unconditioned = self.names()?[0] == "none";
         let mut sample = match is_unconditioned || dem.grid.size.cells() <= WHOLLY_SAMPLED_CELLS {
             true => Sample::thorough(&dem.band()?, dem.grid.size)?,
@@ -103,10 +101,7 @@ impl Hydrology {
         ];
         let given = self.conditioning_method.to_lowercase().replace('_', " ");
         METHODS.into_iter().find(|names| names.iter().any(|name| given.contains(name))).ok_or_else(|| {
-            Error::invalid_argument(format!(
-                "{:?} is no conditioning. Use fill, breach or none.",
-                report::clip(&given, 60)
-            ))
+            err_argument!("{:?} is no conditioning. Use fill, breach or none.", report::clip(&given, 60))
         })
     }
 
@@ -121,10 +116,7 @@ impl Hydrology {
         match given.as_str() {
             "" => Ok("d8".to_owned()),
             "d8" | "dinf" | "mfd" => Ok(given),
-            _ => Err(Error::invalid_argument(format!(
-                "{:?} is no routing. Use d8, dinf or mfd.",
-                report::clip(&given, 60)
-            ))),
+            _ => Err(err_argument!("{:?} is no routing. Use d8, dinf or mfd.", report::clip(&given, 60))),
         }
     }
 }

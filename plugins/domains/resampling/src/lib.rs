@@ -1,12 +1,8 @@
 //! The `resampling` domain: does this method suit what the values are, and how much the cells grow?
-//!
-//! A tool gives the facts `cell_side_ratio` and `cell_area_ratio`: how many source cells one output cell spans.
 
 mod method;
 
-use geowarrant_sdk::prelude::*;
-use geowarrant_sdk::raster::{Fill, Inference, Sample};
-use geowarrant_sdk::report::{percent, rounded};
+use geowarrant_kit::prelude::*;
 
 use method::Method;
 
@@ -41,15 +37,15 @@ impl Domain for Resampling {
     }
 
     fn assess(&self, case: &Case) -> Result<Findings> {
-        let mut findings = Findings::new();
+        let (mut findings, facts) = (Findings::new(), case.facts::<facts::Resampling>()?);
         for dataset in case.rasters() {
             let raster = dataset.raster()?;
             let check = Check {
                 method: Method::named(&self.method)?,
                 dataset,
                 raster: &raster,
-                side_ratio: case.fact("cell_side_ratio"),
-                area_ratio: case.fact("cell_area_ratio"),
+                side_ratio: facts.cell_side_ratio,
+                area_ratio: facts.cell_area_ratio,
             };
             check.run(&mut findings)?;
         }

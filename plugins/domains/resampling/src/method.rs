@@ -1,6 +1,6 @@
 //! GDAL's resampling methods, by what they do to values.
 
-use geowarrant_sdk::prelude::*;
+use geowarrant_kit::prelude::*;
 
 pub struct Method {
     pub name: &'static str,

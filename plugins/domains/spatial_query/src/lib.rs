@@ -1,9 +1,6 @@
 //! The `spatial_query` domain: is this geometry where the caller thinks it is?
-//!
-//! A tool gives the facts `geometry_crs` if the caller stated one, and `crs_argument` if it calls that argument something else.
 
-use geowarrant_sdk::Place;
-use geowarrant_sdk::prelude::*;
+use geowarrant_kit::prelude::*;
 
 plugin! { name: "spatial_query", domains: [SpatialQuery] }
 
@@ -56,8 +53,9 @@ For choice.method, say \"extent\" and how you came by it.";
     }
 
     fn assess(&self, case: &Case) -> Result<Findings> {
-        let stated = case.fact::<String>("geometry_crs").as_deref().map(Crs::parse).transpose()?;
-        let argument = &case.fact("crs_argument").unwrap_or("geometry_crs".to_owned());
+        let facts: facts::SpatialQuery = case.facts()?;
+        let stated = facts.geometry_crs.as_deref().map(Crs::parse).transpose()?;
+        let argument = &facts.crs_argument.unwrap_or("geometry_crs".to_owned());
         let mut findings = Findings::new();
         for dataset in &case.datasets {
             if let Some(data) = Data::of(dataset)? {

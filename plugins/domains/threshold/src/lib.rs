@@ -1,13 +1,8 @@
 //! The `threshold` domain: do these breaks or levels divide this data?
-//!
-//! A tool gives the facts `band` and `scaled`, and one of `values`, `ranges` (pairs of ends, with their `remap`), `classes` (how
-//! many) and `interval` with any `base`.
 
 mod matter;
 
-use geowarrant_sdk::prelude::*;
-use geowarrant_sdk::raster::Sample;
-use geowarrant_sdk::report::rounded;
+use geowarrant_kit::prelude::*;
 
 plugin! { name: "threshold", domains: [Threshold] }
 
@@ -49,13 +44,13 @@ impl Domain for Threshold {
     }
 
     fn assess(&self, case: &Case) -> Result<Findings> {
-        let mut findings = Findings::new();
+        let (mut findings, facts) = (Findings::new(), &case.facts()?);
         for channel in case.channels()? {
             let sample = channel.sample()?;
             let range = scaled_range(&channel, &sample);
-            findings.holds_for(matter::describe(case, &channel, range)?);
+            findings.holds_for(matter::describe(facts, &channel, range)?);
             let Some(range) = range else { continue };
-            let mut check = Check { channel, sample, range, case };
+            let mut check = Check { channel, sample, range, facts };
             // A rare extreme may be what the threshold is after.
             if !check.is_divided()? && !check.sample.complete && check.channel.grid.size.cells() <= SCANNED_CELLS {
                 check.range = check.channel.extremes()?.range().unwrap_or(range);
@@ -76,7 +71,7 @@ struct Check<'a> {
     channel: Channel,
     sample: Sample,
     range: (f64, f64),
-    case: &'a Case,
+    facts: &'a facts::Threshold,
 }
 
 impl Check<'_> {
@@ -84,12 +79,12 @@ impl Check<'_> {
     fn is_divided(&self) -> Result<bool> {
         let ((low, high), is_single) = (self.range, self.channel.is_single()?);
         let stored = |number: f64| if is_single { f64::from(number as f32) } else { number };
-        Ok(if let Some(values) = self.case.fact::<Vec<f64>>("values") {
-            values.into_iter().map(stored).any(|value| value > low && value <= high)
-        } else if let Some(ranges) = self.case.fact::<Vec<[f64; 2]>>("ranges") {
-            ranges.is_empty() || ranges.into_iter().any(|[from, to]| stored(from) <= high && stored(to) >= low)
-        } else if let Some(interval) = self.case.fact::<f64>("interval") {
-            let steps = |value: f64| ((value - self.case.fact("base").unwrap_or(0.0)) / interval).floor();
+        Ok(if let Some(values) = &self.facts.values {
+            values.iter().copied().map(stored).any(|value| value > low && value <= high)
+        } else if let Some(ranges) = &self.facts.ranges {
+            ranges.is_empty() || ranges.iter().any(|&[from, to]| stored(from) <= high && stored(to) >= low)
+        } else if let Some(interval) = self.facts.interval {
+            let steps = |value: f64| ((value - self.facts.base.unwrap_or(0.0)) / interval).floor();
             steps(low) < steps(high)
         } else {
             true
@@ -107,7 +102,7 @@ impl Check<'_> {
             );
             findings.hazard("threshold_outside_range", message).with_all(evidence).about(&self.channel.dataset);
             findings.better(format!("values between {} and {}", rounded(low), rounded(high)), "they divide the data");
-        } else if let Some(cause) = self.case.fact("interval").and_then(|interval| self.too_fine(interval)) {
+        } else if let Some(cause) = self.facts.interval.and_then(|interval| self.too_fine(interval)) {
             findings
                 .hazard("interval_too_fine", format!("{holds}. {cause}"))
                 .with_all(evidence)
@@ -126,8 +121,8 @@ impl Check<'_> {
     fn too_fine(&self, interval: f64) -> Option<String> {
         let (scale, levels) = (self.channel.scaling.scale.abs(), (self.range.1 - self.range.0) / interval);
         let mut steps: Vec<f64> = self.sample.neighbours().map(|(a, b)| (a - b).abs() * scale).collect();
-        steps.sort_by(f64::total_cmp);
-        let per_cell = steps.get(steps.len() / 2).map_or(0.0, |step| step / interval);
+
+        let per_cell = geowarrant_kit::quantile::median(&mut steps).map_or(0.0, |step| step / interval);
         if levels > MOST_LEVELS {
             Some(format!("An interval of {interval} makes {} levels or more.", rounded(levels)))
         } else if interval < scale * 0.999 && self.sample.values().all(|value| value.fract() == 0.0) {

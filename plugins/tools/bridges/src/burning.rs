@@ -1,8 +1,6 @@
 //! The value of each cell, from the features that mark it. Which cells a feature marks is GDAL's answer.
 
-use geowarrant_sdk::prelude::*;
-use geowarrant_sdk::raster::{Size, Window};
-use geowarrant_sdk::vector::{Geometries, indices_where};
+use geowarrant_kit::prelude::*;
 
 /// Cells are marked this many columns at a time, since a long outline is walked again for each piece.
 const STRIP_WIDTH: u32 = 8192;
@@ -51,7 +49,7 @@ impl<'a> Burner<'a> {
             order.reverse();
         }
         let (bounds, is_point) =
-            (shapes.bounds(), shapes.type_codes().into_iter().map(|code| code % 1000 == 1).collect());
+            (shapes.bounds(), shapes.flat_types().into_iter().map(|flat| flat == GeometryType::Point).collect());
         Ok(Self {
             shapes,
             values,

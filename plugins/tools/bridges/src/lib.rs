@@ -5,6 +5,6 @@ mod patches;
 mod polygonize;
 mod rasterize;
 
-use geowarrant_sdk::prelude::*;
+use geowarrant_kit::prelude::*;
 
 plugin! { name: "bridges", tools: [rasterize::VectorRasterize, polygonize::RasterPolygonize] }

@@ -1,7 +1,6 @@
 //! Patches of connected cells with one value, found in two passes with union-find (Rosenfeld and Pfaltz 1966).
 
-use geowarrant_sdk::prelude::*;
-use geowarrant_sdk::raster::{Footprints, Window};
+use geowarrant_kit::prelude::*;
 
 const CELLS_AT_ONCE: u32 = 1 << 20;
 const BYTES_PER_CELL: u64 = 4;
@@ -30,13 +29,13 @@ pub fn room(channel: &Channel) -> Result<u64> {
         ((u64::from(size.width) + 2) * (u64::from(size.height) + 2), call::limit("memory").unwrap_or(u32::MAX.into()));
     let most = (memory / 2 / BYTES_PER_CELL).min(call::limit("cells").unwrap_or(u64::MAX));
     if cells > most {
-        let message = format!(
+        bail!(
+            "limit_exceeded",
             "{} has {} x {} cells, and at most {most} can be traced at once. Cut it with raster_query first.",
             channel.name(),
             size.width,
             size.height
         );
-        return Err(Error::new("limit_exceeded", message));
     }
     Ok((memory - cells * BYTES_PER_CELL) / 2 / BYTES_PER_PATCH)
 }
@@ -78,7 +77,7 @@ impl Patches {
             }
             let remedy = "Group its values into classes first, with raster_classify and perhaps its sieve";
             if parents.len() as u64 > most {
-                Err(Error::new("limit_exceeded", format!("{} has more than {most} patches. {remedy}.", channel.name())))
+                Err(err!("limit_exceeded", "{} has more than {most} patches. {remedy}.", channel.name()))
             } else {
                 Ok(())
             }

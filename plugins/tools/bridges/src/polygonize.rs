@@ -2,9 +2,8 @@
 
 use std::collections::HashMap;
 
-use geowarrant_sdk::prelude::*;
-use geowarrant_sdk::raster::{Scaling, outline};
-use geowarrant_sdk::vector::{Drawing, Export, Field, MULTI_POLYGON, POLYGON, Written};
+use geowarrant_kit::prelude::*;
+use geowarrant_kit::raster::outline;
 
 use crate::patches::{self, Patches};
 
@@ -17,7 +16,7 @@ const MANY_PATCHES: u64 = 1000;
 pub struct RasterPolygonize {
     #[arg(flatten)]
     source: RasterSource,
-    /// Default 1.
+    /// The band to read. Default 1.
     band: Option<u32>,
     #[arg(flatten)]
     target: VectorTarget,
@@ -52,6 +51,7 @@ struct Job {
 }
 
 impl Tool for RasterPolygonize {
+    const INDEX_LINE: Option<&str> = Some("(uri, output): patches of equal cells as polygons");
     const TOOLSET: Option<&str> = Some("raster");
     type Output = Polygonized;
 
@@ -123,9 +123,9 @@ impl Tool for RasterPolygonize {
 impl RasterPolygonize {
     fn prepare(&self) -> Result<Job> {
         let geometry_type = match self.connectivity {
-            None | Some(4) => POLYGON,
-            Some(8) => MULTI_POLYGON,
-            Some(_) => return Err(Error::invalid_argument("connectivity is 4 or 8.")),
+            None | Some(4) => GeometryType::Polygon,
+            Some(8) => GeometryType::MultiPolygon,
+            Some(_) => bail_argument!("connectivity is 4 or 8."),
         };
         let channel = self.source.channel(self.band)?;
         let (band, crs, output) = (channel.band()?, channel.crs()?, self.target.output.name());
@@ -144,7 +144,7 @@ impl RasterPolygonize {
             has_area.then(|| Field::new("area_m2", "float64")),
         ];
         let layer =
-            Layer::define(output, None, &fields.into_iter().flatten().collect::<Vec<_>>(), Some(geometry_type))?;
+            Layer::define(output, None, &fields.into_iter().flatten().collect::<Vec<_>>(), Some(geometry_type.code()))?;
         let export = Export::in_crs(output, &layer, crs)?;
         Ok(Job { channel, names, is_whole, has_area, layer, export })
     }

@@ -2,10 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use geowarrant_sdk::prelude::*;
-use geowarrant_sdk::raster::{Affine, Dtype, Grid, Size};
-use geowarrant_sdk::report::{Nodata, clip, fit, rounded};
-use geowarrant_sdk::vector::{Field, Geometries, Reconciled, Reconciler, Repairs, Tally, indices_where};
+use geowarrant_kit::prelude::*;
+use geowarrant_kit::report::fit;
 
 use crate::burning::{Burner, Merge};
 
@@ -30,17 +28,17 @@ pub struct VectorRasterize {
     resolution: Option<f64>,
     /// The field to burn. Texts become named classes.
     field: Option<String>,
-    /// Or one value for all. Default 1.
+    /// One value to burn for all features, in place of field. Default 1.
     value: Option<f64>,
-    /// Where features share a cell. Default last.
+    /// How to combine features that share a cell. Default last.
     merge: Option<Merge>,
     /// Mark every cell that a feature touches.
     all_touched: Option<bool>,
-    /// For unmarked cells. Default: nodata, or 0 for sum and count.
+    /// The value of unmarked cells. Default: nodata, or 0 for sum and count.
     fill: Option<f64>,
-    /// Default: the smallest that fits.
+    /// The output's data type. Default: the smallest that fits.
     dtype: Option<Dtype>,
-    /// Default: one that no feature has.
+    /// The output's nodata value. Default: one that no feature has.
     nodata: Option<Nodata>,
 }
 
@@ -69,6 +67,7 @@ struct Job {
 }
 
 impl Tool for VectorRasterize {
+    const INDEX_LINE: Option<&str> = Some("(uri, output, like or resolution, field): burn features into a raster");
     const DOMAINS: &[&str] = &["crs_datum"];
     const TOOLSET: Option<&str> = Some("vector");
     type Output = Rasterized;
@@ -144,15 +143,12 @@ impl VectorRasterize {
         let layer = dataset.layer()?.spatial()?;
         let field = self.field.as_ref().map(|name| layer.field(name)).transpose()?;
         match &field {
-            Some(_) if self.value.is_some() => return Err(Error::invalid_argument("Give field or value, not both.")),
+            Some(_) if self.value.is_some() => bail_argument!("Give field or value, not both."),
             _ if merge == Merge::Count && (field.is_some() || self.value.is_some()) => {
-                return Err(Error::invalid_argument("count takes no field or value. To add those up, use merge: sum."));
+                bail_argument!("count takes no field or value. To add those up, use merge: sum.");
             }
             Some(field) if !field.is_number() && !matches!(merge, Merge::First | Merge::Last) => {
-                return Err(Error::invalid_argument(format!(
-                    "{} is {}, so its classes merge only as first or last.",
-                    field.name, field.dtype
-                )));
+                bail_argument!("{} is {}, so its classes merge only as first or last.", field.name, field.dtype);
             }
             _ => {}
         }
@@ -168,24 +164,23 @@ impl VectorRasterize {
             (None, Some(side)) if side > 0.0 => {
                 (self.grid_over(layer.extent_if(is_exact)?, side, &layer)?, layer.crs()?, None)
             }
-            _ => return Err(Error::invalid_argument("Give exactly one of like, and a resolution above 0.")),
+            _ => bail_argument!("Give exactly one of like, and a resolution above 0."),
         };
         Ok(Job { layer, field, grid, crs, reconciler })
     }
 
     /// Its edges are multiples of the side, so that grids of different layers line up.
     fn grid_over(&self, extent: Option<Bounds>, side: f64, layer: &Layer) -> Result<Grid> {
-        let extent = extent.ok_or_else(|| {
-            Error::new("no_data", format!("{} has no geometry to make a grid over. Pass like.", self.source.uri))
-        })?;
+        let extent = extent
+            .ok_or_else(|| err!("no_data", "{} has no geometry to make a grid over. Pass like.", self.source.uri))?;
         if layer.crs()?.is_some_and(|crs| crs.is_geographic())
             && side >= 5.0
             && side > extent.width().max(extent.height()) / 2.0
         {
             let remedy = format!("For {side} m pass about {:.7}, or reproject the layer first", side / 111_320.0);
-            return Err(Error::invalid_argument(format!(
+            bail_argument!(
                 "The layer is in degrees, and cells of {side} degrees would hold it all in a few. {remedy}."
-            )));
+            );
         }
         // A point or line on a cell's edge marks the cell to the right or below.
         let slack: f64 = if layer.dimensions()? == [2] { -1e-9 } else { 1e-9 };
@@ -194,14 +189,12 @@ impl VectorRasterize {
         let [width, height] =
             [extent.max_x / side - west, north - extent.min_y / side].map(|cells| (cells + slack).ceil().max(1.0));
         if width.max(height) > f64::from(i32::MAX) {
-            return Err(Error::new(
+            bail!(
                 "limit_exceeded",
-                format!(
-                    "The grid would have {} x {} cells. Choose a coarser resolution.",
-                    rounded(width),
-                    rounded(height)
-                ),
-            ));
+                "The grid would have {} x {} cells. Choose a coarser resolution.",
+                rounded(width),
+                rounded(height)
+            );
         }
         let transform = Affine { a: side, b: 0.0, c: west * side, d: 0.0, e: -side, f: north * side };
         Ok(Grid { size: Size { width: width as u32, height: height as u32 }, transform })
@@ -212,16 +205,17 @@ impl VectorRasterize {
         let Some(field) = field else { return Ok((vec![self.value.unwrap_or(1.0); cells.len()], Vec::new())) };
         if field.is_number() {
             if cells.iter().filter_map(Value::as_i64).any(|whole| whole.unsigned_abs() > 1 << 53) {
-                return Err(Error::new(
+                bail!(
                     "values_do_not_fit",
-                    format!("{} has integers beyond 2^53, which cells would round. Renumber them first.", field.name),
-                ));
+                    "{} has integers beyond 2^53, which cells would round. Renumber them first.",
+                    field.name
+                );
             }
             return Ok((
                 cells
                     .iter()
                     .map(|cell| {
-                        geowarrant_sdk::vector::number(cell).filter(|value| value.is_finite()).unwrap_or(f64::NAN)
+                        geowarrant_kit::vector::number(cell).filter(|value| value.is_finite()).unwrap_or(f64::NAN)
                     })
                     .collect(),
                 Vec::new(),
@@ -231,18 +225,17 @@ impl VectorRasterize {
             |cell: &Value| (!cell.is_null()).then(|| cell.as_str().map_or_else(|| cell.to_string(), str::to_owned));
         let names = Vec::from_iter(cells.iter().filter_map(text).collect::<BTreeSet<_>>());
         if names.len() > MAX_CLASSES {
-            return Err(Error::new(
+            bail!(
                 "limit_exceeded",
-                format!("{} has more than {MAX_CLASSES} different texts. Burn a numeric field.", field.name),
-            ));
+                "{} has more than {MAX_CLASSES} different texts. Burn a numeric field.",
+                field.name
+            );
         }
         if !names.is_empty() && names.iter().all(|name| name.trim().parse::<f64>().is_ok()) {
-            call::warn(
+            warning!(
                 "numbers_as_classes",
-                format!(
-                    "{} holds numbers as text, so the cells are class codes and not those numbers. CAST it with vector_sql first.",
-                    field.name
-                ),
+                "{} holds numbers as text, so the cells are class codes and not those numbers. CAST it with vector_sql first.",
+                field.name
             );
         }
         let code = |cell: &Value| {
@@ -256,7 +249,7 @@ impl VectorRasterize {
         if let Some(dtype) = self.dtype {
             let name = report::spelled(dtype);
             if !name.starts_with("float") && values.iter().any(|value| value.fract() != 0.0) {
-                call::warn("values_rounded", format!("Some values have fractions, which {name} rounds away."));
+                warning!("values_rounded", "Some values have fractions, which {name} rounds away.");
             }
             return name;
         }

@@ -1,6 +1,6 @@
 //! What an expression makes of heights. Only a result that rises with them, one for one, keeps their vertical CRS.
 
-use geowarrant_sdk::prelude::*;
+use geowarrant_kit::prelude::*;
 
 use crate::program::Program;
 

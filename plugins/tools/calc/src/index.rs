@@ -1,7 +1,6 @@
 //! Spectral indices.
 
-use geowarrant_sdk::prelude::*;
-use geowarrant_sdk::report::rounded;
+use geowarrant_kit::prelude::*;
 
 /// Glint and cloud can exceed 1, but not in most cells.
 const MOST_REFLECTANCE: f64 = 1.5;
@@ -62,12 +61,7 @@ impl Index {
                 _ => &[band],
             };
             aliases.iter().find_map(|alias| given.clone().find(|name| name.eq_ignore_ascii_case(alias))).ok_or_else(
-                || {
-                    Error::invalid_argument(format!(
-                        "The index {} needs an input named {band}. Add it to inputs.",
-                        json!(self)
-                    ))
-                },
+                || err_argument!("The index {} needs an input named {band}. Add it to inputs.", json!(self)),
             )
         };
         let (first, second) = match self {
@@ -93,10 +87,7 @@ impl Index {
         };
         if let Some(twice) = (1..bands.len()).find(is_repeated) {
             let Channel { index, dataset, .. } = bands[twice];
-            return Err(Error::invalid_argument(format!(
-                "Two inputs are both band {index} of {}. Give each its own band.",
-                dataset.name
-            )));
+            bail_argument!("Two inputs are both band {index} of {}. Give each its own band.", dataset.name);
         }
         // The constants in these two are reflectances.
         for band in bands.iter().filter(|_| matches!(self, Self::Evi | Self::Savi)) {
@@ -111,7 +102,7 @@ impl Index {
                     band.name()
                 );
                 let remedy = "Divide the bands down to those in an expression of your own, or use ndvi";
-                return Err(Error::new("not_reflectance", format!("{message} {remedy}.")));
+                bail!("not_reflectance", "{message} {remedy}.");
             }
         }
         Ok(())
@@ -121,11 +112,9 @@ impl Index {
         let beyond = produced.min.zip(produced.max).filter(|(low, high)| *low < -1.0 || *high > 1.0);
         if let (Some((low, high)), false) = (beyond, matches!(self, Self::Evi | Self::Savi)) {
             let range = format!("{} to {}", rounded(low), rounded(high));
-            call::warn(
+            warning!(
                 "index_out_of_range",
-                format!(
-                    "The index runs from {range}, beyond -1 to 1, because some inputs are negative, as over water and shadow. Clamp or mask those cells before averaging."
-                ),
+                "The index runs from {range}, beyond -1 to 1, because some inputs are negative, as over water and shadow. Clamp or mask those cells before averaging."
             );
         }
     }

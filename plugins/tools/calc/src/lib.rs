@@ -9,11 +9,7 @@ mod tokens;
 
 use std::collections::BTreeMap;
 
-use geowarrant_sdk::InputBand;
-use geowarrant_sdk::blocks::Blocks;
-use geowarrant_sdk::prelude::*;
-use geowarrant_sdk::raster::{Dtype, Scaling};
-use geowarrant_sdk::report::{Nodata, spelled};
+use geowarrant_kit::prelude::*;
 
 use index::Index;
 use parser::Variable;
@@ -26,21 +22,21 @@ const MAX_INPUTS: usize = 64;
 /// A cell is nodata where an input is, or on division by zero.
 #[input]
 struct RasterCalc {
-    /// By the names that the expression uses, as {"red": {"uri": "a.tif", "band": 3}}.
+    /// The bands to read, by the names that the expression uses, as {"red": {"uri": "a.tif", "band": 3}}.
     inputs: BTreeMap<String, InputBand>,
-    /// With + - * / % ^, comparisons, and, or, not, where(test, a, b), min, max, clamp, abs, sqrt, log, exp, sin, round, bit(x, n), isnodata, coalesce, nodata.
+    /// The formula, with + - * / % ^, comparisons, and, or, not, where(test, a, b), min, max, clamp, abs, sqrt, log, exp, sin, round, bit(x, n), isnodata, coalesce, nodata.
     expression: Option<String>,
-    /// Over inputs named blue, green, red, nir, swir1 and swir2.
+    /// A spectral index in place of expression, over inputs named blue, green, red, nir, swir1 and swir2.
     index: Option<Index>,
     #[arg(flatten)]
     target: RasterTarget,
     /// false reads stored values, without scale and offset.
     scaled: Option<bool>,
-    /// Default float32; float64 for wider inputs; uint8 for a test.
+    /// The output's data type. Default float32; float64 for wider inputs; uint8 for a test.
     dtype: Option<Dtype>,
-    /// The output's.
+    /// The output's nodata value.
     nodata: Option<Nodata>,
-    /// What the output is tagged as.
+    /// The kind of values that the output is tagged as holding.
     data_kind: Option<DataKind>,
 }
 
@@ -64,6 +60,8 @@ struct Applied {
 }
 
 impl Tool for RasterCalc {
+    const INDEX_LINE: Option<&str> =
+        Some("(inputs: {name: {uri, band}}, expression or index, output): band math; NDVI and the like from red, nir…");
     const TOOLSET: Option<&str> = Some("raster");
     type Output = Calculated;
 
@@ -106,9 +104,9 @@ impl Tool for RasterCalc {
         let produced = blocks.paint(&compiled.program, &canvas, |undefined| undefined_count += undefined)?;
 
         if undefined_count > 0 && !compiled.names_nodata {
-            call::warn(
+            warning!(
                 "undefined_cells",
-                format!("{undefined_count} cell(s) have no result, as on division by zero, and are nodata."),
+                "{undefined_count} cell(s) have no result, as on division by zero, and are nodata."
             );
         }
         self.index.iter().for_each(|index| index.warn_of_range(&produced));
@@ -132,9 +130,7 @@ impl RasterCalc {
     /// Bands of one file share it, so that it is decoded once.
     fn open(&self) -> Result<Vec<Channel>> {
         if !(1..=MAX_INPUTS).contains(&self.inputs.len()) {
-            return Err(Error::invalid_argument(format!(
-                "inputs takes from 1 to {MAX_INPUTS} rasters. For a stack use raster_composite."
-            )));
+            bail_argument!("inputs takes from 1 to {MAX_INPUTS} rasters. For a stack use raster_composite.");
         }
         let mut channels: Vec<Channel> = Vec::new();
         for input in self.inputs.values() {
@@ -156,12 +152,12 @@ fn require_like_scaling(used: &[&Channel], are_alike: bool) -> Result<()> {
         (used.iter().find(is_scaled), used.iter().find(|channel| !is_scaled(channel)), are_alike)
         && !plain.band()?.is_float()
     {
-        let message = format!(
+        bail!(
+            "mixed_scaling",
             "{} declares a scale or offset, and {} does not, so their values do not compare. Pass scaled: false, or scale them in an expression.",
             scaled.name(),
             plain.name()
         );
-        return Err(Error::new("mixed_scaling", message));
     }
     Ok(())
 }

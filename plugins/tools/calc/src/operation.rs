@@ -1,6 +1,6 @@
 //! The operators and functions, each as a loop over many cells. NaN stands for nodata, and no result is infinite.
 
-use geowarrant_sdk::message;
+use geowarrant_kit::message;
 
 /// Declares the operations of one arity, with the names that they have as functions and what each does to a cell.
 macro_rules! operations {

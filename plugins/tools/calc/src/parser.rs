@@ -1,6 +1,6 @@
 //! Compiling an expression to steps on a stack, by precedence climbing.
 
-use geowarrant_sdk::prelude::*;
+use geowarrant_kit::prelude::*;
 
 use crate::operation::{Binary, Unary};
 use crate::program::{Program, Step};

@@ -1,7 +1,7 @@
 //! Running a compiled expression over a block.
 
-use geowarrant_sdk::blocks::{Block, Kernel, lanes};
-use geowarrant_sdk::prelude::*;
+use geowarrant_kit::blocks::lanes;
+use geowarrant_kit::prelude::*;
 
 use crate::operation::{Binary, Unary};
 

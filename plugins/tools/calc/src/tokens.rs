@@ -1,6 +1,6 @@
 //! Splitting an expression into words, and pointing at one.
 
-use geowarrant_sdk::prelude::*;
+use geowarrant_kit::prelude::*;
 
 const MAX_LENGTH: usize = 4000;
 /// The longer before any that it begins with.
@@ -20,10 +20,7 @@ pub struct Token<'a> {
 
 pub fn split(expression: &str) -> Result<Vec<Token<'_>>> {
     if expression.len() > MAX_LENGTH {
-        return Err(Error::new(
-            "limit_exceeded",
-            format!("An expression may be {MAX_LENGTH} bytes long. Compute it in steps."),
-        ));
+        bail!("limit_exceeded", "An expression may be {MAX_LENGTH} bytes long. Compute it in steps.");
     }
     let (mut tokens, mut rest) = (Vec::new(), expression.trim_start());
     while let Some(first) = rest.chars().next() {
@@ -57,8 +54,5 @@ pub fn fault(expression: &str, at: usize, cause_and_remedy: &str) -> Error {
     let shown: String =
         expression.chars().skip(skipped).take(2 * SHOWN).map(|c| if c.is_control() { ' ' } else { c }).collect();
     let indent = " ".repeat(before - skipped);
-    Error::invalid_argument(format!(
-        "The expression fails at column {}: {cause_and_remedy}.\n{shown}\n{indent}^",
-        before + 1
-    ))
+    err_argument!("The expression fails at column {}: {cause_and_remedy}.\n{shown}\n{indent}^", before + 1)
 }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use geowarrant_sdk::prelude::*;
+use geowarrant_kit::prelude::*;
 
 use crate::MAX_OPENED;
 use crate::file::{File, escape, uri};
@@ -48,12 +48,10 @@ impl Resource for ByCrs {
         let entries: Vec<Value> =
             page.iter().filter(|file| file.crs_codes().contains(&wanted)).filter_map(File::entry).collect();
         let next_uri = page.last().filter(|_| page.len() < files.len()).map(|last| {
-            call::warn(
+            warning!(
                 "truncated",
-                format!(
-                    "total counts this page only, and {} more datasets follow. Go on with next_uri.",
-                    files.len() - page.len()
-                ),
+                "total counts this page only, and {} more datasets follow. Go on with next_uri.",
+                files.len() - page.len()
             );
             uri(
                 &format!("by-crs/{}", escape(&self.epsg)),

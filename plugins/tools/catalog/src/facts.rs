@@ -2,10 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use geowarrant_sdk::ground::{bounds_of_places, degrees_across, geographic_bounds};
-use geowarrant_sdk::prelude::*;
-use geowarrant_sdk::vector::type_name;
-use geowarrant_sdk::{Date, catalog, from_json, state};
+use geowarrant_kit::ground::bounds_of_places;
+use geowarrant_kit::prelude::*;
+
+use geowarrant_kit::catalog;
 
 use crate::MAX_OPENED;
 use crate::file::File;
@@ -156,7 +156,7 @@ impl Facts {
             crs: codes,
             bounds_wgs84: round_all(&places).map(Bounds::to_array),
             feature_count: Some(layers.iter().map(Layer::feature_count).sum::<Result<u64>>()?),
-            geometry_type: first.geometry_type().map(type_name),
+            geometry_type: first.wkb_type().map(|declared| declared.to_string()),
             names: layers.iter().flat_map(Layer::fields).map(|field| field.name).collect(),
             layers: if names.len() > 1 { names } else { Vec::new() },
             ..Self::default()

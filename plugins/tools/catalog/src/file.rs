@@ -1,7 +1,7 @@
 //! One file of a workspace, and pages of them.
 
-use geowarrant_sdk::catalog;
-use geowarrant_sdk::prelude::*;
+use geowarrant_kit::catalog;
+use geowarrant_kit::prelude::*;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
 /// Extension, kind and format. A file is opened only where its CRS is asked for.

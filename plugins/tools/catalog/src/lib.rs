@@ -9,7 +9,7 @@ mod scenes;
 mod search;
 mod summary;
 
-use geowarrant_sdk::prelude::*;
+use geowarrant_kit::prelude::*;
 
 plugin! {
     name: "catalog",

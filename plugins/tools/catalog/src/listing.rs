@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use geowarrant_sdk::prelude::*;
+use geowarrant_kit::prelude::*;
 
 use crate::file::{File, escape, uri};
 
@@ -30,12 +30,10 @@ impl Filter {
         if files.iter().any(is_inside) {
             files.retain(is_inside);
         } else if !EVERYWHERE.contains(&folder) {
-            call::warn(
+            warning!(
                 "not_found",
-                format!(
-                    "No workspace has files in a folder {:?}. Use all for every folder.",
-                    report::clip(folder, 200)
-                ),
+                "No workspace has files in a folder {:?}. Use all for every folder.",
+                report::clip(folder, 200)
             );
             files.clear();
         }

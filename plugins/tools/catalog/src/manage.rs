@@ -1,8 +1,8 @@
 //! `workspace_manage`.
 
-use geowarrant_sdk::filing::{self, Discarded, Place};
-use geowarrant_sdk::prelude::*;
-use geowarrant_sdk::{catalog, documents};
+use geowarrant_kit::catalog;
+use geowarrant_kit::filing::{self, Discarded, Place};
+use geowarrant_kit::prelude::*;
 
 use crate::file::File;
 
@@ -12,7 +12,7 @@ const MAX_VRT_BYTES: u64 = 4 << 20;
 /// Copy, move, delete or restore a whole dataset, with its sidecars and provenance. delete goes to a bounded trash.
 #[input]
 pub struct WorkspaceManage {
-    /// restore without uri lists the trash.
+    /// What to do. restore without uri lists the trash.
     action: Action,
     /// The dataset or folder. For restore, its old path or its trash_id.
     uri: Option<String>,
@@ -57,18 +57,13 @@ impl Tool for WorkspaceManage {
     fn run(&self) -> Result<Done> {
         let mut done = Done { action: self.action, uri: None, files: Vec::new(), trash_id: None, trash: None };
         if self.output.is_some() && !matches!(self.action, Action::Copy | Action::Move) {
-            return Err(Error::invalid_argument(
-                "Only copy and move take output. A dataset is restored to where it was.",
-            ));
+            bail_argument!("Only copy and move take output. A dataset is restored to where it was.");
         }
         let Some(uri) = &self.uri else {
             let row = |entry: Discarded| json!({"trash_id": entry.id, "uri": entry.name, "deleted_at": entry.deleted_at, "size_bytes": entry.bytes});
             let mut rows = Vec::from_iter(filing::trash().into_iter().map(row));
             if let cut @ 1.. = report::fit(&mut rows, &mut { report::RESULT_BYTES }) {
-                call::warn(
-                    "truncated",
-                    format!("{cut} older datasets are not listed. They can be restored by their paths."),
-                );
+                warning!("truncated", "{cut} older datasets are not listed. They can be restored by their paths.");
             }
             let listing = Done { trash: Some(rows), ..done };
             return (self.action == Action::Restore)
@@ -110,10 +105,11 @@ impl WorkspaceManage {
             || [["tif", "tiff"], ["jpg", "jpeg"], ["json", "geojson"]].iter().any(is_alias);
         if !is_same && own.format.is_some() {
             let remedy = "To change its format, use raster_convert or vector_convert";
-            return Err(Error::invalid_argument(format!(
+            bail_argument!(
                 "{} must end in .{}, since the files stay as they are. {remedy}.",
-                target.name, own.extension
-            )));
+                target.name,
+                own.extension
+            );
         }
         let folder = |name: &str| name.rsplit_once('/').map(|(folder, _)| folder.to_owned());
         if own.extension == "vrt"
@@ -121,10 +117,10 @@ impl WorkspaceManage {
             && documents::read(uri)?.contains("relativeToVRT=\"1\"")
         {
             let remedy = "Keep it in its folder, or write its cells out with raster_convert";
-            return Err(Error::invalid_argument(format!(
+            bail_argument!(
                 "{} finds its sources by relative paths, which would lead elsewhere. {remedy}.",
                 source.name
-            )));
+            );
         }
         let files = filing::transfer(uri, &output, self.action == Action::Copy, self.overwrite == Some(true))?;
         if self.action == Action::Move {
@@ -137,12 +133,8 @@ impl WorkspaceManage {
     fn restore(&self, uri: &str) -> Result<(String, Vec<String>)> {
         let name = filing::look(uri).ok().map(|place| place.name);
         let entry = filing::trash().into_iter().find(|entry| entry.id == uri || Some(&entry.name) == name.as_ref());
-        let missing = || {
-            Error::new(
-                "not_found",
-                format!("The trash holds no {:?}. restore without uri lists it.", report::clip(uri, 200)),
-            )
-        };
+        let missing =
+            || err!("not_found", "The trash holds no {:?}. restore without uri lists it.", report::clip(uri, 200));
         let entry = entry.ok_or_else(missing)?;
         filing::restore(&entry.id, self.overwrite == Some(true)).map(|()| (entry.name, entry.files))
     }
@@ -153,13 +145,13 @@ fn whole_dataset(Place { name, kind, other }: Place) -> Result<File> {
     Err(match kind.as_str() {
         "dataset" => return Ok(File::named(name)),
         "sidecar" => {
-            Error::invalid_argument(format!("{name} is part of {other}, and goes where that goes. Name that."))
+            err_argument!("{name} is part of {other}, and goes where that goes. Name that.")
         }
         "link" => {
-            Error::invalid_argument(format!("{name} is a link to {other}. Name that, or handle the link yourself."))
+            err_argument!("{name} is a link to {other}. Name that, or handle the link yourself.")
         }
-        "folder" => Error::new("is_folder", format!("{name} is a folder. Name its datasets one by one.")),
-        _ => Error::new("not_found", format!("{name} does not exist. workspace_list shows what does.")),
+        "folder" => err!("is_folder", "{name} is a folder. Name its datasets one by one."),
+        _ => err!("not_found", "{name} does not exist. workspace_list shows what does."),
     })
 }
 
@@ -170,7 +162,7 @@ fn warn_of_references(gone: &str) -> Result<()> {
     let names_it = |text: String| ['>', '/'].iter().any(|before| text.contains(&format!("{before}{file_name}<")));
     let files = File::all()?.into_iter().filter(is_searched).take(MOST_SEARCHED);
     for file in files.filter(|file| documents::read(&file.name).is_ok_and(names_it)).take(5) {
-        call::warn("still_referenced", format!("{} names a file {file_name}, and may no longer open.", file.name));
+        warning!("still_referenced", "{} names a file {file_name}, and may no longer open.", file.name);
     }
     Ok(())
 }

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use geowarrant_sdk::catalog;
-use geowarrant_sdk::prelude::*;
+use geowarrant_kit::catalog;
+use geowarrant_kit::prelude::*;
 
 use crate::facts::{Facts, round_all};
 use crate::file::File;

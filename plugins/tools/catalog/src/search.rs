@@ -2,34 +2,33 @@
 
 use std::collections::HashSet;
 
-use geowarrant_sdk::catalog;
-use geowarrant_sdk::prelude::*;
-use geowarrant_sdk::report::Page;
-use geowarrant_sdk::search::{Document, matching};
+use geowarrant_kit::catalog;
+use geowarrant_kit::prelude::*;
+use geowarrant_kit::search::{Document, matching};
 use glob::{MatchOptions, Pattern};
 
 use crate::facts::{Facts, Memory, in_degrees, unwrapped};
 use crate::file::File;
 use crate::scenes::{Summary, summary};
 
-/// Find datasets in the workspaces. A shapefile is one entry.
+/// Find datasets in the workspaces, where relative paths start. A shapefile is one entry.
 #[input]
 pub struct WorkspaceList {
     /// Words to rank by, in paths, layers, bands and fields.
     query: Option<String>,
-    /// Only beneath this one.
+    /// List only what lies beneath this folder.
     folder: Option<String>,
-    /// Such as *.tif or scenes/**/B0[48].jp2.
+    /// A pattern for paths, as *.tif or scenes/**/B0[48].jp2.
     glob: Option<String>,
-    /// Default: all but other.
+    /// The kind of dataset. Default: all but other.
     kind: Option<Kind>,
-    /// Only those in it.
+    /// Only datasets in this CRS.
     crs: Option<String>,
-    /// Only those that meet west, south, east, north.
+    /// Only datasets that meet [west, south, east, north].
     bounds: Option<[f64; 4]>,
-    /// Of bounds. Default: EPSG:4326.
+    /// The CRS of bounds. Default EPSG:4326.
     geometry_crs: Option<String>,
-    /// Sum up their dates, grids, bands and extent.
+    /// Sum up the datasets' dates, grids, bands and extent.
     summary: Option<bool>,
     #[arg(flatten)]
     page: Page,
@@ -79,11 +78,9 @@ impl Tool for WorkspaceList {
             found.extend(is_wanted.then_some((file, facts)));
         }
         if unread > 0 {
-            call::warn(
+            warning!(
                 "truncated",
-                format!(
-                    "{unread} datasets were not opened, so the answer may lack some. Repeat the call to go on, or pass folder or glob."
-                ),
+                "{unread} datasets were not opened, so the answer may lack some. Repeat the call to go on, or pass folder or glob."
             );
         }
         if let Some(query) = &self.query {
@@ -115,7 +112,7 @@ impl WorkspaceList {
         } else {
             files.retain(|file| file.format.is_some());
         }
-        let folder = self.folder.as_deref().map(geowarrant_sdk::documents::admit).transpose()?;
+        let folder = self.folder.as_deref().map(geowarrant_kit::documents::admit).transpose()?;
         let is_first = |folder: &String| catalog::workspaces().first() == Some(folder);
         let within = |file: &File| match &folder {
             None => Some(file.relative().to_owned()),
@@ -127,8 +124,7 @@ impl WorkspaceList {
                     .to_owned(),
             ),
         };
-        let unreadable =
-            |cause| Error::invalid_argument(format!("glob cannot be read: {cause}. Use *, **, ? and [abc]."));
+        let unreadable = |cause| err_argument!("glob cannot be read: {cause}. Use *, **, ? and [abc].");
         let pattern = self
             .glob
             .as_deref()

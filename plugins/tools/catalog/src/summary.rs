@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use geowarrant_sdk::catalog;
-use geowarrant_sdk::prelude::*;
+use geowarrant_kit::catalog;
+use geowarrant_kit::prelude::*;
 
 use crate::MAX_OPENED;
 use crate::file::File;
@@ -24,9 +24,11 @@ impl Resource for Summary {
         let datasets: Vec<&File> = files.iter().filter(|file| file.format.is_some()).collect();
         let opened: Vec<&File> = datasets.iter().copied().step_by(datasets.len().div_ceil(MAX_OPENED).max(1)).collect();
         if opened.len() < datasets.len() {
-            call::warn(
+            warning!(
                 "sampled",
-                format!("crs_distribution counts {} of the {} datasets, spread evenly.", opened.len(), datasets.len()),
+                "crs_distribution counts {} of the {} datasets, spread evenly.",
+                opened.len(),
+                datasets.len()
             );
         }
         let crs = distribution(

@@ -1,8 +1,7 @@
 //! Breaks that the data decides, from every cell.
 
-use geowarrant_sdk::blocks::{Block, Kernel};
-use geowarrant_sdk::prelude::*;
-use geowarrant_sdk::ranks::{Bin, Binning, Bins, Quantiles};
+use geowarrant_kit::prelude::*;
+use geowarrant_kit::ranks::{Bin, Binning, Bins, Quantiles};
 
 use crate::Method;
 
@@ -35,10 +34,7 @@ pub fn find(channel: &Channel, method: Method, classes: usize) -> Result<Vec<f64
     call::begin_step("Finding the range", 0.15);
     let extremes = channel.extremes()?;
     let empty = || {
-        Error::new(
-            "no_data",
-            format!("{} has no cell with data, so no breaks can be found. Check its nodata value.", channel.name()),
-        )
+        err!("no_data", "{} has no cell with data, so no breaks can be found. Check its nodata value.", channel.name())
     };
     let ((low, high), count) = (extremes.range().ok_or_else(empty)?, extremes.count as f64);
     let fractions: Vec<f64> = (1..classes).map(|class| class as f64 / classes as f64).collect();

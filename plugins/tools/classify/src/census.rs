@@ -1,8 +1,6 @@
 //! Counting and measuring the classes in the finished output, where a sieve has done its work.
 
-use geowarrant_sdk::blocks::{Block, Kernel};
-use geowarrant_sdk::prelude::*;
-use geowarrant_sdk::raster::Footprints;
+use geowarrant_kit::prelude::*;
 
 use crate::legend::Class;
 
@@ -49,10 +47,9 @@ pub fn count(output: &OutputRaster, source: &Channel, classes: &mut [Class]) -> 
         vec![(0, 0.0); length],
     );
     match &census.footprints {
-        None => call::warn(
-            "missing_crs",
-            format!("{} has no CRS, so the classes have no area. State it with src_crs.", source.name()),
-        ),
+        None => {
+            warning!("missing_crs", "{} has no CRS, so the classes have no area. State it with src_crs.", source.name())
+        }
         Some(footprints) if footprints.has_gaps() => call::warn(
             "off_the_earth",
             "Part of the grid lies off the Earth. Cells at that edge add nothing to the areas.",

@@ -1,7 +1,6 @@
 //! The classes' names and colours.
 
-use geowarrant_sdk::prelude::*;
-use geowarrant_sdk::raster::RasterLayout;
+use geowarrant_kit::prelude::*;
 
 use crate::rule::Rule;
 
@@ -31,10 +30,10 @@ pub struct Class {
 
 pub fn check(count: usize, names: Option<&[String]>, colors: Option<&[String]>) -> Result<()> {
     if let Some(given) = names.into_iter().chain(colors).find(|given| given.len() != count) {
-        return Err(Error::invalid_argument(format!(
+        bail_argument!(
             "There are {count} classes, and {} names or colors. Give one for each; breaks also make a class below the first and above the last.",
             given.len()
-        )));
+        );
     }
     colors.into_iter().flatten().try_for_each(|text| parse(text).map(drop))
 }
@@ -43,9 +42,9 @@ fn parse(text: &str) -> Result<Color> {
     let digits = Some(text.trim().trim_start_matches('#'))
         .filter(|digits| digits.len() == 6 && digits.bytes().all(|c| c.is_ascii_hexdigit()));
     let bytes = digits.and_then(|digits| u32::from_str_radix(digits, 16).ok()).map(u32::to_be_bytes);
-    bytes.map(|[_, red, green, blue]| [red, green, blue]).ok_or_else(|| {
-        Error::invalid_argument(format!("{:?} is not a colour. Write it as #rrggbb.", report::clip(text, 40)))
-    })
+    bytes
+        .map(|[_, red, green, blue]| [red, green, blue])
+        .ok_or_else(|| err_argument!("{:?} is not a colour. Write it as #rrggbb.", report::clip(text, 40)))
 }
 
 pub fn classes(
@@ -112,7 +111,7 @@ pub fn lay_out(classes: &[Class], layout: &RasterLayout, dtype: &str) -> Result<
     if driver == "netCDF" || (driver == "PNG" && dtype != "uint8") {
         colors.clear();
         let lost = if driver == "PNG" { "colours for codes above 254" } else { "class names or colours" };
-        call::warn("metadata_lost", format!("{driver} keeps no {lost}. A .tif does."));
+        warning!("metadata_lost", "{driver} keeps no {lost}. A .tif does.");
     }
     layout.set_classes(&names, &colors);
     Ok(())

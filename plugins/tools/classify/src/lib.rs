@@ -7,8 +7,7 @@ mod rule;
 
 use std::collections::BTreeMap;
 
-use geowarrant_sdk::blocks::Canvas;
-use geowarrant_sdk::prelude::*;
+use geowarrant_kit::prelude::*;
 
 use legend::Class;
 use rule::Rule;
@@ -20,23 +19,23 @@ plugin! { name: "classify", tools: [RasterClassify] }
 struct RasterClassify {
     #[arg(flatten)]
     source: RasterSource,
-    /// Default 1.
+    /// The band to read. Default 1.
     band: Option<u32>,
     #[arg(flatten)]
     target: RasterTarget,
-    /// The last four find their breaks in the data.
+    /// How classes are made. The last four find their breaks in the data.
     method: Method,
     /// For breaks: n rising values make n + 1 classes.
     #[arg(length = 1..=253)]
     breaks: Option<Vec<f64>>,
     /// For remap: new codes by old value, as {"11": 1, "21..24": 2, "*": 0}. Other values become nodata.
     remap: Option<BTreeMap<String, u16>>,
-    /// For the other methods: how many. Default 5, or 2 for otsu.
+    /// How many classes to find in the data. Default 5, or 2 for otsu.
     #[arg(range = 2..=254)]
     classes: Option<u32>,
-    /// One for each class, in order.
+    /// A name for each class, in order.
     names: Option<Vec<String>>,
-    /// Likewise, as #rrggbb.
+    /// A colour for each class, as #rrggbb.
     colors: Option<Vec<String>>,
     /// Merge patches of fewer cells than this into their largest neighbour.
     sieve: Option<u32>,
@@ -85,6 +84,8 @@ struct Classified {
 }
 
 impl Tool for RasterClassify {
+    const INDEX_LINE: Option<&str> =
+        Some("(uri, output, method: breaks|remap|quantile|jenks…, breaks or remap): classes and their areas");
     const DOMAINS: &[&str] = &["threshold"];
     const TOOLSET: Option<&str> = Some("raster");
     type Output = Classified;
@@ -95,11 +96,15 @@ impl Tool for RasterClassify {
         legend::check(codes.len(), self.names.as_deref(), self.colors.as_deref())?;
         self.canvas(&channel, &codes)?;
         let plan = Plan::new().decide("threshold", json!({"method": self.method}), &channel);
-        let plan = plan.with("band", channel.index).with("scaled", self.scaled).with("values", &self.breaks);
-        Ok(plan
-            .with("ranges", given.as_ref().and_then(Rule::ranges))
-            .with("remap", &self.remap)
-            .with("classes", codes.len()))
+        Ok(plan.with_all(facts::Threshold {
+            band: Some(channel.index),
+            scaled: self.scaled,
+            values: self.breaks.clone(),
+            ranges: given.as_ref().and_then(Rule::ranges),
+            remap: self.remap.clone(),
+            classes: Some(codes.len()),
+            ..Default::default()
+        }))
     }
 
     fn run(&self) -> Result<Classified> {
@@ -122,9 +127,10 @@ impl Tool for RasterClassify {
         if is_cut_short {
             let ignored =
                 if self.names.is_some() || self.colors.is_some() { " names and colors were not used." } else { "" };
-            call::warn(
+            warning!(
                 "fewer_classes",
-                format!("So many values are equal that they make only {} class(es).{ignored}", codes.len()),
+                "So many values are equal that they make only {} class(es).{ignored}",
+                codes.len()
             );
         }
         let [names, colors] = [&self.names, &self.colors].map(|given| given.as_deref().filter(|_| !is_cut_short));
@@ -136,9 +142,9 @@ impl Tool for RasterClassify {
         let (as_stored, mut unmatched) = (rule.as_stored(channel.is_single()?), 0);
         let mut produced = channel.blocks().paint(&as_stored, &canvas, |count| unmatched += count)?;
         if unmatched > 0 {
-            call::warn(
+            warning!(
                 "values_unmapped",
-                format!("{unmatched} cell(s) match nothing in remap, and are nodata. Give them a code with \"*\"."),
+                "{unmatched} cell(s) match nothing in remap, and are nodata. Give them a code with \"*\"."
             );
         }
         call::begin_step("Measuring the classes", 0.98);
@@ -146,24 +152,20 @@ impl Tool for RasterClassify {
         let empty: Vec<_> =
             classes.iter().filter(|class| class.count == 0).take(20).map(|class| class.value.to_string()).collect();
         if self.method == Method::Remap && !empty.is_empty() {
-            call::warn(
+            warning!(
                 "empty_classes",
-                format!(
-                    "No cell came to class {}. Check its keys against the codes that raster_stats lists.",
-                    empty.join(", ")
-                ),
+                "No cell came to class {}. Check its keys against the codes that raster_stats lists.",
+                empty.join(", ")
             );
         }
         let mut present = classes.iter().filter(|class| class.count > 0).map(|class| f64::from(class.value));
         (produced.min, produced.max) = (present.clone().next(), present.next_back());
         if report::fit(&mut classes, &mut (report::RESULT_BYTES * 2 / 3)) > 0 {
-            call::warn(
+            warning!(
                 "truncated",
-                format!(
-                    "classes lists the first {} of {}. Use raster_stats on the output for the rest.",
-                    classes.len(),
-                    codes.len()
-                ),
+                "classes lists the first {} of {}. Use raster_stats on the output for the rest.",
+                classes.len(),
+                codes.len()
             );
         }
         let breaks = if let Rule::Breaks(breaks) = rule { Some(breaks) } else { None };

@@ -2,8 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use geowarrant_sdk::blocks::{Block, Kernel};
-use geowarrant_sdk::prelude::*;
+use geowarrant_kit::prelude::*;
 
 const MAX_RANGES: usize = 2000;
 
@@ -18,9 +17,7 @@ pub enum Rule {
 impl Rule {
     pub fn remap(codes: &BTreeMap<String, u16>) -> Result<Self> {
         if !(1..=MAX_RANGES).contains(&codes.len()) || codes.values().any(|code| *code == u16::MAX) {
-            return Err(Error::invalid_argument(format!(
-                "remap takes from 1 to {MAX_RANGES} entries, with codes from 0 to 65534."
-            )));
+            bail_argument!("remap takes from 1 to {MAX_RANGES} entries, with codes from 0 to 65534.");
         }
         let range = |(key, code): (&String, &u16)| {
             let (low, high) = key.split_once("..").unwrap_or((key, key));
@@ -29,19 +26,16 @@ impl Rule {
             let ends =
                 end(low, f64::MIN).zip(end(high, f64::MAX)).filter(|(low, high)| low <= high && !key.trim().is_empty());
             ends.map(|(low, high)| (low, high, *code)).ok_or_else(|| {
-                Error::invalid_argument(format!(
-                    "The remap key {:?} is not a value, a range such as 21..24, or *.",
-                    report::clip(key, 40)
-                ))
+                err_argument!("The remap key {:?} is not a value, a range such as 21..24, or *.", report::clip(key, 40))
             })
         };
         let mut ranges = codes.iter().filter(|(key, _)| *key != "*").map(range).collect::<Result<Vec<_>>>()?;
         ranges.sort_by(|a, b| a.0.total_cmp(&b.0));
         match ranges.windows(2).find(|pair| pair[0].1 >= pair[1].0) {
-            Some(pair) => Err(Error::invalid_argument(format!(
+            Some(pair) => Err(err_argument!(
                 "Two keys of remap both hold {}, since a range includes its ends. Part them, or use the method breaks.",
                 pair[1].0
-            ))),
+            )),
             None => Ok(Self::Remap(ranges, codes.get("*").copied())),
         }
     }

@@ -2,8 +2,7 @@
 
 use std::hash::{BuildHasher, RandomState};
 
-use geowarrant_sdk::prelude::*;
-use geowarrant_sdk::{from_json, state};
+use geowarrant_kit::prelude::*;
 
 const FORMAT_VERSION: u64 = 1;
 const PREFIX: &str = "history/";
@@ -60,8 +59,7 @@ impl History {
         let Some(text) = state::get(&key(handle)?, u64::MAX) else { return Ok(None) };
         let saved: Value = from_json(&text)?;
         if saved["version"] != FORMAT_VERSION {
-            let message = format!("A later release saved the session {handle}. Use that, or another session.");
-            return Err(Error::new("unsupported_format", message));
+            bail!("unsupported_format", "A later release saved the session {handle}. Use that, or another session.");
         }
         from_json(&saved["history"].to_string())
     }
@@ -79,7 +77,7 @@ impl History {
         }
         MAX_BYTES.checked_sub(report::size_of(self)).ok_or_else(|| {
             let remedy = "Leave out session to start another; this one can still be exported";
-            Error::new("limit_exceeded", format!("The history of {} has reached 4 MB. {remedy}.", self.session))
+            err!("limit_exceeded", "The history of {} has reached 4 MB. {remedy}.", self.session)
         })
     }
 
@@ -94,10 +92,7 @@ fn handles() -> Vec<String> {
 
 fn missing(handle: &str) -> Error {
     let latest = Vec::from_iter(handles().into_iter().take(5));
-    Error::new(
-        "not_found",
-        format!("There is no session {handle}. Leave it out to start one; the latest are {latest:?}."),
-    )
+    err!("not_found", "There is no session {handle}. Leave it out to start one; the latest are {latest:?}.")
 }
 
 /// A handle is also part of a URI.

@@ -6,7 +6,7 @@ mod history;
 #[cfg(target_os = "wasi")]
 mod python;
 
-use geowarrant_sdk::prelude::*;
+use geowarrant_kit::prelude::*;
 
 use history::History;
 
@@ -24,14 +24,14 @@ plugin! {
 /// e.decisions). No files, network, clock, numpy, statistics, random, csv, class inheritance, yield, match or del.
 #[input]
 pub struct RunCode {
-    /// Its last expression is the value.
+    /// Python source. Its last expression is the value.
     code: String,
-    /// Keeps variables: an earlier result's, or a new name.
+    /// A name under which variables are kept between calls.
     session: Option<String>,
-    /// Seconds. Default: 60, not counting tools.
+    /// The time limit in seconds. Default 60, not counting tools.
     #[arg(range = 0.01..=31_536_000.0)]
     timeout: Option<f64>,
-    /// Drop its variables first.
+    /// Drop the session's variables first.
     #[arg(default)]
     reset: bool,
 }
@@ -59,7 +59,7 @@ impl Tool for RunCode {
     fn run(&self) -> Result<Ran> {
         if self.code.len() > MAX_CODE_BYTES {
             let remedy = "Send it in parts to one session, and keep data in files";
-            return Err(Error::new("limit_exceeded", format!("code may take {MAX_CODE_BYTES} bytes. {remedy}.")));
+            bail!("limit_exceeded", "code may take {MAX_CODE_BYTES} bytes. {remedy}.");
         }
         self.interpret(History::hold(self.session.as_deref())?)
     }

@@ -2,8 +2,7 @@
 
 use std::collections::HashMap;
 
-use geowarrant_sdk::Scene;
-use geowarrant_sdk::prelude::*;
+use geowarrant_kit::prelude::*;
 
 fn files(scenes: &[Scene]) -> impl Iterator<Item = &Scene> {
     scenes.chunk_by(|a, b| a.file == b.file).map(|steps| &steps[0])
@@ -22,10 +21,7 @@ pub fn require_same_bands(scenes: &[Scene], are_chosen: bool) -> Result<()> {
             if !is_free || model.namesake_of(channel)?.is_some() {
                 let facts = format!("{} has {own:?} where {} has {like:?}", channel.name(), model.name());
                 let remedy = "If they hold the same under other names, pass bands to take them by place. Otherwise choose matching ones with raster_convert";
-                return Err(Error::new(
-                    "bands_differ",
-                    format!("{facts}, and their bands cannot be matched by name. {remedy}."),
-                ));
+                bail!("bands_differ", "{facts}, and their bands cannot be matched by name. {remedy}.");
             }
         }
     }
@@ -47,12 +43,10 @@ pub fn require_same_classes(scenes: &[Scene]) -> Result<()> {
             let (name, file) = known.entry(class.value.to_bits()).or_insert((class.name.clone(), channel.name()));
             if !name.eq_ignore_ascii_case(&class.name) {
                 let facts = format!("{} is {name:?} in {file} and {:?} in {}", class.value, class.name, channel.name());
-                return Err(Error::new(
+                bail!(
                     "classes_differ",
-                    format!(
-                        "{facts}, so their codes cannot be combined. Recode one with raster_classify, and give both the same names."
-                    ),
-                ));
+                    "{facts}, so their codes cannot be combined. Recode one with raster_classify, and give both the same names."
+                );
             }
         }
     }

@@ -1,9 +1,6 @@
 //! The output's type and description.
 
-use geowarrant_sdk::blocks::Canvas;
-use geowarrant_sdk::prelude::*;
-use geowarrant_sdk::raster::{RasterLayout, Scaling};
-use geowarrant_sdk::{Scene, Statistic};
+use geowarrant_kit::prelude::*;
 
 use crate::frame::Frame;
 use crate::{RasterComposite, agreement};
@@ -38,11 +35,9 @@ impl RasterComposite {
             _ => "float64",
         };
         if wider != dtype {
-            call::warn(
+            warning!(
                 "dtype_changed",
-                format!(
-                    "The inputs share no nodata value, so the output is {wider}, which has one to spare. Pass src_nodata to keep {dtype}."
-                ),
+                "The inputs share no nodata value, so the output is {wider}, which has one to spare. Pass src_nodata to keep {dtype}."
             );
         }
         let (like, bands) =

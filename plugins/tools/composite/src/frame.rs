@@ -2,9 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use geowarrant_sdk::Scene;
-use geowarrant_sdk::prelude::*;
-use geowarrant_sdk::raster::{Affine, Grid, Size};
+use geowarrant_kit::prelude::*;
 
 pub struct Frame {
     pub grid: Grid,
@@ -36,22 +34,17 @@ impl Frame {
         let [Ok(width), Ok(height)] =
             [0, 1].map(|axis| i32::try_from(edges[axis][edges[axis].len() - 1] - first[axis]))
         else {
-            return Err(Error::new(
-                "limit_exceeded",
-                "The rasters lie too far apart for one grid. Combine those that lie together.",
-            ));
+            bail!("limit_exceeded", "The rasters lie too far apart for one grid. Combine those that lie together.");
         };
         let (turn, [across, _]) = (like.raster.period()?, like.grid.transform.resolution());
         let widest = spans.iter().map(|[first, end]| end[0] - first[0]).max().unwrap_or_default();
         if turn.is_some_and(|turn| i64::from(width) > widest && f64::from(width - 2) * across > turn) {
             let remedy =
                 format!("Bring the others to the first with raster_reproject and like: {}.", json!(like.name()));
-            return Err(Error::new(
+            bail!(
                 "grid_mismatch",
-                format!(
-                    "The rasters count longitudes from different meridians, and together span more than a turn. {remedy}"
-                ),
-            ));
+                "The rasters count longitudes from different meridians, and together span more than a turn. {remedy}"
+            );
         }
         let mut distinct = BTreeMap::new();
         spans.iter().for_each(|span| *distinct.entry(*span).or_insert(0) += 1);

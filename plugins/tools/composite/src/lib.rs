@@ -6,10 +6,7 @@ mod frame;
 mod masks;
 mod reducing;
 
-use geowarrant_sdk::blocks::{Blocks, Canvas};
-use geowarrant_sdk::prelude::*;
-use geowarrant_sdk::raster::Scaling;
-use geowarrant_sdk::{Scene, Stack, Statistic};
+use geowarrant_kit::prelude::*;
 
 use frame::Frame;
 use masks::Masks;
@@ -25,9 +22,9 @@ struct RasterComposite {
     stack: Stack,
     #[arg(flatten)]
     target: RasterTarget,
-    /// first and last go by the order of uris.
+    /// How each cell's values are combined. first and last go by the order of uris.
     method: Method,
-    /// For that method.
+    /// From 0 to 100, for the method percentile.
     #[arg(range = 0..=100)]
     percentile: Option<f64>,
     #[arg(flatten)]
@@ -86,6 +83,8 @@ struct Job {
 }
 
 impl Tool for RasterComposite {
+    const INDEX_LINE: Option<&str> =
+        Some("(uris or uri, variable, method: first|mean|median|sum|trend…, output): mosaic, or a statistic over time");
     const DOMAINS: &[&str] = &["aggregation"];
     const TOOLSET: Option<&str> = Some("raster");
     type Output = Composited;
@@ -95,7 +94,11 @@ impl Tool for RasterComposite {
         let files = scenes.chunk_by(|a, b| a.file == b.file).map(|steps| steps[0].channels[0].dataset.clone());
         let bands: Vec<u32> = scenes[0].channels.iter().map(|channel| channel.index).collect();
         let plan = Plan::new().decide("aggregation", json!({"statistic": self.method}), &scenes[0].channels[0].dataset);
-        Ok(plan.and_of(files.skip(1)).with("bands", bands).with("scaled", self.stack.scaled))
+        Ok(plan.and_of(files.skip(1)).with_all(facts::Aggregation {
+            bands: Some(bands),
+            scaled: self.stack.scaled,
+            ..Default::default()
+        }))
     }
 
     fn run(&self) -> Result<Composited> {
@@ -125,12 +128,10 @@ impl Tool for RasterComposite {
             (masked_count, short) = (masked_count + counts.masked, short + counts.short)
         })?;
         if statistic == Statistic::Sum && short > 0 && self.min_count.is_none() {
-            call::warn(
+            warning!(
                 "incomplete_sums",
-                format!(
-                    "{short} cell(s) lack some of the {} steps, so they are nodata. To add up fewer, pass min_count.",
-                    frame.depth
-                ),
+                "{short} cell(s) lack some of the {} steps, so they are nodata. To add up fewer, pass min_count.",
+                frame.depth
             );
         }
         Ok(Composited {
@@ -165,18 +166,16 @@ impl RasterComposite {
         if let Some(other) = scenes.iter().find(|scene| scene.channels.len() != scenes[0].channels.len()) {
             let [first, other] =
                 [&scenes[0], other].map(|scene| format!("{} has {}", scene.channels[0].name(), scene.channels.len()));
-            return Err(Error::invalid_argument(format!(
+            bail_argument!(
                 "The rasters differ in their number of bands: {first}, and {other}. Choose some with bands."
-            )));
+            );
         }
         if let Some(other) = scenes
             .iter()
             .find(|scene| !scene.names.is_empty() && !scenes[0].names.is_empty() && scene.names != scenes[0].names)
         {
             let [first, other] = [&scenes[0], other].map(|scene| scene.names.join(", "));
-            return Err(Error::invalid_argument(format!(
-                "One date has the bands {first}, and another {other}. Choose the same ones of each date."
-            )));
+            bail_argument!("One date has the bands {first}, and another {other}. Choose the same ones of each date.");
         }
         agreement::require_same_bands(&scenes, self.stack.chooses_bands())?;
         if statistic != Statistic::Count {
@@ -184,19 +183,17 @@ impl RasterComposite {
         }
         let counts_steps = !matches!(self.method, Method::First | Method::Last | Method::Min | Method::Max);
         if let Some(cause) = Scene::repeats(&scenes).filter(|_| counts_steps) {
-            return Err(Error::new(
-                "repeated_dates",
-                format!("{cause}. Leave out the overlap, or give each step a date of its own with dates."),
-            ));
+            bail!("repeated_dates", "{cause}. Leave out the overlap, or give each step a date of its own with dates.");
         }
         if self.stack.is_list()
             && scenes.len() > 1
             && scenes.iter().all(|scene| scene.file == 0 && scene.date == scenes[0].date)
         {
             let remedy = "If they are spectral bands, that mixes them: list more scenes.";
-            call::warn(
+            warning!(
                 "bands_as_steps",
-                format!("uris has one file, so its {} bands were combined into one. {remedy}", scenes.len()),
+                "uris has one file, so its {} bands were combined into one. {remedy}",
+                scenes.len()
             );
         }
         let per = if statistic == Statistic::Trend { Some(time_step(&scenes)?) } else { None };
@@ -221,9 +218,7 @@ fn time_step(scenes: &[Scene]) -> Result<&'static str> {
     if scenes.len() < 2
         || (dated > 0 && (dated < scenes.len() || scenes.iter().all(|scene| scene.date == scenes[0].date)))
     {
-        return Err(Error::invalid_argument(
-            "A trend needs two or more steps, each with a date, and not all the same. Pass dates.",
-        ));
+        bail_argument!("A trend needs two or more steps, each with a date, and not all the same. Pass dates.");
     }
     Scene::warn_of_guessed_dates(scenes, "The trend rests on");
     if dated == 0 {

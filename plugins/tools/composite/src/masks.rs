@@ -1,18 +1,16 @@
 //! Quality bands that hide a scene's cells, as for cloud.
 
-use geowarrant_sdk::Scene;
-use geowarrant_sdk::prelude::*;
-use geowarrant_sdk::raster::QualityRule;
+use geowarrant_kit::prelude::*;
 
 #[input]
 pub struct Masks {
     /// A quality raster for each of uris. By default any value but 0 hides a cell.
     masks: Option<Vec<InputRaster>>,
-    /// Their band; or without masks, that band of each scene.
+    /// The band of masks to read; or without masks, the quality band of each scene.
     mask_band: Option<u32>,
-    /// Only these values hide, as [3, 8, 9, 10] in Sentinel-2's SCL.
+    /// The mask values that hide a cell, as [3, 8, 9, 10] in Sentinel-2's SCL.
     mask_values: Option<Vec<f64>>,
-    /// Only these bits hide, from 0, as [1, 3, 4] in Landsat's QA_PIXEL.
+    /// The mask bits that hide a cell, from 0, as [1, 3, 4] in Landsat's QA_PIXEL.
     #[arg(each = ..=52)]
     mask_bits: Option<Vec<u32>>,
 }
@@ -40,9 +38,7 @@ impl Masks {
             self.mask_values.as_ref().is_some_and(Vec::is_empty) || self.mask_bits.as_ref().is_some_and(Vec::is_empty);
         let has_rule = self.mask_values.is_some() || self.mask_bits.is_some();
         if lists_none || (has_rule && self.masks.is_none() && self.mask_band.is_none()) {
-            return Err(Error::invalid_argument(
-                "mask_values and mask_bits need masks or mask_band, and at least one item.",
-            ));
+            bail_argument!("mask_values and mask_bits need masks or mask_band, and at least one item.");
         }
         let model = self
             .mask_band
@@ -53,9 +49,9 @@ impl Masks {
             let own = scene.channels[0].clone();
             let mask = match &self.masks {
                 Some(masks) if masks.len() != files => {
-                    return Err(Error::invalid_argument(
-                        "masks needs one raster for each of uris, in the same order. For a file of several steps, that is one with a band for each.",
-                    ));
+                    bail_argument!(
+                        "masks needs one raster for each of uris, in the same order. For a file of several steps, that is one with a band for each."
+                    );
                 }
                 Some(masks) => {
                     let mask =
@@ -65,9 +61,7 @@ impl Masks {
                     mask.sibling(self.mask_band.or(is_series.then_some(own.index)))?
                 }
                 None if scene.is_step => {
-                    return Err(Error::invalid_argument(
-                        "The bands here are steps in time, so none can be mask_band. Pass masks.",
-                    ));
+                    bail_argument!("The bands here are steps in time, so none can be mask_band. Pass masks.");
                 }
                 None => {
                     let by_place = own.sibling(self.mask_band)?;
@@ -78,9 +72,7 @@ impl Masks {
                 }
             };
             if scene.channels.is_empty() {
-                return Err(Error::invalid_argument(
-                    "mask_band is the only band chosen. Choose the others with bands.",
-                ));
+                bail_argument!("mask_band is the only band chosen. Choose the others with bands.");
             }
             mask.require_grid_of(&own).map(|()| mask.scaled_if(Some(false)))
         };

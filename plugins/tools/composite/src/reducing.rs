@@ -1,8 +1,7 @@
 //! Reducing each cell's values over the steps.
 
-use geowarrant_sdk::Statistic;
-use geowarrant_sdk::blocks::{Block, Kernel};
-use geowarrant_sdk::prelude::*;
+use geowarrant_kit::Moments;
+use geowarrant_kit::prelude::*;
 
 use crate::masks::Hiding;
 
@@ -78,16 +77,8 @@ impl Reducing {
             Statistic::Mean => mean(values),
             Statistic::Min => values.iter().copied().fold(values[0], f64::min),
             Statistic::Max => values.iter().copied().fold(values[0], f64::max),
-            Statistic::Std => {
-                let middle = mean(values);
-                (values.iter().map(|value| (value - middle).powi(2)).sum::<f64>() / count).sqrt()
-            }
-            Statistic::Median | Statistic::Percentile(_) => {
-                let rank = self.statistic.fraction().unwrap_or(0.5) * (count - 1.0);
-                let (_, lower, above) = values.select_nth_unstable_by(rank as usize, f64::total_cmp);
-                let upper = above.iter().copied().reduce(f64::min).unwrap_or(*lower);
-                *lower + (upper - *lower) * rank.fract()
-            }
+            Statistic::Std => Moments::of(values).std(),
+            _ if let Some(fraction) = self.statistic.fraction() => quantile(values, fraction).unwrap_or(f64::NAN),
             Statistic::Majority => {
                 values.sort_unstable_by(f64::total_cmp);
                 // Of those that tie, the lowest.

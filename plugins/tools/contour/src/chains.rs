@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 
-use geowarrant_sdk::message;
+use geowarrant_kit::message;
 use rustc_hash::FxHashMap;
 
 /// A column and a row.

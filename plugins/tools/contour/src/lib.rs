@@ -5,8 +5,7 @@ mod polygons;
 mod squares;
 mod writing;
 
-use geowarrant_sdk::prelude::*;
-use geowarrant_sdk::vector::{Drawing, Export, Field, LINE_STRING, POLYGON, Written};
+use geowarrant_kit::prelude::*;
 
 use squares::Tracing;
 
@@ -19,18 +18,18 @@ const MAX_LEVELS: usize = 10_000;
 struct RasterContour {
     #[arg(flatten)]
     source: RasterSource,
-    /// Default 1.
+    /// The band to read. Default 1.
     band: Option<u32>,
     #[arg(flatten)]
     target: VectorTarget,
-    /// Between levels, in the values' unit.
+    /// The step between levels, in the values' unit.
     interval: Option<f64>,
     /// A level that the intervals count from. Default 0.
     base: Option<f64>,
-    /// Or the levels themselves.
+    /// The levels to trace, in place of interval.
     #[arg(length = 1..=2000)]
     levels: Option<Vec<f64>>,
-    /// Default lines.
+    /// Trace lines, the default, or the bands between them.
     kind: Option<Kind>,
     /// false reads stored values, without scale and offset.
     scaled: Option<bool>,
@@ -58,6 +57,7 @@ struct Contoured {
 }
 
 impl Tool for RasterContour {
+    const INDEX_LINE: Option<&str> = Some("(uri, output, interval or levels): contour lines or bands");
     const DOMAINS: &[&str] = &["threshold"];
     const TOOLSET: Option<&str> = Some("raster");
     type Output = Contoured;
@@ -66,10 +66,17 @@ impl Tool for RasterContour {
         let method = match (self.interval, &self.levels, self.base) {
             (Some(interval), None, _) if interval > 0.0 => "interval",
             (None, Some(_), None) => "levels",
-            _ => return Err(Error::invalid_argument("Pass either levels, or an interval above 0 and perhaps a base.")),
+            _ => bail_argument!("Pass either levels, or an interval above 0 and perhaps a base."),
         };
         let (channel, ..) = self.prepare()?;
-        let context = json!({"band": channel.index, "scaled": self.scaled, "values": self.levels, "interval": self.interval, "base": self.base});
+        let context = facts::Threshold {
+            band: Some(channel.index),
+            scaled: self.scaled,
+            values: self.levels.clone(),
+            interval: self.interval,
+            base: self.base,
+            ..Default::default()
+        };
         Ok(Plan::new().decide("threshold", json!({"method": method}), &channel.dataset).with_all(context))
     }
 
@@ -78,17 +85,17 @@ impl Tool for RasterContour {
         channel.require_no_fill(|_| false)?;
         channel.require_surface("not_a_surface", "the values between its cells mean nothing. Use raster_polygonize")?;
         call::begin_step("Finding the range", 0.15);
-        let no_data =
-            || Error::new("no_data", format!("{} has no cell with data. Check its nodata value.", channel.name()));
+        let no_data = || err!("no_data", "{} has no cell with data. Check its nodata value.", channel.name());
         let (range, is_single) = (channel.extremes()?.range().ok_or_else(no_data)?, channel.is_single()?);
         let stored = |level: &f64| if is_single { f64::from(*level as f32) } else { *level };
         let mut levels = self.levels(range)?;
         levels.retain(|level| stored(level) > range.0 && stored(level) <= range.1);
         if let Some(given) = self.levels.as_ref().filter(|given| (1..given.len()).contains(&levels.len())) {
             let [low, high] = [range.0, range.1].map(report::rounded);
-            call::warn(
+            warning!(
                 "levels_not_crossed",
-                format!("{} of the levels lie outside the values, {low} to {high}.", given.len() - levels.len()),
+                "{} of the levels lie outside the values, {low} to {high}.",
+                given.len() - levels.len()
             );
         }
         levels.dedup_by_key(|level| stored(level));
@@ -103,13 +110,11 @@ impl Tool for RasterContour {
             writing::trace(Drawing::new(&layer, None, sink, channel.grid.transform), &channel, &tracing, &levels, range)
         })?;
         if written.feature_count == 0 {
-            call::warn(
+            warning!(
                 "empty_output",
-                format!(
-                    "No level is crossed: the values run from {} to {}.",
-                    report::rounded(range.0),
-                    report::rounded(range.1)
-                ),
+                "No level is crossed: the values run from {} to {}.",
+                report::rounded(range.0),
+                report::rounded(range.1)
             );
         }
         let level_count = levels.len();
@@ -127,10 +132,13 @@ impl Tool for RasterContour {
 impl RasterContour {
     fn prepare(&self) -> Result<(Channel, Layer, Export)> {
         let (channel, output) = (self.source.channel(self.band)?.scaled_if(self.scaled), self.target.output.name());
-        let (names, shape): (&[&str], _) =
-            if self.kind == Some(Kind::Bands) { (&["min", "max"], POLYGON) } else { (&["level"], LINE_STRING) };
+        let (names, shape): (&[&str], _) = if self.kind == Some(Kind::Bands) {
+            (&["min", "max"], GeometryType::Polygon)
+        } else {
+            (&["level"], GeometryType::LineString)
+        };
         let fields: Vec<_> = names.iter().map(|name| Field::new(*name, "float64")).collect();
-        let layer = Layer::define(output, None, &fields, Some(shape))?;
+        let layer = Layer::define(output, None, &fields, Some(shape.code()))?;
         let export = Export::in_crs(output, &layer, channel.crs()?)?;
         Ok((channel, layer, export))
     }
@@ -145,10 +153,10 @@ impl RasterContour {
         let (first, count) = (((low - base) / interval).floor(), (high - low) / interval);
         if count > MAX_LEVELS as f64 {
             let [low, high] = [low, high].map(report::rounded);
-            let message = format!(
+            bail!(
+                "limit_exceeded",
                 "The values run from {low} to {high}, which at this interval is more than {MAX_LEVELS} levels. Widen it, or pass src_nodata if an end marks missing data."
             );
-            return Err(Error::new("limit_exceeded", message));
         }
         // So that three times 0.1 is 0.3.
         let tidy = |level: f64| {

@@ -3,8 +3,7 @@
 //! A square with a missing corner is traced a quarter at a time, so that contours reach the very edge of the data.
 //! Every piece has the higher ground, or its own band, on its left as columns and rows run.
 
-use geowarrant_sdk::blocks::{Block, Kernel};
-use geowarrant_sdk::prelude::*;
+use geowarrant_kit::prelude::*;
 
 use crate::chains::{Chain, Chains, Joint, Place};
 
@@ -85,9 +84,10 @@ impl Kernel for Tracing {
             }
             if tracer.pieces > MAX_PIECES {
                 let remedy = "Use fewer levels, or smooth the raster by averaging it to coarser cells";
-                let message =
-                    format!("The contours have more than {MAX_PIECES} segments in one block of cells. {remedy}.");
-                return Err(Error::new("limit_exceeded", message));
+                bail!(
+                    "limit_exceeded",
+                    "The contours have more than {MAX_PIECES} segments in one block of cells. {remedy}."
+                );
             }
         }
         Ok(tracer.chains.finish())

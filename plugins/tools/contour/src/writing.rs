@@ -1,7 +1,6 @@
 //! Turning traced chains into features.
 
-use geowarrant_sdk::prelude::*;
-use geowarrant_sdk::vector::Drawing;
+use geowarrant_kit::prelude::*;
 
 use crate::chains::{Chain, Chains};
 use crate::polygons;
@@ -42,10 +41,7 @@ pub fn trace(
         vertices += traced.iter().map(|chain| chain.places.len()).sum::<usize>();
         if tracing.makes_bands && vertices > MAX_BAND_VERTICES {
             let remedy = "Use fewer levels, lines, or a coarser raster";
-            return Err(Error::new(
-                "limit_exceeded",
-                format!("The bands have more than {MAX_BAND_VERTICES} vertices. {remedy}."),
-            ));
+            bail!("limit_exceeded", "The bands have more than {MAX_BAND_VERTICES} vertices. {remedy}.");
         }
         traced.into_iter().for_each(|chain| chains.add(chain));
         chains.closed.drain(..).try_for_each(&mut take)

@@ -3,6 +3,6 @@
 mod raster;
 mod vector;
 
-use geowarrant_sdk::prelude::*;
+use geowarrant_kit::prelude::*;
 
 plugin! { name: "convert", tools: [raster::RasterConvert, vector::VectorConvert] }

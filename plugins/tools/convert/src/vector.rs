@@ -1,7 +1,6 @@
 //! `vector_convert`.
 
-use geowarrant_sdk::prelude::*;
-use geowarrant_sdk::vector::{Export, Written};
+use geowarrant_kit::prelude::*;
 
 /// A layer takes three of a plugin's thousand handles.
 const MAX_LAYERS: usize = 250;
@@ -16,7 +15,7 @@ pub struct VectorConvert {
     target: VectorTarget,
     /// GDAL's name for the format. Default: by the extension.
     driver: Option<String>,
-    /// Of a shapefile or CSV output. Default UTF-8; UTF-8-BOM suits Excel.
+    /// The text encoding of a shapefile or CSV output. Default UTF-8; UTF-8-BOM suits Excel.
     encoding: Option<String>,
 }
 
@@ -73,9 +72,11 @@ impl Tool for VectorConvert {
             .map(|((_, layer), written)| ConvertedLayer { name: layer.name(), written })
             .collect();
         if report::fit(&mut layers, &mut (report::RESULT_BYTES / 2)) > 0 {
-            call::warn(
+            warning!(
                 "truncated",
-                format!("All {} layers were written, but layers lists only the first {}.", exports.len(), layers.len()),
+                "All {} layers were written, but layers lists only the first {}.",
+                exports.len(),
+                layers.len()
             );
         }
         let meta = json!({"src_driver": src_driver, "dst_driver": dst_driver, "encoding": encoding});
@@ -109,9 +110,10 @@ impl VectorConvert {
             () => return names.iter().map(|name| self.export(vector.layer(Some(name))?, Some(name))).collect(),
         };
         let (uri, choices) = (&self.source.uri, report::clip(&names.join(", "), 1000));
-        Err(Error::new(
+        Err(err!(
             "layer_required",
-            format!("{uri} holds {} layers, and {obstacle}. Pass layer as one of: {choices}.", names.len()),
+            "{uri} holds {} layers, and {obstacle}. Pass layer as one of: {choices}.",
+            names.len()
         ))
     }
 

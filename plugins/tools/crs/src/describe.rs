@@ -1,9 +1,8 @@
 //! What a CRS is, and finding one by words.
 
-use geowarrant_sdk::prelude::*;
-use geowarrant_sdk::report::{Page, RESULT_BYTES, clip};
-use geowarrant_sdk::search::words;
-use geowarrant_sdk::{CrsEntry, Survey, crs_entries};
+use geowarrant_kit::prelude::*;
+use geowarrant_kit::search::words;
+use geowarrant_kit::{CrsEntry, crs_entries};
 
 const DEFAULT_ROWS: u32 = 15;
 /// What people call some CRSs, and what the database does.
@@ -98,9 +97,9 @@ pub fn describe(crs: &Crs) -> Result<Description> {
 pub fn search(query: &str, survey: Option<&Survey>, page: &Page) -> Result<Found> {
     let wanted = words(&NICKNAMES.iter().fold(query.to_lowercase(), |query, (said, meant)| query.replace(said, meant)));
     if wanted.is_empty() {
-        return Err(Error::invalid_argument(
-            "query has no words. Give part of a CRS's name or of its area, such as \"UTM 33N\" or \"Kenya\".",
-        ));
+        bail_argument!(
+            "query has no words. Give part of a CRS's name or of its area, such as \"UTM 33N\" or \"Kenya\"."
+        );
     }
     // A number is a whole word, so that zone 3 is not zone 33.
     let has = |words: &[String], word: &String| {

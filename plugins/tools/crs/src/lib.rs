@@ -4,9 +4,7 @@ mod describe;
 mod points;
 mod ranking;
 
-use geowarrant_sdk::prelude::*;
-use geowarrant_sdk::report::Page;
-use geowarrant_sdk::{InputDataset, Place, Survey};
+use geowarrant_kit::prelude::*;
 
 plugin! { name: "crs", tools: [CrsInfo] }
 
@@ -14,27 +12,27 @@ plugin! { name: "crs", tools: [CrsInfo] }
 /// or rank CRSs by their measured distortion over a `uri` or `bounds`. x or longitude always comes first.
 #[input]
 struct CrsInfo {
-    /// Default: what the other arguments suggest.
+    /// What to do. Default: what the other arguments suggest.
     action: Option<Action>,
     /// The CRS to describe, or that of points or bounds (default EPSG:4326), or a uri's true one.
     crs: Option<String>,
-    /// Words of a name or an area.
+    /// Words of a CRS's name or area, to search by.
     query: Option<String>,
-    /// [x, y] pairs.
+    /// [x, y] pairs to transform or measure along.
     #[arg(length = 1..=200)]
     points: Option<Vec<[f64; 2]>>,
-    /// To transform to.
+    /// The CRS to transform points to.
     dst_crs: Option<String>,
-    /// A raster or vector file.
+    /// A raster or vector file to rank CRSs for.
     uri: Option<InputDataset>,
-    /// Which layer of a file that holds several.
+    /// Which layer of the input.
     layer: Option<String>,
-    /// Which raster of a file that holds several, as NetCDF does.
+    /// Which raster of a NetCDF or HDF file.
     variable: Option<String>,
-    /// [minx, miny, maxx, maxy].
+    /// [minx, miny, maxx, maxy] to rank CRSs for.
     #[arg(length = 4..=4)]
     bounds: Option<Vec<f64>>,
-    /// What to rank by.
+    /// The property to rank CRSs by.
     preserve: Option<ranking::Property>,
     /// CRSs of your own to rank too.
     #[arg(length = ..=20)]
@@ -70,6 +68,8 @@ struct Information {
 }
 
 impl Tool for CrsInfo {
+    const INDEX_LINE: Option<&str> =
+        Some("(crs, query, points, dst_crs, uri): describe, find or rank CRSs; transform or measure points");
     const PURE: bool = true;
     const TOOLSET: Option<&str> = Some("core");
     type Output = Information;
@@ -78,7 +78,7 @@ impl Tool for CrsInfo {
         let action = self.action()?;
         let mut information =
             Information { action, description: None, found: None, moved: None, route: None, ranking: None };
-        let needed = |what: &str| Error::invalid_argument(format!("{} needs {what}.", json!(action)));
+        let needed = |what: &str| err_argument!("{} needs {what}.", json!(action));
         let points = || {
             Ok::<_, Error>(
                 self.points
@@ -136,10 +136,9 @@ impl CrsInfo {
         let mut given = arguments.iter().filter(|(_, is_given, _)| *is_given);
         let action = self.action.or(given.clone().next().map(|(.., actions)| actions[0])).unwrap_or(Describe);
         match given.find(|(.., actions)| !actions.contains(&action)) {
-            Some((name, ..)) => Err(Error::invalid_argument(format!(
-                "{name} does not apply to {}. Leave it out, or make a second call.",
-                json!(action)
-            ))),
+            Some((name, ..)) => {
+                Err(err_argument!("{name} does not apply to {}. Leave it out, or make a second call.", json!(action)))
+            }
             None => Ok(action),
         }
     }
@@ -149,7 +148,6 @@ impl CrsInfo {
     }
 
     fn survey(&self) -> Result<Option<Survey>> {
-        let respelled = |error: Error| Error { message: error.message.replace("src_crs", "crs"), ..error };
         match (&self.uri, &self.bounds) {
             (Some(_), Some(_)) => Err(Error::invalid_argument("Give uri or bounds, not both.")),
             (Some(uri), None) => {
@@ -157,7 +155,7 @@ impl CrsInfo {
                     .dataset(self.layer.as_ref())
                     .with("variable", self.variable.as_ref())
                     .with("src_crs", self.crs.as_ref());
-                Survey::take(&dataset).map(Some).map_err(respelled)
+                Survey::take(&dataset).map(Some).map_err(|error| error.for_input("this tool", &[("src_crs", "crs")]))
             }
             (None, Some(bounds)) => {
                 let crs = self.own_crs()?;

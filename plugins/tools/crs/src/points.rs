@@ -1,9 +1,7 @@
 //! Moving points to another CRS, and measuring between them.
 
-use geowarrant_sdk::Survey;
-use geowarrant_sdk::ground::degrees_outside;
-use geowarrant_sdk::prelude::*;
-use geowarrant_sdk::report::{clip, rounded};
+use geowarrant_kit::ground::degrees_outside;
+use geowarrant_kit::prelude::*;
 
 /// As in the `crs_datum` domain.
 const MARGIN_DEGREES: f64 = 3.0;
@@ -51,7 +49,9 @@ pub fn require_places(points: &[Point], crs: &Crs) -> Result<()> {
         crs.turn_of_longitude().is_some_and(|turn| point.y.abs() > turn / 4.0 + 1e-9 || point.x.abs() > 1.5 * turn)
     };
     points.iter().find(is_off).map_or(Ok(()), |Point { x, y }| {
-        Err(Error::invalid_argument(format!("({x}, {y}) is no longitude and latitude. Put the longitude first, or pass the CRS of the coordinates as crs.")))
+        Err(err_argument!(
+            "({x}, {y}) is no longitude and latitude. Put the longitude first, or pass the CRS of the coordinates as crs."
+        ))
     })
 }
 
@@ -77,7 +77,7 @@ pub fn transform(points: &[Point], source: &Crs, target: &Crs) -> Result<Moved> 
     source.warn_of_unknown_shift(target, points)?;
     let missing = points.first().map(|point| source.better_with_grid(target, *point)).transpose()?.flatten();
     if let count @ 1.. = moved.iter().filter(|point| point.is_none()).count() {
-        call::warn("no_transformation", format!("{count} point(s) lie where {} cannot show them.", target.label()));
+        warning!("no_transformation", "{count} point(s) lie where {} cannot show them.", target.label());
     }
     [source, target].into_iter().try_for_each(|crs| warn_if_outside(points, source, crs))?;
     Ok(Moved { points: moved, operations, missing_grid: missing.map(|(_, advice)| advice) })
@@ -85,7 +85,7 @@ pub fn transform(points: &[Point], source: &Crs, target: &Crs) -> Result<Moved> 
 
 pub fn measure(points: &[Point], crs: &Crs) -> Result<Route> {
     if points.len() < 2 {
-        return Err(Error::invalid_argument("A distance needs two points or more. To transform one, pass dst_crs."));
+        bail_argument!("A distance needs two points or more. To transform one, pass dst_crs.");
     }
     require_places(points, crs)?;
     let legs: Vec<_> = crs
@@ -105,9 +105,10 @@ fn warn_if_outside(points: &[Point], own: &Crs, crs: &Crs) -> Result<()> {
     if furthest > MARGIN_DEGREES {
         let facts =
             format!("A point lies {} degrees outside the area that {} is meant for", rounded(furthest), crs.label());
-        call::warn(
+        warning!(
             "outside_area_of_use",
-            format!("{facts}. Check that x or longitude comes first. That area is: {}", clip(&area.name, 200)),
+            "{facts}. Check that x or longitude comes first. That area is: {}",
+            clip(&area.name, 200)
         );
     }
     Ok(())

@@ -1,9 +1,8 @@
 //! CRSs in order of the distortion that is measured over some data.
 
-use geowarrant_sdk::ground::{degrees_across, middle};
-use geowarrant_sdk::prelude::*;
-use geowarrant_sdk::report::percent;
-use geowarrant_sdk::{CrsEntry, Distortion, Survey, crs_entries};
+use geowarrant_kit::ground::middle;
+use geowarrant_kit::prelude::*;
+use geowarrant_kit::{CrsEntry, crs_entries};
 
 /// Each takes some hundredths of a second to measure.
 const REGISTERED_TRIED: usize = 24;
@@ -69,9 +68,10 @@ pub fn rank(survey: &Survey, property: Property, own: &[String], has_current: bo
     for text in own {
         match measure(survey, &Crs::parse(text)?, None, property)? {
             Some(candidate) => candidates.push(Candidate { is_callers: true, ..candidate }),
-            None => call::warn(
+            None => warning!(
                 "outside_area_of_use",
-                format!("{} cannot show all of the data, and is not ranked.", report::clip(text, 100)),
+                "{} cannot show all of the data, and is not ranked.",
+                report::clip(text, 100)
             ),
         }
     }
@@ -102,9 +102,10 @@ pub fn rank(survey: &Survey, property: Property, own: &[String], has_current: bo
     if best.max_error > TOLERANCE {
         let remedy =
             "vector_overlay's measure, vector_join and vector_buffer with unit work on the ellipsoid, in any CRS";
-        call::warn(
+        warning!(
             "no_crs_suits",
-            format!("Over so wide an area the best of them is off by {}. {remedy}.", percent(best.max_error)),
+            "Over so wide an area the best of them is off by {}. {remedy}.",
+            percent(best.max_error)
         );
     }
     let mut place = 0..;

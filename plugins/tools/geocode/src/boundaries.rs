@@ -1,9 +1,7 @@
 //! A layer of boundaries, searched in all its text fields.
 
-use geowarrant_sdk::prelude::*;
-use geowarrant_sdk::report::clip;
-use geowarrant_sdk::vector::Geometries;
-use geowarrant_sdk::{documents, ground};
+use geowarrant_kit::ground;
+use geowarrant_kit::prelude::*;
 use unicode_normalization::UnicodeNormalization;
 use unicode_normalization::char::is_combining_mark;
 

@@ -3,8 +3,7 @@
 mod boundaries;
 mod service;
 
-use geowarrant_sdk::prelude::*;
-use geowarrant_sdk::{from_json, http};
+use geowarrant_kit::prelude::*;
 
 plugin! { name: "geocode", capabilities: ["documents", "http", "state"], tools: [Geocode] }
 
@@ -13,9 +12,9 @@ const MAX_NAME_CHARACTERS: usize = 300;
 /// Find a place by name. Gives candidates, each with a WGS 84 bbox for stac_search; check which one is meant.
 #[input]
 struct Geocode {
-    /// As "Springfield, Illinois".
+    /// The place to find, as "Springfield, Illinois".
     place_name: String,
-    /// How many. Default 5.
+    /// How many candidates to give. Default 5.
     #[arg(range = 1..=20)]
     limit: Option<u32>,
 }
@@ -44,15 +43,14 @@ struct Candidate {
 }
 
 impl Tool for Geocode {
+    const INDEX_LINE: Option<&str> = Some("(place_name): find a place");
     const TOOLSET: Option<&str> = Some("geocoding");
     type Output = Places;
 
     fn run(&self) -> Result<Places> {
         let name = self.place_name.split_whitespace().collect::<Vec<_>>().join(" ");
         if !name.contains(char::is_alphanumeric) || name.chars().count() > MAX_NAME_CHARACTERS {
-            return Err(Error::invalid_argument(format!(
-                "place_name must be a name of up to {MAX_NAME_CHARACTERS} characters."
-            )));
+            bail_argument!("place_name must be a name of up to {MAX_NAME_CHARACTERS} characters.");
         }
         let openings: Value = from_json(&http::openings())?;
         let source = openings["geocoder"].as_str().unwrap_or_default();
@@ -63,12 +61,12 @@ impl Tool for Geocode {
         };
         match found.places.len() {
             0 => {
-                call::warn("no_places", format!("Nothing is called {name:?}. Try another spelling, or a larger place."))
+                warning!("no_places", "Nothing is called {name:?}. Try another spelling, or a larger place.")
             }
             1 => {}
-            count => call::warn(
+            count => warning!(
                 "ambiguous_place",
-                format!("{count} or more places match. Check which one is meant, or add its region after a comma."),
+                "{count} or more places match. Check which one is meant, or add its region after a comma."
             ),
         }
         found.places.truncate(self.limit.unwrap_or(5) as usize);

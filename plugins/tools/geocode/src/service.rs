@@ -1,8 +1,6 @@
 //! A Nominatim-compatible service. The server keeps requests to it a second apart, and its usage policy asks for a cache.
 
-use geowarrant_sdk::prelude::*;
-use geowarrant_sdk::report::clip;
-use geowarrant_sdk::{from_json, http, state};
+use geowarrant_kit::prelude::*;
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 
 use crate::{Candidate, Places};
@@ -31,10 +29,7 @@ fn ask(service: &str, url: &str) -> Result<Vec<Value>> {
         .filter(|entries| response.status == 200 && entries.iter().all(|entry| candidate(entry).is_some()))
         .ok_or_else(|| {
             let remedy = "Try again later; if it recurs, the operator must check --geocoder";
-            Error::new(
-                "remote_failed",
-                format!("{service} gave no list of places (HTTP {}). {remedy}.", response.status),
-            )
+            err!("remote_failed", "{service} gave no list of places (HTTP {}). {remedy}.", response.status)
         })?;
     // The answer stands without its cache.
     let _ = state::put(&url.to_lowercase(), &json!(entries).to_string());

@@ -1,12 +1,8 @@
 //! `vector_buffer`.
 
-use geowarrant_sdk::LengthUnit;
-use geowarrant_sdk::prelude::*;
-use geowarrant_sdk::vector::{Batch, Export, Geometries, Repairs, Sink, Tally, Written, indices_where};
+use geowarrant_kit::prelude::*;
 
 use crate::length::Length;
-
-const POLYGON: u32 = 3;
 
 /// Buffer every feature. With `unit` the distance is true on the ground in any CRS, across the antimeridian and near the poles.
 /// Invalid geometry is repaired and reported.
@@ -16,9 +12,9 @@ pub struct VectorBuffer {
     source: VectorSource,
     #[arg(flatten)]
     target: VectorTarget,
-    /// Negative shrinks polygons.
+    /// How far to buffer, in unit. Negative shrinks polygons.
     distance: f64,
-    /// Default: the CRS's own, which may be degrees or distorted.
+    /// The unit of distance. Default: the CRS's own, which may be degrees or distorted.
     unit: Option<LengthUnit>,
     /// Segments to a quarter circle. Default 16.
     #[arg(range = 1..=256)]
@@ -68,7 +64,7 @@ impl Tool for VectorBuffer {
         let (written, job) = if self.dissolve {
             let mut job = new_job();
             let merged = job.dissolve(&layer)?;
-            merged.iter().for_each(|(_, shape)| export.expect_type(shape.type_codes()[0]));
+            merged.iter().for_each(|(_, shape)| export.expect_type(shape.wkb_types()[0]));
             let write =
                 |sink: &mut Sink| merged.iter().try_for_each(|(first, shape)| sink.write(first, shape.select(&[0])?));
             (export.write(write)?.0, job)
@@ -101,15 +97,15 @@ impl Tool for VectorBuffer {
 impl VectorBuffer {
     fn prepare(&self) -> Result<(Layer, Length, Export)> {
         let layer = self.source.dataset().layer()?.spatial()?;
-        let has_no_polygons = layer.geometry_type().is_some_and(|code| matches!(code % 1000, 1 | 2 | 4 | 5));
+        let has_no_polygons = matches!(layer.flat_type().and_then(GeometryType::dimension), Some(0 | 1));
         if self.distance == 0.0 || (self.distance < 0.0 && has_no_polygons) {
-            return Err(Error::invalid_argument(
-                "distance cannot be 0, and only polygons can shrink by a negative one. Give a positive distance.",
-            ));
+            bail_argument!(
+                "distance cannot be 0, and only polygons can shrink by a negative one. Give a positive distance."
+            );
         }
         let length = Length::new(self.distance, self.unit, &layer, &self.source)?;
         let mut export = Export::new(self.target.output.name(), &layer, layer.crs()?);
-        export.expect_type(POLYGON);
+        export.expect_type(GeometryType::Polygon);
         if self.dissolve {
             export.layout.set_fields(&[]);
         }
@@ -123,13 +119,13 @@ impl Job<'_> {
     fn buffer(&mut self, batch: &Batch) -> Result<Geometries> {
         let ids = batch.ids();
         let valid = self.repairs.apply(batch.geometries(), &ids)?;
-        if valid.type_codes().iter().any(|code| *code >= 1000) {
+        if valid.wkb_types().iter().any(|own| own.has_z || own.has_m) {
             call::warn("heights_dropped", "A buffer is flat, so Z and M values are not carried over.");
         }
         let buffered = valid.buffer(self.length.amount, self.segments, self.length.ground.as_ref())?;
         self.vanished.add(
-            &indices_where(valid.bounds().into_iter().zip(buffered.type_codes()), |(before, after)| {
-                before.is_some() && after == 0
+            &indices_where(valid.bounds().into_iter().zip(buffered.present()), |(before, after)| {
+                before.is_some() && !after
             }),
             &ids,
         );

@@ -1,8 +1,6 @@
 //! `vector_clip`.
 
-use geowarrant_sdk::prelude::*;
-use geowarrant_sdk::vector::{Batch, Export, Geometries, Region, Repairs, Sink, Tally, Written, indices_where};
-use geowarrant_sdk::{InputVector, Place};
+use geowarrant_kit::prelude::*;
 
 use crate::Flattened;
 
@@ -17,10 +15,10 @@ pub struct VectorClip {
     source: VectorSource,
     #[arg(flatten)]
     target: VectorTarget,
-    /// [minx, miny, maxx, maxy]. Give this or mask.
+    /// The box to cut to: [minx, miny, maxx, maxy]. Give this or mask.
     #[arg(length = 4..=4)]
     bounds: Option<Vec<f64>>,
-    /// A vector file of polygons, or a query:// handle.
+    /// The polygons to cut to: a vector file or query:// handle.
     mask: Option<InputVector>,
     /// Which layer of the mask.
     mask_layer: Option<String>,
@@ -70,7 +68,10 @@ impl Tool for VectorClip {
             (Some(bounds), None) => {
                 self.read_box(bounds, &layer)?;
                 let plan = Plan::new().decide("spatial_query", json!({"geometry": bounds}), &self.source);
-                Ok(plan.with("geometry_crs", &self.mask_crs).with("crs_argument", "mask_crs"))
+                Ok(plan.with_all(facts::SpatialQuery {
+                    geometry_crs: self.mask_crs.clone(),
+                    crs_argument: Some("mask_crs".to_owned()),
+                }))
             }
             (None, Some(mask)) => self.open_mask(mask).map(|_| Plan::new()),
             _ => Err(Error::invalid_argument("Give exactly one of bounds and mask.")),
@@ -93,11 +94,9 @@ impl Tool for VectorClip {
         if written.feature_count == 0 {
             let [cut, data] = [cutter.extent, extent]
                 .map(|bounds| bounds.map_or("nothing near it".to_owned(), |bounds| bounds.text()));
-            call::warn(
+            warning!(
                 "empty_output",
-                format!(
-                    "No feature lies inside. In the layer's CRS the layer covers {data}, and what cuts it covers {cut}."
-                ),
+                "No feature lies inside. In the layer's CRS the layer covers {data}, and what cuts it covers {cut}."
             );
         }
         let clip_method = if self.mask.is_some() { "mask" } else { "bbox" };
@@ -119,9 +118,7 @@ impl VectorClip {
         let crs = self.mask_crs.as_deref().map(Crs::parse).transpose()?.or(layer.crs()?);
         let bounds = Place(json!(bounds)).bounds(crs.as_ref().and_then(Crs::turn_of_longitude))?;
         if bounds.width() * bounds.height() == 0.0 {
-            return Err(Error::invalid_argument(
-                "bounds has no area. Give [minx, miny, maxx, maxy], each maximum above its minimum.",
-            ));
+            bail_argument!("bounds has no area. Give [minx, miny, maxx, maxy], each maximum above its minimum.");
         }
         Ok((Geometries::rectangle(&bounds)?, crs))
     }
@@ -131,7 +128,7 @@ impl VectorClip {
         dataset
             .layer()
             .and_then(Layer::spatial)
-            .map_err(|error| Error { message: error.message.replace("Pass layer", "Pass mask_layer"), ..error })
+            .map_err(|error| error.for_input("mask", &[("layer", "mask_layer"), ("src_crs", "mask_crs")]))
     }
 
     fn read_mask(&self, mask: &InputVector) -> Result<(Geometries, Option<Crs>)> {
@@ -141,13 +138,12 @@ impl VectorClip {
         let polygons = all.select(&indices_where(all.measures(), |measure| measure.area > 0.0))?;
         match (polygons.type_codes().len(), all.bounds().iter().flatten().count()) {
             (0, _) => {
-                return Err(Error::invalid_argument(format!(
-                    "The mask {mask} holds no polygon. Buffer it first, or give bounds."
-                )));
+                bail_argument!("The mask {mask} holds no polygon. Buffer it first, or give bounds.");
             }
-            (used, count) if used < count => call::warn(
+            (used, count) if used < count => warning!(
                 "mask_not_polygons",
-                format!("{} point or line feature(s) of the mask enclose nothing, and were not used.", count - used),
+                "{} point or line feature(s) of the mask enclose nothing, and were not used.",
+                count - used
             ),
             _ => {}
         }
@@ -167,10 +163,10 @@ impl VectorClip {
             ),
             (Some(_), None) => return Err(Crs::missing(self.source.uri.name())),
             (None, Some(_)) => {
-                return Err(Error::new(
+                bail!(
                     "missing_crs",
-                    "The mask has no CRS, so it cannot be placed on the layer. State it with mask_crs.",
-                ));
+                    "The mask has no CRS, so it cannot be placed on the layer. State it with mask_crs."
+                );
             }
             _ => (shapes, None),
         };
@@ -194,9 +190,8 @@ impl Cutter {
         let slivers = self.slivers(&valid, &cut);
         report.slivers.add(&slivers, &ids);
         // One that collapsed in repair is kept, as its warning says.
-        let mut kept = indices_where(valid.type_codes().into_iter().zip(cut.type_codes()), |(before, after)| {
-            after != 0 || before == 0
-        });
+        let mut kept =
+            indices_where(valid.present().into_iter().zip(cut.present()), |(before, after)| after || !before);
         kept.retain(|index| slivers.binary_search(index).is_err());
         sink.write(&near.select(&kept)?, cut.select(&kept)?)
     }

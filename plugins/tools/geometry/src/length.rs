@@ -1,7 +1,6 @@
 //! A distance or tolerance, on the ground or in the CRS's own unit.
 
-use geowarrant_sdk::LengthUnit;
-use geowarrant_sdk::prelude::*;
+use geowarrant_kit::prelude::*;
 
 pub struct Length {
     /// In metres if there is a `ground`, and otherwise in the CRS's unit.
@@ -18,11 +17,9 @@ impl Length {
         let Some(unit) = unit else {
             let unit_name = layer.crs()?.map_or("unknown".to_owned(), |crs| crs.unit().name);
             if unit_name != "metre" {
-                call::warn(
+                warning!(
                     "distance_in_crs_units",
-                    format!(
-                        "No unit was given, so {given} is in the unit of the coordinates ({unit_name}). Pass unit for a distance on the ground."
-                    ),
+                    "No unit was given, so {given} is in the unit of the coordinates ({unit_name}). Pass unit for a distance on the ground."
                 );
             }
             return Ok(Self { amount: given, ground: None, unit_name, given, is_stated: false });
@@ -41,6 +38,6 @@ impl Length {
     pub fn plan(&self, source: &VectorSource) -> Plan {
         Plan::new()
             .decide("distance", json!({"unit": self.unit_name, "distance": self.given}), source)
-            .with("on_the_ground", self.is_stated)
+            .with_all(facts::Distance { on_the_ground: self.is_stated })
     }
 }

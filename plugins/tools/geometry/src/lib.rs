@@ -5,8 +5,7 @@ mod clip;
 mod length;
 mod simplify;
 
-use geowarrant_sdk::prelude::*;
-use geowarrant_sdk::vector::{Batch, Geometries, Tally, indices_where};
+use geowarrant_kit::prelude::*;
 
 plugin! { name: "geometry", tools: [clip::VectorClip, buffer::VectorBuffer, simplify::VectorSimplify] }
 
@@ -19,17 +18,12 @@ struct Flattened {
 
 impl Flattened {
     fn compare(&mut self, batch: &Batch, after: &Geometries, ids: &[i64]) {
-        let pairs = || {
-            batch
-                .geometries()
-                .type_codes()
-                .into_iter()
-                .zip(after.type_codes())
-                .map(|(before, after)| if after == 0 { (0, 0) } else { (before, after) })
+        let pairs = Vec::from_iter(batch.geometries().wkb_types().into_iter().zip(after.wkb_types()));
+        let lost = |has: fn(WkbType) -> bool| {
+            indices_where(&pairs, |(before, after)| after.flat != GeometryType::Unknown && has(*before) && !has(*after))
         };
-        let is_curved = |code: u32| (8..=14).contains(&(code % 1000));
-        self.measures.add(&indices_where(pairs(), |(before, after)| before >= 2000 && after < 2000), ids);
-        self.curves.add(&indices_where(pairs(), |(before, after)| is_curved(before) && !is_curved(after)), ids);
+        self.measures.add(&lost(|own| own.has_m), ids);
+        self.curves.add(&lost(|own| own.flat.is_curved()), ids);
     }
 
     fn warn(&self) {

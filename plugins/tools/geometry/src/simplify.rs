@@ -2,9 +2,7 @@
 
 use std::collections::HashMap;
 
-use geowarrant_sdk::LengthUnit;
-use geowarrant_sdk::prelude::*;
-use geowarrant_sdk::vector::{BATCH_SIZE, Batch, Export, Geometries, Repairs, Sink, Tally, Written, indices_where};
+use geowarrant_kit::prelude::*;
 
 use crate::Flattened;
 use crate::length::Length;
@@ -27,9 +25,9 @@ pub struct VectorSimplify {
     tolerance: f64,
     /// Makes the tolerance true on the ground. Default: the CRS's own, which may be degrees or distorted.
     unit: Option<LengthUnit>,
-    /// Default douglas-peucker.
+    /// The algorithm. Default douglas-peucker.
     method: Option<Method>,
-    /// The same as method.
+    /// gdal-mcp's name for method.
     algorithm: Option<Method>,
     /// Keep each feature from crossing itself. Default true.
     preserve_topology: Option<bool>,
@@ -133,7 +131,7 @@ impl Tool for VectorSimplify {
 impl VectorSimplify {
     fn prepare(&self) -> Result<(Layer, Length, Export)> {
         if self.tolerance <= 0.0 {
-            return Err(Error::invalid_argument("tolerance must be more than 0."));
+            bail_argument!("tolerance must be more than 0.");
         }
         let layer = self.source.dataset().layer()?.spatial()?;
         let (length, export) = (
@@ -170,8 +168,10 @@ impl Job<'_> {
             all = Geometries::join(&[&all, &self.take(&batch)?])?;
             batches.push(batch);
             if self.vertices[0] > MAX_COVERAGE_VERTICES || batches.len() > MAX_COVERAGE_BATCHES {
-                let message = format!("A coverage is held in memory, and may have {MAX_COVERAGE_VERTICES} vertices in 3 million features. Simplify a part at a time, or pass coverage: false.");
-                return Err(Error::new("limit_exceeded", message));
+                bail!(
+                    "limit_exceeded",
+                    "A coverage is held in memory, and may have {MAX_COVERAGE_VERTICES} vertices in 3 million features. Simplify a part at a time, or pass coverage: false."
+                );
             }
             Ok(())
         })?;

@@ -1,16 +1,15 @@
 //! Searching. Every entry is made from a manifest, a reference resource or the manual when it is asked for.
 
-use geowarrant_sdk::json::text;
-use geowarrant_sdk::prelude::*;
-use geowarrant_sdk::search::{Document, matching, words};
-use geowarrant_sdk::{directory, from_json};
+use geowarrant_kit::prelude::*;
+use geowarrant_kit::search::{Document, matching, words};
 
-use crate::{manual, section};
+use crate::{manual, operations, section};
 
 const PAGE: usize = 10;
 const FILLERS: &str = "a an and are by calculate can compute do does for from get how i in into is it make my of on or the to use what when which with";
 
 #[output]
+#[derive(Clone)]
 pub struct Entry {
     /// tool, domain, example, prompt, resource, reference or topic.
     kind: &'static str,
@@ -18,6 +17,9 @@ pub struct Entry {
     name: String,
     /// Its description, or the passage that fits.
     summary: String,
+    /// For a tool, how it does the task.
+    #[field(omit_if_empty)]
+    how: Option<String>,
     /// The arguments with which help gives all of it. A resource's URI has variables to fill in.
     more: Value,
     /// Its words that weigh least.
@@ -25,23 +27,70 @@ pub struct Entry {
     details: String,
 }
 
-pub fn search(query: &str, offset: usize) -> Result<(Vec<Entry>, Option<usize>)> {
+pub struct Found {
+    pub matches: Vec<Entry>,
+    pub note: Option<String>,
+    pub next_offset: Option<usize>,
+}
+
+pub fn search(query: &str, offset: usize) -> Result<Found> {
     let mut wanted = words(query);
     wanted.retain(|word| !FILLERS.split(' ').any(|filler| filler == word));
+    let (all, operations) = (entries(&wanted)?, operations::matching(query));
+    let tool = |name: &str| all.iter().find(|entry| entry.kind == "tool" && entry.name == name);
+    let mut found = Vec::new();
+    for operation in &operations.offered {
+        let how = Some(operation.how.to_owned()).filter(|how| !how.is_empty());
+        found.extend(tool(operation.tool).map(|entry| Entry { how, ..entry.clone() }));
+    }
     let document = |entry: &Entry| match entry.kind {
         "tool" | "domain" | "example" => Document::new([&entry.name, &entry.summary, "", &entry.details]),
         _ => Document::new(["", &entry.name, "", &format!("{} {}", entry.summary, entry.details)]),
     };
-    let found = matching(entries(&wanted)?, &wanted.join(" "), document);
-    let next = Some(offset + PAGE).filter(|next| *next < found.len());
+    // Words that are scattered over a page, or only the common ones, say nothing of its subject.
+    let is_about_it = |entry: &Entry| {
+        let own =
+            Document::new([&entry.name, &entry.summary, "", if entry.kind == "topic" { "" } else { &entry.details }]);
+        let needed = if operations.missing.is_some() { wanted.len() } else { wanted.len() - wanted.len() / 4 };
+        wanted.iter().filter(|word| own.has(word)).count() >= needed
+    };
+    let mut others = matching(all.clone(), &wanted.join(" "), document);
+    others.retain(|entry| is_about_it(entry) && !found.iter().any(|known| known.more == entry.more));
+    if let Some(missing) = &operations.missing {
+        // Only a third party can have added it.
+        let bundled = Vec::from_iter(section("plugins")?.into_iter().filter(|plugin| plugin["bundled"] == true));
+        let tools = section("tools")?;
+        let added = tools.iter().filter(|tool| bundled.iter().all(|plugin| plugin["name"] != tool["plugin"]));
+        let fits = added
+            .filter(|tool| missing.is_named_in(&format!("{} {}", text(&tool["name"]), text(&tool["description"]))));
+        (found, others) = (fits.filter_map(|fit| tool(text(&fit["name"])).cloned()).collect(), Vec::new());
+    }
+    found.extend(others);
+    let note = found.iter().all(|entry| entry.kind != "tool").then(|| {
+        match (&operations.missing, operations.offered.first()) {
+            (Some(missing), _) => format!(
+                "There is no tool for {}. Tell the user, and do not imitate it with another method.",
+                missing.how
+            ),
+            (_, Some(withheld)) => {
+                format!("There is no tool for that on this server, which does not offer {}.", withheld.tool)
+            }
+            _ if found.is_empty() => {
+                "There is no tool that is known by these words. If the task has a usual GIS name, try that. Otherwise tell the user."
+                    .to_owned()
+            }
+            _ => "There is no tool by these words, but the matches speak of them.".to_owned(),
+        }
+    });
+    let next_offset = Some(offset + PAGE).filter(|next| *next < found.len());
     let shortened = |entry: Entry| Entry { summary: report::clip(&entry.summary, 500), ..entry };
-    Ok((found.into_iter().skip(offset).take(PAGE).map(shortened).collect(), next))
+    Ok(Found { matches: found.into_iter().skip(offset).take(PAGE).map(shortened).collect(), note, next_offset })
 }
 
 fn entries(wanted: &[String]) -> Result<Vec<Entry>> {
     let mut all = Vec::new();
     let mut add = |kind, name: &str, summary: &str, more: Value, details: String| {
-        all.push(Entry { kind, name: name.to_owned(), summary: summary.to_owned(), more, details });
+        all.push(Entry { kind, name: name.to_owned(), summary: summary.to_owned(), how: None, more, details });
     };
     for (kind, details) in [("tool", "input_schema"), ("example", "steps"), ("prompt", "arguments")] {
         for item in section(&format!("{kind}s"))? {

@@ -2,36 +2,36 @@
 
 mod index;
 mod manual;
+mod operations;
 
 use std::collections::BTreeMap;
 
-use geowarrant_sdk::json::text;
-use geowarrant_sdk::prelude::*;
-use geowarrant_sdk::{directory, from_json};
+use geowarrant_kit::prelude::*;
 
 plugin! { name: "help", capabilities: ["directory"], tools: [Help], examples: "examples.json" }
 
 /// A text's quotes and line breaks take two bytes each in a result.
 const PAGE_BYTES: usize = 14_000;
 
-/// Search the tools, domains, references and manual, or read one. With no argument: versions, workspaces, limits, examples.
+/// Find the tool for a task, or read a schema, an example or the manual. With no argument: versions, workspaces, limits.
+/// Always tell the user of a result's warnings, and of any hazard that you acknowledged.
 #[input]
 struct Help {
-    /// Words to search for.
+    /// A task in plain words, or its name in QGIS, ArcGIS, GDAL or PostGIS.
     query: Option<String>,
-    /// Its full schemas.
+    /// A tool whose schemas to show.
     tool: Option<String>,
-    /// Calls that run as they stand.
+    /// An example whose calls to show.
     example: Option<String>,
-    /// A domain, or a page of the manual.
+    /// A domain, or a page of the manual, to read.
     topic: Option<String>,
-    /// A resource's URI.
+    /// The URI of a resource to read.
     resource: Option<String>,
-    /// A prompt's name.
+    /// A prompt to fill in.
     prompt: Option<String>,
-    /// The prompt's.
+    /// The prompt's arguments.
     arguments: Option<BTreeMap<String, Value>>,
-    /// Where to go on.
+    /// The last result's next_offset, to read on.
     offset: Option<u32>,
 }
 
@@ -41,6 +41,9 @@ struct Answer {
     /// For query, the best first.
     #[field(omit_if_empty)]
     matches: Option<Vec<index::Entry>>,
+    /// For query, where no tool fits.
+    #[field(omit_if_empty)]
+    note: Option<String>,
     /// Its description, domains, schemas and examples.
     #[field(omit_if_empty)]
     tool: Option<Value>,
@@ -73,8 +76,8 @@ impl Tool for Help {
         match (&self.query, &self.tool, &self.example, &self.topic, &self.resource, &self.prompt) {
             (None, None, None, None, None, None) => answer.server = Some(overview()?),
             (Some(query), None, None, None, None, None) => {
-                let (matches, next_offset) = index::search(query, offset)?;
-                return Ok(Answer { matches: Some(matches), next_offset, ..answer });
+                let index::Found { matches, note, next_offset } = index::search(query, offset)?;
+                return Ok(Answer { matches: Some(matches), note, next_offset, ..answer });
             }
             (None, Some(name), None, None, None, None) => answer.tool = Some(tool(name)?),
             (None, None, Some(name), None, None, None) => answer.example = Some(named("examples", name)?),
@@ -90,7 +93,7 @@ impl Tool for Help {
                 let arguments = self.arguments.as_ref().map_or("{}".to_owned(), |given| json!(given).to_string());
                 answer.text = Some(named("prompts", name).and_then(|_| directory::prompt(name, &arguments))?);
             }
-            _ => return Err(Error::invalid_argument("Pass one of query, tool, example, topic, resource and prompt.")),
+            _ => bail_argument!("Pass one of query, tool, example, topic, resource and prompt."),
         }
         Ok(answer.paged(offset))
     }
@@ -128,13 +131,11 @@ fn named(of: &str, name: &str) -> Result<Value> {
 }
 
 fn unknown(what: &str, name: &str, known: Vec<String>) -> Error {
-    Error::new(
+    err!(
         "not_found",
-        format!(
-            "There is no {what} {:?}. Search with query, or pass one of: {}.",
-            report::clip(name, 60),
-            known.join(", ")
-        ),
+        "There is no {what} {:?}. Search with query, or pass one of: {}.",
+        report::clip(name, 60),
+        known.join(", ")
     )
 }
 

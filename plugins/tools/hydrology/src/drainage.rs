@@ -2,10 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use geowarrant_sdk::InputBand;
-use geowarrant_sdk::prelude::*;
-use geowarrant_sdk::raster::{HeightUnit, Scaling};
-use geowarrant_sdk::report::percent;
+use geowarrant_kit::prelude::*;
 
 use crate::conditioning::{Changes, Conditioning};
 use crate::height::Height;
@@ -24,28 +21,27 @@ pub const LEAN: Appetite = [12, 20];
 pub struct Source {
     /// The DEM, or D8 directions.
     uri: InputRaster,
-    /// Default dem. Directions run from E=1 clockwise to NE=128.
+    /// What uri holds. Default dem. Directions run from E=1 clockwise to NE=128.
     uri_kind: Option<UriKind>,
-    /// Default 1.
+    /// The band to read. Default 1.
     band: Option<u32>,
     /// Which raster of a NetCDF file.
     variable: Option<String>,
-    /// Its true CRS.
+    /// The raster's true CRS, if missing or wrong.
     src_crs: Option<String>,
-    /// Its true nodata value.
+    /// The raster's true nodata value.
     src_nodata: Option<report::Nodata>,
     /// continuous, for a DEM that does not look it.
     data_kind: Option<DataKind>,
-    /// Of the heights, as in raster_terrain.
+    /// The unit of the heights. Default: the file's, or else the CRS's, or metres.
     z_unit: Option<HeightUnit>,
     /// Heights to go with directions.
-    #[arg(brief)]
     dem: Option<InputBand>,
     #[arg(flatten)]
     conditioning: Conditioning,
     /// Where water truly leaves: [x, y] pairs or a file of points, in dolines or in lakes of nodata.
     sinks: Option<Given>,
-    /// Their CRS. Default: the file's, or for pairs that of the outlets or else the raster's.
+    /// The CRS of sinks. Default: the file's, or for pairs that of the outlets or else the raster's.
     sinks_crs: Option<String>,
     /// drain lets water leave at all nodata. By default it crosses any that has data all round it.
     voids: Option<Treatment>,
@@ -92,14 +88,12 @@ impl Source {
         let channel = if self.is_direction() { channel } else { channel.into_heights()? };
         let dem = match (self.is_direction(), &self.dem) {
             (true, _) if self.conditioning.is_asked_for() => {
-                return Err(Error::invalid_argument(
-                    "Directions cannot be conditioned or burned. Leave that out, or start from the DEM.",
-                ));
+                bail_argument!("Directions cannot be conditioned or burned. Leave that out, or start from the DEM.");
             }
             (true, dem) => dem.as_ref().map(|dem| dem.dataset().channel(dem.band)?.into_heights()).transpose()?,
             (false, None) => Some(channel.clone()),
             (false, Some(_)) => {
-                return Err(Error::invalid_argument("dem goes with uri_kind: direction. Otherwise uri is the DEM."));
+                bail_argument!("dem goes with uri_kind: direction. Otherwise uri is the DEM.");
             }
         };
         let is_wide =
@@ -118,25 +112,23 @@ impl Source {
         }
         let (method, burns) = (self.conditioning.check(site)?, self.conditioning.burn.is_some());
         let choice = json!({"conditioning_method": method, "routing": routing, "burn": burns.to_string()});
-        Ok(Plan::new().decide("hydrology", choice, &site.channel.dataset).with("band", site.channel.index))
+        Ok(Plan::new()
+            .decide("hydrology", choice, &site.channel.dataset)
+            .with_all(facts::Hydrology { band: Some(site.channel.index), scaled: None }))
     }
 
     /// Takes the call's progress to a half.
     pub fn drain<H: Height>(&self, inputs: &Inputs) -> Result<Drainage<H>> {
         let site = &inputs.site;
         if site.footprints.is_none() {
-            let message = format!(
+            warning!(
+                "missing_crs",
                 "{} has no CRS, so no area or length can be given. State it with src_crs.",
                 site.channel.name()
             );
-            call::warn("missing_crs", message);
         }
-        let no_data = || {
-            Error::new(
-                "no_data",
-                format!("Every cell of {} is nodata. Check the file, and src_nodata.", site.channel.name()),
-            )
-        };
+        let no_data =
+            || err!("no_data", "Every cell of {} is nodata. Check the file, and src_nodata.", site.channel.name());
         call::begin_step("Reading", 0.1);
         if self.is_direction() {
             inputs.dem.iter().try_for_each(Channel::warn_of_fill)?;
@@ -197,7 +189,7 @@ impl Source {
             inputs.site.place(cell)
         );
         let remedy = "Start from the DEM, which is routed across. If water truly ends there, name the place in sinks, or pass voids: drain for all such";
-        Err(Error::new("void_in_directions", format!("{facts}, so every basin below would be too small. {remedy}.")))
+        Err(err!("void_in_directions", "{facts}, so every basin below would be too small. {remedy}."))
     }
 }
 
@@ -209,7 +201,7 @@ fn report_voids(site: &Site, voids: &[Vec<u32>]) -> Option<Crossed> {
         "Water was routed across {count} void(s) of {cell_count} cell(s) in all, over heights taken from their rims"
     );
     let remedy = "If one is a closed lake, name it in sinks, or pass voids: drain for all";
-    call::warn("voids_crossed", format!("{facts}. The largest has {}, at {largest_at:?}. {remedy}.", largest.len()));
+    warning!("voids_crossed", "{facts}. The largest has {}, at {largest_at:?}. {remedy}.", largest.len());
     Some(Crossed { count, cell_count, largest_cell_count: largest.len(), largest_at })
 }
 
@@ -256,9 +248,10 @@ impl Ends {
         if trapped > 0 {
             let share = percent(trapped as f64 / ends.valid_count as f64);
             let remedy = "Unless those are real closed basins, streams stop short and watersheds are too small: fill or breach the DEM.";
-            call::warn(
+            warning!(
                 "undrained_cells",
-                format!("{share} of the cells drain into {} sink(s), and no further. {remedy}", ends.sink_count),
+                "{share} of the cells drain into {} sink(s), and no further. {remedy}",
+                ends.sink_count
             );
         }
         ends

@@ -14,6 +14,6 @@ mod spacing;
 mod voids;
 mod watershed;
 
-use geowarrant_sdk::prelude::*;
+use geowarrant_kit::prelude::*;
 
 plugin! { name: "hydro", tools: [flow::HydroFlow, watershed::HydroWatershed] }

@@ -1,8 +1,6 @@
 //! The points that a call names, as outlets or as sinks, and the cells that they stand for.
 
-use geowarrant_sdk::prelude::*;
-use geowarrant_sdk::vector::{Batch, Geometries};
-use geowarrant_sdk::{InputVector, TableReading};
+use geowarrant_kit::prelude::*;
 
 use crate::site::Site;
 
@@ -13,9 +11,9 @@ const ON_BORDER: f64 = 1e-7;
 
 #[input]
 pub struct OutletSource {
-    /// [x, y] pairs, longitude first, or a file or table of points.
+    /// The outlets: [x, y] pairs, longitude first, or a file or table of points.
     outlets: Given,
-    /// Their CRS. Default: the file's, or for pairs the raster's.
+    /// The CRS of outlets. Default: the file's, or for pairs the raster's.
     pub outlets_crs: Option<String>,
     /// The outlets' layer.
     layer: Option<String>,
@@ -47,41 +45,39 @@ impl Given {
             layer: None,
             table: TableReading::default(),
         };
-        let respelled = |error: Error| Error {
-            message: error.message.replace("outlet", "sink").replace("Outlet", "Sink"),
-            ..error
-        };
         let cell = |(number, position): (usize, Option<[f64; 2]>)| {
             position.and_then(|position| site.lattice.cell_at(position)).ok_or_else(|| {
-                Error::new(
-                    "outside_extent",
-                    format!("Sink {number} lies off {}. Correct it, or leave it out.", site.channel.name()),
-                )
+                err!("outside_extent", "Sink {number} lies off {}. Correct it, or leave it out.", site.channel.name())
             })
         };
-        (1..).zip(source.read(site, 0.0).map_err(respelled)?.positions).map(cell).collect()
+        (1..).zip(source.locate(site, 0.0, "sink")?.positions).map(cell).collect()
     }
 }
 
 impl OutletSource {
     /// Refuses outlets of which none lies on the raster, or within `margin` metres of it.
     pub fn read(&self, site: &Site, margin: f64) -> Result<Outlets> {
+        self.locate(site, margin, "outlet")
+    }
+
+    /// `noun` is what the call's arguments call one of them.
+    fn locate(&self, site: &Site, margin: f64, noun: &str) -> Result<Outlets> {
         let target = site.channel.crs()?;
         let (points, crs, features) = match &self.outlets {
             Given::Pairs(pairs) => {
-                require_count(pairs.len() as u64)?;
+                require_count(pairs.len() as u64, noun)?;
                 let texts: Vec<_> = pairs.iter().map(|[x, y]| format!("POINT({x:e} {y:e})")).collect();
                 (Geometries::parse(&texts)?, self.outlets_crs.as_deref().map(Crs::parse).transpose()?, None)
             }
             Given::File(file) => {
-                let (layer, batch) = self.open(file)?;
+                let (layer, batch) = self.open(file, noun)?;
                 if layer.crs()?.is_none() && target.is_some() {
-                    return Err(Error::new("missing_crs", format!("{file} has no CRS. State it with outlets_crs.")));
+                    bail!("missing_crs", "{file} has no CRS. State it with {noun}s_crs.");
                 }
                 (batch.geometries(), layer.crs()?, Some((layer, batch)))
             }
         };
-        let given = places(&points)?;
+        let given = places(&points, noun)?;
         let transformer = match (&crs, &target) {
             (Some(from), Some(to)) => {
                 points.warn_of_unknown_shift(from, to)?;
@@ -109,53 +105,45 @@ impl OutletSource {
         let swapped = locate(&given.iter().map(|place| Point::new(place.y, place.x)).collect::<Vec<_>>())?;
         let remedy = match swapped.iter().flatten().any(is_near) {
             true => "With x and y swapped they do: give the longitude or easting first.",
-            false => "If they are in another CRS, such as EPSG:4326, state it with outlets_crs.",
+            false => &format!("If they are in another CRS, such as EPSG:4326, state it with {noun}s_crs."),
         };
         let (name, bounds) = (site.channel.name(), site.channel.grid.bounds().text());
         let label = target.map_or("no CRS".to_owned(), |crs| crs.label());
-        Err(Error::new(
-            "outside_extent",
-            format!("No outlet lies on {name}, which covers {bounds} in {label}. {remedy}"),
-        ))
+        Err(err!("outside_extent", "No {noun} lies on {name}, which covers {bounds} in {label}. {remedy}"))
     }
 
-    fn open(&self, file: &InputVector) -> Result<(Layer, Batch)> {
+    fn open(&self, file: &InputVector, noun: &str) -> Result<(Layer, Batch)> {
         let dataset = file.dataset().with("layer", self.layer.as_ref()).with("src_crs", self.outlets_crs.as_ref());
         let layer = self.table.applied_to(dataset).layer()?.spatial()?;
-        require_count(layer.feature_count()?)?;
+        require_count(layer.feature_count()?, noun)?;
         layer.rewind();
         let batch = layer.next_batch(MOST_OUTLETS)?;
-        Ok((
-            layer,
-            batch.ok_or_else(|| Error::new("no_data", format!("{file} has no features. Give at least one outlet.")))?,
-        ))
+        Ok((layer, batch.ok_or_else(|| err!("no_data", "{file} has no features. Give at least one {noun}."))?))
     }
 }
 
-fn require_count(count: u64) -> Result<()> {
+fn require_count(count: u64, noun: &str) -> Result<()> {
     match count {
-        0 => Err(Error::invalid_argument("There are no outlets. Give at least one.")),
-        _ if count > MOST_OUTLETS.into() => Err(Error::new(
-            "limit_exceeded",
-            format!("There are {count} outlets, and a call takes {MOST_OUTLETS}. Split them."),
-        )),
+        0 => Err(err_argument!("There are no {noun}s. Give at least one.")),
+        _ if count > MOST_OUTLETS.into() => {
+            Err(err!("limit_exceeded", "There are {count} {noun}s, and a call takes {MOST_OUTLETS}. Split them."))
+        }
         _ => Ok(()),
     }
 }
 
 /// NaN for a missing geometry.
-fn places(points: &Geometries) -> Result<Vec<Point>> {
-    let place = |(number, paths): (usize, Vec<geowarrant_sdk::vector::Path>)| match paths
+fn places(points: &Geometries, noun: &str) -> Result<Vec<Point>> {
+    let place = |(number, paths): (usize, Vec<geowarrant_kit::vector::Path>)| match paths
         .iter()
         .flat_map(|path| &path.points)
         .collect::<Vec<_>>()[..]
     {
         [] => Ok(Point::new(f64::NAN, f64::NAN)),
         [only] => Ok(*only),
-        _ => Err(Error::new(
-            "unsupported_geometry",
-            format!("Outlet {number} is not a single point. Give one point for each watershed."),
-        )),
+        _ => {
+            Err(err!("unsupported_geometry", "Feature {number} is not a single point. Give one point for each {noun}."))
+        }
     };
     (1..).zip(points.outlines()).map(place).collect()
 }

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use geowarrant_sdk::raster::outline::polygons;
+use geowarrant_kit::raster::outline::polygons;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 

@@ -1,8 +1,6 @@
 //! The raster that a call works on: its cells in memory, and their place on the ground.
 
-use geowarrant_sdk::blocks::Canvas;
-use geowarrant_sdk::prelude::*;
-use geowarrant_sdk::raster::{Footprints, Values};
+use geowarrant_kit::prelude::*;
 
 use crate::height::Height;
 use crate::lattice::Lattice;
@@ -36,9 +34,12 @@ impl Site {
         };
         let (footprints, cell_metres) = (channel.footprints()?, transform.resolution()[0] * crs.metres_per_unit());
         let off_the_earth = || {
-            let message =
-                format!("{} lies off the Earth in {}. State its true CRS with src_crs.", channel.name(), crs.label());
-            Error::new("source_crs_implausible", message)
+            err!(
+                "source_crs_implausible",
+                "{} lies off the Earth in {}. State its true CRS with src_crs.",
+                channel.name(),
+                crs.label()
+            )
         };
         let spacing = Spacing::measured(&lattice, &footprints, cell_metres, is_upright && crs.is_geographic())
             .ok_or_else(off_the_earth)?;
@@ -156,16 +157,14 @@ fn require_room(channel: &Channel, bytes_per_cell: u64) -> Result<()> {
     } else {
         String::new()
     };
-    Err(Error::new(
+    Err(err!(
         "limit_exceeded",
-        format!(
-            "{} has {} x {} cells. This call holds them all at {bytes_per_cell} bytes a cell, and a plugin has {} MiB, so the most that fits is \
+        "{} has {} x {} cells. This call holds them all at {bytes_per_cell} bytes a cell, and a plugin has {} MiB, so the most that fits is \
              {side} x {side}, or {} cells. Cut it to the basin with raster_query, coarsen it with raster_reproject{flag}.",
-            channel.name(),
-            size.width,
-            size.height,
-            limit >> 20,
-            side * side
-        ),
+        channel.name(),
+        size.width,
+        size.height,
+        limit >> 20,
+        side * side
     ))
 }

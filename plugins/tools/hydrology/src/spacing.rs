@@ -1,6 +1,6 @@
 //! The steps from a cell to its neighbours, on the ground.
 
-use geowarrant_sdk::raster::Footprints;
+use geowarrant_kit::raster::Footprints;
 
 use crate::lattice::Lattice;
 

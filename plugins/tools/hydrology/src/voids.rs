@@ -6,7 +6,7 @@
 use std::cmp::Reverse;
 use std::collections::{BinaryHeap, HashMap, HashSet, VecDeque};
 
-use geowarrant_sdk::prelude::*;
+use geowarrant_kit::prelude::*;
 
 use crate::height::Height;
 use crate::lattice::Lattice;

@@ -4,7 +4,7 @@ mod raster;
 mod resources;
 mod vector;
 
-use geowarrant_sdk::prelude::*;
+use geowarrant_kit::prelude::*;
 
 plugin! {
     name: "info",
@@ -37,8 +37,8 @@ impl CrsFacts {
 }
 
 fn warn_of_missing_crs(what: &str) {
-    call::warn(
+    warning!(
         "missing_crs",
-        format!("{what} has no CRS, so its place on the ground is unknown. Tools that need one take it from src_crs."),
+        "{what} has no CRS, so its place on the ground is unknown. Tools that need one take it from src_crs."
     );
 }

@@ -2,9 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use geowarrant_sdk::prelude::*;
-use geowarrant_sdk::raster::Grid;
-use geowarrant_sdk::report::Nodata;
+use geowarrant_kit::prelude::*;
 
 use crate::{CrsFacts, warn_of_missing_crs};
 
@@ -162,7 +160,7 @@ impl Tool for RasterInfo {
 impl Description {
     fn add_tables(&mut self, raster: &Raster, band: Option<&Band>, first_band: u32) -> Result<()> {
         let mut room = report::RESULT_BYTES.saturating_sub(report::size_of(self));
-        let subdataset = |variable: geowarrant_sdk::raster::Variable| Subdataset {
+        let subdataset = |variable: geowarrant_kit::raster::Variable| Subdataset {
             variable: variable.name,
             description: variable.description,
         };
@@ -182,17 +180,15 @@ impl Description {
 
         let next_band = first_band + self.bands.len() as u32;
         if band.is_some() && next_band <= self.count {
-            call::warn(
+            warning!(
                 "truncated",
-                format!(
-                    "bands stops before band {next_band} of {}. Pass band: {next_band} for the next ones.",
-                    self.count
-                ),
+                "bands stops before band {next_band} of {}. Pass band: {next_band} for the next ones.",
+                self.count
             );
         }
         for (cut, table) in [(subdatasets_cut, "subdatasets"), (classes_cut, "class_names"), (tags_cut, "tags")] {
             if cut > 0 {
-                call::warn("truncated", format!("{cut} more {table} did not fit in the result."));
+                warning!("truncated", "{cut} more {table} did not fit in the result.");
             }
         }
         Ok(())

@@ -1,10 +1,6 @@
 //! The `metadata://` resources that describe a file.
 
-use geowarrant_sdk::InputVector;
-use geowarrant_sdk::prelude::*;
-use geowarrant_sdk::raster::Sample;
-use geowarrant_sdk::report::Nodata;
-use geowarrant_sdk::vector::type_name;
+use geowarrant_kit::prelude::*;
 
 use crate::raster::{self, RasterInfo};
 use crate::vector::{self, VectorInfo};
@@ -62,7 +58,7 @@ fn raster_details(raster: &Raster) -> Result<Found> {
 }
 
 fn vector_details(vector: &Vector) -> Result<Found> {
-    let geometry_type = vector.layer(None).ok().and_then(|layer| layer.geometry_type()).map(type_name);
+    let geometry_type = vector.layer(None).ok().and_then(|layer| layer.wkb_type()).map(|declared| declared.to_string());
     Ok((
         "vector",
         Some(vector.driver()),
@@ -148,7 +144,7 @@ impl Resource for Bands {
             Ok(facts)
         };
         if raster.band_count() > MAX_LISTED_BANDS {
-            call::warn("truncated", format!("bands stops after {MAX_LISTED_BANDS}. raster_info describes any other."));
+            warning!("truncated", "bands stops after {MAX_LISTED_BANDS}. raster_info describes any other.");
         }
         let bands = (1..=raster.band_count().min(MAX_LISTED_BANDS)).map(describe).collect::<Result<Value>>()?;
         Ok(json!({"path": dataset.path(), "band_count": raster.band_count(), "bands": bands}))

@@ -2,9 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use geowarrant_sdk::ground::geographic_bounds;
-use geowarrant_sdk::prelude::*;
-use geowarrant_sdk::vector::{Census, type_name};
+use geowarrant_kit::prelude::*;
 
 use crate::{CrsFacts, warn_of_missing_crs};
 
@@ -34,12 +32,12 @@ pub struct Description {
     layer: Option<String>,
     #[field(flatten)]
     summary: Summary,
-    /// The chosen layer, or else every layer.
+    /// Every layer; or the chosen one, without what the top-level fields say of it.
     layers: Vec<LayerFacts>,
 }
 
 #[output]
-#[derive(Clone, Default)]
+#[derive(Default)]
 struct Summary {
     #[field(flatten)]
     crs: CrsFacts,
@@ -60,7 +58,7 @@ struct LayerFacts {
     /// The value for the `layer` argument.
     name: String,
     #[field(flatten)]
-    summary: Summary,
+    summary: Option<Summary>,
     /// How many geometries there are of each type.
     geometry_types_found: BTreeMap<String, u64>,
     /// How many features have no geometry.
@@ -91,24 +89,22 @@ impl Tool for VectorInfo {
             layers.push(LayerFacts::of(&vector.layer(*name)?)?);
         }
         if !is_chosen {
-            call::warn(
+            warning!(
                 "layer_required",
-                format!(
-                    "The file holds {layer_count} layers, so the top-level fields are empty. See layers, and pass layer to other tools."
-                ),
+                "The file holds {layer_count} layers, so the top-level fields are empty. See layers, and pass layer to other tools."
             );
         }
         if report::fit(&mut layer_names, &mut (report::RESULT_BYTES / 4)) > 0 {
-            call::warn("truncated", format!("layer_names stops after {} of {layer_count}.", layer_names.len()));
+            warning!("truncated", "layer_names stops after {} of {layer_count}.", layer_names.len());
         }
-        let chosen = layers.first().filter(|_| is_chosen);
+        let chosen = layers.first_mut().filter(|_| is_chosen);
         let mut description = Description {
             path: dataset.path(),
             driver: vector.driver(),
             layer_count,
             layer_names,
-            layer: chosen.map(|layer| layer.name.clone()),
-            summary: chosen.map(|layer| layer.summary.clone()).unwrap_or_default(),
+            layer: chosen.as_ref().map(|layer| layer.name.clone()),
+            summary: chosen.and_then(|layer| layer.summary.take()).unwrap_or_default(),
             layers,
         };
         description.shrink();
@@ -128,26 +124,21 @@ impl Description {
             }
         }
         if !fits(self) {
-            self.layers.iter_mut().for_each(|layer| layer.summary.fields.clear());
+            self.layers.iter_mut().flat_map(|layer| &mut layer.summary).for_each(|summary| summary.fields.clear());
             report::fit(&mut self.summary.fields, &mut (report::RESULT_BYTES / 2));
             lost = Some("sample rows and fields");
         }
         while !fits(self) && self.layers.pop().is_some() {}
         if self.layer.is_none() && self.layers.len() < self.layer_count {
-            call::warn(
+            warning!(
                 "truncated",
-                format!(
-                    "layers describes the first {} of {}. Pass layer for any other.",
-                    self.layers.len(),
-                    self.layer_count
-                ),
+                "layers describes the first {} of {}. Pass layer for any other.",
+                self.layers.len(),
+                self.layer_count
             );
         }
         if let Some(lost) = lost {
-            call::warn(
-                "truncated",
-                format!("Some {lost} did not fit in the result. Pass layer to see more of one layer."),
-            );
+            warning!("truncated", "Some {lost} did not fit in the result. Pass layer to see more of one layer.");
         }
     }
 }
@@ -162,14 +153,14 @@ impl LayerFacts {
             census.add(&batch.geometries());
             Ok(())
         })?;
-        let (name, crs, declared) = (layer.name(), layer.crs()?, layer.geometry_type());
+        let (name, crs, declared) = (layer.name(), layer.crs()?, layer.wkb_type());
         if crs.is_none() && declared.is_some() {
             warn_of_missing_crs(&format!("The layer {name}"));
         }
         sample_rows.iter_mut().for_each(|row| shorten_texts(row, &name));
         Ok(Self {
-            summary: Summary {
-                geometry_types: declared.map(type_name).into_iter().collect(),
+            summary: Some(Summary {
+                geometry_types: declared.iter().map(WkbType::to_string).collect(),
                 feature_count: Some(census.features),
                 fields: layer
                     .fields()
@@ -183,9 +174,9 @@ impl LayerFacts {
                     .and_then(|(crs, bounds)| in_wgs84(&bounds, crs).ok()?)
                     .map(Bounds::to_array),
                 crs: CrsFacts::of(crs.as_ref()),
-            },
+            }),
             name,
-            geometry_types_found: census.types.iter().map(|(code, count)| (type_name(*code), *count)).collect(),
+            geometry_types_found: census.types.iter().map(|(found, count)| (found.to_string(), *count)).collect(),
             null_geometry_count: census.without_geometry,
             sample_rows,
         })
@@ -211,11 +202,9 @@ fn shorten_texts(row: &mut Value, layer: &str) {
         }
         if let Value::String(text) = value {
             if text.contains(char::REPLACEMENT_CHARACTER) {
-                call::warn(
+                warning!(
                     "unknown_encoding",
-                    format!(
-                        "Text in {layer} is not UTF-8. For a shapefile pass src_encoding, such as CP1252 or CP1251."
-                    ),
+                    "Text in {layer} is not UTF-8. For a shapefile pass src_encoding, such as CP1252 or CP1251."
                 );
             }
             *text = report::clip(text, MAX_VALUE_CHARACTERS);

@@ -1,8 +1,6 @@
 //! The plan of a batch, for a tool or for an exported workflow.
 
-use geowarrant_sdk::documents;
-use geowarrant_sdk::json::{list, text};
-use geowarrant_sdk::prelude::*;
+use geowarrant_kit::prelude::*;
 use serde_json::Map;
 
 use crate::inputs::Item;
@@ -31,10 +29,7 @@ pub fn of_workflow(given: &Value, mut set: Map<String, Value>, items: Vec<Item>)
         _ if names_item(&json!(set), &["{uri}"]) => {}
         [only] if !set.contains_key(only) => drop(set.insert(only.to_owned(), "{uri}".into())),
         _ => {
-            return Err(Error::invalid_argument(format!(
-                "In arguments, set one of the workflow's inputs to {{uri}}: {}.",
-                sources.join(", ")
-            )));
+            bail_argument!("In arguments, set one of the workflow's inputs to {{uri}}: {}.", sources.join(", "));
         }
     }
     let written = list(&workflow["steps"])
@@ -54,10 +49,7 @@ pub fn of_workflow(given: &Value, mut set: Map<String, Value>, items: Vec<Item>)
             "In arguments, give each a path of its own, as in {}",
             json!({*first: format!("out/{{stem}}/{first}")})
         );
-        return Err(Error::new(
-            "outputs_collide",
-            format!("Every item would write {}, so nothing was started. {remedy}.", shared.join(", ")),
-        ));
+        bail!("outputs_collide", "Every item would write {}, so nothing was started. {remedy}.", shared.join(", "));
     }
     check(&set, &items)?;
     let constants = json!({"action": "replay", "workflow": workflow, "overwrite": overwrite});
@@ -90,9 +82,7 @@ fn check(arguments: &Map<String, Value>, items: &[Item]) -> Result<()> {
     if let Some(((name, _), item)) = parsed.zip(odd) {
         let cause =
             format!("{:?} has characters that could change the meaning of {name}", report::clip(&item.name, 100));
-        return Err(Error::invalid_argument(format!(
-            "{cause}. Rename that file, or pass it in another argument, such as params."
-        )));
+        bail_argument!("{cause}. Rename that file, or pass it in another argument, such as params.");
     }
     match reads_item(arguments, &PLACEHOLDERS) {
         true => Ok(()),

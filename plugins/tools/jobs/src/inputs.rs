@@ -2,9 +2,8 @@
 
 use std::collections::HashSet;
 
-use geowarrant_sdk::json::{list, text};
-use geowarrant_sdk::prelude::*;
-use geowarrant_sdk::{catalog, from_json, tools};
+use geowarrant_kit::prelude::*;
+use geowarrant_kit::{catalog, tools};
 use glob::{MatchOptions, Pattern};
 
 /// Of a search that names no `limit`.
@@ -56,8 +55,7 @@ fn matching(glob: &str) -> Result<Vec<String>> {
     if files.iter().any(|name| name == glob) {
         return Ok(vec![glob.to_owned()]);
     }
-    let unreadable =
-        |cause| Error::invalid_argument(format!("inputs cannot be read as a glob: {cause}. Use *, **, ? and [abc]."));
+    let unreadable = |cause| err_argument!("inputs cannot be read as a glob: {cause}. Use *, **, ? and [abc].");
     let (pattern, options) = (
         Pattern::new(glob).map_err(unreadable)?,
         MatchOptions { case_sensitive: false, require_literal_separator: true, ..MatchOptions::new() },
@@ -66,7 +64,7 @@ fn matching(glob: &str) -> Result<Vec<String>> {
     let extension = |name: &String| name.rsplit('.').next().map(str::to_lowercase);
     if names.is_empty() {
         let remedy = "Start it at the workspace, as in tiles/*.tif; ** also looks in the folders below";
-        return Err(Error::new("no_items", format!("No file matches {:?}. {remedy}.", report::clip(glob, 200))));
+        bail!("no_items", "No file matches {:?}. {remedy}.", report::clip(glob, 200));
     } else if names.iter().any(|name| extension(name) != extension(&names[0])) {
         let sidecars =
             HashSet::<String>::from_iter(names.iter().flat_map(|name| catalog::parts(name).into_iter().skip(1)));
@@ -100,10 +98,7 @@ fn found(search: &Value) -> Result<Vec<Item>> {
         if page["cursor"].is_null() || limit.is_some_and(|limit| items.len() as u64 >= limit) {
             return Ok(items);
         } else if limit.is_none() && items.len() as u64 > MOST_FOUND {
-            return Err(Error::new(
-                "limit_exceeded",
-                format!("The search finds more than {MOST_FOUND} items. Narrow it, or give it a limit."),
-            ));
+            bail!("limit_exceeded", "The search finds more than {MOST_FOUND} items. Narrow it, or give it a limit.");
         }
         arguments = json!({"cursor": page["cursor"]});
     }

@@ -3,8 +3,8 @@
 mod batch;
 mod inputs;
 
-use geowarrant_sdk::jobs;
-use geowarrant_sdk::prelude::*;
+use geowarrant_kit::jobs;
+use geowarrant_kit::prelude::*;
 use serde_json::Map;
 
 plugin! { name: "jobs", capabilities: ["catalog", "documents", "jobs", "tools"], tools: [Jobs] }
@@ -19,24 +19,24 @@ const REPORT_ROWS: u32 = 50;
 /// Run a tool or workflow over many files under one justification (batch), and follow that or a background call.
 #[input]
 struct Jobs {
-    /// result gives a call's own result. resume retries a batch's items that are not done.
+    /// What to do. result gives a call's own result; resume retries a batch's unfinished items.
     action: Action,
-    /// For all but list and batch.
+    /// The job, for all actions but list and batch.
     job_id: Option<String>,
     /// Seconds to wait for the job to end.
     #[arg(range = 0..=50)]
     wait: Option<f64>,
     /// Jobs, or a batch's items, to skip.
     offset: Option<u32>,
-    /// To run on each input.
+    /// The tool that a batch runs on each input.
     tool: Option<String>,
-    /// Or one that provenance exported.
+    /// A workflow that provenance exported, in place of tool.
     workflow: Option<Value>,
-    /// A glob, a list, or stac_search's arguments.
+    /// A batch's inputs: a glob, a list, or stac_search's arguments.
     inputs: Option<Value>,
-    /// The tool's, or the workflow's files, with {uri}, {name} or {stem} for each item.
+    /// The tool's arguments, or the workflow's files, with {uri}, {name} or {stem} for each item.
     arguments: Option<Map<String, Value>>,
-    /// For batch and resume, as a refusal lays them out.
+    /// Reasons for batch and resume, as a refusal lays them out.
     justifications: Option<Vec<Map<String, Value>>>,
 }
 
@@ -139,7 +139,7 @@ impl Tool for Jobs {
             (Action::List, _) => return self.list(),
             (Action::Batch, _) => &self.start_batch()?,
             (_, Some(id)) => id,
-            (_, None) => return Err(Error::invalid_argument("This action needs job_id. list shows them.")),
+            (_, None) => bail_argument!("This action needs job_id. list shows them."),
         };
         if self.action == Action::Resume {
             jobs::resume(id, &self.answers())?;
@@ -158,12 +158,12 @@ impl Tool for Jobs {
             (Some(result), _) => Some(fitted(result)),
             (_, Some(Failure { code, message })) => return Err(Error::new(&code, message)),
             _ => {
-                let message = format!(
+                bail!(
+                    "job_unfinished",
                     "The job is {}, at {}. Ask again, with wait.",
                     status.state,
                     report::percent(status.progress)
                 );
-                return Err(Error::new("job_unfinished", message));
             }
         };
         Ok(Report { status: Some(status), result, ..Report::default() })
@@ -175,13 +175,11 @@ impl Jobs {
         let describes_batch =
             self.tool.is_some() || self.workflow.is_some() || self.inputs.is_some() || self.arguments.is_some();
         if describes_batch && self.action != Action::Batch {
-            return Err(Error::invalid_argument(
-                "tool, workflow, inputs and arguments are for the action batch. To change them, start another.",
-            ));
+            bail_argument!(
+                "tool, workflow, inputs and arguments are for the action batch. To change them, start another."
+            );
         } else if self.justifications.is_some() && !matches!(self.action, Action::Batch | Action::Resume) {
-            return Err(Error::invalid_argument(
-                "justifications are for the actions batch and resume. Use one of those.",
-            ));
+            bail_argument!("justifications are for the actions batch and resume. Use one of those.");
         }
         Ok(())
     }
@@ -198,7 +196,7 @@ impl Jobs {
         let plan = match (&self.tool, &self.workflow, &self.inputs) {
             (Some(tool), None, Some(inputs)) => batch::of_tool(tool, arguments, inputs::items(inputs)?)?,
             (None, Some(workflow), Some(inputs)) => batch::of_workflow(workflow, arguments, inputs::items(inputs)?)?,
-            _ => return Err(Error::invalid_argument("A batch needs inputs, and either tool or workflow. Give those.")),
+            _ => bail_argument!("A batch needs inputs, and either tool or workflow. Give those."),
         };
         jobs::batch(&plan.to_string(), &self.answers())
     }
@@ -206,7 +204,7 @@ impl Jobs {
     fn report(&self, status: Status) -> Result<Report> {
         let first = self.offset.unwrap_or(0);
         let Page { mut rows, total, warnings } =
-            geowarrant_sdk::from_json(&jobs::report(&status.job_id, first, REPORT_ROWS)?)?;
+            geowarrant_kit::from_json(&jobs::report(&status.job_id, first, REPORT_ROWS)?)?;
         // One row may fill the reply by itself.
         if let Some(row) = rows.first_mut().filter(|row| report::size_of(row) > PAGE_BYTES) {
             row["result"] = Value::Null;
@@ -240,14 +238,14 @@ impl Jobs {
         let page = page.map(|job| Ok(read(job)?.status)).collect::<Result<Vec<_>>>()?;
         let next_offset = Some(first + page.len()).filter(|next| *next < all.len()).map(|next| next as u64);
         if let Some(next) = next_offset {
-            call::warn("truncated", format!("There are {} jobs. Pass offset: {next} for more.", all.len()));
+            warning!("truncated", "There are {} jobs. Pass offset: {next} for more.", all.len());
         }
         Ok(Report { jobs: Some(page), next_offset, ..Report::default() })
     }
 }
 
 fn read(job: &str) -> Result<Record> {
-    geowarrant_sdk::from_json(job)
+    geowarrant_kit::from_json(job)
 }
 
 /// The job's warnings are repeated where a caller looks for them.
@@ -259,7 +257,7 @@ fn fitted(mut result: Value) -> Value {
         if result.to_string().len() > RESULT_BYTES - result["warnings"].to_string().len() && result.get(field).is_some()
         {
             result[field] = json!([]);
-            call::warn("truncated", format!("For size, the result's own {field} are left out. Provenance has them."));
+            warning!("truncated", "For size, the result's own {field} are left out. Provenance has them.");
         }
     }
     result

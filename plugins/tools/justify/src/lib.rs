@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use geowarrant_sdk::justifications::{self, Question};
-use geowarrant_sdk::prelude::*;
+use geowarrant_kit::justifications::{self, Question};
+use geowarrant_kit::prelude::*;
 
 plugin! { name: "justify", capabilities: ["justifications"], tools: [StoreJustification] }
 
@@ -13,7 +13,7 @@ plugin! { name: "justify", capabilities: ["justifications"], tools: [StoreJustif
 struct StoreJustification {
     /// The domain that asks, such as crs_datum or resampling.
     domain: String,
-    /// {intent, alternatives: [{method, why_not}], choice: {method, rationale, tradeoffs}, confidence: low|medium|high}, and optionally acknowledged and preserve.
+    /// The reason. It needs intent, choice and confidence.
     justification: BTreeMap<String, Value>,
     /// The choice, as the arguments of the domain's prompt: {"dst_crs": "EPSG:32633"} or {"method": "cubic"}.
     prompt_args: Option<BTreeMap<String, Value>>,
@@ -62,16 +62,15 @@ impl StoreJustification {
         let domains = justifications::domains();
         let Some(domain) = domains.iter().find(|domain| domain.name == self.domain) else {
             let known: Vec<_> = domains.iter().map(|domain| domain.name.as_str()).collect();
-            return Err(Error::new(
+            bail!(
                 "unknown_domain",
-                format!("There is no domain {:?}. Use one of: {}.", report::clip(&self.domain, 100), known.join(", ")),
-            ));
+                "There is no domain {:?}. Use one of: {}.",
+                report::clip(&self.domain, 100),
+                known.join(", ")
+            );
         };
         if self.prompt_name.as_ref().is_some_and(|name| *name != domain.prompt_name) {
-            return Err(Error::invalid_argument(format!(
-                "The prompt of {} is {}. Correct prompt_name or domain.",
-                domain.name, domain.prompt_name
-            )));
+            bail_argument!("The prompt of {} is {}. Correct prompt_name or domain.", domain.name, domain.prompt_name);
         }
         Ok(domain.prompt_name.clone())
     }
@@ -82,14 +81,11 @@ impl StoreJustification {
             (Some(id), _) => Question::from_refusal(id)?,
             (None, Some(choice)) => Question::about_choice(&self.domain, &json!(choice).to_string())?,
             (None, None) => {
-                return Err(Error::invalid_argument("The choice is not named. Give prompt_args or decision_id."));
+                bail_argument!("The choice is not named. Give prompt_args or decision_id.");
             }
         };
         if question.domain() != self.domain {
-            return Err(Error::invalid_argument(format!(
-                "That decision belongs to {}. Correct decision_id or domain.",
-                question.domain()
-            )));
+            bail_argument!("That decision belongs to {}. Correct decision_id or domain.", question.domain());
         }
         Ok(question)
     }

@@ -2,9 +2,9 @@
 
 use std::cmp::Ordering;
 
-use geowarrant_sdk::prelude::*;
-use geowarrant_sdk::vector::{Batch, Field, number};
-use geowarrant_sdk::{Ordered, Statistic};
+use geowarrant_kit::prelude::*;
+use geowarrant_kit::vector::number;
+use geowarrant_kit::{Moments, quantile};
 
 /// For each field, its statistics.
 pub type Wanted = Ordered<Vec<String>>;
@@ -30,8 +30,7 @@ struct Seen {
     whole_sum: i128,
     /// With what rounding has lost of it (Neumaier).
     sum: [f64; 2],
-    /// Welford's running mean and sum of squares.
-    moments: [f64; 2],
+    moments: Moments,
     kept: Vec<Value>,
 }
 
@@ -59,13 +58,15 @@ impl Aggregates {
 
     /// The `aggregation` domain asks only on a hazard.
     pub fn plan(&self, plan: Plan, dataset: &Dataset) -> Plan {
-        let reduced: Vec<_> = self.all().map(|(_, field, (_, name))| (0, &field.name, name.as_str())).collect();
+        let reduced: Vec<_> = self.all().map(|(_, field, (_, name))| (0, field.name.clone(), name.clone())).collect();
         if reduced.is_empty() {
             return plan;
         }
-        let names: Vec<_> = reduced.iter().map(|(.., name)| *name).collect();
+        let names: Vec<_> = reduced.iter().map(|(.., name)| name.as_str()).collect();
         let choice = json!({"statistic": names.join(", "), "aggregation_type": "attributes"});
-        plan.decide("aggregation", choice, dataset).with("fields", reduced).defaulted()
+        plan.decide("aggregation", choice, dataset)
+            .with_all(facts::Aggregation { fields: Some(reduced), ..Default::default() })
+            .defaulted()
     }
 
     pub fn output_fields(&self) -> Vec<Field> {
@@ -121,14 +122,11 @@ fn statistic(name: &str, field: &Field) -> Result<(Statistic, String)> {
     };
     let statistic = Statistic::named(name).ok().filter(suits).ok_or_else(|| {
         let known = "count, sum, mean, min, max, std, median, p90 and the like, majority, first or last";
-        Error::invalid_argument(format!("{:?} is no statistic of a field. Use {known}.", report::clip(name, 40)))
+        err_argument!("{:?} is no statistic of a field. Use {known}.", report::clip(name, 40))
     })?;
     if !field.is_number() && !picks_a_value(statistic) && statistic != Statistic::Count {
         let remedy = "If it holds numbers, CAST it with vector_sql first";
-        return Err(Error::invalid_argument(format!(
-            "{} is {}, and has no {name}. {remedy}.",
-            field.name, field.dtype
-        )));
+        bail_argument!("{} is {}, and has no {name}. {remedy}.", field.name, field.dtype);
     }
     Ok((
         statistic,
@@ -159,11 +157,10 @@ impl Seen {
             Statistic::Sum | Statistic::Mean | Statistic::Std => {
                 let real = number(value).unwrap_or(f64::NAN);
                 self.whole_sum += value.as_i64().map_or(i128::from(real as i64), i128::from);
-                let ([sum, lost], [mean, squares]) = (self.sum, self.moments);
+                let [sum, lost] = self.sum;
                 let [large, small] = if sum.abs() >= real.abs() { [sum, real] } else { [real, sum] };
                 self.sum = [sum + real, lost + (large - (sum + real)) + small];
-                let next = mean + (real - mean) / self.count as f64;
-                self.moments = [next, squares + (real - mean) * (real - next)];
+                self.moments.add(real);
             }
             _ => {}
         }
@@ -173,9 +170,10 @@ impl Seen {
         self.kept.sort_by(|one, other| compare(field, one, other));
         let (sum, count) = (self.sum[0] + self.sum[1], self.count as f64);
         let too_large = |_| {
-            Error::new(
+            err!(
                 "values_do_not_fit",
-                format!("A sum of {} is beyond 64 bits. CAST it to REAL with vector_sql first.", field.name),
+                "A sum of {} is beyond 64 bits. CAST it to REAL with vector_sql first.",
+                field.name
             )
         };
         Ok(match statistic {
@@ -184,16 +182,14 @@ impl Seen {
             Statistic::Sum if field.is_whole() => i64::try_from(self.whole_sum).map_err(too_large)?.into(),
             Statistic::Sum => sum.into(),
             Statistic::Mean => (sum / count).into(),
-            Statistic::Std => (self.moments[1] / (count - 1.0)).sqrt().into(),
+            Statistic::Std => self.moments.sample_std().into(),
             // Of equally common values, the lowest.
             Statistic::Majority => {
                 self.kept.chunk_by(|a, b| a == b).rev().max_by_key(|run| run.len()).map(|run| run[0].clone()).into()
             }
             _ if let Some(fraction) = statistic.fraction() => {
-                let place = fraction * (count - 1.0);
-                let [below, above] =
-                    [place.floor(), place.ceil()].map(|at| number(&self.kept[at as usize]).unwrap_or(f64::NAN));
-                (below + (above - below) * place.fract()).into()
+                let sorted = |at| number(&self.kept[at as usize]).unwrap_or(f64::NAN);
+                quantile::at_rank(quantile::rank(fraction, self.count), sorted).into()
             }
             _ => self.kept.swap_remove(0),
         })

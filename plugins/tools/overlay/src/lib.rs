@@ -5,14 +5,14 @@ mod join;
 mod other;
 mod overlay;
 
-use geowarrant_sdk::prelude::*;
+use geowarrant_kit::prelude::*;
 
 plugin! { name: "overlay", tools: [overlay::VectorOverlay, join::VectorJoin] }
 
 /// Refuses an argument that would have no effect. Each comes with whether it was given, and whether it applies.
 fn refuse_idle(arguments: &[(&str, bool, bool)], what: &str) -> Result<()> {
     match arguments.iter().find(|(_, is_given, applies)| *is_given && !applies) {
-        Some((name, ..)) => Err(Error::invalid_argument(format!("{name} does not apply to {what}. Leave it out."))),
+        Some((name, ..)) => Err(err_argument!("{name} does not apply to {what}. Leave it out.")),
         None => Ok(()),
     }
 }

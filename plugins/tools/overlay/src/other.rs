@@ -1,32 +1,31 @@
 //! The second layer, and the arguments that say how to read it.
 
-use geowarrant_sdk::DecimalMark;
-use geowarrant_sdk::prelude::*;
-use geowarrant_sdk::vector::Reconciler;
+use geowarrant_kit::DecimalMark;
+use geowarrant_kit::prelude::*;
 
 /// The host's messages name the arguments for `uri`.
-const SPELLINGS: &[(&str, &str)] = &[
-    ("Pass layer", "Pass other_layer"),
+const NAMES: &[(&str, &str)] = &[
+    ("layer", "other_layer"),
     ("src_crs", "other_crs"),
     ("src_encoding", "other_encoding"),
     ("src_decimal", "other_decimal"),
-    (" x_field", " other_x_field"),
-    (" y_field", " other_y_field"),
+    ("x_field", "other_x_field"),
+    ("y_field", "other_y_field"),
 ];
 
 #[input]
 pub struct OtherReading {
     /// Which layer of other.
     other_layer: Option<String>,
-    /// Its true CRS, where the file has none or a wrong one.
+    /// The true CRS of other, if missing or wrong.
     other_crs: Option<String>,
-    /// As src_encoding, for other.
+    /// The encoding of other, if a shapefile or CSV.
     other_encoding: Option<String>,
-    /// As src_decimal, for other.
+    /// The decimal mark of other, if a table.
     other_decimal: Option<DecimalMark>,
-    /// As x_field, for other.
+    /// The longitude or easting column of other.
     other_x_field: Option<String>,
-    /// As y_field, for other.
+    /// The latitude or northing column of other.
     other_y_field: Option<String>,
 }
 
@@ -50,7 +49,7 @@ impl OtherReading {
         } else {
             dataset.clone().with_edges_kept().layer()
         };
-        Ok(Other { layer: layer.map_err(respelled)?, dataset })
+        Ok(Other { layer: layer.map_err(of_other)?, dataset })
     }
 }
 
@@ -58,15 +57,12 @@ impl Other {
     /// For bringing it into the CRS of `layer`.
     pub fn reconciler(&self, source: &VectorSource, layer: &Layer) -> Result<Reconciler> {
         let made = Reconciler::new(&self.dataset, &self.layer, Some(&source.dataset()), layer.crs()?, layer.extent()?);
-        if self.layer.crs()?.is_none() { made.map_err(respelled) } else { made }
+        if self.layer.crs()?.is_none() { made.map_err(of_other) } else { made }
     }
 }
 
-pub fn respelled(error: Error) -> Error {
-    Error {
-        message: SPELLINGS.iter().fold(error.message, |message, (own, other)| message.replace(own, other)),
-        ..error
-    }
+pub fn of_other(error: Error) -> Error {
+    error.for_input("other", NAMES)
 }
 
 /// For a result in which the two never met.

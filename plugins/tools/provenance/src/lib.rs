@@ -10,9 +10,7 @@ mod replay;
 mod trail;
 mod workflow;
 
-use geowarrant_sdk::OutputDocument;
-use geowarrant_sdk::prelude::*;
-use geowarrant_sdk::report::Page;
+use geowarrant_kit::prelude::*;
 use serde_json::Map;
 
 use trail::Trail;
@@ -29,25 +27,25 @@ plugin! {
 /// forgets justifications.
 #[input]
 struct Provenance {
-    /// replay runs a workflow again.
+    /// What to give or do. replay runs a workflow again.
     action: Action,
     /// A file that a tool wrote.
     uri: Option<String>,
-    /// One layer of it.
+    /// One layer of that file.
     layer: Option<String>,
-    /// In place of uri.
+    /// A run_code session, in place of uri.
     session: Option<String>,
-    /// Default: by output's extension. prov is W3C PROV-JSON.
+    /// The form of an export. Default: by output's extension.
     format: Option<Format>,
-    /// For export, lineage or methods.
+    /// A file for an export, lineage or methods.
     output: Option<OutputDocument>,
     #[arg(default)]
     overwrite: bool,
     /// Words to find justifications by.
     query: Option<String>,
-    /// The one to forget.
+    /// The key of the justification to forget.
     key: Option<String>,
-    /// To replay: its file, or its JSON.
+    /// The workflow to replay: its file, or its JSON.
     workflow: Option<Value>,
     /// For replay: {file or argument: new value}.
     set: Option<Map<String, Value>>,
@@ -155,7 +153,7 @@ impl Provenance {
             ("set", self.set.is_some(), &[Replay]),
         ];
         match uses.iter().find(|(_, is_given, actions)| *is_given && !actions.contains(&self.action)) {
-            Some((name, ..)) => Err(Error::invalid_argument(format!("This action takes no {name}. Leave it out."))),
+            Some((name, ..)) => Err(err_argument!("This action takes no {name}. Leave it out.")),
             None => Ok(()),
         }
     }
@@ -178,26 +176,21 @@ impl Provenance {
         let is_code = self.action == Action::Export && !trail.cells.is_empty();
         if trail.steps.is_empty() && !is_code {
             let remedy = "Name a file that a tool wrote here; lineage shows what a file says of itself";
-            return Err(Error::new(
-                "not_found",
-                format!("This workspace has no record of {}. {remedy}.", trail.subject),
-            ));
+            bail!("not_found", "This workspace has no record of {}. {remedy}.", trail.subject);
         }
         Ok(trail)
     }
 
     fn lineage(&self, trail: &Trail) -> Result<Report> {
         if self.format.is_some_and(|format| format != Format::Prov) {
-            return Err(Error::invalid_argument(
-                "lineage has only the format prov. Use the action export for the others.",
-            ));
+            bail_argument!("lineage has only the format prov. Use the action export for the others.");
         }
         trail.warn_of_changes();
         let mut report = Report { total: trail.steps.len() as u64, ..Report::default() };
         if self.format.is_some() && self.output.is_none() {
             let document = prov::document(trail);
             if report::size_of(&document) > report::RESULT_BYTES {
-                return Err(Error::new("limit_exceeded", "The PROV document is too long for a reply. Pass output."));
+                bail!("limit_exceeded", "The PROV document is too long for a reply. Pass output.");
             }
             return Ok(Report { prov: Some(document), ..report });
         }
@@ -240,7 +233,7 @@ impl Provenance {
 }
 
 fn needed<T>(argument: Option<T>, what: &str) -> Result<T> {
-    argument.ok_or_else(|| Error::invalid_argument(format!("This action needs {what}.")))
+    argument.ok_or_else(|| err_argument!("This action needs {what}."))
 }
 
 fn pretty(document: &impl report::Row) -> String {

@@ -1,9 +1,7 @@
 //! A trail, short enough for a reply.
 
-use geowarrant_sdk::json::{list, text};
-use geowarrant_sdk::prelude::*;
-use geowarrant_sdk::report::{Page, clip};
-use geowarrant_sdk::{from_json, provenance};
+use geowarrant_kit::prelude::*;
+use geowarrant_kit::provenance;
 
 use crate::record::{Data, Decision, Finding, Notice, State, Step};
 use crate::trail::Trail;
@@ -101,7 +99,7 @@ pub fn summary(trail: &Trail, page: &Page) -> Result<(Lineage, Option<u64>)> {
     let changed = fitted(trail.changed().into_iter().map(str::to_owned).collect());
     let mut embedded = None;
     if trail.steps.is_empty() && trail.cells.is_empty() {
-        call::warn("no_provenance", format!("No tool wrote {} in this workspace under that name.", trail.subject));
+        warning!("no_provenance", "No tool wrote {} in this workspace under that name.", trail.subject);
         let note = provenance::embedded(&trail.subject, trail.layer.as_deref())?;
         embedded =
             note.filter(|note| note.len() < report::RESULT_BYTES).map(|note| from_json(&note)).transpose()?.map(inert);

@@ -2,8 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use geowarrant_sdk::json::{list, text};
-use geowarrant_sdk::prelude::*;
+use geowarrant_kit::prelude::*;
 
 use crate::record::{Answer, Data, Decision, State, Step, is_handle};
 use crate::trail::Trail;

@@ -1,7 +1,6 @@
 //! A trail as PROV-JSON (W3C Member Submission, 24 April 2013).
 
-use geowarrant_sdk::json::text;
-use geowarrant_sdk::prelude::*;
+use geowarrant_kit::prelude::*;
 use serde_json::Map;
 
 use crate::record::{Data, Decision, Step};

@@ -1,9 +1,8 @@
 //! The justification cache, listed and pruned.
 
-use geowarrant_sdk::prelude::*;
-use geowarrant_sdk::report::{Page, clip};
-use geowarrant_sdk::search::{Document, matching};
-use geowarrant_sdk::{from_json, justifications};
+use geowarrant_kit::justifications;
+use geowarrant_kit::prelude::*;
+use geowarrant_kit::search::{Document, matching};
 use serde::Deserialize;
 
 use crate::Report;
@@ -73,10 +72,7 @@ pub fn forget(key: &str) -> Result<Report> {
         start.len() >= SHORTEST_KEY && entry.answer.key.trim_start_matches("sha256:").starts_with(start)
     };
     let entry = entries()?.into_iter().find(is_named).ok_or_else(|| {
-        Error::new(
-            "not_found",
-            format!("No justification has the key {:?}. The action justifications lists them.", clip(key, 80)),
-        )
+        err!("not_found", "No justification has the key {:?}. The action justifications lists them.", clip(key, 80))
     })?;
     justifications::forget(&entry.answer.key)?;
     Ok(Report { stored: Some(vec![entry.shown()]), total: 1, ..Report::default() })

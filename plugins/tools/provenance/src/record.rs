@@ -1,8 +1,7 @@
 //! The parts of the host's records that are read here.
 
-use geowarrant_sdk::json::text;
-use geowarrant_sdk::prelude::*;
-use geowarrant_sdk::{documents, from_json, provenance};
+use geowarrant_kit::prelude::*;
+use geowarrant_kit::provenance;
 use serde::{Deserialize, Serialize};
 use serde_json::Map;
 
@@ -123,8 +122,7 @@ impl Step {
     /// The earliest first, and whether something else has changed the file since.
     pub fn behind(name: &str, layer: Option<&str>, most: u32) -> Result<(Vec<Self>, provenance::Lineage)> {
         let lineage = provenance::trace(name, layer, most)?;
-        let unreadable =
-            |_| Error::new("unsupported_format", format!("A record of {name} is damaged. Make the file again."));
+        let unreadable = |_| err!("unsupported_format", "A record of {name} is damaged. Make the file again.");
         let steps = lineage.steps.iter().map(|step| from_json(step).map_err(unreadable)).collect::<Result<_>>()?;
         Ok((steps, lineage))
     }

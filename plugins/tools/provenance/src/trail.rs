@@ -2,8 +2,7 @@
 
 use std::collections::{BTreeSet, HashSet};
 
-use geowarrant_sdk::prelude::*;
-use geowarrant_sdk::{directory, documents, from_json};
+use geowarrant_kit::prelude::*;
 use serde::Deserialize;
 
 use crate::record::{Data, State, Step, files_now, have_same_bytes, is_remote, is_same_layer};
@@ -49,10 +48,7 @@ impl Trail {
         let subject = documents::admit(uri)?;
         let (steps, lineage) = Step::behind(&subject, layer, MOST_STEPS)?;
         if let Some(layer) = layer.filter(|_| steps.is_empty() && Step::maker_of(&subject, None).is_some()) {
-            return Err(Error::new(
-                "unknown_layer",
-                format!("No tool wrote a layer {layer:?} in {subject}. vector_info lists its layers."),
-            ));
+            bail!("unknown_layer", "No tool wrote a layer {layer:?} in {subject}. vector_info lists its layers.");
         }
         let (is_edited, is_cut) = (lineage.is_edited, lineage.is_cut);
         Ok(Self { subject, layer: layer.map(str::to_owned), steps, cells: Vec::new(), is_edited, is_cut })
@@ -127,9 +123,9 @@ impl Trail {
         warn("input_changed", self.changed(), "These changed after a step read them, so its result may be out of date");
         warn("edited_elsewhere", self.edited(), "Another program changed these, and no step here says how");
         if self.is_cut {
-            call::warn(
+            warning!(
                 "truncated",
-                format!("Some steps are left out: a lineage holds {MOST_STEPS}, and a session 4 MB of history."),
+                "Some steps are left out: a lineage holds {MOST_STEPS}, and a session 4 MB of history."
             );
         }
     }

@@ -1,7 +1,7 @@
 //! The workflow file: calls in order, with their reasons, and digests of what each read and wrote.
 
-use geowarrant_sdk::prelude::*;
-use geowarrant_sdk::{documents, provenance};
+use geowarrant_kit::prelude::*;
+use geowarrant_kit::provenance;
 use serde::{Deserialize, Serialize};
 use serde_json::Map;
 
@@ -67,10 +67,7 @@ impl Workflow {
         let steps = repeatable(trail)?;
         if steps.is_empty() {
             let remedy = "Export it as a script or a notebook";
-            return Err(Error::new(
-                "not_found",
-                format!("No step of {} wrote a file that can be made again. {remedy}.", trail.subject),
-            ));
+            bail!("not_found", "No step of {} wrote a file that can be made again. {remedy}.", trail.subject);
         }
         let mut inputs: Vec<Seen> = Vec::new();
         let is_source = |input: &&Data| !steps.iter().any(|step| input.made_in.contains(&step.call));
@@ -86,9 +83,7 @@ impl Workflow {
     /// From a file, or as it is given.
     pub fn read(given: &Value) -> Result<Self> {
         let refuse = |cause: String| {
-            Error::invalid_argument(format!(
-                "That is not a workflow: {cause}. The action export writes one, in the format workflow."
-            ))
+            err_argument!("That is not a workflow: {cause}. The action export writes one, in the format workflow.")
         };
         let parse = |text: &str| serde_json::from_str::<Value>(text).map_err(|cause| refuse(cause.to_string()));
         let document = match given.as_str() {
@@ -99,9 +94,11 @@ impl Workflow {
         if document["format"] != FORMAT || !document["version"].is_u64() {
             return Err(refuse(format!("it lacks \"format\": \"{FORMAT}\" or a version")));
         } else if document["version"] != FORMAT_VERSION {
-            let message =
-                format!("The workflow has version {}, from a later release. Replay it with that.", document["version"]);
-            return Err(Error::new("unsupported_format", message));
+            bail!(
+                "unsupported_format",
+                "The workflow has version {}, from a later release. Replay it with that.",
+                document["version"]
+            );
         }
         let workflow: Self = serde_json::from_value(document).map_err(|cause| refuse(cause.to_string()))?;
         match workflow.steps.iter().find(|task| !is_repeatable(&task.tool, &task.arguments)) {
@@ -139,7 +136,7 @@ pub fn repeatable(trail: &Trail) -> Result<Vec<Step>> {
         let is_kept = is_repeatable(&step.tool, &step.arguments);
         if !is_kept {
             let cause = "since its record cannot make its file again";
-            call::warn("step_left_out", format!("A step of {} is left out, {cause}.", step.tool));
+            warning!("step_left_out", "A step of {} is left out, {cause}.", step.tool);
         }
         is_kept
     });

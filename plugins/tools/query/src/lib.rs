@@ -4,8 +4,8 @@ mod raster;
 mod record;
 mod vector;
 
-use geowarrant_sdk::handles;
-use geowarrant_sdk::prelude::*;
+use geowarrant_kit::handles;
+use geowarrant_kit::prelude::*;
 
 plugin! {
     name: "query",

@@ -1,8 +1,8 @@
 //! What both queries say about themselves, in gdal-mcp's shape.
 
-use geowarrant_sdk::OutputSize;
-use geowarrant_sdk::handles::Handle;
-use geowarrant_sdk::prelude::*;
+use geowarrant_kit::OutputSize;
+use geowarrant_kit::handles::Handle;
+use geowarrant_kit::prelude::*;
 
 #[output]
 pub struct Record {

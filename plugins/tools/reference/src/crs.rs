@@ -1,6 +1,6 @@
 //! CRSs in common use. Names, areas and units come from PROJ.
 
-use geowarrant_sdk::prelude::*;
+use geowarrant_kit::prelude::*;
 
 use crate::{choices, filter, listed};
 

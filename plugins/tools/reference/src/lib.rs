@@ -5,7 +5,7 @@ mod crs;
 mod glossary;
 mod resampling;
 
-use geowarrant_sdk::prelude::*;
+use geowarrant_kit::prelude::*;
 
 plugin! {
     name: "reference",
@@ -35,4 +35,11 @@ fn choices<'a>(values: impl IntoIterator<Item = &'a str>) -> Result<Vec<String>>
         }
     }
     Ok(found)
+}
+
+/// Of a table that has a line for each row, and bars between its cells.
+fn rows<const N: usize>(table: &str) -> impl Iterator<Item = [&str; N]> {
+    table
+        .lines()
+        .map(|line| Vec::from_iter(line.split('|').map(str::trim)).try_into().expect("a row has all its cells"))
 }

@@ -10,7 +10,7 @@ mod render;
 mod steps;
 mod view;
 
-use geowarrant_sdk::prelude::*;
+use geowarrant_kit::prelude::*;
 
 plugin! {
     name: "render",

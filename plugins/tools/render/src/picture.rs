@@ -1,6 +1,6 @@
 //! What `render` says of its picture.
 
-use geowarrant_sdk::prelude::*;
+use geowarrant_kit::prelude::*;
 
 use crate::charts::{Histogram, Line};
 use crate::drawing::{Canvas, Rect};

@@ -1,7 +1,6 @@
 //! `render`: its arguments, and what becomes of the picture.
 
-use geowarrant_sdk::OutputDocument;
-use geowarrant_sdk::prelude::*;
+use geowarrant_kit::prelude::*;
 
 use crate::drawing::Sheet;
 use crate::layers::{Source, Spec, extent_of, roomy};
@@ -15,7 +14,7 @@ const DEFAULT_SIZE: [u32; 2] = [1000, 800];
 /// Look at data: a map or chart as an image, with its stretch and legend in numbers. Check your results with it.
 #[input]
 pub struct Render {
-    /// Default: map. A series is over time, from a stack or a table. distortion is that of crs.
+    /// What to draw. Default map. A series is over time; distortion is that of crs.
     pub kind: Option<Kind>,
     #[arg(flatten)]
     pub spec: Spec,
@@ -27,26 +26,26 @@ pub struct Render {
     /// For a series: [x, y] pairs to read at.
     #[arg(length = 1..=charts::MOST_LINES)]
     pub points: Option<Vec<[f64; 2]>>,
-    /// Of bounds and points. Default: the first layer's.
+    /// The CRS of bounds and points. Default: the first layer's.
     pub geometry_crs: Option<String>,
-    /// To draw in. Default: the first layer's.
+    /// The CRS to draw in. Default: the first layer's.
     pub crs: Option<String>,
     /// The error that distortion shows. Default: area.
     pub preserve: Option<maps::Property>,
     /// For a series or animation: a raster for each date.
     pub uris: Option<Vec<InputRaster>>,
-    /// One for each step, where the files do not tell.
+    /// A date for each step, where the files do not tell.
     pub dates: Option<Vec<String>>,
     /// The first date to take.
     pub start: Option<String>,
-    /// The last.
+    /// The last date to take.
     pub end: Option<String>,
-    /// Its heading.
+    /// The heading.
     pub title: Option<String>,
     /// The most pixels across. Default: 1000.
     #[arg(range = 16..=4096)]
     pub width: Option<u32>,
-    /// And down. Default: 800.
+    /// The most pixels down. Default: 800.
     #[arg(range = 16..=4096)]
     pub height: Option<u32>,
     /// The map alone, without legend or margins. Default: under 400 pixels.
@@ -73,9 +72,7 @@ impl Tool for Render {
     fn plan(&self) -> Result<Plan> {
         let kind = self.kind.unwrap_or_default();
         let only_for = |name: &str, is_given: bool, kinds: &[Kind]| match is_given && !kinds.contains(&kind) {
-            true => {
-                Err(Error::invalid_argument(format!("{name} does not apply to kind {}. Leave it out.", json!(kind))))
-            }
+            true => Err(err_argument!("{name} does not apply to kind {}. Leave it out.", json!(kind))),
             false => Ok(()),
         };
         let (stacks, maps) = ([Kind::Series, Kind::Animation], [Kind::Map, Kind::Animation, Kind::Distortion]);
@@ -90,7 +87,7 @@ impl Tool for Render {
         if let Some(output) = self.output.as_ref().filter(|output| !extensions.contains(&output.extension().as_str())) {
             let endings = extensions.join(", .");
             let remedy = "For a raster that keeps its place, use raster_convert";
-            return Err(Error::new("unsupported_format", format!("{output} must end in .{endings}. {remedy}.")));
+            bail!("unsupported_format", "{output} must end in .{endings}. {remedy}.");
         }
         Ok(Plan::new())
     }
@@ -137,9 +134,7 @@ impl Render {
     pub fn sources(&self) -> Result<Vec<Source>> {
         let first = self.spec.uri.is_some().then_some(&self.spec);
         if let Some(name) = self.spec.given().first().filter(|_| first.is_none()) {
-            return Err(Error::invalid_argument(format!(
-                "{name} describes uri, which is not given. Put it into one of layers."
-            )));
+            bail_argument!("{name} describes uri, which is not given. Put it into one of layers.");
         }
         first.into_iter().chain(self.layers.iter().flatten()).map(Source::open).collect()
     }
@@ -155,9 +150,7 @@ impl Render {
         let space = self.geometry_space(default)?;
         let east = east + space.period.filter(|_| east < west && space.is_geographic()).unwrap_or(0.0);
         if west >= east || south >= north {
-            return Err(Error::invalid_argument(
-                "bounds are minx, miny, maxx, maxy, with each maximum above its minimum.",
-            ));
+            bail_argument!("bounds are minx, miny, maxx, maxy, with each maximum above its minimum.");
         }
         Ok(Some((Bounds::new(west, south, east, north), space)))
     }

@@ -2,8 +2,8 @@
 
 use std::rc::Rc;
 
-use geowarrant_sdk::prelude::*;
-use geowarrant_sdk::{DATED_STACK_TAG, Date, Scene, Stack, from_json};
+use geowarrant_kit::DATED_STACK_TAG;
+use geowarrant_kit::prelude::*;
 
 use crate::layers::RasterLayer;
 use crate::render::Render;
@@ -36,14 +36,12 @@ impl Step {
         Scene::warn_of_guessed_dates(&scenes, "The steps are labelled with");
         if scenes.len() > most {
             let count = scenes.len();
-            return Err(Error::new(
+            bail!(
                 "limit_exceeded",
-                format!("There are {count} steps, and at most {most} can be drawn. Pass start and end, or bands."),
-            ));
+                "There are {count} steps, and at most {most} can be drawn. Pass start and end, or bands."
+            );
         } else if scenes.len() < 2 {
-            return Err(Error::invalid_argument(
-                "There is only one step. Pass uris, or a raster whose bands are dates.",
-            ));
+            bail_argument!("There is only one step. Pass uris, or a raster whose bands are dates.");
         } else if scenes.iter().all(|scene| scene.date.is_some()) {
             scenes.sort_by_key(|scene| scene.date);
         }
@@ -57,8 +55,7 @@ impl Step {
 
     fn of(scene: &Scene, picks: Option<&[u32]>, previous: Option<&RasterLayer>, call: &Render) -> Result<Self> {
         let (count, first) = (scene.channels.len(), &scene.channels[0]);
-        let missing =
-            |band: u32| Error::invalid_argument(format!("Each date has {count} band(s), so there is no band {band}."));
+        let missing = |band: u32| err_argument!("Each date has {count} band(s), so there is no band {band}.");
         let places = match picks {
             Some(picks) => picks
                 .iter()

@@ -2,8 +2,8 @@
 
 use std::rc::Rc;
 
-use geowarrant_sdk::ground::on_the_earth;
-use geowarrant_sdk::prelude::*;
+use geowarrant_kit::ground::on_the_earth;
+use geowarrant_kit::prelude::*;
 
 pub const WEB_MERCATOR: &str = "EPSG:3857";
 

@@ -1,6 +1,6 @@
 //! Heights are converted, or left as they are under a CRS that does not claim otherwise. They are never relabelled.
 
-use geowarrant_sdk::prelude::*;
+use geowarrant_kit::prelude::*;
 
 /// What the data says of its heights.
 #[derive(Clone, Copy, PartialEq)]
@@ -17,17 +17,20 @@ pub enum Stated {
 pub fn settle(source: &Crs, target: Crs, stated: Stated, points: &[Point]) -> Result<(Crs, bool)> {
     let unlabelled = |cause: String| {
         let horizontal = target.horizontal()?;
-        call::warn(
+        warning!(
             "heights_unchanged",
-            format!("Heights are unchanged, so the output is in {} alone. {cause}", horizontal.label()),
+            "Heights are unchanged, so the output is in {} alone. {cause}",
+            horizontal.label()
         );
         Ok((horizontal, false))
     };
     match (source.height_reference(), target.height_reference()) {
         _ if stated == Stated::Absent => Ok((target, false)),
         (Some(from), None) if stated == Stated::ByCrs => {
-            let message = format!("Heights are unchanged and still in {from}, which the output's CRS does not record.");
-            call::warn("vertical_crs_dropped", message);
+            warning!(
+                "vertical_crs_dropped",
+                "Heights are unchanged and still in {from}, which the output's CRS does not record."
+            );
             Ok((target, false))
         }
         (None, Some(to)) => unlabelled(format!(

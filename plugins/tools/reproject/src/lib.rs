@@ -4,6 +4,6 @@ mod heights;
 mod raster;
 mod vector;
 
-use geowarrant_sdk::prelude::*;
+use geowarrant_kit::prelude::*;
 
 plugin! { name: "reproject", tools: [raster::RasterReproject, vector::VectorReproject] }

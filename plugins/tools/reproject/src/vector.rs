@@ -1,8 +1,6 @@
 //! `vector_reproject`.
 
-use geowarrant_sdk::Survey;
-use geowarrant_sdk::prelude::*;
-use geowarrant_sdk::vector::{Export, Fit, Mover, Written};
+use geowarrant_kit::prelude::*;
 
 use crate::heights::{self, Stated};
 
@@ -60,9 +58,9 @@ impl Tool for VectorReproject {
                 let moved = mover.transform(&shapes, &ids)?;
                 // The plan saw only a sample.
                 if mover.has_flattened() {
-                    let pairs = shapes.type_codes().into_iter().zip(moved.type_codes()).zip(shapes.bounds());
+                    let pairs = shapes.wkb_types().into_iter().zip(moved.wkb_types()).zip(shapes.bounds());
                     let lost = pairs
-                        .filter(|((before, after), _)| has_heights(*before) && !has_heights(*after))
+                        .filter(|((before, after), _)| before.has_z && !after.has_z)
                         .find_map(|(_, bounds)| bounds);
                     return Err(source_crs.heights_not_convertible(
                         &target_crs,
@@ -98,11 +96,11 @@ impl VectorReproject {
             return Ok(target);
         }
         let dataset = self.source.dataset();
-        let mut any_has_heights = layer.geometry_type().is_some_and(has_heights);
+        let mut any_has_heights = layer.wkb_type().is_some_and(|declared| declared.has_z);
         // A header may understate.
         if !any_has_heights {
             layer.for_each_batch(|batch| {
-                any_has_heights |= batch.geometries().type_codes().into_iter().any(has_heights);
+                any_has_heights |= batch.geometries().wkb_types().into_iter().any(|own| own.has_z);
                 Ok(())
             })?;
         }
@@ -116,8 +114,4 @@ impl VectorReproject {
         };
         Ok(heights::settle(source, target, stated, &Survey::take(&dataset)?.native())?.0)
     }
-}
-
-fn has_heights(code: u32) -> bool {
-    code / 1000 % 2 == 1
 }

@@ -1,10 +1,8 @@
 //! `vector_sql`.
 
-use geowarrant_sdk::prelude::*;
-use geowarrant_sdk::report::{Page, RESULT_BYTES, clip, size_of};
-use geowarrant_sdk::sql::{Answer, Database};
-use geowarrant_sdk::vector::{BATCH_SIZE, Export, Field, Reconciled, Reconciler, Written};
-use geowarrant_sdk::{Ordered, from_json};
+use geowarrant_kit::prelude::*;
+use geowarrant_kit::report::size_of;
+use geowarrant_kit::sql::{Answer, Database};
 
 plugin! { name: "sql", tools: [VectorSql] }
 
@@ -16,13 +14,13 @@ const SHOWN_GEOMETRY: usize = 200;
 /// ST_DWithin and ST_Buffer are in metres on the ground in any CRS; joins on ST_Intersects, ST_Within and the like use an index. 1/2 is 0.
 #[input]
 struct VectorSql {
-    /// By table name, as {"t": {"uri": "t.csv"}}.
+    /// The layers and tables to query, by table name, as {"t": {"uri": "t.csv"}}.
     inputs: Ordered<Input>,
-    /// With ? or :name for values.
+    /// One SELECT statement, with ? or :name for values.
     sql: String,
-    /// A list for ?, or an object for :name.
+    /// The values in sql: a list for ?, or an object for :name.
     params: Option<Params>,
-    /// To work and write in. Default: the first input's.
+    /// The CRS to work and write in. Default: the first input's.
     crs: Option<String>,
     #[arg(flatten)]
     page: Page,
@@ -31,7 +29,6 @@ struct VectorSql {
 }
 
 #[input]
-#[arg(brief)]
 struct Input {
     #[arg(flatten)]
     source: VectorSource,
@@ -79,6 +76,8 @@ struct Table<'a> {
 }
 
 impl Tool for VectorSql {
+    const INDEX_LINE: Option<&str> =
+        Some("(inputs: {table: {uri}}, sql, output): SQLite with ST_ functions, in metres");
     const DOMAINS: &[&str] = &["crs_datum"];
     const TOOLSET: Option<&str> = Some("vector");
     type Output = Answered;
@@ -164,8 +163,7 @@ impl VectorSql {
             (1..).zip(&mut fields).filter(|(_, field)| has_value(&field.name) && !is_named(&field.name))
         {
             field.name = format!("column_{number}");
-            let message = format!("A column with no name was written as {}. Name it with AS.", field.name);
-            call::warn("column_renamed", message);
+            warning!("column_renamed", "A column with no name was written as {}. Name it with AS.", field.name);
         }
         fields
     }
@@ -210,8 +208,14 @@ impl VectorSql {
 }
 
 fn write(answer: &Answer, fields: Vec<Field>, output: &OutputVector, crs: Option<Crs>) -> Result<Written> {
-    let first_type = answer.read(0, BATCH_SIZE)?.1.type_codes().into_iter().find(|code| ![0, 7].contains(code));
-    let layer = Layer::define(output.name(), None, &fields, answer.geometry_name().map(|_| first_type.unwrap_or(0)))?;
+    let first_type =
+        answer.read(0, BATCH_SIZE)?.1.wkb_types().into_iter().find(|found| found.flat.dimension().is_some());
+    let layer = Layer::define(
+        output.name(),
+        None,
+        &fields,
+        answer.geometry_name().map(|_| first_type.unwrap_or_default().code()),
+    )?;
     call::begin_step("Writing", 1.0);
     let mut export = Export::in_crs(output.name(), &layer, crs.filter(|_| answer.geometry_name().is_some()))?;
     let (written, ()) = export.write(|sink| {

@@ -1,8 +1,6 @@
 //! What an item says of its assets and their bands, in the layouts of STAC 1.0 and 1.1.
 
-use geowarrant_sdk::json::{list, text};
-use geowarrant_sdk::prelude::*;
-use geowarrant_sdk::report::Nodata;
+use geowarrant_kit::prelude::*;
 
 use crate::some_of;
 
@@ -154,17 +152,11 @@ pub fn find<'a>(assets: &'a [Asset], name: &str, item: &str) -> Result<(&'a Asse
                 }
                 _ => asset.key.clone(),
             });
-            Err(Error::new(
-                "unknown_asset",
-                format!("The item {item} has no asset or band {name:?}. It has: {}.", some_of(known)),
-            ))
+            Err(err!("unknown_asset", "The item {item} has no asset or band {name:?}. It has: {}.", some_of(known)))
         }
         _ => {
             let keys = some_of(found.iter().map(|(asset, _)| &asset.key));
-            Err(Error::new(
-                "unknown_asset",
-                format!("In the item {item}, {name:?} could be any of {keys}. Give one of those keys."),
-            ))
+            Err(err!("unknown_asset", "In the item {item}, {name:?} could be any of {keys}. Give one of those keys."))
         }
     }
 }

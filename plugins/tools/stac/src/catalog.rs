@@ -2,10 +2,7 @@
 
 use std::collections::{HashSet, VecDeque};
 
-use geowarrant_sdk::json::{list, text};
-use geowarrant_sdk::prelude::*;
-use geowarrant_sdk::report::clip;
-use geowarrant_sdk::{from_json, http, state};
+use geowarrant_kit::prelude::*;
 
 use crate::fetch::{Document, Request, read_all};
 use crate::item::Item;
@@ -39,9 +36,9 @@ pub fn locate(given: Option<&str>) -> Result<String> {
     let found = known.iter().find(|(name, _)| given.is_none_or(|given| given.eq_ignore_ascii_case(name)));
     match (found, given) {
         (Some((_, place)), _) => Ok(place.clone()),
-        (None, Some(preset)) if PRESETS.contains(&preset) => Err(Error::new(
+        (None, Some(preset)) if PRESETS.contains(&preset) => Err(err!(
             "host_not_allowed",
-            format!("{preset} is not open here. The operator can open it with --catalog {preset}."),
+            "{preset} is not open here. The operator can open it with --catalog {preset}."
         )),
         (None, Some(place)) => Ok(place.to_owned()),
         (None, None) => Err(Error::invalid_argument(
@@ -74,10 +71,7 @@ impl Catalog {
                     "Give a URL, a path{}",
                     names.map(|names| format!(", or one of: {names}")).unwrap_or_default()
                 );
-                return Err(Error::new(
-                    "not_found",
-                    format!("There is no catalog {:?}. {remedy}.", clip(&location, 100)),
-                ));
+                bail!("not_found", "There is no catalog {:?}. {remedy}.", clip(&location, 100));
             }
             root => root?,
         };
@@ -85,10 +79,7 @@ impl Catalog {
         let holds_items = root.json["features"].as_array().is_some_and(|items| items.first().is_none_or(is_item));
         if !(holds_items || is_item(&root.json) || root.json["links"].is_array() && root.json["features"].is_null()) {
             let remedy = "Give a STAC API's root, a catalog.json or an ItemCollection";
-            return Err(Error::new(
-                "not_stac",
-                format!("{} has neither STAC links nor items with assets. {remedy}.", shown(&location)),
-            ));
+            bail!("not_stac", "{} has neither STAC links nor items with assets. {remedy}.", shown(&location));
         }
         let mut classes = root.json["conformsTo"].clone();
         if let Some(url) = root.link("conformance").filter(|_| classes.is_null()) {
@@ -132,19 +123,17 @@ impl Catalog {
             while let Some(page) = pages.read()? {
                 all.extend(list(&page.json["collections"]).iter().map(brief));
                 if all.len() > MOST_COLLECTIONS {
-                    call::warn(
+                    warning!(
                         "truncated",
-                        format!("Only the first {} collections were read. Name one to describe it.", all.len()),
+                        "Only the first {} collections were read. Name one to describe it.",
+                        all.len()
                     );
                     return Ok(all);
                 }
                 pages.advance(&page)?;
             }
             if let Some(cause) = pages.looped {
-                call::warn(
-                    "search_incomplete",
-                    format!("{cause}, so there may be more collections. Name one to describe it."),
-                );
+                warning!("search_incomplete", "{cause}, so there may be more collections. Name one to describe it.");
             }
         } else {
             let mut walk = Walk::new(self, |_| false);
@@ -190,10 +179,7 @@ impl Catalog {
         let nearest = some_of(ranked.iter().take(5).map(|collection| text(&collection["id"])));
         let remedy =
             if nearest.is_empty() { "It lists none".to_owned() } else { format!("The nearest are: {nearest}") };
-        Err(Error::new(
-            "not_found",
-            format!("{} has no collection {:?}. {remedy}.", shown(&self.location), clip(id, 100)),
-        ))
+        Err(err!("not_found", "{} has no collection {:?}. {remedy}.", shown(&self.location), clip(id, 100)))
     }
 
     pub fn item(&self, collection: Option<&str>, id: &str) -> Result<Item> {
@@ -202,9 +188,11 @@ impl Catalog {
             return Ok(Item(document));
         }
         self.first_items(collection, Some(id), 1)?.pop().ok_or_else(|| {
-            Error::new(
+            err!(
                 "not_found",
-                format!("{} has no item {:?}. Find its id with stac_search.", shown(&self.location), clip(id, 100)),
+                "{} has no item {:?}. Find its id with stac_search.",
+                shown(&self.location),
+                clip(id, 100)
             )
         })
     }
@@ -259,10 +247,10 @@ impl<'a> Walk<'a> {
         if self.is_done() {
             return Ok(None);
         } else if self.seen.len() - self.pending.len() > MOST_DOCUMENTS {
-            let message = format!(
+            bail!(
+                "limit_exceeded",
                 "The catalog has more than {MOST_DOCUMENTS} files to read. Give one of its children as catalog_url."
             );
-            return Err(Error::new("limit_exceeded", message));
         }
         let (locations, holders): (Vec<_>, Vec<_>) = self.pending.drain(..AT_ONCE.min(self.pending.len())).unzip();
         let mut documents = Vec::from_iter(self.root.take().map(|root| (root, None)));
@@ -272,7 +260,7 @@ impl<'a> Walk<'a> {
             match document {
                 Ok(document) => documents.push((document, holder)),
                 Err(error) if ["not_found", "not_stac"].contains(&error.code.as_str()) => {
-                    call::warn("broken_link", format!("A part of the catalog is left out: {}", error.message));
+                    warning!("broken_link", "A part of the catalog is left out: {}", error.message);
                 }
                 Err(error) => return Err(error),
             }

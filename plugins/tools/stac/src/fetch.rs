@@ -2,10 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use geowarrant_sdk::json::{list, text};
-use geowarrant_sdk::prelude::*;
-use geowarrant_sdk::report::clip;
-use geowarrant_sdk::{Setting, documents, http};
+use geowarrant_kit::Setting;
+use geowarrant_kit::prelude::*;
 
 use crate::location::{self, is_url, shown};
 
@@ -111,10 +109,7 @@ fn parse(content: &str, location: String) -> Result<Document> {
             }
         }
     };
-    Err(Error::new(
-        "not_stac",
-        format!("{location} {cause}. Give a STAC API's root, a catalog.json or an ItemCollection."),
-    ))
+    Err(err!("not_stac", "{location} {cause}. Give a STAC API's root, a catalog.json or an ItemCollection."))
 }
 
 impl Document {

@@ -3,8 +3,7 @@
 use std::cmp::Ordering;
 
 use chrono::{DateTime, Utc};
-use geowarrant_sdk::json::text;
-use geowarrant_sdk::prelude::*;
+use geowarrant_kit::prelude::*;
 
 use crate::fetch::Document;
 use crate::location::{self, is_url};

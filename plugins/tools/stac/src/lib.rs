@@ -12,7 +12,7 @@ mod prompts;
 mod resources;
 mod search;
 
-use geowarrant_sdk::prelude::*;
+use geowarrant_kit::prelude::*;
 
 plugin! {
     name: "stac",

@@ -1,8 +1,7 @@
 //! Catalogs, collections and items as resources. Without `catalog`, each is of the default one.
 
-use geowarrant_sdk::json::text;
-use geowarrant_sdk::prelude::*;
-use geowarrant_sdk::{catalog as files, from_json, http};
+use geowarrant_kit::catalog as files;
+use geowarrant_kit::prelude::*;
 
 use crate::catalog::{Catalog, PRESETS, configured};
 use crate::fetch::Request;

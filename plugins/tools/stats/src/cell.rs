@@ -1,7 +1,7 @@
 //! The two types that cells arrive in.
 
-use geowarrant_sdk::blocks::lanes;
-use geowarrant_sdk::raster::{Tile, Values};
+use geowarrant_kit::blocks::lanes;
+use geowarrant_kit::raster::{Tile, Values};
 
 pub trait Cell: Copy + Into<f64> + PartialOrd {
     /// The leading bits of a key that tell values apart.

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use geowarrant_sdk::prelude::*;
+use geowarrant_kit::prelude::*;
 
 use crate::cell::Cell;
 use crate::result::Class;

@@ -1,7 +1,7 @@
 //! The mean with each cell weighed by the ground that it covers.
 
-use geowarrant_sdk::blocks::lanes::fold;
-use geowarrant_sdk::raster::{Footprints, Tile, Values};
+use geowarrant_kit::blocks::lanes::fold;
+use geowarrant_kit::raster::{Footprints, Tile, Values};
 
 use crate::cell::Cell;
 

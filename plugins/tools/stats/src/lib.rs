@@ -5,15 +5,15 @@ mod classes;
 mod ground;
 mod histogram;
 mod measure;
-mod moments;
 mod ranks;
 mod resource;
 mod result;
 mod sampling;
 mod summary;
 mod tails;
+mod totals;
 
-use geowarrant_sdk::prelude::*;
+use geowarrant_kit::prelude::*;
 
 use result::Statistics;
 
@@ -31,7 +31,6 @@ struct RasterStats {
     #[arg(flatten)]
     flat: Options,
     /// The same options, nested as gdal-mcp takes them.
-    #[arg(brief)]
     params: Option<Options>,
     /// How many rows to skip in each histogram and class table, to page through one that was cut.
     offset: Option<u32>,
@@ -43,12 +42,12 @@ struct Options {
     /// Band numbers, from 1. Default: all.
     #[arg(length = 1.., each = 1..)]
     bands: Option<Vec<u32>>,
-    /// From 0 to 100, interpolated linearly between ranks. Default: 25, 50, 75.
+    /// Percentiles from 0 to 100. Default: 25, 50, 75.
     #[arg(length = ..=101, each = 0..=100)]
     percentiles: Option<Vec<f64>>,
     /// Add a histogram of equal bins from min to max.
     include_histogram: Option<bool>,
-    /// Its number of bins. Default 256.
+    /// The histogram's number of bins. Default 256.
     #[arg(range = 2..=1024)]
     histogram_bins: Option<u32>,
     /// Estimate from this many randomly chosen cells of each band. Default: every cell.

@@ -1,7 +1,6 @@
 //! Reading the raster: all wanted bands together, as often as their statistics need.
 
-use geowarrant_sdk::prelude::*;
-use geowarrant_sdk::raster::{Fill, Footprints, Placement, Sample, Tile, Values, Window};
+use geowarrant_kit::prelude::*;
 
 use crate::Request;
 use crate::cell::usable_values;
@@ -56,12 +55,10 @@ pub fn bands(raster: &Raster, dataset: &Dataset, bands: &[u32], request: &Reques
 
     let expansion = size.cells() as f64 / windows.iter().map(|window| window.cells()).sum::<u64>() as f64;
     if expansion > 1.0 {
-        call::warn(
+        warning!(
             "sampled",
-            format!(
-                "Only {} of the raster was read, in patches, so counts and areas are estimates too.",
-                report::percent(1.0 / expansion)
-            ),
+            "Only {} of the raster was read, in patches, so counts and areas are estimates too.",
+            report::percent(1.0 / expansion)
         );
     }
     tallies.iter().map(|tally| tally.finish(raster, request, expansion, footprints.is_some())).collect()
@@ -151,12 +148,12 @@ impl Tally {
 
     fn finish(&self, raster: &Raster, request: &Request, expansion: f64, is_placed: bool) -> Result<BandStatistics> {
         self.warn(raster)?;
-        let used = self.summary.moments.count;
+        let used = self.summary.totals.count;
         let valid_count =
             (self.reservoir.as_ref().map_or(used, |reservoir| reservoir.offered) as f64 * expansion).round() as u64;
         let (scale, offset) = (self.band.scale(), self.band.offset());
         let classes = self.classes.as_ref().filter(|classes| !classes.is_overfull());
-        let ground_mean = self.ground.mean().or((is_placed && used > 0).then_some(self.summary.moments.mean));
+        let ground_mean = self.ground.mean().or((is_placed && used > 0).then_some(self.summary.totals.moments.mean));
         let (unit, is_scaled) = (self.band.unit().map(|unit| report::clip(&unit, 100)), (scale, offset) != (1.0, 0.0));
         Ok(BandStatistics {
             band: self.index,
@@ -179,46 +176,43 @@ impl Tally {
 
     /// What would make the figures mislead.
     fn warn(&self, raster: &Raster) -> Result<()> {
-        let (index, moments) = (self.index, self.summary.moments);
+        let (index, totals) = (self.index, self.summary.totals);
         match self.kind {
-            DataKind::Categorical => call::warn(
+            DataKind::Categorical => warning!(
                 "arithmetic_on_classes",
-                format!(
-                    "Band {index} holds classes, so its mean and percentiles mean nothing; use classes. If it does not, pass data_kind."
-                ),
+                "Band {index} holds classes, so its mean and percentiles mean nothing; use classes. If it does not, pass data_kind."
             ),
-            DataKind::Circular => call::warn(
+            DataKind::Circular => warning!(
                 "arithmetic_on_angles",
-                format!(
-                    "Band {index} holds angles, and these figures treat 359 and 1 as far apart. If it does not, pass data_kind."
-                ),
+                "Band {index} holds angles, and these figures treat 359 and 1 as far apart. If it does not, pass data_kind."
             ),
             _ => {}
         }
         if self.classes.as_ref().is_some_and(Classes::is_overfull) {
-            call::warn(
+            warning!(
                 "too_many_classes",
-                format!("Band {index} has over {MAX_CLASSES} different values, so no classes are listed."),
+                "Band {index} has over {MAX_CLASSES} different values, so no classes are listed."
             );
         }
         if self.infinite > 0 {
-            call::warn(
+            warning!(
                 "infinite_values",
-                format!("Band {index} has {} infinite cells, which are counted as nodata.", self.infinite),
+                "Band {index} has {} infinite cells, which are counted as nodata.",
+                self.infinite
             );
         }
         // The sample may miss a rare fill value, but the extremes do not.
         if self.kind != DataKind::Categorical
-            && moments.count > 0
-            && [moments.min, moments.max].into_iter().any(Fill::is_usual)
+            && totals.count > 0
+            && [totals.min, totals.max].into_iter().any(Fill::is_usual)
         {
             let sample = Sample::standard(&self.band, raster.size())?;
-            if let Some(fill) = Fill::among(&sample, [moments.min, moments.max]) {
-                call::warn("undeclared_nodata", format!("Band {index}: {}", fill.describe()));
+            if let Some(fill) = Fill::among(&sample, [totals.min, totals.max]) {
+                warning!("undeclared_nodata", "Band {index}: {}", fill.describe());
             }
         }
-        if moments.count > 0 {
-            self.band.warn_of_rounding(index, (moments.min, moments.max));
+        if totals.count > 0 {
+            self.band.warn_of_rounding(index, (totals.min, totals.max));
         }
         Ok(())
     }

@@ -1,6 +1,6 @@
 //! The statistics as a resource.
 
-use geowarrant_sdk::prelude::*;
+use geowarrant_kit::prelude::*;
 
 use crate::{Options, RasterStats};
 

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use geowarrant_sdk::prelude::*;
+use geowarrant_kit::prelude::*;
 
 use crate::Request;
 
@@ -128,13 +128,11 @@ impl Statistics {
         let mut room = report::RESULT_BYTES;
         report::fit(&mut band_stats, &mut room);
         if let Some(next) = asked.get(band_stats.len()) {
-            call::warn(
+            warning!(
                 "truncated",
-                format!(
-                    "Only {} of {} bands fit in the result. Ask for the rest with bands, starting at {next}.",
-                    band_stats.len(),
-                    asked.len()
-                ),
+                "Only {} of {} bands fit in the result. Ask for the rest with bands, starting at {next}.",
+                band_stats.len(),
+                asked.len()
             );
         }
         let mut cut_short = Vec::new();
@@ -146,13 +144,11 @@ impl Statistics {
             (band.histogram, band.classes) = (bins, classes);
         }
         if !cut_short.is_empty() {
-            call::warn(
+            warning!(
                 "truncated",
-                format!(
-                    "Histogram or class rows of {} band(s) did not fit. Use fewer histogram_bins, or go on with {}.",
-                    cut_short.len(),
-                    cut_short.join("; ")
-                ),
+                "Histogram or class rows of {} band(s) did not fit. Use fewer histogram_bins, or go on with {}.",
+                cut_short.len(),
+                cut_short.join("; ")
             );
         }
         let sampled = band_stats.iter().any(|band| band.sample_count.is_some());

@@ -1,6 +1,6 @@
 //! A random sample of a band's values, the same on every run.
 
-use geowarrant_sdk::raster::{Size, Window};
+use geowarrant_kit::raster::{Size, Window};
 
 use crate::cell::Cell;
 

@@ -1,19 +1,21 @@
 //! One band's statistics, built up over as many passes through its values as they need.
 
-use geowarrant_sdk::prelude::*;
+use geowarrant_kit::prelude::*;
+
+use geowarrant_kit::quantile;
 
 use crate::Request;
 use crate::cell::Cell;
 use crate::histogram::Histogram;
-use crate::moments::Moments;
 use crate::ranks::Ranks;
 use crate::result::{Bin, Figures};
 use crate::tails::Tails;
+use crate::totals::Totals;
 
 const QUARTILES: [f64; 3] = [25.0, 50.0, 75.0];
 
 pub struct Summary {
-    pub moments: Moments,
+    pub totals: Totals,
     ranks: Ranks,
     histogram: Option<Histogram>,
     passes_done: u32,
@@ -28,7 +30,7 @@ impl Summary {
     pub fn new(band: &Band, spare_bytes: usize) -> Self {
         let tails = (spare_bytes > 0 && band.dtype() == "float32").then(|| Tails::new(spare_bytes));
         Self {
-            moments: Moments::EMPTY,
+            totals: Totals::new(),
             ranks: Ranks::new(band.integer_range(), tails),
             histogram: None,
             passes_done: 0,
@@ -39,7 +41,7 @@ impl Summary {
 
     pub fn add<T: Cell>(&mut self, values: &[T]) {
         if self.passes_done == 0 {
-            self.ranges.push(self.moments.add(values));
+            self.ranges.push(self.totals.add(values));
             self.ranks.count(values);
             return;
         }
@@ -52,7 +54,7 @@ impl Summary {
     /// Ends a pass, and says whether another is needed. `buckets` bounds that pass's memory.
     pub fn end_pass(&mut self, request: &Request, buckets: usize) -> Result<bool> {
         self.passes_done += 1;
-        let Moments { count, min, max, .. } = self.moments;
+        let Totals { count, min, max, .. } = self.totals;
         if self.passes_done == 1 && count > 0 {
             let wanted = request
                 .percentiles
@@ -61,13 +63,13 @@ impl Summary {
                 .flat_map(|percent| [*percent, if self.mirrored { 100.0 - percent } else { *percent }]);
             self.ranks.want(
                 wanted
-                    .map(|percent| position(percent, count))
+                    .map(|percent| quantile::rank(percent / 100.0, count))
                     .flat_map(|at| [at.floor() as u64, at.ceil() as u64])
                     .collect(),
             );
             self.histogram = request.bins.map(|bins| Histogram::new(min, max, bins));
         } else if !self.ranks.end_pass() {
-            return Err(Error::new("input_changed", "The raster changed while it was being read. Repeat the call."));
+            bail!("input_changed", "The raster changed while it was being read. Repeat the call.");
         }
         Ok(self.ranks.begin_pass(buckets) || (self.passes_done == 1 && self.histogram.is_some()))
     }
@@ -80,20 +82,19 @@ impl Summary {
 
     /// For value · scale + offset.
     pub fn figures(&self, request: &Request, ground_mean: Option<f64>, scale: f64, offset: f64) -> Figures {
-        let moments = Some(self.moments).filter(|moments| moments.count > 0);
+        let totals = Some(self.totals).filter(|totals| totals.count > 0);
         let scaled = |value: f64| value * scale + offset;
         let percentile = |percent: f64| {
-            let at = position(if scale < 0.0 { 100.0 - percent } else { percent }, moments?.count);
-            let (low, high) = (self.ranks.value(at.floor() as u64), self.ranks.value(at.ceil() as u64));
-            Some(scaled(low + (high - low) * at.fract()))
+            let at = quantile::rank(if scale < 0.0 { 100.0 - percent } else { percent } / 100.0, totals?.count);
+            Some(scaled(quantile::at_rank(at, |rank| self.ranks.value(rank))))
         };
-        let ends = moments.map(|moments| (scaled(moments.min), scaled(moments.max)));
+        let ends = totals.map(|totals| (scaled(totals.min), scaled(totals.max)));
         Figures {
             min: ends.map(|(a, b)| a.min(b)),
             max: ends.map(|(a, b)| a.max(b)),
-            mean: moments.map(|moments| scaled(moments.mean)),
+            mean: totals.map(|totals| scaled(totals.moments.mean)),
             ground_mean: ground_mean.map(scaled),
-            std: moments.map(|moments| moments.std() * scale.abs()),
+            std: totals.map(|totals| totals.moments.std() * scale.abs()),
             median: percentile(50.0),
             percentile_25: percentile(25.0),
             percentile_75: percentile(75.0),
@@ -108,9 +109,4 @@ impl Summary {
     pub fn bins(&self) -> Vec<Bin> {
         self.histogram.as_ref().map(Histogram::bins).unwrap_or_default()
     }
-}
-
-/// The rank of a percentile, which may fall between two values.
-fn position(percent: f64, count: u64) -> f64 {
-    percent / 100.0 * (count - 1) as f64
 }

@@ -3,9 +3,7 @@
 mod references;
 mod surface;
 
-use geowarrant_sdk::blocks::Canvas;
-use geowarrant_sdk::prelude::*;
-use geowarrant_sdk::raster::HeightUnit;
+use geowarrant_kit::prelude::*;
 
 use surface::{Light, Surface};
 
@@ -20,21 +18,21 @@ const NOTABLE_CONVERGENCE: f64 = 5.0;
 struct RasterTerrain {
     #[arg(flatten)]
     source: RasterSource,
-    /// Default 1.
+    /// The band to read. Default 1.
     band: Option<u32>,
     #[arg(flatten)]
     target: RasterTarget,
-    /// tpi is the height above the neighbours, and tri the ruggedness.
+    /// What to derive. tpi is the height above the neighbours, and tri the ruggedness.
     product: Product,
-    /// Of slope. Default degrees.
+    /// The unit of slope. Default degrees.
     unit: Option<SlopeUnit>,
-    /// Of the heights. Default: what the file says, or else the CRS's, or metres.
+    /// The unit of the heights. Default: the file's, or else the CRS's, or metres.
     z_unit: Option<HeightUnit>,
     /// What aspect and azimuth count from. Default: grid, if near true.
     north: Option<North>,
-    /// Of the hillshade's sun, in degrees. Default 315.
+    /// The direction of the hillshade's sun, in degrees. Default 315.
     azimuth: Option<f64>,
-    /// Its height. Default 45.
+    /// The sun's height above the horizon, in degrees. Default 45.
     #[arg(range = 0..=90)]
     altitude: Option<f64>,
     /// Exaggerates a hillshade.
@@ -83,6 +81,8 @@ struct Derived {
 }
 
 impl Tool for RasterTerrain {
+    const INDEX_LINE: Option<&str> =
+        Some("(uri, product, output, unit): slope, aspect, hillshade, curvature, tpi, tri, roughness");
     const TOOLSET: Option<&str> = Some("raster");
     type Output = Derived;
 

@@ -4,9 +4,7 @@
 
 use std::f64::consts::{FRAC_PI_2, FRAC_PI_4, SQRT_2};
 
-use geowarrant_sdk::blocks::{Block, Kernel};
-use geowarrant_sdk::prelude::*;
-use geowarrant_sdk::raster::{Footprint, Footprints};
+use geowarrant_kit::prelude::*;
 
 use crate::Product;
 

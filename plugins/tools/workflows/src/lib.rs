@@ -2,8 +2,8 @@
 
 #![expect(dead_code, reason = "the fields are the prompts' arguments, which the host fills in")]
 
-use geowarrant_sdk::Workflow;
-use geowarrant_sdk::prelude::*;
+use geowarrant_kit::Workflow;
+use geowarrant_kit::prelude::*;
 
 plugin! { name: "workflows", workflows: [Terrain, Watershed, WaterBodies, BuiltUpAreas, Change] }
 

@@ -1,11 +1,10 @@
 //! The statistics that a call asks for, and what they come to for one zone.
 
-use geowarrant_sdk::Statistic;
-use geowarrant_sdk::prelude::*;
-use geowarrant_sdk::ranks::{Bins, Quantiles};
+use geowarrant_kit::prelude::*;
+use geowarrant_kit::ranks::{Bins, Quantiles};
 
 use crate::Rule;
-use crate::moments::Moments;
+use crate::totals::Totals;
 use crate::zone::Zone;
 
 const MAX_STATISTICS: usize = 40;
@@ -34,15 +33,13 @@ impl Wanted {
         names.retain(|name| !is_unnumbered(name));
         names.extend(percentiles.iter().map(|rank| format!("percentile_{rank}")));
         if !(1..=MAX_STATISTICS).contains(&names.len()) {
-            return Err(Error::invalid_argument(format!("Ask for 1 to {MAX_STATISTICS} statistics.")));
+            bail_argument!("Ask for 1 to {MAX_STATISTICS} statistics.");
         }
         let mut wanted = Self::default();
         for name in names {
             match Statistic::named(&name)? {
                 Statistic::First | Statistic::Last | Statistic::Trend => {
-                    return Err(Error::invalid_argument(format!(
-                        "{name} is taken over time, not over a zone. Use raster_composite."
-                    )));
+                    bail_argument!("{name} is taken over time, not over a zone. Use raster_composite.");
                 }
                 _ if wanted.0.iter().any(|(earlier, _)| *earlier == name) => {}
                 statistic => wanted.0.push((name, statistic)),
@@ -85,9 +82,14 @@ impl Wanted {
         let names: Vec<&str> = self.0.iter().map(|(name, _)| name.as_str()).collect();
         let mut cells: Vec<f64> =
             zones.iter().filter(|zone| zone.area > 0.0 && zone.inside > 0.0).map(|zone| zone.area).collect();
-        cells.sort_by(f64::total_cmp);
-        let small = cells.partition_point(|area| *area < 1.0 - 1e-6) as f64 / cells.len().max(1) as f64;
-        let context = json!({"bands": [channels[0].index], "scaled": scaled, "small_zone_share": small, "median_zone_cells": cells.get(cells.len() / 2)});
+        let small = cells.iter().filter(|area| **area < 1.0 - 1e-6).count() as f64 / cells.len().max(1) as f64;
+        let context = facts::Aggregation {
+            bands: Some(vec![channels[0].index]),
+            scaled,
+            small_zone_share: Some(small),
+            median_zone_cells: median(&mut cells),
+            fields: None,
+        };
         let others = channels[1..].iter().map(|channel| channel.dataset.clone());
         plan.decide("aggregation", json!({"statistic": names.join(", "), "rule": rule}), &channels[0].dataset)
             .and_of(others)
@@ -98,7 +100,7 @@ impl Wanted {
 /// Of one zone in one band.
 #[derive(Default)]
 pub struct Figures {
-    pub moments: Moments,
+    pub totals: Totals,
     pub quantiles: Option<Quantiles>,
     majority: Option<f64>,
     /// Each value with its share.
@@ -108,11 +110,11 @@ pub struct Figures {
 impl Figures {
     /// Once the first pass has seen all of the zone. `bins` are exact, or empty.
     pub fn conclude(&mut self, bins: &Bins, wanted: &Wanted) -> Result<()> {
-        let (moments, fractions) = (&self.moments, wanted.fractions());
-        self.quantiles = moments
+        let (totals, fractions) = (&self.totals, wanted.fractions());
+        self.quantiles = totals
             .range
             .filter(|_| !fractions.is_empty())
-            .map(|range| Quantiles::new(&fractions, moments.weight, moments.equal_weight(), range));
+            .map(|range| Quantiles::new(&fractions, totals.moments.weight, totals.equal_weight(), range));
         self.quantiles.iter_mut().filter(|_| !bins.0.is_empty()).for_each(|quantiles| quantiles.narrow(bins));
         // Of classes that tie, the lowest.
         self.majority = bins
@@ -137,7 +139,7 @@ impl Figures {
 
     /// How much of the zone has data, from 0 to 1.
     pub fn data_fraction(&self, inside: f64) -> f64 {
-        let Moments { selected, count, area, area_without_data, .. } = self.moments;
+        let Totals { selected, count, area, area_without_data, .. } = self.totals;
         let (part, whole) = if area_without_data > 0.0 { (area, area + area_without_data) } else { (count, selected) };
         let fraction = if whole > 0.0 { inside * part / whole } else { 0.0 };
         if fraction > 1.0 - 1e-9 { 1.0 } else { fraction }
@@ -145,19 +147,19 @@ impl Figures {
 
     /// One for each statistic; none for fractions, and where there is nothing to take it from.
     fn values(&self, wanted: &Wanted) -> Vec<Option<f64>> {
-        let Moments { count, area, sum, weight, mean, squares, range, heading, .. } = self.moments;
+        let Totals { count, area, sum, moments, range, heading, .. } = self.totals;
         let mut quantiles = self.quantiles.iter().flat_map(Quantiles::values);
         let value = |(_, statistic): &(String, Statistic)| match statistic {
             Statistic::Count => Some(count),
             Statistic::Area => Some(area),
             Statistic::Sum => (count > 0.0).then_some(sum),
-            Statistic::Mean => range.map(|_| mean),
+            Statistic::Mean => range.map(|_| moments.mean),
             Statistic::Min => range.map(|range| range.0),
             Statistic::Max => range.map(|range| range.1),
-            Statistic::Std => range.map(|_| (squares / weight).sqrt()),
+            Statistic::Std => range.map(|_| moments.std()),
             Statistic::Median | Statistic::Percentile(_) => quantiles.next(),
             Statistic::Majority => self.majority,
-            Statistic::CircularMean => Statistic::bearing(heading[0], heading[1], weight),
+            Statistic::CircularMean => Statistic::bearing(heading[0], heading[1], moments.weight),
             _ => None,
         };
         wanted.0.iter().map(value).collect()
@@ -180,7 +182,7 @@ impl Figures {
             .filter(|((_, statistic), _)| *statistic != Statistic::Fractions)
             .map(|(_, value)| value);
         let share = |class: &f64| {
-            self.moments
+            self.totals
                 .range
                 .map(|_| self.classes.iter().find(|(own, _)| own == class).map_or(0.0, |(_, share)| *share))
         };
@@ -214,10 +216,8 @@ pub fn class_key(class: f64) -> String {
 }
 
 pub fn too_many_values(statistic: &str, limit: usize) -> Error {
-    Error::new(
+    err!(
         "limit_exceeded",
-        format!(
-            "A zone holds more than {limit} different values, too many for {statistic}. Sort them into classes with raster_classify first."
-        ),
+        "A zone holds more than {limit} different values, too many for {statistic}. Sort them into classes with raster_classify first."
     )
 }

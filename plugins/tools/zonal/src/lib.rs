@@ -2,15 +2,15 @@
 
 mod cover;
 mod figures;
-mod moments;
 mod reduction;
 mod remainder;
 mod sample;
 mod taken;
+mod totals;
 mod zonal;
 mod zone;
 
-use geowarrant_sdk::prelude::*;
+use geowarrant_kit::prelude::*;
 
 plugin! { name: "zonal", tools: [zonal::ZonalStats, sample::RasterSample] }
 

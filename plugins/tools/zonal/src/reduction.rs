@@ -2,15 +2,13 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use geowarrant_sdk::Statistic;
-use geowarrant_sdk::blocks::{Block, Blocks, Kernel, SIDE};
-use geowarrant_sdk::prelude::*;
-use geowarrant_sdk::ranks::{Binning, Bins, Quantiles};
-use geowarrant_sdk::raster::{Footprints, Window};
+use geowarrant_kit::blocks::SIDE;
+use geowarrant_kit::prelude::*;
+use geowarrant_kit::ranks::{Binning, Bins, Quantiles};
 
 use crate::figures::{Figures, Wanted, too_many_values};
-use crate::moments::Moments;
 use crate::taken::{Row, Taken};
+use crate::totals::Totals;
 use crate::zone::{Outline, Zone, union};
 use crate::{Rule, cover};
 
@@ -59,7 +57,7 @@ struct Part {
 impl Kernel for Reducing {
     type Task = Vec<Part>;
     /// For each part, its zone and what each band holds there.
-    type Summary = Vec<(usize, Vec<(Moments, Bins)>)>;
+    type Summary = Vec<(usize, Vec<(Totals, Bins)>)>;
 
     fn work(&self, block: &mut Block, parts: Vec<Part>) -> Result<Self::Summary> {
         let (mut shares, mut areas, mut taken, mut summary) = (Vec::new(), Vec::new(), Taken::default(), Vec::new());
@@ -84,7 +82,7 @@ impl Kernel for Reducing {
                 let cells = taken.values().iter().copied().zip(taken.weights().iter().copied());
                 let weighted = cells.filter(|(_, weight)| *weight > 0.0);
                 bands.push((
-                    Moments::of(&taken, self.with_heading),
+                    Totals::of(&taken, self.with_heading),
                     binning.as_ref().map(|binning| binning.tally(weighted)).unwrap_or_default(),
                 ));
             }
@@ -145,8 +143,8 @@ impl Passes<'_> {
             is_sorted.iter().map(|_| self.channels.iter().map(|_| Figures::default()).collect()).collect();
         let first: Vec<_> =
             is_sorted.iter().map(|is_sorted| vec![is_sorted.then_some(Binning::Exact); self.channels.len()]).collect();
-        self.pass(&first, |zone, band, moments, bins| {
-            all[zone][band].moments = moments;
+        self.pass(&first, |zone, band, totals, bins| {
+            all[zone][band].totals = totals;
             all[zone][band].conclude(&bins, self.reduction.wanted)
         })?;
         loop {
@@ -170,7 +168,7 @@ impl Passes<'_> {
     fn pass(
         &self,
         binnings: &[Vec<Option<Binning>>],
-        mut finish: impl FnMut(usize, usize, Moments, Bins) -> Result<()>,
+        mut finish: impl FnMut(usize, usize, Totals, Bins) -> Result<()>,
     ) -> Result<()> {
         let Reduction { wanted, rule, weights, footprints, .. } = *self.reduction;
         let (mut parts_left, mut open) = (vec![0u32; binnings.len()], HashMap::new());
@@ -199,8 +197,8 @@ impl Passes<'_> {
             for (zone, mut bands) in parts {
                 if let Some(earlier) = open.remove(&zone) {
                     let later = std::mem::replace(&mut bands, earlier);
-                    for ((moments, bins), more) in bands.iter_mut().zip(later) {
-                        moments.merge(&more.0);
+                    for ((totals, bins), more) in bands.iter_mut().zip(later) {
+                        totals.merge(&more.0);
                         bins.merge(more.1);
                     }
                 }
@@ -212,7 +210,7 @@ impl Passes<'_> {
                     0 => bands
                         .into_iter()
                         .enumerate()
-                        .try_for_each(|(band, (moments, bins))| finish(zone, band, moments, bins))?,
+                        .try_for_each(|(band, (totals, bins))| finish(zone, band, totals, bins))?,
                     _ => drop(open.insert(zone, bands)),
                 }
             }

@@ -2,9 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use geowarrant_sdk::blocks::{Block, Blocks, Kernel, SIDE};
-use geowarrant_sdk::prelude::*;
-use geowarrant_sdk::raster::Size;
+use geowarrant_kit::blocks::SIDE;
+use geowarrant_kit::prelude::*;
 
 use crate::reduction::window_round;
 use crate::zone::{Outline, Zone};

@@ -2,10 +2,7 @@
 
 mod series;
 
-use geowarrant_sdk::prelude::*;
-use geowarrant_sdk::report::Page;
-use geowarrant_sdk::vector::Geometries;
-use geowarrant_sdk::{Place, Scene, Stack, Statistic};
+use geowarrant_kit::prelude::*;
 
 use crate::figures::Wanted;
 use crate::reduction::Reduction;
@@ -21,18 +18,18 @@ const MAX_ROWS: usize = 1_000_000;
 pub struct RasterSample {
     #[arg(flatten)]
     stack: Stack,
-    /// [x, y] pairs, longitude first.
+    /// The [x, y] pairs to read at, longitude first.
     #[arg(length = 1..=100_000)]
     points: Option<Vec<[f64; 2]>>,
-    /// Or a region: [minx, miny, maxx, maxy] or GeoJSON.
+    /// A region in place of points: [minx, miny, maxx, maxy] or GeoJSON.
     geometry: Option<Place>,
-    /// The CRS of either. Default: the first raster's.
+    /// The CRS of points or geometry. Default: the first raster's.
     geometry_crs: Option<String>,
-    /// Over a region, as in zonal_stats.
+    /// The statistics over a region, such as mean, sum, min, max, median or p90.
     stats: Option<Vec<String>>,
-    /// Likewise.
+    /// Which cells count in a region. coverage, the default, weighs each by the share of it inside.
     rule: Option<Rule>,
-    /// Likewise.
+    /// false counts a region's cells alike. Default: by ground area where they differ.
     area_weighted: Option<bool>,
     #[arg(flatten)]
     page: Page,
@@ -69,6 +66,7 @@ struct Job {
 }
 
 impl Tool for RasterSample {
+    const INDEX_LINE: Option<&str> = Some("(uri or uris, points or geometry): values or a time series at coordinates");
     const DOMAINS: &[&str] = &["aggregation", "spatial_query"];
     const TOOLSET: Option<&str> = Some("raster");
     type Output = Sampled;
@@ -130,7 +128,7 @@ impl Tool for RasterSample {
         }
         Scene::repeats(&job.scenes)
             .into_iter()
-            .for_each(|cause| call::warn("repeated_dates", format!("{cause} in a sum of the rows.")));
+            .for_each(|cause| warning!("repeated_dates", "{cause} in a sum of the rows."));
         let is_suspect = |reading: &&Reading| job.points.is_some() && reading.may_be_fill();
         let mut suspects: Vec<_> = readings.iter().filter(is_suspect).map(|reading| reading.channel).collect();
         suspects.dedup_by_key(|channel| channel.name());
@@ -142,11 +140,7 @@ impl Tool for RasterSample {
             row_count,
             next_offset: self.page.finish(&mut rows, row_count, ROW_BYTES),
             rows,
-            scaled: job
-                .scenes
-                .iter()
-                .flat_map(|scene| &scene.channels)
-                .any(|channel| channel.scaling != geowarrant_sdk::raster::Scaling::NONE),
+            scaled: job.scenes.iter().flat_map(|scene| &scene.channels).any(|channel| channel.scaling != Scaling::NONE),
             area_weighted,
             unit: job.unit()?,
             output: self.output.as_ref().map(|output| series.write(output)).transpose()?,
@@ -164,10 +158,7 @@ impl Job {
         }) {
             Some((first, other)) => {
                 let cause = format!("Some files are in {first:?} and some in {other:?}, so they make no one series");
-                Err(Error::new(
-                    "mixed_scaling",
-                    format!("{cause}. Sample them apart, or convert some with raster_calc."),
-                ))
+                Err(err!("mixed_scaling", "{cause}. Sample them apart, or convert some with raster_calc."))
             }
             None => Ok(units[0].clone()),
         }
@@ -189,20 +180,17 @@ impl RasterSample {
                 let paths: Vec<_> = place.geometries(Some(360.0))?.outlines().into_iter().rev().flatten().collect();
                 paths.iter().map(|path| (path.points.len() == 1).then(|| path.points[0])).collect()
             }
-            _ => return Err(Error::invalid_argument("Pass either points or geometry.")),
+            _ => bail_argument!("Pass either points or geometry."),
         };
         if points.is_some() && (self.stats.is_some() || self.rule.is_some() || self.area_weighted.is_some()) {
-            return Err(Error::invalid_argument(
-                "A point has one value, so stats, rule and area_weighted do not apply. Leave them out, or pass a region as geometry.",
-            ));
+            bail_argument!(
+                "A point has one value, so stats, rule and area_weighted do not apply. Leave them out, or pass a region as geometry."
+            );
         }
         if points.as_ref().map_or(1, Vec::len).saturating_mul(scenes.iter().map(|scene| scene.channels.len()).sum())
             > MAX_ROWS
         {
-            return Err(Error::new(
-                "limit_exceeded",
-                format!("A call gives at most {MAX_ROWS} values. Use fewer points, bands or dates."),
-            ));
+            bail!("limit_exceeded", "A call gives at most {MAX_ROWS} values. Use fewer points, bands or dates.");
         }
         let wanted = match points {
             Some(_) => Wanted(vec![("value".to_owned(), Statistic::Min)]),
@@ -232,9 +220,9 @@ impl RasterSample {
         } else {
             "Pass geometry_crs if the numbers are in another CRS"
         };
-        Error::new(
+        err!(
             "outside_extent",
-            format!("Nothing that was asked for lies on {name}, which covers {extent} in its own CRS. {remedy}."),
+            "Nothing that was asked for lies on {name}, which covers {extent} in its own CRS. {remedy}."
         )
     }
 }

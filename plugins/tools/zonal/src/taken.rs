@@ -1,6 +1,6 @@
 //! The cells with data that one zone takes from one block.
 
-use geowarrant_sdk::prelude::*;
+use geowarrant_kit::prelude::*;
 
 /// A list for each fact. Those that the call has no use for stay empty.
 #[derive(Default)]
@@ -81,9 +81,7 @@ impl Taken {
                 continue;
             }
             if amount < 0.0 {
-                return Err(Error::invalid_argument(
-                    "A weight is negative. If it marks missing data, pass src_nodata within weights.",
-                ));
+                bail_argument!("A weight is negative. If it marks missing data, pass src_nodata within weights.");
             }
 
             self.values.push(*value);

@@ -4,11 +4,7 @@ mod table;
 
 use std::collections::BTreeMap;
 
-use geowarrant_sdk::prelude::*;
-use geowarrant_sdk::raster::{Footprints, Scaling};
-use geowarrant_sdk::report::Page;
-use geowarrant_sdk::vector::{Repairs, Tally};
-use geowarrant_sdk::{InputBand, InputVector, Statistic, TableReading};
+use geowarrant_kit::prelude::*;
 
 use crate::figures::{Figures, Wanted, class_key};
 use crate::reduction::Reduction;
@@ -28,19 +24,19 @@ const NOTABLE_REMAINDER: f64 = 1e-3;
 pub struct ZonalStats {
     #[arg(flatten)]
     source: RasterSource,
-    /// Default 1.
+    /// The band to read. Default 1.
     band: Option<u32>,
-    /// The vector file or table.
+    /// The zones: a vector file or table.
     zones: InputVector,
-    /// Its layer.
+    /// Which layer of zones.
     layer: Option<String>,
-    /// Its true CRS, where it has none.
+    /// The true CRS of zones, if missing or wrong.
     zones_crs: Option<String>,
     #[arg(flatten)]
     table: TableReading,
-    /// Of count, sum, mean, min, max, std, median, p90 and the like, majority, fractions, area (m²), circular_mean. Default: what suits the data.
+    /// The statistics: count, sum, mean, min, max, std, median, p90 and the like, majority, fractions, area (m²), circular_mean. Default: what suits the data.
     stats: Option<Vec<String>>,
-    /// More of them, from 0 to 100.
+    /// Percentiles to add, from 0 to 100.
     percentiles: Option<Vec<f64>>,
     /// coverage, the default, weighs each cell by the exact share of it in the zone.
     rule: Option<Rule>,
@@ -119,6 +115,8 @@ struct Notes {
 }
 
 impl Tool for ZonalStats {
+    const INDEX_LINE: Option<&str> =
+        Some("(uri, zones, stats, output): statistics of a raster in each feature, or its value at each point");
     const DOMAINS: &[&str] = &["aggregation"];
     const TOOLSET: Option<&str> = Some("raster");
     type Output = Summarised;
@@ -183,21 +181,16 @@ impl ZonalStats {
         (zones.layer, zones.src_crs, zones.table) = (self.layer.clone(), self.zones_crs.clone(), self.table.clone());
         let layer = zones.dataset().layer()?.spatial()?;
         if layer.feature_count()? > MAX_ZONES {
-            return Err(Error::new(
-                "limit_exceeded",
-                format!("A call takes at most {MAX_ZONES} zones. Split the layer with vector_query."),
-            ));
+            bail!("limit_exceeded", "A call takes at most {MAX_ZONES} zones. Split the layer with vector_query.");
         }
         let (crs, has_crs) = (layer.crs()?, channel.crs()?.is_some());
         match (&crs, has_crs) {
             (None, true) => {
-                return Err(Error::new(
+                bail!(
                     "missing_crs",
-                    format!(
-                        "{} has no CRS, so its place on the raster is not known. State it with zones_crs.",
-                        self.zones
-                    ),
-                ));
+                    "{} has no CRS, so its place on the raster is not known. State it with zones_crs.",
+                    self.zones
+                );
             }
             (None, false) => call::warn(
                 "missing_crs",
@@ -229,11 +222,9 @@ impl ZonalStats {
         if in_no_zone / whole > NOTABLE_REMAINDER && job.channel.kind()? == DataKind::Count {
             let (share, part, whole) =
                 (report::percent(in_no_zone / whole), report::rounded(in_no_zone), report::rounded(whole));
-            call::warn(
+            warning!(
                 "count_in_no_zone",
-                format!(
-                    "{share} of the raster's total ({part} of {whole}) lies in no zone, and is in none of these sums."
-                ),
+                "{share} of the raster's total ({part} of {whole}) lies in no zone, and is in none of these sums."
             );
         }
         Ok(Some(Unzoned { sum: in_no_zone, raster_sum: whole, fraction: in_no_zone / whole }))
@@ -258,7 +249,7 @@ impl ZonalStats {
         loop {
             let (mut zones, mut ids, mut vertices) = (Vec::<Zone>::new(), Vec::new(), 0);
             while vertices < VERTICES_AT_ONCE
-                && let Some(batch) = job.layer.next_batch(geowarrant_sdk::vector::BATCH_SIZE)?
+                && let Some(batch) = job.layer.next_batch(BATCH_SIZE)?
             {
                 let placed = placer.place(repairs.apply(batch.geometries(), &batch.ids())?, job.crs.as_ref())?;
                 vertices += placed
@@ -282,7 +273,7 @@ impl ZonalStats {
                     ..0.99 => notes.partial.add(&[index], &ids),
                     _ => {}
                 }
-                if figures.moments.count > 0.0 && figures.moments.weight == 0.0 {
+                if figures.totals.count > 0.0 && figures.totals.moments.weight == 0.0 {
                     notes.weightless.add(&[index], &ids);
                 }
                 outcomes.push(Outcome { figures, inside: zone.inside, by_area: reduction.weighs(zone) });
@@ -297,11 +288,9 @@ impl ZonalStats {
         );
         if let Some(extent) = job.layer.extent()?.filter(|_| outcomes.iter().all(|outcome| outcome.inside == 0.0)) {
             let (zones, raster) = (extent.text(), job.channel.grid.bounds().text());
-            call::warn(
+            warning!(
                 "outside_extent",
-                format!(
-                    "No zone lies on the raster. Each in its own CRS, the zones cover {zones} and the raster {raster}. Check both CRSs."
-                ),
+                "No zone lies on the raster. Each in its own CRS, the zones cover {zones} and the raster {raster}. Check both CRSs."
             );
         }
         Ok((outcomes, remainder))
@@ -313,7 +302,7 @@ impl ZonalStats {
         let (mut rows, mut start) = (Vec::new(), 0);
         job.layer.rewind();
         while start < page.end
-            && let Some(batch) = job.layer.next_batch(geowarrant_sdk::vector::BATCH_SIZE)?
+            && let Some(batch) = job.layer.next_batch(BATCH_SIZE)?
         {
             let count = batch.ids().len() as u64;
             let indices: Vec<u32> =

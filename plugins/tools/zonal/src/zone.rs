@@ -2,9 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use geowarrant_sdk::blocks::SIDE;
-use geowarrant_sdk::prelude::*;
-use geowarrant_sdk::vector::{Geometries, Path};
+use geowarrant_kit::blocks::SIDE;
+use geowarrant_kit::prelude::*;
+use geowarrant_kit::vector::Path;
 
 /// In cells. A vertex this near a cell's border lies on it.
 const SNAP: f64 = 1e-7;

@@ -96,7 +96,7 @@ fn tree() -> impl Strategy<Value = Tree> {
     })
 }
 
-fn run(expression: &str, cells: &[[Option<f64>; 2]]) -> geowarrant_sdk::Result<Vec<Option<f64>>> {
+fn run(expression: &str, cells: &[[Option<f64>; 2]]) -> geowarrant_kit::Result<Vec<Option<f64>>> {
     let compiled = compile(expression, &["a", "b"].map(|name| Variable { name: name.to_owned(), is_single: false }))?;
     let plane = |number: &usize| cells.iter().map(|cell| cell[*number].unwrap_or(f64::NAN)).collect();
     let mut output = Vec::new();

@@ -4,9 +4,8 @@ use std::cell::OnceCell;
 use std::collections::HashMap;
 use std::time::{Duration, Instant};
 
-use geowarrant_sdk::json::{list, text};
-use geowarrant_sdk::prelude::*;
-use geowarrant_sdk::{directory, from_json, tools};
+use geowarrant_kit::prelude::*;
+use geowarrant_kit::tools;
 use monty_types::{ExcType, ExtFunctionResult, MontyException, MontyObject};
 
 use super::source::{FAILURE, MAP_TOOL};

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::time::Instant;
 
-use geowarrant_sdk::report;
+use geowarrant_kit::report;
 use monty_types::{ExcType, MontyException, PrintWriter, PrintWriterCallback};
 
 /// As JSON spells them.

@@ -3,7 +3,7 @@
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::sync::atomic::Ordering::Relaxed;
 
-use geowarrant_sdk::call;
+use geowarrant_kit::call;
 use monty_types::{BASELINE_MEMORY, LIVE_MEMORY};
 
 const MOST_BYTES: u64 = 256 << 20;

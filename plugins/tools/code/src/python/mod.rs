@@ -11,7 +11,7 @@ mod values;
 
 use std::time::{Duration, Instant};
 
-use geowarrant_sdk::prelude::*;
+use geowarrant_kit::prelude::*;
 use monty::MontyRepl;
 use monty_types::{ExcType, MontyException, MontyObject, PrintWriter, ResourceLimits, ResourceTracker};
 

@@ -1,8 +1,7 @@
 //! The variables between calls, in the interpreter's own format. Only that interpreter reads it.
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use geowarrant_sdk::prelude::*;
-use geowarrant_sdk::state;
+use geowarrant_kit::prelude::*;
 use miniz_oxide::{deflate, inflate};
 use monty::{Dump, MontyRepl, Session, SessionRef, dump};
 use monty_types::{CompileOptions, MONTY_VERSION, PrintWriter, ResourceTracker};
@@ -20,18 +19,14 @@ pub fn load(history: &History) -> Result<MontyRepl> {
     if !history.has_variables {
         let mut repl = MontyRepl::new(SCRIPT_NAME, ResourceTracker::default(), CompileOptions::default());
         let prepared = repl.feed_run(PRELUDE, Vec::new(), PrintWriter::Disabled);
-        return prepared
-            .map(|_| repl)
-            .map_err(|cause| Error::new("internal", format!("Python did not start: {cause}")));
+        return prepared.map(|_| repl).map_err(|cause| err!("internal", "Python did not start: {cause}"));
     }
     read(&history.session).map_err(|cause| {
         let session = &history.session;
-        Error::new(
+        err!(
             "snapshot_unreadable",
-            format!(
-                "The variables of the session {session} cannot be loaded: {cause}. No code ran. Its history is whole: \
+            "The variables of the session {session} cannot be loaded: {cause}. No code ran. Its history is whole: \
                  read session://{session}, or export it with provenance. Pass reset to go on without the variables."
-            ),
         )
     })
 }
@@ -61,11 +56,9 @@ pub fn save(repl: &MontyRepl, history: &mut History) -> Result<bool> {
     let Some(packed) = packed.filter(|packed| packed.len() <= MAX_BYTES[1]) else {
         let [plain, packed] = MAX_BYTES.map(|bytes| bytes >> 20);
         let cause = format!("The variables take more than {plain} MiB, or {packed} MiB packed");
-        call::warn(
+        warning!(
             "variables_not_kept",
-            format!(
-                "{cause}, so the next call finds them as they were before this one. Set the large ones to None at the end."
-            ),
+            "{cause}, so the next call finds them as they were before this one. Set the large ones to None at the end."
         );
         return Ok(false);
     };

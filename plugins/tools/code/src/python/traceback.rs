@@ -1,6 +1,6 @@
 //! What the agent is told when code stops: where and why, and what is left.
 
-use geowarrant_sdk::prelude::*;
+use geowarrant_kit::prelude::*;
 use monty_types::{ExcType, MontyException, StackFrame};
 
 /// From each end.

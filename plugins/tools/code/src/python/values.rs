@@ -1,6 +1,6 @@
 //! Python values as JSON, and back.
 
-use geowarrant_sdk::prelude::*;
+use geowarrant_kit::prelude::*;
 use monty_types::{DictPairs, MontyObject};
 
 /// The host parses 128 levels, its own included.
@@ -36,12 +36,10 @@ pub fn shown(object: &MontyObject) -> Value {
     let value = convert(object, 0, &|other| Ok(other.py_repr().into())).unwrap_or_else(Value::from);
     let text = value.to_string();
     if text.len() > VALUE_BYTES {
-        call::warn(
+        warning!(
             "truncated",
-            format!(
-                "The value takes {} bytes, so only the start of its JSON is given, as a text. Return less.",
-                text.len()
-            ),
+            "The value takes {} bytes, so only the start of its JSON is given, as a text. Return less.",
+            text.len()
         );
         return format!("{}…", &text[..text.floor_char_boundary(VALUE_BYTES / 2)]).into();
     }

@@ -1,8 +1,6 @@
 //! Reading the output back: what it really holds, and what its format lost.
 
-use geowarrant_sdk::prelude::*;
-use geowarrant_sdk::raster::Sample;
-use geowarrant_sdk::report::Nodata;
+use geowarrant_kit::prelude::*;
 
 const MAX_COMPARED_BANDS: usize = 64;
 
@@ -75,9 +73,10 @@ pub fn open(output: &OutputRaster) -> Result<(Raster, u32)> {
         let count = raster.band_count();
         return Ok((raster, count));
     };
-    call::warn(
+    warning!(
         "bands_as_variables",
-        format!("Each band became a variable of its own, beginning with {}. Pass variable to read one.", first.name),
+        "Each band became a variable of its own, beginning with {}. Pass variable to read one.",
+        first.name
     );
     Ok((output.written().with("variable", Some(&first.name)).raster()?, variables.len() as u32))
 }
@@ -121,19 +120,17 @@ pub fn compare(source: &Raster, bands: &[u32], output: &Raster, promise: &Promis
         {
             let [before, after] = [Sample::glance(&before, source.size())?, Sample::glance(&after, output.size())?];
             if !before.values().eq(after.values()) {
-                return Err(Error::new(
+                bail!(
                     "unsupported_format",
-                    format!(
-                        "{driver} does not give back the values and mask of band {index} as they were. Write a .tif."
-                    ),
-                ));
+                    "{driver} does not give back the values and mask of band {index} as they were. Write a .tif."
+                );
             }
         }
     }
     lost.sort_unstable();
     lost.dedup();
     if !lost.is_empty() {
-        call::warn("metadata_lost", format!("{driver} did not keep {}. A .tif does.", lost.join(", ")));
+        warning!("metadata_lost", "{driver} did not keep {}. A .tif does.", lost.join(", "));
     }
     Ok(())
 }

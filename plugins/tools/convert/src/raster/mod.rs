@@ -4,10 +4,9 @@ mod audit;
 mod options;
 mod values;
 
-use geowarrant_sdk::OutputSize;
-use geowarrant_sdk::prelude::*;
-use geowarrant_sdk::raster::{Abilities, DATA_KIND_TAG, RasterLayout, integer_range};
-use geowarrant_sdk::report::Nodata;
+use geowarrant_kit::OutputSize;
+use geowarrant_kit::prelude::*;
+use geowarrant_kit::raster::{Abilities, DATA_KIND_TAG, integer_range};
 
 use audit::{Contents, Promise};
 use options::Options;
@@ -24,16 +23,15 @@ pub struct RasterConvert {
     #[arg(flatten)]
     flat: Options,
     /// The same options, nested as gdal-mcp takes them.
-    #[arg(brief)]
     options: Option<Options>,
     /// Which bands, in order. Default: all.
     #[arg(length = 1.., each = 1..)]
     bands: Option<Vec<u32>>,
-    /// uint8, int16, uint16, int32, uint32, float32 or float64. Default: the source's.
+    /// The output's type: uint8, int16, uint16, int32, uint32, float32 or float64.
     dtype: Option<String>,
     /// Stretch values over dtype: true from min to max, or from [low, high], or [low, high, new_low, new_high].
     rescale: Option<Rescale>,
-    /// The output's. Default: the source's, or a free value.
+    /// The output's nodata value. Default: the source's, or a free one.
     nodata: Option<Nodata>,
 }
 
@@ -77,7 +75,12 @@ impl Tool for RasterConvert {
         let narrows = job.changes_type || job.bits().is_some();
         let choice = json!({"driver": job.abilities.driver, "compression": job.abilities.lossy, "dtype": narrows.then_some(&job.dtype)});
         let largest_error = job.options.creation_option("MAX_Z_ERROR").and_then(|text| text.parse::<f64>().ok());
-        let context = json!({"bands": job.bands, "bits": job.bits(), "rescaled": self.rescale().is_some(), "largest_error": largest_error});
+        let context = facts::Format {
+            bands: Some(job.bands.clone()),
+            bits: job.bits().map(u64::from),
+            rescaled: self.rescale().is_some(),
+            largest_error,
+        };
         let plan = Plan::new().decide("format", choice, &dataset).with_all(context);
         // Overviews are for display, so only a method that would invent classes or angles is questioned.
         Ok(
@@ -87,7 +90,7 @@ impl Tool for RasterConvert {
             {
                 true => plan
                     .decide("resampling", json!({"method": job.overview_method}), &dataset)
-                    .with("cell_area_ratio", 1)
+                    .with_all(facts::Resampling { cell_side_ratio: None, cell_area_ratio: Some(1.0) })
                     .defaulted(),
                 false => plan,
             },
@@ -167,10 +170,10 @@ impl RasterConvert {
         let data_kind = raster.common_kind(&dataset, &bands)?;
         self.rescale().map(Rescale::check).transpose()?;
         if self.rescale().is_some() && data_kind == Some(DataKind::Categorical) {
-            return Err(Error::invalid_argument(format!(
+            bail_argument!(
                 "{} holds classes, and rescale would renumber them. Leave it out, or pass data_kind: continuous if they are measurements.",
                 dataset.name
-            )));
+            );
         }
 
         let (layout, factors) = (lay_out(&bands)?, options.overview_factors(raster.size())?);
@@ -209,10 +212,10 @@ impl RasterConvert {
             };
             let is_known = integer_range(&name).is_some() || ["float32", "float64"].contains(&name.as_str());
             let unknown = || {
-                Error::invalid_argument(format!(
+                err_argument!(
                     "dtype {:?} is unknown. Use uint8, int16, uint16, int32, uint32, float32 or float64.",
                     report::clip(asked, 40)
-                ))
+                )
             };
             return is_known.then_some(name).ok_or_else(unknown);
         }
@@ -229,7 +232,7 @@ impl RasterConvert {
             .into_iter()
             .find(|name| abilities.dtypes.iter().any(|known| known == name));
         let chosen = abilities.dtypes.iter().find(holds_all).map(String::as_str).or(widest).unwrap_or(&own);
-        call::warn("dtype_changed", format!("{} cannot hold {own} here, so the output is {chosen}.", abilities.driver));
+        warning!("dtype_changed", "{} cannot hold {own} here, so the output is {chosen}.", abilities.driver);
         Ok(chosen.to_owned())
     }
 }

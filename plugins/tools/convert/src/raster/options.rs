@@ -2,8 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use geowarrant_sdk::prelude::*;
-use geowarrant_sdk::raster::{RasterLayout, Size};
+use geowarrant_kit::prelude::*;
 
 /// Kept from the source when no compression is asked for.
 const LOSSLESS: &[&str] = &["DEFLATE", "LZW", "ZSTD", "LZMA"];
@@ -13,9 +12,9 @@ const LOSSLESS: &[&str] = &["DEFLATE", "LZW", "ZSTD", "LZMA"];
 pub struct Options {
     /// GDAL's name for the format, such as COG. Default: by the extension.
     driver: Option<String>,
-    /// For GeoTIFF and COG. Default: the source's if lossless, else deflate.
+    /// A GeoTIFF's compression. Default: the source's if lossless, else deflate.
     compression: Option<Compression>,
-    /// Default true.
+    /// Store a GeoTIFF in tiles. Default true.
     tiled: Option<bool>,
     /// Tile width, a multiple of 16. Default 256, or 512 for COG.
     #[arg(range = 16..=16384)]
@@ -23,11 +22,11 @@ pub struct Options {
     /// Tile height.
     #[arg(range = 16..=16384)]
     blockysize: Option<u32>,
-    /// Such as RGB or YCBCR.
+    /// The colour model, as RGB or YCBCR.
     photometric: Option<String>,
-    /// Factors such as [2, 4, 8]. Default: none, or all that a COG needs.
+    /// Overview factors, as [2, 4, 8]. Default: none, or all for a COG.
     overviews: Option<Vec<u32>>,
-    /// Default: average for measurements, nearest for classes and angles.
+    /// How overviews are made. Default: average, or nearest for classes.
     pub overview_resampling: Option<String>,
     /// Further GDAL options, such as {"PREDICTOR": "2"}.
     creation_options: Option<BTreeMap<String, String>>,
@@ -83,10 +82,10 @@ impl Options {
         let compression = self.compression.map(report::spelled);
         if ["GTiff", "COG"].contains(&driver.as_str()) {
             if self.compression == Some(Compression::Jpeg2000) {
-                return Err(Error::new(
+                bail!(
                     "unsupported_format",
-                    "A GeoTIFF cannot hold JPEG 2000. Write a .jp2, or choose another compression.",
-                ));
+                    "A GeoTIFF cannot hold JPEG 2000. Write a .jp2, or choose another compression."
+                );
             }
             let own = source
                 .structure()
@@ -100,9 +99,9 @@ impl Options {
         } else if let Some(asked) =
             compression.filter(|asked| !driver.to_lowercase().contains(asked.trim_end_matches("2000")))
         {
-            call::warn(
+            warning!(
                 "option_ignored",
-                format!("{driver} has its own way of storing cells, so compression: {asked} was not used."),
+                "{driver} has its own way of storing cells, so compression: {asked} was not used."
             );
         }
         self.creation_options.iter().flatten().for_each(|(name, value)| layout.set_option(name, value));
@@ -124,9 +123,9 @@ impl Options {
     fn lay_out_cog(&self, layout: &RasterLayout) -> Result<()> {
         match self.block()? {
             Some([width, height]) if width != height || width < 128 => {
-                return Err(Error::invalid_argument(
-                    "A COG's tiles are square, and at least 128 cells wide. Give blockxsize and blockysize one such value.",
-                ));
+                bail_argument!(
+                    "A COG's tiles are square, and at least 128 cells wide. Give blockxsize and blockysize one such value."
+                );
             }
             Some([side, _]) => layout.set_option("BLOCKSIZE", &side.to_string()),
             None => {}
@@ -144,9 +143,7 @@ impl Options {
     fn block(&self) -> Result<Option<[u32; 2]>> {
         let block = self.blockxsize.or(self.blockysize).map(|width| [width, self.blockysize.unwrap_or(width)]);
         if block.is_some_and(|sides| sides.iter().any(|side| side % 16 != 0)) {
-            return Err(Error::invalid_argument(
-                "blockxsize and blockysize must be multiples of 16, such as 256 or 512.",
-            ));
+            bail_argument!("blockxsize and blockysize must be multiples of 16, such as 256 or 512.");
         }
         Ok(block)
     }
@@ -160,12 +157,11 @@ impl Options {
         factors.retain(|factor| *factor > 1);
         let too_coarse = factors.split_off(factors.partition_point(|factor| *factor <= size.width.max(size.height)));
         if !too_coarse.is_empty() {
-            call::warn(
+            warning!(
                 "option_ignored",
-                format!(
-                    "The raster has {} x {} cells, too few for the overviews {too_coarse:?}.",
-                    size.width, size.height
-                ),
+                "The raster has {} x {} cells, too few for the overviews {too_coarse:?}.",
+                size.width,
+                size.height
             );
         }
         Ok(factors)

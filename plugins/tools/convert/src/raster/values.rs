@@ -1,7 +1,7 @@
 //! Turning stored values into those of another type, and counting what that costs.
 
-use geowarrant_sdk::prelude::*;
-use geowarrant_sdk::raster::{Gaps, RasterLayout, Spread, integer_range};
+use geowarrant_kit::prelude::*;
+use geowarrant_kit::raster::integer_range;
 
 /// The values' own range, or a stated one.
 #[input]
@@ -100,7 +100,7 @@ impl Recoding<'_> {
         };
         match self.nodata {
             Some(requested) if !fits_bits(requested) => {
-                return Err(Error::invalid_argument("nodata does not fit in NBITS. Choose a smaller value."));
+                bail_argument!("nodata does not fit in NBITS. Choose a smaller value.");
             }
             Some(requested) => gaps.nodata = Some(requested),
             None => gaps.choose(source, bands, self.dtype, has_hidden, is_free)?,
@@ -171,12 +171,10 @@ impl Recoding<'_> {
         let (dtype, (low, high)) = (self.dtype, converter.limits);
         if converter.clamped > 0 {
             let [low, high] = [low, high].map(report::rounded);
-            call::warn(
+            warning!(
                 "values_clamped",
-                format!(
-                    "{} cell(s) lay beyond what {dtype} holds here, {low} to {high}, and were set to the nearer limit.",
-                    converter.clamped
-                ),
+                "{} cell(s) lay beyond what {dtype} holds here, {low} to {high}, and were set to the nearer limit.",
+                converter.clamped
             );
         }
         if self.rescale.is_some() {
@@ -186,9 +184,9 @@ impl Recoding<'_> {
             );
         } else if converter.rounded > 0 {
             let (cells, drift) = (converter.rounded, report::rounded(converter.drift));
-            call::warn(
+            warning!(
                 "values_rounded",
-                format!("{cells} cell(s) were rounded to the nearest {dtype}, which changed their sum by {drift}."),
+                "{cells} cell(s) were rounded to the nearest {dtype}, which changed their sum by {drift}."
             );
         }
     }

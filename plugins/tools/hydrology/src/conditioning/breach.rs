@@ -32,7 +32,7 @@ pub struct Limits {
 
 /// Afterwards every cell can reach an edge or nodata without climbing. Returns how many channels were cut.
 pub fn breach<H: Height>(lattice: &Lattice, spacing: &Spacing, heights: &mut [H], limits: Limits) -> u64 {
-    geowarrant_sdk::call::cite(
+    geowarrant_kit::call::cite(
         "Lindsay, J. B. and Dhun, K. (2015). Modelling surface drainage patterns in altered landscapes using \
          LiDAR. International Journal of Geographical Information Science 29.",
     );

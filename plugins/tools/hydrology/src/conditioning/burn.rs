@@ -1,7 +1,6 @@
 //! Lowering the cells under mapped streams, so that the flow follows them.
 
-use geowarrant_sdk::prelude::*;
-use geowarrant_sdk::vector::{Geometries, Repairs, indices_where};
+use geowarrant_kit::prelude::*;
 
 use crate::height::Height;
 use crate::site::Site;
@@ -11,12 +10,14 @@ const DEEPEST_BURN: f64 = 10_000.0;
 const STRIP_CELLS: usize = 1 << 22;
 
 #[input]
-#[arg(brief)]
 pub struct Burn {
+    /// The vector file of streams.
     uri: InputVector,
+    /// Which layer of that file.
     layer: Option<String>,
+    /// The streams' true CRS, if missing or wrong.
     src_crs: Option<String>,
-    /// In metres.
+    /// How far to lower the DEM, in metres.
     pub depth: f64,
 }
 
@@ -24,16 +25,19 @@ impl Burn {
     /// The layer and its CRS.
     pub fn open(&self, site: &Site) -> Result<(Layer, Crs)> {
         if self.depth <= 0.0 || self.depth > DEEPEST_BURN {
-            return Err(Error::invalid_argument(format!(
+            bail_argument!(
                 "burn.depth is how far streams are lowered, in metres. Make it more than 0, and at most {DEEPEST_BURN}."
-            )));
+            );
         }
         site.ground()?;
         let dataset = self.uri.dataset().with("layer", self.layer.as_ref()).with("src_crs", self.src_crs.as_ref());
         let layer = dataset.layer()?.spatial()?;
-        if layer.geometry_type().is_some_and(|code| matches!(code % 1000, 1 | 4)) {
-            let message = format!("{} holds points, and streams are lines or polygons. Burn another layer.", self.uri);
-            return Err(Error::new("unsupported_geometry", message));
+        if layer.flat_type().is_some_and(GeometryType::is_points) {
+            bail!(
+                "unsupported_geometry",
+                "{} holds points, and streams are lines or polygons. Burn another layer.",
+                self.uri
+            );
         }
         Crs::required(layer.crs()?, self.uri.name()).map(|crs| (layer, crs))
     }
@@ -55,12 +59,12 @@ impl Burn {
             heights[cell] = H::of(heights[cell].into() - depth);
         }
         if count == 0 {
-            let message = format!(
+            bail!(
+                "no_overlap",
                 "No stream of {} crosses a cell of {}. Check both CRSs, or leave burn out.",
                 self.uri,
                 site.channel.name()
             );
-            return Err(Error::new("no_overlap", message));
         }
         Ok(count)
     }

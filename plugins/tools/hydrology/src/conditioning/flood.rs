@@ -35,7 +35,7 @@ pub fn fill<H: Height>(lattice: &Lattice, heights: &mut [H]) {
 impl<'a, H: Height> Flood<'a, H> {
     /// Every cell on the edge or beside nodata is an outlet, and is shown to `outlet`.
     pub fn new(lattice: &Lattice, heights: &'a mut [H], mut outlet: impl FnMut(usize, H)) -> Self {
-        geowarrant_sdk::call::cite(
+        geowarrant_kit::call::cite(
             "Barnes, R., Lehman, C. and Mulla, D. (2014). Priority-Flood: an optimal depression-filling and \
          watershed-labeling algorithm for digital elevation models. Computers & Geosciences 62.",
         );

@@ -5,8 +5,7 @@ mod burn;
 pub mod flood;
 mod queue;
 
-use geowarrant_sdk::prelude::*;
-use geowarrant_sdk::report::{percent, rounded};
+use geowarrant_kit::prelude::*;
 
 use crate::height::Height;
 use crate::site::Site;
@@ -35,9 +34,9 @@ pub struct Conditioning {
     /// Required for a DEM. fill raises depressions; breach cuts a way out, and fills the rest; none keeps them as sinks.
     #[arg(rename = "conditioning")]
     pub method: Option<Method>,
-    /// In metres. Default: 50 cells.
+    /// The longest cut that breach may make, in metres. Default: 50 cells.
     max_breach_length: Option<f64>,
-    /// In metres. Default 20.
+    /// The deepest cut that breach may make, in metres. Default 20.
     max_breach_depth: Option<f64>,
     /// Mapped streams, to lower the DEM along by depth metres first.
     pub burn: Option<Burn>,
@@ -98,9 +97,7 @@ impl Conditioning {
             Error::invalid_argument("A DEM needs conditioning: fill, breach or none. For a grid of flow directions, pass uri_kind: direction.")
         })?;
         if self.has_limits() && method != Method::Breach {
-            return Err(Error::invalid_argument(
-                "max_breach_length and max_breach_depth are for conditioning: breach. Leave them out.",
-            ));
+            bail_argument!("max_breach_length and max_breach_depth are for conditioning: breach. Leave them out.");
         }
         self.burn.iter().try_for_each(|burn| burn.open(site).map(drop))?;
         self.limits(site).map(|_| method)
@@ -114,9 +111,9 @@ impl Conditioning {
         let depth = self.max_breach_depth.unwrap_or(DEFAULT_BREACH_DEPTH);
         if !(side..=MOST_BREACH_CELLS * side).contains(&length) || depth <= 0.0 {
             let [least, most] = [side.ceil(), (MOST_BREACH_CELLS * side).floor()];
-            return Err(Error::invalid_argument(format!(
+            bail_argument!(
                 "max_breach_length is in metres, from one cell to {MOST_BREACH_CELLS}: here {least} to {most}. max_breach_depth must be above 0."
-            )));
+            );
         }
         Ok(Limits { length, depth })
     }
@@ -190,17 +187,15 @@ impl Changes {
         } else {
             "other limits may change less"
         };
-        call::warn(
+        warning!(
             "heavy_conditioning",
-            format!(
-                "Conditioning changed {} of the cells, by {} m on average and by up to {} m, at {:?}, in a relief of {} m. Flow there follows \
+            "Conditioning changed {} of the cells, by {} m on average and by up to {} m, at {:?}, in a relief of {} m. Flow there follows \
                  the method more than the ground. Look for dams, real closed basins or undeclared nodata; {remedy}.",
-                percent(self.changed_fraction),
-                rounded(self.mean_change_m),
-                rounded(most.max_m),
-                most.max_at.unwrap_or_default(),
-                rounded(relief)
-            ),
+            percent(self.changed_fraction),
+            rounded(self.mean_change_m),
+            rounded(most.max_m),
+            most.max_at.unwrap_or_default(),
+            rounded(relief)
         );
     }
 }

@@ -1,7 +1,6 @@
 //! Wetness, and height above drainage.
 
-use geowarrant_sdk::prelude::*;
-use geowarrant_sdk::report::percent;
+use geowarrant_kit::prelude::*;
 
 use crate::height::Height;
 use crate::routing::Network;
@@ -36,7 +35,7 @@ pub fn wetness<H: Height>(site: &Site, heights: &[H], metres: f64, cell: usize, 
 ///
 /// Rennó et al. (2008), "HAND, a new terrain descriptor using SRTM-DEM", Remote Sensing of Environment 112.
 pub fn heights_above_drainage<H: Height>(network: &Network, heights: &[H], orders: &[u8]) -> Vec<f32> {
-    geowarrant_sdk::call::cite(
+    geowarrant_kit::call::cite(
         "Rennó, C. D. et al. (2008). HAND, a new terrain descriptor using SRTM-DEM. Remote Sensing of \
          Environment 112.",
     );
@@ -52,12 +51,10 @@ pub fn heights_above_drainage<H: Height>(network: &Network, heights: &[H], order
     let missed = 1.0 - reached as f64 / network.cells().count() as f64;
     if missed > NOTABLE_SHARE_WITHOUT_STREAM {
         let remedy = "A lower stream threshold or a wider DEM covers more.";
-        call::warn(
+        warning!(
             "no_stream_reached",
-            format!(
-                "{} of the cells drain away without meeting a stream, so their hand is nodata. {remedy}",
-                percent(missed)
-            ),
+            "{} of the cells drain away without meeting a stream, so their hand is nodata. {remedy}",
+            percent(missed)
         );
     }
     above

@@ -1,7 +1,6 @@
 //! Streams as lines that run downstream, from a head or a confluence to the next confluence or the outlet.
 
-use geowarrant_sdk::prelude::*;
-use geowarrant_sdk::vector::{Drawing, Export, Field, LINE_STRING, Written};
+use geowarrant_kit::prelude::*;
 
 use super::streams::Streams;
 use crate::site::Site;
@@ -11,8 +10,12 @@ const FIELDS: [(&str, &str); 5] =
     [("link", "int32"), ("to_link", "int32"), ("strahler", "int32"), ("length_m", "float64"), ("area_m2", "float64")];
 
 pub fn lay_out(output: &OutputVector, site: &Site) -> Result<(Layer, Export)> {
-    let layer =
-        Layer::define(output.name(), None, &FIELDS.map(|(name, dtype)| Field::new(name, dtype)), Some(LINE_STRING))?;
+    let layer = Layer::define(
+        output.name(),
+        None,
+        &FIELDS.map(|(name, dtype)| Field::new(name, dtype)),
+        Some(GeometryType::LineString.code()),
+    )?;
     Export::in_crs(output.name(), &layer, site.channel.crs()?).map(|export| (layer, export))
 }
 

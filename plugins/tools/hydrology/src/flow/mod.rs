@@ -7,8 +7,7 @@ mod streams;
 
 use std::collections::BTreeMap;
 
-use geowarrant_sdk::prelude::*;
-use geowarrant_sdk::raster::HeightUnit;
+use geowarrant_kit::prelude::*;
 
 use crate::conditioning::Changes;
 use crate::drainage::{Appetite, Drainage, Ends, Inputs, LEAN, Source};
@@ -26,14 +25,14 @@ const FULL: Appetite = [17, 21];
 pub struct HydroFlow {
     #[arg(flatten)]
     source: Source,
-    /// For accumulation, area and twi; the rest is by d8, the default.
+    /// How flow is routed for accumulation, area and twi. The rest is by d8, the default.
     routing: Option<Routing>,
-    /// Paths. accumulation is in cells, area in m², twi the wetness index, hand the height above drainage. streams has Strahler orders, as a raster or lines.
+    /// A path for each product to write.
     outputs: Outputs,
     /// A stream drains this many cells. Default: 1% of the largest basin.
     #[arg(range = 1..)]
     stream_cells: Option<u32>,
-    /// Or this many m².
+    /// A stream drains this many m², in place of stream_cells.
     stream_area: Option<f64>,
 }
 
@@ -54,6 +53,9 @@ pub struct Routed {
 }
 
 impl Tool for HydroFlow {
+    const INDEX_LINE: Option<&str> = Some(
+        "(uri, conditioning: fill|breach, outputs: {conditioned|direction|accumulation|streams|twi|hand: path}): route flow over a DEM",
+    );
     const DOMAINS: &[&str] = &["hydrology"];
     const TOOLSET: Option<&str> = Some("raster");
     type Output = Routed;
@@ -175,6 +177,7 @@ impl HydroFlow {
             routing,
             z_unit: inputs.z_unit,
             ends,
+
             streams: summary,
         })
     }

@@ -2,10 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use geowarrant_sdk::OutputDataset;
-use geowarrant_sdk::blocks::Canvas;
-use geowarrant_sdk::prelude::*;
-use geowarrant_sdk::vector::Written;
+use geowarrant_kit::prelude::*;
 
 use super::links;
 use super::streams::Streams;
@@ -14,12 +11,19 @@ use crate::routing::spreading::Routing;
 
 #[input]
 pub struct Outputs {
+    /// The DEM after conditioning.
     pub conditioned: Option<OutputRaster>,
+    /// D8 flow directions.
     pub direction: Option<OutputRaster>,
+    /// The number of cells upstream.
     pub accumulation: Option<OutputRaster>,
+    /// The area upstream, in m².
     pub area: Option<OutputRaster>,
+    /// Streams with Strahler orders, as a raster or as lines.
     pub streams: Option<OutputDataset>,
+    /// The topographic wetness index.
     pub twi: Option<OutputRaster>,
+    /// The height above the nearest drainage.
     pub hand: Option<OutputRaster>,
 }
 

@@ -1,6 +1,6 @@
 //! The cells that drain enough ground to be streams, and their order.
 
-use geowarrant_sdk::prelude::*;
+use geowarrant_kit::prelude::*;
 
 use crate::routing::Network;
 use crate::site::Site;
@@ -39,7 +39,7 @@ impl Threshold {
 ///
 /// Strahler (1957), "Quantitative analysis of watershed geomorphology", Transactions of the American Geophysical Union 38.
 pub fn rank(network: &Network, orders: &mut [u8]) {
-    geowarrant_sdk::call::cite(
+    geowarrant_kit::call::cite(
         "Strahler, A. N. (1957). Quantitative analysis of watershed geomorphology. Transactions of the \
          American Geophysical Union 38.",
     );

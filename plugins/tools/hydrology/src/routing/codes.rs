@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use geowarrant_sdk::prelude::*;
+use geowarrant_kit::prelude::*;
 
 use super::{Network, SINK, VOID};
 use crate::site::Site;
@@ -23,12 +23,12 @@ fn way_of(code: f64) -> Option<u8> {
 }
 
 fn foreign(site: &Site, values: &str) -> Error {
-    let message = format!(
+    err!(
+        "not_directions",
         "{} holds {values}, and D8 directions are {ENCODING}. If it is a DEM, leave uri_kind out. If that marks missing data, pass src_nodata. \
          Recode another program's directions with raster_classify and remap.",
         site.channel.name()
-    );
-    Error::new("not_directions", message)
+    )
 }
 
 impl Network {
@@ -51,10 +51,10 @@ impl Network {
         })?;
         site.hide_off_the_earth(|cell| ways[cell] = VOID);
         if unresolved > 0 {
-            let message = format!(
+            warning!(
+                "sinks_assumed",
                 "{unresolved} cell(s) hold -1, -2 or 255, and were taken for sinks. If that marks missing data, pass src_nodata."
             );
-            call::warn("sinks_assumed", message);
         }
         let network = Self { lattice: site.lattice, ways };
         network.require_no_cycles(site).map(|()| network)
@@ -65,13 +65,13 @@ impl Network {
         let waiting = self.descend(|_, _| {});
         let mut circling = self.lattice.cells().filter(|cell| waiting[*cell] == 1 && self.has(*cell));
         let Some(place) = circling.next().map(|cell| site.place(cell)) else { return Ok(()) };
-        let message = format!(
+        Err(err!(
+            "not_directions",
             "In {}, {} cell(s) flow in circles, first at {place:?}, when read as {ENCODING}. Recode it with raster_classify and remap, or \
              derive directions from the DEM; a direction grid does not survive resampling.",
             site.channel.name(),
             circling.count() + 1
-        );
-        Err(Error::new("not_directions", message))
+        ))
     }
 
     /// NaN for nodata.

@@ -20,7 +20,7 @@ const RANKED: u8 = 0x40;
 
 /// Gives a way to every sink that lies on a flat with an exit.
 pub fn drain<H: Height>(lattice: &Lattice, spacing: &Spacing, heights: &[H], ways: &mut [u8]) {
-    geowarrant_sdk::call::cite(
+    geowarrant_kit::call::cite(
         "Barnes, R., Lehman, C. and Mulla, D. (2014). An efficient assignment of drainage direction over flat \
          surfaces in raster digital elevation models. Computers & Geosciences 62.",
     );

@@ -1,6 +1,6 @@
 //! Routing that shares a cell's water among its lower neighbours. Across a flat it follows D8.
 
-use geowarrant_sdk::prelude::*;
+use geowarrant_kit::prelude::*;
 
 use super::Network;
 use crate::height::Height;
@@ -28,11 +28,11 @@ pub fn accumulate<H: Height>(
 ) {
     match routing {
         Routing::D8 => {}
-        Routing::Dinf => geowarrant_sdk::call::cite(
+        Routing::Dinf => geowarrant_kit::call::cite(
             "Tarboton, D. G. (1997). A new method for the determination of flow directions and upslope areas in grid \
              digital elevation models. Water Resources Research 33(2).",
         ),
-        Routing::Mfd => geowarrant_sdk::call::cite(
+        Routing::Mfd => geowarrant_kit::call::cite(
             "Freeman, T. G. (1991). Calculating catchment area with divergent flow based on a regular grid. \
              Computers & Geosciences 17(3).",
         ),

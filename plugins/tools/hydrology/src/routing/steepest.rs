@@ -15,7 +15,7 @@ impl Network {
     /// A cell with no lower neighbour drains into nodata or off the grid if it can, and otherwise across its flat.
     /// What is left is a sink.
     pub fn steepest<H: Height>(lattice: &Lattice, spacing: &Spacing, heights: &[H]) -> Self {
-        geowarrant_sdk::call::cite(
+        geowarrant_kit::call::cite(
             "O'Callaghan, J. F. and Mark, D. M. (1984). The extraction of drainage networks from digital \
          elevation data. Computer Vision, Graphics, and Image Processing 28.",
         );

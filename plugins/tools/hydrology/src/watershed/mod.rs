@@ -7,10 +7,7 @@ mod writing;
 
 use std::collections::BTreeMap;
 
-use geowarrant_sdk::OutputDataset;
-use geowarrant_sdk::prelude::*;
-use geowarrant_sdk::raster::HeightUnit;
-use geowarrant_sdk::report::Page;
+use geowarrant_kit::prelude::*;
 
 use crate::conditioning::Changes;
 use crate::drainage::{Drainage, Ends, Inputs, LEAN, Source};
@@ -36,7 +33,7 @@ pub struct HydroWatershed {
     /// Moves outlets up to this many metres, to the nearest large stream. Default 0; try 3 cells.
     #[arg(range = 0..)]
     snap_distance: Option<f64>,
-    /// Polygons or, by its extension, a raster of outlet numbers.
+    /// The file to write: polygons or, by its extension, a raster of outlet numbers.
     output: Option<OutputDataset>,
     /// End each polygon at the outlets above it.
     #[arg(default)]
@@ -104,6 +101,8 @@ struct Watershed {
 }
 
 impl Tool for HydroWatershed {
+    const INDEX_LINE: Option<&str> =
+        Some("(uri, conditioning, outlets, snap_distance, output): the watersheds above points");
     const DOMAINS: &[&str] = &["hydrology"];
     const TOOLSET: Option<&str> = Some("raster");
     type Output = Delineated;
@@ -166,10 +165,10 @@ impl HydroWatershed {
             site.ground()?;
             let side = site.central_steps().side();
             if !(side / 2.0..=MOST_SNAP_CELLS * side).contains(&distance) {
-                return Err(Error::invalid_argument(format!(
+                bail_argument!(
                     "snap_distance is in metres, and a cell is {} m across. Pass from half a cell to {MOST_SNAP_CELLS} cells, or 0 for none.",
                     report::rounded(side)
-                )));
+                );
             }
         }
         let outlets = self.outlets.read(site, distance)?;
@@ -188,11 +187,11 @@ impl HydroWatershed {
         let snapped: Vec<_> =
             (1..).zip(&outlets.positions).map(|(number, position)| snapper.snap(number, (*position)?)).collect();
         if snapped.iter().all(Option::is_none) {
-            let message = format!(
+            bail!(
+                "no_data",
                 "No outlet lies on a cell of {} that has data. Move them inland, or pass a wider snap_distance.",
                 site.channel.name()
             );
-            return Err(Error::new("no_data", message));
         }
         Ok(snapped)
     }

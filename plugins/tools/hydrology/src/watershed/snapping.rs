@@ -4,7 +4,7 @@
 //! and Davies 2008, "Mapping outlet points used for watershed delineation onto DEM-derived stream networks", Water
 //! Resources Research 44). So an outlet goes to the nearest cell beside which no stream within reach is far larger.
 
-use geowarrant_sdk::prelude::*;
+use geowarrant_kit::prelude::*;
 
 use crate::site::Site;
 
@@ -67,23 +67,23 @@ impl Snapper<'_> {
                 .site
                 .measured(self.between(position, stream.cell))
                 .map(|metres| format!(" or pass snap_distance: {}", (metres + 1.0).ceil()));
-            let message = format!(
+            warning!(
+                "outlet_off_stream",
                 "Outlet {number} drains {own_count} cell(s), while right beside it {}. If that stream is meant, give that point{}.",
                 describe(stream),
                 enough.unwrap_or_default()
             );
-            call::warn("outlet_off_stream", message);
         } else if largest.count as f64 > RIVAL * own_count as f64 && largest.count >= own_count + LEAST_STREAM_CELLS {
-            let message = format!(
+            warning!(
+                "outlet_near_confluence",
                 "Outlet {number} is on the nearest stream, which drains {own_count} cells, but within snap_distance {}. If that is meant, give that point.",
                 describe(&largest)
             );
-            call::warn("outlet_near_confluence", message);
         } else if own_count < LEAST_STREAM_CELLS && lattice.len() as u64 > 100 * LEAST_STREAM_CELLS {
-            let message = format!(
+            warning!(
+                "tiny_watershed",
                 "Outlet {number} drains only {own_count} cell(s), so it lies on a slope or a ridge. Check the point, or pass a wider snap_distance."
             );
-            call::warn("tiny_watershed", message);
         }
         Some(Snapped { cell: chosen.cell, moved: chosen.distance, is_off_stream: stream.is_some() })
     }

@@ -1,10 +1,7 @@
 //! Watersheds as polygons or as a raster of labels.
 
-use geowarrant_sdk::OutputDataset;
-use geowarrant_sdk::blocks::Canvas;
-use geowarrant_sdk::prelude::*;
-use geowarrant_sdk::raster::outline;
-use geowarrant_sdk::vector::{Drawing, Export, Field, MULTI_POLYGON};
+use geowarrant_kit::prelude::*;
+use geowarrant_kit::raster::outline;
 
 use super::Watershed;
 use super::basins::Basins;
@@ -38,8 +35,8 @@ impl Target {
         let mut fields = FIELDS.map(|(name, dtype)| Field::new(name, dtype)).to_vec();
         fields.extend(is_split.then(|| Field::new("local_m2", "float64")));
         let layer = match &outlets.features {
-            Some((points, _)) => points.extended(output.name(), fields, Some(MULTI_POLYGON))?,
-            None => Layer::define(output.name(), None, &fields, Some(MULTI_POLYGON))?,
+            Some((points, _)) => points.extended(output.name(), fields, Some(GeometryType::MultiPolygon.code()))?,
+            None => Layer::define(output.name(), None, &fields, Some(GeometryType::MultiPolygon.code()))?,
         };
         Export::in_crs(output.name(), &layer, site.channel.crs()?).map(|export| Self::Polygons(layer, export))
     }

@@ -4,9 +4,8 @@
 
 use std::collections::HashMap;
 
-use geowarrant_sdk::prelude::*;
-use geowarrant_sdk::report::clip;
-use geowarrant_sdk::vector::{Batch, Field, Neighbour, Pair, Tally};
+use geowarrant_kit::prelude::*;
+use geowarrant_kit::vector::Neighbour;
 
 const MAX_MATCHES: usize = 1 << 24;
 
@@ -26,7 +25,7 @@ pub struct Keys<'a> {
 /// Each key field in uri and in other.
 pub fn fields(on: &[String], other_on: Option<&[String]>, [layer, other]: [&Layer; 2]) -> Result<Vec<[Field; 2]>> {
     if other_on.is_some_and(|names| names.len() != on.len()) {
-        return Err(Error::invalid_argument("other_on needs as many fields as on."));
+        bail_argument!("other_on needs as many fields as on.");
     }
     let elsewhere = |error: Error| Error { message: format!("{} Name its key with other_on.", error.message), ..error };
     on.iter()
@@ -56,12 +55,10 @@ impl<'a> Keys<'a> {
             self.first_keys[0].get_or_insert_with(|| key.clone());
             match if self.is_loose { self.rows.get(&loose(&key)) } else { self.rows.get(&key) } {
                 Some(rows) if found.len() + rows.len() > MAX_MATCHES => {
-                    return Err(Error::new(
+                    bail!(
                         "limit_exceeded",
-                        format!(
-                            "One batch of features has more than {MAX_MATCHES} matches. Join on a key that repeats less."
-                        ),
-                    ));
+                        "One batch of features has more than {MAX_MATCHES} matches. Join on a key that repeats less."
+                    );
                 }
                 Some(rows) => {
                     found.extend(rows.iter().map(|other| Neighbour { pair: Pair { own, other: *other }, metres: 0.0 }))
@@ -84,10 +81,7 @@ impl<'a> Keys<'a> {
             .filter(|[own, other]| own.is_number() != other.is_number() && matched + self.near_misses.count > 0)
         {
             let types = format!("{} is {} in uri, and {} is {} in other", own.name, own.dtype, other.name, other.dtype);
-            call::warn(
-                "key_types_differ",
-                format!("{types}. A number matches the text that spells it, without leading zeros."),
-            );
+            warning!("key_types_differ", "{types}. A number matches the text that spells it, without leading zeros.");
         }
         if let Some([own, other]) = &self.first_near_miss {
             let cause = format!(

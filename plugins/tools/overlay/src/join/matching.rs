@@ -1,8 +1,7 @@
 //! Finding each batch's matches, and writing its rows.
 
-use geowarrant_sdk::LengthUnit;
-use geowarrant_sdk::prelude::*;
-use geowarrant_sdk::vector::{Batch, Geometries, NOBODY, Neighbour, Sink, indices_where};
+use geowarrant_kit::prelude::*;
+use geowarrant_kit::vector::Neighbour;
 
 use super::keys::Keys;
 use super::outcome::Outcome;

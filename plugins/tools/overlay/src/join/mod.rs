@@ -5,10 +5,7 @@ mod matching;
 mod outcome;
 mod places;
 
-use geowarrant_sdk::LengthUnit;
-use geowarrant_sdk::prelude::*;
-use geowarrant_sdk::report::spelled;
-use geowarrant_sdk::vector::{Combination, Combined, Export, Field, Reconciled, Reconciler, Renamed, Written};
+use geowarrant_kit::prelude::*;
 
 use crate::aggregates::{Aggregates, Wanted};
 use crate::other::{self, Other, OtherReading};
@@ -28,25 +25,26 @@ pub struct VectorJoin {
     other_reading: OtherReading,
     #[arg(flatten)]
     target: VectorTarget,
-    /// Read as "uri within other". The last two add the ground distance_m. Give this or on.
+    /// How features match by place, read as "uri within other". The last two add the ground distance_m. Give this or on.
     predicate: Option<Predicate>,
-    /// For within_distance, or the furthest for nearest.
+    /// The reach of within_distance, or the furthest for nearest.
     #[arg(range = 0..)]
     distance: Option<f64>,
-    /// Of distance. Default m.
+    /// The unit of distance. Default m.
     unit: Option<LengthUnit>,
     /// The key field or fields.
     #[arg(length = 1..)]
     on: Option<Vec<String>>,
-    /// Their names in other, if different.
+    /// The key fields' names in other, if different.
     other_on: Option<Vec<String>>,
     /// Ignore leading zeros, letter case and outer spaces in keys.
     loose_keys: Option<bool>,
-    /// Default left, which keeps unmatched features.
+    /// The kind of join. Default left, which keeps unmatched features.
     how: Option<How>,
-    /// Which of other's to add. Default: all.
+    /// The fields of other to add. Default: all.
     attributes: Option<Vec<String>>,
-    /// Of other's fields, as in vector_overlay: {"pop": ["sum"]}. {} adds only count.
+    /// Statistics of other's fields over the matches, as {"pop": ["sum", "mean"]}. {} adds only count.
+    #[schemars(extend("minProperties" = 0))]
     aggregates: Option<Wanted>,
 }
 
@@ -110,6 +108,9 @@ struct Job {
 }
 
 impl Tool for VectorJoin {
+    const INDEX_LINE: Option<&str> = Some(
+        "(uri, other, output, predicate or on, aggregates): join by place, nearness or key; count points in polygons",
+    );
     const DOMAINS: &[&str] = &["crs_datum", "aggregation"];
     const TOOLSET: Option<&str> = Some("vector");
     type Output = Joined;
@@ -120,7 +121,7 @@ impl Tool for VectorJoin {
             && job.reconciler.iter().any(|reconciler| reconciler.change().is_some())
         {
             let cause = "The layers are in different CRSs, and nothing touches exactly once it is reprojected";
-            return Err(Error::new("borders_moved", format!("{cause}. Use within_distance with a few centimetres.")));
+            bail!("borders_moved", "{cause}. Use within_distance with a few centimetres.");
         }
         let plan = job.reconciler.iter().fold(Plan::new(), |plan, reconciler| reconciler.plan(plan));
         Ok(job.aggregates.iter().fold(plan, |plan, aggregates| aggregates.plan(plan, &job.other.dataset)))
@@ -185,13 +186,9 @@ impl Tool for VectorJoin {
 impl VectorJoin {
     fn check_arguments(&self) -> Result<()> {
         if self.predicate.is_some() == self.on.is_some() {
-            return Err(Error::invalid_argument(
-                "Give exactly one of predicate, to join by place, and on, to join by a key.",
-            ));
+            bail_argument!("Give exactly one of predicate, to join by place, and on, to join by a key.");
         } else if self.predicate == Some(Predicate::WithinDistance) && self.distance.is_none() {
-            return Err(Error::invalid_argument(
-                "within_distance needs distance, which is in metres unless unit says otherwise.",
-            ));
+            bail_argument!("within_distance needs distance, which is in metres unless unit says otherwise.");
         }
         let arguments = [
             ("distance", self.distance.is_some(), self.measures()),
@@ -239,8 +236,10 @@ impl VectorJoin {
             Aggregates::output_fields,
         );
         let shaped = if takes_geometry { &other.layer } else { &layer };
-        let geometry_type = match (shaped.geometry_type(), &shaped.dimensions()?[..]) {
-            (Some(0), [only]) => Some(only + 1),
+        let geometry_type = match (shaped.wkb_type(), &shaped.dimensions()?[..]) {
+            (Some(declared), [only]) if declared == WkbType::default() => {
+                Some(GeometryType::of_dimension(*only).into())
+            }
             (declared, _) => declared,
         };
         let sources = vec![("uri", &layer, layer.column_names()), ("other", &other.layer, lent)];

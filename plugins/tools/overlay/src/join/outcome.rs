@@ -1,7 +1,7 @@
 //! What matched once, often or never.
 
-use geowarrant_sdk::call;
-use geowarrant_sdk::vector::Tally;
+use geowarrant_kit::call;
+use geowarrant_kit::vector::Tally;
 
 use super::{How, VectorJoin};
 

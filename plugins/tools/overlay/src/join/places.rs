@@ -1,8 +1,7 @@
 //! Matching features by where they lie.
 
-use geowarrant_sdk::prelude::*;
-use geowarrant_sdk::report::spelled;
-use geowarrant_sdk::vector::{Batch, Geometries, Index, Neighbour, Pair, Reconciler, Repairs, Surroundings, dimension};
+use geowarrant_kit::prelude::*;
+use geowarrant_kit::vector::{Neighbour, Surroundings};
 
 use super::Predicate;
 use crate::aggregates::{Aggregates, Group};
@@ -29,7 +28,7 @@ impl Places {
         let surroundings = measured
             .map(|[own, batches]| Surroundings::of(&valid, own, batches))
             .transpose()
-            .map_err(crate::other::respelled)?;
+            .map_err(crate::other::of_other)?;
         let (shapes, is_cut) = reconciler.near(valid)?;
         let (index, has_only_points, extent) = (Index::of(&shapes), only_points(&shapes), shapes.extent());
         Ok(Self { predicate, metres, index, is_cut, surroundings, has_only_points, repairs, extent })
@@ -78,17 +77,17 @@ impl Places {
 }
 
 fn only_points(shapes: &Geometries) -> bool {
-    shapes.type_codes().into_iter().all(|code| code == 0 || dimension(code) == Some(0))
+    shapes.flat_types().into_iter().all(|flat| flat == GeometryType::Unknown || flat.is_points())
 }
 
 fn warn(repairs: &[Repairs; 2]) -> u64 {
     for (repairs, name) in repairs.iter().zip(["uri", "other"]) {
         if let Some(fault) = repairs.fault() {
-            let message = format!(
+            warning!(
+                "geometry_repaired",
                 "{} feature(s) of {name} are invalid ({fault}), and were tested as if repaired. One with no area left matches nothing.",
                 repairs.count()
             );
-            call::warn("geometry_repaired", message);
         }
     }
     repairs.iter().map(Repairs::count).sum()

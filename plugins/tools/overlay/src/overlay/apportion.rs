@@ -1,7 +1,6 @@
 //! Splitting amounts among a feature's pieces by their size: areal weighting (Goodchild and Lam 1980).
 
-use geowarrant_sdk::prelude::*;
-use geowarrant_sdk::vector::{Batch, Field};
+use geowarrant_kit::prelude::*;
 
 /// Shares that add up to within this of the whole are made to add up to it.
 pub const ROUNDING: f64 = 1e-6;
@@ -32,10 +31,7 @@ impl Apportion {
             let side = layers.iter().position(|layer| layer.field(name).is_ok()).unwrap_or(0);
             let field = layers[side].field(name)?;
             if !field.is_number() {
-                return Err(Error::invalid_argument(format!(
-                    "{} is {}, and only numbers can be apportioned. Leave it out.",
-                    field.name, field.dtype
-                )));
+                bail_argument!("{} is {}, and only numbers can be apportioned. Leave it out.", field.name, field.dtype);
             } else if fields.iter().all(|(_, earlier)| earlier.name != field.name) {
                 fields.push((side, field));
             }
@@ -47,9 +43,12 @@ impl Apportion {
         if self.fields.is_empty() {
             return plan;
         }
-        let reduced: Vec<_> = self.fields.iter().map(|(side, field)| (side, &field.name, "apportion")).collect();
+        let reduced: Vec<_> =
+            self.fields.iter().map(|(side, field)| (*side, field.name.clone(), "apportion".to_owned())).collect();
         let choice = json!({"statistic": "apportion", "aggregation_type": "areal weighting"});
-        plan.decide("aggregation", choice, &datasets[0]).and_of(datasets[1..].to_vec()).with("fields", reduced)
+        plan.decide("aggregation", choice, &datasets[0])
+            .and_of(datasets[1..].to_vec())
+            .with_all(facts::Aggregation { fields: Some(reduced), ..Default::default() })
     }
 
     pub fn splits(&self, side: usize) -> bool {

@@ -1,10 +1,6 @@
 //! Cutting two layers by each other. The second is held and indexed, and the first passes by in batches.
 
-use geowarrant_sdk::prelude::*;
-use geowarrant_sdk::vector::{
-    Batch, Combination, Combined, Export, Field, Geometries, Index, NOBODY, Reconciler, Repairs, Sink, Tally, Written,
-    dimension, indices_where,
-};
+use geowarrant_kit::prelude::*;
 
 use super::apportion::{self, Amounts, Apportion, ROUNDING};
 use super::sizes::Size;
@@ -85,9 +81,9 @@ impl Cut {
         let layers = &[&layer, &other.layer][..1 + usize::from(has_other)];
         let apportion = Apportion::new(call.apportion.as_ref(), layers)?;
         if apportion.splits(0) && keeps_shared && !keeps_rest[0] && own.first() > others.last() && !others.is_empty() {
-            return Err(Error::invalid_argument(
-                "The pieces would be of a lower dimension than uri, and so have no share of it. Buffer other first, or leave out apportion.",
-            ));
+            bail_argument!(
+                "The pieces would be of a lower dimension than uri, and so have no share of it. Buffer other first, or leave out apportion."
+            );
         }
         let computed =
             sizes.iter().map(|(name, _)| *name).chain(["share"]).map(|name| Field::new(name, "float64")).collect();
@@ -116,7 +112,7 @@ impl Job for Cut {
         let (batch, mut repairs) = (work.layers[1].read_all()?, Repairs::default());
         let mut retraced = Tally::default();
         let valid = once_each(repairs.apply(batch.geometries(), &batch.ids())?, &batch, &mut retraced)?;
-        let sizes = Size::of_each(&valid, work.layers[1].crs()?.as_ref()).map_err(other::respelled)?;
+        let sizes = Size::of_each(&valid, work.layers[1].crs()?.as_ref()).map_err(other::of_other)?;
         let shapes = if work.keeps_rest[1] { work.reconciler.whole(valid)? } else { work.reconciler.near(valid)?.0 };
         let amounts = work.apportion.read(1, &batch, &mut work.apportion.balances())?;
         let (index, held) = (Index::of(&shapes), Side { batch, shapes, sizes, amounts });
@@ -193,12 +189,12 @@ impl Work {
         let pairs = index.pairs(&own.shapes, "intersects")?;
         let shared = index.intersections(&own.shapes, if self.keeps_shared { &pairs } else { &[] })?;
         let mut found: Vec<([u32; 2], u32)> = Vec::new();
-        let shared_codes = shared.type_codes();
+        let is_shared = shared.present();
         found.extend(
             (0..)
                 .zip(&pairs)
-                .zip(&shared_codes)
-                .filter(|(_, code)| **code != 0)
+                .zip(&is_shared)
+                .filter(|(_, is_shared)| **is_shared)
                 .map(|((piece, pair), _)| ([pair.own, pair.other], piece)),
         );
         (report.pair_count, report.shared_count) =
@@ -206,7 +202,7 @@ impl Work {
         let rest = index.remainders(&own.shapes, if self.keeps_rest[0] { &pairs } else { &[] })?;
         if self.keeps_rest[0] {
             found.extend(
-                kept(&own.shapes, &rest).into_iter().map(|place| ([place, NOBODY], shared_codes.len() as u32 + place)),
+                kept(&own.shapes, &rest).into_iter().map(|place| ([place, NOBODY], is_shared.len() as u32 + place)),
             );
             found.sort_unstable();
         }
@@ -261,15 +257,15 @@ impl Work {
 
 /// A cut merges what a line or a set of points covers twice. Merged beforehand, its pieces add up to its whole.
 fn once_each(shapes: Geometries, batch: &Batch, retraced: &mut Tally) -> Result<Geometries> {
-    let (codes, counts, measures) = (shapes.type_codes(), shapes.vertex_counts(), shapes.measures());
-    let suspects = indices_where(codes.iter().zip(&counts), |(code, count)| match dimension(*code) {
+    let (types, counts, measures) = (shapes.flat_types(), shapes.vertex_counts(), shapes.measures());
+    let suspects = indices_where(types.iter().zip(&counts), |(flat, count)| match flat.dimension() {
         Some(0) => *count > 1,
         Some(1) => *count > 2,
         _ => false,
     });
     // A union of one geometry would give it back as it is.
     let merged = shapes.union_by(&Vec::from_iter(suspects.iter().map(|index| vec![*index; 2])))?;
-    let (mut picks, mut changed) = (Vec::from_iter(0..codes.len() as u32), Vec::new());
+    let (mut picks, mut changed) = (Vec::from_iter(0..types.len() as u32), Vec::new());
     for (place, ((index, measure), count)) in
         suspects.iter().zip(merged.measures()).zip(merged.vertex_counts()).enumerate()
     {
@@ -277,7 +273,7 @@ fn once_each(shapes: Geometries, batch: &Batch, retraced: &mut Tally) -> Result<
         if measure.length < measures[own].length * (1.0 - ROUNDING)
             || (measures[own].length == 0.0 && count < counts[own])
         {
-            picks[own] = (codes.len() + place) as u32;
+            picks[own] = (types.len() + place) as u32;
             changed.push(*index);
         }
     }
@@ -287,7 +283,7 @@ fn once_each(shapes: Geometries, batch: &Batch, retraced: &mut Tally) -> Result<
 
 /// Those with something left, and those that had no geometry to lose.
 fn kept(shapes: &Geometries, rest: &Geometries) -> Vec<u32> {
-    indices_where(shapes.type_codes().into_iter().zip(rest.type_codes()), |(before, after)| after != 0 || before == 0)
+    indices_where(shapes.present().into_iter().zip(rest.present()), |(before, after)| after || !before)
 }
 
 impl Report {
@@ -304,10 +300,7 @@ impl Report {
         }
         if self.slivers > 0 {
             let cause = "as where two layers draw one border differently. They are kept; vector_query can leave them out by area_m2";
-            call::warn(
-                "slivers",
-                format!("{} piece(s) are thin and under 1% of their features, {cause}.", self.slivers),
-            );
+            warning!("slivers", "{} piece(s) are thin and under 1% of their features, {cause}.", self.slivers);
         }
     }
 }

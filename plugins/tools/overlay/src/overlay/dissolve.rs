@@ -1,7 +1,6 @@
 //! One feature for each group: its members merged, or the hull round them.
 
-use geowarrant_sdk::prelude::*;
-use geowarrant_sdk::vector::{Combination, Combined, Export, Field, POLYGON, Repairs, Tally, Written, indices_where};
+use geowarrant_kit::prelude::*;
 
 use super::{Details, Job, Operation, VectorOverlay, multi_type};
 use crate::aggregates::{self, Aggregates, Group};
@@ -22,7 +21,7 @@ impl<'a> Dissolve<'a> {
         by.retain(|field| !seen.contains(&field.name) && seen.push_mut(field.name.clone()) == &field.name);
         let aggregates = Aggregates::new(call.aggregates.as_ref(), &layer)?;
         let geometry_type = match (call.operation, &layer.dimensions()?[..]) {
-            (Operation::ConvexHull, _) => Some(POLYGON),
+            (Operation::ConvexHull, _) => Some(GeometryType::Polygon.into()),
             (_, dimensions) => multi_type(dimensions),
         };
         let combination = Combination::new(vec![("uri", &layer, seen)], aggregates.output_fields(), geometry_type);

@@ -1,10 +1,6 @@
 //! A new shape for each feature, or a feature for each part.
 
-use geowarrant_sdk::prelude::*;
-use geowarrant_sdk::vector::{
-    Combination, Combined, Export, Field, Geometries, Index, POLYGON, Pair, Repairs, Tally, Written, dimension,
-    indices_where,
-};
+use geowarrant_kit::prelude::*;
 
 use super::apportion::Apportion;
 use super::sizes::Size;
@@ -20,13 +16,13 @@ impl Reshape {
     pub fn new(call: &VectorOverlay, layer: Layer) -> Result<Self> {
         let mut export = Export::new(call.target.output.name(), &layer, layer.crs()?);
         match call.operation {
-            Operation::Centroid | Operation::PointOnSurface => export.expect_type(1),
-            Operation::ConvexHull if layer.geometry_type().is_some_and(|code| code % 1000 == 1) => {
-                return Err(Error::invalid_argument(
-                    "The hull of each point is that point. Pass by: [] for one hull round them all, or fields to group by.",
-                ));
+            Operation::Centroid | Operation::PointOnSurface => export.expect_type(GeometryType::Point),
+            Operation::ConvexHull if layer.flat_type() == Some(GeometryType::Point) => {
+                bail_argument!(
+                    "The hull of each point is that point. Pass by: [] for one hull round them all, or fields to group by."
+                );
             }
-            Operation::ConvexHull => export.expect_type(POLYGON),
+            Operation::ConvexHull => export.expect_type(GeometryType::Polygon),
             _ => {}
         }
         export.fall_back_to_wgs84()?;
@@ -69,12 +65,12 @@ impl Job for Reshape {
 }
 
 fn outside_own_polygon(points: &Geometries, shapes: &Geometries) -> Result<Vec<u32>> {
-    let polygons = indices_where(shapes.type_codes().into_iter().zip(points.type_codes()), |(shape, point)| {
-        point != 0 && dimension(shape) == Some(2)
+    let polygons = indices_where(shapes.flat_types().into_iter().zip(points.present()), |(shape, point)| {
+        point && shape.dimension() == Some(2)
     });
     let pairs: Vec<Pair> = polygons.iter().map(|place| Pair { own: *place, other: *place }).collect();
-    let inside = Index::of(shapes).intersections(points, &pairs)?.type_codes();
-    Ok(polygons.into_iter().zip(inside).filter(|(_, code)| *code == 0).map(|(place, _)| place).collect())
+    let inside = Index::of(shapes).intersections(points, &pairs)?.present();
+    Ok(polygons.into_iter().zip(inside).filter(|(_, is_inside)| !is_inside).map(|(place, _)| place).collect())
 }
 
 pub struct Explode<'a> {
@@ -88,7 +84,7 @@ pub struct Explode<'a> {
 impl<'a> Explode<'a> {
     pub fn new(call: &'a VectorOverlay, layer: Layer) -> Result<Self> {
         let apportion = Apportion::new(call.apportion.as_ref(), &[&layer])?;
-        let geometry_type = Some(if let [dimension] = layer.dimensions()?[..] { dimension + 1 } else { 0 });
+        let geometry_type = Some(super::single_type(&layer.dimensions()?));
         let (sources, added) = (
             vec![("uri", &layer, apportion.others(0, &layer))],
             apportion.output_fields(vec![Field::new("part", "int32")]),

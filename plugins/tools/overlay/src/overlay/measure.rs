@@ -1,12 +1,6 @@
 //! Areas and lengths on the ellipsoid, as new fields.
 
-use geowarrant_sdk::LengthUnit;
-use geowarrant_sdk::prelude::*;
-use geowarrant_sdk::report::percent;
-use geowarrant_sdk::report::spelled;
-use geowarrant_sdk::vector::{
-    Combination, Combined, Export, Field, Geometries, Measure, Repairs, Tally, Written, dimension, indices_where,
-};
+use geowarrant_kit::prelude::*;
 
 use super::sizes::measures;
 use super::{Details, Job, VectorOverlay};
@@ -72,26 +66,21 @@ impl<'a> Measuring<'a> {
         let (crs, [area, length]) =
             (Crs::required(layer.crs()?, call.source.uri.name())?, call.unit.unwrap_or(Unit::M).parts());
         let mut dimensions = layer.dimensions()?;
-        if layer.geometry_type().and_then(dimension).is_none()
-            && layer.feature_count()? > geowarrant_sdk::vector::BATCH_SIZE.into()
-        {
+        if layer.flat_type().and_then(GeometryType::dimension).is_none() && layer.feature_count()? > BATCH_SIZE.into() {
             dimensions.extend([1, 2]);
         }
         if dimensions == [0] {
-            return Err(Error::invalid_argument(
-                "Points have no area or length. For the distances between them use vector_join, or crs_info.",
-            ));
+            bail_argument!(
+                "Points have no area or length. For the distances between them use vector_join, or crs_info."
+            );
         }
         let all = [("area", 2, area), ("perimeter", 2, length), ("length", 1, length)].into_iter().enumerate();
         let occurring = all.filter(|(_, (_, dimension, _))| dimensions.contains(dimension));
         let columns: Vec<_> =
             occurring.map(|(place, (name, _, (unit, metres)))| (format!("{name}_{unit}"), place, metres)).collect();
         let added = columns.iter().map(|(name, ..)| Field::new(name, "float64")).collect();
-        let declared = layer.geometry_type().filter(|code| code % 1000 != 0).or(Some(if let [only] = dimensions[..] {
-            only + 1
-        } else {
-            0
-        }));
+        let declared =
+            layer.wkb_type().filter(|own| own.flat != GeometryType::Unknown).or(Some(super::single_type(&dimensions)));
         let sources = vec![("uri", &layer, layer.column_names())];
         let (combined, export) = call.lay_out(Combination::new(sources, added, declared).keeping_ids())?;
         Ok(Self { call, layer, crs, columns, combined, export })
@@ -112,21 +101,19 @@ impl Job for Measuring<'_> {
                     report.compare_edges(&valid, &sizes, &crs, &ids)?;
                 }
                 sizes.iter().for_each(|size| (0..3).for_each(|place| report.totals[place] += size[place]));
-                let row = |(size, code): ([f64; 3], u32)| {
-                    columns.iter().map(|(_, place, metres)| (code != 0).then(|| size[*place] / metres).into()).collect()
+                let row = |(size, is_present): ([f64; 3], bool)| {
+                    columns.iter().map(|(_, place, metres)| is_present.then(|| size[*place] / metres).into()).collect()
                 };
-                let rows: Vec<Vec<Value>> = sizes.drain(..).zip(shapes.type_codes()).map(row).collect();
+                let rows: Vec<Vec<Value>> = sizes.drain(..).zip(shapes.present()).map(row).collect();
                 combined.write(sink, &[(Some(&batch), &(0..ids.len() as u32).collect::<Vec<_>>())], &rows, &shapes)
             })?;
             Ok(report)
         })?;
         if let Some(fault) = report.repairs.fault() {
             let count = report.repairs.count();
-            call::warn(
+            warning!(
                 "geometry_repaired",
-                format!(
-                    "{count} feature(s) are invalid ({fault}). They were measured as if repaired, and are written as they were."
-                ),
+                "{count} feature(s) are invalid ({fault}). They were measured as if repaired, and are written as they were."
             );
         }
         let difference = percent(report.largest_difference);
@@ -146,17 +133,17 @@ impl Job for Measuring<'_> {
 /// Area, perimeter and length.
 fn sizes(shapes: &Geometries, crs: &Crs, edges: Edges) -> Result<Vec<[f64; 3]>> {
     // A collection may hold both polygons and lines, so it goes by parts. Others go whole, since a cut between parts is no edge.
-    let codes = shapes.type_codes();
+    let types = shapes.flat_types();
     let [mixed, plain] =
-        [true, false].map(|is_mixed| indices_where(&codes, |code| dimension(*code).is_none() == is_mixed));
-    let ((parts, owners), mut sizes) = (shapes.select(&mixed)?.explode()?, vec![[0.0; 3]; codes.len()]);
+        [true, false].map(|is_mixed| indices_where(&types, |flat| flat.dimension().is_none() == is_mixed));
+    let ((parts, owners), mut sizes) = (shapes.select(&mixed)?.explode()?, vec![[0.0; 3]; types.len()]);
     let owners = plain.iter().copied().chain(owners.into_iter().map(|owner| mixed[owner as usize]));
     let parts = Geometries::join(&[&shapes.select(&plain)?, &parts])?;
-    for ((Measure { area, length }, code), owner) in
-        measures(&parts, Some(crs), &spelled(edges))?.into_iter().zip(parts.type_codes()).zip(owners)
+    for ((Measure { area, length }, flat), owner) in
+        measures(&parts, Some(crs), &spelled(edges))?.into_iter().zip(parts.flat_types()).zip(owners)
     {
         sizes[owner as usize][0] += area;
-        sizes[owner as usize][if dimension(code) == Some(2) { 1 } else { 2 }] += length;
+        sizes[owner as usize][if flat.dimension() == Some(2) { 1 } else { 2 }] += length;
     }
     Ok(sizes)
 }

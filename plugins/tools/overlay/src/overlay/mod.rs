@@ -10,9 +10,7 @@ mod voronoi;
 
 use std::collections::BTreeMap;
 
-use geowarrant_sdk::prelude::*;
-use geowarrant_sdk::report::spelled;
-use geowarrant_sdk::vector::{Combination, Combined, Export, Reconciled, Renamed, Written};
+use geowarrant_kit::prelude::*;
 
 use crate::aggregates::Wanted;
 use crate::other::OtherReading;
@@ -24,7 +22,7 @@ use crate::refuse_idle;
 pub struct VectorOverlay {
     #[arg(flatten)]
     source: VectorSource,
-    /// The first five need other. identity is all of uri, split where other overlaps it.
+    /// What to do. The first five need other. identity is all of uri, split where other overlaps it.
     operation: Operation,
     #[arg(flatten)]
     target: VectorTarget,
@@ -35,12 +33,13 @@ pub struct VectorOverlay {
     /// Fields of amounts, such as people, to split among the pieces by area. Other fields are copied whole.
     apportion: Option<Vec<String>>,
     /// Fields to group by, for dissolve or convex_hull. [] is the whole layer.
+    #[arg(length = 0..)]
     by: Option<Vec<String>>,
     /// For groups: {"pop": ["sum"]} adds pop_sum. Also count, mean, min, max, std, median, p90, majority, first, last.
     aggregates: Option<Wanted>,
-    /// For measure. Default m.
+    /// The unit that measure gives. Default m.
     unit: Option<measure::Unit>,
-    /// For measure. Default geodesic; straight follows the CRS's lines, as for a grid of parallels.
+    /// How measure takes edges. Default geodesic; straight follows the CRS's lines, as for a grid of parallels.
     edges: Option<measure::Edges>,
 }
 
@@ -105,6 +104,9 @@ trait Job {
 }
 
 impl Tool for VectorOverlay {
+    const INDEX_LINE: Option<&str> = Some(
+        "(uri, operation, output, other or by, aggregates): intersection, union, difference, dissolve, repair, explode, centroid, convex_hull, voronoi, or measure for areas and lengths",
+    );
     const DOMAINS: &[&str] = &["crs_datum", "aggregation"];
     const TOOLSET: Option<&str> = Some("vector");
     type Output = Overlaid;
@@ -137,7 +139,7 @@ impl VectorOverlay {
         let arguments = [
             ("other", self.other.is_some(), takes_other),
             ("apportion", self.apportion.is_some(), takes_other || operation == Explode),
-            ("by", self.by.is_some(), has_groups),
+            ("by", self.by.iter().any(|by| !by.is_empty()), has_groups),
             ("aggregates", self.aggregates.is_some(), has_groups),
             ("unit", self.unit.is_some(), operation == Measure),
             ("edges", self.edges.is_some(), operation == Measure),
@@ -145,7 +147,7 @@ impl VectorOverlay {
         refuse_idle(&arguments, &name)?;
         Ok(match (operation, &self.other) {
             (_, Some(other)) => Box::new(cut::Cut::new(self, layer, self.other_reading.open(other, true)?)?),
-            _ if takes_other => return Err(Error::invalid_argument(format!("{name} takes two layers. Pass other."))),
+            _ if takes_other => bail_argument!("{name} takes two layers. Pass other."),
             _ if has_groups => Box::new(dissolve::Dissolve::new(self, layer)?),
             (Measure, _) => Box::new(measure::Measuring::new(self, layer)?),
             (Voronoi, _) => Box::new(voronoi::Voronoi::new(self, layer)?),
@@ -163,11 +165,13 @@ impl VectorOverlay {
     }
 }
 
+/// For a layer whose geometries have these dimensions.
+fn single_type(dimensions: &[u32]) -> WkbType {
+    if let [only] = dimensions { GeometryType::of_dimension(*only).into() } else { WkbType::default() }
+}
+
 /// The multi type for shapes of these dimensions, so that a later one with two parts does not start the writing over.
-fn multi_type(dimensions: &[u32]) -> Option<u32> {
-    Some(match dimensions {
-        [0] => 1,
-        [dimension] => dimension + 4,
-        _ => 0,
-    })
+fn multi_type(dimensions: &[u32]) -> Option<WkbType> {
+    let single = single_type(dimensions);
+    Some(single.flat.multi().filter(|multi| !multi.is_points()).map_or(single, WkbType::from))
 }

@@ -1,7 +1,6 @@
 //! How large shapes are, in a way that adds up over their pieces.
 
-use geowarrant_sdk::prelude::*;
-use geowarrant_sdk::vector::{Geometries, Measure};
+use geowarrant_kit::prelude::*;
 
 #[derive(Clone, Copy)]
 pub struct Size {

@@ -1,12 +1,7 @@
 //! For each point, the ground that is nearer to it than to any other.
 
-use geowarrant_sdk::ground::middle;
-use geowarrant_sdk::prelude::*;
-use geowarrant_sdk::report::percent;
-use geowarrant_sdk::vector::{
-    BATCH_SIZE, Export, Fit, Geometries, Index, NOBODY, POLYGON, Region, Repairs, Tally, Written, indices_where,
-};
-use geowarrant_sdk::{Distortion, Survey};
+use geowarrant_kit::ground::middle;
+use geowarrant_kit::prelude::*;
 
 use super::{Details, Job, VectorOverlay};
 
@@ -29,7 +24,7 @@ impl<'a> Voronoi<'a> {
             return Err(not_points());
         }
         let mut export = Export::new(call.target.output.name(), &layer, layer.crs()?);
-        export.expect_type(POLYGON);
+        export.expect_type(GeometryType::Polygon);
         export.fall_back_to_wgs84()?;
         export.check(&layer)?;
         Ok(Self { call, layer, export })
@@ -51,18 +46,16 @@ impl<'a> Voronoi<'a> {
         let local = Crs::parse(&format!("+proj=stere +lat_0={:.6} +lon_0={:.6} +datum=WGS84", centre.y, centre.x))?;
         match unevenness(&local)? {
             1.0.. => {
-                return Err(Error::new(
+                bail!(
                     "limit_exceeded",
-                    "The points span more than a hemisphere, which no map shows evenly. Make the cells a region at a time.",
-                ));
+                    "The points span more than a hemisphere, which no map shows evenly. Make the cells a region at a time."
+                );
             }
             share if share > 4.0 * EVEN_SCALE => {
-                call::warn(
+                warning!(
                     "cells_approximate",
-                    format!(
-                        "The points lie so far apart that the scale of the best map varies by {}, and borders are halfway only on that map.",
-                        percent(share)
-                    ),
+                    "The points lie so far apart that the scale of the best map varies by {}, and borders are halfway only on that map.",
+                    percent(share)
                 );
             }
             _ => {}
@@ -105,10 +98,10 @@ impl Job for Voronoi<'_> {
             (owned[pair.own as usize], owners[pair.other as usize]) = (pair.other, owners[pair.other as usize] + 1);
         }
         if owned.iter().zip(points.bounds()).any(|(cell, bounds)| *cell == NOBODY && bounds.is_some()) {
-            return Err(Error::new(
+            bail!(
                 "invalid_geometry",
-                "Some points lie too close together to be given cells. Remove those that are all but the same.",
-            ));
+                "Some points lie too close together to be given cells. Remove those that are all but the same."
+            );
         }
         twins.add(&indices_where(&owned, |cell| owners.get(*cell as usize).is_some_and(|count| *count > 1)), &ids);
         if let Some([own, local]) = &map {

@@ -40,7 +40,8 @@ class _Server:
     def send(self, name: str, arguments: Json) -> Json:
         result = self.portal.call(self.client.call_tool, name, arguments)
         if result.is_error:
-            raise ToolError((result.meta or {})["geowarrant/error"])
+            text = "".join(getattr(block, "text", "") for block in result.content)
+            raise ToolError({**(result.meta or {})["geowarrant/error"], "message": text})
         return dict(result.structured_content or {})
 
     def call(self, name: str, arguments: Json) -> Json:

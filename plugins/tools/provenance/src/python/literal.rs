@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use geowarrant_sdk::prelude::*;
+use geowarrant_kit::prelude::*;
 
 use crate::record::Arguments;
 

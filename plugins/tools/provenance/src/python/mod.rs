@@ -6,8 +6,7 @@ mod literal;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use geowarrant_sdk::prelude::*;
-use geowarrant_sdk::{directory, from_json};
+use geowarrant_kit::prelude::*;
 
 use crate::reasons;
 use crate::record::{Answer, Step};
@@ -110,7 +109,7 @@ impl Calls {
             .find(|word| !word.is_empty());
         if first_word.is_some_and(|word| ["for", "while", "if", "try", "with", "#"].contains(&word)) {
             let cause = "Some code stopped inside a loop or a block. The export writes its files, but lacks the variables that it had set";
-            call::warn("variables_left_out", format!("{cause}. Check that later code does not need them."));
+            warning!("variables_left_out", "{cause}. Check that later code does not need them.");
         }
         let written = cell.steps.iter().map(|step| self.write("unless_made", step));
         let parts = Vec::from_iter([completed].into_iter().chain(written).filter(|part| !part.is_empty()));

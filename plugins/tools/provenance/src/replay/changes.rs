@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use geowarrant_sdk::prelude::*;
+use geowarrant_kit::prelude::*;
 use serde_json::Map;
 
 use crate::record::Arguments;
@@ -41,8 +41,7 @@ impl Changes {
     }
 
     fn move_file(&mut self, name: &str, value: &Value) -> Result<()> {
-        let path =
-            value.as_str().ok_or_else(|| Error::invalid_argument(format!("{name} is a file. Set it to a path.")))?;
+        let path = value.as_str().ok_or_else(|| err_argument!("{name} is a file. Set it to a path."))?;
         self.rename(name, path);
         Ok(())
     }
@@ -90,7 +89,7 @@ fn targets<'a>(workflow: &Workflow, name: &'a str) -> Result<(Vec<usize>, &'a st
     {
         return match (1..=count).contains(&number) {
             true => Ok((vec![number - 1], argument)),
-            false => Err(Error::invalid_argument(format!("There is no step {number}. The workflow has 1 to {count}."))),
+            false => Err(err_argument!("There is no step {number}. The workflow has 1 to {count}.")),
         };
     }
     let value_in = |index: &usize| workflow.steps[*index].arguments.get(name);
@@ -99,11 +98,11 @@ fn targets<'a>(workflow: &Workflow, name: &'a str) -> Result<(Vec<usize>, &'a st
         None => {
             let inputs = Vec::from_iter(workflow.inputs.iter().take(10).map(|input| input.name.as_str())).join(", ");
             let remedy = format!("Name one of its files ({inputs}), an argument, or STEP.ARGUMENT to add one");
-            Err(Error::invalid_argument(format!("The workflow has nothing called {name:?}. {remedy}.")))
+            Err(err_argument!("The workflow has nothing called {name:?}. {remedy}."))
         }
         Some(first) if steps.iter().any(|index| value_in(index) != value_in(first)) => {
             let remedy = format!("Name the step, as in {}.{name}, or the file to replace", first + 1);
-            Err(Error::invalid_argument(format!("{name} has different values in different steps. {remedy}.")))
+            Err(err_argument!("{name} has different values in different steps. {remedy}."))
         }
         Some(_) => Ok((steps, name)),
     }

@@ -3,9 +3,8 @@
 mod changes;
 mod standing;
 
-use geowarrant_sdk::json::{list, text};
-use geowarrant_sdk::prelude::*;
-use geowarrant_sdk::{documents, from_json, provenance, tools};
+use geowarrant_kit::prelude::*;
+use geowarrant_kit::{provenance, tools};
 use serde_json::Map;
 
 use crate::Report;
@@ -53,13 +52,10 @@ pub fn run(workflow: Workflow, set: &Map<String, Value>, overwrite: bool) -> Res
     let mut replayed = (0..count).map(|index| replay.step(index)).collect::<Result<Vec<_>>>()?;
     let different = replayed.iter().filter(|step| step.identical == Some(false)).count();
     if different > 0 && set.is_empty() {
-        call::warn(
-            "results_differ",
-            format!("{different} of {count} step(s) gave other cells or features than the first run."),
-        );
+        warning!("results_differ", "{different} of {count} step(s) gave other cells or features than the first run.");
     }
     if report::fit(&mut replayed, &mut { report::RESULT_BYTES }) > 0 {
-        call::warn("truncated", format!("Only the first steps are listed. Of all {count}, {different} differ."));
+        warning!("truncated", "Only the first steps are listed. Of all {count}, {different} differ.");
     }
     Ok(Report { replayed: Some(replayed), total: count as u64, ..Report::default() })
 }
@@ -92,7 +88,7 @@ impl Replay {
             if let Some(input) = task.inputs.iter().find(is_hidden) {
                 let cause =
                     format!("Step {} reaches {} through another file, so it cannot be set", index + 1, input.name);
-                return Err(Error::invalid_argument(format!("{cause}. Set the file that names it.")));
+                bail_argument!("{cause}. Set the file that names it.");
             }
         }
         Ok(())
@@ -117,12 +113,9 @@ impl Replay {
             written.any(|output| read.is_none_or(|input| reads_layer(&input.layers, output.layer.as_deref())));
         if is_replaced && Step::maker_of(name, None).is_some() {
             let cause = format!("The workflow writes over its own source {name}, which already holds a tool's result");
-            return Err(Error::new(
-                "input_changed",
-                format!("{cause}, so nothing ran. Put the original there, or replay in another workspace."),
-            ));
+            bail!("input_changed", "{cause}, so nothing ran. Put the original there, or replay in another workspace.");
         } else if name == source.name && !is_written {
-            call::warn("input_changed", format!("{name} is not the very file that the first run read."));
+            warning!("input_changed", "{name} is not the very file that the first run read.");
         }
         Ok(())
     }

@@ -2,8 +2,7 @@
 
 use std::collections::HashSet;
 
-use geowarrant_sdk::prelude::*;
-use geowarrant_sdk::{directory, documents, from_json};
+use geowarrant_kit::prelude::*;
 use serde_json::Map;
 
 use super::changes::Changes;

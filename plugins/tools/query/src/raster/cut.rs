@@ -1,8 +1,6 @@
 //! Which cells a geometry selects.
 
-use geowarrant_sdk::prelude::*;
-use geowarrant_sdk::raster::{Affine, Grid, Size, Window};
-use geowarrant_sdk::vector::{Geometries, Region};
+use geowarrant_kit::prelude::*;
 
 /// In cells. An edge this near a cell's border lies on it.
 const SLACK: f64 = 1e-6;

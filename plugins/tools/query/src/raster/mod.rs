@@ -3,10 +3,9 @@
 mod cut;
 mod summary;
 
-use geowarrant_sdk::prelude::*;
-use geowarrant_sdk::raster::{DATA_KIND_TAG, Fill, Gaps, Grid, RasterLayout, Sample, Size, Spread, Window};
-use geowarrant_sdk::report::Page;
-use geowarrant_sdk::{Place, handles};
+use geowarrant_kit::handles;
+use geowarrant_kit::prelude::*;
+use geowarrant_kit::raster::DATA_KIND_TAG;
 
 use crate::record::{Record, echo};
 use crate::{DEFAULT_ROWS, ROW_BYTES};
@@ -23,9 +22,9 @@ const MAX_BANDS: usize = 800;
 pub struct RasterQuery {
     #[arg(flatten)]
     source: RasterSource,
-    /// [minx, miny, maxx, maxy] or GeoJSON.
+    /// Where to select: [minx, miny, maxx, maxy] or GeoJSON.
     geometry: Place,
-    /// Its CRS. Default: the raster's.
+    /// The CRS of geometry. Default: the raster's.
     geometry_crs: Option<String>,
     /// Take every cell that a polygon touches, not only those whose centres it covers.
     #[arg(default)]
@@ -139,13 +138,11 @@ impl Tool for RasterQuery {
 
         let mut summary: Vec<_> = found.summarisers.iter().map(|band| band.finish(found.selected)).collect();
         if report::fit(&mut summary, &mut SUMMARY_BYTES.clone()) > 0 {
-            call::warn(
+            warning!(
                 "truncated",
-                format!(
-                    "summary covers {} of {} bands. Use raster_stats on the handle for the rest.",
-                    summary.len(),
-                    data_bands.len()
-                ),
+                "summary covers {} of {} bands. Use raster_stats on the handle for the rest.",
+                summary.len(),
+                data_bands.len()
             );
         }
         let (size, filters) = (cut.grid.size, json!({"bands": self.bands, "purpose": echo(&self.purpose)}));
@@ -176,9 +173,9 @@ impl RasterQuery {
     fn open(&self) -> Result<(Raster, Vec<u32>, Grid)> {
         let (raster, name) = (self.source.dataset().raster()?, &self.source.uri);
         let unplaced = || {
-            Error::new(
+            err!(
                 "not_georeferenced",
-                format!("{name} has no geotransform. If it has control points, use raster_reproject first."),
+                "{name} has no geotransform. If it has control points, use raster_reproject first."
             )
         };
         let (grid, bands) = (
@@ -186,10 +183,7 @@ impl RasterQuery {
             self.bands.clone().unwrap_or_else(|| (1..=raster.band_count()).collect()),
         );
         if bands.len() > MAX_BANDS {
-            return Err(Error::new(
-                "limit_exceeded",
-                format!("A query reads at most {MAX_BANDS} bands. Choose some with bands."),
-            ));
+            bail!("limit_exceeded", "A query reads at most {MAX_BANDS} bands. Choose some with bands.");
         }
         raster.common_dtype(&bands, name.name())?;
         Ok((raster, bands, grid))
@@ -229,15 +223,13 @@ impl RasterQuery {
         }
         let in_degrees =
             raster.placement("").and_then(|placed| placed.wgs84_bounds()).ok().flatten().filter(|_| turn.is_none());
-        Err(Error::new(
+        Err(err!(
             "outside_extent",
-            format!(
-                "The geometry, which covers {}, misses {}, which covers {}{}. Move it, or pass geometry_crs if it is in another CRS.",
-                self.geometry.bounds(own_turn)?.text(),
-                self.source.uri,
-                extent.text(),
-                in_degrees.map_or(String::new(), |bounds| format!(" in its own CRS and {} in WGS 84", bounds.text())),
-            ),
+            "The geometry, which covers {}, misses {}, which covers {}{}. Move it, or pass geometry_crs if it is in another CRS.",
+            self.geometry.bounds(own_turn)?.text(),
+            self.source.uri,
+            extent.text(),
+            in_degrees.map_or(String::new(), |bounds| format!(" in its own CRS and {} in WGS 84", bounds.text()))
         ))
     }
 

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use geowarrant_sdk::prelude::*;
-use geowarrant_sdk::raster::Spread;
+use geowarrant_kit::Moments;
+use geowarrant_kit::prelude::*;
 
 const MAX_CLASSES: usize = 4096;
 const LISTED_CLASSES: usize = 20;
@@ -45,9 +45,7 @@ pub struct Summariser {
     pub band: Band,
     pub spread: Spread,
     count: u64,
-    weight: f64,
-    mean: f64,
-    squared_deviations: f64,
+    moments: Moments,
     classes: Option<BTreeMap<i64, u64>>,
 }
 
@@ -59,35 +57,22 @@ impl Summariser {
             band: raster.band(index)?,
             spread: Spread::default(),
             count: 0,
-            weight: 0.0,
-            mean: 0.0,
-            squared_deviations: 0.0,
+            moments: Moments::default(),
             classes,
         })
     }
 
-    /// Merges a strip's own mean and deviations into the whole (Chan, Golub and LeVeque 1979).
     pub fn add(&mut self, cells: &[f64], areas: Option<&[f64]>) {
         self.spread.add(cells.iter().copied());
-        let values = || cells.iter().filter(|cell| cell.is_finite());
-        let weighted = || {
-            cells
-                .iter()
-                .enumerate()
-                .filter(|(_, cell)| cell.is_finite())
-                .map(|(at, cell)| (*cell, areas.map_or(1.0, |areas| areas[at])))
+        let of_valid = |numbers: &[f64]| {
+            Vec::from_iter(numbers.iter().zip(cells).filter(|(_, cell)| cell.is_finite()).map(|(number, _)| *number))
         };
-        let (weight, earlier) = (weighted().map(|(_, weight)| weight).sum::<f64>(), self.weight);
-        if weight > 0.0 {
-            let mean = weighted().map(|(value, weight)| value * weight).sum::<f64>() / weight;
-            let (step, squares) =
-                (mean - self.mean, weighted().map(|(value, weight)| weight * (value - mean).powi(2)).sum::<f64>());
-            self.squared_deviations += squares + step * step * earlier * weight / (earlier + weight);
-            (self.mean, self.weight) = (self.mean + step * weight / (earlier + weight), earlier + weight);
-        }
-        self.count += values().count() as u64;
+        let values = of_valid(cells);
+        self.moments
+            .merge(&areas.map_or_else(|| Moments::of(&values), |areas| Moments::weighted(&values, &of_valid(areas))));
+        self.count += values.len() as u64;
         if let Some(classes) = &mut self.classes {
-            values().for_each(|value| *classes.entry(*value as i64).or_default() += 1);
+            values.iter().for_each(|value| *classes.entry(*value as i64).or_default() += 1);
         }
         self.classes.take_if(|classes| classes.len() > MAX_CLASSES || self.spread.has_fractions);
     }
@@ -104,8 +89,8 @@ impl Summariser {
             Figures {
                 min: ends.map(|(a, b)| a.min(b)),
                 max: ends.map(|(a, b)| a.max(b)),
-                mean: ends.map(|_| self.mean * scale + offset),
-                std: ends.map(|_| (self.squared_deviations / self.weight).sqrt() * scale.abs()),
+                mean: ends.map(|_| self.moments.mean * scale + offset),
+                std: ends.map(|_| self.moments.std() * scale.abs()),
                 unit: self
                     .band
                     .unit()

@@ -2,10 +2,8 @@
 
 mod summary;
 
-use geowarrant_sdk::prelude::*;
-use geowarrant_sdk::report::Page;
-use geowarrant_sdk::vector::{Batch, Export, Region, Repairs, Written, indices_where, type_name};
-use geowarrant_sdk::{Place, handles};
+use geowarrant_kit::handles;
+use geowarrant_kit::prelude::*;
 
 use crate::record::{Record, echo};
 use crate::{DEFAULT_ROWS, ROW_BYTES};
@@ -21,9 +19,9 @@ const MAX_VALUE_CHARACTERS: usize = 1000;
 pub struct VectorQuery {
     #[arg(flatten)]
     source: VectorSource,
-    /// [minx, miny, maxx, maxy] or GeoJSON.
+    /// Where to select: [minx, miny, maxx, maxy] or GeoJSON.
     geometry: Option<Place>,
-    /// Its CRS. Default: the layer's.
+    /// The CRS of geometry. Default: the layer's.
     geometry_crs: Option<String>,
     /// A condition in SQL, such as: pop > 1000 AND name LIKE 'A%'.
     #[arg(rename = "where")]
@@ -102,11 +100,9 @@ impl Tool for VectorQuery {
         })?;
         if let Some(fault) = found.repairs.fault() {
             let count = found.repairs.count();
-            call::warn(
+            warning!(
                 "geometry_repaired",
-                format!(
-                    "{count} feature(s) near the geometry are invalid ({fault}). They were tested as if repaired, and are returned as they are."
-                ),
+                "{count} feature(s) near the geometry are invalid ({fault}). They were tested as if repaired, and are returned as they are."
             );
         }
         if let Some(output) = &self.output {
@@ -122,9 +118,11 @@ impl Tool for VectorQuery {
         let mut summary: Vec<_> = found.summarisers.into_iter().map(Summariser::finish).collect();
         report::fit(&mut summary, &mut SUMMARY_BYTES.clone());
         if summary.len() < fields.len() {
-            call::warn(
+            warning!(
                 "truncated",
-                format!("summary covers {} of {} fields. Name the others in attributes.", summary.len(), fields.len()),
+                "summary covers {} of {} fields. Name the others in attributes.",
+                summary.len(),
+                fields.len()
             );
         }
         let attributes = self.attributes.as_ref().filter(|names| report::size_of(names) < 1000);
@@ -167,10 +165,7 @@ impl VectorQuery {
                 Some(field) if !fields.contains(field) => fields.push(field.clone()),
                 None if !name.eq_ignore_ascii_case("geometry") => {
                     let (name, known) = (report::clip(name, 100), report::clip(&known.join(", "), 1000));
-                    return Err(Error::new(
-                        "unknown_field",
-                        format!("{} has no field {name:?}. Choose attributes among: {known}.", layer.name()),
-                    ));
+                    bail!("unknown_field", "{} has no field {name:?}. Choose attributes among: {known}.", layer.name());
                 }
                 _ => {}
             }
@@ -207,12 +202,10 @@ impl VectorQuery {
         }
         if let Some(data) = extent.filter(|data| !shapes.bounds().iter().flatten().any(|part| part.meets(data))) {
             let own = shapes.extent().map_or("nothing near it".to_owned(), |bounds| bounds.text());
-            call::warn(
+            warning!(
                 "outside_extent",
-                format!(
-                    "In the layer's CRS the layer covers {}, and the geometry covers {own}. If it is in another CRS, pass geometry_crs.",
-                    data.text()
-                ),
+                "In the layer's CRS the layer covers {}, and the geometry covers {own}. If it is in another CRS, pass geometry_crs.",
+                data.text()
             );
         }
         layer.narrow_if_large(shapes.extent())?;
@@ -243,17 +236,17 @@ impl Gathering<'_> {
         let shown = batch.select(&indices_where(self.count..self.count + count, |row| self.page.contains(&row)))?;
         self.count += count;
         let geometries = shown.geometries();
-        let shapes = geometries.type_codes().into_iter().zip(geometries.bounds());
-        for ((mut attributes, id), (code, bounds)) in
+        let shapes = geometries.wkb_types().into_iter().zip(geometries.bounds());
+        for ((mut attributes, id), (own_type, bounds)) in
             shown.first_rows(u32::MAX)?.into_iter().zip(shown.ids()).zip(shapes)
         {
             let mut row: Value = self.fields.iter().map(|name| (name, shorten(attributes[name].take()))).collect();
             row["_fid"] = id.into();
             row["_geometry"] = match bounds {
-                Some(bounds) if code % 1000 == 1 => {
-                    json!({"type": type_name(code), "coordinates": [bounds.min_x, bounds.min_y]})
+                Some(bounds) if own_type.flat == GeometryType::Point => {
+                    json!({"type": own_type.to_string(), "coordinates": [bounds.min_x, bounds.min_y]})
                 }
-                Some(bounds) => json!({"type": type_name(code), "bbox": bounds.to_array()}),
+                Some(bounds) => json!({"type": own_type.to_string(), "bbox": bounds.to_array()}),
                 None => Value::Null,
             };
             self.rows.push(row);

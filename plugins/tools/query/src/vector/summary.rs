@@ -2,8 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use geowarrant_sdk::prelude::*;
-use geowarrant_sdk::vector::Batch;
+use geowarrant_kit::prelude::*;
 
 const MAX_DISTINCT: usize = 1000;
 const LISTED_VALUES: usize = 5;

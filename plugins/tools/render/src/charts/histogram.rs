@@ -1,7 +1,7 @@
 //! How a raster's values, or a field's, are spread.
 
-use geowarrant_sdk::prelude::*;
-use geowarrant_sdk::vector::number;
+use geowarrant_kit::prelude::*;
+use geowarrant_kit::vector::number;
 
 use super::plot::{Axis, Plot};
 use crate::drawing::numbers::{extremes, multiples, to_step};
@@ -37,14 +37,12 @@ struct Values {
 
 pub fn histogram(call: &Render) -> Result<Drawn> {
     let [source] = &call.sources()?[..] else {
-        return Err(Error::invalid_argument("A histogram is of one layer. Pass uri."));
+        bail_argument!("A histogram is of one layer. Pass uri.");
     };
     let values = match source {
         Source::Raster(layer) => of_raster(layer, call)?,
         Source::Vector(_) if call.bounds.is_some() => {
-            return Err(Error::invalid_argument(
-                "A field's histogram takes no bounds. Pass the handle from vector_query as uri.",
-            ));
+            bail_argument!("A field's histogram takes no bounds. Pass the handle from vector_query as uri.");
         }
         Source::Vector(layer) => of_field(layer)?,
     };
@@ -53,10 +51,7 @@ pub fn histogram(call: &Render) -> Result<Drawn> {
     if values.legend.legend.iter().all(|entry| entry.count.unwrap_or(0) == 0)
         && values.numbers.iter().all(Vec::is_empty)
     {
-        return Err(Error::new(
-            "nothing_to_draw",
-            format!("{} has no valid value there to count.", source.dataset().name),
-        ));
+        bail!("nothing_to_draw", "{} has no valid value there to count.", source.dataset().name);
     }
     Ok(if is_classed { bars(values, sheet) } else { bins(values, spec, sheet) })
 }

@@ -1,7 +1,6 @@
 //! Values over time, as lines. A step without a value leaves a gap.
 
-use geowarrant_sdk::Date;
-use geowarrant_sdk::prelude::*;
+use geowarrant_kit::prelude::*;
 
 use super::plot::{Axis, Plot};
 use super::{stack, table};
@@ -35,11 +34,9 @@ pub struct Series {
 
 pub fn too_many_lines(count: usize) -> Result<()> {
     match count > MOST_LINES as usize {
-        true => Err(Error::new(
+        true => Err(err!(
             "limit_exceeded",
-            format!(
-                "That makes {count} lines, and a chart holds {MOST_LINES}. Choose fewer features with vector_query, or one band."
-            ),
+            "That makes {count} lines, and a chart holds {MOST_LINES}. Choose fewer features with vector_query, or one band."
         )),
         false => Ok(()),
     }
@@ -49,7 +46,7 @@ pub fn series(call: &Render) -> Result<Drawn> {
     call.spec.refuse(&["colormap", "percentiles", "breaks", "hillshade", "opacity", "color"], "to a series")?;
     let is_table = call.uris.is_none() && !call.spec.dataset()?.is_raster();
     let Series { steps, lines, mut legend, note } = if is_table { table::read(call)? } else { stack::read(call)? };
-    let empty = || Error::new("nothing_to_draw", format!("{} has no value there at any step.", legend.name));
+    let empty = || err!("nothing_to_draw", "{} has no value there at any step.", legend.name);
     let [low, high] =
         extremes(lines.iter().flat_map(|(_, values)| values.iter().flatten().copied())).ok_or_else(empty)?;
     let margin = if high > low { 0.06 * (high - low) } else { 0.1 * high.abs().max(1.0) };

@@ -1,6 +1,6 @@
 //! A chart's frame and axes.
 
-use geowarrant_sdk::prelude::*;
+use geowarrant_kit::prelude::*;
 
 use crate::drawing::numbers::ticks;
 use crate::drawing::{Align, Canvas, Color, Rect, Sheet, Text};

@@ -1,8 +1,6 @@
 //! A series from a stack: the cell under a point, or the mean over an area, weighted by the ground that each cell covers.
 
-use geowarrant_sdk::prelude::*;
-use geowarrant_sdk::raster::Window;
-use geowarrant_sdk::vector::Geometries;
+use geowarrant_kit::prelude::*;
 
 use super::lines::{Series, too_many_lines};
 use crate::layers::{Legend, Overviews, Plane, RasterLayer, VectorLayer, text_of};
@@ -45,15 +43,14 @@ pub fn read(call: &Render) -> Result<Series> {
             }
             if is_averaged && matches!(first.layer.kind, DataKind::Categorical | DataKind::Circular) {
                 let remedy = "Pass points, use zonal_stats, or state data_kind if they are measurements";
-                return Err(Error::invalid_argument(format!(
+                bail_argument!(
                     "{} holds {} values, whose mean says nothing. {remedy}.",
-                    first.layer.dataset.name, first.layer.kind
-                )));
+                    first.layer.dataset.name,
+                    first.layer.kind
+                );
             }
             for step in file {
-                let missing = || {
-                    Error::invalid_argument(format!("{} has fewer bands than the first step. Pass band.", step.label))
-                };
+                let missing = || err_argument!("{} has fewer bands than the first step. Pass band.", step.label);
                 for (at, line) in values.iter_mut().enumerate() {
                     let layer = step.layer.with_bands(step.bands.get(at..=at).ok_or_else(missing)?);
                     line.push(cover.as_ref().map(|cover| cover.mean(&layer)).transpose()?.flatten());
@@ -64,7 +61,7 @@ pub fn read(call: &Render) -> Result<Series> {
         if !is_covered && places.len() == 1 {
             return Err(first.layer.missed("the places given"));
         } else if !is_covered {
-            call::warn("outside_extent", format!("{} lies off the raster, so it has no line.", place.name));
+            warning!("outside_extent", "{} lies off the raster, so it has no line.", place.name);
         }
         let name = |at: usize| {
             let band = Some(first.names[at].clone())

@@ -2,9 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use geowarrant_sdk::Date;
-use geowarrant_sdk::prelude::*;
-use geowarrant_sdk::vector::{Field, number};
+use geowarrant_kit::prelude::*;
+use geowarrant_kit::vector::number;
 use unicode_normalization::UnicodeNormalization;
 
 use super::lines::{Series, too_many_lines};
@@ -17,9 +16,9 @@ const DATE_NAMES: [&str; 6] = ["date", "datetime", "time", "timestamp", "month",
 pub fn read(call: &Render) -> Result<Series> {
     let of_stacks = call.points.is_some() || call.bounds.is_some() || call.layers.is_some() || call.dates.is_some();
     if of_stacks || call.start.is_some() || call.end.is_some() {
-        return Err(Error::invalid_argument(
-            "A series from a table takes field and label. To choose rows, pass the handle from vector_query as uri.",
-        ));
+        bail_argument!(
+            "A series from a table takes field and label. To choose rows, pass the handle from vector_query as uri."
+        );
     }
     let layer = VectorLayer::open(&call.spec, call.spec.dataset()?)?;
     let (name, when) = (&layer.dataset.name, date_field(&layer)?);
@@ -27,7 +26,7 @@ pub fn read(call: &Render) -> Result<Series> {
     let columns = layer
         .columns(&Vec::from_iter([when.clone(), field.clone()].into_iter().chain(layer.label.clone())), MOST_ROWS)?;
     if columns[0].is_empty() {
-        return Err(Error::invalid_argument(format!("{name} has no rows to chart. Check the file, or the query.")));
+        bail_argument!("{name} has no rows to chart. Check the file, or the query.");
     } else if !field.is_number() {
         return Err(not_numbers(&field, &columns[1]));
     }
@@ -38,11 +37,11 @@ pub fn read(call: &Render) -> Result<Series> {
             continue;
         }
         let unclear = || {
-            Error::invalid_argument(format!(
+            err_argument!(
                 "{} in {name} holds {:?}. Write dates year first, as 2024-06-30.",
                 when.name,
                 report::clip(&text, 40)
-            ))
+            )
         };
         let date = Date::parse(&text).ok_or_else(unclear)?;
         let group = columns.get(2).map_or(field.name.clone(), |labels| text_of(&labels[row]));
@@ -52,14 +51,14 @@ pub fn read(call: &Render) -> Result<Series> {
             .insert(date, number(&columns[1][row]).filter(|value| value.is_finite()))
             .is_some()
         {
-            return Err(Error::invalid_argument(format!(
+            bail_argument!(
                 "{name} has several rows for {date} in one line. Pass label, the column that tells them apart, or average them with vector_sql."
-            )));
+            );
         }
         too_many_lines(groups.len())?;
     }
     if undated > 0 {
-        call::warn("null_values", format!("{undated} row(s) of {name} have no {}, and are left out.", when.name));
+        warning!("null_values", "{undated} row(s) of {name} have no {}, and are left out.", when.name);
     }
     warn_of_similar(groups.keys());
     let dates = BTreeSet::from_iter(groups.values().flat_map(|values| values.keys().copied()));
@@ -80,12 +79,12 @@ fn not_numbers(field: &Field, cells: &[Value]) -> Error {
         !digits.chars().all(|c| c.is_ascii_digit() || ".,".contains(c))
     };
     let example = cells.iter().map(text_of).find(is_odd).map(|text| format!(" such as {:?}", report::clip(&text, 40)));
-    Error::invalid_argument(format!(
+    err_argument!(
         "{} holds {}{}, and a series needs numbers. Correct it or choose another field; vector_info shows the columns.",
         field.name,
         field.dtype,
         example.unwrap_or_default()
-    ))
+    )
 }
 
 /// A label typed in two ways would split its line unnoticed.
@@ -94,7 +93,7 @@ fn warn_of_similar<'a>(labels: impl Iterator<Item = &'a String>) {
     for label in labels {
         if let Some(other) = seen.insert(folded(label), label) {
             let pair = format!("{:?} and {:?}", report::clip(other, 40), report::clip(label, 40));
-            call::warn("similar_labels", format!("{pair} each have a line. If they are one, spell them alike."));
+            warning!("similar_labels", "{pair} each have a line. If they are one, spell them alike.");
         }
     }
 }

@@ -1,6 +1,6 @@
 //! A picture under way. Lengths are in points, of which a large picture gives each several pixels.
 
-use geowarrant_sdk::prelude::*;
+use geowarrant_kit::prelude::*;
 use tiny_skia::{
     FillRule, FilterQuality, LineCap, LineJoin, Paint, Path, PathBuilder, Pixmap, PixmapPaint, Stroke, Transform,
 };

@@ -1,7 +1,7 @@
 //! Colours, and colour maps whose lightness changes evenly.
 
 use colorous::Gradient;
-use geowarrant_sdk::prelude::*;
+use geowarrant_kit::prelude::*;
 
 /// Red, green, blue and opacity.
 #[derive(Clone, Copy, PartialEq)]
@@ -20,9 +20,9 @@ impl Color {
     }
 
     pub fn parse(text: &str) -> Result<Self> {
-        csscolorparser::parse(text).map(|color| Self(color.to_rgba8())).map_err(|_| {
-            Error::invalid_argument(format!("{:?} is no colour. Write it as red or #cc3311.", report::clip(text, 40)))
-        })
+        csscolorparser::parse(text)
+            .map(|color| Self(color.to_rgba8()))
+            .map_err(|_| err_argument!("{:?} is no colour. Write it as red or #cc3311.", report::clip(text, 40)))
     }
 
     /// The first ten are Tableau's. Later ones go round the hues by the golden angle.
@@ -108,9 +108,9 @@ impl Colormap {
             None => {
                 let names = SEQUENTIAL.iter().chain(DIVERGING).map(|own| own.0).chain(LISTED.iter().map(|own| own.0));
                 let (given, names) = (report::clip(text, 40), Vec::from_iter(names).join(", "));
-                return Err(Error::invalid_argument(format!(
+                bail_argument!(
                     "{given:?} is no colormap. Use hillshade, one of {names}, with _r to reverse it, or colours such as white,navy."
-                )));
+                );
             }
         };
         if is_reversed {

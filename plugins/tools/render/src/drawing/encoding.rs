@@ -1,6 +1,6 @@
 //! Pictures as files, and as images small enough for a reply.
 
-use geowarrant_sdk::prelude::*;
+use geowarrant_kit::prelude::*;
 
 use super::{Canvas, Color, Rect};
 
@@ -12,7 +12,7 @@ const MAX_SHOWN_SIDE: u32 = 2000;
 const QUICKLY_PACKED_PIXELS: usize = 300_000;
 
 fn failed(cause: impl std::fmt::Display) -> Error {
-    Error::new("write_failed", format!("The picture could not be encoded: {cause}. Ask for a smaller one."))
+    err!("write_failed", "The picture could not be encoded: {cause}. Ask for a smaller one.")
 }
 
 pub fn png(width: u32, height: u32, rgba: &[u8]) -> Result<Vec<u8>> {
@@ -60,9 +60,9 @@ impl Canvas {
             if shown.len() <= MAX_SHOWN_BYTES {
                 if factor < 1.0 {
                     let size = report::percent(factor);
-                    call::warn(
+                    warning!(
                         "image_reduced",
-                        format!("The picture in this reply is {size} of the size that the result and any output have."),
+                        "The picture in this reply is {size} of the size that the result and any output have."
                     );
                 }
                 return call::show(&shown);

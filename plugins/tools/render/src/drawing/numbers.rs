@@ -1,6 +1,6 @@
-//! Round numbers for axes and legends, and percentiles for stretches.
+//! Round numbers for axes and legends.
 
-use geowarrant_sdk::report::{round_step, rounded};
+use geowarrant_kit::report::{round_step, rounded};
 
 /// The multiples of `step` from `low` to `high`.
 pub fn multiples(low: f64, high: f64, step: f64) -> Vec<f64> {
@@ -43,13 +43,6 @@ fn grouped(number: &str) -> String {
     format!("{sign}{}{tail}", Vec::from_iter(groups).join("\u{202f}"))
 }
 
-/// Between the two nearest ranks, as NumPy has it. There must be a value.
-pub fn percentile(values: &mut [f64], percent: f64) -> f64 {
-    let rank = percent / 100.0 * (values.len() - 1) as f64;
-    let (_, below, above) = values.select_nth_unstable_by(rank as usize, f64::total_cmp);
-    *below + (above.iter().copied().reduce(f64::min).unwrap_or(*below) - *below) * rank.fract()
-}
-
 pub fn extremes(values: impl IntoIterator<Item = f64>) -> Option<[f64; 2]> {
     let finite = values.into_iter().filter(|value| value.is_finite());
     let [low, high] = finite.fold([f64::MAX, f64::MIN], |[low, high], value| [low.min(value), high.max(value)]);
@@ -66,6 +59,5 @@ mod tests {
         assert_eq!(labels(-0.12, 0.33), ["−0.1", "0.0", "0.1", "0.2", "0.3"]);
         assert_eq!(labels(499_000.0, 521_000.0)[1], "505\u{202f}000");
         assert_eq!(apart(&[1000.12, 1000.34, 2000.0]), ["1000.1", "1000.3", "2000.0"]);
-        assert_eq!(percentile(&mut [4.0, 1.0, 3.0, 2.0], 50.0), 2.5);
     }
 }

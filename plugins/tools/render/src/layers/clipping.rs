@@ -1,6 +1,6 @@
 //! Cutting paths to a box, valid or not, and thinning them.
 
-use geowarrant_sdk::prelude::*;
+use geowarrant_kit::prelude::*;
 
 /// Sutherland and Hodgman (1974). A ring stays one closed ring that runs along the box; a line falls into pieces.
 pub fn clipped(path: Vec<Point>, is_ring: bool, within: &Bounds) -> Vec<Vec<Point>> {

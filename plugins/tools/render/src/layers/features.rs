@@ -2,9 +2,8 @@
 //!
 //! They are cut to what the picture covers before they are moved into its CRS, since far from there a projection tears.
 
-use geowarrant_sdk::ground::{degrees_across, geographic_bounds, on_the_earth};
-use geowarrant_sdk::prelude::*;
-use geowarrant_sdk::vector::{Batch, Field};
+use geowarrant_kit::ground::on_the_earth;
+use geowarrant_kit::prelude::*;
 
 use super::VectorLayer;
 use super::clipping::{clipped, densified, thinned};
@@ -54,10 +53,7 @@ impl VectorLayer {
             if features.len() > wanted.most_features {
                 let (name, most) = (&self.dataset.name, wanted.most_features);
                 let remedy = "Show a part of it, or dissolve or rasterize it first";
-                return Err(Error::new(
-                    "limit_exceeded",
-                    format!("{name} has more than {most} features to draw. {remedy}."),
-                ));
+                bail!("limit_exceeded", "{name} has more than {most} features to draw. {remedy}.");
             }
             Ok(())
         })?;

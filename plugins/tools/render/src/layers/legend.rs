@@ -1,6 +1,6 @@
 //! What a layer's colours stand for, in numbers.
 
-use geowarrant_sdk::prelude::*;
+use geowarrant_kit::prelude::*;
 
 use super::Spec;
 use crate::drawing::{Color, Colormap};

@@ -1,6 +1,6 @@
 //! Which cell of a raster lies under each pixel: exactly on a lattice, and interpolated wherever that is as good.
 
-use geowarrant_sdk::prelude::*;
+use geowarrant_kit::prelude::*;
 
 use super::RasterLayer;
 use crate::view::{NOWHERE, View};
@@ -95,7 +95,7 @@ impl Mesh {
             let span =
                 |[a, b, c, _]: &[Point; 4]| ((axis(*b) - axis(*a)) / width).hypot((axis(*c) - axis(*a)) / height);
             let mut spans = Vec::from_iter(shown.iter().map(span));
-            if spans.is_empty() { 1.0 } else { crate::drawing::numbers::percentile(&mut spans, 25.0) }
+            quantile(&mut spans, 0.25).unwrap_or(1.0)
         })
     }
 }

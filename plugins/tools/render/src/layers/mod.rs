@@ -12,7 +12,7 @@ mod spec;
 mod symbols;
 mod vector;
 
-use geowarrant_sdk::prelude::*;
+use geowarrant_kit::prelude::*;
 
 use crate::view::{Space, grown};
 pub use features::{Feature, Wanted};
@@ -95,11 +95,9 @@ pub fn extent_of(sources: &[Source], space: &Space) -> Result<Bounds> {
     }
     let nothing = || {
         let name = sources.first().map_or("The map", |source| &source.dataset().name);
-        Error::new(
+        err!(
             "nothing_to_draw",
-            format!(
-                "{name} is empty, or lies where the map's CRS shows nothing. Check it with vector_info or raster_info, or pass another crs."
-            ),
+            "{name} is empty, or lies where the map's CRS shows nothing. Check it with vector_info or raster_info, or pass another crs."
         )
     };
     Ok(roomy(whole.ok_or_else(nothing)?, space))

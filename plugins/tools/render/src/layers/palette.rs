@@ -2,11 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use geowarrant_sdk::prelude::*;
+use geowarrant_kit::prelude::*;
 
 use super::legend::{Entry, Stretch};
 use super::{Legend, Spec};
-use crate::drawing::numbers::{apart, extremes, percentile};
+use crate::drawing::numbers::{apart, extremes};
 use crate::drawing::{Color, Colormap};
 
 const DEFAULT_PERCENTILES: [f64; 2] = [2.0, 98.0];
@@ -43,7 +43,7 @@ impl Stretch {
             0.0 => data_min,
             100.0 => data_max,
             _ if ranked.is_empty() => data_min,
-            _ => percentile(&mut ranked, percent),
+            _ => quantile(&mut ranked, percent / 100.0).unwrap_or_default(),
         };
         match percents.map(end) {
             [min, max] if min < max => between([min, max], &format!("percentiles {} to {}", percents[0], percents[1])),

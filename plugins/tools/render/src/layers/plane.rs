@@ -1,7 +1,6 @@
 //! A window of a raster, read as no more cells than are needed.
 
-use geowarrant_sdk::prelude::*;
-use geowarrant_sdk::raster::{Fill, Sample, Scaling, Size, Window};
+use geowarrant_kit::prelude::*;
 
 use super::RasterLayer;
 use super::legend::Reading;
@@ -50,11 +49,9 @@ impl Plane {
             (bands.iter().map(|band| Ok(band.read(window)?.into_cells())).collect::<Result<Vec<_>>>()?, "full")
         } else if has_overview && (overviews == Overviews::Welcome || is_slow || bands[0].is_remote()) {
             if overviews == Overviews::Avoided {
-                call::warn(
+                warning!(
                     "from_overviews",
-                    format!(
-                        "{name} was read from its overviews. If those are averages, they hold values that the raster does not. Pass smaller bounds to see its own."
-                    ),
+                    "{name} was read from its overviews. If those are averages, they hold values that the raster does not. Pass smaller bounds to see its own."
                 );
             }
             (
@@ -63,18 +60,16 @@ impl Plane {
             )
         } else {
             if is_slow {
-                call::warn(
+                warning!(
                     "no_overviews",
-                    format!(
-                        "{name} has no overviews, so drawing it is slow. raster_convert with driver COG adds them."
-                    ),
+                    "{name} has no overviews, so drawing it is slow. raster_convert with driver COG adds them."
                 );
             }
             (decimated(&bands, window, size)?, "decimated")
         };
         let is_measured = layer.kind != DataKind::Categorical;
         let fill = is_measured.then(|| Fill::find(&Sample::of_cells(size.width as usize, cells[0].clone()))).flatten();
-        fill.iter().for_each(|fill| call::warn("undeclared_nodata", format!("{name}: {}", fill.describe())));
+        fill.iter().for_each(|fill| warning!("undeclared_nodata", "{name}: {}", fill.describe()));
         let mut fill = fill.map(|fill| fill.value);
         if is_measured {
             cells.iter_mut().zip(&bands).for_each(|(cells, band)| Scaling::of(band).apply(cells));

@@ -3,9 +3,7 @@
 use std::f64::consts::TAU;
 use std::rc::Rc;
 
-use geowarrant_sdk::prelude::*;
-use geowarrant_sdk::raster::{Affine, Size, Window};
-use geowarrant_sdk::{Stack, from_json};
+use geowarrant_kit::prelude::*;
 
 use super::legend::{Entry, Stretch};
 use super::relief::Relief;
@@ -58,9 +56,7 @@ impl RasterLayer {
             1 => {}
             3 => spec.refuse(&["colormap", "breaks", "hillshade"], "to three bands")?,
             count => {
-                return Err(Error::invalid_argument(format!(
-                    "bands names {count}. Give one, or three for red, green and blue."
-                )));
+                bail_argument!("bands names {count}. Give one, or three for red, green and blue.");
             }
         }
         let is_measured = bands.len() == 3 || spec.is_stretched() || spec.breaks.is_some() || spec.is_underlay();
@@ -95,11 +91,9 @@ impl RasterLayer {
         }
         if among.len() > 1 {
             let (name, count) = (&dataset.name, among.len());
-            call::warn(
+            warning!(
                 "band_assumed",
-                format!(
-                    "{name} has {count} bands, and the first was drawn. Pass band for another, or three bands for colour."
-                ),
+                "{name} has {count} bands, and the first was drawn. Pass band for another, or three bands for colour."
             );
         }
         Ok(among[..1].to_vec())
@@ -190,10 +184,7 @@ impl RasterLayer {
     pub fn missed(&self, what: &str) -> Error {
         let extent = self.extent(&self.space).ok().flatten().map(|own| own.text()).unwrap_or_default();
         let name = &self.dataset.name;
-        Error::new(
-            "nothing_to_draw",
-            format!("{name} spans {extent}, which {what} miss. Check geometry_crs, and that x comes first."),
-        )
+        err!("nothing_to_draw", "{name} spans {extent}, which {what} miss. Check geometry_crs, and that x comes first.")
     }
 
     pub fn overviews(&self) -> Overviews {
@@ -285,7 +276,7 @@ impl RasterLayer {
             Palette::ramp(&values[0], spec, spec.colormap(usual)?, None, &mut legend)
         };
         if values.iter().all(Vec::is_empty) {
-            call::warn("no_data", format!("{} has no valid cell in the picture.", self.dataset.name));
+            warning!("no_data", "{} has no valid cell in the picture.", self.dataset.name);
             (legend.style, legend.method, legend.stretch, legend.ramp) = ("classes", None, Vec::new(), None);
             legend.legend = vec![Entry::new("no valid cells", Color::WHITE)];
         }

@@ -1,10 +1,8 @@
 //! Shade for a DEM, lit from the top left of its map at 45 degrees, with slopes true on the ground before any exaggeration.
 
-use geowarrant_sdk::prelude::*;
-use geowarrant_sdk::raster::HeightUnit;
+use geowarrant_kit::prelude::*;
 
 use super::{Plane, RasterLayer};
-use crate::drawing::numbers::percentile;
 
 /// Heights are stretched until a tenth of the cells are about this steep.
 const TELLING_SLOPE: f64 = 0.25;
@@ -48,7 +46,7 @@ impl Relief {
         let slopes =
             gradients.iter().step_by((gradients.len() / 50_000) | 1).map(|[east, north]| f64::from(east.hypot(*north)));
         let mut slopes = Vec::from_iter(slopes.filter(|slope| *slope > 0.0));
-        let steep = if slopes.is_empty() { 1.0 } else { percentile(&mut slopes, 90.0) };
+        let steep = quantile(&mut slopes, 0.9).unwrap_or(1.0);
         let exaggeration = report::round_step(TELLING_SLOPE / steep).clamp(1.0, 100.0);
         let light = |gradient: &[f32; 2]| {
             let [east, north] = gradient.map(|part| part * exaggeration as f32);

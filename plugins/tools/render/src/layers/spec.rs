@@ -1,8 +1,6 @@
 //! One layer, as a call describes it.
 
-use geowarrant_sdk::prelude::*;
-use geowarrant_sdk::report::Nodata;
-use geowarrant_sdk::{InputDataset, TableReading, from_json};
+use geowarrant_kit::prelude::*;
 
 use crate::drawing::{Color, Colormap};
 
@@ -14,46 +12,46 @@ const MOST_BREAKS: u32 = 19;
 pub struct Spec {
     /// A raster, vector file or table.
     pub uri: Option<InputDataset>,
-    /// For the legend. Default: the file's.
+    /// The layer's name in the legend.
     pub name: Option<String>,
-    /// Which band. Default: red, green and blue if it has them, or else the first.
+    /// Which band. Default: RGB, or the first.
     pub band: Option<u32>,
-    /// Three, for red, green and blue.
+    /// Three bands, for red, green and blue.
     #[arg(length = 1..)]
     pub bands: Option<Vec<u32>>,
     /// The attribute to colour by.
     pub field: Option<String>,
-    /// The attribute to write on features. For a series, the one that tells its lines apart.
+    /// The attribute to label features or lines by.
     pub label: Option<String>,
-    /// For map: more attributes to put in the page.
+    /// More attributes for a map's page.
     pub fields: Option<Vec<String>>,
-    /// viridis, terrain, gray, rdbu, hillshade and more. Add _r to reverse one, or give colours such as white,navy.
+    /// A colour ramp, as viridis, terrain, rdbu_r, hillshade or white,navy.
     pub colormap: Option<String>,
-    /// One colour for all features, such as red or #cc3311.
+    /// One colour for all features, as #cc3311.
     pub color: Option<String>,
-    /// The values at the two ends of the colours.
+    /// The values at the ramp's ends.
     pub range: Option<[f64; 2]>,
-    /// Or their percentiles. Default: 2 and 98.
+    /// The percentiles at the ramp's ends. Default 2, 98.
     pub percentiles: Option<[f64; 2]>,
-    /// Or the limits between classes. Default for a field: quintiles.
+    /// Limits between colour classes.
     #[arg(length = 1..=MOST_BREAKS)]
     pub breaks: Option<Vec<f64>>,
     /// Shade a DEM's colours by its relief.
     pub hillshade: Option<bool>,
-    /// From 0 to 1. With it, polygons over other layers are filled.
+    /// From 0 to 1. Fills polygons over other layers.
     #[arg(range = 0..=1)]
     pub opacity: Option<f64>,
-    /// Which layer of a file that holds several.
+    /// Which layer of the input.
     pub layer: Option<String>,
-    /// Which raster of a file that holds several, as NetCDF does.
+    /// Which raster of a NetCDF or HDF file.
     pub variable: Option<String>,
-    /// The input's true CRS, where the file has none or a wrong one.
+    /// The input's true CRS, if missing or wrong. Never converts.
     pub src_crs: Option<String>,
     /// The input's true nodata value.
     pub src_nodata: Option<Nodata>,
     #[arg(flatten)]
     table: TableReading,
-    /// What the values are. Inferred if left out.
+    /// What the values are. Default: inferred.
     pub data_kind: Option<DataKind>,
 }
 
@@ -111,7 +109,7 @@ impl Spec {
     /// An argument that would be ignored is a mistake that the picture would not show.
     pub fn refuse(&self, names: &[&str], because: &str) -> Result<()> {
         match self.given().iter().find(|name| names.contains(&name.as_str())) {
-            Some(name) => Err(Error::invalid_argument(format!("{name} does not apply {because}. Leave it out."))),
+            Some(name) => Err(err_argument!("{name} does not apply {because}. Leave it out.")),
             None => Ok(()),
         }
     }

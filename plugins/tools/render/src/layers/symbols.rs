@@ -2,12 +2,12 @@
 
 use std::collections::BTreeMap;
 
-use geowarrant_sdk::prelude::*;
-use geowarrant_sdk::vector::{Field, number};
+use geowarrant_kit::prelude::*;
+use geowarrant_kit::vector::number;
 
 use super::legend::Entry;
 use super::{Feature, Legend, Palette, Spec, VectorLayer};
-use crate::drawing::numbers::{apart, percentile};
+use crate::drawing::numbers::apart;
 use crate::drawing::{Color, Colormap};
 
 const QUINTILES: [f64; 4] = [20.0, 40.0, 60.0, 80.0];
@@ -86,7 +86,8 @@ pub fn by_field(field: &Field, values: &[&Value], spec: &Spec, legend: &mut Lege
         None if are_few => None,
         None => {
             let lowest = known[0];
-            let mut limits = Vec::from_iter(QUINTILES.map(|percent| percentile(&mut known, percent)));
+            let mut limits =
+                Vec::from_iter(QUINTILES.map(|percent| quantile(&mut known, percent / 100.0).unwrap_or_default()));
             // Where most values are the lowest, they get a step of their own.
             let next = known.iter().copied().filter(|value| *value > lowest).fold(f64::MAX, f64::min);
             limits.iter_mut().filter(|limit| **limit == lowest).for_each(|limit| *limit = next);

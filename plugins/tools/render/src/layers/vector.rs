@@ -2,8 +2,7 @@
 
 use std::cell::OnceCell;
 
-use geowarrant_sdk::prelude::*;
-use geowarrant_sdk::vector::Field;
+use geowarrant_kit::prelude::*;
 
 use super::{Feature, Legend, Spec, Symbols, Wanted, text_of};
 use crate::drawing::{Align, Canvas, Color, Text};

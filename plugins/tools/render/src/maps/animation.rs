@@ -1,6 +1,6 @@
 //! A stack as a GIF, in one set of colours. Models see only a GIF's first frame, so the agent is shown a contact sheet.
 
-use geowarrant_sdk::prelude::*;
+use geowarrant_kit::prelude::*;
 
 use super::{Figure, Key, draw_layers};
 use crate::drawing::encoding::Film;
@@ -28,10 +28,10 @@ pub fn animation(call: &Render) -> Result<Drawn> {
     let mut figure = Figure::new(call.sheet(&name), space, bounds);
     let (sheet, pixels) = (figure.sheet.clone(), figure.pixels());
     if pixels.width * pixels.height * steps.len() as f64 > MOST_PIXELS {
-        return Err(Error::new(
+        bail!(
             "limit_exceeded",
-            "An animation may have 200 million pixels in all. Pass a smaller width, or fewer steps.",
-        ));
+            "An animation may have 200 million pixels in all. Pass a smaller width, or fewer steps."
+        );
     }
     let (palette, legend) = common_palette(&layers, &figure)?;
     let mut legend = Legend { name, quantity, ..legend };
@@ -84,10 +84,7 @@ fn common_palette(layers: &[RasterLayer], figure: &Figure) -> Result<(Palette, L
     let mut values = vec![Vec::new(); layers[0].bands.len()];
     for layer in layers {
         if layer.bands.len() != values.len() {
-            return Err(Error::invalid_argument(format!(
-                "{} has other bands than the first step. Pass band.",
-                layer.dataset.name
-            )));
+            bail_argument!("{} has other bands than the first step. Pass band.", layer.dataset.name);
         }
         let Ok(window) = layer.window_under(&figure.view.bounds, &figure.view.space) else { continue };
         let size = Plane::size_of(window, CELLS_FOR_STRETCH / layers.len() as u64);

@@ -2,13 +2,12 @@
 
 use std::f64::consts::TAU;
 
-use geowarrant_sdk::ground::{Globe, degrees_across, length};
-use geowarrant_sdk::prelude::*;
-use geowarrant_sdk::{Distortion, Survey};
+use geowarrant_kit::ground::length;
+use geowarrant_kit::prelude::*;
 
 use super::figure::tick_step;
 use super::{Figure, draw_layers};
-use crate::drawing::numbers::{extremes, multiples, percentile};
+use crate::drawing::numbers::{extremes, multiples};
 use crate::drawing::{Canvas, Color, Colormap};
 use crate::layers::{Legend, Palette, Source, extent_of, roomy};
 use crate::picture::Drawn;
@@ -64,7 +63,7 @@ pub fn distortion(call: &Render) -> Result<Drawn> {
         (None, Some(source)) => {
             (source.extent(&first)?.map_or_else(|| extent_of(&sources, &first), Ok)?, first.clone())
         }
-        (None, None) => return Err(Error::invalid_argument("Pass uri or bounds for the extent, and crs.")),
+        (None, None) => bail_argument!("Pass uri or bounds for the extent, and crs."),
     };
     let (extent, space) = (roomy(extent, &own), call.crs.as_deref().map_or(Ok(first), Space::named)?);
     let name = sources
@@ -146,7 +145,7 @@ fn palette(errors: &[f64], legend: &mut Legend) -> Result<Palette> {
     let (reach, colormap) = (high.max(-low), Colormap::named("rdbu_r")?);
     let mut limits = if reach < LEAST_ERROR {
         Vec::new()
-    } else if reach > 100.0 && reach > 5.0 * percentile(&mut sizes, 25.0) {
+    } else if reach > 100.0 && reach > 5.0 * quantile(&mut sizes, 0.25).unwrap_or_default() {
         [-50.0, -20.0, -5.0, 5.0, 20.0, 50.0, 100.0, 200.0, 500.0, 1000.0].into()
     } else {
         multiples(low, high, report::round_step((high - low).max(LEAST_ERROR) / 9.0))

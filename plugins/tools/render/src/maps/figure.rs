@@ -1,7 +1,6 @@
 //! A map on its sheet: the frame with its coordinates, the key beside it, and the scale beneath.
 
-use geowarrant_sdk::ground::wrap_longitude;
-use geowarrant_sdk::prelude::*;
+use geowarrant_kit::prelude::*;
 
 use super::Key;
 use super::scale::Scale;

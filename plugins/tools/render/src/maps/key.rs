@@ -1,6 +1,6 @@
 //! The legends beside a picture, the top layer's first.
 
-use geowarrant_sdk::prelude::*;
+use geowarrant_kit::prelude::*;
 
 use crate::drawing::numbers::{apart, ticks};
 use crate::drawing::{Canvas, Color, Colormap, Rect, Text};

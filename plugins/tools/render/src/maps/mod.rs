@@ -6,7 +6,7 @@ mod figure;
 mod key;
 mod scale;
 
-use geowarrant_sdk::prelude::*;
+use geowarrant_kit::prelude::*;
 
 use crate::drawing::{Canvas, Color};
 use crate::layers::{Legend, Source};
@@ -27,18 +27,12 @@ pub fn map(call: &Render) -> Result<Drawn> {
     if legends.is_empty() {
         let extent = sources[0].extent(sources[0].space())?.map(|own| own.text()).unwrap_or_default();
         let (name, remedy) = (&sources[0].dataset().name, "Check bounds and geometry_crs, and that x comes first");
-        return Err(Error::new(
-            "nothing_to_draw",
-            format!("Nothing lies in the picture; {name} spans {extent}. {remedy}."),
-        ));
+        bail!("nothing_to_draw", "Nothing lies in the picture; {name} spans {extent}. {remedy}.");
     }
     if let [Source::Raster(first), ..] = &sources[..]
         && !first.is_placed()
     {
-        call::warn(
-            "not_georeferenced",
-            format!("{} is placed nowhere, so the axes count its cells.", first.dataset.name),
-        );
+        warning!("not_georeferenced", "{} is placed nowhere, so the axes count its cells.", first.dataset.name);
     }
     figure.finish(canvas, legends)
 }
@@ -63,9 +57,9 @@ fn draw_layers(sources: &[Source], figure: &Figure, canvas: &mut Canvas, beneath
         };
         is_shaded = source.spec().is_underlay();
         if legend.is_none() {
-            call::warn(
+            warning!(
                 "layer_not_visible",
-                format!("Nothing of {name} lies in the picture. If it should, its CRS or the bounds are wrong."),
+                "Nothing of {name} lies in the picture. If it should, its CRS or the bounds are wrong."
             );
         }
         legends.extend(legend);

@@ -1,6 +1,6 @@
 //! The scale bar and the north arrow, where one of each is true of the whole map.
 
-use geowarrant_sdk::prelude::*;
+use geowarrant_kit::prelude::*;
 
 use crate::drawing::numbers::{extremes, to_step};
 use crate::drawing::{Align, Canvas, Color, Rect, Text};

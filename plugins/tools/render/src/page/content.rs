@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use geowarrant_sdk::prelude::*;
-use geowarrant_sdk::{documents, from_json, provenance};
+use geowarrant_kit::prelude::*;
+use geowarrant_kit::provenance;
 
 use super::stored::Stored;
 use super::{raster, vector};
@@ -41,9 +41,9 @@ impl Content {
         }
         if basemap.as_ref().is_some_and(|basemap| basemap.needs_referrer) && is_mercator {
             let remedy = "Serve its folder, as with python -m http.server, or give basemap another tile URL";
-            call::warn(
+            warning!(
                 "basemap_needs_server",
-                format!("OpenStreetMap refuses its tiles to a page opened from disk, which then shows none. {remedy}."),
+                "OpenStreetMap refuses its tiles to a page opened from disk, which then shows none. {remedy}."
             );
         }
         let (whole, mut shown) = (extent_of(&sources, &space)?, Vec::new());
@@ -97,7 +97,7 @@ impl Content {
                 for note in
                     layers.iter().filter_map(|layer| Some((layer["legend"]["name"].as_str()?, layer["note"].as_str()?)))
                 {
-                    call::warn("layer_reduced", format!("{}: {}", note.0, note.1));
+                    warning!("layer_reduced", "{}: {}", note.0, note.1);
                 }
                 let carried = shown.iter().zip(&layers).filter(|(_, data)| data["fields"].is_array());
                 let fields =
@@ -105,9 +105,10 @@ impl Content {
                 return Ok(Self { packed, legends, fields });
             }
         }
-        Err(Error::new(
+        Err(err!(
             "limit_exceeded",
-            format!("The map's layers take more than {} MiB. Clip them, or drop fields with vector_query.", room >> 20),
+            "The map's layers take more than {} MiB. Clip them, or drop fields with vector_query.",
+            room >> 20
         ))
     }
 }

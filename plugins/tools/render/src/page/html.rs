@@ -1,6 +1,6 @@
 //! The page's one file. Nothing of the user's enters it except as Base64 data, which the script shows as text.
 
-use geowarrant_sdk::prelude::*;
+use geowarrant_kit::prelude::*;
 
 const LIBRARY: &str = include_str!(concat!(env!("OUT_DIR"), "/leaflet.js"));
 const LIBRARY_STYLE: &str = include_str!(concat!(env!("OUT_DIR"), "/leaflet.css"));

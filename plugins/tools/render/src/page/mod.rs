@@ -8,8 +8,7 @@ mod vector;
 
 use std::collections::BTreeMap;
 
-use geowarrant_sdk::prelude::*;
-use geowarrant_sdk::{OutputDocument, documents};
+use geowarrant_kit::prelude::*;
 
 use crate::layers::{Legend, Source, Spec};
 use crate::render::MOST_LAYERS;
@@ -26,19 +25,19 @@ const APP_BYTES: usize = 3 << 20;
 /// An interactive map for the person, kept across calls. add takes a layer as render does; view writes one HTML file.
 #[input]
 pub struct Map {
-    /// remove takes a layer's name.
+    /// What to do. remove takes a layer's name.
     action: Action,
-    /// Its handle, a name. Default: main.
+    /// The map's name. Default: main.
     map: Option<String>,
     #[arg(flatten)]
     spec: Spec,
-    /// Its heading.
+    /// The heading.
     title: Option<String>,
-    /// osm, an https tile template, or none.
+    /// The background: osm, an https tile template, or none.
     basemap: Option<String>,
-    /// To draw in. Default: Web Mercator.
+    /// The CRS to draw in. Default: Web Mercator.
     crs: Option<String>,
-    /// For view. Default: maps/{map}.html.
+    /// The page that view writes. Default: maps/{map}.html.
     output: Option<OutputDocument>,
 }
 
@@ -82,16 +81,13 @@ impl Tool for Map {
             self.action == Action::Add || (self.action == Action::Remove && (name == "name" || name == "uri"))
         };
         if let Some(name) = self.spec.given().iter().find(|name| !is_read(name)) {
-            return Err(Error::invalid_argument(format!("{name} describes a layer. Pass it with action add.")));
+            bail_argument!("{name} describes a layer. Pass it with action add.");
         } else if self.output.is_some() && self.action != Action::View {
-            return Err(Error::invalid_argument("Only view writes output."));
+            bail_argument!("Only view writes output.");
         } else if let Some(output) =
             self.output.as_ref().filter(|output| !["html", "htm"].contains(&output.extension().as_str()))
         {
-            return Err(Error::new(
-                "unsupported_format",
-                format!("{output} must end in .html. For a picture, use render."),
-            ));
+            bail!("unsupported_format", "{output} must end in .html. For a picture, use render.");
         }
         self.basemap.as_deref().map(html::Basemap::parse).transpose()?;
         self.crs.as_deref().map(Crs::parse).transpose()?;
@@ -129,7 +125,7 @@ impl Tool for Map {
         state.layers = map.layers.iter().map(Spec::arguments).collect();
         if self.action == Action::Add && report::size_of(&state.layers) > MOST_LAYER_BYTES {
             let cause = format!("The arguments of a map's layers may take {MOST_LAYER_BYTES} bytes together");
-            return Err(Error::new("limit_exceeded", format!("{cause}. Shorten them, or remove a layer.")));
+            bail!("limit_exceeded", "{cause}. Shorten them, or remove a layer.");
         }
         if is_changed {
             map.save(handle)?;
@@ -150,14 +146,11 @@ impl Map {
         let file = |spec: &Spec| spec.uri.as_ref().map(ToString::to_string);
         match map.layers.iter().position(|other| other.name() == name) {
             Some(place) if self.spec.name.is_none() && file(&map.layers[place]) != file(&layer) => {
-                return Err(Error::invalid_argument(format!("Another file on the map is called {name}. Pass name.")));
+                bail_argument!("Another file on the map is called {name}. Pass name.");
             }
             Some(place) => map.layers[place] = layer,
             None if map.layers.len() >= 2 * MOST_LAYERS as usize => {
-                return Err(Error::new(
-                    "limit_exceeded",
-                    format!("A map holds {} layers. Remove one, or start another map.", map.layers.len()),
-                ));
+                bail!("limit_exceeded", "A map holds {} layers. Remove one, or start another map.", map.layers.len());
             }
             None => map.layers.push(layer),
         }
@@ -173,7 +166,7 @@ impl Map {
         map.layers.retain(|layer| !is_meant(layer));
         match map.layers.len() < names.len() {
             true => Ok(()),
-            false => Err(Error::new("not_found", format!("The map has no such layer. Pass name, one of {names:?}."))),
+            false => Err(err!("not_found", "The map has no such layer. Pass name, one of {names:?}.")),
         }
     }
 

@@ -2,7 +2,7 @@
 //!
 //! Nothing is resampled here, so a click reads the cell that the file has.
 
-use geowarrant_sdk::prelude::*;
+use geowarrant_kit::prelude::*;
 
 use super::content::{Part, deflated};
 use crate::layers::{Mesh, Plane, RasterLayer};

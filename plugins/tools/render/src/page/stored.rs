@@ -1,7 +1,6 @@
 //! A map between calls. It names its layers' files, so each view shows them as they are then.
 
-use geowarrant_sdk::prelude::*;
-use geowarrant_sdk::{from_json, state};
+use geowarrant_kit::prelude::*;
 
 use super::html::Basemap;
 use crate::layers::Spec;
@@ -31,10 +30,7 @@ impl Stored {
         let Some(text) = state::get(&key(handle)?, u64::MAX) else { return Ok(None) };
         let saved: Value = from_json(&text)?;
         if saved["version"] != FORMAT_VERSION {
-            return Err(Error::new(
-                "unsupported_format",
-                format!("A later release saved the map {handle}. Use that, or another map."),
-            ));
+            bail!("unsupported_format", "A later release saved the map {handle}. Use that, or another map.");
         }
         from_json(&saved["map"].to_string())
     }
@@ -48,10 +44,7 @@ impl Stored {
     }
 
     pub fn missing(handle: &str) -> Error {
-        Error::new(
-            "not_found",
-            format!("There is no map {handle}. Start it with action add, or pass one of {:?}.", Self::handles()),
-        )
+        err!("not_found", "There is no map {handle}. Start it with action add, or pass one of {:?}.", Self::handles())
     }
 
     pub fn basemap(&self) -> Result<Option<Basemap>> {

@@ -1,7 +1,6 @@
 //! Features for the page, on a fine grid over their extent, each with its colour and the attributes that were asked for.
 
-use geowarrant_sdk::prelude::*;
-use geowarrant_sdk::vector::Field;
+use geowarrant_kit::prelude::*;
 
 use super::content::Part;
 use crate::layers::{Feature, Symbols, VectorLayer, Wanted};

@@ -1,7 +1,6 @@
 //! Checks on what a warp cannot promise, each ending in a warning with the measured number.
 
-use geowarrant_sdk::prelude::*;
-use geowarrant_sdk::raster::{Grid, Placement, Sample};
+use geowarrant_kit::prelude::*;
 
 const TOTAL_TOLERANCE: f64 = 1e-5;
 
@@ -11,14 +10,12 @@ pub fn compare_totals(source: &Raster, output: &Raster) -> Result<()> {
     let (before, after) = (totals(source, &bands, 0.98)?, totals(output, &bands, 1.0)?);
     for (band, (before, after)) in bands.iter().zip(before.into_iter().zip(after)) {
         if (after - before).abs() > TOTAL_TOLERANCE * before.abs() {
-            call::warn(
+            warning!(
                 "total_changed",
-                format!(
-                    "Band {band} adds up to {} in the output and {} in the source ({}). The difference lies outside the output's extent, or was lost at an edge of the map.",
-                    report::rounded(after),
-                    report::rounded(before),
-                    report::percent(after / before - 1.0)
-                ),
+                "Band {band} adds up to {} in the output and {} in the source ({}). The difference lies outside the output's extent, or was lost at an edge of the map.",
+                report::rounded(after),
+                report::rounded(before),
+                report::percent(after / before - 1.0)
             );
         }
     }
@@ -60,13 +57,11 @@ pub fn check_control_points(raster: &Raster, placement: &Placement) -> Result<()
     let squares: f64 =
         fitted[2..].iter().zip(&points).map(|(fitted, point)| fitted.distance_to(point.place).powi(2)).sum();
     let cells_off = (squares / points.len() as f64).sqrt() / fitted[0].distance_to(fitted[1]);
-    call::warn(
+    warning!(
         "placed_by_control_points",
-        format!(
-            "The raster was placed by a polynomial through {} ground control points, which misses them by {} cells (root mean square). Terrain is not corrected for.",
-            points.len(),
-            report::rounded(cells_off)
-        ),
+        "The raster was placed by a polynomial through {} ground control points, which misses them by {} cells (root mean square). Terrain is not corrected for.",
+        points.len(),
+        report::rounded(cells_off)
     );
     Ok(())
 }
@@ -108,11 +103,9 @@ pub fn cropped(raster: &Raster, placement: &Placement, target: &Crs, grid: &Grid
         grid.bounds().text(),
         whole.map(|all| all.text()).unwrap_or_default()
     );
-    call::warn(
+    warning!(
         "cropped",
-        format!(
-            "{share} of the source lies outside the grid of like, {extents}. To keep it all, give dst_crs and resolution instead."
-        ),
+        "{share} of the source lies outside the grid of like, {extents}. To keep it all, give dst_crs and resolution instead."
     );
     Ok(Some(Cropped { fraction, source_bounds: whole.map(Bounds::to_array) }))
 }

@@ -3,9 +3,8 @@
 //! That is GDAL's suggestion, except where GDAL's misleads: across the edge of the target's map, where the target
 //! flings part of the data towards infinity, and where GDAL misses data, as round a pole or at the limb of a full disc.
 
-use geowarrant_sdk::ground::{find_tear, on_the_earth};
-use geowarrant_sdk::prelude::*;
-use geowarrant_sdk::raster::{Grid, Placement, Size};
+use geowarrant_kit::ground::{find_tear, on_the_earth};
+use geowarrant_kit::prelude::*;
 
 use super::grid::north_up;
 
@@ -124,17 +123,15 @@ fn across_the_edge(
     let western = places[..widest_gap].to_vec();
     places[..widest_gap].iter_mut().for_each(|place| place.x += period);
     if !target.is_geographic() && !are_same_places(&western, &places[..widest_gap], target)? {
-        return Err(Error::invalid_argument(format!(
+        bail_argument!(
             "The raster lies across the edge of the map in {}, which would tear it into two far-apart pieces. Choose a CRS centred on the data, such as its UTM zone.",
             target.label()
-        )));
+        );
     }
-    call::warn(
+    warning!(
         "crosses_antimeridian",
-        format!(
-            "The raster lies across the edge of the map, so the output's x runs on past it, by {} a turn.",
-            report::rounded(period)
-        ),
+        "The raster lies across the edge of the map, so the output's x runs on past it, by {} a turn.",
+        report::rounded(period)
     );
     Ok(Bounds::of(places).map(|extent| (extent, period)))
 }
@@ -172,14 +169,12 @@ fn within_area_of_use(cells: &[Point], rim: Vec<Point>, placement: &Placement, t
     let wgs84 = Crs::wgs84()?;
     let mut places = [placement.locate(cells, &wgs84)?, rim].concat();
     places.iter_mut().for_each(|place| place.y = place.y.clamp(area.min_y, area.max_y));
-    call::warn(
+    warning!(
         "clipped_to_area_of_use",
-        format!(
-            "{} cannot show the whole raster, so the default extent covers latitudes {} to {} at most. Pass bounds for another.",
-            target.name(),
-            area.min_y,
-            area.max_y
-        ),
+        "{} cannot show the whole raster, so the default extent covers latitudes {} to {} at most. Pass bounds for another.",
+        target.name(),
+        area.min_y,
+        area.max_y
     );
     Ok(Bounds::of(wgs84.transformer_to(target)?.transform(&places)?))
 }

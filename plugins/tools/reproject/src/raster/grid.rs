@@ -1,7 +1,6 @@
 //! The output's grid, from the arguments that shape it.
 
-use geowarrant_sdk::prelude::*;
-use geowarrant_sdk::raster::{Affine, Grid, Placement, Size};
+use geowarrant_kit::prelude::*;
 
 use super::footprint::{self, Footprint};
 
@@ -39,9 +38,7 @@ impl GridOptions {
             (Some(like), stated) => self.copy(like, stated).map(|(crs, grid)| (crs, Some(grid)))?,
             (None, Some(stated)) => (stated, None),
             (None, None) => {
-                return Err(Error::invalid_argument(
-                    "The target is not named. Give dst_crs, or like to match another raster.",
-                ));
+                bail_argument!("The target is not named. Give dst_crs, or like to match another raster.");
             }
         };
         // Fails plainly where there is no way between the two.
@@ -54,28 +51,23 @@ impl GridOptions {
 
     fn copy(&self, like: &InputRaster, stated: Option<Crs>) -> Result<(Crs, Grid)> {
         if self.resolution.is_some() || self.width.is_some() || self.height.is_some() || self.bounds.is_some() {
-            return Err(Error::invalid_argument(
-                "like sets the whole grid. Leave out resolution, width, height and bounds.",
-            ));
+            bail_argument!("like sets the whole grid. Leave out resolution, width, height and bounds.");
         }
         let model = Raster::open(&like.dataset())?;
         let transform = model.transform().ok_or_else(|| {
-            Error::new(
-                "not_georeferenced",
-                format!("{like} is not a single raster on a regular grid. Give another as like."),
-            )
+            err!("not_georeferenced", "{like} is not a single raster on a regular grid. Give another as like.")
         })?;
         let crs = match (model.crs()?, stated) {
             (Some(own), Some(stated)) if own.short_text() != stated.short_text() => {
-                return Err(Error::invalid_argument(format!(
+                bail_argument!(
                     "{like} is in {}, but dst_crs is {}. Leave out dst_crs.",
                     own.short_text(),
                     stated.short_text()
-                )));
+                );
             }
-            (own, stated) => own
-                .or(stated)
-                .ok_or_else(|| Error::new("missing_crs", format!("{like} has no CRS. State it with dst_crs.")))?,
+            (own, stated) => {
+                own.or(stated).ok_or_else(|| err!("missing_crs", "{like} has no CRS. State it with dst_crs."))?
+            }
         };
         Ok((crs, Grid { size: model.size(), transform }))
     }
@@ -100,20 +92,18 @@ impl GridOptions {
 
     fn by_resolution(&self, extent: &Bounds, cell: [f64; 2], target: &Crs) -> Result<Grid> {
         if cell.iter().any(|side| *side <= 0.0) {
-            return Err(Error::invalid_argument(
-                "resolution must be above zero. Give the cell size in the unit of dst_crs.",
-            ));
+            bail_argument!("resolution must be above zero. Give the cell size in the unit of dst_crs.");
         }
         let (width, height) = (extent.width(), extent.height());
         // Usually metres given for a CRS in degrees.
         if cell[0] > 2.0 * width && cell[1] > 2.0 * height {
-            return Err(Error::invalid_argument(format!(
+            bail_argument!(
                 "resolution is in the unit of dst_crs ({}), and a cell of {} is far larger than the whole extent of {} by {}. Give a smaller one, or a CRS in metres.",
                 target.unit().name,
                 cell[0],
                 report::rounded(width),
                 report::rounded(height)
-            )));
+            );
         }
         if self.width.is_some() || self.height.is_some() {
             call::warn("option_ignored", "resolution was given, so width and height were not used.");
@@ -134,7 +124,7 @@ fn extent([west, south, east, north]: [f64; 4], target: &Crs) -> Result<Bounds> 
     let crosses_antimeridian = target.is_geographic() && west > 0.0 && east < 0.0;
     let extent = Bounds::new(west, south, if crosses_antimeridian { east + target.full_turn() } else { east }, north);
     if extent.width() <= 0.0 || extent.height() <= 0.0 {
-        return Err(Error::invalid_argument("bounds has no area. Give [minx, miny, maxx, maxy] in dst_crs."));
+        bail_argument!("bounds has no area. Give [minx, miny, maxx, maxy] in dst_crs.");
     }
     Ok(extent)
 }
@@ -152,14 +142,12 @@ fn require_overlap(extent: &Bounds, footprint: &Footprint, target: &Crs) -> Resu
         return Ok(());
     }
     let list = |bounds: &Bounds| bounds.to_array().map(|edge| ((edge * 1e4).round() / 1e4).to_string()).join(", ");
-    Err(Error::new(
+    Err(err!(
         "outside_extent",
-        format!(
-            "The output would be empty: it covers [{}], and the data lies at [{}] in {} ({}). Give bounds in dst_crs, with x first.",
-            list(extent),
-            list(&data),
-            target.label(),
-            target.unit().name
-        ),
+        "The output would be empty: it covers [{}], and the data lies at [{}] in {} ({}). Give bounds in dst_crs, with x first.",
+        list(extent),
+        list(&data),
+        target.label(),
+        target.unit().name
     ))
 }

@@ -1,7 +1,6 @@
 //! How the output marks the cells that have no source. They must never pass for data, nor data for them.
 
-use geowarrant_sdk::prelude::*;
-use geowarrant_sdk::raster::{RasterLayout, Sample};
+use geowarrant_kit::prelude::*;
 
 pub enum Margin {
     /// No valid cell can hold this value.
@@ -56,9 +55,9 @@ impl Margin {
             Self::Nodata(_) | Self::Alpha => Ok(self.known_nodata()),
             Self::Requested(value) => match count_cells(raster, &[*value])?[0] {
                 0 => Ok(Some(*value)),
-                count => Err(Error::invalid_argument(format!(
+                count => Err(err_argument!(
                     "nodata is {value}, but {count} valid cells hold that value and would be lost or altered. If they are missing data, pass src_nodata: {value}; otherwise leave nodata out."
-                ))),
+                )),
             },
             Self::Unused(candidates) => {
                 let unused = candidates

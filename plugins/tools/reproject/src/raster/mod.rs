@@ -7,10 +7,9 @@ mod margin;
 
 use std::collections::BTreeMap;
 
-use geowarrant_sdk::ground::stretches;
-use geowarrant_sdk::prelude::*;
-use geowarrant_sdk::raster::{DATA_KIND_TAG, Grid, HeightUnit, Placement, RasterLayout, Warp};
-use geowarrant_sdk::report::Nodata;
+use geowarrant_kit::ground::stretches;
+use geowarrant_kit::prelude::*;
+use geowarrant_kit::raster::DATA_KIND_TAG;
 
 use crate::heights::{self, Stated};
 use grid::GridOptions;
@@ -34,7 +33,7 @@ pub struct RasterReproject {
     nodata: Option<Nodata>,
     /// GDAL's name for the format, such as COG. Default: by the extension.
     driver: Option<String>,
-    /// For GeoTIFF. Default deflate.
+    /// A GeoTIFF's compression. Default deflate.
     compression: Option<Compression>,
     /// Further GDAL creation options, such as {"TILED": "NO"}.
     #[arg(default)]
@@ -240,16 +239,16 @@ impl RasterReproject {
         {
             let cause =
                 format!("The band says that its heights are in {name}, and its CRS that they are in {}", own.name);
-            return Err(Error::new("heights_differ", format!("{cause}. State the true CRS with src_crs.")));
+            bail!("heights_differ", "{cause}. State the true CRS with src_crs.");
         }
         if converts
             && (band.scale() != 1.0
                 || band.offset() != 0.0
                 || matches!(self.resampling, Resampling::Sum | Resampling::Rms))
         {
-            return Err(Error::invalid_argument(
-                "Heights cannot be converted under a scale or offset, or with sum or rms. Apply the scale with raster_calc first, or use bilinear.",
-            ));
+            bail_argument!(
+                "Heights cannot be converted under a scale or offset, or with sum or rms. Apply the scale with raster_calc first, or use bilinear."
+            );
         }
         Ok((target, converts))
     }
@@ -260,9 +259,9 @@ impl RasterReproject {
         if matches!(self.resampling, Resampling::Sum | Resampling::Rms)
             && bands.iter().any(|index| raster.band(*index).is_ok_and(|band| band.offset() != 0.0))
         {
-            return Err(Error::invalid_argument(
-                "sum and rms of stored values are wrong where a band has an offset. Apply the offset first, or use average.",
-            ));
+            bail_argument!(
+                "sum and rms of stored values are wrong where a band has an offset. Apply the offset first, or use average."
+            );
         }
         // Shares of a count are fractions, and their sum may not fit the source's type.
         Ok(if self.resampling == Resampling::Sum && dtype.contains("int") { "float64".to_owned() } else { dtype })
@@ -270,7 +269,7 @@ impl RasterReproject {
 }
 
 /// For the resampling domain: how many source cells one output cell spans, along its longer side and by area.
-fn cell_growth(raster: &Raster, placement: &Placement, target: &Crs, grid: &Grid) -> Result<Value> {
+fn cell_growth(raster: &Raster, placement: &Placement, target: &Crs, grid: &Grid) -> Result<facts::Resampling> {
     let steps = |cell: Point| [cell, Point::new(cell.x + 1.0, cell.y), Point::new(cell.x, cell.y + 1.0)];
     let cells: Vec<_> = raster.size().rectangle().lattice(8).into_iter().flat_map(steps).collect();
     let (mut sides, mut areas) = (Vec::new(), Vec::new());
@@ -283,9 +282,5 @@ fn cell_growth(raster: &Raster, placement: &Placement, target: &Crs, grid: &Grid
         areas.push(1.0 / (most * least));
     }
     // Medians, which a pole or a map's edge cannot sway.
-    let median = |mut values: Vec<f64>| {
-        values.sort_by(f64::total_cmp);
-        values.get(values.len() / 2).copied()
-    };
-    Ok(json!({"cell_side_ratio": median(sides), "cell_area_ratio": median(areas)}))
+    Ok(facts::Resampling { cell_side_ratio: median(&mut sides), cell_area_ratio: median(&mut areas) })
 }

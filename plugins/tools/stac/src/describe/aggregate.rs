@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use geowarrant_sdk::prelude::*;
+use geowarrant_kit::prelude::*;
 
 use crate::catalog::Catalog;
 use crate::search::{Appetite, Area, Criteria, MOST_EXAMINED, Search, as_get, spelled};
@@ -37,15 +37,12 @@ pub fn aggregations(catalog: &Catalog, criteria: &Criteria, area: Option<&Area>)
     if ending.ran_out_of_patience {
         let cause =
             format!("The catalog does not aggregate, and there are more than {MOST_EXAMINED} items to count here");
-        return Err(Error::new(
-            "limit_exceeded",
-            format!("{cause}. Narrow the search by collections, bbox or datetime."),
-        ));
+        bail!("limit_exceeded", "{cause}. Narrow the search by collections, bbox or datetime.");
     } else if let Some(cause) = ending.shortfall {
-        return Err(Error::new(
+        bail!(
             "incomplete_dataset",
-            format!("{cause}, so its items cannot be counted. Narrow the search, in the catalog itself."),
-        ));
+            "{cause}, so its items cannot be counted. Narrow the search, in the catalog itself."
+        );
     } else if count == 0 {
         // It names a collection that does not exist.
         search.take(1, None, |_| true)?;

@@ -5,9 +5,8 @@ mod ranking;
 
 pub use ranking::ranked;
 
-use geowarrant_sdk::json::{list, text};
-use geowarrant_sdk::prelude::*;
-use geowarrant_sdk::report::{RESULT_BYTES, clip, size_of};
+use geowarrant_kit::prelude::*;
+use geowarrant_kit::report::size_of;
 
 use crate::catalog::Catalog;
 use crate::fetch::Request;
@@ -24,7 +23,7 @@ const SAMPLED_ITEMS: usize = 20;
 pub struct StacDescribe {
     /// A catalog's name or URL, or a catalog.json in the workspace.
     catalog_url: Option<String>,
-    /// Default: item or collection if an id is given, or else root.
+    /// What to describe. Default: item or collection if an id is given, or else root.
     what: Option<What>,
     /// Which collection.
     collection_id: Option<String>,
@@ -37,11 +36,11 @@ pub struct StacDescribe {
     limit: Option<u32>,
     /// List collections anew, not from the day's cache.
     refresh: Option<bool>,
-    /// For aggregations.
+    /// The collections that aggregations cover.
     collections: Option<Vec<String>>,
-    /// Likewise.
+    /// The area that aggregations cover: [west, south, east, north].
     bbox: Option<Vec<f64>>,
-    /// Likewise.
+    /// The period that aggregations cover, as 2024-06-01/2024-08-31.
     datetime: Option<String>,
 }
 
@@ -69,6 +68,8 @@ pub struct Described {
 }
 
 impl Tool for StacDescribe {
+    const INDEX_LINE: Option<&str> =
+        Some("(catalog_url, what: collections|assets…, collection_id): a STAC catalog, without its scenes");
     type Output = Described;
 
     fn run(&self) -> Result<Described> {
@@ -80,11 +81,11 @@ impl Tool for StacDescribe {
             || self.collections.is_some()
             || (self.query.is_some() && what != What::Collections);
         if narrows && what != What::Aggregations {
-            return Err(Error::invalid_argument(
-                "collections, bbox and datetime are for aggregations, and query for that or collections. Leave them out.",
-            ));
+            bail_argument!(
+                "collections, bbox and datetime are for aggregations, and query for that or collections. Leave them out."
+            );
         }
-        let missing = |name: &str| Error::invalid_argument(format!("To describe {}, pass {name}.", json!(what)));
+        let missing = |name: &str| err_argument!("To describe {}, pass {name}.", json!(what));
         let catalog = Catalog::open(self.catalog_url.as_deref())?;
         let mut content = match what {
             What::Root => root(&catalog),
@@ -125,9 +126,9 @@ impl StacDescribe {
         if let Some(query) = &self.query {
             all = ranked(all, &json!(query).to_string(), false);
             if all.is_empty() {
-                call::warn(
+                warning!(
                     "no_collections",
-                    format!("None of the {total} collections has any of those words. Try others, or leave out query."),
+                    "None of the {total} collections has any of those words. Try others, or leave out query."
                 );
             }
         }
@@ -199,10 +200,7 @@ pub fn asset_facts(catalog: &Catalog, collection: Option<&str>, item: Option<&st
         (Some(Item(item)), _) => assets::all(&item.json["assets"], &item.json["properties"]),
         (None, Some(id)) => assets::all(&catalog.collection(id)?.json["item_assets"], &Value::Null),
         (None, None) => {
-            return Err(Error::new(
-                "not_found",
-                "The catalog has no items. Pass collection_id to see what a collection's would have.",
-            ));
+            bail!("not_found", "The catalog has no items. Pass collection_id to see what a collection's would have.");
         }
     };
     Ok(
@@ -256,12 +254,10 @@ fn shorten(content: &mut Value) {
         cut.extend((!cut.contains(&path)).then_some(path));
     }
     if !cut.is_empty() {
-        call::warn(
+        warning!(
             "truncated",
-            format!(
-                "To fit, the end was cut off: {}. The catalog://, collection:// and item:// resources are whole.",
-                crate::some_of(cut)
-            ),
+            "To fit, the end was cut off: {}. The catalog://, collection:// and item:// resources are whole.",
+            crate::some_of(cut)
         );
     }
 }

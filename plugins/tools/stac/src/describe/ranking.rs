@@ -1,7 +1,7 @@
 //! Ranking collections by the words of a query.
 
-use geowarrant_sdk::prelude::*;
-use geowarrant_sdk::search::{self, Document};
+use geowarrant_kit::prelude::*;
+use geowarrant_kit::search::{self, Document};
 
 /// The best first. Those with none of the words are left out, unless `keeps_all`.
 pub fn ranked(mut collections: Vec<Value>, query: &str, keeps_all: bool) -> Vec<Value> {

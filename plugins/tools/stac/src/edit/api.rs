@@ -1,7 +1,6 @@
 //! Edits through an API's transaction extensions.
 
-use geowarrant_sdk::json::{list, text};
-use geowarrant_sdk::prelude::*;
+use geowarrant_kit::prelude::*;
 
 use super::{Action, Edited, Kind, StacEdit};
 use crate::catalog::Catalog;
@@ -19,9 +18,7 @@ impl StacEdit {
             }
             (Kind::Collection, Some(id), _) => (id, catalog.endpoint(&[]), "collections/extensions/transaction"),
             _ => {
-                return Err(Error::invalid_argument(
-                    "An API takes collections, and items in a collection. Pass collection_id.",
-                ));
+                bail_argument!("An API takes collections, and items in a collection. Pass collection_id.");
             }
         };
         if !catalog.declares(class) {
@@ -30,7 +27,7 @@ impl StacEdit {
                 shown(&catalog.location),
                 text(&json!(kind))
             );
-            return Err(Error::new("read_only", format!("{cause}. Publish to a catalog in the workspace instead.")));
+            bail!("read_only", "{cause}. Publish to a catalog in the workspace instead.");
         }
         let location = below(&holder, &[id]);
         let mut old =
@@ -72,7 +69,9 @@ impl StacEdit {
             .or(Some(uri.name()).filter(|name| !name.contains('…')))
             .filter(|href| is_url(href));
         href.map(Some).ok_or_else(|| {
-            Error::invalid_argument(format!("The API's users could not reach {uri}. Write it to s3:// first, or pass asset_href as the URL that it will have."))
+            err_argument!(
+                "The API's users could not reach {uri}. Write it to s3:// first, or pass asset_href as the URL that it will have."
+            )
         })
     }
 }

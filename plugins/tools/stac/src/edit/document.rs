@@ -1,8 +1,6 @@
 //! Making and changing one catalog, collection or item, wherever it is kept.
 
-use geowarrant_sdk::Place;
-use geowarrant_sdk::json::{list, text};
-use geowarrant_sdk::prelude::*;
+use geowarrant_kit::prelude::*;
 
 use super::{Kind, StacEdit, from_file};
 use crate::search::{Period, instant, spelled};
@@ -57,9 +55,7 @@ impl StacEdit {
             .filter(|name| !is_own(name))
             .find(|name| fields.get(name).is_some_and(|value| *value != document[name]))
         {
-            return Err(Error::invalid_argument(format!(
-                "fields cannot change {name}. Create another one, and delete this."
-            )));
+            bail_argument!("fields cannot change {name}. Create another one, and delete this.");
         }
         let links = document["links"].clone();
         if fields.get("geometry").is_some() {
@@ -109,7 +105,7 @@ fn date(document: &mut Value, period: Period, kind: Kind) -> Result<()> {
         (Kind::Item, [Some(first), Some(last)]) => {
             json!({"properties": {"datetime": null, "start_datetime": first, "end_datetime": last}})
         }
-        _ => return Err(Error::invalid_argument("A catalog has no datetime, and an item's needs both its ends.")),
+        _ => bail_argument!("A catalog has no datetime, and an item's needs both its ends."),
     };
     merge(document, &patch);
     Ok(())
@@ -117,7 +113,7 @@ fn date(document: &mut Value, period: Period, kind: Kind) -> Result<()> {
 
 /// Adds what follows from the rest, and refuses what the specification would.
 fn complete(mut document: Value, kind: Kind) -> Result<Value> {
-    let lacks = |what: &str| Err(Error::invalid_argument(format!("It would not be valid STAC without {what}.")));
+    let lacks = |what: &str| Err(err_argument!("It would not be valid STAC without {what}."));
     let has_text = |value: &Value| !text(value).trim().is_empty();
     if !has_text(&document["id"])
         || !has_text(&document["stac_version"])

@@ -1,9 +1,7 @@
 //! An item's fields from a file: where it lies, what it holds, and how it was made and why.
 
-use geowarrant_sdk::json::{list, text};
-use geowarrant_sdk::prelude::*;
-use geowarrant_sdk::report::Nodata;
-use geowarrant_sdk::{DATED_STACK_TAG, documents, from_json, ground, provenance};
+use geowarrant_kit::prelude::*;
+use geowarrant_kit::{DATED_STACK_TAG, ground, provenance};
 
 use crate::search::{Period, span};
 
@@ -38,12 +36,10 @@ pub fn item_fields(dataset: &Dataset, href: &str) -> Result<(Value, Option<Perio
     let mut asset = json!({"href": href, "roles": ["data"], "file:size": size, "file:checksum": format!("{MULTIHASH_PREFIX}{checksum}")});
     let mut properties = json!({});
     let missing = || {
-        Error::new(
+        err!(
             "missing_crs",
-            format!(
-                "{} has no CRS or no extent, so an item cannot say where it lies. Give it both first.",
-                dataset.name
-            ),
+            "{} has no CRS or no extent, so an item cannot say where it lies. Give it both first.",
+            dataset.name
         )
     };
     let (driver, crs, extent) = if dataset.is_raster() {
@@ -132,9 +128,9 @@ fn records_of(name: &str) -> Result<Vec<Value>> {
 /// `records` start with the file's own.
 fn add_processing(properties: &mut Value, records: &[Value], name: &str) {
     let Some(own) = records.first() else {
-        call::warn(
+        warning!(
             "no_provenance",
-            format!("No call here wrote {name} as it is now, so the item says nothing of how it was made."),
+            "No call here wrote {name} as it is now, so the item says nothing of how it was made."
         );
         return;
     };

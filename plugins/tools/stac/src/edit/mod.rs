@@ -5,9 +5,7 @@ mod document;
 mod from_file;
 mod tree;
 
-use geowarrant_sdk::InputDataset;
-use geowarrant_sdk::json::list;
-use geowarrant_sdk::prelude::*;
+use geowarrant_kit::prelude::*;
 
 use crate::Object;
 use crate::catalog::{Catalog, locate};
@@ -24,21 +22,21 @@ pub struct StacEdit {
     catalog_url: String,
     /// Which collection.
     collection_id: Option<String>,
-    /// Default: the stem of uri.
+    /// The item's id. Default: the stem of uri.
     item_id: Option<String>,
     /// The raster or vector file that the item is of.
     uri: Option<InputDataset>,
-    /// Which of its layers.
+    /// Which layer of boundary.
     layer: Option<String>,
-    /// Which of its rasters.
+    /// Which raster of a NetCDF file.
     variable: Option<String>,
     /// Where readers will find that file, if elsewhere.
     asset_href: Option<String>,
-    /// When the data is of, as in stac_search.
+    /// The data's date or period, as 2024-06-01/2024-08-31.
     datetime: Option<String>,
     /// STAC JSON to merge in, such as description; null removes.
     fields: Option<Object>,
-    /// Delete what it holds too.
+    /// Also delete what a collection or catalog holds.
     recursive: Option<bool>,
 }
 
@@ -95,15 +93,11 @@ impl Tool for StacEdit {
         };
         let has_content = self.uri.is_some() || self.fields.is_some() || self.datetime.is_some();
         if [id, self.collection_id.as_deref()].into_iter().flatten().any(|id| id.trim_matches(['.', ' ']).is_empty()) {
-            return Err(Error::invalid_argument("An id must have letters or digits. Give one that has."));
+            bail_argument!("An id must have letters or digits. Give one that has.");
         } else if self.action != Action::Create && has_content == (self.action == Action::Delete) {
-            return Err(Error::invalid_argument(
-                "update needs one of uri, datetime and fields, and delete takes none of them.",
-            ));
+            bail_argument!("update needs one of uri, datetime and fields, and delete takes none of them.");
         } else if self.asset_href.is_some() && self.uri.is_none() {
-            return Err(Error::invalid_argument(
-                "asset_href says where uri will be. Pass uri too, or set an asset's href in fields.",
-            ));
+            bail_argument!("asset_href says where uri will be. Pass uri too, or set an asset's href in fields.");
         }
         let place = locate(Some(&self.catalog_url))?;
         if is_url(&place) {
@@ -117,10 +111,10 @@ impl Tool for StacEdit {
 impl StacEdit {
     fn require_recursive(&self, id: &str, holds_more: bool) -> Result<()> {
         if holds_more && self.recursive != Some(true) {
-            return Err(Error::new(
+            bail!(
                 "collection_not_empty",
-                format!("{id} still holds items or collections. Pass recursive: true to delete them with it."),
-            ));
+                "{id} still holds items or collections. Pass recursive: true to delete them with it."
+            );
         }
         Ok(())
     }

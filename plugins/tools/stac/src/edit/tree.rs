@@ -1,8 +1,6 @@
 //! Edits to a catalog in the workspace. Its links are relative, so it can be moved or served as it is.
 
-use geowarrant_sdk::json::{list, text};
-use geowarrant_sdk::prelude::*;
-use geowarrant_sdk::{Place, documents};
+use geowarrant_kit::prelude::*;
 
 use super::document::open_extent;
 use super::{Action, Edited, Kind, StacEdit};
@@ -31,9 +29,7 @@ impl StacEdit {
         // By its display name, so that links between it and `uri` are relative however either was spelled.
         let catalog = Catalog::open(Some(&usable(documents::admit(&path)?, &path)))?;
         if catalog.root.json["type"].as_str().is_some_and(|kind| kind.starts_with("Feature")) {
-            return Err(Error::invalid_argument(format!(
-                "{path} is a file of items. Give a catalog.json, or create one."
-            )));
+            bail_argument!("{path} is a file of items. Give a catalog.json, or create one.");
         }
         let Some(id) = id else { return self.change(&catalog, catalog.root.clone(), kind, None) };
         let holder = match self.collection_id.as_deref().filter(|_| kind == Kind::Item) {
@@ -48,9 +44,11 @@ impl StacEdit {
         match (self.action, within.iter().find(is_it)) {
             (Action::Create, Some(found)) => Err(exists(&found.location)),
             (Action::Create, None) => self.create(&catalog, holder, kind, id),
-            (_, None) => Err(Error::new(
+            (_, None) => Err(err!(
                 "not_found",
-                format!("{} holds no {} {id:?}. Check the id, or create it.", holder.location, text(&json!(kind))),
+                "{} holds no {} {id:?}. Check the id, or create it.",
+                holder.location,
+                text(&json!(kind))
             )),
             (_, Some(found)) => {
                 let leads_to_it = |document: &&Document| {
@@ -71,9 +69,8 @@ impl StacEdit {
             && id.chars().all(|c| c.is_alphanumeric() || "-_.".contains(c));
         let file = if kind == Kind::Item { format!("./{id}/{id}.json") } else { format!("./{id}/collection.json") };
         let location = resolve(&parent.location, &file).filter(|_| is_name);
-        let location = location.ok_or_else(|| {
-            Error::invalid_argument(format!("The id {id:?} becomes a folder. Use letters, digits, -, _ and . in it."))
-        })?;
+        let location = location
+            .ok_or_else(|| err_argument!("The id {id:?} becomes a folder. Use letters, digits, -, _ and . in it."))?;
         let mut new = Document { json: self.compose(kind, id, None, self.href_from(&location)?.as_deref())?, location };
         add_link(&mut new, "root", Some(&catalog.root));
         add_link(&mut new, "parent", Some(&parent));
@@ -126,9 +123,9 @@ impl StacEdit {
                     || uri.name().contains('…')
                     || item.starts_with('/') && !is_url(uri.name()) =>
             {
-                Err(Error::invalid_argument(format!(
+                Err(err_argument!(
                     "The catalog has no lasting way to link to {uri}. Copy it into the first workspace with the catalog, or pass asset_href."
-                )))
+                ))
             }
             (None, uri) => Ok(uri.as_ref().map(|uri| link_to(item, uri.name()))),
         }
@@ -141,7 +138,7 @@ fn usable(name: String, given: &str) -> String {
 }
 
 fn exists(location: &str) -> Error {
-    Error::new("output_exists", format!("{location} already exists. Update it, or choose another id."))
+    err!("output_exists", "{location} already exists. Update it, or choose another id.")
 }
 
 /// It and the local documents under it, parents first.

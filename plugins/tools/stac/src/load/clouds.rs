@@ -1,7 +1,6 @@
 //! Which quality asset hides a scene's cells, and by which values.
 
-use geowarrant_sdk::prelude::*;
-use geowarrant_sdk::raster::QualityRule;
+use geowarrant_kit::prelude::*;
 
 use crate::assets::{self, Asset};
 
@@ -20,11 +19,11 @@ const KNOWN: &[(&str, &[f64], &[u32])] = &[
 pub struct Clouds {
     /// Hide cloud and shadow by SCL, QA_PIXEL or Fmask.
     cloud_mask: Option<bool>,
-    /// Or by this asset, where it is not 0.
+    /// An asset that hides the cells where it is not 0.
     mask_asset: Option<String>,
-    /// Only these values hide.
+    /// The mask values that hide a cell.
     mask_values: Option<Vec<f64>>,
-    /// Only these bits hide, from 0.
+    /// The mask bits that hide a cell, from 0.
     #[arg(each = ..=52)]
     mask_bits: Option<Vec<u32>>,
 }
@@ -60,19 +59,17 @@ impl Clouds {
             (flag, name, _)
                 if (has_own_rule && is_empty) || (flag == Some(false) && (has_own_rule || name.is_some())) =>
             {
-                return Err(Error::invalid_argument(
-                    "mask_values and mask_bits need at least one item, and cloud_mask: false takes no mask.",
-                ));
+                bail_argument!(
+                    "mask_values and mask_bits need at least one item, and cloud_mask: false takes no mask."
+                );
             }
             (_, Some(name), _) => assets::find(assets, name, item)?,
             (None | Some(false), None, _) if !has_own_rule => {
                 if let Some(usual) = usual.filter(|_| self.cloud_mask.is_none()) {
-                    call::warn(
+                    warning!(
                         "clouds_not_masked",
-                        format!(
-                            "Clouds are left in. Pass cloud_mask: true to hide them by {}, or false if that is meant.",
-                            usual.key
-                        ),
+                        "Clouds are left in. Pass cloud_mask: true to hide them by {}, or false if that is meant.",
+                        usual.key
                     );
                 }
                 return Ok(None);
@@ -80,10 +77,10 @@ impl Clouds {
             (_, None, Some(usual)) => (usual, None),
             (_, None, None) => {
                 let keys = crate::some_of(assets.iter().map(|asset| &asset.key));
-                return Err(Error::new(
+                bail!(
                     "unknown_asset",
-                    format!("The item {item} has no SCL, QA_PIXEL or Fmask. Pass mask_asset as one of: {keys}."),
-                ));
+                    "The item {item} has no SCL, QA_PIXEL or Fmask. Pass mask_asset as one of: {keys}."
+                );
             }
         };
         let own = Rule {

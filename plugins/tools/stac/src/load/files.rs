@@ -2,9 +2,8 @@
 
 use std::collections::HashMap;
 
-use geowarrant_sdk::prelude::*;
-use geowarrant_sdk::raster::{Grid, Scaling};
-use geowarrant_sdk::{DATED_STACK_TAG, Setting, documents, http};
+use geowarrant_kit::prelude::*;
+use geowarrant_kit::{DATED_STACK_TAG, Setting};
 
 use crate::assets::Asset;
 use crate::item::Item;
@@ -88,20 +87,16 @@ fn inspect(name: &str, item: &Item, asset: &Asset) -> Result<Opened> {
     }
     let (Some(crs), Some(grid)) = (raster.crs()?, raster.grid()) else {
         let remedy = "Choose another asset, or give its URL to raster_reproject, which takes control points, src_crs and variable";
-        return Err(Error::new(
+        bail!(
             "not_georeferenced",
-            format!(
-                "The asset {} of {} is not one raster with a CRS and a geotransform. {remedy}.",
-                asset.key,
-                item.id()
-            ),
-        ));
+            "The asset {} of {} is not one raster with a CRS and a geotransform. {remedy}.",
+            asset.key,
+            item.id()
+        );
     };
     if raster.tags().iter().any(|tag| tag.name == DATED_STACK_TAG) {
         let cause = format!("The asset {} of {} is a dated stack itself", asset.key, item.id());
-        return Err(Error::invalid_argument(format!(
-            "{cause}. Give {name} to raster_composite, raster_sample or raster_query."
-        )));
+        bail_argument!("{cause}. Give {name} to raster_composite, raster_sample or raster_query.");
     }
     let describe = |index| {
         let band = raster.band(index)?;

@@ -2,10 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use geowarrant_sdk::ground::geographic_bounds;
-use geowarrant_sdk::prelude::*;
-use geowarrant_sdk::raster::{Affine, Grid, Size, Window};
-use geowarrant_sdk::vector::Geometries;
+use geowarrant_kit::prelude::*;
 
 use super::files::{File, Opened, data_files};
 use crate::search::{Area, narrowest_union};
@@ -71,9 +68,10 @@ impl Frame {
             }
         };
         let extent = extent.ok_or_else(|| {
-            Error::new(
+            err!(
                 "no_transformation",
-                format!("The area cannot be placed in {}. Pass a smaller one, or another dst_crs.", crs.label()),
+                "The area cannot be placed in {}. Pass a smaller one, or another dst_crs.",
+                crs.label()
             )
         })?;
 
@@ -178,12 +176,10 @@ fn covering(extent: &Bounds, lattice: Affine) -> Result<Grid> {
     let [width, height] =
         [(last.x, first.x), (last.y, first.y)].map(|(end, start)| ((end - SLACK).ceil() - start).max(1.0));
     if width.max(height) > f64::from(i32::MAX) {
-        return Err(Error::new(
+        bail!(
             "limit_exceeded",
-            format!(
-                "The grid would have {width} x {height} cells. resolution is in the unit of the CRS; make it coarser."
-            ),
-        ));
+            "The grid would have {width} x {height} cells. resolution is in the unit of the CRS; make it coarser."
+        );
     }
     let corner = lattice.apply(first);
     Ok(Grid {

@@ -10,9 +10,9 @@ mod stack;
 mod summary;
 mod taint;
 
-use geowarrant_sdk::prelude::*;
-use geowarrant_sdk::raster::{DATA_KIND_TAG, RasterLayout, Window};
-use geowarrant_sdk::{DATED_STACK_TAG, Place, ground};
+use geowarrant_kit::prelude::*;
+use geowarrant_kit::raster::DATA_KIND_TAG;
+use geowarrant_kit::{DATED_STACK_TAG, ground};
 
 use crate::catalog::Catalog;
 use crate::item::Item;
@@ -42,27 +42,27 @@ pub struct StacLoad {
     /// Take only the first items.
     #[arg(range = 1..=1000)]
     limit: Option<u32>,
-    /// Keys or common names, as ["red", "nir"].
+    /// The assets to load, by key or common name, as ["red", "nir"].
     #[arg(length = 1..)]
     assets: Vec<String>,
     /// [west, south, east, north] in WGS 84.
     bbox: Option<Vec<f64>>,
-    /// Or GeoJSON; cells outside become nodata.
+    /// The area as GeoJSON, in place of bbox. Cells outside become nodata.
     geometry: Option<Place>,
-    /// Or a vector file.
+    /// The area as a vector file, in place of bbox.
     boundary: Option<InputVector>,
-    /// Which of its layers.
+    /// Which layer of boundary.
     layer: Option<String>,
-    /// A .tif.
+    /// The .tif file to write.
     output: Option<OutputRaster>,
     /// Only estimate the bytes to transfer and to store.
     #[arg(default)]
     dry_run: bool,
-    /// Default: the assets' own.
+    /// The output's CRS. Default: the assets' own.
     dst_crs: Option<String>,
-    /// In the CRS's unit. Default: the finest asset's.
+    /// The cell size, in the CRS's unit. Default: the finest asset's.
     resolution: Option<f64>,
-    /// Default nearest, which classes always get.
+    /// The resampling method. Default nearest, which classes always get.
     resampling: Option<Resampling>,
     /// day mosaics the scenes of one day.
     #[arg(default)]
@@ -103,6 +103,7 @@ struct Job {
 }
 
 impl Tool for StacLoad {
+    const INDEX_LINE: Option<&str> = Some("(items, assets, bbox, output): scenes as one stack");
     const DOMAINS: &[&str] = &["crs_datum", "resampling"];
     type Output = Loaded;
 
@@ -138,7 +139,7 @@ impl StacLoad {
     fn prepare(&self) -> Result<Job> {
         self.scaling.check()?;
         if self.resolution.is_some_and(|side| side <= 0.0) || names(&Some(self.assets.clone())).is_empty() {
-            return Err(Error::invalid_argument("assets needs at least one name, and resolution must be above 0."));
+            bail_argument!("assets needs at least one name, and resolution must be above 0.");
         }
         let area = self.area()?;
         let near = area.as_ref().and_then(|area| area.shapes.extent()).map(|extent| ground::middle(&extent).x);
@@ -147,10 +148,10 @@ impl StacLoad {
         let window = |file: &File| file.opened.as_ref().map_or(Ok(None), |file| frame.window_in(file, &frame.grid));
         let windows = files.iter().map(window).collect::<Result<Vec<_>>>()?;
         if windows.iter().all(Option::is_none) && files.iter().all(|file| file.opened.is_some()) {
-            return Err(Error::new(
+            bail!(
                 "outside_extent",
-                "The items' footprints meet the area, but their rasters do not. Check the items, or widen the area.",
-            ));
+                "The items' footprints meet the area, but their rasters do not. Check the items, or widen the area."
+            );
         }
         Ok(Job { scenes, files, skipped, frame, windows })
     }
@@ -158,18 +159,18 @@ impl StacLoad {
     fn area(&self) -> Result<Option<Area>> {
         let Some(boundary) = &self.boundary else { return Area::of(self.bbox.as_ref(), self.geometry.as_ref()) };
         if self.bbox.is_some() || self.geometry.is_some() {
-            return Err(Error::invalid_argument("Pass only one of bbox, geometry and boundary."));
+            bail_argument!("Pass only one of bbox, geometry and boundary.");
         }
         let layer = boundary.dataset().with("layer", self.layer.as_ref()).layer()?.spatial()?;
         let crs = layer.crs()?.ok_or_else(|| {
-            Error::new("missing_crs", format!("{boundary} has no CRS. Give it one with vector_convert and src_crs."))
+            err!("missing_crs", "{boundary} has no CRS. Give it one with vector_convert and src_crs.")
         })?;
         Area::round(layer.read_all()?.geometries().made_valid(boundary.name())?.moved(&crs, &Crs::wgs84()?)?).map(Some)
     }
 
     fn find_items(&self, area: Option<&Area>) -> Result<Vec<Item>> {
         if self.items.is_some() && self.criteria.catalog_url.is_some() {
-            return Err(Error::invalid_argument("Pass items or catalog_url, not both."));
+            bail_argument!("Pass items or catalog_url, not both.");
         }
         let catalog = Catalog::open(self.items.as_deref().or(self.criteria.catalog_url.as_deref()))?;
         let limit = self.limit.unwrap_or(DEFAULT_MOST_ITEMS) as usize;
@@ -178,27 +179,24 @@ impl StacLoad {
         if let (Some(cause), None) = (&found.shortfall, self.limit) {
             let remedy =
                 "Search the catalog itself, more narrowly if need be, or pass limit to load only the items at hand";
-            return Err(Error::new("incomplete_dataset", format!("{cause}, so the stack could lack some. {remedy}.")));
+            bail!("incomplete_dataset", "{cause}, so the stack could lack some. {remedy}.");
         }
         match (found.rest.is_some() || found.shortfall.is_some(), self.limit) {
             (true, None) => {
                 let remedy = "Narrow it by datetime or query, or pass limit, with sortby to say which";
-                return Err(Error::new(
-                    "limit_exceeded",
-                    format!("The search has more than the {count} items that were found. {remedy}."),
-                ));
+                bail!("limit_exceeded", "The search has more than the {count} items that were found. {remedy}.");
             }
-            (true, Some(_)) => call::warn(
+            (true, Some(_)) => warning!(
                 "more_items",
-                format!("Only the first {count} item(s) were taken, and there may be more. Raise limit for the rest."),
+                "Only the first {count} item(s) were taken, and there may be more. Raise limit for the rest."
             ),
             (false, _) => {}
         }
         if count == 0 {
-            return Err(Error::new(
+            bail!(
                 "no_items",
-                "No item matches, or none meets the area. Check that longitude comes first, and try the search in stac_search.",
-            ));
+                "No item matches, or none meets the area. Check that longitude comes first, and try the search in stac_search."
+            );
         }
         Ok(found.items)
     }
@@ -235,7 +233,8 @@ impl StacLoad {
         let growths = resampled.iter().map(|(_, file, _)| job.frame.growth(file)).collect::<Result<Vec<_>>>()?;
         let growth = growths.into_iter().flatten().reduce(f64::max);
         let plan = plan.decide("resampling", json!({"method": self.method()}), first).and_of(others.to_vec());
-        let plan = plan.with("cell_side_ratio", growth).with("cell_area_ratio", growth.map(|side| side * side));
+        let plan = plan
+            .with_all(facts::Resampling { cell_side_ratio: growth, cell_area_ratio: growth.map(|side| side * side) });
         Ok(if self.resampling.is_some() { plan } else { plan.defaulted() })
     }
 }
@@ -274,10 +273,7 @@ impl Job {
         let layout =
             RasterLayout::new(output.name(), grid, Some(&self.frame.crs), self.band_count() as u32, self.dtype());
         if layout.abilities()?.driver != "GTiff" {
-            return Err(Error::new(
-                "unsupported_format",
-                format!("{output} would lose its bands' dates. End its name in .tif."),
-            ));
+            bail!("unsupported_format", "{output} would lose its bands' dates. End its name in .tif.");
         }
         let tiled = if grid.size.width > WIDEST_IN_STRIPS { "YES" } else { "NO" };
         [("COMPRESS", "NONE"), ("INTERLEAVE", "BAND"), ("TILED", tiled)]

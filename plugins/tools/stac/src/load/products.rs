@@ -1,8 +1,8 @@
 //! What the makers of Sentinel-2, Landsat and MODIS products say of their numbers, where items leave it out.
 
-use geowarrant_sdk::Setting;
-use geowarrant_sdk::json::text;
-use geowarrant_sdk::raster::Scaling;
+use geowarrant_kit::Setting;
+use geowarrant_kit::json::text;
+use geowarrant_kit::raster::Scaling;
 
 use super::scaling::Applied;
 use crate::assets::{Asset, BandFacts};

@@ -1,7 +1,6 @@
 //! Which scale and offset turn an asset's stored numbers into values. Exactly one source is used.
 
-use geowarrant_sdk::prelude::*;
-use geowarrant_sdk::raster::Scaling;
+use geowarrant_kit::prelude::*;
 
 use super::products::{Product, SENTINEL_OFFSET};
 use crate::assets::BandFacts;
@@ -10,9 +9,9 @@ use crate::assets::BandFacts;
 pub struct Overrides {
     /// false keeps stored numbers.
     scaled: Option<bool>,
-    /// In place of the declared scale.
+    /// A scale factor in place of the declared one.
     value_scale: Option<f64>,
-    /// In place of the declared offset, added after scaling.
+    /// An offset in place of the declared one, added after scaling.
     value_offset: Option<f64>,
 }
 
@@ -29,9 +28,7 @@ impl Overrides {
         if self.value_scale == Some(0.0)
             || (self.scaled == Some(false) && self.value_scale.or(self.value_offset).is_some())
         {
-            return Err(Error::invalid_argument(
-                "value_scale must not be 0, and scaled: false takes neither it nor value_offset.",
-            ));
+            bail_argument!("value_scale must not be 0, and scaled: false takes neither it nor value_offset.");
         }
         Ok(())
     }
@@ -61,10 +58,7 @@ impl Overrides {
         if let Some(own) = in_file.map(|own| own.scaling).filter(is_open) {
             let both = format!("scale {scale} and offset {offset}, and its file {} and {}", own.scale, own.offset);
             let cause = format!("For {}, the item {} declares {both}", product.asset.key, product.item.id());
-            return Err(Error::new(
-                "scaling_conflict",
-                format!("{cause}. Say which hold, with value_scale and value_offset."),
-            ));
+            bail!("scaling_conflict", "{cause}. Say which hold, with value_scale and value_offset.");
         }
         if offset == SENTINEL_OFFSET
             && product.item.property("earthsearch:boa_offset_applied") == true
@@ -72,11 +66,9 @@ impl Overrides {
         {
             applied = of(scale, 0.0, "offset_already_applied");
             let cause = "Some items declare an offset of -0.1 and also say that it is already applied, so it was not applied again";
-            call::warn(
+            warning!(
                 "offset_already_applied",
-                format!(
-                    "{cause}. That flag is sometimes wrong: if dark water reads near 0.1, pass value_offset: -0.1."
-                ),
+                "{cause}. That flag is sometimes wrong: if dark water reads near 0.1, pass value_offset: -0.1."
             );
         }
         Ok(match (self.value_scale, self.value_offset) {

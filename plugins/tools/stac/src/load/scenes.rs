@@ -3,9 +3,8 @@
 use std::collections::{BTreeSet, HashMap, HashSet};
 
 use chrono::{DateTime, TimeDelta, Utc};
-use geowarrant_sdk::prelude::*;
-use geowarrant_sdk::raster::Scaling;
-use geowarrant_sdk::{Place, ground};
+use geowarrant_kit::ground;
+use geowarrant_kit::prelude::*;
 
 use super::clouds::{self, Rule};
 use super::files::{self, File, Opened, Wanted};
@@ -84,13 +83,11 @@ impl StacLoad {
         near: Option<f64>,
     ) -> Result<(Vec<Scene>, Vec<File>, Vec<String>)> {
         if let Some(undated) = items.iter().find(|item| item.time().is_none()) {
-            return Err(Error::new(
+            bail!(
                 "not_stac",
-                format!(
-                    "The item {} has no datetime that can be read. Give it one, as 2024-06-30T10:00:00Z.",
-                    undated.id()
-                ),
-            ));
+                "The item {} has no datetime that can be read. Give it one, as 2024-06-30T10:00:00Z.",
+                undated.id()
+            );
         }
         let longitude = |item: &Item| {
             Place(item.0.json["bbox"].clone()).bounds(Some(360.0)).ok().map(|bounds| ground::middle(&bounds).x)
@@ -132,9 +129,7 @@ impl StacLoad {
         let layers = |scene: &Scene| some_of(scene.planes.iter().map(|plane| &plane.name));
         if let Some(other) = scenes.iter().find(|scene| layers(scene) != layers(&scenes[0])) {
             let both = format!("{} has {}, and {} has {}", scenes[0].id, layers(&scenes[0]), other.id, layers(other));
-            return Err(Error::invalid_argument(format!(
-                "The items differ in their bands: {both}. Load them apart, or name single bands."
-            )));
+            bail_argument!("The items differ in their bands: {both}. Load them apart, or name single bands.");
         }
         let units = |number: usize| {
             BTreeSet::from_iter(
@@ -154,7 +149,7 @@ impl StacLoad {
                 _ => continue,
             };
             let remedy = "Load them apart, or pass value_scale and value_offset if they are stored alike";
-            return Err(Error::new("mixed_scaling", format!("{cause}, so their values would not compare. {remedy}.")));
+            bail!("mixed_scaling", "{cause}, so their values would not compare. {remedy}.");
         }
         Ok((scenes, files, skipped))
     }
@@ -185,14 +180,14 @@ impl StacLoad {
                     item.id(),
                     shown(&asset.href)
                 );
-                Err(Error::new("unknown_asset", format!("{cause}. Choose one with an https:// or s3:// href.")))
+                Err(err!("unknown_asset", "{cause}. Choose one with an https:// or s3:// href."))
             }
         };
         let mut wanted: Vec<(String, Asset, Option<usize>)> = Vec::new();
         for name in names(&Some(self.assets.clone())) {
             let (asset, band) = assets::find(&all, &name, item.id())?;
             if wanted.iter().any(|(earlier, ..)| *earlier == name) {
-                return Err(Error::invalid_argument(format!("assets has {name} twice. Name each once.")));
+                bail_argument!("assets has {name} twice. Name each once.");
             }
             wanted.push((name, located(asset)?, band));
         }
@@ -213,10 +208,12 @@ impl StacLoad {
         let file = &files[number];
         let count = file.opened.as_ref().map_or(asset.bands.len().max(1), |opened| opened.bands.len());
         if chosen.is_some_and(|band| band >= count) {
-            return Err(Error::new(
+            bail!(
                 "unknown_band",
-                format!("The item {} lists {name} in {}, whose file has only {count} band(s).", item.id(), asset.key),
-            ));
+                "The item {} lists {name} in {}, whose file has only {count} band(s).",
+                item.id(),
+                asset.key
+            );
         }
         let plane = |band: usize| {
             // What is said of a whole asset holds for each of its bands.
@@ -284,7 +281,7 @@ fn without_dead_links<'a>(
         Some(error) => {
             let cause =
                 format!("{} item(s) were left out, since a file of theirs is gone: {}", ids.len(), some_of(&ids));
-            call::warn("dead_links", format!("{cause}. {}", error.message));
+            warning!("dead_links", "{cause}. {}", error.message);
         }
         None => {}
     }

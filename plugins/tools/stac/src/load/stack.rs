@@ -3,8 +3,7 @@
 use std::collections::hash_map::Entry;
 use std::collections::{BTreeSet, HashMap};
 
-use geowarrant_sdk::prelude::*;
-use geowarrant_sdk::raster::{RasterWriter, Size, Values, Warp, Window};
+use geowarrant_kit::prelude::*;
 
 use super::Job;
 use super::scenes::{Plane, Reading, Scene};

@@ -1,9 +1,6 @@
 //! What a load, or an estimate of one, tells its caller.
 
-use geowarrant_sdk::http;
-use geowarrant_sdk::prelude::*;
-use geowarrant_sdk::raster::Window;
-use geowarrant_sdk::report::percent;
+use geowarrant_kit::prelude::*;
 
 use super::Job;
 use super::clouds::Rule;
@@ -95,17 +92,16 @@ impl Job {
             } else {
                 String::new()
             };
-            call::warn(
+            warning!(
                 "whole_downloads",
-                format!("{} asset(s) cannot be read in parts, and would be downloaded whole.{left_out}", whole.len()),
+                "{} asset(s) cannot be read in parts, and would be downloaded whole.{left_out}",
+                whole.len()
             );
         }
         if let Some(limit) = call::limit("output_bytes").filter(|limit| self.stored_bytes() > *limit) {
-            call::warn(
+            warning!(
                 "limit_exceeded",
-                format!(
-                    "The stack would pass the limit of {limit} bytes. Take a smaller area, fewer items or a coarser resolution."
-                ),
+                "The stack would pass the limit of {limit} bytes. Take a smaller area, fewer items or a coarser resolution."
             );
         }
         Ok(self.describe(None, method, bytes, |_| None))
@@ -114,12 +110,10 @@ impl Job {
     pub(super) fn report(&self, output: &OutputRaster, method: &str, tallies: &[Tally], inside: u64) -> Result<Loaded> {
         let empty = tallies.iter().filter(|tally| tally.valid == 0).count();
         if empty > 0 {
-            call::warn(
+            warning!(
                 "empty_steps",
-                format!(
-                    "{empty} of {} date(s) have no value in the area: all is masked, nodata or off the scene.",
-                    tallies.len()
-                ),
+                "{empty} of {} date(s) have no value in the area: all is masked, nodata or off the scene.",
+                tallies.len()
             );
         }
         let share = |tally: &Tally| tally.negative as f64 / tally.offset_values.max(1) as f64;
@@ -127,9 +121,10 @@ impl Job {
         if let Some((step, tally)) = worst.filter(|(_, tally)| share(tally) > MOST_NEGATIVE_SHARE) {
             let date = self.scenes.iter().find(|scene| scene.step == step).map_or("", |scene| &scene.date);
             let remedy = "Unless that is water or shadow, the offset was already in the pixels: pass value_offset: 0";
-            call::warn(
+            warning!(
                 "many_negative",
-                format!("After the offset, {} of the values of {date} lie below 0. {remedy}.", percent(share(tally))),
+                "After the offset, {} of the values of {date} lie below 0. {remedy}.",
+                percent(share(tally))
             );
         }
         let output = OutputRef::new(output.name(), json!({"band_count": self.band_count()}));
@@ -153,9 +148,11 @@ impl Job {
             masked_fraction: fractions(scenes[0].step).map(|[_, masked]| masked),
         }));
         if report::fit(&mut steps, &mut 9000) > 0 {
-            call::warn(
+            warning!(
                 "truncated",
-                format!("steps lists {} of {} dates. The stack has them all.", steps.len(), self.step_count()),
+                "steps lists {} of {} dates. The stack has them all.",
+                steps.len(),
+                self.step_count()
             );
         }
         let (grid, mut scaling, mut bands) = (

@@ -1,7 +1,6 @@
 //! Which cells a blending method would mix a masked cell into. Those are hidden too, or an average would hold some cloud.
 
-use geowarrant_sdk::prelude::*;
-use geowarrant_sdk::raster::{Affine, Grid, Size, Warp};
+use geowarrant_kit::prelude::*;
 
 use super::Job;
 use super::scenes::Plane;

@@ -1,9 +1,6 @@
 //! Where to search, in longitudes and latitudes.
 
-use geowarrant_sdk::Place;
-use geowarrant_sdk::json::{list, text};
-use geowarrant_sdk::prelude::*;
-use geowarrant_sdk::vector::{Geometries, Region};
+use geowarrant_kit::prelude::*;
 
 use crate::item::Item;
 
@@ -28,7 +25,7 @@ impl Area {
             (Some(bbox), None) => Place(json!(bbox)),
             (None, Some(place)) => place.clone(),
             (None, None) => return Ok(None),
-            _ => return Err(Error::invalid_argument("Pass a box or a geometry, not both.")),
+            _ => bail_argument!("Pass a box or a geometry, not both."),
         };
         let bounds = place.bounds(Some(TURN))?;
         if bounds.min_y < -90.0
@@ -38,10 +35,7 @@ impl Area {
             || bounds.width() > TURN
         {
             let remedy = "Give WGS 84 degrees, longitude first; crs_info converts points";
-            return Err(Error::invalid_argument(format!(
-                "The area covers {}, which is not on the Earth. {remedy}.",
-                bounds.text()
-            )));
+            bail_argument!("The area covers {}, which is not on the Earth. {remedy}.", bounds.text());
         }
         let shapes = place.geometries(Some(TURN))?;
         let is_sendable = shapes.faults()?.iter().all(Option::is_none) && bounds.min_x >= -180.0 && bounds.max_x <= 180.0
@@ -82,10 +76,7 @@ impl Area {
         // Where a long edge could be read either way, the box says which.
         let footprint = Place(geometry.clone()).geometries(Some(TURN)).ok();
         let Some(shapes) = footprint.or_else(|| bbox.geometries(Some(TURN)).ok()) else {
-            call::warn(
-                "no_footprint",
-                format!("The item {} has no geometry or bbox of numbers, so it meets no area.", item.id()),
-            );
+            warning!("no_footprint", "The item {} has no geometry or bbox of numbers, so it meets no area.", item.id());
             return Ok(false);
         };
         Ok(shapes

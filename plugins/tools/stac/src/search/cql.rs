@@ -2,9 +2,7 @@
 
 use std::cmp::Ordering;
 
-use geowarrant_sdk::json::{list, text};
-use geowarrant_sdk::prelude::*;
-use geowarrant_sdk::report::clip;
+use geowarrant_kit::prelude::*;
 
 use super::cql_text::operation;
 use super::period::{instant, span, spelled};
@@ -43,10 +41,7 @@ pub fn testable_parts(expression: &Value) -> Vec<Value> {
 pub fn normal_query(query: &Value) -> Result<Object> {
     let malformed = |what: &str| {
         let remedy = r#"Write it as {"eo:cloud_cover": {"lt": 10}}, with eq, neq, lt, lte, gt, gte, in, startsWith, endsWith or contains"#;
-        Error::invalid_argument(format!(
-            "The query cannot be read at {}. {remedy}; filter takes AND and OR.",
-            clip(what, 80)
-        ))
+        err_argument!("The query cannot be read at {}. {remedy}; filter takes AND and OR.", clip(what, 80))
     };
     let mut normal = Object::new();
     let mut add = |name: &str, op: &str, value: Value| normal.entry(name.trim()).or_insert(json!({}))[op] = value;
@@ -132,10 +127,7 @@ pub fn holds(expression: &Value, item: &Item) -> Result<Option<bool>> {
         },
         _ => {
             let form = r#"{"op": "<", "args": [{"property": "eo:cloud_cover"}, 10]}"#;
-            return Err(Error::invalid_argument(format!(
-                "{} is not CQL2 JSON. Write it as {form}.",
-                clip(&expression.to_string(), 200)
-            )));
+            bail_argument!("{} is not CQL2 JSON. Write it as {form}.", clip(&expression.to_string(), 200));
         }
     })
 }
@@ -181,10 +173,10 @@ fn order(left: &Value, right: &Value, item: &Item) -> Result<Option<Ordering>> {
 
 fn mismatch(left: &Value, right: &Value, item: &Item) -> Error {
     let [left, right] = [left, right].map(|value| clip(&value.to_string(), 80));
-    Error::invalid_argument(format!(
+    err_argument!(
         "In the item {}, {left} cannot be compared with {right}. Quote texts, and leave numbers bare.",
         item.id()
-    ))
+    )
 }
 
 /// `%` stands for any run of characters, `_` for one, and `\` takes the next as it is.

@@ -1,7 +1,6 @@
 //! From CQL2 text to CQL2 JSON, for logic and comparisons.
 
-use geowarrant_sdk::prelude::*;
-use geowarrant_sdk::report::clip;
+use geowarrant_kit::prelude::*;
 
 const MAX_DEPTH: usize = 64;
 const COMPARISONS: &[&str] = &["<=", ">=", "<>", "!=", "==", "=", "<", ">"];
@@ -16,10 +15,7 @@ pub fn parse(text: &str) -> Result<Value> {
 pub fn unsupported(function: &str) -> Error {
     let remedy =
         "Use comparisons, LIKE, BETWEEN, IN and IS NULL, with bbox or intersects for places and datetime for times";
-    Error::new(
-        "unsupported_filter",
-        format!("The filter uses {}, which this catalog does not declare. {remedy}.", clip(function, 40)),
-    )
+    err!("unsupported_filter", "The filter uses {}, which this catalog does not declare. {remedy}.", clip(function, 40))
 }
 
 pub fn operation(op: &str, args: impl IntoIterator<Item = Value>) -> Value {
@@ -52,9 +48,9 @@ impl<'a> Parser<'a> {
 
     fn expected(&self, what: &str) -> Error {
         let place = if self.rest.is_empty() { "its end".to_owned() } else { format!("{:?}", clip(self.rest, 30)) };
-        Error::invalid_argument(format!(
+        err_argument!(
             "The filter needs {what} at {place}. Write it as eo:cloud_cover < 10 AND platform = 'sentinel-2a'."
-        ))
+        )
     }
 
     fn require(&mut self, sign: &str) -> Result<()> {

@@ -2,8 +2,7 @@
 
 use std::cmp::Ordering;
 
-use geowarrant_sdk::json::{list, text};
-use geowarrant_sdk::prelude::*;
+use geowarrant_kit::prelude::*;
 
 use super::area::Area;
 use super::period::{Period, instant};
@@ -26,13 +25,13 @@ pub struct Criteria {
     pub collections: Option<Vec<String>>,
     /// Item ids.
     pub ids: Option<Vec<String>>,
-    /// As 2024-06, 2024-06-01/2024-08-31 or 2024-06-01/..
+    /// The date or period, as 2024-06, 2024-06-01/2024-08-31 or 2024-06-01/..
     pub datetime: Option<String>,
-    /// As {"eo:cloud_cover": {"lt": 10}}.
+    /// Conditions on properties, as {"eo:cloud_cover": {"lt": 10}}.
     pub query: Option<Condition>,
-    /// CQL2, as text or JSON.
+    /// A condition in CQL2, as text or JSON.
     pub filter: Option<Condition>,
-    /// Properties; -datetime is newest first.
+    /// Properties to sort by; -datetime is newest first.
     pub sortby: Option<Vec<String>>,
 }
 
@@ -97,9 +96,7 @@ impl Criteria {
         };
         if let Some(only) = &catalog.only_collection {
             if !sieve.takes_collection(Some(only)) {
-                return Err(Error::invalid_argument(format!(
-                    "catalog_url is the collection {only}. Give the API's root to search others."
-                )));
+                bail_argument!("catalog_url is the collection {only}. Give the API's root to search others.");
             }
             sieve.collections = vec![only.clone()];
         }

@@ -17,10 +17,8 @@ pub use scan::{Appetite, MOST_EXAMINED, Search};
 use std::cell::Cell;
 use std::hash::{DefaultHasher, Hash, Hasher};
 
-use geowarrant_sdk::json::list;
-use geowarrant_sdk::prelude::*;
-use geowarrant_sdk::report::clip;
-use geowarrant_sdk::{OutputDocument, Place, catalog, documents, from_json, state};
+use geowarrant_kit::catalog;
+use geowarrant_kit::prelude::*;
 
 use crate::catalog::Catalog;
 use crate::item::Item;
@@ -42,16 +40,16 @@ pub struct StacSearch {
     criteria: Criteria,
     /// [west, south, east, north] in WGS 84.
     bbox: Option<Vec<f64>>,
-    /// Or GeoJSON.
+    /// A GeoJSON geometry that items must meet, in place of bbox.
     intersects: Option<Place>,
-    /// How many in all. Default 10.
+    /// How many items in all. Default 10.
     #[arg(range = 1..=2000)]
     limit: Option<u32>,
-    /// A result's, to go on with that search.
+    /// An earlier result's cursor, to go on with that search.
     cursor: Option<String>,
     /// Adds this asset's href to each item.
     asset: Option<String>,
-    /// A .json file for them, as an ItemCollection.
+    /// A .json file for the items, as an ItemCollection.
     output: Option<OutputDocument>,
 }
 
@@ -88,13 +86,14 @@ struct Saved {
 }
 
 impl Tool for StacSearch {
+    const INDEX_LINE: Option<&str> = Some("(catalog_url, collections, bbox, datetime, output): list or find scenes");
     type Output = Results;
 
     fn plan(&self) -> Result<Plan> {
         match self.output.as_ref().filter(|output| !output.name().to_lowercase().ends_with("json")) {
-            Some(output) => Err(Error::new(
+            Some(output) => Err(err!(
                 "unsupported_format",
-                format!("{output} would hold an ItemCollection. End its name in .json or .geojson."),
+                "{output} would hold an ItemCollection. End its name in .json or .geojson."
             )),
             None => Ok(Plan::new()),
         }
@@ -119,9 +118,9 @@ impl Tool for StacSearch {
         };
         let Found { items, rest, matched, done_locally, shortfall } = engine.take(limit, position, fits)?;
         if let Some(cause) = &shortfall {
-            call::warn(
+            warning!(
                 "search_incomplete",
-                format!("{cause}, so there may be more. Narrow the search, in the catalog itself, to see the rest."),
+                "{cause}, so there may be more. Narrow the search, in the catalog itself, to see the rest."
             );
         }
         // A caller who gave a limit meant to take only so many.
@@ -132,16 +131,14 @@ impl Tool for StacSearch {
         if report::fit(&mut rows, &mut ITEM_BYTES.clone()) > 0
             || (self.output.is_none() && count < limit && least_room.get() < ITEM_BYTES / 10 && rest.is_some())
         {
-            call::warn(
+            warning!(
                 "truncated",
-                format!(
-                    "Only {} item(s) fit in the result. An output holds them all, and a cursor goes on.",
-                    rows.len()
-                ),
+                "Only {} item(s) fit in the result. An output holds them all, and a cursor goes on.",
+                rows.len()
             );
         } else if count == 0 && rest.is_none() && is_first {
             let remedy = "Check that longitude comes first, and compare with the collection's extent and queryables in stac_describe";
-            call::warn("no_items", format!("Nothing matches. {remedy}."));
+            warning!("no_items", "Nothing matches. {remedy}.");
         }
         let assets = asset_keys(&items);
         let output =
@@ -168,7 +165,7 @@ impl StacSearch {
                     (asset, None) => location::resolve(&item.0.location, &asset.href),
                     (asset, Some(_)) => {
                         let cause = format!("{name} is only one band of the asset {}", asset.key);
-                        return Err(Error::invalid_argument(format!("{cause}. Name that asset, or use stac_load.")));
+                        bail_argument!("{cause}. Name that asset, or use stac_load.");
                     }
                 }
             }
@@ -188,15 +185,12 @@ impl StacSearch {
         let saved =
             state::get(&format!("cursor {cursor}"), CURSOR_SECONDS).and_then(|text| from_json::<Saved>(&text).ok());
         let saved = saved.filter(|saved| saved.version == SAVED_VERSION).ok_or_else(|| {
-            Error::new(
-                "not_found",
-                format!("The cursor {:?} is unknown or has expired. Search again without it.", clip(cursor, 40)),
-            )
+            err!("not_found", "The cursor {:?} is unknown or has expired. Search again without it.", clip(cursor, 40))
         })?;
         match given.iter().find(|(name, value)| saved.search.get(*name) != Some(value)) {
-            Some((name, _)) => Err(Error::invalid_argument(format!(
+            Some((name, _)) => Err(err_argument!(
                 "The cursor is for a search with another {name}. Pass it alone, or search anew without it."
-            ))),
+            )),
             None => Ok((saved.search, Some(saved.position))),
         }
     }

@@ -2,8 +2,7 @@
 
 use std::collections::{HashSet, VecDeque};
 
-use geowarrant_sdk::json::{list, text};
-use geowarrant_sdk::prelude::*;
+use geowarrant_kit::prelude::*;
 
 use crate::fetch::{Document, Request};
 use crate::location::shown;
@@ -39,12 +38,12 @@ impl Pages {
         let Some(request) = self.pending.front() else { return Ok(None) };
         let page = request.read()?;
         if !page.json[self.entries].is_array() {
-            let message = format!(
+            bail!(
+                "not_stac",
                 "{} answered without a list of {}. Check that it is a STAC API.",
                 shown(&request.url),
                 self.entries
             );
-            return Err(Error::new("not_stac", message));
         }
         call::progress(0.0).map(|()| Some(page))
     }
@@ -82,10 +81,7 @@ impl Pages {
 /// As in STAC API's "Pagination": with `merge`, the link's headers and body lie over those of the request.
 fn follow(link: &Value, page: &Document, request: &Request) -> Result<Request> {
     let url = page.target(link).ok_or_else(|| {
-        Error::new(
-            "remote_failed",
-            format!("The next link of {} cannot be followed. Ask for fewer items.", page.location),
-        )
+        err!("remote_failed", "The next link of {} cannot be followed. Ask for fewer items.", page.location)
     })?;
     let method = if text(&link["method"]).eq_ignore_ascii_case("POST") { "POST" } else { "GET" };
     let mut next = if link["merge"] == true { request.clone() } else { Request::get("") };

@@ -1,8 +1,7 @@
 //! The `datetime` argument. An API takes only whole instants, so a year, month or day becomes all of its span.
 
 use chrono::{DateTime, Months, NaiveDate, NaiveDateTime, NaiveTime, SecondsFormat, TimeDelta, Utc};
-use geowarrant_sdk::prelude::*;
-use geowarrant_sdk::report::clip;
+use geowarrant_kit::prelude::*;
 
 /// Both ends belong to it, and either may be open.
 #[derive(Clone, Copy)]
@@ -42,7 +41,7 @@ impl Period {
     pub fn parse(text: &str) -> Result<Self> {
         let malformed = |cause: &str| {
             let remedy = "Write it as 2024, 2024-06, 2024-06-01/2024-08-31, 2024-06-01/.. or 2024-06-01T10:00:00Z";
-            Error::invalid_argument(format!("The datetime {:?} {cause}. {remedy}.", clip(text, 80)))
+            err_argument!("The datetime {:?} {cause}. {remedy}.", clip(text, 80))
         };
         let (first, last) = text.split_once('/').unwrap_or((text, text));
         let end = |text: &str, which: usize| match text.trim() {

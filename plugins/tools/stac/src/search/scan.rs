@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeSet, HashSet};
 
-use geowarrant_sdk::prelude::*;
+use geowarrant_kit::prelude::*;
 
 use super::criteria::{Criteria, Sieve, names};
 use super::{Area, Pages, cql};
@@ -127,10 +127,7 @@ impl<'a> Search<'a> {
         } else if sorts && ending.ran_out_of_patience {
             let cause =
                 format!("The catalog cannot sort this search, and it has more than {MOST_EXAMINED} items to sort here");
-            return Err(Error::new(
-                "limit_exceeded",
-                format!("{cause}. Narrow it by area or datetime, or leave out sortby."),
-            ));
+            bail!("limit_exceeded", "{cause}. Narrow it by area or datetime, or leave out sortby.");
         } else if sorts {
             sort(&mut items);
             let kept = items.iter().take(limit).take_while(|item| room(item)).count();
@@ -139,10 +136,7 @@ impl<'a> Search<'a> {
             let cause = format!(
                 "The catalog cannot apply all the conditions, and only its first {MOST_EXAMINED} items were tested here"
             );
-            call::warn(
-                "search_incomplete",
-                format!("{cause}. Narrow the search by area or datetime, or go on with the cursor."),
-            );
+            warning!("search_incomplete", "{cause}. Narrow the search by area or datetime, or go on with the cursor.");
         }
         if is_first {
             self.require_collections(&items, ending.pending.is_none())?;
@@ -251,10 +245,7 @@ impl<'a> Search<'a> {
             }
         }
         if let Some(example) = example.filter(|_| !unmet.is_empty()) {
-            call::warn(
-                "unknown_property",
-                format!("No item that was tested has {}. The first has: {example}.", some_of(unmet)),
-            );
+            warning!("unknown_property", "No item that was tested has {}. The first has: {example}.", some_of(unmet));
         }
         if let Some(total) =
             total.filter(|total| is_from_start && is_one_request && ending.pending.is_none() && *total > listed)

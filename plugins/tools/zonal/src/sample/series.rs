@@ -3,10 +3,7 @@
 use std::collections::BTreeSet;
 use std::ops::Range;
 
-use geowarrant_sdk::Date;
-use geowarrant_sdk::prelude::*;
-use geowarrant_sdk::raster::{Fill, Scaling};
-use geowarrant_sdk::vector::{BATCH_SIZE, Export, Field};
+use geowarrant_kit::prelude::*;
 
 use crate::figures::{Figures, Wanted};
 
@@ -24,7 +21,7 @@ impl Reading<'_> {
     pub fn may_be_fill(&self) -> bool {
         let Scaling { scale, offset } = self.channel.scaling;
         self.figures
-            .moments
+            .totals
             .range
             .map(|(value, _)| (value - offset) / scale)
             .is_some_and(|stored| Fill::is_usual(stored) || Fill::is_usual(stored.round()))
@@ -77,20 +74,16 @@ impl<'a> Series<'a> {
         let outside: BTreeSet<usize> =
             self.readings.iter().filter(|reading| reading.inside == 0.0).map(|reading| reading.point).collect();
         if let Some(first) = outside.first().filter(|_| self.points.is_some()) {
-            call::warn(
+            warning!(
                 "outside_extent",
-                format!(
-                    "{} point(s), beginning with number {first}, lie off a raster, and their values there are null.",
-                    outside.len()
-                ),
+                "{} point(s), beginning with number {first}, lie off a raster, and their values there are null.",
+                outside.len()
             );
         }
         if let (None, count @ 1..) = (self.points, fractions().filter(|fraction| *fraction < 0.99).count()) {
-            call::warn(
+            warning!(
                 "partial_coverage",
-                format!(
-                    "In {count} row(s) the region lies partly off the raster or on nodata, so the statistics cover only the share in data_fraction."
-                ),
+                "In {count} row(s) the region lies partly off the raster or on nodata, so the statistics cover only the share in data_fraction."
             );
         }
     }

@@ -1,7 +1,6 @@
 //! Writing the zones with their statistics as further columns.
 
-use geowarrant_sdk::prelude::*;
-use geowarrant_sdk::vector::{Export, Field};
+use geowarrant_kit::prelude::*;
 
 use super::Outcome;
 use crate::figures::{Figures, Wanted};

@@ -46,9 +46,11 @@ impl HeightUnit {
             (None, Self::M) => return Ok(unit),
             (None, _) => "does not say what its heights are in, and its map is in feet".to_owned(),
         };
-        call::warn(
+        warning!(
             "z_unit_assumed",
-            format!("{} {because}, so {} was assumed. Pass z_unit if that is wrong.", dem.name(), json!(unit)),
+            "{} {because}, so {} was assumed. Pass z_unit if that is wrong.",
+            dem.name(),
+            json!(unit)
         );
         Ok(unit)
     }

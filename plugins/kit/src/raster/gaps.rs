@@ -1,7 +1,7 @@
 //! Writing cells so that a hidden one never passes for data, nor data for a hidden one.
 
-use super::{Raster, RasterLayout, RasterWriter, Values, Window, integer_range};
-use crate::{Error, Result, call};
+use super::integer_range;
+use crate::prelude::*;
 
 /// What some cells hold.
 #[derive(Clone, Copy, Default)]
@@ -159,9 +159,9 @@ impl Gaps {
         let (data_count, fill) = (self.data_bands(&planes).len() as u32, self.nodata.unwrap_or(0.0));
         for (band, mut plane) in (1..).zip(planes) {
             if self.nodata.is_some() && band <= data_count && plane.contains(&fill) {
-                return Err(Error::invalid_argument(format!(
+                bail_argument!(
                     "nodata is {fill}, but valid cells hold that value and would be lost. If they are missing data, pass src_nodata; otherwise leave nodata out."
-                )));
+                );
             }
             plane.iter_mut().for_each(|cell| *cell = if cell.is_nan() { fill } else { *cell });
             writer.write(band, window, &Values::Double(plane))?;

@@ -2,10 +2,8 @@
 //!
 //! A geographic CRS is measured as the plain grid that software treats it as, true along the equator.
 
-use crate::Survey;
-use crate::ground::{Globe, length, stretches};
+use crate::ground::{length, stretches};
 use crate::prelude::*;
-use crate::report::{percent, rounded};
 
 /// In radians: about 6 m.
 const STEP: f64 = 1e-6;

@@ -1,8 +1,7 @@
 //! An output layer with columns from several inputs and some of its own, each under a name of its own.
 
-use super::{BATCH_SIZE, Batch, Field, Geometries, Layer, Sink};
 use crate::bindings::geowarrant::plugin::vector::BorrowedField;
-use crate::{Crs, Result, Value, call, output, report};
+use crate::prelude::*;
 
 /// A pick that leaves a source's columns null.
 pub const NOBODY: u32 = u32::MAX;
@@ -11,7 +10,7 @@ pub const NOBODY: u32 = u32::MAX;
 pub struct Combination<'a> {
     sources: Vec<(&'static str, &'a Layer, Vec<String>)>,
     added: Vec<Field>,
-    geometry_type: Option<u32>,
+    geometry_type: Option<WkbType>,
     keeps_ids: bool,
 }
 
@@ -34,9 +33,10 @@ pub struct Renamed {
     name: String,
 }
 
-impl Layer {
+#[easy_ext::ext(LayerColumns)]
+pub impl Layer {
     /// Its fields, after its key if that has a name of its own.
-    pub fn column_names(&self) -> Vec<String> {
+    fn column_names(&self) -> Vec<String> {
         let key = self.key().filter(|key| !key.eq_ignore_ascii_case("fid"));
         key.into_iter().chain(self.fields().into_iter().map(|field| field.name)).collect()
     }
@@ -48,7 +48,7 @@ impl<'a> Combination<'a> {
     pub fn new(
         sources: Vec<(&'static str, &'a Layer, Vec<String>)>,
         added: Vec<Field>,
-        geometry_type: Option<u32>,
+        geometry_type: Option<WkbType>,
     ) -> Self {
         Self { sources, added, geometry_type, keeps_ids: false }
     }
@@ -89,14 +89,23 @@ impl<'a> Combination<'a> {
         if !renamed.is_empty() {
             let changes: Vec<_> =
                 renamed.iter().map(|one| format!("{} of {} is {}", one.field, one.input, one.name)).collect();
-            call::warn(
+            warning!(
                 "field_renamed",
-                format!("{} name(s) were taken, so {}.", changes.len(), report::clip(&changes.join("; "), 500)),
+                "{} name(s) were taken, so {}.",
+                changes.len(),
+                report::clip(&changes.join("; "), 500)
             );
         }
         report::fit(&mut renamed, &mut (report::RESULT_BYTES / 2));
         let layers: Vec<&Layer> = self.sources.iter().map(|(_, layer, _)| *layer).collect();
-        let layer = Layer::combine(output, &layers, &borrowed, &self.added, self.geometry_type, self.keeps_ids)?;
+        let layer = Layer::combine(
+            output,
+            &layers,
+            &borrowed,
+            &self.added,
+            self.geometry_type.map(WkbType::code),
+            self.keeps_ids,
+        )?;
         Ok(Combined { layer, renamed })
     }
 }
@@ -115,6 +124,7 @@ impl Combined {
             let range = first..rows.len().min(first + BATCH_SIZE as usize);
             let picks: Vec<_> = sources.iter().map(|(_, picks)| picks[range.clone()].to_vec()).collect();
             let batch = self.layer.combine_batch(&batches, &picks, &serde_json::to_string(&rows[range.clone()])?)?;
+            sink.sample(&batch)?;
             sink.write(&batch, geometries.select(&range.map(|row| row as u32).collect::<Vec<_>>())?)?;
         }
         Ok(())

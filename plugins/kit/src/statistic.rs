@@ -1,7 +1,6 @@
 //! The statistics that many cells are reduced to, as tools and the `aggregation` domain name them.
 
-use crate::report::clip;
-use crate::{Error, Result, message};
+use crate::prelude::*;
 
 /// What many values are reduced to.
 #[message]
@@ -59,10 +58,10 @@ impl Statistic {
         let listed =
             || NAMES.iter().find(|(_, names)| names.contains(&spelling.as_str())).map(|(statistic, _)| *statistic);
         rank.filter(|rank| (0.0..=100.0).contains(rank)).map(Self::Percentile).or_else(listed).ok_or_else(|| {
-            Error::invalid_argument(format!(
+            err_argument!(
                 "{:?} is not a statistic. Use count, sum, mean, min, max, std, median, a percentile from p0 to p100, majority, fractions, area or circular_mean.",
                 clip(name, 40)
-            ))
+            )
         })
     }
 

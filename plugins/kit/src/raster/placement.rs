@@ -1,8 +1,7 @@
 //! Where a raster's cells lie, and how large they are on the ground.
 
-use super::{Affine, Raster, Window};
-use crate::ground::{self, Globe};
-use crate::{Bounds, Crs, Error, Point, Result};
+use crate::ground::{self};
+use crate::prelude::*;
 
 /// Cell areas change slowly, so they are measured this far apart and interpolated, to within about a millionth.
 const AREA_SPACING_METRES: f64 = 10_000.0;
@@ -27,15 +26,16 @@ pub struct CellShape {
     pub area: f64,
 }
 
-impl Raster {
+#[easy_ext::ext(RasterPlacement)]
+pub impl Raster {
     /// `name` is for the error that says what is missing.
-    pub fn placement(&self, name: &str) -> Result<Placement<'_>> {
+    fn placement(&self, name: &str) -> Result<Placement<'_>> {
         let transform = self.transform();
         if transform.is_none() && self.control_points().is_empty() {
-            return Err(Error::new(
+            bail!(
                 "not_georeferenced",
-                format!("{name} has neither a geotransform nor ground control points. Georeference it first."),
-            ));
+                "{name} has neither a geotransform nor ground control points. Georeference it first."
+            );
         }
         Ok(Placement { raster: self, transform, crs: Crs::required(self.crs()?, name)? })
     }

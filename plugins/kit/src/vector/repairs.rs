@@ -1,8 +1,6 @@
 //! Making geometry valid before work that needs it to be, and saying so.
 
-use super::{Geometries, Tally, indices_where};
-use crate::Result;
-use crate::report::clip;
+use crate::prelude::*;
 
 /// Makes geometries valid, and keeps count for one warning about them all.
 #[derive(Default)]
@@ -34,8 +32,8 @@ impl Repairs {
         self.first_fault = self.first_fault.take().or(faults.into_iter().flatten().next());
         let repaired = geometries.repair(&invalid, self.keeps_collapsed)?;
         self.repaired.add(&invalid, ids);
-        let codes = repaired.type_codes();
-        invalid.retain(|index| codes[*index as usize] == 0);
+        let present = repaired.present();
+        invalid.retain(|index| !present[*index as usize]);
         self.collapsed.add(&invalid, ids);
         Ok(repaired)
     }

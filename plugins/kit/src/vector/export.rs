@@ -1,7 +1,7 @@
 //! Writing a layer under a geometry type and a CRS that its format can hold.
 
-use super::{Batch, Census, Geometries, Layer, Mover, VectorLayout, VectorWriter, type_name};
-use crate::{Bounds, Crs, Error, Result, call, output};
+use super::{VectorLayout, VectorWriter};
+use crate::prelude::*;
 
 /// The code of the error by which a sink asks to start again.
 const WIDENED: &str = "geometry_type_widened";
@@ -16,7 +16,7 @@ pub struct Export {
     /// The CRS that they are moved to, where the format cannot record theirs.
     fallback: Option<Crs>,
     /// As first declared, and as it stands.
-    types: Option<[u32; 2]>,
+    types: Option<[WkbType; 2]>,
     source_name: String,
 }
 
@@ -32,6 +32,9 @@ pub struct Written {
     pub bounds: Option<[f64; 4]>,
     /// The output's CRS: the authority's code, or else WKT.
     pub crs: Option<String>,
+    /// The attributes of the first features, where a tool has made new ones.
+    #[field(omit_if_empty)]
+    sample_rows: Option<Vec<Value>>,
 }
 
 impl Written {
@@ -51,6 +54,7 @@ impl Written {
             .filter_map(|layer| layer.bounds)
             .map(|[west, south, east, north]| Bounds::new(west, south, east, north));
         Self {
+            sample_rows: None,
             feature_count: layers.iter().map(|layer| layer.feature_count).sum(),
             geometry_type: common(|layer| &layer.geometry_type)
                 .unwrap_or_else(|| spatial.first().map(|_| "Unknown".to_owned())),
@@ -70,7 +74,7 @@ impl Export {
             may_promote: true,
             crs,
             fallback: None,
-            types: like.geometry_type().map(|code| [code; 2]),
+            types: like.wkb_type().map(|declared| [declared; 2]),
             source_name: like.name(),
         }
     }
@@ -98,17 +102,18 @@ impl Export {
         Ok(())
     }
 
-    /// The ISO WKB type code that the geometries are expected to have.
-    pub fn expect_type(&mut self, code: u32) {
-        self.types = Some([code; 2]);
-        self.layout.set_geometry_type(code);
+    /// The type that the geometries are expected to have.
+    pub fn expect_type(&mut self, expected: impl Into<WkbType>) {
+        let expected = expected.into();
+        self.types = Some([expected; 2]);
+        self.layout.set_geometry_type(expected.code());
     }
 
     /// Fails where writing would, as far as that can be known beforehand.
     pub fn check(&mut self, like: &Layer) -> Result<()> {
-        if self.types.is_some_and(|[code, _]| code.is_multiple_of(1000)) && self.layout.has("typed") {
-            let codes = like.next_batch(64)?.map(|batch| batch.geometries().type_codes()).unwrap_or_default();
-            self.expect_type(codes.into_iter().find(|code| *code != 0).unwrap_or(1));
+        if self.types.is_some_and(|[first, _]| is_any(first)) && self.layout.has("typed") {
+            let types = like.next_batch(64)?.map(|batch| batch.geometries().wkb_types()).unwrap_or_default();
+            self.expect_type(types.into_iter().find(|found| !is_any(*found)).unwrap_or(GeometryType::Point.into()));
             like.rewind();
         }
         self.layout.check()
@@ -155,15 +160,16 @@ impl Export {
         produce: &mut impl FnMut(&mut Sink) -> Result<T>,
     ) -> Result<(Written, T)> {
         let mover = self.crs.as_ref().zip(self.fallback.as_ref()).map(|(from, to)| Mover::new(from, to)).transpose()?;
-        let mut sink = Sink { export: self, writer, mover, census: Census::default() };
+        let mut sink = Sink { export: self, writer, mover, census: Census::default(), sample_rows: None };
         let value = produce(&mut sink)?;
-        let Sink { mover, census, .. } = sink;
+        let Sink { mover, census, sample_rows, .. } = sink;
         mover.iter().for_each(Mover::warn);
         self.warn()?;
         let only_type = census.types.keys().next().copied().filter(|_| census.types.len() == 1);
         let written = Written {
             feature_count: census.features,
-            geometry_type: self.types.map(|_| type_name(only_type.unwrap_or(0))),
+            sample_rows,
+            geometry_type: self.types.map(|_| only_type.unwrap_or_default().to_string()),
             bounds: census.bounds.map(Bounds::to_array),
             crs: self.fallback.as_ref().or(self.crs.as_ref()).map(Crs::text),
         };
@@ -172,32 +178,27 @@ impl Export {
 
     fn warn(&self) -> Result<()> {
         let Some([first, last]) = self.types else { return Ok(()) };
-        if is_single(first)
-            && last % 1000 == first % 1000 + 3
-            && self.layout.takes(last)
-            && !self.layout.takes(last - 3)
+        if first.flat.multi() == Some(last.flat)
+            && self.layout.takes(last.code())
+            && !self.layout.takes(WkbType { flat: first.flat, ..last }.code())
         {
-            call::warn(
+            warning!(
                 "promoted_to_multi",
-                format!(
-                    "Some features of {} have several parts and the format allows one type, so all are {}.",
-                    self.source_name,
-                    type_name(last)
-                ),
+                "Some features of {} have several parts and the format allows one type, so all are {last}.",
+                self.source_name
             );
         }
         match &self.crs {
-            None => call::warn(
+            None => warning!(
                 "missing_crs",
-                format!("{} has no CRS, so neither has the output. State it with src_crs.", self.source_name),
+                "{} has no CRS, so neither has the output. State it with src_crs.",
+                self.source_name
             ),
-            Some(crs) if self.fallback.is_some() => call::warn(
+            Some(crs) if self.fallback.is_some() => warning!(
                 "reprojected_to_wgs84",
-                format!(
-                    "{} cannot record {}, so the coordinates are now WGS 84 longitudes and latitudes. A .gpkg keeps the CRS.",
-                    self.layout.driver()?,
-                    crs.label()
-                ),
+                "{} cannot record {}, so the coordinates are now WGS 84 longitudes and latitudes. A .gpkg keeps the CRS.",
+                self.layout.driver()?,
+                crs.label()
             ),
             Some(_) => {}
         }
@@ -212,6 +213,7 @@ pub struct Sink<'a> {
     writer: Option<&'a VectorWriter>,
     mover: Option<Mover>,
     census: Census,
+    sample_rows: Option<Vec<Value>>,
 }
 
 impl Sink<'_> {
@@ -232,6 +234,14 @@ impl Sink<'_> {
         Ok(())
     }
 
+    /// Shows the first rows in the result, so that the caller need not ask what they hold.
+    pub(super) fn sample(&mut self, batch: &Batch) -> Result<()> {
+        if self.sample_rows.is_none() {
+            report::fit(self.sample_rows.insert(batch.first_rows(5)?), &mut 2000);
+        }
+        Ok(())
+    }
+
     /// Writes every feature of a layer as it is.
     pub fn copy(&mut self, layer: &Layer) -> Result<()> {
         layer.for_each_batch(|batch| self.write(&batch, batch.geometries()))
@@ -241,23 +251,25 @@ impl Sink<'_> {
         let Export { layout, may_promote, types: Some([_, declared]), .. } = &mut *self.export else {
             return Ok(geometries);
         };
-        let mut misfits = geometries.type_codes();
+        let mut misfits = geometries.wkb_types();
         misfits.sort_unstable();
         misfits.dedup();
-        misfits.retain(|code| *code != 0 && !layout.takes(*code));
-        match misfits.iter().find(|code| !(is_single(**code) && layout.takes(**code + 3))) {
+        misfits.retain(|found| !is_any(*found) && !layout.takes(found.code()));
+        let takes_as_multi =
+            |found: WkbType| found.flat.multi().is_some_and(|flat| layout.takes(WkbType { flat, ..found }.code()));
+        match misfits.iter().copied().find(|found| !takes_as_multi(*found)) {
             None if misfits.is_empty() => Ok(geometries),
             None => geometries.to_multi(),
-            Some(code) => {
-                let takes_it = |wider: &u32| {
-                    layout.set_geometry_type(*wider);
-                    layout.takes(*code) || (is_single(*code) && layout.takes(code + 3))
+            Some(found) => {
+                let takes_it = |wider: &WkbType| {
+                    layout.set_geometry_type(wider.code());
+                    layout.takes(found.code()) || takes_as_multi(found)
                 };
-                let wider = wider_types(*declared, *code)
-                    .filter(|wider| wider != declared && (*may_promote || wider.is_multiple_of(1000)))
+                let wider = wider_types(*declared, found)
+                    .filter(|wider| wider != declared && (*may_promote || is_any(*wider)))
                     .find(takes_it);
-                *declared = wider.unwrap_or(0);
-                layout.set_geometry_type(*declared);
+                *declared = wider.unwrap_or_default();
+                layout.set_geometry_type(declared.code());
                 layout.check()?;
                 Err(Error::new(WIDENED, "The layer must be written again under a wider geometry type."))
             }
@@ -265,14 +277,14 @@ impl Sink<'_> {
     }
 }
 
-fn is_single(code: u32) -> bool {
-    matches!(code % 1000, 1..=3)
+fn is_any(declared: WkbType) -> bool {
+    declared.flat == GeometryType::Unknown
 }
 
 /// The types that might hold both, the narrowest first. The last two stand for any shape.
-fn wider_types(declared: u32, code: u32) -> impl Iterator<Item = u32> {
-    let (shapes, axes) = ([declared % 1000, code % 1000], 1000 * ((declared / 1000) | (code / 1000)));
-    let shape = shapes[0].max(shapes[1]);
-    let are_kin = shapes[0] == shapes[1] || (shapes[0].abs_diff(shapes[1]) == 3 && (4..=6).contains(&shape));
-    are_kin.then_some(shape + axes).into_iter().chain([0, axes])
+fn wider_types(declared: WkbType, found: WkbType) -> impl Iterator<Item = WkbType> {
+    let any = WkbType::default().with_axes_of(declared).with_axes_of(found);
+    let (single, flat) = (declared.flat.min(found.flat), declared.flat.max(found.flat));
+    let are_kin = single == flat || single.multi() == Some(flat);
+    are_kin.then_some(WkbType { flat, ..any }).into_iter().chain([WkbType::default(), any])
 }

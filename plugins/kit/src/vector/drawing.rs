@@ -1,13 +1,8 @@
 //! Features made of paths over a raster's columns and rows.
 
-use super::{BATCH_SIZE, Batch, Geometries, Layer, Sink, indices_where};
+use super::{BATCH_SIZE, Batch, Geometries, GeometryType, Layer, Sink, indices_where};
 use crate::raster::Affine;
 use crate::{Point, Result, Value};
-
-/// ISO WKB type codes.
-pub const LINE_STRING: u32 = 2;
-pub const POLYGON: u32 = 3;
-pub const MULTI_POLYGON: u32 = 6;
 
 const BATCH_BYTES: usize = 8 << 20;
 
@@ -51,7 +46,7 @@ impl<'a, 'b> Drawing<'a, 'b> {
     }
 
     pub fn line(&mut self, path: &[Place], row: Vec<Value>) -> Result<()> {
-        let mut wkb = header(LINE_STRING, path.len());
+        let mut wkb = header(GeometryType::LineString, path.len());
         self.extend(&mut wkb, path.iter());
         self.add(wkb, row)
     }
@@ -63,7 +58,7 @@ impl<'a, 'b> Drawing<'a, 'b> {
 
     /// One feature of several such polygons.
     pub fn polygons(&mut self, parts: &[Vec<impl AsRef<[Place]>>], row: Vec<Value>) -> Result<()> {
-        let mut wkb = header(MULTI_POLYGON, parts.len());
+        let mut wkb = header(GeometryType::MultiPolygon, parts.len());
         wkb.extend(parts.iter().flat_map(|rings| self.encode(rings)));
         self.add(wkb, row)
     }
@@ -73,7 +68,7 @@ impl<'a, 'b> Drawing<'a, 'b> {
     }
 
     fn encode(&self, rings: &[impl AsRef<[Place]>]) -> Vec<u8> {
-        let mut wkb = header(POLYGON, rings.len());
+        let mut wkb = header(GeometryType::Polygon, rings.len());
         for ring in rings.iter().map(AsRef::as_ref) {
             wkb.extend((ring.len() as u32).to_le_bytes());
             if self.mirrors() { self.extend(&mut wkb, ring.iter().rev()) } else { self.extend(&mut wkb, ring.iter()) }
@@ -108,6 +103,6 @@ impl<'a, 'b> Drawing<'a, 'b> {
 }
 
 /// Little-endian, with the count of points, rings or parts.
-fn header(code: u32, count: usize) -> Vec<u8> {
-    [&[1][..], &code.to_le_bytes(), &(count as u32).to_le_bytes()].concat()
+fn header(flat: GeometryType, count: usize) -> Vec<u8> {
+    [&[1][..], &flat.code().to_le_bytes(), &(count as u32).to_le_bytes()].concat()
 }

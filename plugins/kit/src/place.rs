@@ -2,10 +2,9 @@
 
 use serde::Deserialize;
 
-use crate::arguments::described_as;
-use crate::report::{clip, size_of};
-use crate::vector::Geometries;
-use crate::{Bounds, Crs, Dataset, Error, Plan, Point, Result, Value, json};
+use crate::described_as;
+use crate::prelude::*;
+use crate::report::size_of;
 
 const MAX_ECHOED_BYTES: usize = 2000;
 /// GeoJSON's types, and how deep each nests its positions.
@@ -62,7 +61,9 @@ impl Place {
     /// Has the `spatial_query` domain check that it lies where the caller thinks.
     pub fn plan(&self, crs: Option<&str>, purpose: Option<&str>, dataset: &Dataset) -> Result<Plan> {
         let choice = json!({"geometry": self.brief()?, "purpose": purpose.map(|text| clip(text, 1000))});
-        Ok(Plan::new().decide("spatial_query", choice, dataset).with("geometry_crs", crs))
+        Ok(Plan::new()
+            .decide("spatial_query", choice, dataset)
+            .with_all(facts::SpatialQuery { geometry_crs: crs.map(str::to_owned), crs_argument: None }))
     }
 
     /// Each geometry as well-known text, and all their vertices.
@@ -106,7 +107,5 @@ fn nest(coordinates: &Value, depth: u32, vertices: &mut Vec<Point>) -> Option<St
 }
 
 fn malformed(cause: &str) -> Error {
-    Error::invalid_argument(format!(
-        "The geometry or box cannot be read: {cause}. Give [minx, miny, maxx, maxy] or a GeoJSON geometry."
-    ))
+    err_argument!("The geometry or box cannot be read: {cause}. Give [minx, miny, maxx, maxy] or a GeoJSON geometry.")
 }

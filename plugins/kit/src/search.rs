@@ -7,18 +7,24 @@ impl Document {
     pub fn new(texts: [&str; 4]) -> Self {
         Self(texts.map(words).into())
     }
+
+    pub fn has(&self, word: &str) -> bool {
+        self.weight_of(word).is_some()
+    }
+
+    fn weight_of(&self, word: &str) -> Option<f64> {
+        let is_it = |own: &String| {
+            own == word || (word.len().min(own.len()) >= 4 && (own.starts_with(word) || word.starts_with(own)))
+        };
+        self.0.iter().position(|text| text.iter().any(is_it)).map(|at| 8.0 - at as f64)
+    }
 }
 
 /// The indices of the documents, the best first, each with whether it has any of the words.
 pub fn ranked(documents: &[Document], query: &str) -> Vec<(usize, bool)> {
     let mut scores = vec![0.0; documents.len()];
     for word in &words(query) {
-        let has = |own: &String| {
-            own == word || (word.len().min(own.len()) >= 4 && (own.starts_with(word) || word.starts_with(own)))
-        };
-        let weight =
-            |Document(texts): &Document| texts.iter().position(|text| text.iter().any(has)).map(|at| 8.0 - at as f64);
-        let weights = Vec::from_iter(documents.iter().map(weight));
+        let weights = Vec::from_iter(documents.iter().map(|document| document.weight_of(word)));
         let rarity = (1.0 + documents.len() as f64 / weights.iter().flatten().count().max(1) as f64).ln();
         scores.iter_mut().zip(weights).for_each(|(score, weight)| *score += weight.unwrap_or(0.0) * rarity);
     }

@@ -2,8 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::Geometries;
-use crate::{Bounds, call};
+use crate::prelude::*;
 
 const LISTED_IDS: usize = 10;
 
@@ -39,18 +38,17 @@ impl Tally {
 pub struct Census {
     pub features: u64,
     pub without_geometry: u64,
-    /// By ISO WKB type code.
-    pub types: BTreeMap<u32, u64>,
+    pub types: BTreeMap<WkbType, u64>,
     pub bounds: Option<Bounds>,
 }
 
 impl Census {
     pub fn add(&mut self, geometries: &Geometries) {
-        for code in geometries.type_codes() {
+        for found in geometries.wkb_types() {
             self.features += 1;
-            match code {
-                0 => self.without_geometry += 1,
-                _ => *self.types.entry(code).or_default() += 1,
+            match found.flat {
+                GeometryType::Unknown => self.without_geometry += 1,
+                _ => *self.types.entry(found).or_default() += 1,
             }
         }
         self.bounds = geometries.extent().into_iter().chain(self.bounds).reduce(Bounds::union);

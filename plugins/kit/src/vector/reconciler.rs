@@ -2,8 +2,7 @@
 
 use std::cell::OnceCell;
 
-use super::{Fit, Geometries, Layer};
-use crate::{Bounds, Crs, Dataset, Error, Plan, Result, Survey, json, output, report};
+use crate::prelude::*;
 
 const EXAMINED_PLACES: usize = 25;
 
@@ -66,7 +65,7 @@ impl Reconciler {
         let Some([_, to]) = self.change() else { return plan };
         plan.decide("crs_datum", json!({"dst_crs": to.text()}), &self.moved)
             .and_of(self.onto.clone())
-            .with("reconciles", true)
+            .with_all(facts::CrsDatum { reconciles: true })
             .defaulted()
     }
 

@@ -1,26 +1,26 @@
 //! What is known of the shift between two datums, in position and in height.
 
-use crate::ground::wrap_longitude;
-use crate::report::{clip, rounded};
-use crate::{Crs, Error, MissingOperation, Point, Result, call};
+use crate::MissingOperation;
+use crate::prelude::*;
 
 /// The radii in metres of the spheres that stand for the Earth, from the polar one to the equatorial.
 const EARTH_RADII: std::ops::RangeInclusive<f64> = 6_356_000.0..=6_378_138.0;
 
-impl Crs {
+#[easy_ext::ext(CrsDatum)]
+pub impl Crs {
     /// Whether it rests on a sphere, as MODIS's and weather models' grids do. They take longitudes and latitudes as they are.
-    pub fn is_spherical(&self) -> bool {
+    fn is_spherical(&self) -> bool {
         self.ellipsoid()
             .is_some_and(|shape| shape.semi_major - shape.semi_minor < 0.01 && EARTH_RADII.contains(&shape.semi_major))
     }
 
     /// Whether its longitudes and latitudes are within a few metres of WGS 84's without any shift.
-    pub fn needs_no_shift(&self) -> bool {
+    fn needs_no_shift(&self) -> bool {
         self.is_modern() || self.is_spherical()
     }
 
     /// The most accurate way to `target` at one of its own points that lacks a grid: for positions, or else for heights.
-    pub fn best_missing(&self, target: &Self, point: Point, heights: bool) -> Result<Option<MissingOperation>> {
+    fn best_missing(&self, target: &Self, point: Point, heights: bool) -> Result<Option<MissingOperation>> {
         let Ok(to_degrees) = self.transformer_to(&Self::wgs84()?) else { return Ok(None) };
         let (place, way) = (to_degrees.transform(&[point])?[0], self.transformer_to(target)?);
         Ok(place
@@ -30,7 +30,7 @@ impl Crs {
     }
 
     /// Likewise for positions, if it would do better than the way that is taken. It comes as a sentence too.
-    pub fn better_with_grid(&self, target: &Self, point: Point) -> Result<Option<(MissingOperation, String)>> {
+    fn better_with_grid(&self, target: &Self, point: Point) -> Result<Option<(MissingOperation, String)>> {
         if self.geographic()?.text() == target.geographic()?.text() {
             return Ok(None);
         }
@@ -44,7 +44,7 @@ impl Crs {
     }
 
     /// For a transformation that no decision covers, at some of its own points.
-    pub fn warn_of_unknown_shift(&self, target: &Self, points: &[Point]) -> Result<()> {
+    fn warn_of_unknown_shift(&self, target: &Self, points: &[Point]) -> Result<()> {
         let (from, to) = (self.geographic()?, target.geographic()?);
         let operations = self.transformer_to(target)?.operations(points)?;
         let unknown = points.iter().zip(operations).find(|(_, way)| way.as_ref().is_some_and(|way| way.ballpark));
@@ -56,29 +56,28 @@ impl Crs {
         let advice = self.better_with_grid(target, *point)?.map(|(_, advice)| format!(" {advice}")).unwrap_or_default();
         let (from, to) = (from.label(), to.label());
         let effect = "Positions may be off by tens to hundreds of metres";
-        call::warn(
+        warning!(
             "ballpark_datum",
-            format!("No shift from {from} to {to} is known there, so none was applied. {effect}.{advice}"),
+            "No shift from {from} to {to} is known there, so none was applied. {effect}.{advice}"
         );
         Ok(())
     }
 
     /// Why heights at one of its points cannot be converted, and how they could be.
-    pub fn heights_not_convertible(&self, target: &Self, point: Point) -> Result<Error> {
+    fn heights_not_convertible(&self, target: &Self, point: Point) -> Result<Error> {
         let [from, to] = [self, target].map(|crs| crs.height_reference().unwrap_or_default());
         let advice = self
             .best_missing(target, point, true)?
             .map_or("PROJ knows no way between them there.".to_owned(), |missing| missing.advice());
         let horizontal = clip(&target.horizontal()?.short_text(), 200);
-        Ok(Error::new(
+        Ok(err!(
             "missing_grid",
-            format!(
-                "Heights cannot be converted from {from} to {to}. {advice} To move only the positions, give {horizontal} as the CRS."
-            ),
+            "Heights cannot be converted from {from} to {to}. {advice} To move only the positions, give {horizontal} as the CRS."
         ))
     }
 }
 
+#[easy_ext::ext]
 impl MissingOperation {
     fn advice(&self) -> String {
         let accuracy =

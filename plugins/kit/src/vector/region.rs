@@ -1,16 +1,14 @@
 //! Bringing the shape that selects or cuts data into that data's CRS.
 
-use super::{Fit, Geometries, Measure, Mover, Region, Repairs, indices_where};
-use crate::ground::geographic_bounds;
-use crate::raster::Affine;
-use crate::{Bounds, Crs, Error, Point, Result, call};
+use crate::prelude::*;
 
 /// How far round the data, in degrees, a shape is kept before it is projected.
 const MARGIN: f64 = 5.0;
 
-impl Geometries {
+#[easy_ext::ext(GeometriesRegion)]
+pub impl Geometries {
     /// A batch of one rectangle, or of the line or point that it comes down to.
-    pub fn rectangle(bounds: &Bounds) -> Result<Self> {
+    fn rectangle(bounds: &Bounds) -> Result<Geometries> {
         let corners: Vec<_> = bounds.outline(1).iter().map(|Point { x, y }| format!("{x:e} {y:e}")).collect();
         Self::parse(&[match (bounds.width() > 0.0, bounds.height() > 0.0) {
             (true, true) => format!("POLYGON(({}))", corners.join(",")),
@@ -19,32 +17,29 @@ impl Geometries {
         }])
     }
 
-    pub fn shifted(&self, east: f64, north: f64) -> Result<Self> {
+    fn shifted(&self, east: f64, north: f64) -> Result<Geometries> {
         self.affine((1.0, 0.0, east, 0.0, 1.0, north))
     }
 
     /// From a grid's CRS to its columns and rows.
-    pub fn in_cells(&self, transform: &Affine) -> Result<Self> {
+    fn in_cells(&self, transform: &Affine) -> Result<Geometries> {
         let [east, north, origin] =
             [(1.0, 0.0), (0.0, 1.0), (-transform.c, -transform.f)].map(|(x, y)| transform.cells_in(Point::new(x, y)));
         self.affine((east.x, north.x, origin.x, east.y, north.y, origin.y))
     }
 
     /// Valid, with a warning if it was not. `name` is what the caller calls it.
-    pub fn made_valid(self, name: &str) -> Result<Self> {
+    fn made_valid(self, name: &str) -> Result<Geometries> {
         let mut repairs = Repairs::default();
         let valid = repairs.apply(self, &[])?;
         match repairs.fault() {
-            Some(fault) if valid.extent().is_none() => Err(Error::new(
-                "invalid_geometry",
-                format!("{name} is invalid ({fault}), and encloses nothing. Correct it."),
-            )),
+            Some(fault) if valid.extent().is_none() => {
+                Err(err!("invalid_geometry", "{name} is invalid ({fault}), and encloses nothing. Correct it."))
+            }
             Some(fault) => {
-                call::warn(
+                warning!(
                     "geometry_repaired",
-                    format!(
-                        "{name} was invalid ({fault}), and was repaired first, keeping all that its outline encloses."
-                    ),
+                    "{name} was invalid ({fault}), and was repaired first, keeping all that its outline encloses."
                 );
                 Ok(valid)
             }
@@ -55,23 +50,23 @@ impl Geometries {
     /// Valid shapes in `target`, whose edges follow the lines that were straight in `source`.
     /// Only the part near the data is sure to be kept, since a projection cannot show the whole world. Before any is left out,
     /// `extent` is asked again with `true`, for one that does not come from a header.
-    pub fn brought_into(
+    fn brought_into(
         self,
         source: &Crs,
         target: &Crs,
         extent: impl Fn(bool) -> Result<Option<Bounds>>,
-    ) -> Result<Self> {
+    ) -> Result<Geometries> {
         // The heights of a mask do not matter.
         Ok(self.brought_in_part(&source.horizontal()?, &target.horizontal()?, extent)?.0)
     }
 
     /// As [`Self::brought_into`], with roughly what share of each shape was kept.
-    pub fn brought_in_part(
+    fn brought_in_part(
         self,
         source: &Crs,
         target: &Crs,
         extent: impl Fn(bool) -> Result<Option<Bounds>>,
-    ) -> Result<(Self, Vec<f64>)> {
+    ) -> Result<(Geometries, Vec<f64>)> {
         let mut kept = vec![1.0; self.type_codes().len()];
         if source.text() == target.text() {
             return Ok((self, kept));
@@ -109,12 +104,12 @@ impl Geometries {
     }
 
     /// All of them in `target`, valid, with edges that follow the lines that were straight in `source`.
-    pub fn moved(&self, source: &Crs, target: &Crs) -> Result<Self> {
+    fn moved(&self, source: &Crs, target: &Crs) -> Result<Geometries> {
         Repairs::default().apply(self.carried(source, target, Fit::Line)?, &[])
     }
 
     /// All of them in `target`. Invalid ones stay so.
-    pub fn carried(&self, source: &Crs, target: &Crs, fit: Fit) -> Result<Self> {
+    fn carried(&self, source: &Crs, target: &Crs, fit: Fit) -> Result<Geometries> {
         let mut mover = Mover::new(source, target)?;
         mover.fit = fit;
         let moved = mover.transform(self, &[])?;
@@ -125,7 +120,7 @@ impl Geometries {
     }
 
     /// Valid shapes with their longitudes from `west` to a `turn` further, cut where they cross that meridian.
-    pub fn wrapped(self, west: f64, turn: f64) -> Result<Self> {
+    fn wrapped(self, west: f64, turn: f64) -> Result<Geometries> {
         let (bounds, slack) = (self.bounds(), turn * 1e-8);
         let strays = indices_where(&bounds, |own| {
             own.is_some_and(|own| own.min_x < west - slack || own.max_x > west + turn + slack)
@@ -144,7 +139,7 @@ impl Geometries {
     }
 
     /// The shifts by a `turn` of longitude, or by none, under which the shapes overlap `extent`.
-    pub fn turns_over(&self, turn: Option<f64>, extent: Option<Bounds>) -> Vec<f64> {
+    fn turns_over(&self, turn: Option<f64>, extent: Option<Bounds>) -> Vec<f64> {
         let (Some(turn), Some(extent), Some(own)) = (turn, extent, self.extent()) else { return vec![0.0] };
         let overlaps = |shift: &f64| own.min_x + shift < extent.max_x && own.max_x + shift > extent.min_x;
         Some([0.0, -turn, turn].into_iter().filter(overlaps).collect::<Vec<_>>())
@@ -153,7 +148,7 @@ impl Geometries {
     }
 
     /// With copies a turn east or west, where data counts its longitudes from another meridian.
-    pub fn with_turns(&self, turn: Option<f64>, extent: Option<Bounds>) -> Result<Self> {
+    fn with_turns(&self, turn: Option<f64>, extent: Option<Bounds>) -> Result<Geometries> {
         let shifts = self.turns_over(turn, extent).into_iter().filter(|shift| *shift != 0.0);
         let copies = shifts.map(|shift| self.shifted(shift, 0.0)).collect::<Result<Vec<_>>>()?;
         Self::join(&std::iter::once(self).chain(&copies).collect::<Vec<_>>())

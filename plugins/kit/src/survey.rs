@@ -1,6 +1,6 @@
 //! Points spread over a dataset, which stand for it in every measurement.
 
-use crate::ground::{bounds_of_places, degrees_across, degrees_outside, middle};
+use crate::ground::{bounds_of_places, degrees_outside, middle};
 use crate::prelude::*;
 
 const LATTICE_STEPS: u32 = 20;

@@ -1,7 +1,6 @@
 //! Reprojecting geometries without losing one, and saying what became of them.
 
-use super::{Geometries, Tally, indices_where};
-use crate::{Crs, Error, Point, Result, Transformer, call};
+use crate::prelude::*;
 
 /// What is kept of an edge.
 #[derive(Clone, Copy)]
@@ -50,11 +49,7 @@ impl Mover {
             self.flung
                 .add(&indices_where(moved.bounds(), |bounds| bounds.is_some_and(|own| is_flung(own.to_array()))), ids);
         }
-        let lost = source
-            .type_codes()
-            .into_iter()
-            .zip(moved.type_codes())
-            .position(|(before, after)| before != 0 && after == 0);
+        let lost = source.present().into_iter().zip(moved.present()).position(|(before, after)| before && !after);
         let Some(index) = lost else { return Ok(moved) };
         let subject = ids.get(index).map_or("The geometry".to_owned(), |id| format!("The feature with FID {id}"));
         let cause = match fates[index].torn {
@@ -63,7 +58,7 @@ impl Mover {
         };
         let remedy =
             "Choose a CRS that covers all of the data, clip it first, or correct the CRS that it is said to be in";
-        Err(Error::new("no_transformation", format!("{subject} {cause}, so nothing was written. {remedy}.")))
+        Err(err!("no_transformation", "{subject} {cause}, so nothing was written. {remedy}."))
     }
 
     /// Whether any has lost its heights, because no conversion is installed for its place.
@@ -82,20 +77,19 @@ impl Mover {
         );
         if self.has_flattened() {
             let remedy = "vector_reproject names the grid that would convert them";
-            call::warn(
+            warning!(
                 "heights_dropped",
-                format!(
-                    "Heights could not be converted to those of {}, and were left out. {remedy}.",
-                    self.target_name
-                ),
+                "Heights could not be converted to those of {}, and were left out. {remedy}.",
+                self.target_name
             );
         }
     }
 }
 
-impl Geometries {
+#[easy_ext::ext(GeometriesShift)]
+pub impl Geometries {
     /// For a transformation that no decision covers. They are in `source`.
-    pub fn warn_of_unknown_shift(&self, source: &Crs, target: &Crs) -> Result<()> {
+    fn warn_of_unknown_shift(&self, source: &Crs, target: &Crs) -> Result<()> {
         let places: Vec<Point> =
             self.bounds().into_iter().flatten().take(20).map(|bounds| bounds.lattice(2)[4]).collect();
         source.warn_of_unknown_shift(target, &places)

@@ -1,0 +1,56 @@
+//! What only the bundled plugins share. Unlike the SDK, whose names it passes on, it is free to change.
+
+mod datum;
+mod distortion;
+mod errors;
+pub mod facts;
+mod length_unit;
+mod moments;
+mod ordered;
+mod place;
+pub mod quantile;
+pub mod raster;
+
+pub mod search;
+mod statistic;
+mod survey;
+pub mod vector;
+
+pub use distortion::Distortion;
+pub use geowarrant_sdk::*;
+pub use length_unit::LengthUnit;
+pub use moments::Moments;
+pub use ordered::Ordered;
+pub use place::Place;
+pub use statistic::Statistic;
+pub use survey::Survey;
+
+/// The SDK's, with what most bundled plugins use, and the methods that this crate adds to its types.
+pub mod prelude {
+    pub use geowarrant_sdk::prelude::*;
+
+    pub use crate::datum::CrsDatum as _;
+
+    pub use crate::blocks::{Block, Blocks, Canvas, Extremes, Kernel};
+    pub use crate::errors::ErrorRenamed as _;
+    pub use crate::ground::{Globe, degrees_across, geographic_bounds, wrap_longitude};
+    pub use crate::json::{list, text};
+    pub use crate::quantile::{median, quantile};
+    pub use crate::raster::RasterPlacement as _;
+    pub use crate::raster::{
+        Affine, Dtype, Fill, Footprint, Footprints, Gaps, Grid, HeightUnit, Inference, Placement, QualityRule,
+        RasterLayout, RasterWriter, Sample, Scaling, Size, Spread, Tile, Values, Warp, Window,
+    };
+    pub use crate::report::{Nodata, Page, RESULT_BYTES, clip, percent, rounded, spelled};
+    pub use crate::vector::methods::*;
+    pub use crate::vector::{
+        BATCH_SIZE, Batch, Census, Combination, Combined, Drawing, Export, Field, Fit, Geometries, GeometryType, Index,
+        Measure, Mover, NOBODY, Pair, Reconciled, Reconciler, Region, Renamed, Repairs, Sink, Tally, WkbType, Written,
+        indices_where,
+    };
+    pub use crate::{
+        Date, Distortion, InputBand, InputDataset, LengthUnit, Ordered, OutputDataset, OutputDocument, Place, Scene,
+        Stack, Statistic, Survey, TableReading, bail, bail_argument, directory, documents, err, err_argument, facts,
+        from_json, http, state, warning,
+    };
+}
