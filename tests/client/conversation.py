@@ -55,7 +55,7 @@ async def use_resources(client):
 
 async def main():
     async with connect(WORKSPACE) as client:
-        assert len((await client.list_tools()).tools) == 40
+        assert len((await client.list_tools()).tools) == 23
         assert (
             "cubic"
             in (await client.get_prompt("justify_resampling_method", {"method": "cubic"})).messages[0].content.text

@@ -97,7 +97,7 @@ fn case_14_every_spelling_of_a_crs_has_one_key() {
     assert_ne!(id(&utm.replace("origin\",9,", "origin\",10,")), id("EPSG:32632"));
     assert_eq!([id("OGC:CRS84"), id("+proj=longlat +datum=WGS84")], [id("EPSG:4326"), id("wgs84")]);
     assert_eq!(id("+proj=utm +zone=32 +datum=WGS84"), id("EPSG:32632"));
-    for unknown in ["EPSG:999999", "banana", "foo", ""] {
+    for unknown in ["EPSG:999999", "banana", "foo", " "] {
         server.call(TOOL, &warp("dem.tif", unknown, "cubic")).fails("unknown_crs");
     }
 }

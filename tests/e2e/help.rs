@@ -75,3 +75,38 @@ fn whatever_a_schema_resource_or_prompt_holds_can_be_had() {
         prompt["result"]["messages"][0]["content"]["text"]
     );
 }
+
+#[test]
+fn a_task_leads_to_its_tool_by_plain_words_or_by_its_name_elsewhere() {
+    let space = Space::new();
+    let mut server = space.serve();
+    for (query, tool, how) in [
+        ("native:zonalstatisticsfb", "zonal_stats", ""),
+        ("average rainfall in each district", "zonal_stats", ""),
+        ("arcpy.sa.ExtractByMask", "raster_query", "geometry"),
+        ("gdal_polygonize.py", "raster_polygonize", ""),
+        ("ST_MakeValid", "vector_overlay", "repair"),
+        ("how many schools are in each county?", "vector_join", "aggregates"),
+        ("resample with bilinear interpolation", "raster_reproject", ""),
+    ] {
+        let answer = help(&mut server, json!({"query": query}));
+        assert_eq!((&answer["matches"][0]["name"], &answer["note"]), (&json!(tool), &Value::Null), "{query}");
+        assert_contains(answer["matches"][0]["how"].as_str().unwrap_or_default(), how);
+    }
+    for query in ["kriging of points to a raster", "viewshed from a DEM", "book a table for dinner", "ST_Snap"] {
+        let answer = help(&mut server, json!({"query": query}));
+        assert_contains(answer["note"].as_str().unwrap(), "no tool");
+        assert_eq!(answer["matches"], json!([]), "{query}");
+    }
+}
+
+#[test]
+fn the_table_of_operations_covers_every_tool_and_no_other() {
+    let table = std::fs::read_to_string(repository().join("plugins/tools/help/operations.txt")).unwrap();
+    let rows = table.lines().filter(|line| line.contains('|') && !line.starts_with('#'));
+    let rows = rows.map(|row| Vec::from_iter(row.split('|'))).inspect(|cells| assert_eq!(cells.len(), 4, "{cells:?}"));
+    let mut named = std::collections::BTreeSet::from_iter(rows.map(|cells| cells[0].trim()).chain(["help"]));
+    named.remove("none");
+    let space = Space::new();
+    assert_eq!(help(&mut space.serve_with(&["--geocoder", "places.gpkg"]), json!({}))["server"]["tools"], json!(named));
+}

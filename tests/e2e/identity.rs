@@ -156,3 +156,24 @@ fn an_issuer_that_cannot_be_reached_is_no_reason_to_drop_a_token() {
     let refusal = site.caller(issued["tokens"]["good"].as_str().unwrap()).get("/files/");
     assert_eq!((refusal.status().as_u16(), refusal.headers().contains_key("retry-after")), (503, true));
 }
+
+#[test]
+fn microsoft_entra_is_asked_for_qualified_scopes() {
+    let (space, issuer) = (Space::new(), "https://login.microsoftonline.com/a-directory/v2.0");
+    let issued = issue(&space, &[("entra", "first", json!({"iss": issuer, "scope": null, "scp": "geowarrant:read"}))]);
+    let (jwks_url, _) = serve_keys(json!([issued["keys"]["first"]]));
+    std::fs::create_dir(space.outside("people")).unwrap();
+    space.configure(format!(
+        "[oauth]\nissuer = '{issuer}'\naudience = 'gis'\njwks_url = '{jwks_url}'\nworkspaces = '../people'"
+    ));
+    let site = space.serve_http(&[]);
+    let metadata: Value =
+        serde_json::from_slice(site.caller("").get("/.well-known/oauth-protected-resource/mcp").body()).unwrap();
+    assert_eq!(metadata["scopes_supported"], json!(["api://gis/geowarrant:read", "api://gis/geowarrant:write"]));
+    let refused = site.caller("").get("/files/a.tif");
+    assert_contains(
+        refused.headers()["www-authenticate"].to_str().unwrap(),
+        r#"scope="api://gis/geowarrant:read api://gis/geowarrant:write""#,
+    );
+    assert_eq!(site.caller(issued["tokens"]["entra"].as_str().unwrap()).status(), 200);
+}

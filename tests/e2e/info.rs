@@ -99,6 +99,7 @@ fn a_layer_is_described_with_its_types_and_first_rows() {
     });
     assert_eq!(with(&info, expected), info);
     let layer = &info["layers"][0];
+    assert_eq!(info.to_string().matches("datetime64").count(), 1, "the only layer is described once");
     assert_eq!(
         (&layer["sample_rows"][0], &layer["sample_rows"][1]["big"], &layer["null_geometry_count"]),
         (&row, &Value::Null, &json!(1))

@@ -34,7 +34,9 @@ fn each_clients_configuration_starts_the_same_server_from_another_folder() {
 #[test]
 fn no_configuration_is_printed_that_could_not_work() {
     let space = Space::new();
-    space.geowarrant(&["doctor", "--client", "emacs"]).fails("claude-desktop, claude-code, cursor, vscode");
+    space
+        .geowarrant(&["doctor", "--client", "emacs"])
+        .fails("claude-desktop, claude-code, codex, cursor, gemini-cli, vscode");
     space.geowarrant(&["doctor", "--client", "cursor", "--workspace", "missing"]).fails("not a folder");
     space.geowarrant(&["doctor", "--client", "cursor", "--transport", "http"]).fails("URL");
 }

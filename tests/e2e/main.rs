@@ -12,6 +12,7 @@ mod calc;
 mod catalog_quirks;
 mod charts;
 mod classify;
+mod clients;
 mod clip;
 #[cfg(feature = "temporal")]
 mod cluster;
@@ -68,6 +69,7 @@ mod replay;
 mod resources;
 mod s3;
 mod sample;
+mod short_list;
 mod simplify;
 mod single_layer;
 mod sql;

@@ -53,7 +53,7 @@ fn only_allowed_hosts_are_reached_on_every_hop() {
             .clone()
     };
     // A batch can search a catalog, so jobs is open too.
-    assert_eq!(["raster_info", "stac_describe", "jobs", "help"].map(is_open), [true, true, true, false]);
+    assert_eq!(["raster_info", "call_tool", "jobs", "help"].map(is_open), [true, true, true, false]);
 }
 
 #[test]

@@ -3,8 +3,12 @@
 use crate::support::*;
 
 fn tool_names(server: &mut Server) -> Vec<String> {
-    let tools = server.request("tools/list", json!({}))["result"]["tools"].take();
-    tools.as_array().unwrap().iter().map(|tool| tool["name"].as_str().unwrap().to_owned()).collect()
+    server.tools().iter().map(|tool| tool["name"].as_str().unwrap().to_owned()).collect()
+}
+
+/// Listed or not.
+fn offered(server: &mut Server) -> Vec<String> {
+    serde_json::from_value(server.call("help", &json!({})).ok()["server"]["tools"].take()).unwrap()
 }
 
 #[test]
@@ -45,14 +49,15 @@ fn toolsets_are_chosen_by_flag_or_by_gdal_mcps_variables() {
         space.serve_with(&["--toolsets", "Raster,stac,view,workspace,code"]),
         Server::start(space.command().env("VECTOR", "False").env("RASTER", "nonsense")),
     ] {
-        assert_eq!(tool_names(&mut server), rasters);
+        assert_eq!(offered(&mut server), rasters);
         assert_contains(
             server.call("vector_info", &json!({"uri": "sites.geojson"})).fails("unknown_tool"),
             "vector, is switched off",
         );
         assert_eq!(server.read("metadata://sites.geojson/vector")["feature_count"], 3);
     }
-    assert_eq!(tool_names(&mut Server::start(space.command().env("RASTER", "0"))).len(), 25);
+    assert_eq!(tool_names(&mut space.serve_with(&["--toolsets", "raster,stac,view,workspace,code"])), rasters);
+    assert_eq!(offered(&mut Server::start(space.command().env("RASTER", "0"))).len(), 25);
     let refused = space.command().args(["tools", "--toolsets", "rastre"]).output().unwrap();
     assert!(!refused.status.success());
     assert_contains(&String::from_utf8_lossy(&refused.stderr), "core, geocoding, raster, stac, vector");
@@ -68,7 +73,7 @@ fn read_only_answers_queries_and_writes_nothing() {
     for flags in [&["--read-only"][..], &["--read-only", "--no-os-sandbox"]] {
         let mut server = space.serve_with(flags);
         assert_eq!(
-            tool_names(&mut server),
+            offered(&mut server),
             [
                 "crs_info",
                 "help",

@@ -183,3 +183,11 @@ fn the_code_cache_is_used_and_only_ever_costs_time() {
     run_smallest_plugin(space.path("cache"));
     assert!(!space.path("cache").exists(), "native code is never kept where tools can write");
 }
+
+#[test]
+fn a_misspelt_fact_refuses_the_call() {
+    let space = Space::new();
+    space.plugin("unruly", edited(component("guest-unruly"), "absent", "format"));
+    let refusal = space.serve_plugins().call("orphan", &json!({"uri": "dem.tif"}));
+    assert_contains(refusal.fails("domain_failed"), "unknown field `bnads`");
+}

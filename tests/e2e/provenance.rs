@@ -143,7 +143,7 @@ fn reasons_are_listed_with_their_hits_found_and_forgotten() {
     space.serve_with(&["--read-only"]).provenance("forget", key.clone()).fails("read_only");
     server.provenance("forget", key.clone()).ok();
     server.provenance("forget", key).fails("not_found");
-    server.provenance("forget", json!({"key": ""})).fails("not_found");
+    server.provenance("forget", json!({"key": ""})).fails("invalid_argument");
     assert_eq!(server.call("raster_reproject", &call).open_domains(), ["resampling"]);
     assert_eq!(lineage(&mut server, "out.tif")["steps"][0]["decisions"][1]["justification"]["key"], all[1]["key"]);
 }

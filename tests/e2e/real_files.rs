@@ -127,6 +127,7 @@ fn every_vector_matches() {
                 info["layers"].as_array().unwrap().iter().find(|found| found["name"] == *name).unwrap(),
                 format!("{uri} {name}"),
             );
+            let found = &if layers.len() == 1 { with(&info, found.clone()) } else { found.clone() };
             assert_same_crs(found, &layer["crs"], &context);
             assert_eq!(
                 (&found["feature_count"], &found["geometry_types"][0]),

@@ -26,8 +26,14 @@ fn stored() -> impl Iterator<Item = Space> {
 
 #[test]
 fn the_tool_list_equals_its_snapshots() {
-    let listed: Vec<Value> =
-        serde_json::from_str(&Space::new().geowarrant(&["tools", "--json", "--geocoder", "places.gpkg"]).ok()).unwrap();
+    let list = |more: &[&str]| -> Vec<Value> {
+        serde_json::from_str(
+            &Space::new().geowarrant(&[&["tools", "--json", "--geocoder", "places.gpkg"], more].concat()).ok(),
+        )
+        .unwrap()
+    };
+    let mut listed = list(&["--toolsets", "all"]);
+    listed.extend(list(&[]).into_iter().filter(|tool| tool["name"] == "call_tool"));
     let folder = repository().join("tests/snapshots");
     for tool in &listed {
         let (file, text) = (folder.join(format!("{}.json", tool["name"].as_str().unwrap())), format!("{tool:#}\n"));

@@ -178,7 +178,7 @@ def main():
     with tempfile.TemporaryDirectory(prefix="sweep-") as scratch:
         sweep = Sweep(data, Path(scratch).resolve(), options.tools, options.log)
         try:
-            names = [tool["name"] for tool in sweep.server.request("tools/list")["tools"]]
+            names = sweep.server.once("help", {}).result["server"]["tools"]
             if unknown := set(options.tools) - set(names):
                 parser.error(f"no such tool: {', '.join(unknown)}")
             schemas = {name: sweep.server.input_schema(name) for name in names}

@@ -125,7 +125,7 @@ class Watched(Server):
         if not result.get("isError"):
             return Reply(result=result["structuredContent"])
         error = result["_meta"]["geowarrant/error"]
-        return Reply(error["code"], error["message"], decisions=error.get("decisions") or [])
+        return Reply(error["code"], result["content"][0]["text"], decisions=error.get("decisions") or [])
 
     def justified(self, tool, arguments):
         """Answers whatever the gate asks, acknowledging every hazard."""
@@ -148,7 +148,6 @@ class Watched(Server):
         return reply if tool == "jobs" else self.once("jobs", {"action": "result", **job})
 
     def input_schema(self, tool):
-        """In full, which the tool list abridges."""
         page = self.once("help", {"tool": tool}).result
         if page.get("tool"):
             return page["tool"]["input_schema"]

@@ -33,8 +33,16 @@ impl Server {
     }
 
     pub fn initialize(&mut self, revision: &str) -> Value {
+        self.initialize_as(revision, "test", "1")
+    }
+
+    pub fn tools(&mut self) -> Vec<Value> {
+        serde_json::from_value(self.request("tools/list", json!({}))["result"]["tools"].take()).unwrap()
+    }
+
+    pub fn initialize_as(&mut self, revision: &str, name: &str, version: &str) -> Value {
         let client =
-            json!({"protocolVersion": revision, "capabilities": {}, "clientInfo": {"name": "test", "version": "1"}});
+            json!({"protocolVersion": revision, "capabilities": {}, "clientInfo": {"name": name, "version": version}});
         let reply = self.request("initialize", client);
         self.notify("notifications/initialized", json!({}));
         reply["result"].clone()
@@ -215,7 +223,8 @@ impl Reply {
     #[track_caller]
     pub fn fails(&self, code: &str) -> &str {
         assert_eq!((&self.0["isError"], &self.details()["code"]), (&json!(true), &json!(code)), "{}", self.text());
-        assert_eq!((&self.0["structuredContent"], &self.details()["message"]), (&Value::Null, &json!(self.text())));
+        assert_eq!(self.0["structuredContent"], Value::Null);
+        assert_eq!(self.details()["message"] == self.text(), self.details()["decisions"].is_null());
         self.text()
     }
 

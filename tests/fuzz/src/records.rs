@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 use std::time::Duration;
 
-use geowarrant_protocol::Keeping;
+use geowarrant_protocol::Retention;
 use geowarrant_workspace::store::lineage::{Tracer, current_files};
 use geowarrant_workspace::store::{Cache, Handles, Jobs, Saved, StoredJustification, Trash, note};
 use geowarrant_workspace::{STATE_FOLDER, Workspace, sidecars};
@@ -79,7 +79,7 @@ fn a_damaged_record_stops_no_reader(input: &[u8]) {
 fn read_all(workspace: &Workspace, kind: &str, stem: &str) {
     let root = workspace.first();
     let (cache, jobs, saved) = (Cache::new(root.clone(), None), Jobs::new(root), Saved::new(root));
-    let handles = Handles::new(root, Keeping { lifetime: Duration::from_secs(900), count: 25 });
+    let handles = Handles::new(root, Retention { lifetime: Duration::from_secs(900), count: 25 });
     let names = || root.state().child(kind).list().unwrap();
     match kind {
         "justifications" => {

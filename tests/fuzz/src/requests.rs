@@ -8,7 +8,7 @@ use futures_util::FutureExt;
 use geowarrant_engine::read_arguments;
 use geowarrant_protocol::plugins::Catalog;
 use geowarrant_protocol::plugins::manifest::Manifest;
-use geowarrant_protocol::{FromHost, Offer, PluginListing, ToHost, frame, without_secrets};
+use geowarrant_protocol::{FromHost, PluginListing, ToHost, ToolFilter, frame, without_secrets};
 use geowarrant_workspace::{STATE_FOLDER, Workspace, sidecars};
 use serde_json::{Value, json};
 
@@ -69,7 +69,7 @@ static CATALOG: LazyLock<Catalog> = LazyLock::new(|| {
         manifest: Manifest::parse(&std::fs::read(file).unwrap()).unwrap(),
         allowance: None,
     };
-    Catalog::new(&Vec::from_iter(manifests.map(listing)), &Offer::default()).unwrap()
+    Catalog::new(&Vec::from_iter(manifests.map(listing)), &ToolFilter::default()).unwrap()
 });
 
 /// A tool's name, a space and its arguments; or a resource's URI. A batch or a replay reads arguments a second time.

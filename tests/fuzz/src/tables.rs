@@ -1,6 +1,6 @@
 //! Delimited text, from its encoding to its typed rows.
 
-use geowarrant_geo::{Source, open_table};
+use geowarrant_geo::{Source, read_table};
 use geowarrant_workspace::Workspace;
 
 use super::{Parser, scratch_folder, texts};
@@ -22,7 +22,7 @@ fn every_surveyed_row_can_be_read(content: &[u8]) {
     let folder = scratch_folder("tables");
     std::fs::write(folder.join("table.csv"), content).unwrap();
     let path = Workspace::open(&[folder]).and_then(|workspace| workspace.input("table.csv")).unwrap();
-    for sheet in open_table(&Source::plain(path)).iter().flat_map(|sheets| sheets.iter()) {
+    for sheet in read_table(&Source::plain(path)).iter().flat_map(|sheets| sheets.iter()) {
         let (mut rows, mut count) = (sheet.rows().unwrap(), 0);
         while let Some(row) = rows.next(sheet).unwrap() {
             assert!(row.len() <= sheet.columns.len());

@@ -181,7 +181,7 @@ impl Tool for Orphan {
     type Output = Report;
 
     fn plan(&self) -> Result<Plan> {
-        Ok(Plan::new().decide("absent", json!({}), &self.uri))
+        Ok(Plan::new().decide("absent", json!({"driver": "GTiff"}), &self.uri).with("bnads", [1]))
     }
 
     fn run(&self) -> Result<Report> {
