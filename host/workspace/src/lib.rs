@@ -16,6 +16,7 @@ pub mod store;
 #[cfg(target_os = "linux")]
 mod system_calls;
 mod versions;
+pub mod zarr;
 
 pub use commit::{Delivery, recover};
 pub use path::{CheckedPath, Origin, Stamp};

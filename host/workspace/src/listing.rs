@@ -67,7 +67,7 @@ impl Workspace {
                     let path = folder.child(&name);
                     if name.starts_with('.') || path.poses_as_shared() {
                         continue;
-                    } else if kind.is_dir() && !sidecars::is_folder_format(&path) {
+                    } else if kind.is_dir() && !sidecars::is_folder_format(&path) && path.extension() != "zarr" {
                         pending.push(path);
                     } else if kind.is_file()
                         || kind.is_dir()

@@ -151,7 +151,9 @@ impl CheckedPath {
             },
             _ => &parts,
         };
-        rest.iter().any(|part| part.starts_with(b"."))
+        let is_zarr_document =
+            rest.last().is_some_and(|name| super::zarr::DOCUMENTS.iter().any(|known| known.as_bytes() == *name));
+        rest[..rest.len() - usize::from(is_zarr_document)].iter().any(|part| part.starts_with(b"."))
     }
 
     pub fn is_link(&self) -> bool {

@@ -70,6 +70,15 @@ impl<'a> Spelling<'a> {
         format!("{}{}{mark}", self.folder, self.segment)
     }
 
+    /// The URL of what lies in it, if it is a folder.
+    pub fn child(&self, key: &str) -> String {
+        const KEPT: &percent_encoding::AsciiSet =
+            &percent_encoding::NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_');
+        let key =
+            if self.is_escaped { percent_encoding::utf8_percent_encode(key, KEPT).to_string() } else { key.to_owned() };
+        format!("{}{}/{key}{}", self.folder, self.segment, self.query)
+    }
+
     /// The URL of a file that lies beside `main`, its stand-in, and has the same stem.
     pub fn beside(&self, main: &CheckedPath, sidecar: &CheckedPath) -> Option<String> {
         let stem = self.segment.rsplit_once('.')?.0;
@@ -88,6 +97,9 @@ struct Probe {
 impl RemoteFiles {
     /// With its sidecars. `plugin` is a third party that asks, with its hosts.
     pub fn input(&self, url: &str, plugin: Option<(String, Vec<String>)>) -> Result<CheckedPath> {
+        if let Some(store) = self.zarr_store(&with_lower_scheme(url), &plugin)? {
+            return Ok(store);
+        }
         match self
             .inputs(
                 &[with_lower_scheme(url)],

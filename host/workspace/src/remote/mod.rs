@@ -9,6 +9,7 @@ mod link;
 mod outputs;
 mod ranges;
 pub mod samples;
+mod stores;
 
 pub use inputs::{FetchOptions, Found, with_lower_scheme};
 pub use link::{Answer, Link};
@@ -38,6 +39,8 @@ pub struct Remote {
     downloads: Downloads,
     /// By the absolute path of the stand-in, which is all that GDAL knows of it.
     ranged: Mutex<BTreeMap<PathBuf, Arc<RangedFile>>>,
+    /// Likewise by their folders.
+    stores: Mutex<BTreeMap<PathBuf, Arc<stores::Store>>>,
     folder: CheckedPath,
     count: AtomicU64,
 }
@@ -54,6 +57,7 @@ impl Remote {
             chunks: Arc::new(Chunks::new(CACHE_BYTES.min(memory))),
             downloads: Downloads::new(folder.child("kept"), DOWNLOADS_BYTES.min(disk)),
             ranged: Mutex::default(),
+            stores: Mutex::default(),
             folder,
             count: AtomicU64::new(0),
         }))
@@ -183,6 +187,7 @@ impl Drop for RemoteFiles {
     fn drop(&mut self) {
         let folder = self.folder.absolute();
         self.remote.ranged.locked().retain(|path, _| !path.starts_with(&folder));
+        self.remote.stores.locked().retain(|path, _| !path.starts_with(&folder));
         let _ = self.folder.root().dir().remove_dir_all(self.folder.relative());
     }
 }
