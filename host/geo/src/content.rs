@@ -103,14 +103,16 @@ fn add_features(mut layer: Layer, hasher: &mut Sha256, control: &Control) -> Opt
 
 /// What the parts of a file that may hold several are called, and their names.
 pub fn parts(path: &CheckedPath, datasets: &Datasets) -> (&'static str, Vec<String>) {
-    const CONTAINERS: &[&str] =
-        &["xlsx", "gpkg", "gdb", "sqlite", "kml", "kmz", "gml", "gpx", "zip", "nc", "nc4", "hdf", "h5"];
+    const CONTAINERS: &[&str] = &[
+        "xlsx", "gpkg", "gdb", "sqlite", "kml", "kmz", "gml", "gpx", "zip", "nc", "nc4", "hdf", "h5", "tar", "xls",
+        "ods", "grib", "grb", "grib2", "grb2",
+    ];
     let (extension, source) = (path.extension(), || Source::plain(path.clone()));
     if !CONTAINERS.contains(&extension.as_str()) {
         return ("parts", Vec::new());
     }
     let mut names = datasets.vector(source()).map(|vector| vector.layer_names.clone()).unwrap_or_default();
-    let kind = if extension == "xlsx" {
+    let kind = if ["xlsx", "xls", "ods"].contains(&extension.as_str()) {
         "sheets"
     } else if names.is_empty() {
         "variables"

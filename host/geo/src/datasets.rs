@@ -7,6 +7,7 @@ use geowarrant_protocol::sync::Locked;
 use geowarrant_workspace::{CheckedPath, FileCache, Versions};
 
 use super::crs::Registry;
+use super::open::archive::{self, Unpackings};
 use super::raster::Raster;
 use super::table::{self, Mark, Sheet};
 use super::vector::{Vector, VectorFile};
@@ -25,11 +26,12 @@ pub struct Context {
     pub registry: Arc<Registry>,
     /// Finding the types of a table's columns takes a pass over all of it.
     tables: FileCache<TableKey, Arc<[Sheet]>>,
+    pub(crate) unpackings: Unpackings,
 }
 
 impl Context {
     pub(crate) fn new() -> Self {
-        Self { registry: Arc::default(), tables: FileCache::new(3) }
+        Self { registry: Arc::default(), tables: FileCache::new(3), unpackings: Unpackings::new() }
     }
 
     pub(crate) fn sheets(&self, source: &Source) -> Result<Arc<[Sheet]>> {
@@ -57,7 +59,7 @@ impl Datasets {
         if let Some((raster, _)) = self.rasters.locked().iter().find(is_it) {
             return Ok(raster.clone());
         }
-        let raster = Raster::open(source, &self.context.registry)?;
+        let raster = Arc::new(Raster::open(source, &self.context)?);
         let mut kept = self.rasters.locked();
         if kept.len() < MOST_RASTERS {
             kept.extend(versions_to_keep(&raster.files).map(|versions| (raster.clone(), versions)));
@@ -89,7 +91,7 @@ impl Datasets {
             all.find(|(source, versions)| source.path == *path && versions.changed().is_none())
                 .map(|(_, versions)| versions.files().cloned().collect())
         };
-        open.filter(|_| path.origin().is_none() && path.extension() != "zip").map_or_else(|| files_of(path), Ok)
+        open.filter(|_| path.origin().is_none() && !archive::is_packed(path)).map_or_else(|| files_of(path), Ok)
     }
 
     /// Before files are moved or replaced.

@@ -155,3 +155,28 @@ pub fn progress<P: Progress>(goes_on: &P) -> (gdal_sys::GDALProgressFunc, *mut c
     }
     (Some(report::<P>), std::ptr::from_ref(goes_on).cast_mut().cast())
 }
+
+/// A file in GDAL's own file systems, such as a member of an archive.
+pub struct VirtualFile(*mut gdal_sys::VSILFILE);
+
+impl VirtualFile {
+    pub fn open(name: &str) -> Option<Self> {
+        // SAFETY: both are C strings.
+        let handle = unsafe { gdal_sys::VSIFOpenL(c_string(name).ok()?.as_ptr(), c"rb".as_ptr()) };
+        (!handle.is_null()).then(|| Self(handle))
+    }
+}
+
+impl std::io::Read for VirtualFile {
+    fn read(&mut self, buffer: &mut [u8]) -> std::io::Result<usize> {
+        // SAFETY: the file is open, and no more is read than the buffer holds.
+        Ok(unsafe { gdal_sys::VSIFReadL(buffer.as_mut_ptr().cast(), 1, buffer.len(), self.0) })
+    }
+}
+
+impl Drop for VirtualFile {
+    fn drop(&mut self) {
+        // SAFETY: the file is ours, and this is its last use.
+        unsafe { gdal_sys::VSIFCloseL(self.0) };
+    }
+}

@@ -3,6 +3,7 @@
 mod confine;
 pub mod content;
 pub mod crs;
+mod cube;
 mod datasets;
 mod ffi;
 pub mod geometry;

@@ -23,6 +23,7 @@ use crate::instances::Linked;
 /// The shared arguments that say how to read `uri`.
 pub const READING_SETTINGS: &[&str] = &[
     "variable",
+    "select",
     "layer",
     "src_crs",
     "src_nodata",
@@ -30,6 +31,7 @@ pub const READING_SETTINGS: &[&str] = &[
     "src_decimal",
     "x_field",
     "y_field",
+    "geometry_field",
     "long_edges",
     "partial",
     "data_kind",
@@ -129,7 +131,11 @@ impl Guest {
         let setting = |name: &str| {
             dataset.settings.iter().find(|setting| setting.name == name).map(|setting| setting.value.clone())
         };
-        let number = |text: String| text.parse().map_err(|_| Error::invalid_argument("src_nodata must be a number."));
+        let number = |text: &str| {
+            text.trim_matches(['[', ']', '"', ' '])
+                .parse()
+                .map_err(|_| Error::invalid_argument("src_nodata must be a number, or a list of them."))
+        };
         let window = |text: String| {
             serde_json::from_str(&format!("[{text}]"))
                 .map_err(|_| Error::invalid_argument("window must be four whole numbers."))
@@ -151,7 +157,10 @@ impl Guest {
                 .as_deref()
                 .map(|text| Crs::parse(&self.call.host.geo.registry, text))
                 .transpose()?,
-            nodata: setting("src_nodata").map(number).transpose()?,
+            nodata: setting("src_nodata").iter().flat_map(|list| list.split(',')).map(number).collect::<Result<_>>()?,
+            select: setting("select"),
+            geometry_field: setting("geometry_field"),
+            takes_any_geometry: setting("any_geometry").is_some(),
             encoding: setting("src_encoding"),
             decimal: setting("src_decimal").map(|mark| if mark == "comma" { Mark::Comma } else { Mark::Dot }),
             x_field: setting("x_field"),

@@ -19,7 +19,7 @@ use super::raster::{OpenWriter, SharedRaster};
 use super::{Answer, Guest, Rights};
 use crate::instances::Worker;
 
-const MAX_INPUTS: usize = 4096;
+const MAX_INPUTS: usize = 1 << 20;
 const BLOCKS_AHEAD: usize = 2;
 
 pub struct Job {

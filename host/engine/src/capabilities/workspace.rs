@@ -21,8 +21,11 @@ impl Host for Guest {
             "variable": source.variable,
             "layer": source.layer,
             "src_crs": source.crs.as_ref().map(|crs| crs.id.as_ref().unwrap_or(&crs.wkt)),
-            "src_nodata": source.nodata.map(|value| value.to_string()),
+            "src_nodata": source.nodata.iter().map(f64::to_string).reduce(|list, next| format!("{list},{next}")),
         });
+        for (name, setting) in [("select", source.select), ("geometry_field", source.geometry_field)] {
+            setting.into_iter().for_each(|text| identity[name] = text.into());
+        }
         if let Some(window) = source.window {
             identity["window"] = json!(window);
         }

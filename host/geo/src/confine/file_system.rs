@@ -90,6 +90,7 @@ fn install_handler(prefix: &str, fill: impl FnOnce(&mut Callbacks)) -> Result<()
 unsafe fn locate(name: *const c_char, writing: bool) -> Option<CheckedPath> {
     // SAFETY: the caller's promise.
     let path = Path::new(OsStr::from_bytes(unsafe { CStr::from_ptr(name) }.to_bytes()));
+    file_system().remote.fetch_chunk(path);
     // GDAL asks for dozens of sidecars at each open, and this turns most away with one system call.
     if !writing
         && path.is_absolute()

@@ -9,7 +9,7 @@ use std::collections::BTreeMap;
 use std::ffi::{c_char, c_void};
 use std::io;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock, Weak};
 
 use gdal::DriverManager;
 use gdal::errors::CplErrType;
@@ -18,6 +18,7 @@ use geowarrant_protocol::{Error, Result};
 use geowarrant_workspace::remote::Remote;
 use geowarrant_workspace::{Stamp, Workspace};
 
+use super::raster::Raster;
 use super::{Context, ffi, installation};
 
 const DRIVERS: &[&str] = &[
@@ -39,6 +40,8 @@ const DRIVERS: &[&str] = &[
     "JP2OpenJPEG",
     "netCDF",
     "GRIB",
+    "Zarr",
+    "OSM",
     "SRTMHGT",
     "DTED",
     "USGSDEM",
@@ -74,6 +77,8 @@ const OPTIONS: &[(&str, &str)] = &[
     ("COG_TMP_COMPRESSION", "NONE"),
     ("GDAL_VRT_ENABLE_PYTHON", "NO"),
     ("GDAL_TIFF_INTERNAL_MASK", "YES"),
+    // Otherwise kelvins come out as degrees Celsius.
+    ("GRIB_NORMALIZE_UNITS", "NO"),
     // Otherwise a truncated JPEG reads as grey.
     ("GDAL_ERROR_ON_LIBJPEG_WARNING", "TRUE"),
     ("GML_DOWNLOAD_WFS_SCHEMA", "NO"),
@@ -81,6 +86,8 @@ const OPTIONS: &[(&str, &str)] = &[
     ("GML_SKIP_RESOLVE_ELEMS", "ALL"),
     ("CPL_VSIL_GZIP_WRITE_PROPERTIES", "NO"),
     ("OGR_SQLITE_SYNCHRONOUS", "OFF"),
+    // Its own index needs the nodes in order, which files from Overpass and editors do not have.
+    ("OSM_USE_CUSTOM_INDEXING", "NO"),
 ];
 
 /// GDAL's own default is a share of the machine's memory, which several hosts cannot each take.
@@ -99,6 +106,8 @@ pub(super) struct FileSystem {
     crowded: BoundedCache<(Stamp, usize), ()>,
     /// Whether an HDF5 file reaches others. One is looked into before GDAL first opens it, and never while it has.
     pub hdf5_files: BoundedCache<Stamp, Option<bool>>,
+    /// The rasters whose cells GDAL reads through us, by a token that cannot be guessed.
+    pub lent: Mutex<BTreeMap<u64, Weak<Raster>>>,
 }
 
 /// GDAL has one file system for the whole process.
@@ -144,6 +153,7 @@ pub fn start(workspace: &Workspace, scratch: &Path, remote: &Arc<Remote>, sandbo
         write_failures: Mutex::default(),
         crowded: BoundedCache::new(64),
         hdf5_files: BoundedCache::new(4096),
+        lent: Mutex::default(),
         workspace: workspace.clone(),
         scratch: Workspace::of_scratch(scratch)?,
         gdal_data: gdal_data_folder().and_then(|folder| Workspace::open(&[folder]).ok()),
@@ -165,7 +175,7 @@ pub fn start(workspace: &Workspace, scratch: &Path, remote: &Arc<Remote>, sandbo
         set("GDAL_CACHEMAX", DEFAULT_CACHE_MEGABYTES)?;
     }
     switch_off_network();
-
+    Raster::register_lending();
     file_system::install().map(|()| Arc::new(Context::new()))
 }
 

@@ -267,7 +267,7 @@ unsafe fn code_of(handle: OGRSpatialReferenceH) -> Option<String> {
 
 /// # Safety
 /// `handle` is a live spatial reference.
-unsafe fn export(handle: OGRSpatialReferenceH) -> Result<String> {
+pub(crate) unsafe fn export(handle: OGRSpatialReferenceH) -> Result<String> {
     let options = [c"FORMAT=WKT2_2019".as_ptr(), c"MULTILINE=NO".as_ptr(), null()];
     let mut wkt = null_mut();
     // SAFETY: the caller's promise; the options end with null, and the string is copied before it is freed.

@@ -147,10 +147,11 @@ impl Geometry {
 
     /// The same in points, straight lines and polygons; none if it is that already.
     pub fn straightened(&self) -> Option<Self> {
-        self.with_chords(0.0)
+        // A circle then lacks half a millionth of its area, where by GDAL's own 4 degrees it would lack a thousandth.
+        self.with_chords(0.1)
     }
 
-    /// As `straightened`, with a chord for every so many degrees of an arc. 0 stands for GDAL's default.
+    /// As `straightened`, with a chord for every so many degrees of an arc.
     pub fn with_chords(&self, degrees: f64) -> Option<Self> {
         // SAFETY: the geometry is live, and each result is null or ours.
         unsafe {

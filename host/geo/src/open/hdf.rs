@@ -15,8 +15,11 @@ const HDF5_SIGNATURE: &[u8] = b"\x89HDF\r\n\x1a\n";
 
 /// By the first bytes of a file, which may be a user's block in front of the signature.
 pub fn is_hdf(start: &[u8]) -> bool {
-    start.starts_with(HDF4_SIGNATURE)
-        || offsets(start.len() as u64).any(|offset| start[offset as usize..].starts_with(HDF5_SIGNATURE))
+    start.starts_with(HDF4_SIGNATURE) || is_hdf5(start)
+}
+
+pub fn is_hdf5(start: &[u8]) -> bool {
+    offsets(start.len() as u64).any(|offset| start[offset as usize..].starts_with(HDF5_SIGNATURE))
 }
 
 /// Where HDF5 looks for its signature.

@@ -1,18 +1,23 @@
 //! Opening an input, and saying why when it cannot be opened.
 
-mod archive;
+pub(crate) mod archive;
+mod foreign;
 mod hdf;
 mod references;
+mod text_grid;
 mod truncation;
+
+pub(crate) use hdf::is_hdf5;
 
 use std::ptr::null;
 
 use gdal::{Dataset, GdalOpenFlags};
-use geowarrant_protocol::{Error, Result, bail, err};
-use geowarrant_workspace::{CheckedPath, sidecars};
+use geowarrant_protocol::{Error, Result, Warning, bail, err};
+use geowarrant_workspace::{CheckedPath, sidecars, zarr};
 
-use super::confine::{is_sandboxed, workspace};
+use super::confine::{REMOTE_PREFIX, is_sandboxed, workspace};
 use super::crs::Crs;
+use super::cube;
 use super::ffi::{self, Complaints};
 use super::geometry::LongEdges;
 use super::table::{Mark, is_table};
@@ -24,11 +29,16 @@ pub struct Source {
     pub variable: Option<String>,
     pub layer: Option<String>,
     pub crs: Option<Crs>,
-    pub nodata: Option<f64>,
+    pub nodata: Vec<f64>,
+    /// A JSON object of dimensions and their values.
+    pub select: Option<String>,
     pub encoding: Option<String>,
     pub decimal: Option<Mark>,
     pub x_field: Option<String>,
     pub y_field: Option<String>,
+    pub geometry_field: Option<String>,
+    /// Of several geometry columns, the first will do.
+    pub takes_any_geometry: bool,
     pub long_edges: LongEdges,
     /// A band that is tagged as alpha holds measurements.
     pub alpha_is_data: bool,
@@ -45,7 +55,10 @@ impl Source {
             variable: None,
             layer: None,
             crs: None,
-            nodata: None,
+            nodata: Vec::new(),
+            select: None,
+            geometry_field: None,
+            takes_any_geometry: false,
             encoding: None,
             decimal: None,
             x_field: None,
@@ -63,21 +76,29 @@ pub(super) enum Kind {
     Raster,
     Vector,
     Any,
+    /// By GDAL's multidimensional API.
+    Arrays,
 }
 
 pub(super) struct Opened {
     pub dataset: Dataset,
     /// What GDAL was asked to open.
     pub name: String,
+    /// What it must be opened with.
+    pub options: Vec<String>,
+    /// What GDAL said as it opened it.
+    pub warnings: Vec<String>,
     /// Every workspace file that the dataset is read from.
     pub files: Vec<CheckedPath>,
 }
 
 /// The files that make up the dataset at `path`.
 pub fn files_of(path: &CheckedPath) -> Result<Vec<CheckedPath>> {
-    if path.extension() == "zip" {
+    if archive::is_packed(path) || is_osm(path) {
         return Ok(vec![path.clone()]);
-    } else if path.origin().is_some() {
+    } else if path.origin().is_none() && zarr::is_store(path) {
+        return Ok(zarr::files(path));
+    } else if path.origin().is_some() || cube::Format::of(path).is_some() {
         return Ok(sidecars::existing(path));
     }
     match open(path, Kind::Any, &[]) {
@@ -96,10 +117,28 @@ pub(super) fn open(path: &CheckedPath, kind: Kind, options: &[String]) -> Result
             "Another program has {path} open, and without the OS sandbox the changes in {log} cannot be read. Close it there first."
         );
     }
-    let name = archive::dataset_name(path, kind)?;
+    let absolute = path.absolute().to_string_lossy().into_owned();
+    let prefix = if path.remote_parts().is_some() {
+        REMOTE_PREFIX
+    } else if path.extension() == "zip" {
+        "/vsizip/"
+    } else {
+        ""
+    };
+    let (name, mut options) = (format!("{prefix}{absolute}"), options.to_vec());
     let mut files = sidecars::existing(path);
     files.extend(references::check(path, &name)?);
-    let dataset = open_named(&name, kind, options).map_err(|complaints| diagnose(path, &name, kind, &complaints))?;
+    let attempt = |options: &[String]| {
+        open_and_listen(&name, kind.flags(), options).map_err(|complaints| diagnose(path, &name, kind, &complaints))
+    };
+    let (mut dataset, warnings) = attempt(&options)?;
+    if let Some(wider) = text_grid::check(path, &dataset)? {
+        options.push(wider);
+        (dataset, _) = attempt(&options)?;
+    }
+    if zarr::is_store(path) {
+        return Ok(Opened { dataset, name, options, warnings, files: files_of(path)? });
+    }
     references::check_metadata(path, &dataset)?;
     truncation::check(path, &files, &dataset)?;
 
@@ -110,20 +149,44 @@ pub(super) fn open(path: &CheckedPath, kind: Kind, options: &[String]) -> Result
     files.retain(|file| file.metadata().is_ok_and(|found| found.is_file()) && !file.extension().ends_with("-shm"));
     files.sort_by_cached_key(|file| (file != path, file.to_string()));
     files.dedup();
-    Ok(Opened { dataset, name, files })
+    Ok(Opened { dataset, name, options, warnings, files })
 }
 
 /// Opens a name that has been checked already.
 pub(super) fn open_named(name: &str, kind: Kind, options: &[String]) -> Result<Dataset, Complaints> {
-    let flags = match kind {
-        Kind::Raster => GdalOpenFlags::GDAL_OF_RASTER,
-        Kind::Vector => GdalOpenFlags::GDAL_OF_VECTOR,
-        Kind::Any => GdalOpenFlags::GDAL_OF_RASTER | GdalOpenFlags::GDAL_OF_VECTOR,
+    open_with_flags(name, kind.flags(), options)
+}
+
+impl Kind {
+    fn flags(self) -> GdalOpenFlags {
+        match self {
+            Self::Raster => GdalOpenFlags::GDAL_OF_RASTER,
+            Self::Vector => GdalOpenFlags::GDAL_OF_VECTOR,
+            Self::Any => GdalOpenFlags::GDAL_OF_RASTER | GdalOpenFlags::GDAL_OF_VECTOR,
+            Self::Arrays => GdalOpenFlags::GDAL_OF_MULTIDIM_RASTER,
+        }
+    }
+}
+
+pub(super) fn is_osm(path: &CheckedPath) -> bool {
+    ["osm", "pbf"].contains(&path.extension().as_str())
+}
+
+/// GDAL's warnings about an input, for the caller. libtiff's are about how the tags are stored, and change no cell.
+pub(super) fn notes(path: &CheckedPath, warnings: &[String]) -> Vec<Warning> {
+    let matters = |text: &&String| !text.contains("TIFF") || text.contains("GeoTIFF");
+    let note = |text: &String| Warning {
+        code: "read_warning".to_owned(),
+        message: format!("In reading {path}, GDAL says: {text}"),
     };
-    open_with_flags(name, flags, options)
+    warnings.iter().filter(matters).map(note).collect()
 }
 
 pub(super) fn open_with_flags(name: &str, flags: GdalOpenFlags, options: &[String]) -> Result<Dataset, Complaints> {
+    open_and_listen(name, flags, options).map(|(dataset, _)| dataset)
+}
+
+fn open_and_listen(name: &str, flags: GdalOpenFlags, options: &[String]) -> Result<(Dataset, Vec<String>), Complaints> {
     let (Ok(name), Ok(options)) = (ffi::c_string(name), ffi::c_list(options)) else {
         return Err(Complaints::default());
     };
@@ -137,7 +200,10 @@ pub(super) fn open_with_flags(name: &str, flags: GdalOpenFlags, options: &[Strin
     });
     // libtiff only warns when the end of the file has taken the georeferencing with it.
     complaints.failures.extend(complaints.warnings.iter().find(|text| text.contains("IO error")).cloned());
-    dataset.filter(|_| complaints.failures.is_empty()).ok_or(complaints)
+    match dataset.filter(|_| complaints.failures.is_empty()) {
+        Some(dataset) => Ok((dataset, complaints.warnings)),
+        None => Err(complaints),
+    }
 }
 
 pub(super) fn damaged(path: &CheckedPath, cause: &str) -> Error {
@@ -147,14 +213,23 @@ pub(super) fn damaged(path: &CheckedPath, cause: &str) -> Error {
     )
 }
 
+/// For a file that holds the other kind than the `wanted` one.
+pub(super) fn wrong_kind(path: &CheckedPath, wanted: Kind) -> Error {
+    let cause_and_remedy = match wanted {
+        Kind::Raster => "vector features, not a raster. Start with vector_info",
+        _ => "a raster, not vector features. Start with raster_info",
+    };
+    err!("wrong_dataset_kind", "{path} holds {cause_and_remedy}.")
+}
+
 fn diagnose(path: &CheckedPath, name: &str, kind: Kind, complaints: &Complaints) -> Error {
-    if kind != Kind::Any && (open_named(name, Kind::Any, &[]).is_ok() || (is_table(path) && path.extension() != "txt"))
+    if let Some(error) = foreign::refusal(path) {
+        return error;
+    }
+    if matches!(kind, Kind::Raster | Kind::Vector)
+        && (open_named(name, Kind::Any, &[]).is_ok() || (is_table(path) && path.extension() != "txt"))
     {
-        let cause_and_remedy = match kind {
-            Kind::Raster => "vector features, not a raster. Start with vector_info",
-            _ => "a raster, not vector features. Start with raster_info",
-        };
-        return err!("wrong_dataset_kind", "{path} holds {cause_and_remedy}.");
+        return wrong_kind(path, kind);
     }
     let cause = complaints.cause();
     if cause.contains("SHAPE_RESTORE_SHX") {
@@ -170,11 +245,11 @@ fn diagnose(path: &CheckedPath, name: &str, kind: Kind, complaints: &Complaints)
         Ok(found) if found.len() == 0 => "is empty. Copy or export it again".to_owned(),
         _ => match path.open() {
             Err(cause) => return Error::io(&format!("read {path}"), &cause),
-            Ok(_) if ["xls", "ods", "xlsb"].contains(&path.extension().as_str()) => "is a kind of workbook that this server does not read. Save it as .xlsx or .csv".to_owned(),
+            Ok(_) if archive::is_dataset_name(&path.file_name()) && !path.extension().ends_with("json") => "is damaged, or in no format that this server reads. Copy or export it again".to_owned(),
             Ok(_) if path.extension().ends_with("json") => {
                 "is not GeoJSON in UTF-8. Remove anything before its first {, such as a comment or a code fence".to_owned()
             }
-            Ok(_) => "is damaged, or in no format that this server reads. Export it as GeoTIFF or GeoPackage; `geowarrant doctor` lists the other formats".to_owned(),
+            Ok(_) => "is in no format that this server reads. Export it as GeoTIFF or GeoPackage; `geowarrant doctor` lists the other formats".to_owned(),
         },
     };
     err!("unreadable_dataset", "{path} {what}.")

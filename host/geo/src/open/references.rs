@@ -4,6 +4,7 @@
 //! read failure, stops the names that a library would fetch by itself, and finds the files to fingerprint.
 
 use std::collections::HashSet;
+use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use gdal::Dataset;
@@ -191,18 +192,8 @@ fn vrt_text(name: &str) -> Option<String> {
 
 /// Reads through GDAL, so that members of archives are seen too.
 fn read_start(name: &str, limit: usize) -> Option<Vec<u8>> {
-    let name = ffi::c_string(name).ok()?;
-    let mut bytes = Vec::<u8>::with_capacity(limit);
-    // SAFETY: the read fills at most the capacity, the length is what it filled, and the file is closed once.
-    let (found, _) = ffi::listen(|| unsafe {
-        let file = gdal_sys::VSIFOpenL(name.as_ptr(), c"rb".as_ptr());
-        (!file.is_null()).then(|| {
-            let count = gdal_sys::VSIFReadL(bytes.as_mut_ptr().cast(), 1, limit, file);
-            bytes.set_len(count);
-            gdal_sys::VSIFCloseL(file);
-        })
-    });
-    found.map(|()| bytes)
+    let mut bytes = Vec::new();
+    ffi::listen(|| ffi::VirtualFile::open(name)?.take(limit as u64).read_to_end(&mut bytes).ok()).0.map(|_| bytes)
 }
 
 /// Names are in lower case, because GDAL matches them in any.

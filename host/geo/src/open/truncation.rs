@@ -1,6 +1,6 @@
 //! Formats whose libraries read zeros past the end of a truncated file, never return from it, or pass over it.
 
-use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom};
+use std::io::{self, BufReader, Read, Seek, SeekFrom};
 
 use gdal::{Dataset, Metadata};
 use geowarrant_protocol::Result;
@@ -15,8 +15,8 @@ pub fn check(path: &CheckedPath, files: &[CheckedPath], dataset: &Dataset) -> Re
     }
     let needed = match dataset.driver().short_name().as_str() {
         "netCDF" => path.open().and_then(|file| classic_netcdf_size(BufReader::new(file))).ok(),
-        "ENVI" if path.extension() != "zip" => envi_size(dataset),
-        "AAIGrid" | "GRASSASCIIGrid" if path.extension() != "zip" => return check_text_grid(path, dataset),
+        "ENVI" => envi_size(dataset),
+
         _ => None,
     };
     match (needed, path.metadata()) {
@@ -42,39 +42,6 @@ fn is_cut_sidecar(sidecar: &CheckedPath) -> io::Result<bool> {
         return Ok(!end.is_empty() && !["</PAMDataset>", "<PAMDataset/>"].iter().any(|close| end.contains(close)));
     }
     Ok(false)
-}
-
-/// Asked for a row past the end, GDAL retries every row before it, recursively.
-fn check_text_grid(path: &CheckedPath, dataset: &Dataset) -> Result<()> {
-    let (width, height) = dataset.raster_size();
-    match path.open().and_then(|file| count_text_cells(BufReader::new(file))) {
-        Ok(cells) if cells < width * height => {
-            Err(damaged(path, &format!("it has {cells} values where its header calls for {}", width * height)))
-        }
-        _ => Ok(()),
-    }
-}
-
-/// The words after the header, whose lines each hold a name and a value.
-fn count_text_cells(mut file: impl BufRead) -> io::Result<usize> {
-    const HEADER_KEYS: &[&str] = &[
-        "ncols", "nrows", "xll", "yll", "cellsize", "dx", "dy", "nodata", "north", "south", "east", "west", "rows",
-        "cols", "null:", "type",
-    ];
-    let head = String::from_utf8_lossy(file.fill_buf()?).to_lowercase();
-    let is_header =
-        |line: &&str| line.trim().is_empty() || HEADER_KEYS.iter().any(|key| line.trim_start().starts_with(key));
-    let header_words: usize = head.lines().take_while(is_header).map(|line| line.split_whitespace().count()).sum();
-    let (mut words, mut in_word) = (0, false);
-    while let chunk @ [_, ..] = file.fill_buf()? {
-        for is_text in chunk.iter().map(|byte| *byte > b' ') {
-            words += usize::from(is_text & !in_word);
-            in_word = is_text;
-        }
-        let length = chunk.len();
-        file.consume(length);
-    }
-    Ok(words.saturating_sub(header_words))
 }
 
 fn envi_size(dataset: &Dataset) -> Option<u64> {

@@ -5,10 +5,11 @@ use std::sync::Arc;
 use gdal::Metadata;
 use gdal::raster::{ColorInterpretation, RasterBand};
 use gdal_sys::GDALRasterAttributeTableH;
-use geowarrant_protocol::{Result, bail, err};
+use geowarrant_protocol::{Result, Warning, bail, err};
 
-use super::Raster;
 use super::dtype::Dtype;
+use super::{Raster, Window};
+use crate::cube::{self, Coding, Field, Tags};
 use crate::ffi;
 
 const MAX_CLASSES: i32 = 65_536;
@@ -25,14 +26,39 @@ impl Band {
         if !(1..=count).contains(&index) {
             bail!("unknown_band", "{path} has no band {index}. Its bands are numbered 1 to {count}.");
         }
-        let dtype = with_band(raster, index, |band| {
-            // SAFETY: the band is live.
-            Dtype::of(unsafe { gdal_sys::GDALGetRasterDataType(band.c_rasterband()) })
-        });
+        let dtype =
+            raster.field(index).map_or_else(|| with_band(raster, index, Self::dtype_of), |field| Some(field.dtype));
         let dtype = dtype.ok_or_else(|| {
             err!("unsupported_dtype", "Band {index} of {path} has an unknown data type. Convert it to Float32.")
         })?;
         Ok(Self { raster: raster.clone(), index, dtype })
+    }
+
+    pub(super) fn dtype_of(band: &RasterBand) -> Option<Dtype> {
+        // SAFETY: the band is live.
+        Dtype::of(unsafe { gdal_sys::GDALGetRasterDataType(band.c_rasterband()) })
+    }
+
+    fn field(&self) -> Option<&Field> {
+        self.raster.field(self.index)
+    }
+
+    fn coding(&self) -> Option<&Coding> {
+        self.field().map(|field| &field.coding).or(self.raster.reading.coding.as_ref())
+    }
+
+    /// The values that mark a cell as missing, where they are not GDAL's one. The call's own take the place of the file's.
+    pub(super) fn missing(&self) -> Option<&[f64]> {
+        let stated = Some(&self.raster.source.nodata[..]).filter(|values| !values.is_empty() && !self.is_alpha());
+        stated.or(self
+            .coding()
+            .map(|coding| &coding.missing[..])
+            .filter(|values| !values.is_empty() || self.valid_range().is_none()))
+    }
+
+    /// Stored values outside it are missing.
+    pub fn valid_range(&self) -> Option<[f64; 2]> {
+        self.coding()?.range
     }
 
     fn with<T>(&self, look: impl FnOnce(&RasterBand) -> T) -> T {
@@ -44,18 +70,11 @@ impl Band {
     }
 
     pub fn nodata(&self) -> Option<f64> {
-        let declared = self
-            .raster
-            .source
-            .nodata
-            .filter(|_| !self.is_alpha())
-            .or_else(|| self.with(|band| band.no_data_value()))?;
-        // Files give it in decimal digits, which need not be the float32 that the cells hold.
-        Some(if self.dtype.name == "float32" && self.dtype.can_hold(declared) {
-            f64::from(declared as f32)
-        } else {
-            declared
-        })
+        let declared = match self.missing() {
+            Some(values) => values.iter().find(|value| self.dtype.can_hold(**value)).or(values.first()).copied(),
+            None => self.with(|band| band.no_data_value()),
+        };
+        declared.map(|value| self.dtype.nearest(value))
     }
 
     fn is_alpha(&self) -> bool {
@@ -68,11 +87,12 @@ impl Band {
     }
 
     pub(super) fn has_mask_band(&self) -> bool {
-        self.with(|band| {
-            band.mask_flags().is_ok_and(|flags| {
-                !flags.is_all_valid() && !flags.is_alpha() && (flags.is_per_dataset() || !flags.is_nodata())
+        self.raster.cube().is_none()
+            && self.with(|band| {
+                band.mask_flags().is_ok_and(|flags| {
+                    !flags.is_all_valid() && !flags.is_alpha() && (flags.is_per_dataset() || !flags.is_nodata())
+                })
             })
-        })
     }
 
     pub fn masks(&self) -> Vec<String> {
@@ -85,19 +105,23 @@ impl Band {
     }
 
     pub fn description(&self) -> Option<String> {
-        self.with(|band| band.description().ok()).filter(|text| !text.is_empty())
+        self.field()
+            .map_or_else(|| self.with(|band| band.description().ok()), |field| field.description.clone())
+            .filter(|text| !text.is_empty())
     }
 
     pub fn unit(&self) -> Option<String> {
-        Some(self.with(|band| band.unit())).filter(|text| !text.is_empty())
+        self.field()
+            .map_or_else(|| Some(self.with(|band| band.unit())), |field| field.unit.clone())
+            .filter(|text| !text.is_empty())
     }
 
     pub fn scale(&self) -> f64 {
-        self.with(|band| band.scale()).unwrap_or(1.0)
+        self.coding().map_or_else(|| self.with(|band| band.scale()).unwrap_or(1.0), |coding| coding.scale)
     }
 
     pub fn offset(&self) -> f64 {
-        self.with(|band| band.offset()).unwrap_or(0.0)
+        self.coding().map_or_else(|| self.with(|band| band.offset()).unwrap_or(0.0), |coding| coding.offset)
     }
 
     pub fn color_interpretation(&self) -> String {
@@ -108,7 +132,11 @@ impl Band {
             )))
         });
         let name = name.unwrap_or_default().to_lowercase();
-        if name == "alpha" && self.raster.source.alpha_is_data { "undefined".to_owned() } else { name }
+        if name == "alpha" && self.index > 1 && self.index == self.raster.band_count && !self.is_alpha() {
+            "undefined".to_owned()
+        } else {
+            name
+        }
     }
 
     pub fn colors(&self) -> Vec<(u8, u8, u8, u8)> {
@@ -120,12 +148,21 @@ impl Band {
     }
 
     pub fn tags(&self) -> Vec<(String, String)> {
-        self.with(|band| ffi::metadata(band, ""))
+        let Some(field) = self.field() else { return self.with(|band| ffi::metadata(band, "")) };
+        field.tags.0.iter().cloned().chain(cube::band_tags(self.raster.dimensions(), self.index as usize - 1)).collect()
     }
 
     pub fn block_size(&self) -> (u32, u32) {
+        if let Some([width, height, _]) = self.raster.cube().map(|cube| cube.store.chunk()) {
+            return (width, height);
+        }
         let (width, height) = self.with(|band| band.block_size());
         (width as u32, height as u32)
+    }
+
+    /// How many bands in a row are stored and decoded together.
+    pub fn block_depth(&self) -> u32 {
+        self.raster.cube().map_or(1, |cube| cube.store.chunk()[2])
     }
 
     pub fn overview_factors(&self) -> Vec<u32> {
@@ -145,6 +182,19 @@ impl Band {
                 categories => (0..MAX_CLASSES).map(f64::from).zip(categories).collect(),
             }
         });
+        let tags = Tags(if names.is_empty() { self.tags() } else { Vec::new() });
+        // With masks, the meanings are those of bits.
+        let meanings = tags.get("flag_meanings").filter(|_| tags.get("flag_masks").is_none()).unwrap_or_default();
+        let meanings = Vec::from_iter(
+            meanings.split([' ', ',', '{', '}', '\n', '\t']).filter(|word| !word.is_empty()).map(str::to_owned),
+        );
+        names.extend(
+            Some(tags.numbers("flag_values"))
+                .filter(|values| values.len() == meanings.len())
+                .into_iter()
+                .flatten()
+                .zip(meanings),
+        );
         names.retain(|(_, name)| !name.is_empty());
         names
     }
@@ -153,14 +203,57 @@ impl Band {
 impl Raster {
     /// As in gdalwarp, only the last band can be alpha.
     pub(super) fn alpha_index(&self) -> Option<u32> {
-        let is_alpha =
-            |last: &u32| with_band(self, *last, |band| band.color_interpretation() == ColorInterpretation::AlphaBand);
-        Some(self.band_count).filter(|count| *count > 1 && !self.source.alpha_is_data).filter(is_alpha)
+        self.alpha
+    }
+
+    fn field(&self, index: u32) -> Option<&Field> {
+        self.cube().map(|cube| cube.store.field(cube.bands[index as usize - 1]))
+    }
+
+    pub(super) fn has_alpha_tag(&self) -> bool {
+        self.band_count > 1
+            && with_band(self, self.band_count, |band| band.color_interpretation() == ColorInterpretation::AlphaBand)
+    }
+
+    /// Writers tag any fourth band of bytes as alpha, near-infrared included. A true one is opaque or clear, but for its edges.
+    pub(super) fn find_alpha(&mut self) {
+        if self.source.alpha_is_data || !self.has_alpha_tag() {
+            return;
+        }
+        const SIDE: u32 = 48;
+        let (width, height) = (SIDE.min(self.width), SIDE.min(self.height));
+        let patch = |quarters: u32| {
+            let window = Window {
+                column: (self.width - width) / 4 * quarters,
+                row: (self.height - height) / 4 * quarters,
+                width,
+                height,
+            };
+            self.read_plane::<u16>(self.band_count, false, window, window).unwrap_or_default()
+        };
+        // Pictures do have soft transparency.
+        let mut shown =
+            if ["PNG", "WEBP"].contains(&self.driver.as_str()) { Vec::new() } else { [2, 1, 3].map(patch).concat() };
+        shown.retain(|value| *value != 0);
+        shown.sort_unstable();
+        let runs = Vec::from_iter(shown.chunk_by(|a, b| a == b));
+        let opaque: usize = runs.iter().filter(|run| [255, u16::MAX].contains(&run[0])).map(|run| run.len()).sum();
+        if runs.len() < 4 || 2 * opaque >= shown.len() {
+            self.alpha = Some(self.band_count);
+            return;
+        }
+        let message = format!(
+            "Band {} of {} is tagged as alpha, but varies as measurements do, so it is read as data.",
+            self.band_count, self.source.path
+        );
+        self.notes.push(Warning { code: "alpha_is_data".to_owned(), message });
     }
 }
 
 fn with_band<T>(raster: &Raster, index: u32, look: impl FnOnce(&RasterBand) -> T) -> T {
     let dataset = raster.dataset();
+    // The frame of a cube has one band, which stands for all.
+    let index = if raster.cube().is_some() { 1 } else { index };
     let band = dataset.rasterband(index as usize).expect("the index was checked against the band count");
     ffi::listen(|| look(&band)).0
 }

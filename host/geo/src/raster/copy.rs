@@ -37,6 +37,9 @@ impl Layout {
 
     /// Writes the output straight from the raster that it is like.
     pub fn copy(&self, limits: &Limits, cores: usize, control: &Control) -> Result<Staged> {
+        if self.described_like.as_ref().is_some_and(|(source, _)| !source.is_plain()) {
+            return self.clone().lent()?.copy(limits, cores, control);
+        }
         let mismatch = || {
             Error::invalid_argument(
                 "Only an output with its source's size and type, and no mask of its own, can be copied.",

@@ -32,6 +32,8 @@ const ALL: &[Dtype] = &[
 ];
 
 impl Dtype {
+    pub const FLOAT64: Self = dtype("float64", GDT_Float64, 8);
+
     pub fn named(name: &str) -> Option<Self> {
         ALL.iter().copied().find(|dtype| dtype.name == name)
     }
@@ -60,8 +62,23 @@ impl Dtype {
         if self.is_float() {
             return self.bytes == 8 || !value.is_finite() || (value as f32).is_finite();
         }
+        let [least, most] = self.limits();
+        value.fract() == 0.0 && (least..=most).contains(&value)
+    }
+
+    /// The lowest and the highest value.
+    pub fn limits(self) -> [f64; 2] {
         let span = 2f64.powi(8 * self.bytes as i32);
-        let lowest = if self.name.starts_with('u') { 0.0 } else { -span / 2.0 };
-        value.fract() == 0.0 && (lowest..lowest + span).contains(&value)
+        let least = if self.name.starts_with('u') { 0.0 } else { -span / 2.0 };
+        if self.is_float() {
+            [f64::MIN, f64::MAX]
+        } else {
+            [least, (least + span - 1.0).min((least + span).next_down())]
+        }
+    }
+
+    /// Files give values in decimal digits, which need not be the float32 that the cells hold.
+    pub fn nearest(self, value: f64) -> f64 {
+        if self.name == "float32" && self.can_hold(value) { f64::from(value as f32) } else { value }
     }
 }

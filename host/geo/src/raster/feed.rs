@@ -19,7 +19,7 @@ const MOST_PIECE_CELLS: u64 = 1 << 22;
 const MOST_REOPENED: usize = 16;
 
 /// Columns and rows of the job's grid, which a halo may overstep.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub struct Area {
     columns: [i64; 2],
     rows: [i64; 2],
@@ -80,7 +80,9 @@ impl Input {
     }
 
     fn pieces_under(&self, area: Area) -> Vec<Area> {
-        let Some(wanted) = self.area.overlap(area) else { return Vec::new() };
+        let Some(wanted) = self.area.overlap(area).filter(|_| self.band.raster.cube().is_none()) else {
+            return Vec::new();
+        };
         let Some([width, height]) = self.piece else { return vec![wanted] };
         let spans = |wanted: [i64; 2], whole: [i64; 2], step: i64| {
             let first = wanted[0] - (wanted[0] - whole[0]) % step;
@@ -89,6 +91,15 @@ impl Input {
         spans(wanted.rows, self.area.rows, height)
             .flat_map(|rows| spans(wanted.columns, self.area.columns, width).map(move |columns| Area { columns, rows }))
             .collect()
+    }
+
+    fn window_of(&self, piece: Area) -> Window {
+        Window {
+            column: (piece.columns[0] - self.area.columns[0]) as u32,
+            row: (piece.rows[0] - self.area.rows[0]) as u32,
+            width: piece.width() as u32,
+            height: (piece.rows[1] - piece.rows[0]) as u32,
+        }
     }
 
     fn bytes_of(&self, piece: Area) -> usize {
@@ -134,7 +145,7 @@ impl Feed {
     /// Each input over the window and its halo, with NaN where it has no value.
     pub fn read(&self, window: Window, readers: &mut Readers) -> Result<Vec<Option<Values>>> {
         let area = Area::round(window, self.halo);
-        let wanted = self.reserve(area);
+        let (wanted, mut planes) = (self.reserve(area), self.read_cubes(area)?);
         // First what no other thread is at, so that none waits while there is work.
         for (input, pieces) in self.inputs.iter().zip(&wanted) {
             for (piece, slot) in pieces {
@@ -143,25 +154,42 @@ impl Feed {
                 }
             }
         }
-        let mut planes = Vec::new();
-        for (input, pieces) in self.inputs.iter().zip(&wanted) {
-            let mut plane = (!pieces.is_empty()).then(|| match input.band.dtype.fits_f32() {
-                true => Values::Single(vec![f32::NAN; area.cells() as usize]),
-                false => Values::Double(vec![f64::NAN; area.cells() as usize]),
-            });
+        for ((input, pieces), plane) in self.inputs.iter().zip(&wanted).zip(&mut planes) {
             for (piece, slot) in pieces {
                 let cells = self.fill(&mut slot.locked(), input, *piece, readers)?;
-                match (&*cells, &mut plane) {
-                    (Values::Single(from), Some(Values::Single(to))) => paste(from, *piece, to, area),
-                    (Values::Double(from), Some(Values::Double(to))) => paste(from, *piece, to, area),
-                    _ => unreachable!("a band keeps its type"),
-                }
+                lay(&cells, *piece, plane, area);
             }
-            planes.push(plane);
         }
         // GDAL would otherwise keep a second copy of every piece.
         readers.used.dedup_by(|a, b| Arc::ptr_eq(a, b));
         readers.used.drain(..).for_each(|raster| drop(raster.dataset().flush_cache()));
+        Ok(planes)
+    }
+
+    /// For each input that is a band of a cube, its cells. Those of one cube that follow one another are read together.
+    fn read_cubes(&self, area: Area) -> Result<Vec<Option<Values>>> {
+        let mut planes = Vec::new();
+        for inputs in self.inputs.chunk_by(|a, b| Arc::ptr_eq(&a.band.raster, &b.band.raster) && a.area == b.area) {
+            let Some(piece) = inputs[0].area.overlap(area).filter(|_| inputs[0].band.raster.cube().is_some()) else {
+                planes.extend(inputs.iter().map(|_| None));
+                continue;
+            };
+            for cells in Band::read_together(
+                &Vec::from_iter(inputs.iter().map(|input| &input.band)),
+                inputs[0].window_of(piece),
+            )?
+            .into_iter()
+            .map(with_gaps)
+            {
+                let mut plane = None;
+                if piece == area {
+                    plane = Some(cells)
+                } else {
+                    lay(&cells, piece, &mut plane, area)
+                }
+                planes.push(plane);
+            }
+        }
         Ok(planes)
     }
 
@@ -210,14 +238,8 @@ impl Feed {
         }
         let shared = &input.band.raster;
         let raster = if self.reopens && input.piece.is_some() { readers.own(shared)? } else { shared.clone() };
-        let window = Window {
-            column: (piece.columns[0] - input.area.columns[0]) as u32,
-            row: (piece.rows[0] - input.area.rows[0]) as u32,
-            width: piece.width() as u32,
-            height: (piece.rows[1] - piece.rows[0]) as u32,
-        };
         readers.used.extend(input.piece.map(|_| raster.clone()));
-        let tile = Band { raster, ..input.band }.read(window)?;
+        let tile = Band { raster, ..input.band }.read(input.window_of(piece))?;
         Ok(slot.insert(Arc::new(with_gaps(tile))).clone())
     }
 }
@@ -242,6 +264,19 @@ fn with_gaps(Tile { mut values, valid, .. }: Tile) -> Values {
         (Values::Double(cells), valid) => hide(cells, &valid, f64::NAN),
     }
     values
+}
+
+/// Copies a piece into a plane, which begins as NaN.
+fn lay(cells: &Values, piece: Area, plane: &mut Option<Values>, area: Area) {
+    let blank = || match cells {
+        Values::Single(_) => Values::Single(vec![f32::NAN; area.cells() as usize]),
+        Values::Double(_) => Values::Double(vec![f64::NAN; area.cells() as usize]),
+    };
+    match (cells, plane.get_or_insert_with(blank)) {
+        (Values::Single(from), Values::Single(to)) => paste(from, piece, to, area),
+        (Values::Double(from), Values::Double(to)) => paste(from, piece, to, area),
+        _ => unreachable!("a band keeps its type"),
+    }
 }
 
 fn paste<T: Copy>(from: &[T], piece: Area, to: &mut [T], area: Area) {

@@ -155,13 +155,7 @@ pub const FORMATS: &[Format] = &[
 
         ..PLAIN
     },
-    Format {
-        driver: "AAIGrid",
-        extensions: &["asc"],
-        dtypes: &["uint8", "int16", "uint16", "int32", "float32", "float64"],
-        band_counts: &[1],
-        ..PLAIN
-    },
+    Format { driver: "AAIGrid", extensions: &["asc"], dtypes: CLASSIC_TYPES, band_counts: &[1], ..PLAIN },
     Format {
         driver: "netCDF",
         extensions: &["nc"],

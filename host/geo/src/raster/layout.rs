@@ -93,6 +93,13 @@ impl Layout {
             bail!("limit_exceeded", "A raster can have at most 65,535 bands. Choose fewer.");
         }
         bands.iter().try_for_each(|index| Band::new(source, *index).map(drop))?;
+        if source.is_uneven() {
+            bail!(
+                "not_georeferenced",
+                "The cells of {} are unevenly spaced, which an output cannot record. Bring it to a regular grid with raster_reproject.",
+                source.source.path
+            );
+        }
         let transform = source.transform();
         let grid = Grid {
             width: source.width,

@@ -9,6 +9,8 @@ mod dtype;
 mod feed;
 mod format;
 mod layout;
+mod lending;
+mod opening;
 mod placement;
 mod read_back;
 mod remote;
@@ -16,13 +18,17 @@ mod resample;
 mod scan;
 
 mod tile;
+mod uneven;
 mod utilities;
 mod warp;
 mod writer;
 
+pub use crate::cube::Dimension;
 pub use band::Band;
+pub(crate) use dtype::Dtype;
 pub use feed::{Area, Feed, Input, Readers};
 pub use layout::Layout;
+pub(crate) use opening::find_variable;
 pub use resample::resample_all;
 pub use scan::Scan;
 
@@ -32,12 +38,14 @@ pub use writer::Writer;
 
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock};
 
-use gdal::{Dataset, Metadata};
+use gdal::Dataset;
 use geowarrant_protocol::sync::Locked;
-use geowarrant_protocol::{Error, Result, clip, err, err_argument};
+use geowarrant_protocol::{Error, Result, Warning};
 use geowarrant_workspace::CheckedPath;
 
 use super::crs::{Crs, Registry};
+use super::cube::{self, Coding, Cube, Tags};
+use super::open::archive::Unpacked;
 use super::open::{self, Kind, Source};
 use super::{Point, ffi};
 
@@ -55,14 +63,41 @@ pub struct Grid {
 pub struct Variable {
     pub name: String,
     pub description: String,
-    gdal_name: String,
+    /// None unless GDAL opens it as a dataset of its own.
+    gdal_name: Option<String>,
+}
+
+impl Variable {
+    pub(crate) fn new(name: String, description: String) -> Self {
+        Self { name, description, gdal_name: None }
+    }
+}
+
+/// How the cells are read, where that is not as GDAL would.
+#[derive(Default)]
+struct Reading {
+    cube: Option<Cube>,
+    /// Of a NetCDF or HDF variable that GDAL lays out.
+    coding: Option<Coding>,
+    /// What GDAL opens it with.
+    options: Vec<String>,
+    /// What must last as long as it is read.
+    _unpacked: Vec<Arc<Unpacked>>,
+    _loan: Option<lending::Loan>,
 }
 
 pub struct Raster {
     pub(crate) source: Source,
     registry: Arc<Registry>,
     gdal_name: String,
+    /// For a cube, only its size and place.
     dataset: Mutex<Dataset>,
+    reading: Arc<Reading>,
+    dimensions: OnceLock<Vec<Dimension>>,
+    /// The band that hides the others.
+    alpha: Option<u32>,
+    /// What was assumed in reading it.
+    pub notes: Vec<Warning>,
     crs: OnceLock<Result<Option<Crs>>>,
     pub driver: String,
     pub width: u32,
@@ -74,51 +109,14 @@ pub struct Raster {
 }
 
 impl Raster {
-    pub(crate) fn open(source: Source, registry: &Arc<Registry>) -> Result<Arc<Self>> {
-        let open::Opened { mut dataset, mut name, files } = open::open(&source.path, Kind::Raster, &[])?;
-        let variables = variables(&dataset);
-        let chosen = match (&source.variable, &variables[..]) {
-            (Some(wanted), []) if only_variable(&dataset).as_ref() == Some(wanted) => None,
-            (Some(wanted), _) => Some(find_variable(&source.path, &variables, wanted)?),
-            (None, [only]) if dataset.raster_count() == 0 => Some(only),
-            (None, _) => None,
-        };
-        if let Some(variable) = chosen {
-            name.clone_from(&variable.gdal_name);
-            dataset = open::open_named(&name, Kind::Raster, &[])
-                .map_err(|said| open::damaged(&source.path, &said.cause()))?;
-        }
-        if let Some(window) = source.window {
-            name = remote::view_of(&dataset, window)
-                .ok_or_else(|| err_argument!("The window {window:?} does not lie inside {}.", source.path))?;
-            dataset = open::open_named(&name, Kind::Raster, &[])
-                .map_err(|said| open::damaged(&source.path, &said.cause()))?;
-        }
-        // A TIFF of several pages opens as its first, which would answer for the whole file.
-        let undecided = chosen.is_none() && variables.len() > 1;
-        let (width, height) = if undecided { (0, 0) } else { dataset.raster_size() };
-        Ok(Arc::new(Self {
-            driver: dataset.driver().short_name(),
-            width: width as u32,
-            height: height as u32,
-            band_count: if undecided { 0 } else { dataset.raster_count() as u32 },
-            dataset: Mutex::new(dataset),
-            crs: OnceLock::new(),
-            gdal_name: name,
-            registry: registry.clone(),
-            source,
-            variables,
-            files,
-        }))
-    }
-
     fn dataset(&self) -> MutexGuard<'_, Dataset> {
         self.dataset.locked()
     }
 
     /// The same raster for another thread to read.
     fn reopen(&self) -> Result<Arc<Self>> {
-        let dataset = open::open_named(&self.gdal_name, Kind::Raster, &[]).map_err(|said| self.damaged(&said))?;
+        let dataset = open::open_named(&self.gdal_name, Kind::Raster, &self.reading.options)
+            .map_err(|said| self.damaged(&said))?;
         if (dataset.raster_size(), dataset.raster_count())
             != ((self.width as usize, self.height as usize), self.band_count as usize)
         {
@@ -132,9 +130,27 @@ impl Raster {
             crs: self.crs.clone(),
             driver: self.driver.clone(),
             variables: Vec::new(),
+            reading: self.reading.clone(),
+            dimensions: OnceLock::new(),
+            notes: Vec::new(),
             files: Vec::new(),
             ..*self
         }))
+    }
+
+    fn cube(&self) -> Option<&Cube> {
+        self.reading.cube.as_ref()
+    }
+
+    /// What tells its bands apart, such as time and level.
+    pub fn dimensions(&self) -> &[Dimension] {
+        self.dimensions.get_or_init(|| {
+            let (own, dataset) = (Tags(self.tags()), self.dataset());
+            let of_band = |band: u32| {
+                Tags(dataset.rasterband(band as usize + 1).map(|band| ffi::metadata(&band, "")).unwrap_or_default())
+            };
+            cube::dimensions_in_tags(&own, self.band_count, of_band)
+        })
     }
 
     fn damaged(&self, complaints: &ffi::Complaints) -> Error {
@@ -142,7 +158,7 @@ impl Raster {
     }
 
     pub fn tags(&self) -> Vec<(String, String)> {
-        ffi::metadata(&*self.dataset(), "")
+        self.cube().map_or_else(|| ffi::metadata(&*self.dataset(), ""), |cube| cube.tags.0.clone())
     }
 
     pub fn structure(&self) -> Vec<(String, String)> {
@@ -170,6 +186,9 @@ impl Raster {
         if self.source.crs.is_some() || self.band_count == 0 {
             return Ok(self.source.crs.clone());
         }
+        if let Some(cube) = self.cube() {
+            return Ok(cube.crs.clone());
+        }
         let by_control_points = self.transform().is_none() && !self.control_points().is_empty();
         let dataset = self.dataset();
         // SAFETY: the dataset is open, and returns null or a reference that it keeps alive.
@@ -184,37 +203,4 @@ impl Raster {
         });
         crs
     }
-}
-
-fn variables(dataset: &Dataset) -> Vec<Variable> {
-    let entries: std::collections::HashMap<_, _> = ffi::metadata(dataset, "SUBDATASETS").into_iter().collect();
-    let variable = |number: usize| {
-        let gdal_name = entries.get(&format!("SUBDATASET_{number}_NAME"))?.clone();
-        let name = match gdal_name.strip_prefix("GTIFF_DIR:") {
-            Some(page_and_file) => page_and_file.split(':').next()?,
-            None => gdal_name.rsplit_once("\":").or(gdal_name.rsplit_once(':'))?.1.trim_start_matches('/'),
-        };
-        Some(Variable {
-            name: name.to_owned(),
-            description: entries.get(&format!("SUBDATASET_{number}_DESC")).cloned().unwrap_or_default(),
-            gdal_name,
-        })
-    };
-    (1..).map_while(variable).collect()
-}
-
-/// A NetCDF file of one variable lists none.
-fn only_variable(dataset: &Dataset) -> Option<String> {
-    dataset.rasterband(1).ok()?.metadata_item("NETCDF_VARNAME", "")
-}
-
-fn find_variable<'a>(path: &CheckedPath, variables: &'a [Variable], wanted: &str) -> Result<&'a Variable> {
-    variables.iter().find(|variable| variable.name == wanted).ok_or_else(|| {
-        let names: Vec<_> = variables.iter().map(|variable| variable.name.as_str()).collect();
-        let remedy = match names[..] {
-            [] => "It holds one raster, so leave variable out".to_owned(),
-            _ => format!("Choose one of: {}", clip(&names.join(", "), 1000)),
-        };
-        err!("unknown_variable", "{path} has no variable {:?}. {remedy}.", clip(wanted, 100))
-    })
 }

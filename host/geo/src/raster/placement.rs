@@ -21,6 +21,9 @@ impl Raster {
     }
 
     fn transform_points(&self, points: &[Point], target: &Crs, backwards: bool) -> Result<Vec<Point>> {
+        if let Some(mapping) = self.mapping(target)? {
+            return mapping.transform(points, backwards);
+        }
         self.with_transformer(target, |_, transformer| {
             // SAFETY: the transformer is live, and each array holds `count` items.
             ffi::transform_points(points, |count, x, y, z, succeeded| unsafe {
@@ -30,6 +33,9 @@ impl Raster {
     }
 
     pub fn suggest_grid(&self, target: &Crs) -> Result<Grid> {
+        if let Some(mapping) = self.mapping(target)? {
+            return mapping.suggest_grid(self);
+        }
         // GDAL takes unit cells at the origin for no transform, and looks for another way to place the raster.
         let Some(transform) = self.transform().filter(|own| own.map(f64::abs) != [0.0, 1.0, 0.0, 0.0, 0.0, 1.0]) else {
             return self.ask_for_grid(target);

@@ -5,7 +5,7 @@ use gdal::{Dataset, GeoTransformEx};
 use geowarrant_protocol::{Result, err};
 
 use super::copy::Job;
-use super::variables;
+use super::opening::variables;
 use crate::ffi;
 use crate::open::{self, Kind};
 
@@ -16,8 +16,10 @@ impl Job<'_> {
             open::open_named(name, Kind::Raster, &[]).map_err(|said| open::damaged(&self.staged.target, &said.cause()))
         };
         let mut written = open(&self.staged.main_file().absolute().to_string_lossy())?;
-        if let Some(first) = variables(&written).first().filter(|_| written.raster_count() == 0) {
-            written = open(&first.gdal_name)?;
+        if let Some(first) =
+            variables(&written).into_iter().find_map(|first| first.gdal_name).filter(|_| written.raster_count() == 0)
+        {
+            written = open(&first)?;
         }
         match ffi::listen(|| self.fault(view, &written)).0 {
             Some(fault) => {

@@ -8,11 +8,9 @@ use geowarrant_workspace::remote::{CHUNK_BYTES, HEAD_BYTES, chunks_under};
 use super::{Band, Raster, Window, utilities};
 use crate::ffi;
 
-/// A VRT of the window, as a text that GDAL opens like a name.
-pub(super) fn view_of(dataset: &Dataset, window: [u32; 4]) -> Option<String> {
-    let arguments =
-        ["-of", "VRT", "-epo", "-srcwin"].map(String::from).into_iter().chain(window.map(|number| number.to_string()));
-    let arguments = Vec::from_iter(arguments);
+/// A VRT of a part, as a text that GDAL opens like a name.
+pub(super) fn view_of(dataset: &Dataset, arguments: Vec<String>) -> Option<String> {
+    let arguments = [vec!["-of".to_owned(), "VRT".to_owned()], arguments].concat();
     ffi::listen(|| utilities::translate(dataset, &arguments)?.metadata_domain("xml:VRT")?.pop()).0
 }
 

@@ -23,7 +23,8 @@ pub struct Scan {
 
 impl Scan {
     pub fn start(raster: &Arc<Raster>, bands: &[u32], windows: &[Window], cores: usize) -> Result<Self> {
-        for index in bands {
+        // The bands of a cube are all alike in this.
+        for index in bands.iter().take(if raster.cube().is_some() { 1 } else { usize::MAX }) {
             let band = Band::new(raster, *index)?;
             windows.iter().try_for_each(|window| band.check_window(*window, bands.len() as u64))?;
         }
@@ -54,7 +55,7 @@ impl Scan {
 }
 
 fn read(raster: &Raster, bands: &[Band], window: Window) -> Tiles {
-    let tiles = bands.iter().map(|band| band.read(window)).collect();
+    let tiles = Band::read_together(&Vec::from_iter(bands), window);
     // Blocks that no other window needs would only fill the cache.
     let ends_on_blocks = bands.first().map(Band::block_size).is_some_and(|(width, height)| {
         let aligned = |end: u32, block: u32, size: u32| end.is_multiple_of(block) || end == size;

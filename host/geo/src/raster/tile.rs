@@ -4,7 +4,7 @@ use gdal::raster::GdalType;
 use gdal_sys::{CPLErr, GDALRWFlag};
 use geowarrant_protocol::{Result, bail, bail_argument};
 
-use super::Band;
+use super::{Band, Raster};
 use crate::ffi;
 
 pub const MAX_CELLS_AT_ONCE: u64 = 1 << 24;
@@ -28,6 +28,15 @@ pub enum Values {
     Double(Vec<f64>),
 }
 
+impl Values {
+    pub(super) fn into_doubles(self) -> Vec<f64> {
+        match self {
+            Self::Single(cells) => cells.into_iter().map(f64::from).collect(),
+            Self::Double(cells) => cells,
+        }
+    }
+}
+
 pub struct Tile {
     pub window: Window,
     pub values: Values,
@@ -35,15 +44,41 @@ pub struct Tile {
     pub valid: Option<Vec<u8>>,
 }
 
-/// Marks NaN and nodata. Floats match within two units in the last place of a float32, as in GDAL's own nodata mask.
+/// What hides a band's cells by their values.
+struct Gaps<'a> {
+    nodata: Option<f64>,
+    others: &'a [f64],
+    range: Option<[f64; 2]>,
+    is_float: bool,
+}
+
+/// Marks NaN and nodata, after turning the other kinds of missing value into nodata.
+/// Floats match within two units in the last place of a float32, as in GDAL's own nodata mask.
 macro_rules! validity {
-    ($values:expr, $nodata:expr, $is_float:expr, $float:ty) => {{
-        let nodata = $nodata.unwrap_or(f64::NAN) as $float;
-        let tolerance = if $is_float { 2.0 * f32::EPSILON as $float } else { 0.0 };
-        let is_nodata =
-            |value: $float| (value == nodata) | ((value - nodata).abs() < tolerance * (value + nodata).abs());
-        $values.iter().map(|value| u8::from(!(value.is_nan() | is_nodata(*value)))).collect::<Vec<u8>>()
+    ($values:expr, $gaps:expr, $float:ty) => {{
+        let nodata = $gaps.nodata.unwrap_or(f64::NAN) as $float;
+        let tolerance = if $gaps.is_float { 2.0 * f32::EPSILON as $float } else { 0.0 };
+        let is =
+            |value: $float, mark: $float| (value == mark) | ((value - mark).abs() < tolerance * (value + mark).abs());
+        for other in $gaps.others.iter().map(|other| *other as $float).filter(|other| *other != nodata) {
+            $values.iter_mut().for_each(|value| *value = if is(*value, other) { nodata } else { *value });
+        }
+        if let Some([low, high]) = $gaps.range.map(|ends| ends.map(|end| end as $float)) {
+            $values
+                .iter_mut()
+                .for_each(|value| *value = if (*value < low) | (*value > high) { nodata } else { *value });
+        }
+        $values.iter().map(|value| u8::from(!(value.is_nan() | is(*value, nodata)))).collect::<Vec<u8>>()
     }};
+}
+
+impl Gaps<'_> {
+    fn mark(&self, values: &mut Values) -> Vec<u8> {
+        match values {
+            Values::Single(cells) => validity!(cells, self, f32),
+            Values::Double(cells) => validity!(cells, self, f64),
+        }
+    }
 }
 
 impl Band {
@@ -90,26 +125,66 @@ impl Band {
         self.read_as(window, reduced)
     }
 
-    fn read_as(&self, source: Window, window: Window) -> Result<Tile> {
-        let (nodata, is_float) = (self.nodata(), self.dtype.is_float());
-        let (values, mut valid) = if self.dtype.fits_f32() {
-            let values = self.read_plane::<f32>(self.index, false, source, window)?;
-            let valid = validity!(values, nodata, is_float, f32);
-            (Values::Single(values), valid)
-        } else {
-            let values = self.read_plane::<f64>(self.index, false, source, window)?;
-            let valid = validity!(values, nodata, is_float, f64);
-            (Values::Double(values), valid)
+    /// Bands of one raster. A cube's are read together, along its chunks.
+    pub(super) fn read_together(bands: &[&Self], window: Window) -> Result<Vec<Tile>> {
+        let Some((first, cube)) = bands.first().and_then(|first| Some((first, first.raster.cube()?))) else {
+            return bands.iter().map(|band| band.read(window)).collect();
         };
+        first.check_window(window, bands.len() as u64)?;
+        let (numbers, gaps) =
+            (Vec::from_iter(bands.iter().map(|band| cube.bands[band.index as usize - 1])), first.gaps());
+        let tile = |mut values| Tile {
+            valid: Some(gaps.mark(&mut values)).filter(|valid| valid.contains(&0)),
+            values,
+            window,
+        };
+        Ok(cube.store.read(&numbers, window)?.into_iter().map(tile).collect())
+    }
+
+    fn gaps(&self) -> Gaps<'_> {
+        let others = self.missing().filter(|values| values.len() > 1).unwrap_or_default();
+        Gaps { nodata: self.nodata(), others, range: self.valid_range(), is_float: self.dtype.is_float() }
+    }
+
+    /// A cube has no overviews, so the nearest cells are picked from strips of it.
+    fn thin_out(&self, source: Window, window: Window) -> Result<Values> {
+        let nearest = |at: u32, reduced: u32, whole: u32| {
+            ((2 * u64::from(at) + 1) * u64::from(whole) / (2 * u64::from(reduced))) as u32
+        };
+        let mut cells = Vec::new();
+        for row in (0..window.height).map(|row| source.row + nearest(row, window.height, source.height)) {
+            let line = self.read(Window { row, height: 1, ..source })?.values.into_doubles();
+            cells.extend((0..window.width).map(|column| line[nearest(column, window.width, source.width) as usize]));
+        }
+        Ok(if self.dtype.fits_f32() {
+            Values::Single(cells.into_iter().map(|cell| cell as f32).collect())
+        } else {
+            Values::Double(cells)
+        })
+    }
+
+    fn read_as(&self, source: Window, window: Window) -> Result<Tile> {
+        let raster = &self.raster;
+        let mut values = match raster.cube() {
+            Some(_) if source.cells() == window.cells() => {
+                return Ok(Self::read_together(&[self], source)?.swap_remove(0));
+            }
+            Some(_) => self.thin_out(source, window)?,
+            None if self.dtype.fits_f32() => Values::Single(raster.read_plane(self.index, false, source, window)?),
+            None => Values::Double(raster.read_plane(self.index, false, source, window)?),
+        };
+        let mut valid = self.gaps().mark(&mut values);
         let alpha = self.alpha_index().map(|alpha| (alpha, false));
         for (index, is_mask) in alpha.into_iter().chain(self.has_mask_band().then_some((self.index, true))) {
-            let shown = self.read_plane::<u8>(index, is_mask, source, window)?;
+            let shown = raster.read_plane::<u8>(index, is_mask, source, window)?;
             valid.iter_mut().zip(shown).for_each(|(valid, shown)| *valid &= u8::from(shown != 0));
         }
         Ok(Tile { window, values, valid: valid.contains(&0).then_some(valid) })
     }
+}
 
-    fn read_plane<T: GdalType + Clone + Default>(
+impl Raster {
+    pub(super) fn read_plane<T: GdalType + Clone + Default>(
         &self,
         index: u32,
         its_mask: bool,
@@ -118,7 +193,7 @@ impl Band {
     ) -> Result<Vec<T>> {
         let mut cells = vec![T::default(); window.cells() as usize];
         let [column, row, width, height] = [source.column, source.row, source.width, source.height].map(|n| n as i32);
-        let dataset = self.raster.dataset();
+        let dataset = self.dataset();
         // SAFETY: the index and windows were checked, and the buffer holds the window's cells as `T`.
         let (status, complaints) = ffi::listen(|| unsafe {
             let band = gdal_sys::GDALGetRasterBand(dataset.c_dataset(), index as i32);
@@ -139,7 +214,7 @@ impl Band {
             )
         });
         if status != CPLErr::CE_None || !complaints.failures.is_empty() {
-            return Err(self.raster.damaged(&complaints));
+            return Err(self.damaged(&complaints));
         }
         Ok(cells)
     }

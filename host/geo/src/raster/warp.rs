@@ -91,10 +91,15 @@ impl Warp {
     ) -> Result<()> {
         let source = &self.source;
         // Given both nodata and a mask band, the warp ignores the mask. As an alpha band it counts.
-        let mask_as_alpha = source.alpha_index().is_none()
+        let mask_as_alpha = source.is_plain()
+            && source.alpha_index().is_none()
             && bands[0].has_mask_band()
             && bands.iter().any(|band| band.nodata().is_some());
-        let dataset = source.dataset();
+        let lent = source.lend_all()?;
+        let dataset = lent.dataset();
+        if source.is_uneven() {
+            return self.fill_from_mesh(&dataset, target, bands, arguments, goes_on);
+        }
         let _checking = self.checks_round_trip.then(RoundTripCheck::begin);
         // Only the outcome counts: a warp reports each point that falls off the map as a failure, and goes on.
         let (warped, complaints) = ffi::listen(|| {
@@ -132,7 +137,7 @@ impl Warp {
         if !self.checks_round_trip && cores > 1 {
             arguments.extend(["-multi", "-wo", &format!("NUM_THREADS={cores}")].map(String::from));
         }
-        if let (Some(_), Some(nodata)) = (self.source.source.nodata, bands[0].nodata()) {
+        if let (Some(_), Some(nodata)) = (self.source.source.nodata.first(), bands[0].nodata()) {
             arguments.extend(["-srcnodata", &number(nodata), "-wo", "UNIFIED_SRC_NODATA=PARTIAL"].map(String::from));
         }
         Ok(arguments)

@@ -27,6 +27,7 @@ pub struct Writer {
 impl Writer {
     pub fn create(layout: Layout, limits: &Limits, cores: usize, control: &Control) -> Result<Self> {
         let staged = layout.stage(limits, control)?;
+        let layout = layout.lent()?;
         let mut dataset = create_tiff(&Job { layout: &layout, staged: &staged, cores, control })?;
         let source = layout.described_like.as_ref().map(|(source, _)| source.dataset());
         staged.attempt(control, || {

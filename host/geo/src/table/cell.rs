@@ -17,7 +17,7 @@ pub enum Cell {
 }
 
 /// A cell as its column's type reads it. Dates and times are ISO 8601 text.
-#[derive(Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq)]
 pub enum Typed {
     Null,
     Integer(i64),

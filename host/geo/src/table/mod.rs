@@ -12,7 +12,7 @@ mod text;
 mod workbook;
 
 pub use cell::{Mark, Typed};
-pub use roles::{Role, holds_minutes, role_of};
+pub use roles::{Role, role_of};
 pub use sheet::{Rows, Sheet};
 
 use std::sync::Arc;
@@ -31,7 +31,17 @@ pub fn is_table(path: &CheckedPath) -> bool {
 }
 
 pub fn is_workbook(path: &CheckedPath) -> bool {
-    ["xlsx", "xlsm"].contains(&path.extension().as_str())
+    ["xlsx", "xlsm", "xls", "xlsb", "ods"].contains(&path.extension().as_str())
+}
+
+/// `date`, `time` or `datetime`, if the text is one beyond doubt.
+pub fn moment(text: &str) -> Option<&'static str> {
+    text.starts_with(|c: char| c.is_ascii_digit()).then(|| cell::Cell::of(text).moment())?
+}
+
+/// Whether the text is a number that loses nothing as one.
+pub fn is_number(text: &str) -> bool {
+    cell::Cell::of(text).number(Mark::Dot).is_some()
 }
 
 /// The sheets that hold anything.

@@ -57,13 +57,6 @@ pub fn role_of(name: &str) -> Option<(Role, usize)> {
     })
 }
 
-/// Whether a column holds the minutes or seconds of a longitude or latitude.
-pub fn holds_minutes(name: &str) -> bool {
-    let lower = name.to_lowercase();
-    ["lat", "lon"].iter().any(|angle| lower.contains(angle))
-        && lower.split(|c: char| !c.is_alphanumeric()).any(is_fraction_word)
-}
-
 fn is_fraction_word(word: &str) -> bool {
     ["min", "minutes", "sec", "seconds"].contains(&word)
 }

@@ -3,9 +3,9 @@
 use std::collections::HashMap;
 use std::io::{self, Read};
 
-use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE, WINDOWS_1252};
+use encoding_rs::Encoding;
 use encoding_rs_io::DecodeReaderBytesBuilder;
-use geowarrant_protocol::{Error, Result, Warning, bail, clip, err_argument};
+use geowarrant_protocol::{Error, Result, clip, err, err_argument};
 use geowarrant_workspace::CheckedPath;
 
 use super::cell::Cell;
@@ -22,12 +22,17 @@ fn encoding_named(label: &str) -> Option<&'static Encoding> {
 
 pub(super) fn read(path: &CheckedPath, stated: Option<&str>) -> Result<Origin> {
     let failed = |cause| Error::io(&format!("read {path}"), &cause);
-    let mut notes = Vec::new();
-    let encoding = choose_encoding(path, stated, &mut notes)?;
+    let unknown = |label| {
+        err_argument!("src_encoding {:?} is unknown. Use a name such as UTF-8, CP1252 or UTF-16.", clip(label, 40))
+    };
+    let encoding = stated.map(|label| encoding_named(label).ok_or_else(|| unknown(label))).transpose()?;
     let mut opening = Vec::new();
     decode(path, encoding).and_then(|text| text.take(OPENING_BYTES).read_to_end(&mut opening)).map_err(failed)?;
     if opening.contains(&0) {
-        return Err(malformed(path, "it is not text. If it is a workbook, give it the extension .xlsx"));
+        return Err(malformed(
+            path,
+            "it is not text in UTF-8. If it is UTF-16, pass that as src_encoding; if it is a workbook, give it the extension .xlsx",
+        ));
     }
     // Excel's own way to say it.
     let announced = match opening.strip_prefix(b"\"").unwrap_or(&opening) {
@@ -49,6 +54,14 @@ pub(super) fn read(path: &CheckedPath, stated: Option<&str>) -> Result<Origin> {
         let text = decode(&file, encoding).map_err(|cause| Error::io(&format!("read {file}"), &cause))?;
         let file = file.clone();
         let convert = move |record: csv::Result<csv::StringRecord>| match record {
+            // The decoder puts this in place of what it cannot read.
+            Ok(record) if record.as_slice().contains(char::REPLACEMENT_CHARACTER) => Err(err!(
+                "unknown_encoding",
+                "Line {} of {file} is not {}: {:?}. Pass its true encoding as src_encoding, such as CP1252 for a file from Excel in Western Europe or the Americas, or save it as UTF-8.",
+                record.position().map_or(0, csv::Position::line),
+                encoding.map_or("UTF-8", Encoding::name),
+                clip(&Vec::from_iter(&record).join(","), 80)
+            )),
             Ok(record) => Ok(record.iter().map(Cell::of).collect()),
             Err(cause) => Err(malformed(&file, &format!("{cause}. Copy or export it again"))),
         };
@@ -60,7 +73,7 @@ pub(super) fn read(path: &CheckedPath, stated: Option<&str>) -> Result<Origin> {
         records: Box::new(records),
         delimiter: Some(delimiter),
         declared: declared_types(path),
-        notes,
+        notes: Vec::new(),
     })
 }
 
@@ -71,56 +84,12 @@ fn parser(delimiter: u8) -> csv::ReaderBuilder {
 }
 
 /// A byte-order mark overrides `encoding`.
-fn decode(path: &CheckedPath, encoding: &'static Encoding) -> io::Result<impl Read + use<>> {
-    Ok(DecodeReaderBytesBuilder::new().encoding(Some(encoding)).bom_override(true).strip_bom(true).build(path.open()?))
-}
-
-fn choose_encoding(path: &CheckedPath, stated: Option<&str>, notes: &mut Vec<Warning>) -> Result<&'static Encoding> {
-    let failed = |cause| Error::io(&format!("read {path}"), &cause);
-    let unknown = |label| {
-        err_argument!("src_encoding {:?} is unknown. Use a name such as UTF-8, CP1252 or UTF-16.", clip(label, 40))
-    };
-    let mut start = Vec::new();
-    path.open().and_then(|file| file.take(4).read_to_end(&mut start)).map_err(failed)?;
-    let by_start = Encoding::for_bom(&start).map(|(encoding, _)| encoding).or(match start[..] {
-        [1..=255, 0, 1..=255, 0] => Some(UTF_16LE),
-        [0, 1..=255, 0, 1..=255] => Some(UTF_16BE),
-        _ => None,
-    });
-    let known = by_start.or(stated.map(|label| encoding_named(label).ok_or_else(|| unknown(label))).transpose()?);
-    let expected = known.unwrap_or(UTF_8);
-    let Some(has_other_letters) = first_fault(path, expected).map_err(failed)? else { return Ok(expected) };
-    if known.is_some() || has_other_letters {
-        bail!(
-            "unknown_encoding",
-            "Some of {path} is not {}. Pass its true encoding as src_encoding, or save it again as UTF-8.",
-            expected.name()
-        );
-    }
-    notes.push(Warning {
-        code: "encoding_assumed".to_owned(),
-        message: format!(
-            "{path} is not UTF-8, and was read as Windows-1252. If accented letters look wrong, pass src_encoding."
-        ),
-    });
-    Ok(WINDOWS_1252)
-}
-
-/// None if the whole file is in this encoding. Otherwise, whether letters beyond ASCII came out well before the fault.
-fn first_fault(path: &CheckedPath, encoding: &'static Encoding) -> io::Result<Option<bool>> {
-    let (mut file, mut decoder) = (path.open()?, encoding.new_decoder_with_bom_removal());
-    let (mut bytes, mut text, mut other_bytes) = (vec![0; 1 << 16], vec![0; 4 << 16], 0);
-    loop {
-        let count = file.read(&mut bytes)?;
-        let (outcome, _, written) = decoder.decode_to_utf8_without_replacement(&bytes[..count], &mut text, count == 0);
-        other_bytes += text[..written].iter().filter(|byte| !byte.is_ascii()).count();
-        match outcome {
-            // One such letter can be chance.
-            encoding_rs::DecoderResult::Malformed(..) => return Ok(Some(other_bytes > 3)),
-            _ if count == 0 => return Ok(None),
-            _ => {}
-        }
-    }
+fn decode(path: &CheckedPath, encoding: Option<&'static Encoding>) -> io::Result<impl Read + use<>> {
+    Ok(DecodeReaderBytesBuilder::new()
+        .encoding(encoding.or(Some(encoding_rs::UTF_8)))
+        .bom_override(true)
+        .strip_bom(true)
+        .build(path.open()?))
 }
 
 /// The one that splits most rows into one number of fields.

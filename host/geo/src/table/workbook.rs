@@ -1,9 +1,9 @@
-//! The cells of an XLSX workbook.
+//! The cells of a workbook.
 
 use std::io::BufReader;
 use std::sync::Arc;
 
-use calamine::{DataRef, ExcelDateTime, Reader, SheetType, Xlsx, XlsxError};
+use calamine::{Data, DataRef, ExcelDateTime, Reader, SheetType, Sheets};
 use geowarrant_protocol::{Error, Result, err};
 use geowarrant_workspace::CheckedPath;
 
@@ -16,29 +16,28 @@ const MAX_CELLS: usize = 10_000_000;
 const MAX_FORMAT_BYTES: usize = 255;
 
 pub(super) fn read(path: &CheckedPath) -> Result<Vec<Origin>> {
-    let damaged = |cause: XlsxError| {
+    let damaged = |cause: calamine::Error| {
         malformed(
             path,
-            &format!("it is not a whole XLSX workbook, or it has a password ({cause}). Save it again as .xlsx or .csv"),
+            &format!("it is not a whole workbook, or it has a password ({cause}). Save it again as .xlsx or .csv"),
         )
     };
-    let file = path.open().map_err(|cause| Error::io(&format!("read {path}"), &cause))?;
-    let mut workbook = Xlsx::new(BufReader::new(file)).map_err(damaged)?;
+    crate::open::archive::check_zipped(path)?;
+    let file = BufReader::new(path.open().map_err(|cause| Error::io(&format!("read {path}"), &cause))?);
+    let workbook = match path.extension().as_str() {
+        "xls" => Reader::new(file).map(Sheets::Xls).map_err(Into::into),
+        "xlsb" => Reader::new(file).map(Sheets::Xlsb).map_err(Into::into),
+        "ods" => Reader::new(file).map(Sheets::Ods).map_err(Into::into),
+        _ => Reader::new(file).map(Sheets::Xlsx).map_err(Into::into),
+    };
+    let mut workbook = workbook.map_err(damaged)?;
     let sheets = workbook.sheets_metadata().iter().filter(|sheet| sheet.typ == SheetType::WorkSheet);
     let (mut origins, mut room) = (Vec::new(), MAX_CELLS);
     for name in sheets.map(|sheet| sheet.name.clone()).collect::<Vec<_>>() {
-        let mut cells = workbook.worksheet_cells_reader(&name).map_err(damaged)?;
         let mut rows: Vec<Record> = Vec::new();
-        while let Some((found, style)) = cells.next_cell_with_style_id().map_err(damaged)? {
-            let format = cells
-                .styles()
-                .get(style)
-                .and_then(|style| style.number_format.as_ref())
-                .map_or("", |format| &format.format_code);
-            let cell = convert(found.get_value(), format);
-            let (row, column) = (found.get_position().0 as usize, found.get_position().1 as usize);
+        let mut put = |(row, column): (usize, usize), cell: Cell| {
             if cell.is_blank() {
-                continue;
+                return Ok(());
             }
             let growth =
                 (row + 1).saturating_sub(rows.len()) + (column + 1).saturating_sub(rows.get(row).map_or(0, Vec::len));
@@ -52,10 +51,43 @@ pub(super) fn read(path: &CheckedPath) -> Result<Vec<Origin>> {
             let row = &mut rows[row];
             row.resize(row.len().max(column + 1), Cell::Blank);
             row[column] = cell;
+            Result::<_>::Ok(())
+        };
+        if let Sheets::Xlsx(workbook) = &mut workbook {
+            let mut cells = workbook.worksheet_cells_reader(&name).map_err(|cause| damaged(cause.into()))?;
+            while let Some((found, style)) = cells.next_cell_with_style_id().map_err(|cause| damaged(cause.into()))? {
+                let format = cells
+                    .styles()
+                    .get(style)
+                    .and_then(|style| style.number_format.as_ref())
+                    .map_or("", |format| &format.format_code);
+                put(
+                    (found.get_position().0 as usize, found.get_position().1 as usize),
+                    convert(found.get_value(), format),
+                )?;
+            }
+        } else {
+            workbook
+                .worksheet_range(&name)
+                .map_err(damaged)?
+                .used_cells()
+                .try_for_each(|(row, column, value)| put((row, column), convert(&borrowed(value), "")))?;
         }
         origins.push(origin(name, rows));
     }
     Ok(origins)
+}
+
+fn borrowed(value: &Data) -> DataRef<'_> {
+    match value {
+        Data::Int(whole) => DataRef::Int(*whole),
+        Data::Float(number) => DataRef::Float(*number),
+        Data::String(text) | Data::DateTimeIso(text) | Data::DurationIso(text) => DataRef::SharedString(text),
+        Data::Bool(flag) => DataRef::Bool(*flag),
+        Data::DateTime(moment) => DataRef::DateTime(*moment),
+        Data::Error(error) => DataRef::Error(error.clone()),
+        Data::Empty => DataRef::Empty,
+    }
 }
 
 fn origin(name: String, mut rows: Vec<Record>) -> Origin {

@@ -27,7 +27,7 @@ impl Batch {
     pub(super) fn new(layer: Arc<Layer>, mut features: Vec<Feature>, first_row: Option<u64>) -> Result<Self> {
         let geometry = |feature: &mut Feature| match &layer.places {
             Some(places) => places.geometry(feature, &layer),
-            None => Ok(feature.take_geometry()),
+            None => Ok(layer.geometry_type.and_then(|_| feature.take_geometry(layer.geometry_index))),
         };
         let geometries = features.iter_mut().map(geometry).collect::<Result<_>>()?;
         let is_own = |(row, feature): (u64, &Feature)| {

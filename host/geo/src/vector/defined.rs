@@ -1,7 +1,7 @@
 //! Layers that a plugin defines, to write columns of its own beside those of its inputs.
 
 use std::ffi::c_int;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use geowarrant_protocol::{Error, Result, bail};
 use geowarrant_wkb_type::WkbType;
@@ -86,19 +86,10 @@ impl Reader {
         let source = first
             .map(|first| Result::<_>::Ok(Source { crs: first.crs()?, ..first.vector.source.clone() }))
             .transpose()?;
-        let file = VectorFile {
-            registry: registry.clone(),
-            is_spoilt: false.into(),
-            used: Mutex::default(),
-            source: source.unwrap_or_else(|| Source::plain(output.clone())),
-            dataset: Mutex::new(dataset),
-            _copy: None,
-            sheets: None,
-            notes: Vec::new(),
-            driver: first.map(|first| first.vector.driver.clone()).unwrap_or_default(),
-            layer_names: vec![first.map_or_else(|| output.stem(), |first| first.name())],
-            files: Vec::new(),
-        };
+        let (driver, name) =
+            first.map_or_else(|| (String::new(), output.stem()), |first| (first.vector.driver.clone(), first.name()));
+        let file =
+            VectorFile::around(source.unwrap_or_else(|| Source::plain(output)), registry, dataset, driver, vec![name]);
         let mut layer = Layer::blank(Vector::lent(file, drop), 0);
         layer.id_column = first.filter(|_| *keeps_ids).and_then(|first| first.id_column.clone());
         layer.places = lenders.first().and_then(|first| {

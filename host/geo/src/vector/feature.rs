@@ -81,9 +81,9 @@ impl Feature {
         }
     }
 
-    pub fn take_geometry(&mut self) -> Option<Geometry> {
+    pub fn take_geometry(&mut self, index: c_int) -> Option<Geometry> {
         // SAFETY: the feature is live, and gives up its geometry, which is null or ours.
-        unsafe { Geometry::own(OGR_F_StealGeometry(self.0)) }
+        unsafe { Geometry::own(OGR_F_StealGeometryEx(self.0, index)) }
     }
 
     fn is_set(&self, field: &Field) -> bool {

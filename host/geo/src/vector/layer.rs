@@ -3,7 +3,7 @@
 use std::sync::atomic::Ordering;
 use std::sync::{Arc, OnceLock};
 
-use gdal_sys::{OGRLayerH, OGRwkbGeometryType};
+use gdal_sys::OGRLayerH;
 use geowarrant_protocol::sync::Locked;
 use geowarrant_protocol::{Result, Warning, clip, err, nearest};
 use geowarrant_wkb_type::{GeometryType, WkbType};
@@ -29,7 +29,10 @@ pub struct Layer {
     /// The name of the column that holds the ids, in formats that have one.
     pub(super) id_column: Option<String>,
     pub(super) ids_are_a_field: bool,
-    pub(super) geometry_columns: i32,
+    /// Empty unless there are several.
+    pub geometry_fields: Vec<String>,
+    /// Which of them is read.
+    pub(super) geometry_index: i32,
     /// None for a layer of a file.
     pub(super) definition: Option<Definition>,
     /// What was assumed or left out in reading it.
@@ -48,7 +51,8 @@ impl Layer {
             places: None,
             id_column: None,
             ids_are_a_field: false,
-            geometry_columns: 0,
+            geometry_fields: Vec::new(),
+            geometry_index: 0,
             definition: None,
             in_degrees: OnceLock::new(),
         }
@@ -58,29 +62,36 @@ impl Layer {
         vector.used.locked().insert(index);
         let mut layer = Self::blank(vector, index);
         // SAFETY: the layer is live. Asking for its definition makes lazy drivers read it, and report any damage.
-        let (fields, declared, id_column, geometry_columns) = layer.read(|handle| unsafe {
-            let geometry_columns = gdal_sys::OGR_FD_GetGeomFieldCount(gdal_sys::OGR_L_GetLayerDefn(handle));
+        let (fields, id_column, (names, types)): (_, _, (Vec<_>, Vec<_>)) = layer.read(|handle| unsafe {
+            let definition = gdal_sys::OGR_L_GetLayerDefn(handle);
+            let geometry = |index| {
+                let field = gdal_sys::OGR_FD_GetGeomFieldDefn(definition, index);
+                (ffi::text(gdal_sys::OGR_GFld_GetNameRef(field)).unwrap_or_default(), gdal_sys::OGR_GFld_GetType(field))
+            };
             (
                 fields_of(handle),
-                gdal_sys::OGR_L_GetGeomType(handle),
                 ffi::text(gdal_sys::OGR_L_GetFIDColumn(handle)),
-                geometry_columns,
+                (0..gdal_sys::OGR_FD_GetGeomFieldCount(definition)).map(geometry).unzip(),
             )
         })?;
+        let (id_column, chosen) = (layer.vector.key.clone().or(id_column), layer.choose_geometry(&names)?);
         // GeoJSON takes a field called id for the key, although its values may repeat.
         layer.ids_are_a_field =
             fields.iter().any(|field| id_column.as_ref().is_some_and(|name| name.eq_ignore_ascii_case(&field.name)));
-        (layer.fields, layer.id_column, layer.geometry_columns) =
-            (fields, id_column.filter(|_| !layer.ids_are_a_field), geometry_columns);
-        layer.geometry_type =
-            (declared != OGRwkbGeometryType::wkbNone && layer.sheet().is_none()).then(|| wkb_type(declared));
-
+        (layer.fields, layer.id_column) = (fields, id_column.filter(|_| !layer.ids_are_a_field));
+        (layer.geometry_index, layer.geometry_fields) =
+            (chosen as i32, if names.len() > 1 { names } else { Vec::new() });
+        let declared = types
+            .get(chosen)
+            .filter(|declared| **declared != gdal_sys::OGRwkbGeometryType::wkbNone && layer.sheet().is_none());
+        layer.geometry_type = declared.map(|declared| wkb_type(*declared));
         let mut notes = layer.sheet().map(|sheet| sheet.notes().to_vec()).unwrap_or_default();
         layer.places = Places::find(&layer, &mut notes)?;
         notes.extend(super::shapefile::unread_crs(layer.path()).filter(|_| matches!(layer.crs(), Ok(None))));
         layer.notes.extend(notes);
+        layer.notes.extend(layer.take_warnings());
         match &layer.places {
-            Some(Places::Points { .. }) => layer.geometry_type = Some(GeometryType::Point.into()),
+            Some(Places::Points { .. } | Places::Angles(_)) => layer.geometry_type = Some(GeometryType::Point.into()),
             Some(Places::Text(text)) => {
                 layer.geometry_type = Some(WkbType::default());
                 layer.fields.retain(|field| field.index != text.index);
@@ -100,11 +111,44 @@ impl Layer {
     /// Drivers report a damaged record and then go on, or end as if the layer had.
     pub(super) fn read<T>(&self, work: impl FnOnce(OGRLayerH) -> T) -> Result<T> {
         match ffi::listen(|| self.with(work)) {
-            (value, complaints) if complaints.failures.is_empty() => Ok(value),
+            (value, complaints) if complaints.failures.is_empty() => {
+                self.vector.warnings.locked().extend(complaints.warnings);
+                Ok(value)
+            }
             (_, complaints) => {
                 self.vector.is_spoilt.store(true, Ordering::Relaxed);
                 Err(open::damaged(self.path(), &complaints.cause()))
             }
+        }
+    }
+
+    pub(super) fn take_warnings(&self) -> Vec<Warning> {
+        open::notes(self.path(), &std::mem::take(&mut *self.vector.warnings.locked()))
+    }
+
+    /// A parcel may have both a label point and an outline, and the first is not the more likely.
+    fn choose_geometry(&self, names: &[String]) -> Result<usize> {
+        let source = &self.vector.source;
+        let choices = || clip(&names.join(", "), 500);
+        match &source.geometry_field {
+            Some(wanted) if !names.is_empty() && self.sheet().is_none() => {
+                names.iter().position(|name| name.eq_ignore_ascii_case(wanted)).ok_or_else(|| {
+                    let remedy = if names.len() > 1 {
+                        format!("Choose one of: {}", choices())
+                    } else {
+                        "It has geometry of its own, so leave geometry_field out".to_owned()
+                    };
+                    err!("unknown_field", "{} has no geometry column {:?}. {remedy}.", self.name(), clip(wanted, 100))
+                })
+            }
+            None if names.len() > 1 && !source.takes_any_geometry => Err(err!(
+                "geometry_required",
+                "{} has {} geometry columns. Pass geometry_field as one of: {}. For an input that does not take that argument, first make a copy with it in vector_convert.",
+                self.name(),
+                names.len(),
+                choices()
+            )),
+            _ => Ok(0),
         }
     }
 
@@ -123,13 +167,23 @@ impl Layer {
     pub fn crs(&self) -> Result<Option<Crs>> {
         match (&self.vector.source.crs, &self.places) {
             (Some(stated), _) => Ok(Some(stated.clone())),
-            (None, Some(Places::Points { assumes_wgs84: true, .. })) => {
+            (None, Some(Places::Points { assumes_wgs84: true, .. } | Places::Angles(_))) => {
                 Crs::parse(&self.vector.registry, "EPSG:4326").map(Some)
             }
             _ => {
                 // SAFETY: the layer is live, and returns null or a reference that it keeps alive.
-                let declared =
-                    |handle| unsafe { Crs::from_handle(&self.vector.registry, gdal_sys::OGR_L_GetSpatialRef(handle)) };
+                let declared = |handle| unsafe {
+                    Crs::from_handle(
+                        &self.vector.registry,
+                        match self.geometry_index {
+                            0 => gdal_sys::OGR_L_GetSpatialRef(handle),
+                            index => gdal_sys::OGR_GFld_GetSpatialRef(gdal_sys::OGR_FD_GetGeomFieldDefn(
+                                gdal_sys::OGR_L_GetLayerDefn(handle),
+                                index,
+                            )),
+                        },
+                    )
+                };
                 ffi::listen(|| self.with(declared)).0
             }
         }

@@ -1,14 +1,18 @@
 //! Vector files and tables: layers, features in batches, and new layers.
 
+mod angles;
 mod batch;
 
 mod defined;
 mod encoding;
 mod feature;
+mod fidelity;
 mod layer;
 mod memory;
+mod opening;
 mod paging;
 mod places;
+mod points;
 mod reader;
 mod shapefile;
 pub mod sql;
@@ -16,6 +20,8 @@ mod write;
 
 pub use batch::Batch;
 pub use defined::Combination;
+use opening::distinct;
+pub(crate) use points::PointTable;
 pub use reader::Reader;
 pub use write::{Layout, Writer};
 
@@ -26,12 +32,13 @@ use std::sync::{Arc, Mutex};
 use gdal::Dataset;
 use gdal::vector::LayerAccess;
 use geowarrant_protocol::sync::Locked;
-use geowarrant_protocol::{Error, Result, Warning, bail, bail_argument, clip, err};
-use geowarrant_workspace::{CheckedPath, sidecars};
+use geowarrant_protocol::{Error, Result, Warning, bail, clip, err};
+use geowarrant_workspace::CheckedPath;
 
 use super::crs::Registry;
-use super::open::{self, Kind, Source};
-use super::table::{self, Sheet};
+use super::open::Source;
+use super::open::archive::Unpacked;
+use super::table::Sheet;
 use super::{Context, ffi};
 use layer::Layer;
 
@@ -39,6 +46,9 @@ const INCOMPLETE: &str = "incomplete_dataset";
 
 /// An open file for as long as any of its layers or batches lives.
 pub struct Vector(Option<(VectorFile, GiveBack)>);
+
+/// A file in an archive, and which of its layers if it has several.
+type Member = (String, Option<String>);
 
 type GiveBack = Box<dyn FnOnce(VectorFile) + Send + Sync>;
 
@@ -69,8 +79,14 @@ pub struct VectorFile {
     used: Mutex<BTreeSet<usize>>,
     /// For a table, empty layers that only define the fields.
     dataset: Mutex<Dataset>,
-    /// Holds a mended copy that `dataset` reads, and is declared after it so that it goes later.
-    _copy: Option<tempfile::TempDir>,
+    /// The unpacked or mended copies that it is read from, declared after `dataset` so that they go later.
+    copies: Vec<Arc<Unpacked>>,
+    /// For an archive of several datasets, where each layer lies.
+    members: Option<(Arc<Context>, Vec<Member>)>,
+    /// The name under which the features' ids are kept, where the driver gives them none.
+    key: Option<String>,
+    /// What GDAL has warned of while reading, and nobody has been told yet.
+    warnings: Mutex<Vec<String>>,
     /// One for each layer of a table.
     sheets: Option<Arc<[Sheet]>>,
     notes: Vec<Warning>,
@@ -81,78 +97,6 @@ pub struct VectorFile {
 }
 
 impl VectorFile {
-    pub(crate) fn open(source: Source, context: &Context) -> Result<Self> {
-        let path = &source.path;
-        // A .txt may as well be GeoJSON or an ASCII grid.
-        let is_table =
-            table::is_table(path) && !(path.extension() == "txt" && open::open(path, Kind::Any, &[]).is_ok());
-        let mut vector =
-            if is_table { Self::of_table(source, context)? } else { Self::of_dataset(source, &context.registry)? };
-        if vector.source.encoding.is_some() && !["ESRI Shapefile", "CSV"].contains(&vector.driver.as_str()) {
-            bail_argument!(
-                "src_encoding applies to shapefiles and CSV files, and {} is {}. Leave it out.",
-                vector.source.path,
-                vector.driver
-            );
-        }
-        vector.layer_names = distinct(&vector.layer_names);
-        Ok(vector)
-    }
-
-    fn of_table(source: Source, context: &Context) -> Result<Self> {
-        let (sheets, dataset) = (context.sheets(&source)?, memory::dataset()?);
-        for sheet in sheets.iter() {
-            memory::add_layer(&dataset, sheet.columns.iter().map(|column| (column.name.as_str(), column.dtype)))?;
-        }
-        Ok(Self {
-            dataset: Mutex::new(dataset),
-            _copy: None,
-            registry: context.registry.clone(),
-            is_spoilt: false.into(),
-            used: Mutex::default(),
-            notes: Vec::new(),
-            driver: if table::is_workbook(&source.path) { "XLSX" } else { "CSV" }.to_owned(),
-            layer_names: sheets.iter().map(|sheet| sheet.name().to_owned()).collect(),
-            files: sidecars::existing(&source.path),
-            sheets: Some(sheets),
-            source,
-        })
-    }
-
-    fn of_dataset(source: Source, registry: &Arc<Registry>) -> Result<Self> {
-        let stated = source.encoding.as_deref().map(|name| encoding::known("src_encoding", name)).transpose()?;
-        let encoding = stated.or_else(|| shapefile::undeclared_encoding(&source.path));
-        let options = encoding.map(|name| format!("ENCODING={name}"));
-        let (dataset, files, _copy) = match shapefile::open_without_index(&source.path, options.as_slice()) {
-            Some((dataset, copy)) => (dataset, sidecars::existing(&source.path), Some(copy)),
-            None => open::open(&source.path, Kind::Vector, options.as_slice())
-                .map(|opened| (opened.dataset, opened.files, None))?,
-        };
-        let (layer_names, complaints) = ffi::listen(|| dataset.layers().map(|layer| layer.name()).collect::<Vec<_>>());
-        if !complaints.failures.is_empty() {
-            return Err(open::damaged(&source.path, &complaints.cause()));
-        }
-        let (driver, mut notes) = (dataset.driver().short_name(), shapefile::notes(&source.path));
-        notes.extend(paging::claim(&source.path, &driver).map(|claim| Warning {
-            code: INCOMPLETE.to_owned(),
-            message: format!("{} is only a part of its layer: it says that {claim}.", source.path),
-        }));
-        let (registry, is_spoilt, used) = (registry.clone(), false.into(), Mutex::default());
-        Ok(Self {
-            source,
-            registry,
-            is_spoilt,
-            used,
-            dataset: Mutex::new(dataset),
-            _copy,
-            sheets: None,
-            notes,
-            driver,
-            layer_names,
-            files,
-        })
-    }
-
     /// Leaves it as it was opened.
     fn rewind(&self) {
         let (dataset, used) = (self.dataset.locked(), std::mem::take(&mut *self.used.locked()));
@@ -178,15 +122,33 @@ impl Vector {
                 bail!("unknown_layer", "{path} holds no vector layer. If it is a raster, start with raster_info.");
             }
             (None, 1) => 0,
+
             (None, _) if let Some(only) = self.only_sheet_with_coordinates() => return Ok(Reader::new(only)),
             (None, count) => {
                 bail!("layer_required", "{path} holds {count} layers. Pass layer as one of: {}.", choices());
+            }
+            (Some(wanted), _)
+                if self.members.is_some()
+                    && let Some(index) = self.member_named(wanted) =>
+            {
+                index
             }
             (Some(wanted), _) => names.iter().position(|name| name.eq_ignore_ascii_case(wanted)).ok_or_else(|| {
                 err!("unknown_layer", "{path} has no layer {:?}. Choose one of: {}.", clip(wanted, 100), choices())
             })?,
         };
+        if let Some((context, members)) = &self.members {
+            let (member, layer) = &members[index];
+            return Self::lent(VectorFile::of_member(&self.source, member, context)?, drop).layer(layer.as_deref());
+        }
         Layer::new(self.clone(), index).map(Reader::new)
+    }
+
+    fn member_named(&self, wanted: &str) -> Option<usize> {
+        let is_it = |(member, layer): &Member| {
+            layer.is_none() && (member == wanted || member.rsplit('/').next() == Some(wanted))
+        };
+        self.members.as_ref()?.1.iter().position(is_it)
     }
 
     /// Counts, sums and overlays of one page would pass for those of the whole layer.
@@ -211,14 +173,4 @@ impl Vector {
         only.notes.push(Warning { code: "layer_chosen".to_owned(), message });
         Some(only)
     }
-}
-
-/// KML folders, for one, may share a name, and only the first could be asked for.
-fn distinct(names: &[String]) -> Vec<String> {
-    let mut taken = std::collections::HashSet::new();
-    let free = |name: &String| {
-        let mut candidates = std::iter::once(name.clone()).chain((2..).map(|number| format!("{name}_{number}")));
-        candidates.find(|candidate| taken.insert(candidate.to_ascii_lowercase())).unwrap_or_default()
-    };
-    names.iter().map(free).collect()
 }

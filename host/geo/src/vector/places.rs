@@ -3,11 +3,12 @@
 use geowarrant_protocol::{Result, Warning, bail, bail_argument, clip, err};
 use serde_json::Value;
 
+use super::angles::{self, Angle};
 use super::feature::Feature;
 use super::layer::Layer;
 use super::memory::Field;
 use crate::geometry::Geometry;
-use crate::table::{Role, holds_minutes, role_of};
+use crate::table::{Role, role_of};
 
 #[derive(Clone)]
 pub enum Places {
@@ -16,6 +17,8 @@ pub enum Places {
         /// They are named as longitude and latitude, and no CRS was stated.
         assumes_wgs84: bool,
     },
+    /// Longitude and latitude, each spread over several columns.
+    Angles(Box<[Angle; 2]>),
     /// Well-known text.
     Text(Field),
 }
@@ -31,16 +34,23 @@ impl Places {
     pub fn find(layer: &Layer, notes: &mut Vec<Warning>) -> Result<Option<Self>> {
         let source = &layer.vector.source;
         let mut note = |code: &str, message| notes.push(Warning { code: code.to_owned(), message });
+        if let Some(name) = source.geometry_field.as_ref().filter(|_| layer.geometry_type.is_none()) {
+            if source.x_field.is_some() || source.y_field.is_some() {
+                bail_argument!("geometry_field takes the place of x_field and y_field. Leave those out.");
+            }
+            return Ok(Some(Self::Text(layer.field(name)?.clone())));
+        }
         let axes = match (&source.x_field, &source.y_field, layer.geometry_type) {
             (None, None, _) if layer.sheet().is_none() => return Ok(None),
             (None, None, _) => match Self::by_name(layer) {
                 Some(Self::Points { axes, .. }) => axes,
                 Some(text) => return Ok(Some(text)),
+                None if !may_hold_places(layer) => return Ok(None),
                 None => {
                     note(
                         "no_coordinates",
                         format!(
-                            "No one pair of columns in {} plainly holds coordinates, so it is a table without geometry. If two do, as decimals that grow east and north, pass x_field and y_field.",
+                            "No one pair of columns in {} plainly holds coordinates, so it is a table without geometry. If two do, as decimals that grow east and north, pass x_field and y_field; if one holds well-known text, pass geometry_field.",
                             layer.name()
                         ),
                     );
@@ -86,7 +96,12 @@ impl Places {
         if let Some(count @ 1..) = blanks {
             note("without_geometry", format!("At least {count} row(s) lack {x} or {y}, and so have no geometry."));
         }
-        Ok(Some(Self::Points { axes, assumes_wgs84 }))
+        let angles = [Angle::of(&axes[0], Role::Longitude, layer), Angle::of(&axes[1], Role::Latitude, layer)];
+        Ok(Some(if angles.iter().all(Angle::is_plain) {
+            Self::Points { axes, assumes_wgs84 }
+        } else {
+            Self::Angles(Box::new(angles))
+        }))
     }
 
     fn by_name(layer: &Layer) -> Option<Self> {
@@ -100,11 +115,7 @@ impl Places {
                 }
                 let (_, rank) = role_of(&field.name).filter(|(found, _)| *found == role)?;
                 let fits = match role {
-                    _ if column.name.to_lowercase().contains("deg")
-                        && columns.iter().any(|other| holds_minutes(&other.name)) =>
-                    {
-                        false
-                    }
+                    Role::Longitude | Role::Latitude if angles::hemisphere(&column.example).is_some() => false,
                     Role::Wkt => Geometry::from_wkt(&column.example).is_ok(),
                     // A plain name is enough, so that a bad value in the column is reported.
                     Role::Longitude | Role::Latitude if rank < 100 => true,
@@ -123,7 +134,11 @@ impl Places {
         let (angles, planar) = (pair(Role::Longitude, Role::Latitude, false), pair(Role::X, Role::Y, false));
         let is_projected = layer.vector.source.crs.as_ref().is_some_and(|crs| crs.kind != "geographic");
         let named = if is_projected { planar.or(angles) } else { angles.or(planar) };
-        text(true).or_else(|| pair(Role::X, Role::Y, true)).or_else(|| text(false)).or(named)
+        let by_content = || {
+            let mut found = layer.fields.iter().filter(|field| holds_wkt(&columns[field.index as usize].example));
+            found.next().filter(|_| found.next().is_none()).cloned().map(Self::Text)
+        };
+        text(true).or_else(|| pair(Role::X, Role::Y, true)).or_else(|| text(false)).or(named).or_else(by_content)
     }
 
     /// None where the cells are blank.
@@ -141,6 +156,11 @@ impl Places {
         };
         let (axes, assumes_wgs84) = match self {
             Self::Points { axes, assumes_wgs84 } => (axes, *assumes_wgs84),
+            Self::Angles(angles) => {
+                let [x, y] = [&angles[0], &angles[1]]
+                    .map(|angle| angle.read(feature).map_err(|(field, what)| fault(field, what)));
+                return Ok(x?.zip(y?).map(|(x, y)| Geometry::point(x, y)));
+            }
             Self::Text(field) => {
                 let parse = |text: String| {
                     Geometry::from_wkt(&text)
@@ -149,16 +169,16 @@ impl Places {
                 return feature.value_as_text(field).map(parse).transpose();
             }
         };
-        let read = |field: &Field, range: std::ops::RangeInclusive<f64>| {
+        let read = |field: &Field, role: Role, range: std::ops::RangeInclusive<f64>| {
             let number = match feature.value(field) {
                 Value::Null => return Ok(None),
-                Value::String(text) => parse_coordinate(&text),
+                Value::String(text) => angles::parse(&text, role),
                 other => other.as_f64(),
             };
             match number {
                 None => Err(fault(
                     field,
-                    "which is no number. Correct that cell, or name other columns with x_field and y_field. Degrees must be decimal",
+                    "which is no number. Correct that cell, or name other columns with x_field and y_field",
                 )),
                 Some(number) if assumes_wgs84 && !range.contains(&number) => Err(fault(
                     field,
@@ -167,20 +187,26 @@ impl Places {
                 Some(number) => Ok(Some(number)),
             }
         };
-        let (x, y) = (read(&axes[0], -180.0..=360.0)?, read(&axes[1], -90.0..=90.0)?);
+        let (x, y) = (read(&axes[0], Role::Longitude, -180.0..=360.0)?, read(&axes[1], Role::Latitude, -90.0..=90.0)?);
         Ok(x.zip(y).map(|(x, y)| Geometry::point(x, y)))
     }
 }
 
-/// One odd cell makes a column text, and then its good cells are read here so that the odd one is the one named.
-fn parse_coordinate(text: &str) -> Option<f64> {
-    let text = text.trim().trim_end_matches('°');
-    let could_be_thousands = text
-        .split_once(',')
-        .is_some_and(|(whole, rest)| rest.len() == 3 && whole.parse::<f64>().is_ok_and(|whole| whole.abs() > 180.0));
-    text.replace(',', ".")
-        .replace('−', "-")
-        .parse()
-        .ok()
-        .filter(|number: &f64| number.is_finite() && !could_be_thousands)
+fn holds_wkt(example: &str) -> bool {
+    example.ends_with(')') && Geometry::from_wkt(example).is_ok()
+}
+
+/// Whether a table may be more than a list of codes or figures: a name hints at places, or two columns have many decimals.
+fn may_hold_places(layer: &Layer) -> bool {
+    const HINTS: &[&str] =
+        &["lat", "lon", "lng", "long", "x", "y", "geom", "wkt", "location", "position", "gps", "utm"];
+    const STEMS: &[&str] = &["latit", "longit", "coord", "koord", "easting", "northing", "geometr"];
+    let columns = layer.sheet().map_or(&[][..], |sheet| &sheet.columns);
+    let is_hint = |word: &str| HINTS.contains(&word) || STEMS.iter().any(|stem| word.contains(stem));
+    let is_exact = |example: &str| {
+        example.rsplit_once(['.', ',']).is_some_and(|(_, decimals)| decimals.len() >= 4) || example.contains('°')
+    };
+    columns.iter().any(|column| {
+        holds_wkt(&column.example) || column.name.to_lowercase().split(|c: char| !c.is_alphabetic()).any(is_hint)
+    }) || columns.iter().filter(|column| is_exact(&column.example)).count() >= 2
 }

@@ -109,7 +109,12 @@ impl Reader {
             if cursor.layer.places.is_none() {
                 let mut found = OGREnvelope { MinX: 0.0, MaxX: 0.0, MinY: 0.0, MaxY: 0.0 };
                 // SAFETY: the layer is live.
-                let ask = |handle| unsafe { gdal_sys::OGR_L_GetExtent(handle, &mut found, 1) };
+                let ask = |handle| unsafe {
+                    match cursor.layer.geometry_index {
+                        0 => gdal_sys::OGR_L_GetExtent(handle, &mut found, 1),
+                        index => gdal_sys::OGR_L_GetExtentEx(handle, index, &mut found, 1),
+                    }
+                };
                 // A driver that streams reports damage once, and then seems empty.
                 let status = cursor.layer.read(ask)?;
                 let bounds = [found.MinX, found.MinY, found.MaxX, found.MaxY];
@@ -219,6 +224,7 @@ impl Cursor {
             }
             Result::<_>::Ok(features)
         })??;
+        layer.take_warnings().iter().for_each(|note| control.warn(&note.code, &note.message));
         let first_row = self.position.filter(|_| stride == 1);
         self.position = self.position.map(|position| position + features.len() as u64);
         (!features.is_empty()).then(|| Batch::new(layer, features, first_row)).transpose()

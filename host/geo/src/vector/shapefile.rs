@@ -5,9 +5,9 @@ use std::io::Read;
 use gdal::Dataset;
 use gdal::vector::LayerAccess;
 use geowarrant_protocol::Warning;
-use geowarrant_workspace::{CheckedPath, sidecars};
-use tempfile::TempDir;
+use geowarrant_workspace::CheckedPath;
 
+use crate::open::archive::Unpacked;
 use crate::open::{self, Kind};
 
 const SAMPLE_BYTES: u64 = 4 << 20;
@@ -34,21 +34,18 @@ pub fn undeclared_encoding(path: &CheckedPath) -> Option<String> {
 
 /// Opens a copy, in the temporary folder, for which GDAL rebuilds the index. An edited `.shp` can hold dead records
 /// that only the index skips, so the copy counts only if it has one shape for each row of the `.dbf`.
-pub fn open_without_index(path: &CheckedPath, options: &[String]) -> Option<(Dataset, TempDir)> {
+pub fn open_without_index(path: &CheckedPath, options: &[String]) -> Option<(Dataset, Unpacked)> {
     if path.extension() != "shp" || sidecar(path, "shx").is_some() {
         return None;
     }
-    let (folder, mut header) = (tempfile::tempdir().ok()?, [0; 8]);
+    let mut header = [0; 8];
     sidecar(path, "dbf")?.open().ok()?.read_exact(&mut header).ok()?;
-    for file in sidecars::existing(path) {
-        std::io::copy(&mut file.open().ok()?, &mut std::fs::File::create(folder.path().join(file.file_name())).ok()?)
-            .ok()?;
-    }
+    let copy = Unpacked::copy_of(path, |_| Ok(())).ok()?;
     gdal::config::set_thread_local_config_option("SHAPE_RESTORE_SHX", "YES").ok()?;
-    let opened = open::open_named(&folder.path().join(path.file_name()).to_string_lossy(), Kind::Vector, options);
+    let opened = open::open_named(&copy.path.absolute().to_string_lossy(), Kind::Vector, options);
     gdal::config::clear_thread_local_config_option("SHAPE_RESTORE_SHX").ok()?;
     let (dataset, [.., a, b, c, d]) = (opened.ok()?, header);
-    (dataset.layer(0).ok()?.feature_count() == u64::from(u32::from_le_bytes([a, b, c, d]))).then_some((dataset, folder))
+    (dataset.layer(0).ok()?.feature_count() == u64::from(u32::from_le_bytes([a, b, c, d]))).then_some((dataset, copy))
 }
 
 pub fn notes(path: &CheckedPath) -> Vec<Warning> {

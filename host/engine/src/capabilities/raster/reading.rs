@@ -1,7 +1,7 @@
 //! Rasters, bands and scans.
 
 use geowarrant_geo::crs::Crs;
-use geowarrant_geo::raster::{Band, Scan, Tile, Window};
+use geowarrant_geo::raster::{Band, Dimension, Scan, Tile, Window};
 use geowarrant_protocol::bail;
 use wasmtime::Result;
 use wasmtime::component::Resource;
@@ -17,6 +17,7 @@ impl wit::HostRaster for Guest {
     fn open(&mut self, dataset: Dataset) -> Answer<Resource<SharedRaster>> {
         let raster = self.call.datasets.raster(self.source(&dataset)?)?;
         self.effects.files_read.extend(raster.files.iter().cloned());
+        raster.notes.iter().for_each(|note| self.warn_caller(&note.code, &note.message));
         Ok(self.table.push(raster)?)
     }
 
@@ -39,6 +40,25 @@ impl wit::HostRaster for Guest {
         Ok(variables.map(|variable| wit::Variable { name: variable.name, description: variable.description }).collect())
     }
 
+    fn dimensions(&mut self, raster: Resource<SharedRaster>) -> Result<Vec<wit::Dimension>> {
+        let dimensions = self.table.get(&raster)?.dimensions().iter().cloned();
+        Ok(dimensions
+            .map(|Dimension { name, unit, is_time, values, indices, .. }| wit::Dimension {
+                name,
+                unit,
+                is_time,
+                values,
+                indices,
+            })
+            .collect())
+    }
+
+    fn cover(&mut self, raster: Resource<SharedRaster>, ring: Vec<Point>) -> Result<(Vec<Vec<Point>>, f64)> {
+        let (pieces, share) = self.table.get(&raster)?.cover(&from_points(ring));
+        Ok((pieces.into_iter().map(to_points).collect(), share))
+    }
+
+    getter!(is_uneven(raster: SharedRaster) -> Result<bool> = raster.is_uneven());
     getter!(tags(raster: SharedRaster) -> Result<Vec<Setting>> = to_settings(raster.tags()));
     getter!(structure(raster: SharedRaster) -> Result<Vec<Setting>> = to_settings(raster.structure()));
     getter!(cog_faults(raster: SharedRaster) -> Result<Vec<String>> = raster.cog_faults());
@@ -130,6 +150,8 @@ impl wit::HostBand for Guest {
         Ok(wit::Size { width, height })
     }
 
+    getter!(block_depth(band: Band) -> Result<u32> = band.block_depth());
+    getter!(valid_range(band: Band) -> Result<Option<(f64, f64)>> = band.valid_range().map(Into::into));
     getter!(overview_factors(band: Band) -> Result<Vec<u32>> = band.overview_factors());
     getter!(is_remote(band: Band) -> Result<bool> = band.is_remote());
 

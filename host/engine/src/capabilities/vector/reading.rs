@@ -106,6 +106,7 @@ impl wit::HostLayer for Guest {
         Ok(self.table.push(batch)?)
     }
 
+    getter!(geometry_fields(reader: Reader) -> Result<Vec<String>> = reader.layer.geometry_fields.clone());
     getter!(name(reader: Reader) -> Result<String> = reader.layer.name());
 
     fn crs(&mut self, reader: Resource<Reader>) -> Answer<Option<Resource<Crs>>> {

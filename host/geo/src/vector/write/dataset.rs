@@ -160,7 +160,7 @@ impl Sink for DatasetSink {
             return Err(cannot_hold(staged, "features without a geometry"));
         }
         if attributes.has_own_ids && layer.columns.drops_ids() {
-            control.warn("ids_renumbered", "The source's feature ids are not its row numbers, and the output numbers its features afresh. Copy them into a field first to keep them.");
+            super::warn_of_renumbering(control);
         }
         let layer = &mut self.layers[last];
         let write_all = |features: &mut dyn Iterator<Item = &Feature>| {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use gdal::DriverManager;
 use gdal::vector::LayerAccess;
-use geowarrant_protocol::{Error, Result, bail, bail_argument, err};
+use geowarrant_protocol::{Error, Result, bail_argument, err};
 use geowarrant_wkb_type::{GeometryType, WkbType};
 use geowarrant_workspace::{Delivery, MAX_NAME_BYTES, sidecars};
 
@@ -151,13 +151,7 @@ impl Layout {
     }
 
     fn check_geometry(&self, format: &Format) -> Result<()> {
-        let (name, columns) = (self.like.name(), self.like.geometry_columns);
-        if columns > 1 {
-            bail!(
-                "unsupported_geometry",
-                "The layer {name} has {columns} geometry columns, and only one can be written. Export each as a layer of its own."
-            );
-        }
+        let name = self.like.name();
         let Some(WkbType { flat, .. }) = self.geometry_type else {
             let fault = format!(
                 "hold {name}, which is a table without geometry. If it has coordinates, pass x_field and y_field; or choose another with layer, or write a .gpkg"

@@ -116,3 +116,7 @@ fn warn_of_changes(code: &str, opening: &str, changes: &[String], control: &Cont
         control.warn(code, &format!("{opening}: {}.", some.join("; ")));
     }
 }
+
+fn warn_of_renumbering(control: &Control) {
+    control.warn("ids_renumbered", "The source's feature ids are not its row numbers, and the output numbers its features afresh. Copy them into a field first to keep them.");
+}

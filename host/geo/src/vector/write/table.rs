@@ -118,6 +118,9 @@ impl Sink for TableSink {
     }
 
     fn write(&mut self, attributes: &Batch, geometries: &Geometries, staged: &Staged, control: &Control) -> Result<()> {
+        if attributes.has_own_ids && !self.has_key {
+            super::warn_of_renumbering(control);
+        }
         attributes.with_features(|features| {
             for (feature, geometry) in features.zip(&geometries.0) {
                 control.check()?;
