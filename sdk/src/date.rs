@@ -1,4 +1,4 @@
-//! When a band was observed: from a text, a file's name, or a NetCDF time axis in any CF calendar.
+//! When a band was observed: from a text or a file's name.
 
 use std::fmt;
 
@@ -14,54 +14,21 @@ pub struct Date {
     second: i64,
 }
 
-#[derive(Clone, Copy, PartialEq)]
-enum Calendar {
-    /// Julian until October 1582, and Gregorian from then on.
-    Standard,
-    Gregorian,
-    Julian,
-    /// Every year has this many days.
-    Fixed(i64),
+/// The number of a month's first day.
+fn start_of(year: i64, month: i64) -> i64 {
+    // Counted from March, so that a leap day comes last.
+    let (years, months) = ((year * 12 + month - 3).div_euclid(12), (month - 3).rem_euclid(12));
+    years * 365 + years.div_euclid(4) - years.div_euclid(100) + years.div_euclid(400) + (153 * months + 2) / 5
 }
 
-impl Calendar {
-    fn named(name: &str) -> Option<Self> {
-        Some(match name.trim().to_lowercase().as_str() {
-            "standard" | "gregorian" => Self::Standard,
-            "proleptic_gregorian" => Self::Gregorian,
-            "julian" => Self::Julian,
-            "noleap" | "365_day" => Self::Fixed(365),
-            "all_leap" | "366_day" => Self::Fixed(366),
-            "360_day" => Self::Fixed(360),
-            _ => return None,
-        })
+/// Year, month and day.
+fn date_of(number: i64) -> (i64, i64, i64) {
+    let start = |months: i64| start_of(months.div_euclid(12), months.rem_euclid(12) + 1);
+    let mut months = (number * 4800).div_euclid(146_097);
+    while start(months + 1) <= number {
+        months += 1;
     }
-
-    /// The number of a month's first day. Those of the real calendars agree.
-    fn start_of(self, year: i64, month: i64) -> i64 {
-        // Counted from March, so that a leap day comes last.
-        let (years, months) = ((year * 12 + month - 3).div_euclid(12), (month - 3).rem_euclid(12));
-        let in_year = (153 * months + 2) / 5;
-        match self {
-            Self::Fixed(360) => years * 360 + months * 30,
-            Self::Fixed(days) => years * days + in_year,
-            Self::Standard if (year, month) > (1582, 10) => Self::Gregorian.start_of(year, month),
-            Self::Standard | Self::Julian => years * 365 + years.div_euclid(4) + in_year - 2,
-            Self::Gregorian => {
-                years * 365 + years.div_euclid(4) - years.div_euclid(100) + years.div_euclid(400) + in_year
-            }
-        }
-    }
-
-    /// Year, month and day.
-    fn date_of(self, number: i64) -> (i64, i64, i64) {
-        let start = |months: i64| self.start_of(months.div_euclid(12), months.rem_euclid(12) + 1);
-        let mut months = number.div_euclid(31).min(number.div_euclid(30));
-        while start(months + 1) <= number {
-            months += 1;
-        }
-        (months.div_euclid(12), months.rem_euclid(12) + 1, number - start(months) + 1)
-    }
+    (months.div_euclid(12), months.rem_euclid(12) + 1, number - start(months) + 1)
 }
 
 /// Digits in a name.
@@ -110,11 +77,6 @@ impl Date {
     /// Year first, as far as it goes: `2024`, `2024-06`, `2024-06-30` or `2024-06-30T10:15:00`. A zone is ignored.
     pub fn parse(text: &str) -> Option<Self> {
         let is_year_first = text.trim().bytes().take(4).filter(u8::is_ascii_digit).count() == 4;
-        Self::with_any_year(text).filter(|_| is_year_first)
-    }
-
-    /// An axis may count from `1-1-1`, which from anyone else would be a day and a month first.
-    fn with_any_year(text: &str) -> Option<Self> {
         let (date, time) = text.trim().split_once(['T', ' ']).unwrap_or((text.trim(), ""));
         let parts = date.split(['-', '/']).map(|part| part.parse().ok()).collect::<Option<Vec<i64>>>()?;
         let clock = time.trim().split(['Z', '+', '-', ' ']).next()?.split(':').filter(|part| !part.is_empty());
@@ -123,7 +85,7 @@ impl Date {
             .map(|(part, unit)| Some(part.parse::<f64>().ok()? * unit))
             .sum::<Option<f64>>();
         let date = Self::new(parts[0], *parts.get(1).unwrap_or(&1), *parts.get(2).unwrap_or(&1))
-            .filter(|_| parts.len() <= 3)?;
+            .filter(|_| is_year_first && parts.len() <= 3)?;
         Some(Self { second: seconds.unwrap_or(0.0).clamp(0.0, DAY - 1.0) as i64, ..date })
     }
 
@@ -141,8 +103,7 @@ impl Date {
                 8 | 12 | 14 => Self::new(year(run)?, run.number(4..6)?, run.number(6..8)?),
                 7 => {
                     let day = run.number(4..7).filter(|day| (1..=366).contains(day))?;
-                    let (year, month, day) =
-                        Calendar::Gregorian.date_of(Calendar::Gregorian.start_of(year(run)?, 1) + day - 1);
+                    let (year, month, day) = date_of(start_of(year(run)?, 1) + day - 1);
                     Self::new(year, month, day)
                 }
                 4 => {
@@ -176,30 +137,6 @@ impl Date {
         })
     }
 
-    /// A value on a time axis whose units are such as `days since 1950-01-01`.
-    pub(crate) fn on_axis(value: f64, units: &str, calendar: Option<&str>) -> Option<Self> {
-        let (unit, epoch) = units.split_once(" since ")?;
-        let (epoch, calendar) =
-            (Self::with_any_year(epoch)?, calendar.map_or(Some(Calendar::Standard), Calendar::named)?);
-        let (months, seconds) = match unit.trim().to_lowercase().trim_end_matches('s') {
-            "" | "sec" | "second" => (0.0, value),
-            "min" | "minute" => (0.0, value * 60.0),
-            "h" | "hr" | "hour" => (0.0, value * 3600.0),
-            "d" | "day" => (0.0, value * DAY),
-            "month" => (value, 0.0),
-            "year" => (value * 12.0, 0.0),
-            _ => return None,
-        };
-        let seconds = (seconds + (months - months.floor()) * 30.0 * DAY + epoch.second as f64).round();
-        let months = Some(months.floor()).filter(|months| months.abs() < 1e6 && seconds.abs() < 1e12)? as i64
-            + epoch.year * 12
-            + epoch.month
-            - 1;
-        let start = calendar.start_of(months.div_euclid(12), months.rem_euclid(12) + 1);
-        let (year, month, day) = calendar.date_of(start + epoch.day - 1 + seconds.div_euclid(DAY) as i64);
-        Some(Self { second: seconds.rem_euclid(DAY) as i64, ..Self::new(year, month, day)? })
-    }
-
     /// The first moment of a month, counted from January of the year 0.
     pub fn month(number: i64) -> Self {
         Self { year: number.div_euclid(12), month: number.rem_euclid(12) + 1, day: 1, second: 0 }
@@ -208,13 +145,13 @@ impl Date {
     /// The inverse of `years`, to the second.
     pub fn from_years(years: f64) -> Self {
         let seconds = (years * 365.25 * DAY).round();
-        let (year, month, day) = Calendar::Gregorian.date_of(seconds.div_euclid(DAY) as i64 - 1);
+        let (year, month, day) = date_of(seconds.div_euclid(DAY) as i64 - 1);
         Self { year, month, day, second: seconds.rem_euclid(DAY) as i64 }
     }
 
     /// In years of 365.25 days, from some fixed moment.
     pub fn years(self) -> f64 {
-        ((Calendar::Gregorian.start_of(self.year, self.month) + self.day) as f64 + self.second as f64 / DAY) / 365.25
+        ((start_of(self.year, self.month) + self.day) as f64 + self.second as f64 / DAY) / 365.25
     }
 }
 
@@ -234,23 +171,6 @@ impl fmt::Display for Date {
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn axes_follow_their_calendars() {
-        for (value, units, calendar, expected) in [
-            (17_927.0, "days since 1950-01-01 00:00:00", None, "1999-01-31"),
-            // The first step of NCEP's reanalysis.
-            (17_067_072.0, "hours since 1-1-1 00:00:0.0", Some("standard"), "1948-01-01"),
-            (1_709_209_800.0, "seconds since 1970-01-01T00:00:00Z", Some("proleptic_gregorian"), "2024-02-29T12:30:00"),
-            (59.0, "days since 2024-01-01", Some("noleap"), "2024-03-01"),
-            (59.0, "days since 2023-01-01", Some("360_day"), "2023-02-30"),
-            (-0.5, "days since 2000-01-01", None, "1999-12-31T12:00:00"),
-            (13.5, "months since 1960-01-01", None, "1961-02-16"),
-        ] {
-            assert_eq!(Date::on_axis(value, units, calendar).unwrap().to_string(), expected);
-        }
-        assert_eq!(Date::on_axis(9.9e36, "days since 2000-01-01", None), None);
-    }
 
     #[test]
     fn a_text_begins_with_a_whole_year() {

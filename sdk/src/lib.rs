@@ -34,9 +34,9 @@ pub mod vector;
 mod workflow;
 
 pub use arguments::{
-    Dataset, DecimalMark, InputBand, InputDataset, InputPath, InputRaster, InputVector, LongEdges, OutputDataset,
-    OutputDocument, OutputRaster, OutputRef, OutputSize, OutputVector, RasterSource, TableReading, VectorSource,
-    VectorTarget,
+    Dataset, DecimalMark, InputBand, InputDataset, InputPath, InputRaster, InputVector, LongEdges, Missing,
+    OutputDataset, OutputDocument, OutputRaster, OutputRef, OutputSize, OutputVector, RasterSource, Selection,
+    TableReading, VectorSource, VectorTarget,
 };
 pub use bindings::geowarrant::plugin::crs::{
     Area, Crs, Ellipsoid, Entry as CrsEntry, Geodesic, MissingOperation, Operation, Transformer, Unit,

@@ -2,9 +2,9 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use crate::raster::{Channel, DataKind};
-use crate::report::{Nodata, clip};
-use crate::{Dataset, Date, Error, InputRaster, RasterSource, Result, call, input};
+use crate::raster::{Channel, DataKind, Dimension};
+use crate::report::clip;
+use crate::{Dataset, Date, Error, InputRaster, Missing, RasterSource, Result, Selection, call, input};
 
 /// Each takes one of a plugin's thousand handles, and so may its mask.
 const MAX_FILES: usize = 400;
@@ -34,12 +34,14 @@ pub struct Stack {
     end: Option<String>,
     /// false reads stored values, without scale and offset.
     pub scaled: Option<bool>,
-    /// Which raster of a NetCDF file.
+    /// Which raster of a cube or archive.
     variable: Option<String>,
+    /// Values of a cube's dimensions, as {"level": 850}.
+    select: Option<Selection>,
     /// The rasters' true CRS, if missing or wrong.
     src_crs: Option<String>,
-    /// The rasters' true nodata value.
-    src_nodata: Option<Nodata>,
+    /// The rasters' true nodata value(s).
+    src_nodata: Option<Missing>,
     /// What the values are. Default: inferred.
     data_kind: Option<DataKind>,
 }
@@ -207,12 +209,13 @@ impl Stack {
                 format!("A call takes at most {MAX_FILES} files. Work on them in groups."),
             ));
         }
-        let Self { variable, src_crs, src_nodata, data_kind, .. } = self;
+        let Self { variable, select, src_crs, src_nodata, data_kind, .. } = self;
         let source = |uri: &InputRaster| RasterSource {
             uri: uri.clone(),
             variable: variable.clone(),
             src_crs: src_crs.clone(),
-            src_nodata: *src_nodata,
+            select: select.clone(),
+            src_nodata: src_nodata.clone(),
             data_kind: *data_kind,
         };
         Ok(uris.into_iter().map(|uri| source(uri).dataset()).collect())
@@ -221,21 +224,87 @@ impl Stack {
     /// In the order given. The bands of a file are steps if it has a time axis, or with `splits_bands` if it is the only one
     /// or their names are dates.
     pub fn scenes(&self, splits_bands: bool) -> Result<Vec<Scene>> {
-        let (datasets, mut scenes) = (self.datasets()?, Vec::new());
+        let scenes = self.read(splits_bands, true)?;
+        scenes
+            .chunk_by(|a, b| a.file == b.file)
+            .try_for_each(|steps| steps[0].channels[0].require_even())
+            .map(|()| scenes)
+    }
+
+    /// The same for work that gives each step a row of its own: on any grid, and along any one dimension.
+    pub fn series(&self) -> Result<Vec<Scene>> {
+        self.read(true, false)
+    }
+
+    /// Refuses bands that differ in more than time, or in more than the one dimension that is left over.
+    fn require_alike(
+        &self,
+        dataset: &Dataset,
+        dimensions: &[Dimension],
+        bands: &[u32],
+        are_combined: bool,
+    ) -> Result<()> {
+        let varying = Vec::from_iter(dimensions.iter().filter(|dimension| dimension.varies_over(bands)));
+        let is_named = |dimension: &Dimension| {
+            self.select.iter().flat_map(|select| select.0.keys()).any(|name| name.eq_ignore_ascii_case(&dimension.name))
+        };
+        let is_left_over = |dimension: &Dimension| {
+            varying.len() == 1 && dimension.name != "variable" && (self.select.is_some() || !are_combined)
+        };
+        let time = varying.iter().position(|dimension| dimension.is_time);
+        let is_mixed = |(place, dimension): &(usize, &&Dimension)| {
+            Some(*place) != time && !is_left_over(dimension) && (dimension.is_time || !is_named(dimension))
+        };
+        let Some((_, mixed)) = varying.iter().enumerate().find(is_mixed).filter(|_| !self.chooses_bands()) else {
+            return Ok(());
+        };
+        let (name, values) = (&mixed.name, clip(&mixed.values.join(", "), 200));
+        Err(Error::invalid_argument(format!(
+            "The bands of {} differ in {name} ({values}), and would be mixed. Choose one, as with {}. To mix some, list them in select or bands.",
+            dataset.name,
+            mixed.example()
+        )))
+    }
+
+    fn read(&self, splits_bands: bool, are_combined: bool) -> Result<Vec<Scene>> {
+        let (datasets, mut scenes, mut fixed) = (self.datasets()?, Vec::new(), HashMap::new());
         for (file, dataset) in datasets.iter().enumerate() {
-            let first = dataset.channel(Some(1))?;
+            let first = dataset.channel_on_any_grid(Some(1))?;
             let chosen = self.bands.clone().or(self.band.map(|band| vec![band]));
-            let bands = chosen.clone().map_or_else(|| first.raster.data_bands(), Ok)?;
-            let channels = bands
-                .into_iter()
-                .map(|band| Ok(first.sibling(Some(band))?.scaled_if(self.scaled)))
-                .collect::<Result<Vec<_>>>()?;
+            let (bands, dimensions) =
+                (chosen.map_or_else(|| first.raster.data_bands(), Ok)?, first.raster.dimensions());
+            self.require_alike(dataset, &dimensions, &bands, are_combined)?;
+            for Dimension { name, values, .. } in dimensions
+                .iter()
+                .filter(|own| !own.is_time && own.values.len() == 1 && are_combined && !self.chooses_bands())
+            {
+                let (value, file) = fixed.entry(name.clone()).or_insert((values[0].clone(), &dataset.name));
+                if *value != values[0] {
+                    let cause = format!(
+                        "The {name} is {value} in {file} and {} in {}, and they would be mixed",
+                        values[0], dataset.name
+                    );
+                    return Err(Error::invalid_argument(format!("{cause}. If that is meant, pass bands.")));
+                }
+            }
+            let times = || dimensions.iter().filter(|dimension| dimension.is_time);
+            let axis = times().find(|dimension| dimension.varies_over(&bands)).or(times().next());
+            // The steps of one variable of a cube are all stored alike.
+            let are_alike =
+                first.raster.is_cube() && axis.is_some() && dimensions.iter().all(|own| own.name != "variable");
+            let is_within =
+                |band: &u32| are_alike && (1..=axis.map_or(0, |axis| axis.indices.len() as u32)).contains(band);
+            let channel = |band: u32| {
+                if is_within(&band) { Ok(Channel { index: band, ..first.clone() }) } else { first.sibling(Some(band)) }
+            };
+            let channels =
+                bands.into_iter().map(|band| Ok(channel(band)?.scaled_if(self.scaled))).collect::<Result<Vec<_>>>()?;
             let tags: HashMap<_, _> = first.raster.tags().into_iter().map(|tag| (tag.name, tag.value)).collect();
             if let Some(steps) = tags.contains_key(DATED_STACK_TAG).then(|| dated_steps(file, &channels)).flatten() {
                 scenes.extend(steps);
                 continue;
             }
-            let axis = time_axis(&tags, dataset, chosen.is_some())?;
+
             let tagged = tags
                 .iter()
                 .filter(|(name, _)| DATE_TAGS.contains(&name.to_uppercase().as_str()))
@@ -244,7 +313,13 @@ impl Stack {
             let file_date = tagged.or_else(|| Date::within(dataset.name.rsplit('/').next()?));
             let named = channels
                 .iter()
-                .map(|channel| Ok(channel.band()?.description().and_then(|name| Date::within(&name))))
+                .map(|channel| {
+                    Ok(if axis.is_some() {
+                        None
+                    } else {
+                        channel.band()?.description().and_then(|name| Date::within(&name))
+                    })
+                })
                 .collect::<Result<Vec<_>>>()?;
             let is_series = named.iter().all(Option::is_some) && named.iter().any(|date| *date != named[0]);
             let is_guessed = self.dates.is_none() && axis.is_none() && tagged.is_none() && file_date.is_some();
@@ -253,7 +328,7 @@ impl Stack {
                 continue;
             }
             for (channel, named) in channels.into_iter().zip(named) {
-                let date = axis.as_ref().map_or(Ok(named.or(file_date)), |axis| date_on(axis, &tags, &channel))?;
+                let date = axis.map_or(named.or(file_date), |axis| date_on(axis, channel.index));
                 scenes.push(Scene {
                     file,
                     channels: vec![channel],
@@ -328,26 +403,8 @@ fn parse(text: &str) -> Result<Date> {
         .ok_or_else(|| Error::invalid_argument(format!("{:?} is not a date. Write it as 2024-06-30.", clip(text, 40))))
 }
 
-/// The name of the NetCDF dimension that counts time.
-fn time_axis(tags: &HashMap<String, String>, dataset: &Dataset, are_bands_chosen: bool) -> Result<Option<String>> {
-    let items = |name: &str| tags.get(name).into_iter().flat_map(|list| list.trim_matches(['{', '}']).split(','));
-    let is_time = |name: &&str| {
-        tags.get(&format!("{name}#units")).is_some_and(|units| units.contains(" since ")) || *name == "time"
-    };
-    let Some(axis) = items("NETCDF_DIM_EXTRA").find(is_time) else { return Ok(None) };
-    let has_levels = |name: &&str| *name != axis && items(&format!("NETCDF_DIM_{name}_DEF")).next() != Some("1");
-    match items("NETCDF_DIM_EXTRA").find(has_levels).filter(|_| !are_bands_chosen) {
-        Some(other) => Err(Error::invalid_argument(format!(
-            "The bands of {} run over {other} as well as {axis}, and would be mixed. Choose those of one {other} with bands.",
-            dataset.name
-        ))),
-        None => Ok(Some(axis.to_owned())),
-    }
-}
-
-fn date_on(axis: &str, tags: &HashMap<String, String>, channel: &Channel) -> Result<Option<Date>> {
-    let (name, about) =
-        (format!("NETCDF_DIM_{axis}"), |what: &str| tags.get(&format!("{axis}#{what}")).map(String::as_str));
-    let value = channel.band()?.tags().into_iter().find(|tag| tag.name == name).and_then(|tag| tag.value.parse().ok());
-    Ok(value.zip(about("units")).and_then(|(value, units)| Date::on_axis(value, units, about("calendar"))))
+/// A bare number is a year only along a dimension that says so.
+fn date_on(axis: &Dimension, band: u32) -> Option<Date> {
+    let is_in_years = axis.unit.iter().chain([&axis.name]).any(|word| word.to_lowercase().starts_with("year"));
+    axis.of_band(band).filter(|label| is_in_years || label.contains('-')).and_then(Date::parse)
 }

@@ -38,8 +38,8 @@ pub mod prelude {
     pub use crate::quantile::{median, quantile};
     pub use crate::raster::RasterPlacement as _;
     pub use crate::raster::{
-        Affine, Dtype, Fill, Footprint, Footprints, Gaps, Grid, HeightUnit, Inference, Placement, QualityRule,
-        RasterLayout, RasterWriter, Sample, Scaling, Size, Spread, Tile, Values, Warp, Window,
+        Affine, Dimension, Dtype, Fill, Footprint, Footprints, Gaps, Grid, HeightUnit, Inference, Placement,
+        QualityRule, RasterLayout, RasterWriter, Sample, Scaling, Size, Spread, Tile, Values, Warp, Window,
     };
     pub use crate::report::{Nodata, Page, RESULT_BYTES, clip, percent, rounded, spelled};
     pub use crate::vector::methods::*;
@@ -49,8 +49,8 @@ pub mod prelude {
         indices_where,
     };
     pub use crate::{
-        Date, Distortion, InputBand, InputDataset, LengthUnit, Ordered, OutputDataset, OutputDocument, Place, Scene,
-        Stack, Statistic, Survey, TableReading, bail, bail_argument, directory, documents, err, err_argument, facts,
-        from_json, http, state, warning,
+        Date, Distortion, InputBand, InputDataset, LengthUnit, Missing, Ordered, OutputDataset, OutputDocument, Place,
+        Scene, Selection, Stack, Statistic, Survey, TableReading, bail, bail_argument, directory, documents, err,
+        err_argument, facts, from_json, http, state, warning,
     };
 }

@@ -2,10 +2,12 @@
 
 mod dataset;
 mod files;
+mod reading;
 mod results;
 mod sources;
 
 pub use files::{InputDataset, InputRaster, InputVector, OutputDataset, OutputDocument, OutputRaster, OutputVector};
+pub use reading::{Missing, Selection};
 pub use results::{InputPath, OutputRef, OutputSize};
 pub use sources::{DecimalMark, InputBand, LongEdges, RasterSource, TableReading, VectorSource, VectorTarget};
 

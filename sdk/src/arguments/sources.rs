@@ -1,7 +1,8 @@
 //! Groups of arguments that tools flatten into their own.
 
+use super::{Missing, Selection};
 use crate::raster::DataKind;
-use crate::report::{Nodata, spelled};
+use crate::report::spelled;
 use crate::{Dataset, InputRaster, InputVector, OutputVector, input, value};
 
 /// `uri` and the arguments that say how to read it. Flatten it into a tool's arguments.
@@ -10,12 +11,14 @@ use crate::{Dataset, InputRaster, InputVector, OutputVector, input, value};
 pub struct RasterSource {
     /// The raster: a workspace path or query:// handle.
     pub uri: InputRaster,
-    /// Which raster of a NetCDF or HDF file.
+    /// Which raster of a cube or archive.
     pub variable: Option<String>,
+    /// Values of a cube's dimensions, as {"level": 850}.
+    pub select: Option<Selection>,
     /// The input's true CRS, if missing or wrong. Never converts.
     pub src_crs: Option<String>,
-    /// The input's true nodata value.
-    pub src_nodata: Option<Nodata>,
+    /// The input's true nodata value(s).
+    pub src_nodata: Option<Missing>,
     /// What the values are; count is an amount per cell. Default: inferred.
     pub data_kind: Option<DataKind>,
 }
@@ -23,7 +26,7 @@ pub struct RasterSource {
 impl RasterSource {
     /// A file, read as it describes itself.
     pub fn new(uri: InputRaster) -> Self {
-        Self { uri, variable: None, src_crs: None, src_nodata: None, data_kind: None }
+        Self { uri, variable: None, select: None, src_crs: None, src_nodata: None, data_kind: None }
     }
 
     /// The file with these settings.
@@ -32,7 +35,8 @@ impl RasterSource {
             .dataset()
             .with("variable", self.variable.as_ref())
             .with("src_crs", self.src_crs.as_ref())
-            .with("src_nodata", self.src_nodata.map(|nodata| nodata.0))
+            .with("select", self.select.as_ref())
+            .with("src_nodata", self.src_nodata.as_ref())
             .with("data_kind", self.data_kind)
     }
 }
@@ -44,22 +48,25 @@ pub struct InputBand {
     pub uri: InputRaster,
     /// The band to read. Default 1.
     pub band: Option<u32>,
-    /// Which raster of a NetCDF or HDF file.
+    /// Which raster of a cube or archive.
     variable: Option<String>,
+    /// Values of a cube's dimensions, as {"level": 850}.
+    select: Option<Selection>,
     /// The raster's true CRS, if missing or wrong.
     src_crs: Option<String>,
-    /// The raster's true nodata value.
-    src_nodata: Option<Nodata>,
+    /// The raster's true nodata value(s).
+    src_nodata: Option<Missing>,
 }
 
 impl InputBand {
     pub fn dataset(&self) -> Dataset {
-        let Self { uri, variable, src_crs, src_nodata, .. } = self;
+        let Self { uri, variable, select, src_crs, src_nodata, .. } = self;
         RasterSource {
             uri: uri.clone(),
             variable: variable.clone(),
             src_crs: src_crs.clone(),
-            src_nodata: *src_nodata,
+            select: select.clone(),
+            src_nodata: src_nodata.clone(),
             data_kind: None,
         }
         .dataset()
@@ -106,6 +113,8 @@ pub struct TableReading {
     pub x_field: Option<String>,
     /// A table's latitude or northing column.
     pub y_field: Option<String>,
+    /// The geometry or WKT column.
+    pub geometry_field: Option<String>,
 }
 
 impl TableReading {
@@ -116,6 +125,7 @@ impl TableReading {
             .with("src_decimal", self.src_decimal.map(spelled))
             .with("x_field", self.x_field.as_ref())
             .with("y_field", self.y_field.as_ref())
+            .with("geometry_field", self.geometry_field.as_ref())
     }
 }
 

@@ -184,14 +184,12 @@ impl<'a> Blocks<'a> {
                 overlaps(*column, channel.grid.size.width, square.column, side)
                     && overlaps(*row, channel.grid.size.height, square.row, side)
             };
-            let rows = (MOST_CELLS / side / self.inputs.iter().filter(meets).count().max(1) as u32).max(1);
+            let cells = (MOST_CELLS / self.inputs.iter().filter(meets).count().max(1) as u32).max(1);
             let strips = Size { width: square.width, height: square.height }
-                .cover(Size { width: side, height: 1 << rows.ilog2() });
-            windows.extend(
-                strips
-                    .into_iter()
-                    .map(|strip| (Window { column: square.column, row: square.row + strip.row, ..strip }, ())),
-            );
+                .cover(Size { width: side.min(1 << cells.ilog2()), height: 1 << (cells / side).max(1).ilog2() });
+            windows.extend(strips.into_iter().map(|strip| {
+                (Window { column: square.column + strip.column, row: square.row + strip.row, ..strip }, ())
+            }));
         }
         Ok(windows)
     }

@@ -130,10 +130,19 @@ impl Canvas {
     }
 
     /// As [`Self::fill`], for work that may fail. The windows are squares, and come row by row.
-    pub fn try_fill(&self, mut cells: impl FnMut(Window, &mut Vec<f64>) -> Result<()>) -> Result<Produced> {
+    pub fn try_fill(&self, cells: impl FnMut(Window, &mut Vec<f64>) -> Result<()>) -> Result<Produced> {
+        self.try_fill_by(Size { width: SIDE, height: SIDE }, cells)
+    }
+
+    /// The same in windows of this size.
+    pub fn try_fill_by(
+        &self,
+        size: Size,
+        mut cells: impl FnMut(Window, &mut Vec<f64>) -> Result<()>,
+    ) -> Result<Produced> {
         self.complete_layout();
         let (writer, mut all, mut block) = (self.layout.create()?, Extremes::default(), Vec::new());
-        let windows = self.grid.size.cover(Size { width: SIDE, height: SIDE });
+        let windows = self.grid.size.cover(size);
         for (done, window) in windows.iter().enumerate() {
             block.clear();
             cells(*window, &mut block)?;

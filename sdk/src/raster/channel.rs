@@ -2,8 +2,8 @@
 
 use std::rc::Rc;
 
-use super::{Band, DataKind, Fill, Grid, Raster, Sample};
-use crate::{Crs, Dataset, Error, InputRaster, RasterSource, Result, call, value};
+use super::{Affine, Band, DataKind, Fill, Grid, Raster, Sample};
+use crate::{Bounds, Crs, Dataset, Error, InputRaster, RasterSource, Result, call, value};
 
 /// Real value = stored value · scale + offset.
 #[value]
@@ -79,12 +79,19 @@ impl From<&Channel> for Dataset {
 impl Dataset {
     /// Without `band`, the first, with a warning if there are others.
     pub fn channel(&self, band: Option<u32>) -> Result<Channel> {
+        let channel = self.channel_on_any_grid(band)?;
+        channel.require_even().map(|()| channel)
+    }
+
+    /// The same, for work that also takes an uneven grid. The channel's grid then only counts columns and rows.
+    pub fn channel_on_any_grid(&self, band: Option<u32>) -> Result<Channel> {
         let raster = Rc::new(self.raster()?);
         let unplaced = || {
             let remedy = "If it has control points, use raster_reproject first.";
             Error::new("not_georeferenced", format!("{} has no geotransform. {remedy}", self.name))
         };
-        let grid = raster.grid().ok_or_else(unplaced)?;
+        let cells = Grid { size: raster.size(), transform: Affine { a: 1.0, b: 0.0, c: 0.0, d: 0.0, e: 1.0, f: 0.0 } };
+        let grid = raster.grid().or(raster.is_uneven().then_some(cells)).ok_or_else(unplaced)?;
         Channel { dataset: self.clone(), raster, index: 1, grid, scaling: Scaling::NONE }.sibling(band)
     }
 }
@@ -95,7 +102,16 @@ impl Channel {
         if let (None, count @ 2..) = (band, self.raster.data_bands()?.len()) {
             call::warn(
                 "band_assumed",
-                format!("{} has {count} bands, and the first was read. Pass band for another.", self.name()),
+                match self.raster.dimensions().iter().find(|dimension| dimension.values.len() > 1) {
+                    Some(along) => format!(
+                        "{} has {count} bands, and the first was read, as with {}. Pass another value, or band.",
+                        self.name(),
+                        along.example()
+                    ),
+                    None => {
+                        format!("{} has {count} bands, and the first was read. Pass band for another.", self.name())
+                    }
+                },
             );
         }
         let index = band.unwrap_or(1);
@@ -105,6 +121,19 @@ impl Channel {
             return Err(Error::new("unsupported_dtype", message));
         }
         Ok(Self { index, scaling: Scaling::of(&band), ..self.clone() })
+    }
+
+    pub fn require_even(&self) -> Result<()> {
+        if !self.raster.is_uneven() {
+            return Ok(());
+        }
+        let remedy = "raster_sample, zonal_stats and raster_stats read it as it is; for other work, bring it to a regular grid with raster_reproject";
+        Err(Error::new("not_georeferenced", format!("The cells of {} are unevenly spaced. {remedy}.", self.name())))
+    }
+
+    /// In its CRS.
+    pub fn bounds(&self) -> Result<Bounds> {
+        Ok(self.raster.extent()?.unwrap_or(self.grid.bounds()))
     }
 
     /// `scaled` is the argument of that name.

@@ -5,13 +5,14 @@
 
 use std::ops::Range;
 
-use super::{Affine, Channel};
+use super::{Affine, Channel, Grid};
 use crate::ground::{Globe, cross, length};
 use crate::{Crs, Error, Point, Result, message};
 
 /// Interpolating over this distance is right to about a millionth.
 const SPACING_METRES: f64 = 10_000.0;
 const MOST_NODES_ACROSS: u32 = 256;
+const MOST_UNEVEN_NODES: u32 = 512;
 const MOST_ROWS: u32 = 30_000;
 /// The share of a cell over which it is measured, since the chord across a large one is too short.
 const PROBE: f64 = 0.0625;
@@ -73,6 +74,9 @@ impl Channel {
     /// A local CRS is taken as flat.
     pub fn footprints(&self) -> Result<Footprints> {
         let (crs, size, transform) = (Crs::required(self.crs()?, self.name())?, self.grid.size, self.grid.transform);
+        if self.raster.is_uneven() {
+            return self.uneven_footprints(&crs);
+        }
         self.check_plausible(&crs)?;
         let by_rows = Globe::of(&crs).filter(|_| transform.b == 0.0 && transform.d == 0.0);
         let spacing = SPACING_METRES / crs.metres_per_unit() / transform.resolution().into_iter().fold(0.0, f64::max);
@@ -84,10 +88,9 @@ impl Channel {
             ],
             None => [axis(size.width), axis(size.height)],
         };
-        let centres = |axis: Axis| (0..axis.count()).map(move |node| f64::from(axis.cell_of(node)) + 0.5);
-        let cells: Vec<Point> =
-            centres(axes[1]).flat_map(|y| centres(axes[0]).map(move |x| Point::new(x, y))).collect();
-        let mut nodes = measure(&cells, &transform, &crs)?;
+        let cells = centres(axes);
+        let mut nodes =
+            measure(&cells, &transform, &crs, |cells| Ok(cells.iter().map(|cell| transform.apply(*cell)).collect()))?;
         if let Some(globe) = by_rows {
             for (node, cell) in nodes.iter_mut().zip(&cells) {
                 node[6] =
@@ -95,6 +98,15 @@ impl Channel {
             }
         }
         Ok(Footprints { axes, nodes })
+    }
+
+    fn uneven_footprints(&self, crs: &Crs) -> Result<Footprints> {
+        let Grid { size, transform } = self.grid;
+        let axes = [size.width, size.height].map(|cells| Axis { cells, step: cells.div_ceil(MOST_UNEVEN_NODES) });
+        Ok(Footprints {
+            axes,
+            nodes: measure(&centres(axes), &transform, crs, |cells| self.raster.locate(cells, crs))?,
+        })
     }
 
     /// The side in metres of a square as large on the ground as the middle cell.
@@ -129,14 +141,24 @@ impl Channel {
     }
 }
 
-fn measure(cells: &[Point], transform: &Affine, crs: &Crs) -> Result<Vec<Node>> {
+fn centres(axes: [Axis; 2]) -> Vec<Point> {
+    let along = |axis: Axis| (0..axis.count()).map(move |node| f64::from(axis.cell_of(node)) + 0.5);
+    along(axes[1]).flat_map(|y| along(axes[0]).map(move |x| Point::new(x, y))).collect()
+}
+
+fn measure(
+    cells: &[Point],
+    transform: &Affine,
+    crs: &Crs,
+    locate: impl Fn(&[Point]) -> Result<Vec<Point>>,
+) -> Result<Vec<Node>> {
     let base = crs.geographic().ok();
     let (globe, metres) = (base.as_ref().and_then(Globe::of), crs.unit().factor);
     let probes = |cell: &Point| {
         [(0.0, 0.0), (-0.5, 0.0), (0.5, 0.0), (0.0, -0.5), (0.0, 0.5)]
-            .map(|(x, y)| transform.apply(Point::new(cell.x + x * PROBE, cell.y + y * PROBE)))
+            .map(|(x, y)| Point::new(cell.x + x * PROBE, cell.y + y * PROBE))
     };
-    let mut places: Vec<Point> = cells.iter().flat_map(probes).collect();
+    let mut places = locate(&Vec::from_iter(cells.iter().flat_map(probes)))?;
     if let Some(base) = base.filter(|_| !crs.is_geographic()) {
         places = crs.transformer_to(&base)?.transform(&places)?;
     }

@@ -2,6 +2,7 @@
 
 mod alignment;
 mod channel;
+mod dimensions;
 mod fill;
 mod footprint;
 mod kind;
@@ -15,8 +16,8 @@ pub use kind::{DATA_KIND_TAG, DataKind, Inference};
 pub use sample::Sample;
 
 pub use crate::bindings::geowarrant::plugin::raster::{
-    Abilities, Affine, Band, ClassName, ControlPoint, Grid, Raster, RasterLayout, RasterWriter, Size, Tile, TileStream,
-    Values, Variable, Warp, Window,
+    Abilities, Affine, Band, ClassName, ControlPoint, Dimension, Grid, Raster, RasterLayout, RasterWriter, Size, Tile,
+    TileStream, Values, Variable, Warp, Window,
 };
 use crate::report::clip;
 use crate::{Bounds, Dataset, Error, Point, Result, call};
@@ -53,6 +54,14 @@ impl Raster {
     /// None unless a geotransform places it.
     pub fn grid(&self) -> Option<Grid> {
         self.transform().map(|transform| Grid { size: self.size(), transform })
+    }
+
+    /// In its own CRS, on an even or an uneven grid.
+    pub fn extent(&self) -> Result<Option<Bounds>> {
+        let Some(crs) = self.crs()?.filter(|_| self.is_uneven()) else {
+            return Ok(self.grid().map(|grid| grid.bounds()));
+        };
+        Ok(Bounds::of(self.locate(&self.size().rectangle().lattice(64), &crs)?))
     }
 
     /// 360 degrees in the unit of its x, if that is a longitude. A NetCDF file may say so without naming a datum.

@@ -6,6 +6,9 @@ use crate::Result;
 /// Each way. Every patch of a remote raster costs a request and a whole block.
 const MOST_REMOTE_PATCHES: u32 = 3;
 
+/// A cell of a cube costs all the steps of its chunk.
+const MOST_DECODED_CELLS: u64 = 1 << 23;
+
 /// Some cells of a band, at a cost that does not grow with its size.
 pub struct Sample {
     /// Row by row.
@@ -46,6 +49,16 @@ impl Sample {
     /// Up to `count` by `count` patches of `side` cells, from edge to edge.
     fn take(band: &Band, size: Size, count: u32, side: u32) -> Result<Self> {
         let count = if band.is_remote() { count.min(MOST_REMOTE_PATCHES) } else { count };
+        let (block, depth) = (band.block_size(), u64::from(band.block_depth()));
+        let affordable = (MOST_DECODED_CELLS / depth).max(block.cells());
+        // Patches of small chunks: the fewest that still spread over the grid, and each within few chunks.
+        let (count, side) = match depth > 1 && size.cells() > affordable {
+            true if block.cells() * 9 <= affordable => {
+                (count.min(3), side.min((affordable / 9).isqrt() as u32).min(block.width.min(block.height).max(8)))
+            }
+            true => (1, side.max(block.width.min(block.height).min(count * side))),
+            false => (count, side),
+        };
         let complete = size.cells() <= u64::from(count * side).pow(2);
         // A start on a round number keeps a patch inside one of the file's blocks.
         let round = |start: u64| start as u32 / side.next_power_of_two() * side.next_power_of_two();

@@ -53,7 +53,8 @@ fn window_size(raster: Size, block: Size, bands: u64) -> Size {
 }
 
 impl Size {
-    pub(crate) fn check_limit(self, bands: usize) -> Result<()> {
+    /// Fails if one call may not read this many bands of it.
+    pub fn check_limit(self, bands: usize) -> Result<()> {
         match call::limit("cells").filter(|limit| self.cells().saturating_mul(bands as u64) > *limit) {
             Some(limit) => Err(Error::new(
                 "limit_exceeded",

@@ -87,7 +87,7 @@ impl Data {
     fn of(dataset: &Dataset) -> Result<Option<Self>> {
         let (extent, crs, turn) = if dataset.is_raster() {
             let raster = dataset.raster()?;
-            (raster.grid().map(|grid| grid.bounds()), raster.crs()?, raster.turn_of_longitude()?)
+            (raster.extent()?, raster.crs()?, raster.turn_of_longitude()?)
         } else {
             let layer = dataset.layer()?;
             (layer.extent()?, layer.crs()?, layer.crs()?.and_then(|crs| crs.turn_of_longitude()))

@@ -7,7 +7,7 @@ use crate::prelude::*;
 const AREA_SPACING_METRES: f64 = 10_000.0;
 const CELLS_PER_HOST_CALL: usize = 1 << 16;
 
-/// A raster with a CRS, and a transform or control points.
+/// A raster with a CRS, and a transform, control points or uneven coordinates.
 pub struct Placement<'a> {
     raster: &'a Raster,
     transform: Option<Affine>,
@@ -31,7 +31,7 @@ pub impl Raster {
     /// `name` is for the error that says what is missing.
     fn placement(&self, name: &str) -> Result<Placement<'_>> {
         let transform = self.transform();
-        if transform.is_none() && self.control_points().is_empty() {
+        if transform.is_none() && self.control_points().is_empty() && !self.is_uneven() {
             bail!(
                 "not_georeferenced",
                 "{name} has neither a geotransform nor ground control points. Georeference it first."

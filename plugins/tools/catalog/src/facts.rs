@@ -1,6 +1,6 @@
-//! What a dataset's header says. It is remembered folder by folder, until one of the dataset's files changes.
+//! What a dataset's header says. It is remembered until one of the dataset's files changes.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use geowarrant_kit::ground::bounds_of_places;
 use geowarrant_kit::prelude::*;
@@ -10,7 +10,9 @@ use geowarrant_kit::catalog;
 use crate::MAX_OPENED;
 use crate::file::File;
 
-const KEY_PREFIX: &str = "facts/1/";
+const KEY_PREFIX: &str = "facts/2/";
+/// Folders share so many saved entries, since a plugin has few and each costs a write.
+const SHELVES: u32 = 64;
 const MOST_NAMES: usize = 40;
 
 #[value]
@@ -42,26 +44,33 @@ pub struct Facts {
     pub date: Option<String>,
     /// Why it cannot be read.
     pub error: Option<String>,
+    /// It is large and has no header, so only a search by place or CRS, or an info tool, reads it.
+    pub is_unread: Option<bool>,
 }
 
 #[derive(Default)]
 pub struct Memory {
-    /// By folder, then by name, each with the versions of its files.
-    folders: BTreeMap<String, BTreeMap<String, (String, Facts)>>,
-    changed: Vec<String>,
+    /// By shelf, then by name, each with the versions of its files.
+    shelves: BTreeMap<u32, BTreeMap<String, (String, Facts)>>,
+    changed: BTreeSet<u32>,
+    /// Large files without a header are parsed too.
+    pub is_thorough: bool,
     opened: usize,
 }
 
 impl Memory {
     /// None once this call has opened all that it may.
     pub fn facts(&mut self, file: &File) -> Result<Option<Facts>> {
-        let folder = file.name.rsplit_once('/').map_or("", |(folder, _)| folder).to_owned();
-        let recalled = || state::get(&format!("{KEY_PREFIX}{folder}"), u64::MAX).and_then(|text| from_json(&text).ok());
-        let known = self.folders.entry(folder.clone()).or_insert_with(|| recalled().unwrap_or_default());
+        let folder = file.name.rsplit_once('/').map_or("", |(folder, _)| folder);
+        let shelf = folder.bytes().fold(0, |hash: u32, byte| hash.wrapping_mul(31).wrapping_add(byte.into())) % SHELVES;
+        let recalled = || state::get(&format!("{KEY_PREFIX}{shelf}"), u64::MAX).and_then(|text| from_json(&text).ok());
+        let known = self.shelves.entry(shelf).or_insert_with(|| recalled().unwrap_or_default());
         let stamp = |part: &String| format!("{:?} {:?}", catalog::size(part), catalog::modified(part));
         let version: String = catalog::parts(&file.name).iter().map(stamp).collect();
         if let Some((_, facts)) = known.get(&file.name).filter(|(own, _)| *own == version) {
             return Ok(Some(facts.clone()));
+        } else if !self.is_thorough && !file.opens_quickly() {
+            return Ok(Some(Facts { kind: file.kind.to_owned(), is_unread: Some(true), ..Facts::default() }));
         } else if self.opened == MAX_OPENED {
             return Ok(None);
         }
@@ -71,16 +80,16 @@ impl Memory {
         // A fault may pass, and a VRT changes with its sources.
         if facts.error.is_none() && file.extension != "vrt" {
             known.insert(file.name.clone(), (version, facts.clone()));
-            self.changed.push(folder);
+            self.changed.insert(shelf);
         }
         Ok(Some(facts))
     }
 
     pub fn save(self) {
-        for (folder, mut known) in self.folders.into_iter().filter(|(folder, _)| self.changed.contains(folder)) {
+        for (shelf, mut known) in self.shelves.into_iter().filter(|(shelf, _)| self.changed.contains(shelf)) {
             known.retain(|name, _| catalog::size(name).is_some());
             // It only saves time.
-            let _ = state::put(&format!("{KEY_PREFIX}{folder}"), &json!(known).to_string());
+            let _ = state::put(&format!("{KEY_PREFIX}{shelf}"), &json!(known).to_string());
         }
     }
 }
@@ -90,14 +99,16 @@ impl Facts {
         let Some(dataset) = file.admit().filter(|_| file.format.is_some()) else {
             return Self { kind: "other".to_owned(), ..Self::default() };
         };
-        let [raster, vector] = ["raster", "vector"].map(|kind| Dataset::new(&dataset.name, kind));
+        let [raster, vector] = ["raster", "vector"].map(|kind| Dataset { kind: kind.to_owned(), ..dataset.clone() });
         let found = match file.kind {
-            "raster" => Self::of_raster(&raster),
+            "raster" => Self::of_raster(&raster).or_else(|error| Self::of_layers(&vector).map_err(|_| error)),
             _ => Self::of_layers(&vector).or_else(|error| Self::of_raster(&raster).map_err(|_| error)),
         };
-        let unread = |error: Error| match file.extension.as_str() {
-            "json" | "zip" => Self { kind: "other".to_owned(), ..Self::default() },
-            _ => Self { kind: file.kind.to_owned(), error: Some(report::clip(&error.message, 200)), ..Self::default() },
+        let unread = |error: Error| match file.is_unclear() {
+            true => Self { kind: "other".to_owned(), ..Self::default() },
+            false => {
+                Self { kind: file.kind.to_owned(), error: Some(report::clip(&error.message, 200)), ..Self::default() }
+            }
         };
         let mut facts = found.unwrap_or_else(unread);
         facts.date = file.name.rsplit('/').next().and_then(Date::within).map(|date| date.to_string());

@@ -18,13 +18,18 @@ const FORMATS: &[(&[&str], &str, &str)] = &[
     (&["nc", "nc4"], "raster", "NetCDF"),
     (&["hdf", "h5", "he5"], "raster", "HDF"),
     (&["grib", "grb", "grib2", "grb2"], "raster", "GRIB"),
+    (&["zarr"], "raster", "Zarr"),
     (&["asc"], "raster", "ASCII grid"),
+    (&["xyz"], "raster", "XYZ"),
     (&["bil", "bsq", "bip", "envi", "flt"], "raster", "Raw grid"),
     (&["hgt", "dem", "dt0", "dt1", "dt2"], "raster", "Elevation tile"),
     (&["sdat", "grd", "rst"], "raster", "GIS grid"),
     (&["gpkg"], "vector", "GeoPackage"),
     (&["shp"], "vector", "Shapefile"),
     (&["zip"], "vector", "Zip archive"),
+    (&["tar", "tgz", "gz"], "vector", "Archive"),
+    (&["osm", "pbf"], "vector", "OpenStreetMap"),
+    (&["xls", "xlsb", "ods"], "vector", "Workbook"),
     (&["geojson", "json", "geojsonl", "geojsons", "topojson"], "vector", "GeoJSON"),
     (&["fgb"], "vector", "FlatGeobuf"),
     (&["kml", "kmz"], "vector", "KML"),
@@ -37,6 +42,13 @@ const FORMATS: &[(&[&str], &str, &str)] = &[
     (&["tab", "mif"], "vector", "MapInfo"),
     (&["dxf"], "vector", "DXF"),
 ];
+
+/// These must be parsed or unpacked whole to learn anything of them.
+const WITHOUT_HEADER: &[&str] = &[
+    "geojson", "json", "geojsonl", "geojsons", "topojson", "kml", "kmz", "gml", "gpx", "dxf", "mif", "csv", "tsv",
+    "xlsx", "xlsm", "xls", "xlsb", "ods", "osm", "pbf", "xyz", "asc", "zip", "tar", "tgz", "gz",
+];
+const MOST_PARSED_BYTES: u64 = 4 << 20;
 
 pub struct File {
     pub name: String,
@@ -66,6 +78,16 @@ impl File {
         Self { name, extension, kind: known.map_or("other", |known| known.1), format: known.map(|known| known.2) }
     }
 
+    /// Whether it opens in a time that does not grow with its size.
+    pub fn opens_quickly(&self) -> bool {
+        !WITHOUT_HEADER.contains(&self.extension.as_str()) || catalog::size(&self.name) <= Some(MOST_PARSED_BYTES)
+    }
+
+    /// Whether its extension leaves open what it holds.
+    pub fn is_unclear(&self) -> bool {
+        ["json", "zip", "tar", "tgz", "gz"].contains(&self.extension.as_str())
+    }
+
     pub fn follows(&self, cursor: Option<&str>) -> bool {
         cursor.is_none_or(|cursor| order(&self.name) > order(cursor))
     }
@@ -80,7 +102,7 @@ impl File {
 
     /// None if it has gone, or has come to lead outside.
     pub fn admit(&self) -> Option<Dataset> {
-        catalog::admit(&self.name).ok().map(|()| Dataset::new(&self.name, self.kind))
+        catalog::admit(&self.name).ok().map(|()| Dataset::new(&self.name, self.kind).with("any_geometry", Some(true)))
     }
 
     pub fn entry(&self) -> Option<Value> {

@@ -49,6 +49,7 @@ pub struct Listing {
     total: u64,
     /// Each has uri, kind, size_bytes over all its files, modified_at, and what its header says: driver, crs, bounds_wgs84, shape
     /// (columns, rows, bands), dtype, resolution, feature_count, geometry_type, layers, names (of bands or fields), date, or error.
+    /// A large file without a header has is_unread instead.
     datasets: Vec<Value>,
     /// Where the next page begins.
     next_offset: Option<u64>,
@@ -64,11 +65,12 @@ impl Tool for WorkspaceList {
     fn run(&self) -> Result<Listing> {
         let (crs, area) = (self.crs.as_deref().map(Crs::parse).transpose()?.map(|crs| crs.short_text()), self.area()?);
         let (mut memory, mut found, mut unread) = (Memory::default(), Vec::new(), 0);
+        // A file that was passed over would be missing from these answers.
+        memory.is_thorough = crs.is_some() || area.is_some() || self.kind == Some(Kind::Table);
         let is_asked = self.query.is_some() || crs.is_some() || area.is_some() || self.summary == Some(true);
         for file in self.candidates()? {
             // The extension of these does not tell their kind.
-            let is_unclear =
-                ["json", "zip"].contains(&file.extension.as_str()) || (self.kind.is_some() && file.kind == "vector");
+            let is_unclear = file.is_unclear() || (self.kind.is_some() && file.kind == "vector");
             let facts = if is_asked || is_unclear { memory.facts(&file)? } else { None };
             unread += usize::from(facts.is_none() && (is_asked || is_unclear));
             let kind = facts.as_ref().map_or(file.kind, |facts| &facts.kind);

@@ -22,11 +22,16 @@ impl Resource for Summary {
     fn read(&self) -> Result<Value> {
         let files = File::all()?;
         let datasets: Vec<&File> = files.iter().filter(|file| file.format.is_some()).collect();
-        let opened: Vec<&File> = datasets.iter().copied().step_by(datasets.len().div_ceil(MAX_OPENED).max(1)).collect();
+        let opened: Vec<&File> = datasets
+            .iter()
+            .copied()
+            .step_by(datasets.len().div_ceil(MAX_OPENED).max(1))
+            .filter(|file| file.opens_quickly())
+            .collect();
         if opened.len() < datasets.len() {
             warning!(
                 "sampled",
-                "crs_distribution counts {} of the {} datasets, spread evenly.",
+                "crs_distribution counts {} of the {} datasets, spread evenly, without large ones that have no header.",
                 opened.len(),
                 datasets.len()
             );

@@ -8,6 +8,13 @@ fn files(scenes: &[Scene]) -> impl Iterator<Item = &Scene> {
     scenes.chunk_by(|a, b| a.file == b.file).map(|steps| &steps[0])
 }
 
+/// Without the later steps of a cube, which are stored as its first is.
+pub fn distinct(scenes: &[Scene]) -> impl Iterator<Item = &Scene> {
+    scenes
+        .chunk_by(|a, b| a.file == b.file)
+        .flat_map(|steps| if steps[0].channels[0].raster.is_cube() { &steps[..1] } else { steps })
+}
+
 /// After the stack has matched what it can by name. `are_chosen` says that the caller has picked bands by their place.
 pub fn require_same_bands(scenes: &[Scene], are_chosen: bool) -> Result<()> {
     let names = |scene: &Scene| scene.channels.iter().map(Channel::band_name).collect::<Result<Vec<_>>>();

@@ -20,7 +20,11 @@ impl RasterComposite {
             statistic,
             Statistic::First | Statistic::Last | Statistic::Min | Statistic::Max | Statistic::Majority
         );
-        for (channel, like) in scenes.iter().flat_map(|scene| scene.channels.iter().zip(&first.channels)) {
+        if !agree {
+            return Ok(None);
+        }
+        for (channel, like) in agreement::distinct(scenes).flat_map(|scene| scene.channels.iter().zip(&first.channels))
+        {
             let own = channel.band()?;
             agree &= own.dtype() == dtype && channel.scaling == like.scaling && channel.scaling.scale > 0.0;
             nodata = nodata.filter(|value| own.nodata().map(f64::to_bits) == Some(value.to_bits()));
@@ -74,10 +78,12 @@ impl RasterComposite {
 
     pub fn computed(&self, scenes: &[Scene], frame: &Frame, statistic: Statistic, per: Option<&str>) -> Result<Canvas> {
         let (channels, like) = (&scenes[0].channels, &scenes[0].channels[0]);
-        let is_wide =
-            scenes.iter().map(|scene| scene.channels[0].is_wide()).collect::<Result<Vec<_>>>()?.contains(&true);
+        let is_wide = agreement::distinct(scenes)
+            .map(|scene| scene.channels[0].is_wide())
+            .collect::<Result<Vec<_>>>()?
+            .contains(&true);
         let dtype = if statistic == Statistic::Count {
-            "uint16"
+            if scenes.len() < usize::from(u16::MAX) { "uint16" } else { "uint32" }
         } else if is_wide {
             "float64"
         } else {

@@ -5,6 +5,7 @@ mod canvas;
 mod frame;
 mod masks;
 mod reducing;
+mod series;
 
 use geowarrant_kit::prelude::*;
 
@@ -124,9 +125,12 @@ impl Tool for RasterComposite {
         blocks = masks.iter().zip(&frame.origins).fold(blocks, |blocks, (mask, origin)| blocks.input_at(mask, *origin));
         call::begin_step("Combining", 0.98);
         let (mut masked_count, mut short) = (0, 0);
-        let produced = blocks.paint(&kernel, &canvas, |counts| {
-            (masked_count, short) = (masked_count + counts.masked, short + counts.short)
-        })?;
+        let produced = match series::Series::of(&scenes, &frame).filter(|_| masks.is_empty()) {
+            Some(series) => series.paint(&kernel, &canvas, &mut short)?,
+            None => blocks.paint(&kernel, &canvas, |counts| {
+                (masked_count, short) = (masked_count + counts.masked, short + counts.short)
+            })?,
+        };
         if statistic == Statistic::Sum && short > 0 && self.min_count.is_none() {
             warning!(
                 "incomplete_sums",

@@ -66,7 +66,7 @@ impl Kernel for Reducing {
 }
 
 impl Reducing {
-    fn reduce(&self, values: &mut [f64], times: &[f64]) -> f64 {
+    pub fn reduce(&self, values: &mut [f64], times: &[f64]) -> f64 {
         let count = values.len() as f64;
         let mean = |numbers: &[f64]| numbers.iter().sum::<f64>() / count;
         match self.statistic {

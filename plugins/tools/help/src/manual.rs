@@ -7,6 +7,7 @@ macro_rules! pages {
 const PAGES: &[(&str, &str)] = pages!(
     "reflection",
     "rasters",
+    "cubes",
     "vectors",
     "formats",
     "analysis",

@@ -25,12 +25,14 @@ pub struct Source {
     uri_kind: Option<UriKind>,
     /// The band to read. Default 1.
     band: Option<u32>,
-    /// Which raster of a NetCDF file.
+    /// Which raster of a cube or archive.
     variable: Option<String>,
+    /// Values of a cube's dimensions, as {"level": 850}.
+    select: Option<Selection>,
     /// The raster's true CRS, if missing or wrong.
     src_crs: Option<String>,
-    /// The raster's true nodata value.
-    src_nodata: Option<report::Nodata>,
+    /// The raster's true nodata value(s).
+    src_nodata: Option<Missing>,
     /// continuous, for a DEM that does not look it.
     data_kind: Option<DataKind>,
     /// The unit of the heights. Default: the file's, or else the CRS's, or metres.
@@ -83,7 +85,8 @@ impl Source {
     pub fn open(&self, appetite: Appetite, outlets_crs: Option<&String>) -> Result<Inputs> {
         let mut source = RasterSource::new(self.uri.clone());
         (source.variable, source.src_crs) = (self.variable.clone(), self.src_crs.clone());
-        (source.src_nodata, source.data_kind) = (self.src_nodata, self.data_kind);
+        (source.src_nodata, source.data_kind) = (self.src_nodata.clone(), self.data_kind);
+        source.select.clone_from(&self.select);
         let channel = source.channel(self.band)?;
         let channel = if self.is_direction() { channel } else { channel.into_heights()? };
         let dem = match (self.is_direction(), &self.dem) {

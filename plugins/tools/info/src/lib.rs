@@ -1,5 +1,6 @@
 //! `raster_info` and `vector_info`: what a file holds, before anything is done to it.
 
+mod checks;
 mod raster;
 mod resources;
 mod vector;

@@ -7,10 +7,11 @@ use geowarrant_kit::prelude::*;
 use crate::{CrsFacts, warn_of_missing_crs};
 
 const MAX_LISTED_BANDS: u32 = 200;
+const MAX_LISTED_VALUES: usize = 100;
 const MAX_TAG_CHARACTERS: usize = 300;
 
 /// Describe a raster: format, CRS, grid, ground cell size, bands, nodata, and whether it holds measurements or classes.
-/// Call it before any other tool on a new file. For a NetCDF or HDF file it lists the variables to choose from.
+/// Call it before any other tool on a new file. It lists a cube's variables and dimensions, and an archive's members.
 #[input]
 pub struct RasterInfo {
     #[arg(flatten)]
@@ -34,7 +35,7 @@ pub struct Description {
     height: u32,
     /// Bands.
     count: u32,
-    /// [a, b, c, d, e, f] with x = a·column + b·row + c and y = d·column + e·row + f.
+    /// [a, b, c, d, e, f] with x = a·column + b·row + c and y = d·column + e·row + f. Null on an uneven grid.
     transform: Option<[f64; 6]>,
     /// [minx, miny, maxx, maxy] in the CRS, round all four corners.
     bounds: Option<[f64; 4]>,
@@ -58,6 +59,8 @@ pub struct Description {
     bands: Vec<BandFacts>,
     /// Class names by stored value.
     class_names: BTreeMap<String, String>,
+    /// Its dimensions beside columns and rows, for select. Before a variable is chosen, those of all.
+    dimensions: Vec<Axis>,
     /// The rasters in a file that holds several.
     subdatasets: Vec<Subdataset>,
     /// The dataset's metadata.
@@ -73,6 +76,9 @@ struct CellFacts {
     nodata: Option<Nodata>,
     /// What hides cells: none, nodata, alpha or mask, joined by + if several.
     mask_kind: Option<String>,
+    /// Stored values outside it are hidden too.
+    #[field(omit_if_empty)]
+    valid_range: Option<[Nodata; 2]>,
     /// The unit of the scaled values.
     unit: Option<String>,
     /// Real value = stored value · scale + offset.
@@ -94,6 +100,34 @@ struct BandFacts {
     /// Its place along the file's other dimensions, such as time, as stored.
     #[field(omit_if_empty)]
     dimensions: BTreeMap<String, String>,
+}
+
+#[output]
+struct Axis {
+    /// The key in select.
+    name: String,
+    /// Of the values, unless they are dates.
+    unit: Option<String>,
+    /// How many values it has.
+    size: usize,
+    /// Of more than 100, the first 10 and the last.
+    values: Vec<Value>,
+}
+
+impl Axis {
+    fn of(Dimension { name, unit, values, .. }: &Dimension) -> Self {
+        let is_listed =
+            |(place, _): &(usize, _)| values.len() <= MAX_LISTED_VALUES || *place < 10 || place + 1 == values.len();
+        let typed = |(_, text): (_, &String)| {
+            from_json(text).ok().filter(Value::is_number).unwrap_or_else(|| report::clip(text, 100).into())
+        };
+        Self {
+            name: name.clone(),
+            unit: unit.clone(),
+            size: values.len(),
+            values: values.iter().enumerate().filter(is_listed).map(typed).collect(),
+        }
+    }
 }
 
 #[output]
@@ -138,7 +172,7 @@ impl Tool for RasterInfo {
             height: size.height,
             count,
             transform: transform.map(|transform| transform.to_array()),
-            bounds: transform.map(|transform| Grid { size, transform }.bounds().to_array()),
+            bounds: raster.extent()?.map(Bounds::to_array),
             bounds_wgs84: placement.and_then(|placed| placed.wgs84_bounds().ok()?).map(Bounds::to_array),
             resolution: transform.map(|transform| transform.resolution()),
             ground_cell_size_m: cell.map(|cell| [cell.width, cell.height]),
@@ -149,6 +183,7 @@ impl Tool for RasterInfo {
             overview_levels: band.as_ref().map(Band::overview_factors).unwrap_or_default(),
             bands: Vec::new(),
             class_names: BTreeMap::new(),
+            dimensions: Vec::new(),
             subdatasets: Vec::new(),
             tags: BTreeMap::new(),
         };
@@ -159,6 +194,8 @@ impl Tool for RasterInfo {
 
 impl Description {
     fn add_tables(&mut self, raster: &Raster, band: Option<&Band>, first_band: u32) -> Result<()> {
+        let dimensions = raster.dimensions();
+        self.dimensions = dimensions.iter().filter(|own| own.name != "variable").map(Axis::of).collect();
         let mut room = report::RESULT_BYTES.saturating_sub(report::size_of(self));
         let subdataset = |variable: geowarrant_kit::raster::Variable| Subdataset {
             variable: variable.name,
@@ -166,7 +203,7 @@ impl Description {
         };
         self.subdatasets = raster.variables().into_iter().map(subdataset).collect();
         let listed = (first_band..=self.count).take(MAX_LISTED_BANDS as usize);
-        self.bands = listed.map(|index| BandFacts::of(raster, index)).collect::<Result<_>>()?;
+        self.bands = listed.map(|index| BandFacts::of(raster, &dimensions, index)).collect::<Result<_>>()?;
         let mut classes: Vec<_> =
             band.into_iter().flat_map(Band::class_names).map(|class| (class.value.to_string(), class.name)).collect();
         let mut tags: Vec<_> =
@@ -210,6 +247,7 @@ impl CellFacts {
         Self {
             dtype: Some(band.dtype()),
             nodata: band.nodata().map(Nodata),
+            valid_range: band.valid_range().map(|(low, high)| [Nodata(low), Nodata(high)]),
             mask_kind: Some(if masks.is_empty() { "none".to_owned() } else { masks.join("+") }),
             unit: band.unit().map(|unit| report::clip(&unit, 100)),
             scale: Some(band.scale()),
@@ -219,18 +257,20 @@ impl CellFacts {
 }
 
 impl BandFacts {
-    fn of(raster: &Raster, index: u32) -> Result<Self> {
+    fn of(raster: &Raster, all: &[Dimension], index: u32) -> Result<Self> {
         let band = raster.band(index)?;
         let dimensions = band
             .tags()
             .into_iter()
             .filter_map(|tag| Some((tag.name.strip_prefix("NETCDF_DIM_")?.to_owned(), tag.value)));
+        let labels =
+            all.iter().filter_map(|dimension| Some((dimension.name.clone(), dimension.of_band(index)?.to_owned())));
         Ok(Self {
             band: index,
             description: band.description().map(|name| report::clip(&name, 200)),
             color_interpretation: band.color_interpretation(),
             cells: CellFacts::of(&band),
-            dimensions: dimensions.collect(),
+            dimensions: labels.chain(dimensions).collect(),
         })
     }
 }

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use geowarrant_kit::prelude::*;
 
+use crate::checks::{Checker, Checks};
 use crate::{CrsFacts, warn_of_missing_crs};
 
 const SAMPLE_ROWS: u32 = 3;
@@ -63,6 +64,11 @@ struct LayerFacts {
     geometry_types_found: BTreeMap<String, u64>,
     /// How many features have no geometry.
     null_geometry_count: u64,
+    /// Its geometry columns, if it has several. The figures are those of the first, or of geometry_field.
+    #[field(omit_if_empty)]
+    geometry_fields: Vec<String>,
+    /// What to know before working with it.
+    checks: Checks,
     /// The first rows' attributes, with long texts cut.
     sample_rows: Vec<Value>,
 }
@@ -73,7 +79,8 @@ impl Tool for VectorInfo {
     type Output = Description;
 
     fn run(&self) -> Result<Description> {
-        let dataset = self.source.dataset().with_edges_kept().with("partial", Some(true));
+        let dataset =
+            self.source.dataset().with_edges_kept().with("partial", Some(true)).with("any_geometry", Some(true));
         let vector = Vector::open(&dataset)?;
         let mut layer_names = vector.layer_names();
         let layer_count = layer_names.len();
@@ -145,12 +152,13 @@ impl Description {
 
 impl LayerFacts {
     fn of(layer: &Layer) -> Result<Self> {
-        let (mut census, mut sample_rows) = (Census::default(), Vec::new());
+        let (mut census, mut checker, mut sample_rows) = (Census::default(), Checker::new(layer)?, Vec::new());
         layer.for_each_batch(|batch| {
             if census.features == 0 {
                 sample_rows = batch.first_rows(SAMPLE_ROWS)?;
             }
             census.add(&batch.geometries());
+            checker.add(layer, &batch)?;
             Ok(())
         })?;
         let (name, crs, declared) = (layer.name(), layer.crs()?, layer.wkb_type());
@@ -158,6 +166,14 @@ impl LayerFacts {
             warn_of_missing_crs(&format!("The layer {name}"));
         }
         sample_rows.iter_mut().for_each(|row| shorten_texts(row, &name));
+        let (checks, geometry_fields) = (checker.finish(&name), layer.geometry_fields());
+        if !geometry_fields.is_empty() {
+            warning!(
+                "geometry_required",
+                "{name} has several geometry columns. Pass geometry_field as one of: {}.",
+                geometry_fields.join(", ")
+            );
+        }
         Ok(Self {
             summary: Some(Summary {
                 geometry_types: declared.iter().map(WkbType::to_string).collect(),
@@ -178,6 +194,8 @@ impl LayerFacts {
             name,
             geometry_types_found: census.types.iter().map(|(found, count)| (found.to_string(), *count)).collect(),
             null_geometry_count: census.without_geometry,
+            geometry_fields,
+            checks,
             sample_rows,
         })
     }

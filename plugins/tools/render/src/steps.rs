@@ -30,7 +30,7 @@ impl Step {
         let stack = json!({
             "uri": spec.uri, "uris": call.uris, "bands": chosen.as_ref().filter(|_| !is_dated_stack),
             "dates": call.dates, "start": call.start, "end": call.end, "variable": spec.variable,
-            "src_crs": spec.src_crs, "src_nodata": spec.src_nodata, "data_kind": spec.data_kind,
+            "select": spec.select, "src_crs": spec.src_crs, "src_nodata": spec.src_nodata, "data_kind": spec.data_kind,
         });
         let mut scenes = from_json::<Stack>(&stack.to_string())?.scenes(true)?;
         Scene::warn_of_guessed_dates(&scenes, "The steps are labelled with");

@@ -47,7 +47,7 @@ pub fn bands(raster: &Raster, dataset: &Dataset, bands: &[u32], request: &Reques
 
     let has_classes = tallies.iter().any(|tally| tally.classes.is_some());
     let placement = raster.placement(&dataset.name).ok().filter(|_| has_classes);
-    let footprints = dataset.channel(Some(bands[0])).and_then(|channel| channel.footprints()).ok();
+    let footprints = dataset.channel_on_any_grid(Some(bands[0])).and_then(|channel| channel.footprints()).ok();
     let uneven = footprints.as_ref().filter(|footprints| footprints.are_uneven(0..size.width, 0..size.height));
     call::begin_step("Reading cells", 0.5);
     raster.for_each_window(bands, &windows, |tiles| first_pass(&mut tallies, tiles, placement.as_ref(), uneven))?;

@@ -7,6 +7,7 @@ mod remainder;
 mod sample;
 mod taken;
 mod totals;
+mod uneven;
 mod zonal;
 mod zone;
 

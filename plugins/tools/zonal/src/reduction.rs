@@ -20,7 +20,7 @@ const SORTED_CELLS_IN_A_ROW: u64 = 3_000_000;
 const MAX_DISTINCT_VALUES: usize = 70_000;
 /// Over all the bands of a block.
 const MOST_CELLS: u64 = 1 << 21;
-const MOST_BANDS: usize = 1024;
+const MOST_BANDS: usize = 1 << 17;
 
 pub struct Reduction<'a> {
     pub wanted: &'a Wanted,
@@ -96,7 +96,15 @@ impl Reduction<'_> {
     /// For each zone, the figures of each channel. The channels are on one grid.
     pub fn run(&self, channels: &[&Channel], zones: &[Zone]) -> Result<Vec<Vec<Figures>>> {
         let mut by_block: BTreeMap<[u32; 2], Vec<(usize, Outline)>> = BTreeMap::new();
+        // Points are gathered by the file's own blocks, so that no strip or chunk is decoded for lying between them.
+        let are_points = zones.iter().all(|zone| zone.outline.rings.is_empty() && zone.outline.cells.len() <= 1);
+        let Size { width, height } = channels[0].band()?.block_size();
+        let sides = [width.clamp(1, MOST_CELLS as u32 / height.clamp(1, SIDE)), height.clamp(1, SIDE)];
         for (number, zone) in zones.iter().enumerate() {
+            if are_points && let [[column, row]] = zone.outline.cells[..] {
+                by_block.entry([row / sides[1], column / sides[0]]).or_default().push((number, zone.outline.clone()));
+                continue;
+            }
             zone.outline
                 .by_block()
                 .into_iter()
@@ -110,7 +118,9 @@ impl Reduction<'_> {
             .unwrap_or(1);
         let mut all: Vec<Vec<Figures>> = zones.iter().map(|_| Vec::new()).collect();
         let by_area: Vec<bool> = zones.iter().map(|zone| self.weighs(zone)).collect();
-        for channels in channels.chunks(((MOST_CELLS / largest) as usize).clamp(1, MOST_BANDS)) {
+        for channels in
+            channels.chunks(((MOST_CELLS / largest.max(zones.len() as u64 / 8)) as usize).clamp(1, MOST_BANDS))
+        {
             let figures = Passes { reduction: self, channels, by_block: &by_block, by_area: &by_area }
                 .run(&self.which_to_sort(zones, channels.len()))?;
             all.iter_mut().zip(figures).for_each(|(all, more)| all.extend(more));

@@ -12,7 +12,7 @@ use series::{Reading, Series};
 
 const MAX_ROWS: usize = 1_000_000;
 
-/// Read a raster's values at points, or reduce them over a region. Over a stack or a NetCDF variable it gives a dated series.
+/// Read a raster's values at points, or reduce them over a region. Over a stack or a cube it gives a dated series.
 /// For points or regions in a file, use zonal_stats.
 #[input]
 pub struct RasterSample {
@@ -42,7 +42,7 @@ pub struct Sampled {
     /// How many rows there are.
     row_count: u64,
     /// By point, then date, each with its `band` and `date`, and `uri` in a stack. A point's has `point`, `x`, `y` and the cell's `value`;
-    /// a region's has each statistic by name, and `data_fraction`.
+    /// a region's has each statistic by name, and `data_fraction`. Where a cube's bands differ in more than time, `dimensions` says how.
     rows: Vec<Value>,
     /// The offset of the next page; null after the last.
     next_offset: Option<u64>,
@@ -171,7 +171,7 @@ impl Job {
 
 impl RasterSample {
     fn prepare(&self) -> Result<Job> {
-        let scenes = self.stack.scenes(true)?;
+        let scenes = self.stack.series()?;
         let first = &scenes[0].channels[0];
         let crs = self.geometry_crs.as_deref().map_or_else(|| first.crs(), |text| Crs::parse(text).map(Some))?;
         let points: Option<Vec<Point>> = match (&self.points, &self.geometry) {
@@ -214,7 +214,7 @@ impl RasterSample {
     }
 
     fn miss(&self, channel: &Channel) -> Error {
-        let (name, extent) = (channel.name(), channel.grid.bounds().text());
+        let (name, extent) = (channel.name(), channel.bounds().unwrap_or(channel.grid.bounds()).text());
         let remedy = if self.geometry_crs.is_some() {
             "Check that x comes first"
         } else {

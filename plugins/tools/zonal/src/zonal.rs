@@ -176,7 +176,7 @@ impl Tool for ZonalStats {
 
 impl ZonalStats {
     fn prepare(&self) -> Result<Job> {
-        let channel = self.source.channel(self.band)?.scaled_if(self.scaled);
+        let channel = self.source.dataset().channel_on_any_grid(self.band)?.scaled_if(self.scaled);
         let mut zones = VectorSource::new(self.zones.clone());
         (zones.layer, zones.src_crs, zones.table) = (self.layer.clone(), self.zones_crs.clone(), self.table.clone());
         let layer = zones.dataset().layer()?.spatial()?;
@@ -287,7 +287,7 @@ impl ZonalStats {
             "lie partly off the raster or on nodata, so their statistics cover only the share in data_fraction.",
         );
         if let Some(extent) = job.layer.extent()?.filter(|_| outcomes.iter().all(|outcome| outcome.inside == 0.0)) {
-            let (zones, raster) = (extent.text(), job.channel.grid.bounds().text());
+            let (zones, raster) = (extent.text(), job.channel.bounds().unwrap_or(job.channel.grid.bounds()).text());
             warning!(
                 "outside_extent",
                 "No zone lies on the raster. Each in its own CRS, the zones cover {zones} and the raster {raster}. Check both CRSs."

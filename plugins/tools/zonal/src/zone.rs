@@ -44,7 +44,7 @@ pub struct Placer<'a> {
 impl<'a> Placer<'a> {
     pub fn new(channel: &'a Channel) -> Result<Self> {
         let (crs, grid) = (channel.crs()?, channel.grid);
-        let turn = crs.as_ref().and_then(Crs::period);
+        let turn = crs.as_ref().and_then(Crs::period).filter(|_| !channel.raster.is_uneven());
         let columns_round =
             turn.filter(|_| grid.transform.b == 0.0).map_or(f64::MAX, |turn| snapped(turn / grid.transform.a.abs()));
         let size = [f64::from(grid.size.width).min(columns_round), grid.size.height.into()];
@@ -55,13 +55,16 @@ impl<'a> Placer<'a> {
     pub fn place(&self, geometries: Geometries, crs: Option<&Crs>) -> Result<Vec<Zone>> {
         let (geometries, kept) = match (crs, &self.crs) {
             (Some(from), Some(to)) => geometries
-                .brought_in_part(&from.horizontal()?, &to.horizontal()?, |_| Ok(Some(self.channel.grid.bounds())))?,
+                .brought_in_part(&from.horizontal()?, &to.horizontal()?, |_| self.channel.bounds().map(Some))?,
             (Some(_), None) => return Err(Crs::missing(self.channel.name())),
             (None, _) => (geometries, Vec::new()),
         };
         let kept = kept.into_iter().chain(std::iter::repeat(1.0));
-        let zones = geometries.outlines().into_iter().map(|paths| self.zone(&paths));
-        Ok(zones.zip(kept).map(|(zone, kept)| Zone { inside: zone.inside * kept, ..zone }).collect())
+        let zones = match self.channel.raster.is_uneven() {
+            true => crate::uneven::zones(self.channel, &geometries)?,
+            false => geometries.outlines().iter().map(|paths| self.zone(paths)).collect(),
+        };
+        Ok(zones.into_iter().zip(kept).map(|(zone, kept)| Zone { inside: zone.inside * kept, ..zone }).collect())
     }
 
     fn zone(&self, paths: &[Path]) -> Zone {

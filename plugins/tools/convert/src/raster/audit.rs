@@ -112,7 +112,7 @@ pub fn compare(source: &Raster, bands: &[u32], output: &Raster, promise: &Promis
             ),
         ];
         lost.extend(losses.into_iter().filter(|(is_lost, _)| *is_lost).map(|(_, what)| what));
-        // An ASCII grid has every digit, though GDAL reads it as float32.
+        // An ASCII grid has every digit, whichever type it is read as.
         if promise.values
             && !["GTiff", "AAIGrid"].contains(&driver.as_str())
             && !before.dtype().starts_with("complex")

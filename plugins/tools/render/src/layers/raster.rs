@@ -64,7 +64,7 @@ impl RasterLayer {
             DataKind::Categorical if is_measured => DataKind::Continuous,
             kind => kind,
         };
-        let is_placed = raster.transform().is_some() || !raster.control_points().is_empty();
+        let is_placed = raster.transform().is_some() || !raster.control_points().is_empty() || raster.is_uneven();
         let crs = match raster.transform() {
             Some(_) => dataset.channel(Some(bands[0]))?.crs()?,
             None => raster.crs()?.filter(|_| is_placed),
@@ -225,7 +225,7 @@ impl RasterLayer {
             let long_name = band.tags().into_iter().find(|tag| tag.name == "long_name").map(|tag| tag.value);
             let name = band.description().or(long_name).or(self.spec.variable.clone());
             let step = self
-                .date()?
+                .step()
                 .or((name.is_none() && self.raster.data_bands()?.len() > 1).then(|| format!("band {index}")));
             let words = Vec::from_iter(name.into_iter().chain(step)).join(", ");
             legend.quantity = Some(report::clip(&words, 100)).filter(|words| !words.is_empty());
@@ -234,15 +234,24 @@ impl RasterLayer {
         Ok(legend)
     }
 
-    /// Of its band, on a NetCDF time axis.
-    fn date(&self) -> Result<Option<String>> {
-        if self.raster.tags().iter().all(|tag| tag.name != "NETCDF_DIM_EXTRA") {
-            return Ok(None);
-        }
-        let stack: Stack = from_json(
-            &json!({"uri": self.dataset.name, "variable": self.spec.variable, "bands": self.bands}).to_string(),
-        )?;
-        Ok(stack.scenes(true).ok().and_then(|scenes| Some(scenes.first()?.date?.to_string())))
+    /// Where its band lies along the dimensions of a cube.
+    fn step(&self) -> Option<String> {
+        let shown = |dimension: &Dimension| {
+            let value = dimension.of_band(self.bands[0])?;
+            let named = || {
+                format!("{} {value} {}", dimension.name, dimension.unit.as_deref().unwrap_or_default())
+                    .trim_end()
+                    .to_owned()
+            };
+            if dimension.is_time && dimension.unit.is_none() {
+                Some(value.to_owned())
+            } else {
+                (dimension.values.len() > 1 || self.spec.select.is_some()).then(named)
+            }
+        };
+        let dimensions = self.raster.dimensions();
+        Some(Vec::from_iter(dimensions.iter().filter(|own| own.name != "variable").filter_map(shown)).join(", "))
+            .filter(|words| !words.is_empty())
     }
 
     /// For these values of each band.

@@ -43,12 +43,14 @@ pub struct Spec {
     pub opacity: Option<f64>,
     /// Which layer of the input.
     pub layer: Option<String>,
-    /// Which raster of a NetCDF or HDF file.
+    /// Which raster of a cube or archive.
     pub variable: Option<String>,
+    /// Values of a cube's dimensions, as {"level": 850}.
+    pub select: Option<Selection>,
     /// The input's true CRS, if missing or wrong. Never converts.
     pub src_crs: Option<String>,
-    /// The input's true nodata value.
-    pub src_nodata: Option<Nodata>,
+    /// The input's true nodata value(s).
+    pub src_nodata: Option<Missing>,
     #[arg(flatten)]
     table: TableReading,
     /// What the values are. Default: inferred.
@@ -62,8 +64,8 @@ impl Spec {
 
     pub fn dataset(&self) -> Result<Dataset> {
         let uri = self.uri()?;
-        let is_raster = self.variable.is_some() || self.band.is_some() || self.bands.is_some();
-        let is_image = [".tif", ".tiff", ".png", ".jpg", ".jp2", ".nc", ".asc"]
+        let is_raster = self.variable.is_some() || self.select.is_some() || self.band.is_some() || self.bands.is_some();
+        let is_image = [".tif", ".tiff", ".png", ".jpg", ".jp2", ".asc"]
             .iter()
             .any(|end| uri.name().to_lowercase().ends_with(end));
         let dataset =
@@ -73,7 +75,8 @@ impl Spec {
             .applied_to(dataset)
             .with("variable", self.variable.as_ref())
             .with("src_crs", self.src_crs.as_ref())
-            .with("src_nodata", self.src_nodata.map(|nodata| nodata.0))
+            .with("select", self.select.as_ref())
+            .with("src_nodata", self.src_nodata.as_ref())
             .with("data_kind", self.data_kind))
     }
 

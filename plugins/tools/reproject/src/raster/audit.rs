@@ -45,7 +45,7 @@ pub fn check_wide_integers(raster: &Raster) -> Result<()> {
 
 pub fn check_control_points(raster: &Raster, placement: &Placement) -> Result<()> {
     let points = raster.control_points();
-    if raster.transform().is_some() {
+    if raster.transform().is_some() || points.is_empty() {
         return Ok(());
     }
     let centre = raster.size().centre();

@@ -1,6 +1,6 @@
 //! The rows of a sample, for the result and for a table.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
 use geowarrant_kit::prelude::*;
@@ -107,10 +107,22 @@ impl<'a> Series<'a> {
     }
 
     pub fn rows(&self, page: Range<u64>) -> Result<Vec<Value>> {
-        let row = |reading: &Reading| {
+        let mut dimensions = BTreeMap::new();
+        let row = |reading: &Reading<'a>| {
             let mut row: Value =
                 self.keys(reading).into_iter().filter(|(name, _)| self.is_stack || *name != "uri").collect();
             reading.figures.fill(&mut row, self.wanted, reading.inside);
+            let dimensions =
+                dimensions.entry(reading.channel.name()).or_insert_with(|| reading.channel.raster.dimensions());
+            let is_telling =
+                |dimension: &&Dimension| dimension.values.len() > 1 && !(dimension.is_time && reading.date.is_some());
+            let place =
+                |dimension: &Dimension| (dimension.name.clone(), json!(dimension.of_band(reading.channel.index)));
+            if let Some(places) = Some(Value::from_iter(dimensions.iter().filter(is_telling).map(place)))
+                .filter(|places| *places != json!({}))
+            {
+                row["dimensions"] = places;
+            }
             if let (Some(_), Some(fields)) = (self.points, row.as_object_mut()) {
                 fields.shift_remove("data_fraction");
                 let names = reading.channel.band()?.class_names();
