@@ -17,6 +17,7 @@ import page
 from analysis import ndvi, slope, zonal
 from batches import batches, cluster
 from conversions import cog, reproject
+from cubes import cubes
 from harness import Bench
 from hosting import hosting
 from hydrology import hydrology, hydrology_large
@@ -35,7 +36,7 @@ BENCHMARKS = {
     benchmark.__name__: benchmark
     for benchmark in [
         *[start, info, stats, reproject, cog, vector_reproject, vector_clip, vector_buffer, overlays],
-        *[slope, zonal, ndvi, hydrology, hydrology_large, hosting, window, scenes, viewing, python, batches, cluster],
+        *[slope, zonal, ndvi, cubes, hydrology, hydrology_large, hosting, window, scenes, viewing, python, batches, cluster],
     ]
 }
 

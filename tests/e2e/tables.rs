@@ -30,8 +30,8 @@ fn ordinary_ways_of_saving_a_csv_give_the_clean_files_rows() {
         format!("sep=;\r\n{}", european.replace('\n', "\r\n")).into(),
         format!("\u{feff}{CLEAN}").into(),
         utf16(&format!("\u{feff}{}", CLEAN.replace(',', "\t")), u16::to_le_bytes),
-        utf16(CLEAN, u16::to_be_bytes),
-        european.chars().map(|letter| letter as u8).collect(),
+        utf16(&format!("\u{feff}{CLEAN}"), u16::to_be_bytes),
+        european.replace(';', "|").into(),
         format!("Swiss cities, by area\nExported 2024\n\n{CLEAN}").into(),
         format!("Swiss cities;;;;\n;;;;\n{european};;;;\nSource: the cantons;;;;\n").into(),
         format!("{CLEAN}Total,,103.81,,\n").into(),
@@ -54,9 +54,18 @@ fn ordinary_ways_of_saving_a_csv_give_the_clean_files_rows() {
     let mut warnings =
         |number| server.call("vector_info", &json!({"uri": format!("Mes données/Villes {number}.CSV")})).ok();
     assert_eq!(codes(&warnings(0)["warnings"]), ["crs_assumed"]);
-    assert_contains(warning(&warnings(6), "encoding_assumed"), "src_encoding");
+
     assert_contains(warning(&warnings(7), "rows_skipped"), "Swiss cities");
     assert_contains(warning(&warnings(9), "rows_skipped"), "Total");
+    // Nothing in these says what they are, so nothing is guessed.
+    let latin = european.chars().map(|letter| letter as u8).collect();
+    for (bytes, encoding, code) in
+        [(latin, "CP1252", "unknown_encoding"), (utf16(CLEAN, u16::to_be_bytes), "UTF-16BE", "unreadable_dataset")]
+    {
+        space.write("old.csv", bytes);
+        assert_contains(server.call("vector_info", &json!({"uri": "old.csv"})).fails(code), "src_encoding");
+        assert_eq!(rows(&mut server, json!({"uri": "old.csv", "src_encoding": encoding})), clean_rows());
+    }
 }
 
 #[test]
@@ -141,14 +150,14 @@ fn what_cannot_be_known_is_refused_with_the_argument_that_settles_it() {
         ("a_lon,a_lat,b_lon,b_lat\n1,2,3,4\n", "no_geometry", "x_field"),
         ("name;x;y\na;500.000;501.000\n", "ambiguous_number", "src_decimal"),
         ("lon,lat\n500000,5000000\n", "invalid_geometry", "src_crs"),
-        ("lon,lat\n8.5,47.1\n8°32'E,47.2\n", "invalid_geometry", "data row 2"),
+        ("lon,lat\n8.5,47.1\n8°72'E,47.2\n", "invalid_geometry", "data row 2"),
         ("name,lon,lat\nBern,7.4,46.9\nBiel, Bienne,7.2,47.1\n", "unreadable_dataset", "data row 2"),
         ("name,lon,lat\n\"Bern,7.4,46.9\nBiel,7.2,47.1\n", "unreadable_dataset", "Close the quote"),
         ("lon,lat,note\n1,2,\"big one\n5,6,b\n", "unreadable_dataset", "line 2"),
         ("name,lon,lat\n\"a,1,2\n\"c\",5,6\n", "unreadable_dataset", "line 2"),
         ("site,kind,value\nA,oak,1,more\nB,ash,2,more\n", "unreadable_dataset", "4 fields"),
         ("Longitude (deg W),Latitude (deg N)\n122.3,47.6\n", "no_geometry", "x_field"),
-        ("lat_deg,lat_min,lon_deg,lon_min\n47,36.5,10,45.2\n", "no_geometry", "x_field"),
+        ("lat_deg,lat_min,lon_deg,lon_min\n47.5,36.5,10,45.2\n", "invalid_geometry", "data row 1"),
         ("Bern,7.4,46.9\nBiel,7.2,47.1\n", "unreadable_dataset", "header"),
         ("\n\n", "unreadable_dataset", "empty"),
     ] {
@@ -162,7 +171,9 @@ fn what_cannot_be_known_is_refused_with_the_argument_that_settles_it() {
     space.write("t.csv", b"name,lon,lat\n\xcc\xee\xf1\xea\xe2\xe0,37.6,55.8\n");
     assert_eq!(server.rows(json!({"uri": "t.csv", "src_encoding": "CP1251"}))[0]["name"], "Москва");
     server.call("vector_info", &json!({"uri": "t.csv", "src_encoding": "UTF-8"})).fails("unknown_encoding");
-    server.call("vector_info", &json!({"uri": "t.csv", "x_field": "lat", "y_field": "lon"})).fails("invalid_argument");
+    server
+        .call("vector_info", &json!({"uri": "t.csv", "src_encoding": "CP1251", "x_field": "lat", "y_field": "lon"}))
+        .fails("invalid_argument");
 }
 
 #[test]

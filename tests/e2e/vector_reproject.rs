@@ -58,7 +58,8 @@ fn attributes_ids_nulls_and_heights_survive() {
     let mut server = space.serve();
     for output in ["out.gpkg", "out.geojson"] {
         let result = server.justified(TOOL, &to("typed.geojson", output, "EPSG:32632")).ok();
-        assert_eq!(codes(&result["warnings"]), Vec::from_iter((output == "out.gpkg").then_some("ids_renumbered")));
+        assert_eq!(result["warnings"], json!([]));
+        assert_contains(&space.run(&format!("ogrinfo -al -q {output}")), "):71");
         let written = ogr_features(&space, output);
         assert_eq!(
             [&written[0]["properties"], &written[1]["properties"], &written[1]["geometry"]],

@@ -10,6 +10,8 @@ mod calc {
     pub mod program;
     pub mod tokens;
 }
+#[path = "../../host/geo/src/cube/calendar.rs"]
+mod calendar;
 #[path = "../../sdk/src/date.rs"]
 mod date;
 #[path = "../../plugins/tools/stac/src/search"]
@@ -81,10 +83,14 @@ fn what_compiles_can_be_evaluated(text: &[u8]) {
 fn dates_and_periods_can_be_used(text: &[u8]) {
     let text = String::from_utf8_lossy(text);
     let on_axis = match Vec::from_iter(text.split('|'))[..] {
-        [units, calendar, value] => value.parse().ok().and_then(|value| Date::on_axis(value, units, Some(calendar))),
+        [units, name, value] => {
+            value.parse().ok().and_then(|value| calendar::TimeUnit::parse(units, Some(name))?.label(value))
+        }
         _ => None,
     };
-    for date in [Date::parse(&text), Date::within(&text), on_axis].into_iter().flatten() {
+    for date in
+        [Date::parse(&text), Date::within(&text), on_axis.as_deref().and_then(Date::parse)].into_iter().flatten()
+    {
         assert!(date.years().is_finite() && !date.to_string().is_empty());
     }
     drop(period::Period::parse(&text).map(period::Period::text));

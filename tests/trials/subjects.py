@@ -115,6 +115,8 @@ def learn(server, name, path, around):
             layers = [server.once("vector_info", {"uri": uri, "layer": one}).result for one in about["layer_names"]]
             about = max(layers, key=lambda layer: (bool(layer["bounds"]), layer["feature_count"]))
             part["layer"] = about["layer"]
+        if columns := about["layers"][0].get("geometry_fields"):
+            part["geometry_field"] = columns[-1]
         field = about["fields"][0][0]
     box = middle(about.get("bounds_wgs84"))
     return Subject(name, uri, kind, part, box, values, field, stac, around).write_companions()

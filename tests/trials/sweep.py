@@ -1,6 +1,8 @@
 """Every tool on every real file, whole and truncated, and with edge values: each must work or fail clearly.
 
-GEOWARRANT_TEST_DATA=folder python tests/trials/sweep.py [--only files|edges] [--log FILE] [TOOL...]
+GEOWARRANT_TEST_DATA=folder python tests/trials/sweep.py [--only files|edges] [--files GLOB] [--log FILE] [TOOL...]
+
+A folder called awkward beside that folder is swept too.
 """
 
 import argparse
@@ -71,6 +73,8 @@ class Sweep:
     def __init__(self, data, scratch, tools, log):
         # A tool may change anything in a workspace, so no server is given the real folder.
         self.data, self.tools, self.log = shutil.copytree(data, scratch / "data"), tools, log
+        if (data.parent / "awkward").is_dir():
+            shutil.copytree(data.parent / "awkward", self.data / "awkward")
         self.work, self.copies = scratch / "work", scratch / "copies"
         self.work.mkdir()
         for name in (*GOOD[:2], PLACES):
@@ -140,11 +144,11 @@ class Sweep:
         outputs.clear(self.work)
         return outcome
 
-    def files(self):
+    def files(self, pattern):
         self.server.__exit__()
         self.start([self.work, self.data, self.copies])
         before = stamps(self.data)
-        for path in sorted(before):
+        for path in sorted(path for path in before if path.match(pattern)):
             whole = self.subject(str(path.relative_to(self.data)))
             expected = [self.run(recipe, whole.name) for recipe in self.chosen(file_recipes(whole))]
             for cut in truncations(whole, self.copies):
@@ -171,6 +175,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("tools", nargs="*", help="default: all")
     parser.add_argument("--only", choices=["files", "edges"])
+    parser.add_argument("--files", default="*", metavar="GLOB", help="such as awkward/*")
     parser.add_argument("--log", type=argparse.FileType("w"), help="for every call and its answer, as lines of JSON")
     options = parser.parse_args()
     data = (ROOT / (os.environ.get("GEOWARRANT_TEST_DATA") or parser.error("set GEOWARRANT_TEST_DATA"))).resolve()
@@ -188,7 +193,7 @@ def main():
             if options.only != "files":
                 sweep.edges(schemas, recipes)
             if options.only != "edges":
-                sweep.files()
+                sweep.files(options.files)
         finally:
             sweep.server.__exit__()
     print(", ".join(f"{count} {code}" for code, count in sweep.counts.most_common()))
