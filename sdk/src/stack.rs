@@ -11,6 +11,8 @@ const MAX_FILES: usize = 400;
 /// TIFFTAG_DATETIME is left out, since it says when the file was written.
 const DATE_TAGS: &[&str] = &["ACQUISITIONDATETIME", "ACQUISITION_DATE", "DATE_ACQUIRED", "DATETIME", "DATE"];
 
+const VALID_TIME: &str = "valid_time";
+
 /// Marks a raster whose bands are named as `red 2024-06-30`, with those of one date side by side.
 pub const DATED_STACK_TAG: &str = "DATED_STACK";
 
@@ -244,7 +246,13 @@ impl Stack {
         bands: &[u32],
         are_combined: bool,
     ) -> Result<()> {
-        let varying = Vec::from_iter(dimensions.iter().filter(|dimension| dimension.varies_over(bands)));
+        // A forecast's valid time only follows from its other times.
+        let is_derived = |own: &Dimension| {
+            own.name == VALID_TIME && dimensions.iter().any(|other| other.is_time && other.name != own.name)
+        };
+        let varying = Vec::from_iter(
+            dimensions.iter().filter(|dimension| dimension.varies_over(bands) && !is_derived(dimension)),
+        );
         let is_named = |dimension: &Dimension| {
             self.select.iter().flat_map(|select| select.0.keys()).any(|name| name.eq_ignore_ascii_case(&dimension.name))
         };
@@ -288,7 +296,10 @@ impl Stack {
                 }
             }
             let times = || dimensions.iter().filter(|dimension| dimension.is_time);
-            let axis = times().find(|dimension| dimension.varies_over(&bands)).or(times().next());
+            let axis = times()
+                .find(|dimension| dimension.name == VALID_TIME)
+                .or_else(|| times().find(|dimension| dimension.varies_over(&bands)))
+                .or(times().next());
             // The steps of one variable of a cube are all stored alike.
             let are_alike =
                 first.raster.is_cube() && axis.is_some() && dimensions.iter().all(|own| own.name != "variable");

@@ -120,6 +120,10 @@ fn angles_are_read_as_people_write_them() {
             );
         }
     }
+    space.write("t.csv", "lat_deg,lat_min,lon_deg,lon_min\n-0,30,1,0\n");
+    assert_eq!(server.call("vector_info", &json!({"uri": "t.csv"})).ok()["bounds"][1], -0.5);
+    space.write("t.csv", "lat,lon\ndegrees_south,degrees_west\n33.4,70.6\n");
+    assert_eq!(server.call("vector_info", &json!({"uri": "t.csv"})).ok()["bounds"], Value::Null);
     for text in ["lat,lat_dir,lon,lon_dir\n-33.4,N,70.6,W\n", "lat,lon\n33.4W,70.6S\n", "lat,lon\n33°75'S,70°W\n"] {
         space.write("t.csv", text);
         server.call("vector_info", &json!({"uri": "t.csv"})).fails("invalid_geometry");
@@ -165,13 +169,10 @@ fn geojson_keeps_its_texts_numbers_and_ids() {
             ["12-03-04", "2:3", "123456789012345678901234", "true"],
             "{uri}"
         );
-        assert!(
-            server.call("vector_info", &json!({"uri": uri})).ok()["fields"]
-                .as_array()
-                .unwrap()
-                .contains(&json!(["day", "datetime64[D]"]))
-        );
+        assert_eq!(found["day"], "2020-01-02");
     }
+    space.write("one.geojson", r#"{"type": "Feature", "properties": {"at": "12:30"}, "geometry": null}"#);
+    assert_eq!(rows(&mut server, "one.geojson")[0]["at"], "12:30");
     // QGIS 53214 and 51415, and GDAL 669.
     for (members, name, ids) in [
         ([r#""id": 1001, "properties": {}"#, r#""id": 1003, "properties": {}"#], "id", ["1001", "1003"]),
@@ -204,10 +205,10 @@ fn geopackage_gml_and_kml_keep_every_attribute() {
     let space = Space::new();
     space.run("ogr2ogr a.gpkg sites.geojson");
     python_in(&space, "import sqlite3\nbase = sqlite3.connect('a.gpkg')
-for column in [\"owner varchar(30) DEFAULT 'Ann'\", 'price numeric(9, 2) DEFAULT 2.5', 'big bigint DEFAULT 9007199254740993']:
+for column in [\"owner varchar(30) DEFAULT 'Ann'\", 'price numeric(9, 2) DEFAULT 2.5', 'big bigint DEFAULT 9007199254740993', \"n INTEGER DEFAULT 'n/a'\", 'r INTEGER DEFAULT 2.7']:
     base.execute(f'ALTER TABLE sites ADD {column}')
 for (name,) in base.execute(\"SELECT name FROM sqlite_master WHERE type = 'trigger'\").fetchall(): base.execute(f'DROP TRIGGER {name}')
-base.execute('UPDATE sites SET owner = owner, price = price, big = big')\nbase.commit()");
+base.execute('UPDATE sites SET owner = owner, price = price, big = big, n = n, r = r')\nbase.commit()");
     let member = "<gml:featureMember><o:a fid='p.7'><o:at><gml:Point><gml:coordinates>1,2</gml:coordinates></gml:Point></o:at>\
         <o:code>12E3</o:code><o:phone>+4912</o:phone><o:long>12345678901234567890123</o:long><o:count>5</o:count></o:a></gml:featureMember>";
     space.write("a.gml", format!("<?xml version='1.0'?><o:FeatureCollection xmlns:o='urn:o' xmlns:gml=\"http://www.opengis.net/gml\">{member}</o:FeatureCollection>"));
@@ -222,16 +223,25 @@ base.execute('UPDATE sites SET owner = owner, price = price, big = big')\nbase.c
         ),
     );
     python_in(&space, "import zipfile\nzipfile.ZipFile('a.kmz', 'w').write('a.kml', 'doc.kml')");
+    let schema = "<Schema name='s' id='s'><SimpleField name='n' type='int'/></Schema>";
+    let data = "<Data name='größe m'><value>007</value></Data><SchemaData schemaUrl='#s'><SimpleData name='n'>n/a</SimpleData></SchemaData>";
+    let placemark = format!(
+        "<Placemark><ExtendedData>{data}</ExtendedData><Point><coordinates>1,2</coordinates></Point></Placemark>"
+    );
+    space.write("b.kml", format!("<kml xmlns=\"http://www.opengis.net/kml/2.2\"><Document>{schema}<Folder>{placemark}</Folder></Document></kml>"));
     let mut server = space.serve();
+    // A KML file in the workspace is no business of a raster's.
+    server.justified("raster_convert", &io("dem.tif", "copy.tif", json!({}))).ok();
     let kml = json!({"Name": "Own", "name_2": "Other", "visibility_2": "good"});
     for (uri, expected) in [
-        ("a.gpkg", json!({"owner": "Ann", "price": 2.5, "big": 9_007_199_254_740_993u64})),
+        ("a.gpkg", json!({"owner": "Ann", "price": 2.5, "big": 9_007_199_254_740_993u64, "n": "n/a", "r": 2.7})),
         (
             "a.gml",
             json!({"code": "12E3", "phone": "+4912", "long": "12345678901234567890123", "count": 5, "fid": "p.7"}),
         ),
         ("a.kml", kml.clone()),
         ("a.kmz", kml),
+        ("b.kml", json!({"größe m": "007", "n": "n/a"})),
     ] {
         let found = rows(&mut server, uri);
         expected
@@ -364,4 +374,16 @@ fn a_listing_does_not_parse_a_large_file_unless_its_place_is_asked_for() {
         server.call("workspace_list", &json!({"bounds": [99, 9, 102, 12]})).ok()["datasets"][0]["feature_count"],
         35_000
     );
+}
+
+#[test]
+fn a_sum_finds_the_cells_past_180_degrees() {
+    let space = Space::new();
+    Grid::new((360, 10), "EPSG:4326", (0.0, 5.0), 1.0).write(&space, "world.tif", |column, _| column as f32);
+    let mut server = space.serve();
+    for (bounds, columns) in [([-180, -5, 180, 5], 0..360), ([-178, -5, -173, 5], 182..187)] {
+        let warp = json!({"dst_crs": "EPSG:4326", "resampling": "sum", "resolution": [5], "bounds": bounds, "overwrite": true});
+        server.justified("raster_reproject", &io("world.tif", "sum.tif", warp)).ok();
+        assert_near(&json!(space.cells("sum.tif").valid().iter().sum::<f64>()), 10 * columns.sum::<i32>(), 1e-6);
+    }
 }

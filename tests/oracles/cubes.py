@@ -190,6 +190,14 @@ def places() -> Iterator[Case]:
     with h5py.File("swath.h5", "w") as file:
         file["Data/rain"], file["Geo/Latitude"], file["Geo/Longitude"] = swath.data, swath.lat.data, swath.lon.data
     yield of_array("swath.h5", swath, "lon", "lat")
+    lost = curved()
+    lost.lon[5], lost.lat[5] = np.nan, np.nan
+    lost.to_netcdf("lost_line.nc")
+    yield of_array("lost_line.nc", lost[[4, 6]], "lon", "lat")
+    offsets = np.arange(-3.5, 4) * 25_000
+    lon, lat = pyproj.Proj(3413)(*np.meshgrid(offsets, offsets), inverse=True)
+    polar = {"lon": (("j", "i"), lon, LON), "lat": (("j", "i"), lat, LAT)}
+    yield saved("polar.nc", xr.DataArray(RANDOM.uniform(1, 90, lon.shape), polar, ("j", "i"), name="v"))
     with zipfile.ZipFile("one.nc.zip", "w") as archive:
         archive.write("transposed.nc")
     yield of_array("one.nc.zip", xr.load_dataarray("transposed.nc"), "lon", "lat")
@@ -261,6 +269,11 @@ def dimensions() -> Iterator[Case]:
     yield saved("uint_time.nc", series("time", np.uint32([0, 86400, 172800]), units=since), dates=DAYS)
     yield saved("nan_time.nc", series("time", [0, np.nan, 172800], units=since), dates=[DAYS[0], None, DAYS[2]])
     yield saved("packed_time.nc", series("time", np.int32([0, 1, 2]), units=since, scale_factor=86400.0), dates=DAYS)
+    steps = pd.to_timedelta([0, 12], "h")
+    runs = xr.concat([series("step", steps) for _ in DAYS], pd.Index(pd.to_datetime(DAYS), name="time"))
+    runs.assign_coords(valid_time=runs.time + runs.step).to_netcdf("runs.nc")
+    noons = [f"{day}T12:00:00" for day in DAYS]
+    yield of_array("runs.nc", runs[:, 1], "lon", "lat", dates=noons, select={"step": 12})
     model = series("time", [57, 58, 59], units="days since 2001-01-01", calendar="360_day")
     yield saved("model.nc", model, dates=["2001-02-28", "2001-02-29", "2001-02-30"])
 
@@ -335,6 +348,15 @@ def grib() -> Iterator[Case]:
         )
         for key, handle in handles.items():
             yield of_messages(written(f"{key}.grib{edition}", handle), [handle])
+    for edition, west, north in itertools.product([1, 2], [0, 1], [0, 1]):
+        grid = {"DxInMetres": 50_000, "DyInMetres": 50_000, "iScansNegatively": west, "jScansPositively": north}
+        handle = message(f"polar_stereographic_sfc_grib{edition}", **grid)
+        found = of_messages(written(f"polar{west}{north}.grib{edition}", handle), [handle])
+        # Whichever way the rest is scanned, the first value lies at the first point.
+        first = [eccodes.codes_get(handle, f"{axis}OfFirstGridPointInDegrees") for axis in ["longitude", "latitude"]]
+        yield found | {"call": found["call"] | {"points": [first]}, "values": [eccodes.codes_get_values(handle)[0]]}
+    gases = [message(productDefinitionTemplateNumber=40, constituentType=kind) for kind in [0, 5]]
+    yield of_messages(written("gases.grib2", *gases), gases[1:], variable="TMP_2")
     members = [message(productDefinitionTemplateNumber=1, perturbationNumber=number) for number in [1, 2]]
     yield of_messages(written("members.grib2", *members), members[1:], select={"member": 2})
     # GDAL 3004: two fields in one message.

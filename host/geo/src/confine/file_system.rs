@@ -90,6 +90,8 @@ fn install_handler(prefix: &str, fill: impl FnOnce(&mut Callbacks)) -> Result<()
 unsafe fn locate(name: *const c_char, writing: bool) -> Option<CheckedPath> {
     // SAFETY: the caller's promise.
     let path = Path::new(OsStr::from_bytes(unsafe { CStr::from_ptr(name) }.to_bytes()));
+    // A virtual raster has no name, and that is not the workspace's folder, which a driver might open as a dataset.
+    path.components().next()?;
     file_system().remote.fetch_chunk(path);
     // GDAL asks for dozens of sidecars at each open, and this turns most away with one system call.
     if !writing

@@ -18,9 +18,9 @@ impl Calendar {
             "standard" | "gregorian" | "utc" => Self::Standard,
             "proleptic_gregorian" => Self::Gregorian,
             "julian" => Self::Julian,
-            "noleap" | "no_leap" | "365_day" => Self::Fixed(365),
-            "all_leap" | "366_day" => Self::Fixed(366),
-            "360_day" => Self::Fixed(360),
+            "noleap" | "no_leap" | "365_day" | "365" => Self::Fixed(365),
+            "all_leap" | "366_day" | "366" => Self::Fixed(366),
+            "360_day" | "360" => Self::Fixed(360),
             _ => return None,
         })
     }

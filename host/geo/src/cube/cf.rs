@@ -103,14 +103,10 @@ impl File {
         for (_, axis) in data.axes.iter().enumerate().filter(|(index, _)| !plane.contains(index)) {
             let along = || self.arrays.iter().filter(|array| array.axes.len() == 1 && array.axes[0] == *axis);
             let own = along().find(|array| array.name() == axis.name());
-            // A forecast's steps have their dates in a second variable.
-            let dated = along().filter(is_listed).find(|array| is_dated(array)).filter(|_| !own.is_some_and(is_dated));
+            // The dates may be in a second variable.
+            let dated = along().filter(is_listed).find(|array| is_dated(array));
             let spelt = along().find(|array| array.is_text && array.name().eq_ignore_ascii_case("times"));
-            dimensions.push(describe(
-                axis.name(),
-                axis.size,
-                dated.filter(|_| own.is_none() || axis.name() == "step").or(own).or(spelt),
-            )?);
+            dimensions.push(describe(axis.name(), axis.size, own.or(dated).or(spelt))?);
         }
         let mut scalars = Vec::from_iter(
             self.arrays.iter().filter(is_listed).filter(|array| array.axes.is_empty() && array.dtype.is_some()),
@@ -127,6 +123,30 @@ impl File {
             }
         }
         Ok(dimensions)
+    }
+
+    /// When each band of a forecast holds, which follows from when it was made and its step.
+    fn valid_time(&self, data: &Array, plane: [usize; 2], count: usize) -> Result<Option<Dimension>> {
+        let listed = self
+            .arrays
+            .iter()
+            .find(|array| array.name() == "valid_time" && array.is_named_in(data.attribute("coordinates")));
+        let along =
+            |array: &Array| array.dimensions_in(data).filter(|own| own.iter().all(|axis| !plane.contains(axis)));
+        let Some((array, axes)) = listed.and_then(|array| Some((array, along(array)?))) else { return Ok(None) };
+        let (dates, sizes) = (
+            Dimension::of_numbers(array.name(), array.coordinates(&self.path)?, &array.attributes).values,
+            data.sizes(),
+        );
+        let stride = |axis: usize| {
+            (axis + 1..sizes.len()).filter(|later| !plane.contains(later)).map(|later| sizes[later]).product::<usize>()
+        };
+        let date = |band: usize| {
+            dates[axes.iter().fold(0, |index, axis| index * sizes[*axis] + band / stride(*axis) % sizes[*axis])].clone()
+        };
+        let mut dimension = Dimension::of_bands(array.name(), None, (0..count).map(date));
+        dimension.is_time = true;
+        Ok(Some(dimension))
     }
 
     /// The coordinates that place it, and their CRS. On a map that is not known, only longitudes and latitudes can.
@@ -213,6 +233,9 @@ impl File {
             // rioxarray's name for bands that are only numbered.
             dimensions.extend((dimension.name != "band").then_some(dimension));
         }
+        dimensions.extend(
+            self.valid_time(data, plane, count)?.filter(|own| dimensions.iter().all(|known| known.name != own.name)),
+        );
         let (size, mut own) = (plane.map(|axis| data.axes[axis].size as u32), data.attributes.clone());
         own.or_insert("NETCDF_VARNAME", Some(data.name().to_owned()));
         let unit = data.attribute("units").filter(|unit| !unit.is_empty()).map(str::to_owned);

@@ -239,8 +239,16 @@ pub fn lay_out(pair: &Pair, arrays: &[Array], hints: &Hints, file: &CheckedPath)
         let varies_down_columns =
             stored[1][..cells].iter().enumerate().all(|(index, value)| *value == stored[1][index / width * width]);
         if !(varies_along_rows && varies_down_columns) && width > 1 && height > 1 {
-            let on_earth =
-                |(x, y): (&f64, &f64)| if x.abs() <= 720.0 && y.abs() <= 90.0 { [*x, *y] } else { crate::NOWHERE };
+            // No two cells have one centre, so zeros that repeat are a fill.
+            let are_zeros_fill =
+                stored[0].iter().zip(&stored[1]).take(cells).filter(|centre| *centre == (&0.0, &0.0)).count() > 1;
+            let on_earth = |(x, y): (&f64, &f64)| {
+                if x.abs() <= 720.0 && y.abs() <= 90.0 && !(are_zeros_fill && (*x, *y) == (0.0, 0.0)) {
+                    [*x, *y]
+                } else {
+                    crate::NOWHERE
+                }
+            };
             let centres = Vec::from_iter(stored[0].iter().zip(&stored[1]).take(cells).map(on_earth));
             let orders = [width, height].map(|count| (0..count as u32).collect());
             return Ok(Layout {

@@ -10,13 +10,14 @@ use crate::{Bounds, NOWHERE, Point};
 const LEAF_CELLS: usize = 8;
 /// Of a cell. It keeps a point on a border from falling between two cells.
 const SLACK: f64 = 1e-9;
+const POLAR: f64 = 80.0;
 const EMPTY: Bounds = [f64::INFINITY, f64::INFINITY, f64::NEG_INFINITY, f64::NEG_INFINITY];
 
 enum Corners {
     /// The edges of the columns and of the rows.
     Edges([Vec<f64>; 2]),
-    /// Row by row.
-    Points(Vec<Point>),
+    /// Row by row, and whether each cell's centre is known.
+    Points(Vec<Point>, Vec<bool>),
 }
 
 pub struct Mesh {
@@ -69,7 +70,22 @@ impl Mesh {
             let ((sin_x, cos_x), (sin_y, cos_y)) = (x.to_radians().sin_cos(), y.to_radians().sin_cos());
             [cos_y * cos_x, cos_y * sin_x, sin_y]
         };
-        let vectors = Vec::from_iter(centres.iter().map(on_sphere));
+        let mut vectors = Vec::from_iter(centres.iter().map(on_sphere));
+        let known = Vec::from_iter(vectors.iter().map(|vector| !vector[0].is_nan()));
+        // A lost scan line must not take its neighbours' corners with it, so the lines beside it are carried on by one.
+        for (stride, count) in [(width, height), (1, width)] {
+            let carried = |index: usize| {
+                let at = index / stride % count;
+                let before = (at >= 2).then(|| [index - stride, index - 2 * stride]);
+                let pairs = before.into_iter().chain((at + 2 < count).then(|| [index + stride, index + 2 * stride]));
+                let mut guesses =
+                    pairs.map(|[near, far]| std::array::from_fn(|part| 2.0 * vectors[near][part] - vectors[far][part]));
+                Some((index, guesses.find(|guess: &[f64; 3]| !guess[0].is_nan())?))
+            };
+            let found =
+                Vec::from_iter((0..vectors.len()).filter(|index| vectors[*index][0].is_nan()).filter_map(carried));
+            found.into_iter().for_each(|(index, guess)| vectors[index] = guess);
+        }
         // The two centres that a corner is weighed from, which at the rim lie on one side of it.
         let weights = |corner: usize, count: usize| match corner {
             0 => [(0, 1.5), (1, -0.5)],
@@ -86,7 +102,7 @@ impl Mesh {
             [sum[1].atan2(sum[0]).to_degrees(), sum[2].atan2(sum[0].hypot(sum[1])).to_degrees()]
         };
         let corners = Part { number: 1, first: [0, 0], end: [width + 1, height + 1] }.cells().map(corner).collect();
-        Self { size: [width, height], corners: Corners::Points(corners), wraps: true, bounds: OnceLock::new() }
+        Self { size: [width, height], corners: Corners::Points(corners, known), wraps: true, bounds: OnceLock::new() }
     }
 
     fn whole(&self) -> Part {
@@ -102,17 +118,37 @@ impl Mesh {
         let corners = [[column, row], [column + 1, row], [column + 1, row + 1], [column, row + 1]];
         match &self.corners {
             Corners::Edges([x, y]) => corners.map(|[column, row]| [x[column], y[row]]),
-            Corners::Points(points) => {
+            Corners::Points(_, known) if !known[row * self.size[0] + column] => [NOWHERE; 4],
+            Corners::Points(points, _) => {
                 let quad = corners.map(|[column, row]| points[row * (self.size[0] + 1) + column]);
                 quad.map(|[x, y]| [x - ((x - quad[0][0]) / 360.0).round() * 360.0, y])
             }
         }
     }
 
+    /// There a cell's sides are far from straight in longitude and latitude.
+    fn is_polar(&self, quad: &[Point; 4]) -> bool {
+        matches!(self.corners, Corners::Points(..)) && quad.iter().all(|[_, y]| y.abs() > POLAR)
+    }
+
+    /// Two corners of a box that holds a cell.
+    fn reach(&self, quad: &[Point; 4]) -> [Point; 2] {
+        let [west, south, east, north] = round_all(*quad);
+        let (bulge, is_northern) = (north - south, north > 0.0);
+        match self.is_polar(quad) {
+            true if east - west > 80.0 => {
+                [[-180.0, if is_northern { south } else { -90.0 }], [180.0, if is_northern { 90.0 } else { north }]]
+            }
+            true => [[west, south - bulge], [east, north + bulge]],
+            false if west > east => [NOWHERE; 2],
+            false => [[west, south], [east, north]],
+        }
+    }
+
     fn bounds_of(&self, part: Part) -> Bounds {
         match &self.corners {
             Corners::Edges([x, y]) => round_all([part.first, part.end].map(|[column, row]| [x[column], y[row]])),
-            Corners::Points(_) => {
+            Corners::Points(..) => {
                 let measure_all = || {
                     let mut all = Vec::new();
                     self.measure(self.whole(), &mut all);
@@ -126,7 +162,7 @@ impl Mesh {
     fn measure(&self, part: Part, all: &mut Vec<Bounds>) -> Bounds {
         let bounds = match part.halves().map(|halves| halves.map(|half| self.measure(half, all))) {
             Some([a, b]) => [a[0].min(b[0]), a[1].min(b[1]), a[2].max(b[2]), a[3].max(b[3])],
-            None => round_all(part.cells().flat_map(|cell| self.quad(cell))),
+            None => round_all(part.cells().flat_map(|cell| self.reach(&self.quad(cell)))),
         };
         all.resize(all.len().max(part.number + 1), EMPTY);
         all[part.number] = bounds;
@@ -136,7 +172,12 @@ impl Mesh {
     /// The place of a column and row. Past the rim, the outermost cell is carried on.
     pub fn place(&self, cell: Point) -> Point {
         let index = [0, 1].map(|axis| (cell[axis] as usize).min(self.size[axis] - 1));
-        let [x, y] = blend(&self.quad(index), [0, 1].map(|axis| cell[axis] - index[axis] as f64));
+        let (quad, shares) = (self.quad(index), [0, 1].map(|axis| cell[axis] - index[axis] as f64));
+        if self.is_polar(&quad) {
+            let [x, y] = blend(&quad.map(from_above), shares);
+            return [y.atan2(x).to_degrees(), (90.0 - x.hypot(y)).copysign(quad[0][1])];
+        }
+        let [x, y] = blend(&quad, shares);
         [x, if self.wraps { y.clamp(-90.0, 90.0) } else { y }]
     }
 
@@ -152,7 +193,9 @@ impl Mesh {
             return self.search(high, place).or_else(|| self.search(low, place));
         }
         let within = |cell: [usize; 2]| {
-            let quad = Some(self.quad(cell)).filter(|quad| holds(round_all(*quad), place))?;
+            let quad = Some(self.quad(cell)).filter(|quad| holds(round_all(self.reach(quad)), place))?;
+            let (quad, place) =
+                if self.is_polar(&quad) { (quad.map(from_above), from_above(place)) } else { (quad, place) };
             let shares = Some(unblend(&quad, place))
                 .filter(|shares| shares.iter().all(|share| (-SLACK..=1.0 + SLACK).contains(share)))?;
             Some([0, 1].map(|axis| cell[axis] as f64 + shares[axis].clamp(0.0, 1.0)))
@@ -203,6 +246,12 @@ impl Mesh {
         };
         part.cells().filter_map(add).sum()
     }
+}
+
+/// On a plane round the nearer pole.
+fn from_above([x, y]: Point) -> Point {
+    let ((sin, cos), distance) = (x.to_radians().sin_cos(), 90.0 - y.abs());
+    [distance * cos, distance * sin]
 }
 
 fn round_all(points: impl IntoIterator<Item = Point>) -> Bounds {

@@ -79,20 +79,43 @@ fn metadata(tags: Vec<(String, String)>) -> String {
 }
 
 impl Band {
-    fn lent(&self, token: u64) -> String {
+    fn gdal_dtype(&self) -> String {
         // SAFETY: the name is a static string.
-        let dtype = unsafe { ffi::text(gdal_sys::GDALGetDataTypeName(self.dtype.code)) }.unwrap_or_default();
-        let mut xml =
-            format!("<VRTRasterBand dataType=\"{dtype}\" subClass=\"VRTDerivedRasterBand\">{}", metadata(self.tags()));
+        unsafe { ffi::text(gdal_sys::GDALGetDataTypeName(self.dtype.code)) }.unwrap_or_default()
+    }
+
+    fn spelt_nodata(&self) -> Option<String> {
+        self.nodata()
+            .map(|value| if self.dtype.is_float() { format!("{value:e}").to_lowercase() } else { value.to_string() })
+    }
+
+    /// A virtual band that has this one, of the dataset called `name`, at each of these columns.
+    pub(super) fn repeated(&self, name: &str, columns: &[u32]) -> String {
+        let size = format!("yOff=\"0\" xSize=\"{}\" ySize=\"{}\"", self.raster.width, self.raster.height);
+        let from = element("SourceFilename", name) + &element("SourceBand", &self.index.to_string());
+        let copy = |column: &u32| {
+            format!(
+                "<SimpleSource>{from}<SrcRect xOff=\"0\" {size}/><DstRect xOff=\"{column}\" {size}/></SimpleSource>"
+            )
+        };
+        let nodata = self.spelt_nodata().map(|text| element("NoDataValue", &text)).unwrap_or_default();
+        format!(
+            "<VRTRasterBand dataType=\"{}\">{nodata}{}</VRTRasterBand>",
+            self.gdal_dtype(),
+            String::from_iter(columns.iter().map(copy))
+        )
+    }
+
+    fn lent(&self, token: u64) -> String {
+        let mut xml = format!(
+            "<VRTRasterBand dataType=\"{}\" subClass=\"VRTDerivedRasterBand\">{}",
+            self.gdal_dtype(),
+            metadata(self.tags())
+        );
         let facts = [
             ("Description", self.description()),
             ("UnitType", self.unit()),
-            (
-                "NoDataValue",
-                self.nodata().map(|value| {
-                    if self.dtype.is_float() { format!("{value:e}").to_lowercase() } else { value.to_string() }
-                }),
-            ),
+            ("NoDataValue", self.spelt_nodata()),
             ("Scale", Some(format!("{:e}", self.scale()))),
             ("Offset", Some(format!("{:e}", self.offset()))),
             ("ColorInterp", Some(self.color_interpretation())),

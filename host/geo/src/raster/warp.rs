@@ -5,7 +5,7 @@ use std::sync::Arc;
 use gdal::Dataset;
 use geowarrant_protocol::{Control, Result, bail_argument, clip};
 
-use super::{Band, Raster, Writer, utilities};
+use super::{Band, Raster, Writer, lending, utilities};
 use crate::crs::{Crs, Heights};
 use crate::{ffi, open};
 
@@ -96,24 +96,56 @@ impl Warp {
             && bands[0].has_mask_band()
             && bands.iter().any(|band| band.nodata().is_some());
         let lent = source.lend_all()?;
+        let turned = self.turned_towards(target, &lent.gdal_name, bands)?;
         let dataset = lent.dataset();
         if source.is_uneven() {
             return self.fill_from_mesh(&dataset, target, bands, arguments, goes_on);
         }
+        let dataset = turned.as_ref().unwrap_or(&dataset);
         let _checking = self.checks_round_trip.then(RoundTripCheck::begin);
         // Only the outcome counts: a warp reports each point that falls off the map as a failure, and goes on.
         let (warped, complaints) = ffi::listen(|| {
             if !mask_as_alpha {
-                return utilities::warp(&dataset, target, arguments, goes_on);
+                return utilities::warp(dataset, target, arguments, goes_on);
             }
             let [add_mask, make_alpha] = alpha_arguments(source.band_count);
-            let with_mask = utilities::translate(&dataset, &add_mask)?;
+            let with_mask = utilities::translate(dataset, &add_mask)?;
             let with_alpha = utilities::translate(&with_mask, &make_alpha)?;
             utilities::warp(&with_alpha, target, arguments, goes_on)
         });
         // A failed write is the caller's to tell, and the threads that read keep their reasons to themselves.
         let cause = complaints.failures.first().map_or("some of its cells could not be decoded", String::as_str);
         warped.ok_or_else(|| open::damaged(&source.source.path, cause))
+    }
+
+    /// A sum carries each cell to where its own longitude says, so the source is repeated at each turn of the globe that the target meets.
+    fn turned_towards(&self, target: &Dataset, name: &str, bands: &[Band]) -> Result<Option<Dataset>> {
+        let source = &self.source;
+        let is_plain = source.alpha_index().is_none() && !bands[0].has_mask_band() && self.resampling == "sum";
+        let (true, Some([x, across, 0.0, y, 0.0, down]), Ok([west, step, ..])) =
+            (is_plain, source.transform(), target.geo_transform())
+        else {
+            return Ok(None);
+        };
+        if !source.required_crs()?.is_in_degrees()
+            || !target.spatial_ref().is_ok_and(|crs| crs.is_geographic())
+            || across <= 0.0
+        {
+            return Ok(None);
+        }
+        let (east, length, columns) =
+            (west + step * target.raster_size().0 as f64, across * f64::from(source.width), 360.0 / across);
+        let turns = Vec::from_iter(
+            [-1.0, 0.0, 1.0].into_iter().filter(|turn| x + 360.0 * turn < east && x + length + 360.0 * turn > west),
+        );
+        if turns.iter().all(|turn| *turn == 0.0) || (turns.len() > 1 && (columns - columns.round()).abs() > 1e-3) {
+            return Ok(None);
+        }
+        let offsets = Vec::from_iter(turns.iter().map(|turn| ((turn - turns[0]) * columns).round() as u32));
+        let size = [source.width + offsets[offsets.len() - 1], source.height];
+        let elements = String::from_iter(bands.iter().map(|band| band.repeated(name, &offsets)));
+        let name = lending::frame(size, Some([x + 360.0 * turns[0], across, 0.0, y, 0.0, down]), &elements);
+        open::open_named(&name, open::Kind::Raster, &[]).map(Some).map_err(|said| source.damaged(&said))
     }
 
     pub(super) fn arguments(&self, bands: &[Band], cores: usize) -> Result<Vec<String>> {
@@ -133,6 +165,11 @@ impl Warp {
         let fixed = ["-r", method, "-ovr", "NONE", "-nomd", "-s_srs", &crs.wkt];
         let mut arguments: Vec<String> = fixed.iter().chain(shift).map(|word| (*word).to_owned()).collect();
         arguments.extend(self.source.source.alpha_is_data.then(|| "-nosrcalpha".to_owned()));
+        let span = self.source.transform().map_or(0.0, |transform| transform[1].abs() * f64::from(self.source.width));
+        if method == "sum" && crs.is_in_degrees() && span > 359.0 {
+            // With approximate places, GDAL loses cells along 180 degrees.
+            arguments.extend(["-et", "0"].map(String::from));
+        }
         // The check is switched on for this thread alone.
         if !self.checks_round_trip && cores > 1 {
             arguments.extend(["-multi", "-wo", &format!("NUM_THREADS={cores}")].map(String::from));

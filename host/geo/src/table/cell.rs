@@ -143,6 +143,8 @@ fn parse_number(text: &str, mark: Mark) -> Option<Typed> {
     let sign = if text.starts_with(['-', '−']) { "-" } else { "" };
     let plain = format!("{sign}0{}", whole.replace(is_grouping, ""));
     match (fraction, exponent) {
+        // As the degrees of an angle, it has a sign to keep.
+        (None, None) if plain == "-00" => Some(Typed::Real(-0.0)),
         (None, None) => plain.parse().ok().filter(|_| !text.starts_with('+')).map(Typed::Integer),
         _ => format!("{plain}.{}e{}", fraction.unwrap_or("0"), exponent.unwrap_or("0"))
             .parse()

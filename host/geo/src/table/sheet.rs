@@ -54,6 +54,12 @@ impl Sheet {
             && is_row_of_units(units, first)
         {
             sheet.start = at + 1;
+            // Degrees that count the other way must not pass for plain ones.
+            for (name, unit) in sheet.header.iter_mut().zip(units) {
+                if ["south", "west"].iter().any(|side| unit.text().to_lowercase().contains(side)) {
+                    *name = Cell::of(&format!("{} ({})", name.text(), unit.text()));
+                }
+            }
             sheet.note(
                 "rows_skipped",
                 format!("The row below the header, {}, was left out as a row of units.", quote(units)),

@@ -180,6 +180,29 @@ impl Message {
         Ok(self.framed(&[&self.identification, &local?, &grid, &self.product, &packing?, &bitmap?, &data?]))
     }
 
+    /// As `whole`, with another byte at one place of its grid's section.
+    pub fn patched(&self, file: &File, place: usize, byte: u8) -> io::Result<Vec<u8>> {
+        let mut bytes = self.whole(file, None)?;
+        let before = if self.edition == 1 {
+            8 + self.product.len()
+        } else {
+            16 + self.identification.len() + self.parts[0].clone().count()
+        };
+        *bytes.get_mut(before + place).ok_or_else(malformed)? = byte;
+        Ok(bytes)
+    }
+
+    /// In words, where it is no value at an instant.
+    pub fn statistic(&self) -> Option<&'static str> {
+        match (self.edition, self.processing()?) {
+            (1, 3) | (2, 0) => Some("mean"),
+            (1, 4) | (2, 1) => Some("total"),
+            (2, 2) => Some("maximum"),
+            (2, 3) => Some("minimum"),
+            _ => None,
+        }
+    }
+
     /// The values of an edition 1 message in their stored order, with NaN for the missing. GDAL cannot be handed these in one row.
     pub fn unpack(&self, file: &File, count: usize) -> io::Result<Vec<f64>> {
         let (bitmap, data) = (read(file, self.parts[2].clone())?, read(file, self.parts[3].clone())?);
@@ -214,6 +237,7 @@ impl Message {
         const NCEP: u8 = 7;
         let product = &self.product[..];
         match (self.edition, product) {
+            (2, _) if matches!(unsigned(product, 7..9)?, 41 | 43) => unsigned(product, 37..38),
             (2, _) => matches!(unsigned(product, 7..9)?, 1 | 11 | 60 | 61).then(|| unsigned(product, 35..36))?,
             (_, [_, _, _, _, ECMWF, ..]) if matches!(product.get(40)?, 15 | 16) => unsigned(product, 49..51),
             (_, [_, _, _, _, ECMWF, ..]) => {
@@ -232,6 +256,9 @@ impl Message {
             (_, 0 | 1) => None,
             (_, 8) => byte(46),
             (_, 11) => byte(49),
+            // The chemical or the aerosol, and its sizes.
+            (_, 40..=43 | 57 | 58) => unsigned(&self.product, 7..13),
+            (_, 44..=49) => unsigned(&self.product, 11..24),
             (_, template) => Some(template << 8 | byte(34).unwrap_or(0)),
         }
     }

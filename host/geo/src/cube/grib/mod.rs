@@ -227,9 +227,12 @@ pub fn open(source: &Source, registry: &Arc<Registry>) -> Result<Contents> {
     for (band, field) in fields.iter().enumerate() {
         if variables.iter().all(|known| known.name != name(band)) {
             let count = (0..fields.len()).filter(|other| name(*other) == name(band)).count();
+            let statistic = messages[band].statistic().map(|word| format!(", {word} over time,")).unwrap_or_default();
             let (title, kind) = (field.tags.get("GRIB_COMMENT").unwrap_or_default(), level(&field.tags).1);
-            variables
-                .push(Variable::new(name(band).to_owned(), format!("{title} on {kind} levels, in {count} message(s)")));
+            variables.push(Variable::new(
+                name(band).to_owned(),
+                format!("{title}{statistic} on {kind} levels, in {count} message(s)"),
+            ));
         }
     }
     let chosen = source.variable.as_ref().map(|wanted| find_variable(path, &variables, wanted)).transpose()?;
@@ -250,7 +253,17 @@ pub fn open(source: &Source, registry: &Arc<Registry>) -> Result<Contents> {
         return Ok(contents);
     };
     let rows = Rows::of(first);
+    let place = |dataset: &Dataset| {
+        // SAFETY: the dataset is open, and returns null or a reference that it keeps alive.
+        let crs = unsafe { Crs::from_handle(registry, gdal_sys::GDALGetSpatialRef(dataset.c_dataset())) };
+        Some((<[usize; 2]>::from(dataset.raster_size()), dataset.geo_transform().ok()?, crs.ok()?))
+    };
     let (size, transform, crs) = match &rows {
+        Some(rows @ Rows { on_a_map: Some(scanning), .. }) => {
+            let (_, transform, crs) =
+                opened(&first.patched(&file, *scanning, rows::NORTHWARDS).map_err(damaged)?, path, place)?;
+            (rows.size(), rows.moved(transform), crs)
+        }
         Some(rows) => {
             let remedy = "Bring it to a regular grid, as cdo -setgridtype,regular does";
             let transform = rows.transform().ok_or_else(|| {
@@ -266,11 +279,7 @@ pub fn open(source: &Source, registry: &Arc<Registry>) -> Result<Contents> {
             contents.notes.extend(rows.is_reduced.then(|| note("grid_expanded", message)));
             (rows.size(), transform, Some(Crs::parse(registry, SPHERE)?))
         }
-        None => opened(&first.whole(&file, None).map_err(damaged)?, path, |dataset| {
-            // SAFETY: the dataset is open, and returns null or a reference that it keeps alive.
-            let crs = unsafe { Crs::from_handle(registry, gdal_sys::GDALGetSpatialRef(dataset.c_dataset())) };
-            Some((dataset.raster_size().into(), dataset.geo_transform().ok()?, crs.ok()?))
-        })?,
+        None => opened(&first.whole(&file, None).map_err(damaged)?, path, place)?,
     };
     let kept = Mutex::new(Cache::with_weighter(KEPT_BYTES.max(10 * size[0] * size[1]) as u64, ByBytes));
     let size = size.map(|count| count as u32);

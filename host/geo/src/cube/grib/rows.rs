@@ -1,9 +1,10 @@
-//! Grids of longitudes and latitudes that GDAL cannot lay out: Gaussian and reduced ones, and those scanned westwards or by columns.
+//! Grids that GDAL cannot lay out: Gaussian and reduced ones, and those that are scanned in an unusual order.
 
 use super::message::{Message, signed, unsigned};
 use crate::raster::GeoTransform;
 
 const WESTWARDS: u8 = 0x80;
+pub const NORTHWARDS: u8 = 0x40;
 const BY_COLUMNS: u8 = 0x20;
 const TO_AND_FRO: u8 = 0x10;
 
@@ -15,6 +16,8 @@ pub struct Rows {
     latitudes: [f64; 2],
     scanning: u8,
     pub is_reduced: bool,
+    /// For a grid on a map, where its section has the scanning mode.
+    pub on_a_map: Option<usize>,
 }
 
 impl Rows {
@@ -42,11 +45,35 @@ impl Rows {
                 1e6,
             ),
         };
+        let on_a_map = match (message.edition, unsigned(grid, if message.edition == 1 { 5..6 } else { 12..14 })?) {
+            (1, 1 | 3 | 5) => Some(27),
+            (2, 10) => Some(59),
+            (2, 20 | 30 | 31) => Some(64),
+            _ => None,
+        };
         let [width, height] =
             [0, 1].map(|place| unsigned(grid, size.0 + place * size.1..size.0 + (place + 1) * size.1));
-        let (width, height, scanning) =
-            (width?, height.filter(|height| (1..1 << 16).contains(height))? as usize, *grid.get(scanning)?);
+        let (width, height, scanning) = (
+            width?,
+            height.filter(|height| (1..1 << 16).contains(height))? as usize,
+            *grid.get(on_a_map.unwrap_or(scanning))?,
+        );
         let is_reduced = width == (1 << (8 * size.1)) - 1;
+        if on_a_map.is_some() {
+            // GDAL takes the first point for the south-western one.
+            let latitudes = if scanning & NORTHWARDS == 0 { [1.0, 0.0] } else { [0.0, 1.0] };
+            let rows = Self {
+                lengths: vec![width as usize; height],
+                longitudes: [0.0; 2],
+                latitudes,
+                scanning,
+                is_reduced: false,
+                on_a_map,
+            };
+            return Some(rows).filter(|_| {
+                scanning & (WESTWARDS | NORTHWARDS | BY_COLUMNS) != NORTHWARDS && (1..1 << 16).contains(&width)
+            });
+        }
         let is_gaussian = if message.edition == 1 { grid[5] == 4 } else { grid[13] == 40 };
         if !is_geographic || !(is_reduced || is_gaussian || scanning & (WESTWARDS | BY_COLUMNS) != 0) {
             return None;
@@ -62,7 +89,7 @@ impl Rows {
                 [first, last].map(|(at, bytes)| signed(grid, at + place * bytes..at + (place + 1) * bytes));
             Some([first? / unit, last? / unit])
         };
-        Some(Self { lengths, latitudes: angles(0)?, longitudes: angles(1)?, scanning, is_reduced })
+        Some(Self { lengths, latitudes: angles(0)?, longitudes: angles(1)?, scanning, is_reduced, on_a_map })
             .filter(|rows| rows.count() > 0)
     }
 
@@ -87,6 +114,13 @@ impl Rows {
         let transform =
             [west - across / 2.0, across, 0.0, self.latitudes[0].max(self.latitudes[1]) + down / 2.0, 0.0, -down];
         Some(transform).filter(|_| (across * down).is_normal() && (!self.is_reduced || span + 1.5 * across >= 360.0))
+    }
+
+    /// From the transform that the grid would have if it were scanned eastwards and northwards.
+    pub fn moved(&self, [x, across, _, y, _, down]: GeoTransform) -> GeoTransform {
+        let [columns, rows] = self.size().map(|count| count as f64 - 1.0);
+        let x = if self.scanning & WESTWARDS == 0 { x } else { x - columns * across };
+        [x, across, 0.0, if self.scanning & NORTHWARDS == 0 { y + rows * down } else { y }, 0.0, down]
     }
 
     /// Row by row from the north-west. In a short row, each cell takes the point that is nearest.

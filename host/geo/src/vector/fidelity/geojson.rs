@@ -136,7 +136,7 @@ fn is_moment(field: &Field) -> bool {
 }
 
 pub fn mend(mut found: Found, path: &CheckedPath, survey: &Survey) -> Result<Found> {
-    let Some((layer, fields)) = layers(&found.dataset).pop() else { return Ok(found) };
+    let Some((_, fields)) = layers(&found.dataset).pop() else { return Ok(found) };
     let has = |name: &str| survey.properties.keys().any(|own| own.eq_ignore_ascii_case(name));
     let id_name = ["id", "feature_id", "geojson_id"].into_iter().find(|name| !has(name)).filter(|_| survey.has_own_ids);
     let is_a_field = id_name == Some("id") && fields.iter().any(|field| field.name == "id");
@@ -154,7 +154,8 @@ pub fn mend(mut found: Found, path: &CheckedPath, survey: &Survey) -> Result<Fou
     let is_misread = |field: &Field| {
         is_moment(field) && survey.properties.get(&field.name).is_none_or(|property| property.has_plain_text)
     };
-    found.reopen_with_texts(&path, &[(layer, fields.into_iter().filter(is_misread).map(|field| field.name).collect())])
+    // GDAL can be told the type of one field only where it streams, and crashes otherwise.
+    if fields.iter().any(is_misread) { found.reopen(&path, &["DATE_AS_STRING=YES".to_owned()]) } else { Ok(found) }
 }
 
 /// With quotes round the values that need them, and each id among the properties.

@@ -37,6 +37,7 @@ pub fn mend(found: Found, path: &CheckedPath) -> Result<Found> {
             let is_changed =
                 |(index, field): &mut (i32, Field)| match (feature.field_as_string(*index as usize), field.dtype) {
                     (Ok(Some(text)), "date" | "time" | "datetime") => !is_exact_moment(&text),
+                    (Ok(Some(text)), "bool") => !["true", "false"].contains(&text.as_str()),
                     (Ok(Some(text)), dtype) => {
                         (dtype.starts_with("int") || dtype.starts_with("float")) && !table::is_number(&text)
                     }

@@ -1,4 +1,8 @@
 //! KML. GDAL puts an attribute called `name`, `visibility` and the like into the field of the placemark's own element, over its value.
+//! Beside a schema, it drops the attributes that are not in it, and reads a text in a field of numbers as 0.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
 
 use geowarrant_protocol::{Result, Warning};
 use geowarrant_workspace::CheckedPath;
@@ -26,6 +30,8 @@ pub fn mend(found: Found, path: &CheckedPath, context: &Context) -> Result<Found
     };
     let unpacked = Archive::open(path)?.and_then(document);
     let Some(text) = text_of(unpacked.as_ref().map_or(path, |unpacked| &unpacked.path)) else { return Ok(found) };
+    let is_mixed = text.contains("<SchemaData") && text.contains("<Data ");
+    let text = if is_mixed { text.split_inclusive("</Placemark>").map(all_in_schema).collect() } else { text };
     let placemarks = || text.split("<Placemark").skip(1).filter_map(|rest| rest.split("</Placemark").next());
     let mut taken = Vec::from_iter(
         TEXTS.iter().filter(|(_, sign)| placemarks().any(|own| own.contains(sign))).map(|(name, _)| *name),
@@ -35,24 +41,80 @@ pub fn mend(found: Found, path: &CheckedPath, context: &Context) -> Result<Found
         .split('<')
         .filter_map(|rest| rest.split('>').next())
         .filter(|tag| ["Data ", "SimpleData ", "SimpleField "].iter().any(|start| tag.starts_with(start)));
-    let names = Vec::from_iter(tags.filter_map(|tag| tag.split_once("name=")?.1.split(['"', '\'']).nth(1)));
+    let names = Vec::from_iter(tags.filter_map(|tag| attribute(tag, "name=")));
     let clashing = names.iter().filter(|name| TYPED.iter().chain(&taken).any(|own| own.eq_ignore_ascii_case(name)));
-    let mut renamed = std::collections::BTreeMap::new();
+    let mut renamed = BTreeMap::new();
     let free = |name: &str| {
         (2..).map(|number| format!("{name}_{number}")).find(|new| !names.contains(&new.as_str())).unwrap_or_default()
     };
-    let edits = Vec::from_iter(
+    let mut edits = Vec::from_iter(
         clashing.map(|name| (range_in(&text, name), renamed.entry(*name).or_insert_with(|| free(name)).clone())),
     );
-    if edits.is_empty() {
+    edits.extend(complete_schemas(&text, &renamed));
+    if edits.is_empty() && !is_mixed {
         return Ok(found);
     }
     let mut found =
         found.reopen_from(copy_of(path, &format!("{}.kml", path.stem()), spliced(&text, edits).as_bytes())?)?;
+    if renamed.is_empty() {
+        return Ok(found);
+    }
     let changes = Vec::from_iter(renamed.iter().map(|(old, new)| format!("{old} is {new}"))).join(", ");
     found.notes.push(Warning {
         code: "field_renamed".to_owned(),
         message: format!("KML's own elements take these names in {path}, so {changes}."),
     });
     Ok(found)
+}
+
+fn attribute<'a>(tag: &'a str, start: &str) -> Option<&'a str> {
+    tag.split_once(start)?.1.split(['"', '\'']).nth(1)
+}
+
+/// A placemark with each `Data` element as `SchemaData` like its own, where it has both.
+fn all_in_schema(text: &str) -> String {
+    let Some((schema, _)) = text.split_once("<SchemaData").and_then(|(_, rest)| rest.split_once('>')) else {
+        return text.to_owned();
+    };
+    let mut parts = text.split("<Data ");
+    let start = parts.next().unwrap_or_default().to_owned();
+    let moved = |part: &str| {
+        let (element, rest) = part.split_once("</Data>")?;
+        let (tag, value) = (element.split_once('>')?.0, element.split_once("<value>")?.1.rsplit_once("</value>")?.0);
+        (!tag.ends_with('/'))
+            .then(|| format!("<SchemaData{schema}><SimpleData {tag}>{value}</SimpleData></SchemaData>{rest}"))
+    };
+    parts.fold(start, |all, part| all + &moved(part).unwrap_or_else(|| format!("<Data {part}")))
+}
+
+/// The edits that give every attribute a field which can hold it.
+fn complete_schemas(text: &str, renamed: &BTreeMap<&str, String>) -> Vec<(Range<usize>, String)> {
+    let elements = |start: &'static str| {
+        text.split('<').filter(move |rest| rest.starts_with(start)).filter_map(|rest| rest.split_once('>'))
+    };
+    let (mut undeclared, mut wordy) = (BTreeSet::new(), BTreeSet::new());
+    for (name, value) in elements("Data ")
+        .chain(elements("SimpleData "))
+        .filter_map(|(tag, value)| Some((attribute(tag, "name=")?, value.trim())))
+    {
+        undeclared.insert(name);
+        wordy.extend((!value.is_empty() && value.parse::<f64>().is_err()).then_some(name));
+    }
+    let mut edits = Vec::new();
+    for (name, kind) in
+        elements("SimpleField ").filter_map(|(tag, _)| Some((attribute(tag, "name=")?, attribute(tag, "type="))))
+    {
+        undeclared.remove(name);
+        let misfit = kind.filter(|kind| {
+            wordy.contains(name) && ["int", "uint", "short", "ushort", "float", "double"].contains(kind)
+        });
+        edits.extend(misfit.map(|kind| (range_in(text, kind), "string".to_owned())));
+    }
+    let field = |name: &&str| {
+        format!("<SimpleField name=\"{}\" type=\"string\"/>", renamed.get(name).map_or(*name, String::as_str))
+    };
+    let fields = String::from_iter(undeclared.iter().map(field));
+    edits
+        .extend(text.match_indices("</Schema>").filter(|_| !fields.is_empty()).map(|(at, _)| (at..at, fields.clone())));
+    edits
 }
