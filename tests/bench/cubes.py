@@ -61,7 +61,7 @@ def cubes(bench):
             own, other = bench.workspace / f"ours.{suffix}", bench.workspace / f"theirs.{suffix}"
 
             def load_plugin(server):
-                server.call(tool, uri=str(tiny), output=str(fresh(own)), **arguments)
+                server.call(tool, uri=str(tiny), output=str(own), overwrite=True, **arguments)
 
             def ours(scale=1):
                 return served(
@@ -105,7 +105,7 @@ def strips(bench):
         assert last_column(table).sum() == theirs["total"]
 
     def ours():
-        return served(bench.geowarrant, "raster_sample", uri=source, points=points, output=fresh(table))
+        return served(bench.geowarrant, "raster_sample", uri=source, points=points, output=table, overwrite=True)
 
     peer = Peer("rasterio", lambda: script(RASTERIO, source, str(points)))
     yield from bench.race(Job("1,000 points on strips 160,000 cells wide", ours, peer, check, Target(1)))

@@ -36,7 +36,21 @@ BENCHMARKS = {
     benchmark.__name__: benchmark
     for benchmark in [
         *[start, info, stats, reproject, cog, vector_reproject, vector_clip, vector_buffer, overlays],
-        *[slope, zonal, ndvi, cubes, hydrology, hydrology_large, hosting, window, scenes, viewing, python, batches, cluster],
+        *[
+            slope,
+            zonal,
+            ndvi,
+            cubes,
+            hydrology,
+            hydrology_large,
+            hosting,
+            window,
+            scenes,
+            viewing,
+            python,
+            batches,
+            cluster,
+        ],
     ]
 }
 
