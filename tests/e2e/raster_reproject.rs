@@ -179,7 +179,8 @@ fn a_sum_that_changes_the_total_says_so() {
     let result = server.justified(TOOL, &warp("ones.tif", "EPSG:6933", "sum")).ok();
     // echo 0 -90 | gdaltransform -s_srs EPSG:4326 -t_srs EPSG:6933
     assert!(result["bounds"][1].as_f64().unwrap() <= -7_342_230.13, "the last half cell holds the whole Antarctic");
-    let total: f64 = gdalwarp(&space, "ones.tif", &result).valid().iter().sum();
+    // With approximate places, gdalwarp loses cells along 180 degrees.
+    let total: f64 = gdalwarp(&space, "-et 0 ones.tif", &result).valid().iter().sum();
     assert_near(&json!(out(&space).valid().iter().sum::<f64>()), total, 1e-6);
     assert_eq!(codes(&result["warnings"]).contains(&"total_changed"), (total - 16_200.0).abs() > 0.162);
     let half = with(&warp("ones.tif", "EPSG:4326", "sum"), json!({"bounds": [-90, -90, 90, 90]}));
