@@ -51,6 +51,7 @@ def write_cube(path, hours, width, chunks):
 
 
 def cubes(bench):
+    tiny = bench.input("tiny.nc", partial(write_cube, hours=2, width=WIDTH, chunks=CHUNKINGS["maps"]))
     for name, chunks in CHUNKINGS.items():
 
         def cube(scale=1, name=name, chunks=chunks):
@@ -74,7 +75,6 @@ def cubes(bench):
             peer = Peer("xarray", lambda: script(XARRAY, cube(), fresh(other)))
             return Job(f"{title}, chunked as {name}", ours, peer, check, Target(1, memory_growth=2), growth=TENFOLD)
 
-        tiny = bench.input("tiny.nc", partial(write_cube, hours=2, width=WIDTH, chunks=CHUNKINGS["maps"]))
         yield from bench.race(job("A point's hourly year", "csv", "raster_sample", last_column, points=[POINT]))
         yield from bench.race(job("Mean of an hourly year", "tif", "raster_composite", first_band, method="mean"))
         (bench.inputs / f"{name} {TENFOLD}.nc").unlink(missing_ok=True)

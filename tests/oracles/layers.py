@@ -5,7 +5,6 @@ import sys
 from collections.abc import Iterator
 from typing import Any
 
-
 import pyogrio
 import xarray as xr
 
