@@ -62,6 +62,7 @@ def cubes(bench):
             own, other = bench.workspace / f"ours.{suffix}", bench.workspace / f"theirs.{suffix}"
 
             def load_plugin(server):
+                server.justify("aggregation", "justify_aggregation_strategy", statistic="mean")
                 server.call(tool, uri=str(tiny), output=str(own), overwrite=True, **arguments)
 
             def ours(scale=1):
