@@ -1,7 +1,7 @@
 //! What the phases of one call share: its control, the datasets that it has opened and the remote files that it has fetched.
 
-use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
+use std::sync::{Arc, OnceLock};
 
 use geowarrant_geo::Datasets;
 use geowarrant_protocol::{Control, Result, is_url};
@@ -9,7 +9,7 @@ use geowarrant_workspace::CheckedPath;
 use geowarrant_workspace::remote::{RemoteFiles, samples};
 use geowarrant_workspace::store::Justification;
 
-use crate::dispatch::Host;
+use crate::dispatch::{Host, Statements};
 
 pub struct Call {
     pub host: Arc<Host>,
@@ -23,12 +23,27 @@ pub struct Call {
     pub batch_answers: Option<Arc<[Justification]>>,
     /// What its records call it, where that is known beforehand.
     pub id: Option<String>,
+    /// Set once its inputs are known.
+    pub statements: OnceLock<Statements>,
 }
 
 impl Call {
     pub fn new(host: &Arc<Host>, control: Arc<Control>, room: Option<Arc<AtomicU64>>) -> Self {
         let (datasets, remote) = (Datasets::new(&host.geo), host.remote.for_call(&control));
-        Self { host: host.clone(), control, datasets, remote, room, batch_answers: None, id: None }
+        Self {
+            host: host.clone(),
+            control,
+            datasets,
+            remote,
+            room,
+            batch_answers: None,
+            id: None,
+            statements: OnceLock::new(),
+        }
+    }
+
+    pub fn statements(&self) -> &Statements {
+        self.statements.get_or_init(Statements::default)
     }
 
     /// A call that this one makes, which stops when `control` does.

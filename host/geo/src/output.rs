@@ -1,6 +1,6 @@
 //! What raster and vector writers share: where an output goes, and how a failed write is told.
 
-use geowarrant_protocol::{Control, Error, Result, clip, err};
+use geowarrant_protocol::{Control, Error, Object, Result, clip, err};
 use geowarrant_workspace::{CheckedPath, Delivery, Stage};
 
 use super::confine::{has_write_failure, take_write_failure};
@@ -28,6 +28,8 @@ pub struct Staged {
     pub delivery: Delivery,
     pub driver: &'static str,
     pub layer: Option<String>,
+    /// The records of its fields' quantities by layer, where its format has no room for them.
+    pub quantities: Object,
 }
 
 impl Staged {
@@ -42,7 +44,7 @@ impl Staged {
             "html" | "htm" => "HTML",
             _ => "file",
         };
-        Ok(Self { stage: Stage::create(&target)?, target, delivery, driver, layer: None })
+        Ok(Self { stage: Stage::create(&target)?, target, delivery, driver, layer: None, quantities: Object::new() })
     }
 
     pub fn main_file(&self) -> CheckedPath {

@@ -35,6 +35,13 @@ impl Host for Guest {
         Ok(format!("content:{}", store::digest(&identity)))
     }
 
+    fn statements(&mut self, dataset: Dataset) -> wasmtime::Result<String> {
+        let variable = dataset.settings.iter().find(|setting| setting.name == "variable");
+        let part = variable.map_or("", |setting| &setting.value);
+        let known = self.input(&dataset.name).and_then(|_| self.call.statements().of(&dataset.name));
+        Ok(json!(known.map(|record| record.stated_of(part)).unwrap_or_default()).to_string())
+    }
+
     fn write(&mut self, output: String, content: Vec<u8>) -> Answer<()> {
         let destination = self.destination(&output)?;
         self.begin_writing(&destination)?;

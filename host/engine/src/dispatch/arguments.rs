@@ -5,10 +5,13 @@ use geowarrant_protocol::{Error, Object, Result, bail_argument, clip, err_argume
 use geowarrant_workspace::store::Justification;
 use serde_json::{Value, json};
 
+use super::statements::STATED;
+
 const MAX_ERRORS: usize = 5;
 
 /// The tool's own arguments, and the answers for the gate.
-pub fn read(tool: &ToolEntry, arguments: Object) -> Result<(Object, Vec<Justification>)> {
+pub fn read(tool: &ToolEntry, mut arguments: Object) -> Result<(Object, Vec<Justification>)> {
+    let stated = arguments.shift_remove_entry(STATED);
     let mut value = Value::Object(arguments);
     coerce(&mut value, tool.input_schema(), "")?;
     let [validator, _] = tool.validators()?;
@@ -36,6 +39,7 @@ pub fn read(tool: &ToolEntry, arguments: Object) -> Result<(Object, Vec<Justific
     let Value::Object(mut arguments) = value else {
         return Err(Error::internal("the arguments stopped being an object"));
     };
+    arguments.extend(stated);
     let answers =
         tool.gated.then(|| arguments.shift_remove(JUSTIFICATIONS)).flatten().map(serde_json::from_value).transpose();
     Ok((arguments, answers.map_err(Error::internal)?.unwrap_or_default()))
@@ -43,7 +47,10 @@ pub fn read(tool: &ToolEntry, arguments: Object) -> Result<(Object, Vec<Justific
 
 /// As far as is needed to find its paths.
 pub fn coerced(tool: &ToolEntry, mut arguments: Object) -> Result<Object> {
-    coerce_members(&mut arguments, tool.input_schema(), "").map(|()| arguments)
+    let stated = arguments.shift_remove_entry(STATED);
+    coerce_members(&mut arguments, tool.input_schema(), "")?;
+    arguments.extend(stated);
+    Ok(arguments)
 }
 
 /// Justifications that come apart from a tool's arguments.

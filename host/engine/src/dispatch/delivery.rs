@@ -79,6 +79,7 @@ impl Passed<'_> {
                 }
                 None => (provenance::new_record_path(&output.target), record),
             };
+            let quantities = super::statements::of_output(&host.quantities, output)?;
             let entry = self.keep_replaced(output)?;
             // Its link in the trash has changed its stamp.
             let delivery = match (output.delivery, output.target.stamp()) {
@@ -93,6 +94,7 @@ impl Passed<'_> {
                     .iter()
                     .for_each(|staged| fingerprint.holds_for(&output.target.sibling(&fingerprint.name), staged));
             }
+            quantities.iter().try_for_each(|record| host.quantities.keep(&output.target, record))?;
             replaced.extend(entry);
         }
         if !replaced.is_empty() {

@@ -8,6 +8,7 @@ use geowarrant_workspace::CheckedPath;
 use geowarrant_workspace::remote::with_lower_scheme;
 use serde_json::Value;
 
+use super::Statements;
 use crate::call::Call;
 
 pub struct Input {
@@ -57,6 +58,7 @@ impl Grant {
                 }
             }
         }
+        _ = call.statements.set(Statements::gather(&call.host.quantities, &grant.input_paths(), arguments)?);
         Ok(grant)
     }
 

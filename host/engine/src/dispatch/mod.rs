@@ -15,8 +15,10 @@ mod reply;
 mod resources;
 
 mod setup;
+mod statements;
 
 pub use arguments::read as read_arguments;
+pub use statements::Statements;
 
 use std::sync::Arc;
 
@@ -26,7 +28,7 @@ use geowarrant_protocol::{
     Event, HostSettings, Image, Libraries, Object, Outcome, Request, Result, Warning, bail_argument,
 };
 use geowarrant_workspace::remote::Remote;
-use geowarrant_workspace::store::{self, Handles, Jobs, Justification, Saved};
+use geowarrant_workspace::store::{self, Handles, Jobs, Justification, Quantities, Saved};
 use geowarrant_workspace::{FileCache, Workspace};
 use serde_json::{Value, json};
 
@@ -49,6 +51,7 @@ pub struct Host {
     pub handles: Handles,
     pub jobs: Jobs,
     pub saved: Saved,
+    pub quantities: Quantities,
     pub remote: Arc<Remote>,
     pub geo: Arc<geowarrant_geo::Context>,
     pub cores: usize,
@@ -65,11 +68,16 @@ struct CallKey {
     tool: String,
     /// Arguments may take megabytes.
     arguments_digest: String,
+    statements_digest: String,
 }
 
 impl CallKey {
-    fn new(tool: &ToolEntry, arguments: &str) -> Self {
-        Self { tool: tool.manifest.name.clone(), arguments_digest: store::sha256(arguments) }
+    fn new(tool: &ToolEntry, arguments: &str, call: &Call) -> Self {
+        Self {
+            tool: tool.manifest.name.clone(),
+            arguments_digest: store::sha256(arguments),
+            statements_digest: call.statements().digest(),
+        }
     }
 }
 
@@ -119,7 +127,8 @@ impl Call {
             return Ok(Called { result: Object::new(), step: None });
         }
 
-        let passed = Passed { call: self, tool, arguments: &arguments, grant, settled: &settled };
+        let recorded_arguments = self.statements().recorded(&arguments);
+        let passed = Passed { call: self, tool, arguments: &recorded_arguments, grant, settled: &settled };
         let rights =
             RunRights { note: passed.note(&inputs, &layers_read)?, inputs, outputs: grant.outputs.clone(), edits };
         let recorded = Vec::from_iter(versions.files().filter(|_| !grant.outputs.is_empty()).cloned());
@@ -128,6 +137,7 @@ impl Call {
 
         let mut result =
             reply::complete(tool, &value, &effects, grant, &settled, &control.warnings(), reply::MAX_RESULT_BYTES)?;
+        self.statements().remember(&self.host.quantities)?;
         let step = passed.commit(&effects, &mut result, &versions)?;
         Image::attach(&effects.images, &mut result);
         Ok(Called { result, step })
@@ -139,11 +149,15 @@ impl Call {
         if !(tool.manifest.pure && tool.is_read_only() && is_local) {
             return self.run_export(tool, arguments, rights);
         }
-        let (value, warnings, images) = self.host.results.get_or_insert_with(CallKey::new(tool, arguments), || {
-            let earlier = self.control.warnings().len();
-            let (value, effects) = self.run_export(tool, arguments, rights)?;
-            Result::<_>::Ok(((value, self.control.warnings().split_off(earlier), effects.images), effects.files_read))
-        })?;
+        let (value, warnings, images) =
+            self.host.results.get_or_insert_with(CallKey::new(tool, arguments, self), || {
+                let earlier = self.control.warnings().len();
+                let (value, effects) = self.run_export(tool, arguments, rights)?;
+                Result::<_>::Ok((
+                    (value, self.control.warnings().split_off(earlier), effects.images),
+                    effects.files_read,
+                ))
+            })?;
         warnings.iter().for_each(|warning| self.control.warn(&warning.code, &warning.message));
         Ok((value, Effects { images, ..Effects::default() }))
     }

@@ -59,7 +59,7 @@ impl Call {
         if !(tool.manifest.pure && self.batch_answers.is_some() && inputs.iter().all(CheckedPath::is_in_workspace)) {
             return ask();
         }
-        self.host.proposals.get_or_insert_with(CallKey::new(tool, &arguments), || {
+        self.host.proposals.get_or_insert_with(CallKey::new(tool, &arguments, self), || {
             let proposal = ask()?;
             let files =
                 if proposal.admitted.is_empty() { [&inputs[..], &proposal.files_read].concat() } else { Vec::new() };

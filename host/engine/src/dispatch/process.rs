@@ -17,7 +17,7 @@ use geowarrant_protocol::{
 };
 use geowarrant_workspace::remote::{Answer, Link, Remote};
 use geowarrant_workspace::store::batch::SURVEY_CACHE_CAPACITY;
-use geowarrant_workspace::store::{Cache, Handles, Inherited, Jobs, Saved};
+use geowarrant_workspace::store::{Cache, Handles, Inherited, Jobs, Quantities, Saved};
 use geowarrant_workspace::{FileCache, Root, Workspace, confinement};
 
 use super::{Host, setup};
@@ -130,6 +130,7 @@ fn start(
         remote,
         geo,
         saved: Saved::new(&records),
+        quantities: Quantities::new(&records),
         claims: Default::default(),
         results: FileCache::new(512),
         proposals: FileCache::new(SURVEY_CACHE_CAPACITY),

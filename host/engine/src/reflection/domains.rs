@@ -21,7 +21,8 @@ const MAX_ASSESSMENT_BYTES: usize = 16_000;
 
 pub struct Domains {
     catalog: Arc<Catalog>,
-    assessments: FileCache<Decision, Assessed>,
+    /// By the decision, and what was stated of its datasets.
+    assessments: FileCache<(Decision, String), Assessed>,
     /// Objections, by the decision and the answer, which are all that a review can read.
     reviews: BoundedCache<(Assessed, Justification), Vec<String>>,
 }
@@ -52,7 +53,7 @@ impl Domains {
         let Decision { domain: name, choice, context, datasets, inputs, .. } = decision;
         let domain =
             self.named(name).map_err(|_| failed(name, "It is not loaded; the operator must add its plugin."))?;
-        self.assessments.get_or_insert_with(decision.clone(), || {
+        self.assessments.get_or_insert_with((decision.clone(), call.statements().digest()), || {
             let datasets: Vec<types::Dataset> = datasets.iter().cloned().map(Into::into).collect();
             let ran =
                 call.domain_export(&domain.plugin, AssessRights { datasets: inputs.clone() }, |exports, store| {

@@ -30,6 +30,7 @@ impl Layout {
             delivery: self.destination.delivery(),
             driver: format.driver,
             layer: None,
+            quantities: Default::default(),
         };
         staged.warn_of_extension(format.extensions, control);
         Ok(staged)

@@ -65,6 +65,9 @@ fn label(layout: &Layout, target: &Dataset) -> Option<()> {
         // SAFETY: the band is live, and copies the C string.
         unsafe { GDALSetRasterUnitType(band.c_rasterband(), unit.as_ptr()) };
     }
+    for ((index, name), value) in &layout.band_tags {
+        target.rasterband(*index as usize).ok()?.set_metadata_item(name, value, "").ok()?;
+    }
     let mut band = target.rasterband(1).ok()?;
     if layout.has_palette() {
         let mut table = ColorTable::default();

@@ -47,6 +47,8 @@ pub struct Layout {
     /// In upper case.
     pub overview_method: Option<String>,
     pub tags: BTreeMap<String, String>,
+    /// By band and name.
+    pub band_tags: BTreeMap<(u32, String), String>,
 }
 
 pub struct Abilities {
@@ -85,6 +87,7 @@ impl Layout {
             overview_factors: Vec::new(),
             overview_method: None,
             tags: BTreeMap::new(),
+            band_tags: BTreeMap::new(),
         }
     }
 

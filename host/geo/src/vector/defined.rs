@@ -95,6 +95,12 @@ impl Reader {
         layer.places = lenders.first().and_then(|first| {
             first.layer.places.as_ref()?.among(|field| all.get(first.map[field.index as usize] as usize))
         });
+        let inherited = |(source, field, name): &(usize, String, String)| {
+            let lender = &sources[*source].layer;
+            let record = lender.quantities().get(&lender.field(field).ok()?.name)?.clone();
+            Some((name.clone(), record))
+        };
+        layer.quantities = std::sync::Mutex::new(borrowed.iter().filter_map(inherited).collect()).into();
         layer.definition = Some(Definition { lenders, added: all[borrowed.len()..].to_vec(), keeps_ids: *keeps_ids });
         (layer.fields, layer.geometry_type) = (all, *geometry_type);
         Ok(Self::new(layer))

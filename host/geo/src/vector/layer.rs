@@ -1,11 +1,11 @@
 //! What one layer is: its fields, its geometry and its CRS.
 
 use std::sync::atomic::Ordering;
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use gdal_sys::OGRLayerH;
 use geowarrant_protocol::sync::Locked;
-use geowarrant_protocol::{Result, Warning, clip, err, nearest};
+use geowarrant_protocol::{Object, Result, Warning, clip, err, nearest};
 use geowarrant_wkb_type::{GeometryType, WkbType};
 use geowarrant_workspace::CheckedPath;
 
@@ -38,6 +38,7 @@ pub struct Layer {
     /// What was assumed or left out in reading it.
     pub notes: Vec<Warning>,
     in_degrees: OnceLock<Option<Crs>>,
+    pub(super) quantities: OnceLock<Mutex<Object>>,
 }
 
 impl Layer {
@@ -55,6 +56,7 @@ impl Layer {
             geometry_index: 0,
             definition: None,
             in_degrees: OnceLock::new(),
+            quantities: OnceLock::new(),
         }
     }
 

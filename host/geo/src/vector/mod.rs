@@ -13,6 +13,7 @@ mod opening;
 mod paging;
 mod places;
 mod points;
+mod quantities;
 mod reader;
 mod shapefile;
 pub mod sql;

@@ -9,6 +9,7 @@ mod jobs;
 pub mod lineage;
 pub mod note;
 pub mod provenance;
+mod quantities;
 mod records;
 mod saved;
 mod trash;
@@ -19,6 +20,7 @@ pub use fingerprint::{FileFingerprint, content_digest, digesting, fingerprint_fi
 pub use handles::{Handle, Handles};
 pub use inherited::Inherited;
 pub use jobs::{Job, Jobs, OwnedJob, State, brief};
+pub use quantities::{Quantities, QuantityRecord};
 pub use records::{Alternative, Assessed, Finding, Justification, Severity, StoredJustification};
 pub use saved::Saved;
 pub use trash::{Reason, Trash, TrashEntry};

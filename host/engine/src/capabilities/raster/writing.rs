@@ -12,6 +12,8 @@ use crate::capabilities::{Answer, Guest, finished_writer};
 const MAX_LABEL: usize = 500;
 const MAX_SETTINGS: usize = 256;
 const MAX_TAG_BYTES: usize = 64 << 10;
+const MAX_BAND_TAGS: usize = 4096;
+const MAX_BAND_TAG_BYTES: usize = 8 << 10;
 
 impl wit::HostRasterLayout for Guest {
     fn new(
@@ -150,6 +152,17 @@ impl wit::HostRasterLayout for Guest {
         let tags = &mut self.table.get_mut(&layout)?.tags;
         ensure!(tags.len() < MAX_SETTINGS && name.len() + value.len() < MAX_TAG_BYTES, "too many or too long tags");
         tags.insert(name, value);
+        Ok(())
+    }
+
+    fn set_band_tag(&mut self, layout: Resource<Layout>, band: u32, name: String, value: String) -> Result<()> {
+        let Layout { band_tags, band_count, .. } = self.table.get_mut(&layout)?;
+        ensure!((1..=*band_count).contains(&band), "a tag for a band that the output lacks");
+        ensure!(
+            band_tags.len() < MAX_BAND_TAGS && name.len() + value.len() < MAX_BAND_TAG_BYTES,
+            "too many or too long tags"
+        );
+        band_tags.insert((band, name), value);
         Ok(())
     }
 

@@ -11,6 +11,8 @@ use super::{SharedVector, wit};
 use crate::capabilities::bindings::geowarrant::plugin::types::{Bounds, Dataset};
 use crate::capabilities::{Answer, Guest, from_bounds, to_bounds};
 
+const MAX_RECORD_BYTES: usize = 8 << 10;
+
 impl wit::HostVector for Guest {
     fn open(&mut self, dataset: Dataset) -> Answer<Resource<SharedVector>> {
         let vector = self.call.datasets.vector(self.source(&dataset)?)?;
@@ -24,6 +26,10 @@ impl wit::HostVector for Guest {
     fn layer(&mut self, vector: Resource<SharedVector>, name: Option<String>) -> Answer<Resource<Reader>> {
         let reader = self.table.get(&vector)?.layer(name.as_deref())?;
         self.effects.layers_read.insert((reader.layer.path().to_string(), reader.layer.name()));
+        if let Some(known) = self.call.statements().of(&reader.layer.path().to_string()) {
+            let name = reader.layer.name();
+            reader.layer.learn(&known.derived_of(&name), &known.stated_of(&name));
+        }
         for note in &reader.layer.notes {
             self.warn_caller(&note.code, &note.message);
         }
@@ -119,6 +125,14 @@ impl wit::HostLayer for Guest {
     fn fields(&mut self, reader: Resource<Reader>) -> Result<Vec<wit::Field>> {
         let fields = &self.table.get(&reader)?.layer.fields;
         Ok(fields.iter().map(|field| wit::Field { name: field.name.clone(), dtype: field.dtype.to_owned() }).collect())
+    }
+
+    getter!(quantity_records(reader: Reader) -> Result<String> = serde_json::Value::from(reader.layer.quantities().clone()).to_string());
+
+    fn set_quantity_record(&mut self, reader: Resource<Reader>, field: String, record: String) -> Result<()> {
+        wasmtime::ensure!(record.len() < MAX_RECORD_BYTES, "a quantity that is too long");
+        self.table.get(&reader)?.layer.set_quantity(&field, serde_json::from_str(&record)?);
+        Ok(())
     }
 
     getter!(feature_count(reader: Reader) -> Answer<u64> = reader.feature_count()?);

@@ -36,7 +36,9 @@ enum Entry {
 
 impl Answer {
     pub(super) fn of(statement: &mut Statement, session: &Session, kept: Range<u64>) -> rusqlite::Result<Self> {
-        let names = distinct(&statement.columns().iter().map(|column| column.name().to_string()).collect::<Vec<_>>());
+        let names = distinct(
+            &statement.columns().iter().map(|column| super::division::as_written(column.name())).collect::<Vec<_>>(),
+        );
         let column = |(name, column): (String, rusqlite::Column)| {
             let declared = DECLARED.iter().find(|(_, declared)| column.decl_type().is_some_and(|own| own == *declared));
             Column { name, declared: declared.map(|(dtype, _)| *dtype), found: None, entries: Vec::new() }

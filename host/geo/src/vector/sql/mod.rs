@@ -6,8 +6,10 @@ mod answer;
 mod comparisons;
 mod condition;
 mod dialect;
+mod division;
 mod functions;
 mod hints;
+mod repeats;
 mod shapes;
 mod table;
 mod virtual_table;
@@ -115,7 +117,8 @@ impl Database {
         control: &Arc<Control>,
         work: impl FnOnce(&mut Statement, &Session) -> rusqlite::Result<T>,
     ) -> Result<T> {
-        let (sql, has_ilike) = &dialect::translate(&comparisons::settle(sql, |name| self.dtype_of(name))?);
+        let settled = comparisons::settle(sql, |name| self.dtype_of(name))?;
+        let (sql, has_ilike) = &dialect::translate(&division::keeping_remainders(&settled));
         let session = Arc::new(Session::new(self.crs.clone(), self.stored.clone(), control.clone())?);
         let explain =
             |cause| control.check().err().or_else(|| session.failure()).unwrap_or_else(|| self.explain(cause));
@@ -142,7 +145,7 @@ impl Database {
             .query_map([], |row| row.get(0))?
             .collect::<rusqlite::Result<_>>()?;
         allowed.extend(functions::register(&connection, session)?);
-        allowed.insert(dialect::ILIKE.to_owned());
+        allowed.extend([dialect::ILIKE, repeats::register(&connection, session)?].map(String::from));
         dialect::register(&connection, has_ilike)?;
         self.tables.iter().try_for_each(|table| virtual_table::register(&connection, table, session))?;
         let mut readable: HashSet<String> = self.tables.iter().map(|table| table.name.to_lowercase()).collect();

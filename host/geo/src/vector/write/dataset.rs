@@ -6,7 +6,7 @@ use gdal::vector::LayerAccess;
 use gdal::{Dataset, DriverManager, GdalOpenFlags};
 use gdal_sys::OGRErr::OGRERR_NONE;
 use gdal_sys::{GDALDataType, OGRLayerH, OGRwkbGeometryType};
-use geowarrant_protocol::{Control, Error, Result, err};
+use geowarrant_protocol::{Control, Error, Object, Result, err};
 use geowarrant_wkb_type::{GeometryType, WkbType};
 use geowarrant_workspace::{CheckedPath, Delivery};
 
@@ -17,10 +17,10 @@ use crate::content::NOTE_TAG;
 use crate::geometry::{Geometries, ogr_type};
 use crate::open::{self, Kind};
 use crate::table::Typed;
-use crate::vector::Batch;
 use crate::vector::feature::Feature;
 use crate::vector::memory::fields_of;
 use crate::vector::reader::can;
+use crate::vector::{Batch, quantities};
 use crate::{Staged, ffi};
 
 pub struct DatasetSink {
@@ -188,6 +188,14 @@ impl Sink for DatasetSink {
         staged.attempt(control, || attributes.with_features(write_all))?;
         self.layers[last].written += types.len() as u64;
         Ok(())
+    }
+
+    fn describe(&mut self, quantities: &Object) -> Result<bool> {
+        let Some(layer) = self.layers.last().filter(|_| self.format.driver == "GPKG") else { return Ok(false) };
+        let text = ffi::c_string(serde_json::Value::from(quantities.clone()).to_string())?;
+        // SAFETY: the layer is live, and copies the C strings.
+        unsafe { gdal_sys::GDALSetMetadataItem(layer.handle, quantities::TAG.as_ptr(), text.as_ptr(), c"".as_ptr()) };
+        Ok(true)
     }
 
     fn finish(self: Box<Self>, staged: &Staged, control: &Control) -> Result<()> {

@@ -12,7 +12,7 @@ pub use layout::Layout;
 
 use std::sync::Arc;
 
-use geowarrant_protocol::{Control, Result, bail_argument};
+use geowarrant_protocol::{Control, Object, Result, bail_argument};
 use geowarrant_workspace::Stage;
 
 use super::Batch;
@@ -28,6 +28,11 @@ use losses::Losses;
 trait Sink: Send {
     fn next_layer(&mut self, layout: &Layout, staged: &Staged, control: &Control) -> Result<()>;
     fn write(&mut self, attributes: &Batch, geometries: &Geometries, staged: &Staged, control: &Control) -> Result<()>;
+    /// Writes the quantities into the latest layer's metadata, and says whether the format has room for that.
+    fn describe(&mut self, _quantities: &Object) -> Result<bool> {
+        Ok(false)
+    }
+
     fn finish(self: Box<Self>, staged: &Staged, control: &Control) -> Result<()>;
 }
 
@@ -39,6 +44,8 @@ struct Output {
     sink: Box<dyn Sink>,
     staged: Staged,
     like: Arc<Layer>,
+    /// Of the latest layer.
+    name: String,
     losses: Losses,
     /// The CRS in which long edges are to be made plain to the next reader. None where geometry is only passed on.
     drawn_in: Option<Crs>,
@@ -53,6 +60,7 @@ impl Writer {
             delivery,
             driver: format.driver,
             layer: Some(layout.layer_name()),
+            quantities: Object::new(),
         };
         staged.warn_of_extension(format.extensions, control);
         let sink: Box<dyn Sink> = match format.shapes {
@@ -63,6 +71,7 @@ impl Writer {
             sink,
             staged,
             like: layout.like.clone(),
+            name: layout.layer_name(),
             losses: Losses::new(layout)?,
             drawn_in: drawn_in(layout),
         }))))
@@ -94,15 +103,31 @@ impl Writer {
             bail_argument!("A further layer needs the same output, in a format that holds several.");
         }
         std::mem::replace(&mut output.losses, Losses::new(layout)?).report(control);
+        output.keep_quantities(false)?;
+        output.name = layout.layer_name();
         output.sink.next_layer(layout, &output.staged, control)?;
         (output.like, output.staged.layer, output.drawn_in) = (layout.like.clone(), None, drawn_in(layout));
         Ok(Self(Pending::ready(Ok(output))))
     }
 
     pub fn finish(self, control: &Control) -> Result<Staged> {
-        let Output { sink, staged, losses, .. } = self.0.wait()?;
+        let mut output = self.0.wait()?;
+        output.keep_quantities(output.staged.layer.is_some())?;
+        let Output { sink, staged, losses, .. } = output;
         losses.report(control);
         sink.finish(&staged, control).map(|()| staged)
+    }
+}
+
+impl Output {
+    /// A file's only layer may be named after the file, so its records are kept under no name.
+    fn keep_quantities(&mut self, is_only: bool) -> Result<()> {
+        let quantities = self.like.quantities().clone();
+        if !quantities.is_empty() && !self.sink.describe(&quantities)? {
+            let part = if is_only { String::new() } else { self.name.to_lowercase() };
+            self.staged.quantities.insert(part, quantities.into());
+        }
+        Ok(())
     }
 }
 
