@@ -23,6 +23,7 @@ pub mod json;
 #[cfg(not(target_arch = "wasm32"))]
 mod manifest;
 mod plugin;
+pub mod quantity;
 pub mod ranks;
 pub mod raster;
 pub mod report;
@@ -60,6 +61,7 @@ pub use workflow::Workflow;
 /// Everything that most plugins need.
 pub mod prelude {
     pub use crate::blocks::{Cell, Produced, RasterTarget, Summaries};
+    pub use crate::quantity::{Kind, Quantity};
     pub use crate::raster::{Band, Channel, DataKind, Raster};
     pub use crate::vector::{Layer, Vector};
     pub use crate::{

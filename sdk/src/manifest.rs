@@ -98,7 +98,7 @@ fn add_host_arguments(input: &mut Value, paths: &[Value]) {
     }
     if !outputs.is_empty() {
         let description = if has_layer {
-            "Replace the output, or that layer of a GeoPackage."
+            "Replace the output, or that GeoPackage layer."
         } else {
             "Replace the output, which goes to the trash."
         };

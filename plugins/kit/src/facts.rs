@@ -16,6 +16,13 @@ pub struct Aggregation {
     pub median_zone_cells: Option<f64>,
     /// For each: the number of its dataset, its name and a statistic.
     pub fields: Option<Vec<(usize, String, String)>>,
+    /// The fields that rows are grouped by, where every row of the layer takes part.
+    pub groups: Option<Vec<String>>,
+    /// The cells of one place are combined, and not those of one zone.
+    pub is_over_time: bool,
+    /// The usual time from one step to the next, in seconds.
+    pub step: Option<f64>,
+    pub is_weighted: bool,
 }
 
 /// How the CRS came to be chosen.
@@ -56,6 +63,13 @@ pub struct Hydrology {
     pub scaled: Option<bool>,
 }
 
+/// What a tool's own check of its quantities has found.
+#[derive(Default, Deserialize, Serialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Quantity {
+    pub faults: Vec<crate::quantity::Fault>,
+}
+
 /// How many source cells one output cell spans.
 #[derive(Default, Deserialize, Serialize)]
 #[serde(default, deny_unknown_fields)]
@@ -88,4 +102,6 @@ pub struct Threshold {
     pub base: Option<f64>,
     /// How many.
     pub classes: Option<usize>,
+    /// The method takes the values for a surface, as contours and breaks found in the data do.
+    pub interpolates: bool,
 }

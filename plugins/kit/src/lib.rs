@@ -4,6 +4,7 @@ mod datum;
 mod distortion;
 mod errors;
 pub mod facts;
+mod faults;
 mod length_unit;
 mod moments;
 mod ordered;
@@ -14,6 +15,7 @@ pub mod raster;
 pub mod search;
 mod statistic;
 mod survey;
+pub mod typing;
 pub mod vector;
 
 pub use distortion::Distortion;
@@ -33,13 +35,15 @@ pub mod prelude {
 
     pub use crate::blocks::{Block, Blocks, Canvas, Extremes, Kernel};
     pub use crate::errors::ErrorRenamed as _;
+    pub use crate::faults::{ChannelSurface as _, PlanFaults as _};
     pub use crate::ground::{Globe, degrees_across, geographic_bounds, wrap_longitude};
     pub use crate::json::{list, text};
     pub use crate::quantile::{median, quantile};
+    pub use crate::quantity::{Copied, Fault, Fields, Operation, Span, Unit};
     pub use crate::raster::RasterPlacement as _;
     pub use crate::raster::{
-        Affine, Dimension, Dtype, Fill, Footprint, Footprints, Gaps, Grid, HeightUnit, Inference, Placement,
-        QualityRule, RasterLayout, RasterWriter, Sample, Scaling, Size, Spread, Tile, Values, Warp, Window,
+        Affine, Dimension, Dtype, Fill, Footprint, Footprints, Gaps, Grid, HeightUnit, Placement, QualityRule,
+        RasterLayout, RasterWriter, Sample, Scaling, Size, Spread, Tile, Values, Warp, Window,
     };
     pub use crate::report::{Nodata, Page, RESULT_BYTES, clip, percent, rounded, spelled};
     pub use crate::vector::methods::*;

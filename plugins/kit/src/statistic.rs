@@ -71,6 +71,39 @@ impl Statistic {
         NAMES.iter().find(|(other, _)| is_it(other)).map_or(&[], |(_, names)| names)
     }
 
+    /// What it does with values over a zone, or over time. None for one that only counts or picks them.
+    pub fn operation(self, is_over_time: bool) -> Option<Operation> {
+        Some(match self {
+            Self::Sum if is_over_time => Operation::Accumulate,
+            Self::Sum => Operation::Total,
+            Self::Mean if is_over_time => Operation::WeightedMean,
+            Self::Mean => Operation::MeanByArea,
+            Self::Std | Self::Trend => Operation::Spread,
+            Self::Median | Self::Percentile(_) => Operation::Rank,
+            _ => return None,
+        })
+    }
+
+    /// What it makes of a quantity. A mean over a zone or group is an average of `count` values.
+    pub fn quantity_of(self, of: &Quantity, is_over_time: bool) -> Quantity {
+        let mut made = match self {
+            Self::Count if is_over_time => Quantity::derived(Kind::Measure, "it counts steps"),
+            Self::Count => Quantity::derived(Kind::Amount, "it is a count"),
+            Self::Area => Quantity::derived(Kind::Amount, "it is an area").in_unit(Some("m2")),
+            Self::CircularMean => {
+                Quantity::derived(Kind::Angle, "it is a mean direction").in_unit(Some("degrees")).with_role("direction")
+            }
+            Self::Mean if !is_over_time && of.kind != Kind::Logarithm => {
+                Quantity::derived(Kind::Ratio, "it is a mean").in_unit(of.unit.clone()).with_base("count")
+            }
+            _ => self.operation(is_over_time).map_or(of.clone(), |operation| of.after(operation)),
+        };
+        if !is_over_time {
+            (made.support, made.copies) = (None, None);
+        }
+        made
+    }
+
     /// From 0 to 1, for a median or percentile.
     pub fn fraction(self) -> Option<f64> {
         match self {

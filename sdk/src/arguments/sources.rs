@@ -9,17 +9,17 @@ use crate::{Dataset, InputRaster, InputVector, OutputVector, input, value};
 #[input]
 #[non_exhaustive]
 pub struct RasterSource {
-    /// The raster: a workspace path or query:// handle.
+    /// The raster: a path or query:// handle.
     pub uri: InputRaster,
     /// Which raster of a cube or archive.
     pub variable: Option<String>,
     /// Values of a cube's dimensions, as {"level": 850}.
     pub select: Option<Selection>,
-    /// The input's true CRS, if missing or wrong. Never converts.
+    /// The true CRS, if missing or wrong. Never converts.
     pub src_crs: Option<String>,
-    /// The input's true nodata value(s).
+    /// The true nodata value(s).
     pub src_nodata: Option<Missing>,
-    /// What the values are; count is an amount per cell. Default: inferred.
+    /// What the values are; count is an amount per cell. Remembered.
     pub data_kind: Option<DataKind>,
 }
 
@@ -56,18 +56,20 @@ pub struct InputBand {
     src_crs: Option<String>,
     /// The raster's true nodata value(s).
     src_nodata: Option<Missing>,
+    /// What the values are; count is an amount per cell. Remembered.
+    data_kind: Option<DataKind>,
 }
 
 impl InputBand {
     pub fn dataset(&self) -> Dataset {
-        let Self { uri, variable, select, src_crs, src_nodata, .. } = self;
+        let Self { uri, variable, select, src_crs, src_nodata, data_kind, .. } = self;
         RasterSource {
             uri: uri.clone(),
             variable: variable.clone(),
             src_crs: src_crs.clone(),
             select: select.clone(),
             src_nodata: src_nodata.clone(),
-            data_kind: None,
+            data_kind: *data_kind,
         }
         .dataset()
     }
@@ -77,11 +79,11 @@ impl InputBand {
 #[input]
 #[non_exhaustive]
 pub struct VectorSource {
-    /// The vector file or table: a workspace path or query:// handle.
+    /// The vector file or table: a path or query:// handle.
     pub uri: InputVector,
     /// Which layer of the input.
     pub layer: Option<String>,
-    /// The input's true CRS, if missing or wrong. Never converts.
+    /// The true CRS, if missing or wrong. Never converts.
     pub src_crs: Option<String>,
     /// How edges that span over 180° run.
     pub long_edges: Option<LongEdges>,
@@ -109,9 +111,9 @@ pub struct TableReading {
     pub src_encoding: Option<String>,
     /// A table's decimal mark.
     pub src_decimal: Option<DecimalMark>,
-    /// A table's longitude or easting column.
+    /// A table's longitude or x column.
     pub x_field: Option<String>,
-    /// A table's latitude or northing column.
+    /// A table's latitude or y column.
     pub y_field: Option<String>,
     /// The geometry or WKT column.
     pub geometry_field: Option<String>,
@@ -156,7 +158,7 @@ impl VectorSource {
 #[input]
 #[non_exhaustive]
 pub struct VectorTarget {
-    /// The file to write; its extension picks the format.
+    /// The file to write, in its extension's format.
     pub output: OutputVector,
     /// The new layer's name.
     pub output_layer: Option<String>,

@@ -3,7 +3,8 @@
 use std::collections::BTreeMap;
 
 use super::{Encoding, Extremes, SIDE};
-use crate::raster::{Channel, DATA_KIND_TAG, DataKind, Grid, RasterLayout, Size, Window, integer_range};
+use crate::quantity::Quantity;
+use crate::raster::{Channel, DataKind, Grid, RasterLayout, Size, Window, integer_range};
 use crate::report::Nodata;
 use crate::{Crs, Error, OutputRaster, OutputRef, Result, call, input, json, output};
 
@@ -11,7 +12,7 @@ use crate::{Crs, Error, OutputRaster, OutputRef, Result, call, input, json, outp
 #[input]
 #[derive(Clone)]
 pub struct RasterTarget {
-    /// The file to write; its extension picks the format.
+    /// The file to write, in its extension's format.
     pub output: OutputRaster,
     /// GDAL's name for the output format, such as COG.
     driver: Option<String>,
@@ -28,7 +29,8 @@ pub struct Canvas {
     bands: u32,
     dtype: String,
     nodata: Option<f64>,
-    kind: Option<DataKind>,
+    /// For each band.
+    quantities: Vec<Quantity>,
 }
 
 /// What was written, for a result.
@@ -50,6 +52,8 @@ pub struct Produced {
     nodata: Option<Nodata>,
     /// What the output is tagged as, if anything.
     data_kind: Option<DataKind>,
+    /// What the first band holds, if the tool can tell.
+    quantity: Option<Quantity>,
     /// How many cells of the first band have data.
     pub valid_count: u64,
     /// Of their stored values.
@@ -105,7 +109,16 @@ impl RasterTarget {
             if low < 0.0 { low.max(i32::MIN.into()) } else { high.min(u32::MAX.into()) }
         });
         let (name, crs, dtype) = (self.output.name().to_owned(), crs.map(Crs::text), dtype.to_owned());
-        Ok(Canvas { layout, name, grid, crs, bands, dtype, nodata: Some(nodata), kind: None })
+        Ok(Canvas {
+            layout,
+            name,
+            grid,
+            crs,
+            bands,
+            dtype,
+            nodata: Some(nodata),
+            quantities: vec![Quantity::unknown()],
+        })
     }
 }
 
@@ -116,9 +129,14 @@ impl Canvas {
         Self { nodata, ..self }
     }
 
+    /// What its bands hold, in order.
     #[must_use]
-    pub fn of_kind(self, kind: Option<DataKind>) -> Self {
-        Self { kind, ..self }
+    pub fn holding(self, quantities: impl IntoIterator<Item = Quantity>) -> Self {
+        Self { quantities: quantities.into_iter().collect(), ..self }
+    }
+
+    fn kind(&self) -> Option<DataKind> {
+        DataKind::common(&self.quantities).filter(|_| self.quantities.iter().all(|own| !own.is_tentative))
     }
 
     /// Completes one band without workers. `cells` pushes a window's values row by row, with NaN for nodata.
@@ -156,8 +174,8 @@ impl Canvas {
 
     pub(super) fn complete_layout(&self) {
         self.nodata.into_iter().for_each(|nodata| self.layout.set_nodata(nodata));
-        self.kind.into_iter().for_each(|kind| self.layout.set_tag(DATA_KIND_TAG, &kind.to_string()));
-        self.layout.set_overviews(&[], DataKind::overview_method(self.kind));
+        let kind = self.layout.set_quantities(&self.quantities, self.bands);
+        self.layout.set_overviews(&[], DataKind::overview_method(kind));
     }
 
     pub(super) fn encoding(&self) -> Encoding {
@@ -176,7 +194,8 @@ impl Canvas {
                 "No cell of the output has data. Check the inputs' nodata, and any masks or conditions.",
             );
         }
-        let (range, has_mean) = (cells.range(), !matches!(self.kind, Some(DataKind::Categorical | DataKind::Circular)));
+        let (range, has_mean) =
+            (cells.range(), !matches!(self.kind(), Some(DataKind::Categorical | DataKind::Circular)));
         Produced {
             output: OutputRef::new(&self.name, json!({"dtype": self.dtype})),
             width: self.grid.size.width,
@@ -185,7 +204,8 @@ impl Canvas {
             crs: self.crs.clone(),
             dtype: self.dtype.clone(),
             nodata: self.nodata.map(Nodata),
-            data_kind: self.kind,
+            data_kind: self.kind(),
+            quantity: self.quantities.first().filter(|first| !first.is_tentative).cloned(),
             valid_count: cells.count,
             min: range.map(|range| range.0),
             max: range.map(|range| range.1),

@@ -3,6 +3,7 @@
 use std::rc::Rc;
 
 use super::{Affine, Band, DataKind, Fill, Grid, Raster, Sample};
+use crate::quantity::Evidence;
 use crate::{Bounds, Crs, Dataset, Error, InputRaster, RasterSource, Result, call, value};
 
 /// Real value = stored value · scale + offset.
@@ -177,26 +178,8 @@ impl Channel {
         Ok(band.unit().filter(|_| self.scaling != Scaling::NONE || Scaling::of(&band) == Scaling::NONE))
     }
 
-    /// One spelling for each unit that has several, so that two can be compared.
-    pub fn plain_unit(unit: &str) -> String {
-        let unit = unit.trim().to_lowercase().replace([' ', '_'], "").replace("meter", "metre");
-        let plain = match unit.trim_start_matches("degrees").trim_start_matches("degree").trim_start_matches("deg") {
-            "metre" | "metres" => "m",
-            "millimetre" | "millimetres" => "mm",
-            "centimetre" | "centimetres" => "cm",
-            "foot" | "feet" => "ft",
-            "celsius" | "°c" | "c" => "degc",
-            "fahrenheit" | "°f" | "f" => "degf",
-            "kelvin" | "k" => "k",
-            "percent" => "%",
-            "" => "deg",
-            _ => &unit,
-        };
-        plain.to_owned()
-    }
-
     pub fn kind(&self) -> Result<DataKind> {
-        Ok(self.raster.data_kind(&self.dataset, self.index)?.kind)
+        Ok(self.raster.quantity(&self.dataset, self.index)?.data_kind())
     }
 
     /// Of the stored values.
@@ -243,18 +226,15 @@ impl Channel {
         Ok(())
     }
 
-    /// Ends the call where the file or the call says that it holds classes or angles, and warns where it only looks so.
-    /// `effect` completes "so ...", with a remedy.
+    /// Ends the call where more than a guess says that it holds classes or directions. `effect` completes "so ...", with a remedy.
     pub fn require_surface(&self, code: &str, effect: &str) -> Result<()> {
-        let inference = self.raster.data_kind(&self.dataset, self.index)?;
-        if let kind @ (DataKind::Categorical | DataKind::Circular) = inference.kind {
-            let cause = format!("{} looks {kind}, because {}, so {effect}", self.name(), inference.because);
-            let message = format!("{cause}, or pass data_kind: continuous if it is a surface.");
-            if self.dataset.setting("data_kind").is_some() || self.raster.declared_kind(&self.band()?).is_some() {
-                return Err(Error::new(code, message));
+        let quantity = self.quantity()?;
+        match quantity.data_kind() {
+            kind @ (DataKind::Categorical | DataKind::Circular) if quantity.evidence != Evidence::Guessed => {
+                let cause = format!("{} looks {kind}, because {}, so {effect}", self.name(), quantity.because);
+                Err(Error::new(code, format!("{cause}, or pass data_kind: continuous if it is a surface.")))
             }
-            call::warn(code, message);
+            _ => Ok(()),
         }
-        Ok(())
     }
 }

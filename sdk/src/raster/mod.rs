@@ -5,20 +5,21 @@ mod channel;
 mod dimensions;
 mod fill;
 mod footprint;
-mod kind;
+
 mod sample;
 mod windows;
 
 pub use channel::{Channel, Scaling};
 pub use fill::Fill;
 pub use footprint::{Footprint, Footprints};
-pub use kind::{DATA_KIND_TAG, DataKind, Inference};
+
 pub use sample::Sample;
 
 pub use crate::bindings::geowarrant::plugin::raster::{
     Abilities, Affine, Band, ClassName, ControlPoint, Dimension, Grid, Raster, RasterLayout, RasterWriter, Size, Tile,
     TileStream, Values, Variable, Warp, Window,
 };
+pub use crate::quantity::{DATA_KIND_TAG, DataKind};
 use crate::report::clip;
 use crate::{Bounds, Dataset, Error, Point, Result, call};
 

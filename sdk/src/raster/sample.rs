@@ -153,7 +153,7 @@ impl Sample {
     }
 
     #[cfg(test)]
-    pub(super) fn of(side: usize, mut value: impl FnMut(f64, f64) -> f64) -> Self {
+    pub(crate) fn of(side: usize, mut value: impl FnMut(f64, f64) -> f64) -> Self {
         let cells = (0..side * side).map(|index| value((index % side) as f64, (index / side) as f64)).collect();
         Self { patches: vec![Patch { width: side, cells }], patches_per_row: 1, complete: true }
     }

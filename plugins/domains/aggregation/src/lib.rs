@@ -60,7 +60,7 @@ For choice.method, name the statistics.";
     fn assess(&self, case: &Case) -> Result<Findings> {
         let facts: facts::Aggregation = case.facts()?;
         if let Some(reduced) = &facts.fields {
-            return fields::judge(case, reduced);
+            return fields::judge(case, reduced, facts.groups.as_deref());
         }
         let (mut findings, statistics) = (Findings::new(), self.statistics()?);
         let rasters: Vec<&Dataset> = case.rasters().collect();
@@ -70,7 +70,7 @@ For choice.method, name the statistics.";
         for dataset in rasters.iter().copied() {
             let raster = dataset.raster()?;
             for index in chosen.iter().copied().filter(|index| *index <= raster.band_count()) {
-                Check { dataset, raster: &raster, index, statistics: &statistics }.run(&mut findings)?;
+                Check { dataset, raster: &raster, index, statistics: &statistics, facts: &facts }.run(&mut findings)?;
             }
         }
         if let Some(first) = rasters.first() {
@@ -147,62 +147,75 @@ struct Check<'a> {
     raster: &'a Raster,
     index: u32,
     statistics: &'a [Statistic],
+    facts: &'a facts::Aggregation,
 }
 
 impl Check<'_> {
     fn run(&self, findings: &mut Findings) -> Result<()> {
-        let (inference, sample) = (
-            self.raster.data_kind(self.dataset, self.index)?,
-            Sample::standard(&self.raster.band(self.index)?, self.raster.size())?,
-        );
-        let subject = if self.raster.band_count() == 1 {
-            self.dataset.name.clone()
-        } else {
-            format!("Band {} of {}", self.index, self.dataset.name)
-        };
-        let evidence = json!({"band": self.index, "data_kind": inference.kind, "range": sample.range()});
+        let quantity = self.raster.quantity(self.dataset, self.index)?;
+        let sample = Sample::standard(&self.raster.band(self.index)?, self.raster.size())?;
+        let (subject, kind) = (&quantity.subject, quantity.data_kind());
+        let evidence = json!({"band": self.index, "data_kind": kind, "range": sample.range()});
         if !findings.has("data_kind") {
             findings
-                .note("data_kind", format!("{subject} is {}, because {}.", inference.kind, inference.because))
+                .note("data_kind", format!("{subject} is {kind}, because {}.", quantity.because))
                 .with_all(&evidence);
         }
-        let is_arithmetic = |statistic: &&Statistic| {
-            use Statistic::*;
-            matches!(statistic, Sum | Mean | Std | Median | Percentile(_) | Trend)
-                || (**statistic == CircularMean && inference.kind == DataKind::Categorical)
-        };
-        let arithmetic = self.statistics.iter().find(is_arithmetic).map(|statistic| statistic.names()[0]);
-        // The mean of a mask of 0 and 1 is a share, and its sum a count.
-        let is_mask = sample.values().all(|value| value == 0.0 || value == 1.0);
-        match (inference.kind, arithmetic) {
-            (DataKind::Categorical, Some(name)) if !is_mask && !findings.has("arithmetic_on_classes") => {
-                let classes = sample.levels(4096).map_or(4096, |levels| levels.len());
-                let message = format!(
-                    "{subject} holds codes for {classes} or more classes, because {}; a {name} of codes is no class.",
-                    inference.because
-                );
-                findings.hazard("arithmetic_on_classes", message).with_all(evidence).about(self.dataset);
-                findings.better("majority", "the commonest class; in a composite, mode");
-                findings.better("fractions", "each class's share of a zone");
+        for statistic in self.statistics {
+            if let Some(fault) = self.fault(&quantity, *statistic, &sample)?.filter(|fault| !findings.has(&fault.code))
+            {
+                findings.fault(fault).with_all(&evidence).about(self.dataset);
             }
-            (DataKind::Circular, Some(name)) if !findings.has("arithmetic_on_angles") => {
-                let (low, high) = sample.range().unwrap_or_default();
-                let message = format!(
-                    "{subject} holds angles from {} to {}; a {name} treats 350 and 10 as far apart, and puts their middle at 180.",
-                    rounded(low),
-                    rounded(high)
-                );
-                findings.hazard("arithmetic_on_angles", message).with_all(evidence).about(self.dataset);
-                findings.better("circular_mean", "averages directions, so 350 and 10 give 0");
-            }
-            _ => {}
         }
-        if let Some(fill) = Fill::find(&sample)
-            .filter(|_| inference.kind != DataKind::Categorical && !findings.has("undeclared_nodata"))
+        if let Some(fill) =
+            Fill::find(&sample).filter(|_| kind != DataKind::Categorical && !findings.has("undeclared_nodata"))
         {
             let message = format!("{subject}: {}", fill.describe());
             findings.hazard("undeclared_nodata", message).about(self.dataset).with("band", self.index).with_all(fill);
         }
         Ok(())
     }
+
+    fn fault(&self, quantity: &Quantity, statistic: Statistic, sample: &Sample) -> Result<Option<Fault>> {
+        let facts::Aggregation { is_over_time, is_weighted, step, .. } = *self.facts;
+        Ok(match statistic.operation(is_over_time) {
+            None if statistic == Statistic::CircularMean && quantity.data_kind() == DataKind::Categorical => {
+                quantity.check(Operation::Spread)
+            }
+            None => None,
+            Some(Operation::MeanByArea | Operation::Total) if is_weighted => quantity.check(Operation::WeightedMean),
+            Some(Operation::Accumulate) => {
+                quantity.check(Operation::Accumulate).or_else(|| rate_fault(quantity, quantity.parsed_unit()?, step?))
+            }
+            Some(operation) => self.unweighted_fault(quantity, operation, sample)?,
+        })
+    }
+
+    fn unweighted_fault(&self, quantity: &Quantity, operation: Operation, sample: &Sample) -> Result<Option<Fault>> {
+        let per_area = quantity.parsed_unit().and_then(|unit| unit.per_area).filter(|_| operation == Operation::Total);
+        if let Some(per_area) = per_area.filter(|_| quantity.copies.is_none()) {
+            let side = self.dataset.channel_on_any_grid(Some(self.index))?.ground_cell_size().unwrap_or(f64::NAN);
+            let factor = side * side / per_area;
+            // Tonnes a hectare on cells of a hectare are tonnes a cell.
+            let fault = quantity.check(operation).filter(|_| factor.is_nan() || (factor - 1.0).abs() > 0.02);
+            return Ok(fault.map(|fault| match factor.is_finite() {
+                true => {
+                    fault.better(format!("x * {} in raster_calc", rounded(factor)), "is the area of the middle cell")
+                }
+                false => fault,
+            }));
+        }
+        Ok(quantity
+            .check(operation)
+            .or_else(|| quantity.check_zeros(sample).filter(|_| operation == Operation::MeanByArea)))
+    }
+}
+
+/// Rates add up to a total only if each holds for as long as its unit says.
+fn rate_fault(quantity: &Quantity, unit: Unit, step: f64) -> Option<Fault> {
+    let steps = step / unit.per_time?;
+    let effect =
+        format!("Each step lasts {} times as long as that unit's time, so their sum is no total.", rounded(steps));
+    let fault = quantity.fault("sums_rates", &effect).better("mean, times the length of the period", "gives the total");
+    (!(0.8..1.25).contains(&steps)).then_some(fault)
 }

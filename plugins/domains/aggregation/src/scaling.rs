@@ -48,7 +48,7 @@ pub fn judge(rasters: &[&Dataset], index: u32, is_scaled: bool, findings: &mut F
             dtype: band.dtype(),
             scale: band.scale(),
             offset: band.offset(),
-            unit: band.unit().map(|unit| unit.trim().to_lowercase()),
+            unit: band.unit().map(|unit| unit.trim().to_owned()),
         };
         if kinds.len() < COMPARED_FILES || kinds.iter().all(|(known, ..)| *known != packing) {
             let real = |value: f64| if is_scaled { value * packing.scale + packing.offset } else { value };
@@ -67,10 +67,7 @@ pub fn judge(rasters: &[&Dataset], index: u32, is_scaled: bool, findings: &mut F
         let ratio = first_size.zip(*size).map(|(a, b)| a.max(b) / a.min(b)).filter(|ratio| *ratio > suspect);
         let cause = match ratio {
             Some(ratio) => format!("Their typical values differ {} times", rounded(ratio)),
-            _ if first.unit.is_some()
-                && other.unit.is_some()
-                && first.unit.as_deref().map(Channel::plain_unit) != other.unit.as_deref().map(Channel::plain_unit) =>
-            {
+            _ if first.unit.as_ref().zip(other.unit.as_ref()).is_some_and(|(one, other)| !Unit::agree(one, other)) => {
                 "Their units differ".to_owned()
             }
             _ if !is_scaled

@@ -10,9 +10,15 @@ const GOOD_ENOUGH: f64 = 0.003;
 /// `current` is none where the target cannot be used for this data.
 pub fn suggest(survey: &Survey, target: &Crs, current: Option<&Distortion>, findings: &mut Findings) -> Result<()> {
     let Some([conformal, equal_area]) = survey.usual_crss()? else { return Ok(()) };
+    // A country's own grid is what its other data is in, which is worth more than a smaller error.
+    let is_official = target.id().is_some_and(|id| id.starts_with("EPSG:"))
+        && !target.is_geographic()
+        && !target.name().starts_with("WGS 84")
+        && target.area_of_use().is_some_and(|area| survey.lies_within(&area.bounds, 0.2));
+    let good_enough = if is_official { TOLERANCE } else { GOOD_ENOUGH };
     let mut offer = |spelling: &str, error_of: fn(&Distortion) -> f64, property: &str| -> Result<()> {
         let (present, candidate) = (current.map_or(f64::INFINITY, error_of), Crs::parse(spelling)?);
-        if present <= GOOD_ENOUGH || candidate.short_text() == target.short_text() {
+        if present <= good_enough || candidate.short_text() == target.short_text() {
             return Ok(());
         }
         if let Some(error) = Distortion::measure(survey, &candidate)?

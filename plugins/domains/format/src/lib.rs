@@ -82,7 +82,7 @@ impl Check<'_> {
     /// `largest_error` is the most by which LERC may move a value.
     fn judge_loss(&self, method: &str, largest_error: Option<f64>, findings: &mut Findings) -> Result<()> {
         let (name, band) = (&self.dataset.name, self.raster.band(self.bands[0])?);
-        let kind = self.raster.data_kind(self.dataset, self.bands[0])?.kind;
+        let kind = self.raster.quantity(self.dataset, self.bands[0])?.data_kind();
         let was_lossy = ["JPEG", "WEBP"].iter().any(|lossy| {
             self.raster.driver() == *lossy || self.raster.structure().iter().any(|item| item.value.contains(lossy))
         });

@@ -4,14 +4,19 @@ mod method;
 
 use geowarrant_kit::prelude::*;
 
+use geowarrant_kit::quantity::Evidence;
 use method::Method;
 
 plugin! { name: "resampling", domains: [Resampling] }
 
 /// Four times, less what a projection's scale factor takes off.
 const ALIASING_RATIO: f64 = 3.95;
+/// From here on, a method that blends takes a mean of several cells.
+const AVERAGING_RATIO: f64 = 1.5;
 const COUNT_TOLERANCE: f64 = 0.02;
 const MAX_BANDS: usize = 16;
+/// Each gives up to two of a domain's twelve findings.
+const MAX_KINDS: usize = 5;
 
 /// Reason about a resampling method before using it.
 #[choice]
@@ -81,30 +86,25 @@ impl Check<'_> {
         }
         let mut kinds_seen = Vec::new();
         for index in bands.iter().copied() {
-            let inference = self.raster.data_kind(self.dataset, index)?;
-            let subject = if bands.len() == 1 {
-                self.dataset.name.clone()
-            } else {
-                format!("Band {index} of {}", self.dataset.name)
-            };
-            if !kinds_seen.contains(&inference.kind) {
-                kinds_seen.push(inference.kind);
-                self.note_kind(findings, &subject, index, &inference)?;
-                self.judge_kind(findings, &subject, index, inference.kind)?;
+            let quantity = self.raster.quantity(self.dataset, index)?;
+            if !kinds_seen.contains(&(quantity.kind, quantity.data_kind())) && kinds_seen.len() < MAX_KINDS {
+                kinds_seen.push((quantity.kind, quantity.data_kind()));
+                self.note_kind(findings, index, &quantity)?;
+                self.judge_kind(findings, index, &quantity)?;
             }
-            if inference.kind != DataKind::Categorical && !findings.has("undeclared_nodata") {
-                self.look_for_fill(findings, &subject, index)?;
+            if quantity.data_kind() != DataKind::Categorical && !findings.has("undeclared_nodata") {
+                self.look_for_fill(findings, &quantity.subject, index)?;
             }
         }
         Ok(())
     }
 
-    fn note_kind(&self, findings: &mut Findings, subject: &str, index: u32, inference: &Inference) -> Result<()> {
-        let mut message = format!("{subject} is {}, because {}.", inference.kind, inference.because);
-        if self.dataset.setting("data_kind").is_some() {
-            let own = self.raster.data_kind(&self.dataset.clone().with("data_kind", None::<&str>), index)?;
-            if own.kind != inference.kind {
-                message += &format!(" By itself it looks {}, because {}.", own.kind, own.because);
+    fn note_kind(&self, findings: &mut Findings, index: u32, quantity: &Quantity) -> Result<()> {
+        let mut message = format!("{} is {}, because {}.", quantity.subject, quantity.data_kind(), quantity.because);
+        if quantity.evidence == Evidence::Stated {
+            let own = self.raster.unstated_quantity(self.dataset, index)?;
+            if own.data_kind() != quantity.data_kind() {
+                message += &format!(" By itself it looks {}, because {}.", own.data_kind(), own.because);
             }
         }
         if let Some(ratio) = self.side_ratio {
@@ -113,82 +113,88 @@ impl Check<'_> {
         findings
             .note("data_kind", message)
             .with("band", index)
-            .with("data_kind", inference.kind)
+            .with("data_kind", quantity.data_kind())
             .with("cell_side_ratio", self.side_ratio)
             .with("cell_area_ratio", self.area_ratio);
         Ok(())
     }
 
-    fn judge_kind(&self, findings: &mut Findings, subject: &str, index: u32, kind: DataKind) -> Result<()> {
-        let name = self.method.name;
-        let coarser = self.side_ratio.filter(|ratio| *ratio >= ALIASING_RATIO);
-        match kind {
-            DataKind::Categorical if self.method.blends => {
-                let sample = Sample::thorough(&self.raster.band(index)?, self.raster.size())?;
+    fn judge_kind(&self, findings: &mut Findings, index: u32, quantity: &Quantity) -> Result<()> {
+        let (name, subject, band) = (self.method.name, &quantity.subject, self.raster.band(index)?);
+        let is_coarser = self.side_ratio.is_some_and(|ratio| ratio >= ALIASING_RATIO);
+        let operation = match (quantity.data_kind(), name) {
+            (DataKind::Circular, _) if self.method.blends || self.method.ranks => Some(Operation::Interpolate),
+            _ if !self.method.blends => None,
+            // The mean of a mask is its cover, and the sum its count. Overviews keep the type, and so have neither.
+            (DataKind::Categorical, "average" | "sum") if quantity.kind == Kind::Mask && self.side_ratio.is_some() => {
+                None
+            }
+            (DataKind::Categorical, _) => Some(Operation::Interpolate),
+            (_, "sum") => Some(Operation::Total),
+            _ if self.side_ratio.is_some_and(|ratio| ratio >= AVERAGING_RATIO) => Some(Operation::MeanByArea),
+            _ => None,
+        };
+        let mut evidence =
+            json!({"band": index, "cell_side_ratio": self.side_ratio, "cell_area_ratio": self.area_ratio});
+        let fault = match (operation.and_then(|operation| quantity.check(operation)), quantity.data_kind()) {
+            (Some(mut fault), DataKind::Categorical) => {
+                let sample = Sample::thorough(&band, self.raster.size())?;
                 let classes = sample.levels(4096).map_or(4096, |levels| levels.len());
                 let at_least = if sample.complete && classes < 4096 { "" } else { "at least " };
-                let message =
+                fault.message =
                     format!("{subject} has {at_least}{classes} classes; {name} would invent values between them.");
-                findings
-                    .hazard("interpolates_classes", message)
-                    .about(self.dataset)
-                    .with("band", index)
-                    .with("classes", classes);
-                findings.better("nearest", "keeps every class code");
-                findings.better("mode", "keeps the commonest class where cells grow");
+                evidence["classes"] = classes.into();
+                Some(fault)
             }
-            DataKind::Circular if self.method.blends || self.method.ranks => {
-                let sample = Sample::standard(&self.raster.band(index)?, self.raster.size())?;
+            (Some(mut fault), DataKind::Circular) => {
+                let sample = Sample::standard(&band, self.raster.size())?;
                 let half_turn = sample.range().map_or(180.0, |(low, high)| (high - low) / 2.0);
                 let wrapping = sample.neighbours().filter(|(a, b)| (a - b).abs() > half_turn).count() as f64
                     / sample.neighbours().count().max(1) as f64;
-                let message = format!(
+                fault.message = format!(
                     "{subject} holds angles, and {} of neighbouring cells lie either side of north; {name} would turn 350 and 10 into a value far from both.",
                     percent(wrapping)
                 );
-                findings
-                    .hazard("interpolates_angles", message)
-                    .about(self.dataset)
-                    .with("band", index)
-                    .with("wrapping_share", wrapping);
-                findings
-                    .better("nearest", "never blends across north; or resample the DEM and derive the angles again");
+                evidence["wrapping_share"] = wrapping.into();
+                Some(fault)
             }
-            DataKind::Count
+            (Some(fault), _) => Some(fault),
+            (None, DataKind::Categorical) if name == "average" => {
+                quantity.check_zeros(&Sample::standard(&band, self.raster.size())?)
+            }
+            (None, DataKind::Count)
                 if name != "sum" && self.area_ratio.is_none_or(|ratio| (ratio - 1.0).abs() > COUNT_TOLERANCE) =>
             {
                 let effect = self.area_ratio.map_or("not be kept".to_owned(), |ratio| {
                     format!("become about {} of the true one", percent(1.0 / ratio))
                 });
-                let message = format!(
-                    "{subject} holds amounts per cell, and the cells change size; under {name} the total would {effect}."
+                let fault = quantity.fault(
+                    "counts_not_conserved",
+                    &format!("The cells change size; under {name} the total would {effect}."),
                 );
-                findings
-                    .hazard("counts_not_conserved", message)
-                    .about(self.dataset)
-                    .with("band", index)
-                    .with("cell_area_ratio", self.area_ratio);
-                findings.better("sum", "shares each amount out by area, and keeps the total");
+                Some(fault.better("sum", "shares each amount out by area, and keeps the total"))
             }
-            DataKind::Continuous if name == "nearest" && coarser.is_some() => {
+            (None, DataKind::Continuous) if name == "nearest" && is_coarser => {
                 let message = format!(
                     "Cells grow {} times, so nearest would keep about one source cell in {} and ignore the rest.",
-                    rounded(coarser.unwrap_or(1.0)),
+                    rounded(self.side_ratio.unwrap_or(1.0)),
                     rounded(self.area_ratio.unwrap_or(1.0))
                 );
-                findings
-                    .hazard("aliasing", message)
-                    .about(self.dataset)
-                    .with("band", index)
-                    .with("cell_side_ratio", coarser);
-                findings.better("average", "uses every source cell");
+                Some(
+                    Fault::new("aliasing", message).better(
+                        if quantity.kind == Kind::Logarithm { "med" } else { "average" },
+                        "uses every source cell",
+                    ),
+                )
             }
-            DataKind::Continuous if name == "sum" => {
+            (None, DataKind::Continuous) if name == "sum" => {
                 findings.note("sums_measurements", "sum is right only for amounts per cell. If these are, pass data_kind: count; a sum of heights or densities means nothing.").with("band", index);
                 findings.better("average", "for measurements");
+                None
             }
-            _ => {}
-        }
+            _ => None,
+        };
+        fault.into_iter().for_each(|fault| _ = findings.fault(fault).about(self.dataset).with_all(&evidence));
         Ok(())
     }
 

@@ -111,11 +111,30 @@ impl Check<'_> {
                 format!("interval: {}", rounded(report::round_step((high - low) / 20.0))),
                 "gives about 20 levels",
             );
+        } else if let Some(fault) = self.fault()? {
+            findings.fault(fault).with_all(evidence).about(&self.channel.dataset);
         } else {
             let sampled = if self.sample.complete { "" } else { ", by a sample" };
             findings.note("value_range", format!("{holds}{sampled}.")).with_all(evidence);
         }
         Ok(())
+    }
+
+    fn fault(&self) -> Result<Option<Fault>> {
+        let (quantity, facts) = (self.channel.quantity()?, self.facts);
+        // What is declared to be no surface is refused by the tool itself.
+        let is_guessed = quantity.evidence == geowarrant_kit::quantity::Evidence::Guessed;
+        if facts.interpolates
+            && is_guessed
+            && quantity.kind != Kind::Mask
+            && let Some(fault) = quantity.check(Operation::Interpolate)
+        {
+            return Ok(Some(fault));
+        }
+        let (Some(values), Some(span)) = (&facts.values, self.channel.span()?) else { return Ok(None) };
+        // One odd break among sound ones may be meant.
+        let faults = values.iter().filter(|at| **at != 0.0).map(|at| quantity.check(Operation::Cut(*at, span)));
+        Ok(faults.collect::<Option<Vec<_>>>().and_then(|mut faults| faults.pop()))
     }
 
     fn too_fine(&self, interval: f64) -> Option<String> {

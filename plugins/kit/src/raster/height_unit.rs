@@ -31,7 +31,9 @@ impl HeightUnit {
 
     /// The band's unit, or else that of a vertical CRS, or else that of the map.
     pub fn of(dem: &Channel) -> Result<Self> {
-        let (declared, crs) = (dem.band()?.unit(), dem.raster.crs()?);
+        let quantity = dem.raster.quantity(&dem.dataset, dem.index)?;
+        let known = quantity.unit.filter(|_| quantity.evidence != crate::quantity::Evidence::Guessed);
+        let (declared, crs) = (known.or(dem.band()?.unit()), dem.raster.crs()?);
         if let Some(unit) = declared.as_deref().and_then(Self::named) {
             return Ok(unit);
         }
@@ -53,6 +55,18 @@ impl HeightUnit {
             json!(unit)
         );
         Ok(unit)
+    }
+
+    /// The fault of taking heights to be in this unit, where the file or the tool that wrote it says another.
+    pub fn contradicts(self, heights: &Quantity) -> Option<Fault> {
+        let known = heights
+            .unit
+            .as_deref()
+            .and_then(Self::named)
+            .filter(|_| heights.evidence != crate::quantity::Evidence::Guessed)?;
+        let fault = heights.fault("wrong_conversion", &format!("But z_unit is {}.", spelled(self)));
+        ((known.metres() / self.metres() - 1.0).abs() > 1e-3)
+            .then(|| fault.better("leave z_unit out", "takes that unit"))
     }
 
     /// The length that a unit's name speaks of, if any.

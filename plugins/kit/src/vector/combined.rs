@@ -19,6 +19,8 @@ pub struct Combination<'a> {
 pub struct Combined {
     pub layer: Layer,
     pub renamed: Vec<Renamed>,
+    /// For each source: what a record calls it, and the names here of the columns that it lends.
+    lent: Vec<(String, Vec<String>)>,
 }
 
 /// A field whose name was taken.
@@ -106,11 +108,20 @@ impl<'a> Combination<'a> {
             self.geometry_type.map(WkbType::code),
             self.keeps_ids,
         )?;
-        Ok(Combined { layer, renamed })
+        let lent_by = |(source, (input, layer, _)): (u32, &(&str, &Layer, _))| {
+            let names = borrowed.iter().filter(|field| field.source == source).map(|field| field.name.clone());
+            (format!("{input} {}", layer.name()), names.collect())
+        };
+        Ok(Combined { layer, renamed, lent: (0..).zip(&self.sources).map(lent_by).collect() })
     }
 }
 
 impl Combined {
+    /// Records that one source's features were copied whole. Call it before the output is finished.
+    pub fn mark_copied(&self, source: usize, into: Copied) -> Result<()> {
+        self.lent.get(source).map_or(Ok(()), |(of, fields)| self.layer.mark_copied(fields, into, of))
+    }
+
     /// Writes a feature for each row of added values. Each source comes with every feature's place in its batch.
     pub fn write(
         &self,

@@ -1,6 +1,7 @@
 //! The SDK's vectors, and what the bundled tools do with them.
 
 mod combined;
+mod copies;
 mod drawing;
 mod export;
 mod mover;
@@ -25,6 +26,7 @@ use crate::{Bounds, Result};
 
 pub(crate) mod methods {
     pub use super::combined::LayerColumns as _;
+    pub use super::copies::LayerCopies as _;
     pub use super::mover::GeometriesShift as _;
     pub use super::region::GeometriesRegion as _;
     pub use super::{GeometriesTypes as _, LayerTypes as _};

@@ -72,7 +72,7 @@ impl Reconciler {
     /// As `plan`, for a CRS that the caller named. It must then also suit the data, as a reprojection's must.
     pub fn plan_as_chosen(&self, plan: Plan) -> Plan {
         let Some([_, to]) = self.change() else { return plan };
-        plan.decide("crs_datum", json!({"dst_crs": to.text()}), &self.moved).defaulted()
+        plan.decide("crs_datum", json!({"dst_crs": to.text()}), &self.moved)
     }
 
     /// Valid shapes, of which only the part near what they meet is sure to be kept, and whether each lost a part.

@@ -1,41 +1,13 @@
 //! Telling the kind from a sample of the values, where the file does not say.
 
-use std::f64::consts::{PI, TAU};
-
-use super::{DataKind, Inference, inferred};
-use crate::raster::{Fill, Sample};
+use super::band::is_mask;
+use super::{Kind, Quantity};
+use crate::raster::Sample;
 use crate::report::percent;
 
 const MAX_CLASSES: usize = 1024;
 /// Up to this many classes need not form patches.
 const MAX_SCATTERED_CLASSES: usize = 32;
-
-const COUNT_WORDS: &[&str] =
-    &["population", "pop", "ppp", "count", "counts", "people", "persons", "inhabitants", "households"];
-const RATE_WORDS: &[&str] = &[
-    "density", "dens", "rate", "ratio", "share", "fraction", "percent", "km2", "km", "m2", "ha", "sqkm", "index",
-    "mean", "median", "average", "age", "day", "days",
-];
-const ANGLE_WORDS: &[&str] = &["aspect", "azimuth", "bearing", "heading", "direction", "wdir"];
-
-/// The telling words in a file's name, a band's name and its unit. Values alone cannot show a count.
-#[derive(Default)]
-pub struct Labels {
-    pub count: Option<&'static str>,
-    pub angle: Option<&'static str>,
-    /// Nobody scales class codes.
-    pub is_scaled: bool,
-}
-
-impl Labels {
-    pub fn new(texts: [Option<String>; 4]) -> Self {
-        let text = texts.into_iter().flatten().collect::<Vec<_>>().join(" ").to_lowercase();
-        let words: Vec<_> = text.split(|c: char| !c.is_alphanumeric()).collect();
-        let find = |list: &[&'static str]| list.iter().copied().find(|word| words.contains(word));
-        let count = find(COUNT_WORDS).filter(|_| find(RATE_WORDS).is_none());
-        Self { count, angle: find(ANGLE_WORDS), is_scaled: false }
-    }
-}
 
 /// Saves reading a full sample from most rasters.
 pub fn is_plainly_continuous(glance: &Sample) -> bool {
@@ -43,37 +15,27 @@ pub fn is_plainly_continuous(glance: &Sample) -> bool {
     cannot_be_angles && glance.levels(256).is_none()
 }
 
-pub fn from_sample(mut sample: Sample, labels: &Labels) -> Inference {
-    if let Some(fill) = Fill::find(&sample) {
-        sample.hide(fill.value);
-    }
+/// Values alone cannot show an amount. Nobody scales class codes.
+pub fn from_sample(sample: &Sample, is_scaled: bool) -> Quantity {
     let Some((low, high)) = sample.range() else {
-        return inferred(DataKind::Continuous, "the sample has no valid cell to say otherwise");
+        return Quantity::guessed(Kind::Measure, "the sample has no valid cell to say otherwise");
     };
-    if let Some(word) = labels.count.filter(|_| low >= 0.0) {
-        return inferred(DataKind::Count, format!("its name or unit says {word:?}, and no sampled value is negative"));
+    if is_mask(sample) && !is_scaled && (low == 0.0 || sample.has_hidden_cells()) {
+        return Quantity::guessed(Kind::Mask, "it holds only the codes 0 and 1");
     }
     let levels = sample.levels(MAX_CLASSES);
-    if let Some(classes) = levels.as_deref().filter(|_| !labels.is_scaled).and_then(|levels| classes(&sample, levels)) {
+    if let Some(classes) = levels.as_deref().filter(|_| !is_scaled).and_then(|levels| classes(sample, levels)) {
         return classes;
     }
     // Flat ground is -1 in many aspect grids.
-    let is_compass = low >= -1.0 && high <= 360.0;
-    // A sine or cosine of the aspect, such as northness, stays within 1.
-    let spans_a_turn = high > 180.0 || (PI..=TAU + 1e-6).contains(&high);
-    if let Some(word) = labels.angle.filter(|_| is_compass && spans_a_turn) {
-        return inferred(DataKind::Circular, format!("its name says {word:?}, and its values span a turn"));
+    if (-1.0..15.0).contains(&low) && (345.0..=360.0).contains(&high) && wraps_round(sample) {
+        return Quantity::guessed(Kind::Angle, "neighbouring values wrap from 360 to 0").with_role("direction");
     }
-    if is_compass && high > 345.0 && low < 15.0 && wraps_round(&sample) {
-        return inferred(DataKind::Circular, "neighbouring values wrap from 360 to 0");
-    }
-    match levels {
-        Some(levels) => inferred(
-            DataKind::Continuous,
-            format!("its {} sampled value(s) follow on from their neighbours", levels.len()),
-        ),
-        None => inferred(DataKind::Continuous, format!("the sample holds over {MAX_CLASSES} different values")),
-    }
+    let because = match levels {
+        Some(levels) => format!("its {} sampled value(s) follow on from their neighbours", levels.len()),
+        None => format!("the sample holds over {MAX_CLASSES} different values"),
+    };
+    Quantity::guessed(Kind::Measure, because)
 }
 
 /// How a sample's values meet their neighbours.
@@ -119,7 +81,7 @@ impl Borders {
 }
 
 /// A surface passes through the values in between, however few it has. Classes jump.
-fn classes(sample: &Sample, levels: &[(f64, u64)]) -> Option<Inference> {
+fn classes(sample: &Sample, levels: &[(f64, u64)]) -> Option<Quantity> {
     let (count, borders) = (levels.len(), Borders::of(sample, levels));
     let (low, high) = (levels.first()?.0, levels.last()?.0);
     let whole = levels.iter().all(|(value, _)| value.fract() == 0.0);
@@ -151,7 +113,7 @@ fn classes(sample: &Sample, levels: &[(f64, u64)]) -> Option<Inference> {
         }
         _ => return None,
     };
-    Some(inferred(DataKind::Categorical, because))
+    Some(Quantity::guessed(Kind::Class, because))
 }
 
 /// Noise round a level has one clear peak, with thin tails.
@@ -175,10 +137,10 @@ fn wraps_round(sample: &Sample) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::raster::DataKind::*;
+    use crate::raster::DataKind::{self, *};
 
     fn kind(value: impl FnMut(f64, f64) -> f64) -> DataKind {
-        from_sample(Sample::of(120, value), &Labels::default()).kind
+        from_sample(&Sample::of(120, value), false).data_kind()
     }
 
     /// Repeatable noise from 0 to 1.
@@ -218,11 +180,8 @@ mod tests {
         assert_eq!(kind(|x, y| 10.0 * ((x + y) / 20.0).floor()), Continuous, "terraces");
         assert_eq!(kind(|x, y| (50.0 + 6.0 * noise(x, y)).floor()), Continuous, "a noisy flat");
         assert_eq!(kind(|x, y| (255.0 * noise(x, y)).floor()), Continuous, "a noisy image");
-        assert_eq!(
-            kind(|x, y| if x < 9.0 { -9999.0 } else { (100.0 + y / 20.0).floor() }),
-            Continuous,
-            "undeclared nodata"
-        );
+        let filled = Sample::of(120, |x, y| if x < 9.0 { -9999.0 } else { (100.0 + y / 20.0).floor() });
+        assert_eq!(from_sample(&crate::quantity::band::without_fill(filled), false).kind, Kind::Measure);
     }
 
     #[test]
@@ -235,22 +194,6 @@ mod tests {
     #[test]
     fn scaled_values_are_measurements() {
         let fields = Sample::of(120, patches(&[1200.0, 3400.0, 7100.0, 8000.0], 9.0));
-        assert_eq!(from_sample(fields, &Labels { is_scaled: true, ..Labels::default() }).kind, Continuous);
-    }
-
-    #[test]
-    fn a_density_is_not_a_count() {
-        let labels = |name: &str| Labels::new([Some(name.to_owned()), None, None, None]).count;
-        assert_eq!(labels("population_2020.tif"), Some("population"));
-        assert_eq!(labels("population_density.tif"), None);
-        assert_eq!(labels("county_dem.tif"), None);
-        assert_eq!(labels("population_mean_age.tif"), None);
-    }
-
-    #[test]
-    fn northness_is_not_an_angle() {
-        let labels = Labels { angle: Some("aspect"), ..Labels::default() };
-        let up_to = |top: f64| from_sample(Sample::of(120, |x, y| top * (x + y) / 238.0), &labels).kind;
-        assert_eq!([1.0, TAU, 359.0].map(up_to), [Continuous, Circular, Circular]);
+        assert_eq!(from_sample(&fields, true).data_kind(), Continuous);
     }
 }

@@ -1,0 +1,366 @@
+//! Checking an expression like typed code: what each step makes of its operands' quantities, for `raster_calc` and SQL alike.
+
+mod arithmetic;
+mod factors;
+mod functions;
+
+pub use functions::Function;
+
+use crate::prelude::*;
+use crate::quantity::Evidence;
+
+/// What is known of a value before any of it is computed.
+#[derive(Clone)]
+pub struct Term {
+    pub quantity: Quantity,
+    pub span: Option<Span>,
+    constant: Option<f64>,
+    /// The constants that it has been multiplied by, and that have not yet been found to change its unit.
+    factors: Vec<f64>,
+    /// Its unit to the last factor, whether or not that has a name.
+    exact_unit: Option<Unit>,
+    /// The scale that was applied as it was read.
+    applied_scale: Option<f64>,
+    /// Of classes: the codes that are known to occur, with their names.
+    legend: Vec<(f64, String)>,
+    /// A constant has been added.
+    is_shifted: bool,
+    is_masked: bool,
+    /// Its values are an input's own.
+    is_untouched: bool,
+    is_log10: bool,
+    /// It is one spectral band less another.
+    difference_of: Option<[String; 2]>,
+    /// It is this times an amount, so that dividing by an amount gives this back.
+    weighted: Option<Box<Quantity>>,
+    /// Faults that the next step may excuse, as `!= 0` does a difference of classes.
+    pending: Option<Fault>,
+    /// A fault that any constant factor excuses.
+    unscaled: Option<Fault>,
+}
+
+/// The scale and offset that an operand must be given first.
+pub type Conversion = Option<[f64; 2]>;
+
+#[derive(Default)]
+pub struct Checker {
+    pub faults: Vec<Fault>,
+    /// In words.
+    pub conversions: Vec<String>,
+    /// Whether the caller can apply a [`Conversion`]. If not, needing one is a fault.
+    pub converts: bool,
+    /// On the ground, in m².
+    pub cell_area: Option<f64>,
+}
+
+impl Term {
+    pub fn of(quantity: Quantity, span: Option<Span>) -> Self {
+        Self { span, is_untouched: true, ..Self::derived(quantity) }
+    }
+
+    /// With what only a band can tell.
+    pub fn of_band(quantity: Quantity, channel: &Channel) -> Result<Self> {
+        let mut term = Self::of(quantity, channel.span()?);
+        term.applied_scale = Some(channel.scaling.scale).filter(|scale| *scale != 1.0);
+        if term.is_nominal() {
+            let names = channel.band()?.class_names();
+            let name_of =
+                |code: f64| names.iter().find(|class| class.value == code).map(|class| class.name.to_lowercase());
+            let levels = channel.sample()?.levels(256).unwrap_or_default();
+            term.legend = levels.into_iter().map(|(code, _)| (code, name_of(code).unwrap_or_default())).collect();
+        }
+        Ok(term)
+    }
+
+    pub fn constant(value: f64) -> Self {
+        Self { constant: Some(value), ..Self::unknown() }
+    }
+
+    pub fn unknown() -> Self {
+        Self::derived(Quantity::unknown())
+    }
+
+    pub fn mask() -> Self {
+        Self::derived(Quantity::derived(Kind::Mask, "it is the outcome of a test"))
+    }
+
+    fn derived(quantity: Quantity) -> Self {
+        Self {
+            exact_unit: quantity.parsed_unit(),
+            applied_scale: None,
+            legend: Vec::new(),
+            quantity,
+            span: None,
+            constant: None,
+            factors: Vec::new(),
+            is_shifted: false,
+            is_masked: false,
+            is_untouched: false,
+            is_log10: false,
+            difference_of: None,
+            weighted: None,
+            pending: None,
+            unscaled: None,
+        }
+    }
+
+    pub fn is_constant(&self) -> bool {
+        self.constant.is_some()
+    }
+
+    /// After each of its features was taken once.
+    #[must_use]
+    pub fn without_copies(mut self) -> Self {
+        self.quantity.copies = None;
+        self
+    }
+
+    fn kind(&self) -> Option<Kind> {
+        (!self.quantity.is_tentative).then_some(self.quantity.kind)
+    }
+
+    fn is(&self, kind: Kind) -> bool {
+        self.kind() == Some(kind)
+    }
+
+    /// Codes without an order.
+    fn is_nominal(&self) -> bool {
+        (self.is(Kind::Class) || self.is(Kind::Identifier)) && !self.quantity.has_role("rank")
+    }
+
+    /// A few small codes that nothing describes may as well be scores.
+    fn may_be_score(&self) -> bool {
+        let is_small = self.span.is_some_and(|span| span.low >= 0.0 && span.high <= 10.0);
+        self.is(Kind::Class)
+            && (self.quantity.has_role("rank") || self.quantity.evidence == Evidence::Guessed && is_small)
+    }
+
+    fn is_direction(&self) -> bool {
+        self.is(Kind::Angle) && self.quantity.has_role("direction")
+    }
+
+    /// Another quantity in the same place in the expression, with the same history.
+    fn becoming(&self, kind: Kind, because: &str) -> Self {
+        let mut quantity = Quantity::derived(kind, because);
+        (quantity.subject, quantity.field) = (self.quantity.subject.clone(), self.quantity.field.clone());
+        (quantity.support, quantity.copies) = (self.quantity.support.clone(), self.quantity.copies.clone());
+        Self::derived(quantity)
+    }
+
+    fn in_unit(mut self, unit: Option<&str>) -> Self {
+        self.quantity.unit = unit.map(str::to_owned);
+        self.exact_unit = self.exact_unit.or(self.quantity.parsed_unit());
+        self
+    }
+
+    fn name(&self) -> &str {
+        if self.quantity.subject.is_empty() { "a part of the expression" } else { &self.quantity.subject }
+    }
+}
+
+impl Checker {
+    pub fn raise(&mut self, fault: impl IntoIterator<Item = Fault>) {
+        for fault in fault {
+            if self.faults.iter().all(|earlier| earlier.code != fault.code) {
+                self.faults.push(fault);
+            }
+        }
+    }
+
+    /// Makes a term ready to meet another.
+    fn settle(&mut self, mut term: Term) -> Term {
+        self.raise(term.pending.take());
+        self.explain_factors(term)
+    }
+
+    /// Puts a whole expression to an operation, such as a sum over rows.
+    pub fn reduce(&mut self, term: Term, operation: Operation) -> Term {
+        let term = self.settle(term);
+        self.raise(term.quantity.check(operation));
+        let mut reduced = term.quantity.after(operation);
+        (reduced.subject, reduced.field) = (term.quantity.subject, term.quantity.field);
+        Term { unscaled: term.unscaled, weighted: term.weighted, exact_unit: term.exact_unit, ..Term::derived(reduced) }
+    }
+
+    /// A name that ends in a unit must be true.
+    pub fn name(&mut self, term: &mut Term, name: &str) {
+        let units = crate::quantity::unit_in(name)
+            .zip(term.exact_unit)
+            .filter(|(named, own)| named.is_like(own) && !own.is_temperature());
+        let named_area = crate::quantity::unit_in(name).and_then(|named| named.per_area);
+        let excess = units.map(|(named, own)| named.factor / own.factor).or_else(|| {
+            Some(term.exact_unit?.per_area? / named_area?).filter(|_| term.is(Kind::Density) && !term.is_untouched)
+        });
+        // Any other factor may be a coefficient of the caller's.
+        let is_slip = |excess: &f64| {
+            let powers = [excess.log10(), excess.log(0.3048)];
+            powers.iter().any(|power| power.round() != 0.0 && (power - power.round()).abs() < 2e-3)
+        };
+        if let Some(excess) = excess.filter(is_slip) {
+            let message = format!(
+                "For the unit in its name, the values of {name} are {} times what they should be.",
+                rounded(excess)
+            );
+            self.raise([Fault::new("wrong_conversion", message)
+                .better(format!("divide it by {}", rounded(excess)), "gives that unit")]);
+        }
+        (term.quantity.subject, term.quantity.field) = (name.to_owned(), Some(name.to_owned()));
+    }
+
+    /// What the whole expression gives.
+    pub fn finish(&mut self, term: Term) -> Quantity {
+        let mut term = self.settle(term);
+        self.raise(term.unscaled.take());
+        let mut quantity = term.quantity;
+        if !term.is_untouched && !quantity.is_tentative {
+            match quantity.evidence {
+                Evidence::Guessed if quantity.is_plain() || quantity.data_kind() == DataKind::Categorical => {
+                    quantity.is_tentative = true;
+                }
+                // What rests on a name is a guess still.
+                Evidence::Guessed => quantity.because = format!("it comes from values of which {}", quantity.because),
+                Evidence::Derived => {}
+                _ => {
+                    (quantity.evidence, quantity.because) =
+                        (Evidence::Derived, "it was computed from such values".to_owned())
+                }
+            }
+        }
+        quantity.because = clip(&quantity.because, 200);
+        quantity
+    }
+
+    /// Brings the right one to the left one's unit, for a sum, a difference, a comparison or a choice.
+    fn align(&mut self, left: &Term, right: &Term, adds: bool) -> Conversion {
+        let [own, other] = [left, right].map(|term| &term.quantity);
+        let are_weighted = !left.factors.is_empty() || !right.factors.is_empty();
+        let both = format!("{} holds {}, and {} holds {}", left.name(), own.describe(), right.name(), other.describe());
+        let differ = |effect: &str| Fault::new("units_differ", format!("{both}. {effect}"));
+        let Some((to, from)) = own.parsed_unit().zip(other.parsed_unit()) else {
+            self.raise(factors::unlike_scales(left, right));
+            return None;
+        };
+        if !to.is_like(&from) {
+            // A factor may have a unit of its own, as a lapse rate has. Plain weights have none.
+            let is_weight =
+                |term: &Term| matches!(term.factors[..], [weight] if (0.05..1.0).contains(&weight) && !term.is_shifted);
+            let is_wrong = !are_weighted || is_weight(left) && is_weight(right);
+            let fault = differ("Those cannot be added or compared.")
+                .better("rescale each to 0 to 1 first", "makes scores of them");
+            self.raise(is_wrong.then_some(fault));
+            return None;
+        } else if to.equals(&from) {
+            self.raise(factors::unlike_scales(left, right));
+            return None;
+        }
+        // A difference of temperatures converts by its scale alone, and a kelvin of one is a degree of the other.
+        let is_difference = |term: &Term| {
+            let is_small = term.quantity.parsed_unit().is_some_and(|unit| unit.zero == 0.0)
+                && term.span.is_some_and(|span| span.size() < 100.0);
+            is_small || !term.quantity.has_role("temperature")
+        };
+        let [scale, offset] = from.conversion_to(&to);
+        let offset = if is_difference(left) || is_difference(right) { 0.0 } else { offset };
+        if (scale - 1.0).abs() < 1e-5 && offset == 0.0 {
+            return None;
+        }
+        let is_sure = [own, other].iter().all(|quantity| quantity.evidence != Evidence::Guessed);
+        // Celsius that is added to kelvins may be an anomaly, and a weighted one has lost its zero.
+        if !self.converts || !is_sure || offset != 0.0 && (adds || are_weighted) {
+            let shift = if offset == 0.0 { String::new() } else { format!(" + {}", (offset * 1e4).round() / 1e4) };
+            let remedy = format!("{} * {}{shift}", right.name(), (scale * 1e9).round() / 1e9);
+            self.raise([differ("Their numbers do not compare.").better(remedy, "is in the unit of the first")]);
+            return None;
+        }
+        let [from, to] = [other, own].map(|quantity| quantity.unit.clone().unwrap_or_default());
+        self.conversions.push(format!("{} was converted from {from} to {to}", right.name()));
+        Some([scale, offset])
+    }
+
+    /// `orders` is false for a test of equality.
+    pub fn compare(&mut self, mut left: Term, mut right: Term, orders: bool) -> (Term, Conversion) {
+        if right.constant == Some(0.0) && !orders {
+            left.pending = None;
+        } else if left.constant == Some(0.0) && !orders {
+            right.pending = None;
+        }
+        let (left, right) = (self.settle(left), self.settle(right));
+        let conversion = match (&left, &right) {
+            (term, Term { constant: Some(at), .. }) | (Term { constant: Some(at), .. }, term) => {
+                let cut = term.span.filter(|_| orders).map(|span| Operation::Cut(*at, span));
+                self.raise(cut.and_then(|cut| term.quantity.check(cut)));
+                None
+            }
+            _ => {
+                self.raise(unlike_legends(&left, &right));
+                self.align(&left, &right, false)
+            }
+        };
+        (Term::mask(), conversion)
+    }
+
+    /// A term that is only tested for being true.
+    pub fn test(&mut self, mut term: Term) -> Term {
+        term.pending = None;
+        self.settle(term);
+        Term::mask()
+    }
+
+    /// A value that is one of these two, as from `where`, `min` or `coalesce`.
+    pub fn choose(&mut self, left: Term, right: Term) -> (Term, Conversion) {
+        let (left, right) = (self.settle(left), self.settle(right));
+        let is_flag = |value: f64| value == 0.0 || value == 1.0 || value.is_nan();
+        let term = match (left.constant, right.constant) {
+            (Some(one), Some(other)) if is_flag(one) && is_flag(other) => {
+                let ends = [one, other].into_iter().filter(|value| !value.is_nan());
+                Term { span: Span::of(ends), ..Term::mask() }
+            }
+            (Some(_), Some(_)) => Term::unknown(),
+            (Some(value), None) | (None, Some(value)) => {
+                let term = if left.is_constant() { right } else { left };
+                let span = term.span.map(|span| {
+                    Span::of([value].into_iter().filter(|value| value.is_finite())).map_or(span, |own| span.union(own))
+                });
+                let is_untouched = term.is_untouched && (value.is_nan() || term.is_nominal());
+                if term.is(Kind::Mask) && !is_flag(value) {
+                    Term::unknown()
+                } else {
+                    Term { span, is_untouched, is_masked: true, ..term }
+                }
+            }
+            (None, None) => {
+                let conversion = self.align(&left, &right, false);
+                let span =
+                    left.span.zip(right.span).filter(|_| conversion.is_none()).map(|(one, other)| one.union(other));
+                let is_untouched = left.is_untouched && right.is_untouched;
+                let is_alike = left.kind() == right.kind();
+                let mut term = if is_alike { Term { span, is_untouched, ..left } } else { Term::unknown() };
+                term.quantity.role =
+                    term.quantity.role.filter(|own| right.quantity.role.as_ref().is_none_or(|other| other == own));
+                return (term, conversion);
+            }
+        };
+        (term, None)
+    }
+}
+
+/// Two maps whose codes stand for different things.
+fn unlike_legends(left: &Term, right: &Term) -> Option<Fault> {
+    let name_in =
+        |term: &Term, code: f64| term.legend.iter().find(|(own, _)| *own == code).map(|(_, name)| name.clone());
+    let shared = Vec::from_iter(left.legend.iter().filter_map(|(code, own)| Some((code, own, name_in(right, *code)?))));
+    let differ = shared.iter().filter(|(_, own, other)| !own.is_empty() && !other.is_empty() && *own != other).count();
+    let fewest = left.legend.len().min(right.legend.len());
+    let message = format!(
+        "{} and {} use different codes for their classes, so equal codes are not equal classes.",
+        left.name(),
+        right.name()
+    );
+    let fault =
+        Fault::new("classes_differ", message).better("remap one with raster_classify first", "gives both one legend");
+    (left.is_untouched
+        && right.is_untouched
+        && fewest >= 3
+        && (shared.len() * 3 <= fewest || differ * 2 > shared.len()))
+    .then_some(fault)
+}
