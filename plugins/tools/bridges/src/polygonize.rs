@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 
 use geowarrant_kit::prelude::*;
+use geowarrant_kit::quantity::Evidence;
 use geowarrant_kit::raster::outline;
 
 use crate::patches::{self, Patches};
@@ -52,16 +53,39 @@ struct Job {
 
 impl Tool for RasterPolygonize {
     const INDEX_LINE: Option<&str> = Some("(uri, output): patches of equal cells as polygons");
+    const DOMAINS: &[&str] = &["quantity"];
     const TOOLSET: Option<&str> = Some("raster");
     type Output = Polygonized;
 
     fn plan(&self) -> Result<Plan> {
-        patches::room(&self.prepare()?.channel).map(|_| Plan::new())
+        let Job { channel, is_whole, .. } = self.prepare()?;
+        patches::room(&channel)?;
+        let quantity = channel.quantity()?;
+        let is_surface =
+            !is_whole && self.values.is_none() && quantity.evidence == Evidence::Derived && quantity.role.is_some();
+        let fault = match is_surface && channel.sample()?.levels(1000).is_none() {
+            true => Some(
+                quantity.fault("not_classes", "Hardly two cells are equal, so each would be a polygon of its own."),
+            ),
+            false => None,
+        };
+        Ok(Plan::new().unless(
+            "polygonize",
+            fault.map(|fault| fault.better("raster_classify first", "makes patches")),
+            [channel.dataset],
+        ))
     }
 
     fn run(&self) -> Result<Polygonized> {
         let Job { channel, names, is_whole, has_area, layer, mut export } = self.prepare()?;
         channel.warn_of_fill()?;
+        let mut quantity = channel.quantity()?;
+        if quantity.kind == Kind::Amount {
+            quantity =
+                Quantity::derived(Kind::Density, "it is the amount in each of a patch's cells").with_base("cell_count");
+        }
+        quantity.support = None;
+        layer.set_quantity("value", &quantity);
         call::begin_step("Finding patches", 0.3);
         let footprints = has_area.then(|| channel.footprints()).transpose()?;
         let patches = Patches::find(&channel, self.connectivity == Some(8), footprints.as_ref())?;

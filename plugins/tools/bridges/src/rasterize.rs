@@ -68,14 +68,20 @@ struct Job {
 
 impl Tool for VectorRasterize {
     const INDEX_LINE: Option<&str> = Some("(uri, output, like or resolution, field): burn features into a raster");
-    const DOMAINS: &[&str] = &["crs_datum"];
+    const DOMAINS: &[&str] = &["crs_datum", "quantity"];
     const TOOLSET: Option<&str> = Some("vector");
     type Output = Rasterized;
 
     fn plan(&self) -> Result<Plan> {
         let job = self.prepare(false)?;
         self.target.canvas_on(job.grid, job.crs.as_ref(), 1, &self.dtype_for(&[], 1))?;
-        Ok(job.reconciler.iter().fold(Plan::new(), |plan, reconciler| reconciler.plan(plan)))
+        let added = job.field.as_ref().filter(|_| self.merge == Some(Merge::Sum));
+        let fault = added
+            .map(|field| job.layer.quantity(&field.name))
+            .transpose()?
+            .and_then(|added| added.check(Operation::Total));
+        let plan = Plan::new().unless("sum", fault, [self.source.dataset()]);
+        Ok(job.reconciler.iter().fold(plan, |plan, reconciler| reconciler.plan(plan)))
     }
 
     fn run(&self) -> Result<Rasterized> {
@@ -101,12 +107,9 @@ impl Tool for VectorRasterize {
         if !names.is_empty() {
             canvas.layout.set_classes(&[vec![String::new()], names.clone()].concat(), &[]);
         }
-        let is_class = !names.is_empty() || job.field.is_none();
-        let canvas = canvas.of_kind(if merge.adds() {
-            Some(DataKind::Count)
-        } else {
-            is_class.then_some(DataKind::Categorical)
-        });
+        let quantity = self.quantity(&job, merge)?;
+        quantity.unit.iter().for_each(|unit| canvas.layout.set_label(1, "", unit));
+        let canvas = canvas.holding([quantity]);
 
         call::begin_step("Burning", 1.0);
         let mut burner = Burner::new(&shapes, &values, merge, self.all_touched == Some(true), job.grid.size)?;
@@ -167,6 +170,31 @@ impl VectorRasterize {
             _ => bail_argument!("Give exactly one of like, and a resolution above 0."),
         };
         Ok(Job { layer, field, grid, crs, reconciler })
+    }
+
+    fn quantity(&self, job: &Job, merge: Merge) -> Result<Quantity> {
+        let are_points = job.layer.dimensions()? == [0];
+        let burnt = match &job.field {
+            None if merge.adds() && are_points => return Ok(Quantity::derived(Kind::Amount, "it counts points")),
+            None if merge.adds() => {
+                return Ok(Quantity::derived(Kind::Measure, "it counts the features that meet each cell"));
+            }
+            None if self.value.is_none_or(|value| value == 1.0) && self.fill.is_none_or(|fill| fill == 0.0) => {
+                return Ok(Quantity::derived(Kind::Mask, "it marks where features lie"));
+            }
+            None => return Ok(Quantity::unknown()),
+            Some(field) if !field.is_number() => {
+                return Ok(Quantity::derived(Kind::Class, "its values stand for texts"));
+            }
+            Some(field) => job.layer.quantity(&field.name)?,
+        };
+        Ok(match burnt.kind {
+            _ if are_points && merge.adds() => burnt.after(Operation::Total),
+            Kind::Amount | Kind::Measure if !are_points && (burnt.kind == Kind::Amount || burnt.is_tentative) => {
+                burnt.copied(Copied::Cells, &job.layer.name())
+            }
+            _ => burnt,
+        })
     }
 
     /// Its edges are multiples of the side, so that grids of different layers line up.

@@ -2,6 +2,7 @@
 
 mod heights;
 mod index;
+mod meaning;
 mod operation;
 mod parser;
 mod program;
@@ -10,15 +11,18 @@ mod tokens;
 use std::collections::BTreeMap;
 
 use geowarrant_kit::prelude::*;
+use geowarrant_kit::quantity::Evidence;
 
 use index::Index;
-use parser::Variable;
+use meaning::Checked;
+use parser::{Compiled, Variable};
 
 plugin! { name: "calc", tools: [RasterCalc] }
 
 const MAX_INPUTS: usize = 64;
 
 /// Compute a raster from others on the same grid, by an expression or a spectral index. It works in floating point after scale and offset.
+/// Differing units are converted, and arithmetic that means nothing for the inputs is stopped.
 /// A cell is nodata where an input is, or on division by zero.
 #[input]
 struct RasterCalc {
@@ -50,6 +54,9 @@ struct Calculated {
     inputs: BTreeMap<String, Applied>,
     /// How many cells have data in every input, and none in the output.
     undefined_count: u64,
+    /// The units that were converted.
+    #[field(omit_if_empty)]
+    conversions: Vec<String>,
 }
 
 #[output]
@@ -59,49 +66,73 @@ struct Applied {
     offset: f64,
 }
 
+/// What `plan` and `run` both work out.
+struct Job {
+    /// One for each input, used or not.
+    all: Vec<Channel>,
+    expression: String,
+    compiled: Compiled,
+    checked: Checked,
+}
+
 impl Tool for RasterCalc {
+    const DOMAINS: &[&str] = &["quantity"];
     const INDEX_LINE: Option<&str> =
         Some("(inputs: {name: {uri, band}}, expression or index, output): band math; NDVI and the like from red, nir…");
     const TOOLSET: Option<&str> = Some("raster");
     type Output = Calculated;
 
+    fn plan(&self) -> Result<Plan> {
+        let Job { all, compiled, checked, .. } = self.prepare()?;
+
+        let used = Vec::from_iter(compiled.used.iter().map(|number| &all[*number]));
+        let is_whole = self.dtype.is_some_and(|dtype| spelled(dtype).contains("int"));
+        let rounding = is_whole.then(|| meaning::rounding_fault(&checked.program, &used)).transpose()?.flatten();
+        Ok(Plan::new().unless(
+            "expression",
+            checked.faults.into_iter().chain(rounding),
+            used.into_iter().map(Dataset::from),
+        ))
+    }
+
     fn run(&self) -> Result<Calculated> {
-        let (all, expression) = (self.open()?, self.expression()?);
-        let variable =
-            |(name, channel): (&String, &Channel)| Ok(Variable { name: name.clone(), is_single: channel.is_single()? });
-        let variables = self.inputs.keys().zip(&all).map(variable).collect::<Result<Vec<_>>>()?;
-        let compiled = parser::compile(&expression, &variables)?;
+        let Job { all, expression, compiled, checked } = self.prepare()?;
         let used: Vec<&Channel> = compiled.used.iter().map(|number| &all[*number]).collect();
         let like = used.first().copied().unwrap_or(&all[0]);
-        for channel in &used {
-            channel.require_grid_of(like)?;
+        for (number, channel) in used.iter().enumerate() {
             used.iter().try_for_each(|other| channel.require_heights_of(other))?;
-            // An expression that names the fill value deals with it.
+            // An expression that names the fill value deals with it, as does one that turns it into nodata.
             channel.require_no_fill(|fill| {
-                expression.contains(&fill.abs().to_string()) || expression.contains(&format!("{:e}", fill.abs()))
+                expression.contains(&fill.abs().to_string())
+                    || expression.contains(&format!("{:e}", fill.abs()))
+                    || compiled.names_nodata && meaning::disarms(&compiled.program, used.len(), number, fill)
             })?;
         }
-        self.index.map(|index| index.check(&used)).transpose()?;
         self.index.into_iter().for_each(|index| call::cite(index.reference()));
-        require_like_scaling(&used, self.index.is_some())?;
+        checked.conversions.iter().for_each(|conversion| warning!("units_converted", "{conversion}."));
 
         let is_wide = used.iter().map(|channel| channel.is_wide()).collect::<Result<Vec<_>>>()?.contains(&true);
-        let (fitting, kind) = match (compiled.is_test, is_wide) {
-            (true, _) => (Dtype::Uint8, Some(DataKind::Categorical)),
-            (false, true) => (Dtype::Float64, None),
-            (false, false) => (Dtype::Float32, None),
+        let fitting = match (compiled.is_test, is_wide) {
+            (true, _) => Dtype::Uint8,
+            (false, true) => Dtype::Float64,
+            (false, false) => Dtype::Float32,
         };
-        let (crs, unit) = heights::of_result(&compiled.program, &used, like)?;
+        let (crs, unit) = heights::of_result(&checked.program, &used, like)?;
         let canvas = self.target.canvas_on(like.grid, crs.as_ref(), 1, &spelled(self.dtype.unwrap_or(fitting)))?;
-        unit.into_iter().for_each(|unit| canvas.layout.set_label(1, "", unit));
-        let kind = compiled.masks.map(|number| all[number].kind()).transpose()?.or(kind);
-        let canvas = canvas.of_kind(self.data_kind.or(self.index.map(|_| DataKind::Continuous)).or(kind));
+        let mut quantity = checked.quantity;
+        if let Some(kind) = self.data_kind {
+            quantity = quantity.within(kind);
+            (quantity.evidence, quantity.because) = (Evidence::Stated, "the call that wrote it says so".to_owned());
+        }
+        quantity.unit = unit.map(str::to_owned).or(quantity.unit);
+        quantity.unit.iter().for_each(|unit| canvas.layout.set_label(1, "", unit));
+        let canvas = canvas.holding([quantity]);
         let canvas =
             if self.nodata.is_some() { canvas.with_nodata(self.nodata.map(|nodata| nodata.0)) } else { canvas };
         self.index.iter().for_each(|index| canvas.layout.set_label(1, &spelled(index), ""));
         call::begin_step("Computing", 0.98);
         let (blocks, mut undefined_count) = (used.iter().copied().fold(Blocks::new(like.grid.size), Blocks::input), 0);
-        let produced = blocks.paint(&compiled.program, &canvas, |undefined| undefined_count += undefined)?;
+        let produced = blocks.paint(&checked.program, &canvas, |undefined| undefined_count += undefined)?;
 
         if undefined_count > 0 && !compiled.names_nodata {
             warning!(
@@ -110,15 +141,38 @@ impl Tool for RasterCalc {
             );
         }
         self.index.iter().for_each(|index| index.warn_of_range(&produced));
+        let names = Vec::from_iter(self.inputs.keys());
         let applied = |number: &usize| {
             let Channel { index, scaling, .. } = &all[*number];
-            (variables[*number].name.clone(), Applied { band: *index, scale: scaling.scale, offset: scaling.offset })
+            (names[*number].clone(), Applied { band: *index, scale: scaling.scale, offset: scaling.offset })
         };
-        Ok(Calculated { produced, expression, inputs: compiled.used.iter().map(applied).collect(), undefined_count })
+        Ok(Calculated {
+            produced,
+            expression,
+            inputs: compiled.used.iter().map(applied).collect(),
+            undefined_count,
+            conversions: checked.conversions,
+        })
     }
 }
 
 impl RasterCalc {
+    fn prepare(&self) -> Result<Job> {
+        let (all, expression) = (self.open()?, self.expression()?);
+        let variable =
+            |(name, channel): (&String, &Channel)| Ok(Variable { name: name.clone(), is_single: channel.is_single()? });
+        let variables = self.inputs.keys().zip(&all).map(variable).collect::<Result<Vec<_>>>()?;
+        let compiled = parser::compile(&expression, &variables)?;
+        let named =
+            Vec::from_iter(compiled.used.iter().map(|number| (variables[*number].name.as_str(), &all[*number])));
+        let used = Vec::from_iter(named.iter().map(|(_, channel)| *channel));
+        used.iter().try_for_each(|channel| channel.require_grid_of(used[0]))?;
+        self.index.map(|index| index.check(&used)).transpose()?;
+        require_like_scaling(&used, self.index.is_some())?;
+        let checked = meaning::check(&compiled.program, &named)?;
+        Ok(Job { all, expression, compiled, checked })
+    }
+
     fn expression(&self) -> Result<String> {
         match (&self.expression, self.index) {
             (Some(expression), None) => Ok(expression.clone()),

@@ -18,6 +18,11 @@ macro_rules! operations {
                 Self::NAMES.iter().find(|(_, names)| names.contains(&name)).map(|(operation, _)| *operation)
             }
 
+            /// As a function; empty for an operator.
+            pub fn name(self) -> &'static str {
+                Self::NAMES.iter().find(|(operation, _)| *operation == self).and_then(|(_, names)| names.first()).unwrap_or(&"")
+            }
+
             /// In place.
             pub fn apply(self, $cells: &mut [f64] $(, $others: &[f64])?) {
                 match self {

@@ -42,8 +42,6 @@ pub struct Compiled {
     pub is_test: bool,
     /// It makes nodata on purpose.
     pub names_nodata: bool,
-    /// It only hides cells of this variable.
-    pub masks: Option<usize>,
 }
 
 /// What is known of a value before any cell is.
@@ -55,15 +53,13 @@ enum Term {
     /// The values of inputs, picked or with their sign changed.
     Cells {
         is_single: bool,
-        /// The variable, if they are all that one's as they were.
-        variable: Option<usize>,
     },
     Other,
 }
 
 impl Term {
     fn with_another_sign(self) -> Self {
-        if let Self::Cells { is_single, .. } = self { Self::Cells { is_single, variable: None } } else { Self::Other }
+        if let Self::Cells { .. } = self { self } else { Self::Other }
     }
 }
 
@@ -90,8 +86,8 @@ pub fn compile(expression: &str, variables: &[Variable]) -> Result<Compiled> {
     let term = parser.operation(0)?;
     parser.expect("", "an operator or the end")?;
     let names_nodata = parser.steps.iter().any(|step| matches!(step, Step::Constant(value) if value.is_nan()));
-    let masks = if let Term::Cells { variable, .. } = term { variable } else { None };
-    Ok(Compiled { program: Program(parser.steps), used: parser.used, is_test: term == Term::Test, names_nodata, masks })
+
+    Ok(Compiled { program: Program(parser.steps), used: parser.used, is_test: term == Term::Test, names_nodata })
 }
 
 impl<'a> Parser<'a> {
@@ -200,7 +196,7 @@ impl<'a> Parser<'a> {
 
     /// Rounds the numbers that meet float32 cells, so that a cell which reads as 0.3 equals 0.3. Says whether it did.
     fn match_precision(&mut self, terms: &[Term]) -> bool {
-        let is_single = |term: &Term| matches!(term, Term::Cells { is_single: true, .. });
+        let is_single = |term: &Term| matches!(term, Term::Cells { is_single: true });
         // A whole number that float32 would change is meant as it is.
         let is_roundable = |term: &Term| {
             self.value(*term).is_some_and(|value| value.fract() != 0.0 || f64::from(value as f32) == value)
@@ -223,12 +219,7 @@ impl<'a> Parser<'a> {
 
     /// What is known of a value that is one of these.
     fn one_of(&mut self, terms: &[Term]) -> Term {
-        let mut sources = terms.iter().filter(|term| !self.value(**term).is_some_and(f64::is_nan));
-        let variable = match sources.next() {
-            Some(first @ Term::Cells { variable, .. }) if sources.all(|other| other == first) => *variable,
-            _ => None,
-        };
-        Term::Cells { is_single: self.match_precision(terms), variable }
+        Term::Cells { is_single: self.match_precision(terms) }
     }
 
     fn constant(&mut self, value: f64) -> Term {
@@ -240,10 +231,7 @@ impl<'a> Parser<'a> {
             (Some(number), _) => {
                 let input = self.used.iter().position(|used| *used == number).unwrap_or(self.used.len());
                 self.used.extend((input == self.used.len()).then_some(number));
-                Ok(self.emit(
-                    Step::Input(input),
-                    Term::Cells { is_single: self.variables[number].is_single, variable: Some(number) },
-                ))
+                Ok(self.emit(Step::Input(input), Term::Cells { is_single: self.variables[number].is_single }))
             }
             (None, "pi") => Ok(self.constant(std::f64::consts::PI)),
             (None, "nodata" | "nan") => Ok(self.constant(f64::NAN)),

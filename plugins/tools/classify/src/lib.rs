@@ -9,6 +9,7 @@ use std::collections::BTreeMap;
 
 use geowarrant_kit::prelude::*;
 
+use geowarrant_kit::quantity::are_ranks;
 use legend::Class;
 use rule::Rule;
 
@@ -86,7 +87,7 @@ struct Classified {
 impl Tool for RasterClassify {
     const INDEX_LINE: Option<&str> =
         Some("(uri, output, method: breaks|remap|quantile|jenks…, breaks or remap): classes and their areas");
-    const DOMAINS: &[&str] = &["threshold"];
+    const DOMAINS: &[&str] = &["threshold", "quantity"];
     const TOOLSET: Option<&str> = Some("raster");
     type Output = Classified;
 
@@ -95,16 +96,24 @@ impl Tool for RasterClassify {
         let codes = given.as_ref().map_or_else(|| (1..=self.class_count() as u16).collect(), Rule::codes);
         legend::check(codes.len(), self.names.as_deref(), self.colors.as_deref())?;
         self.canvas(&channel, &codes)?;
-        let plan = Plan::new().decide("threshold", json!({"method": self.method}), &channel);
-        Ok(plan.with_all(facts::Threshold {
+        let plan = Plan::new().unless("naming classes", self.misnaming(&channel)?, [channel.dataset.clone()]).decide(
+            "threshold",
+            json!({"method": self.method}),
+            &channel,
+        );
+        let plan = plan.with_all(facts::Threshold {
             band: Some(channel.index),
             scaled: self.scaled,
             values: self.breaks.clone(),
             ranges: given.as_ref().and_then(Rule::ranges),
             remap: self.remap.clone(),
             classes: Some(codes.len()),
+            interpolates: given.is_none(),
             ..Default::default()
-        }))
+        });
+        // Keeping codes as they are is no choice of where to cut.
+        let keeps_codes = |remap: &BTreeMap<String, u16>| remap.iter().all(|(old, new)| old.trim().parse() == Ok(*new));
+        Ok(if self.remap.as_ref().is_some_and(keeps_codes) { plan.defaulted() } else { plan })
     }
 
     fn run(&self) -> Result<Classified> {
@@ -178,6 +187,33 @@ impl RasterClassify {
         Ok(self.source.channel(self.band)?.scaled_if(self.scaled))
     }
 
+    /// Names such as "2 to 6 %" that give the breaks in another unit than the data's.
+    fn misnaming(&self, channel: &Channel) -> Result<Option<Fault>> {
+        let (Some(names), Some(breaks)) = (&self.names, &self.breaks) else { return Ok(None) };
+        let quantity = channel.quantity()?;
+        let unit_after = |name: &String| {
+            let (_, rest) = breaks.iter().find_map(|at| name.split_once(&at.to_string()))?;
+            let rest = rest.trim_start_matches(|letter: char| letter.is_ascii_digit() || "-–. ".contains(letter));
+            Unit::parse(rest.trim_end_matches(')')).zip(Some(name.clone()))
+        };
+        let differs = |(named, _): &(Unit, String)| {
+            quantity.parsed_unit().is_some_and(|own| {
+                if own.is_like(named) {
+                    !own.equals(named)
+                } else {
+                    quantity.has_role("slope") && (named.is_angle() || named.is_percent())
+                }
+            })
+        };
+        Ok(names.iter().filter_map(unit_after).find(differs).map(|(_, name)| {
+            let fault = quantity.fault(
+                "threshold_scale",
+                &format!("But the class {:?} takes its break to be in another unit.", clip(&name, 60)),
+            );
+            fault.better("convert the breaks to the data's unit", "cuts where the names say")
+        }))
+    }
+
     fn class_count(&self) -> usize {
         let by_default = if self.method == Method::Otsu { 2 } else { 5 };
         self.classes
@@ -207,7 +243,29 @@ impl RasterClassify {
     }
 
     fn canvas(&self, channel: &Channel, codes: &[u16]) -> Result<Canvas> {
-        Ok(self.target.canvas(channel, dtype_for(codes))?.of_kind(Some(DataKind::Categorical)))
+        Ok(self.target.canvas(channel, dtype_for(codes))?.holding([self.quantity(codes)]))
+    }
+
+    fn quantity(&self, codes: &[u16]) -> Quantity {
+        let class = Quantity::derived(Kind::Class, "its values were sorted into classes");
+        let keeps_a_code = self.remap.iter().flatten().any(|(old, new)| *new > 10 && old.trim().parse() == Ok(*new));
+        let are_evenly_spaced = codes.array_windows().all(|[a, b, c]| b - a == c - b);
+        match &self.names {
+            _ if self.method != Method::Remap => class.with_role("rank"),
+            _ if codes.iter().all(|code| *code <= 1) => {
+                Quantity::derived(Kind::Mask, "its values were recoded as 0 and 1")
+            }
+            Some(names) if are_ranks(names) => class.with_role("rank"),
+            Some(_) => class,
+            None if codes.iter().all(|code| *code <= 10) => class.with_role("rank"),
+            None if keeps_a_code || are_evenly_spaced => class,
+            // A table of values by class, such as curve numbers, looks the same.
+            None => {
+                let mut values = class;
+                values.is_tentative = true;
+                values
+            }
+        }
     }
 }
 

@@ -5,6 +5,8 @@ use geowarrant_kit::prelude::*;
 use crate::frame::Frame;
 use crate::{RasterComposite, agreement};
 
+const MOST_DESCRIBED_BANDS: usize = 64;
+
 impl RasterComposite {
     /// A method that picks one of the values keeps their type and meaning, if the inputs agree on those. It then reads stored values.
     pub fn as_stored(
@@ -71,9 +73,9 @@ impl RasterComposite {
         }
         let canvas =
             if nodata.is_some() || (!may_have_gaps && !band.is_float()) { canvas.with_nodata(nodata) } else { canvas };
-        let kind = like.raster.common_kind(&like.dataset, &bands)?;
+        let quantities = like.raster.quantities(&like.dataset, &bands)?;
         scenes.iter_mut().flat_map(|scene| &mut scene.channels).for_each(|channel| channel.scaling = Scaling::NONE);
-        Ok(Some(canvas.of_kind(kind)))
+        Ok(Some(canvas.holding(quantities)))
     }
 
     pub fn computed(&self, scenes: &[Scene], frame: &Frame, statistic: Statistic, per: Option<&str>) -> Result<Canvas> {
@@ -98,13 +100,12 @@ impl RasterComposite {
                 scenes[0].names.get(number as usize - 1).cloned().or(band.description().filter(|_| !scenes[0].is_step));
             canvas.layout.set_label(number, &name.unwrap_or_default(), &unit);
         }
-        let kind = match (statistic, like.kind()?) {
-            (Statistic::CircularMean, _) => DataKind::Circular,
-            (Statistic::First | Statistic::Last | Statistic::Min | Statistic::Max | Statistic::Majority, own) => own,
-            (Statistic::Mean | Statistic::Median | Statistic::Sum, DataKind::Count) => DataKind::Count,
-            _ => DataKind::Continuous,
+        let reduced = |channel: &Channel| {
+            let mut quantity = statistic.quantity_of(&channel.quantity()?, true);
+            quantity.unit = quantity.unit.filter(|_| per.is_none());
+            Ok(quantity)
         };
-        Ok(canvas.of_kind(Some(kind)))
+        Ok(canvas.holding(channels.iter().take(MOST_DESCRIBED_BANDS).map(reduced).collect::<Result<Vec<_>>>()?))
     }
 }
 

@@ -86,18 +86,25 @@ struct Job {
 impl Tool for RasterComposite {
     const INDEX_LINE: Option<&str> =
         Some("(uris or uri, variable, method: first|mean|median|sum|trend…, output): mosaic, or a statistic over time");
-    const DOMAINS: &[&str] = &["aggregation"];
+    const DOMAINS: &[&str] = &["aggregation", "quantity"];
     const TOOLSET: Option<&str> = Some("raster");
     type Output = Composited;
 
     fn plan(&self) -> Result<Plan> {
-        let Job { scenes, .. } = self.prepare()?;
+        let Job { scenes, masks, .. } = self.prepare()?;
+        let inversion = masks.first().map(|mask| self.masks.inversion(mask)).transpose()?.flatten();
         let files = scenes.chunk_by(|a, b| a.file == b.file).map(|steps| steps[0].channels[0].dataset.clone());
         let bands: Vec<u32> = scenes[0].channels.iter().map(|channel| channel.index).collect();
-        let plan = Plan::new().decide("aggregation", json!({"statistic": self.method}), &scenes[0].channels[0].dataset);
+        let plan = Plan::new().unless("masking", inversion, masks.iter().take(1).map(Dataset::from)).decide(
+            "aggregation",
+            json!({"statistic": self.method}),
+            &scenes[0].channels[0].dataset,
+        );
         Ok(plan.and_of(files.skip(1)).with_all(facts::Aggregation {
             bands: Some(bands),
             scaled: self.stack.scaled,
+            is_over_time: true,
+            step: usual_step(&scenes),
             ..Default::default()
         }))
     }
@@ -232,4 +239,13 @@ fn time_step(scenes: &[Scene]) -> Result<&'static str> {
         );
     }
     Ok(if dated == 0 { "step" } else { "year" })
+}
+
+/// In seconds, if the steps have dates that differ.
+fn usual_step(scenes: &[Scene]) -> Option<f64> {
+    const YEAR: f64 = 365.25 * 86_400.0;
+    let mut years = scenes.iter().map(|scene| Some(scene.date?.years())).collect::<Option<Vec<_>>>()?;
+    years.sort_by(f64::total_cmp);
+    years.dedup();
+    median(&mut Vec::from_iter(years.array_windows().map(|[earlier, later]| (later - earlier) * YEAR)))
 }

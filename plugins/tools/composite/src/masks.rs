@@ -79,6 +79,17 @@ impl Masks {
         scenes.iter_mut().filter(|_| self.masks.is_some() || self.mask_band.is_some()).map(open).collect()
     }
 
+    /// The fault of listing the classes to keep, where those to hide are meant.
+    pub fn inversion(&self, mask: &Channel) -> Result<Option<Fault>> {
+        // Vegetation and bare ground, then cloud.
+        let hides = |codes: [f64; 2]| codes.map(|code| self.mask_values.iter().flatten().any(|own| *own == code));
+        let is_scl = mask.band_name()?.is_some_and(|name| name.contains("scl") || name.contains("scene class"));
+        let message = "mask_values hides the clear classes of Sentinel-2's SCL, and keeps its clouds.";
+        let fault =
+            Fault::new("mask_inverted", message).better("mask_values: [3, 8, 9, 10]", "hides clouds and their shadows");
+        Ok((is_scl && hides([4.0, 5.0]) == [true; 2] && hides([8.0, 9.0]) == [false; 2]).then_some(fault))
+    }
+
     pub fn rule(&self, mask: &Channel) -> Result<Hiding> {
         let rule = QualityRule::new(
             self.mask_values.as_deref().unwrap_or_default(),

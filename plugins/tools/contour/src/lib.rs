@@ -75,6 +75,7 @@ impl Tool for RasterContour {
             values: self.levels.clone(),
             interval: self.interval,
             base: self.base,
+            interpolates: true,
             ..Default::default()
         };
         Ok(Plan::new().decide("threshold", json!({"method": method}), &channel.dataset).with_all(context))
@@ -84,6 +85,9 @@ impl Tool for RasterContour {
         let ((channel, layer, mut export), kind) = (self.prepare()?, self.kind.unwrap_or(Kind::Lines));
         channel.require_no_fill(|_| false)?;
         channel.require_surface("not_a_surface", "the values between its cells mean nothing. Use raster_polygonize")?;
+        let level = Quantity::derived(geowarrant_kit::quantity::Kind::Measure, "it is the level of a contour");
+        let level = level.in_unit(channel.quantity()?.unit).with_role("level");
+        layer.fields().iter().for_each(|field| layer.set_quantity(&field.name, &level));
         call::begin_step("Finding the range", 0.15);
         let no_data = || err!("no_data", "{} has no cell with data. Check its nodata value.", channel.name());
         let (range, is_single) = (channel.extremes()?.range().ok_or_else(no_data)?, channel.is_single()?);

@@ -26,7 +26,7 @@ pub enum Property {
 pub struct Ranking {
     /// The one to use: the best with a code, unless that is 0.1% worse than the best of all.
     recommended: String,
-    /// The least error first. Ties go to one that keeps distances too, then to one with a code.
+    /// The least error first. Ties go to one that keeps distances too, then to one with a code, then to the one that is meant for the place.
     candidates: Vec<Candidate>,
     /// The same figures for the file's own CRS.
     current: Option<Candidate>,
@@ -54,6 +54,9 @@ struct Candidate {
     has_code: bool,
     #[field(skip)]
     is_callers: bool,
+    /// How ill its area of use fits: whether some data lies outside, then its size in degrees.
+    #[field(skip)]
+    misfit: (bool, f64),
 }
 
 pub fn rank(survey: &Survey, property: Property, own: &[String], has_current: bool, count: usize) -> Result<Ranking> {
@@ -88,6 +91,8 @@ pub fn rank(survey: &Survey, property: Property, own: &[String], has_current: bo
             one.max_error,
             one.max_distance_error > TOLERANCE,
             !one.has_code && one.max_distance_error <= TOLERANCE,
+            one.misfit.0 && one.has_code,
+            if one.max_distance_error <= TOLERANCE { one.misfit.1 } else { 0.0 },
             one.max_distance_error,
         )
     };
@@ -98,7 +103,7 @@ pub fn rank(survey: &Survey, property: Property, own: &[String], has_current: bo
             && one.max_error <= best.max_error + WORTH_A_CODE
             && one.max_distance_error <= TOLERANCE.max(2.0 * best.max_distance_error)
     };
-    let recommended = candidates.iter().find(is_as_good).unwrap_or(best).crs.clone();
+    let recommended = candidates.iter().filter(is_as_good).min_by_key(|one| one.misfit.0).unwrap_or(best).crs.clone();
     if best.max_error > TOLERANCE {
         let remedy =
             "vector_overlay's measure, vector_join and vector_buffer with unit work on the ellipsoid, in any CRS";
@@ -130,6 +135,9 @@ fn measure(survey: &Survey, crs: &Crs, name: Option<&str>, property: Property) -
         max_shape_error: errors[2],
         has_code: crs.id().is_some(),
         is_callers: false,
+        misfit: crs.area_of_use().map_or((true, f64::MAX), |area| {
+            (!survey.lies_within(&area.bounds, 0.0), (degrees_across(&area.bounds) * area.bounds.height()).sqrt())
+        }),
     }))
 }
 

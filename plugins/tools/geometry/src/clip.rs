@@ -6,6 +6,8 @@ use crate::Flattened;
 
 /// In metres. A mask from another CRS misses a border that it shares with the layer by less than this.
 const SLIVER_WIDTH: f64 = 0.01;
+/// What keeps this much of a feature stands for all of it.
+const WHOLE_SHARE: f64 = 0.99;
 
 /// Cut a layer to a box, or to the polygons of a mask in any CRS. Polygons stay polygons and lines stay lines: mere contact leaves nothing.
 /// Invalid geometry is repaired and reported. To select whole features, use vector_query.
@@ -54,6 +56,8 @@ struct Report {
     flattened: Flattened,
     nowhere: Tally,
     slivers: Tally,
+    /// Whether some feature has lost a part.
+    is_cut: bool,
 }
 
 impl Tool for VectorClip {
@@ -88,7 +92,10 @@ impl Tool for VectorClip {
         call::begin_step("Clipping", 1.0);
         let (written, report) = export.write(|sink| {
             let mut report = Report::default();
-            layer.for_each_batch(|batch| cutter.cut(&batch, &mut report, sink)).map(|()| report)
+            layer.for_each_batch(|batch| cutter.cut(&batch, &mut report, sink))?;
+            let numbers = layer.fields().into_iter().filter(|field| report.is_cut && field.is_number());
+            layer.mark_copied(&Vec::from_iter(numbers.map(|field| field.name)), Copied::Pieces, &layer.name())?;
+            Ok(report)
         })?;
         report.warn();
         if written.feature_count == 0 {
@@ -193,6 +200,12 @@ impl Cutter {
         let mut kept =
             indices_where(valid.present().into_iter().zip(cut.present()), |(before, after)| after || !before);
         kept.retain(|index| slivers.binary_search(index).is_err());
+        if !report.is_cut {
+            let [before, after] = [&valid, &cut].map(Geometries::measures);
+            let size = |measure: Measure| if measure.area > 0.0 { measure.area } else { measure.length };
+            report.is_cut =
+                kept.iter().any(|index| size(after[*index as usize]) < WHOLE_SHARE * size(before[*index as usize]));
+        }
         sink.write(&near.select(&kept)?, cut.select(&kept)?)
     }
 

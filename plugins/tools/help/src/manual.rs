@@ -6,6 +6,7 @@ macro_rules! pages {
 
 const PAGES: &[(&str, &str)] = pages!(
     "reflection",
+    "quantities",
     "rasters",
     "cubes",
     "vectors",

@@ -111,7 +111,15 @@ impl Source {
 
     pub fn plan(&self, site: &Site, routing: Routing) -> Result<Plan> {
         if self.is_direction() {
-            return Network::check_codes(site).map(|()| Plan::new());
+            Network::check_codes(site)?;
+            let quantity = site.channel.quantity()?;
+            let moved = quantity.support.map(|_| {
+                let message =
+                    format!("{} was resampled, so its directions no longer lead from cell to cell.", quantity.subject);
+                Fault::new("resampled_directions", message)
+                    .better("resample the DEM, and route again", "gives a connected network")
+            });
+            return Ok(Plan::new().unless("routing", moved, [site.channel.dataset.clone()]));
         }
         let (method, burns) = (self.conditioning.check(site)?, self.conditioning.burn.is_some());
         let choice = json!({"conditioning_method": method, "routing": routing, "burn": burns.to_string()});

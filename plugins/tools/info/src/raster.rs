@@ -4,9 +4,12 @@ use std::collections::BTreeMap;
 
 use geowarrant_kit::prelude::*;
 
+use geowarrant_kit::quantity::Statement;
+
 use crate::{CrsFacts, warn_of_missing_crs};
 
 const MAX_LISTED_BANDS: u32 = 200;
+const MAX_DESCRIBED_BANDS: usize = 16;
 const MAX_LISTED_VALUES: usize = 100;
 const MAX_TAG_CHARACTERS: usize = 300;
 
@@ -19,6 +22,9 @@ pub struct RasterInfo {
     /// The band that the top-level fields describe, and that `bands` starts at. Default 1.
     #[arg(range = 1..)]
     pub band: Option<u32>,
+    /// States what the values mean, for band or else for all. Remembered.
+    #[expect(dead_code, reason = "the host reads it")]
+    pub quantity: Option<Statement>,
 }
 
 #[output]
@@ -53,6 +59,8 @@ pub struct Description {
     data_kind: Option<DataKind>,
     /// How the kind is known.
     data_kind_reason: Option<String>,
+    /// What the values mean, and how that is known.
+    quantity: Option<Quantity>,
     /// How much coarser each overview is.
     overview_levels: Vec<u32>,
     /// Each band.
@@ -97,6 +105,9 @@ struct BandFacts {
     color_interpretation: String,
     #[field(flatten)]
     cells: CellFacts,
+    /// What its values mean. Given for the first 16 that are listed, unless they are steps of one variable.
+    #[field(omit_if_empty)]
+    quantity: Option<Quantity>,
     /// Its place along the file's other dimensions, such as time, as stored.
     #[field(omit_if_empty)]
     dimensions: BTreeMap<String, String>,
@@ -148,7 +159,7 @@ impl Tool for RasterInfo {
         let raster = Raster::open(&dataset)?;
         let (size, count, index) = (raster.size(), raster.band_count(), self.band.unwrap_or(1));
         let band = (count > 0).then(|| raster.band(index)).transpose()?;
-        let kind = (count > 0).then(|| raster.data_kind(&dataset, index)).transpose()?;
+        let kind = (count > 0).then(|| raster.quantity(&dataset, index)).transpose()?;
         let (crs, transform) = (raster.crs()?, raster.transform());
         let placement = raster.placement(&dataset.name);
         match &placement {
@@ -178,8 +189,9 @@ impl Tool for RasterInfo {
             ground_cell_size_m: cell.map(|cell| [cell.width, cell.height]),
             gcp_count: raster.control_points().len(),
             cells: band.as_ref().map(CellFacts::of).unwrap_or_default(),
-            data_kind: kind.as_ref().map(|inference| inference.kind),
-            data_kind_reason: kind.map(|inference| inference.because),
+            data_kind: kind.as_ref().map(Quantity::data_kind),
+            data_kind_reason: kind.as_ref().map(|quantity| quantity.because.clone()),
+            quantity: kind,
             overview_levels: band.as_ref().map(Band::overview_factors).unwrap_or_default(),
             bands: Vec::new(),
             class_names: BTreeMap::new(),
@@ -187,13 +199,13 @@ impl Tool for RasterInfo {
             subdatasets: Vec::new(),
             tags: BTreeMap::new(),
         };
-        description.add_tables(&raster, band.as_ref(), index)?;
+        description.add_tables(&raster, &dataset, band.as_ref(), index)?;
         Ok(description)
     }
 }
 
 impl Description {
-    fn add_tables(&mut self, raster: &Raster, band: Option<&Band>, first_band: u32) -> Result<()> {
+    fn add_tables(&mut self, raster: &Raster, dataset: &Dataset, band: Option<&Band>, first_band: u32) -> Result<()> {
         let dimensions = raster.dimensions();
         self.dimensions = dimensions.iter().filter(|own| own.name != "variable").map(Axis::of).collect();
         let mut room = report::RESULT_BYTES.saturating_sub(report::size_of(self));
@@ -204,6 +216,14 @@ impl Description {
         self.subdatasets = raster.variables().into_iter().map(subdataset).collect();
         let listed = (first_band..=self.count).take(MAX_LISTED_BANDS as usize);
         self.bands = listed.map(|index| BandFacts::of(raster, &dimensions, index)).collect::<Result<_>>()?;
+        let are_steps = dimensions.iter().any(|own| own.name != "variable" && own.values.len() > 1);
+        for facts in self.bands.iter_mut().take(if are_steps { 1 } else { MAX_DESCRIBED_BANDS }) {
+            facts.quantity = if facts.band == first_band {
+                self.quantity.clone()
+            } else {
+                Some(raster.quantity(dataset, facts.band)?)
+            };
+        }
         let mut classes: Vec<_> =
             band.into_iter().flat_map(Band::class_names).map(|class| (class.value.to_string(), class.name)).collect();
         let mut tags: Vec<_> =
@@ -270,6 +290,7 @@ impl BandFacts {
             description: band.description().map(|name| report::clip(&name, 200)),
             color_interpretation: band.color_interpretation(),
             cells: CellFacts::of(&band),
+            quantity: None,
             dimensions: labels.chain(dimensions).collect(),
         })
     }

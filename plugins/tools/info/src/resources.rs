@@ -81,7 +81,7 @@ impl Resource for RasterFacts {
     fn read(&self) -> Result<raster::Description> {
         let mut source = RasterSource::new(self.file.clone());
         source.variable = self.variable.clone();
-        let mut description = RasterInfo { source, band: None }.run()?;
+        let mut description = RasterInfo { source, band: None, quantity: None }.run()?;
         description.path = description.path.shown_as("given");
         Ok(description)
     }
@@ -102,7 +102,7 @@ impl Resource for VectorFacts {
     fn read(&self) -> Result<vector::Description> {
         let mut source = VectorSource::new(self.file.clone());
         source.layer = self.layer.clone();
-        let mut description = VectorInfo { source }.run()?;
+        let mut description = VectorInfo { source, quantities: None }.run()?;
         description.path = description.path.shown_as("given");
         Ok(description)
     }

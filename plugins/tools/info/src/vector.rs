@@ -4,12 +4,17 @@ use std::collections::BTreeMap;
 
 use geowarrant_kit::prelude::*;
 
+use geowarrant_kit::quantity::Statement;
+
 use crate::checks::{Checker, Checks};
 use crate::{CrsFacts, warn_of_missing_crs};
 
 const SAMPLE_ROWS: u32 = 3;
 const MAX_VALUE_CHARACTERS: usize = 120;
 const MAX_DESCRIBED_LAYERS: usize = 40;
+const MAX_DESCRIBED_FIELDS: usize = 60;
+/// For telling what a field means.
+const SEEN_FEATURES: usize = 64;
 
 /// Describe a vector file: every layer's CRS, geometry types, feature count, bounds, fields and first rows.
 /// Counts and bounds come from the features, not from the header. Call it before any other tool on a new file.
@@ -17,6 +22,8 @@ const MAX_DESCRIBED_LAYERS: usize = 40;
 pub struct VectorInfo {
     #[arg(flatten)]
     pub source: VectorSource,
+    /// States what fields mean, by name. Remembered.
+    pub quantities: Option<BTreeMap<String, Statement>>,
 }
 
 #[output]
@@ -48,6 +55,8 @@ struct Summary {
     feature_count: Option<u64>,
     /// [name, type] with NumPy's names; object is text.
     fields: Vec<[String; 2]>,
+    /// What each numeric field means, where anything is known.
+    quantities: BTreeMap<String, Quantity>,
     /// [minx, miny, maxx, maxy] in the CRS.
     bounds: Option<[f64; 4]>,
     /// [west, south, east, north] round those bounds; west exceeds east across the antimeridian.
@@ -93,7 +102,9 @@ impl Tool for VectorInfo {
         let mut layers = Vec::new();
         for name in &wanted {
             call::begin_step("Reading features", (layers.len() + 1) as f64 / wanted.len() as f64);
-            layers.push(LayerFacts::of(&vector.layer(*name)?)?);
+            let layer = vector.layer(*name)?;
+            self.quantities.iter().flatten().try_for_each(|(field, _)| layer.field(field).map(drop))?;
+            layers.push(LayerFacts::of(&layer)?);
         }
         if !is_chosen {
             warning!(
@@ -120,10 +131,15 @@ impl Tool for VectorInfo {
 }
 
 impl Description {
-    /// Gives up rows first, then fields, then layers.
+    /// Gives up quantities first, then rows, then fields, then layers.
     fn shrink(&mut self) {
         let fits = |description: &Self| report::size_of(description) <= report::RESULT_BYTES;
         let mut lost = None;
+        if !fits(self) {
+            let summaries = self.layers.iter_mut().flat_map(|layer| &mut layer.summary);
+            summaries.chain([&mut self.summary]).for_each(|summary| summary.quantities.clear());
+            lost = Some("quantities");
+        }
         for rows in (0..SAMPLE_ROWS as usize).rev() {
             if !fits(self) {
                 self.layers.iter_mut().for_each(|layer| layer.sample_rows.truncate(rows));
@@ -153,14 +169,26 @@ impl Description {
 impl LayerFacts {
     fn of(layer: &Layer) -> Result<Self> {
         let (mut census, mut checker, mut sample_rows) = (Census::default(), Checker::new(layer)?, Vec::new());
+
+        let mut first = None;
         layer.for_each_batch(|batch| {
             if census.features == 0 {
+                first = Some(batch.select(&Vec::from_iter((0..batch.ids().len() as u32).take(SEEN_FEATURES)))?);
                 sample_rows = batch.first_rows(SAMPLE_ROWS)?;
             }
             census.add(&batch.geometries());
             checker.add(layer, &batch)?;
             Ok(())
         })?;
+        let mut quantities = BTreeMap::new();
+        if let Some(first) = first {
+            let fields = Fields::of(layer)?.seen_in(first);
+            for field in layer.fields().into_iter().filter(Field::is_number).take(MAX_DESCRIBED_FIELDS) {
+                let quantity = fields.quantity(&field.name)?;
+                quantities
+                    .extend((!quantity.is_tentative || quantity.copies.is_some()).then_some((field.name, quantity)));
+            }
+        }
         let (name, crs, declared) = (layer.name(), layer.crs()?, layer.wkb_type());
         if crs.is_none() && declared.is_some() {
             warn_of_missing_crs(&format!("The layer {name}"));
@@ -183,6 +211,7 @@ impl LayerFacts {
                     .into_iter()
                     .map(|field| [field.name, numpy_name(&field.dtype).to_owned()])
                     .collect(),
+                quantities,
                 bounds: census.bounds.map(Bounds::to_array),
                 bounds_wgs84: crs
                     .as_ref()

@@ -57,7 +57,7 @@ impl Aggregates {
     }
 
     /// The `aggregation` domain asks only on a hazard.
-    pub fn plan(&self, plan: Plan, dataset: &Dataset) -> Plan {
+    pub fn plan(&self, plan: Plan, dataset: &Dataset, groups: Option<Vec<String>>) -> Plan {
         let reduced: Vec<_> = self.all().map(|(_, field, (_, name))| (0, field.name.clone(), name.clone())).collect();
         if reduced.is_empty() {
             return plan;
@@ -65,7 +65,7 @@ impl Aggregates {
         let names: Vec<_> = reduced.iter().map(|(.., name)| name.as_str()).collect();
         let choice = json!({"statistic": names.join(", "), "aggregation_type": "attributes"});
         plan.decide("aggregation", choice, dataset)
-            .with_all(facts::Aggregation { fields: Some(reduced), ..Default::default() })
+            .with_all(facts::Aggregation { fields: Some(reduced), groups, ..Default::default() })
             .defaulted()
     }
 
@@ -81,6 +81,29 @@ impl Aggregates {
             Field::new(format!("{}_{name}", field.name), dtype)
         });
         std::iter::once(Field::new("count", "int64")).chain(made).collect()
+    }
+
+    /// The fields that are added up.
+    pub fn summed(&self) -> impl Iterator<Item = &Field> {
+        self.all().filter(|(.., (statistic, _))| *statistic == Statistic::Sum).map(|(_, field, _)| field)
+    }
+
+    /// Gives the output's fields their quantities. `are_shared` says that some features count in several groups.
+    pub fn describe(&self, source: &Layer, output: &Layer, are_shared: bool) -> Result<()> {
+        let fields = Fields::of(source)?;
+        let reduced = self
+            .all()
+            .map(|(_, field, (statistic, _))| Ok(statistic.quantity_of(&fields.quantity(&field.name)?, false)));
+        let count: Result<Quantity> = Ok(Statistic::Count.quantity_of(&Quantity::unknown(), false));
+        for (field, quantity) in self.output_fields().iter().zip(std::iter::once(count).chain(reduced)) {
+            let quantity = quantity?;
+            let is_shared = are_shared && quantity.kind == Kind::Amount;
+            output.set_quantity(
+                &field.name,
+                &if is_shared { quantity.copied(Copied::Totals, &source.name()) } else { quantity },
+            );
+        }
+        Ok(())
     }
 
     pub fn read(&self, batch: &Batch) -> Result<Columns> {

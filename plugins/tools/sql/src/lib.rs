@@ -1,8 +1,12 @@
 //! `vector_sql`.
 
+mod lineage;
+
 use geowarrant_kit::prelude::*;
 use geowarrant_kit::report::size_of;
 use geowarrant_kit::sql::{Answer, Database};
+
+use lineage::Traced;
 
 plugin! { name: "sql", tools: [VectorSql] }
 
@@ -11,7 +15,7 @@ const SHOWN_TEXT: usize = 2000;
 const SHOWN_GEOMETRY: usize = 200;
 
 /// Run one SQLite SELECT over layers and tables. Each has its fields, `fid` and `geometry`, all in one CRS. ST_Area, ST_Length, ST_Distance,
-/// ST_DWithin and ST_Buffer are in metres on the ground in any CRS; joins on ST_Intersects, ST_Within and the like use an index. 1/2 is 0.
+/// ST_DWithin and ST_Buffer are in metres on the ground in any CRS; joins on ST_Intersects, ST_Within and the like use an index.
 #[input]
 struct VectorSql {
     /// The layers and tables to query, by table name, as {"t": {"uri": "t.csv"}}.
@@ -78,7 +82,7 @@ struct Table<'a> {
 impl Tool for VectorSql {
     const INDEX_LINE: Option<&str> =
         Some("(inputs: {table: {uri}}, sql, output): SQLite with ST_ functions, in metres");
-    const DOMAINS: &[&str] = &["crs_datum"];
+    const DOMAINS: &[&str] = &["crs_datum", "quantity"];
     const TOOLSET: Option<&str> = Some("vector");
     type Output = Answered;
 
@@ -95,11 +99,20 @@ impl Tool for VectorSql {
             Some(_) => reconciler.plan_as_chosen(plan),
             None => reconciler.plan(plan),
         };
-        Ok(tables.iter().flat_map(|table| &table.reconciler).fold(Plan::new(), decide))
+        let faults = self.trace(&tables, false)?.map(|traced| traced.faults).unwrap_or_default();
+        let plan = Plan::new().unless("sql", faults, self.inputs.0.iter().map(|(_, input)| input.source.dataset()));
+        Ok(tables.iter().flat_map(|table| &table.reconciler).fold(plan, decide))
     }
 
     fn run(&self) -> Result<Answered> {
         let (tables, crs) = self.tables()?;
+        let traced = self.trace(&tables, self.output.is_some())?.unwrap_or_else(|| {
+            warning!(
+                "meaning_unchecked",
+                "The query's syntax is too unusual to check its sums and means against what the fields hold."
+            );
+            Traced::default()
+        });
         let (database, page) = (Database::new(crs.as_ref()), self.page.rows(DEFAULT_ROWS));
         for (number, Table { name, layer, reconciler }) in tables.iter().enumerate() {
             call::begin_step(&format!("Reading {name}"), 0.4 * (number + 1) as f64 / tables.len() as f64);
@@ -113,17 +126,19 @@ impl Tool for VectorSql {
         }
         call::begin_step("Querying", 0.8);
         let kept = if self.output.is_some() { 0..u64::MAX } else { page.clone() };
-        let answer = database.query(&self.sql, &json!(self.params).to_string(), kept.start, kept.end - kept.start)?;
+        let sql = traced.guards.applied_to(&self.sql);
+        let answer = database.query(&sql, &json!(self.params).to_string(), kept.start, kept.end - kept.start)?;
+        let mut fields = answer.fields();
+        fields.iter_mut().for_each(|field| field.name = traced.guards.as_written(&field.name));
         let crs_text = crs.as_ref().map(Crs::short_text);
         let written = self
             .output
             .as_ref()
-            .map(|output| write(&answer, self.fields_to_write(&answer, &tables), output, crs))
+            .map(|output| write(&answer, self.fields_to_write(fields.clone(), &tables), &traced, output, crs))
             .transpose()?;
 
-        let mut rows = shown_rows(&answer, page.start - kept.start, (page.end - page.start) as u32)?;
-        let columns: Vec<_> =
-            answer.fields().into_iter().map(|field| Column { name: field.name, dtype: field.dtype }).collect();
+        let mut rows = shown_rows(&answer, &fields, page.start - kept.start, (page.end - page.start) as u32)?;
+        let columns: Vec<_> = fields.into_iter().map(|field| Column { name: field.name, dtype: field.dtype }).collect();
         let reconciled: Vec<_> = tables
             .iter()
             .flat_map(|table| &table.reconciler)
@@ -148,7 +163,7 @@ impl Tool for VectorSql {
 
 impl VectorSql {
     /// A column without a name is called by its expression, whose values must not travel in a file.
-    fn fields_to_write(&self, answer: &Answer, tables: &[Table]) -> Vec<Field> {
+    fn fields_to_write(&self, mut fields: Vec<Field>, tables: &[Table]) -> Vec<Field> {
         let is_named = |name: &str| {
             let is_quoted =
                 |mark: &char| self.sql.contains(&format!("{mark}{name}{}", if *mark == '[' { ']' } else { *mark }));
@@ -158,7 +173,6 @@ impl VectorSql {
             let mut words = name.split(|letter: char| !letter.is_alphanumeric() && letter != '_');
             name.contains('\'') || words.any(|word| word.starts_with(|first: char| first.is_ascii_digit()))
         };
-        let mut fields = answer.fields();
         for (number, field) in
             (1..).zip(&mut fields).filter(|(_, field)| has_value(&field.name) && !is_named(&field.name))
         {
@@ -166,6 +180,12 @@ impl VectorSql {
             warning!("column_renamed", "A column with no name was written as {}. Name it with AS.", field.name);
         }
         fields
+    }
+
+    fn trace(&self, tables: &[Table], wants_quantities: bool) -> Result<Option<Traced>> {
+        let inputs =
+            Vec::from_iter(tables.iter().map(|table| lineage::Input { name: table.name, layer: &table.layer }));
+        lineage::trace(&self.sql, &inputs, wants_quantities)
     }
 
     fn tables(&self) -> Result<(Vec<Table<'_>>, Option<Crs>)> {
@@ -207,7 +227,13 @@ impl VectorSql {
     }
 }
 
-fn write(answer: &Answer, fields: Vec<Field>, output: &OutputVector, crs: Option<Crs>) -> Result<Written> {
+fn write(
+    answer: &Answer,
+    fields: Vec<Field>,
+    traced: &Traced,
+    output: &OutputVector,
+    crs: Option<Crs>,
+) -> Result<Written> {
     let first_type =
         answer.read(0, BATCH_SIZE)?.1.wkb_types().into_iter().find(|found| found.flat.dimension().is_some());
     let layer = Layer::define(
@@ -216,6 +242,7 @@ fn write(answer: &Answer, fields: Vec<Field>, output: &OutputVector, crs: Option
         &fields,
         answer.geometry_name().map(|_| first_type.unwrap_or_default().code()),
     )?;
+    traced.quantities.iter().for_each(|(name, quantity)| layer.set_quantity(name, quantity));
     call::begin_step("Writing", 1.0);
     let mut export = Export::in_crs(output.name(), &layer, crs.filter(|_| answer.geometry_name().is_some()))?;
     let (written, ()) = export.write(|sink| {
@@ -228,8 +255,8 @@ fn write(answer: &Answer, fields: Vec<Field>, output: &OutputVector, crs: Option
     Ok(written)
 }
 
-fn shown_rows(answer: &Answer, first: u64, count: u32) -> Result<Vec<Value>> {
-    let ((rows, shapes), fields, geometry) = (answer.read(first, count)?, answer.fields(), answer.geometry_name());
+fn shown_rows(answer: &Answer, fields: &[Field], first: u64, count: u32) -> Result<Vec<Value>> {
+    let ((rows, shapes), geometry) = (answer.read(first, count)?, answer.geometry_name());
     let brief = |value: Value| value.as_str().map(|text| clip(text, SHOWN_TEXT).into()).unwrap_or(value);
     let row = |(values, text): (Vec<Value>, Option<String>)| {
         let shape = geometry.as_deref().map(|name| (name, text.map(|text| clip(&text, SHOWN_GEOMETRY)).into()));

@@ -28,6 +28,8 @@ struct Tally {
     reservoir: Option<Reservoir>,
     infinite: u64,
     ground: GroundMean,
+    /// For decibels: the sum of their powers, and how many there are.
+    powers: Option<[f64; 2]>,
 }
 
 pub fn bands(raster: &Raster, dataset: &Dataset, bands: &[u32], request: &Request) -> Result<Vec<BandStatistics>> {
@@ -76,6 +78,13 @@ fn first_pass(
             classes.add(&tile.clone().into_cells(), areas.as_deref());
         }
         uneven.into_iter().for_each(|footprints| tally.ground.add(&tile, footprints));
+        if let Some([sum, count]) = &mut tally.powers {
+            let mut cells = tile.clone().into_cells();
+            Scaling::of(&tally.band).apply(&mut cells);
+            for decibels in cells.into_iter().filter(|cell| cell.is_finite()) {
+                (*sum, *count) = (*sum + 10f64.powf(decibels / 10.0), *count + 1.0);
+            }
+        }
         let (values, infinite) = usable_values(tile);
         tally.infinite += infinite;
         tally.add(&values);
@@ -124,13 +133,15 @@ impl Tally {
         sample_size: Option<usize>,
         spare_bytes: usize,
     ) -> Result<Self> {
-        let (band, kind) = (raster.band(index)?, raster.data_kind(dataset, index)?.kind);
+        let (band, quantity) = (raster.band(index)?, raster.quantity(dataset, index)?);
+        let kind = quantity.data_kind();
         Ok(Self {
             summary: Summary::new(&band, spare_bytes),
             classes: (kind == DataKind::Categorical).then(Classes::default),
             reservoir: sample_size.map(Reservoir::new),
             infinite: 0,
             ground: GroundMean::default(),
+            powers: (quantity.kind == Kind::Logarithm).then_some([0.0; 2]),
             index,
             band,
             kind,
@@ -162,6 +173,7 @@ impl Tally {
             nodata_count: raster.size().cells() - valid_count,
             sample_count: (used < valid_count || expansion > 1.0).then_some(used),
             data_kind: self.kind,
+            power_mean: self.powers.filter(|[_, count]| *count > 0.0).map(|[sum, count]| 10.0 * (sum / count).log10()),
             unit: unit.clone().filter(|_| !is_scaled),
             scaled: is_scaled.then(|| Scaled {
                 scale,
@@ -187,6 +199,12 @@ impl Tally {
                 "Band {index} holds angles, and these figures treat 359 and 1 as far apart. If it does not, pass data_kind."
             ),
             _ => {}
+        }
+        if self.powers.is_some() {
+            warning!(
+                "arithmetic_on_logarithms",
+                "Band {index} holds decibels, whose own mean is below the mean power. Use power_mean."
+            );
         }
         if self.classes.as_ref().is_some_and(Classes::is_overfull) {
             warning!(

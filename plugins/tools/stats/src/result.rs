@@ -33,6 +33,9 @@ pub struct BandStatistics {
     pub sample_count: Option<u64>,
     /// Inferred, unless stated or tagged.
     pub data_kind: DataKind,
+    /// For decibels: the mean of their powers, in decibels.
+    #[field(omit_if_empty)]
+    pub power_mean: Option<f64>,
     /// Of these figures. Null where they await a scale: then it is under scaled.
     pub unit: Option<String>,
     /// The figures after scale and offset, if the band has them. The others are of stored values.

@@ -83,11 +83,29 @@ struct Derived {
 impl Tool for RasterTerrain {
     const INDEX_LINE: Option<&str> =
         Some("(uri, product, output, unit): slope, aspect, hillshade, curvature, tpi, tri, roughness");
+    const DOMAINS: &[&str] = &["quantity"];
     const TOOLSET: Option<&str> = Some("raster");
     type Output = Derived;
 
-    fn run(&self) -> Result<Derived> {
+    fn plan(&self) -> Result<Plan> {
         self.check_arguments()?;
+        let dem = self.source.channel(self.band)?;
+        dem.require_surface("not_elevation", "it holds no heights. Give a DEM")?;
+        let quantity = dem.surface()?;
+        let fault = match self.product {
+            Product::Slope => quantity.check(Operation::Slope),
+            // Coarse cells make a picture or a direction general, and not wrong.
+            Product::Aspect | Product::Hillshade => {
+                quantity.check(Operation::Slope).filter(|fault| fault.code != "smoothed_surface")
+            }
+            Product::Curvature => quantity.check(Operation::Slope).or(quantity.check(Operation::Texture)),
+            Product::Tpi | Product::Tri | Product::Roughness => quantity.check(Operation::Texture),
+        };
+        let fault = fault.or_else(|| self.z_unit?.contradicts(&quantity));
+        Ok(Plan::new().unless(&spelled(self.product), fault, [dem.dataset]))
+    }
+
+    fn run(&self) -> Result<Derived> {
         let (dem, product) = (self.source.channel(self.band)?.into_heights()?, self.product);
         let needs_ground = !matches!(product, Product::Tpi | Product::Tri | Product::Roughness);
         let footprints = needs_ground.then(|| dem.footprints()).transpose()?;
@@ -101,7 +119,19 @@ impl Tool for RasterTerrain {
 
         product.reference().into_iter().for_each(call::cite);
         dem.require_no_fill(|_| false)?;
-        dem.require_surface("not_elevation", "it holds no heights. Give a DEM")?;
+        match dem.quantity()?.support.map(|support| support.cells_across) {
+            Some(across @ 1.5..) => warning!(
+                "refined_surface",
+                "The DEM was measured on cells {} times as wide, and has no more detail than those.",
+                rounded(across)
+            ),
+            Some(across @ ..0.6) => warning!(
+                "smoothed_surface",
+                "The DEM was made {} times coarser, so slopes are gentler than on the original.",
+                rounded(across.recip())
+            ),
+            _ => {}
+        }
         if footprints.as_ref().is_some_and(|footprints| footprints.has_gaps()) {
             call::warn(
                 "off_the_earth",
@@ -153,10 +183,16 @@ impl RasterTerrain {
             _ => self.target.canvas(dem, "float32")?,
         };
         canvas.layout.set_label(1, &report::spelled(self.product), unit.unwrap_or_default());
-        Ok(canvas.of_kind(Some(if self.product == Product::Aspect {
-            DataKind::Circular
-        } else {
-            DataKind::Continuous
-        })))
+        let (kind, role) = match self.product {
+            Product::Slope if self.unit == Some(SlopeUnit::Percent) => (Kind::Measure, "slope"),
+            Product::Slope => (Kind::Angle, "slope"),
+            Product::Aspect => (Kind::Angle, "direction"),
+            Product::Hillshade => (Kind::Measure, "hillshade"),
+            Product::Curvature => (Kind::Measure, "curvature"),
+            Product::Tpi | Product::Tri | Product::Roughness => (Kind::Measure, "ruggedness"),
+        };
+        Ok(canvas.holding([Quantity::derived(kind, format!("it is a DEM's {}", spelled(self.product)))
+            .in_unit(unit)
+            .with_role(role)]))
     }
 }

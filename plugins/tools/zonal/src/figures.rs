@@ -77,18 +77,39 @@ impl Wanted {
             .collect()
     }
 
+    /// Gives the last columns of a table, which are [`Self::columns`], their quantities.
+    pub fn describe(&self, layer: &Layer, classes: &[f64], of: &Quantity, are_totals_shared: bool) {
+        let plain =
+            self.0.iter().map(|(_, statistic)| *statistic).filter(|statistic| *statistic != Statistic::Fractions);
+        let figure = |statistic: Statistic| match statistic.quantity_of(of, false) {
+            total if total.kind == Kind::Amount && are_totals_shared => total.copied(Copied::Totals, &layer.name()),
+            other => other,
+        };
+        let share = Quantity::derived(Kind::Ratio, "it is a share of a zone").in_unit(Some("1")).with_base("area");
+        let quantities = Vec::from_iter(plain.map(figure).chain(std::iter::repeat_n(share, classes.len() + 1)));
+        for (field, quantity) in layer.fields().iter().rev().zip(quantities.iter().rev()) {
+            layer.set_quantity(&field.name, quantity);
+        }
+    }
+
     /// Adds the `aggregation` decision. `zones` are some of those to come.
-    pub fn decide(&self, plan: Plan, rule: Rule, channels: &[&Channel], zones: &[Zone], scaled: Option<bool>) -> Plan {
+    pub fn decide(
+        &self,
+        plan: Plan,
+        rule: Rule,
+        channels: &[&Channel],
+        zones: &[Zone],
+        facts: facts::Aggregation,
+    ) -> Plan {
         let names: Vec<&str> = self.0.iter().map(|(name, _)| name.as_str()).collect();
         let mut cells: Vec<f64> =
             zones.iter().filter(|zone| zone.area > 0.0 && zone.inside > 0.0).map(|zone| zone.area).collect();
         let small = cells.iter().filter(|area| **area < 1.0 - 1e-6).count() as f64 / cells.len().max(1) as f64;
         let context = facts::Aggregation {
             bands: Some(vec![channels[0].index]),
-            scaled,
             small_zone_share: Some(small),
             median_zone_cells: median(&mut cells),
-            fields: None,
+            ..facts
         };
         let others = channels[1..].iter().map(|channel| channel.dataset.clone());
         plan.decide("aggregation", json!({"statistic": names.join(", "), "rule": rule}), &channels[0].dataset)

@@ -246,8 +246,7 @@ impl Wanted {
     /// What `area_weighted` comes to when it is left out: none for wherever cells differ. An amount per cell has its cell's area in it already.
     pub fn weighing(&self, stated: Option<bool>, values: &Channel, weights: Option<&Channel>) -> Result<Option<bool>> {
         let are_amounts = |weights: &Channel| {
-            let unit = weights.band()?.unit().unwrap_or_default().to_lowercase();
-            let is_density = ["/", "per ", "-2", "%"].iter().any(|sign| unit.contains(sign));
+            let is_density = matches!(weights.quantity()?.kind, Kind::Density | Kind::Ratio);
             let is_share = weights.sample()?.range().is_some_and(|(_, high)| high * weights.scaling.scale <= 1.0);
             Ok::<_, Error>(weights.kind()? == DataKind::Count || !(is_density || is_share))
         };

@@ -91,7 +91,7 @@ impl Tool for RasterSample {
             self.rule.unwrap_or_default(),
             &files,
             &self.zones(&job, first)?,
-            self.stack.scaled,
+            facts::Aggregation { scaled: self.stack.scaled, ..Default::default() },
         );
         Ok(if self.stats.is_none() && self.rule.is_none() { plan.defaulted() } else { plan })
     }
@@ -153,9 +153,7 @@ impl Job {
     fn unit(&self) -> Result<Option<String>> {
         let units = self.files().map(|scenes| scenes[0].channels[0].unit()).collect::<Result<Vec<_>>>()?;
         let mut stated = units.iter().flatten();
-        match stated.next().and_then(|first| {
-            Some((first, stated.find(|other| Channel::plain_unit(other) != Channel::plain_unit(first))?))
-        }) {
+        match stated.next().and_then(|first| Some((first, stated.find(|other| !Unit::agree(other, first))?))) {
             Some((first, other)) => {
                 let cause = format!("Some files are in {first:?} and some in {other:?}, so they make no one series");
                 Err(err!("mixed_scaling", "{cause}. Sample them apart, or convert some with raster_calc."))

@@ -117,7 +117,7 @@ struct Notes {
 impl Tool for ZonalStats {
     const INDEX_LINE: Option<&str> =
         Some("(uri, zones, stats, output): statistics of a raster in each feature, or its value at each point");
-    const DOMAINS: &[&str] = &["aggregation"];
+    const DOMAINS: &[&str] = &["aggregation", "quantity"];
     const TOOLSET: Option<&str> = Some("raster");
     type Output = Summarised;
 
@@ -128,7 +128,12 @@ impl Tool for ZonalStats {
         self.attributes.iter().flatten().try_for_each(|name| sample.column(name).map(drop))?;
         let zones =
             Placer::new(&job.channel)?.place(Repairs::default().apply(sample.geometries(), &[])?, job.crs.as_ref())?;
-        let plan = job.wanted.decide(Plan::new(), self.rule.unwrap_or_default(), &[&job.channel], &zones, self.scaled);
+        let weights = job.weights.as_ref().map(Channel::quantity).transpose()?;
+        let fault = weights.and_then(|weights| weights.check(Operation::Weigh));
+        let plan = Plan::new().unless("weights", fault, job.weights.iter().map(Dataset::from));
+        let facts =
+            facts::Aggregation { scaled: self.scaled, is_weighted: job.weights.is_some(), ..Default::default() };
+        let plan = job.wanted.decide(plan, self.rule.unwrap_or_default(), &[&job.channel], &zones, facts);
         Ok(if self.stats.is_none() && self.percentiles.is_none() && self.rule.is_none() {
             plan.defaulted()
         } else {
@@ -140,12 +145,14 @@ impl Tool for ZonalStats {
         let job = self.prepare()?;
         job.weights.iter().try_for_each(|weights| weights.require_no_fill(|_| false))?;
         let (outcomes, remainder) = self.reduce(&job)?;
-        let in_no_zone = remainder.map(|remainder| self.unzoned(&job, remainder)).transpose()?.flatten();
+        let mut zones_overlap = false;
+        let in_no_zone =
+            remainder.map(|remainder| self.unzoned(&job, remainder, &mut zones_overlap)).transpose()?.flatten();
         let (mut rows, zone_count) = (self.rows(&job, &outcomes)?, outcomes.len() as u64);
         let next_offset = self.page.finish(&mut rows, zone_count, ROW_BYTES);
         call::begin_step("Writing", 1.0);
         let output =
-            self.output.as_ref().map(|output| table::write(output, &job.layer, &job.wanted, &outcomes)).transpose()?;
+            self.output.as_ref().map(|output| table::write(output, &job, &outcomes, zones_overlap)).transpose()?;
 
         let shown = || outcomes.iter().skip(self.page.rows(DEFAULT_ROWS).start as usize).take(rows.len());
         let is_shown = |code: f64| shown().any(|outcome| outcome.figures.has_class(code));
@@ -207,10 +214,11 @@ impl ZonalStats {
         Ok(Job { channel, weights, layer, crs, wanted, footprints })
     }
 
-    fn unzoned(&self, job: &Job, remainder: Remainder) -> Result<Option<Unzoned>> {
+    fn unzoned(&self, job: &Job, remainder: Remainder, zones_overlap: &mut bool) -> Result<Option<Unzoned>> {
         call::begin_step("Adding up the whole raster", 0.95);
         let mut totals = remainder.measure(&job.channel, self.rule.unwrap_or_default())?;
-        if totals.as_ref().is_some_and(|totals| totals.zones_overlap) {
+        *zones_overlap = totals.as_ref().is_some_and(|totals| totals.zones_overlap);
+        if *zones_overlap {
             let (mut merged, shapes) =
                 (Remainder::default(), Repairs::default().apply(job.layer.read_all()?.geometries(), &[])?);
             merged.add(&Placer::new(&job.channel)?.place(shapes.union()?, job.crs.as_ref())?);

@@ -6,7 +6,7 @@ mod values;
 
 use geowarrant_kit::OutputSize;
 use geowarrant_kit::prelude::*;
-use geowarrant_kit::raster::{Abilities, DATA_KIND_TAG, integer_range};
+use geowarrant_kit::raster::{Abilities, integer_range};
 
 use audit::{Contents, Promise};
 use options::Options;
@@ -167,7 +167,8 @@ impl RasterConvert {
 
         let own = raster.common_dtype(&bands, &dataset.name);
         let dtype = self.choose_dtype(&own, &abilities)?;
-        let data_kind = raster.common_kind(&dataset, &bands)?;
+        let quantities = raster.quantities(&dataset, &bands)?;
+        let data_kind = DataKind::common(&quantities);
         self.rescale().map(Rescale::check).transpose()?;
         if self.rescale().is_some() && data_kind == Some(DataKind::Categorical) {
             bail_argument!(
@@ -182,7 +183,8 @@ impl RasterConvert {
         layout.set_dtype(&dtype);
         layout.set_overviews(&factors, &overview_method);
         layout.allow_loss();
-        data_kind.into_iter().for_each(|kind| layout.set_tag(DATA_KIND_TAG, &kind.to_string()));
+
+        layout.set_quantities(&quantities, bands.len() as u32);
         self.nodata.into_iter().for_each(|nodata| layout.set_nodata(nodata.0));
         layout.check()?;
         let (changes_type, has_overviews) =

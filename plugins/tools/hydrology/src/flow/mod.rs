@@ -56,7 +56,7 @@ impl Tool for HydroFlow {
     const INDEX_LINE: Option<&str> = Some(
         "(uri, conditioning: fill|breach, outputs: {conditioned|direction|accumulation|streams|twi|hand: path}): route flow over a DEM",
     );
-    const DOMAINS: &[&str] = &["hydrology"];
+    const DOMAINS: &[&str] = &["hydrology", "quantity"];
     const TOOLSET: Option<&str> = Some("raster");
     type Output = Routed;
 

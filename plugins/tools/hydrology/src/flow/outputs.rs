@@ -99,18 +99,22 @@ impl<'a> Writer<'a> {
         let z_unit = json!(self.inputs.z_unit);
         let z_unit = z_unit.as_str().unwrap_or_default();
         // An accumulation is no amount per cell: summing it on resampling would count cells many times over.
-        let (dtype, unit, kind) = match product {
-            "conditioned" => (if self.inputs.is_wide { "float64" } else { "float32" }, z_unit, DataKind::Continuous),
-            "direction" | "streams" => ("uint8", "", DataKind::Categorical),
-            "accumulation" => {
-                (if self.routing == Routing::D8 { "uint32" } else { "float64" }, "cells", DataKind::Continuous)
+        let (dtype, unit, kind, role) = match product {
+            "conditioned" => {
+                (if self.inputs.is_wide { "float64" } else { "float32" }, z_unit, Kind::Measure, "elevation")
             }
-            "area" => ("float64", "m2", DataKind::Continuous),
-            "hand" => ("float32", z_unit, DataKind::Continuous),
-            _ => ("float32", "", DataKind::Continuous),
+            "direction" => ("uint8", "", Kind::Class, "flow direction"),
+            "streams" => ("uint8", "", Kind::Class, "rank"),
+            "accumulation" => {
+                (if self.routing == Routing::D8 { "uint32" } else { "float64" }, "cells", Kind::Measure, "accumulation")
+            }
+            "area" => ("float64", "m2", Kind::Measure, "accumulation"),
+            "hand" => ("float32", z_unit, Kind::Measure, "height above drainage"),
+            _ => ("float32", "", Kind::Measure, "wetness"),
         };
         let canvas = RasterTarget::from(output).canvas(&self.inputs.site.channel, dtype)?;
         canvas.layout.set_label(1, product, unit);
-        Ok(canvas.of_kind(Some(kind)))
+        let quantity = Quantity::derived(kind, format!("it is hydro_flow's {product}")).with_role(role);
+        Ok(canvas.holding([quantity.in_unit(Some(unit).filter(|unit| !unit.is_empty()))]))
     }
 }

@@ -30,7 +30,9 @@ impl Target {
         if let Some(raster) = output.raster() {
             let canvas = RasterTarget::from(&raster).canvas(&site.channel, "uint16")?;
             canvas.layout.set_label(1, "watershed", "");
-            return Ok(Self::Labels(canvas.with_nodata(Some(0.0)).of_kind(Some(DataKind::Categorical))));
+            return Ok(Self::Labels(
+                canvas.with_nodata(Some(0.0)).holding([Quantity::derived(Kind::Identifier, "it numbers basins")]),
+            ));
         }
         let mut fields = FIELDS.map(|(name, dtype)| Field::new(name, dtype)).to_vec();
         fields.extend(is_split.then(|| Field::new("local_m2", "float64")));

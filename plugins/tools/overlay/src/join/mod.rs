@@ -111,7 +111,7 @@ impl Tool for VectorJoin {
     const INDEX_LINE: Option<&str> = Some(
         "(uri, other, output, predicate or on, aggregates): join by place, nearness or key; count points in polygons",
     );
-    const DOMAINS: &[&str] = &["crs_datum", "aggregation"];
+    const DOMAINS: &[&str] = &["crs_datum", "aggregation", "quantity"];
     const TOOLSET: Option<&str> = Some("vector");
     type Output = Joined;
 
@@ -124,7 +124,12 @@ impl Tool for VectorJoin {
             bail!("borders_moved", "{cause}. Use within_distance with a few centimetres.");
         }
         let plan = job.reconciler.iter().fold(Plan::new(), |plan, reconciler| reconciler.plan(plan));
-        Ok(job.aggregates.iter().fold(plan, |plan, aggregates| aggregates.plan(plan, &job.other.dataset)))
+        let Some(aggregates) = &job.aggregates else { return Ok(plan) };
+        let summed = aggregates.summed().next().filter(|_| self.predicate == Some(Predicate::Intersects));
+        let spill = summed.map(|field| job.other.layer.spill_over(&job.layer, &field.name)).transpose()?.flatten();
+        let plan = plan.unless("sum", spill, [job.other.dataset.clone(), self.source.dataset()]);
+        let keys = job.keys.iter().map(|[_, other]| other.name.clone());
+        Ok(aggregates.plan(plan, &job.other.dataset, Some(keys.collect())))
     }
 
     fn run(&self) -> Result<Joined> {
@@ -139,11 +144,10 @@ impl Tool for VectorJoin {
         let (written, outcome) = export.write(|sink| {
             let mut outcome = Outcome { uses: uses.clone(), ..Outcome::default() };
             matcher.start_over();
-            job.layer
-                .for_each_batch(|batch| {
-                    self.join_batch(&job, &mut matcher, columns.as_ref(), &batch, &mut outcome, sink)
-                })
-                .map(|()| outcome)
+            job.layer.for_each_batch(|batch| {
+                self.join_batch(&job, &mut matcher, columns.as_ref(), &batch, &mut outcome, sink)
+            })?;
+            job.describe(&outcome).map(|()| outcome)
         })?;
         let (matched_count, mut near_miss_count) = (outcome.seen - outcome.unmatched.count, 0);
         let mut hint = String::new();
@@ -180,6 +184,19 @@ impl Tool for VectorJoin {
             renamed: job.combined.renamed.clone(),
             reconciled: job.reconciler.as_ref().map(Reconciler::report).transpose()?.flatten(),
         })
+    }
+}
+
+impl Job {
+    /// Records in the output which side's features now count more than once.
+    fn describe(&self, outcome: &Outcome) -> Result<()> {
+        let is_reused = outcome.uses.iter().any(|uses| *uses > 1);
+        if let Some(aggregates) = &self.aggregates {
+            return aggregates.describe(&self.other.layer, &self.combined.layer, is_reused);
+        }
+        let mut repeated =
+            [outcome.multiple.count > 0, is_reused].into_iter().enumerate().filter(|(_, repeats)| *repeats);
+        repeated.try_for_each(|(source, _)| self.combined.mark_copied(source, Copied::Rows))
     }
 }
 

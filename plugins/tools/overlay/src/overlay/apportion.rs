@@ -71,6 +71,14 @@ impl Apportion {
         computed
     }
 
+    /// Gives the output's last fields, which are these, their quantities.
+    pub fn describe(&self, layers: &[&Layer], output: &Layer) -> Result<()> {
+        for ((side, field), made) in self.fields.iter().rev().zip(output.fields().iter().rev()) {
+            output.set_quantity(&made.name, &layers[*side].quantity(&field.name)?.after(Operation::Split));
+        }
+        Ok(())
+    }
+
     pub fn balances(&self) -> Vec<Balance> {
         self.fields
             .iter()

@@ -8,6 +8,8 @@ use super::{Details, Job, Operation, VectorOverlay, multi_type};
 use crate::other::{self, Other};
 
 const SLIVER_SHARE: f64 = 0.01;
+/// A piece with this much of its feature stands for all of it.
+const WHOLE_SHARE: f64 = 1.0 - SLIVER_SHARE;
 
 /// Its name, and what it takes of a size.
 type SizeColumn = (&'static str, fn(Size) -> Option<f64>);
@@ -55,11 +57,13 @@ struct Report {
     other_shares: Vec<f64>,
     shared_count: u64,
     pair_count: u64,
+    /// For each layer, whether some feature is in several pieces or lacks a part.
+    is_cut: [bool; 2],
 }
 
 impl Cut {
     pub fn new(call: &VectorOverlay, layer: Layer, other: Other) -> Result<Self> {
-        use Operation::*;
+        use self::Operation::*;
         let (operation, reconciler) = (call.operation, other.reconciler(&call.source, &layer)?);
         let keeps_shared = matches!(operation, Intersection | Union | Identity);
         let (keeps_rest, has_other) =
@@ -182,7 +186,18 @@ impl Work {
             report.overlapping[1]
                 .add(&indices_where(&report.other_shares, |sum| *sum > 1.0 + ROUNDING), &held.batch.ids());
         }
-        Ok(report)
+        self.describe(&report).map(|()| report)
+    }
+
+    fn describe(&self, report: &Report) -> Result<()> {
+        let repeats = [report.overlapping[0].count > 0, report.other_shares.iter().any(|sum| *sum > 1.0 + ROUNDING)];
+        for (side, (is_cut, repeats)) in report.is_cut.into_iter().zip(repeats).enumerate() {
+            let copied = is_cut.then_some(Copied::Pieces).or(repeats.then_some(Copied::Rows));
+            copied.into_iter().try_for_each(|into| self.combined.mark_copied(side, into))?;
+        }
+        let share = Quantity::derived(Kind::Measure, "it is a piece's share of its feature").in_unit(Some("1"));
+        self.combined.layer.set_quantity("share", &share);
+        self.apportion.describe(&self.layers.each_ref(), &self.combined.layer)
     }
 
     fn cut_batch(&self, own: &Side, held: &Side, index: &Index, report: &mut Report, sink: &mut Sink) -> Result<()> {
@@ -235,6 +250,9 @@ impl Work {
                 shares.get(piece).copied(),
                 held.sizes.get(*other as usize).map(|whole| size.share_of(*whole).min(1.0)),
             );
+            for (is_cut, share) in report.is_cut.iter_mut().zip([share, other_share]) {
+                *is_cut |= share.is_some_and(|share| share < WHOLE_SHARE);
+            }
             other_share.into_iter().for_each(|share| report.other_shares[*other as usize] += share);
             report.slivers +=
                 u64::from(size.is_thin() && share.into_iter().chain(other_share).all(|share| share < SLIVER_SHARE));

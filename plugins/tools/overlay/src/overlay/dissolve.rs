@@ -32,7 +32,11 @@ impl<'a> Dissolve<'a> {
 
 impl Job for Dissolve<'_> {
     fn plan(&self) -> Plan {
-        self.aggregates.plan(Plan::new(), &self.call.source.dataset())
+        self.aggregates.plan(
+            Plan::new(),
+            &self.call.source.dataset(),
+            Some(self.by.iter().map(|field| field.name.clone()).collect()),
+        )
     }
 
     fn run(mut self: Box<Self>) -> Result<(Written, Details)> {
@@ -64,6 +68,14 @@ impl Job for Dissolve<'_> {
         let mut merged = valid.union_by(&groups)?;
         if self.call.operation == Operation::ConvexHull {
             merged = merged.derive("convex-hull", self.layer.crs()?.filter(Crs::is_geographic).as_ref())?;
+        }
+        self.aggregates.describe(&self.layer, &self.combined.layer, false)?;
+        // Each group has one row, however many it had.
+        for field in &self.by {
+            if let Some(mut quantity) = Fields::of(&self.layer)?.recorded(&field.name) {
+                quantity.copies = None;
+                self.combined.layer.set_quantity(&field.name, &quantity);
+            }
         }
         let firsts: Vec<u32> = groups.iter().map(|members| members[0]).collect();
         let (written, ()) =

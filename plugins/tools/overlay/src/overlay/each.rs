@@ -104,7 +104,7 @@ impl Job for Explode<'_> {
         let (crs, splits) = (layer.crs()?, apportion.splits(0));
         call::begin_step("Exploding", 1.0);
         let (written, (repairs, apportioned)) = export.write(|sink| {
-            let (mut repairs, mut balances) = (Repairs::default(), apportion.balances());
+            let (mut repairs, mut balances, mut is_cut) = (Repairs::default(), apportion.balances(), false);
             layer.for_each_batch(|batch| {
                 // Only sizes need valid shapes.
                 let shapes = if splits { repairs.apply(batch.geometries(), &batch.ids())? } else { batch.geometries() };
@@ -121,8 +121,13 @@ impl Job for Explode<'_> {
                     apportion.split(&[share], &mut balances, &mut row);
                     rows.push(row);
                 }
+                is_cut |= owners.array_windows().any(|[one, next]| one == next);
                 combined.write(sink, &[(Some(&batch), &owners)], &rows, &parts)
             })?;
+            if is_cut {
+                combined.mark_copied(0, Copied::Pieces)?;
+            }
+            apportion.describe(&[&layer], &combined.layer)?;
             Ok((repairs, balances))
         })?;
         repairs.warn();

@@ -132,7 +132,7 @@ impl Tool for VectorOverlay {
 
 impl VectorOverlay {
     fn job(&self, layer: Layer) -> Result<Box<dyn Job + '_>> {
-        use Operation::*;
+        use self::Operation::*;
         let (operation, name) = (self.operation, spelled(self.operation));
         let takes_other = matches!(operation, Intersection | Union | Difference | SymmetricDifference | Identity);
         let has_groups = operation == Dissolve || (operation == ConvexHull && self.by.is_some());

@@ -5,7 +5,6 @@ mod summary;
 
 use geowarrant_kit::handles;
 use geowarrant_kit::prelude::*;
-use geowarrant_kit::raster::DATA_KIND_TAG;
 
 use crate::record::{Record, echo};
 use crate::{DEFAULT_ROWS, ROW_BYTES};
@@ -101,7 +100,8 @@ impl Tool for RasterQuery {
             .then(|| dataset.within(cut.surroundings(grid.size)).raster())
             .transpose()?;
         let sampled = nearby.as_ref().unwrap_or(&raster);
-        let data_kind = sampled.common_kind(&dataset, &bands)?;
+        let quantities = sampled.quantities(&dataset, &bands)?;
+        let data_kind = DataKind::common(&quantities);
         let data_bands = gaps.data_bands(&bands);
         call::begin_step("Reading cells", 0.4);
         let mut found = self.gather(&raster, data_bands, &cut, data_kind)?;
@@ -127,7 +127,7 @@ impl Tool for RasterQuery {
             let layout = self.layout(name, &raster, &bands)?;
             layout.set_grid(cut.grid);
             layout.set_overviews(&[], DataKind::overview_method(data_kind));
-            data_kind.into_iter().for_each(|kind| layout.set_tag(DATA_KIND_TAG, &kind.to_string()));
+            layout.set_quantities(&quantities, bands.len() as u32);
             gaps.lay_out(&layout);
             writers.push(layout.create()?);
         }

@@ -59,8 +59,22 @@ impl RasterLayer {
                 bail_argument!("bands names {count}. Give one, or three for red, green and blue.");
             }
         }
+        let (quantity, is_shaded) =
+            (raster.quantity(&dataset, bands[0])?, spec.is_underlay() || spec.hillshade == Some(true));
+        let is_ramped = spec.is_stretched() && quantity.kind != Kind::Mask && !quantity.has_role("rank");
+        let has_codes = quantity.data_kind() == DataKind::Categorical && !quantity.is_tentative;
+        if bands.len() == 1 && has_codes && (is_shaded || is_ramped) {
+            let cause = format!(
+                "{} holds classes, because {}, and codes are no heights to shade or ramp",
+                quantity.subject, quantity.because
+            );
+            bail!(
+                "not_a_surface",
+                "{cause}. Leave out hillshade, range and percentiles, or pass data_kind: continuous if they are measurements."
+            );
+        }
         let is_measured = bands.len() == 3 || spec.is_stretched() || spec.breaks.is_some() || spec.is_underlay();
-        let kind = match raster.data_kind(&dataset, bands[0])?.kind {
+        let kind = match quantity.data_kind() {
             DataKind::Categorical if is_measured => DataKind::Continuous,
             kind => kind,
         };

@@ -47,9 +47,9 @@ pub struct Spec {
     pub variable: Option<String>,
     /// Values of a cube's dimensions, as {"level": 850}.
     pub select: Option<Selection>,
-    /// The input's true CRS, if missing or wrong. Never converts.
+    /// The true CRS, if missing or wrong. Never converts.
     pub src_crs: Option<String>,
-    /// The input's true nodata value(s).
+    /// The true nodata value(s).
     pub src_nodata: Option<Missing>,
     #[arg(flatten)]
     table: TableReading,

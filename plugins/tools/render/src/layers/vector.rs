@@ -36,8 +36,20 @@ impl VectorLayer {
         let layer = dataset.layer()?;
         let [field, label] =
             [&spec.field, &spec.label].map(|name| name.as_deref().map(|name| layer.field(name)).transpose());
-        let space = Space::new(layer.crs()?);
-        Ok(Self { spec: spec.clone(), dataset, layer, space, field: field?, label: label?, extent: OnceCell::new() })
+        let (space, field, mut spec) = (Space::new(layer.crs()?), field?, spec.clone());
+        let quantity = field
+            .as_ref()
+            .filter(|_| spec.data_kind.is_none() && spec.breaks.is_none())
+            .map(|field| layer.quantity(&field.name));
+        let is_code = |quantity: &Quantity| {
+            matches!(quantity.kind, Kind::Class | Kind::Identifier)
+                && !quantity.has_role("rank")
+                && !quantity.is_tentative
+        };
+        if quantity.transpose()?.as_ref().is_some_and(is_code) {
+            spec.data_kind = Some(DataKind::Categorical);
+        }
+        Ok(Self { spec, dataset, layer, space, field, label: label?, extent: OnceCell::new() })
     }
 
     pub fn own_extent(&self) -> Result<Option<Bounds>> {

@@ -9,7 +9,7 @@ use std::collections::BTreeMap;
 
 use geowarrant_kit::ground::stretches;
 use geowarrant_kit::prelude::*;
-use geowarrant_kit::raster::DATA_KIND_TAG;
+use geowarrant_kit::quantity::Support;
 
 use crate::heights::{self, Stated};
 use grid::GridOptions;
@@ -90,7 +90,7 @@ pub struct Reprojected {
     bounds: [f64; 4],
     /// A cell's width and height in the unit of dst_crs.
     resolution: [f64; 2],
-    /// The source's type, except that integers become float64 in a sum, and float32 as converted heights.
+    /// The source's type, except that integers become float64 in a sum, and float32 as converted heights or a mask's average.
     dtype: String,
     /// Null where an alpha or mask band marks the empty cells instead.
     nodata: Option<Nodata>,
@@ -110,6 +110,8 @@ struct Job {
     layout: RasterLayout,
     margin: Margin,
     converts_heights: bool,
+    /// Those of the source's bands.
+    quantities: Vec<Quantity>,
 }
 
 impl Tool for RasterReproject {
@@ -130,14 +132,28 @@ impl Tool for RasterReproject {
     }
 
     fn run(&self) -> Result<Reprojected> {
-        let Job { raster, source_crs, target_crs, grid, dtype, layout, margin, converts_heights } = self.prepare()?;
-        let data_kind = raster.common_kind(&self.source.dataset(), &raster.data_bands()?)?;
-        if let Some(kind) = data_kind {
-            layout.set_tag(DATA_KIND_TAG, &kind.to_string());
-        }
+        let Job { raster, source_crs, target_crs, grid, dtype, layout, margin, converts_heights, quantities } =
+            self.prepare()?;
+        let placement = raster.placement(self.source.uri.name())?;
+        let growth = cell_growth(&raster, &placement, &target_crs, &grid)?.cell_side_ratio;
+        let is_moved = !keeps_cells(&placement, &target_crs, &grid)?;
+        let resampled = |quantity: Quantity| {
+            let mut made = match self.resampling {
+                Resampling::Sum if quantity.kind != Kind::Amount => quantity.after(Operation::Total),
+                Resampling::Average if quantity.kind == Kind::Mask => quantity.after(Operation::MeanByArea),
+                _ => quantity,
+            };
+            let support = growth
+                .filter(|_| is_moved)
+                .map(|growth| Support::after(made.support.as_ref(), growth, &spelled(self.resampling)));
+            made.support = support.or(made.support);
+            made.unit = target_crs.height_unit().filter(|_| converts_heights).map(|unit| unit.name).or(made.unit);
+            made
+        };
+        let data_kind =
+            layout.set_quantities(&Vec::from_iter(quantities.into_iter().map(resampled)), raster.band_count());
         layout.set_overviews(&[], DataKind::overview_method(data_kind));
         let nodata = margin.apply(&raster, &layout)?;
-        let placement = raster.placement(self.source.uri.name())?;
         audit::check_control_points(&raster, &placement)?;
         let cropped =
             self.grid.like.as_ref().map_or(Ok(None), |_| audit::cropped(&raster, &placement, &target_crs, &grid))?;
@@ -192,12 +208,18 @@ impl RasterReproject {
         let (target_crs, grid) =
             self.grid.resolve(&raster, &placement, self.dst_crs.as_deref(), self.resampling == Resampling::Sum)?;
         let (target_crs, converts_heights) = self.settle_heights(&raster, &placement, target_crs)?;
+        let quantities = raster.quantities(&dataset, &raster.data_bands()?)?;
+        let are_masks = quantities.iter().all(|quantity| quantity.kind == Kind::Mask);
+        let gives_cover = are_masks && self.resampling == Resampling::Average;
         let dtype = match self.output_dtype(&raster)? {
-            whole if converts_heights && whole.contains("int") => "float32".to_owned(),
+            whole if (converts_heights || gives_cover) && whole.contains("int") => "float32".to_owned(),
             dtype => dtype,
         };
         let layout = RasterLayout::new(self.output.name(), grid, Some(&target_crs), raster.band_count(), &dtype);
-        layout.describe_like(&raster);
+        // A mask's colours and class names are not those of its cover or its count.
+        if !(gives_cover || are_masks && self.resampling == Resampling::Sum) {
+            layout.describe_like(&raster);
+        }
         if let Some(unit) = target_crs.height_unit().filter(|_| converts_heights) {
             layout.set_label(1, &raster.band(1)?.description().unwrap_or_default(), &unit.name);
         }
@@ -208,7 +230,17 @@ impl RasterReproject {
             Margin::choose(&raster, self.nodata.map(|nodata| nodata.0), &dtype, self.resampling == Resampling::Sum)?;
         margin.known_nodata().into_iter().for_each(|nodata| layout.set_nodata(nodata));
         layout.check()?;
-        Ok(Job { source_crs: placement.crs, raster, target_crs, grid, dtype, layout, margin, converts_heights })
+        Ok(Job {
+            source_crs: placement.crs,
+            raster,
+            target_crs,
+            grid,
+            dtype,
+            layout,
+            margin,
+            converts_heights,
+            quantities,
+        })
     }
 
     /// The values of a raster with a vertical CRS are its heights.
@@ -283,4 +315,16 @@ fn cell_growth(raster: &Raster, placement: &Placement, target: &Crs, grid: &Grid
     }
     // Medians, which a pole or a map's edge cannot sway.
     Ok(facts::Resampling { cell_side_ratio: median(&mut sides), cell_area_ratio: median(&mut areas) })
+}
+
+/// Whether the output's cells are the source's own, so that no value moves.
+fn keeps_cells(placement: &Placement, target: &Crs, grid: &Grid) -> Result<bool> {
+    let cells = [(0.0, 0.0), (16.0, 0.0), (0.0, 16.0)].map(|(column, row)| Point::new(column, row));
+    let moved =
+        Vec::from_iter(placement.locate(&cells, target)?.into_iter().map(|place| grid.transform.cell_at(place)));
+    let origin = Point::new(moved[0].x.round(), moved[0].y.round());
+    let is_same = |(cell, moved): (&Point, &Point)| {
+        ((moved.x - origin.x).abs() - cell.x).hypot((moved.y - origin.y).abs() - cell.y) < 0.01
+    };
+    Ok(cells.iter().zip(&moved).all(is_same))
 }

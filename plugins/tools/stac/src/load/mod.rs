@@ -24,6 +24,7 @@ use scaling::Overrides;
 use scenes::{Plane, Scene};
 use summary::Loaded;
 
+const MOST_DESCRIBED_BANDS: usize = 4096;
 const DEFAULT_MOST_ITEMS: u32 = 200;
 /// How many files stand for all at the gate.
 const MOST_JUDGED: usize = 3;
@@ -292,6 +293,16 @@ impl Job {
                     &format!("{} {}", plane.name, step.date),
                     plane.unit.as_deref().unwrap_or_default(),
                 );
+                let declared = match plane.role {
+                    _ if plane.has_classes => Some(Quantity::derived(Kind::Class, "its catalog lists classes")),
+                    role => {
+                        role.map(|role| Quantity::derived(Kind::Measure, "its catalog names the band").with_role(role))
+                    }
+                };
+                declared
+                    .filter(|_| number <= MOST_DESCRIBED_BANDS)
+                    .into_iter()
+                    .for_each(|quantity| layout.set_quantity(number as u32, &quantity));
             }
         }
         Ok(layout)

@@ -38,6 +38,8 @@ pub struct Plane {
     pub name: String,
     pub unit: Option<String>,
     pub has_classes: bool,
+    /// The spectral band that the catalog says it is.
+    pub role: Option<&'static str>,
     pub reading: Reading,
     /// From 0.
     pub band: usize,
@@ -249,6 +251,7 @@ impl StacLoad {
                 (has_classes && self.method() != "mode", stated.filter(|_| declared.is_none()).map(f64::to_bits));
             Ok(Plane {
                 has_classes,
+                role: facts.common_name.as_deref().and_then(geowarrant_kit::quantity::spectral_role),
                 missing,
                 reading: Reading { file: number, picks, nodata },
                 name: if chosen.is_some() || count == 1 { name.to_owned() } else { format!("{name}_{part}") },

@@ -24,7 +24,10 @@ impl Reading<'_> {
             .totals
             .range
             .map(|(value, _)| (value - offset) / scale)
-            .is_some_and(|stored| Fill::is_usual(stored) || Fill::is_usual(stored.round()))
+            // Undoing a scale may leave a whole number a little off.
+            .is_some_and(|stored| {
+                Fill::is_usual(if (stored - stored.round()).abs() < 1e-3 { stored.round() } else { stored })
+            })
     }
 }
 
@@ -146,6 +149,15 @@ impl<'a> Series<'a> {
     pub fn write(&self, output: &OutputVector) -> Result<OutputRef> {
         let classes = Figures::classes_among(self.readings.iter().map(|reading| &reading.figures));
         let (layer, mut export) = lay_out(output, self.points.is_some(), self.wanted, &classes)?;
+        // Rows may be steps of one place, which do add up. A look at a cube's first step can cost as much as its whole series.
+        if let Some(first) =
+            self.readings.first().filter(|first| self.points.is_some() && !first.channel.raster.is_cube())
+        {
+            let quantity = first.channel.quantity()?;
+            if matches!(quantity.kind, Kind::Class | Kind::Identifier | Kind::Angle | Kind::Logarithm | Kind::Density) {
+                layer.set_quantity("value", &quantity);
+            }
+        }
         let width = layer.fields().len();
         let row = |reading: &Reading| {
             self.keys(reading)

@@ -2,7 +2,7 @@
 
 use geowarrant_kit::prelude::*;
 
-use super::Outcome;
+use super::{Job, Outcome};
 use crate::figures::{Figures, Wanted};
 
 /// Fractions take a column for each of `classes`.
@@ -15,9 +15,11 @@ pub fn lay_out(output: &OutputVector, zones: &Layer, wanted: &Wanted, classes: &
     Ok((layer, export))
 }
 
-pub fn write(output: &OutputVector, zones: &Layer, wanted: &Wanted, outcomes: &[Outcome]) -> Result<OutputRef> {
+pub(super) fn write(output: &OutputVector, job: &Job, outcomes: &[Outcome], zones_overlap: bool) -> Result<OutputRef> {
+    let Job { layer: zones, wanted, channel, .. } = job;
     let classes = Figures::classes_among(outcomes.iter().map(|outcome| &outcome.figures));
     let (layer, mut export) = lay_out(output, zones, wanted, &classes)?;
+    wanted.describe(&layer, &classes, &channel.quantity()?, zones_overlap);
     let (written, ()) = export.write(|sink| {
         let mut outcomes = outcomes.iter();
         zones.for_each_batch(|batch| {
