@@ -10,6 +10,7 @@ fn harmful_statistics_are_hazards_and_look_alikes_are_not() {
     grid.write(&space, "cover.tif", |x, y| [11u8, 90, 41, 21][(x / 7 + y / 5 * 2) % 4]);
     grid.write(&space, "water.tif", |x, _| u8::from(x < 15));
     grid.write(&space, "heights.tif", |x, y| (x + y) as f32 * 1.5);
+    grid.write(&space, "a.tif", |x, y| (x + y) as f32 * 1.5);
     grid.write(&space, "filled.tif", |x, y| if x < 9 { -9999.0 } else { (x + y) as f32 });
     space.write("whole.geojson", feature_collection(32633, &[square(500_000.0, 4_999_400.0, 600.0)]));
     space.write(
@@ -32,9 +33,10 @@ fn harmful_statistics_are_hazards_and_look_alikes_are_not() {
         ("filled", "whole", json!({}), Some("undeclared_nodata")),
         ("filled", "whole", json!({"stats": ["mean"], "src_nodata": -9999}), None),
         ("heights", "specks", json!({"stats": ["mean"], "rule": "center"}), Some("zones_smaller_than_cells")),
-        ("heights", "specks", json!({"stats": ["sum"], "rule": "all_touched"}), Some("zones_smaller_than_cells")),
+        ("a", "specks", json!({"stats": ["sum"], "rule": "all_touched"}), Some("zones_smaller_than_cells")),
         ("heights", "specks", json!({"stats": ["mean"], "rule": "all_touched"}), None),
-        ("heights", "specks", json!({"stats": ["sum"]}), None),
+        ("a", "specks", json!({"stats": ["sum"]}), None),
+        ("heights", "whole", json!({"stats": ["sum"]}), Some("sums_measurements")),
         ("heights", "whole", json!({"stats": ["mean"], "rule": "center"}), None),
     ] {
         let refusal = server.call("zonal_stats", &call(uri, zones, more.clone()));

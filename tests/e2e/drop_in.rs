@@ -296,6 +296,7 @@ fn every_prompt_can_be_got() {
             json!({"conditioning_method": "fill", "intent": "floods"}),
             "Purpose: floods",
         ),
+        ("justify_quantity", json!({"operation": "sql"}), "allow it: sql"),
         ("justify_threshold", json!({"method": "otsu"}), "by: otsu"),
         ("justify_distance_unit", json!({"unit": "degree"}), "unit degree"),
         ("justify_format_selection", json!({"driver": "JPEG"}), "as JPEG"),

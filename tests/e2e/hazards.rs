@@ -182,7 +182,7 @@ fn counts_not_conserved() {
         |uri, method, resolution| ask(&mut server, uri, "EPSG:32633", method, json!({"resolution": resolution}));
     let refusal = coarser("population.tif", "average", 20);
     assert_contains(refusal.finding("counts_not_conserved")["message"].as_str().unwrap(), "about 25%");
-    assert_eq!(refusal.better(), ["sum"]);
+    assert_eq!(refusal.better(), ["data_kind: continuous", "sum"]);
     for (uri, method, resolution) in
         [("population.tif", "sum", 20), ("population.tif", "nearest", 10), ("population_density.tif", "average", 20)]
     {

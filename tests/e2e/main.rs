@@ -57,6 +57,8 @@ mod plugin_grants;
 mod plugins;
 mod protocol;
 mod provenance;
+mod quantities;
+mod quantities_of_rows;
 mod queries;
 mod quotas;
 mod raster_convert;

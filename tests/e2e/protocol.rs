@@ -87,18 +87,18 @@ fn the_tool_list_stays_in_the_subset_that_every_client_takes() {
         ("jobs", false, true, true),
         ("map", false, true, false),
         ("provenance", false, true, false),
-        ("raster_calc", false, true, false),
+        ("raster_calc", false, true, true),
         ("raster_classify", false, true, true),
         ("raster_composite", false, true, true),
         ("raster_contour", false, true, true),
         ("raster_convert", false, true, true),
         ("raster_info", true, false, false),
-        ("raster_polygonize", false, true, false),
+        ("raster_polygonize", false, true, true),
         ("raster_query", false, true, true),
         ("raster_reproject", false, true, true),
         ("raster_sample", false, true, true),
         ("raster_stats", true, false, false),
-        ("raster_terrain", false, true, false),
+        ("raster_terrain", false, true, true),
         ("render", false, true, false),
         ("run_code", false, true, false),
         ("stac_describe", true, false, false),
@@ -135,7 +135,7 @@ fn prompts_are_listed_and_filled_in() {
         (&json!("justify_crs_selection"), &json!("dst_crs"))
     );
     assert_eq!(
-        (&listed[5]["name"], &listed[5]["arguments"][0]["required"]),
+        (&listed[6]["name"], &listed[6]["arguments"][0]["required"]),
         (&json!("justify_resampling_method"), &json!(true))
     );
 

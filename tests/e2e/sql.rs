@@ -26,7 +26,7 @@ fn layers_in_two_crss_are_joined_and_measured_on_the_ground() {
     let sql = r#"SELECT s."row", count(p.name) AS n, ST_Area(s.geometry) AS m2 FROM squares s
                  LEFT JOIN sites p ON ST_Contains(s.geometry, p.geom) WHERE s."row" < 3 GROUP BY 1"#;
     for crs in [Value::Null, json!("EPSG:4326"), json!("EPSG:3857")] {
-        let result = server.call(TOOL, &query(sql, json!({"crs": crs}))).ok();
+        let result = server.justified(TOOL, &query(sql, json!({"crs": crs}))).ok();
         assert_eq!(
             (column(&result["rows"], "n"), &result["reconciled"][0]["ballpark"]),
             (json!([2, 0, 1]), &json!(false))
@@ -110,7 +110,7 @@ fn lookups_by_key_and_place_give_what_a_scan_does() {
     ] {
         let [looked_up, scanned] = [condition.to_owned(), format!("coalesce({condition}, 0)")].map(|condition| {
             let inputs = json!({"squares": {"uri": "squares.geojson"}, "c": {"uri": "codes.csv"}});
-            let sql = format!(r#"SELECT count(*), total(s."row") FROM squares s, c WHERE {condition}"#);
+            let sql = format!(r#"SELECT count(*), total(ALL s."row") FROM squares s, c WHERE {condition}"#);
             server.call(TOOL, &json!({"inputs": inputs, "sql": sql})).ok()["rows"].take()
         });
         assert_eq!(looked_up, scanned, "{condition}");

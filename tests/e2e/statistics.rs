@@ -216,7 +216,7 @@ fn long_results_are_cut_and_can_be_paged() {
     assert_eq!(bins.iter().map(|bin| bin["count"].as_u64().unwrap()).sum::<u64>(), 160 * 120);
 
     space.run("gdal_create -outsize 4 4 -bands 400 -burn 3 many.tif");
+    assert_eq!(codes(&server.call("raster_stats", &json!({"uri": "many.tif"})).ok()["warnings"]), ["truncated"]);
     let crowded = server.call("raster_stats", &json!({"uri": "many.tif", "data_kind": "categorical"})).ok();
     assert_eq!(codes(&crowded["warnings"])[4..], ["arithmetic_on_classes", "truncated", "truncated"]);
-    assert_eq!(codes(&server.call("raster_stats", &json!({"uri": "many.tif"})).ok()["warnings"]), ["truncated"]);
 }

@@ -6,6 +6,7 @@ GEOWARRANT names the binary. GEOWARRANT_TEST_DATA names the folder of real files
 import argparse
 import json
 import os
+import shutil
 import sys
 import tempfile
 import tomllib
@@ -60,10 +61,13 @@ def measure(cases, workspace, data):
     binary = ROOT / os.environ.get("GEOWARRANT", "target/release/geowarrant")
     command = [binary, "serve", "--config", os.devnull, "--workspace", workspace]
     with Server(command + (["--workspace", data] if data else []), workspace) as server:
-        return [
-            judge(case, server.request("tools/call", name=case.tool, arguments=case.filled(data, f"out-{number}")))
-            for number, case in enumerate(cases)
-        ]
+        verdicts = []
+        for number, case in enumerate(cases):
+            reply = server.request("tools/call", name=case.tool, arguments=case.filled(data, f"out-{number}"))
+            verdicts.append(judge(case, reply))
+            # What one case states of a file must not help or hinder the next.
+            shutil.rmtree(workspace / ".preflight/quantities", ignore_errors=True)
+        return verdicts
 
 
 def tally(cases, verdicts):

@@ -157,3 +157,10 @@ pub fn scaled(dataset: Dataset, scale: f64, offset: f64) {
     let mut band = dataset.rasterband(1).unwrap();
     band.set_scale(scale).and_then(|()| band.set_offset(offset)).unwrap();
 }
+
+/// Gives a new raster's first band a name and a unit.
+pub fn labelled(dataset: Dataset, name: &str, unit: &str) {
+    let mut band = dataset.rasterband(1).unwrap();
+    gdal::Metadata::set_description(&mut band, name).unwrap();
+    gdal::Metadata::set_metadata_item(&mut band, "units", unit, "").unwrap();
+}

@@ -10,7 +10,9 @@ mod site;
 mod space;
 mod tiles;
 
-pub use data::{Cells, Grid, feature_collection, layer_of, ogr_features, ogr_rows, rectangle, scaled, square, squares};
+pub use data::{
+    Cells, Grid, feature_collection, labelled, layer_of, ogr_features, ogr_rows, rectangle, scaled, square, squares,
+};
 pub use mock::{Asked, Mock, Said};
 pub use plugins::{Ran, component, component_file, edited, parrot, with_manifest};
 pub use serde_json::{Value, json};
