@@ -307,3 +307,65 @@ fn a_tools_arguments_must_agree_with_what_is_known() {
     server.call("raster_terrain", &slope("m")).ok();
     assert_eq!(server.call("raster_polygonize", &io("b.tif", "c.gpkg", json!({}))).hazards(), ["not_classes"]);
 }
+
+#[test]
+fn a_filler_is_no_value_and_ranks_compare_only_on_the_same_breaks() {
+    let space = Space::new();
+    let mut server = space.serve();
+    write(&space, "a.tif", ["elevation", "m"], hill);
+    write(&space, "b.tif", ["elevation", "m"], |column, row| 0.6 * hill(column, row));
+    for (expression, expected) in [
+        ("a * (a > 400)", vec!["filler_as_data", "undeclared_nodata"]),
+        ("where(a > 400, a, 0)", vec!["filler_as_data", "undeclared_nodata"]),
+        ("where(a > 400, a, nodata)", vec![]),
+        ("where(a > 400, a, 400)", vec![]),
+    ] {
+        server.call("raster_calc", &calc(expression, json!({"a": "a.tif"}), "c.tif")).ok();
+        assert_eq!(server.call("zonal_stats", &zonal(&space, "c.tif", "mean")).hazards(), expected, "{expression}");
+    }
+    for (uri, output) in [("a.tif", "d.tif"), ("b.tif", "e.tif"), ("a.tif", "f.tif")] {
+        server.justified("raster_classify", &io(uri, output, json!({"method": "quantile"}))).ok();
+    }
+    let change = |other: &str| calc("b - a", json!({"a": "d.tif", "b": other}), "g.tif");
+    assert_eq!(server.call("raster_calc", &change("e.tif")).hazards(), ["classes_differ"]);
+    server.call("raster_calc", &change("f.tif")).ok();
+}
+
+#[test]
+fn a_cell_has_its_area_on_the_ground_and_a_file_keeps_its_place() {
+    let space = Space::new();
+    let mut server = space.serve();
+    write(&space, "a.tif", ["elevation", "m"], hill);
+    space.run("gdalwarp -t_srs EPSG:3857 -tr 20 20 -dstnodata nan a.tif b.tif");
+    let hectares = |uri: &str, factor: f64| calc(&format!("(a > 400) * {factor}"), json!({"a": uri}), "c.tif");
+    assert_eq!(server.call("raster_calc", &hectares("b.tif", 0.04)).hazards(), ["planar_size"]);
+    assert_eq!(server.call("raster_calc", &hectares("a.tif", 0.09)).hazards(), ["planar_size"]);
+    server.call("raster_calc", &hectares("a.tif", 0.01)).ok();
+
+    let relabel = json!({"src_crs": "EPSG:32632", "dst_crs": "EPSG:32632", "resampling": "bilinear"});
+    assert_eq!(server.call("raster_reproject", &io("a.tif", "d.tif", relabel)).hazards(), ["crs_relabelled"]);
+}
+
+#[test]
+fn a_composite_must_hide_its_clouds_and_compare_like_seasons() {
+    let space = Space::new();
+    let mut server = space.serve();
+    write(&space, "a.tif", ["NDVI", ""], |column, row| hill(column, row) / 600.0);
+    write(&space, "q.tif", ["QA_PIXEL", ""], |column, _| if column < 9 { 22_280.0 } else { 21_824.0 });
+    write(&space, "s.tif", ["SCL", ""], |column, _| if column < 9 { 9.0 } else { 4.0 });
+    let mut hazards = |more: Value| {
+        let call = json!({"uris": vec!["a.tif"; 3], "method": "mean", "output": "b.tif"});
+        server.call("raster_composite", &with(&call, more)).hazards().join(" ")
+    };
+    for (mask, rule, numbers, expected) in [
+        ("q.tif", "mask_values", [3, 4], "clouds_kept"),
+        ("q.tif", "mask_bits", [3, 4], ""),
+        ("s.tif", "mask_values", [4, 5], "clouds_kept"),
+        ("s.tif", "mask_bits", [8, 9], "clouds_kept"),
+        ("s.tif", "mask_values", [8, 9], ""),
+    ] {
+        assert_eq!(hazards(json!({"masks": vec![mask; 3], rule: numbers})), expected, "{mask} {rule}");
+    }
+    let trend = |last: &str| json!({"method": "trend", "dates": ["2019-12-14", "2021-01-02", last]});
+    assert_eq!([hazards(trend("2022-07-01")), hazards(trend("2022-02-01"))], ["seasons_differ", ""]);
+}

@@ -167,3 +167,42 @@ fn people_of_several_years_margins_of_error_and_sizes_on_the_map_are_not_summed(
     assert_eq!(sql(&mut server, "a.geojson", &hectares(1000)).hazards(), ["wrong_conversion"]);
     sql(&mut server, "a.geojson", &hectares(10_000)).ok();
 }
+
+#[test]
+fn shapes_remember_that_they_were_simplified_and_overlaps_are_not_added_up() {
+    let space = space();
+    let mut server = space.serve();
+    server.justified("vector_buffer", &io("c.geojson", "d.gpkg", json!({"distance": 50, "unit": "m"}))).ok();
+    assert_eq!(sql(&mut server, "d.gpkg", "SELECT SUM(ST_Area(geometry)) FROM t").hazards(), ["repeated_amounts"]);
+    sql(&mut server, "a.geojson", "SELECT SUM(ST_Area(geometry)) FROM t").ok();
+    for (tolerance, output) in [(20, "e.shp"), (1, "f.shp")] {
+        server.call("vector_simplify", &io("d.gpkg", output, json!({"tolerance": tolerance, "unit": "m"}))).ok();
+    }
+    server.call("vector_convert", &io("e.shp", "g.gpkg", json!({}))).ok();
+    assert_eq!(sql(&mut server, "g.gpkg", "SELECT ST_Area(geometry) FROM t").hazards(), ["untrue_shapes"]);
+    let measure = |uri| io(uri, "h.gpkg", json!({"operation": "measure"}));
+    assert_eq!(server.call("vector_overlay", &measure("e.shp")).hazards(), ["untrue_shapes"]);
+    server.call("vector_overlay", &measure("f.shp")).ok();
+    assert_eq!(sql(&mut server, "h.gpkg", "SELECT SUM(area_m2) FROM t").hazards(), ["repeated_amounts"]);
+}
+
+#[test]
+fn nothing_is_counted_lost_or_measured_by_accident() {
+    let space = space();
+    let mut server = space.serve();
+    let count = |what: &str| {
+        format!(
+            "SELECT COUNT({what}) AS n FROM t LEFT JOIN wells ON ST_Contains(t.geometry, wells.geometry) GROUP BY t.name"
+        )
+    };
+    assert_eq!(sql(&mut server, "a.geojson", &count("*")).hazards(), ["counts_unmatched"]);
+    assert_eq!(column(&sql(&mut server, "a.geojson", &count("well")).ok()["rows"], "n"), json!([2, 1, 0, 0]));
+
+    space.write("d.csv", "lon,lat,people\n15.001,45.001,3\n15.002,45.002,4\n15.9,45.9,5\n");
+    let distance = |east: &str| format!("SELECT sqrt(power({east}, 2) + power(a.lat - b.lat, 2)) FROM t a, t b");
+    assert_eq!(sql(&mut server, "d.csv", &distance("a.lon - b.lon")).hazards(), ["distance_in_degrees"]);
+    sql(&mut server, "d.csv", &distance("(a.lon - b.lon) * cos(radians(a.lat))")).ok();
+    let burn = |merge: &str| io("d.csv", "e.tif", json!({"field": "people", "resolution": 0.1, "merge": merge}));
+    assert_eq!(server.call("vector_rasterize", &burn("last")).hazards(), ["counts_not_conserved"]);
+    server.call("vector_rasterize", &burn("sum")).ok();
+}

@@ -64,10 +64,10 @@ impl Quantity {
     pub fn within(self, coarse: DataKind) -> Self {
         let own = match coarse {
             _ if self.data_kind() == coarse => self,
-            DataKind::Continuous => self.as_kind(Kind::Measure),
-            DataKind::Categorical => self.as_kind(Kind::Class),
-            DataKind::Count => Self { copies: None, ..self.as_kind(Kind::Amount) },
-            DataKind::Circular => self.as_kind(Kind::Angle).with_role("direction"),
+            DataKind::Continuous => self.of_kind(Kind::Measure),
+            DataKind::Categorical => self.of_kind(Kind::Class),
+            DataKind::Count => Self { copies: None, ..self.of_kind(Kind::Amount) },
+            DataKind::Circular => self.of_kind(Kind::Angle).with_role("direction"),
         };
         Self { is_tentative: false, ..own }
     }

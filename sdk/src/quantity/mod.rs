@@ -66,7 +66,7 @@ pub struct Quantity {
     /// Such as elevation, slope, direction, temperature, index, rank, or a spectral band.
     #[field(omit_if_empty)]
     pub role: Option<String>,
-    /// What a ratio is a share of, and so the weight for its mean.
+    /// What a ratio is a share of, and so the weight for its mean; or what ranks were cut from.
     #[field(omit_if_empty)]
     pub base: Option<String>,
     /// What a spectral band's producer added to its values, and is still in them.
@@ -78,6 +78,12 @@ pub struct Quantity {
     /// Why several rows or cells hold the same amount.
     #[field(omit_if_empty)]
     pub copies: Option<Copies>,
+    /// A number that stands where it was masked or missing.
+    #[field(omit_if_empty)]
+    pub filler: Option<f64>,
+    /// The first breaks that its classes were cut at.
+    #[field(omit_if_empty)]
+    pub breaks: Option<Vec<f64>>,
     /// How it is known.
     pub evidence: Evidence,
     /// The same in words.
@@ -175,6 +181,8 @@ impl Quantity {
             base: None,
             added_offset: None,
             support: None,
+            filler: None,
+            breaks: None,
             copies: None,
             evidence: Evidence::Derived,
             because: because.into(),
@@ -217,6 +225,17 @@ impl Quantity {
         Self { copies: Some(Copies { into, of: of.to_owned() }), ..self }
     }
 
+    /// With this number in place of some values, if it would pass for one of them. No rain or no people is a true 0.
+    #[must_use]
+    pub fn filled_with(self, filler: f64) -> Self {
+        const ROLES: &[&str] = &["elevation", "temperature", "index", "slope", "direction", "concentration", "speed"];
+        let is_false = self.kind == Kind::Logarithm
+            || self.kind == Kind::Ratio && self.field.is_some() && self.base.as_deref() != Some("area")
+            || self.is_spectral()
+            || ROLES.iter().any(|role| self.has_role(role));
+        Self { filler: self.filler.or((is_false && filler.is_finite()).then_some(filler)), ..self }
+    }
+
     pub fn has_role(&self, role: &str) -> bool {
         self.role.as_deref() == Some(role)
     }
@@ -256,7 +275,7 @@ impl Quantity {
         if kind.is_some() || unit.is_some() || role.is_some() || base.is_some() {
             let implied = names::read(&Vec::from_iter(role.clone()), unit.as_deref(), quantity.field.is_some(), None);
             let kind = kind.or(base.as_ref().map(|_| Kind::Ratio)).or(implied.map(|implied| implied.kind));
-            let own = kind.map_or(quantity.clone(), |kind| quantity.clone().as_kind(kind));
+            let own = kind.map_or(quantity.clone(), |kind| quantity.clone().of_kind(kind));
             let unit = unit.or(own.unit.clone());
             let role = role.or(own.role.clone()).or_else(|| (own.kind == Kind::Angle).then(|| "direction".to_owned()));
             quantity = Self { unit, role, base: base.or(own.base.clone()), ..own }.vouched_for("it was stated");
@@ -269,7 +288,7 @@ impl Quantity {
         Self { evidence: Evidence::Stated, because: because.to_owned(), is_tentative: false, ..self }
     }
 
-    fn as_kind(self, kind: Kind) -> Self {
+    fn of_kind(self, kind: Kind) -> Self {
         let role = self.role.clone().filter(|_| kind == self.kind);
         Self { kind, role, base: self.base.clone().filter(|_| kind == self.kind), ..self }
     }

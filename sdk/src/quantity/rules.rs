@@ -123,7 +123,22 @@ impl Quantity {
             Slope | Texture => self.check_surface(operation),
             _ => self.check_kind(operation),
         };
-        of_kind.or_else(|| self.check_support(self.support.as_ref()?, operation))
+        of_kind
+            .or_else(|| self.check_filler(operation))
+            .or_else(|| self.check_support(self.support.as_ref()?, operation))
+    }
+
+    fn check_filler(&self, operation: Operation) -> Option<Fault> {
+        use Operation::*;
+        let filler =
+            self.filler.filter(|_| matches!(operation, Mean | MeanByArea | Rank | Spread | Slope | Texture))?;
+        let message = format!(
+            "{} holds {filler} where its {} were masked or missing, and that would count as a value.",
+            self.subject,
+            self.describe()
+        );
+        let remedy = if self.field.is_some() { "leave those values null" } else { "where(test, x, nodata)" };
+        Some(Fault::new("filler_as_data", message).better(remedy, "leaves them out"))
     }
 
     fn check_kind(&self, operation: Operation) -> Option<Fault> {

@@ -11,6 +11,7 @@ use serde_json::Value;
 use super::feature::Feature;
 use super::layer::Layer;
 use super::memory::{self, Field};
+use super::quantities::SHAPES;
 use super::{Batch, Reader, Vector, VectorFile};
 use crate::Source;
 use crate::crs::Registry;
@@ -100,7 +101,10 @@ impl Reader {
             let record = lender.quantities().get(&lender.field(field).ok()?.name)?.clone();
             Some((name.clone(), record))
         };
-        layer.quantities = std::sync::Mutex::new(borrowed.iter().filter_map(inherited).collect()).into();
+        let shapes =
+            first.filter(|_| geometry_type.is_some()).and_then(|first| first.quantities().get(SHAPES).cloned());
+        let records = borrowed.iter().filter_map(inherited).chain(shapes.map(|record| (SHAPES.to_owned(), record)));
+        layer.quantities = std::sync::Mutex::new(records.collect()).into();
         layer.definition = Some(Definition { lenders, added: all[borrowed.len()..].to_vec(), keeps_ids: *keeps_ids });
         (layer.fields, layer.geometry_type) = (all, *geometry_type);
         Ok(Self::new(layer))

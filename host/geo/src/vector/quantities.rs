@@ -11,6 +11,8 @@ use crate::ffi;
 
 /// The item of a GeoPackage layer's metadata that holds them.
 pub(super) const TAG: &std::ffi::CStr = c"GEOWARRANT_QUANTITIES";
+/// In place of a field's name, for the record of the shapes.
+pub(super) const SHAPES: &str = "";
 /// A shapefile cuts names to this many characters.
 const SHAPEFILE_NAME: usize = 10;
 
@@ -23,7 +25,8 @@ impl Layer {
 
     /// A field that it lacks is passed over.
     pub fn set_quantity(&self, field: &str, record: Object) {
-        self.quantities().extend(self.field(field).ok().map(|field| (field.name.clone(), record.into())));
+        let name = if field == SHAPES { Some(SHAPES) } else { self.field(field).ok().map(|field| &*field.name) };
+        self.quantities().extend(name.map(|name| (name.to_owned(), record.into())));
     }
 
     fn embedded_quantities(&self) -> Option<Object> {
@@ -42,6 +45,7 @@ impl Layer {
             return;
         }
         let mut records = self.quantities();
+        records.extend(derived.get(SHAPES).map(|record| (SHAPES.to_owned(), record.clone())));
         for field in &self.fields {
             let is_cut = |name: &str| field.name.chars().count() == SHAPEFILE_NAME && name.starts_with(&field.name);
             let own = derived

@@ -102,3 +102,23 @@ fn utm_area(crs: &Crs) -> Option<geowarrant_kit::Area> {
         .ok()?
         .area_of_use()
 }
+
+/// A `src_crs` that is the target moves no coordinate, and so moves the data on the ground, if the file's own CRS was right.
+pub fn check_relabelling(survey: &Survey, target: &Crs, dataset: &Dataset, findings: &mut Findings) {
+    if dataset.setting("src_crs").is_none() || survey.crs.text() != target.text() {
+        return;
+    }
+    let Ok(own) = Survey::take(&dataset.clone().with("src_crs", None::<&str>)) else { return };
+    let is_plausible = Bounds::of(own.points.iter().copied()).is_some_and(|bounds| doubt(&own, &bounds).is_none());
+    let has_moved =
+        own.places.first().zip(survey.places.first()).is_some_and(|(own, stated)| own.1.distance_to(stated.1) > 0.01);
+    if own.crs.id().is_some() && is_plausible && has_moved {
+        let message = format!(
+            "{} says that it is in {}, which suits its coordinates. src_crs gives them the target's name without converting them, and so puts the data elsewhere.",
+            dataset.name,
+            own.crs.label()
+        );
+        findings.hazard("crs_relabelled", message).about(dataset);
+        findings.better("leave src_crs out", "converts the coordinates");
+    }
+}

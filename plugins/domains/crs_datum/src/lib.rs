@@ -58,6 +58,7 @@ impl Domain for CrsDatum {
             if coverage::check_source(&survey, dataset, &mut findings)? || survey.places.is_empty() {
                 continue;
             }
+            coverage::check_relabelling(&survey, &target, dataset, &mut findings);
             let distortion = Distortion::measure(&survey, &target)?;
             if let Some(distortion) = &distortion {
                 findings

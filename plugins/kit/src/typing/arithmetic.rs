@@ -49,8 +49,9 @@ impl Checker {
                 format!("{own}, and {other}. An amount and a rate cannot be added or compared."),
             )]);
         }
-        let conversion = self.align(&left, &right, !subtracts);
-        (sum_of(left, right, subtracts), conversion)
+        self.raise(super::unlike_legends(&left, &right).filter(|_| subtracts));
+        let (conversion, is_longitude) = (self.align(&left, &right, !subtracts), both(&|term| term.is_longitude));
+        (Term { is_longitude, ..sum_of(left, right, subtracts) }, conversion)
     }
 
     pub fn multiply(&mut self, left: Term, right: Term) -> Term {
@@ -60,12 +61,16 @@ impl Checker {
             (Some(factor), None) => return self.scale(right, factor),
             (None, None) => {}
         }
+        if left.is_longitude && right.is_longitude {
+            self.square(&left);
+        }
         // The factors of either are the product's, which may need them to be explained.
         let factors = [&left.factors[..], &right.factors].concat();
         let (left, right) = (self.settle(left), self.settle(right));
-        for (mask, term) in [(&left, &right), (&right, &left)].into_iter().filter(|(mask, _)| mask.is(Kind::Mask)) {
+        if let Some((mask, term)) = [(&left, &right), (&right, &left)].into_iter().find(|(mask, _)| mask.is(Kind::Mask))
+        {
             let span = term.span.map(|span| span.union(Span { low: 0.0, high: 0.0, are_whole: true }));
-            let masked = Term { span, is_masked: true, is_untouched: false, ..term.clone() };
+            let masked = Term { span, is_masked: true, is_untouched: false, ..term.clone().filled(0.0, Some(mask)) };
             return mask.factors.iter().fold(masked, |masked, factor| self.scale(masked, *factor));
         }
         for term in [&left, &right]
@@ -118,6 +123,16 @@ impl Checker {
             (_, Some(Kind::Amount)) => amount(&second),
             _ => Term::unknown(),
         }
+    }
+
+    /// Pythagoras holds for degrees of longitude only once they are shortened for the latitude.
+    pub(super) fn square(&mut self, term: &Term) {
+        let is_shortened =
+            term.factors.iter().any(|factor| !(110.0..112.0).contains(factor) && !(110e3..112e3).contains(factor));
+        let message =
+            "The query takes a degree of longitude to be as long as one of latitude, which holds only at the equator.";
+        let fault = Fault::new("distance_in_degrees", message).better("ST_Distance", "is in metres on the ground");
+        self.raise((term.is_longitude && !is_shortened).then_some(fault));
     }
 
     pub fn divide(&mut self, left: Term, right: Term) -> (Term, Conversion) {
@@ -224,6 +239,8 @@ fn sum_of(left: Term, right: Term, subtracts: bool) -> Term {
         return Term::unknown();
     }
     let mut sum = Term { exact_unit: None, ..Term::derived(main.quantity.clone()) };
+    // Two masked parts may make a whole.
+    sum.quantity.filler = None;
     sum.quantity.copies = sum.quantity.copies.or(minor.quantity.copies.clone());
     sum.quantity.support = sum.quantity.support.or(minor.quantity.support.clone());
     sum.quantity.added_offset = sum.quantity.added_offset.or(minor.quantity.added_offset);

@@ -148,6 +148,7 @@ impl Checker {
             }
         }
         for product in (1..1usize << factors.len()).map(product) {
+            self.raise(self.wrong_cell_area(&term, product));
             let telling = TELLING_FACTORS.iter().find(|(factor, _)| is_near(product, *factor, 5e-4));
             let is_like = |(_, from): &&(f64, &str)| {
                 Unit::parse(from)
@@ -181,12 +182,27 @@ impl Checker {
         }
     }
 
+    /// A factor that is a cell's area on a distorting map, or that of Landsat's cells on another grid.
+    fn wrong_cell_area(&self, term: &Term, factor: f64) -> Option<Fault> {
+        let ground = self.cell_area.filter(|_| term.is(Kind::Mask) || term.is(Kind::Density) || term.is_cover())?;
+        let is_round = (factor.log10() - factor.log10().round()).abs() < 1e-6;
+        let mut meant = self.map_cell_area.into_iter().chain([900.0]).filter(|area| !is_near(*area, ground, 0.06));
+        let meant = meant.find(|area| AREAS[..3].iter().any(|(_, metres)| is_near(factor, area / metres, 5e-3)));
+        let meant = meant.filter(|area| !is_round || Some(*area) == self.map_cell_area && factor != 100.0)?;
+        let message = format!(
+            "The expression takes a cell to cover {} m2, but on the ground the middle one covers {}.",
+            rounded(meant),
+            rounded(ground)
+        );
+        Some(Fault::new("planar_size", message).better("zonal_stats with fractions and area", "measures on the ground"))
+    }
+
     fn converted(&self, term: &Term, factor: f64) -> Option<Term> {
         let (unit, quantity) = (term.quantity.parsed_unit(), &term.quantity);
         let area_in = |times: f64| {
             AREAS.iter().find(|(_, metres)| self.cell_area.is_some_and(|area| is_near(times, area / metres, 0.03)))
         };
-        let is_cover = term.is(Kind::Mask) || term.is(Kind::Ratio) && quantity.base.as_deref() == Some("area");
+        let is_cover = term.is(Kind::Mask) || term.is_cover();
         let is_depth =
             term.is(Kind::Measure) && unit.is_some_and(|unit| unit.is_length()) && !quantity.has_role("elevation");
         let fits = |(_, metres): &&(&str, f64)| {

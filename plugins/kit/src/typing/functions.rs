@@ -126,6 +126,9 @@ impl Checker {
         if let Some((base, exponent)) = base.constant.zip(exponent.constant) {
             return Term::constant(base.powf(exponent));
         }
+        if exponent.constant == Some(2.0) {
+            self.square(&base);
+        }
         if base.constant == Some(10.0) && exponent.is(Kind::Logarithm) {
             if exponent.factors.is_empty() {
                 let fault = exponent.quantity.fault("wrong_conversion", "A decibel is a tenth of a power of ten.");

@@ -29,6 +29,10 @@ pub struct Term {
     /// Its values are an input's own.
     is_untouched: bool,
     is_log10: bool,
+    /// It is a longitude in degrees, or a difference of two.
+    is_longitude: bool,
+    /// Of a test: the number that something was compared with.
+    cut_at: Option<f64>,
     /// It is one spectral band less another.
     difference_of: Option<[String; 2]>,
     /// It is this times an amount, so that dividing by an amount gives this back.
@@ -51,11 +55,27 @@ pub struct Checker {
     pub converts: bool,
     /// On the ground, in m².
     pub cell_area: Option<f64>,
+    /// Likewise on the map, where a degree counts as at the equator.
+    pub map_cell_area: Option<f64>,
 }
 
 impl Term {
     pub fn of(quantity: Quantity, span: Option<Span>) -> Self {
-        Self { span, is_untouched: true, ..Self::derived(quantity) }
+        let is_longitude = quantity.has_role("lon") || quantity.has_role("longitude");
+        Self { span, is_untouched: true, is_longitude, ..Self::derived(quantity) }
+    }
+
+    pub fn longitude() -> Self {
+        Self { is_longitude: true, ..Self::unknown() }
+    }
+
+    /// With this number wherever a test fails. A limit that the test itself names is no filler, and nor is sea level on a coast.
+    fn filled(mut self, filler: f64, test: Option<&Self>) -> Self {
+        let is_shore = self.quantity.has_role("elevation") && self.span.is_none_or(|span| span.low < filler + 10.0);
+        if !is_shore && test.and_then(|test| test.cut_at) != Some(filler) {
+            self.quantity = self.quantity.filled_with(filler);
+        }
+        self
     }
 
     /// With what only a band can tell.
@@ -97,6 +117,8 @@ impl Term {
             is_masked: false,
             is_untouched: false,
             is_log10: false,
+            is_longitude: false,
+            cut_at: None,
             difference_of: None,
             weighted: None,
             pending: None,
@@ -133,6 +155,10 @@ impl Term {
         let is_small = self.span.is_some_and(|span| span.low >= 0.0 && span.high <= 10.0);
         self.is(Kind::Class)
             && (self.quantity.has_role("rank") || self.quantity.evidence == Evidence::Guessed && is_small)
+    }
+
+    fn is_cover(&self) -> bool {
+        self.is(Kind::Ratio) && self.quantity.base.as_deref() == Some("area")
     }
 
     fn is_direction(&self) -> bool {
@@ -285,6 +311,7 @@ impl Checker {
             right.pending = None;
         }
         let (left, right) = (self.settle(left), self.settle(right));
+        let cut_at = left.constant.or(right.constant);
         let conversion = match (&left, &right) {
             (term, Term { constant: Some(at), .. }) | (Term { constant: Some(at), .. }, term) => {
                 let cut = term.span.filter(|_| orders).map(|span| Operation::Cut(*at, span));
@@ -296,7 +323,7 @@ impl Checker {
                 self.align(&left, &right, false)
             }
         };
-        (Term::mask(), conversion)
+        (Term { cut_at, ..Term::mask() }, conversion)
     }
 
     /// A term that is only tested for being true.
@@ -306,7 +333,16 @@ impl Checker {
         Term::mask()
     }
 
-    /// A value that is one of these two, as from `where`, `min` or `coalesce`.
+    /// As `choose`, where one stands in for the other: by a test, or for missing values.
+    pub fn substitute(&mut self, left: Term, right: Term, test: Option<&Term>) -> (Term, Conversion) {
+        match (left.constant, right.constant) {
+            (None, Some(filler)) => self.choose(left.filled(filler, test), right),
+            (Some(filler), None) => self.choose(left, right.filled(filler, test)),
+            _ => self.choose(left, right),
+        }
+    }
+
+    /// A value that is one of these two, as from `min`.
     pub fn choose(&mut self, left: Term, right: Term) -> (Term, Conversion) {
         let (left, right) = (self.settle(left), self.settle(right));
         let is_flag = |value: f64| value == 0.0 || value == 1.0 || value.is_nan();
@@ -335,6 +371,7 @@ impl Checker {
                 let is_untouched = left.is_untouched && right.is_untouched;
                 let is_alike = left.kind() == right.kind();
                 let mut term = if is_alike { Term { span, is_untouched, ..left } } else { Term::unknown() };
+                term.quantity.filler = None;
                 term.quantity.role =
                     term.quantity.role.filter(|own| right.quantity.role.as_ref().is_none_or(|other| other == own));
                 return (term, conversion);
@@ -346,6 +383,15 @@ impl Checker {
 
 /// Two maps whose codes stand for different things.
 fn unlike_legends(left: &Term, right: &Term) -> Option<Fault> {
+    if let Some((own, other)) = left.quantity.breaks.as_ref().zip(right.quantity.breaks.as_ref()) {
+        let message = format!(
+            "{} and {} were cut at different breaks, so equal classes are not equal values.",
+            left.name(),
+            right.name()
+        );
+        let fault = Fault::new("classes_differ", message).better("classify both with one list of breaks", "compares");
+        return (own != other && left.quantity.base == right.quantity.base).then_some(fault);
+    }
     let name_in =
         |term: &Term, code: f64| term.legend.iter().find(|(own, _)| *own == code).map(|(_, name)| name.clone());
     let shared = Vec::from_iter(left.legend.iter().filter_map(|(code, own)| Some((code, own, name_in(right, *code)?))));

@@ -8,6 +8,7 @@ mod mover;
 mod reconciler;
 mod region;
 mod repairs;
+mod soundness;
 mod tally;
 
 pub use combined::{Combination, Combined, NOBODY, Renamed};
@@ -18,6 +19,7 @@ pub use geowarrant_wkb_type::{GeometryType, WkbType};
 pub use mover::{Fit, Mover};
 pub use reconciler::{Reconciled, Reconciler};
 pub use repairs::Repairs;
+pub use soundness::Extent;
 pub use tally::{Census, Tally};
 
 use easy_ext::ext;
@@ -29,6 +31,7 @@ pub(crate) mod methods {
     pub use super::copies::LayerCopies as _;
     pub use super::mover::GeometriesShift as _;
     pub use super::region::GeometriesRegion as _;
+    pub use super::soundness::LayerSoundness as _;
     pub use super::{GeometriesTypes as _, LayerTypes as _};
 }
 

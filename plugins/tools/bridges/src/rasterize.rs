@@ -80,7 +80,8 @@ impl Tool for VectorRasterize {
             .map(|field| job.layer.quantity(&field.name))
             .transpose()?
             .and_then(|added| added.check(Operation::Total));
-        let plan = Plan::new().unless("sum", fault, [self.source.dataset()]);
+        let fault = if added.is_some() { fault } else { self.overwriting(&job)? };
+        let plan = Plan::new().unless("burning", fault, [self.source.dataset()]);
         Ok(job.reconciler.iter().fold(plan, |plan, reconciler| reconciler.plan(plan)))
     }
 
@@ -172,6 +173,22 @@ impl VectorRasterize {
         Ok(Job { layer, field, grid, crs, reconciler })
     }
 
+    /// The fault of keeping one amount of several points in a cell.
+    fn overwriting(&self, job: &Job) -> Result<Option<Fault>> {
+        let keeps_one = matches!(self.merge, None | Some(Merge::First | Merge::Last));
+        let Some(field) = job.field.as_ref().filter(|field| keeps_one && field.is_number()) else { return Ok(None) };
+        let (quantity, mut taken) = (job.layer.quantity(&field.name)?, std::collections::HashSet::new());
+        if quantity.kind != Kind::Amount || job.layer.dimensions()? != [0] {
+            return Ok(None);
+        }
+        let cells =
+            job.read()?.0.bounds().into_iter().flatten().map(|at| [at.min_x, at.min_y].map(|at| at.floor() as i64));
+        let lost = cells.filter(|cell| !taken.insert(*cell)).count();
+        let fault = quantity
+            .fault("counts_not_conserved", &format!("{lost} point(s) share a cell with another, and would be lost."));
+        Ok((lost > 0).then(|| fault.better("merge: sum", "keeps the total")))
+    }
+
     fn quantity(&self, job: &Job, merge: Merge) -> Result<Quantity> {
         let are_points = job.layer.dimensions()? == [0];
         let burnt = match &job.field {
@@ -193,7 +210,7 @@ impl VectorRasterize {
             Kind::Amount | Kind::Measure if !are_points && (burnt.kind == Kind::Amount || burnt.is_tentative) => {
                 burnt.copied(Copied::Cells, &job.layer.name())
             }
-            _ => burnt,
+            _ => self.fill.into_iter().fold(burnt, Quantity::filled_with),
         })
     }
 

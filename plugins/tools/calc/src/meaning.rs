@@ -19,7 +19,12 @@ pub struct Checked {
 pub fn check(program: &Program, inputs: &[(&str, &Channel)]) -> Result<Checked> {
     let may_need_area = program.0.iter().any(|step| matches!(step, Step::Constant(_)));
     let side = inputs.first().filter(|_| may_need_area).and_then(|(_, channel)| channel.ground_cell_size().ok());
-    let mut checker = Checker { converts: true, cell_area: side.map(|side| side * side), ..Checker::default() };
+    let map_cell_area = inputs.first().filter(|_| may_need_area).and_then(|(_, channel)| {
+        let [across, down] = channel.grid.transform.resolution();
+        Some(across * down * channel.crs().ok()??.metres_per_unit().powi(2))
+    });
+    let cell_area = side.map(|side| side * side);
+    let mut checker = Checker { converts: true, cell_area, map_cell_area, ..Checker::default() };
     let terms =
         inputs.iter().map(|(name, channel)| term_of(name, channel, &mut checker)).collect::<Result<Vec<_>>>()?;
     let (mut stack, mut steps) = (Vec::<Term>::new(), Vec::new());
@@ -35,8 +40,8 @@ pub fn check(program: &Program, inputs: &[(&str, &Channel)]) -> Result<Checked> 
             }
             Step::Where => {
                 let [otherwise, then, test] = [pop(), pop(), pop()];
-                checker.test(test);
-                checker.choose(then, otherwise)
+                checker.test(test.clone());
+                checker.substitute(then, otherwise, Some(&test))
             }
         };
         // The operand that is converted is always the last, which lies on top of the stack.
@@ -88,7 +93,8 @@ fn binary(checker: &mut Checker, operation: Binary, left: Term, right: Term) -> 
         Power => (checker.power(left, right), None),
         Less | AtMost | More | AtLeast => checker.compare(left, right, true),
         Equal | Unequal => checker.compare(left, right, false),
-        Min | Max | Coalesce => checker.choose(left, right),
+        Min | Max => checker.choose(left, right),
+        Coalesce => checker.substitute(left, right, None),
         And | Or | Bit => {
             checker.test(left);
             (checker.test(right), None)

@@ -144,6 +144,16 @@ impl Tool for RasterClassify {
         }
         let [names, colors] = [&self.names, &self.colors].map(|given| given.as_deref().filter(|_| !is_cut_short));
         let (mut classes, canvas) = (legend::classes(&rule, &channel, names, colors)?, self.canvas(&channel, &codes)?);
+        let canvas = match &rule {
+            Rule::Breaks(breaks) => {
+                let mut ranks = self.quantity(&codes);
+                // Only the ranks of one thing compare by their breaks.
+                ranks.base = Some(clip(&channel.quantity()?.describe(), 80));
+                ranks.breaks = Some(breaks.iter().copied().take(16).collect());
+                canvas.holding([ranks])
+            }
+            Rule::Remap(..) => canvas,
+        };
         legend::lay_out(&classes, &canvas.layout, dtype_for(&codes))?;
         canvas.layout.set_sieve(self.sieve.unwrap_or(0));
 

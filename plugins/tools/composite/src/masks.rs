@@ -79,15 +79,30 @@ impl Masks {
         scenes.iter_mut().filter(|_| self.masks.is_some() || self.mask_band.is_some()).map(open).collect()
     }
 
-    /// The fault of listing the classes to keep, where those to hide are meant.
-    pub fn inversion(&self, mask: &Channel) -> Result<Option<Fault>> {
-        // Vegetation and bare ground, then cloud.
-        let hides = |codes: [f64; 2]| codes.map(|code| self.mask_values.iter().flatten().any(|own| *own == code));
+    /// The fault of a rule that would leave the clouds in: one of classes to keep, or of bits taken for values, or the reverse.
+    pub fn fault(&self, mask: &Channel) -> Result<Option<Fault>> {
+        let values = self.mask_values.as_deref().unwrap_or_default();
         let is_scl = mask.band_name()?.is_some_and(|name| name.contains("scl") || name.contains("scene class"));
-        let message = "mask_values hides the clear classes of Sentinel-2's SCL, and keeps its clouds.";
-        let fault =
-            Fault::new("mask_inverted", message).better("mask_values: [3, 8, 9, 10]", "hides clouds and their shadows");
-        Ok((is_scl && hides([4.0, 5.0]) == [true; 2] && hides([8.0, 9.0]) == [false; 2]).then_some(fault))
+        // Vegetation and bare ground, then cloud.
+        let is_inverted = [4.0, 5.0, 8.0, 9.0].map(|code| values.contains(&code)) == [true, true, false, false];
+        let are_places = !values.is_empty() && self.mask_bits.is_none() && values.iter().all(|value| *value < 16.0);
+        let (message, remedy) = match () {
+            () if is_scl && is_inverted => (
+                "mask_values hides the clear classes of Sentinel-2's SCL, and keeps its clouds.",
+                "mask_values: [3, 8, 9, 10]",
+            ),
+            () if is_scl && self.mask_bits.is_some() => {
+                ("Sentinel-2's SCL holds classes, and mask_bits takes them for flags.", "mask_values: [3, 8, 9, 10]")
+            }
+            () if are_places
+                && mask.sample()?.values().all(|value| value <= 1.0 || value > 255.0)
+                && mask.span()?.is_some_and(|span| span.high > 255.0) =>
+            {
+                ("The mask holds packed flags, so none of mask_values occurs in it.", "mask_bits")
+            }
+            () => return Ok(None),
+        };
+        Ok(Some(Fault::new("clouds_kept", message).better(remedy, "hides clouds and their shadows")))
     }
 
     pub fn rule(&self, mask: &Channel) -> Result<Hiding> {

@@ -69,6 +69,7 @@ pub struct Simplified {
 
 struct Job<'a> {
     tool: &'a VectorSimplify,
+    layer: &'a Layer,
     length: &'a Length,
     coverage: bool,
     repairs: Repairs,
@@ -97,6 +98,7 @@ impl Tool for VectorSimplify {
         let (written, job) = export.write(|sink| {
             let mut job = Job {
                 tool: self,
+                layer: &layer,
                 length: &length,
                 coverage,
                 repairs: Repairs::default(),
@@ -204,6 +206,9 @@ impl Job<'_> {
         let valid = if invalid.is_empty() { simplified } else { simplified.repair(&invalid, true)? };
         self.spoilt.add(&invalid, &ids);
         self.flattened.compare(batch, &valid, &ids);
+        if self.vertices[1] == 0 {
+            self.layer.mark_changed([&batch.geometries(), &valid], "vector_simplify");
+        }
         self.vertices[1] += vertex_count(&valid);
         sink.write(batch, valid)
     }

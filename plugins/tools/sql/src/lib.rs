@@ -91,6 +91,7 @@ impl Tool for VectorSql {
         let database = Database::new(crs.as_ref());
         tables.iter().try_for_each(|table| database.add_table(table.name, &table.layer))?;
         database.check(&self.sql, &json!(self.params).to_string())?;
+        let faults = self.trace(&tables, crs.as_ref(), false)?.map(|traced| traced.faults).unwrap_or_default();
         if let Some(output) = &self.output {
             let is_spatial = tables.iter().any(|table| table.reconciler.is_some());
             Export::in_crs(output.name(), &Layer::define(output.name(), None, &[], is_spatial.then_some(1))?, crs)?;
@@ -99,14 +100,14 @@ impl Tool for VectorSql {
             Some(_) => reconciler.plan_as_chosen(plan),
             None => reconciler.plan(plan),
         };
-        let faults = self.trace(&tables, false)?.map(|traced| traced.faults).unwrap_or_default();
+
         let plan = Plan::new().unless("sql", faults, self.inputs.0.iter().map(|(_, input)| input.source.dataset()));
         Ok(tables.iter().flat_map(|table| &table.reconciler).fold(plan, decide))
     }
 
     fn run(&self) -> Result<Answered> {
         let (tables, crs) = self.tables()?;
-        let traced = self.trace(&tables, self.output.is_some())?.unwrap_or_else(|| {
+        let traced = self.trace(&tables, crs.as_ref(), self.output.is_some())?.unwrap_or_else(|| {
             warning!(
                 "meaning_unchecked",
                 "The query's syntax is too unusual to check its sums and means against what the fields hold."
@@ -182,10 +183,10 @@ impl VectorSql {
         fields
     }
 
-    fn trace(&self, tables: &[Table], wants_quantities: bool) -> Result<Option<Traced>> {
+    fn trace(&self, tables: &[Table], crs: Option<&Crs>, wants_quantities: bool) -> Result<Option<Traced>> {
         let inputs =
             Vec::from_iter(tables.iter().map(|table| lineage::Input { name: table.name, layer: &table.layer }));
-        lineage::trace(&self.sql, &inputs, wants_quantities)
+        lineage::trace(&self.sql, &inputs, crs.is_some_and(Crs::is_geographic), wants_quantities)
     }
 
     fn tables(&self) -> Result<(Vec<Table<'_>>, Option<Crs>)> {

@@ -5,6 +5,7 @@ mod table;
 use std::collections::BTreeMap;
 
 use geowarrant_kit::prelude::*;
+use geowarrant_kit::vector::Extent;
 
 use crate::figures::{Figures, Wanted, class_key};
 use crate::reduction::Reduction;
@@ -131,6 +132,7 @@ impl Tool for ZonalStats {
         let weights = job.weights.as_ref().map(Channel::quantity).transpose()?;
         let fault = weights.and_then(|weights| weights.check(Operation::Weigh));
         let plan = Plan::new().unless("weights", fault, job.weights.iter().map(Dataset::from));
+        let plan = plan.unless("zones", job.layer.size_fault(Extent::Area)?, [job.channel.dataset.clone()]);
         let facts =
             facts::Aggregation { scaled: self.scaled, is_weighted: job.weights.is_some(), ..Default::default() };
         let plan = job.wanted.decide(plan, self.rule.unwrap_or_default(), &[&job.channel], &zones, facts);

@@ -2,6 +2,7 @@
 
 use geowarrant_kit::prelude::*;
 use geowarrant_kit::raster::outline;
+use geowarrant_kit::vector::Extent;
 
 use super::Watershed;
 use super::basins::Basins;
@@ -59,6 +60,9 @@ impl Target {
             }
             Self::Polygons(layer, export) => (layer, export),
         };
+        if watersheds.iter().all(|watershed| watershed.off_stream) {
+            layer.mark_untrue(Extent::Area, "their outlets lay beside the stream; pass snap_distance".to_owned());
+        }
         let (lattice, labels) = (&site.lattice, &basins.labels);
         let mut tops = vec![Vec::new(); basins.all.len()];
         for cell in

@@ -1,6 +1,7 @@
 //! Areas and lengths on the ellipsoid, as new fields.
 
 use geowarrant_kit::prelude::*;
+use geowarrant_kit::vector::Extent;
 
 use super::sizes::measures;
 use super::{Details, Job, VectorOverlay};
@@ -51,6 +52,7 @@ pub struct Measuring<'a> {
     columns: Vec<(String, usize, f64)>,
     combined: Combined,
     export: Export,
+    fault: Option<Fault>,
 }
 
 #[derive(Default)]
@@ -83,13 +85,23 @@ impl<'a> Measuring<'a> {
             layer.wkb_type().filter(|own| own.flat != GeometryType::Unknown).or(Some(super::single_type(&dimensions)));
         let sources = vec![("uri", &layer, layer.column_names())];
         let (combined, export) = call.lay_out(Combination::new(sources, added, declared).keeping_ids())?;
-        Ok(Self { call, layer, crs, columns, combined, export })
+        let fault = layer.size_fault(if dimensions.contains(&2) { Extent::Area } else { Extent::Length })?;
+        Ok(Self { call, layer, crs, columns, combined, export, fault })
     }
 }
 
 impl Job for Measuring<'_> {
+    fn plan(&self) -> Plan {
+        Plan::new().unless("measure", self.fault.clone(), [self.call.source.dataset()])
+    }
+
     fn run(self: Box<Self>) -> Result<(Written, Details)> {
-        let Self { call: arguments, layer, crs, columns, combined, mut export } = *self;
+        let Self { call: arguments, layer, crs, columns, combined, mut export, .. } = *self;
+        if let Some((area, ..)) = columns.iter().find(|(_, place, _)| *place == 0)
+            && layer.has_overlaps()?
+        {
+            combined.layer.mark_copied(std::slice::from_ref(area), Copied::Totals, &layer.name())?;
+        }
         call::begin_step("Measuring", 1.0);
         let (written, report) = export.write(|sink| {
             let mut report = Report::default();

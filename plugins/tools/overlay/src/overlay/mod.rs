@@ -107,7 +107,7 @@ impl Tool for VectorOverlay {
     const INDEX_LINE: Option<&str> = Some(
         "(uri, operation, output, other or by, aggregates): intersection, union, difference, dissolve, repair, explode, centroid, convex_hull, voronoi, or measure for areas and lengths",
     );
-    const DOMAINS: &[&str] = &["crs_datum", "aggregation"];
+    const DOMAINS: &[&str] = &["crs_datum", "aggregation", "quantity"];
     const TOOLSET: Option<&str> = Some("vector");
     type Output = Overlaid;
 

@@ -2,6 +2,7 @@
 
 use geowarrant_kit::prelude::*;
 use geowarrant_kit::typing::{Function, Term};
+use geowarrant_kit::vector::Extent;
 use sqlparser::ast::{
     self, BinaryOperator, DuplicateTreatment, Expr, FunctionArg, FunctionArgExpr, FunctionArguments, UnaryOperator,
 };
@@ -35,7 +36,9 @@ fn call_in<'q>(expression: &'q Expr, names: &[&str]) -> Option<&'q ast::Function
     match expression {
         Expr::Function(function) => names.contains(&last_part(&function.name).as_str()).then_some(function),
         Expr::Nested(inner) | Expr::Cast { expr: inner, .. } => call_in(inner, names),
-        Expr::BinaryOp { left, op: BinaryOperator::Multiply, right } if matches!(**right, Expr::Value(_)) => {
+        Expr::BinaryOp { left, op: BinaryOperator::Multiply | BinaryOperator::Divide, right }
+            if matches!(**right, Expr::Value(_)) =>
+        {
             call_in(left, names)
         }
         _ => None,
@@ -168,6 +171,20 @@ impl Tracer<'_> {
         }
         let mut terms =
             arguments.iter().map(|argument| self.evaluate(argument, is_summed)).collect::<Result<Vec<_>>>()?;
+        if let Some(Source { input, .. }) = arguments.first().and_then(|shape| self.source(shape)) {
+            let layer = self.inputs[input].layer;
+            match name.as_str() {
+                "st_area" => self.checker.raise(layer.size_fault(Extent::Area)?),
+                "st_length" | "st_perimeter" => self.checker.raise(layer.size_fault(Extent::Length)?),
+                "st_x" if self.is_in_degrees => return Ok(Term::longitude()),
+                _ => {}
+            }
+        }
+        if name == "count" && arguments.is_empty() && function.filter.is_none() && self.scope().keeps_unmatched {
+            let message = "After a LEFT JOIN, COUNT(*) gives 1 for a group that has no match.";
+            let fault = Fault::new("counts_unmatched", message);
+            self.checker.raise([fault.better("COUNT of a column of the joined table", "gives 0 there")]);
+        }
         let size = |unit| {
             let mut size = Quantity::derived(Kind::Amount, "it is a size on the ground").in_unit(Some(unit));
             size.subject = name.replace("st_", "the ");
@@ -179,7 +196,9 @@ impl Tracer<'_> {
             ("st_length" | "st_perimeter" | "st_distance", _) => size("m"),
             ("pi", _) => Term::constant(std::f64::consts::PI),
             ("min" | "max", 1) => terms.remove(0).without_copies(),
-            ("min" | "max" | "coalesce" | "ifnull", _) => self.one_of(terms),
+            ("min" | "max", _) => self.one_of(terms),
+            ("coalesce" | "ifnull", 2) => self.checker.substitute(terms.remove(0), terms.remove(0), None).0,
+            ("coalesce", _) => self.one_of(terms),
             ("iif" | "if", 2..) => self.one_of(terms.split_off(1)),
             ("nullif", 1..) => terms.remove(0),
             ("pow" | "power", 2) => self.checker.power(terms.remove(0), terms.remove(0)),
@@ -221,6 +240,19 @@ impl Tracer<'_> {
                 self.checker.raise(spill.transpose()?.flatten());
             }
         }
+        if adds_each_row && self.sums_overlaps(argument)? {
+            let message = "The polygons overlap, so the sum of their areas counts some ground several times.";
+            let fault = Fault::new("repeated_amounts", message);
+            self.checker.raise([fault.better("ST_Area(ST_Union(geometry))", "counts each place once")]);
+        }
         Ok(self.checker.reduce(term, operation))
+    }
+
+    /// Whether it is the area of each shape of a whole layer, and those overlap.
+    fn sums_overlaps(&mut self, summed: &Expr) -> Result<bool> {
+        let shape = call_in(summed, &["st_area"]).and_then(|area| self.source(arguments(area).first()?));
+        let takes_all = self.scope().takes_all;
+        let whole = shape.filter(|shape| takes_all && shape.is_direct);
+        whole.map_or(Ok(false), |shape| self.inputs[shape.input].layer.has_overlaps())
     }
 }

@@ -76,6 +76,10 @@ struct Scope {
     /// Its rows are pieces that ST_Intersection or ST_Difference cuts.
     cuts: bool,
     is_in_condition: bool,
+    /// Its groups may be of one row that a LEFT JOIN found no match for.
+    keeps_unmatched: bool,
+    /// It has one table, no condition and no groups.
+    takes_all: bool,
 }
 
 struct Tracer<'a> {
@@ -88,15 +92,17 @@ struct Tracer<'a> {
     /// The innermost last.
     scopes: Vec<Scope>,
     depth: usize,
+    /// Of the query's CRS.
+    is_in_degrees: bool,
 }
 
 /// None for a statement that SQLite reads and the parser does not.
-pub fn trace(sql: &str, inputs: &[Input], wants_quantities: bool) -> Result<Option<Traced>> {
+pub fn trace(sql: &str, inputs: &[Input], is_in_degrees: bool, wants_quantities: bool) -> Result<Option<Traced>> {
     let parsed = Parser::new(&SQLiteDialect {}).try_with_sql(sql).and_then(|mut parser| parser.parse_query());
     let Ok(query) = parsed else { return Ok(None) };
     let fields = inputs.iter().map(|input| Fields::of(input.layer)).collect::<Result<_>>()?;
     let (checker, guards, named, scopes) = Default::default();
-    let mut tracer = Tracer { inputs, fields, checker, guards, named, scopes, depth: 0 };
+    let mut tracer = Tracer { inputs, fields, checker, guards, named, scopes, depth: 0, is_in_degrees };
     let mut quantities = Vec::new();
     for Column { name, origin, .. } in tracer.query(&query)? {
         let is_as_it_was = |source: &Source| {
@@ -180,6 +186,14 @@ impl Tracer<'_> {
         }
         self.scope().is_in_condition = false;
         let groups = if let GroupByExpr::Expressions(groups, _) = &select.group_by { &groups[..] } else { &[] };
+        let (scope, is_unfiltered) = (self.scope(), select.selection.is_none() && select.having.is_none());
+        scope.keeps_unmatched &= is_unfiltered && !groups.is_empty();
+        scope.takes_all = is_unfiltered && groups.is_empty() && !scope.is_joined;
+        // A group by a column of the joined table tells the unmatched rows apart.
+        let first = scope.columns.first().map(|column| column.table.clone());
+        let keys = groups.iter().map(|group| self.column(group_key(group, &select.projection)));
+        let are_own = Vec::from_iter(keys).into_iter().all(|key| key.map(|key| key.table) == first);
+        self.scope().keeps_unmatched &= are_own;
         groups.iter().for_each(|group| self.fix(group_key(group, &select.projection)));
 
         let mut columns = Vec::new();
@@ -228,6 +242,10 @@ impl Tracer<'_> {
         for join in &tables.joins {
             use JoinOperator::*;
             self.add_table(&join.relation, scope, conditions)?;
+            scope.keeps_unmatched |= matches!(
+                &join.join_operator,
+                Left(JoinConstraint::On(on)) | LeftOuter(JoinConstraint::On(on)) if on.to_string().to_lowercase().contains("st_")
+            );
             if let Join(on) | Inner(on) | Left(on) | LeftOuter(on) | Right(on) | RightOuter(on) | FullOuter(on)
             | CrossJoin(on) = &join.join_operator
                 && let JoinConstraint::On(condition) = on
