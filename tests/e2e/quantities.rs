@@ -369,3 +369,43 @@ fn a_composite_must_hide_its_clouds_and_compare_like_seasons() {
     let trend = |last: &str| json!({"method": "trend", "dates": ["2019-12-14", "2021-01-02", last]});
     assert_eq!([hazards(trend("2022-07-01")), hazards(trend("2022-02-01"))], ["seasons_differ", ""]);
 }
+
+#[test]
+fn an_inputs_name_says_what_its_file_does_not() {
+    let space = Space::new();
+    let mut server = space.serve();
+    write(&space, "a.tif", ["", ""], |column, row| 280.0 + hill(column, row) / 40.0);
+    let heat = |expression: &str| calc(expression, json!({"tmax": "a.tif", "tmin": "a.tif"}), "b.tif");
+    assert_eq!(server.call("raster_calc", &heat("max((tmax + tmin) / 2 - 10, 0)")).hazards(), ["wrong_conversion"]);
+    server.call("raster_calc", &heat("max((tmax + tmin) / 2 - 273.15 - 10, 0)")).ok();
+    server.call("raster_calc", &calc("z * 0.3048", json!({"z": "a.tif"}), "c.tif")).ok();
+    let slope = io("c.tif", "d.tif", json!({"product": "slope", "z_unit": "ft"}));
+    assert_eq!(server.call("raster_terrain", &slope).hazards(), ["wrong_conversion"]);
+}
+
+#[test]
+fn a_statistic_must_suit_the_cells_that_it_takes() {
+    let space = Space::new();
+    let mut server = space.serve();
+    write(&space, "a.tif", ["", "people"], hill);
+    let small = layer_of(32633, &[(rectangle([105, -195, 195, -105]), json!({}))]);
+    space.write("small.geojson", small);
+    let touched = json!({"uri": "a.tif", "zones": "small.geojson", "stats": ["sum"], "rule": "all_touched"});
+    assert_eq!(server.call("zonal_stats", &touched).hazards(), ["edges_counted_whole"]);
+    assert_eq!(server.call("zonal_stats", &zonal(&space, "a.tif", "majority")).hazards(), ["not_classes"]);
+
+    write(&space, "b.tif", ["", "m"], hill);
+    space.run("gdal_translate -a_srs EPSG:4326 -a_ullr 0 80 60 20 b.tif c.tif");
+    for (north, expected) in [(80, vec!["unweighted_mean"]), (30, vec![])] {
+        let call = json!({"uri": "c.tif", "geometry": [0, 20, 60, north], "stats": ["mean"], "area_weighted": false});
+        assert_eq!(server.call("raster_sample", &call).hazards(), expected);
+    }
+
+    let sum = |order: [usize; 4]| json!({"uris": order.map(|step| format!("r{step}.tif")), "method": "sum", "output": "d.tif"});
+    for step in 1..=4 {
+        space.run(&format!("gdal_translate -scale 0 1 0 {step} b.tif r{step}.tif"));
+        space.write(&format!("r{step}.tif.aux.xml"), r#"<PAMDataset><PAMRasterBand band="1"><Metadata><MDI key="long_name">Accumulated snow</MDI></Metadata></PAMRasterBand></PAMDataset>"#);
+    }
+    assert_eq!(server.call("raster_composite", &sum([1, 2, 3, 4])).hazards(), ["sums_running_totals"]);
+    assert_eq!(server.call("raster_composite", &sum([2, 1, 4, 3])).hazards(), [""; 0]);
+}

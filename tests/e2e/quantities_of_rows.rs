@@ -206,3 +206,14 @@ fn nothing_is_counted_lost_or_measured_by_accident() {
     assert_eq!(server.call("vector_rasterize", &burn("last")).hazards(), ["counts_not_conserved"]);
     server.call("vector_rasterize", &burn("sum")).ok();
 }
+
+#[test]
+fn a_key_must_tell_rows_apart_on_one_side() {
+    let space = Space::new();
+    let mut server = space.serve();
+    space.write("a.csv", "county,state\nClay,KS\nClay,NE\n");
+    space.write("b.csv", "county,state,acres\nClay,KS,3\nClay,NE,4\n");
+    let join = |on: Value| io("a.csv", "c.csv", json!({"other": "b.csv", "on": on}));
+    assert_eq!(server.call("vector_join", &join(json!(["county"]))).hazards(), ["keys_ambiguous"]);
+    server.call("vector_join", &join(json!(["county", "state"]))).ok();
+}

@@ -23,6 +23,8 @@ pub struct Aggregation {
     /// The usual time from one step to the next, in seconds.
     pub step: Option<f64>,
     pub is_weighted: bool,
+    /// Where cells are to count alike: how many times as large as the smallest the largest in some zone is.
+    pub unweighted_ratio: Option<f64>,
 }
 
 /// How the CRS came to be chosen.

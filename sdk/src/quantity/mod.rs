@@ -15,7 +15,7 @@ mod unit;
 
 pub use coarse::{DATA_KIND_TAG, DataKind};
 pub use field::Fields;
-pub use names::{is_stock, unit_in};
+pub use names::{is_stock, named, unit_in};
 pub use rules::{Fault, Operation, Span};
 pub use spectral::spectral_role;
 pub use unit::Unit;
@@ -253,7 +253,11 @@ impl Quantity {
     /// None for a unit that is not understood.
     pub fn parsed_unit(&self) -> Option<Unit> {
         let unit = Unit::parse(self.unit.as_deref()?)?;
-        Some(if self.has_role("precipitation") { unit.as_depth_of_water() } else { unit })
+        Some(if self.has_role("precipitation") || self.has_role("evaporation") {
+            unit.as_depth_of_water()
+        } else {
+            unit
+        })
     }
 
     /// Such as "a density in people/km2".

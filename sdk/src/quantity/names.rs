@@ -40,9 +40,11 @@ const ROLES: &[(&str, &str)] = &[
     ("index", "ndvi ndwi mndwi ndbi ndmi ndsi ndre gndvi nbr dnbr evi evi2 savi msavi"),
     ("backscatter", "backscatter gamma0 sigma0 beta0 sar vv vh hh hv sentinel1"),
     ("reflectance", "reflectance refl landsat landsat7 landsat8 sentinel2"),
-    ("temperature", "temperature temp tmin tmax tmean tavg tas tasmin tasmax t2m lst sst"),
-    ("precipitation", "precipitation precip prcp ppt rain rainfall"),
-    ("concentration", "concentration pm25 pm10 no2 ph"),
+    ("temperature", "temperature temp tmin tmax tmean tavg tas tasmin tasmax t2m lst sst tmmx tmmn"),
+    ("precipitation", "precipitation precip prcp ppt rain rainfall pr tp"),
+    ("evaporation", "evapotranspiration evaporation eto et0 aet pet"),
+    ("moisture", "moisture humidity"),
+    ("concentration", "concentration pm25 pm10 no2 no3 so2 ozone nitrate salinity ph"),
     ("speed", "speed windspeed velocity"),
     ("elevation", "dem dtm dsm elev elevation height heights altitude srtm topo topography orography bathymetry"),
 ];
@@ -51,6 +53,10 @@ const ROLES: &[(&str, &str)] = &[
 const UNIT_WORDS: &str = "m km cm mm ft feet mi miles meters metres m2 km2 ha acres sqkm sqm sqmi sqft kg tonnes db deg \
                           degrees rad radians pct percent degc degf celsius fahrenheit kelvin usd eur inches \
                           cfs cms m3s m3 kmh kph mph lb lbs tons kwh mwh gwh kw mw ppm ppb";
+
+/// Two that end a name are one over the other, as in `yield_t_ha`.
+const NUMERATORS: &str = "t kg g mg ug lb lbs bu tonnes tons m3 mm m km kwh w usd eur pop people";
+const DENOMINATORS: &str = "ha m2 km2 sqkm ac acre l m3 kg s h day yr";
 
 /// In lower case. They part at marks and capitals, and before digits unless those belong to the word, as in `km2`.
 pub fn words(name: &str) -> Vec<String> {
@@ -103,6 +109,13 @@ impl Words<'_> {
             [.., per, last] if is_among(last, AREAS) && (per == "per" || self.find(DENSITIES).is_some()) => {
                 Unit::parse(last).map(|_| format!("per {last}"))
             }
+            [.., over, under]
+                if (self.0.len() > 2 || over == "pop")
+                    && is_among(over, NUMERATORS)
+                    && is_among(under, DENOMINATORS) =>
+            {
+                Some(format!("{over}/{under}"))
+            }
             [_, .., before, _] if before == "per" || before == "to" => None,
             [_, .., last] => Some(last).filter(is_unit).cloned(),
             _ => None,
@@ -130,6 +143,11 @@ pub fn read(words: &[String], unit: Option<&str>, is_field: bool, span: Option<S
     Some(Quantity { base, ..quantity.in_unit(unit) })
 }
 
+/// What a caller's name for some values, such as `tmax` or `pop`, says of them.
+pub fn named(name: &str, span: Option<Span>) -> Option<Quantity> {
+    read(&words(name), None, false, span).filter(|said| !matches!(said.kind, Kind::Class | Kind::Identifier))
+}
+
 /// The unit that a name ends in.
 pub fn unit_in(name: &str) -> Option<Unit> {
     Unit::parse(&Words(&words(name)).unit()?)
@@ -144,7 +162,9 @@ pub fn is_stock(name: &str) -> bool {
 fn together(named: Quantity, of_unit: Quantity, is_declared: bool) -> Quantity {
     let kind = match (named.kind, of_unit.kind) {
         (Kind::Measure, Kind::Angle | Kind::Logarithm) => of_unit.kind,
-        (Kind::Measure, Kind::Density) if !named.has_role("precipitation") => Kind::Density,
+        (Kind::Measure, Kind::Density) if !named.has_role("precipitation") && !named.has_role("evaporation") => {
+            Kind::Density
+        }
         (Kind::Measure, _) | (Kind::Density | Kind::Ratio, Kind::Amount | Kind::Measure) => named.kind,
         (Kind::Amount, Kind::Measure) if of_unit.role.is_none() && !is_declared => named.kind,
         (_, kind) => kind,
@@ -234,6 +254,7 @@ mod tests {
             ("land_use", Kind::Class, None),
             ("elev_ft", Kind::Measure, Some("ft")),
             ("length_km", Kind::Amount, Some("km")),
+            ("yield_t_ha", Kind::Density, Some("t/ha")),
             ("noise_dB", Kind::Logarithm, Some("db")),
         ] {
             assert_eq!(read_field(name), Some((kind, unit.map(str::to_owned))), "{name}");

@@ -35,6 +35,7 @@ const NAMES: &[(&str, f64, usize, i8)] = &[
     ("sqkm", 1e6, LENGTH, 2),
     ("sqft", FOOT * FOOT, LENGTH, 2),
     ("sqmi", MILE * MILE, LENGTH, 2),
+    ("bu bushel", 0.035_239, LENGTH, 3),
     ("l litre liter", 1e-3, LENGTH, 3),
     ("s sec second", 1.0, TIME, 1),
     ("min minute", 60.0, TIME, 1),

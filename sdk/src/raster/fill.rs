@@ -9,6 +9,8 @@ const SENTINELS: &[f64] = &[
     -999_999.0, -99_999.0, -32_768.0, -32_767.0, -28_672.0, -9999.9, -9999.0, -9998.0, -3000.0, -999.9, -999.0, -99.99,
     -99.9, -99.0, 9999.0, 32_767.0, 65_535.0, 99_999.0,
 ];
+/// MODIS gives each reason for a gap, such as water or town, a code of its own.
+const REASONS: std::ops::RangeInclusive<f64> = 32_761.0..=32_767.0;
 /// Beyond this, any repeated extreme is a type's limit or a NetCDF fill.
 const HUGE: f64 = 2e9;
 /// These are real values as often as not, so they must also form a collar round the data.
@@ -39,7 +41,8 @@ impl Fill {
     /// As `find`, given the extremes of the whole band.
     pub fn among(sample: &Sample, extremes: [f64; 2]) -> Option<Self> {
         extremes.into_iter().filter(|value| Self::is_usual(*value)).find_map(|value| {
-            let others = range(sample.values().filter(|other| *other != value))?;
+            let is_fill = |other: f64| other == value || REASONS.contains(&other) && REASONS.contains(&value);
+            let others = range(sample.values().filter(|other| !is_fill(*other)))?;
             let (gap, spread) = ((others.0 - value).max(value - others.1), others.1 - others.0);
             let share = sample.values().filter(|other| *other == value).count() as f64 / sample.values().count() as f64;
             let in_corners = sample.corners().iter().filter(|corner| **corner == value).count();
@@ -95,7 +98,9 @@ fn frames_a_scene(sample: &Sample, fill: f64) -> bool {
 }
 
 fn is_sentinel(value: f64) -> bool {
-    value.abs() > HUGE || SENTINELS.iter().any(|sentinel| (sentinel - value).abs() < 1e-3)
+    value.abs() > HUGE
+        || REASONS.contains(&value) && value.fract() == 0.0
+        || SENTINELS.iter().any(|sentinel| (sentinel - value).abs() < 1e-3)
 }
 
 #[cfg(test)]

@@ -11,6 +11,10 @@ const SAMPLES: usize = 64;
 const SAMPLED_BANDS: usize = 8;
 /// Fewer small zones than this are slivers among real ones.
 const SMALL_ZONE_TOLERANCE: f64 = 0.1;
+/// The cells along its edge add over a tenth to a zone of fewer.
+const EDGE_HEAVY_CELLS: f64 = 400.0;
+/// Cells that differ less than this may count alike.
+const EVEN_AREA_RATIO: f64 = 1.5;
 
 /// Reason about how many cells are reduced to one figure, before doing it.
 #[choice]
@@ -114,16 +118,13 @@ impl Aggregation {
             rounded(median)
         );
         let evidence = json!({"small_zone_share": small, "median_zone_cells": median});
+        let adds = self.statistics()?.iter().any(|statistic| matches!(statistic, Statistic::Sum | Statistic::Area));
         let effect = match self.rule().as_deref() {
             _ if small < SMALL_ZONE_TOLERANCE => None,
             Some("center") => Some("Under center most of those get no cell, and the rest get a whole one."),
-            Some(_)
-                if self.statistics()?.iter().any(|statistic| matches!(statistic, Statistic::Sum | Statistic::Area)) =>
-            {
-                Some(
-                    "Under all_touched each of those gets whole cells, so sums and areas come out many times too large.",
-                )
-            }
+            Some(_) if adds => Some(
+                "Under all_touched each of those gets whole cells, so sums and areas come out many times too large.",
+            ),
             _ => None,
         };
         match effect {
@@ -132,6 +133,13 @@ impl Aggregation {
                     .hazard("zones_smaller_than_cells", format!("{facts} {effect}"))
                     .with_all(evidence)
                     .about(raster);
+                findings.better("rule: coverage", "gives each zone its exact share of a cell");
+            }
+            None if adds && median < EDGE_HEAVY_CELLS && self.rule().as_deref() == Some("all_touched") => {
+                let excess = percent((1.0 + median.sqrt().recip()).powi(2) - 1.0);
+                let message =
+                    format!("{facts} Under all_touched the cells on its edge count whole, which adds about {excess}.");
+                findings.hazard("edges_counted_whole", message).with_all(evidence).about(raster);
                 findings.better("rule: coverage", "gives each zone its exact share of a cell");
             }
             None => {
@@ -181,6 +189,30 @@ impl Check<'_> {
         Ok(match statistic.operation(is_over_time) {
             None if statistic == Statistic::CircularMean && quantity.data_kind() == DataKind::Categorical => {
                 quantity.check(Operation::Spread)
+            }
+            None if matches!(statistic, Statistic::Majority | Statistic::Fractions) => {
+                let is_measured = quantity.data_kind() != DataKind::Categorical
+                    && sample.levels(1000).is_none()
+                    && sample.values().any(|value| value.fract() != 0.0);
+                let fault = quantity.fault("not_classes", "Hardly two cells are equal, so no value is the commonest.");
+                is_measured.then(|| fault.better("median, or raster_classify first", "suits measurements"))
+            }
+            None if is_over_time
+                && matches!(statistic, Statistic::Min | Statistic::Max)
+                && quantity.kind == Kind::Class =>
+            {
+                quantity.check(Operation::Rank)
+            }
+            Some(Operation::MeanByArea)
+                if let Some(ratio) = self.facts.unweighted_ratio.filter(|ratio| *ratio > EVEN_AREA_RATIO) =>
+            {
+                let message = format!(
+                    "Some cells of a zone are {} times as large as others, and would count alike.",
+                    rounded(ratio)
+                );
+                let fault =
+                    Fault::new("unweighted_mean", message).better("leave area_weighted out", "weighs cells by area");
+                quantity.check(Operation::MeanByArea).or((quantity.kind != Kind::Amount).then_some(fault))
             }
             None => None,
             Some(Operation::MeanByArea | Operation::Total) if is_weighted => quantity.check(Operation::WeightedMean),

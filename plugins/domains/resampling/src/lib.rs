@@ -124,6 +124,7 @@ impl Check<'_> {
         let is_coarser = self.side_ratio.is_some_and(|ratio| ratio >= ALIASING_RATIO);
         let operation = match (quantity.data_kind(), name) {
             (DataKind::Circular, _) if self.method.blends || self.method.ranks => Some(Operation::Interpolate),
+            _ if self.method.ranks && quantity.kind == Kind::Class => Some(Operation::Rank),
             _ if !self.method.blends => None,
             // The mean of a mask is its cover, and the sum its count. Overviews keep the type, and so have neither.
             (DataKind::Categorical, "average" | "sum") if quantity.kind == Kind::Mask && self.side_ratio.is_some() => {
@@ -137,7 +138,7 @@ impl Check<'_> {
         let mut evidence =
             json!({"band": index, "cell_side_ratio": self.side_ratio, "cell_area_ratio": self.area_ratio});
         let fault = match (operation.and_then(|operation| quantity.check(operation)), quantity.data_kind()) {
-            (Some(mut fault), DataKind::Categorical) => {
+            (Some(mut fault), DataKind::Categorical) if self.method.blends => {
                 let sample = Sample::thorough(&band, self.raster.size())?;
                 let classes = sample.levels(4096).map_or(4096, |levels| levels.len());
                 let at_least = if sample.complete && classes < 4096 { "" } else { "at least " };

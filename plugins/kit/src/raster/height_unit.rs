@@ -57,13 +57,9 @@ impl HeightUnit {
         Ok(unit)
     }
 
-    /// The fault of taking heights to be in this unit, where the file or the tool that wrote it says another.
+    /// The fault of taking heights to be in this unit, where the file, its name or the tool that wrote it says another.
     pub fn contradicts(self, heights: &Quantity) -> Option<Fault> {
-        let known = heights
-            .unit
-            .as_deref()
-            .and_then(Self::named)
-            .filter(|_| heights.evidence != crate::quantity::Evidence::Guessed)?;
+        let known = heights.unit.as_deref().and_then(Self::named)?;
         let fault = heights.fault("wrong_conversion", &format!("But z_unit is {}.", spelled(self)));
         ((known.metres() / self.metres() - 1.0).abs() > 1e-3)
             .then(|| fault.better("leave z_unit out", "takes that unit"))

@@ -262,6 +262,12 @@ fn sum_of(left: Term, right: Term, subtracts: bool) -> Term {
         });
     } else if subtracts && is_alike {
         sum.quantity.role = None;
+    } else if is_alike && sum.quantity.has_role("temperature") {
+        sum.span = left.span.zip(right.span).map(|(one, two)| Span {
+            low: one.low + two.low,
+            high: one.high + two.high,
+            ..one.union(two)
+        });
     }
     sum
 }

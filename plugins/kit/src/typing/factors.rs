@@ -106,6 +106,14 @@ impl Checker {
                 .fault("not_reflectance", &effect)
                 .better("scale the bands first", "gives reflectances")]);
         }
+        let is_in_kelvins = term.quantity.has_role("temperature") && term.span.is_some_and(|span| span.low > 200.0);
+        if is_in_kelvins && (by == 32.0 || by.fract() == 0.0 && (-65.0..=-5.0).contains(&by)) {
+            let effect = format!("They are in kelvins, and {} looks meant for Celsius or Fahrenheit.", by.abs());
+            self.raise([term
+                .quantity
+                .fault("wrong_conversion", &effect)
+                .better("subtract 273.15 first", "gives Celsius")]);
+        }
         if is_near(by.abs(), KELVIN, 1e-3) && term.factors.is_empty() {
             let is_kelvin = term.span.map(|span| span.low > 100.0).or(unit.map(|unit| unit.zero == 0.0));
             if is_kelvin == Some(by > 0.0) && term.quantity.has_role("temperature") {
@@ -218,7 +226,9 @@ impl Checker {
             return Some(term.becoming(Kind::Density, "it was divided by the area of a cell").in_unit(Some(&unit)));
         }
         let from = match unit {
-            None if quantity.has_role("elevation") && is_near(factor, 0.3048, 5e-4) => Unit::parse("ft")?,
+            None if quantity.kind == Kind::Measure && quantity.unit.is_none() && is_near(factor, 0.3048, 5e-4) => {
+                Unit::parse("ft")?
+            }
             None if quantity.unit.is_none() && is_near(factor, PI / 180.0, 5e-4) => {
                 return Some(
                     Term { span: term.span, ..term.becoming(Kind::Angle, "it was turned into radians") }

@@ -1,7 +1,7 @@
 //! Checking a program against what its inputs hold, and converting where units differ.
 
 use geowarrant_kit::prelude::*;
-use geowarrant_kit::quantity::spectral_role;
+use geowarrant_kit::quantity::{Evidence, named, spectral_role};
 use geowarrant_kit::typing::{Checker, Conversion, Function, Term};
 
 use crate::operation::{Binary, Unary};
@@ -70,6 +70,12 @@ fn term_of(name: &str, channel: &Channel, checker: &mut Checker) -> Result<Term>
             checker.raise([fault.better(format!("the {role} band as {name}"), "raster_info lists each band's role")]);
         }
         Some(role) if quantity.is_plain() => (quantity.role, quantity.is_tentative) = (Some(role.to_owned()), false),
+        None if quantity.is_plain() && quantity.evidence == Evidence::Guessed => {
+            if let Some(said) = named(name, channel.span()?) {
+                (quantity.kind, quantity.role, quantity.unit) = (said.kind, said.role, said.unit);
+                (quantity.because, quantity.is_tentative) = (said.because, false);
+            }
+        }
         _ => {}
     }
     quantity.subject = format!("{name} ({})", quantity.subject);

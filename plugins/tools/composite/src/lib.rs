@@ -2,6 +2,7 @@
 
 mod agreement;
 mod canvas;
+mod faults;
 mod frame;
 mod masks;
 mod reducing;
@@ -92,12 +93,17 @@ impl Tool for RasterComposite {
 
     fn plan(&self) -> Result<Plan> {
         let Job { scenes, masks, .. } = self.prepare()?;
-        let fault = masks.first().map(|mask| self.masks.fault(mask)).transpose()?.flatten();
-        let seasons = if spelled(self.method) == "trend" { seasons_fault(&scenes)? } else { None };
+        let (first, statistic) = (&scenes[0].channels[0], Statistic::named(&spelled(self.method))?);
+        let clouds =
+            masks.first().map_or_else(|| faults::unmasked(&scenes, statistic), |mask| self.masks.fault(mask))?;
+        let steps = match statistic {
+            Statistic::Trend => faults::seasons(&scenes)?,
+            Statistic::Sum | Statistic::Mean => faults::running_totals(&scenes)?,
+            _ => None,
+        };
         let files = scenes.chunk_by(|a, b| a.file == b.file).map(|steps| steps[0].channels[0].dataset.clone());
         let bands: Vec<u32> = scenes[0].channels.iter().map(|channel| channel.index).collect();
-        let plan = Plan::new().unless("masking", fault, masks.iter().take(1).map(Dataset::from));
-        let plan = plan.unless("trend", seasons, [scenes[0].channels[0].dataset.clone()]).decide(
+        let plan = Plan::new().unless("composite", clouds.into_iter().chain(steps), [first.dataset.clone()]).decide(
             "aggregation",
             json!({"statistic": self.method}),
             &scenes[0].channels[0].dataset,
@@ -250,20 +256,4 @@ fn usual_step(scenes: &[Scene]) -> Option<f64> {
     years.sort_by(f64::total_cmp);
     years.dedup();
     median(&mut Vec::from_iter(years.array_windows().map(|[earlier, later]| (later - earlier) * YEAR)))
-}
-
-/// The fault of a trend over years, in something that follows the seasons, from a few dates in different seasons.
-fn seasons_fault(scenes: &[Scene]) -> Result<Option<Fault>> {
-    let years = Vec::from_iter(scenes.iter().filter_map(|scene| Some(scene.date?.years())));
-    let apart = |one: &f64, other: &f64| 0.5 - ((one - other).rem_euclid(1.0) - 0.5).abs();
-    let length = Span::of(years.iter().copied()).map_or(0.0, |span| span.high - span.low);
-    let is_sparse = length > 1.0 && years.len() as f64 <= (2.0 * length + 1.0).min(24.0);
-    if !is_sparse || years.iter().all(|one| years.iter().all(|other| apart(one, other) < 0.25)) {
-        return Ok(None);
-    }
-    let quantity = scenes[0].channels[0].quantity()?;
-    let fault =
-        quantity.fault("seasons_differ", "Its few dates lie in different seasons, whose cycle would pass for a trend.");
-    let is_seasonal = quantity.has_role("index") || quantity.has_role("temperature") || quantity.is_spectral();
-    Ok(is_seasonal.then(|| fault.better("dates from one season of each year", "compares like with like")))
 }

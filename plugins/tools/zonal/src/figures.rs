@@ -118,6 +118,17 @@ impl Wanted {
     }
 }
 
+/// How many times as large as a zone's smallest cell its largest is, at most, by its ends and its middle.
+pub fn area_ratio(channel: &Channel, zones: &[Zone]) -> Option<f64> {
+    let (footprints, size) = (channel.footprints().ok()?, channel.grid.size);
+    let ratio = |[[west, north], [east, south]]: [[u32; 2]; 2]| {
+        let (column, south) = (west.midpoint(east).min(size.width - 1), south.min(size.height - 1));
+        let rows = [north.min(south), north.midpoint(south), south];
+        Span::of(rows.into_iter().map(|row| footprints.area_at(column, row))).map(|areas| areas.high / areas.low)
+    };
+    zones.iter().filter_map(|zone| ratio(zone.outline.span()?)).reduce(f64::max).map(|ratio| ratio.min(1e6))
+}
+
 /// Of one zone in one band.
 #[derive(Default)]
 pub struct Figures {

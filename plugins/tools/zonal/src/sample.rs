@@ -86,13 +86,11 @@ impl Tool for RasterSample {
             return Ok(plan);
         }
         let files: Vec<_> = job.files().map(|scenes| &scenes[0].channels[0]).collect();
-        let plan = job.wanted.decide(
-            plan,
-            self.rule.unwrap_or_default(),
-            &files,
-            &self.zones(&job, first)?,
-            facts::Aggregation { scaled: self.stack.scaled, ..Default::default() },
-        );
+        let (zones, is_unweighted) =
+            (self.zones(&job, first)?, self.area_weighted == Some(false) && self.stats.is_some());
+        let unweighted_ratio = is_unweighted.then(|| crate::figures::area_ratio(first, &zones)).flatten();
+        let facts = facts::Aggregation { scaled: self.stack.scaled, unweighted_ratio, ..Default::default() };
+        let plan = job.wanted.decide(plan, self.rule.unwrap_or_default(), &files, &zones, facts);
         Ok(if self.stats.is_none() && self.rule.is_none() { plan.defaulted() } else { plan })
     }
 

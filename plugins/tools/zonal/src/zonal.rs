@@ -133,8 +133,14 @@ impl Tool for ZonalStats {
         let fault = weights.and_then(|weights| weights.check(Operation::Weigh));
         let plan = Plan::new().unless("weights", fault, job.weights.iter().map(Dataset::from));
         let plan = plan.unless("zones", job.layer.size_fault(Extent::Area)?, [job.channel.dataset.clone()]);
-        let facts =
-            facts::Aggregation { scaled: self.scaled, is_weighted: job.weights.is_some(), ..Default::default() };
+        let is_unweighted = self.area_weighted == Some(false) && self.stats.is_some() && job.weights.is_none();
+        let unweighted_ratio = is_unweighted.then(|| crate::figures::area_ratio(&job.channel, &zones)).flatten();
+        let facts = facts::Aggregation {
+            scaled: self.scaled,
+            unweighted_ratio,
+            is_weighted: job.weights.is_some(),
+            ..Default::default()
+        };
         let plan = job.wanted.decide(plan, self.rule.unwrap_or_default(), &[&job.channel], &zones, facts);
         Ok(if self.stats.is_none() && self.percentiles.is_none() && self.rule.is_none() {
             plan.defaulted()

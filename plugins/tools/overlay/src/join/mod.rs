@@ -5,6 +5,8 @@ mod matching;
 mod outcome;
 mod places;
 
+use std::collections::HashSet;
+
 use geowarrant_kit::prelude::*;
 
 use crate::aggregates::{Aggregates, Wanted};
@@ -124,7 +126,9 @@ impl Tool for VectorJoin {
             bail!("borders_moved", "{cause}. Use within_distance with a few centimetres.");
         }
         let plan = job.reconciler.iter().fold(Plan::new(), |plan, reconciler| reconciler.plan(plan));
-        let Some(aggregates) = &job.aggregates else { return Ok(plan) };
+        let Some(aggregates) = &job.aggregates else {
+            return Ok(plan.unless("join", job.ambiguity()?, [job.other.dataset.clone(), self.source.dataset()]));
+        };
         let summed = aggregates.summed().next().filter(|_| self.predicate == Some(Predicate::Intersects));
         let spill = summed.map(|field| job.other.layer.spill_over(&job.layer, &field.name)).transpose()?.flatten();
         let plan = plan.unless("sum", spill, [job.other.dataset.clone(), self.source.dataset()]);
@@ -188,6 +192,43 @@ impl Tool for VectorJoin {
 }
 
 impl Job {
+    /// The fault of a key that several rows on both sides have, where a field of both layers would tell them apart.
+    fn ambiguity(&self) -> Result<Option<Fault>> {
+        let is_key = |field: &Field| self.keys.iter().any(|[own, _]| own.name == field.name);
+        let shared =
+            |own: Field| Some([own.clone(), self.other.layer.field(&own.name).ok().filter(|_| !is_key(&own))?]);
+        let shared = Vec::from_iter(self.layer.fields().into_iter().filter_map(shared));
+        if self.keys.is_empty() || shared.is_empty() {
+            return Ok(None);
+        }
+        let layers = [&self.layer, &self.other.layer];
+        let (Some(own), Some(other)) = (layers[0].next_batch(BATCH_SIZE)?, layers[1].next_batch(BATCH_SIZE)?) else {
+            return Ok(None);
+        };
+        layers.iter().for_each(|layer| layer.rewind());
+        let is_ambiguous = |more: Option<&[Field; 2]>| -> Result<bool> {
+            let repeated = |side: usize, batch: &Batch| -> Result<HashSet<String>> {
+                let columns = self.keys.iter().chain(more).map(|key| batch.cells(&key[side]));
+                let (columns, mut seen) = (columns.collect::<Result<Vec<_>>>()?, HashSet::new());
+                let rows = (0..columns[0].len()).filter(|row| !columns[0][*row].is_null());
+                let keys = rows.map(|row| Value::from_iter(columns.iter().map(|cells| cells[row].clone())).to_string());
+                Ok(keys.filter(|key| !seen.insert(key.clone())).collect())
+            };
+            Ok(!repeated(0, &own)?.is_disjoint(&repeated(1, &other)?))
+        };
+        if is_ambiguous(None)? {
+            for field in &shared {
+                if !is_ambiguous(Some(field))? {
+                    let message =
+                        "Several rows of both layers have the same key, so each would get the others' matches too.";
+                    let remedy = format!("add {} to on", field[0].name);
+                    return Ok(Some(Fault::new("keys_ambiguous", message).better(remedy, "tells them apart")));
+                }
+            }
+        }
+        Ok(None)
+    }
+
     /// Records in the output which side's features now count more than once.
     fn describe(&self, outcome: &Outcome) -> Result<()> {
         let is_reused = outcome.uses.iter().any(|uses| *uses > 1);
