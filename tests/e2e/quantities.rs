@@ -341,6 +341,8 @@ fn a_cell_has_its_area_on_the_ground_and_a_file_keeps_its_place() {
     assert_eq!(server.call("raster_calc", &hectares("b.tif", 0.04)).hazards(), ["planar_size"]);
     assert_eq!(server.call("raster_calc", &hectares("a.tif", 0.09)).hazards(), ["planar_size"]);
     server.call("raster_calc", &hectares("a.tif", 0.01)).ok();
+    let chosen = calc("where(a > 400, 0.04, 0)", json!({"a": "b.tif"}), "c.tif");
+    assert_eq!(server.call("raster_calc", &chosen).hazards(), ["planar_size"]);
 
     let relabel = json!({"src_crs": "EPSG:32632", "dst_crs": "EPSG:32632", "resampling": "bilinear"});
     assert_eq!(server.call("raster_reproject", &io("a.tif", "d.tif", relabel)).hazards(), ["crs_relabelled"]);
@@ -408,4 +410,16 @@ fn a_statistic_must_suit_the_cells_that_it_takes() {
     }
     assert_eq!(server.call("raster_composite", &sum([1, 2, 3, 4])).hazards(), ["sums_running_totals"]);
     assert_eq!(server.call("raster_composite", &sum([2, 1, 4, 3])).hazards(), [""; 0]);
+}
+
+#[test]
+fn metres_win_wherever_they_stand_in_the_expression() {
+    let space = Space::new();
+    let mut server = space.serve();
+    write(&space, "a.tif", ["", "ft"], |column, row| (hill(column, row) + 7.0) / 0.3048);
+    write(&space, "b.tif", ["", "m"], hill);
+    for (expression, expected) in [("a - b", 7.0), ("b - a", -7.0), ("2 * (max(a, b) - b)", 14.0), ("a - b > 8", 0.0)] {
+        let result = server.call("raster_calc", &calc(expression, json!({"a": "a.tif", "b": "b.tif"}), "c.tif")).ok();
+        assert_near(&json!([result["min"], result["max"]]), [expected; 2], 1e-3);
+    }
 }

@@ -217,3 +217,23 @@ fn a_key_must_tell_rows_apart_on_one_side() {
     assert_eq!(server.call("vector_join", &join(json!(["county"]))).hazards(), ["keys_ambiguous"]);
     server.call("vector_join", &join(json!(["county", "state"]))).ok();
 }
+
+#[test]
+fn a_density_knows_the_area_that_it_is_per_and_pieces_that_they_overlap() {
+    let space = space();
+    let mut server = space.serve();
+    let spread = "SELECT population * 100 / ST_Area(geometry) AS v, geometry FROM t";
+    server.call("vector_sql", &json!({"inputs": {"t": "a.geojson"}, "sql": spread, "output": "d.gpkg"})).ok();
+    for (side, expected) in [(10, vec![]), (20, vec!["rate_taken_for_amount"])] {
+        let burn = json!({"field": "v", "resolution": side, "overwrite": true});
+        server.call("vector_rasterize", &io("d.gpkg", "e.tif", burn)).ok();
+        let sum = json!({"uri": "e.tif", "zones": "b.geojson", "stats": ["sum"]});
+        assert_eq!(server.call("zonal_stats", &sum).hazards(), expected);
+    }
+    server.justified("vector_buffer", &io("c.geojson", "f.gpkg", json!({"distance": 50, "unit": "m"}))).ok();
+    server
+        .call("vector_overlay", &io("f.gpkg", "g.gpkg", json!({"operation": "intersection", "other": "b.geojson"})))
+        .ok();
+    assert_eq!(sql(&mut server, "g.gpkg", "SELECT SUM(area_m2) FROM t").hazards(), ["repeated_amounts"]);
+    sql(&mut server, "g.gpkg", "SELECT SUM(area_m2) FROM t GROUP BY well").ok();
+}

@@ -134,6 +134,8 @@ pub enum Copied {
     Cells,
     /// The totals of several zones.
     Totals,
+    /// The areas of shapes that overlap.
+    Overlaps,
     /// A row for each year in which it was counted.
     Years,
 }

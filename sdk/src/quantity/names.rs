@@ -22,7 +22,8 @@ const SCORES: &str = "score suitability rating";
 const OF_PEOPLE: &str = "poverty unemployment prevalence incidence mortality literacy vaccination vaccinated capita percap \
                          turnout obesity crime";
 const AMOUNTS: &str = "population pop ppp count counts people persons inhabitants residents households dwellings cases \
-                       deaths births jobs livestock cattle";
+                       deaths births jobs livestock cattle pupils students employees patients visitors passengers customers \
+                       beds accidents crashes crimes incidents admissions";
 /// In a raster these may as well be an upslope area or a total over time.
 const FIELD_AMOUNTS: &str =
     "area length len perimeter volume acres hectares total sum num gdp units workers votes trips";
@@ -50,7 +51,7 @@ const ROLES: &[(&str, &str)] = &[
 ];
 
 /// Units that end a name, as in `elev_ft`.
-const UNIT_WORDS: &str = "m km cm mm ft feet mi miles meters metres m2 km2 ha acres sqkm sqm sqmi sqft kg tonnes db deg \
+const UNIT_WORDS: &str = "m km cm mm ft feet mi miles meters metres m2 km2 ha hectares acres sqkm sqm sqmi sqft kg tonnes db deg \
                           degrees rad radians pct percent degc degf celsius fahrenheit kelvin usd eur inches \
                           cfs cms m3s m3 kmh kph mph lb lbs tons kwh mwh gwh kw mw ppm ppb";
 
@@ -150,7 +151,8 @@ pub fn named(name: &str, span: Option<Span>) -> Option<Quantity> {
 
 /// The unit that a name ends in.
 pub fn unit_in(name: &str) -> Option<Unit> {
-    Unit::parse(&Words(&words(name)).unit()?)
+    let words = words(name);
+    Unit::parse(&Words(&words).unit().or_else(|| Words(&words).ending(UNIT_WORDS).filter(|_| words.len() == 1))?)
 }
 
 /// Whether a name is of something that is counted at one time, as people are, and not over a period.

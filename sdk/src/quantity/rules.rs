@@ -244,6 +244,7 @@ impl Quantity {
             Copied::Totals => {
                 ("added up over zones that share what they count", "dissolve the zones first", "counts each place once")
             }
+            Copied::Overlaps => ("measured on shapes that overlap", "dissolve them first", "counts each place once"),
             Copied::Years => {
                 ("counted anew in each year of the table", "keep one year, or group by it", "counts everybody once")
             }

@@ -137,6 +137,7 @@ impl Unit {
         let marks = [("**", ""), ("^", ""), ("²", "2"), ("³", "3"), ("¹", "1"), ("⁻", "-"), (",", ""), ("°", "deg")];
         let text = marks.iter().fold(text, |text, (mark, plain)| text.replace(mark, plain)).replace('/', " per ");
         let (mut unit, mut sign, mut raised, mut is_understood) = (Self::ONE, 1, 1, false);
+        let mut per_number = 1.0;
         let words = text.split_whitespace().flat_map(|word| {
             word.split(move |mark| "*·".contains(mark) || (mark == '.' && word.parse::<f64>().is_err()))
         });
@@ -148,10 +149,12 @@ impl Unit {
                 _ if IDLE_WORDS.split_whitespace().any(|idle| idle == word.trim_end_matches("-1")) => {}
                 _ => {
                     unit.multiply(word, sign * std::mem::replace(&mut raised, 1))?;
+                    per_number *= word.parse().ok().filter(|_| sign < 0).unwrap_or(1.0);
                     is_understood = true;
                 }
             }
         }
+        unit.per_area = unit.per_area.map(|area| area * per_number);
         is_understood.then_some(unit)
     }
 
@@ -330,6 +333,7 @@ mod tests {
     #[test]
     fn a_unit_shows_what_it_is_per() {
         assert_eq!([unit("m3/ha").per_area, unit("people").per_area], [Some(1e4), None]);
+        assert_eq!(unit("people per 100 km2").per_area, Some(1e8));
         assert!(unit("cases per 100,000").is_per_item && unit("USD/capita").is_per_item);
         assert_eq!(["furlongs", "", "m99", "per 0"].map(Unit::parse), [None; 4]);
     }

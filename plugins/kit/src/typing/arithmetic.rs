@@ -175,13 +175,13 @@ impl Checker {
                 return (Term::unknown(), conversion);
             }
             () if is_area && !are_alike => {
-                let unit = format!(
-                    "{}/{}",
-                    left.quantity.unit.as_deref().unwrap_or("count"),
-                    right.quantity.unit.as_deref().unwrap_or_default()
-                );
-                left.becoming(Kind::Density, "it was divided by an area")
-                    .in_unit(Some(unit.as_str()).filter(|_| factors.is_empty() && right.factors.is_empty()))
+                // A factor of the amount, such as 10,000, is the area that it is per.
+                let per = left.factors.iter().product::<f64>();
+                let [over, under] = [&left, &right].map(|term| term.quantity.unit.as_deref());
+                let number = if per == 1.0 { String::new() } else { format!("{per} ") };
+                let unit = format!("{}/{number}{}", over.unwrap_or("count"), under.unwrap_or_default());
+                let is_known = per >= 1.0 && left.factors == factors && right.factors.is_empty();
+                left.becoming(Kind::Density, "it was divided by an area").in_unit(is_known.then_some(&unit))
             }
             () => left
                 .becoming(Kind::Ratio, "it was divided by an amount")

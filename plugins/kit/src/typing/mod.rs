@@ -256,6 +256,20 @@ impl Checker {
         quantity
     }
 
+    /// Where two lengths are about to meet and only the right one is in metres, the scale that the left one must be given.
+    pub fn prefer_metres(&mut self, left: &mut Term, right: &Term) -> Option<f64> {
+        let [own, other] = [&*left, right].map(|term| self.explain_factors(term.clone()));
+        let [from, to] = [&own, &other].map(|term| {
+            term.quantity.parsed_unit().filter(|unit| unit.is_length() && term.quantity.evidence != Evidence::Guessed)
+        });
+        let scale = from.zip(to).filter(|(from, to)| to.factor == 1.0 && !from.equals(to))?.0.factor;
+        let unit = own.quantity.unit.as_deref().unwrap_or_default();
+        self.conversions.push(format!("{} was converted from {unit} to m", own.name()));
+        let span = own.span.map(|span| Span { low: span.low * scale, high: span.high * scale, are_whole: false });
+        *left = Term { span, exact_unit: None, is_untouched: false, ..own }.in_unit(Some("m"));
+        Some(scale)
+    }
+
     /// Brings the right one to the left one's unit, for a sum, a difference, a comparison or a choice.
     fn align(&mut self, left: &Term, right: &Term, adds: bool) -> Conversion {
         let [own, other] = [left, right].map(|term| &term.quantity);
@@ -350,6 +364,11 @@ impl Checker {
             (Some(one), Some(other)) if is_flag(one) && is_flag(other) => {
                 let ends = [one, other].into_iter().filter(|value| !value.is_nan());
                 Term { span: Span::of(ends), ..Term::mask() }
+            }
+            (Some(one), Some(other)) if one == 0.0 || !other.is_normal() => {
+                // It may be the area of a cell.
+                let scaled = self.scale(Term::mask(), if one == 0.0 { other } else { one });
+                Some(self.settle(scaled)).filter(|term| term.is(Kind::Amount)).unwrap_or_else(Term::unknown)
             }
             (Some(_), Some(_)) => Term::unknown(),
             (Some(value), None) | (None, Some(value)) => {

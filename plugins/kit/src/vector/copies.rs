@@ -25,6 +25,8 @@ pub impl Layer {
         {
             return Ok(quantity.copied(Copied::Years, &self.name()));
         }
+        // Shapes that overlap may each be in another group.
+        quantity.copies = quantity.copies.filter(|copies| copies.into != Copied::Overlaps || groups.is_empty());
         let Some(copies) = quantity.copies.clone().filter(|copies| copies.into == Copied::Rows) else {
             return Ok(quantity);
         };

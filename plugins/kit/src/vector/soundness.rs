@@ -45,6 +45,9 @@ pub impl Layer {
 
     /// Whether its first polygons cover much ground twice.
     fn has_overlaps(&self) -> Result<bool> {
+        if self.flat_type().and_then(GeometryType::dimension).is_some_and(|dimension| dimension < 2) {
+            return Ok(false);
+        }
         self.rewind();
         let Some(batch) = self.next_batch(SAMPLED_FEATURES)? else { return Ok(false) };
         self.rewind();

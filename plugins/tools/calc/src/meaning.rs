@@ -27,8 +27,14 @@ pub fn check(program: &Program, inputs: &[(&str, &Channel)]) -> Result<Checked> 
     let mut checker = Checker { converts: true, cell_area, map_cell_area, ..Checker::default() };
     let terms =
         inputs.iter().map(|(name, channel)| term_of(name, channel, &mut checker)).collect::<Result<Vec<_>>>()?;
-    let (mut stack, mut steps) = (Vec::<Term>::new(), Vec::new());
+    // For each term on the stack, `ends` has the number of steps that it is complete after.
+    let (mut stack, mut ends, mut steps) = (Vec::<Term>::new(), Vec::new(), Vec::new());
     for step in &program.0 {
+        if let ([.., left, right], [.., end, _], true) = (&mut stack[..], &ends[..], brings_together(*step))
+            && let Some(scale) = checker.prefer_metres(left, right)
+        {
+            steps.splice(*end..*end, [Step::Constant(scale), Step::Binary(Binary::Multiply)]);
+        }
         let mut pop = || stack.pop().unwrap_or_else(Term::unknown);
         let (term, conversion) = match *step {
             Step::Input(number) => (terms[number].clone(), None),
@@ -54,11 +60,19 @@ pub fn check(program: &Program, inputs: &[(&str, &Channel)]) -> Result<Checked> 
             ]);
         }
         steps.push(*step);
+        ends.truncate(stack.len());
+        ends.push(steps.len());
         stack.push(term);
     }
     let quantity = checker.finish(stack.pop().unwrap_or_else(Term::unknown));
     checker.conversions.dedup();
     Ok(Checked { program: Program(steps), quantity, faults: checker.faults, conversions: checker.conversions })
+}
+
+/// Whether its last two operands must be in one unit.
+fn brings_together(step: Step) -> bool {
+    use Binary::*;
+    matches!(step, Step::Where | Step::Binary(Add | Subtract | Min | Max | Coalesce))
 }
 
 /// An input that is named as a spectral band must be that band, and is taken for it where its file does not say.

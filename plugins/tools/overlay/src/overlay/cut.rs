@@ -197,6 +197,9 @@ impl Work {
         }
         let share = Quantity::derived(Kind::Measure, "it is a piece's share of its feature").in_unit(Some("1"));
         self.combined.layer.set_quantity("share", &share);
+        if self.layers[0].has_overlaps()? || self.layers[1].has_overlaps()? {
+            self.combined.layer.mark_copied(&["area_m2".to_owned()], Copied::Overlaps, &self.layers[0].name())?;
+        }
         self.apportion.describe(&self.layers.each_ref(), &self.combined.layer)
     }
 

@@ -100,7 +100,7 @@ impl Job for Measuring<'_> {
         if let Some((area, ..)) = columns.iter().find(|(_, place, _)| *place == 0)
             && layer.has_overlaps()?
         {
-            combined.layer.mark_copied(std::slice::from_ref(area), Copied::Totals, &layer.name())?;
+            combined.layer.mark_copied(std::slice::from_ref(area), Copied::Overlaps, &layer.name())?;
         }
         call::begin_step("Measuring", 1.0);
         let (written, report) = export.write(|sink| {
