@@ -134,11 +134,14 @@ def truncations(whole, folder):
     if path.suffix in SIDECARS:
         return
     for part in sorted(path.parent.glob(path.stem + ".*")):
-        size = part.stat().st_size
-        for length in sorted({size // 2, FEW_BYTES if size > FEW_BYTES else size // 2}):
+        content = part.read_bytes()
+        half = len(content) // 2
+        # A GRIB file that ends between two messages is a whole file.
+        half += FEW_BYTES if content.startswith(b"GRIB", half) else 0
+        for length in sorted({half, FEW_BYTES if len(content) > FEW_BYTES else half}):
             here = folder / f"{whole.around.name}{part.suffix}-{length}"
             copy_dataset(path, here)
-            (here / part.name).write_bytes(part.read_bytes()[:length])
+            (here / part.name).write_bytes(content[:length])
             name = f"{whole.name} with {part.name} cut to {length} bytes"
             yield replace(whole, name=name, uri=str(here / path.name), around=here / "around").write_companions()
             shutil.rmtree(here)
