@@ -67,6 +67,8 @@ fn dividing_whole_numbers_keeps_the_remainder_unless_it_cuts_off_digits() {
     }
     let others = sql(&mut server, "a.geojson", "SELECT name, cases / 100 AS n FROM t GROUP BY 1").ok();
     assert_eq!(others["rows"][0]["n"], 0.31);
+    let durations = "SELECT travel_time / 60 AS n FROM (SELECT 90 AS travel_time FROM t)";
+    assert_eq!(sql(&mut server, "a.geojson", durations).ok()["rows"][0]["n"], 1.5);
 }
 
 #[test]

@@ -6,7 +6,7 @@ use super::dialect::tokens;
 const EXACT: &str = "*1e0/";
 /// As the last word of a name, a number whose leading digits mean something by themselves.
 const DIGIT_WORDS: &[&str] =
-    &["year", "date", "time", "hour", "code", "id", "fid", "geoid", "fips", "zip", "class", "type", "nlcd", "clc"];
+    &["year", "date", "code", "id", "fid", "geoid", "fips", "zip", "class", "type", "nlcd", "clc"];
 
 /// Keeps the remainder, except where a whole divisor plainly cuts off digits: `year / 10`, `n / 5 * 5`, `n / 100 = 4`,
 /// or `age / 5` as the key of a group.
