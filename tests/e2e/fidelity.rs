@@ -387,3 +387,47 @@ fn a_sum_finds_the_cells_past_180_degrees() {
         assert_near(&json!(space.cells("sum.tif").valid().iter().sum::<f64>()), 10 * columns.sum::<i32>(), 1e-6);
     }
 }
+
+#[test]
+fn drivers_that_cannot_be_told_a_type_keep_every_value() {
+    let space = Space::new();
+    let field = |name: &str, kind: &str| json!({"name": name, "type": format!("esriFieldType{kind}")});
+    let attributes =
+        json!({"OBJECTID": 7, "geoid": 360610001001000i64, "built": -1500, "area": 2, "code": "007", "extra": "x"});
+    let fields = [("OBJECTID", "OID"), ("geoid", "Integer"), ("built", "Date"), ("area", "Double"), ("code", "String")];
+    let features = [json!({"attributes": attributes, "geometry": {"x": 1, "y": 2}})];
+    let esri = json!({"geometryType": "esriGeometryPoint", "spatialReference": {"wkid": 4326}, "fields": fields.map(|(name, kind)| field(name, kind)), "features": features});
+    space.write("esri.json", esri.to_string());
+    let place = json!({"type": "Point", "coordinates": [1, 2], "id": 36, "properties": {"id": "a", "score": "2:3", "big": 9007199254740993i64}});
+    let topology = json!({"type": "Topology", "arcs": [], "objects": {"places": {"type": "GeometryCollection", "geometries": [place]}}});
+    space.write("places.topojson", topology.to_string());
+    space.write(
+        "marks.gpx",
+        r#"<?xml version="1.0"?><gpx version="1.1" creator="t" xmlns="http://www.topografix.com/GPX/1/1" xmlns:ogr="http://osgeo.org/gdal">
+        <wpt lat="2" lon="1"><ele>5.5</ele><extensions><ogr:code>12E3</ogr:code><ogr:serial>5000000000</ogr:serial><ogr:n>3</ogr:n></extensions></wpt></gpx>"#,
+    );
+    space.write(
+        "linked.gml",
+        r##"<?xml version="1.0"?><c:FeatureCollection xmlns:c="urn:c" xmlns:gml="http://www.opengis.net/gml" xmlns:xlink="http://www.w3.org/1999/xlink">
+        <gml:featureMember><c:plot><c:owner xlink:href="#p1"/><c:at><gml:Point><gml:coordinates>1,2</gml:coordinates></gml:Point></c:at></c:plot></gml:featureMember></c:FeatureCollection>"##,
+    );
+    space.write("own.geojson", collection(&[r#""properties": {"_fid": "mine"}"#]));
+    let mut server = space.serve();
+    for (source, expected) in [
+        (json!({"uri": "esri.json"}), with(&attributes, json!({"built": "1969-12-31T23:59:58.500Z", "area": 2.0}))),
+        (
+            json!({"uri": "places.topojson"}),
+            json!({"feature_id": 36, "id": "a", "score": "2:3", "big": 9007199254740993i64}),
+        ),
+        (
+            json!({"uri": "marks.gpx", "layer": "waypoints"}),
+            json!({"ele": 5.5, "ogr_code": "12E3", "ogr_serial": 5000000000i64, "ogr_n": 3}),
+        ),
+        (json!({"uri": "linked.gml"}), json!({"owner_href": "#p1"})),
+        (json!({"uri": "own.geojson"}), json!({"_fid": "mine", "__fid": 0})),
+    ] {
+        let row = server.call("vector_query", &source).ok()["rows"][0].clone();
+        assert_eq!(with(&row, expected), row, "{source}");
+        assert_eq!(row["_geometry"]["coordinates"], json!([1.0, 2.0]), "{source}");
+    }
+}

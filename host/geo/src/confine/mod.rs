@@ -83,6 +83,8 @@ const OPTIONS: &[(&str, &str)] = &[
     ("GDAL_ERROR_ON_LIBJPEG_WARNING", "TRUE"),
     ("GML_DOWNLOAD_WFS_SCHEMA", "NO"),
     ("GML_DOWNLOAD_SCHEMA", "NO"),
+    // Otherwise a reference by xlink:href, and a value's unit, are dropped.
+    ("GML_ATTRIBUTES_TO_OGR_FIELDS", "YES"),
     // Otherwise "a b" and "a_b" are one field, and letters beyond ASCII are lost.
     ("LIBKML_LAUNDER_FIELD_NAMES", "NO"),
     ("GML_SKIP_RESOLVE_ELEMS", "ALL"),

@@ -52,6 +52,20 @@ pub fn add_layer<'a>(dataset: &Dataset, fields: impl IntoIterator<Item = (&'a st
     }
 }
 
+/// With the CRS and the geometry type of `model`, and no fields.
+///
+/// # Safety
+/// `model` is live.
+pub unsafe fn add_layer_like(dataset: &Dataset, name: &str, model: OGRLayerH) -> Result<OGRLayerH> {
+    let name = ffi::c_string(name)?;
+    // SAFETY: the caller's promise; the dataset is open, and the new layer copies the reference.
+    let layer = unsafe {
+        let (crs, shape) = (gdal_sys::OGR_L_GetSpatialRef(model), gdal_sys::OGR_L_GetGeomType(model));
+        gdal_sys::GDALDatasetCreateLayer(dataset.c_dataset(), name.as_ptr(), crs, shape, null_mut())
+    };
+    (!layer.is_null()).then_some(layer).ok_or_else(|| Error::internal("a layer could not be made in memory"))
+}
+
 /// # Safety
 /// `layer` is live.
 pub unsafe fn add_field(layer: OGRLayerH, name: &str, dtype: &str) -> bool {

@@ -47,7 +47,7 @@ impl Quantities {
     }
 
     pub fn of(&self, dataset: &CheckedPath) -> Result<QuantityRecord> {
-        if !self.folder(size_of(dataset)).exists() {
+        if !self.0.exists() || !self.folder(size_of(dataset)).exists() {
             return Ok(QuantityRecord::default());
         }
         Ok(versioned::read(&self.file_of(dataset)?, FORMAT_VERSION, MAX_LARGE_RECORD_BYTES).whole().unwrap_or_default())

@@ -9,51 +9,9 @@ use serde::de::{SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 use serde_json::value::RawValue;
 
-use super::{Found, copy_of, is_exact_moment, layers, range_in, spliced, text_of};
+use super::property::Property;
+use super::{Found, copy_of, layers, range_in, spliced, text_of};
 use crate::vector::memory::Field;
-
-#[derive(Default)]
-struct Property {
-    /// A text that is no exact date or time, or one of another kind than those before it.
-    has_plain_text: bool,
-    moment: Option<&'static str>,
-    has_booleans: bool,
-    has_numbers: bool,
-    has_reals: bool,
-    /// Beyond what a real holds exactly, and beyond 64 bits.
-    has_long_integers: [bool; 2],
-}
-
-impl Property {
-    fn add(&mut self, raw: &str) {
-        match raw.as_bytes().first() {
-            Some(b'"') if !self.has_plain_text => {
-                let text = raw.trim_matches('"');
-                let kind = crate::table::moment(text).filter(|_| is_exact_moment(text));
-                self.has_plain_text = kind.is_none()
-                    || self.moment.replace(kind.unwrap_or_default()).is_some_and(|known| Some(known) != kind);
-            }
-            Some(b't' | b'f') => self.has_booleans = true,
-            Some(b'-' | b'0'..=b'9') if raw.contains(['.', 'e', 'E']) => {
-                (self.has_numbers, self.has_reals) = (true, true)
-            }
-            Some(b'-' | b'0'..=b'9') => {
-                let whole = raw.parse::<i64>().ok();
-                self.has_numbers = true;
-                self.has_long_integers[0] |= whole.is_some_and(|whole| whole.unsigned_abs() > 1 << 53);
-                self.has_long_integers[1] |= whole.is_none();
-            }
-            _ => {}
-        }
-    }
-
-    /// No type but text holds all its values.
-    fn needs_text(&self) -> bool {
-        (self.has_booleans && self.has_numbers)
-            || self.has_long_integers[1]
-            || (self.has_long_integers[0] && self.has_reals)
-    }
-}
 
 #[derive(Default)]
 pub struct Survey {
@@ -138,7 +96,7 @@ fn is_moment(field: &Field) -> bool {
 pub fn mend(mut found: Found, path: &CheckedPath, survey: &Survey) -> Result<Found> {
     let Some((_, fields)) = layers(&found.dataset).pop() else { return Ok(found) };
     let has = |name: &str| survey.properties.keys().any(|own| own.eq_ignore_ascii_case(name));
-    let id_name = ["id", "feature_id", "geojson_id"].into_iter().find(|name| !has(name)).filter(|_| survey.has_own_ids);
+    let id_name = super::ID_NAMES.into_iter().find(|name| !has(name)).filter(|_| survey.has_own_ids);
     let is_a_field = id_name == Some("id") && fields.iter().any(|field| field.name == "id");
     let are_keys = !survey.has_other_ids && survey.whole_ids.len() as u64 == survey.count;
     let (id_property, mut path) = (id_name.filter(|_| !is_a_field && !are_keys), path.clone());

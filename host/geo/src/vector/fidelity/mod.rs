@@ -2,11 +2,16 @@
 //!
 //! Where GDAL's driver would do that, it is told the field's type, or is given a mended copy.
 
+mod esri_json;
 mod geojson;
 mod geopackage;
 mod gml;
+mod gpx;
 mod kml;
+mod marked;
 mod osm;
+mod property;
+mod topojson;
 
 use std::sync::Arc;
 
@@ -20,6 +25,12 @@ use super::memory::{Field, fields_of};
 use crate::open::archive::Unpacked;
 use crate::open::{self, Kind};
 use crate::{Context, ffi};
+
+/// For the column of the features' ids: the first that no attribute has.
+const ID_NAMES: [&str; 3] = ["id", "feature_id", "geojson_id"];
+
+/// A JSON object whose values stay as they were spelled.
+type Members = indexmap::IndexMap<String, Box<serde_json::value::RawValue>>;
 
 pub struct Found {
     pub dataset: Dataset,
@@ -43,6 +54,9 @@ pub fn open(path: &CheckedPath, options: &[String], context: &Context) -> Result
         "GeoJSONSeq" => geojson::mend_sequence(found, path),
         "GPKG" => geopackage::mend(found, path),
         "GML" => gml::mend(found, path),
+        "GPX" => gpx::mend(found, path),
+        "ESRIJSON" => esri_json::mend(found, path),
+        "TopoJSON" => topojson::mend(found, path),
         "LIBKML" => kml::mend(found, path, context),
         "OSM" => osm::convert(found, path, context),
         _ => Ok(found),

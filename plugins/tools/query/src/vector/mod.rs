@@ -230,6 +230,12 @@ fn choose(batch: Batch, region: Option<&(Region, Option<Bounds>)>, repairs: &mut
 }
 
 impl Gathering<'_> {
+    /// With more underscores before it, where an attribute has that name.
+    fn free_name(&self, wanted: &str) -> String {
+        let mut names = std::iter::successors(Some(wanted.to_owned()), |name| Some(format!("_{name}")));
+        names.find(|name| !self.fields.contains(name)).unwrap_or_default()
+    }
+
     fn add(&mut self, batch: &Batch) -> Result<()> {
         self.summarisers.iter_mut().try_for_each(|summariser| summariser.add(batch))?;
         let count = batch.ids().len() as u64;
@@ -241,8 +247,8 @@ impl Gathering<'_> {
             shown.first_rows(u32::MAX)?.into_iter().zip(shown.ids()).zip(shapes)
         {
             let mut row: Value = self.fields.iter().map(|name| (name, shorten(attributes[name].take()))).collect();
-            row["_fid"] = id.into();
-            row["_geometry"] = match bounds {
+            row[self.free_name("_fid")] = id.into();
+            row[self.free_name("_geometry")] = match bounds {
                 Some(bounds) if own_type.flat == GeometryType::Point => {
                     json!({"type": own_type.to_string(), "coordinates": [bounds.min_x, bounds.min_y]})
                 }
