@@ -9,6 +9,7 @@ use geowarrant_workspace::CheckedPath;
 use sha2::{Digest, Sha256};
 
 use super::open::{self, Kind, Source};
+use super::vector::parquet;
 use super::{Datasets, ffi};
 
 /// The metadata item that holds the note. GeoJSON has only its `description`.
@@ -16,6 +17,9 @@ pub const NOTE_TAG: &str = "GEOWARRANT_PROVENANCE";
 const CELLS_AT_ONCE: usize = 1 << 21;
 
 pub fn note(path: &CheckedPath, layer: Option<&str>) -> Option<String> {
+    if let Some(files) = parquet::files(path) {
+        return parquet::Table::open(path, &files).ok()?.0.metadata(NOTE_TAG);
+    }
     let dataset = open::open(path, Kind::Any, &[]).ok()?.dataset;
     let find = |items: Vec<(String, String)>| {
         let is_note = |name: &str, text: &str| {

@@ -1,5 +1,6 @@
 //! All use of GDAL, GEOS and PROJ, behind safe types.
 
+pub mod columns;
 mod confine;
 pub mod content;
 pub mod crs;

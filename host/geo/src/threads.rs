@@ -80,6 +80,17 @@ impl<T> Drop for Pending<T> {
     }
 }
 
+/// Each item is made on another thread, while the one before it is used.
+pub fn ahead<I: Iterator<Item: Send> + Send + 'static>(items: I) -> impl Iterator<Item = I::Item> {
+    let start = |mut items: I| Pending::start(move || (items.next(), items));
+    let mut coming = Some(start(items));
+    std::iter::from_fn(move || {
+        let (item, items) = coming.take()?.wait();
+        coming = item.is_some().then(|| start(items));
+        item
+    })
+}
+
 /// Runs `work` where rayon's iterators have a thread for each core.
 pub fn on_all_cores<T: Send>(work: impl FnOnce() -> T + Send) -> T {
     static POOL: LazyLock<rayon::ThreadPool> = LazyLock::new(|| {

@@ -7,6 +7,7 @@ mod hosted;
 mod listing;
 mod path;
 
+pub mod partitions;
 pub mod remote;
 #[cfg(any(target_os = "macos", test))]
 mod seatbelt;
@@ -136,6 +137,7 @@ impl Workspace {
         match path.metadata() {
             Ok(found) if found.is_file() || found.is_dir() => Ok(path),
             Ok(_) => Err(err!("unreadable_dataset", "{path} is a pipe, socket or device. Give an ordinary file.")),
+            Err(_) if partitions::files(&path).is_some() => Ok(path),
             Err(cause) if cause.kind() == std::io::ErrorKind::NotFound => Err(not_found(&path)),
             Err(cause) => Err(Error::io(&format!("read {path}"), &cause)),
         }

@@ -68,7 +68,8 @@ pub fn worth_fetching(main: &CheckedPath) -> Vec<CheckedPath> {
         &["qix", "sbn", "sbx", "qpj", "shp.xml", "tifw", "pngw", "jpgw", "stx", "rrd", "rde", "gfs"];
     let (name, extension) = (main.file_name(), main.extension());
     let is_raster = !["shp", "csv", "gpkg", "gml", "geojson", "json", "fgb", "zip", "xlsx", "kml", "kmz", "gpx", ""]
-        .contains(&&*extension);
+        .contains(&&*extension)
+        && !super::partitions::is_parquet(main);
     let suffixed = [".aux.xml", ".msk"].into_iter().filter(|_| is_raster).map(|suffix| format!("{name}{suffix}"));
     let needed = companions(&extension).iter().filter(|other| !NEEDLESS.contains(other) && !other.starts_with("gpkg"));
     let in_its_case = |other: &&str| if name.ends_with(&extension) { other.to_string() } else { other.to_uppercase() };

@@ -44,8 +44,10 @@ impl<K: Eq + Hash, V: Clone> FileCache<K, V> {
         }
         let started = SystemTime::now();
         let (answer, files) = work()?;
-        // A folder's stamp changes when a sidecar appears in it.
-        let versions = Versions::of(files.iter().flat_map(|file| file.ancestors().take(1).chain([file.clone()])));
+        // A folder's stamp changes when a sidecar or a partition appears in it.
+        let depth = |file: &CheckedPath| if super::partitions::is_parquet(file) { usize::MAX } else { 1 };
+        let versions =
+            Versions::of(files.iter().flat_map(|file| file.ancestors().take(depth(file)).chain([file.clone()])));
         let is_settled = |(_, stamp): &(_, Option<Stamp>)| stamp.is_some_and(|stamp| stamp.was_settled_by(started));
         if !files.is_empty() && versions.0.iter().all(is_settled) {
             self.0.insert(key, (answer.clone(), versions));

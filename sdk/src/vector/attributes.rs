@@ -1,6 +1,7 @@
 //! A layer's fields, and their values in a batch.
 
 use super::{Batch, Field, Layer};
+use crate::bindings::geowarrant::plugin::vector::{Column, Values};
 use crate::{Error, Result, Value, call, report};
 
 const LEADING_FIELDS: usize = 6;
@@ -71,7 +72,59 @@ impl Layer {
 
     /// For a layer from `define`: a batch with these values in its added columns.
     pub fn batch_of(&self, base: Option<&Batch>, rows: &[Vec<Value>]) -> Result<Batch> {
-        self.make_batch(base, &serde_json::to_string(rows)?)
+        let picks = Vec::from_iter(base.map(|base| (0..base.count()).collect()));
+        self.batch_from(&Vec::from_iter(base.map(Some)), &picks, rows)
+    }
+
+    /// The same for a layer from `combine`.
+    pub fn batch_from(&self, sources: &[Option<&Batch>], picks: &[Vec<u32>], rows: &[Vec<Value>]) -> Result<Batch> {
+        let width = rows.iter().map(Vec::len).max().unwrap_or(0);
+        let columns = (0..width).map(|index| Column::of(&Vec::from_iter(rows.iter().filter_map(|row| row.get(index)))));
+        self.batch_from_columns(sources, picks, rows.len() as u32, &columns.collect::<Vec<_>>())
+    }
+}
+
+impl Column {
+    /// The host turns each value into its field's type.
+    fn of(cells: &[&Value]) -> Self {
+        let whole = |cell: &&Value| cell.as_i64().or(cell.as_bool().map(i64::from)).or(cell.as_null().map(|()| 0));
+        let real = |cell: &&Value| cell.as_f64().filter(|_| cell.is_f64()).or(cell.as_null().map(|()| 0.0));
+        let texts = || {
+            let mut all = String::new();
+            let ends = Vec::from_iter(cells.iter().map(|cell| {
+                match cell {
+                    Value::Null => {}
+                    Value::String(text) => all.push_str(text),
+                    other => all.push_str(&other.to_string()),
+                }
+                all.len() as u32
+            }));
+            Values::Texts((all, ends))
+        };
+        let integers = cells.iter().map(whole).collect::<Option<_>>().map(Values::Integers);
+        let values = integers.or_else(|| cells.iter().map(real).collect::<Option<_>>().map(Values::Reals));
+        let nulls = (0..).zip(cells).filter(|(_, cell)| cell.is_null()).map(|(row, _)| row).collect();
+        Self { values: values.unwrap_or_else(texts), nulls }
+    }
+
+    /// Booleans are true or false, lists are arrays, and an infinity is a text.
+    fn cells(&self, dtype: &str) -> Vec<Value> {
+        let mut cells: Vec<Value> = match &self.values {
+            Values::Integers(all) if dtype == "bool" => all.iter().map(|flag| (*flag != 0).into()).collect(),
+            Values::Integers(all) => all.iter().map(|whole| (*whole).into()).collect(),
+            Values::Reals(all) => all
+                .iter()
+                .map(|real| if real.is_infinite() { real.to_string().into() } else { (*real).into() })
+                .collect(),
+            Values::Texts((all, ends)) => {
+                let texts = [0].iter().chain(ends).zip(ends).map(|(start, end)| &all[*start as usize..*end as usize]);
+                let is_json = dtype == "list" || dtype == "int64";
+                let exact = |text: &str| text.parse().ok().filter(|own: &Value| dtype == "list" || own.is_i64());
+                texts.map(|text| is_json.then(|| exact(text)).flatten().unwrap_or_else(|| text.into())).collect()
+            }
+        };
+        self.nulls.iter().for_each(|row| cells[*row as usize] = Value::Null);
+        cells
     }
 }
 
@@ -87,9 +140,7 @@ impl Batch {
 
     /// A field's values, with null for NaN too.
     pub fn cells(&self, field: &Field) -> Result<Vec<Value>> {
-        let is_real = field.dtype.starts_with("float");
-        let known = |value: Value| if is_real && value == "nan" { Value::Null } else { value };
-        Ok(serde_json::from_str::<Vec<Value>>(&self.column(&field.name)?)?.into_iter().map(known).collect())
+        Ok(self.read_column(&field.name)?.cells(&field.dtype))
     }
 
     /// A numeric field's values, with None for null and NaN.
@@ -104,7 +155,7 @@ impl Batch {
         let row = |index: usize| {
             fields.iter().zip(&columns).map(|(name, column)| (name.as_str(), brief(&column[index]))).collect()
         };
-        Ok((0..self.ids().len()).map(row).collect())
+        Ok((0..self.count() as usize).map(row).collect())
     }
 
     /// The attributes of the first features, each as an object.

@@ -35,7 +35,7 @@ impl Layer {
         let (total, mut done) = (self.feature_count()?.max(1) as f64, 0.0);
         self.rewind();
         while let Some(batch) = self.next_batch(BATCH_SIZE)? {
-            done += batch.ids().len() as f64;
+            done += f64::from(batch.count());
             visit(batch)?;
             call::progress(done / total)?;
         }
@@ -46,6 +46,6 @@ impl Layer {
 impl Geometries {
     /// Round all of them.
     pub fn extent(&self) -> Option<Bounds> {
-        self.bounds().into_iter().flatten().reduce(Bounds::union)
+        self.total_bounds()
     }
 }

@@ -24,9 +24,8 @@ fn every_surveyed_row_can_be_read(content: &[u8]) {
     let path = Workspace::open(&[folder]).and_then(|workspace| workspace.input("table.csv")).unwrap();
     for sheet in read_table(&Source::plain(path)).iter().flat_map(|sheets| sheets.iter()) {
         let (mut rows, mut count) = (sheet.rows().unwrap(), 0);
-        while let Some(row) = rows.next(sheet).unwrap() {
-            assert!(row.len() <= sheet.columns.len());
-            count += 1;
+        while let Some(columns) = rows.next(sheet, &vec![true; sheet.columns.len()]).unwrap() {
+            count += columns[0].as_ref().unwrap().len() as u64;
         }
         assert_eq!(count, sheet.row_count);
     }

@@ -59,6 +59,7 @@ impl HostGeometries for Guest {
     getter!(bounds(geometries: Geometries) -> Result<Vec<Option<Bounds>>> =
         geometries.bounds().into_iter().map(|bounds| bounds.map(to_bounds)).collect());
 
+    getter!(total_bounds(geometries: Geometries) -> Result<Option<Bounds>> = geometries.extent().map(to_bounds));
     getter!(vertex_counts(geometries: Geometries) -> Result<Vec<u32>> = geometries.vertex_counts());
     getter!(measures(geometries: Geometries) -> Result<Vec<Measure>> =
         geometries.measures().into_iter().map(|(area, length)| Measure { area, length }).collect());
@@ -272,7 +273,18 @@ impl HostSurroundings for Guest {
         metres: f64,
         nearest: bool,
     ) -> Answer<Vec<Neighbour>> {
-        let found = self.table.get(&held)?.neighbours(self.table.get(&batch)?, metres, nearest, &self.control)?;
+        self.nearest(held, batch, metres, nearest.into())
+    }
+
+    fn nearest(
+        &mut self,
+        held: Resource<Surroundings>,
+        batch: Handle,
+        metres: f64,
+        count: u32,
+    ) -> Answer<Vec<Neighbour>> {
+        let found =
+            self.table.get(&held)?.neighbours(self.table.get(&batch)?, metres, count as usize, &self.control)?;
         Ok(found.into_iter().map(|([own, other], metres)| Neighbour { pair: Pair { own, other }, metres }).collect())
     }
 

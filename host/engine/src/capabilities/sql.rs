@@ -24,6 +24,13 @@ impl HostDatabase for Guest {
         Ok(self.table.get_mut(&database)?.add_table(&name, like)?)
     }
 
+    fn add_layer(&mut self, database: Resource<Database>, name: String, layer: Resource<Reader>) -> Answer<()> {
+        let reader = self.table.get_mut(&layer)?;
+        reader.rewind();
+        let layer = reader.layer.clone();
+        Ok(self.table.get_mut(&database)?.add_layer(&name, layer)?)
+    }
+
     fn add_rows(
         &mut self,
         database: Resource<Database>,

@@ -66,6 +66,7 @@ const DRIVERS: &[&str] = &[
     "MapInfo File",
     "DXF",
     "Parquet",
+    "PMTiles",
     "OGR_VRT",
 ];
 
@@ -119,6 +120,13 @@ static FILE_SYSTEM: OnceLock<FileSystem> = OnceLock::new();
 
 pub(super) fn file_system() -> &'static FileSystem {
     FILE_SYSTEM.get().expect("geo::start runs before any other use of GDAL")
+}
+
+/// The file that this one stands in for, if it is read in parts.
+pub(super) fn ranged(
+    path: &geowarrant_workspace::CheckedPath,
+) -> Option<Arc<geowarrant_workspace::remote::RangedFile>> {
+    path.remote_parts().and_then(|_| file_system().remote.ranged(path))
 }
 
 pub(super) fn workspace() -> &'static Workspace {

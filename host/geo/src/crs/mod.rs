@@ -138,6 +138,11 @@ impl Crs {
     }
 
     /// Whether x and y are longitudes and latitudes in degrees.
+    pub(crate) fn projjson(&self) -> Result<serde_json::Value> {
+        let text = self.spatial_ref()?.to_projjson().map_err(unusable)?;
+        text.parse().map_err(geowarrant_protocol::Error::internal)
+    }
+
     pub fn is_in_degrees(&self) -> bool {
         self.kind == "geographic" && (self.unit.1.to_degrees() - 1.0).abs() < 1e-9
     }

@@ -86,6 +86,25 @@ impl Transformer {
         })?
     }
 
+    /// Of x, y, z and m. False unless every one could be moved.
+    pub(crate) fn move_vertices(&self, vertices: &mut [&mut [f64; 4]]) -> Result<bool> {
+        // A ring's last vertex repeats its first.
+        let is_closed = matches!(vertices, [first, .., last] if first[..3] == last[..3]);
+        let count = vertices.len() - usize::from(is_closed);
+        let axes = (0..3).flat_map(|axis| vertices[..count].iter().map(move |vertex| vertex[axis]));
+        let (mut axes, mut succeeded) = (Vec::from_iter(axes), vec![0; count]);
+        let length = i32::try_from(count).map_err(Error::internal)?;
+        // SAFETY: the handle is lent to this thread, and each of the three parts of `axes` holds `count` items.
+        self.with_handle(|handle| unsafe {
+            let x = axes.as_mut_ptr();
+            gdal_sys::OCTTransformEx(handle, length, x, x.add(count), x.add(2 * count), succeeded.as_mut_ptr())
+        })?;
+        for (vertex, index) in vertices.iter_mut().zip((0..count).cycle()) {
+            (0..3).for_each(|axis| vertex[axis] = axes[axis * count + index]);
+        }
+        Ok(!succeeded.contains(&0))
+    }
+
     /// Of any number.
     pub(crate) fn transform_all(&self, points: &[Point]) -> Result<Vec<Point>> {
         Ok(points.chunks(1 << 20).map(|chunk| self.transform(chunk)).collect::<Result<Vec<_>>>()?.concat())

@@ -7,8 +7,8 @@ use super::cf::File;
 use super::coordinates::Role;
 use super::multidim::{Array, Axis};
 use super::{Coding, Dimension};
+use crate::columns::Scalar;
 use crate::open;
-use crate::table::Typed;
 use crate::vector::PointTable;
 
 /// The rows are held in memory.
@@ -122,31 +122,34 @@ pub fn read(path: &CheckedPath) -> Result<Option<PointTable>> {
     Ok(Some(table))
 }
 
-fn column(file: &File, array: &Array) -> Result<(&'static str, Vec<Typed>)> {
+fn column(file: &File, array: &Array) -> Result<(&'static str, Vec<Scalar<'static>>)> {
     let damaged = |said: crate::ffi::Complaints| open::damaged(&file.path, &said.cause());
     let Some((dtype, coding)) = array.meant_dtype().zip(file.coding(array)) else {
-        return Ok(("text", array.read_texts().map_err(damaged)?.into_iter().map(Typed::Text).collect()));
+        return Ok((
+            "text",
+            array.read_texts().map_err(damaged)?.into_iter().map(|text| Scalar::Text(text.into())).collect(),
+        ));
     };
     let coding = if array.role().is_some() { Coding { range: None, ..coding } } else { coding };
     let numbers = Vec::from_iter(array.read_whole().map_err(damaged)?.into_iter().map(|stored| coding.unpack(stored)));
-    let each = |typed: &dyn Fn(usize, f64) -> Typed| {
+    let each = |typed: &dyn Fn(usize, f64) -> Scalar<'static>| {
         numbers
             .iter()
             .enumerate()
-            .map(|(index, number)| if number.is_nan() { Typed::Null } else { typed(index, *number) })
+            .map(|(index, number)| if number.is_nan() { Scalar::Null } else { typed(index, *number) })
             .collect()
     };
     let is_packed = (coding.scale, coding.offset) != (1.0, 0.0);
     Ok(if array.attribute("units").is_some_and(|units| units.contains(" since ")) {
         // Text, since a model's calendar may have a 30th of February.
         let dates = Dimension::of_numbers(array.name(), numbers.clone(), &array.attributes).values;
-        ("text", each(&|index, _| Typed::Text(dates[index].clone())))
+        ("text", each(&|index, _| Scalar::Text(dates[index].clone().into())))
     } else if dtype.is_float() || is_packed {
         (
             if dtype.name == "float32" && !is_packed { "float32" } else { "float64" },
-            each(&|_, number| Typed::Real(number)),
+            each(&|_, number| Scalar::Real(number)),
         )
     } else {
-        ("int64", each(&|_, number| Typed::Integer(number as i64)))
+        ("int64", each(&|_, number| Scalar::Integer(number as i64)))
     })
 }

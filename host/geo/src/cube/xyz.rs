@@ -7,8 +7,8 @@ use geowarrant_workspace::{CheckedPath, sidecars};
 
 use super::{Coding, Contents, Cube, Field, Place, Store, Tags};
 use crate::Source;
+use crate::columns::Scalar;
 use crate::raster::{Dtype, Values, Window, find_variable};
-use crate::table::Typed;
 use crate::vector::PointTable;
 
 /// They are held in memory.
@@ -129,7 +129,7 @@ pub(super) fn open(source: &Source) -> Result<Contents> {
 pub fn read_points(path: &CheckedPath) -> Result<PointTable> {
     let points = points(path, MAX_FEATURES)?;
     let column = |(axis, name): (usize, &str)| {
-        (name.to_owned(), "float64", points.iter().map(|point| Typed::Real(point[axis])).collect())
+        (name.to_owned(), "float64", points.iter().map(|point| Scalar::Real(point[axis])).collect())
     };
     let columns = ["x", "y", "z"].into_iter().enumerate().map(column).collect();
     Ok(PointTable {

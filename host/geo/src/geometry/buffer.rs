@@ -3,8 +3,6 @@
 //! On the ground, a shape so small that the CRS has one scale all over it is buffered under that scale. Any other is buffered on an azimuthal equidistant map about one of its own vertices. A large one has its
 //! outline cut into short runs, each buffered on such a map, which are then added to the shape or taken from it.
 
-use std::sync::Arc;
-
 use geowarrant_protocol::{Control, Result, bail, bail_argument};
 
 use super::ground::Scale;
@@ -37,7 +35,7 @@ impl Geometries {
                 MAX_DISTANCE / 1000.0
             );
         }
-        let buffer_one = |_, geometry: &Arc<Geometry>| {
+        let buffer_one = |_, geometry: &Geometry| {
             let (shape, segments) = (geometry.to_shape().or_invalid()?, segments as i32);
             let buffered = match (ground, geometry.bounds()) {
                 (Some(ground), Some(bounds)) => {
@@ -47,7 +45,7 @@ impl Geometries {
                 }
                 _ => shape.buffer(distance, segments).or_invalid()?,
             };
-            Ok(Geometry::from_shape(&buffered)?.map(Arc::new))
+            Ok(Geometry::from_shape(&buffered)?)
         };
         self.in_parallel(control, buffer_one).map(Self)
     }

@@ -5,9 +5,9 @@ use std::collections::HashMap;
 use geowarrant_protocol::Result;
 
 use super::members::{Member, between, flat};
-use super::ogr::Vertex;
 use super::seam::{ON_THE_SEAM, Seam};
 use super::shape::Part;
+use super::wkb::Vertex;
 use crate::Point;
 
 impl Seam<'_> {

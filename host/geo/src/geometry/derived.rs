@@ -1,7 +1,5 @@
 //! Shapes that stand for others: parts, merged groups, centres, hulls and Voronoi cells.
 
-use std::sync::Arc;
-
 use geowarrant_protocol::{Control, Result, bail_argument, clip};
 
 use super::members::Member;
@@ -33,7 +31,7 @@ impl Geometries {
 
     fn merged(&self, control: &Control) -> Result<Option<Geometry>> {
         let mut members: Vec<_> = self.0.iter().flatten().filter_map(|one| Some((one.bounds()?[0], one))).collect();
-        let merge_some = |_, some: &&[(f64, &Arc<Geometry>)]| {
+        let merge_some = |_, some: &&[(f64, &Geometry)]| {
             merge(some.iter().map(|(_, one)| one.to_shape()).collect::<geos::GResult<_>>().or_invalid()?)
         };
         if members.len() <= MERGED_AT_ONCE {
@@ -45,7 +43,7 @@ impl Geometries {
     }
 
     pub fn derive(&self, shape: &str, ground: Option<&Ground>, control: &Control) -> Result<Self> {
-        self.in_parallel(control, |_, geometry| Ok(geometry.derive(shape, ground)?.map(Arc::new))).map(Self)
+        self.in_parallel(control, |_, geometry| Ok(geometry.derive(shape, ground)?)).map(Self)
     }
 
     pub fn voronoi(&self, [west, south, east, north]: Bounds) -> Result<Self> {
@@ -73,11 +71,11 @@ impl Geometry {
     /// With its longitudes counted as those of data with these bounds are, and cut where it then crosses the map's edge.
     pub fn counted_like(&self, data: Bounds, ground: &Ground) -> Result<Self> {
         let (seam, Some([west, _, east, _])) = (Seam::new(ground, data)?, self.bounds()) else {
-            return Ok(self.changed(|_| ()));
+            return Ok(self.clone());
         };
         let [first, last] = seam.edges();
         if (first <= west && east <= last) || east - west >= 360.0 {
-            return Ok(self.changed(|_| ()));
+            return Ok(self.clone());
         }
         let onto_the_map = |mut member: Member| {
             member

@@ -2,12 +2,13 @@
 
 use std::cell::RefCell;
 use std::collections::HashMap;
+use std::ops::ControlFlow;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, OnceLock};
 
 use geowarrant_protocol::sync::Pool;
 use geowarrant_protocol::{Control, Error, Result, err};
-use geowarrant_wkb_type::GeometryType;
+
 use rstar::primitives::{GeomWithData, Rectangle};
 use rstar::{AABB, RTree};
 
@@ -58,32 +59,59 @@ impl Index {
     }
 
     pub fn pairs(&self, batch: &Geometries, predicate: Predicate, control: &Control) -> Result<Vec<Pair>> {
-        let budget = PairBudget::default();
-        let of_one = |place: usize, geometry: &Arc<Geometry>| {
-            let (bounds, mut pairs, mut prepared) = (geometry.bounds(), Vec::new(), None);
-            let point = bounds.filter(|_| geometry.flat_type() == GeometryType::Point).map(|[x, y, ..]| [x, y]);
-            for other in self.candidates(bounds) {
-                let rings = || {
-                    self.rings[other as usize]
-                        .get_or_init(|| Rings::of(self.geometries.0[other as usize].as_ref()?))
-                        .as_ref()
-                };
-                let relates = match point.and_then(|point| Some(rings()?.relates(point, predicate))) {
-                    Some(relates) => relates,
-                    None => {
-                        control.check()?;
-                        let own = match &prepared {
-                            Some(own) => own,
-                            None => prepared.insert(Prepared::of(geometry)?),
-                        };
-                        self.with_kept(|kept| own.relates(predicate, &*self.prepared(other, kept)?))?
-                    }
-                };
-                pairs.extend(relates.then_some([place as u32, other]));
+        let (budget, length) = (PairBudget::default(), batch.0.len().div_ceil(super::RUNS).max(1));
+        let of_run = |number: usize, run: &&[Slot]| {
+            let mut pairs = Vec::new();
+            for (place, slot) in (number as u32 * length as u32..).zip(*run) {
+                let first = pairs.len();
+                slot.iter().try_for_each(|geometry| {
+                    self.probe(geometry, predicate, control, |other| pairs.push([place, other]))
+                })?;
+                pairs[first..].sort_unstable();
+                budget.check(pairs.len())?;
             }
             budget.spend(pairs)
         };
-        Ok(batch.in_parallel(control, of_one)?.concat())
+        Ok(on_each(&Vec::from_iter(batch.0.chunks(length)), control, of_run)?.concat())
+    }
+
+    /// Gives `found` those to which the geometry stands in that relation, in no order.
+    fn probe(
+        &self,
+        geometry: &Geometry,
+        predicate: Predicate,
+        control: &Control,
+        mut found: impl FnMut(u32),
+    ) -> Result<()> {
+        let (Some(envelope), point, mut prepared) = (geometry.bounds().and_then(envelope), geometry.as_point(), None)
+        else {
+            return Ok(());
+        };
+        let mut refine = |other: u32| {
+            let rings = || {
+                self.rings[other as usize]
+                    .get_or_init(|| Rings::of(self.geometries.0[other as usize].as_ref()?))
+                    .as_ref()
+            };
+            let relates = match point.and_then(|point| Some(rings()?.relates(point, predicate))) {
+                Some(relates) => relates,
+                None => {
+                    control.check()?;
+                    let own = match &prepared {
+                        Some(own) => own,
+                        None => prepared.insert(Prepared::of(geometry)?),
+                    };
+                    self.with_kept(|kept| own.relates(predicate, &*self.prepared(other, kept)?))?
+                }
+            };
+            if relates {
+                found(other);
+            }
+            Ok(())
+        };
+        let visit =
+            |entry: &GeomWithData<_, u32>| refine(entry.data).map_or_else(ControlFlow::Break, ControlFlow::Continue);
+        self.tree.locate_in_envelope_intersecting_int(envelope, visit).break_value().map_or(Ok(()), Err)
     }
 
     pub fn intersections(&self, batch: &Geometries, pairs: &[Pair], control: &Control) -> Result<Geometries> {
@@ -106,12 +134,12 @@ impl Index {
     pub fn remainders(&self, batch: &Geometries, pairs: &[Pair], control: &Control) -> Result<Geometries> {
         let mut partners: HashMap<usize, Vec<u32>> = HashMap::new();
         pairs.iter().for_each(|[own, other]| partners.entry(*own as usize).or_default().push(*other));
-        let of_one = |place, geometry: &Arc<Geometry>| {
+        let of_one = |place, geometry: &Geometry| {
             let Some(partners) = partners.get(&place) else { return Ok(Some(geometry.clone())) };
             self.with_kept(|kept| {
                 let others = partners.iter().map(|other| self.prepared(*other, kept)).collect::<Result<Vec<_>>>()?;
                 let rest = Prepared::of(geometry)?.without(&others.iter().map(Arc::as_ref).collect::<Vec<_>>())?;
-                Ok(rest.map(|rest| Arc::new(rest.multi_like(geometry))))
+                Ok(rest.map(|rest| rest.multi_like(geometry)))
             })
         };
         batch.in_parallel(control, of_one).map(Geometries)
@@ -143,7 +171,7 @@ fn envelope([west, south, east, north]: Bounds) -> Option<AABB<Point>> {
 }
 
 fn present(slot: &Slot) -> Result<&Geometry> {
-    slot.as_deref().ok_or_else(|| Error::invalid_argument("A pair names a feature without geometry."))
+    slot.as_ref().ok_or_else(|| Error::invalid_argument("A pair names a feature without geometry."))
 }
 
 /// Counts the pairs that the threads of one call find.
@@ -152,8 +180,15 @@ pub(super) struct PairBudget(AtomicUsize);
 
 impl PairBudget {
     pub fn spend<T>(&self, pairs: Vec<T>) -> Result<Vec<T>> {
-        if self.0.fetch_add(pairs.len(), Ordering::Relaxed) + pairs.len() <= MAX_PAIRS {
-            return Ok(pairs);
+        self.check(pairs.len())?;
+        self.0.fetch_add(pairs.len(), Ordering::Relaxed);
+        Ok(pairs)
+    }
+
+    /// Whether there is room for so many more.
+    fn check(&self, count: usize) -> Result<()> {
+        if self.0.load(Ordering::Relaxed) + count <= MAX_PAIRS {
+            return Ok(());
         }
         let remedy = "Use a shorter distance or a stricter predicate, or work on a part of the layers";
         Err(err!("limit_exceeded", "One batch of features has more than {MAX_PAIRS} matches. {remedy}."))

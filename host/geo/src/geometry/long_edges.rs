@@ -7,9 +7,9 @@ use std::sync::Arc;
 use geowarrant_protocol::{Error, Result};
 
 use super::members::{Member, between};
-use super::ogr::Vertex;
 use super::seam::{Seam, is_pole};
 use super::shape::{Geom, Part};
+use super::wkb::Vertex;
 use super::{Geometries, Geometry, Ground};
 use crate::crs::Crs;
 
@@ -52,8 +52,7 @@ impl Geometries {
         let mut was_cut = false;
         for (index, slot) in self.0.iter_mut().enumerate().filter(|_| crs.is_in_degrees() && reading != LongEdges::Kept)
         {
-            let Some((geometry, bounds)) =
-                slot.as_deref().and_then(|geometry| Some((geometry, geometry.wide_bounds()?)))
+            let Some((geometry, bounds)) = slot.as_ref().and_then(|geometry| Some((geometry, geometry.wide_bounds()?)))
             else {
                 continue;
             };
@@ -85,9 +84,9 @@ impl Geometries {
                 is_cut |= is_short;
             }
             let mut whole = Geometry::from_members(&read, geometry)?;
-            whole.1 = is_cut.then(|| Geometry::from_members(&uncut, geometry).map(Box::new)).transpose()?;
+            whole.uncut = is_cut.then(|| Geometry::from_members(&uncut, geometry).map(Arc::new)).transpose()?;
             was_cut |= is_cut;
-            *slot = Some(Arc::new(whole));
+            *slot = Some(whole);
         }
         Ok(was_cut)
     }

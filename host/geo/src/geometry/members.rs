@@ -4,8 +4,8 @@ use geowarrant_protocol::{Error, Result};
 use geowarrant_wkb_type::{GeometryType, WkbType};
 
 use super::Geometry;
-use super::ogr::Vertex;
 use super::shape::Part;
+use super::wkb::{Vertex, write_header, write_vertices};
 use crate::Point;
 
 #[derive(Clone)]
@@ -23,8 +23,7 @@ impl Member {
 
     /// As ISO well-known binary, with the Z and M of `like`.
     fn write(&self, like: WkbType, wkb: &mut Vec<u8>) {
-        wkb.push(1);
-        wkb.extend(WkbType { flat: GeometryType::of_dimension(self.dimension), ..like }.code().to_le_bytes());
+        write_header(WkbType { flat: GeometryType::of_dimension(self.dimension), ..like }, wkb);
         if self.dimension == 2 {
             wkb.extend((self.paths.len() as u32).to_le_bytes());
         }
@@ -32,10 +31,7 @@ impl Member {
             if self.dimension > 0 {
                 wkb.extend((path.len() as u32).to_le_bytes());
             }
-            for vertex in path {
-                let present = vertex.iter().zip([true, true, like.has_z, like.has_m]).filter(|(_, is_there)| *is_there);
-                wkb.extend(present.flat_map(|(value, _)| value.to_le_bytes()));
-            }
+            write_vertices(path, like, wkb);
         }
     }
 }
@@ -50,6 +46,23 @@ impl Geometry {
         self.straightened().as_ref().unwrap_or(self).members().into_iter().map(member).collect()
     }
 
+    /// With its shells running one way and its holes the other.
+    pub fn oriented(&self, shells_anticlockwise: bool) -> Self {
+        let straight = self
+            .straightened()
+            .filter(|_| self.has_arcs() && self.flat_type().dimension() != Some(1))
+            .unwrap_or(self.clone());
+        let mut paths = straight.paths();
+        for (path, fill) in
+            paths.iter_mut().zip(straight.fills()).filter(|(path, fill)| *fill != 0 && !path.vertices.is_empty())
+        {
+            if twice_area(&path.vertices) * f64::from(if shells_anticlockwise { fill } else { -fill }) < 0.0 {
+                path.vertices.reverse();
+            }
+        }
+        straight.with_paths(&paths)
+    }
+
     /// Of the type of `like`, as far as that can hold them.
     pub(super) fn from_members(members: &[Member], like: &Self) -> Result<Self> {
         let (like, mut wkb) = (like.wkb_type(), Vec::new());
@@ -60,14 +73,11 @@ impl Geometry {
                 .first()
                 .filter(|_| is_uniform)
                 .and_then(|first| GeometryType::of_dimension(first.dimension).multi());
-            wkb.push(1);
-            wkb.extend(
-                WkbType { flat: multi.unwrap_or(GeometryType::GeometryCollection), ..like }.code().to_le_bytes(),
-            );
+            write_header(WkbType { flat: multi.unwrap_or(GeometryType::GeometryCollection), ..like }, &mut wkb);
             wkb.extend((members.len() as u32).to_le_bytes());
         }
         members.iter().for_each(|member| member.write(like, &mut wkb));
-        Self::from_wkb(&wkb).ok_or_else(|| Error::internal("GDAL cannot read a geometry that was put together"))
+        Self::from_wkb(wkb).ok_or_else(|| Error::internal("GDAL cannot read a geometry that was put together"))
     }
 }
 

@@ -20,11 +20,12 @@ mod simplify;
 mod size;
 mod surroundings;
 mod validity;
+mod wkb;
 
 pub use ground::Ground;
 pub use index::{Index, Pair};
 pub use long_edges::LongEdges;
-pub(super) use ogr::{Geometry, ogr_type, wkb_type};
+pub(super) use ogr::{Ogr, ogr_type, wkb_type};
 pub(super) use operand::Operand;
 pub use prepared::Predicate;
 pub use region::Region;
@@ -32,28 +33,33 @@ pub use reproject::{Fate, Fit};
 pub use simplify::Simplification;
 pub use size::{Edges, Size};
 pub use surroundings::{Surface, Surroundings};
+pub(super) use wkb::{Geometry, write_header};
 
-use std::sync::Arc;
-
+use arrow_array::Array;
+use arrow_array::cast::AsArray;
 use geowarrant_protocol::{Control, Error, Result, bail, err, err_argument};
 use geowarrant_wkb_type::WkbType;
 use rayon::prelude::*;
 
 use super::{Bounds, Point, ffi};
+use crate::columns::Scalar;
 use crate::threads::on_all_cores;
 
 const MAX_GEOMETRIES: usize = 1 << 24;
 /// For one geometry that an operation makes.
 const MAX_VERTICES: usize = 1 << 24;
 
-type Slot = Option<Arc<Geometry>>;
+/// A batch is shared among the cores in so many runs.
+const RUNS: usize = 64;
+
+type Slot = Option<Geometry>;
 
 #[derive(Clone, Default)]
 pub struct Geometries(pub(super) Vec<Slot>);
 
 impl FromIterator<Option<Geometry>> for Geometries {
     fn from_iter<T: IntoIterator<Item = Option<Geometry>>>(geometries: T) -> Self {
-        Self(geometries.into_iter().map(|geometry| geometry.map(Arc::new)).collect())
+        Self(geometries.into_iter().collect())
     }
 }
 
@@ -64,7 +70,25 @@ impl Geometries {
 
     pub fn decode(encoded: &[Vec<u8>]) -> Result<Self> {
         let malformed = || Error::new("invalid_geometry", "A geometry is not well-known binary.");
-        ffi::listen(|| encoded.iter().map(|wkb| Geometry::from_wkb(wkb).map(Some).ok_or_else(malformed)).collect()).0
+        ffi::listen(|| encoded.iter().map(|wkb| Geometry::from_wkb(&wkb[..]).map(Some).ok_or_else(malformed)).collect())
+            .0
+    }
+
+    /// Each shares the column's memory. Gives the row of one that is no well-known binary.
+    pub(crate) fn of_wkb(column: &dyn Array) -> Result<Self, usize> {
+        let shared = column.as_binary_opt::<i32>();
+        let read = |row: usize| match (shared, Scalar::at(column, row)) {
+            (_, Scalar::Null | Scalar::Bytes([])) => Some(None),
+            (Some(all), Scalar::Bytes(wkb)) => {
+                Geometry::from_wkb(all.values().slice_with_length(all.value_offsets()[row] as usize, wkb.len()))
+                    .map(Some)
+            }
+            (None, Scalar::Bytes(wkb)) => Geometry::from_wkb(wkb).map(Some),
+            _ => None,
+        };
+        let mut all = Vec::with_capacity(column.len());
+        ffi::listen(|| (0..column.len()).try_for_each(|row| read(row).map(|one| all.push(one)).ok_or(row))).0?;
+        Ok(Self(all))
     }
 
     pub fn join(batches: &[&Self]) -> Result<Self> {
@@ -82,14 +106,14 @@ impl Geometries {
     }
 
     fn each<T: Default>(&self, look: impl Fn(&Geometry) -> T) -> Vec<T> {
-        self.0.iter().map(|slot| slot.as_deref().map(&look).unwrap_or_default()).collect()
+        self.0.iter().map(|slot| slot.as_ref().map(&look).unwrap_or_default()).collect()
     }
 
     /// Works on each geometry that is there, over all cores. The results keep their order, and so do failures.
     fn in_parallel<T: Default + Send>(
         &self,
         control: &Control,
-        work: impl Fn(usize, &Arc<Geometry>) -> Result<T> + Sync,
+        work: impl Fn(usize, &Geometry) -> Result<T> + Sync,
     ) -> Result<Vec<T>> {
         on_each(&self.0, control, |index, slot| {
             slot.as_ref().map_or_else(|| Ok(T::default()), |geometry| work(index, geometry))
@@ -104,15 +128,18 @@ impl Geometries {
         self.each(Geometry::bounds)
     }
 
+    /// Round all of them.
+    pub fn extent(&self) -> Option<Bounds> {
+        self.0.iter().flatten().filter_map(Geometry::bounds).reduce(union)
+    }
+
     pub fn vertex_counts(&self) -> Vec<u32> {
         self.each(Geometry::vertex_count)
     }
 
     /// Area and length.
     pub fn measures(&self) -> Vec<(f64, f64)> {
-        // SAFETY: the geometry is live. It warns, and gives 0, where it has no area.
-        let area = |geometry: &Geometry| unsafe { gdal_sys::OGR_G_Area(geometry.handle()) };
-        ffi::listen(|| self.each(|geometry| (area(geometry), length(geometry)))).0
+        self.each(measure)
     }
 
     pub fn texts(&self) -> Vec<Option<String>> {
@@ -130,28 +157,26 @@ impl Geometries {
     }
 
     pub fn affine(&self, [a, b, c, d, e, f]: [f64; 6], control: &Control) -> Result<Self> {
-        let move_one = |_, geometry: &Arc<Geometry>| {
+        let move_one = |_, geometry: &Geometry| {
             let mut paths = geometry.paths();
             for [x, y, ..] in paths.iter_mut().flat_map(|path| &mut path.vertices) {
                 (*x, *y) = (a * *x + b * *y + c, d * *x + e * *y + f);
             }
-            Ok(Some(Arc::new(geometry.with_paths(&paths))))
+            Ok(Some(geometry.with_paths(&paths)))
         };
         self.in_parallel(control, move_one).map(Self)
     }
 
     pub fn densify(&self, longest: f64, control: &Control) -> Result<Self> {
-        let added = self.each(length).iter().sum::<f64>() / longest;
+        let added = self.each(|geometry| measure(geometry).1).iter().sum::<f64>() / longest;
         if !(longest > 0.0 && added < MAX_VERTICES as f64) {
             return Err(too_many_vertices());
         }
-        // SAFETY: the copy is ours alone.
-        let split = |copy| unsafe { gdal_sys::OGR_G_Segmentize(copy, longest) };
-        self.in_parallel(control, |_, geometry| Ok(Some(Arc::new(geometry.changed(split))))).map(Self)
+        self.in_parallel(control, |_, geometry| Ok(Some(geometry.segmentized(longest)))).map(Self)
     }
 
     pub fn to_multi(&self) -> Self {
-        let wrap = |slot: &Slot| slot.as_ref()?.to_multi().map(Arc::new).or_else(|| slot.clone());
+        let wrap = |slot: &Slot| slot.as_ref()?.to_multi().or_else(|| slot.clone());
         Self(self.0.iter().map(wrap).collect())
     }
 }
@@ -162,19 +187,40 @@ fn on_each<I: Sync, T: Send>(
     control: &Control,
     work: impl Fn(usize, &I) -> Result<T> + Sync,
 ) -> Result<Vec<T>> {
-    let one = |(index, item)| control.check().and_then(|()| work(index, item));
-    if let [only] = items {
-        return Ok(vec![one((0, only))?]);
+    let run = |(first, items): (usize, &[I])| {
+        // Where the work is light, looking at the clock would cost more than it does.
+        let check = |index: usize| if index.is_multiple_of(16) || items.len() < 64 { control.check() } else { Ok(()) };
+        (first..)
+            .zip(items)
+            .map(|(index, item)| check(index).and_then(|()| work(index, item)))
+            .collect::<Result<Vec<T>>>()
+    };
+    if items.len() < 2 {
+        return run((0, items));
     }
-    let outcomes: Vec<Result<T>> = on_all_cores(|| items.par_iter().enumerate().map(one).collect());
-    outcomes.into_iter().collect()
+    let length = items.len().div_ceil(RUNS);
+    let runs = || items.par_chunks(length).enumerate().map(|(number, items)| run((number * length, items))).collect();
+    let (outcomes, mut all): (Vec<_>, _) = (on_all_cores(runs), Vec::with_capacity(items.len()));
+    outcomes.into_iter().try_for_each(|some| some.map(|some| all.extend(some)))?;
+    Ok(all)
 }
 
-fn length(geometry: &Geometry) -> f64 {
-    let of_path = |path: &ogr::Path| -> f64 {
-        path.vertices.windows(2).map(|ends| (ends[1][0] - ends[0][0]).hypot(ends[1][1] - ends[0][1])).sum()
-    };
-    geometry.paths().iter().map(of_path).sum()
+/// Area and length in the plane.
+fn measure(geometry: &Geometry) -> (f64, f64) {
+    let (straightened, mut area, mut length) = (geometry.straightened(), 0.0, 0.0);
+    straightened.as_ref().unwrap_or(geometry).for_each_leaf(|leaf| {
+        let (Some(first), mut twice_area) = (leaf.points().next(), 0.0) else { return };
+        for (from, to) in leaf.points().zip(leaf.points().skip(1)) {
+            length += (to[0] - from[0]).hypot(to[1] - from[1]);
+            twice_area += (from[0] - first[0]) * (to[1] - first[1]) - (to[0] - first[0]) * (from[1] - first[1]);
+        }
+        area += leaf.ring.map_or(0.0, |_| f64::from(leaf.fill()) * f64::abs(twice_area) / 2.0);
+    });
+    (area, length)
+}
+
+pub(crate) fn union(a: Bounds, b: Bounds) -> Bounds {
+    [a[0].min(b[0]), a[1].min(b[1]), a[2].max(b[2]), a[3].max(b[3])]
 }
 
 pub(super) fn check_count(count: usize) -> Result<()> {

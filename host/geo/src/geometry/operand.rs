@@ -5,47 +5,58 @@ use std::sync::{Arc, OnceLock};
 use geowarrant_protocol::{Control, Result};
 
 use super::prepared::{Predicate, Prepared};
+use super::rings::Rings;
 use super::size::Size;
 use super::{Edges, Geometries, Geometry, Surface, Surroundings};
 use crate::crs::Crs;
 
 pub struct Operand {
     /// Repaired if need be. None where it is empty.
-    pub valid: Option<Arc<Geometry>>,
+    pub valid: Option<Geometry>,
     pub was_repaired: bool,
-    prepared: Option<Prepared>,
+    prepared: OnceLock<Result<Prepared>>,
+    rings: OnceLock<Option<Rings>>,
     outline: OnceLock<Result<Surroundings>>,
 }
 
 impl Operand {
-    pub fn of(geometry: Arc<Geometry>) -> Result<Self> {
+    pub fn of(geometry: Geometry) -> Result<Self> {
         let was_repaired = geometry.fault()?.is_some();
-        let valid = if was_repaired { geometry.repaired(false)?.map(Arc::new) } else { Some(geometry) };
+        let valid = if was_repaired { geometry.repaired(false)? } else { Some(geometry) };
         let valid = valid.filter(|valid| valid.bounds().is_some());
-        let prepared = valid.as_deref().map(Prepared::of).transpose()?;
-        Ok(Self { valid, was_repaired, prepared, outline: OnceLock::new() })
+        Ok(Self { valid, was_repaired, prepared: OnceLock::new(), rings: OnceLock::new(), outline: OnceLock::new() })
     }
 
     pub fn vertices(&self) -> usize {
-        self.prepared.as_ref().map_or(0, |prepared| prepared.vertices)
+        self.valid.as_ref().map_or(0, |valid| valid.vertex_count() as usize)
+    }
+
+    fn prepared(&self) -> Result<Option<&Prepared>> {
+        self.valid
+            .as_ref()
+            .map(|valid| self.prepared.get_or_init(|| Prepared::of(valid)).as_ref().map_err(Clone::clone))
+            .transpose()
     }
 
     pub fn relates(&self, predicate: Predicate, other: &Self) -> Result<bool> {
-        self.prepared
-            .as_ref()
-            .zip(other.prepared.as_ref())
-            .map_or(Ok(false), |(own, other)| own.relates(predicate, other))
+        let by_rings = |point: &Self, predicate, polygon: &Self| {
+            let point = point.valid.as_ref()?.as_point()?;
+            Some(polygon.rings.get_or_init(|| Rings::of(polygon.valid.as_ref()?)).as_ref()?.relates(point, predicate))
+        };
+        if let Some(relates) = by_rings(self, predicate, other).or_else(|| by_rings(other, predicate.converse(), self))
+        {
+            return Ok(relates);
+        }
+        self.prepared()?.zip(other.prepared()?).map_or(Ok(false), |(own, other)| own.relates(predicate, other))
     }
 
     pub fn intersection(&self, other: &Self) -> Result<Option<Geometry>> {
-        self.prepared
-            .as_ref()
-            .zip(other.prepared.as_ref())
-            .map_or(Ok(None), |(own, other)| own.intersection(other, true))
+        self.prepared()?.zip(other.prepared()?).map_or(Ok(None), |(own, other)| own.intersection(other, true))
     }
 
     pub fn without(&self, other: &Self) -> Result<Option<Geometry>> {
-        self.prepared.as_ref().map_or(Ok(None), |own| own.without(&Vec::from_iter(&other.prepared)))
+        let others = Vec::from_iter(other.prepared()?);
+        self.prepared()?.map_or(Ok(None), |own| own.without(&others))
     }
 
     pub fn derive(&self, shape: &str, surface: Option<&Surface>) -> Result<Option<Geometry>> {
@@ -87,7 +98,7 @@ impl Operand {
         Ok(outline
             .as_ref()
             .map_err(Clone::clone)?
-            .near(small_geometry, most, true, control)?
+            .near(small_geometry, most, 1, control)?
             .first()
             .map(|(_, metres)| *metres))
     }

@@ -63,6 +63,18 @@ impl Predicate {
         ("overlaps", Self::Overlaps),
         ("equals", Self::Equals),
     ];
+
+    /// With its two sides exchanged.
+    #[must_use]
+    pub fn converse(self) -> Self {
+        match self {
+            Self::Within => Self::Contains,
+            Self::Contains => Self::Within,
+            Self::Covers => Self::CoveredBy,
+            Self::CoveredBy => Self::Covers,
+            mutual => mutual,
+        }
+    }
 }
 
 impl FromStr for Predicate {

@@ -35,10 +35,9 @@ impl Geometries {
             .and_then(|driver| driver.create_with_band_type::<T, _>("", width as usize, height as usize, 1));
         let mut grid = made.map_err(Error::internal)?;
         grid.set_geo_transform(&[column.into(), 1.0, 0.0, row.into(), 0.0, 1.0]).map_err(Error::internal)?;
-        let straightened: Vec<_> =
-            self.0.iter().flatten().map(|geometry| (geometry, geometry.straightened())).collect();
-        let handles: Vec<_> =
-            straightened.iter().map(|(own, straight)| straight.as_ref().unwrap_or(own).handle()).collect();
+        let copy = |geometry: &super::Geometry| geometry.straightened().as_ref().unwrap_or(geometry).to_ogr();
+        let copies = Vec::from_iter(self.0.iter().flatten().map(copy));
+        let handles = Vec::from_iter(copies.iter().map(super::Ogr::handle));
         let marks: Vec<f64> = (0..self.0.len()).filter(|index| self.0[*index].is_some()).map(mark).collect();
         let options = ffi::c_list([format!("ALL_TOUCHED={all_touched}")])?;
         // SAFETY: there is one band, and one mark for each live geometry, which GDAL only reads.

@@ -1,5 +1,5 @@
-//! Testing a point against a small polygon by counting crossings. It needs a twentieth of the memory that GEOS's index does,
-//! and all threads can share it. Sides are told exactly (Shewchuk 1997), so the answers are the same.
+//! Small polygons, tested without GEOS. That needs a twentieth of the memory that its index does, and all threads
+//! can share it. Sides are told exactly (Shewchuk 1997), so the answers are the same.
 
 use robust::{Coord, orient2d};
 
@@ -35,5 +35,54 @@ impl Rings {
             is_inside ^= (from[1] > y) != (to[1] > y) && (side > 0.0) == (to[1] > y);
         }
         is_inside && matches!(predicate, Predicate::Intersects | Predicate::Within | Predicate::CoveredBy)
+    }
+}
+
+/// Whether a small ring is closed and never meets itself. False too where a vertex repeats, or the ring is large.
+pub fn is_simple(ring: &[Point]) -> bool {
+    let side = |[from, to]: &[Point; 2], [x, y]: Point| {
+        orient2d(Coord { x: from[0], y: from[1] }, Coord { x: to[0], y: to[1] }, Coord { x, y })
+    };
+    let lies_aside = |edge, other: &[Point; 2]| side(edge, other[0]) * side(edge, other[1]) > 0.0;
+    let goes_on = |edge @ [from, corner]: &[Point; 2], to: Point| {
+        let onwards = (corner[0] - from[0]) * (to[0] - corner[0]) + (corner[1] - from[1]) * (to[1] - corner[1]);
+        onwards > 0.0 || side(edge, to) != 0.0
+    };
+    if !(4..=MOST_VERTICES as usize).contains(&ring.len()) || ring.first() != ring.last() {
+        return false;
+    }
+    let edges = Vec::from_iter(ring.array_windows::<2>());
+    let boxes =
+        Vec::from_iter(edges.iter().map(|[a, b]| [a[0].min(b[0]), a[1].min(b[1]), a[0].max(b[0]), a[1].max(b[1])]));
+    (0..edges.len()).all(|one| {
+        let [west, south, east, north] = boxes[one];
+        let is_clear_of = |other: usize| {
+            let far = boxes[other];
+            ((far[0] > east) | (far[1] > north) | (far[2] < west) | (far[3] < south))
+                || lies_aside(edges[one], edges[other])
+                || lies_aside(edges[other], edges[one])
+        };
+        goes_on(edges[one], edges[(one + 1) % edges.len()][1])
+            && (one + 2..edges.len() - usize::from(one == 0)).all(is_clear_of)
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use crate::geometry::shape::{Geom, Part};
+
+    proptest! {
+        #![proptest_config(ProptestConfig { cases: 3000, rng_seed: proptest::test_runner::RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
+
+        // On so small a grid, vertices often repeat or lie on an edge.
+        #[test]
+        fn a_ring_that_passes_is_valid_for_geos(corners in prop::collection::vec([0..4u8, 0..4u8], 3..7)) {
+            let ring = Vec::from_iter(corners.iter().chain(&corners[..1]).map(|corner| corner.map(f64::from)));
+            let is_valid = Part::polygon(ring.clone()).to_shape().unwrap().is_valid().unwrap();
+            prop_assert!(is_valid || !super::is_simple(&ring));
+            prop_assert!(corners.len() > 3 || is_valid == super::is_simple(&ring));
+        }
     }
 }

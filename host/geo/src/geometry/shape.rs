@@ -27,11 +27,8 @@ impl<T> OrInvalid<T> for geos::GResult<T> {
 
 impl Geometry {
     pub(super) fn to_shape(&self) -> geos::GResult<Shape> {
-        if self.wkb_type().has_m {
-            // SAFETY: the copy is ours alone.
-            return self.changed(|copy| unsafe { gdal_sys::OGR_G_SetMeasured(copy, 0) }).to_shape();
-        }
-        Shape::new_from_wkb(&self.straightened().as_ref().unwrap_or(self).wkb())
+        let without_m = self.with_axes(self.wkb_type().has_z, false);
+        Shape::new_from_wkb(without_m.straightened().unwrap_or(without_m).wkb())
     }
 
     /// None for an empty shape.
@@ -41,7 +38,7 @@ impl Geometry {
         }
         let mut writer = WKBWriter::new().or_invalid()?;
         writer.set_output_dimension(CoordDimensions::ThreeD);
-        Self::from_wkb(&writer.write_wkb(shape).or_invalid()?)
+        Self::from_wkb(writer.write_wkb(shape).or_invalid()?)
             .map(Some)
             .ok_or_else(|| Error::internal("GDAL cannot read a geometry from GEOS"))
     }

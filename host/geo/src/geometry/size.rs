@@ -3,6 +3,8 @@
 use geographiclib_rs::{PolygonArea, Winding};
 use geowarrant_protocol::{Control, Result};
 
+use super::members::between;
+use super::wkb::Vertex;
 use super::{Geometries, Geometry, Ground};
 use crate::Point;
 
@@ -19,6 +21,37 @@ pub enum Edges {
 }
 
 impl Geometries {
+    /// For edges that are geodesics: with the vertices that keep them so once they are read as straight.
+    pub(crate) fn along_geodesics(&self, ground: &Ground) -> Self {
+        /// In metres. Such a piece strays by about a metre in middle latitudes.
+        const LONGEST: f64 = 5000.0;
+        let steps = |&[from, to]: &[Vertex; 2]| {
+            let (start, [east, north]) = ([from[0], from[1]], ground.flatten([from[0], from[1]], [to[0], to[1]]));
+            let count = (east.hypot(north) / LONGEST).ceil() as u32;
+            let at = move |step: u32| {
+                let share = f64::from(step) / f64::from(count);
+                let ([x, y], [.., z, m]) =
+                    (ground.unflatten(start, [east * share, north * share]), between(from, to, share));
+                [x, y, z, m]
+            };
+            (1..count).map(at).chain([to])
+        };
+        let follow = |geometry: &Geometry| {
+            let mut paths = geometry.paths();
+            for path in &mut paths {
+                path.vertices = path
+                    .vertices
+                    .first()
+                    .copied()
+                    .into_iter()
+                    .chain(path.vertices.array_windows().flat_map(steps))
+                    .collect();
+            }
+            Some(geometry.with_paths(&paths))
+        };
+        Self(self.each(follow))
+    }
+
     /// Area and length.
     pub fn ground_measures(&self, ground: &Ground, edges: Edges, control: &Control) -> Result<Vec<(f64, f64)>> {
         self.in_parallel(control, |_, geometry| {
@@ -39,7 +72,7 @@ pub struct Size {
 impl Ground {
     pub(super) fn size(&self, geometry: &Geometry, edges: Edges) -> Result<Size> {
         // A geodesic takes the short way by itself, and the cut is no part of the outline.
-        let geometry = geometry.1.as_deref().filter(|_| edges == Edges::Geodesic).unwrap_or(geometry);
+        let geometry = geometry.uncut.as_deref().filter(|_| edges == Edges::Geodesic).unwrap_or(geometry);
         let mut size = Size::default();
         for (path, fill) in geometry.outline().into_iter().filter(|(path, _)| path.len() > 1) {
             if fill == 0 {

@@ -79,7 +79,7 @@ pub struct Surroundings {
 
 impl Surroundings {
     pub fn of(geometries: &Geometries, own: &Surface, batches: Arc<Surface>, control: &Control) -> Result<Self> {
-        let entries = |owner: usize, geometry: &Arc<Geometry>| {
+        let entries = |owner: usize, geometry: &Geometry| {
             let entry = |positions: Box<[Position]>| {
                 GeomWithData::new(AABB::from_points(positions.iter()).into(), Run { owner: owner as u32, positions })
             };
@@ -93,27 +93,36 @@ impl Surroundings {
         &self,
         batch: &Geometries,
         metres: f64,
-        nearest: bool,
+        nearest: usize,
         control: &Control,
     ) -> Result<Vec<(Pair, f64)>> {
         let budget = PairBudget::default();
-        let of_one = |own: usize, geometry: &Arc<Geometry>| {
+        let of_one = |own: usize, geometry: &Geometry| {
             let found = self.near(geometry, metres, nearest, control)?;
             budget.spend(found.into_iter().map(|(other, metres)| ([own as u32, other], metres)).collect())
         };
         Ok(batch.in_parallel(control, of_one)?.concat())
     }
 
-    /// In order, each with its distance.
+    /// In order, each with its distance. Unless `nearest` is 0, only so many of the nearest, and any that tie with the last.
     pub(crate) fn near(
         &self,
         geometry: &Geometry,
         metres: f64,
-        nearest: bool,
+        nearest: usize,
         control: &Control,
     ) -> Result<Vec<(u32, f64)>> {
         // For each owner, the shortest chord so far and its geodesic.
         let (mut best, mut limit) = (BTreeMap::<u32, (f64, f64)>::new(), metres);
+        let last_of_nearest =
+            |best: &BTreeMap<u32, (f64, f64)>| match nearest.checked_sub(1).filter(|last| *last < best.len()) {
+                Some(last) => {
+                    *Vec::from_iter(best.values().map(|(_, distance)| *distance))
+                        .select_nth_unstable_by(last, f64::total_cmp)
+                        .1
+                }
+                None => f64::INFINITY,
+            };
         for run in self.surface.runs(geometry)? {
             control.check()?;
             let envelope = AABB::from_points(run.iter());
@@ -131,11 +140,11 @@ impl Surroundings {
                 if chord < shortest && chord <= limit + SAG {
                     let distance = self.surface.distance(ends);
                     best.insert(owner, (chord, distance));
-                    limit = if nearest { limit.min(distance) } else { limit };
+                    limit = limit.min(last_of_nearest(&best));
                 }
             }
         }
-        let least = best.values().map(|(_, distance)| *distance).filter(|_| nearest).fold(metres, f64::min);
+        let least = metres.min(last_of_nearest(&best));
         Ok(best
             .into_iter()
             .map(|(owner, (_, distance))| (owner, distance))

@@ -1,14 +1,15 @@
 //! Finding and repairing invalid geometry.
 
 use std::collections::HashSet;
-use std::sync::Arc;
 
 use geos::{MakeValidMethod, MakeValidParams};
 use geowarrant_protocol::{Control, Result, bail};
 use geowarrant_wkb_type::GeometryType;
 
 use super::shape::{Geom, OrInvalid, Shape};
-use super::{Geometries, Geometry};
+use super::wkb::Leaf;
+use super::{Geometries, Geometry, rings};
+use crate::Point;
 
 impl Geometries {
     pub fn faults(&self, control: &Control) -> Result<Vec<Option<String>>> {
@@ -17,8 +18,8 @@ impl Geometries {
 
     pub fn repair(&self, indices: &[u32], keep_collapsed: bool, control: &Control) -> Result<Self> {
         let chosen: HashSet<usize> = indices.iter().map(|index| *index as usize).collect();
-        let repair_one = |index, geometry: &Arc<Geometry>| match chosen.contains(&index) {
-            true => Ok(geometry.repaired(keep_collapsed)?.map(Arc::new)),
+        let repair_one = |index, geometry: &Geometry| match chosen.contains(&index) {
+            true => Ok(geometry.repaired(keep_collapsed)?),
             false => Ok(Some(geometry.clone())),
         };
         self.in_parallel(control, repair_one).map(Self)
@@ -27,13 +28,30 @@ impl Geometries {
 
 impl Geometry {
     pub fn fault(&self) -> Result<Option<String>> {
-        if self.flat_type() == GeometryType::Point && self.bounds().is_some_and(|[x, y, ..]| (x + y).is_finite()) {
+        if self.is_plainly_valid() {
             return Ok(None);
         }
         Ok(match self.to_shape() {
             Ok(shape) => Some(shape.is_valid_reason().or_invalid()?).filter(|reason| reason != "Valid Geometry"),
             Err(_) => Some("A ring is not closed, or a line or ring has too few points".to_owned()),
         })
+    }
+
+    /// True only where that is sure: for points, lines, and a small polygon without holes. GEOS judges the rest.
+    fn is_plainly_valid(&self) -> bool {
+        let is_place = |[x, y]: Point| (x + y).is_finite();
+        if let Some(point) = self.as_point() {
+            return is_place(point);
+        }
+        let leaves = if self.flat_type() <= GeometryType::MultiPolygon { self.leaves() } else { return false };
+        let has_length = |line: &Leaf| line.points().zip(line.points().skip(1)).any(|(from, to)| from != to);
+        leaves.iter().all(|leaf| leaf.points().all(is_place))
+            && match (self.flat_type().dimension(), &leaves[..]) {
+                (Some(0), _) => true,
+                (Some(1), lines) => lines.iter().all(has_length),
+                (_, [shell]) => rings::is_simple(&Vec::from_iter(shell.points())),
+                _ => false,
+            }
     }
 
     pub(super) fn repaired(&self, keep_collapsed: bool) -> Result<Option<Self>> {

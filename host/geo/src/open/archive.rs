@@ -27,8 +27,23 @@ const RASTERS: &[&str] =
     &["tif", "tiff", "img", "asc", "hgt", "jp2", "dem", "bil", "bsq", "bip", "flt", "sdat", "rst", "dt0", "dt1", "dt2"];
 const CUBES: &[&str] = &["nc", "nc4", "hdf", "h5", "he5", "grib", "grb", "grib2", "grb2", "zarr"];
 const VECTORS: &[&str] = &[
-    "shp", "gdb", "gpkg", "geojson", "geojsonl", "fgb", "gml", "kml", "kmz", "gpx", "tab", "mif", "parquet", "dxf",
-    "osm", "pbf",
+    "shp",
+    "gdb",
+    "gpkg",
+    "geojson",
+    "geojsonl",
+    "fgb",
+    "gml",
+    "kml",
+    "kmz",
+    "gpx",
+    "tab",
+    "mif",
+    "parquet",
+    "geoparquet",
+    "dxf",
+    "osm",
+    "pbf",
 ];
 /// These often only come along with a dataset, as previews and lists of codes do.
 const LESSER_RASTERS: &[&str] = &["png", "jpg", "jpeg", "xyz", "grd", "gpkg"];

@@ -96,6 +96,8 @@ pub(super) struct Opened {
 pub fn files_of(path: &CheckedPath) -> Result<Vec<CheckedPath>> {
     if archive::is_packed(path) || is_osm(path) {
         return Ok(vec![path.clone()]);
+    } else if let Some(files) = super::vector::parquet::files(path) {
+        return Ok(files);
     } else if path.origin().is_none() && zarr::is_store(path) {
         return Ok(zarr::files(path));
     } else if path.origin().is_some() || cube::Format::of(path).is_some() {
@@ -132,6 +134,10 @@ pub(super) fn open(path: &CheckedPath, kind: Kind, options: &[String]) -> Result
         open_and_listen(&name, kind.flags(), options).map_err(|complaints| diagnose(path, &name, kind, &complaints))
     };
     let (mut dataset, warnings) = attempt(&options)?;
+    // Its features are cut into tiles, and would be counted once for each.
+    if dataset.driver().short_name() == "PMTiles" {
+        return Err(foreign::refusal(path).unwrap_or_else(|| damaged(path, "it holds only map tiles")));
+    }
     if let Some(wider) = text_grid::check(path, &dataset)? {
         options.push(wider);
         (dataset, _) = attempt(&options)?;

@@ -1,6 +1,11 @@
 //! What the text of one cell can stand for.
 
-use chrono::{NaiveDate, NaiveTime};
+use std::borrow::Cow;
+
+use chrono::NaiveDate;
+
+use crate::columns::Scalar;
+use crate::columns::moments::has_form;
 
 /// What people and programs put in a column of numbers or dates where there is none. In lower case.
 const MISSING: &[&str] = &[
@@ -9,20 +14,11 @@ const MISSING: &[&str] = &[
 ];
 
 #[derive(Clone, Debug, PartialEq)]
-pub enum Cell {
+pub enum Cell<'a> {
     Blank,
     /// Never blank, but perhaps padded.
-    Text(String),
+    Text(Cow<'a, str>),
     Number(f64),
-}
-
-/// A cell as its column's type reads it. Dates and times are ISO 8601 text.
-#[derive(Clone, Debug, PartialEq)]
-pub enum Typed {
-    Null,
-    Integer(i64),
-    Real(f64),
-    Text(String),
 }
 
 /// What stands between a number's whole part and its fraction.
@@ -32,8 +28,11 @@ pub enum Mark {
     Comma,
 }
 
-impl Cell {
-    pub fn of(text: &str) -> Self {
+impl<'a> Cell<'a> {
+    pub fn of(text: &'a str) -> Self {
+        if text.as_bytes().first().is_some_and(u8::is_ascii_alphanumeric) {
+            return Self::Text(text.into());
+        }
         let trimmed = text.trim();
         // Spreadsheets keep leading zeros by ="007", and a space after the delimiter leaves a field's quotes on.
         let quoted = trimmed.strip_prefix('=').or(text.starts_with(' ').then_some(trimmed));
@@ -41,7 +40,15 @@ impl Cell {
             quoted.and_then(|text| text.strip_prefix('"')?.strip_suffix('"')).filter(|inner| !inner.contains('"'));
         Some(unquoted.unwrap_or(text))
             .filter(|text| !text.trim().is_empty())
-            .map_or(Self::Blank, |text| Self::Text(text.to_owned()))
+            .map_or(Self::Blank, |text| Self::Text(text.into()))
+    }
+
+    pub fn into_owned(self) -> Cell<'static> {
+        match self {
+            Self::Blank => Cell::Blank,
+            Self::Text(text) => Cell::Text(text.into_owned().into()),
+            Self::Number(number) => Cell::Number(number),
+        }
     }
 
     pub fn is_blank(&self) -> bool {
@@ -49,7 +56,7 @@ impl Cell {
     }
 
     /// Without padding.
-    pub fn text(&self) -> std::borrow::Cow<'_, str> {
+    pub fn text(&self) -> Cow<'_, str> {
         match self {
             Self::Blank => "".into(),
             Self::Text(text) => text.trim().into(),
@@ -58,7 +65,11 @@ impl Cell {
     }
 
     pub fn is_missing(&self) -> bool {
-        matches!(self, Self::Text(text) if MISSING.iter().any(|word| word.eq_ignore_ascii_case(text.trim())))
+        let Self::Text(text) = self else { return false };
+        let text = text.trim();
+        text.len() <= 7
+            && !text.ends_with(|c: char| c.is_ascii_digit())
+            && MISSING.iter().any(|word| word.eq_ignore_ascii_case(text))
     }
 
     pub fn boolean(&self) -> Option<bool> {
@@ -66,13 +77,14 @@ impl Cell {
     }
 
     /// None for digits that would not survive as a number: a leading zero, a telephone's plus, or too many.
-    pub fn number(&self, mark: Mark) -> Option<Typed> {
+    pub fn number(&self, mark: Mark) -> Option<Scalar<'static>> {
         match self {
             Self::Blank => None,
             Self::Number(number) if number.fract() == 0.0 && number.abs() < 9e15 => {
-                Some(Typed::Integer(*number as i64))
+                Some(Scalar::Integer(*number as i64))
             }
-            Self::Number(number) => Some(Typed::Real(*number)),
+            Self::Number(number) => Some(Scalar::Real(*number)),
+            Self::Text(text) if let Some(settled) = plain_number(text, mark) => settled,
             Self::Text(text) if text.is_ascii() => parse_number(text.trim(), mark),
             Self::Text(text) => parse_number(&text.trim().chars().map(narrow).collect::<String>(), mark),
         }
@@ -81,23 +93,23 @@ impl Cell {
     /// `date`, `time` or `datetime`. Only the year-first forms are beyond doubt.
     pub fn moment(&self) -> Option<&'static str> {
         let is_date = |text: &str| {
-            text.len() == 10
-                && ["%Y-%m-%d", "%Y/%m/%d"].iter().any(|form| NaiveDate::parse_from_str(text, form).is_ok())
+            let date =
+                || NaiveDate::from_ymd_opt(text[..4].parse().ok()?, text[5..7].parse().ok()?, text[8..].parse().ok()?);
+            (has_form(text, "0000-00-00") || has_form(text, "0000/00/00")) && date().is_some()
         };
         let is_time = |text: &str| {
-            text.find(':') == Some(2)
-                && ["%H:%M:%S%.f", "%H:%M"].iter().any(|form| NaiveTime::parse_from_str(text, form).is_ok())
+            let (time, fraction) = text.split_once('.').unwrap_or((text, "0"));
+            let has_fraction = !fraction.is_empty() && fraction.bytes().all(|digit| digit.is_ascii_digit());
+            let mut parts = time.split(':').zip(["23", "59", "60"]);
+            ((has_form(time, "00:00:00") && has_fraction) || has_form(text, "00:00"))
+                && parts.all(|(part, most)| part <= most)
         };
         let is_zoned_time = |text: &str| match text.split_once(['+', '-']) {
-            Some((time, zone)) => {
-                is_time(time)
-                    && [2, 4, 5].contains(&zone.len())
-                    && zone.bytes().all(|c| c.is_ascii_digit() || c == b':')
-            }
+            Some((time, zone)) => is_time(time) && ["00", "0000", "00:00"].iter().any(|form| has_form(zone, form)),
             None => is_time(text.strip_suffix('Z').unwrap_or(text)),
         };
         let text = self.text();
-        match text.split_once(['T', ' ']) {
+        match text.split_at_checked(10).and_then(|(date, rest)| Some((date, rest.strip_prefix(['T', ' '])?))) {
             Some((date, time)) => (is_date(date) && is_zoned_time(time)).then_some("datetime"),
             None if is_date(&text) => Some("date"),
             None => is_time(&text).then_some("time"),
@@ -110,7 +122,23 @@ fn narrow(letter: char) -> char {
     if ('！'..='～').contains(&letter) { char::from((letter as u32 - 0xfee0) as u8) } else { letter }
 }
 
-fn parse_number(text: &str, mark: Mark) -> Option<Typed> {
+/// Settles, at little cost, the cells that nearly every file is made of. None leaves it to `parse_number`.
+fn plain_number(text: &str, mark: Mark) -> Option<Option<Scalar<'static>>> {
+    let digits = text.strip_prefix('-').unwrap_or(text).as_bytes();
+    let (whole, rest) = digits.split_at(digits.iter().take_while(|digit| digit.is_ascii_digit()).count());
+    match (whole, rest) {
+        ([b'1'..=b'9', ..], []) => Some(text.parse().ok().map(Scalar::Integer)),
+        ([b'1'..=b'9', ..] | b"0", [b'.', fraction @ ..])
+            if mark == Mark::Dot && !fraction.is_empty() && fraction.iter().all(u8::is_ascii_digit) =>
+        {
+            Some(text.parse().ok().filter(|real: &f64| real.is_finite()).map(Scalar::Real))
+        }
+        ([], [b'a'..=b'z' | b'A'..=b'Z', ..]) | ([_, ..], [b'-' | b'/' | b':', ..]) => Some(None),
+        _ => None,
+    }
+}
+
+fn parse_number(text: &str, mark: Mark) -> Option<Scalar<'static>> {
     let (point, grouping) = if mark == Mark::Dot { ('.', ',') } else { (',', '.') };
     let unsigned = text.strip_prefix(['-', '−', '+']).unwrap_or(text);
     let (mantissa, exponent) =
@@ -144,19 +172,20 @@ fn parse_number(text: &str, mark: Mark) -> Option<Typed> {
     let plain = format!("{sign}0{}", whole.replace(is_grouping, ""));
     match (fraction, exponent) {
         // As the degrees of an angle, it has a sign to keep.
-        (None, None) if plain == "-00" => Some(Typed::Real(-0.0)),
-        (None, None) => plain.parse().ok().filter(|_| !text.starts_with('+')).map(Typed::Integer),
+        (None, None) if plain == "-00" => Some(Scalar::Real(-0.0)),
+        (None, None) => plain.parse().ok().filter(|_| !text.starts_with('+')).map(Scalar::Integer),
         _ => format!("{plain}.{}e{}", fraction.unwrap_or("0"), exponent.unwrap_or("0"))
             .parse()
             .ok()
             .filter(|n: &f64| n.is_finite())
-            .map(Typed::Real),
+            .map(Scalar::Real),
     }
 }
 
 #[cfg(test)]
 mod tests {
-    use super::{Typed::*, *};
+    use super::Scalar::{Integer, Real};
+    use super::*;
 
     #[test]
     fn numbers_are_read_by_their_mark() {

@@ -2,10 +2,9 @@
 
 use geowarrant_protocol::{Warning, clip};
 
-use super::cell::{Cell, Mark, Typed};
+use super::cell::{Cell, Mark};
 use super::roles::{Role, role_of};
-
-const MARKS: [Mark; 2] = [Mark::Dot, Mark::Comma];
+use crate::columns::Scalar;
 
 pub struct Column {
     pub name: String,
@@ -24,16 +23,14 @@ pub struct Column {
 
 impl Column {
     /// None where the cell is not of the column's type, which the first pass rules out.
-    pub fn read(&self, cell: Cell) -> Option<Typed> {
+    pub fn read<'a>(&self, cell: &'a Cell) -> Option<Scalar<'a>> {
         Some(match (self.dtype, cell) {
-            (_, Cell::Blank) => Typed::Null,
-            ("text", Cell::Text(text)) if self.keeps_padding => Typed::Text(text),
-            ("text", cell) => Typed::Text(cell.text().into_owned()),
-            (_, cell) if cell.is_missing() => Typed::Null,
-            ("bool", cell) => {
-                cell.boolean().map(|flag| Typed::Integer(flag.into())).or_else(|| cell.number(self.mark))?
-            }
-            ("date" | "time" | "datetime", cell) => Typed::Text(cell.text().into_owned()),
+            (_, Cell::Blank) => Scalar::Null,
+            ("text", Cell::Text(text)) if self.keeps_padding => Scalar::Text((**text).into()),
+            ("text", cell) => Scalar::Text(cell.text()),
+            (_, cell) if cell.is_missing() => Scalar::Null,
+            ("bool", cell) => cell.boolean().map(Scalar::Bool).or_else(|| cell.number(self.mark))?,
+            ("date" | "time" | "datetime", cell) => Scalar::Text(cell.text()),
             (_, cell) => cell.number(self.mark)?,
         })
     }
@@ -90,10 +87,13 @@ impl Evidence {
                 _ => "text",
             });
         }
-        let readings = MARKS.map(|mark| cell.number(mark));
+        // Once the comma is ruled out, it matters only for cells that the dot cannot read.
+        let dot = cell.number(Mark::Dot);
+        let comma = if dot.is_some() && self.numbers[1].fails { None } else { cell.number(Mark::Comma) };
+        let readings = [dot, comma];
         for (numbers, reading) in self.numbers.iter_mut().zip(&readings) {
             match reading {
-                Some(Typed::Integer(whole)) => numbers.largest = numbers.largest.max(whole.unsigned_abs()),
+                Some(Scalar::Integer(whole)) => numbers.largest = numbers.largest.max(whole.unsigned_abs()),
                 Some(_) => numbers.has_fractions = true,
                 None => numbers.fails = true,
             }
@@ -108,7 +108,7 @@ impl Evidence {
         self.number_count += 1;
         self.has_number_cells |= matches!(cell, Cell::Number(_));
         self.has_trailing_zeros |=
-            matches!((cell, &readings[0]), (Cell::Text(text), Some(Typed::Real(_))) if text.ends_with('0'));
+            matches!((cell, &readings[0]), (Cell::Text(text), Some(Scalar::Real(_))) if text.ends_with('0'));
     }
 
     /// The only mark under which every cell is a number. A longitude or latitude has no thousands.

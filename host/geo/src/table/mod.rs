@@ -3,6 +3,7 @@
 //! A first pass finds each sheet's header and column types; later ones stream its rows. GDAL's drivers are not used:
 //! they read `01234` as a number and `52,5` as 52, and take a title for the header.
 
+mod block;
 mod cell;
 mod column;
 mod quotes;
@@ -11,7 +12,7 @@ mod sheet;
 mod text;
 mod workbook;
 
-pub use cell::{Mark, Typed};
+pub use cell::Mark;
 pub use roles::{Role, role_of};
 pub use sheet::{Rows, Sheet};
 
@@ -23,8 +24,8 @@ use geowarrant_workspace::CheckedPath;
 use super::Source;
 
 /// One row as it stands in the file.
-type Record = Vec<cell::Cell>;
-type Records = Box<dyn Iterator<Item = Result<Record>> + Send>;
+type Record = Vec<cell::Cell<'static>>;
+type Blocks = Box<dyn Iterator<Item = Result<block::Block>> + Send>;
 
 pub fn is_table(path: &CheckedPath) -> bool {
     ["csv", "tsv", "txt"].contains(&path.extension().as_str()) || is_workbook(path)
@@ -60,7 +61,7 @@ pub fn read(source: &Source) -> Result<Arc<[Sheet]>> {
 /// Where a sheet's rows come from, and what is known before they are read.
 struct Origin {
     name: String,
-    records: Box<dyn Fn() -> Result<Records> + Send + Sync>,
+    blocks: Box<dyn Fn() -> Result<Blocks> + Send + Sync>,
     /// A semicolon between fields suggests that a dot may not be the decimal mark.
     delimiter: Option<u8>,
     /// The types in a `.csvt` file, in lower case.

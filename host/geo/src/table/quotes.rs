@@ -15,7 +15,11 @@ enum State {
 pub fn first_unclosed(mut text: impl BufRead, delimiter: u8) -> io::Result<Option<u64>> {
     let (mut state, mut line, mut opened_on) = (State::FieldStart, 1, 1);
     while let chunk @ [_, ..] = text.fill_buf()? {
-        for byte in chunk.iter().copied() {
+        // Without a quote in it, only its last byte can change the state.
+        let plain =
+            if state != State::AfterQuote && memchr::memchr(b'"', chunk).is_none() { chunk.len() - 1 } else { 0 };
+        line += memchr::memchr_iter(b'\n', &chunk[..plain]).count() as u64;
+        for byte in chunk[plain..].iter().copied() {
             let ends_field = [delimiter, b'\n', b'\r'].contains(&byte);
             state = match (state, byte) {
                 (State::FieldStart, b'"') => {

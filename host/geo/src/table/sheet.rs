@@ -2,12 +2,17 @@
 
 use std::collections::HashMap;
 
+use arrow_array::ArrayRef;
 use geowarrant_protocol::{Result, Warning, clip};
 use geowarrant_workspace::CheckedPath;
+use rayon::prelude::*;
 
-use super::cell::{Cell, Mark, Typed};
+use super::block::{Block, Row};
+use super::cell::{Cell, Mark};
 use super::column::{Column, Evidence};
-use super::{Origin, Record, Records, Role, malformed, role_of};
+use super::{Blocks, Origin, Record, Role, malformed, role_of};
+use crate::columns::{Builder, Scalar};
+use crate::threads::{ahead, on_all_cores};
 
 /// The header is looked for among this many rows.
 const OPENING_ROWS: usize = 200;
@@ -28,15 +33,19 @@ pub struct Sheet {
 impl Sheet {
     /// None for a sheet that holds nothing.
     pub(super) fn survey(origin: Origin, path: &CheckedPath, decimal: Option<Mark>) -> Result<Option<Self>> {
-        let opening = (origin.records)()?
-            .enumerate()
-            .filter(|(_, record)| !record.as_ref().is_ok_and(|record| extent(record) == 0));
-        let opening = opening.take(OPENING_ROWS).map(|(at, record)| Ok((at, record?))).collect::<Result<Vec<_>>>()?;
+        let (mut opening, mut blocks, mut passed) = (Vec::new(), (origin.blocks)()?, 0);
+        while opening.len() < OPENING_ROWS
+            && let Some(block) = blocks.next().transpose()?
+        {
+            let filled = (passed..).zip(block.rows()).filter(|(_, row)| row.extent() > 0);
+            opening.extend(filled.take(OPENING_ROWS - opening.len()).map(|(at, row)| (at, row.to_record())));
+            passed += block.rows().len();
+        }
         let Some(position) = find_header(&opening) else { return Ok(None) };
         let (at, header) = opening[position].clone();
         if header
             .iter()
-            .any(|cell| [Mark::Dot, Mark::Comma].iter().any(|mark| matches!(cell.number(*mark), Some(Typed::Real(_)))))
+            .any(|cell| [Mark::Dot, Mark::Comma].iter().any(|mark| matches!(cell.number(*mark), Some(Scalar::Real(_)))))
         {
             return Err(malformed(
                 path,
@@ -57,7 +66,7 @@ impl Sheet {
             // Degrees that count the other way must not pass for plain ones.
             for (name, unit) in sheet.header.iter_mut().zip(units) {
                 if ["south", "west"].iter().any(|side| unit.text().to_lowercase().contains(side)) {
-                    *name = Cell::of(&format!("{} ({})", name.text(), unit.text()));
+                    *name = Cell::of(&format!("{} ({})", name.text(), unit.text())).into_owned();
                 }
             }
             sheet.note(
@@ -83,16 +92,14 @@ impl Sheet {
         self.origin.notes.push(Warning { code: code.to_owned(), message });
     }
 
-    /// The records below the header, without repeats of it and comments.
-    fn body(&self) -> Result<Records> {
-        let header = self.header.clone();
-        let is_comment =
-            move |record: &Record| header.len() > 1 && record.len() == 1 && record[0].text().starts_with("# ");
-        let header = self.header.clone();
-        let is_noise = move |record: &Record| (header.len() > 1 && *record == header) || is_comment(record);
-        Ok(Box::new(
-            (self.origin.records)()?.skip(self.start).filter(move |record| !record.as_ref().is_ok_and(&is_noise)),
-        ))
+    /// A block's rows that lie below the header, without repeats of it and comments. `passed` counts the rows before it.
+    fn body<'a>(&self, block: &'a Block, passed: &mut usize) -> Vec<Row<'a>> {
+        let is_noise = |row: &Row| match row.len() {
+            1 => row.get(0).text().starts_with("# "),
+            length => length == self.header.len() && row.cells().zip(&self.header).all(|(cell, name)| cell == *name),
+        };
+        let skipped = self.start.saturating_sub(std::mem::replace(passed, *passed + block.rows().len()));
+        block.rows().skip(skipped).filter(|row| self.header.len() < 2 || !is_noise(row)).collect()
     }
 
     fn weigh_rows(&mut self) -> Result<Vec<Evidence>> {
@@ -105,34 +112,42 @@ impl Sheet {
             .filter(|index| role_of(&self.header[*index].text()).is_some())
             .map(|index| (index, 0.0))
             .collect();
-        for record in self.body()? {
-            let record = record?;
-            if extent(&record) == 0 {
-                after_gap = true;
-                continue;
-            }
-            let is_lone = width > 1
-                && extent(&record) == 1
-                && (after_gap || (is_text_file && record.len() == 1))
-                && record[0].number(Mark::Dot).is_none();
-            let is_total = record
-                .iter()
-                .find(|cell| !cell.is_blank())
-                .is_some_and(|cell| TOTALS.contains(&cell.text().to_lowercase().trim_end_matches(':')));
-            let is_note = is_lone || (is_total && self.row_count > 0 && self.lacks_a_place(&record, &sums));
-            sums.iter_mut().for_each(|(index, sum)| *sum += amount(&record, *index).unwrap_or(0.0));
-            self.check_shape(&record, self.row_count + held.len() as u64 + 1)?;
-            held.push(record);
-            if is_note && held.len() <= MAX_FOOTNOTES {
-                continue;
-            }
-            for row in held.drain(..) {
-                evidence.resize(evidence.len().max(extent(&row)), Evidence::default());
-                evidence.iter_mut().zip(&row).for_each(|(evidence, cell)| evidence.add(cell));
+        let mut passed = 0;
+        for block in ahead((self.origin.blocks)()?) {
+            let (block, mut accepted) = (block?, Vec::new());
+            for row in self.body(&block, &mut passed) {
+                let filled = row.extent();
+                if filled == 0 {
+                    after_gap = true;
+                    continue;
+                }
+                let is_lone = width > 1
+                    && filled == 1
+                    && (after_gap || (is_text_file && row.len() == 1))
+                    && row.get(0).number(Mark::Dot).is_none();
+                let is_total = row.cells().find(|cell| !cell.is_blank()).is_some_and(|cell| {
+                    TOTALS.iter().any(|word| cell.text().trim_end_matches(':').eq_ignore_ascii_case(word))
+                });
+                let is_note = is_lone || (is_total && self.row_count > 0 && self.lacks_a_place(row, &sums));
+                sums.iter_mut().for_each(|(index, sum)| *sum += amount(row, *index).unwrap_or(0.0));
+                self.check_shape(row, filled, self.row_count + held.len() as u64 + 1)?;
+                if is_note && held.len() < MAX_FOOTNOTES {
+                    held.push(row.to_record());
+                    continue;
+                }
+                for record in held.drain(..) {
+                    weigh(&mut evidence, &std::mem::take(&mut accepted));
+                    evidence.resize(evidence.len().max(extent(&record)), Evidence::default());
+                    evidence.iter_mut().zip(&record).for_each(|(evidence, cell)| evidence.add(cell));
+                    short_rows += u64::from(is_text_file && record.len() < width);
+                    self.row_count += 1;
+                }
+                evidence.resize_with(evidence.len().max(filled), Evidence::default);
+                accepted.push(row);
                 short_rows += u64::from(is_text_file && row.len() < width);
-                self.row_count += 1;
+                (self.row_count, after_gap) = (self.row_count + 1, false);
             }
-            after_gap = false;
+            weigh(&mut evidence, &accepted);
         }
         if let Some(first) = held.first() {
             self.note(
@@ -152,8 +167,8 @@ impl Sheet {
 
     /// A row with coordinates is a feature, even one called Total, unless they are the `sums` of their columns.
     /// Without such columns, any blank will do.
-    fn lacks_a_place(&self, record: &Record, sums: &[(usize, f64)]) -> bool {
-        let is_blank = |index: usize| record.get(index).is_none_or(Cell::is_blank);
+    fn lacks_a_place(&self, record: Row, sums: &[(usize, f64)]) -> bool {
+        let is_blank = |index: usize| record.get(index).is_blank();
         let is_sum = |index, sum: f64| {
             self.row_count > 1 && amount(record, index).is_some_and(|total| (total - sum).abs() < 0.01)
         };
@@ -163,15 +178,15 @@ impl Sheet {
         }
     }
 
-    fn check_shape(&self, record: &Record, row: u64) -> Result<()> {
-        let (filled, named) = (extent(record), self.header.len());
+    fn check_shape(&self, record: Row, filled: usize, row: u64) -> Result<()> {
+        let named = self.header.len();
         let fault = match self.origin.delimiter {
-            _ if filled.max(extent(&self.header)) > MAX_COLUMNS => {
+            _ if filled.max(named) > MAX_COLUMNS && filled.max(extent(&self.header)) > MAX_COLUMNS => {
                 format!("it has more than {MAX_COLUMNS} columns. Keep those that you need")
             }
             Some(delimiter) if filled > named => format!(
                 "data row {row}, {}, has {filled} fields where the header has {named}. Put quotes round any value that holds a {:?}",
-                quote(record),
+                quote(&record.to_record()),
                 char::from(delimiter)
             ),
             _ => return Ok(()),
@@ -212,29 +227,45 @@ impl Sheet {
     }
 
     pub fn rows(&self) -> Result<Rows> {
-        Ok(Rows { records: self.body()?, read: 0 })
+        Ok(Rows { blocks: (self.origin.blocks)()?, passed: 0, read: 0 })
     }
 }
 
 /// A place in one sheet's data.
 pub struct Rows {
-    records: Records,
+    blocks: Blocks,
+    passed: usize,
     pub read: u64,
 }
 
 impl Rows {
-    /// One value for each column of the sheet that this came from, or fewer where the rest are null.
-    pub fn next(&mut self, sheet: &Sheet) -> Result<Option<Vec<Typed>>> {
+    /// Some more rows of the sheet that this came from: an array for each column that is wanted.
+    pub fn next(&mut self, sheet: &Sheet, wanted: &[bool]) -> Result<Option<Vec<Option<ArrayRef>>>> {
         if self.read == sheet.row_count {
             return Ok(None);
         }
-        self.read += 1;
-        let record =
-            self.records.find(|record| !record.as_ref().is_ok_and(|record| extent(record) == 0)).transpose()?;
-        let row = record
-            .and_then(|record| sheet.columns.iter().zip(record).map(|(column, cell)| column.read(cell)).collect());
-        row.map(Some).ok_or_else(|| malformed(&sheet.path, "it changed while it was being read. Repeat the call"))
+        let changed = || malformed(&sheet.path, "it changed while it was being read. Repeat the call");
+        let block = self.blocks.next().ok_or_else(changed)??;
+        let mut rows = sheet.body(&block, &mut self.passed);
+        rows.retain(|row| row.cells().any(|cell| !cell.is_blank()));
+        rows.truncate((sheet.row_count - self.read) as usize);
+        self.read += rows.len() as u64;
+        let read = |(index, column): (usize, &Column)| {
+            let mut builder = Builder::new(column.dtype);
+            rows.iter().try_for_each(|row| builder.push(column.read(&row.get(index))?).ok()).map(|()| builder.finish())
+        };
+        let columns = sheet.columns.iter().enumerate().zip(wanted);
+        columns
+            .map(|(column, is_wanted)| is_wanted.then(|| read(column).ok_or_else(changed)).transpose())
+            .collect::<Result<_>>()
+            .map(Some)
     }
+}
+
+/// Each column on a core.
+fn weigh(evidence: &mut [Evidence], rows: &[Row]) {
+    let weigh = |(index, evidence): (usize, &mut Evidence)| rows.iter().for_each(|row| evidence.add(&row.get(index)));
+    on_all_cores(|| evidence.par_iter_mut().enumerate().for_each(weigh));
 }
 
 /// How many cells there are up to the last that is not blank.
@@ -286,11 +317,7 @@ fn quote(record: &Record) -> String {
     format!("{:?}", clip(&record[..extent(record)].iter().map(Cell::text).collect::<Vec<_>>().join(" | "), 80))
 }
 
-fn amount(record: &Record, index: usize) -> Option<f64> {
-    let cell = record.get(index)?;
-    match cell.number(Mark::Dot).or_else(|| cell.number(Mark::Comma))? {
-        Typed::Integer(whole) => Some(whole as f64),
-        Typed::Real(real) => Some(real),
-        _ => None,
-    }
+fn amount(row: Row, index: usize) -> Option<f64> {
+    let cell = row.get(index);
+    cell.number(Mark::Dot).or_else(|| cell.number(Mark::Comma))?.as_real()
 }

@@ -8,11 +8,12 @@ use encoding_rs_io::DecodeReaderBytesBuilder;
 use geowarrant_protocol::{Error, Result, clip, err, err_argument};
 use geowarrant_workspace::CheckedPath;
 
-use super::cell::Cell;
-use super::{Origin, Records, malformed, quotes};
+use super::block::Block;
+use super::{Blocks, Origin, malformed, quotes};
 
 /// A comma comes last, since it also stands in numbers and sentences.
 const DELIMITERS: [u8; 4] = [b'\t', b';', b'|', b','];
+const MOST_ROW_BYTES: usize = 1 << 30;
 const OPENING_BYTES: u64 = 256 << 10;
 
 fn encoding_named(label: &str) -> Option<&'static Encoding> {
@@ -41,7 +42,8 @@ pub(super) fn read(path: &CheckedPath, stated: Option<&str>) -> Result<Origin> {
     };
     let delimiter = announced.unwrap_or_else(|| likeliest_delimiter(&opening));
 
-    let unclosed = decode(path, encoding).and_then(|text| quotes::first_unclosed(io::BufReader::new(text), delimiter));
+    let unclosed = decode(path, encoding)
+        .and_then(|text| quotes::first_unclosed(io::BufReader::with_capacity(1 << 17, text), delimiter));
     if let Some(line) = unclosed.map_err(failed)? {
         return Err(malformed(
             path,
@@ -50,27 +52,43 @@ pub(super) fn read(path: &CheckedPath, stated: Option<&str>) -> Result<Origin> {
     }
 
     let file = path.clone();
-    let records = move || {
+    let blocks = move || {
         let text = decode(&file, encoding).map_err(|cause| Error::io(&format!("read {file}"), &cause))?;
-        let file = file.clone();
-        let convert = move |record: csv::Result<csv::StringRecord>| match record {
-            // The decoder puts this in place of what it cannot read.
-            Ok(record) if record.as_slice().contains(char::REPLACEMENT_CHARACTER) => Err(err!(
-                "unknown_encoding",
-                "Line {} of {file} is not {}: {:?}. Pass its true encoding as src_encoding, such as CP1252 for a file from Excel in Western Europe or the Americas, or save it as UTF-8.",
-                record.position().map_or(0, csv::Position::line),
-                encoding.map_or("UTF-8", Encoding::name),
-                clip(&Vec::from_iter(&record).join(","), 80)
-            )),
-            Ok(record) => Ok(record.iter().map(Cell::of).collect()),
-            Err(cause) => Err(malformed(&file, &format!("{cause}. Copy or export it again"))),
+        let (file, mut reader, mut record) =
+            (file.clone(), parser(delimiter).from_reader(text), csv::StringRecord::new());
+        let mut is_announcement = announced.is_some();
+        let mut next = move || {
+            let mut block = Block::default();
+            while !block.is_full()
+                && reader
+                    .read_record(&mut record)
+                    .map_err(|cause| malformed(&file, &format!("{cause}. Copy or export it again")))?
+            {
+                // The decoder puts this in place of what it cannot read.
+                if !record.as_slice().is_ascii() && record.as_slice().contains(char::REPLACEMENT_CHARACTER) {
+                    return Err(err!(
+                        "unknown_encoding",
+                        "Line {} of {file} is not {}: {:?}. Pass its true encoding as src_encoding, such as CP1252 for a file from Excel in Western Europe or the Americas, or save it as UTF-8.",
+                        record.position().map_or(0, csv::Position::line),
+                        encoding.map_or("UTF-8", Encoding::name),
+                        clip(&Vec::from_iter(&record).join(","), 80)
+                    ));
+                } else if record.as_slice().len() > MOST_ROW_BYTES {
+                    return Err(malformed(
+                        &file,
+                        &format!("a row has more than {} MiB. Save it as a .gpkg", MOST_ROW_BYTES >> 20),
+                    ));
+                } else if !std::mem::take(&mut is_announcement) {
+                    block.push_fields(&record);
+                }
+            }
+            Ok(Some(block).filter(|block| block.rows().len() > 0))
         };
-        Ok(Box::new(parser(delimiter).from_reader(text).into_records().skip(announced.iter().count()).map(convert))
-            as Records)
+        Ok(Box::new(std::iter::from_fn(move || next().transpose())) as Blocks)
     };
     Ok(Origin {
         name: path.stem(),
-        records: Box::new(records),
+        blocks: Box::new(blocks),
         delimiter: Some(delimiter),
         declared: declared_types(path),
         notes: Vec::new(),
@@ -79,7 +97,7 @@ pub(super) fn read(path: &CheckedPath, stated: Option<&str>) -> Result<Origin> {
 
 fn parser(delimiter: u8) -> csv::ReaderBuilder {
     let mut builder = csv::ReaderBuilder::new();
-    builder.delimiter(delimiter).has_headers(false).flexible(true);
+    builder.delimiter(delimiter).has_headers(false).flexible(true).buffer_capacity(1 << 17);
     builder
 }
 

@@ -7,8 +7,9 @@ use calamine::{Data, DataRef, ExcelDateTime, Reader, SheetType, Sheets};
 use geowarrant_protocol::{Error, Result, err};
 use geowarrant_workspace::CheckedPath;
 
+use super::block::Block;
 use super::cell::Cell;
-use super::{Origin, Record, Records, malformed};
+use super::{Blocks, Origin, Record, malformed};
 
 /// A workbook is held in memory. Blank cells before a row's last count too.
 const MAX_CELLS: usize = 10_000_000;
@@ -35,7 +36,7 @@ pub(super) fn read(path: &CheckedPath) -> Result<Vec<Origin>> {
     let (mut origins, mut room) = (Vec::new(), MAX_CELLS);
     for name in sheets.map(|sheet| sheet.name.clone()).collect::<Vec<_>>() {
         let mut rows: Vec<Record> = Vec::new();
-        let mut put = |(row, column): (usize, usize), cell: Cell| {
+        let mut put = |(row, column): (usize, usize), cell: Cell<'static>| {
             if cell.is_blank() {
                 return Ok(());
             }
@@ -94,14 +95,22 @@ fn origin(name: String, mut rows: Vec<Record>) -> Origin {
     let margin = rows.iter().filter_map(|row| row.iter().position(|cell| !cell.is_blank())).min().unwrap_or(0);
     rows.iter_mut().for_each(|row| drop(row.drain(..margin.min(row.len()))));
     let rows = Arc::new(rows);
-    let records = move || {
-        let rows = rows.clone();
-        Ok(Box::new((0..rows.len()).map(move |index| Ok(rows[index].clone()))) as Records)
+    let blocks = move || {
+        let (rows, mut done) = (rows.clone(), 0);
+        let next = move || {
+            let mut block = Block::default();
+            while done < rows.len() && !block.is_full() {
+                block.push_cells(&rows[done]);
+                done += 1;
+            }
+            Some(block).filter(|block| block.rows().len() > 0).map(Ok)
+        };
+        Ok(Box::new(std::iter::from_fn(next)) as Blocks)
     };
-    Origin { name, records: Box::new(records), delimiter: None, declared: Vec::new(), notes: Vec::new() }
+    Origin { name, blocks: Box::new(blocks), delimiter: None, declared: Vec::new(), notes: Vec::new() }
 }
 
-fn convert(value: &DataRef, format: &str) -> Cell {
+fn convert(value: &DataRef, format: &str) -> Cell<'static> {
     match value {
         DataRef::Int(whole) => convert(&DataRef::Float(*whole as f64), format),
         // A postal code is stored as a number, and only shown with its zeros.
@@ -111,14 +120,14 @@ fn convert(value: &DataRef, format: &str) -> Cell {
                 && *code >= 0.0
                 && code.fract() == 0.0 =>
         {
-            Cell::Text(format!("{code:0width$}", width = format.len()))
+            Cell::Text(format!("{code:0width$}", width = format.len()).into())
         }
         DataRef::Float(number) => Cell::Number(*number),
-        DataRef::String(text) | DataRef::DateTimeIso(text) | DataRef::DurationIso(text) => Cell::of(text),
-        DataRef::SharedString(text) => Cell::of(text),
-        DataRef::Bool(flag) => Cell::Text(flag.to_string()),
-        DataRef::DateTime(moment) => Cell::Text(iso_text(moment)),
-        DataRef::Error(error) => Cell::Text(error.to_string()),
+        DataRef::String(text) | DataRef::DateTimeIso(text) | DataRef::DurationIso(text) => Cell::of(text).into_owned(),
+        DataRef::SharedString(text) => Cell::of(text).into_owned(),
+        DataRef::Bool(flag) => Cell::Text(flag.to_string().into()),
+        DataRef::DateTime(moment) => Cell::Text(iso_text(moment).into()),
+        DataRef::Error(error) => Cell::Text(error.to_string().into()),
         DataRef::Empty => Cell::Blank,
     }
 }
@@ -140,7 +149,7 @@ mod tests {
 
     #[test]
     fn zeros_pad_a_code_unless_there_are_absurdly_many() {
-        assert_eq!(convert(&DataRef::Int(42), "00000"), Cell::Text("00042".to_owned()));
+        assert_eq!(convert(&DataRef::Int(42), "00000"), Cell::Text("00042".into()));
         assert_eq!(convert(&DataRef::Int(42), &"0".repeat(70_000)), Cell::Number(42.0));
     }
 }

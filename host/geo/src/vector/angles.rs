@@ -1,10 +1,8 @@
 //! Longitudes and latitudes as people write them: with hemispheres, minutes and seconds, in one column or in several.
 
-use serde_json::Value;
-
-use super::feature::Feature;
+use super::field::Field;
 use super::layer::Layer;
-use super::memory::Field;
+use crate::columns::Scalar;
 use crate::table::Role;
 
 /// Its axis and its sign.
@@ -72,7 +70,7 @@ impl Angle {
         let (stems, pair): (&[&str], _) =
             if role == Role::Latitude { (&["lat"], "ns") } else { (&["lon", "lng"], "ew") };
         let is_akin = |field: &&Field| {
-            field.index != degrees.index && stems.iter().any(|stem| field.name.to_lowercase().contains(stem))
+            field.name != degrees.name && stems.iter().any(|stem| field.name.to_lowercase().contains(stem))
         };
         let part = |names: &[&str]| layer.fields.iter().filter(is_akin).find(|field| has(field, names)).cloned();
         // Beside a plain latitude, lat_min is more likely the edge of a box.
@@ -98,23 +96,26 @@ impl Angle {
         }
     }
 
+    pub fn fields(&self) -> impl Iterator<Item = &Field> {
+        self.parts.iter().chain(&self.hemisphere)
+    }
+
     pub fn is_plain(&self) -> bool {
         self.parts.len() == 1 && self.hemisphere.is_none() && self.named_side.is_none()
     }
 
     /// None where the degrees are blank. A fault comes with its column, and completes "... is 12, ...".
-    pub fn read(&self, feature: &Feature) -> Result<Option<f64>, (&Field, &'static str)> {
-        if feature.value(&self.parts[0]).is_null() {
+    pub fn read<'a>(&self, cell: &dyn Fn(&Field) -> Scalar<'a>) -> Result<Option<f64>, (&Field, &'static str)> {
+        if cell(&self.parts[0]) == Scalar::Null {
             return Ok(None);
         }
-        let number = |field| match feature.value(field) {
-            Value::Null => Ok(0.0),
-            Value::String(text) => parse(&text, self.role).ok_or((field, "which is no number. Correct that cell")),
-            other => Ok(other.as_f64().unwrap_or(f64::NAN)),
+        let number = |field| match cell(field) {
+            Scalar::Null => Ok(0.0),
+            Scalar::Text(text) => parse(&text, self.role).ok_or((field, "which is no number. Correct that cell")),
+            other => Ok(other.as_real().unwrap_or(f64::NAN)),
         };
         let side = |field| {
-            let found =
-                hemisphere(&feature.value_as_text(field).unwrap_or_default()).filter(|(role, _)| *role == self.role);
+            let found = hemisphere(&cell(field).into_text().unwrap_or_default()).filter(|(role, _)| *role == self.role);
             found.map(|(_, side)| side).ok_or((field, "which is no hemisphere of that axis. Correct that cell"))
         };
         let (parts, side) = (

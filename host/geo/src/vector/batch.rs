@@ -1,60 +1,81 @@
-//! Some features of a layer, held in the host.
+//! Some features of a layer, as columns held in the host.
 
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
-use geowarrant_protocol::sync::Locked;
-use geowarrant_protocol::{Object, Result, bail, clip};
-use serde_json::Value;
+use arrow_array::{Array, ArrayRef, Int64Array, UInt32Array};
+use geowarrant_protocol::{Error, Object, Result, bail, clip, err, err_argument};
 
-use super::feature::Feature;
+use super::field::{Field, Origin};
 use super::layer::Layer;
+use crate::columns::{self, Column};
 use crate::geometry::Geometries;
 
 #[derive(Clone)]
 pub struct Batch {
-    // Declared before `layer`, so that they go before the file is closed. Reading a value changes a feature, hence the lock.
-    features: Arc<Mutex<Vec<Feature>>>,
-    /// Which of them are in this batch.
-    picked: Vec<u32>,
     pub(super) layer: Arc<Layer>,
+    /// None for one that was not read.
+    pub(super) columns: Vec<Option<ArrayRef>>,
+    pub(super) ids: Int64Array,
+    pub geometries: Geometries,
     /// The ids say more than the row numbers do.
     pub(super) has_own_ids: bool,
-    pub geometries: Geometries,
+    /// Some text was not UTF-8, and has replacement characters.
+    pub(super) is_garbled: bool,
 }
 
 impl Batch {
-    /// `first_row` is the first feature's place in the layer, if they follow one another there.
-    pub(super) fn new(layer: Arc<Layer>, mut features: Vec<Feature>, first_row: Option<u64>) -> Result<Self> {
-        let geometry = |feature: &mut Feature| match &layer.places {
-            Some(places) => places.geometry(feature, &layer),
-            None => Ok(layer.geometry_type.and_then(|_| feature.take_geometry(layer.geometry_index))),
-        };
-        let geometries = features.iter_mut().map(geometry).collect::<Result<_>>()?;
-        let is_own = |(row, feature): (u64, &Feature)| {
-            feature.id() >= 0 && !matches!((feature.id() as u64).checked_sub(row), Some(0 | 1))
+    /// `geometries` is empty where there are none, or they were not read.
+    pub(super) fn new(
+        layer: &Arc<Layer>,
+        columns: Vec<Option<ArrayRef>>,
+        ids: Int64Array,
+        mut geometries: Geometries,
+    ) -> Self {
+        geometries.0.resize(ids.len(), None);
+        Self { layer: layer.clone(), columns, ids, geometries, has_own_ids: false, is_garbled: false }
+    }
+
+    pub(super) fn empty(layer: &Arc<Layer>) -> Self {
+        let columns = vec![Some(arrow_array::new_empty_array(&arrow_schema::DataType::Null)); layer.column_count];
+        Self::new(layer, columns, Vec::<i64>::new().into(), Geometries::default())
+    }
+
+    /// Of batches that were read alike.
+    pub(super) fn concat(layer: &Arc<Layer>, mut batches: Vec<Self>) -> Result<Self> {
+        if batches.len() < 2 {
+            return Ok(batches.pop().unwrap_or_else(|| Self::empty(layer)));
+        }
+        let column = |index: usize| {
+            let parts = batches.iter().map(|batch| batch.columns[index].as_deref()).collect::<Option<Vec<_>>>();
+            parts.map(|parts| joined(&parts)).transpose()
         };
         Ok(Self {
-            has_own_ids: first_row
-                .filter(|_| !layer.ids_are_a_field)
-                .is_some_and(|first| (first..).zip(&features).any(is_own)),
-            picked: (0..features.len() as u32).collect(),
-            features: Arc::new(Mutex::new(features)),
-            layer,
-            geometries,
+            layer: layer.clone(),
+            columns: (0..layer.column_count).map(column).collect::<Result<_, _>>().map_err(too_large)?,
+            ids: Int64Array::from_iter_values(batches.iter().flat_map(|batch| batch.ids().iter().copied())),
+            has_own_ids: batches.iter().any(|batch| batch.has_own_ids),
+            is_garbled: batches.iter().any(|batch| batch.is_garbled),
+            geometries: batches.into_iter().flat_map(|batch| batch.geometries.0).collect(),
         })
     }
 
-    /// Of features that were not read from the layer, and have no geometry.
-    pub(super) fn made(layer: Arc<Layer>, features: Vec<Feature>, has_own_ids: bool) -> Self {
-        let (picked, geometries) = ((0..features.len() as u32).collect(), features.iter().map(|_| None).collect());
-        Self { features: Arc::new(Mutex::new(features)), picked, layer, has_own_ids, geometries }
+    /// Takes the first so many features away from it.
+    pub(super) fn take_first(&mut self, count: usize) -> Self {
+        let rest = self.count() - count;
+        let part = |start, length| {
+            Vec::from_iter(self.columns.iter().map(|column| Some(column.as_ref()?.slice(start, length))))
+        };
+        let (columns, ids, geometries) =
+            (part(0, count), self.ids.slice(0, count), self.geometries.0.drain(..count).collect());
+        (self.columns, self.ids) = (part(count, rest), self.ids.slice(count, rest));
+        Self { layer: self.layer.clone(), columns, ids, geometries, ..*self }
     }
 
     /// Gives whether any geometry was cut at the antimeridian.
     pub(super) fn read_long_edges(&mut self) -> Result<bool> {
         let Some((crs, reading)) = self.layer.long_edges() else { return Ok(false) };
         let ask = |index: usize, doubt: &str| {
-            let (id, path) = (self.features.locked()[self.picked[index] as usize].id(), self.layer.path());
+            let (id, path) = (self.ids.value(index), self.layer.path());
             format!(
                 "The feature with FID {id} of {path} has {doubt}. Say which, with long_edges: short or drawn. For an input that does not take that argument, such as a mask, first make a copy with it in vector_convert."
             )
@@ -63,88 +84,103 @@ impl Batch {
     }
 
     pub fn count(&self) -> usize {
-        self.picked.len()
+        self.ids.len()
+    }
+
+    /// About how many its values take.
+    pub(super) fn bytes(&self) -> usize {
+        self.attribute_bytes() + self.geometries.0.iter().flatten().map(|geometry| geometry.wkb().len()).sum::<usize>()
+    }
+
+    pub(super) fn attribute_bytes(&self) -> usize {
+        self.columns.iter().flatten().map(|column| column.to_data().get_slice_memory_size().unwrap_or(0)).sum()
     }
 
     pub fn select(&self, indices: &[u32]) -> Result<Self> {
-        Ok(Self {
-            // This checks the indices.
-            geometries: self.geometries.select(indices)?,
-            picked: indices.iter().map(|index| self.picked[*index as usize]).collect(),
-            features: self.features.clone(),
-            layer: self.layer.clone(),
-            has_own_ids: self.has_own_ids,
-        })
+        // This checks the indices.
+        let geometries = self.geometries.select(indices)?;
+        let columns = self.columns.iter().map(|column| column.as_ref().map(|column| pick(column, indices)).transpose());
+        let ids = Int64Array::from_iter_values(indices.iter().map(|index| self.ids.value(*index as usize)));
+        Ok(Self { layer: self.layer.clone(), columns: columns.collect::<Result<_>>()?, ids, geometries, ..*self })
     }
 
-    pub(super) fn with_features<T>(&self, work: impl FnOnce(&mut dyn Iterator<Item = &Feature>) -> T) -> T {
-        let features = self.features.locked();
-        work(&mut self.picked.iter().map(|index| &features[*index as usize]))
+    pub fn ids(&self) -> &[i64] {
+        self.ids.values()
     }
 
-    /// Gives `visit` each pick's place and its feature, unless the batch has none there.
-    pub(super) fn for_each_picked(&self, picks: &[u32], mut visit: impl FnMut(usize, &Feature)) {
-        let features = self.features.locked();
-        for (place, pick) in picks.iter().enumerate() {
-            self.picked.get(*pick as usize).into_iter().for_each(|index| visit(place, &features[*index as usize]));
-        }
-    }
-
-    /// Takes the features of a batch that has just been read.
-    pub(super) fn append(&mut self, more: Self) {
-        let mut features = self.features.locked();
-        let first = features.len() as u32;
-        self.picked.extend(more.picked.iter().map(|index| first + index));
-        features.append(&mut more.features.locked());
-        self.geometries.0.extend(more.geometries.0);
-        self.has_own_ids |= more.has_own_ids;
-    }
-
-    pub fn ids(&self) -> Vec<i64> {
-        self.with_features(|features| features.map(Feature::id).collect())
-    }
-
+    /// Of the fields that were read.
     pub fn rows(&self, limit: u32) -> Vec<Object> {
-        let row = |feature: &Feature| {
-            self.layer.fields.iter().map(|field| (field.name.clone(), feature.value(field))).collect()
-        };
-        self.with_features(|features| features.take(limit as usize).map(row).collect())
+        let columns =
+            Vec::from_iter(self.layer.fields.iter().filter_map(|field| Some((field, self.values(field).ok()?))));
+        let row = |row| columns.iter().map(|(field, column)| (field.name.clone(), column.json(row))).collect();
+        (0..self.count().min(limit as usize)).map(row).collect()
     }
 
-    pub fn column(&self, name: &str) -> Result<Vec<Value>> {
+    /// Of a field or the key.
+    pub fn column(&self, name: &str) -> Result<Column> {
         if self.layer.is_key(name) {
-            return Ok(self.ids().into_iter().map(Value::from).collect());
+            return Ok(Column { array: Arc::new(self.ids.clone()), dtype: "int64" });
         }
-        let field = self.layer.field(name)?;
-        // Texts that differ only in garbled letters would be joined or grouped as one.
-        self.require_utf8_in(std::slice::from_ref(field))?;
-        Ok(self.with_features(|features| features.map(|feature| feature.value(field)).collect()))
+        self.readable(self.layer.field(name)?)
     }
 
-    /// Text in an undeclared encoding would be written as if it were UTF-8, and be garbled for good.
-    pub(super) fn require_utf8(&self) -> Result<()> {
-        self.require_utf8_in(&self.layer.fields)
+    /// The whole column that a field is, or is a member of.
+    pub(super) fn array(&self, field: &Field) -> Result<&ArrayRef> {
+        let column = self.columns[field.index as usize].as_ref();
+        column.ok_or_else(|| err_argument!("The field {} was not read. Name it in read-only.", field.name))
     }
 
-    pub(super) fn require_utf8_in(&self, fields: &[super::memory::Field]) -> Result<()> {
-        for field in fields.iter().filter(|field| field.dtype == "text") {
-            let garbled = |feature: &Feature| {
-                feature
-                    .text(field)
-                    .filter(|text| text.to_str().is_err())
-                    .map(|text| text.to_string_lossy().into_owned())
-            };
-            if let Some(text) = self.with_features(|features| features.filter_map(garbled).next()) {
-                bail!(
-                    "unknown_encoding",
-                    "The field {} of {} holds text that is not UTF-8 ({:?}), and the file does not say what it is. \
-                         For a shapefile pass src_encoding, such as CP1252 or CP1251; save any other format as UTF-8.",
-                    field.name,
-                    self.layer.path(),
-                    clip(&text, 40)
-                );
-            }
-        }
-        Ok(())
+    /// With replacement characters where its text is garbled.
+    pub(super) fn values(&self, field: &Field) -> Result<Column> {
+        let path = if let Origin::Parquet(_, path) = &field.origin { &path[..] } else { &[] };
+        Ok(Column { array: columns::member(self.array(field)?, path), dtype: field.dtype })
     }
+
+    /// Texts that differ only in garbled letters would be joined or grouped as one, and once written be garbled for good.
+    pub(super) fn readable(&self, field: &Field) -> Result<Column> {
+        let (column, is_doubtful) = (self.values(field)?, self.is_garbled && field.dtype == "text");
+        let texts = column.scalars().take_while(|_| is_doubtful).filter_map(|value| value.into_text());
+        if let Some(text) = { texts }.find(|text| text.contains(char::REPLACEMENT_CHARACTER)) {
+            bail!(
+                "unknown_encoding",
+                "The field {} of {} holds text that is not UTF-8 ({:?}), and the file does not say what it is. \
+                     For a shapefile pass src_encoding, such as CP1252 or CP1251; save any other format as UTF-8.",
+                field.name,
+                self.layer.path(),
+                clip(&text, 40)
+            );
+        }
+        Ok(column)
+    }
+}
+
+/// An index beyond the end gives null.
+pub(super) fn pick(column: &ArrayRef, indices: &[u32]) -> Result<ArrayRef> {
+    if indices.len() == column.len() && (0..).zip(indices).all(|(place, index)| place == *index) {
+        return Ok(column.clone());
+    } else if column.is_empty() {
+        return Ok(arrow_array::new_null_array(column.data_type(), indices.len()));
+    }
+    let indices = UInt32Array::from_iter(
+        indices.iter().map(|index| Some(*index).filter(|index| (*index as usize) < column.len())),
+    );
+    arrow_select::take::take(column, &indices, None).map_err(too_large)
+}
+
+/// A part that is all null may have no type of its own.
+fn joined(parts: &[&dyn Array]) -> Result<ArrayRef, arrow_schema::ArrowError> {
+    let typed = parts.iter().map(|part| part.data_type()).find(|own| !own.is_null()).unwrap_or(parts[0].data_type());
+    let filled = |part: &&dyn Array| match part.data_type().is_null() {
+        true => arrow_array::new_null_array(typed, part.len()),
+        false => part.slice(0, part.len()),
+    };
+    let parts = Vec::from_iter(parts.iter().map(filled));
+    arrow_select::concat::concat(&Vec::from_iter(parts.iter().map(AsRef::as_ref)))
+}
+
+fn too_large(cause: arrow_schema::ArrowError) -> Error {
+    err!(
+        "limit_exceeded",
+        "A column is too large to be held at once ({cause}). Work on a part of the layer, or on fewer fields."
+    )
 }

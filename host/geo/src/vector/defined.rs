@@ -1,21 +1,20 @@
 //! Layers that a plugin defines, to write columns of its own beside those of its inputs.
 
-use std::ffi::c_int;
 use std::sync::Arc;
 
-use geowarrant_protocol::{Error, Result, bail};
+use arrow_array::{ArrayRef, Int64Array, NullArray};
+use geowarrant_protocol::{Error, Result, bail, bail_argument, clip, err_argument};
 use geowarrant_wkb_type::WkbType;
 use geowarrant_workspace::CheckedPath;
-use serde_json::Value;
 
-use super::feature::Feature;
+use super::batch::pick;
 use super::layer::Layer;
-use super::memory::{self, Field};
 use super::quantities::SHAPES;
-use super::{Batch, Reader, Vector, VectorFile};
+use super::{Batch, Field, Reader, Store, Vector, VectorFile};
 use crate::Source;
+use crate::columns::{Builder, Scalar};
 use crate::crs::Registry;
-use crate::table::Typed;
+use crate::geometry::Geometries;
 
 const MAX_FIELDS: usize = 4000;
 const MAX_ROWS: usize = 65_536;
@@ -33,17 +32,11 @@ pub struct Combination<'a> {
 
 /// How a defined layer came about.
 pub struct Definition {
-    lenders: Vec<Lender>,
+    sources: Vec<Arc<Layer>>,
+    /// For each borrowed column: which source, and its column there, or none for its ids.
+    borrowed: Vec<(usize, Option<i32>)>,
     added: Vec<Field>,
     keeps_ids: bool,
-}
-
-struct Lender {
-    layer: Arc<Layer>,
-    /// For each of its fields, the index here, or -1.
-    map: Vec<c_int>,
-    /// The field here that takes its ids.
-    key: Option<c_int>,
 }
 
 impl Reader {
@@ -52,52 +45,40 @@ impl Reader {
         if borrowed.len() + fields.len() > MAX_FIELDS {
             bail!("limit_exceeded", "A layer can have at most {MAX_FIELDS} columns. Ask for fewer.");
         }
-        let lender = |source: &&Self| {
-            // SAFETY: the layer is live.
-            let count = source.layer.with(|handle| unsafe { memory::fields_of(handle) }.len());
-            Lender { layer: source.layer.clone(), map: vec![-1; count], key: None }
-        };
-        let (mut lenders, dataset) = (sources.iter().map(lender).collect::<Vec<_>>(), memory::dataset()?);
-        let (handle, mut is_made) = (memory::add_layer(&dataset, [])?, true);
-        for (index, (source, field, name)) in (0..).zip(borrowed) {
-            let lender = lenders
-                .get_mut(*source)
-                .ok_or_else(|| Error::invalid_argument("A column is borrowed from no source."))?;
-            if lender.layer.is_key(field) {
-                lender.key = Some(index);
-                // SAFETY: the layer is live.
-                is_made &= unsafe { memory::add_field(handle, name, "int64") };
-                continue;
-            }
-            let own = lender.layer.field(field)?.index;
-            lender.map[own as usize] = index;
-            // SAFETY: both layers are live, and the source has the field that it listed.
-            is_made &= lender
-                .layer
-                .with(|source| unsafe { memory::add_field_like(handle, name, memory::definition_of(source, own)) });
+        let sources = Vec::from_iter(sources.iter().map(|source| source.layer.clone()));
+        let (mut columns, mut all) = (Vec::new(), Vec::new());
+        for (source, field, name) in borrowed {
+            let lender =
+                sources.get(*source).ok_or_else(|| Error::invalid_argument("A column is borrowed from no source."))?;
+            let own = (!lender.is_key(field)).then(|| lender.field(field)).transpose()?;
+            let column = (*source, own.map(|own| own.index));
+            let index = columns.iter().position(|known| *known == column).unwrap_or(columns.len());
+            columns.extend((index == columns.len()).then_some(column));
+            all.push(own.map_or_else(|| Field::new(name, "int64", index), |own| own.borrowed(name, index)));
         }
-        // SAFETY: the layer is live.
-        let all = unsafe {
-            (is_made && fields.iter().all(|(name, dtype)| memory::add_field(handle, name, dtype)))
-                .then(|| memory::fields_of(handle))
-        };
-        let all = all.ok_or_else(|| Error::invalid_argument("A column's name holds a NUL character. Rename it."))?;
+        let added =
+            Vec::from_iter((columns.len()..).zip(fields).map(|(index, (name, dtype))| Field::new(name, dtype, index)));
+        all.extend(added.iter().cloned());
+        if all.iter().any(|field| field.name.contains('\0')) {
+            bail_argument!("A column's name holds a NUL character. Rename it.");
+        }
 
-        let first = sources.first().map(|source| &source.layer);
+        let first = sources.first();
         let source = first
             .map(|first| Result::<_>::Ok(Source { crs: first.crs()?, ..first.vector.source.clone() }))
             .transpose()?;
         let (driver, name) =
             first.map_or_else(|| (String::new(), output.stem()), |first| (first.vector.driver.clone(), first.name()));
-        let file =
-            VectorFile::around(source.unwrap_or_else(|| Source::plain(output)), registry, dataset, driver, vec![name]);
-        let mut layer = Layer::blank(Vector::lent(file, drop), 0);
+        let source = source.unwrap_or_else(|| Source::plain(output));
+        let mut layer = Layer::blank(
+            Vector::lent(VectorFile::around(source, registry, Store::Nothing, driver, vec![name]), drop),
+            0,
+        );
         layer.id_column = first.filter(|_| *keeps_ids).and_then(|first| first.id_column.clone());
-        layer.places = lenders.first().and_then(|first| {
-            first.layer.places.as_ref()?.among(|field| all.get(first.map[field.index as usize] as usize))
-        });
+        let place_of = |own: &Field| borrowed.iter().position(|(source, field, _)| *source == 0 && *field == own.name);
+        layer.places = first.and_then(|first| first.places.as_ref()?.among(|field| all.get(place_of(field)?)));
         let inherited = |(source, field, name): &(usize, String, String)| {
-            let lender = &sources[*source].layer;
+            let lender = &sources[*source];
             let record = lender.quantities().get(&lender.field(field).ok()?.name)?.clone();
             Some((name.clone(), record))
         };
@@ -105,62 +86,58 @@ impl Reader {
             first.filter(|_| geometry_type.is_some()).and_then(|first| first.quantities().get(SHAPES).cloned());
         let records = borrowed.iter().filter_map(inherited).chain(shapes.map(|record| (SHAPES.to_owned(), record)));
         layer.quantities = std::sync::Mutex::new(records.collect()).into();
-        layer.definition = Some(Definition { lenders, added: all[borrowed.len()..].to_vec(), keeps_ids: *keeps_ids });
-        (layer.fields, layer.geometry_type) = (all, *geometry_type);
-        Ok(Self::new(layer))
+        (layer.column_count, layer.fields, layer.geometry_type) = (columns.len() + added.len(), all, *geometry_type);
+        layer.definition = Some(Definition { sources, borrowed: columns, added, keeps_ids: *keeps_ids });
+        Ok(Self::new(layer.into()))
     }
 
-    pub fn combine_batch(&self, sources: &[Option<&Batch>], picks: &[Vec<u32>], rows: &str) -> Result<Batch> {
-        let (layer, rows) = (&self.layer, serde_json::from_str::<Vec<Vec<Value>>>(rows).ok());
-        let fits = |(definition, rows): &(&Definition, Vec<Vec<Value>>)| {
-            let is_lent = |(lender, batch): (&Lender, &Option<&Batch>)| {
-                batch.is_none_or(|batch| Arc::ptr_eq(&batch.layer, &lender.layer))
-            };
-            [sources.len(), picks.len()] == [definition.lenders.len(); 2]
-                && definition.lenders.iter().zip(sources).all(is_lent)
-                && rows.len() <= MAX_ROWS
-                && picks.iter().all(|picks| picks.len() == rows.len())
-                && rows.iter().all(|row| row.len() == definition.added.len())
+    /// `added` has the values of each added column, for `count` features.
+    pub fn combine_batch<'a>(
+        &self,
+        sources: &[Option<&Batch>],
+        picks: &[Vec<u32>],
+        count: usize,
+        added: impl ExactSizeIterator<Item = impl Iterator<Item = Scalar<'a>>>,
+    ) -> Result<Batch> {
+        let misfit = || {
+            Error::invalid_argument(
+                "A batch needs a defined layer, a batch of each of its sources, and a value for each added column of each feature.",
+            )
         };
-        let (definition, rows) = layer.definition.as_ref().zip(rows).filter(fits).ok_or_else(|| {
-            Error::invalid_argument("A batch needs a defined layer, a batch of each of its sources, and a value for each added column of each feature.")
-        })?;
-        // SAFETY: the layer is live, and the batch keeps it so.
-        let mut features: Vec<_> =
-            layer.with(|handle| rows.iter().map(|_| unsafe { Feature::blank(handle) }).collect());
-        // The first goes last, since copying fields clears the id.
-        for (number, (lender, batch)) in definition.lenders.iter().zip(sources).enumerate().rev() {
-            let Some(batch) = batch else { continue };
-            batch.for_each_picked(&picks[number], |row, source| {
-                features[row].copy_fields(source, &lender.map);
-                lender.key.into_iter().for_each(|key| features[row].set(key, &Typed::Integer(source.id())));
-                if number == 0 && definition.keeps_ids {
-                    features[row].set_id(source.id());
-                }
-            });
+        let fits = |definition: &&Definition| {
+            let is_lent =
+                |(lender, batch): (_, &Option<&Batch>)| batch.is_none_or(|batch| Arc::ptr_eq(&batch.layer, lender));
+            [sources.len(), picks.len()] == [definition.sources.len(); 2]
+                && definition.sources.iter().zip(sources).all(is_lent)
+                && count <= MAX_ROWS
+                && picks.iter().all(|picks| picks.len() == count)
+                && (count == 0 || added.len() == definition.added.len())
+        };
+        let definition = self.layer.definition.as_ref().filter(fits).ok_or_else(misfit)?;
+        if count == 0 {
+            return Ok(Batch::empty(&self.layer));
         }
-        for (feature, row) in features.iter_mut().zip(rows) {
-            for (field, value) in definition.added.iter().zip(row) {
-                match value.as_str().filter(|_| field.dtype == "binary").and_then(|text| hex::decode(text).ok()) {
-                    Some(bytes) => feature.set_bytes(field.index, &bytes),
-                    None => feature.set(field.index, &typed(value)),
-                }
+        let borrow = |(source, index): &(usize, Option<i32>)| match (sources[*source], index) {
+            (None, _) => Ok(Some(Arc::new(NullArray::new(count)) as ArrayRef)),
+            (Some(batch), None) => pick(&(Arc::new(batch.ids.clone()) as ArrayRef), &picks[*source]).map(Some),
+            (Some(batch), Some(index)) => {
+                batch.columns[*index as usize].as_ref().map(|own| pick(own, &picks[*source])).transpose()
             }
-        }
-        let has_own_ids =
-            definition.keeps_ids && sources.first().copied().flatten().is_some_and(|batch| batch.has_own_ids);
-        Ok(Batch::made(layer.clone(), features, has_own_ids))
-    }
-}
-
-fn typed(value: Value) -> Typed {
-    match value {
-        Value::Null => Typed::Null,
-        Value::Bool(flag) => Typed::Integer(flag.into()),
-        Value::Number(number) => {
-            number.as_i64().map_or_else(|| Typed::Real(number.as_f64().unwrap_or(f64::NAN)), Typed::Integer)
-        }
-        Value::String(text) => Typed::Text(text),
-        other => Typed::Text(other.to_string()),
+        };
+        let build = |(field, values): (&Field, _)| match Builder::collect(field.dtype, values) {
+            Ok(array) => (array.len() == count).then_some(Some(array)).ok_or_else(misfit),
+            Err(value) => {
+                Err(err_argument!("{} is of type {}, and cannot hold {:?}.", field.name, field.dtype, clip(&value, 60)))
+            }
+        };
+        let columns = definition.borrowed.iter().map(borrow).chain(definition.added.iter().zip(added).map(build));
+        let first = sources.first().copied().flatten().filter(|_| definition.keeps_ids);
+        let id = |row: usize| first.and_then(|first| first.ids().get(picks[0][row] as usize).copied()).unwrap_or(-1);
+        let ids = Int64Array::from_iter_values((0..count).map(id));
+        Ok(Batch {
+            has_own_ids: first.is_some_and(|first| first.has_own_ids),
+            is_garbled: sources.iter().flatten().any(|batch| batch.is_garbled),
+            ..Batch::new(&self.layer, columns.collect::<Result<_>>()?, ids, Geometries::default())
+        })
     }
 }

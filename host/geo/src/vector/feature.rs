@@ -1,14 +1,14 @@
-//! One feature, with its attributes as the driver read them.
+//! One of GDAL's features, for the drivers that take or give them one at a time.
 
 use std::ffi::{CStr, c_int};
 
 use gdal_sys::*;
 use serde_json::Value;
 
-use super::memory::Field;
+use super::field::Field;
+use crate::columns::Scalar;
 use crate::ffi;
-use crate::geometry::Geometry;
-use crate::table::Typed;
+use crate::geometry::Ogr;
 
 pub struct Feature(pub OGRFeatureH);
 
@@ -31,6 +31,14 @@ impl Feature {
         Self(unsafe { OGR_F_Create(OGR_L_GetLayerDefn(layer)) })
     }
 
+    /// # Safety
+    /// As for `next`.
+    pub unsafe fn with_id(layer: OGRLayerH, id: i64) -> Option<Self> {
+        // SAFETY: the caller's promise; a feature that is not null is ours.
+        let handle = unsafe { OGR_L_GetFeature(layer, id) };
+        (!handle.is_null()).then(|| Self(handle))
+    }
+
     pub fn id(&self) -> i64 {
         // SAFETY: the feature is live.
         unsafe { OGR_F_GetFID(self.0) }
@@ -41,109 +49,63 @@ impl Feature {
         unsafe { OGR_F_SetFID(self.0, id) };
     }
 
-    pub fn set(&mut self, index: c_int, value: &Typed) {
-        // SAFETY: the feature is live, GDAL checks the index, and it copies the string.
+    pub fn set(&mut self, index: c_int, value: &Scalar) {
+        // SAFETY: the feature is live, GDAL checks the index, and it copies the text, or no more bytes than there are.
         unsafe {
             match value {
-                Typed::Null => OGR_F_SetFieldNull(self.0, index),
-                Typed::Integer(whole) => OGR_F_SetFieldInteger64(self.0, index, *whole),
-                Typed::Real(real) => OGR_F_SetFieldDouble(self.0, index, *real),
-                Typed::Text(text) => OGR_F_SetFieldString(
+                Scalar::Null => OGR_F_SetFieldNull(self.0, index),
+                Scalar::Bool(flag) => OGR_F_SetFieldInteger(self.0, index, (*flag).into()),
+                Scalar::Integer(whole) => OGR_F_SetFieldInteger64(self.0, index, *whole),
+                Scalar::Real(real) => OGR_F_SetFieldDouble(self.0, index, *real),
+                Scalar::Text(text) => OGR_F_SetFieldString(
                     self.0,
                     index,
                     ffi::c_string(text.replace('\0', "")).unwrap_or_default().as_ptr(),
+                ),
+                Scalar::Bytes(bytes) => OGR_F_SetFieldBinary(
+                    self.0,
+                    index,
+                    bytes.len().min(c_int::MAX as usize) as c_int,
+                    bytes.as_ptr().cast(),
                 ),
             }
         }
     }
 
-    pub fn set_bytes(&mut self, index: c_int, bytes: &[u8]) {
-        // SAFETY: the feature is live, GDAL checks the index, and it copies no more bytes than there are.
-        unsafe {
-            OGR_F_SetFieldBinary(self.0, index, bytes.len().min(c_int::MAX as usize) as c_int, bytes.as_ptr().cast())
-        };
+    pub fn set_geometry(&mut self, geometry: Ogr) {
+        // SAFETY: the feature is live, and takes the geometry over.
+        unsafe { OGR_F_SetGeometryDirectly(self.0, geometry.into_handle()) };
     }
 
-    /// `map` has, for each of the source's fields, the index of the one that takes its value, or -1. It clears the id.
-    pub fn copy_fields(&mut self, source: &Self, map: &[c_int]) {
-        // SAFETY: both are live, the map has an entry for each of the source's fields, and GDAL checks those entries.
-        unsafe {
-            assert_eq!(OGR_F_GetFieldCount(source.0) as usize, map.len(), "a layer keeps its fields");
-            OGR_F_SetFromWithMap(self.0, source.0, 1, map.as_ptr());
-        }
-    }
-
-    pub fn geometry_bytes(&self) -> usize {
-        // SAFETY: the feature is live, and so is its geometry unless null.
-        unsafe {
-            let geometry = OGR_F_GetGeometryRef(self.0);
-            if geometry.is_null() { 0 } else { OGR_G_WkbSizeEx(geometry) }
-        }
-    }
-
-    pub fn take_geometry(&mut self, index: c_int) -> Option<Geometry> {
+    pub fn take_geometry(&mut self, index: c_int) -> Option<Ogr> {
         // SAFETY: the feature is live, and gives up its geometry, which is null or ours.
-        unsafe { Geometry::own(OGR_F_StealGeometryEx(self.0, index)) }
+        unsafe { Ogr::own(OGR_F_StealGeometryEx(self.0, index)) }
     }
 
-    fn is_set(&self, field: &Field) -> bool {
-        // SAFETY: the feature is live, and the index is checked first.
-        unsafe { field.index < OGR_F_GetFieldCount(self.0) && OGR_F_IsFieldSetAndNotNull(self.0, field.index) != 0 }
-    }
-
-    /// None for null, and for a field of another type.
-    pub fn text(&self, field: &Field) -> Option<&CStr> {
-        // SAFETY: the field is a string and is set, so GDAL gives the feature's own, which lasts until the field is set again.
-        (field.dtype == "text" && self.is_set(field))
-            .then(|| unsafe { CStr::from_ptr(OGR_F_GetFieldAsString(self.0, field.index)) })
-    }
-
-    /// The bytes that its long values take, such as photographs.
-    pub fn attribute_bytes(&self, fields: &[Field]) -> usize {
-        let size = |field: &Field| {
-            let mut count = 0;
-            // SAFETY: the feature is live and the field is set.
-            unsafe { OGR_F_GetFieldAsBinary(self.0, field.index, &mut count) };
-            count as usize
-        };
-        fields.iter().filter(|field| ["binary", "text"].contains(&field.dtype) && self.is_set(field)).map(size).sum()
-    }
-
-    /// Dates and times are ISO 8601, bytes are hexadecimal, and a real that is not finite is text.
-    pub fn value(&self, field: &Field) -> Value {
-        if !self.is_set(field) {
-            return Value::Null;
-        }
-        let number = |real: f64| if real.is_finite() { real.into() } else { real.to_string().to_lowercase().into() };
-        // SAFETY: the feature is live and the field is set; GDAL gives as many bytes as it says, and may give null for none.
+    /// A text comes as its bytes where it is not UTF-8.
+    pub fn value(&self, field: &Field) -> Scalar<'_> {
+        // SAFETY: the feature is live, and the index is checked first. A text or bytes are the feature's own, which last
+        // until the field is set again. GDAL gives as many bytes as it says, and may give null for none.
         unsafe {
+            if field.index >= OGR_F_GetFieldCount(self.0) || OGR_F_IsFieldSetAndNotNull(self.0, field.index) == 0 {
+                return Scalar::Null;
+            }
             match field.dtype {
-                "bool" => (OGR_F_GetFieldAsInteger64(self.0, field.index) != 0).into(),
-                "int16" | "int32" | "int64" => OGR_F_GetFieldAsInteger64(self.0, field.index).into(),
-                // The shortest digits for a float32, not those of the float64 that it widens to.
-                "float32" => {
-                    number((OGR_F_GetFieldAsDouble(self.0, field.index) as f32).to_string().parse().unwrap_or(f64::NAN))
-                }
-                "float64" => number(OGR_F_GetFieldAsDouble(self.0, field.index)),
-                "date" | "time" | "datetime" => self.moment(field).into(),
-                "list" => self.list(field.index),
+                "bool" | "int16" | "int32" | "int64" => Scalar::Integer(OGR_F_GetFieldAsInteger64(self.0, field.index)),
+                "float32" => Scalar::of_float32(OGR_F_GetFieldAsDouble(self.0, field.index) as f32),
+                "float64" => Scalar::Real(OGR_F_GetFieldAsDouble(self.0, field.index)),
+                "date" | "time" | "datetime" => Scalar::Text(self.moment(field).into()),
+                "list" => Scalar::Text(self.list(field.index).to_string().into()),
                 "binary" => {
                     let mut count = 0;
                     let bytes = OGR_F_GetFieldAsBinary(self.0, field.index, &mut count);
-                    hex::encode_upper(if count == 0 { &[] } else { std::slice::from_raw_parts(bytes, count as usize) })
-                        .into()
+                    Scalar::Bytes(if count == 0 { &[] } else { std::slice::from_raw_parts(bytes, count as usize) })
                 }
-                _ => self.text(field).map(CStr::to_string_lossy).into(),
+                _ => {
+                    let text = CStr::from_ptr(OGR_F_GetFieldAsString(self.0, field.index));
+                    text.to_str().map_or(Scalar::Bytes(text.to_bytes()), |text| Scalar::Text(text.into()))
+                }
             }
-        }
-    }
-
-    /// The value for a format that can hold it only as text.
-    pub fn value_as_text(&self, field: &Field) -> Option<String> {
-        match self.value(field) {
-            Value::Null => None,
-            Value::String(text) => Some(text),
-            other => Some(other.to_string()),
         }
     }
 

@@ -5,23 +5,26 @@ use std::sync::{Arc, Mutex, OnceLock};
 
 use gdal_sys::OGRLayerH;
 use geowarrant_protocol::sync::Locked;
-use geowarrant_protocol::{Object, Result, Warning, clip, err, nearest};
+use geowarrant_protocol::{Error, Object, Result, Warning, clip, err, nearest};
 use geowarrant_wkb_type::{GeometryType, WkbType};
 use geowarrant_workspace::CheckedPath;
 
-use super::Vector;
 use super::defined::Definition;
-use super::memory::{Field, fields_of};
+use super::field::{Field, fields_of};
 use super::places::Places;
+use super::{Store, Vector};
 use crate::crs::Crs;
 use crate::geometry::{LongEdges, wkb_type};
 use crate::table::Sheet;
-use crate::{ffi, open};
+use crate::{Bounds, ffi, open};
 
 pub struct Layer {
     pub(super) vector: Arc<Vector>,
     index: usize,
     pub fields: Vec<Field>,
+    /// A batch has so many. Some may be no field, and a struct is several.
+    pub(super) column_count: usize,
+    feature_count: OnceLock<u64>,
     /// None for a table without coordinates.
     pub geometry_type: Option<WkbType>,
     /// The columns that a table's geometry is made from.
@@ -49,6 +52,8 @@ impl Layer {
             index,
             fields: Vec::new(),
             geometry_type: None,
+            column_count: 0,
+            feature_count: OnceLock::new(),
             places: None,
             id_column: None,
             ids_are_a_field: false,
@@ -61,21 +66,40 @@ impl Layer {
     }
 
     pub(super) fn new(vector: Arc<Vector>, index: usize) -> Result<Self> {
-        vector.used.locked().insert(index);
         let mut layer = Self::blank(vector, index);
-        // SAFETY: the layer is live. Asking for its definition makes lazy drivers read it, and report any damage.
-        let (fields, id_column, (names, types)): (_, _, (Vec<_>, Vec<_>)) = layer.read(|handle| unsafe {
-            let definition = gdal_sys::OGR_L_GetLayerDefn(handle);
-            let geometry = |index| {
-                let field = gdal_sys::OGR_FD_GetGeomFieldDefn(definition, index);
-                (ffi::text(gdal_sys::OGR_GFld_GetNameRef(field)).unwrap_or_default(), gdal_sys::OGR_GFld_GetType(field))
-            };
-            (
-                fields_of(handle),
-                ffi::text(gdal_sys::OGR_L_GetFIDColumn(handle)),
-                (0..gdal_sys::OGR_FD_GetGeomFieldCount(definition)).map(geometry).unzip(),
-            )
-        })?;
+        let (fields, id_column, (names, types)): (_, _, (Vec<_>, Vec<_>)) = match &layer.vector.store {
+            Store::Gdal(_) => layer.read(|handle| {
+                // SAFETY: the layer is live. Asking for its definition makes lazy drivers read it, and report any damage.
+                unsafe {
+                    let definition = gdal_sys::OGR_L_GetLayerDefn(handle);
+                    let geometry = |index| {
+                        let field = gdal_sys::OGR_FD_GetGeomFieldDefn(definition, index);
+                        let declared = Some(gdal_sys::OGR_GFld_GetType(field))
+                            .filter(|own| *own != gdal_sys::OGRwkbGeometryType::wkbNone);
+                        (ffi::text(gdal_sys::OGR_GFld_GetNameRef(field)).unwrap_or_default(), declared.map(wkb_type))
+                    };
+                    (
+                        fields_of(handle),
+                        ffi::text(gdal_sys::OGR_L_GetFIDColumn(handle)),
+                        (0..gdal_sys::OGR_FD_GetGeomFieldCount(definition)).map(geometry).unzip(),
+                    )
+                }
+            })?,
+            Store::Parquet(table) => (
+                table.fields(),
+                None,
+                table.geometries().iter().map(|own| (own.name.clone(), Some(own.declared))).unzip(),
+            ),
+            _ => {
+                let columns = layer.sheet().into_iter().flat_map(|sheet| &sheet.columns).enumerate();
+                (
+                    columns.map(|(index, column)| Field::new(&column.name, column.dtype, index)).collect(),
+                    None,
+                    Default::default(),
+                )
+            }
+        };
+        layer.column_count = fields.last().map_or(0, |field| field.index as usize + 1);
         let (id_column, chosen) = (layer.vector.key.clone().or(id_column), layer.choose_geometry(&names)?);
         // GeoJSON takes a field called id for the key, although its values may repeat.
         layer.ids_are_a_field =
@@ -83,10 +107,7 @@ impl Layer {
         (layer.fields, layer.id_column) = (fields, id_column.filter(|_| !layer.ids_are_a_field));
         (layer.geometry_index, layer.geometry_fields) =
             (chosen as i32, if names.len() > 1 { names } else { Vec::new() });
-        let declared = types
-            .get(chosen)
-            .filter(|declared| **declared != gdal_sys::OGRwkbGeometryType::wkbNone && layer.sheet().is_none());
-        layer.geometry_type = declared.map(|declared| wkb_type(*declared));
+        layer.geometry_type = types.get(chosen).copied().flatten();
         let mut notes = layer.sheet().map(|sheet| sheet.notes().to_vec()).unwrap_or_default();
         layer.places = Places::find(&layer, &mut notes)?;
         notes.extend(super::shapefile::unread_crs(layer.path()).filter(|_| matches!(layer.crs(), Ok(None))));
@@ -96,16 +117,17 @@ impl Layer {
             Some(Places::Points { .. } | Places::Angles(_)) => layer.geometry_type = Some(GeometryType::Point.into()),
             Some(Places::Text(text)) => {
                 layer.geometry_type = Some(WkbType::default());
-                layer.fields.retain(|field| field.index != text.index);
+                layer.fields.retain(|field| field.name != text.name);
             }
             None => {}
         }
         Ok(layer)
     }
 
-    /// The handle is live, and this thread's alone, for the length of `work`.
+    /// Only for a layer of GDAL's. The handle is live, and this thread's alone, for the length of `work`.
     pub(super) fn with<T>(&self, work: impl FnOnce(OGRLayerH) -> T) -> T {
-        let dataset = self.vector.dataset.locked();
+        let Store::Gdal(dataset) = &self.vector.store else { unreachable!("the layer is not GDAL's") };
+        let dataset = dataset.locked();
         // SAFETY: the dataset is open, and the index is that of one of its layer names.
         work(unsafe { gdal_sys::GDALDatasetGetLayer(dataset.c_dataset(), self.index as i32) })
     }
@@ -155,7 +177,49 @@ impl Layer {
     }
 
     pub(super) fn sheet(&self) -> Option<&Sheet> {
-        self.vector.sheets.as_ref().map(|sheets| &sheets[self.index])
+        if let Store::Sheets(sheets) = &self.vector.store { sheets.get(self.index) } else { None }
+    }
+
+    /// Counted once, and before any pass, since counting may move a driver's cursor.
+    pub fn feature_count(&self) -> Result<u64> {
+        let count = match (&self.vector.store, self.feature_count.get()) {
+            (_, Some(known)) => *known,
+            // SAFETY: the layer is live.
+            (Store::Gdal(_), _) => {
+                self.read(|handle| unsafe { gdal_sys::OGR_L_GetFeatureCount(handle, 1) }.max(0) as u64)?
+            }
+            (Store::Parquet(table), _) => table.row_count(),
+            _ => self.sheet().map_or(0, |sheet| sheet.row_count),
+        };
+        Ok(*self.feature_count.get_or_init(|| count))
+    }
+
+    /// None unless the file tells it without its features being read here.
+    pub(super) fn stated_extent(&self) -> Result<Option<Option<Bounds>>> {
+        match &self.vector.store {
+            _ if self.geometry_type.is_none() => Ok(Some(None)),
+            Store::Parquet(table) => Ok(table.extent(self).map(Some)),
+            Store::Gdal(_) if self.places.is_none() => {
+                let mut found = gdal_sys::OGREnvelope { MinX: 0.0, MaxX: 0.0, MinY: 0.0, MaxY: 0.0 };
+                // SAFETY: the layer is live. A driver that streams reports damage once, and then seems empty.
+                let status = self.read(|handle| unsafe {
+                    match self.geometry_index {
+                        0 => gdal_sys::OGR_L_GetExtent(handle, &mut found, 1),
+                        index => gdal_sys::OGR_L_GetExtentEx(handle, index, &mut found, 1),
+                    }
+                })?;
+                let bounds = [found.MinX, found.MinY, found.MaxX, found.MaxY];
+                Ok(Some(
+                    (status == gdal_sys::OGRErr::OGRERR_NONE && bounds.iter().all(|edge| edge.is_finite()))
+                        .then_some(bounds),
+                ))
+            }
+            _ => Ok(None),
+        }
+    }
+
+    pub(super) fn malformed_geometry(&self, id: i64) -> Error {
+        open::damaged(self.path(), &format!("the geometry of the feature with FID {id} is not well-known binary"))
     }
 
     pub fn path(&self) -> &CheckedPath {
@@ -172,6 +236,8 @@ impl Layer {
             (None, Some(Places::Points { assumes_wgs84: true, .. } | Places::Angles(_))) => {
                 Crs::parse(&self.vector.registry, "EPSG:4326").map(Some)
             }
+            _ if let Store::Parquet(table) = &self.vector.store => table.crs(self),
+            _ if !matches!(self.vector.store, Store::Gdal(_)) => Ok(None),
             _ => {
                 // SAFETY: the layer is live, and returns null or a reference that it keeps alive.
                 let declared = |handle| unsafe {
@@ -225,6 +291,16 @@ impl Layer {
                     self.field_list()
                 )
             })
+    }
+
+    /// One field, or all the members of a struct.
+    pub(super) fn fields_named(&self, name: &str) -> Result<Vec<&Field>> {
+        let prefix = format!("{}.", name.trim().to_lowercase());
+        let members =
+            || Vec::from_iter(self.fields.iter().filter(|field| field.name.to_lowercase().starts_with(&prefix)));
+        self.field(name)
+            .map(|field| vec![field])
+            .or_else(|error| Some(members()).filter(|all| !all.is_empty()).ok_or(error))
     }
 
     pub(super) fn field_list(&self) -> String {

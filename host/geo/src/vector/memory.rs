@@ -1,31 +1,12 @@
-//! Layers in memory, and the fields of any layer.
+//! GDAL's layers in memory.
 
 use std::ptr::null_mut;
 
 use gdal::{Dataset, DriverManager};
-use gdal_sys::OGRFieldSubType::*;
-use gdal_sys::OGRFieldType::*;
-use gdal_sys::{OGRErr, OGRFieldDefnH, OGRFieldSubType, OGRFieldType, OGRLayerH, OGRwkbGeometryType};
+use gdal_sys::{OGRLayerH, OGRwkbGeometryType};
 use geowarrant_protocol::{Error, Result};
 
 use crate::ffi;
-
-const TYPES: &[(&str, OGRFieldType::Type, OGRFieldSubType::Type)] = &[
-    ("bool", OFTInteger, OFSTBoolean),
-    ("int16", OFTInteger, OFSTInt16),
-    ("int32", OFTInteger, OFSTNone),
-    ("int64", OFTInteger64, OFSTNone),
-    ("float32", OFTReal, OFSTFloat32),
-    ("float64", OFTReal, OFSTNone),
-    ("date", OFTDate, OFSTNone),
-    ("time", OFTTime, OFSTNone),
-    ("datetime", OFTDateTime, OFSTNone),
-    ("binary", OFTBinary, OFSTNone),
-    ("list", OFTStringList, OFSTNone),
-    ("list", OFTIntegerList, OFSTNone),
-    ("list", OFTInteger64List, OFSTNone),
-    ("list", OFTRealList, OFSTNone),
-];
 
 pub fn dataset() -> Result<Dataset> {
     let driver = DriverManager::get_driver_by_name("MEM");
@@ -69,66 +50,6 @@ pub unsafe fn add_layer_like(dataset: &Dataset, name: &str, model: OGRLayerH) ->
 /// # Safety
 /// `layer` is live.
 pub unsafe fn add_field(layer: OGRLayerH, name: &str, dtype: &str) -> bool {
-    let Ok(name) = ffi::c_string(name) else { return false };
-    let (_, kind, subtype) =
-        TYPES.iter().find(|(known, ..)| *known == dtype).copied().unwrap_or(("text", OFTString, OFSTNone));
-    // SAFETY: the caller's promise; the layer copies the definition before it is destroyed.
-    unsafe {
-        let field = gdal_sys::OGR_Fld_Create(name.as_ptr(), kind);
-        gdal_sys::OGR_Fld_SetSubType(field, subtype);
-        let status = gdal_sys::OGR_L_CreateField(layer, field, 1);
-        gdal_sys::OGR_Fld_Destroy(field);
-        status == OGRErr::OGRERR_NONE
-    }
-}
-
-/// With the type and the width of `model`, and none of its constraints, which a row that comes twice or is empty would break.
-///
-/// # Safety
-/// `layer` and `model` are live.
-pub unsafe fn add_field_like(layer: OGRLayerH, name: &str, model: OGRFieldDefnH) -> bool {
-    let Ok(name) = ffi::c_string(name) else { return false };
-    // SAFETY: the caller's promise; the layer copies the definition before it is destroyed.
-    unsafe {
-        let field = gdal_sys::OGR_Fld_Create(name.as_ptr(), gdal_sys::OGR_Fld_GetType(model));
-        gdal_sys::OGR_Fld_SetSubType(field, gdal_sys::OGR_Fld_GetSubType(model));
-        gdal_sys::OGR_Fld_SetWidth(field, gdal_sys::OGR_Fld_GetWidth(model));
-        gdal_sys::OGR_Fld_SetPrecision(field, gdal_sys::OGR_Fld_GetPrecision(model));
-        let status = gdal_sys::OGR_L_CreateField(layer, field, 1);
-        gdal_sys::OGR_Fld_Destroy(field);
-        status == OGRErr::OGRERR_NONE
-    }
-}
-
-#[derive(Clone)]
-pub struct Field {
-    pub name: String,
-    pub dtype: &'static str,
-    pub(super) index: i32,
-}
-
-/// # Safety
-/// `layer` is live.
-pub unsafe fn fields_of(layer: OGRLayerH) -> Vec<Field> {
-    // SAFETY: the caller's promise; the indices stay within the count.
-    unsafe {
-        let describe = |index| {
-            let field = definition_of(layer, index);
-            let (kind, subtype) = (gdal_sys::OGR_Fld_GetType(field), gdal_sys::OGR_Fld_GetSubType(field));
-            let known = TYPES.iter().find(|known| known.1 == kind && [subtype, OFSTNone].contains(&known.2));
-            Field {
-                name: ffi::text(gdal_sys::OGR_Fld_GetNameRef(field)).unwrap_or_default(),
-                dtype: known.map_or("text", |known| known.0),
-                index,
-            }
-        };
-        (0..gdal_sys::OGR_FD_GetFieldCount(gdal_sys::OGR_L_GetLayerDefn(layer))).map(describe).collect()
-    }
-}
-
-/// # Safety
-/// `layer` is live, and has a field with this index. The definition is the layer's.
-pub unsafe fn definition_of(layer: OGRLayerH, index: i32) -> OGRFieldDefnH {
     // SAFETY: the caller's promise.
-    unsafe { gdal_sys::OGR_FD_GetFieldDefn(gdal_sys::OGR_L_GetLayerDefn(layer), index) }
+    unsafe { super::Field::new(name, dtype, 0).add_to(layer, name) }
 }

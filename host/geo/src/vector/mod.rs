@@ -2,45 +2,46 @@
 
 mod angles;
 mod batch;
-
 mod defined;
 mod encoding;
 mod feature;
 mod fidelity;
+mod field;
 mod layer;
 mod memory;
 mod opening;
 mod paging;
+pub(crate) mod parquet;
 mod places;
 mod points;
 mod quantities;
 mod reader;
+mod scan;
 mod shapefile;
 pub mod sql;
 mod write;
 
 pub use batch::Batch;
 pub use defined::Combination;
+pub use field::Field;
 use opening::distinct;
 pub(crate) use points::PointTable;
 pub use reader::Reader;
 pub use write::{Layout, Writer};
 
-use std::collections::BTreeSet;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 
 use gdal::Dataset;
-use gdal::vector::LayerAccess;
-use geowarrant_protocol::sync::Locked;
+
 use geowarrant_protocol::{Error, Result, Warning, bail, clip, err};
 use geowarrant_workspace::CheckedPath;
 
+use super::Context;
 use super::crs::Registry;
 use super::open::Source;
 use super::open::archive::Unpacked;
 use super::table::Sheet;
-use super::{Context, ffi};
 use layer::Layer;
 
 const INCOMPLETE: &str = "incomplete_dataset";
@@ -66,7 +67,7 @@ impl Drop for Vector {
         let Some((file, give_back)) = self.0.take().filter(|(file, _)| !file.is_spoilt.load(Ordering::Relaxed)) else {
             return;
         };
-        file.rewind();
+
         give_back(file);
     }
 }
@@ -76,11 +77,8 @@ pub struct VectorFile {
     registry: Arc<Registry>,
     /// It has reported damage, which a driver does only once, so the next reader must open it afresh.
     is_spoilt: AtomicBool,
-    /// The indices of the layers that have been asked for.
-    used: Mutex<BTreeSet<usize>>,
-    /// For a table, empty layers that only define the fields.
-    dataset: Mutex<Dataset>,
-    /// The unpacked or mended copies that it is read from, declared after `dataset` so that they go later.
+    store: Store,
+    /// The unpacked or mended copies that it is read from, declared after `store` so that they go later.
     copies: Vec<Arc<Unpacked>>,
     /// For an archive of several datasets, where each layer lies.
     members: Option<(Arc<Context>, Vec<Member>)>,
@@ -88,8 +86,7 @@ pub struct VectorFile {
     key: Option<String>,
     /// What GDAL has warned of while reading, and nobody has been told yet.
     warnings: Mutex<Vec<String>>,
-    /// One for each layer of a table.
-    sheets: Option<Arc<[Sheet]>>,
+
     notes: Vec<Warning>,
     pub driver: String,
     /// No two differ only by letter case.
@@ -97,17 +94,14 @@ pub struct VectorFile {
     pub files: Vec<CheckedPath>,
 }
 
-impl VectorFile {
-    /// Leaves it as it was opened.
-    fn rewind(&self) {
-        let (dataset, used) = (self.dataset.locked(), std::mem::take(&mut *self.used.locked()));
-        ffi::listen(|| {
-            for mut layer in used.into_iter().filter_map(|index| dataset.layer(index).ok()) {
-                layer.clear_attribute_filter();
-                layer.reset_feature_reading();
-            }
-        });
-    }
+/// Where the features are.
+enum Store {
+    Gdal(Mutex<Dataset>),
+    /// One for each layer.
+    Sheets(Arc<[Sheet]>),
+    Parquet(Arc<parquet::Table>),
+    /// For a layer that a plugin defines, and an archive whose members have not been opened.
+    Nothing,
 }
 
 impl Vector {
@@ -123,8 +117,7 @@ impl Vector {
                 bail!("unknown_layer", "{path} holds no vector layer. If it is a raster, start with raster_info.");
             }
             (None, 1) => 0,
-
-            (None, _) if let Some(only) = self.only_sheet_with_coordinates() => return Ok(Reader::new(only)),
+            (None, _) if let Some(only) = self.only_sheet_with_coordinates() => return Ok(Reader::new(only.into())),
             (None, count) => {
                 bail!("layer_required", "{path} holds {count} layers. Pass layer as one of: {}.", choices());
             }
@@ -142,7 +135,7 @@ impl Vector {
             let (member, layer) = &members[index];
             return Self::lent(VectorFile::of_member(&self.source, member, context)?, drop).layer(layer.as_deref());
         }
-        Layer::new(self.clone(), index).map(Reader::new)
+        Layer::new(self.clone(), index).map(|layer| Reader::new(layer.into()))
     }
 
     fn member_named(&self, wanted: &str) -> Option<usize> {
@@ -163,7 +156,8 @@ impl Vector {
 
     /// A workbook often has a sheet of notes beside its data.
     fn only_sheet_with_coordinates(self: &Arc<Self>) -> Option<Layer> {
-        let sheets = (0..self.sheets.as_ref()?.len()).filter_map(|index| Layer::new(self.clone(), index).ok());
+        let Store::Sheets(sheets) = &self.store else { return None };
+        let sheets = (0..sheets.len()).filter_map(|index| Layer::new(self.clone(), index).ok());
         let mut spatial = sheets.filter(|sheet| sheet.geometry_type.is_some());
         let mut only = spatial.next().filter(|_| spatial.next().is_none())?;
         let message = format!(

@@ -2,12 +2,11 @@
 
 use std::sync::{Arc, Mutex};
 
-use gdal::Dataset;
 use gdal::vector::LayerAccess;
 use geowarrant_protocol::{Result, Warning, bail_argument, clip};
-use geowarrant_workspace::sidecars;
+use geowarrant_workspace::{partitions, sidecars};
 
-use super::{INCOMPLETE, VectorFile, encoding, fidelity, memory, paging, shapefile};
+use super::{INCOMPLETE, Store, VectorFile, encoding, fidelity, paging, parquet, shapefile};
 use crate::crs::Registry;
 use crate::open::archive::{self, Archive, Unpacked};
 use crate::open::{self, Kind, Source};
@@ -36,6 +35,7 @@ impl VectorFile {
             table::is_table(path) && !(path.extension() == "txt" && open::open(path, Kind::Any, &[]).is_ok());
         let mut vector = match points {
             Some(points) => points.into_file(source, &context.registry)?,
+            None if let Some(files) = parquet::files(path) => Self::of_parquet(source, files, context)?,
             None if is_table => Self::of_table(source, context)?,
             None => Self::of_dataset(source, context)?,
         };
@@ -53,7 +53,7 @@ impl VectorFile {
     pub(super) fn around(
         source: Source,
         registry: &Arc<Registry>,
-        dataset: Dataset,
+        store: Store,
         driver: String,
         layer_names: Vec<String>,
     ) -> Self {
@@ -61,13 +61,12 @@ impl VectorFile {
             source,
             registry: registry.clone(),
             is_spoilt: false.into(),
-            used: Mutex::default(),
-            dataset: Mutex::new(dataset),
+            store,
             copies: Vec::new(),
             members: None,
             key: None,
             warnings: Mutex::default(),
-            sheets: None,
+
             notes: Vec::new(),
             driver,
             layer_names,
@@ -139,15 +138,12 @@ impl VectorFile {
         Ok(Self {
             members: Some((context.clone(), members)),
             files,
-            ..Self::around(source, &context.registry, memory::dataset()?, driver, names)
+            ..Self::around(source, &context.registry, Store::Nothing, driver, names)
         })
     }
 
     fn of_table(source: Source, context: &Context) -> Result<Self> {
-        let (sheets, dataset) = (context.sheets(&source)?, memory::dataset()?);
-        for sheet in sheets.iter() {
-            memory::add_layer(&dataset, sheet.columns.iter().map(|column| (column.name.as_str(), column.dtype)))?;
-        }
+        let sheets = context.sheets(&source)?;
         let driver = if table::is_workbook(&source.path) {
             source.path.extension().to_uppercase().replace("XLSM", "XLSX")
         } else {
@@ -155,7 +151,13 @@ impl VectorFile {
         };
         let (files, names) =
             (sidecars::existing(&source.path), sheets.iter().map(|sheet| sheet.name().to_owned()).collect());
-        Ok(Self { files, sheets: Some(sheets), ..Self::around(source, &context.registry, dataset, driver, names) })
+        Ok(Self { files, ..Self::around(source, &context.registry, Store::Sheets(sheets), driver, names) })
+    }
+
+    fn of_parquet(source: Source, files: Vec<geowarrant_workspace::CheckedPath>, context: &Context) -> Result<Self> {
+        let (table, notes) = parquet::Table::open(&source.path, &files)?;
+        let (store, names) = (Store::Parquet(Arc::new(table)), vec![partitions::name(&source.path)]);
+        Ok(Self { files, notes, ..Self::around(source, &context.registry, store, parquet::DRIVER.to_owned(), names) })
     }
 
     fn of_dataset(source: Source, context: &Context) -> Result<Self> {
@@ -180,7 +182,13 @@ impl VectorFile {
             message: format!("{path} is only a part of its layer: it says that {claim}."),
         }));
         let fidelity::Found { dataset, driver, files, copies, key, notes } = found;
-        Ok(Self { files, copies, key, notes, ..Self::around(source, &context.registry, dataset, driver, layer_names) })
+        Ok(Self {
+            files,
+            copies,
+            key,
+            notes,
+            ..Self::around(source, &context.registry, Store::Gdal(dataset.into()), driver, layer_names)
+        })
     }
 }
 

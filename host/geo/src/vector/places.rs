@@ -1,13 +1,13 @@
 //! Making geometry from a table's columns.
 
 use geowarrant_protocol::{Result, Warning, bail, bail_argument, clip, err};
-use serde_json::Value;
 
+use super::Batch;
 use super::angles::{self, Angle};
-use super::feature::Feature;
+use super::field::Field;
 use super::layer::Layer;
-use super::memory::Field;
-use crate::geometry::Geometry;
+use crate::columns::Scalar;
+use crate::geometry::{Geometries, Geometry};
 use crate::table::{Role, role_of};
 
 #[derive(Clone)]
@@ -19,7 +19,7 @@ pub enum Places {
     },
     /// Longitude and latitude, each spread over several columns.
     Angles(Box<[Angle; 2]>),
-    /// Well-known text.
+    /// Well-known text or binary.
     Text(Field),
 }
 
@@ -141,39 +141,56 @@ impl Places {
         text(true).or_else(|| pair(Role::X, Role::Y, true)).or_else(|| text(false)).or(named).or_else(by_content)
     }
 
+    /// Those that the geometry is made from.
+    pub fn fields(&self) -> Vec<&Field> {
+        match self {
+            Self::Points { axes, .. } => axes.iter().collect(),
+            Self::Angles(angles) => angles.iter().flat_map(Angle::fields).collect(),
+            Self::Text(field) => vec![field],
+        }
+    }
+
+    pub fn geometries(&self, batch: &Batch) -> Result<Geometries> {
+        let fields = self.fields();
+        let columns = fields.iter().map(|field| batch.values(field)).collect::<Result<Vec<_>>>()?;
+        let column =
+            |field: &Field| &columns[fields.iter().position(|own| std::ptr::eq(*own, field)).unwrap_or_default()];
+        let read = |(row, id): (usize, &i64)| self.geometry(&|field| column(field).at(row), *id, &batch.layer);
+        crate::ffi::listen(|| batch.ids().iter().enumerate().map(read).collect()).0
+    }
+
     /// None where the cells are blank.
-    pub fn geometry(&self, feature: &Feature, layer: &Layer) -> Result<Option<Geometry>> {
+    fn geometry<'a>(&self, cell: &dyn Fn(&Field) -> Scalar<'a>, id: i64, layer: &Layer) -> Result<Option<Geometry>> {
         let row = || {
-            if layer.sheet().is_some() {
-                format!("data row {}", feature.id())
-            } else {
-                format!("feature {}", feature.id())
-            }
+            if layer.sheet().is_some() { format!("data row {id}") } else { format!("feature {id}") }
         };
         let fault = |field: &Field, what: &str| {
-            let value = clip(&feature.value_as_text(field).unwrap_or_default(), 60);
+            let value = clip(&cell(field).into_text().unwrap_or_default(), 60);
             err!("invalid_geometry", "In {} of {}, {} is {value:?}, {what}.", row(), layer.path(), field.name)
         };
         let (axes, assumes_wgs84) = match self {
             Self::Points { axes, assumes_wgs84 } => (axes, *assumes_wgs84),
             Self::Angles(angles) => {
-                let [x, y] = [&angles[0], &angles[1]]
-                    .map(|angle| angle.read(feature).map_err(|(field, what)| fault(field, what)));
+                let [x, y] =
+                    [&angles[0], &angles[1]].map(|angle| angle.read(cell).map_err(|(field, what)| fault(field, what)));
                 return Ok(x?.zip(y?).map(|(x, y)| Geometry::point(x, y)));
             }
             Self::Text(field) => {
-                let parse = |text: String| {
-                    Geometry::from_wkt(&text)
-                        .map_err(|_| fault(field, "which is not well-known text. Correct that cell"))
+                let parsed = match cell(field) {
+                    Scalar::Bytes(wkb) => Some(Geometry::from_wkb(wkb)),
+                    other => other.into_text().map(|text| Geometry::from_wkt(&text).ok()),
                 };
-                return feature.value_as_text(field).map(parse).transpose();
+                let misfit = || fault(field, "which is not well-known text or binary. Correct that cell");
+                return parsed.map(|geometry| geometry.ok_or_else(misfit)).transpose();
             }
         };
         let read = |field: &Field, role: Role, range: std::ops::RangeInclusive<f64>| {
-            let number = match feature.value(field) {
-                Value::Null => return Ok(None),
-                Value::String(text) => angles::parse(&text, role),
-                other => other.as_f64(),
+            let number = match cell(field) {
+                Scalar::Null => return Ok(None),
+                // NaN is how Parquet's writers often say that there is none.
+                Scalar::Real(real) if real.is_nan() => return Ok(None),
+                Scalar::Text(text) => angles::parse(&text, role),
+                other => other.as_real().filter(|real| real.is_finite()),
             };
             match number {
                 None => Err(fault(

@@ -6,17 +6,17 @@ use geowarrant_protocol::{Result, Warning};
 use geowarrant_workspace::CheckedPath;
 
 use super::feature::Feature;
-use super::{VectorFile, memory};
+use super::{Store, VectorFile, memory};
 use crate::Source;
+use crate::columns::Scalar;
 use crate::crs::{Crs, Registry};
 use crate::geometry::Geometry;
-use crate::table::Typed;
 
 #[derive(Default)]
 pub struct PointTable {
     pub driver: String,
     /// Each with its name, its type and a value for every row.
-    pub columns: Vec<(String, &'static str, Vec<Typed>)>,
+    pub columns: Vec<(String, &'static str, Vec<Scalar<'static>>)>,
     /// The columns of x and y.
     pub axes: [usize; 2],
     pub is_in_degrees: bool,
@@ -31,10 +31,8 @@ impl PointTable {
         let crs = self.is_in_degrees.then(|| Crs::parse(registry, "EPSG:4326")?.spatial_ref()).transpose()?;
         let coordinate = |row: usize, axis: usize| match &self.columns[self.axes[axis]] {
             // The shortest digits for a float32, as its attribute shows them.
-            (_, "float32", values) if let Typed::Real(real) = values[row] => (real as f32).to_string().parse().ok(),
-            (.., values) if let Typed::Real(real) = values[row] => Some(real),
-            (.., values) if let Typed::Integer(whole) = values[row] => Some(whole as f64),
-            _ => None,
+            (_, "float32", values) if let Scalar::Real(real) = values[row] => Scalar::of_float32(real as f32).as_real(),
+            (.., values) => values[row].as_real(),
         };
         // SAFETY: the layer is live and has one geometry field. It copies the reference, and each feature with its geometry.
         unsafe {
@@ -46,7 +44,7 @@ impl PointTable {
                 let mut feature = Feature::blank(layer);
                 (0..).zip(&self.columns).for_each(|(index, (.., values))| feature.set(index, &values[row]));
                 if let Some((x, y)) = coordinate(row, 0).zip(coordinate(row, 1)) {
-                    gdal_sys::OGR_F_SetGeometry(feature.0, Geometry::point(x, y).handle());
+                    feature.set_geometry(Geometry::point(x, y).to_ogr());
                 }
                 gdal_sys::OGR_L_CreateFeature(layer, feature.0);
             }
@@ -62,7 +60,7 @@ impl PointTable {
         Ok(VectorFile {
             files: self.files,
             notes: self.notes,
-            ..VectorFile::around(source, registry, dataset, self.driver, names)
+            ..VectorFile::around(source, registry, Store::Gdal(dataset.into()), self.driver, names)
         })
     }
 }

@@ -9,7 +9,7 @@ use serde_json::Value;
 use super::layer::Layer;
 use crate::ffi;
 
-/// The item of a GeoPackage layer's metadata that holds them.
+/// The item of a GeoPackage layer's or a Parquet file's metadata that holds them.
 pub(super) const TAG: &std::ffi::CStr = c"GEOWARRANT_QUANTITIES";
 /// In place of a field's name, for the record of the shapes.
 pub(super) const SHAPES: &str = "";
@@ -30,10 +30,13 @@ impl Layer {
     }
 
     fn embedded_quantities(&self) -> Option<Object> {
-        (self.vector.driver == "GPKG" && self.definition.is_none()).then_some(())?;
-        // SAFETY: the layer is live, the arguments are C strings, and the text is copied at once.
-        let text =
-            self.with(|handle| unsafe { ffi::text(gdal_sys::GDALGetMetadataItem(handle, TAG.as_ptr(), c"".as_ptr())) });
+        let text = match &self.vector.store {
+            super::Store::Parquet(table) => table.metadata(&TAG.to_string_lossy()),
+            // SAFETY: the layer is live, the arguments are C strings, and the text is copied at once.
+            super::Store::Gdal(_) if self.vector.driver == "GPKG" => self
+                .with(|handle| unsafe { ffi::text(gdal_sys::GDALGetMetadataItem(handle, TAG.as_ptr(), c"".as_ptr())) }),
+            _ => None,
+        };
         let mut records: Object = serde_json::from_str(&text?).ok()?;
         records.retain(|_, record| record.is_object());
         Some(records)

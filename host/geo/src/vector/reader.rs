@@ -2,23 +2,19 @@
 
 use std::sync::Arc;
 
-use gdal_sys::{OGREnvelope, OGRErr, OGRLayerH};
 use geowarrant_protocol::{Control, Result};
 
 use super::Batch;
-
-use super::feature::Feature;
 use super::layer::Layer;
+use super::scan::{self, BATCH_BYTES, Request, Scan};
 use super::sql::Condition;
-use crate::geometry::check_count;
-use crate::table::{Rows, Typed};
+use crate::Bounds;
+use crate::geometry::{check_count, union};
 use crate::threads::Pending;
-use crate::{Bounds, ffi};
 
 const MAX_BATCH_FEATURES: u32 = 65_536;
-const MAX_BATCH_BYTES: usize = 8 << 20;
-/// Others also claim to seek fast, but a GeoPackage counts from its first row each time.
-const INDEXED_BY_ROW: &[&str] = &["ESRI Shapefile", "OpenFileGDB"];
+/// A smaller file is read whole, and its features without geometry are then counted too.
+const NARROWED_FROM: u64 = 100_000;
 
 pub struct Reader {
     pub layer: Arc<Layer>,
@@ -31,18 +27,27 @@ type State = (Cursor, Option<Result<Option<Batch>>>);
 
 struct Cursor {
     layer: Arc<Layer>,
-    /// For a table, once reading has begun.
-    rows: Option<Rows>,
+    /// For each column, whether the reader wants it.
+    columns: Vec<bool>,
+    has_geometry: bool,
+    bounds: Option<Bounds>,
     condition: Option<Condition>,
-    /// How many features lie behind; none where a filter skips some.
+    /// Once reading has begun.
+    pass: Option<Pass>,
+}
+
+struct Pass {
+    scan: std::iter::Fuse<Scan>,
+    request: Request,
+    /// What is left of the last chunk, and about how many bytes each of its features takes.
+    rest: Option<(Batch, usize)>,
+    /// How many features lie behind; none where some are skipped.
     position: Option<u64>,
 }
 
 impl Reader {
-    pub(super) fn new(layer: Layer) -> Self {
-        let layer = Arc::new(layer);
-        let cursor = Cursor { layer: layer.clone(), rows: None, condition: None, position: Some(0) };
-        Self { layer, state: Some(Pending::ready((cursor, None))) }
+    pub(super) fn new(layer: Arc<Layer>) -> Self {
+        Self { state: Some(Pending::ready((Cursor::new(&layer), None))), layer }
     }
 
     fn take_state(&mut self) -> State {
@@ -52,9 +57,9 @@ impl Reader {
     /// Forgets what was read ahead, and leaves the layer at its start.
     fn afresh<T>(&mut self, work: impl FnOnce(&mut Cursor) -> T) -> T {
         let (mut cursor, _) = self.take_state();
-        cursor.rewind();
+        cursor.pass = None;
         let value = work(&mut cursor);
-        cursor.rewind();
+        cursor.pass = None;
         self.state = Some(Pending::ready((cursor, None)));
         value
     }
@@ -69,68 +74,49 @@ impl Reader {
         })
     }
 
-    /// GDAL's own spatial filter would skip features without geometry, misjudge invalid ones, and trust a stale index.
-    /// A GeoPackage has each geometry's bounds in front of it, and SQLite can test just those.
-    pub fn narrow(&mut self, [west, south, east, north]: Bounds) {
-        self.afresh(|cursor| {
-            let layer = &cursor.layer;
-            if layer.vector.driver != "GPKG" || layer.places.is_some() || !(west + south + east + north).is_finite() {
-                return;
-            }
-            // SAFETY: the layer is live, and so is the name that it gives.
-            let Some(name) = layer.with(|handle| unsafe { ffi::text(gdal_sys::OGR_L_GetGeometryColumn(handle)) })
-            else {
-                return;
-            };
-            let column = format!("\"{}\"", name.replace('"', "\"\""));
-            let mut test = format!(
-                "ST_EnvIntersects({column}, {west:e}, {south:e}, {east:e}, {north:e}) OR ST_IsEmpty({column}) IS NOT 0"
-            );
-            if layer.long_edges().is_some() {
-                test += &format!(" OR ST_MaxX({column}) - ST_MinX({column}) > 180");
-            }
-            let Ok(test) = ffi::c_string(test) else { return };
-            // SAFETY: the layer is live, and the text is a C string.
-            ffi::listen(|| layer.with(|handle| unsafe { gdal_sys::OGR_L_SetAttributeFilter(handle, test.as_ptr()) }));
-            cursor.position = None;
-        });
+    /// From now on batches have only these fields, and geometry only if it is asked for.
+    pub fn read_only(&mut self, names: &[String], has_geometry: bool) -> Result<()> {
+        let mut columns = vec![false; self.layer.column_count];
+        for name in names.iter().filter(|name| !self.layer.is_key(name)) {
+            self.layer.fields_named(name)?.iter().for_each(|field| columns[field.index as usize] = true);
+        }
+        self.read_columns(columns, has_geometry);
+        Ok(())
     }
 
-    pub fn feature_count(&self) -> Result<u64> {
-        match self.layer.sheet() {
-            Some(sheet) => Ok(sheet.row_count),
-            // SAFETY: the layer is live.
-            None => self.layer.read(|handle| unsafe { gdal_sys::OGR_L_GetFeatureCount(handle, 1) }.max(0) as u64),
-        }
+    pub(super) fn read_columns(&mut self, columns: Vec<bool>, has_geometry: bool) {
+        self.afresh(|cursor| (cursor.columns, cursor.has_geometry) = (columns, has_geometry));
+    }
+
+    pub fn narrow(&mut self, bounds: Bounds) {
+        self.afresh(|cursor| {
+            let layer = &cursor.layer;
+            let is_worth_it = layer.path().remote_parts().is_some()
+                || layer.feature_count().is_ok_and(|count| count >= NARROWED_FROM);
+            cursor.bounds = Some(bounds).filter(|bounds| is_worth_it && bounds.iter().sum::<f64>().is_finite());
+        });
     }
 
     pub fn extent(&mut self, control: &Control) -> Result<Option<Bounds>> {
         self.afresh(|cursor| {
-            if cursor.layer.places.is_none() {
-                let mut found = OGREnvelope { MinX: 0.0, MaxX: 0.0, MinY: 0.0, MaxY: 0.0 };
-                // SAFETY: the layer is live.
-                let ask = |handle| unsafe {
-                    match cursor.layer.geometry_index {
-                        0 => gdal_sys::OGR_L_GetExtent(handle, &mut found, 1),
-                        index => gdal_sys::OGR_L_GetExtentEx(handle, index, &mut found, 1),
-                    }
-                };
-                // A driver that streams reports damage once, and then seems empty.
-                let status = cursor.layer.read(ask)?;
-                let bounds = [found.MinX, found.MinY, found.MaxX, found.MaxY];
-                let stated =
-                    (status == OGRErr::OGRERR_NONE && bounds.iter().all(|edge| edge.is_finite())).then_some(bounds);
-                // What is cut at the antimeridian reaches further than its vertices.
-                if !(180.0..360.0).contains(&(bounds[2] - bounds[0])) || cursor.layer.long_edges().is_none() {
-                    return Ok(stated);
-                }
+            let layer = &cursor.layer;
+            // What is cut at the antimeridian reaches further than its vertices.
+            let may_be_cut =
+                |[west, _, east, _]: Bounds| (180.0..360.0).contains(&(east - west)) && layer.long_edges().is_some();
+            if let Some(stated) = layer.stated_extent()?.filter(|stated| !stated.is_some_and(may_be_cut)) {
+                return Ok(stated);
+            } else if layer.path().remote_parts().is_some()
+                && let Some(Some([_, south, _, north])) = layer.stated_extent()?
+            {
+                // Finding out would download it all.
+                return Ok(Some([-180.0, south, 180.0, north]));
             }
-            let mut extent = None;
-            while let Some(mut batch) = cursor.read(MAX_BATCH_FEATURES, 1, control)? {
+            let (mut whole, mut extent) =
+                (Cursor { columns: vec![false; layer.column_count], ..Cursor::new(layer) }, None);
+            while let Some(mut batch) = whole.read(MAX_BATCH_FEATURES, 1, control)? {
                 // A doubt is raised when the feature is read.
                 let _ = batch.read_long_edges();
-                let union = |a: Bounds, b: Bounds| [a[0].min(b[0]), a[1].min(b[1]), a[2].max(b[2]), a[3].max(b[3])];
-                extent = batch.geometries.bounds().into_iter().flatten().chain(extent).reduce(union);
+                extent = batch.geometries.extent().into_iter().chain(extent).reduce(union);
             }
             Ok(extent)
         })
@@ -145,39 +131,48 @@ impl Reader {
                 let ahead = cursor.next_matching(limit, &control);
                 (cursor, Some(ahead))
             }),
-            // Some drivers would start over.
-            _ => Pending::ready((cursor, Some(batch.clone()))),
+            _ => {
+                cursor.pass = None;
+                Pending::ready((cursor, Some(batch.clone())))
+            }
         });
         batch
     }
 
     pub fn read_all(&mut self, control: &Arc<Control>) -> Result<Batch> {
-        let (mut all, total) = (Batch::made(self.layer.clone(), Vec::new(), false), self.feature_count()?);
-        check_count(total as usize)?;
+        self.read_within(usize::MAX, control).map(|all| all.expect("there is no limit"))
+    }
+
+    /// None once the attributes take more bytes than this.
+    pub(super) fn read_within(&mut self, mut room: usize, control: &Arc<Control>) -> Result<Option<Batch>> {
         self.afresh(|cursor| {
+            let (mut batches, mut count, total) = (Vec::new(), 0, cursor.layer.feature_count()?);
+            check_count(if cursor.bounds.is_some() { 0 } else { total as usize })?;
             while let Some(batch) = cursor.next_matching(MAX_BATCH_FEATURES, control)? {
-                all.append(batch);
-                check_count(all.count())?;
-                control.progress(all.count() as f64 / total as f64)?;
+                let Some(left) = room.checked_sub(batch.attribute_bytes()) else { return Ok(None) };
+                (room, count) = (left, count + batch.count());
+                check_count(count)?;
+                batches.push(batch);
+                control.progress(count as f64 / total as f64)?;
             }
-            Ok(all)
+            Batch::concat(&cursor.layer, batches).map(Some)
         })
     }
 
     pub fn sample(&mut self, limit: u32, control: &Control) -> Result<Batch> {
-        self.rewind();
-        self.layer.vector.require_whole()?;
-        let stride = self.feature_count()?.div_ceil(u64::from(limit.max(1))).max(1);
-        let found = self.afresh(|cursor| cursor.read(limit, stride, control))?;
-        found.map_or_else(|| Batch::new(self.layer.clone(), Vec::new(), None), Ok)
+        self.afresh(|cursor| {
+            let layer = &cursor.layer;
+            layer.vector.require_whole()?;
+            let stride = layer.feature_count()?.div_ceil(u64::from(limit.max(1))).max(1);
+            Ok(Cursor::new(layer).read(limit, stride, control)?.unwrap_or_else(|| Batch::empty(layer)))
+        })
     }
 }
 
 impl Cursor {
-    fn rewind(&mut self) {
-        (self.rows, self.position) = (None, self.position.map(|_| 0));
-        // SAFETY: the layer is live.
-        ffi::listen(|| self.layer.with(|handle| unsafe { gdal_sys::OGR_L_ResetReading(handle) }));
+    fn new(layer: &Arc<Layer>) -> Self {
+        let columns = vec![true; layer.column_count];
+        Self { layer: layer.clone(), columns, has_geometry: true, bounds: None, condition: None, pass: None }
     }
 
     fn next_matching(&mut self, limit: u32, control: &Arc<Control>) -> Result<Option<Batch>> {
@@ -200,61 +195,56 @@ impl Cursor {
         Ok(None)
     }
 
+    fn start(&self, rows: usize, stride: u64) -> Result<Pass> {
+        let (layer, mut columns, condition) = (&self.layer, self.columns.clone(), self.condition.as_ref());
+        let has_geometry =
+            layer.geometry_type.is_some() && (self.has_geometry || condition.is_some_and(|own| own.needs_geometry));
+        let tested = condition.into_iter().flat_map(|condition| condition.columns.iter().copied());
+        let places = layer
+            .places
+            .iter()
+            .filter(|_| has_geometry)
+            .flat_map(|places| places.fields())
+            .map(|field| field.index as usize);
+        tested.chain(places).for_each(|index| columns[index] = true);
+        let request = Request { columns, has_geometry, bounds: self.bounds, rows, stride };
+        // Counting may move a driver's cursor.
+        layer.feature_count()?;
+        let scan =
+            scan::start(layer, Request { has_geometry: has_geometry && layer.places.is_none(), ..request.clone() })?;
+        Ok(Pass {
+            scan: scan.fuse(),
+            request,
+            rest: None,
+            position: (stride == 1 && self.bounds.is_none()).then_some(0),
+        })
+    }
+
     /// Takes every `stride`th feature.
     fn read(&mut self, limit: u32, stride: u64, control: &Control) -> Result<Option<Batch>> {
-        let layer = self.layer.clone();
-        let features = layer.read(|handle| {
-            let may_leap = stride > 1 && INDEXED_BY_ROW.contains(&layer.vector.driver.as_str());
-            // SAFETY: the layer is live.
-            let can_leap = may_leap && unsafe { can(handle, c"FastSetNextByIndex") };
-            let (mut features, mut bytes, mut seen) = (Vec::new(), 0, 0);
-            while features.len() < limit.clamp(1, MAX_BATCH_FEATURES) as usize && bytes < MAX_BATCH_BYTES {
-                control.check()?;
-                // SAFETY: the layer is live.
-                let leap = || unsafe { gdal_sys::OGR_L_SetNextByIndex(handle, (seen * stride) as i64) };
-                if can_leap && leap() != OGRErr::OGRERR_NONE {
-                    break;
-                }
-                let Some((feature, size)) = self.next_feature(handle)? else { break };
-                if can_leap || seen % stride == 0 {
-                    bytes += size;
-                    features.push(feature);
-                }
-                seen += 1;
-            }
-            Result::<_>::Ok(features)
-        })??;
+        let (layer, limit) = (self.layer.clone(), limit.clamp(1, MAX_BATCH_FEATURES) as usize);
+        let pass = self.pass.take().map_or_else(|| self.start(limit, stride), Ok)?;
+        let (pass, mut parts, mut count, mut bytes) = (self.pass.insert(pass), Vec::new(), 0, 0);
+        while count < limit && bytes < BATCH_BYTES {
+            control.check()?;
+            let Some((chunk, each)) = pass.rest.as_mut().filter(|(chunk, _)| chunk.count() > 0) else {
+                let Some(chunk) = pass.scan.next().transpose()? else { break };
+                pass.rest = Some(chunk.bytes() / chunk.count().max(1)).map(|each| (chunk, each));
+                continue;
+            };
+            let taken = chunk.count().min(limit - count);
+            (count, bytes) = (count + taken, bytes + taken * *each);
+            parts.push(chunk.take_first(taken));
+        }
         layer.take_warnings().iter().for_each(|note| control.warn(&note.code, &note.message));
-        let first_row = self.position.filter(|_| stride == 1);
-        self.position = self.position.map(|position| position + features.len() as u64);
-        (!features.is_empty()).then(|| Batch::new(layer, features, first_row)).transpose()
+        let mut batch = Batch::concat(&layer, parts)?;
+        if let Some(places) = layer.places.as_ref().filter(|_| pass.request.has_geometry) {
+            batch.geometries = places.geometries(&batch)?;
+        }
+        let is_own = |(row, id): (u64, &i64)| *id >= 0 && !matches!((*id as u64).checked_sub(row), Some(0 | 1));
+        batch.has_own_ids =
+            !layer.ids_are_a_field && pass.position.is_some_and(|first| (first..).zip(batch.ids()).any(is_own));
+        pass.position = pass.position.map(|position| position + count as u64);
+        Ok((count > 0).then_some(batch))
     }
-
-    /// With about how many bytes it takes. `handle` is the layer's.
-    fn next_feature(&mut self, handle: OGRLayerH) -> Result<Option<(Feature, usize)>> {
-        let Some(sheet) = self.layer.sheet() else {
-            // SAFETY: the layer is live, and each batch keeps it so.
-            return Ok(unsafe { Feature::next(handle) }.map(|feature| {
-                let size = feature.geometry_bytes() + feature.attribute_bytes(&self.layer.fields);
-                (feature, size)
-            }));
-        };
-        let rows = match &mut self.rows {
-            Some(rows) => rows,
-            none => none.insert(sheet.rows()?),
-        };
-        let Some(values) = rows.next(sheet)? else { return Ok(None) };
-        // SAFETY: as above.
-        let mut feature = unsafe { Feature::blank(handle) };
-        feature.set_id(rows.read as i64);
-        (0..sheet.columns.len()).for_each(|index| feature.set(index as i32, values.get(index).unwrap_or(&Typed::Null)));
-        Ok(Some((feature, values.iter().map(|value| if let Typed::Text(text) = value { text.len() } else { 8 }).sum())))
-    }
-}
-
-/// # Safety
-/// `layer` is live.
-pub(super) unsafe fn can(layer: OGRLayerH, capability: &std::ffi::CStr) -> bool {
-    // SAFETY: the caller's promise.
-    unsafe { gdal_sys::OGR_L_TestCapability(layer, capability.as_ptr()) != 0 }
 }

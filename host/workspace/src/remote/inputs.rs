@@ -11,8 +11,8 @@ use super::{Answer, HEAD_BYTES, RangedFile, RemoteFiles};
 use crate::store::{fingerprint_files, sha256};
 use crate::{CheckedPath, Origin, sidecars};
 
-/// How TIFF, BigTIFF, JPEG 2000 and FlatGeobuf begin. They have an index, and their drivers read only through GDAL.
-const INDEXED_FORMATS: &[&[u8]] = &[b"II*\0", b"MM\0*", b"II+\0", b"MM\0+", b"\0\0\0\x0cjP  ", b"fgb\x03"];
+/// How TIFF, BigTIFF, JPEG 2000, FlatGeobuf and Parquet begin. They have an index, and are read only through us.
+const INDEXED_FORMATS: &[&[u8]] = &[b"II*\0", b"MM\0*", b"II+\0", b"MM\0+", b"\0\0\0\x0cjP  ", b"fgb\x03", b"PAR1"];
 /// For the formats that are known by their extension alone, where a URL has none.
 const EXTENSIONS: &[(&str, &str)] = &[
     ("text/csv", "csv"),

@@ -37,6 +37,16 @@ pub struct Renamed {
 
 #[easy_ext::ext(LayerColumns)]
 pub impl Layer {
+    /// The field or key of this name, or all the members of a struct, as the layer spells them.
+    fn names_for(&self, name: &str) -> Result<Vec<String>> {
+        let prefix = format!("{}.", name.trim().to_lowercase());
+        let members =
+            Vec::from_iter(self.column_names().into_iter().filter(|own| own.to_lowercase().starts_with(&prefix)));
+        self.field(name)
+            .map(|field| vec![field.name])
+            .or_else(|error| if members.is_empty() { Err(error) } else { Ok(members) })
+    }
+
     /// Its fields, after its key if that has a name of its own.
     fn column_names(&self) -> Vec<String> {
         let key = self.key().filter(|key| !key.eq_ignore_ascii_case("fid"));
@@ -134,7 +144,7 @@ impl Combined {
         for first in (0..rows.len()).step_by(BATCH_SIZE as usize) {
             let range = first..rows.len().min(first + BATCH_SIZE as usize);
             let picks: Vec<_> = sources.iter().map(|(_, picks)| picks[range.clone()].to_vec()).collect();
-            let batch = self.layer.combine_batch(&batches, &picks, &serde_json::to_string(&rows[range.clone()])?)?;
+            let batch = self.layer.batch_from(&batches, &picks, &rows[range.clone()])?;
             sink.sample(&batch)?;
             sink.write(&batch, geometries.select(&range.map(|row| row as u32).collect::<Vec<_>>())?)?;
         }

@@ -71,15 +71,6 @@ pub impl Layer {
         })?;
         Ok(census.bounds)
     }
-
-    /// Lets the host skip the features of a large layer that lie wholly outside.
-    fn narrow_if_large(&self, bounds: Option<Bounds>) -> Result<()> {
-        const NARROWED_FROM: u64 = 100_000;
-        if let (Some(bounds), NARROWED_FROM..) = (bounds, self.feature_count()?) {
-            self.narrow(bounds);
-        }
-        Ok(())
-    }
 }
 
 #[ext(GeometriesTypes)]

@@ -78,10 +78,10 @@ impl Reconciler {
     /// Valid shapes, of which only the part near what they meet is sure to be kept, and whether each lost a part.
     pub fn near(&self, shapes: Geometries) -> Result<(Geometries, Vec<bool>)> {
         let before = shapes.vertex_counts();
-        let (moved, kept) = match self.change() {
-            Some([from, to]) => shapes.brought_in_part(from, to, |is_exact| self.extent(is_exact))?,
-            None => (shapes, vec![1.0; before.len()]),
+        let Some([from, to]) = self.change() else {
+            return Ok((self.in_same_longitudes(shapes)?, vec![false; before.len()]));
         };
+        let (moved, kept) = shapes.brought_in_part(from, to, |is_exact| self.extent(is_exact))?;
         let is_cut = |((before, after), kept): ((u32, u32), f64)| kept < 1.0 - 1e-9 || after < before;
         let cut = before.into_iter().zip(moved.vertex_counts()).zip(kept).map(is_cut).collect();
         Ok((self.in_same_longitudes(moved)?, cut))
@@ -99,6 +99,18 @@ impl Reconciler {
         self.in_same_longitudes(shapes.carried(from, to, Fit::Course).map_err(|error| self.beyond(to, error))?)
     }
 
+    /// Whether it would leave every shape of the layer as it is.
+    pub fn is_idle(&self, layer: &Layer) -> Result<bool> {
+        let turn = self.crss.as_ref().and_then(|[_, to]| to.period());
+        Ok(self.change().is_none()
+            && match turn.zip(self.extents.0) {
+                Some((turn, extent)) => {
+                    layer.extent()?.is_some_and(|own| is_usual(&extent, turn) && is_usual(&own, turn))
+                }
+                None => true,
+            })
+    }
+
     fn beyond(&self, target: &Crs, error: Error) -> Error {
         let remedy =
             "Cut it to the area of interest with vector_clip, or work in a CRS that shows both, such as EPSG:4326";
@@ -109,12 +121,13 @@ impl Reconciler {
     /// Some data counts longitudes from 0 to 360, or runs on past the edge of its map.
     fn in_same_longitudes(&self, shapes: Geometries) -> Result<Geometries> {
         let turn = self.crss.as_ref().and_then(|[_, to]| to.period());
-        let (Some(turn), Some(extent), Some(own)) = (turn, self.extents.0, shapes.extent()) else { return Ok(shapes) };
-        let is_usual = |bounds: &Bounds| bounds.min_x.abs().max(bounds.max_x.abs()) < turn * (0.5 + 1e-6);
-        if (is_usual(&extent) && is_usual(&own)) || extent.union(own).width() > 2.0 * turn {
+        let (Some(turn), Some(extent), Some(own)) = (turn, self.extents.0, turn.and_then(|_| shapes.extent())) else {
+            return Ok(shapes);
+        };
+        if are_counted_alike(extent, own, turn) {
             return Ok(shapes);
         }
-        let west = if is_usual(&extent) { -turn / 2.0 } else { (extent.min_x + extent.max_x - turn) / 2.0 };
+        let west = if is_usual(&extent, turn) { -turn / 2.0 } else { (extent.min_x + extent.max_x - turn) / 2.0 };
         super::Repairs::default().apply(shapes, &[])?.wrapped(west, turn)
     }
 
@@ -148,4 +161,12 @@ impl Reconciler {
             missing_grid: missing.flatten().map(|(_, advice)| advice),
         }))
     }
+}
+
+fn is_usual(bounds: &Bounds, turn: f64) -> bool {
+    bounds.min_x.abs().max(bounds.max_x.abs()) < turn * (0.5 + 1e-6)
+}
+
+fn are_counted_alike(one: Bounds, other: Bounds, turn: f64) -> bool {
+    (is_usual(&one, turn) && is_usual(&other, turn)) || one.union(other).width() > 2.0 * turn
 }

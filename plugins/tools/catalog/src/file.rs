@@ -36,7 +36,7 @@ const FORMATS: &[(&[&str], &str, &str)] = &[
     (&["gml"], "vector", "GML"),
     (&["gpx"], "vector", "GPX"),
     (&["gdb"], "vector", "File geodatabase"),
-    (&["parquet"], "vector", "GeoParquet"),
+    (&["parquet", "geoparquet"], "vector", "GeoParquet"),
     (&["csv", "tsv"], "vector", "CSV"),
     (&["xlsx", "xlsm"], "vector", "XLSX"),
     (&["tab", "mif"], "vector", "MapInfo"),

@@ -88,7 +88,7 @@ impl Tool for VectorClip {
             (Export::of(self.target.output.name(), &layer)?, layer.feature_count()?, layer.extent()?);
         call::begin_step("Reading the mask", 0.05);
         let cutter = self.cutter(&layer, extent)?;
-        layer.narrow_if_large(cutter.extent)?;
+        cutter.extent.into_iter().for_each(|bounds| layer.narrow(bounds));
         call::begin_step("Clipping", 1.0);
         let (written, report) = export.write(|sink| {
             let mut report = Report::default();

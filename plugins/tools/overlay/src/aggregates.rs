@@ -83,6 +83,10 @@ impl Aggregates {
         std::iter::once(Field::new("count", "int64")).chain(made).collect()
     }
 
+    pub fn field_names(&self) -> Vec<String> {
+        self.fields.iter().map(|(field, _)| field.name.clone()).collect()
+    }
+
     /// The fields that are added up.
     pub fn summed(&self) -> impl Iterator<Item = &Field> {
         self.all().filter(|(.., (statistic, _))| *statistic == Statistic::Sum).map(|(_, field, _)| field)
@@ -183,7 +187,9 @@ impl Seen {
                 let [sum, lost] = self.sum;
                 let [large, small] = if sum.abs() >= real.abs() { [sum, real] } else { [real, sum] };
                 self.sum = [sum + real, lost + (large - (sum + real)) + small];
-                self.moments.add(real);
+                if statistic == Statistic::Std {
+                    self.moments.add(real);
+                }
             }
             _ => {}
         }

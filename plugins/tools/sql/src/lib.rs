@@ -117,6 +117,10 @@ impl Tool for VectorSql {
         let (database, page) = (Database::new(crs.as_ref()), self.page.rows(DEFAULT_ROWS));
         for (number, Table { name, layer, reconciler }) in tables.iter().enumerate() {
             call::begin_step(&format!("Reading {name}"), 0.4 * (number + 1) as f64 / tables.len() as f64);
+            if reconciler.as_ref().map_or(Ok(true), |reconciler| reconciler.is_idle(layer))? {
+                database.add_layer(name, layer)?;
+                continue;
+            }
             database.add_table(name, layer)?;
             layer.for_each_batch(|batch| {
                 let shapes = reconciler
@@ -206,6 +210,8 @@ impl VectorSql {
         };
         let (common, mut reconcilers) = (crs()?, Vec::new());
         let extent = match first {
+            // One layer is brought in line with nothing.
+            Some(_) if layers.len() == 1 && self.crs.is_none() => None,
             Some(first) if layers[first].crs()?.map(|own| own.text()) == common.as_ref().map(Crs::text) => {
                 layers[first].extent()?
             }

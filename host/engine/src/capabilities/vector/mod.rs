@@ -1,5 +1,6 @@
 //! The `vector` import.
 
+mod columns;
 mod reading;
 mod writing;
 

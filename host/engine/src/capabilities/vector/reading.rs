@@ -1,17 +1,35 @@
 //! Files, layers and batches.
 
 use geowarrant_geo::WkbType;
+use geowarrant_geo::columns::Scalar;
 use geowarrant_geo::crs::Crs;
 use geowarrant_geo::geometry::Geometries;
 use geowarrant_geo::vector::{Batch, Combination, Reader};
+use geowarrant_protocol::Error;
 use wasmtime::Result;
 use wasmtime::component::Resource;
 
-use super::{SharedVector, wit};
+use super::{SharedVector, columns, wit};
 use crate::capabilities::bindings::geowarrant::plugin::types::{Bounds, Dataset};
 use crate::capabilities::{Answer, Guest, from_bounds, to_bounds};
 
 const MAX_RECORD_BYTES: usize = 8 << 10;
+
+impl Guest {
+    fn combined<'a>(
+        &mut self,
+        reader: &Resource<Reader>,
+        sources: &[Option<Resource<Batch>>],
+        picks: &[Vec<u32>],
+        count: usize,
+        added: impl ExactSizeIterator<Item = impl Iterator<Item = Scalar<'a>>>,
+    ) -> Answer<Resource<Batch>> {
+        let sources = sources.iter().map(|source| source.as_ref().map(|batch| self.table.get(batch)).transpose());
+        let batch =
+            self.table.get(reader)?.combine_batch(&sources.collect::<Result<Vec<_>, _>>()?, picks, count, added)?;
+        Ok(self.table.push(batch)?)
+    }
+}
 
 impl wit::HostVector for Guest {
     fn open(&mut self, dataset: Dataset) -> Answer<Resource<SharedVector>> {
@@ -67,10 +85,9 @@ impl wit::HostLayer for Guest {
         base: Option<Resource<Batch>>,
         rows: String,
     ) -> Answer<Resource<Batch>> {
-        let base = base.map(|base| self.table.get(&base)).transpose()?;
-        let picks = Vec::from_iter(base.map(|base| (0..base.count() as u32).collect()));
-        let batch = self.table.get(&reader)?.combine_batch(&Vec::from_iter(base.map(Some)), &picks, &rows)?;
-        Ok(self.table.push(batch)?)
+        let count = base.as_ref().map(|base| self.table.get(base).map(Batch::count)).transpose()?;
+        let picks = Vec::from_iter(count.map(|count| (0..count as u32).collect()));
+        self.combine_batch(reader, Vec::from_iter(base.map(Some)), picks, rows)
     }
 
     fn combine(
@@ -100,9 +117,28 @@ impl wit::HostLayer for Guest {
         picks: Vec<Vec<u32>>,
         rows: String,
     ) -> Answer<Resource<Batch>> {
-        let sources = sources.iter().map(|source| source.as_ref().map(|batch| self.table.get(batch)).transpose());
-        let batch = self.table.get(&reader)?.combine_batch(&sources.collect::<Result<Vec<_>, _>>()?, &picks, &rows)?;
-        Ok(self.table.push(batch)?)
+        let rows = serde_json::from_str::<Vec<Vec<serde_json::Value>>>(&rows).ok();
+        let rows = rows.filter(|rows| rows.iter().all(|row| row.len() == rows[0].len()));
+        let rows = &rows.ok_or_else(|| {
+            Error::invalid_argument("A batch needs a list of rows, each with a value for each added column.")
+        })?;
+        let column = |index: usize| rows.iter().map(move |row| Scalar::of_json(&row[index]));
+        self.combined(&reader, &sources, &picks, rows.len(), (0..rows.first().map_or(0, Vec::len)).map(column))
+    }
+
+    fn batch_from_columns(
+        &mut self,
+        reader: Resource<Reader>,
+        sources: Vec<Option<Resource<Batch>>>,
+        picks: Vec<Vec<u32>>,
+        count: u32,
+        added: Vec<wit::Column>,
+    ) -> Answer<Resource<Batch>> {
+        self.combined(&reader, &sources, &picks, count as usize, added.iter().map(columns::from_guest))
+    }
+
+    fn read_only(&mut self, reader: Resource<Reader>, fields: Vec<String>, geometry: bool) -> Answer<()> {
+        Ok(self.table.get_mut(&reader)?.read_only(&fields, geometry)?)
     }
 
     getter!(key(reader: Reader) -> Result<Option<String>> = reader.layer.key().map(str::to_owned));
@@ -135,7 +171,7 @@ impl wit::HostLayer for Guest {
         Ok(())
     }
 
-    getter!(feature_count(reader: Reader) -> Answer<u64> = reader.feature_count()?);
+    getter!(feature_count(reader: Reader) -> Answer<u64> = reader.layer.feature_count()?);
 
     fn extent(&mut self, reader: Resource<Reader>) -> Answer<Option<Bounds>> {
         Ok(self.table.get_mut(&reader)?.extent(&self.control)?.map(to_bounds))
@@ -175,7 +211,8 @@ impl wit::HostBatch for Guest {
         Ok(self.table.push(geometries)?)
     }
 
-    getter!(ids(batch: Batch) -> Result<Vec<i64>> = batch.ids());
+    getter!(ids(batch: Batch) -> Result<Vec<i64>> = batch.ids().to_vec());
+    getter!(count(batch: Batch) -> Result<u32> = batch.count() as u32);
 
     fn select(&mut self, batch: Resource<Batch>, indices: Vec<u32>) -> Answer<Resource<Batch>> {
         let selected = self.table.get(&batch)?.select(&indices)?;
@@ -183,7 +220,13 @@ impl wit::HostBatch for Guest {
     }
 
     fn column(&mut self, batch: Resource<Batch>, field: String) -> Answer<String> {
-        Ok(serde_json::Value::from(self.table.get(&batch)?.column(&field)?).to_string())
+        let batch = self.table.get(&batch)?;
+        let column = batch.column(&field)?;
+        Ok(serde_json::Value::from_iter((0..batch.count()).map(|row| column.json(row))).to_string())
+    }
+
+    fn read_column(&mut self, batch: Resource<Batch>, field: String) -> Answer<wit::Column> {
+        Ok(columns::to_guest(&self.table.get(&batch)?.column(&field)?))
     }
 
     fn rows(&mut self, batch: Resource<Batch>, limit: u32) -> Result<String> {

@@ -41,6 +41,16 @@ impl wit::HostVectorLayout for Guest {
         Ok(())
     }
 
+    fn set_members(&mut self, layout: Resource<Layout>, members: String) -> Result<()> {
+        self.table.get_mut(&layout)?.members = Some(members);
+        Ok(())
+    }
+
+    fn set_max_zoom(&mut self, layout: Resource<Layout>, zoom: u8) -> Result<()> {
+        self.table.get_mut(&layout)?.max_zoom = Some(zoom);
+        Ok(())
+    }
+
     fn set_geometry_type(&mut self, layout: Resource<Layout>, code: u32) -> Result<()> {
         self.table.get_mut(&layout)?.geometry_type = Some(WkbType::from_code(code));
         Ok(())

@@ -2,8 +2,6 @@
 
 mod line;
 
-use std::sync::Arc;
-
 use geowarrant_protocol::sync::Pool;
 use geowarrant_protocol::{Control, Result};
 
@@ -23,9 +21,7 @@ impl Region {
     pub fn of(geometries: &Geometries) -> Result<Self> {
         let mut by_dimension: [Vec<Shape>; 3] = Default::default();
         for geometry in geometries.0.iter().flatten() {
-            // SAFETY: the copy is ours alone.
-            let flat = geometry.changed(|copy| unsafe { gdal_sys::OGR_G_FlattenTo2D(copy) });
-            for piece in pieces(flat.to_shape().or_invalid()?)? {
+            for piece in pieces(geometry.with_axes(false, false).to_shape().or_invalid()?)? {
                 by_dimension[dimension(&piece)?].push(piece);
             }
         }
@@ -54,12 +50,12 @@ impl Geometries {
 
     /// Only the region's highest dimension cuts.
     pub fn clip(&self, region: &Region, control: &Control) -> Result<Self> {
-        let clip_one = |_, geometry: &Arc<Geometry>| {
+        let clip_one = |_, geometry: &Geometry| {
             let shape = geometry.to_shape().or_invalid()?;
             region.with(|parts| match parts.last() {
                 Some(mask) if mask.index.covers(&shape).or_invalid()? => Ok(Some(geometry.clone())),
                 Some(mask) if mask.index.intersects(&shape).or_invalid()? => {
-                    Ok(Geometry::from_shape(&mask.cut(shape)?)?.map(|cut| Arc::new(cut.multi_like(geometry))))
+                    Ok(Geometry::from_shape(&mask.cut(shape)?)?.map(|cut| cut.multi_like(geometry)))
                 }
                 _ => Ok(None),
             })

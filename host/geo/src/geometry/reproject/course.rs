@@ -8,7 +8,7 @@ use super::Fit;
 use crate::Point;
 use crate::crs::Crs;
 use crate::geometry::members::between;
-use crate::geometry::ogr::Vertex;
+use crate::geometry::wkb::Vertex;
 use crate::geometry::{MAX_VERTICES, too_many_vertices};
 
 /// How far a piece may stray, as a share of its length. The probes can miss its furthest point by a few percent.

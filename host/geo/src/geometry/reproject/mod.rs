@@ -4,14 +4,12 @@ mod course;
 mod torn;
 
 use std::cell::Cell;
-use std::sync::Arc;
 
-use gdal_sys::OGRErr;
 use geowarrant_protocol::{Control, Result};
 use geowarrant_wkb_type::GeometryType;
 
 use super::members::{Member, twice_area};
-use super::ogr::Vertex;
+use super::wkb::Vertex;
 use super::{Geometries, Geometry, Slot};
 use crate::Point;
 use crate::crs::Transformer;
@@ -44,17 +42,17 @@ pub struct Fate {
 impl Geometries {
     /// Moves the vertices in the plane, and does nothing else.
     pub fn transform(&self, transformer: &Transformer, control: &Control) -> Result<Self> {
-        self.in_parallel(control, |_, geometry| Ok(geometry.transformed(transformer)?.map(Arc::new))).map(Self)
+        self.in_parallel(control, |_, geometry| Ok(geometry.transformed(transformer)?)).map(Self)
     }
 
     /// One that the target cannot show comes back missing.
     pub fn reproject(&self, transformer: &Transformer, fit: Fit, control: &Control) -> Result<(Self, Vec<Fate>)> {
-        let move_one = |_, geometry: &Arc<Geometry>| -> Result<(Slot, Fate)> {
+        let move_one = |_, geometry: &Geometry| -> Result<(Slot, Fate)> {
             let map = |points: &[Point]| transformer.transform(points);
             let (source_metres, target) = (transformer.source.metres_per_unit(), &transformer.target);
             let course = Course { map: &map, source_metres, target, fit, is_torn: Cell::new(false) };
             let mut journey = Journey { transformer, course, fate: Fate::default() };
-            Ok((journey.carry(geometry)?.map(Arc::new), journey.fate))
+            Ok((journey.carry(geometry)?, journey.fate))
         };
         let (moved, fates) = self.in_parallel(control, move_one)?.into_iter().unzip();
         Ok((Self(moved), fates))
@@ -63,12 +61,10 @@ impl Geometries {
 
 impl Geometry {
     fn transformed(&self, transformer: &Transformer) -> Result<Option<Self>> {
-        transformer.with_handle(|transformation| {
-            let mut status = OGRErr::OGRERR_NONE;
-            // SAFETY: the copy is ours alone, and the transformation is lent to this thread.
-            let moved = self.changed(|copy| status = unsafe { gdal_sys::OGR_G_Transform(copy, transformation) });
-            (status == OGRErr::OGRERR_NONE || self.bounds().is_none()).then_some(moved)
-        })
+        let mut paths = self.paths();
+        let mut vertices = Vec::from_iter(paths.iter_mut().flat_map(|path| &mut path.vertices));
+        let is_moved = transformer.move_vertices(&mut vertices)?;
+        Ok(is_moved.then(|| self.with_paths(&paths)))
     }
 
     fn has_heights(&self) -> bool {
@@ -124,8 +120,7 @@ impl Journey<'_> {
             self.transformer.heights(paths.iter().flat_map(|path| &path.vertices).map(|&[x, y, z, _]| [x, y, z]))?;
         if heights.iter().any(|height| height.is_nan()) {
             self.fate.flattened = true;
-            // SAFETY: the copy is ours alone.
-            return Ok(Some(geometry.changed(|copy| unsafe { gdal_sys::OGR_G_Set3D(copy, 0) })));
+            return Ok(Some(geometry.with_axes(false, geometry.wkb_type().has_m)));
         }
         paths
             .iter_mut()

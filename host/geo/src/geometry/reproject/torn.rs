@@ -10,8 +10,8 @@ use crate::Point;
 use crate::crs::Transformer;
 use crate::geometry::Ground;
 use crate::geometry::members::{Member, between, flat, twice_area};
-use crate::geometry::ogr::Vertex;
 use crate::geometry::seam::Seam;
+use crate::geometry::wkb::Vertex;
 
 /// In metres on the source's map. No edge of this length can be taken the wrong way round the world.
 const LONGEST_EDGE: f64 = 5e6;

@@ -6,7 +6,7 @@ use geowarrant_protocol::{Control, Result};
 use rstar::{AABB, RTree};
 
 use crate::Point;
-use crate::geometry::ogr::{Path, Vertex};
+use crate::geometry::wkb::{Path, Vertex};
 
 /// An index into the distinct points.
 pub type Id = usize;

@@ -8,12 +8,10 @@ mod douglas_peucker;
 mod network;
 mod visvalingam;
 
-use std::sync::Arc;
-
 use geowarrant_protocol::{Control, Result, bail, bail_argument};
 
 use super::ground::Scale;
-use super::ogr::Path;
+use super::wkb::Path;
 use super::{Geometries, Geometry, Ground, Slot};
 use arcs::Arcs;
 use network::Network;
@@ -42,7 +40,7 @@ impl Geometries {
 
 impl Simplification<'_> {
     fn together(&self, slots: &[Slot], control: &Control) -> Result<Vec<Slot>> {
-        let straighten = |geometry: &Arc<Geometry>| geometry.straightened().map_or_else(|| geometry.clone(), Arc::new);
+        let straighten = |geometry: &Geometry| geometry.straightened().unwrap_or_else(|| geometry.clone());
         let straight: Vec<Slot> = slots.iter().map(|slot| slot.as_ref().map(straighten)).collect();
         let (mut paths, mut spans) = (Vec::new(), Vec::new());
         for slot in &straight {
@@ -51,11 +49,7 @@ impl Simplification<'_> {
             spans.push(start..paths.len());
         }
         self.apply(&mut paths, control)?;
-        Ok(straight
-            .iter()
-            .zip(spans)
-            .map(|(slot, span)| Some(Arc::new(slot.as_ref()?.with_paths(&paths[span]))))
-            .collect())
+        Ok(straight.iter().zip(spans).map(|(slot, span)| Some(slot.as_ref()?.with_paths(&paths[span]))).collect())
     }
 
     fn apply(&self, paths: &mut [Path], control: &Control) -> Result<()> {

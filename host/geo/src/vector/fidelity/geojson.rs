@@ -11,7 +11,7 @@ use serde_json::value::RawValue;
 
 use super::property::Property;
 use super::{Found, copy_of, layers, range_in, spliced, text_of};
-use crate::vector::memory::Field;
+use crate::vector::field::Field;
 
 #[derive(Default)]
 pub struct Survey {
@@ -89,10 +89,6 @@ pub fn survey(path: &CheckedPath) -> Option<Survey> {
     })
 }
 
-fn is_moment(field: &Field) -> bool {
-    ["date", "time", "datetime"].contains(&field.dtype)
-}
-
 pub fn mend(mut found: Found, path: &CheckedPath, survey: &Survey) -> Result<Found> {
     let Some((_, fields)) = layers(&found.dataset).pop() else { return Ok(found) };
     let has = |name: &str| survey.properties.keys().any(|own| own.eq_ignore_ascii_case(name));
@@ -110,7 +106,7 @@ pub fn mend(mut found: Found, path: &CheckedPath, survey: &Survey) -> Result<Fou
         found = found.reopen_from(copy)?;
     }
     let is_misread = |field: &Field| {
-        is_moment(field) && survey.properties.get(&field.name).is_none_or(|property| property.has_plain_text)
+        field.is_moment() && survey.properties.get(&field.name).is_none_or(|property| property.has_plain_text)
     };
     // GDAL can be told the type of one field only where it streams, and crashes otherwise.
     if fields.iter().any(is_misread) { found.reopen(&path, &["DATE_AS_STRING=YES".to_owned()]) } else { Ok(found) }
@@ -149,7 +145,7 @@ fn rewritten(text: &str, survey: &Survey, id_property: Option<&str>) -> Option<S
 
 /// The driver for lines of features cannot be told a type, so a file in which it finds dates is read as a collection.
 pub fn mend_sequence(found: Found, path: &CheckedPath) -> Result<Found> {
-    let has_moments = layers(&found.dataset).iter().flat_map(|(_, fields)| fields).any(is_moment);
+    let has_moments = layers(&found.dataset).iter().flat_map(|(_, fields)| fields).any(Field::is_moment);
     let Some(text) = has_moments.then(|| text_of(path)).flatten() else { return Ok(found) };
     let records = text
         .trim_start_matches('\u{feff}')

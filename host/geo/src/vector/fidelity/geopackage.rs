@@ -54,11 +54,11 @@ fn standard_type(declared: &str) -> Option<&'static str> {
     }
 }
 
-fn quoted(name: &str) -> String {
+pub fn quoted(name: &str) -> String {
     format!("\"{}\"", name.replace('"', "\"\""))
 }
 
-fn ask<const N: usize>(dataset: &Dataset, sql: &str) -> Vec<[String; N]> {
+pub fn ask<const N: usize>(dataset: &Dataset, sql: &str) -> Vec<[String; N]> {
     let rows = || {
         let mut answer = dataset.execute_sql(sql, None, Dialect::DEFAULT).ok()??;
         Some(Vec::from_iter(

@@ -8,7 +8,7 @@ use super::{Found, is_exact_moment, layers};
 use crate::ffi;
 use crate::open::{self, Kind};
 use crate::table;
-use crate::vector::memory::Field;
+use crate::vector::field::Field;
 
 const OPTION: &str = "GML_FIELDTYPES";
 

@@ -8,9 +8,9 @@ use serde_json::value::RawValue;
 
 use super::property::Property;
 use super::{Found, copy_of, layers};
-use crate::table::Typed;
+use crate::columns::Scalar;
 use crate::vector::feature::Feature;
-use crate::vector::memory::{self, Field};
+use crate::vector::{Field, memory};
 
 /// A quote and a text follow it, or else a JSON literal.
 pub const MARK: char = '\u{e000}';
@@ -60,7 +60,7 @@ pub fn reopen(
                 let mut copy = Feature::blank(target);
                 gdal_sys::OGR_F_SetFromWithMap(copy.0, feature.c_feature(), 1, map.as_ptr());
                 for (field, dtype) in fields.iter().zip(&dtypes).filter(|(field, _)| map[field.index as usize] < 0) {
-                    copy.set(field.index, &text(&feature, field).map_or(Typed::Null, |text| unmarked(&text, dtype)));
+                    copy.set(field.index, &text(&feature, field).map_or(Scalar::Null, |text| unmarked(&text, dtype)));
                 }
                 gdal_sys::OGR_L_CreateFeature(target, copy.0);
             }
@@ -69,12 +69,12 @@ pub fn reopen(
     Ok(Found { dataset, ..found })
 }
 
-fn unmarked(text: &str, dtype: &str) -> Typed {
+fn unmarked(text: &str, dtype: &str) -> Scalar<'static> {
     let raw = text.strip_prefix(MARK).unwrap_or(text);
     match dtype {
-        "bool" => Typed::Integer((raw == "true").into()),
-        "int16" | "int32" | "int64" => raw.parse().map_or(Typed::Null, Typed::Integer),
-        "float32" | "float64" => raw.parse().map_or(Typed::Null, Typed::Real),
-        _ => Typed::Text(raw.strip_prefix('"').unwrap_or(raw).to_owned()),
+        "bool" => Scalar::Integer((raw == "true").into()),
+        "int16" | "int32" | "int64" => raw.parse().map_or(Scalar::Null, Scalar::Integer),
+        "float32" | "float64" => raw.parse().map_or(Scalar::Null, Scalar::Real),
+        _ => Scalar::Text(raw.strip_prefix('"').unwrap_or(raw).to_owned().into()),
     }
 }

@@ -13,6 +13,8 @@ mod osm;
 mod property;
 mod topojson;
 
+pub(super) use geopackage::{ask, quoted};
+
 use std::sync::Arc;
 
 use gdal::Dataset;
@@ -21,7 +23,7 @@ use geowarrant_protocol::{Error, Result, Warning};
 use geowarrant_workspace::CheckedPath;
 use serde_json::{Value, json};
 
-use super::memory::{Field, fields_of};
+use super::field::{Field, fields_of};
 use crate::open::archive::Unpacked;
 use crate::open::{self, Kind};
 use crate::{Context, ffi};

@@ -1,7 +1,6 @@
 //! The rows that a query gave, and the type that suits each column.
 
 use std::ops::Range;
-use std::sync::Arc;
 
 use rusqlite::Statement;
 use rusqlite::types::ValueRef;
@@ -9,7 +8,7 @@ use serde_json::Value;
 
 use super::require_room;
 use super::shapes::Session;
-use super::table::{DECLARED, size_of_cell};
+use super::table::DECLARED;
 use crate::geometry::{Geometries, Geometry};
 use crate::vector::distinct;
 
@@ -31,7 +30,7 @@ struct Column {
 
 enum Entry {
     Plain(Value),
-    Shape(Arc<Geometry>),
+    Shape(Geometry),
 }
 
 impl Answer {
@@ -49,7 +48,7 @@ impl Answer {
             for (index, column) in columns.iter_mut().enumerate().filter(|_| kept.contains(&row_count)) {
                 let value = row.get_ref(index)?;
                 column.push(value, session);
-                bytes += size_of_cell(value) + size_of::<Entry>() / 2;
+                bytes += size_of::<Entry>() + value.as_bytes().map_or(0, <[u8]>::len);
             }
             require_room(bytes, "The query's rows", "Select fewer").map_err(|error| session.fail(error))?;
             row_count += 1;

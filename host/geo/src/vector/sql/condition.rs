@@ -6,7 +6,7 @@ use geowarrant_protocol::{Control, Error, Result, bail, bail_argument};
 
 use super::Database;
 use super::dialect::tokens;
-use super::table::Table;
+
 use crate::crs::Crs;
 use crate::vector::Batch;
 use crate::vector::layer::Layer;
@@ -16,9 +16,11 @@ const TABLE: &str = "layer";
 
 pub struct Condition {
     query: String,
-    lower_case: String,
+
     crs: Option<Crs>,
     pub needs_geometry: bool,
+    /// Of the layer, that it tests.
+    pub columns: Vec<usize>,
 }
 
 impl Condition {
@@ -38,31 +40,35 @@ impl Condition {
                 "where is one condition on a feature's own fields, with matching brackets. For a subquery, use vector_sql."
             );
         }
-        let lower_case = text.to_lowercase();
-        let needs_geometry = lower_case.contains("geom");
+        let needs_geometry = text.to_lowercase().contains("geom");
         let crs = if needs_geometry { layer.crs()? } else { None };
-        let condition =
-            Self { query: format!("SELECT _rowid_ FROM {TABLE} WHERE ({text}\n)"), lower_case, crs, needs_geometry };
-        condition.keep_matching(&Batch::made(layer.clone(), Vec::new(), false), control).map(|_| condition)
+        let query = format!("SELECT _rowid_ FROM {TABLE} WHERE ({text}\n)");
+        let mut condition = Self { query, crs, needs_geometry, columns: Vec::new() };
+        let (_, used) = condition.test(&Batch::empty(layer), control)?;
+        condition.columns = (0..used.len()).filter(|index| used[*index]).collect();
+        Ok(condition)
     }
 
     pub fn keep_matching(&self, batch: &Batch, control: &Arc<Control>) -> Result<Batch> {
-        let (mut database, mut table) = (Database::new(self.crs.clone()), Table::new(TABLE, batch.layer.clone()));
-        table.fill_only(
-            |name| name.contains('"') || self.lower_case.contains(&name.to_lowercase()),
-            self.needs_geometry,
-        );
-        database.is_condition = true;
-        database.tables.push(Arc::new(table));
+        batch.select(&self.test(batch, control)?.0)
+    }
+
+    /// The rows that meet it, and for each column whether it was used.
+    fn test(&self, batch: &Batch, control: &Arc<Control>) -> Result<(Vec<u32>, Vec<bool>)> {
+        let mut database = Database { is_condition: true, ..Database::new(self.crs.clone()) };
+        database.add_table(TABLE, batch.layer.clone())?;
         database.add_rows(batch, &batch.geometries)?;
-        let rows = database.with_statement(&self.query, "", control, |statement, _| {
-            statement.raw_query().mapped(|row| row.get(0)).collect()
+        let rows = database.with_statement(&self.query, "", control, |statement, _, scans| {
+            Ok((
+                statement.raw_query().mapped(|row| row.get(0)).collect::<rusqlite::Result<Vec<u32>>>()?,
+                scans[0].needs().0,
+            ))
         });
-        let mut rows: Vec<u32> = rows.map_err(|error| match error.code.as_str() {
+        let (mut rows, used) = rows.map_err(|error| match error.code.as_str() {
             "invalid_sql" => Error::invalid_argument(error.message),
             _ => error,
         })?;
         rows.sort_unstable();
-        batch.select(&rows)
+        Ok((rows, used))
     }
 }

@@ -10,7 +10,7 @@ use rusqlite::Connection;
 use rusqlite::functions::{Aggregate, Context, FunctionFlags};
 use rusqlite::types::{Value as Cell, ValueRef};
 
-use super::hints::{self, MAY_MEET, REACH};
+use super::hints::{self, REACH};
 use super::shapes::{Session, spelled};
 use crate::crs::{Crs, Transformer};
 use crate::geometry::{Fit, Geometries, Geometry, LongEdges, Operand, Predicate, Size};
@@ -68,7 +68,7 @@ const FLAGS: FunctionFlags = FunctionFlags::SQLITE_UTF8.union(FunctionFlags::SQL
 
 /// Gives their names, in lower case.
 pub fn register(connection: &Connection, session: &Arc<Session>) -> rusqlite::Result<Vec<String>> {
-    let mut names = vec![MAY_MEET.to_owned()];
+    let mut names = Vec::from_iter(hints::names());
     let mut add = |name: String, count: i32, body: BoundBody| {
         let session = session.clone();
         names.push(name.to_lowercase());
@@ -88,7 +88,10 @@ pub fn register(connection: &Connection, session: &Arc<Session>) -> rusqlite::Re
         add(
             format!("ST_{name}"),
             2,
-            Box::new(move |call| Ok(call.operand(0)?.relates(predicate, &*call.operand(1)?)?.into())),
+            Box::new(move |call| {
+                let is_proved = call.session.is_proved(predicate, [0, 1].map(|index| call.context.get_raw(index)));
+                Ok((is_proved || call.operand(0)?.relates(predicate, &*call.operand(1)?)?).into())
+            }),
         )?;
     }
     add(
@@ -96,7 +99,8 @@ pub fn register(connection: &Connection, session: &Arc<Session>) -> rusqlite::Re
         2,
         Box::new(|call| Ok(hints::reach(call.context.get_raw(0).as_blob().unwrap_or_default(), call.number(1)?))),
     )?;
-    connection.create_scalar_function(MAY_MEET, 2, FLAGS, |_: &Context| Ok(true))?;
+    hints::names()
+        .try_for_each(|name| connection.create_scalar_function(name.as_str(), 2, FLAGS, |_: &Context| Ok(true)))?;
     connection.create_aggregate_function("ST_Union", 1, FLAGS, Merging(session.clone()))?;
     Ok(names)
 }
@@ -122,7 +126,7 @@ struct Call<'a> {
 
 impl Call<'_> {
     /// The first argument, as it is.
-    fn geometry(&self) -> Result<Arc<Geometry>> {
+    fn geometry(&self) -> Result<Geometry> {
         self.session.require_geometry(self.context.get_raw(0))
     }
 
@@ -208,7 +212,7 @@ fn as_given(geometry: Geometry, crs: Option<&Crs>) -> Result<Geometries> {
 }
 
 fn only(batch: Geometries) -> Cell {
-    spelled(batch.0[0].as_deref())
+    spelled(batch.0[0].as_ref())
 }
 
 fn merged(all: Geometries, session: &Session) -> Result<Cell> {

@@ -1,7 +1,7 @@
 //! Letting the planner see that a spatial test can use an index.
 //!
 //! SQLite offers a function to a table only by its first argument. So `ST_Within(a.geometry, b.geometry)` gains
-//! `AND may_meet(a.geometry, b.geometry) AND may_meet(b.geometry, a.geometry)`. Those are always true, and leave the value as
+//! `AND may_contains(b.geometry, a.geometry) AND may_within(a.geometry, b.geometry)`. Those are always true, and leave the value as
 //! it is; but where the test is a condition of a join, either can choose the rows to try.
 
 use rusqlite::types::{Value as Cell, ValueRef};
@@ -9,10 +9,19 @@ use rusqlite::types::{Value as Cell, ValueRef};
 use super::dialect::tokens;
 use crate::geometry::Predicate;
 
-pub const MAY_MEET: &str = "may_meet";
 /// Packs a geometry and a distance into the one value that an index is given.
 pub const REACH: &str = "may_reach";
 const REACH_MARK: &[u8] = b"\0geowarrant+";
+
+/// One for each predicate, and the last for a distance.
+pub fn names() -> impl Iterator<Item = String> {
+    Predicate::ALL.iter().map(|(name, _)| *name).chain(["dwithin"]).map(|name| format!("may_{name}"))
+}
+
+/// For the hint with this number: the relation in which its second argument stands to its first.
+pub fn predicate(number: usize) -> Option<Predicate> {
+    Predicate::ALL.get(number).map(|(_, predicate)| predicate.converse())
+}
 
 pub fn reach(shape: &[u8], metres: f64) -> Cell {
     Cell::Blob([REACH_MARK, &metres.to_le_bytes(), shape].concat())
@@ -73,11 +82,17 @@ fn hint(tokens: &[String]) -> Option<(String, usize)> {
         }
     };
     // Only a column can be looked up.
-    let sides = [(arguments.first()?, arguments.get(1)?), (arguments.get(1)?, arguments.first()?)];
+    let converse = name
+        .parse()
+        .ok()
+        .map(Predicate::converse)
+        .and_then(|own| Predicate::ALL.iter().find(|(_, known)| *known == own));
+    let (first, second) = (arguments.first()?, arguments.get(1)?);
+    let sides = [(name, first, second), (converse.map_or(name, |(name, _)| name), second, first)];
     let hints: String = sides
         .iter()
-        .filter(|(own, _)| !own.contains('('))
-        .map(|(own, other)| format!(" AND {MAY_MEET}({own}, {})", beside(other)))
+        .filter(|(_, own, _)| !own.contains('('))
+        .map(|(name, own, other)| format!(" AND may_{name}({own}, {})", beside(other)))
         .collect();
     Some((format!("({}{hints})", tokens[..=end].concat()), end + 1))
 }
@@ -90,7 +105,7 @@ mod tests {
     fn a_test_in_a_join_is_offered_to_both_tables() {
         assert_eq!(
             with_index_hints("SELECT ? FROM a JOIN b ON ST_DWithin (a.g,b.g,?)").unwrap(),
-            "SELECT ?1 FROM a JOIN b ON (ST_DWithin (a.g,b.g,?2) AND may_meet(a.g, may_reach(b.g, ?2)) AND may_meet(b.g, may_reach(a.g, ?2)))"
+            "SELECT ?1 FROM a JOIN b ON (ST_DWithin (a.g,b.g,?2) AND may_dwithin(a.g, may_reach(b.g, ?2)) AND may_dwithin(b.g, may_reach(a.g, ?2)))"
         );
     }
 

@@ -1,4 +1,4 @@
-//! SQLite's SELECT over layers in memory.
+//! SQLite's SELECT over layers.
 //!
 //! The connection has no file and cannot get one: only reading and listed functions are authorised, and the tables are ours.
 
@@ -10,6 +10,8 @@ mod division;
 mod functions;
 mod hints;
 mod repeats;
+mod rows;
+mod scan;
 mod shapes;
 mod table;
 mod virtual_table;
@@ -22,6 +24,7 @@ use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
+use geowarrant_protocol::sync::Locked;
 use geowarrant_protocol::{Control, Error, Result, bail_argument, clip, err, err_argument, nearest};
 use rusqlite::config::DbConfig;
 use rusqlite::hooks::{AuthAction, AuthContext, Authorization};
@@ -29,24 +32,28 @@ use rusqlite::limits::Limit;
 use rusqlite::{Connection, Statement};
 use serde_json::Value;
 
-use super::Batch;
 use super::layer::Layer;
+use super::{Batch, Reader};
+use crate::columns::Scalar;
 use crate::crs::Crs;
 use crate::geometry::Geometries;
-use shapes::{Session, Stored};
-use table::Table;
+use scan::Scan;
+use shapes::Session;
+use table::{Source, Table};
 
 const MAX_TABLES: usize = 32;
 const MAX_SQL_BYTES: usize = 100_000;
 const MAX_VALUE_BYTES: i32 = 256 << 20;
-/// For the tables' attributes, and again for the rows of an answer.
+/// For the attributes of a table that is held, and again for the rows of an answer.
 const MAX_HELD_BYTES: usize = 1 << 30;
-const STEPS_BETWEEN_CHECKS: i32 = 200;
+const STEPS_BETWEEN_CHECKS: i32 = 1000;
+/// A smaller table is held, so that it can be looked up.
+const STREAMED_FROM: u64 = 50_000;
 
 pub struct Database {
     crs: Option<Crs>,
     tables: Vec<Arc<Table>>,
-    stored: Arc<Stored>,
+
     bytes: usize,
     /// It tests a `where`, whose author has seen no query and no table.
     is_condition: bool,
@@ -54,10 +61,19 @@ pub struct Database {
 
 impl Database {
     pub fn new(crs: Option<Crs>) -> Self {
-        Self { crs, tables: Vec::new(), stored: Arc::default(), bytes: 0, is_condition: false }
+        Self { crs, tables: Vec::new(), bytes: 0, is_condition: false }
     }
 
     pub fn add_table(&mut self, name: &str, like: Arc<Layer>) -> Result<()> {
+        self.add(name, like, Source::Batches(Vec::new()))
+    }
+
+    /// Nothing else may be reading the layer while a query runs.
+    pub fn add_layer(&mut self, name: &str, layer: Arc<Layer>) -> Result<()> {
+        self.add(name, layer.clone(), Source::Reader(Reader::new(layer).into()))
+    }
+
+    fn add(&mut self, name: &str, like: Arc<Layer>, source: Source) -> Result<()> {
         let is_plain = name.starts_with(char::is_alphabetic) && name.chars().all(|c| c.is_alphanumeric() || c == '_');
         let is_taken = self.tables.iter().any(|table| table.name.eq_ignore_ascii_case(name));
         if !is_plain || is_taken || name.len() > 64 || self.tables.len() == MAX_TABLES {
@@ -66,24 +82,26 @@ impl Database {
                 clip(name, 70)
             );
         }
-        self.tables.push(Arc::new(Table::new(name, like)));
+        self.tables.push(Arc::new(Table::new(name, like, source)));
         Ok(())
     }
 
     pub fn add_rows(&mut self, attributes: &Batch, geometries: &Geometries) -> Result<()> {
-        let open = self.tables.last_mut().and_then(Arc::get_mut).zip(Arc::get_mut(&mut self.stored));
-        let (table, stored) =
-            open.ok_or_else(|| Error::invalid_argument("Rows are added after a table, and before any query."))?;
-        self.bytes += table.append(attributes, geometries, stored)?;
+        let table = self
+            .tables
+            .last_mut()
+            .and_then(Arc::get_mut)
+            .ok_or_else(|| Error::invalid_argument("Rows are added after a table, and before any query."))?;
+        self.bytes += table.append(attributes, geometries)?;
         require_room(self.bytes, "The inputs' attributes", "Select fewer features or fields first, with vector_query")
     }
 
     pub fn check(&self, sql: &str, params: &str, control: &Arc<Control>) -> Result<()> {
-        self.with_statement(short(sql)?, params, control, |_, _| Ok(()))
+        self.with_statement(short(sql)?, params, control, |_, _, _| Ok(()))
     }
 
     pub fn query(&self, sql: &str, params: &str, kept: Range<u64>, control: &Arc<Control>) -> Result<Answer> {
-        self.with_statement(short(sql)?, params, control, |statement, session| Answer::of(statement, session, kept))
+        self.with_statement(short(sql)?, params, control, |statement, session, _| Answer::of(statement, session, kept))
     }
 
     /// Such coordinates are meant as they stand only where the data lies near the CRS's origin too.
@@ -93,8 +111,10 @@ impl Database {
             return Ok(());
         };
         let is_near = |[west, south, east, north]: crate::Bounds| west.max(south) < NEAR && east.min(north) > -NEAR;
-        if self.tables.iter().any(|table| table.geometries.bounds().into_iter().flatten().any(is_near)) {
-            return Ok(());
+        for table in &self.tables {
+            if table.has_feature(is_near, &session.control)? {
+                return Ok(());
+            }
         }
         let cause = format!(
             "A geometry in the query has coordinates like degrees, far from the data, and the query is in {}",
@@ -115,14 +135,15 @@ impl Database {
         sql: &str,
         params: &str,
         control: &Arc<Control>,
-        work: impl FnOnce(&mut Statement, &Session) -> rusqlite::Result<T>,
+        work: impl FnOnce(&mut Statement, &Session, &[Arc<Scan>]) -> rusqlite::Result<T>,
     ) -> Result<T> {
         let settled = comparisons::settle(sql, |name| self.dtype_of(name))?;
         let (sql, has_ilike) = &dialect::translate(&division::keeping_remainders(&settled));
-        let session = Arc::new(Session::new(self.crs.clone(), self.stored.clone(), control.clone())?);
+        let (session, scans) =
+            (Arc::new(Session::new(self.crs.clone(), self.extent_for(sql, control)?, control.clone())?), self.scans()?);
         let explain =
             |cause| control.check().err().or_else(|| session.failure()).unwrap_or_else(|| self.explain(cause));
-        let connection = self.connect(&session, *has_ilike).map_err(explain)?;
+        let connection = self.connect(&session, &scans, *has_ilike).map_err(explain)?;
         // As it was written first, so that a message speaks of that.
         let plain = connection.prepare(sql).map_err(explain)?;
         if !plain.readonly() || plain.column_count() == 0 {
@@ -131,13 +152,39 @@ impl Database {
         let mut statement =
             hints::with_index_hints(sql).and_then(|hinted| connection.prepare(&hinted).ok()).unwrap_or(plain);
         bind(&mut statement, params)?;
-        let value = work(&mut statement, &session).map_err(explain)?;
+        let value = work(&mut statement, &session, &scans).map_err(explain);
+        for table in &self.tables {
+            if let Source::Reader(reader) = &table.source {
+                reader.locked().rewind();
+            }
+        }
+        let value = value?;
         self.require_no_degrees(&session)?;
         session.warn();
         Ok(value)
     }
 
-    fn connect(&self, session: &Arc<Session>, has_ilike: bool) -> rusqlite::Result<Connection> {
+    /// A geometry that a query makes in degrees must count its longitudes as the inputs do.
+    fn extent_for(&self, sql: &str, control: &Control) -> Result<Option<crate::Bounds>> {
+        let (sql, is_in_degrees) = (sql.to_lowercase(), self.crs.as_ref().is_some_and(Crs::is_in_degrees));
+        let is_needed =
+            is_in_degrees && ["st_point", "st_makepoint", "st_geomfromtext"].iter().any(|name| sql.contains(name));
+        let extents = self.tables.iter().filter(|_| is_needed).filter_map(|table| table.extent(control).transpose());
+        Ok(extents.collect::<Result<Vec<_>>>()?.into_iter().reduce(crate::geometry::union))
+    }
+
+    fn scans(&self) -> Result<Vec<Arc<Scan>>> {
+        let counts = self.tables.iter().map(|table| table.row_count()).collect::<Result<Vec<_>>>()?;
+        let can_stream =
+            |index: &usize| counts[*index] >= STREAMED_FROM && matches!(self.tables[*index].source, Source::Reader(_));
+        let largest = (0..counts.len()).max_by_key(|index| counts[*index]).filter(can_stream);
+        let scan = |(index, table): (usize, &Arc<Table>)| {
+            Arc::new(Scan::new(table.clone(), counts[index], largest == Some(index)))
+        };
+        Ok(self.tables.iter().enumerate().map(scan).collect())
+    }
+
+    fn connect(&self, session: &Arc<Session>, scans: &[Arc<Scan>], has_ilike: bool) -> rusqlite::Result<Connection> {
         let connection = Connection::open_in_memory()?;
         // GDAL adds functions of its own to every connection in the process, and some of those open files.
         let mut allowed: HashSet<String> = connection
@@ -147,13 +194,17 @@ impl Database {
         allowed.extend(functions::register(&connection, session)?);
         allowed.extend([dialect::ILIKE, repeats::register(&connection, session)?].map(String::from));
         dialect::register(&connection, has_ilike)?;
-        self.tables.iter().try_for_each(|table| virtual_table::register(&connection, table, session))?;
+        scans.iter().try_for_each(|scan| virtual_table::register(&connection, scan, session))?;
         let mut readable: HashSet<String> = self.tables.iter().map(|table| table.name.to_lowercase()).collect();
         readable.extend(["json_each", "json_tree"].map(String::from));
         // Meeting a table for the first time asks for more than reading does.
         readable.iter().for_each(|name| drop(connection.prepare(&format!("SELECT * FROM \"{name}\""))));
 
+        scans.iter().for_each(|scan| scan.used.store(0, Ordering::Relaxed));
+
         connection.set_limit(Limit::SQLITE_LIMIT_ATTACHED, 0)?;
+        // For sorting.
+        connection.set_limit(Limit::SQLITE_LIMIT_WORKER_THREADS, 2)?;
         connection.set_limit(Limit::SQLITE_LIMIT_LENGTH, MAX_VALUE_BYTES)?;
         // Otherwise a misspelt "column" would be taken for a text.
         connection.set_db_config(DbConfig::SQLITE_DBCONFIG_DQS_DML, false)?;
@@ -228,8 +279,11 @@ fn not_a_query() -> Error {
 }
 
 fn require_room(bytes: usize, what: &str, remedy: &str) -> Result<()> {
-    let message = || format!("{what} take more than {} MiB of memory. {remedy}.", MAX_HELD_BYTES >> 20);
-    if bytes > MAX_HELD_BYTES { Err(Error::new("limit_exceeded", message())) } else { Ok(()) }
+    if bytes > MAX_HELD_BYTES { Err(too_much(what, remedy)) } else { Ok(()) }
+}
+
+fn too_much(what: &str, remedy: &str) -> Error {
+    err!("limit_exceeded", "{what} take more than {} MiB of memory. {remedy}.", MAX_HELD_BYTES >> 20)
 }
 
 /// A parameter without a value would be null, and match nothing without a word.
@@ -246,7 +300,7 @@ fn bind(statement: &mut Statement, params: &str) -> Result<()> {
         let value = value.ok_or_else(|| {
             misfit(format!("params has no value for {}", name.unwrap_or(format!("parameter {place}"))))
         })?;
-        statement.raw_bind_parameter(place, table::cell_of(value.clone())).map_err(Error::internal)?;
+        statement.raw_bind_parameter(place, Scalar::of_json(value)).map_err(Error::internal)?;
     }
     if given_count > count {
         Err(misfit(format!("params has {given_count} value(s), and the query uses {count}")))

@@ -1,50 +1,56 @@
 //! Geometries as SQL values, and what the functions of one query share.
 //!
-//! An input's geometry is a short blob with its number, and one that a function made is a blob of well-known binary.
+//! A geometry is a blob of well-known binary. A large one of an input's is a blob with its digest, so that it is not copied
+//! from row to row, and equal ones are still equal to DISTINCT and GROUP BY.
 
 use std::collections::{HashMap, HashSet};
+use std::os::unix::fs::FileExt;
 use std::sync::atomic::AtomicBool;
-use std::sync::{Arc, Mutex, OnceLock};
+use std::sync::{Arc, Mutex};
 
 use geowarrant_protocol::sync::Locked;
 use geowarrant_protocol::{Control, Error, Result, err};
 use rusqlite::types::{Value as Cell, ValueRef};
 use sha2::{Digest, Sha256};
 
+use super::rows::Rows;
 use crate::crs::Crs;
-use crate::geometry::{Geometries, Geometry, Operand, Surface};
+use crate::geometry::{Geometries, Geometry, Operand, Predicate, Surface};
 use crate::{Bounds, ffi};
 
-const NUMBERED: &[u8] = b"\0geowarrant#";
+const DIGESTED: &[u8] = b"\0geowarrant#";
 const SPELLED: &[u8] = b"\0geowarrant=";
+const SHORT_TOKEN: usize = 64;
 const KEPT_VERTICES: usize = 1 << 21;
+/// Large geometries beyond these wait in a temporary file.
+const KEPT_BYTES: usize = 128 << 20;
 
-/// The inputs' geometries. Equal ones have one number, so that DISTINCT and GROUP BY see them as equal.
+/// The large geometries that the query has met, by their digests.
 #[derive(Default)]
-pub struct Stored {
-    all: Vec<Arc<Geometry>>,
-    numbers: HashMap<[u8; 16], u32>,
-    extent: OnceLock<Option<Bounds>>,
+struct Stored {
+    all: HashMap<[u8; 16], Place>,
+    bytes: usize,
+    file: Option<std::fs::File>,
 }
 
-impl Stored {
-    pub fn add(&mut self, geometry: &Arc<Geometry>) -> u32 {
-        let digest = Sha256::digest(geometry.iso_wkb());
-        *self.numbers.entry(std::array::from_fn(|index| digest[index])).or_insert_with(|| {
-            self.all.push(geometry.clone());
-            self.all.len() as u32 - 1
-        })
-    }
+enum Place {
+    Memory(Geometry),
+    /// Its start and its length.
+    File(u64, usize),
 }
 
-pub fn numbered(number: u32) -> Cell {
-    Cell::Blob([NUMBERED, &number.to_le_bytes()].concat())
+/// With its length. None for a large geometry.
+pub fn short_token(geometry: &Geometry) -> Option<([u8; SHORT_TOKEN], usize)> {
+    let (mut token, length) = ([0; SHORT_TOKEN], SPELLED.len() + geometry.wkb().len());
+    token.get_mut(SPELLED.len()..length)?.copy_from_slice(geometry.wkb());
+    token[..SPELLED.len()].copy_from_slice(SPELLED);
+    Some((token, length))
 }
 
 /// None stands for an empty geometry.
 pub fn spelled(geometry: Option<&Geometry>) -> Cell {
     const EMPTY_COLLECTION: [u8; 9] = [1, 7, 0, 0, 0, 0, 0, 0, 0];
-    Cell::Blob([SPELLED, &geometry.map_or(EMPTY_COLLECTION.to_vec(), Geometry::iso_wkb)].concat())
+    Cell::Blob([SPELLED, geometry.map_or(&EMPTY_COLLECTION, Geometry::wkb)].concat())
 }
 
 pub struct Session {
@@ -53,8 +59,21 @@ pub struct Session {
     /// The query made a geometry in a projected CRS whose coordinates look like degrees.
     pub has_met_degrees: AtomicBool,
     surface: Option<Arc<Surface>>,
-    stored: Arc<Stored>,
+    /// Of the inputs, where the query makes geometries of its own in degrees.
+    extent: Option<Bounds>,
+    stored: Mutex<Stored>,
+    join: Mutex<Join>,
     state: Mutex<State>,
+}
+
+/// What lets a join be done many rows at a time, though SQLite asks for one.
+#[derive(Default)]
+struct Join {
+    /// The row whose geometry was read last.
+    place: Option<(Arc<Rows>, usize)>,
+    /// The first of two values is known to stand in this relation to the second.
+    proved: Option<Predicate>,
+    values: [Vec<u8>; 2],
 }
 
 #[derive(Default)]
@@ -67,9 +86,65 @@ struct State {
 }
 
 impl Session {
-    pub fn new(crs: Option<Crs>, stored: Arc<Stored>, control: Arc<Control>) -> Result<Self> {
+    pub fn new(crs: Option<Crs>, extent: Option<Bounds>, control: Arc<Control>) -> Result<Self> {
         let surface = crs.as_ref().map(|crs| Surface::of(crs, crs)).transpose()?.map(Arc::new);
-        Ok(Self { crs, control, has_met_degrees: AtomicBool::new(false), surface, stored, state: Mutex::default() })
+        let (has_met_degrees, stored, join, state) = Default::default();
+        Ok(Self { crs, control, has_met_degrees, surface, extent, stored, join, state })
+    }
+
+    /// Gives the value that stands for a large geometry.
+    pub fn keep(&self, geometry: &Geometry) -> Result<Vec<u8>> {
+        let (wkb, mut stored) = (geometry.wkb(), self.stored.locked());
+        let (digest, start) = (Sha256::digest(wkb), stored.bytes);
+        let digest: [u8; 16] = std::array::from_fn(|index| digest[index]);
+        if !stored.all.contains_key(&digest) {
+            stored.bytes += wkb.len();
+            let mut place = Place::Memory(geometry.clone());
+            if let Some(start) = start.checked_sub(KEPT_BYTES).filter(|_| !geometry.was_cut()) {
+                let file = stored.file.take().map_or_else(tempfile::tempfile, Ok);
+                let written = file.and_then(|file| stored.file.insert(file).write_all_at(wkb, start as u64));
+                written.map_err(|cause| Error::io("keep the query's geometries in a temporary file", &cause))?;
+                place = Place::File(start as u64, wkb.len());
+            }
+            stored.all.insert(digest, place);
+        }
+        Ok([DIGESTED, &digest].concat())
+    }
+
+    pub fn note_place(&self, rows: &Arc<Rows>, row: usize) {
+        match &mut self.join.locked().place {
+            Some((known, place)) if Arc::ptr_eq(known, rows) => *place = row,
+            other => *other = Some((rows.clone(), row)),
+        }
+    }
+
+    /// As `Rows::partners`, if the value is the geometry that was read last.
+    pub fn find_partners(
+        &self,
+        value: ValueRef,
+        predicate: Predicate,
+        partner: &Arc<Rows>,
+        found: &mut Vec<u32>,
+    ) -> bool {
+        let Some((rows, row)) = &self.join.locked().place else { return false };
+        rows.with_token(*row, self, |token| token == value.as_blob().ok()).unwrap_or(false)
+            && rows.partners(*row, predicate, partner, self, found)
+    }
+
+    pub fn prove(&self, predicate: Predicate, first: &[u8], second: Option<&[u8]>) {
+        let mut join = self.join.locked();
+        join.proved = second.map(|_| predicate);
+        join.values
+            .iter_mut()
+            .zip([first, second.unwrap_or_default()])
+            .for_each(|(kept, value)| value.clone_into(kept));
+    }
+
+    pub fn is_proved(&self, predicate: Predicate, values: [ValueRef; 2]) -> bool {
+        let Join { proved, values: [first, second], .. } = &*self.join.locked();
+        let are = |known: [&Vec<u8>; 2]| values == known.map(|own| ValueRef::Blob(own));
+        (*proved == Some(predicate) && are([first, second]))
+            || (*proved == Some(predicate.converse()) && are([second, first]))
     }
 
     pub fn surface(&self) -> Result<&Arc<Surface>> {
@@ -82,26 +157,29 @@ impl Session {
     pub fn among_the_data(&self, made: &Geometries) -> Result<Cell> {
         let may_stray = |shape: &&Geometry| shape.bounds().is_some_and(|[west, _, east, _]| west < 0.0 || east > 180.0);
         let ground = self.surface.as_deref().and_then(Surface::ground).filter(|ground| ground.is_in_degrees());
-        let extent = || {
-            let span = |a: Bounds, b: Bounds| [a[0].min(b[0]), a[1], a[2].max(b[2]), a[3]];
-            *self.stored.extent.get_or_init(|| self.stored.all.iter().filter_map(|shape| shape.bounds()).reduce(span))
-        };
-        match made.0[0].as_deref().filter(may_stray).zip(ground).and_then(|both| Some((both, extent()?))) {
+        match made.0[0].as_ref().filter(may_stray).zip(ground).zip(self.extent) {
             Some(((shape, ground), data)) => Ok(spelled(Some(&shape.counted_like(data, ground)?))),
-            None => Ok(spelled(made.0[0].as_deref())),
+            None => Ok(spelled(made.0[0].as_ref())),
         }
     }
 
     /// None for a value of any other kind.
-    pub fn geometry(&self, value: ValueRef) -> Option<Arc<Geometry>> {
+    pub fn geometry(&self, value: ValueRef) -> Option<Geometry> {
         let bytes = value.as_blob().ok()?;
-        match bytes.strip_prefix(NUMBERED) {
-            Some(number) => self.stored.all.get(u32::from_le_bytes(number.try_into().ok()?) as usize).cloned(),
-            None => ffi::listen(|| Geometry::from_wkb(bytes.strip_prefix(SPELLED)?)).0.map(Arc::new),
+        let Some(digest) = bytes.strip_prefix(DIGESTED) else {
+            return ffi::listen(|| Geometry::from_wkb(bytes.strip_prefix(SPELLED)?)).0;
+        };
+        let stored = self.stored.locked();
+        match stored.all.get(digest)? {
+            Place::Memory(geometry) => Some(geometry.clone()),
+            Place::File(start, length) => {
+                let mut wkb = vec![0; *length];
+                stored.file.as_ref()?.read_exact_at(&mut wkb, *start).ok().and_then(|()| Geometry::from_wkb(wkb))
+            }
         }
     }
 
-    pub fn require_geometry(&self, value: ValueRef) -> Result<Arc<Geometry>> {
+    pub fn require_geometry(&self, value: ValueRef) -> Result<Geometry> {
         let remedy = "Give it the column geometry, or make one with ST_GeomFromText or ST_Point";
         self.geometry(value)
             .ok_or_else(|| err!("invalid_sql", "A spatial function was given a value that is no geometry. {remedy}."))

@@ -1,17 +1,15 @@
-//! A layer's rows in memory, with indexes that are built when a query first needs them.
+//! A layer as SQL sees it: its columns, and where its rows come from.
 
-use std::collections::HashMap;
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex};
 
-use geowarrant_protocol::{Result, bail_argument};
-use rusqlite::types::{Value as Cell, ValueRef};
-use serde_json::Value;
+use geowarrant_protocol::sync::Locked;
+use geowarrant_protocol::{Control, Result, bail_argument};
 
-use super::dialect::{MOMENT, in_utc};
-use super::shapes::{self, Session, Stored};
-use crate::geometry::{Geometries, Geometry, Index, Surroundings};
+use super::dialect::MOMENT;
+use crate::Bounds;
+use crate::geometry::{Geometries, union};
 use crate::vector::layer::Layer;
-use crate::vector::{Batch, distinct};
+use crate::vector::{Batch, Field, Reader, distinct};
 
 /// Each type, and a declaration that gives it the right affinity and tells it again in an answer.
 pub const DECLARED: &[(&str, &str)] = &[
@@ -31,16 +29,16 @@ pub const DECLARED: &[(&str, &str)] = &[
 
 pub struct Table {
     pub name: String,
-    layer: Arc<Layer>,
+    pub layer: Arc<Layer>,
     pub columns: Vec<Column>,
-    pub ids: Vec<i64>,
-    pub geometries: Geometries,
-    numbers: Vec<Option<u32>>,
-    /// For each field, whether any statement can name it.
-    is_filled: Vec<bool>,
-    has_geometries: bool,
-    boxes: OnceLock<Index>,
-    outlines: OnceLock<Result<Surroundings>>,
+    pub source: Source,
+}
+
+pub enum Source {
+    /// They were handed in.
+    Batches(Vec<Batch>),
+    /// Read when a query needs them, and only in the columns that it uses.
+    Reader(Mutex<Reader>),
 }
 
 pub struct Column {
@@ -48,17 +46,16 @@ pub struct Column {
     pub content: Content,
     /// From `*`.
     is_hidden: bool,
-    by_value: OnceLock<HashMap<String, Vec<u32>>>,
 }
 
 pub enum Content {
-    Field { dtype: &'static str, cells: Vec<Cell> },
+    Field(Field),
     Geometry,
     Id,
 }
 
 impl Table {
-    pub fn new(name: &str, layer: Arc<Layer>) -> Self {
+    pub fn new(name: &str, layer: Arc<Layer>, source: Source) -> Self {
         let is_spatial = layer.geometry_type.is_some();
         let names = is_spatial
             .then(|| "geometry".to_owned())
@@ -66,8 +63,8 @@ impl Table {
             .chain(layer.fields.iter().map(|field| field.name.clone()));
         let mut names = distinct(&names.collect::<Vec<_>>());
         names.rotate_left(usize::from(is_spatial));
-        let contents = layer.fields.iter().map(|field| Content::Field { dtype: field.dtype, cells: Vec::new() });
-        let column = |(name, content), is_hidden| Column { name, content, is_hidden, by_value: OnceLock::new() };
+        let contents = layer.fields.iter().cloned().map(Content::Field);
+        let column = |(name, content), is_hidden| Column { name, content, is_hidden };
         let mut columns: Vec<_> =
             names.into_iter().zip(contents.chain([Content::Geometry])).map(|own| column(own, false)).collect();
         let key = layer.key().unwrap_or("fid");
@@ -79,58 +76,48 @@ impl Table {
                 columns.push(column((name.to_owned(), content), ["fid", "geom"].contains(&name)));
             }
         }
-        let (ids, geometries, numbers, boxes, outlines) = Default::default();
-        let is_filled = vec![true; layer.fields.len()];
-        Self {
-            name: name.to_owned(),
-            layer,
-            columns,
-            ids,
-            geometries,
-            numbers,
-            is_filled,
-            has_geometries: true,
-            boxes,
-            outlines,
-        }
+        Self { name: name.to_owned(), layer, columns, source }
     }
 
-    /// The other columns read as null.
-    pub fn fill_only(&mut self, is_named: impl Fn(&str) -> bool, has_geometries: bool) {
-        self.is_filled = self.columns.iter().map(|column| is_named(&column.name)).collect();
-        self.has_geometries = has_geometries;
-    }
-
-    /// Gives about how many bytes that took.
-    pub fn append(&mut self, attributes: &Batch, geometries: &Geometries, stored: &mut Stored) -> Result<usize> {
-        if !Arc::ptr_eq(&attributes.layer, &self.layer) || attributes.count() != geometries.0.len() {
+    /// Gives about how many bytes the attributes take.
+    pub fn append(&mut self, attributes: &Batch, geometries: &Geometries) -> Result<usize> {
+        let fits = Arc::ptr_eq(&attributes.layer, &self.layer) && attributes.count() == geometries.0.len();
+        let (Source::Batches(batches), true) = (&mut self.source, fits) else {
             bail_argument!("Rows must come from the layer that the table is like, with one geometry for each.");
-        }
+        };
+        batches.push(Batch { geometries: geometries.clone(), ..attributes.clone() });
+        Ok(attributes.attribute_bytes())
+    }
 
-        let mut bytes = 0;
-        for ((field, column), _) in
-            self.layer.fields.iter().zip(&mut self.columns).zip(&self.is_filled).filter(|(_, is_filled)| **is_filled)
-        {
-            attributes.require_utf8_in(std::slice::from_ref(field))?;
-            let Content::Field { cells, .. } = &mut column.content else { continue };
-            let cell = |value: Value| match (field.dtype, value) {
-                ("binary", Value::String(digits)) => Cell::Blob(hex::decode(digits).unwrap_or_default()),
-                ("float32" | "float64", Value::String(text)) => text.parse().map_or(Cell::Null, Cell::Real),
-                (_, value) => cell_of(value),
-            };
-            let first = cells.len();
-            attributes.with_features(|features| cells.extend(features.map(|feature| cell(feature.value(field)))));
-            bytes += cells[first..].iter().map(|cell| size_of_cell(cell.into())).sum::<usize>();
+    pub fn row_count(&self) -> Result<u64> {
+        match &self.source {
+            Source::Batches(batches) => Ok(batches.iter().map(|batch| batch.count() as u64).sum()),
+            Source::Reader(_) => self.layer.feature_count(),
         }
-        self.ids.extend(attributes.ids());
-        self.numbers.extend(
-            geometries
-                .0
-                .iter()
-                .map(|slot| slot.as_ref().filter(|_| self.has_geometries).map(|geometry| stored.add(geometry))),
-        );
-        self.geometries.0.extend(geometries.0.iter().cloned());
-        Ok(bytes)
+    }
+
+    /// Not while a query runs, and neither is `has_feature`.
+    pub fn extent(&self, control: &Control) -> Result<Option<Bounds>> {
+        match &self.source {
+            Source::Batches(batches) => Ok(batches.iter().filter_map(|batch| batch.geometries.extent()).reduce(union)),
+            Source::Reader(reader) => reader.locked().extent(control),
+        }
+    }
+
+    /// Whether the bounds of any pass the test.
+    pub fn has_feature(&self, test: impl Fn(Bounds) -> bool, control: &Arc<Control>) -> Result<bool> {
+        let passes = |batch: &Batch| batch.geometries.bounds().into_iter().flatten().any(&test);
+        let mut reader = match &self.source {
+            Source::Batches(batches) => return Ok(batches.iter().any(passes)),
+            Source::Reader(reader) => reader.locked(),
+        };
+        reader.read_columns(vec![false; self.layer.column_count], true);
+        while let Some(batch) = reader.next_batch(u32::MAX, control)? {
+            if passes(&batch) {
+                return Ok(true);
+            }
+        }
+        Ok(false)
     }
 
     pub fn column_names(&self) -> impl Iterator<Item = &str> {
@@ -138,16 +125,16 @@ impl Table {
     }
 
     pub fn dtype_of(&self, lower_case: &str) -> Option<&'static str> {
-        match self.columns.iter().find(|column| column.name.to_lowercase() == lower_case)?.content {
-            Content::Field { dtype, .. } => Some(dtype),
+        match &self.columns.iter().find(|column| column.name.to_lowercase() == lower_case)?.content {
+            Content::Field(field) => Some(field.dtype),
             Content::Geometry | Content::Id => None,
         }
     }
 
     pub fn declaration(&self) -> String {
         let declare = |column: &Column| {
-            let dtype = match column.content {
-                Content::Field { dtype, .. } => dtype,
+            let dtype = match &column.content {
+                Content::Field(field) => field.dtype,
                 Content::Geometry => "geometry",
                 Content::Id => "int64",
             };
@@ -162,71 +149,4 @@ impl Table {
         };
         format!("CREATE TABLE x({})", self.columns.iter().map(declare).collect::<Vec<_>>().join(", "))
     }
-
-    pub fn with_cell<T>(&self, column: usize, row: usize, look: impl FnOnce(&Cell) -> T) -> T {
-        match &self.columns[column].content {
-            Content::Field { cells, .. } => look(cells.get(row).unwrap_or(&Cell::Null)),
-            Content::Geometry => look(&self.numbers[row].map_or(Cell::Null, shapes::numbered)),
-            Content::Id => look(&Cell::Integer(self.ids[row])),
-        }
-    }
-
-    /// Every row that might equal the value, under any of SQLite's affinities and collations. SQLite then tests each.
-    pub fn rows_like(&self, column: usize, value: ValueRef) -> &[u32] {
-        let by_value = self.columns[column].by_value.get_or_init(|| {
-            let mut rows: HashMap<String, Vec<u32>> = HashMap::new();
-            for row in 0..self.ids.len() {
-                rows.entry(self.with_cell(column, row, |cell| likeness(cell.into()))).or_default().push(row as u32);
-            }
-            rows
-        });
-        by_value.get(&likeness(value)).filter(|_| value != ValueRef::Null).map_or(&[], Vec::as_slice)
-    }
-
-    /// Every row that might meet the geometry, or come within so many metres of it.
-    pub fn rows_near(&self, geometry: &Geometry, metres: Option<f64>, session: &Session) -> Result<Vec<u32>> {
-        let mut rows = self.boxes.get_or_init(|| Index::of(&self.geometries)).candidates(geometry.bounds());
-        if let Some(metres) = metres {
-            let (surface, control) = (session.surface()?, &session.control);
-            let outlines =
-                self.outlines.get_or_init(|| Surroundings::of(&self.geometries, surface, surface.clone(), control));
-            // A metre more, since the distance is measured again from the other side.
-            let near = outlines.as_ref().map_err(Clone::clone)?.near(geometry, metres + 1.0, false, control)?;
-            rows.extend(near.into_iter().map(|(row, _)| row));
-            rows.sort_unstable();
-            rows.dedup();
-        }
-        Ok(rows)
-    }
-}
-
-fn likeness(value: ValueRef) -> String {
-    // A real that is compared with a text is first written to 15 digits.
-    let number = |real: f64| format!("{:.14e}", real + 0.0);
-    match value {
-        ValueRef::Null => String::new(),
-        ValueRef::Integer(whole) => number(whole as f64),
-        ValueRef::Real(real) => number(real),
-        ValueRef::Text(bytes) | ValueRef::Blob(bytes) => {
-            let text = String::from_utf8_lossy(bytes);
-            text.trim().parse().map_or_else(|_| in_utc(text.trim_end()).to_ascii_lowercase(), number)
-        }
-    }
-}
-
-/// A list or an object becomes its JSON text.
-pub fn cell_of(value: Value) -> Cell {
-    match value {
-        Value::Null => Cell::Null,
-        Value::Bool(flag) => Cell::Integer(flag.into()),
-        Value::Number(number) => {
-            number.as_i64().map_or_else(|| Cell::Real(number.as_f64().unwrap_or(f64::NAN)), Cell::Integer)
-        }
-        Value::String(text) => Cell::Text(text),
-        other => Cell::Text(other.to_string()),
-    }
-}
-
-pub fn size_of_cell(value: ValueRef) -> usize {
-    size_of::<Cell>() + value.as_bytes().map_or(0, <[u8]>::len)
 }

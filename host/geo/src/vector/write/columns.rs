@@ -2,30 +2,29 @@
 
 use std::ffi::c_int;
 
-use gdal_sys::OGRErr::OGRERR_NONE;
 use gdal_sys::OGRLayerH;
-use geowarrant_protocol::Control;
+use geowarrant_protocol::{Control, Result};
 use geowarrant_wkb_type::GeometryType;
 
 use super::format::Format;
 use super::{Layout, warn_of_changes};
-use crate::table::Typed;
+use crate::columns::{Column, Scalar, moments};
+use crate::vector::Batch;
 use crate::vector::feature::Feature;
-use crate::vector::memory::{Field, add_field, definition_of, fields_of};
+use crate::vector::field::{Field, fields_of};
+use crate::vector::memory::add_field;
 
 /// What becomes of the source's feature ids.
 #[derive(PartialEq)]
 enum Ids {
     Kept,
     /// They are a named key, which goes into the field with this index.
-    InField(c_int),
+    InField(c_int, String),
     /// The output numbers its features afresh.
     Dropped,
 }
 
 pub struct Columns {
-    /// For each source field, its index in the output; -1 if it is left out or written as text.
-    map: Vec<c_int>,
     /// Each source field that is written, and what it became.
     pairs: Vec<(Field, Field)>,
     ids: Ids,
@@ -38,20 +37,20 @@ impl Columns {
     /// `target` is live.
     pub unsafe fn create(layout: &Layout, format: &Format, target: OGRLayerH) -> Option<Self> {
         let (like, fields) = (&layout.like, layout.written_fields().ok()?);
-        // SAFETY: the caller's promise; the source is live within `with`, and has the fields that it listed.
-        like.with(|source| unsafe {
-            let mut columns = Self { map: vec![-1; fields_of(source).len()], pairs: Vec::new(), ids: Ids::Dropped };
+        // SAFETY: the caller's promise.
+        unsafe {
+            let mut columns = Self { pairs: Vec::new(), ids: Ids::Dropped };
             for field in fields {
-                let as_text = format.as_text.contains(&field.dtype);
                 let name = columns.free_name(&field, layout, format);
-                let added = add(target, &name, || match (as_text, name == field.name) {
-                    (true, _) => add_field(target, &name, "text"),
-                    (false, false) => add_field(target, &name, field.dtype),
-                    (false, true) => {
-                        gdal_sys::OGR_L_CreateField(target, definition_of(source, field.index), 1) == OGRERR_NONE
-                    }
+                // Only GeoJSON has a place for lists of any depth.
+                let is_nested =
+                    field.dtype == "list" && field.item_dtype().is_none() && !format.driver.starts_with("GeoJSON");
+                let as_text = is_nested || format.as_text.contains(&field.dtype);
+                let added = add(target, &name, || {
+                    if as_text { add_field(target, &name, "text") } else { field.add_to(target, &name) }
                 })?;
-                columns.map[field.index as usize] = if as_text { -1 } else { added.index };
+                let is_json = field.dtype == "list" && !as_text;
+                let added = Field { dtype: if is_json { "list" } else { added.dtype }, ..added };
                 columns.pairs.push((field, added));
             }
             columns.ids = match (format.driver, layout.named_key()) {
@@ -59,12 +58,12 @@ impl Columns {
                 ("GeoJSON", _) if like.vector.driver == "GeoJSON" => Ids::Kept,
                 (_, Some(name)) => {
                     let dtype = if format.as_text.contains(&"int64") { "text" } else { "int64" };
-                    Ids::InField(add(target, name, || add_field(target, name, dtype))?.index)
+                    add(target, name, || add_field(target, name, dtype)).map(|own| Ids::InField(own.index, own.name))?
                 }
                 _ => Ids::Dropped,
             };
             Some(columns)
-        })
+        }
     }
 
     /// Most formats ignore letter case, and two give some names a meaning and a type of their own.
@@ -93,17 +92,15 @@ impl Columns {
         self.ids == Ids::Dropped
     }
 
-    /// `source` and `target` belong to the layers that this was made for.
-    pub fn copy(&self, source: &Feature, target: &mut Feature) {
-        target.copy_fields(source, &self.map);
-        for (from, to) in self.pairs.iter().filter(|(from, _)| self.map[from.index as usize] < 0) {
-            target.set(to.index, &source.value_as_text(from).map_or(Typed::Null, Typed::Text));
-        }
-        match self.ids {
-            Ids::Kept => target.set_id(source.id()),
-            Ids::InField(index) => target.set(index, &Typed::Integer(source.id())),
-            Ids::Dropped => {}
-        }
+    /// The names of the fields in the output.
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        let key = if let Ids::InField(_, name) = &self.ids { Some(name.as_str()) } else { None };
+        self.pairs.iter().map(|(_, made)| made.name.as_str()).chain(key)
+    }
+
+    pub fn of<'a>(&'a self, batch: &'a Batch) -> Result<Values<'a>> {
+        let columns = self.pairs.iter().map(|(from, _)| batch.values(from)).collect::<Result<_>>()?;
+        Ok(Values { layout: self, columns, ids: batch.ids() })
     }
 
     /// `found` are the fields of the finished file, if it was read back.
@@ -121,6 +118,43 @@ impl Columns {
         }
         warn_of_changes("field_renamed", &format!("{driver} cannot hold these names"), &renamed, control);
         warn_of_changes("field_type_changed", &format!("{driver} cannot hold these types"), &retyped, control);
+    }
+}
+
+/// A batch's values, as the output's fields take them.
+pub struct Values<'a> {
+    layout: &'a Columns,
+    columns: Vec<Column>,
+    ids: &'a [i64],
+}
+
+impl Values<'_> {
+    /// Each with the index of its field, in the order of their names.
+    pub fn row(&self, row: usize) -> impl Iterator<Item = (c_int, Scalar<'_>)> {
+        let key = if let Ids::InField(index, _) = self.layout.ids {
+            Some((index, Scalar::Integer(self.ids[row])))
+        } else {
+            None
+        };
+        let values = self.layout.pairs.iter().zip(&self.columns).map(move |((_, made), column)| {
+            let value = match (made.dtype, column.at(row)) {
+                ("text", value) => value.into_text().map_or(Scalar::Null, Scalar::Text),
+                ("time" | "datetime", Scalar::Text(moment)) => Scalar::Text(moments::to_milliseconds(&moment).into()),
+                (_, value) => value,
+            };
+            (made.index, value)
+        });
+        values.chain(key)
+    }
+
+    /// None where the output is to give it one.
+    pub fn id(&self, row: usize) -> Option<i64> {
+        Some(self.ids[row]).filter(|id| self.layout.ids == Ids::Kept && *id != -1)
+    }
+
+    pub fn fill(&self, row: usize, feature: &mut Feature) {
+        self.row(row).for_each(|(index, value)| feature.set(index, &value));
+        self.id(row).into_iter().for_each(|id| feature.set_id(id));
     }
 }
 

@@ -7,27 +7,29 @@ use gdal::{Dataset, DriverManager, GdalOpenFlags};
 use gdal_sys::OGRErr::OGRERR_NONE;
 use gdal_sys::{GDALDataType, OGRLayerH, OGRwkbGeometryType};
 use geowarrant_protocol::{Control, Error, Object, Result, err};
-use geowarrant_wkb_type::{GeometryType, WkbType};
+use geowarrant_wkb_type::WkbType;
 use geowarrant_workspace::{CheckedPath, Delivery};
 
 use super::columns::Columns;
 use super::format::{Format, SHAPEFILE};
-use super::{Layout, Sink};
+use super::{Layout, Sink, geopackage};
+use crate::columns::Scalar;
 use crate::content::NOTE_TAG;
-use crate::geometry::{Geometries, ogr_type};
+use crate::geometry::{Geometries, Geometry, ogr_type};
 use crate::open::{self, Kind};
-use crate::table::Typed;
 use crate::vector::feature::Feature;
-use crate::vector::memory::fields_of;
-use crate::vector::reader::can;
+use crate::vector::field::fields_of;
+use crate::vector::scan::can;
 use crate::vector::{Batch, quantities};
 use crate::{Staged, ffi};
 
+const NOTE_MEMBER: &str = "provenance";
+
 pub struct DatasetSink {
+    /// The last is being written. Declared before `dataset`, whose connection they may use.
+    layers: Vec<Begun>,
     dataset: Dataset,
     format: &'static Format,
-    /// The last is being written.
-    layers: Vec<Begun>,
 }
 
 struct Begun {
@@ -37,25 +39,38 @@ struct Begun {
     has_crs: bool,
     columns: Columns,
     written: u64,
+    /// Until the layer is ended.
+    rows: Option<geopackage::Rows>,
 }
 
 // SAFETY: the layer handles belong to the dataset, which may move between threads, and move with it.
 unsafe impl Send for DatasetSink {}
 
 impl DatasetSink {
-    pub fn create(layout: &Layout, staged: &Staged, control: &Control) -> Result<Self> {
-        let format = layout.format()?;
-        let mut sink = Self { dataset: open_for_writing(staged, format, control)?, format, layers: Vec::new() };
+    pub fn create(
+        layout: &Layout,
+        format: &'static Format,
+        path: CheckedPath,
+        staged: &Staged,
+        control: &Control,
+    ) -> Result<Self> {
+        let mut sink = Self { dataset: open_for_writing(&path, staged, format, control)?, format, layers: Vec::new() };
         sink.next_layer(layout, staged, control)?;
         Ok(sink)
     }
 
-    fn end_layer(&self) -> Option<()> {
+    fn end_layer(&mut self, staged: &Staged, control: &Control) -> Result<()> {
+        let Some(layer) = self.layers.last_mut() else { return Ok(()) };
+        layer
+            .rows
+            .take()
+            .map(geopackage::Rows::finish)
+            .transpose()
+            .map_err(|cause| geopackage::failure(staged, &cause))?;
         // SAFETY: the layer is live until the dataset is closed.
-        self.layers
-            .last()
-            .is_none_or(|layer| unsafe { gdal_sys::OGR_L_CommitTransaction(layer.handle) } == OGRERR_NONE)
-            .then_some(())
+        staged.attempt(control, || {
+            (unsafe { gdal_sys::OGR_L_CommitTransaction(layer.handle) } == OGRERR_NONE).then_some(())
+        })
     }
 
     fn layer_options(&self, layout: &Layout) -> Result<Vec<String>> {
@@ -81,7 +96,18 @@ impl DatasetSink {
                 };
                 options.extend([format!("FID={}", unused(id)), format!("GEOMETRY_NAME={}", unused("SHAPE"))]);
             }
-            "GeoJSON" if !layout.note.is_empty() => options.push(format!("DESCRIPTION={}", layout.note)),
+            "GeoJSON" => {
+                let mut members: Object =
+                    layout.members.as_deref().and_then(|text| serde_json::from_str(text).ok()).unwrap_or_default();
+                // The note takes the description, unless the caller has one.
+                let note_name = if members.contains_key("description") { NOTE_MEMBER } else { "description" };
+                members.extend((!layout.note.is_empty()).then(|| (note_name.to_owned(), (*layout.note).into())));
+                options.extend(members.contains_key("name").then(|| "WRITE_NAME=NO".to_owned()));
+                options.extend(
+                    (!members.is_empty())
+                        .then(|| format!("FOREIGN_MEMBERS_COLLECTION={}", serde_json::Value::from(members))),
+                );
+            }
             SHAPEFILE => options.push(format!("ENCODING={}", layout.text_encoding()?.0)),
             _ => {}
         }
@@ -98,9 +124,11 @@ impl DatasetSink {
             warn("measures_dropped", "cannot hold M values, so they were dropped");
         }
         if types.iter().any(|found| found.flat.is_curved()) && lacks(c"CurveGeometries") {
-            warn("curves_linearised", "cannot hold curves, so they became short straight segments");
+            super::warn_of_straightening(self.format.driver, control);
         }
-        let lacks_z = |found: &WkbType| found.flat != GeometryType::Unknown && layer.declared.has_z && !found.has_z;
+        let lacks_z = |found: &WkbType| {
+            found.flat != geowarrant_wkb_type::GeometryType::Unknown && layer.declared.has_z && !found.has_z
+        };
         if [SHAPEFILE, "OpenFileGDB", "FlatGeobuf"].contains(&self.format.driver) && types.iter().any(lacks_z) {
             // Those without would get a height of 0.
             return Err(cannot_hold(staged, "features with Z beside features without"));
@@ -111,7 +139,7 @@ impl DatasetSink {
 
 impl Sink for DatasetSink {
     fn next_layer(&mut self, layout: &Layout, staged: &Staged, control: &Control) -> Result<()> {
-        staged.attempt(control, || self.end_layer())?;
+        self.end_layer(staged, control)?;
         let mut name = layout.layer_name();
         if self.format.driver == SHAPEFILE {
             name = name.replace(['/', '\\', ':'], "_");
@@ -129,7 +157,7 @@ impl Sink for DatasetSink {
             layout.geometry_type.map(|own| WkbType { has_m: own.has_m && self.format.driver != "GPX", ..own });
         let geometry_type = declared.map_or(OGRwkbGeometryType::wkbNone, ogr_type);
         // SAFETY: the dataset is open, the arguments outlive the calls, and the layer is used only if it is not null.
-        let begun = staged.attempt(control, || unsafe {
+        let mut begun = staged.attempt(control, || unsafe {
             let reference = crs.as_ref().map_or(null_mut(), |crs| crs.to_c_hsrs());
             let handle = gdal_sys::GDALDatasetCreateLayer(
                 self.dataset.c_dataset(),
@@ -144,9 +172,16 @@ impl Sink for DatasetSink {
             }
             let (name, declared) =
                 (ffi::text(gdal_sys::OGR_L_GetName(handle))?, layout.geometry_type.unwrap_or_default());
-            let begun = Begun { handle, name, declared, has_crs: crs.is_some(), columns, written: 0 };
+            let begun = Begun { handle, name, declared, has_crs: crs.is_some(), columns, written: 0, rows: None };
+            // Only then does GDAL make the table.
+            (self.format.driver != "GPKG" || gdal_sys::OGR_L_SyncToDisk(handle) == OGRERR_NONE).then_some(())?;
             (gdal_sys::OGR_L_StartTransaction(handle) == OGRERR_NONE).then_some(begun)
         })?;
+        if self.format.driver == "GPKG" {
+            // SAFETY: the rows are dropped before the dataset, and only this thread uses either meanwhile.
+            let rows = unsafe { geopackage::Rows::begin(&self.dataset, &begun.name, begun.columns.names()) };
+            begun.rows = Some(rows.map_err(|cause| geopackage::failure(staged, &cause))?);
+        }
         self.layers.push(begun);
         Ok(())
     }
@@ -162,32 +197,30 @@ impl Sink for DatasetSink {
         if attributes.has_own_ids && layer.columns.drops_ids() {
             super::warn_of_renumbering(control);
         }
-        let layer = &mut self.layers[last];
-        let write_all = |features: &mut dyn Iterator<Item = &Feature>| {
-            for (source, geometry) in features.zip(&geometries.0) {
-                // SAFETY: the layer, both features and the geometry are live, and the columns were made for these layers.
-                unsafe {
-                    let mut feature = Feature::blank(layer.handle);
-                    layer.columns.copy(source, &mut feature);
-                    // The driver takes a waypoint's height from its first field alone.
-                    if let Some(point) = geometry
-                        .as_ref()
-                        .filter(|shape| is_gpx && shape.flat_type() == GeometryType::Point && shape.wkb_type().has_z)
-                    {
-                        feature.set(0, &Typed::Real(gdal_sys::OGR_G_GetZ(point.handle(), 0)));
-                    }
-                    gdal_sys::OGR_F_SetGeometry(
-                        feature.0,
-                        geometry.as_ref().map_or(null_mut(), |geometry| geometry.handle()),
-                    );
-                    (gdal_sys::OGR_L_CreateFeature(layer.handle, feature.0) == OGRERR_NONE).then_some(())?;
+        let (layer, is_geojson) = (&mut self.layers[last], self.format.driver.starts_with("GeoJSON"));
+        layer.written += types.len() as u64;
+        let values = layer.columns.of(attributes)?;
+        if let Some(rows) = &mut layer.rows {
+            return control
+                .check()
+                .and(rows.insert(&values, geometries).map_err(|cause| geopackage::failure(staged, &cause)));
+        }
+        let write = |(row, geometry): (usize, &Option<Geometry>)| {
+            // SAFETY: the layer is live, and outlives the feature.
+            let mut feature = unsafe { Feature::blank(layer.handle) };
+            values.fill(row, &mut feature);
+            if let Some(geometry) = geometry {
+                // The driver takes a waypoint's height from its first field alone.
+                if is_gpx && geometry.as_point().is_some() && geometry.wkb_type().has_z {
+                    feature.set(0, &Scalar::Real(geometry.paths()[0].vertices[0][2]));
                 }
+                // RFC 7946, section 3.1.6.
+                feature.set_geometry(if is_geojson { geometry.oriented(true).to_ogr() } else { geometry.to_ogr() });
             }
-            Some(())
+            // SAFETY: both are live.
+            (unsafe { gdal_sys::OGR_L_CreateFeature(layer.handle, feature.0) } == OGRERR_NONE).then_some(())
         };
-        staged.attempt(control, || attributes.with_features(write_all))?;
-        self.layers[last].written += types.len() as u64;
-        Ok(())
+        staged.attempt(control, || geometries.0.iter().enumerate().try_for_each(write))
     }
 
     fn describe(&mut self, quantities: &Object) -> Result<bool> {
@@ -198,8 +231,8 @@ impl Sink for DatasetSink {
         Ok(true)
     }
 
-    fn finish(self: Box<Self>, staged: &Staged, control: &Control) -> Result<()> {
-        staged.attempt(control, || self.end_layer())?;
+    fn finish(mut self: Box<Self>, staged: &Staged, control: &Control) -> Result<()> {
+        self.end_layer(staged, control)?;
         let Self { dataset, format, layers } = *self;
         staged.attempt(control, || dataset.close().ok())?;
         if staged.target.extension() == "shp" {
@@ -219,15 +252,15 @@ fn is_zipped(staged: &Staged) -> bool {
 }
 
 /// Shapefiles that are to be zipped go into a folder first.
-fn written_path(staged: &Staged) -> CheckedPath {
+pub fn written_path(staged: &Staged) -> CheckedPath {
     if is_zipped(staged) { staged.stage.draft("layers") } else { staged.main_file() }
 }
 
 /// An existing GeoPackage is copied, and the copy edited, so that a failure leaves it as it was.
-fn open_for_writing(staged: &Staged, format: &Format, control: &Control) -> Result<Dataset> {
-    let name = written_path(staged).absolute().to_string_lossy().into_owned();
+fn open_for_writing(path: &CheckedPath, staged: &Staged, format: &Format, control: &Control) -> Result<Dataset> {
+    let name = path.absolute().to_string_lossy().into_owned();
     let Delivery::Update(_) = staged.delivery else {
-        let driver = DriverManager::get_driver_by_name(staged.driver).map_err(Error::internal)?;
+        let driver = DriverManager::get_driver_by_name(format.driver).map_err(Error::internal)?;
         let (name, options) = (ffi::c_string(name)?, ffi::c_list(format.dataset_options)?);
         // SAFETY: the driver is registered, the name and options outlive the call, and a handle that is not null is ours.
         return staged.attempt(control, || unsafe {

@@ -37,6 +37,8 @@ pub enum Loss {
     SixteenthDigit,
     NotANumber,
     TimeZones,
+    Microseconds,
+    LongDecimals,
 }
 
 pub struct Format {
@@ -201,7 +203,22 @@ pub const FORMATS: &[Format] = &[
         is_read_back: true,
         ..PLAIN
     },
-    Format { driver: "Parquet", extensions: &["parquet"], aliases: &["geoparquet"], is_read_back: true, ..PLAIN },
+    Format {
+        driver: "Parquet",
+        extensions: &["parquet", "geoparquet"],
+        aliases: &["geoparquet"],
+        shapes: Shapes::Any,
+        ..PLAIN
+    },
+    Format {
+        driver: "PMTiles",
+        extensions: &["pmtiles"],
+        crs: CrsSupport::Wgs84,
+        shapes: Shapes::Any,
+        has_layers: true,
+        needs_geometry: true,
+        ..PLAIN
+    },
     Format { driver: "CSV", extensions: &["csv"], ..TABLE },
     Format {
         driver: "XLSX",
@@ -214,6 +231,16 @@ pub const FORMATS: &[Format] = &[
 ];
 
 impl Format {
+    /// With those that nearly every format has.
+    pub fn all_losses(&self) -> impl Iterator<Item = Loss> {
+        let common: &[Loss] = match self.driver {
+            "Parquet" => &[],
+            "CSV" => &[Loss::LongDecimals],
+            _ => &[Loss::LongDecimals, Loss::Microseconds],
+        };
+        self.losses.iter().chain(common).copied()
+    }
+
     /// Whether a layer of one type holds a geometry of another as it is.
     pub fn takes(&self, declared: WkbType, found: WkbType) -> bool {
         let (is_any, has_the_axes) = (declared.flat == GeometryType::Unknown, declared.with_axes_of(found) == declared);

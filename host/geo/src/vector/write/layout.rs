@@ -14,8 +14,8 @@ use crate::Destination;
 use crate::crs::Crs;
 use crate::open::{self, Kind};
 use crate::output::choose_format;
+use crate::vector::field::Field;
 use crate::vector::layer::Layer;
-use crate::vector::memory::Field;
 use crate::vector::{Reader, encoding};
 
 #[derive(Clone)]
@@ -28,6 +28,10 @@ pub struct Layout {
     pub driver: Option<String>,
     pub fields: Option<Vec<String>>,
     pub encoding: Option<String>,
+    /// A JSON object, for the top level of a GeoJSON file.
+    pub members: Option<String>,
+    /// The closest zoom level of tiles.
+    pub max_zoom: Option<u8>,
     /// How it was made, for a format that has room.
     pub(super) note: Arc<str>,
 }
@@ -43,6 +47,8 @@ impl Layout {
             driver: None,
             fields: None,
             encoding: None,
+            members: None,
+            max_zoom: None,
             note: note.into(),
         }
     }
@@ -59,7 +65,10 @@ impl Layout {
                 self.unsupported(&format!("be written under that name. End it with .{}", format.extensions[0]), format)
             );
         }
-        if format.shapes != Shapes::Columns && DriverManager::get_driver_by_name(format.driver).is_err() {
+        if format.shapes != Shapes::Columns
+            && format.driver != crate::vector::parquet::DRIVER
+            && DriverManager::get_driver_by_name(format.driver).is_err()
+        {
             return Err(self.unsupported("be written by this build of GDAL. Write a .gpkg or .fgb", format));
         }
         Ok(format)
@@ -103,8 +112,9 @@ impl Layout {
         let Some(names) = &self.fields else { return Ok(self.like.fields.clone()) };
         let mut fields: Vec<Field> = Vec::new();
         for name in names {
-            let field = self.like.field(name)?;
-            fields.extend(fields.iter().all(|earlier| earlier.index != field.index).then(|| field.clone()));
+            for field in self.like.fields_named(name)? {
+                fields.extend(fields.iter().all(|earlier| earlier.name != field.name).then(|| field.clone()));
+            }
         }
         Ok(fields)
     }
@@ -130,6 +140,7 @@ impl Layout {
         self.check_geometry(format)?;
         self.written_fields()?;
         self.text_encoding()?;
+        self.check_options(format)?;
         let name = self.layer_name();
         if name.len() > MAX_NAME_BYTES {
             bail_argument!("A layer's name may have {MAX_NAME_BYTES} bytes. Pass a shorter output_layer.");
@@ -148,6 +159,25 @@ impl Layout {
             _ => self.destination.delivery(),
         };
         delivery.check(path).map(|()| delivery)
+    }
+
+    fn check_options(&self, format: &Format) -> Result<()> {
+        /// RFC 7946 gives these a meaning, or forbids them in a collection.
+        const RESERVED: &[&str] =
+            &["type", "features", "bbox", "crs", "geometry", "geometries", "coordinates", "properties"];
+        let members = self.members.as_deref().map(serde_json::from_str::<geowarrant_protocol::Object>).transpose();
+        let members = members.map_err(|_| Error::invalid_argument("members must be a JSON object."))?;
+        if members.is_some() && format.driver != "GeoJSON" {
+            bail_argument!("members applies to a .geojson file, and the output is {}. Leave it out.", format.driver);
+        } else if let Some((name, _)) = members.iter().flatten().find(|(name, _)| RESERVED.contains(&name.as_str())) {
+            bail_argument!("GeoJSON keeps the member {name} for itself. Give it another name in members.");
+        } else if self
+            .max_zoom
+            .is_some_and(|zoom| zoom > super::tiles::MOST_ZOOM || format.driver != super::tiles::DRIVER)
+        {
+            bail_argument!("max_zoom applies to a .pmtiles file, and may be up to {}.", super::tiles::MOST_ZOOM);
+        }
+        Ok(())
     }
 
     fn check_geometry(&self, format: &Format) -> Result<()> {

@@ -1,11 +1,12 @@
 //! Counting the values that a format will not give back as they were.
 
+use arrow_schema::DataType;
 use geowarrant_protocol::{Control, Result};
-use serde_json::Value;
 
 use super::format::{Format, Loss};
 use super::{Layout, warn_of_changes};
-use crate::vector::memory::Field;
+use crate::columns::{Scalar, moments};
+use crate::vector::field::{Field, Origin};
 use crate::vector::{Batch, encoding};
 
 pub struct Losses {
@@ -21,24 +22,21 @@ impl Losses {
         let (format, fields, (encoding, _)) = (layout.format()?, layout.written_fields()?, layout.text_encoding()?);
         fields.iter().try_for_each(|field| encoding::encode(&field.name, &encoding).map(drop))?;
         let possible = |field: &Field| {
-            let losses = format
-                .losses
-                .iter()
-                .filter(|loss| !format.as_text.contains(&field.dtype) && loss.dtypes().contains(&field.dtype));
-            losses.map(|loss| (*loss, 0)).collect()
+            let losses =
+                format.all_losses().filter(|loss| !format.as_text.contains(&field.dtype) && loss.can_befall(field));
+            losses.map(|loss| (loss, 0)).collect()
         };
         Ok(Self { format, encoding, counts: fields.iter().map(possible).collect(), fields })
     }
 
-    /// Fails for text that the encoding cannot spell.
+    /// Fails for text that is garbled, or that the encoding cannot spell.
     pub fn look_at(&mut self, batch: &Batch) -> Result<()> {
         for (field, counts) in self.fields.iter().zip(&mut self.counts) {
+            let column = batch.readable(field)?;
             if counts.is_empty() && self.encoding == "UTF-8" {
                 continue;
             }
-            for value in
-                batch.with_features(|features| features.map(|feature| feature.value(field)).collect::<Vec<_>>())
-            {
+            for value in column.scalars() {
                 counts.iter_mut().for_each(|(loss, count)| *count += u64::from(loss.befalls(&value)));
                 value.as_str().map(|text| encoding::encode(text, &self.encoding)).transpose()?;
             }
@@ -47,11 +45,11 @@ impl Losses {
     }
 
     pub fn report(self, control: &Control) {
-        for loss in self.format.losses {
+        for loss in self.format.all_losses() {
             let affected = |(field, counts): (&Field, &Vec<(Loss, u64)>)| {
                 counts
                     .iter()
-                    .find(|(found, count)| found == loss && *count > 0)
+                    .find(|(found, count)| *found == loss && *count > 0)
                     .map(|(_, count)| format!("{count} in {}", field.name))
             };
             let (code, effect) = loss.effect();
@@ -62,8 +60,23 @@ impl Losses {
 }
 
 impl Loss {
+    fn can_befall(self, field: &Field) -> bool {
+        let is_wide_decimal = |(.., own): &(_, _, DataType)| {
+            matches!(own, DataType::Decimal64(16.., _) | DataType::Decimal128(16.., _) | DataType::Decimal256(16.., _))
+        };
+        match (self, &field.origin) {
+            (Self::LongDecimals, Origin::Parquet(column, path)) => {
+                field.dtype == "float64"
+                    && crate::columns::leaves(column).iter().any(|leaf| leaf.1 == *path && is_wide_decimal(leaf))
+            }
+            _ => self.dtypes().contains(&field.dtype),
+        }
+    }
+
     fn dtypes(self) -> &'static [&'static str] {
         match self {
+            Self::LongDecimals => &[],
+            Self::Microseconds => &["time", "datetime"],
             Self::EmptyText | Self::LongText | Self::PaddedText | Self::ControlCharacters | Self::TextOfDigits => {
                 &["text"]
             }
@@ -73,23 +86,24 @@ impl Loss {
         }
     }
 
-    fn befalls(self, value: &Value) -> bool {
-        let (text, real) = (value.as_str(), value.as_f64());
+    fn befalls(self, value: &Scalar) -> bool {
+        let (text, real) = (value.as_str(), value.as_real().filter(|real| real.is_finite()));
         match self {
             Self::LongText => text.is_some_and(|text| text.len() > 254),
             Self::EmptyText => text == Some(""),
             Self::PaddedText => text.is_some_and(|text| text.trim_matches(' ') != text),
             Self::ControlCharacters => text.is_some_and(|text| text.contains(|c| c < ' ' && !"\t\n\r".contains(c))),
             Self::TextOfDigits => text.is_some_and(|text| text.parse::<f64>().is_ok_and(f64::is_finite)),
-            Self::WideIntegers => value.as_i64().is_some_and(|whole| whole.unsigned_abs() > 1 << 53),
+            Self::WideIntegers => matches!(value, Scalar::Integer(whole) if whole.unsigned_abs() > 1 << 53),
             Self::SixteenthDecimal => {
                 real.is_some_and(|real| real.abs() < 100.0 && format!("{real:.15}").parse() != Ok(real))
             }
-            Self::SixteenthDigit => real.is_some_and(|real| format!("{real:.14e}").parse() != Ok(real)),
-            Self::NotANumber => text == Some("nan"),
-            Self::TimeZones => {
-                text.and_then(|text| text.split_once('T')).is_some_and(|(_, time)| time.contains(['Z', '+', '-']))
+            Self::Microseconds => text.is_some_and(|text| moments::fraction_digits(text) > 3),
+            Self::SixteenthDigit | Self::LongDecimals => {
+                real.is_some_and(|real| format!("{real:.14e}").parse() != Ok(real))
             }
+            Self::NotANumber => value.as_real().is_some_and(f64::is_nan),
+            Self::TimeZones => text.is_some_and(moments::has_zone),
         }
     }
 
@@ -109,6 +123,10 @@ impl Loss {
             Self::SixteenthDigit => {
                 ("precision_lost", "keeps 15 significant digits, so these reals lose their last one or two")
             }
+            Self::LongDecimals => {
+                ("precision_lost", "has reals in place of decimals, so these lose their digits past the 16th")
+            }
+            Self::Microseconds => ("precision_lost", "keeps milliseconds, so these times lose their finer digits"),
             Self::NotANumber => ("nulls_blurred", "cannot hold NaN, so these are null"),
             Self::TimeZones => ("time_zone_lost", "has no time zones, so these times are in UTC without saying so"),
         }

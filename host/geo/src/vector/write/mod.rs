@@ -3,17 +3,20 @@
 mod columns;
 mod dataset;
 mod format;
+mod geopackage;
 mod layout;
 mod losses;
+mod parquet;
 mod spreadsheet;
 mod table;
+mod tiles;
 
 pub use layout::Layout;
 
 use std::sync::Arc;
 
-use geowarrant_protocol::{Control, Object, Result, bail_argument};
-use geowarrant_workspace::Stage;
+use geowarrant_protocol::{Control, Error, Object, Result, bail_argument};
+use geowarrant_workspace::{CheckedPath, Stage};
 
 use super::Batch;
 use super::layer::Layer;
@@ -65,7 +68,15 @@ impl Writer {
         staged.warn_of_extension(format.extensions, control);
         let sink: Box<dyn Sink> = match format.shapes {
             Shapes::Columns => Box::new(table::TableSink::create(layout, &staged, control)?),
-            _ => Box::new(dataset::DatasetSink::create(layout, &staged, control)?),
+            _ if format.driver == super::parquet::DRIVER => Box::new(parquet::ParquetSink::create(layout, &staged)?),
+            _ if format.driver == tiles::DRIVER => Box::new(tiles::TileSink::create(layout, &staged, control)?),
+            _ => Box::new(dataset::DatasetSink::create(
+                layout,
+                format,
+                dataset::written_path(&staged),
+                &staged,
+                control,
+            )?),
         };
         Ok(Self(Pending::ready(Ok(Output {
             sink,
@@ -86,7 +97,6 @@ impl Writer {
         }
         let (attributes, geometries, control) = (attributes.clone(), geometries.clone(), control.clone());
         Ok(Self(Pending::start(move || {
-            attributes.require_utf8()?;
             output.losses.look_at(&attributes)?;
             let geometries = output.drawn_in.iter().try_fold(geometries, |all, crs| all.with_long_edges_drawn(crs))?;
             output.sink.write(&attributes, &geometries, &output.staged, &control).map(|()| output)
@@ -140,6 +150,19 @@ fn warn_of_changes(code: &str, opening: &str, changes: &[String], control: &Cont
     for some in changes.chunks(10) {
         control.warn(code, &format!("{opening}: {}.", some.join("; ")));
     }
+}
+
+fn warn_of_straightening(driver: &str, control: &Control) {
+    let message = format!("{driver} cannot hold curves, so they became short straight segments. A .gpkg keeps them.");
+    control.warn("curves_linearised", &message);
+}
+
+fn create_file(path: &CheckedPath, staged: &Staged) -> Result<std::fs::File> {
+    path.root().dir().create(path.relative()).map(|file| file.into_std()).map_err(|cause| failed(staged, cause))
+}
+
+fn failed(staged: &Staged, cause: std::io::Error) -> Error {
+    Error::io(&format!("write {}", staged.target), &cause)
 }
 
 fn warn_of_renumbering(control: &Control) {

@@ -7,7 +7,7 @@ use geowarrant_protocol::{Control, Error, Result, err};
 use rust_xlsxwriter::{ExcelDateTime, Format, Workbook, XlsxError};
 use serde_json::Value;
 
-use super::table::failed;
+use super::failed;
 use super::warn_of_changes;
 use crate::Staged;
 

@@ -7,15 +7,14 @@ use std::io::Write;
 
 use geowarrant_protocol::{Control, Error, Result};
 use geowarrant_wkb_type::{GeometryType, WkbType};
-use geowarrant_workspace::CheckedPath;
 use serde_json::Value;
 
 use super::spreadsheet::{Spreadsheet, unwritable};
-use super::{Layout, Sink, warn_of_changes};
+use super::{Layout, Sink, create_file, failed, warn_of_changes};
 use crate::Staged;
 use crate::geometry::{Geometries, Geometry};
 use crate::table::{Role, role_of};
-use crate::vector::memory::Field;
+use crate::vector::field::Field;
 use crate::vector::places::Places;
 use crate::vector::{Batch, encoding};
 
@@ -61,7 +60,7 @@ impl TableSink {
         (self.fields, self.axes) = (layout.written_fields()?, None);
         // A table's own coordinates would otherwise stand there twice, or be out of date.
         if let (Some(Places::Points { axes, .. }), 2) = (&layout.like.places, names.len()) {
-            self.fields.retain(|field| axes.iter().all(|axis| axis.index != field.index));
+            self.fields.retain(|field| axes.iter().all(|axis| axis.name != field.name));
             if layout.like.crs()? == layout.crs {
                 names = axes.iter().map(|axis| axis.name.clone()).collect();
                 self.axes = Some(axes.clone());
@@ -121,35 +120,37 @@ impl Sink for TableSink {
         if attributes.has_own_ids && !self.has_key {
             super::warn_of_renumbering(control);
         }
-        attributes.with_features(|features| {
-            for (feature, geometry) in features.zip(&geometries.0) {
-                control.check()?;
-                let mut row = match (&self.axes, geometry) {
-                    (Some(axes), None) => axes
-                        .iter()
-                        .map(|axis| Some(feature.value(axis)).filter(Value::is_number).unwrap_or_default())
-                        .collect(),
-                    _ => self.geometry_cells(geometry.as_deref()),
-                };
-                row.extend(
-                    self.fields
-                        .iter()
-                        .map(|field| feature.value(field))
-                        .chain(self.has_key.then(|| feature.id().into())),
-                );
-                match &mut self.file {
-                    TableFile::Text(text) => text.write(&row, &self.header, staged)?,
-                    TableFile::Workbook(workbook) => workbook.write(&row, &self.header).map_err(unwritable)?,
-                }
+        let read = |fields: &[Field]| fields.iter().map(|field| attributes.values(field)).collect::<Result<Vec<_>>>();
+        let (columns, axes) = (read(&self.fields)?, self.axes.as_ref().map(|axes| read(axes)).transpose()?);
+        for (index, geometry) in geometries.0.iter().enumerate() {
+            control.check()?;
+            let mut row = match (&axes, geometry) {
+                (Some(axes), None) => axes
+                    .iter()
+                    .map(|axis| Some(axis.json(index)).filter(Value::is_number).unwrap_or_default())
+                    .collect(),
+                _ => self.geometry_cells(geometry.as_ref()),
+            };
+            row.extend(
+                columns
+                    .iter()
+                    .map(|column| column.json(index))
+                    .chain(self.has_key.then(|| attributes.ids()[index].into())),
+            );
+            match &mut self.file {
+                TableFile::Text(text) => text.write(&row, &self.header, staged)?,
+                TableFile::Workbook(workbook) => workbook.write(&row, &self.header).map_err(unwritable)?,
             }
-            Ok(())
-        })
+        }
+        Ok(())
     }
 
     fn finish(self: Box<Self>, staged: &Staged, control: &Control) -> Result<()> {
         match self.file {
             TableFile::Text(text) => text.finish(staged, control),
-            TableFile::Workbook(workbook) => workbook.finish(create(&staged.main_file(), staged)?, staged, control),
+            TableFile::Workbook(workbook) => {
+                workbook.finish(create_file(&staged.main_file(), staged)?, staged, control)
+            }
         }
     }
 }
@@ -163,7 +164,7 @@ struct Delimited {
 
 impl Delimited {
     fn create(layout: &Layout, staged: &Staged) -> Result<Self> {
-        let ((encoding, has_mark), mut file) = (layout.text_encoding()?, create(&staged.main_file(), staged)?);
+        let ((encoding, has_mark), mut file) = (layout.text_encoding()?, create_file(&staged.main_file(), staged)?);
         file.write_all(if has_mark { "\u{feff}" } else { "" }.as_bytes()).map_err(|cause| failed(staged, cause))?;
         Ok(Self { writer: csv::Writer::from_writer(file), encoding, escaped: 0 })
     }
@@ -185,7 +186,7 @@ impl Delimited {
         };
         let (main, types) = (staged.main_file(), header.iter().map(type_name).collect::<Vec<_>>().join(","));
         if main.extension() == "csv" {
-            writeln!(create(&main.sibling(&format!("{}.csvt", main.stem())), staged)?, "{types}")
+            writeln!(create_file(&main.sibling(&format!("{}.csvt", main.stem())), staged)?, "{types}")
                 .map_err(|cause| failed(staged, cause))?;
         }
         let names: Vec<Value> = header.iter().map(|(name, _)| name.as_str().into()).collect();
@@ -230,12 +231,4 @@ fn could_be_formula(text: &str) -> bool {
     let text = text.trim_start();
     let is_number = text.starts_with(['+', '-']) && text[1..].chars().all(|c| c.is_ascii_digit() || c == '.');
     text.starts_with(['=', '+', '-', '@', '＝', '＋', '－', '＠']) && !is_number
-}
-
-fn create(path: &CheckedPath, staged: &Staged) -> Result<File> {
-    path.root().dir().create(path.relative()).map(|file| file.into_std()).map_err(|cause| failed(staged, cause))
-}
-
-pub(super) fn failed(staged: &Staged, cause: std::io::Error) -> Error {
-    Error::io(&format!("write {}", staged.target), &cause)
 }

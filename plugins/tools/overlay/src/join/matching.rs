@@ -38,6 +38,7 @@ impl VectorJoin {
     /// With the uses of other's features so far, and how many geometries have been repaired for good.
     pub(super) fn matcher<'a>(&self, job: &'a Job) -> Result<(Matcher<'a>, Vec<u8>, u64)> {
         let spatial = self.predicate.zip(job.reconciler.as_ref());
+        job.other.layer.read_only(&job.needed, spatial.is_some() || job.takes_geometry)?;
         if let (Some((predicate, reconciler)), Some(aggregates)) = (spatial, &job.aggregates)
             && !self.measures()
             && job.other.layer.feature_count()? > job.layer.feature_count()?
@@ -47,11 +48,13 @@ impl VectorJoin {
             return Ok((Matcher::Gathered(groups), uses, repaired));
         }
         let held = job.other.layer.read_all()?;
-        let uses = vec![0; held.ids().len()];
+        let uses = vec![0; held.count() as usize];
         let metres =
             self.distance.map_or(f64::INFINITY, |distance| distance * self.unit.map_or(1.0, LengthUnit::metres));
         let matcher = match spatial {
-            Some((predicate, reconciler)) => Matcher::Places(Places::new(&held, predicate, metres, reconciler)?, held),
+            Some((predicate, reconciler)) => {
+                Matcher::Places(Places::new(&held, predicate, (metres, self.k.unwrap_or(1)), reconciler)?, held)
+            }
             None => Matcher::Keys(Keys::new(&job.keys, &held, self.loose_keys == Some(true))?, held),
         };
         Ok((matcher, uses, 0))

@@ -32,6 +32,9 @@ pub struct VectorJoin {
     /// The reach of within_distance, or the furthest for nearest.
     #[arg(range = 0..)]
     distance: Option<f64>,
+    /// For nearest: how many to match. Default 1.
+    #[arg(range = 1..=1000)]
+    k: Option<u32>,
     /// The unit of distance. Default m.
     unit: Option<LengthUnit>,
     /// The key field or fields.
@@ -106,6 +109,8 @@ struct Job {
     has_distance: bool,
     /// A table without geometry takes that of its matches.
     takes_geometry: bool,
+    /// The fields of other that are needed.
+    needed: Vec<String>,
     combined: Combined,
 }
 
@@ -250,6 +255,7 @@ impl VectorJoin {
         }
         let arguments = [
             ("distance", self.distance.is_some(), self.measures()),
+            ("k", self.k.is_some(), self.predicate == Some(Predicate::Nearest)),
             ("unit", self.unit.is_some(), self.distance.is_some()),
             ("other_on", self.other_on.is_some(), self.on.is_some()),
             ("loose_keys", self.loose_keys.is_some(), self.on.is_some()),
@@ -284,7 +290,7 @@ impl VectorJoin {
             |name: &String| keys.iter().any(|[own, other]| other.name == *name && own.name.eq_ignore_ascii_case(name));
         let mut lent = match &self.attributes {
             _ if aggregates.is_some() => Vec::new(),
-            Some(names) => names.iter().map(|name| Ok(other.layer.field(name)?.name)).collect::<Result<_>>()?,
+            Some(names) => names.iter().map(|name| other.layer.names_for(name)).collect::<Result<Vec<_>>>()?.concat(),
             None => other.layer.column_names().into_iter().filter(|name| !is_shared_key(name)).collect(),
         };
         let mut seen = std::collections::HashSet::new();
@@ -300,11 +306,13 @@ impl VectorJoin {
             }
             (declared, _) => declared,
         };
+        let needed = aggregates.as_ref().map_or_else(|| lent.clone(), Aggregates::field_names);
+        let needed = needed.into_iter().chain(keys.iter().map(|[_, other]| other.name.clone())).collect();
         let sources = vec![("uri", &layer, layer.column_names()), ("other", &other.layer, lent)];
         let output = self.target.output.name();
         let combination = Combination::new(sources, added, geometry_type);
         let combined = if aggregates.is_some() { combination.keeping_ids() } else { combination }.define(output)?;
         let export = Export::in_crs(output, &combined.layer, shaped.crs()?)?;
-        Ok((Job { layer, other, reconciler, keys, aggregates, has_distance, takes_geometry, combined }, export))
+        Ok((Job { layer, other, reconciler, keys, aggregates, has_distance, takes_geometry, needed, combined }, export))
     }
 }

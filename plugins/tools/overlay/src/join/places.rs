@@ -9,6 +9,8 @@ use crate::aggregates::{Aggregates, Group};
 pub struct Places {
     predicate: Predicate,
     metres: f64,
+    /// How many of the nearest.
+    count: u32,
     index: Index,
     /// Which of other's features lost a far part on the way, and so cannot be contained.
     is_cut: Vec<bool>,
@@ -20,7 +22,12 @@ pub struct Places {
 }
 
 impl Places {
-    pub fn new(held: &Batch, predicate: Predicate, metres: f64, reconciler: &Reconciler) -> Result<Self> {
+    pub fn new(
+        held: &Batch,
+        predicate: Predicate,
+        (metres, count): (f64, u32),
+        reconciler: &Reconciler,
+    ) -> Result<Self> {
         let mut repairs = [Repairs::default(), Repairs::default()];
         let valid = repairs[1].apply(held.geometries(), &held.ids())?;
         let measured =
@@ -31,7 +38,7 @@ impl Places {
             .map_err(crate::other::of_other)?;
         let (shapes, is_cut) = reconciler.near(valid)?;
         let (index, has_only_points, extent) = (Index::of(&shapes), only_points(&shapes), shapes.extent());
-        Ok(Self { predicate, metres, index, is_cut, surroundings, has_only_points, repairs, extent })
+        Ok(Self { predicate, metres, count, index, is_cut, surroundings, has_only_points, repairs, extent })
     }
 
     pub fn start_over(&mut self) {
@@ -54,12 +61,13 @@ impl Places {
         } else {
             meeting(self.index.pairs(&shapes, "intersects")?)
         };
-        let (is_nearest, mut open) =
-            (self.predicate == Predicate::Nearest, (0..batch.ids().len() as u32).collect::<Vec<_>>());
+        let (is_nearest, mut open) = (self.predicate == Predicate::Nearest, (0..batch.count()).collect::<Vec<_>>());
         if is_nearest {
-            open.retain(|place| found.binary_search_by_key(place, |found| found.pair.own).is_err());
+            let until = |place: u32| found.partition_point(|found| found.pair.own < place);
+            open.retain(|place| until(place + 1) - until(*place) < self.count as usize);
         }
-        let apart = surroundings.neighbours(&shapes.select(&open)?, self.metres, is_nearest)?;
+        let apart =
+            surroundings.nearest(&shapes.select(&open)?, self.metres, if is_nearest { self.count } else { 0 })?;
         found.extend(
             apart
                 .into_iter()
@@ -67,7 +75,16 @@ impl Places {
         );
         found.sort_by_key(|near| (near.pair.own, near.pair.other));
         found.dedup_by_key(|near| (near.pair.own, near.pair.other));
-        Ok(found)
+        if !is_nearest || self.count == 1 {
+            return Ok(found);
+        }
+        // Those that it lies inside count among the nearest, though their outlines may not.
+        found.sort_by(|a, b| a.pair.own.cmp(&b.pair.own).then(a.metres.total_cmp(&b.metres)));
+        let nearest = |all: &[Neighbour]| {
+            let last = all.get(self.count as usize - 1).map_or(f64::INFINITY, |last| last.metres + 1e-6);
+            all[..all.partition_point(|near| near.metres <= last)].to_vec()
+        };
+        Ok(found.chunk_by(|a, b| a.pair.own == b.pair.own).flat_map(nearest).collect())
     }
 
     /// Gives how many geometries were repaired.

@@ -155,21 +155,18 @@ impl VectorQuery {
         self.condition.iter().filter(|text| !text.trim().is_empty()).try_for_each(|text| layer.set_condition(text))?;
         let known: Vec<String> = layer.fields().into_iter().map(|field| field.name).collect();
         let Some(wanted) = &self.attributes else { return Ok((layer, known)) };
-        let mut fields = Vec::new();
+        let mut fields: Vec<String> = Vec::new();
         for name in wanted {
-            let found = known
-                .iter()
-                .find(|known| *known == name)
-                .or_else(|| known.iter().find(|known| known.to_lowercase() == name.trim().to_lowercase()));
-            match found {
-                Some(field) if !fields.contains(field) => fields.push(field.clone()),
-                None if !name.eq_ignore_ascii_case("geometry") => {
+            match layer.names_for(name).ok().filter(|found| known.contains(&found[0])) {
+                Some(found) => fields.extend(Vec::from_iter(found.into_iter().filter(|field| !fields.contains(field)))),
+                None if name.eq_ignore_ascii_case("geometry") => {}
+                None => {
                     let (name, known) = (report::clip(name, 100), report::clip(&known.join(", "), 1000));
                     bail!("unknown_field", "{} has no field {name:?}. Choose attributes among: {known}.", layer.name());
                 }
-                _ => {}
             }
         }
+        layer.read_only(&fields, true)?;
         Ok((layer, fields))
     }
 
@@ -208,7 +205,7 @@ impl VectorQuery {
                 data.text()
             );
         }
-        layer.narrow_if_large(shapes.extent())?;
+        shapes.extent().into_iter().for_each(|bounds| layer.narrow(bounds));
         Ok((Region::of(&shapes)?, shapes.extent()))
     }
 }
@@ -238,7 +235,7 @@ impl Gathering<'_> {
 
     fn add(&mut self, batch: &Batch) -> Result<()> {
         self.summarisers.iter_mut().try_for_each(|summariser| summariser.add(batch))?;
-        let count = batch.ids().len() as u64;
+        let count = u64::from(batch.count());
         let shown = batch.select(&indices_where(self.count..self.count + count, |row| self.page.contains(&row)))?;
         self.count += count;
         let geometries = shown.geometries();

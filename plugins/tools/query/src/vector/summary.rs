@@ -52,7 +52,7 @@ impl Summariser {
     }
 
     pub fn add(&mut self, batch: &Batch) -> Result<()> {
-        let Value::Array(values) = batch.column(&self.summary.field)?.parse()? else { return Ok(()) };
+        let values = batch.cells(&Field::new(&self.summary.field, &self.dtype))?;
         let (summary, is_moment) = (&mut self.summary, self.dtype.contains("date") || self.dtype == "time");
         for value in values {
             if value.is_null() || (self.dtype.starts_with("float") && !value.is_number()) {

@@ -42,7 +42,8 @@ impl VectorLayer {
         let route = self.space.route_to(&view.space, &self.dataset.name)?;
         let reach = if route.is_needed() { self.reach(view)? } else { None };
         if self.space.period.is_none() {
-            self.layer.narrow_if_large(reach.or((!route.is_needed()).then(|| grown(&view.bounds, MARGIN))))?;
+            let shown = reach.or((!route.is_needed()).then(|| grown(&view.bounds, MARGIN)));
+            shown.into_iter().for_each(|bounds| self.layer.narrow(bounds));
         }
         let (carrier, mut features) = (Carrier { layer: self, view, route, reach }, Vec::new());
         let is_elsewhere = carrier.route.is_needed() && reach.is_none();
