@@ -63,7 +63,7 @@ pub mod prelude {
     pub use crate::blocks::{Cell, Produced, RasterTarget, Summaries};
     pub use crate::quantity::{Kind, Quantity};
     pub use crate::raster::{Band, Channel, DataKind, Raster};
-    pub use crate::vector::{Layer, Vector};
+    pub use crate::vector::{Layer, Mapped, Shape, Vector};
     pub use crate::{
         Asks, Bounds, Case, Choice, Crs, Dataset, Domain, Error, Findings, InputPath, InputRaster, InputVector,
         OutputRaster, OutputRef, OutputVector, Plan, Point, RasterSource, Resource, Result, Review, Tool, Transformer,

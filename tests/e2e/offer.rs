@@ -43,6 +43,7 @@ fn toolsets_are_chosen_by_flag_or_by_gdal_mcps_variables() {
         "store_justification",
         "workspace_list",
         "workspace_manage",
+        "workspace_write",
         "zonal_stats",
     ];
     for mut server in [

@@ -109,6 +109,26 @@ fn the_rust_examples_pass_their_cases() {
 }
 
 #[test]
+fn the_vector_template_makes_its_shapes_from_coordinates() {
+    let space = Space::new();
+    space.geowarrant(&["plugin", "new", "boxes", "--kind", "vector-tool"]).ok();
+    assert_contains(&String::from_utf8(space.read("boxes/src/lib.rs")).unwrap(), r#"NAME: &str = "boxes""#);
+    let folder = copy_of(&space, "sdk/templates/vector_tool");
+    assert_contains(&run_cases(&space, &folder, "template-vector_tool").ok(), "1 passed, 0 failed");
+    // More than one batch, so that several workers share them.
+    let line = |n: u32| (format!("LINESTRING ({n} 0,{} 4)", n + 10), json!({"n": n}));
+    space.write("lines.geojson", layer_of(32633, &Vec::from_iter((0..5000).map(line))));
+    space.plugin("boxes.wasm", component("template-vector_tool"));
+    space.serve_plugins().call("padded_boxes", &io("lines.geojson", "boxes.shp", json!({"padding": 0.1}))).ok();
+    for (n, feature) in (0..).zip(ogr_features(&space, "boxes.shp")) {
+        assert_eq!(
+            (&feature["properties"]["n"], &feature["geometry"]["coordinates"][0][0]),
+            (&json!(n), &json!([f64::from(n - 1), -1.0]))
+        );
+    }
+}
+
+#[test]
 fn the_python_example_passes_its_cases() {
     let space = Space::new();
     copy_of(&space, "sdk/examples/gaps");

@@ -109,6 +109,7 @@ fn the_tool_list_stays_in_the_subset_that_every_client_takes() {
         ("vector_buffer", false, true, true),
         ("vector_clip", false, true, true),
         ("vector_convert", false, true, false),
+        ("vector_edit", false, true, true),
         ("vector_info", true, false, false),
         ("vector_join", false, true, true),
         ("vector_overlay", false, true, true),
@@ -119,6 +120,7 @@ fn the_tool_list_stays_in_the_subset_that_every_client_takes() {
         ("vector_sql", false, true, true),
         ("workspace_list", true, false, false),
         ("workspace_manage", false, true, false),
+        ("workspace_write", false, true, false),
         ("zonal_stats", false, true, true),
     ];
     assert_eq!(summary, expected);

@@ -218,7 +218,8 @@ fn pages_keep_the_zones_order_and_an_output_holds_them_all() {
         let fields = ["Count", "count_2", "majority", "frac_9", "frac_200", "frac_0"]
             .map(|name| written[99]["properties"][name].clone());
         assert_near(&json!(fields), [99.0, 100.0, 9.0, 0.8, 0.2, 0.0], 0.0);
-        assert_eq!(written[99]["geometry"], square(500_900.0, 5_000_900.0, 100.0));
+        let shape = (output != "out.csv").then(|| square(500_900.0, 5_000_900.0, 100.0));
+        assert_eq!(written[99]["geometry"], json!(shape));
     }
 }
 

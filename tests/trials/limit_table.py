@@ -378,7 +378,7 @@ LAYERS = [
     Limit("Inputs of sql", "32", lambda t: sql(t, "SELECT 1 FROM t0", 33)),
     Limit("One value in sql", "256 MiB", lambda t: sql(t, f"SELECT length(zeroblob({256 * MIB + 1})) FROM t0")),
     Limit(
-        "The inputs' attributes in sql",
+        "The attributes that sql holds of an input",
         "1024 MiB",
         lambda t: t.vector_sql(
             inputs={
@@ -388,7 +388,7 @@ LAYERS = [
                     )
                 }
             },
-            sql="SELECT max(text) FROM t",
+            sql="SELECT max(a.text) FROM t a JOIN t b ON a.fid = b.fid",
         ),
         30,
     ),
@@ -480,10 +480,16 @@ LIMITS = FLAGS + CALLS + FILES + RASTERS + LAYERS + REMOTE + PICTURES + PLUGINS
 
 # Only a misbehaving plugin meets these: the file in tests/e2e and the test in it.
 ELSEWHERE = {
+    "Tiles at the closest zoom": ("plain_files.rs", "tiles_hold_every_feature_where_it_lies"),
+    "Features from a service": ("feature_services.rs", "a_wfs_is_paged_and_asked_with_latitude_first"),
+    "Layers in one merge": ("vector_edit.rs", "merged_layers_share_a_crs_and_their_fields"),
     "An instance's log": ("plugins.rs", "what_a_guest_logs_prints_or_panics_with_reaches_the_log_and_only_the_log"),
     **dict.fromkeys(
         ["Its handles", "Its open scans", "Cells in one read", "Warnings in a result"],
         ("plugins.rs", "a_misbehaving_guest_costs_one_call"),
     ),
 }
-UNTRIED = {"A bundled plan, assess or review": "it takes a bundled plugin that misbehaves"}
+UNTRIED = {
+    "A bundled plan, assess or review": "it takes a bundled plugin that misbehaves",
+    "Files in a Parquet table": "it takes 10,001 files",
+}

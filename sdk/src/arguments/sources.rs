@@ -87,7 +87,7 @@ pub struct VectorSource {
     pub src_crs: Option<String>,
     /// How edges that span over 180° run.
     pub long_edges: Option<LongEdges>,
-    /// Accept an input that is one page of more.
+    /// Accept one page of a longer input.
     pub partial: Option<bool>,
     /// For one that does not describe itself.
     #[arg(flatten)]

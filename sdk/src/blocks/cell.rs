@@ -71,7 +71,7 @@ impl<I: Iterator<Item = f64>> Summaries for I {}
 /// # Safety
 ///
 /// The caller must have been given a value of `F`.
-unsafe fn conjure<F: Copy>() -> F {
+pub(crate) unsafe fn conjure<F: Copy>() -> F {
     const { assert!(size_of::<F>() == 0, "the function runs in another instance, so pass what it needs through map_with") };
     // SAFETY: `F` has no bytes and is `Copy`, and a value of it exists.
     unsafe { std::mem::zeroed() }

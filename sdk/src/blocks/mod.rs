@@ -19,6 +19,7 @@ use serde::de::DeserializeOwned;
 use crate::bindings::geowarrant::plugin::parallel::{self, Job};
 use crate::raster::{Channel, RasterWriter, Size, Window};
 use crate::{Result, call, message};
+pub(crate) use cell::conjure;
 use encoding::Encoding;
 use worker::{Setup, decode, encode};
 

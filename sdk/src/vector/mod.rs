@@ -1,8 +1,12 @@
 //! Layers, batches of features, and their geometries.
 
 mod attributes;
+mod mapping;
+mod shape;
 
 pub use attributes::number;
+pub use mapping::Mapped;
+pub use shape::Shape;
 
 pub use crate::bindings::geowarrant::plugin::geometry::{
     Fate, Geometries, Index, Measure, Neighbour, Pair, Path, Region, Surroundings,

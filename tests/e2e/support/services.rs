@@ -33,6 +33,15 @@ impl Service {
         })
     }
 
+    /// OGC API Features over one GeoJSON file, as the collection `places`, in pages of up to seven.
+    pub fn pygeoapi(file: &Path) -> Self {
+        Self::start(|host| {
+            let mut command = super::python();
+            command.arg(repository().join("tests/oracles/features_server.py")).arg(host).arg(file);
+            command
+        })
+    }
+
     /// An S3 whose buckets are the folders in `folder`.
     pub fn minio(folder: &Path, [user, password]: [&str; 2]) -> Self {
         let service = Self::start(|host| {

@@ -15,6 +15,7 @@ pub const SDK_FOLDER: &str = ".sdk";
 pub enum Kind {
     Domain,
     Tool,
+    VectorTool,
 }
 
 pub fn new(folder: &Path, kind: Kind, name: Option<String>) -> Result<()> {
@@ -32,6 +33,7 @@ pub fn new(folder: &Path, kind: Kind, name: Option<String>) -> Result<()> {
     let (template, own_name) = match kind {
         Kind::Domain => ("sdk/templates/domain/", "delivery_crs"),
         Kind::Tool => ("sdk/templates/tool/", "local_relief"),
+        Kind::VectorTool => ("sdk/templates/vector_tool/", "padded_boxes"),
     };
     let renamed = |text: &str| text.replace("PLUGIN_NAME", &name).replace(own_name, &name.replace('-', "_"));
     for (path, text) in SDK_FILES {

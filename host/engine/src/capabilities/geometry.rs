@@ -23,6 +23,11 @@ impl Guest {
         crs.map(|crs| Ok(Ground::of(self.table.get(&crs)?)?)).transpose()
     }
 
+    fn surface(&self, crs: Option<Resource<Crs>>) -> Answer<Surface> {
+        let crs = crs.map(|crs| self.table.get(&crs)).transpose()?;
+        Ok(crs.map_or(Ok(Surface::Flat(1.0)), |crs| Surface::of(crs, crs))?)
+    }
+
     /// Makes a new batch from one that the guest holds.
     fn remake(
         &mut self,
@@ -137,6 +142,30 @@ impl HostGeometries for Guest {
         self.remake(geometries, |guest, all| Ok(all.densify(length, &guest.control)?))
     }
 
+    getter!(encode(geometries: Geometries) -> Result<Vec<Vec<u8>>> = geometries.encode());
+
+    fn digests(&mut self, geometries: Handle) -> Answer<Vec<Option<(u64, u64)>>> {
+        let halves = |digest: [u8; 32]| [0, 1].map(|half| u64::from_le_bytes(digest.as_chunks().0[half])).into();
+        Ok(self.table.get(&geometries)?.digests(&self.control)?.into_iter().map(|digest| digest.map(halves)).collect())
+    }
+
+    fn densify_on_ground(&mut self, geometries: Handle, metres: f64, crs: Resource<Crs>) -> Answer<Handle> {
+        let surface = self.surface(Some(crs))?;
+        self.remake(geometries, |guest, all| {
+            Ok(all.edited(&guest.control, |own| own.densified(metres, &surface).map(Some))?)
+        })
+    }
+
+    fn orient(&mut self, geometries: Handle, shells_anticlockwise: bool) -> Answer<Handle> {
+        self.remake(geometries, |guest, all| {
+            Ok(all.edited(&guest.control, |own| Ok(Some(own.oriented(shells_anticlockwise))))?)
+        })
+    }
+
+    fn snap_to_grid(&mut self, geometries: Handle, size: f64) -> Answer<Handle> {
+        self.remake(geometries, |guest, all| Ok(all.edited(&guest.control, |own| own.snapped_to_grid(size))?))
+    }
+
     fn to_multi(&mut self, geometries: Handle) -> Answer<Handle> {
         self.remake(geometries, |_, all| Ok(all.to_multi()))
     }
@@ -232,6 +261,20 @@ impl HostIndex for Guest {
     fn pairs(&mut self, index: Resource<Index>, batch: Handle, predicate: String) -> Answer<Vec<Pair>> {
         let pairs = self.table.get(&index)?.pairs(self.table.get(&batch)?, predicate.parse()?, &self.control)?;
         Ok(pairs.into_iter().map(|[own, other]| Pair { own, other }).collect())
+    }
+
+    fn snap(
+        &mut self,
+        index: Resource<Index>,
+        batch: Handle,
+        metres: f64,
+        crs: Option<Resource<Crs>>,
+    ) -> Answer<Handle> {
+        let surface = self.surface(crs)?;
+        self.remake(batch, |guest, all| {
+            let targets = guest.table.get(&index)?.snap_targets();
+            Ok(all.edited(&guest.control, |own| targets.snap(own, metres, true, &surface).map(Some))?)
+        })
     }
 
     fn intersections(&mut self, index: Resource<Index>, batch: Handle, pairs: Vec<Pair>) -> Answer<Handle> {

@@ -129,6 +129,13 @@ pub(super) fn ranged(
     path.remote_parts().and_then(|_| file_system().remote.ranged(path))
 }
 
+/// The feature service that this file stands in for.
+pub(super) fn service(
+    path: &geowarrant_workspace::CheckedPath,
+) -> Option<Arc<geowarrant_workspace::remote::services::Service>> {
+    path.origin().and_then(|_| file_system().remote.service(path))
+}
+
 pub(super) fn workspace() -> &'static Workspace {
     &file_system().workspace
 }
@@ -160,6 +167,9 @@ fn gdal_data_folder() -> Option<PathBuf> {
 }
 
 pub fn start(workspace: &Workspace, scratch: &Path, remote: &Arc<Remote>, sandboxed: bool) -> Result<Arc<Context>> {
+    // Counting SQLite's memory takes one lock for all threads, and nothing reads the count.
+    // SAFETY: the option takes one integer. Once SQLite has started it is refused, which does no harm.
+    unsafe { rusqlite::ffi::sqlite3_config(rusqlite::ffi::SQLITE_CONFIG_MEMSTATUS, 0) };
     let state = FileSystem {
         remote: remote.clone(),
         write_failures: Mutex::default(),

@@ -45,7 +45,7 @@ impl Geometries {
                 }
                 _ => shape.buffer(distance, segments).or_invalid()?,
             };
-            Ok(Geometry::from_shape(&buffered)?)
+            Geometry::from_shape(&buffered)
         };
         self.in_parallel(control, buffer_one).map(Self)
     }

@@ -43,7 +43,7 @@ impl Geometries {
     }
 
     pub fn derive(&self, shape: &str, ground: Option<&Ground>, control: &Control) -> Result<Self> {
-        self.in_parallel(control, |_, geometry| Ok(geometry.derive(shape, ground)?)).map(Self)
+        self.in_parallel(control, |_, geometry| geometry.derive(shape, ground)).map(Self)
     }
 
     pub fn voronoi(&self, [west, south, east, north]: Bounds) -> Result<Self> {

@@ -34,6 +34,10 @@ pub struct Scale([f64; 3]);
 impl Scale {
     pub const UNIT: Self = Self([1.0, 0.0, 1.0]);
 
+    pub fn even(metres: f64) -> Self {
+        Self([metres, 0.0, metres])
+    }
+
     pub fn step(self, from: Point, to: Point) -> Point {
         let (Self([xx, xy, yy]), x, y) = (self, to[0] - from[0], to[1] - from[1]);
         [xx * x + xy * y, yy * y]

@@ -12,9 +12,10 @@ use geowarrant_protocol::{Control, Error, Result, err};
 use rstar::primitives::{GeomWithData, Rectangle};
 use rstar::{AABB, RTree};
 
+use super::grid::Grid;
 use super::prepared::{Predicate, Prepared};
 use super::rings::Rings;
-use super::{Geometries, Geometry, Slot, on_each};
+use super::{Geometries, Geometry, Slot, SnapTargets, on_each};
 use crate::{Bounds, Point};
 
 const MAX_PAIRS: usize = 1 << 24;
@@ -28,7 +29,11 @@ pub struct Index {
     geometries: Geometries,
     tree: RTree<GeomWithData<Rectangle<Point>, u32>>,
     rings: Vec<OnceLock<Option<Rings>>>,
+    /// For points, once enough have been looked up.
+    grid: OnceLock<Option<Grid>>,
+    point_count: AtomicUsize,
     kept: Pool<RefCell<Kept>>,
+    snap_targets: OnceLock<SnapTargets>,
 }
 
 #[derive(Default)]
@@ -47,7 +52,14 @@ impl Index {
             tree,
             rings: geometries.0.iter().map(|_| OnceLock::new()).collect(),
             kept: Pool::default(),
+            grid: OnceLock::new(),
+            point_count: 0.into(),
+            snap_targets: OnceLock::new(),
         }
+    }
+
+    pub fn snap_targets(&self) -> &SnapTargets {
+        self.snap_targets.get_or_init(|| SnapTargets::of(&self.geometries))
     }
 
     /// Those whose bounds meet these, in order.
@@ -60,6 +72,10 @@ impl Index {
 
     pub fn pairs(&self, batch: &Geometries, predicate: Predicate, control: &Control) -> Result<Vec<Pair>> {
         let (budget, length) = (PairBudget::default(), batch.0.len().div_ceil(super::RUNS).max(1));
+        let points = batch.0.iter().flatten().filter(|own| own.as_point().is_some()).count();
+        if self.point_count.fetch_add(points, Ordering::Relaxed) + points > self.geometries.0.len() {
+            self.grid.get_or_init(|| Grid::of(self.geometries.bounds()));
+        }
         let of_run = |number: usize, run: &&[Slot]| {
             let mut pairs = Vec::new();
             for (place, slot) in (number as u32 * length as u32..).zip(*run) {
@@ -109,6 +125,9 @@ impl Index {
             }
             Ok(())
         };
+        if let Some(mut holding) = point.and_then(|point| self.grid.get()?.as_ref()?.holding(point)) {
+            return holding.try_for_each(refine);
+        }
         let visit =
             |entry: &GeomWithData<_, u32>| refine(entry.data).map_or_else(ControlFlow::Break, ControlFlow::Continue);
         self.tree.locate_in_envelope_intersecting_int(envelope, visit).break_value().map_or(Ok(()), Err)

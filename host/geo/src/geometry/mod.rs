@@ -3,6 +3,8 @@
 mod buffer;
 mod cut;
 mod derived;
+mod edit;
+mod grid;
 mod ground;
 mod index;
 mod long_edges;
@@ -18,6 +20,7 @@ mod seam;
 mod shape;
 mod simplify;
 mod size;
+mod snap;
 mod surroundings;
 mod validity;
 mod wkb;
@@ -32,8 +35,10 @@ pub use region::Region;
 pub use reproject::{Fate, Fit};
 pub use simplify::Simplification;
 pub use size::{Edges, Size};
+pub use snap::SnapTargets;
 pub use surroundings::{Surface, Surroundings};
-pub(super) use wkb::{Geometry, write_header};
+pub use wkb::Geometry;
+pub(super) use wkb::write_header;
 
 use arrow_array::Array;
 use arrow_array::cast::AsArray;
@@ -70,8 +75,13 @@ impl Geometries {
 
     pub fn decode(encoded: &[Vec<u8>]) -> Result<Self> {
         let malformed = || Error::new("invalid_geometry", "A geometry is not well-known binary.");
-        ffi::listen(|| encoded.iter().map(|wkb| Geometry::from_wkb(&wkb[..]).map(Some).ok_or_else(malformed)).collect())
-            .0
+        ffi::listen(|| {
+            encoded
+                .iter()
+                .map(|wkb| (!wkb.is_empty()).then(|| Geometry::from_wkb(&wkb[..]).ok_or_else(malformed)).transpose())
+                .collect()
+        })
+        .0
     }
 
     /// Each shares the column's memory. Gives the row of one that is no well-known binary.
@@ -140,6 +150,11 @@ impl Geometries {
     /// Area and length.
     pub fn measures(&self) -> Vec<(f64, f64)> {
         self.each(measure)
+    }
+
+    /// In the plane, with curves as short straight segments.
+    pub fn encode(&self) -> Vec<Vec<u8>> {
+        self.each(|own| own.straightened().as_ref().unwrap_or(own).with_axes(false, false).wkb().to_vec())
     }
 
     pub fn texts(&self) -> Vec<Option<String>> {

@@ -9,22 +9,37 @@ use crate::Point;
 /// With more, an index is faster.
 const MOST_VERTICES: u32 = 256;
 
-/// Closed rings one after the other, each followed by a NaN.
-pub struct Rings(Box<[Point]>);
+/// So many edges are passed over at once where a point lies above, below or east of them all.
+const RUN: usize = 6;
+
+pub struct Rings {
+    /// Closed rings one after the other, each followed by a NaN.
+    vertices: Box<[Point]>,
+    /// The south, north and east of each run of edges.
+    runs: Box<[[f64; 3]]>,
+}
 
 impl Rings {
     /// None unless it is a small polygon or multipolygon. It must be valid.
     pub fn of(geometry: &Geometry) -> Option<Self> {
         let suits = geometry.flat_type().is_polygonal() && geometry.vertex_count() <= MOST_VERTICES;
-        suits.then(|| {
-            Self(geometry.outline().into_iter().flat_map(|(ring, _)| ring.into_iter().chain([[f64::NAN; 2]])).collect())
-        })
+        let rings = suits.then(|| geometry.outline())?;
+        let vertices: Box<[Point]> =
+            rings.into_iter().flat_map(|(ring, _)| ring.into_iter().chain([[f64::NAN; 2]])).collect();
+        let widen = |[south, north, east]: [f64; 3], [x, y]: &Point| [south.min(*y), north.max(*y), east.max(*x)];
+        let reach = |first| vertices[first..].iter().take(RUN + 1).fold([f64::NAN; 3], widen);
+        Some(Self { runs: (0..vertices.len()).step_by(RUN).map(reach).collect(), vertices })
     }
 
     /// Whether the point stands in that relation to the polygon.
     pub fn relates(&self, [x, y]: Point, predicate: Predicate) -> bool {
         let (mut is_inside, at) = (false, |[x, y]: Point| Coord { x, y });
-        for &[from, to] in self.0.array_windows() {
+        let runs = self
+            .runs
+            .iter()
+            .enumerate()
+            .filter(|(_, [south, north, east])| (*south <= y) & (y <= *north) & (x <= *east));
+        for &[from, to] in runs.flat_map(|(run, _)| self.vertices[run * RUN..].array_windows().take(RUN)) {
             if !((from[1] <= y && y <= to[1]) || (to[1] <= y && y <= from[1])) {
                 continue;
             }

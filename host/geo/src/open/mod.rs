@@ -111,7 +111,9 @@ pub fn files_of(path: &CheckedPath) -> Result<Vec<CheckedPath>> {
 }
 
 pub(super) fn open(path: &CheckedPath, kind: Kind, options: &[String]) -> Result<Opened> {
-    if !is_sandboxed()
+    if kind == Kind::Raster && super::confine::service(path).is_some() {
+        return Err(wrong_kind(path, kind));
+    } else if !is_sandboxed()
         && let Some(log) = sidecars::live_log(path)
     {
         bail!(

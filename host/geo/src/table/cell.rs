@@ -59,14 +59,14 @@ impl<'a> Cell<'a> {
     pub fn text(&self) -> Cow<'_, str> {
         match self {
             Self::Blank => "".into(),
-            Self::Text(text) => text.trim().into(),
+            Self::Text(text) => trimmed(text).into(),
             Self::Number(number) => number.to_string().into(),
         }
     }
 
     pub fn is_missing(&self) -> bool {
         let Self::Text(text) = self else { return false };
-        let text = text.trim();
+        let text = trimmed(text);
         text.len() <= 7
             && !text.ends_with(|c: char| c.is_ascii_digit())
             && MISSING.iter().any(|word| word.eq_ignore_ascii_case(text))
@@ -114,6 +114,14 @@ impl<'a> Cell<'a> {
             None if is_date(&text) => Some("date"),
             None => is_time(&text).then_some("time"),
         }
+    }
+}
+
+/// Few cells have padding, and this is asked several times of each.
+fn trimmed(text: &str) -> &str {
+    match text.as_bytes() {
+        [b'!'..=b'~', .., b'!'..=b'~'] | [b'!'..=b'~'] => text,
+        _ => text.trim(),
     }
 }
 

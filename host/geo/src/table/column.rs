@@ -89,7 +89,13 @@ impl Evidence {
         }
         // Once the comma is ruled out, it matters only for cells that the dot cannot read.
         let dot = cell.number(Mark::Dot);
-        let comma = if dot.is_some() && self.numbers[1].fails { None } else { cell.number(Mark::Comma) };
+        let comma = match (&dot, cell) {
+            (Some(_), _) if self.numbers[1].fails => None,
+            (Some(Scalar::Integer(_)), Cell::Text(text)) if text.bytes().all(|digit| digit.is_ascii_digit()) => {
+                dot.clone()
+            }
+            _ => cell.number(Mark::Comma),
+        };
         let readings = [dot, comma];
         for (numbers, reading) in self.numbers.iter_mut().zip(&readings) {
             match reading {

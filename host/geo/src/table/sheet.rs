@@ -126,7 +126,9 @@ impl Sheet {
                     && (after_gap || (is_text_file && row.len() == 1))
                     && row.get(0).number(Mark::Dot).is_none();
                 let is_total = row.cells().find(|cell| !cell.is_blank()).is_some_and(|cell| {
-                    TOTALS.iter().any(|word| cell.text().trim_end_matches(':').eq_ignore_ascii_case(word))
+                    let text = cell.text();
+                    text.starts_with(char::is_alphabetic)
+                        && TOTALS.iter().any(|word| text.trim_end_matches(':').eq_ignore_ascii_case(word))
                 });
                 let is_note = is_lone || (is_total && self.row_count > 0 && self.lacks_a_place(row, &sums));
                 sums.iter_mut().for_each(|(index, sum)| *sum += amount(row, *index).unwrap_or(0.0));

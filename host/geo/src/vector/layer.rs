@@ -184,8 +184,8 @@ impl Layer {
     pub fn feature_count(&self) -> Result<u64> {
         let count = match (&self.vector.store, self.feature_count.get()) {
             (_, Some(known)) => *known,
-            // SAFETY: the layer is live.
             (Store::Gdal(_), _) => {
+                // SAFETY: the layer is live.
                 self.read(|handle| unsafe { gdal_sys::OGR_L_GetFeatureCount(handle, 1) }.max(0) as u64)?
             }
             (Store::Parquet(table), _) => table.row_count(),

@@ -17,6 +17,7 @@ mod points;
 mod quantities;
 mod reader;
 mod scan;
+mod service;
 mod shapefile;
 pub mod sql;
 mod write;

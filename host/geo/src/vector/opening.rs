@@ -18,6 +18,7 @@ const LAYERED: &[&str] = &["gpkg", "gdb", "gml", "kml", "kmz", "gpx", "xlsx", "x
 impl VectorFile {
     pub(crate) fn open(source: Source, context: &Arc<Context>) -> Result<Self> {
         let path = &source.path;
+        super::service::fill(path, &context.registry)?;
         if let Some(unpacked) = context.unpackings.gunzip(path)? {
             return Self::within(unpacked, source, context);
         } else if path.extension() != "kmz"

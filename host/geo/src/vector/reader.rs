@@ -64,6 +64,16 @@ impl Reader {
         value
     }
 
+    /// False unless it is a defined layer that nothing else refers to.
+    pub fn order_fields(&mut self, names: &[String]) -> bool {
+        drop(self.take_state());
+        let place = |field: &super::Field| names.iter().position(|name| *name == field.name).unwrap_or(names.len());
+        let layer = Arc::get_mut(&mut self.layer).filter(|layer| layer.definition.is_some());
+        let is_ordered = layer.map(|layer| layer.fields.sort_by_cached_key(place)).is_some();
+        *self = Self::new(self.layer.clone());
+        is_ordered
+    }
+
     pub fn rewind(&mut self) {
         self.afresh(|_| ());
     }

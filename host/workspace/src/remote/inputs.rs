@@ -99,6 +99,8 @@ impl RemoteFiles {
     pub fn input(&self, url: &str, plugin: Option<(String, Vec<String>)>) -> Result<CheckedPath> {
         if let Some(store) = self.zarr_store(&with_lower_scheme(url), &plugin)? {
             return Ok(store);
+        } else if let Some(layer) = self.service(&with_lower_scheme(url), &plugin)? {
+            return Ok(layer);
         }
         match self
             .inputs(

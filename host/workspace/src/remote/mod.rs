@@ -9,6 +9,7 @@ mod link;
 mod outputs;
 mod ranges;
 pub mod samples;
+pub mod services;
 mod stores;
 
 pub use inputs::{FetchOptions, Found, with_lower_scheme};
@@ -41,6 +42,7 @@ pub struct Remote {
     ranged: Mutex<BTreeMap<PathBuf, Arc<RangedFile>>>,
     /// Likewise by their folders.
     stores: Mutex<BTreeMap<PathBuf, Arc<stores::Store>>>,
+    services: Mutex<BTreeMap<PathBuf, Arc<services::Service>>>,
     folder: CheckedPath,
     count: AtomicU64,
 }
@@ -58,6 +60,7 @@ impl Remote {
             downloads: Downloads::new(folder.child("kept"), DOWNLOADS_BYTES.min(disk)),
             ranged: Mutex::default(),
             stores: Mutex::default(),
+            services: Mutex::default(),
             folder,
             count: AtomicU64::new(0),
         }))
@@ -188,6 +191,7 @@ impl Drop for RemoteFiles {
         let folder = self.folder.absolute();
         self.remote.ranged.locked().retain(|path, _| !path.starts_with(&folder));
         self.remote.stores.locked().retain(|path, _| !path.starts_with(&folder));
+        self.remote.services.locked().retain(|path, _| !path.starts_with(&folder));
         let _ = self.folder.root().dir().remove_dir_all(self.folder.relative());
     }
 }

@@ -1,4 +1,4 @@
-//! What the workspaces hold right now, as `workspace_list` and the `catalog://` resources, and `workspace_manage`.
+//! What the workspaces hold right now, as `workspace_list` and the `catalog://` resources, and the tools that change them.
 
 mod by_crs;
 mod facts;
@@ -8,13 +8,14 @@ mod manage;
 mod scenes;
 mod search;
 mod summary;
+mod write;
 
 use geowarrant_kit::prelude::*;
 
 plugin! {
     name: "catalog",
     capabilities: ["catalog", "documents", "filing", "state"],
-    tools: [search::WorkspaceList, manage::WorkspaceManage],
+    tools: [search::WorkspaceList, manage::WorkspaceManage, write::WorkspaceWrite],
     resources: [listing::All, listing::Rasters, listing::Vectors, by_crs::ByCrs, summary::Summary],
 }
 

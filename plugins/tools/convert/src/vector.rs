@@ -5,7 +5,7 @@ use geowarrant_kit::prelude::*;
 /// A layer takes three of a plugin's thousand handles.
 const MAX_LAYERS: usize = 250;
 
-/// Convert all layers of a vector file or table, or one, to .gpkg, .shp, .zip (shapefiles), .geojson, .fgb, .kml, .gml, .gpx, .csv, .xlsx, .gdb or .parquet.
+/// Convert all layers of a vector file or table, or one, to .gpkg, .shp, .zip (shapefiles), .geojson, .fgb, .kml, .gml, .gpx, .csv, .xlsx, .gdb, .parquet or .pmtiles.
 /// Types, nulls, Z and M survive, or a warning says what the format lost. A table's coordinates become points.
 #[input]
 pub struct VectorConvert {
@@ -17,6 +17,10 @@ pub struct VectorConvert {
     driver: Option<String>,
     /// The text encoding of a shapefile or CSV output. Default UTF-8; UTF-8-BOM suits Excel.
     encoding: Option<String>,
+    /// Top-level members for a GeoJSON output.
+    members: Option<std::collections::BTreeMap<String, Value>>,
+    /// The closest zoom of a .pmtiles output.
+    max_zoom: Option<u8>,
 }
 
 #[output]
@@ -121,6 +125,8 @@ impl VectorConvert {
         let export = Export::new(self.target.output.name(), layer, layer.crs()?);
         self.driver.iter().for_each(|driver| export.layout.set_driver(driver));
         self.encoding.iter().for_each(|encoding| export.layout.set_encoding(encoding));
+        self.members.iter().for_each(|members| export.layout.set_members(&json!(members).to_string()));
+        self.max_zoom.into_iter().for_each(|zoom| export.layout.set_max_zoom(zoom));
         Ok(export)
     }
 

@@ -66,6 +66,7 @@ impl Tool for VectorClip {
     type Output = Clipped;
 
     fn plan(&self) -> Result<Plan> {
+        self.say_need()?;
         let layer = self.source.dataset().layer()?.spatial()?;
         Export::of(self.target.output.name(), &layer)?;
         match (&self.bounds, &self.mask) {
@@ -136,6 +137,21 @@ impl VectorClip {
             .layer()
             .and_then(Layer::spatial)
             .map_err(|error| error.for_input("mask", &[("layer", "mask_layer"), ("src_crs", "mask_crs")]))
+    }
+
+    /// So that a feature service is asked only for what lies near.
+    fn say_need(&self) -> Result<()> {
+        let (bounds, crs) = match (self.bounds.as_deref(), &self.mask) {
+            (Some(&[west, south, east, north]), None) => {
+                (Some(Bounds::new(west, south, east, north)), self.mask_crs.clone())
+            }
+            (None, Some(mask)) if self.source.uri.name().contains("://") => {
+                let layer = self.open_mask(mask)?;
+                (layer.extent_if(true)?, layer.crs()?.map(|crs| crs.text()))
+            }
+            _ => return Ok(()),
+        };
+        Vector::need_only(&self.source.dataset(), bounds, crs.as_deref(), None)
     }
 
     fn read_mask(&self, mask: &InputVector) -> Result<(Geometries, Option<Crs>)> {

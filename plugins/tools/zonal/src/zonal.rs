@@ -53,6 +53,8 @@ pub struct ZonalStats {
     page: Page,
     /// A vector file or table for all zones, with the statistics added.
     output: Option<OutputVector>,
+    /// Whether output has the zones' shapes. Default: yes, but a .csv or .xlsx has only points.
+    with_geometry: Option<bool>,
 }
 
 #[output]
@@ -124,7 +126,7 @@ impl Tool for ZonalStats {
 
     fn plan(&self) -> Result<Plan> {
         let job = self.prepare()?;
-        self.output.iter().try_for_each(|output| table::lay_out(output, &job.layer, &job.wanted, &[]).map(drop))?;
+        self.output.iter().try_for_each(|output| table::lay_out(self, output, &job, &[]).map(drop))?;
         let sample = job.layer.sample(SAMPLED_ZONES)?;
         self.attributes.iter().flatten().try_for_each(|name| sample.column(name).map(drop))?;
         let zones =
@@ -159,8 +161,11 @@ impl Tool for ZonalStats {
         let (mut rows, zone_count) = (self.rows(&job, &outcomes)?, outcomes.len() as u64);
         let next_offset = self.page.finish(&mut rows, zone_count, ROW_BYTES);
         call::begin_step("Writing", 1.0);
-        let output =
-            self.output.as_ref().map(|output| table::write(output, &job, &outcomes, zones_overlap)).transpose()?;
+        let output = self
+            .output
+            .as_ref()
+            .map(|output| table::write(self, output, &job, &outcomes, zones_overlap))
+            .transpose()?;
 
         let shown = || outcomes.iter().skip(self.page.rows(DEFAULT_ROWS).start as usize).take(rows.len());
         let is_shown = |code: f64| shown().any(|outcome| outcome.figures.has_class(code));

@@ -6,6 +6,8 @@ use geowarrant_geo::crs::Crs;
 use geowarrant_geo::geometry::Geometries;
 use geowarrant_geo::vector::{Batch, Combination, Reader};
 use geowarrant_protocol::Error;
+use geowarrant_protocol::sync::Locked;
+use geowarrant_workspace::remote::services::Need;
 use wasmtime::Result;
 use wasmtime::component::Resource;
 
@@ -36,6 +38,22 @@ impl wit::HostVector for Guest {
         let vector = self.call.datasets.vector(self.source(&dataset)?)?;
         self.effects.files_read.extend(vector.files.iter().cloned());
         Ok(self.table.push(vector)?)
+    }
+
+    fn need_only(
+        &mut self,
+        dataset: Dataset,
+        bounds: Option<Bounds>,
+        crs: Option<String>,
+        condition: Option<String>,
+    ) -> Answer<()> {
+        let source = self.source(&dataset)?;
+        if let Some(service) = self.call.host.remote.service(&source.path) {
+            // The server would place its features by the CRS that the caller says is wrong.
+            *service.need.locked() =
+                Need { bounds: bounds.filter(|_| source.crs.is_none()).map(from_bounds), crs, condition };
+        }
+        Ok(())
     }
 
     getter!(driver(vector: SharedVector) -> Result<String> = vector.driver.clone());
@@ -135,6 +153,14 @@ impl wit::HostLayer for Guest {
         added: Vec<wit::Column>,
     ) -> Answer<Resource<Batch>> {
         self.combined(&reader, &sources, &picks, count as usize, added.iter().map(columns::from_guest))
+    }
+
+    fn order_fields(&mut self, reader: Resource<Reader>, names: Vec<String>) -> Result<()> {
+        wasmtime::ensure!(
+            self.table.get_mut(&reader)?.order_fields(&names),
+            "the fields of a layer in use cannot be ordered"
+        );
+        Ok(())
     }
 
     fn read_only(&mut self, reader: Resource<Reader>, fields: Vec<String>, geometry: bool) -> Answer<()> {

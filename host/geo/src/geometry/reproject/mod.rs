@@ -42,7 +42,7 @@ pub struct Fate {
 impl Geometries {
     /// Moves the vertices in the plane, and does nothing else.
     pub fn transform(&self, transformer: &Transformer, control: &Control) -> Result<Self> {
-        self.in_parallel(control, |_, geometry| Ok(geometry.transformed(transformer)?)).map(Self)
+        self.in_parallel(control, |_, geometry| geometry.transformed(transformer)).map(Self)
     }
 
     /// One that the target cannot show comes back missing.

@@ -79,8 +79,8 @@ struct Narrowed {
 impl Narrowed {
     fn new(layer: &Arc<Layer>, request: &Request) -> Self {
         let test = request.bounds.and_then(|bounds| geopackage::test_of_bounds(layer, bounds));
-        // SAFETY: the layer is live, the indices stay within its counts, and it copies the texts.
         let (is_read, _) = crate::ffi::listen(|| {
+            // SAFETY: the layer is live, the indices stay within its counts, and it copies the texts.
             layer.with(|handle| unsafe {
                 use gdal_sys::*;
                 let (definition, fields) = (OGR_L_GetLayerDefn(handle), super::field::fields_of(handle));
@@ -106,8 +106,8 @@ impl Narrowed {
 
 impl Drop for Narrowed {
     fn drop(&mut self) {
-        // SAFETY: the layer is live, and null clears each setting.
         crate::ffi::listen(|| {
+            // SAFETY: the layer is live, and null clears each setting.
             self.layer.with(|handle| unsafe {
                 gdal_sys::OGR_L_SetIgnoredFields(handle, std::ptr::null_mut());
                 gdal_sys::OGR_L_SetAttributeFilter(handle, std::ptr::null());

@@ -11,7 +11,7 @@ use arrow_data::ArrayData;
 use arrow_schema::DataType;
 use geowarrant_protocol::{Error, Result};
 
-use super::{BATCH_BYTES, Narrowed, Request};
+use super::{BATCH_BYTES, Narrowed, Request, geopackage};
 use crate::columns::{Builder, Scalar};
 use crate::ffi;
 use crate::geometry::Geometries;
@@ -67,8 +67,16 @@ impl StreamScan {
             let misfit = |text: String| damaged(layer.path(), &format!("a field of type {dtype} holds {text:?}"));
             columns.push(data.map(|data| column(data, dtype, &mut is_garbled).map_err(misfit)).transpose()?);
         }
-        let shapes = parts.nth(layer.geometry_index as usize).filter(|_| self.request.has_geometry);
-        let geometries = shapes.map(|shapes| Geometries::of_wkb(&make_array(shapes.clone()))).transpose();
+        for field in layer.fields.iter().filter(|field| field.dtype == "date") {
+            let dates = columns[field.index as usize].as_ref();
+            dates
+                .into_iter()
+                .try_for_each(|dates| geopackage::require_true_nulls(&layer, Some(&field.name), dates, ids.values()))?;
+        }
+        let shapes =
+            parts.nth(layer.geometry_index as usize).filter(|_| self.request.has_geometry).cloned().map(make_array);
+        shapes.iter().try_for_each(|shapes| geopackage::require_true_nulls(&layer, None, shapes, ids.values()))?;
+        let geometries = shapes.map(|shapes| Geometries::of_wkb(&shapes)).transpose();
         let geometries = geometries.map_err(|row| layer.malformed_geometry(ids.value(row)))?.unwrap_or_default();
         Ok(Some(Batch { is_garbled, ..Batch::new(&layer, columns, ids, geometries) }))
     }

@@ -13,7 +13,7 @@ use rusqlite::types::{Value as Cell, ValueRef};
 use super::hints::{self, REACH};
 use super::shapes::{Session, spelled};
 use crate::crs::{Crs, Transformer};
-use crate::geometry::{Fit, Geometries, Geometry, LongEdges, Operand, Predicate, Size};
+use crate::geometry::{Fit, Geometries, Geometry, LongEdges, Operand, Predicate, Size, SnapTargets};
 
 type BoundBody = Box<dyn Fn(&Call) -> Result<Cell> + Send>;
 
@@ -25,6 +25,9 @@ const FUNCTIONS: &[(&[&str], &[i32], Body)] = &[
     (&["Area"], &[1, 2], |call| Ok(call.size()?.area.into())),
     (&["Length"], &[1, 2], |call| Ok(call.size()?.length.into())),
     (&["Perimeter"], &[1, 2], |call| Ok(call.size()?.perimeter.into())),
+    (&["PlanarArea", "Area2D"], &[1], |call| Ok(call.operand(0)?.batch().measures()[0].0.into())),
+    (&["PlanarLength", "Length2D"], &[1], |call| call.planar_length(false)),
+    (&["PlanarPerimeter", "Perimeter2D"], &[1], |call| call.planar_length(true)),
     (&["Distance"], &[2, 3], |call| Ok(call.distance(f64::INFINITY)?.into())),
     (&["DWithin"], &[3], |call| Ok(call.distance(call.number(2)?)?.is_some().into())),
     (&["Disjoint"], &[2], |call| Ok((!call.operand(0)?.relates(Predicate::Intersects, &*call.operand(1)?)?).into())),
@@ -46,6 +49,26 @@ const FUNCTIONS: &[(&[&str], &[i32], Body)] = &[
     (&["Envelope"], &[1], |call| call.derive("envelope")),
     (&["Boundary"], &[1], |call| call.derive("boundary")),
     (&["MakeValid"], &[1], |call| Ok(only(call.operand(0)?.batch()))),
+    (&["Multi"], &[1], |call| call.edit(|own| Ok(own.to_multi().unwrap_or_else(|| own.clone())))),
+    (&["GeometryN"], &[2], |call| {
+        let (members, number) = (call.geometry()?.members(), call.number(1)? as usize);
+        Ok(number
+            .checked_sub(1)
+            .and_then(|index| members.get(index))
+            .map_or(Cell::Null, |member| spelled(Some(member))))
+    }),
+    (&["ForcePolygonCCW"], &[1], |call| call.edit(|own| Ok(own.oriented(true)))),
+    (&["ForcePolygonCW", "ForceRHR"], &[1], |call| call.edit(|own| Ok(own.oriented(false)))),
+    (&["Force2D"], &[1], |call| call.edit(|own| Ok(own.with_axes(false, false)))),
+    (&["SnapToGrid", "ReducePrecision"], &[2], |call| {
+        let (operand, size) = (call.operand(0)?, call.number(1)?);
+        Ok(only(operand.batch().edited(&call.session.control, |own| own.snapped_to_grid(size))?))
+    }),
+    (&["Snap"], &[3], |call| {
+        let targets = SnapTargets::of(&call.operand(1)?.batch());
+        call.edit(|own| targets.snap(own, call.number(2)?, false, call.session.surface()?))
+    }),
+    (&["Segmentize"], &[2], |call| call.edit(|own| own.densified(call.number(1)?, call.session.surface()?))),
     (&["IsValid"], &[1], |call| Ok(call.geometry()?.fault()?.is_none().into())),
     (&["IsValidReason"], &[1], |call| Ok(call.geometry()?.fault()?.unwrap_or("Valid Geometry".to_owned()).into())),
     (&["IsEmpty"], &[1], |call| Ok(call.geometry()?.bounds().is_none().into())),
@@ -154,6 +177,22 @@ impl Call<'_> {
 
     fn size(&self) -> Result<Size> {
         self.operand(0)?.size(self.session.surface()?, self.session.crs.as_ref())
+    }
+
+    /// In the CRS's unit: of polygons' rings, or else of lines.
+    fn planar_length(&self, of_rings: bool) -> Result<Cell> {
+        let members = Geometries::from_iter(
+            self.geometry()?
+                .members()
+                .into_iter()
+                .filter(|own| (own.flat_type().dimension() == Some(2)) == of_rings)
+                .map(Some),
+        );
+        Ok(members.measures().iter().fold(0.0, |sum, (_, length)| sum + length).into())
+    }
+
+    fn edit(&self, change: impl FnOnce(&Geometry) -> Result<Geometry>) -> Result<Cell> {
+        Ok(spelled(Some(&change(&self.geometry()?)?)))
     }
 
     fn edge(&self, side: usize) -> Result<Cell> {

@@ -18,6 +18,7 @@ mod virtual_table;
 
 pub use answer::Answer;
 pub(super) use condition::Condition;
+pub(super) use dialect::tokens;
 
 use std::collections::HashSet;
 use std::ops::Range;

@@ -8,7 +8,7 @@ use geowarrant_protocol::sync::Locked;
 use rusqlite::types::ValueRef;
 
 use super::dialect::in_utc;
-use super::shapes::Session;
+use super::shapes::{LongToken, Session};
 use super::table::{Content, Table};
 use crate::columns::{Column, Scalar};
 use crate::geometry::{Geometries, Geometry, Index, Pair, Predicate, Surroundings};
@@ -27,7 +27,7 @@ pub struct Rows {
     columns: Vec<Option<Column>>,
     by_value: Vec<OnceLock<HashMap<String, Vec<u32>>>>,
     /// The large geometries as values of SQL.
-    tokens: OnceLock<Vec<OnceLock<Box<[u8]>>>>,
+    tokens: OnceLock<Vec<OnceLock<LongToken>>>,
     boxes: OnceLock<Index>,
     outlines: OnceLock<Result<Surroundings>>,
     are_valid: OnceLock<bool>,
@@ -72,9 +72,9 @@ impl Rows {
         }
         let known = &self.tokens.get_or_init(|| vec![OnceLock::new(); self.count()])[row];
         if known.get().is_none() {
-            _ = known.set(session.keep(geometry)?.into());
+            _ = known.set(session.keep(geometry)?);
         }
-        Ok(look(known.get().map(AsRef::as_ref)))
+        Ok(look(known.get().map(|token| &token[..])))
     }
 
     /// Every row that might equal the value, under any of SQLite's affinities and collations. SQLite then tests each.

@@ -25,6 +25,8 @@ const KEPT_VERTICES: usize = 1 << 21;
 /// Large geometries beyond these wait in a temporary file.
 const KEPT_BYTES: usize = 128 << 20;
 
+pub type LongToken = [u8; DIGESTED.len() + 16];
+
 /// The large geometries that the query has met, by their digests.
 #[derive(Default)]
 struct Stored {
@@ -41,8 +43,9 @@ enum Place {
 
 /// With its length. None for a large geometry.
 pub fn short_token(geometry: &Geometry) -> Option<([u8; SHORT_TOKEN], usize)> {
-    let (mut token, length) = ([0; SHORT_TOKEN], SPELLED.len() + geometry.wkb().len());
-    token.get_mut(SPELLED.len()..length)?.copy_from_slice(geometry.wkb());
+    let length = Some(SPELLED.len() + geometry.wkb().len()).filter(|length| *length <= SHORT_TOKEN)?;
+    let mut token = [0; SHORT_TOKEN];
+    token[SPELLED.len()..length].copy_from_slice(geometry.wkb());
     token[..SPELLED.len()].copy_from_slice(SPELLED);
     Some((token, length))
 }
@@ -93,7 +96,7 @@ impl Session {
     }
 
     /// Gives the value that stands for a large geometry.
-    pub fn keep(&self, geometry: &Geometry) -> Result<Vec<u8>> {
+    pub fn keep(&self, geometry: &Geometry) -> Result<LongToken> {
         let (wkb, mut stored) = (geometry.wkb(), self.stored.locked());
         let (digest, start) = (Sha256::digest(wkb), stored.bytes);
         let digest: [u8; 16] = std::array::from_fn(|index| digest[index]);
@@ -108,7 +111,7 @@ impl Session {
             }
             stored.all.insert(digest, place);
         }
-        Ok([DIGESTED, &digest].concat())
+        Ok(std::array::from_fn(|index| DIGESTED.get(index).copied().unwrap_or_else(|| digest[index - DIGESTED.len()])))
     }
 
     pub fn note_place(&self, rows: &Arc<Rows>, row: usize) {

@@ -30,6 +30,7 @@ pub struct DatasetSink {
     layers: Vec<Begun>,
     dataset: Dataset,
     format: &'static Format,
+    is_kept: bool,
 }
 
 struct Begun {
@@ -54,7 +55,10 @@ impl DatasetSink {
         staged: &Staged,
         control: &Control,
     ) -> Result<Self> {
-        let mut sink = Self { dataset: open_for_writing(&path, staged, format, control)?, format, layers: Vec::new() };
+        let is_kept =
+            path == staged.main_file() && !staged.target.relative().starts_with(geowarrant_workspace::STATE_FOLDER);
+        let mut sink =
+            Self { dataset: open_for_writing(&path, staged, format, control)?, format, is_kept, layers: Vec::new() };
         sink.next_layer(layout, staged, control)?;
         Ok(sink)
     }
@@ -67,8 +71,8 @@ impl DatasetSink {
             .map(geopackage::Rows::finish)
             .transpose()
             .map_err(|cause| geopackage::failure(staged, &cause))?;
-        // SAFETY: the layer is live until the dataset is closed.
         staged.attempt(control, || {
+            // SAFETY: the layer is live until the dataset is closed.
             (unsafe { gdal_sys::OGR_L_CommitTransaction(layer.handle) } == OGRERR_NONE).then_some(())
         })
     }
@@ -87,6 +91,8 @@ impl DatasetSink {
             "GPKG" => options.extend([
                 format!("FID={}", layout.like.id_column.clone().unwrap_or_else(|| unused("fid"))),
                 format!("GEOMETRY_NAME={}", unused("geom")),
+                // Only other programs use the index, and none sees a handle or a draft.
+                format!("SPATIAL_INDEX={}", if self.is_kept { "YES" } else { "NO" }),
             ]),
             "OpenFileGDB" => {
                 let id = if layout.named_key().is_some_and(|key| key.eq_ignore_ascii_case("OBJECTID")) {
@@ -233,7 +239,7 @@ impl Sink for DatasetSink {
 
     fn finish(mut self: Box<Self>, staged: &Staged, control: &Control) -> Result<()> {
         self.end_layer(staged, control)?;
-        let Self { dataset, format, layers } = *self;
+        let Self { dataset, format, layers, .. } = *self;
         staged.attempt(control, || dataset.close().ok())?;
         if staged.target.extension() == "shp" {
             match_extension_case(staged)?;

@@ -18,6 +18,9 @@ use crate::{Bounds, Staged};
 /// For one statement. SQLite takes 32,766, and a table has at most 2,000 columns.
 const MOST_VALUES: usize = 2048;
 
+const EXTENSIONS: &str = "CREATE TABLE IF NOT EXISTS gpkg_extensions (table_name TEXT, column_name TEXT, \
+    extension_name TEXT NOT NULL, definition TEXT NOT NULL, scope TEXT NOT NULL, UNIQUE (table_name, column_name, extension_name))";
+
 pub struct Rows {
     connection: Connection,
     table: String,
@@ -27,7 +30,8 @@ pub struct Rows {
     geometry: Option<(String, i32)>,
     /// They would keep the index and the count up to date a row at a time, so they are off until the end.
     triggers: Vec<String>,
-    entries: Vec<rtree::Entry>,
+    /// Its name and its entries, if the layer has one.
+    index: Option<(String, Vec<rtree::Entry>)>,
     extent: Option<Bounds>,
     types: BTreeSet<WkbType>,
     count: i64,
@@ -52,6 +56,10 @@ impl Rows {
         let geometry = has_geometries
             .then(|| connection.query_one(geometry, [table], |row| <(String, i32)>::try_from(row)).optional());
         let geometry = geometry.transpose()?.flatten();
+        let index = geometry.as_ref().map(|(column, _)| format!("rtree_{table}_{column}"));
+        let has_index =
+            index.as_ref().map(|name| connection.table_exists(None, name.as_str())).transpose()? == Some(true);
+        let index = index.filter(|_| has_index).map(|name| (name, Vec::new()));
         let triggers = connection
             .prepare("SELECT name, sql FROM sqlite_master WHERE type = 'trigger' AND tbl_name = ?1")?
             .query_map([table], |row| <(String, String)>::try_from(row))?
@@ -66,7 +74,7 @@ impl Rows {
             connection,
             table: table.to_owned(),
             geometry,
-            entries: Vec::new(),
+            index,
             extent: None,
             types: BTreeSet::new(),
             count: 0,
@@ -86,7 +94,10 @@ impl Rows {
                 let bounds = geometry.and_then(Geometry::bounds);
                 statement.raw_bind_parameter(first + 1, geometry.map(|own| encode(own, bounds, crs, &mut blob)))?;
                 let bounds = bounds.filter(|bounds| !bounds.iter().any(|edge| edge.is_nan()));
-                self.entries.extend(bounds.map(|bounds| rtree::Entry::new(id, bounds)));
+                self.index
+                    .iter_mut()
+                    .zip(bounds)
+                    .for_each(|((_, entries), bounds)| entries.push(rtree::Entry::new(id, bounds)));
                 self.extent = bounds.into_iter().chain(self.extent).reduce(union);
                 self.types.extend(geometry.map(Geometry::wkb_type));
             }
@@ -96,10 +107,9 @@ impl Rows {
     }
 
     pub fn finish(mut self) -> Result<()> {
-        let entries = std::mem::take(&mut self.entries);
+        self.index.take().map(|(name, entries)| rtree::load(&self.connection, &name, entries)).transpose()?;
         let Self { connection, table, .. } = &self;
         if let Some((column, _)) = &self.geometry {
-            rtree::load(connection, &format!("rtree_{table}_{column}"), entries)?;
             let [west, south, east, north] =
                 self.extent.filter(|all| all.iter().sum::<f64>().is_finite()).map_or([None; 4], |all| all.map(Some));
             let extent =
@@ -112,6 +122,7 @@ impl Rows {
                 params![table, self.types.iter().any(|own| own.has_z), self.types.iter().any(|own| own.has_m)],
             )?;
             for own in self.types.iter().filter(|own| own.flat > GeometryType::GeometryCollection) {
+                connection.execute_batch(EXTENSIONS)?;
                 let name = format!("gpkg_geom_{}", WkbType::from(own.flat).to_string().to_uppercase());
                 let definition = "http://www.geopackage.org/spec120/#extension_geometry_types";
                 connection.execute(

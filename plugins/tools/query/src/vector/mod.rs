@@ -150,6 +150,11 @@ impl VectorQuery {
     /// The layer under the condition, and the fields to keep as it spells them.
     fn open(&self) -> Result<(Layer, Vec<String>)> {
         let dataset = self.source.dataset();
+        // A wider shape may be meant the short way round.
+        let is_plain = |place: &Place, own: &Bounds| place.is_box() || !(180.0..=360.0).contains(&own.width());
+        let bounds =
+            self.geometry.as_ref().and_then(|place| place.bounds(None).ok().filter(|own| is_plain(place, own)));
+        Vector::need_only(&dataset, bounds, self.geometry_crs.as_deref(), self.condition.as_deref())?;
         let layer =
             if self.geometry.is_some() || self.is_spatial() { dataset } else { dataset.with_edges_kept() }.layer()?;
         self.condition.iter().filter(|text| !text.trim().is_empty()).try_for_each(|text| layer.set_condition(text))?;
