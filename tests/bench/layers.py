@@ -2,12 +2,13 @@
 
 import geopandas
 import numpy as np
+import pandas as pd
 import pyogrio.raw
 import shapely
 
 COLUMNS, ROWS, CORNERS = 500, 400, 24
 WEST, SOUTH, SPACING = 460_000, 5_100_000, 100
-POINTS, ZONES = 1_000_000, 10_000
+POINTS, ZONES, READINGS = 1_000_000, 10_000, 5_000_000
 
 
 def write_polygons(path, polygons):
@@ -27,20 +28,24 @@ def extent(bench, scale):
     return west, south, west + SPACING * bench.side(COLUMNS, scale), south + SPACING * bench.side(ROWS, scale)
 
 
-def parcels(bench, scale=1):
-    """Uneven rings about 70 m across, on a grid."""
+def parcels(bench, scale=1, with_district=False):
+    """Uneven rings about 70 m across, on a grid. With districts, they are wide enough to overlap."""
     across = bench.side(COLUMNS, scale)
     count = across * bench.side(ROWS, scale)
 
     def write(path):
         rows, columns = np.divmod(np.arange(count), across)
         angles = np.linspace(0, 2 * np.pi, CORNERS, endpoint=False)
-        radii = np.random.default_rng(1).uniform(30, 40, (count, CORNERS))
+        radii = np.random.default_rng(1).uniform(30, 40, (count, CORNERS)) + 20 * with_district
         x = (WEST + SPACING * columns)[:, None] + radii * np.cos(angles)
         y = (SOUTH + SPACING * rows)[:, None] + radii * np.sin(angles)
-        write_polygons(path, shapely.polygons(np.stack([x, y], axis=-1)))
+        shapes = shapely.polygons(np.stack([x, y], axis=-1))
+        if not with_district:
+            return write_polygons(path, shapes)
+        district = rows * 10 // (rows[-1] + 1) * 10 + columns * 10 // across
+        return geopandas.GeoDataFrame({"district": district}, geometry=shapes, crs=32633).to_file(path)
 
-    return bench.input(f"parcels{count}.gpkg", write)
+    return bench.input(f"{'districts' if with_district else 'parcels'}{count}.gpkg", write)
 
 
 def zones(bench, scale=1):
@@ -65,3 +70,39 @@ def points(bench, scale=1):
         geopandas.GeoDataFrame(fields, geometry=shapes, crs=32633).to_file(path)
 
     return bench.input(f"points{count}.gpkg", write)
+
+
+def sites(bench, scale=1):
+    count, bounds = bench.count(ZONES, scale), extent(bench, scale)
+
+    def write(path):
+        shapes = shapely.points(np.random.default_rng(4).uniform(bounds[:2], bounds[2:], (count, 2)))
+        geopandas.GeoDataFrame({"site": np.arange(count)}, geometry=shapes, crs=32633).to_file(path)
+
+    return bench.input(f"sites{count}.gpkg", write)
+
+
+def as_parquet(layer, bench, scale=1):
+    """In row groups that every reader can share among its cores."""
+    source = layer(bench, scale)
+    return bench.input(
+        f"{source.stem}.parquet", lambda path: geopandas.read_file(source).to_parquet(path, row_group_size=1 << 17)
+    )
+
+
+def readings(bench, scale=1):
+    """A table of 40 stations' measurements."""
+    count = bench.count(READINGS, scale)
+
+    def write(path):
+        random = np.random.default_rng(5)
+        columns = {
+            "id": np.arange(count),
+            "station": np.array([f"station {n}" for n in range(40)])[random.integers(0, 40, count)],
+            "day": np.datetime64("2020-01-01") + random.integers(0, 1500, count),
+            "level": random.normal(4, 1, count).round(2),
+            "flow": random.uniform(0, 100, count).round(4),
+        }
+        pd.DataFrame(columns).to_csv(path, index=False)
+
+    return bench.input(f"readings{count}.csv", write)

@@ -16,6 +16,7 @@ from pathlib import Path
 import page
 from analysis import ndvi, slope, zonal
 from batches import batches, cluster
+from columnar import joins, overlays, queries, sums, translations
 from conversions import cog, reproject
 from cubes import cubes
 from harness import Bench
@@ -23,7 +24,7 @@ from hosting import hosting
 from hydrology import hydrology, hydrology_large
 from inspection import info, start, stats
 from interpreter import python
-from overlays import overlays
+
 from profiles import profile
 from programs import program
 from remote import scenes, window
@@ -35,7 +36,8 @@ from viewing import viewing
 BENCHMARKS = {
     benchmark.__name__: benchmark
     for benchmark in [
-        *[start, info, stats, reproject, cog, vector_reproject, vector_clip, vector_buffer, overlays],
+        *[start, info, stats, reproject, cog, vector_reproject, vector_clip, vector_buffer],
+        *[sums, joins, overlays, translations, queries],
         *[
             slope,
             zonal,
