@@ -8,6 +8,8 @@ from pathlib import Path
 
 IS_MACOS = sys.platform == "darwin"
 DRIVERS = "gdalplugins"
+# The tests check our own Parquet reader against these. With Arrow's libraries they would add a quarter to a package.
+UNUSED_DRIVERS = ("ogr_Parquet", "ogr_Arrow")
 
 
 def run(*command: str | Path) -> str:
@@ -22,7 +24,7 @@ def needed(file: Path) -> list[str]:
 
 def closure(program: Path, folder: Path) -> set[Path]:
     """GDAL's drivers, and each library in `folder` that they or the program load. The rest are the system's own."""
-    found = set((folder / DRIVERS).iterdir())
+    found = {driver for driver in (folder / DRIVERS).iterdir() if driver.stem not in UNUSED_DRIVERS}
     waiting = [program, *(driver for driver in found if driver.suffix != ".ini")]
     while waiting:
         more = {folder / name for name in needed(waiting.pop()) if (folder / name).exists()} - found

@@ -24,7 +24,6 @@ from hosting import hosting
 from hydrology import hydrology, hydrology_large
 from inspection import info, start, stats
 from interpreter import python
-
 from profiles import profile
 from programs import program
 from remote import scenes, window

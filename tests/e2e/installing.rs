@@ -124,7 +124,7 @@ fn a_packages_files_work_wherever_they_are_unpacked() {
 
     let licences = space.outside("my programs/share/doc/geowarrant/THIRD-PARTY-LICENSES");
     let licences = std::fs::read_to_string(licences).unwrap();
-    for work in ["libgdal-core", "geos", "proj", "libarrow", "Leaflet", "wasmtime", "monty"] {
+    for work in ["libgdal-core", "geos", "proj", "libnetcdf", "Leaflet", "wasmtime", "monty"] {
         assert_contains(&licences, &format!("\n{work}  "));
     }
     assert_contains(&licences, "GNU LESSER GENERAL PUBLIC LICENSE");

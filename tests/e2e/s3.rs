@@ -18,7 +18,7 @@ fn start(space: &Space) -> Service {
     minio
 }
 
-fn by_gdal(minio: &Service, program: &str, flag: &str, key: &str) -> String {
+fn by_gdal(minio: &Service, program: &str, flags: &[&str], key: &str) -> String {
     let settings = [
         ("AWS_S3_ENDPOINT", minio.host.as_str()),
         ("AWS_HTTPS", "NO"),
@@ -26,7 +26,7 @@ fn by_gdal(minio: &Service, program: &str, flag: &str, key: &str) -> String {
         ("no_proxy", "*"),
     ];
     let keys = [("AWS_ACCESS_KEY_ID", KEYS[0]), ("AWS_SECRET_ACCESS_KEY", KEYS[1])];
-    succeed(Command::new(program).envs(settings).envs(keys).args([flag, &format!("/vsis3/results/{key}")]))
+    succeed(Command::new(program).envs(settings).envs(keys).args(flags).arg(format!("/vsis3/results/{key}")))
 }
 
 #[test]
@@ -47,7 +47,7 @@ fn an_output_is_uploaded_where_writing_is_allowed_and_reads_back() {
     }
     assert_eq!(server.call("raster_convert", &copy).ok()["output"]["uri"], output);
     let checksum = |text: &str| text.lines().find(|line| line.contains("Checksum")).unwrap().to_owned();
-    let arrived = || by_gdal(&minio, "gdalinfo", "-checksum", &output["s3://results/".len()..]);
+    let arrived = || by_gdal(&minio, "gdalinfo", &["-checksum"], &output["s3://results/".len()..]);
     assert_eq!(checksum(&arrived()), checksum(&space.run("gdalinfo -checksum landcover.tif")));
     assert_contains(&arrived(), "Categories");
     assert_eq!(server.stats(output), server.stats("landcover.tif"));
@@ -90,12 +90,41 @@ fn a_shapefile_arrives_whole_and_a_geopackage_keeps_its_other_layers() {
     let minio = start(&space);
     let mut server = space.serve_with(&["--allow-write", "s3://results"]);
     server.call("vector_convert", &json!({"uri": "sites.geojson", "output": "s3://results/sites.shp"})).ok();
-    let arrived = by_gdal(&minio, "ogrinfo", "-al", "sites.shp");
+    let arrived = by_gdal(&minio, "ogrinfo", &["-al"], "sites.shp");
     assert!(arrived.contains("Feature Count: 3") && arrived.contains("WGS 84"), "{arrived}");
     let layer =
         |name: &str| json!({"uri": "s3://results/sites.shp", "output": "s3://results/all.gpkg", "output_layer": name});
     server.call("vector_convert", &layer("first")).ok();
     server.call("vector_convert", &layer("second")).ok();
     server.call("vector_convert", &layer("second")).fails("output_exists");
-    assert_eq!(by_gdal(&minio, "ogrinfo", "-al", "all.gpkg").matches("Feature Count: 3").count(), 2);
+    assert_eq!(by_gdal(&minio, "ogrinfo", &["-al"], "all.gpkg").matches("Feature Count: 3").count(), 2);
+}
+
+#[test]
+fn a_folder_or_pattern_of_parquet_is_one_table() {
+    let space = Space::new();
+    let minio = start(&space);
+    space.oracle("tables", &["strips"]);
+    by_gdal(&minio, "gdal", &["vsi", "sync", "-r", "-j", "4", &format!("{}/", space.path("up").display())], "");
+    let mut server = space.serve();
+    for (end, count) in [("", 40_000), ("/", 40_000), ("/*/*.parquet", 40_000), ("/strip=[12]/*", 20_000)] {
+        let uri = format!("s3://results/the places+ü{end}");
+        assert_eq!(server.call("vector_info", &json!({"uri": uri})).ok()["feature_count"], count, "{uri}");
+    }
+    // The box lies across the first two strips.
+    let uri = "s3://results/the places+ü/";
+    let query = io(uri, "near.gpkg", json!({"geometry": [9.85, 2.05, 10.05, 2.15]}));
+    server.justified("vector_query", &query).ok();
+    let rows = ogr_rows(&space, "near.gpkg");
+    assert_eq!(
+        json!(rows),
+        json!([with(&rows[0], json!({"n": 9921, "strip": 0})), with(&rows[1], json!({"n": 10021, "strip": 1}))])
+    );
+    let record = server.call("provenance", &json!({"action": "lineage", "uri": "near.gpkg"})).ok().to_string();
+    assert_contains(&record, uri);
+    server.call("vector_info", &json!({"uri": "s3://results/nothing/*"})).fails("not_found");
+    assert_contains(
+        server.call("vector_info", &json!({"uri": "s3://results/other/"})).fails("unreadable_dataset"),
+        "a.tif",
+    );
 }

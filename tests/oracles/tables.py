@@ -73,6 +73,18 @@ def grid(path):
     frame.to_parquet(path, write_covering_bbox=True, row_group_size=1000)
 
 
+def strips():
+    """The grid in four folders, behind more notes than one page of a bucket's listing holds."""
+    grid("grid.parquet")
+    table, top = pq.read_table("grid.parquet"), Path("up/the places+ü")
+    for name in [*(f"_log/{number}.json" for number in range(1001)), "../other/a.tif"]:
+        (top / name).parent.mkdir(parents=True, exist_ok=True)
+        (top / name).write_text("{}")
+    for part in range(4):
+        (top / f"strip={part}").mkdir()
+        pq.write_table(table.slice(part * 10000, 10000), top / f"strip={part}/part-0.zstd.parquet", row_group_size=1000)
+
+
 def partitions():
     for year, region, count in [(2023, "a%2Fb", 1), (2024, "007", 2.5)]:
         folder = Path(f"visits/year={year}/region={region}")

@@ -31,10 +31,15 @@ pub fn note(path: &CheckedPath, layer: Option<&str>) -> Option<String> {
     of_layer.or_else(|| find(ffi::metadata(&dataset, "")))
 }
 
-/// None for a file that GDAL cannot read to its end.
+/// None for a file that cannot be read to its end.
 pub fn digest(path: &CheckedPath, layer: Option<&str>, control: &Control) -> Result<Option<String>> {
-    let Ok(opened) = open::open(path, Kind::Any, &[]) else { return Ok(None) };
-    let (dataset, mut hasher) = (opened.dataset, Sha256::new());
+    let mut hasher = Sha256::new();
+    if let Some(files) = parquet::files(path) {
+        let read = parquet::Table::open(path, &files).ok().and_then(|(table, _)| table.add_rows(&mut hasher, control));
+        control.check()?;
+        return Ok(read.map(|()| spelt(hasher)));
+    }
+    let Ok(dataset) = open::open(path, Kind::Any, &[]).map(|opened| opened.dataset) else { return Ok(None) };
     let (read, complaints) = ffi::listen(|| {
         let has_layers = layers(&dataset, layer).next().is_some();
         if has_layers {
@@ -46,9 +51,11 @@ pub fn digest(path: &CheckedPath, layer: Option<&str>, control: &Control) -> Res
         dataset.rasterbands().try_for_each(|band| add_cells(&band.ok()?, &mut hasher, control))
     });
     control.check()?;
-    Ok(read
-        .filter(|()| complaints.failures.is_empty())
-        .map(|()| format!("content-1:{}", hex::encode(hasher.finalize()))))
+    Ok(read.filter(|()| complaints.failures.is_empty()).map(|()| spelt(hasher)))
+}
+
+fn spelt(hasher: Sha256) -> String {
+    format!("content-1:{}", hex::encode(hasher.finalize()))
 }
 
 /// A file of one layer names it after itself, whatever it was called when it was written.

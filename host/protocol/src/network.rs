@@ -28,6 +28,8 @@ pub struct Fetch {
     pub before_writing: bool,
     /// A third party's plugin, and the only hosts that it may reach.
     pub plugin: Option<(String, Vec<String>)>,
+    /// Asks the URL's bucket for its keys under this prefix, from the one after the second text.
+    pub listing: Option<(String, String)>,
 }
 
 /// Any status that trying again would not change. The frame's attachment is the body.

@@ -127,7 +127,11 @@ impl CheckedPath {
                 .ok()
                 .map(|names| names.iter().filter_map(|name| Some(self.child(name).metadata().ok()?.len())).sum())
         };
-        if found.is_dir() { parts() } else { Some(self.remote_parts().map_or(found.len(), |(size, _)| *size)) }
+        match self.remote_parts() {
+            Some((size @ 1.., _)) => Some(*size),
+            _ if found.is_dir() => parts(),
+            _ => Some(found.len()),
+        }
     }
 
     /// Since it was last modified.

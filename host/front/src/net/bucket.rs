@@ -86,6 +86,12 @@ impl Bucket {
             .then(|| format!("{}{}", self.base, utf8_percent_encode(key, ESCAPED_IN_KEY)).parse().ok())?
     }
 
+    /// Of one page of ListObjectsV2.
+    pub fn listing(&self, prefix: &str, after: &str) -> Option<Url> {
+        let [prefix, after] = [prefix, after].map(|key| utf8_percent_encode(key, ESCAPED_IN_KEY).to_string());
+        format!("{}?list-type=2&prefix={prefix}&start-after={after}", self.base).parse().ok()
+    }
+
     /// For one attempt at one of its URLs.
     pub fn headers(&self, method: &str, url: &Url) -> Option<Vec<(String, String)>> {
         let mut headers =

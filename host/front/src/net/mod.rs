@@ -217,9 +217,13 @@ impl Egress {
             return Ok((parse(&fetch.url)?, None));
         }
         let found = bucket::split(&fetch.url).and_then(|(name, key)| {
+            let url = |bucket: &Bucket| match &fetch.listing {
+                Some((prefix, after)) => bucket.listing(prefix, after).filter(|_| fetch.method == "GET"),
+                None => bucket.url(&fetch.method, key),
+            };
             match self.policy.buckets(&caller.tenant).find(|bucket| bucket.name() == name) {
-                Some(bucket) => Some((bucket.url(&fetch.method, key)?, Some(bucket))),
-                None => Some((Bucket::public(name)?.url(&fetch.method, key)?, None)),
+                Some(bucket) => Some((url(bucket)?, Some(bucket))),
+                None => Some((url(&Bucket::public(name)?)?, None)),
             }
         });
         found.ok_or_else(|| malformed(&fetch.url))

@@ -65,7 +65,6 @@ const DRIVERS: &[&str] = &[
     "OpenFileGDB",
     "MapInfo File",
     "DXF",
-    "Parquet",
     "PMTiles",
     "OGR_VRT",
 ];
@@ -126,7 +125,7 @@ pub(super) fn file_system() -> &'static FileSystem {
 pub(super) fn ranged(
     path: &geowarrant_workspace::CheckedPath,
 ) -> Option<Arc<geowarrant_workspace::remote::RangedFile>> {
-    path.remote_parts().and_then(|_| file_system().remote.ranged(path))
+    path.origin().and_then(|_| file_system().remote.ranged(path))
 }
 
 /// The feature service that this file stands in for.

@@ -96,7 +96,7 @@ pub(super) struct Opened {
 pub fn files_of(path: &CheckedPath) -> Result<Vec<CheckedPath>> {
     if archive::is_packed(path) || is_osm(path) {
         return Ok(vec![path.clone()]);
-    } else if let Some(files) = super::vector::parquet::files(path) {
+    } else if let Some(files) = super::vector::parquet::files(path).filter(|_| path.origin().is_none()) {
         return Ok(files);
     } else if path.origin().is_none() && zarr::is_store(path) {
         return Ok(zarr::files(path));

@@ -157,6 +157,8 @@ impl VectorFile {
 
     fn of_parquet(source: Source, files: Vec<geowarrant_workspace::CheckedPath>, context: &Context) -> Result<Self> {
         let (table, notes) = parquet::Table::open(&source.path, &files)?;
+        // The listing of a remote folder is its fingerprint.
+        let files = if source.path.origin().is_some() { vec![source.path.clone()] } else { files };
         let (store, names) = (Store::Parquet(Arc::new(table)), vec![partitions::name(&source.path)]);
         Ok(Self { files, notes, ..Self::around(source, &context.registry, store, parquet::DRIVER.to_owned(), names) })
     }

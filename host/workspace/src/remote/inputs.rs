@@ -4,7 +4,7 @@ use std::io::Read;
 use std::sync::Arc;
 
 use geowarrant_protocol::sync::Locked;
-use geowarrant_protocol::{Error, Fetch, Result, bail, without_secrets};
+use geowarrant_protocol::{Error, Fetch, Result, bail, err, without_secrets};
 use percent_encoding::percent_decode_str;
 
 use super::{Answer, HEAD_BYTES, RangedFile, RemoteFiles};
@@ -97,20 +97,26 @@ struct Probe {
 impl RemoteFiles {
     /// With its sidecars. `plugin` is a third party that asks, with its hosts.
     pub fn input(&self, url: &str, plugin: Option<(String, Vec<String>)>) -> Result<CheckedPath> {
-        if let Some(store) = self.zarr_store(&with_lower_scheme(url), &plugin)? {
+        let url = with_lower_scheme(url);
+        let table = || -> Result<_> {
+            let found = self.partitions(&url, &plugin)?;
+            Ok(found.inspect(|folder| _ = self.inputs.locked().insert(url.clone(), folder.clone())))
+        };
+        let is_known = plugin.is_none() && self.inputs.locked().contains_key(&url);
+        if let Some(store) = self.zarr_store(&url, &plugin)? {
             return Ok(store);
-        } else if let Some(layer) = self.service(&with_lower_scheme(url), &plugin)? {
+        } else if let Some(layer) = self.service(&url, &plugin)? {
             return Ok(layer);
+        } else if !is_known && url.starts_with("s3://") && (url.ends_with('/') || url.contains('*')) {
+            return table()?.ok_or_else(|| err!("not_found", "No object matches {url}. Check its letter case."));
         }
-        match self
-            .inputs(
-                &[with_lower_scheme(url)],
-                &FetchOptions { with_sidecars: true, plugin, ..FetchOptions::default() },
-            )?
-            .swap_remove(0)?
-        {
-            Found::File(path) => Ok(path),
-            Found::NotDownloaded(_) => Err(Error::internal("an input was not downloaded")),
+        let options = FetchOptions { with_sidecars: true, plugin: plugin.clone(), ..FetchOptions::default() };
+        match self.inputs(std::slice::from_ref(&url), &options)?.swap_remove(0) {
+            Ok(Found::File(path)) => Ok(path),
+            Ok(Found::NotDownloaded(_)) => Err(Error::internal("an input was not downloaded")),
+            // To a bucket, a folder is no object.
+            Err(error) if status_of(&error) == Some(404) => table().ok().flatten().ok_or(error),
+            Err(error) => Err(error),
         }
     }
 
@@ -273,8 +279,11 @@ pub fn with_lower_scheme(url: &str) -> String {
 
 /// A store that may not be listed refuses a missing name, and a site may answer it with a page.
 fn is_absence(error: &Error) -> bool {
-    let status = error.details.get("status").and_then(serde_json::Value::as_u64);
-    error.code == "unreadable_dataset" || status.is_some_and(|status| (400..500).contains(&status))
+    error.code == "unreadable_dataset" || status_of(error).is_some_and(|status| (400..500).contains(&status))
+}
+
+fn status_of(error: &Error) -> Option<u64> {
+    error.details.get("status")?.as_u64()
 }
 
 fn stand_in_name(spelling: &Spelling, content_type: Option<&str>) -> String {

@@ -6,6 +6,7 @@
 mod downloads;
 mod inputs;
 mod link;
+mod listings;
 mod outputs;
 mod ranges;
 pub mod samples;

@@ -9,19 +9,20 @@ use std::io::Read;
 use std::sync::Arc;
 
 use arrow_schema::{DataType, FieldRef};
-use geowarrant_protocol::{Error, Result, Warning, bail, clip, err};
+use geowarrant_protocol::{Control, Error, Result, Warning, clip, err};
 use geowarrant_workspace::{CheckedPath, partitions};
-use parquet::arrow::arrow_reader::{ArrowReaderMetadata, ArrowReaderOptions};
+use parquet::arrow::arrow_reader::{ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReaderBuilder};
 
 use super::field::{Field, Origin};
 use super::layer::Layer;
-use crate::columns::{dtype_of, leaves};
+use crate::columns::{Scalar, dtype_of, leaves};
 use crate::crs::Crs;
 use crate::open::damaged;
 use geometry::GeometryColumn;
 
 pub const DRIVER: &str = "Parquet";
-const MOST_FILES: usize = 10_000;
+/// How many footers are asked for side by side.
+const FOOTERS_AT_ONCE: usize = 16;
 /// What Hive writes in a folder's name for null.
 const NO_KEY: &str = "__HIVE_DEFAULT_PARTITION__";
 
@@ -86,13 +87,18 @@ impl Part {
 
 impl Table {
     pub fn open(path: &CheckedPath, files: &[CheckedPath]) -> Result<(Self, Vec<Warning>)> {
-        if files.len() > MOST_FILES {
-            bail!(
-                "limit_exceeded",
-                "{path} has more than {MOST_FILES} files. Name one of its folders, or a narrower pattern."
-            );
-        }
-        let parts = files.iter().map(|file| Part::open(file, path)).collect::<Result<Vec<_>>>()?;
+        partitions::check_count(&path.to_string(), files.len())?;
+        let open = |files: &[CheckedPath]| Vec::from_iter(files.iter().map(|file| Part::open(file, path)));
+        let parts = std::thread::scope(|scope| {
+            let at_once = if path.origin().is_some() { FOOTERS_AT_ONCE } else { 1 };
+            let mut shares = files.chunks(files.len().div_ceil(at_once).max(1));
+            let first = shares.next().unwrap_or_default();
+            let others = Vec::from_iter(shares.map(|share| scope.spawn(move || open(share))));
+            let joined = others
+                .into_iter()
+                .flat_map(|other| other.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
+            open(first).into_iter().chain(joined).collect::<Result<Vec<_>>>()
+        })?;
         let mut columns: Vec<FieldRef> = Vec::new();
         for part in &parts {
             let names = |part: &Part| Vec::from_iter(part.geometries.iter().map(|own| own.name.clone()));
@@ -171,6 +177,26 @@ impl Table {
             }
         }
         Ok(first)
+    }
+
+    /// All that it holds, whatever its row groups, compression and notes.
+    pub fn add_rows(&self, hasher: &mut impl sha2::Digest, control: &Control) -> Option<()> {
+        for part in &self.parts {
+            let names = Vec::from_iter(part.metadata.schema().fields().iter().map(|field| field.name()));
+            let systems = Vec::from_iter(part.geometries.iter().map(|own| &own.crs));
+            hasher.update(serde_json::json!([names, systems, part.keys]).to_string());
+            let bytes = bytes::Bytes::open(&part.path).ok()?;
+            for batch in
+                ParquetRecordBatchReaderBuilder::new_with_metadata(bytes, part.metadata.clone()).build().ok()?
+            {
+                let batch = batch.ok().filter(|_| control.check().is_ok())?;
+                for row in 0..batch.num_rows() {
+                    let values = batch.columns().iter().map(|column| Scalar::at(column, row).into_json());
+                    hasher.update(serde_json::Value::from_iter(values).to_string());
+                }
+            }
+        }
+        Some(())
     }
 
     /// An item of the metadata, where all parts agree on it.
