@@ -23,6 +23,16 @@ fn every_type_passes_through_every_kind_of_tool_unchanged() {
         server.justified(tool, &io("a.parquet", &output, more)).ok();
         assert_eq!(space.oracle("tables", &["differing", "a.parquet", &output]), json!([]), "{tool}");
     }
+    let copy =
+        |sql: &str| json!({"inputs": {"t": "a.parquet"}, "sql": sql, "output": "sql.parquet", "overwrite": true});
+    server.justified("vector_sql", &copy("SELECT * FROM t")).ok();
+    assert_eq!(space.oracle("tables", &["differing", "a.parquet", "sql.parquet"]), json!(["kind", "names"]));
+    assert_eq!(
+        space.oracle("tables", &["schema", "sql.parquet"])["names.rules"],
+        "list<element: struct<lang: string>>"
+    );
+    server.justified("vector_sql", &copy("SELECT tiny, price FROM t UNION ALL SELECT 300, 0.125")).ok();
+    assert_eq!(space.oracle("tables", &["schema", "sql.parquet"]), json!({"tiny": "int16", "price": "double"}));
     let expected = json!({
         "h3": "9223372036854775813", "price": 1.1, "nanos": "2023-11-14T22:13:20.123456789", "oslo": "2024-02-29T23:30:01.123456Z",
         "day": "1899-12-31", "wait": "PT90.5S", "kind": "a", "names.primary": "Oslo", "names.rules": [{"lang": "nb"}], "tags": {"k": 1},

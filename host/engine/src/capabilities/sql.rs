@@ -78,5 +78,16 @@ impl HostAnswer for Guest {
         Ok((rows.to_string(), self.table.push(geometries)?))
     }
 
+    fn as_layer(
+        &mut self,
+        answer: Resource<sql::Answer>,
+        output: String,
+        names: Vec<String>,
+    ) -> Answer<(Resource<Reader>, Resource<Batch>)> {
+        let output = self.destination(&output)?.path;
+        let (layer, batch) = self.table.get(&answer)?.as_layer(output, &names, &self.call.host.geo.registry)?;
+        Ok((self.table.push(layer)?, self.table.push(batch)?))
+    }
+
     released_on_drop!(sql::Answer);
 }

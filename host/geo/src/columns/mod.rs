@@ -1,10 +1,12 @@
 //! Attributes as Arrow arrays: reading one value of any type, and building an array from values.
 
 mod builder;
+mod conversion;
 pub(crate) mod moments;
 mod nested;
 
 pub use builder::Builder;
+pub(crate) use conversion::{converted, restored};
 pub(crate) use nested::{dtype_of, leaves, member};
 
 use std::borrow::Cow;

@@ -41,6 +41,29 @@ pub struct Definition {
 
 impl Reader {
     pub fn combine(output: CheckedPath, combination: &Combination, registry: &Arc<Registry>) -> Result<Self> {
+        Ok(Self::new(Self::combined(output, combination, registry)?.into()))
+    }
+
+    /// With all its features as one batch.
+    pub(super) fn of_columns(
+        output: CheckedPath,
+        columns: Vec<(Field, ArrayRef)>,
+        geometries: Geometries,
+        geometry_type: Option<WkbType>,
+        registry: &Arc<Registry>,
+    ) -> Result<(Self, Batch)> {
+        let (fields, arrays): (Vec<_>, Vec<_>) = columns.into_iter().map(|(field, own)| (field, Some(own))).unzip();
+        let plain = fields.iter().map(|field| (field.name.clone(), field.dtype.to_owned())).collect();
+        let combination =
+            Combination { sources: Vec::new(), borrowed: Vec::new(), fields: plain, geometry_type, keeps_ids: false };
+        let mut layer = Self::combined(output, &combination, registry)?;
+        (layer.fields, layer.definition) = (fields, None);
+        let layer = Arc::new(layer);
+        let batch = Batch::new(&layer, arrays, vec![-1; geometries.0.len()].into(), geometries);
+        Ok((Self::new(layer), batch))
+    }
+
+    fn combined(output: CheckedPath, combination: &Combination, registry: &Arc<Registry>) -> Result<Layer> {
         let Combination { sources, borrowed, fields, geometry_type, keeps_ids } = combination;
         if borrowed.len() + fields.len() > MAX_FIELDS {
             bail!("limit_exceeded", "A layer can have at most {MAX_FIELDS} columns. Ask for fewer.");
@@ -88,7 +111,7 @@ impl Reader {
         layer.quantities = std::sync::Mutex::new(records.collect()).into();
         (layer.column_count, layer.fields, layer.geometry_type) = (columns.len() + added.len(), all, *geometry_type);
         layer.definition = Some(Definition { sources, borrowed: columns, added, keeps_ids: *keeps_ids });
-        Ok(Self::new(layer.into()))
+        Ok(layer)
     }
 
     /// `added` has the values of each added column, for `count` features.

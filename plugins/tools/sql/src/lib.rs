@@ -241,22 +241,15 @@ fn write(
     output: &OutputVector,
     crs: Option<Crs>,
 ) -> Result<Written> {
-    let first_type =
-        answer.read(0, BATCH_SIZE)?.1.wkb_types().into_iter().find(|found| found.flat.dimension().is_some());
-    let layer = Layer::define(
-        output.name(),
-        None,
-        &fields,
-        answer.geometry_name().map(|_| first_type.unwrap_or_default().code()),
-    )?;
+    let (layer, all) = answer.as_layer(output.name(), &Vec::from_iter(fields.into_iter().map(|field| field.name)))?;
     traced.quantities.iter().for_each(|(name, quantity)| layer.set_quantity(name, quantity));
     call::begin_step("Writing", 1.0);
     let mut export = Export::in_crs(output.name(), &layer, crs.filter(|_| answer.geometry_name().is_some()))?;
     let (written, ()) = export.write(|sink| {
-        (0..answer.row_count()).step_by(BATCH_SIZE as usize).try_for_each(|first| {
-            let (rows, shapes) = answer.read(first, BATCH_SIZE)?;
-            sink.write(&layer.make_batch(None, &rows)?, shapes.without_empty()?)?;
-            call::progress(first as f64 / answer.row_count() as f64)
+        (0..all.count()).step_by(BATCH_SIZE as usize).try_for_each(|first| {
+            let rows = all.select(&Vec::from_iter(first..all.count().min(first + BATCH_SIZE)))?;
+            sink.write(&rows, rows.geometries().without_empty()?)?;
+            call::progress(f64::from(first) / f64::from(all.count()))
         })
     })?;
     Ok(written)

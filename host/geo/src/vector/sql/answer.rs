@@ -1,16 +1,25 @@
 //! The rows that a query gave, and the type that suits each column.
 
 use std::ops::Range;
+use std::sync::Arc;
 
+use arrow_array::ArrayRef;
+use arrow_schema::Field as ArrowField;
+use geowarrant_protocol::{Result, bail_argument, clip, err};
+use geowarrant_wkb_type::WkbType;
+use geowarrant_workspace::CheckedPath;
 use rusqlite::Statement;
-use rusqlite::types::ValueRef;
+use rusqlite::types::{Value as SqlValue, ValueRef};
 use serde_json::Value;
 
 use super::require_room;
 use super::shapes::Session;
-use super::table::DECLARED;
+use super::table::{DECLARED, MARK, Table};
+use crate::columns::{self, Builder, Scalar, dtype_of, leaves, restored};
+use crate::crs::Registry;
 use crate::geometry::{Geometries, Geometry};
-use crate::vector::distinct;
+use crate::vector::field::Origin;
+use crate::vector::{Field, Reader, distinct};
 
 pub struct Answer {
     pub row_count: u64,
@@ -25,22 +34,31 @@ struct Column {
     declared: Option<&'static str>,
     /// The widest of its values'.
     found: Option<&'static str>,
+    /// That of the input's column, where it is one of Parquet.
+    exact: Option<ArrowField>,
     entries: Vec<Entry>,
 }
 
 enum Entry {
-    Plain(Value),
+    Plain(SqlValue),
     Shape(Geometry),
 }
 
 impl Answer {
-    pub(super) fn of(statement: &mut Statement, session: &Session, kept: Range<u64>) -> rusqlite::Result<Self> {
+    pub(super) fn of(
+        statement: &mut Statement,
+        tables: &[Arc<Table>],
+        session: &Session,
+        kept: Range<u64>,
+    ) -> rusqlite::Result<Self> {
         let names = distinct(
             &statement.columns().iter().map(|column| super::division::as_written(column.name())).collect::<Vec<_>>(),
         );
         let column = |(name, column): (String, rusqlite::Column)| {
-            let declared = DECLARED.iter().find(|(_, declared)| column.decl_type().is_some_and(|own| own == *declared));
-            Column { name, declared: declared.map(|(dtype, _)| *dtype), found: None, entries: Vec::new() }
+            let own = column.decl_type().unwrap_or_default();
+            let declared = DECLARED.iter().find(|(_, declared)| own.split(MARK).next() == Some(declared));
+            let exact = tables.iter().find_map(|table| table.declared_field(own)).and_then(exact_type);
+            Column { name, declared: declared.map(|(dtype, _)| *dtype), found: None, exact, entries: Vec::new() }
         };
         let mut columns: Vec<Column> = names.into_iter().zip(statement.columns()).map(column).collect();
         let (mut rows, mut row_count, mut bytes) = (statement.raw_query(), 0, 0);
@@ -71,27 +89,54 @@ impl Answer {
 
     pub fn read(&self, first: u64, limit: u32) -> (Value, Geometries) {
         let rows = || (0..self.columns[0].entries.len()).skip(first as usize).take(limit as usize);
-        let values = |row: usize| self.plain_columns().map(|column| column.value(row)).collect::<Value>();
+        let values = |row: usize| self.plain_columns().map(|column| column.value(row).into_json()).collect::<Value>();
+        (rows().map(values).collect(), self.geometries(rows()))
+    }
+
+    fn geometries(&self, rows: impl Iterator<Item = usize>) -> Geometries {
         let shape = |row: usize| match &self.columns[self.geometry?].entries[row] {
             Entry::Shape(geometry) => Some(geometry.clone()),
             Entry::Plain(_) => None,
         };
-        (rows().map(values).collect(), Geometries(rows().map(shape).collect()))
+        Geometries(rows.map(shape).collect())
     }
+
+    /// A layer for `output`, and every row as one batch of it.
+    pub fn as_layer(
+        &self,
+        output: CheckedPath,
+        names: &[String],
+        registry: &Arc<Registry>,
+    ) -> Result<(Reader, crate::vector::Batch)> {
+        if names.len() != self.plain_columns().count() {
+            bail_argument!("An answer's layer needs a name for each of its fields.");
+        }
+        let built = self.plain_columns().zip(names).enumerate().map(|(index, (own, name))| own.build(name, index));
+        let geometries = self.geometries(0..self.columns[0].entries.len());
+        let types = geometries.0.iter().flatten().map(Geometry::wkb_type);
+        let first = { types }.find(|found: &WkbType| found.flat.dimension().is_some());
+        let geometry_type = self.geometry.map(|_| first.unwrap_or_default());
+        Reader::of_columns(output, built.collect::<Result<_>>()?, geometries, geometry_type, registry)
+    }
+}
+
+fn exact_type(field: &Field) -> Option<ArrowField> {
+    let Origin::Parquet(column, path) = &field.origin else { return None };
+    let (_, _, own) = leaves(column).into_iter().find(|(_, own, _)| own == path)?;
+    Some(if path.is_empty() { (**column).clone() } else { ArrowField::new("", own, true) })
 }
 
 impl Column {
     fn push(&mut self, value: ValueRef, session: &Session) {
+        let plain = |dtype, value| (dtype, Entry::Plain(value));
         let (dtype, entry) = match value {
-            ValueRef::Null => return self.entries.push(Entry::Plain(Value::Null)),
-            ValueRef::Integer(whole) => ("int64", Entry::Plain(whole.into())),
-            ValueRef::Real(real) => {
-                ("float64", Entry::Plain(if real.is_finite() { real.into() } else { real.to_string().into() }))
-            }
-            ValueRef::Text(text) => ("text", Entry::Plain(String::from_utf8_lossy(text).into())),
+            ValueRef::Null => return self.entries.push(Entry::Plain(SqlValue::Null)),
+            ValueRef::Integer(whole) => plain("int64", whole.into()),
+            ValueRef::Real(real) => plain("float64", real.into()),
+            ValueRef::Text(text) => plain("text", String::from_utf8_lossy(text).into_owned().into()),
             ValueRef::Blob(bytes) => match session.geometry(value) {
                 Some(geometry) => ("geometry", Entry::Shape(geometry)),
-                None => ("binary", Entry::Plain(hex::encode_upper(bytes).into())),
+                None => plain("binary", bytes.to_vec().into()),
             },
         };
         self.found = Some(match (self.found.unwrap_or(dtype), dtype) {
@@ -117,11 +162,35 @@ impl Column {
         self.declared.or(self.found).filter(|dtype| *dtype != "geometry").unwrap_or("text")
     }
 
-    fn value(&self, row: usize) -> Value {
+    fn value(&self, row: usize) -> Scalar<'_> {
         match &self.entries[row] {
-            Entry::Plain(Value::Number(flag)) if self.declared == Some("bool") => (flag.as_i64() == Some(1)).into(),
-            Entry::Plain(value) => value.clone(),
-            Entry::Shape(geometry) => geometry.wkt().into(),
+            Entry::Plain(SqlValue::Null) => Scalar::Null,
+            Entry::Plain(SqlValue::Integer(flag)) if self.declared == Some("bool") => Scalar::Bool(*flag == 1),
+            Entry::Plain(SqlValue::Integer(whole)) => Scalar::Integer(*whole),
+            Entry::Plain(SqlValue::Real(real)) => Scalar::Real(*real),
+            Entry::Plain(SqlValue::Text(text)) => Scalar::Text(text.into()),
+            Entry::Plain(SqlValue::Blob(bytes)) => Scalar::Bytes(bytes),
+            Entry::Shape(geometry) => Scalar::Text(geometry.wkt().into()),
         }
+    }
+
+    fn build(&self, name: &str, index: usize) -> Result<(Field, ArrayRef)> {
+        let dtype = self.dtype();
+        let array = Builder::collect(dtype, (0..self.entries.len()).map(|row| self.value(row))).map_err(|value| {
+            err!(
+                "values_do_not_fit",
+                "{name} is of type {dtype}, and cannot hold {:?}. Cast it to TEXT.",
+                clip(&value, 60)
+            )
+        })?;
+        let column = columns::Column { array, dtype };
+        // A UNION may bring values that the first SELECT's type cannot hold.
+        Ok(match self.exact.as_ref().and_then(|exact| Some((exact, restored(&column, exact.data_type())?))) {
+            Some((exact, array)) => {
+                let origin = Origin::Parquet(exact.clone().with_name(name).into(), Vec::new());
+                (Field { origin, ..Field::new(name, dtype_of(exact.data_type()), index) }, array)
+            }
+            None => (Field::new(name, dtype, index), column.array),
+        })
     }
 }

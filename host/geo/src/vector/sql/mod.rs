@@ -102,7 +102,9 @@ impl Database {
     }
 
     pub fn query(&self, sql: &str, params: &str, kept: Range<u64>, control: &Arc<Control>) -> Result<Answer> {
-        self.with_statement(short(sql)?, params, control, |statement, session, _| Answer::of(statement, session, kept))
+        self.with_statement(short(sql)?, params, control, |statement, session, _| {
+            Answer::of(statement, &self.tables, session, kept)
+        })
     }
 
     /// Such coordinates are meant as they stand only where the data lies near the CRS's origin too.

@@ -27,6 +27,9 @@ pub const DECLARED: &[(&str, &str)] = &[
     ("geometry", "GEOMETRY_BLOB"),
 ];
 
+/// A declaration goes on with its table and its column. Digits change no affinity, and an answer's columns keep them.
+pub const MARK: &str = "__";
+
 pub struct Table {
     pub name: String,
     pub layer: Arc<Layer>,
@@ -131,8 +134,16 @@ impl Table {
         }
     }
 
+    /// The field that a column of an answer is, by its declared type.
+    pub fn declared_field(&self, declared: &str) -> Option<&Field> {
+        let (rest, index) = declared.rsplit_once(MARK)?;
+        let column = self.columns.get(index.parse::<usize>().ok()?)?;
+        let Content::Field(field) = &column.content else { return None };
+        (rest.split_once(MARK)?.1 == hex::encode(&self.name)).then_some(field)
+    }
+
     pub fn declaration(&self) -> String {
-        let declare = |column: &Column| {
+        let declare = |(index, column): (usize, &Column)| {
             let dtype = match &column.content {
                 Content::Field(field) => field.dtype,
                 Content::Geometry => "geometry",
@@ -142,11 +153,12 @@ impl Table {
             let collation =
                 if matches!(dtype, "date" | "datetime") { format!(" COLLATE {MOMENT}") } else { String::new() };
             format!(
-                "\"{}\" {declared}{}{collation}",
+                "\"{}\" {declared}{MARK}{}{MARK}{index}{}{collation}",
                 column.name.replace('"', "\"\""),
+                hex::encode(&self.name),
                 if column.is_hidden { " HIDDEN" } else { "" }
             )
         };
-        format!("CREATE TABLE x({})", self.columns.iter().map(declare).collect::<Vec<_>>().join(", "))
+        format!("CREATE TABLE x({})", self.columns.iter().enumerate().map(declare).collect::<Vec<_>>().join(", "))
     }
 }

@@ -3,15 +3,11 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use arrow_array::types::*;
-use arrow_array::{ArrayRef, ArrowPrimitiveType, ListArray, PrimitiveArray, new_null_array};
-use arrow_buffer::{NullBuffer, OffsetBuffer};
-use arrow_schema::{DataType, Field as ArrowField, TimeUnit};
-use chrono::{DateTime, NaiveDate, NaiveDateTime, NaiveTime};
+use arrow_array::ArrayRef;
+use arrow_schema::{DataType, TimeUnit};
 use geowarrant_protocol::{Control, Result, clip, err};
-use serde_json::Value;
 
-use crate::columns::{Builder, Column, Scalar, leaves, moments};
+use crate::columns::{Column, Scalar, converted, leaves, moments};
 use crate::vector::Batch;
 use crate::vector::field::{Field, Origin};
 use crate::vector::write::Layout;
@@ -140,66 +136,5 @@ fn plain_type(dtype: &str) -> Option<DataType> {
         "datetime" => return None,
         "binary" => DataType::Binary,
         _ => DataType::Utf8,
-    })
-}
-
-/// Gives the first value that the type cannot hold, if there is one.
-fn converted(column: &Column, wanted: &DataType) -> Result<ArrayRef, String> {
-    fn each<T: ArrowPrimitiveType>(
-        column: &Column,
-        convert: impl Fn(&Scalar) -> Option<T::Native>,
-    ) -> Result<PrimitiveArray<T>, String> {
-        let one = |value: Scalar| match value {
-            Scalar::Null => Ok(None),
-            _ => convert(&value).map(Some).ok_or_else(|| value.into_text().unwrap_or_default().into_owned()),
-        };
-        column.scalars().map(one).collect()
-    }
-    let whole = |value: &Scalar| if let Scalar::Integer(whole) = value { Some(*whole) } else { None };
-    let moment = |value: &Scalar| {
-        let text = value.as_str()?;
-        DateTime::parse_from_rfc3339(text)
-            .map(|own| own.to_utc())
-            .or_else(|_| text.parse::<NaiveDateTime>().map(|own| own.and_utc()))
-            .ok()
-    };
-    Ok(match wanted {
-        _ if column.array.data_type() == wanted => column.array.clone(),
-        _ if column.array.data_type().is_null() => new_null_array(wanted, column.array.len()),
-        DataType::Int16 => Arc::new(each::<Int16Type>(column, |value| whole(value)?.try_into().ok())?),
-        DataType::Int32 => Arc::new(each::<Int32Type>(column, |value| whole(value)?.try_into().ok())?),
-        DataType::Float32 => Arc::new(each::<Float32Type>(column, |value| Some(value.as_real()? as f32))?),
-        DataType::Date32 => Arc::new(each::<Date32Type>(column, |value| {
-            Some(Date32Type::from_naive_date(value.as_str()?.parse::<NaiveDate>().ok()?))
-        })?),
-        DataType::Time64(_) => Arc::new(each::<Time64MicrosecondType>(column, |value| {
-            (value.as_str()?.parse::<NaiveTime>().ok()? - NaiveTime::MIN).num_microseconds()
-        })?),
-        DataType::Timestamp(TimeUnit::Nanosecond, zone) => Arc::new(
-            each::<TimestampNanosecondType>(column, |value| moment(value)?.timestamp_nanos_opt())?
-                .with_timezone_opt(zone.clone()),
-        ),
-        DataType::Timestamp(_, zone) => Arc::new(
-            each::<TimestampMicrosecondType>(column, |value| Some(moment(value)?.timestamp_micros()))?
-                .with_timezone_opt(zone.clone()),
-        ),
-        DataType::List(item) => {
-            let lists = Vec::from_iter((0..column.array.len()).map(|row| column.json(row)));
-            let (items, dtype) =
-                (lists.iter().flat_map(geowarrant_protocol::list), crate::columns::dtype_of(item.data_type()));
-            let items = converted(
-                &Column { array: Builder::collect(dtype, items.map(Scalar::of_json))?, dtype },
-                item.data_type(),
-            )?;
-            let lengths = OffsetBuffer::from_lengths(lists.iter().map(|list| geowarrant_protocol::list(list).len()));
-            let item = Arc::new(ArrowField::new_list_field(item.data_type().clone(), true));
-            Arc::new(ListArray::new(
-                item,
-                lengths,
-                items,
-                Some(NullBuffer::from_iter(lists.iter().map(Value::is_array))),
-            ))
-        }
-        other => Builder::collect(crate::columns::dtype_of(other), column.scalars())?,
     })
 }
