@@ -174,10 +174,8 @@ def overlays(bench):
                 tool("vector_overlay", operation="dissolve", by=["district"]),
             )
         },
-        [
-            sedona("SELECT district, ST_Union_Agg(geom) AS geom FROM a GROUP BY district"),
-            with_arrow("a[['district', 'geometry']].dissolve('district').reset_index()"),
-        ],
+        # SedonaDB's ST_Union_Agg does not finish this in a minute.
+        [with_arrow("a[['district', 'geometry']].dissolve('district').reset_index()")],
         lambda frame: frame.area.groupby(frame.district).sum(),
     )
 

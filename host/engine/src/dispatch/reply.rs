@@ -44,13 +44,11 @@ pub fn complete(
         result[JUSTIFICATIONS] = settled.iter().filter_map(summary).collect();
     }
     // Warnings give up their endings before a result is refused for its size.
-    for length in [usize::MAX, 200, 60] {
+    let fits = [usize::MAX, 200, 60].into_iter().any(|length| {
         let shortened = |warning: &Warning| json!({"code": warning.code, "message": clip(&warning.message, length)});
         result["warnings"] = warnings.iter().map(shortened).collect();
-        if result.to_string().len() <= limit {
-            break;
-        }
-    }
+        result.to_string().len() <= limit
+    });
 
     let [_, validator] = tool.validators()?;
     if let Err(error) = validator.validate(&result) {
@@ -65,10 +63,10 @@ pub fn complete(
             }
         )));
     }
-    if result.to_string().len() > limit {
-        return Err(too_large());
+    match result {
+        Value::Object(result) if fits => Ok(result),
+        _ => Err(too_large()),
     }
-    serde_json::from_value(result).map_err(geowarrant_protocol::Error::internal)
 }
 
 /// Guests know files only by display name, so the host writes the paths.
