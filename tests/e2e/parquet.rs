@@ -99,6 +99,9 @@ fn partitions_are_one_table_with_their_keys() {
         server.call("vector_info", &json!({"uri": "visits"})).fails("unreadable_dataset"),
         "different geometry columns",
     );
+    for uri in ["plain.parquet", "visits"] {
+        server.call("raster_info", &json!({"uri": uri})).fails("wrong_dataset_kind");
+    }
     let points = server.rows(json!({"uri": "plain.parquet", "x_field": "lon", "y_field": "lat"}));
     assert_eq!(points[0]["_geometry"]["coordinates"], json!([1.5, 2.5]));
     server.call("vector_info", &json!({"uri": "visits/*.gpkg"})).fails("not_found");
@@ -131,4 +134,20 @@ fn a_damaged_file_is_named() {
             uri,
         );
     }
+}
+
+#[test]
+fn a_workflow_knows_its_table_by_what_it_holds() {
+    let space = Space::new();
+    let mut server = space.serve();
+    let mut digest = |output: &str, condition: &str| {
+        server.call("vector_query", &io("sites.geojson", output, json!({"where": condition}))).ok();
+        let workflow = format!("{output}.json");
+        server.call("provenance", &json!({"action": "export", "uri": output, "output": workflow})).ok();
+        let text = String::from_utf8(space.read(&workflow)).unwrap();
+        text.rsplit_once("content-1:").unwrap().1[..64].to_owned()
+    };
+    let all = digest("a.parquet", "1 = 1");
+    assert_eq!(all, digest("b.parquet", "2 = 2"));
+    assert_ne!(all, digest("c.parquet", "1 = 2"));
 }

@@ -200,8 +200,10 @@ pub fn start(workspace: &Workspace, scratch: &Path, remote: &Arc<Remote>, sandbo
     file_system::install().map(|()| Arc::new(Context::new()))
 }
 
+/// With those that we read without GDAL.
 pub fn drivers() -> Vec<String> {
-    DriverManager::all().map(|driver| driver.short_name()).collect()
+    let own = ["CSV", "XLSX", "XLS", "ODS", super::vector::parquet::DRIVER].map(String::from);
+    DriverManager::all().map(|driver| driver.short_name()).chain(own).collect()
 }
 
 fn register_drivers(sandboxed: bool) {

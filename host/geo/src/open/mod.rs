@@ -111,7 +111,8 @@ pub fn files_of(path: &CheckedPath) -> Result<Vec<CheckedPath>> {
 }
 
 pub(super) fn open(path: &CheckedPath, kind: Kind, options: &[String]) -> Result<Opened> {
-    if kind == Kind::Raster && super::confine::service(path).is_some() {
+    let is_vector = || super::confine::service(path).is_some() || super::vector::parquet::files(path).is_some();
+    if kind == Kind::Raster && is_vector() {
         return Err(wrong_kind(path, kind));
     } else if !is_sandboxed()
         && let Some(log) = sidecars::live_log(path)
