@@ -101,3 +101,11 @@ fn a_table_of_zones_has_names_and_no_shapes() {
     server.justified("zonal_stats", &io("cover.tif", "b.csv", with(&asked, json!({"with_geometry": true})))).ok();
     assert_contains(&text(&space, "b.csv"), "POLYGON");
 }
+
+#[test]
+fn a_table_of_one_column_keeps_its_nulls() {
+    let space = Space::new();
+    space.write("a.csv", "a\n1\n\"\"\n2\n\n \n");
+    let query = json!({"inputs": {"t": "a.csv"}, "sql": "SELECT a FROM t"});
+    assert_eq!(space.serve().call("vector_sql", &query).ok()["rows"], json!([{"a": 1}, {"a": null}, {"a": 2}]));
+}

@@ -82,6 +82,13 @@ impl<'a> Row<'a> {
         self.cells().rposition(|cell| !cell.is_blank()).map_or(0, |last| last + 1)
     }
 
+    /// A line of nothing but `""`, which is how a table of one column writes null.
+    pub fn is_lone_null(self) -> bool {
+        let (ends, index) = (&self.block.cell_ends, self.first as usize);
+        let start = index.checked_sub(1).map_or(0, |before| ends[before]);
+        self.count == 1 && self.block.numbers.is_empty() && ends[index] == start
+    }
+
     pub fn to_record(self) -> Record {
         self.cells().map(Cell::into_owned).collect()
     }

@@ -117,7 +117,7 @@ impl Sheet {
             let (block, mut accepted) = (block?, Vec::new());
             for row in self.body(&block, &mut passed) {
                 let filled = row.extent();
-                if filled == 0 {
+                if filled == 0 && !(self.header.len() == 1 && row.is_lone_null()) {
                     after_gap = true;
                     continue;
                 }
@@ -249,7 +249,7 @@ impl Rows {
         let changed = || malformed(&sheet.path, "it changed while it was being read. Repeat the call");
         let block = self.blocks.next().ok_or_else(changed)??;
         let mut rows = sheet.body(&block, &mut self.passed);
-        rows.retain(|row| row.cells().any(|cell| !cell.is_blank()));
+        rows.retain(|row| row.cells().any(|cell| !cell.is_blank()) || (sheet.header.len() == 1 && row.is_lone_null()));
         rows.truncate((sheet.row_count - self.read) as usize);
         self.read += rows.len() as u64;
         let read = |(index, column): (usize, &Column)| {
