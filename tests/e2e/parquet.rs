@@ -151,3 +151,30 @@ fn a_workflow_knows_its_table_by_what_it_holds() {
     assert_eq!(all, digest("b.parquet", "2 = 2"));
     assert_ne!(all, digest("c.parquet", "1 = 2"));
 }
+
+#[test]
+fn numbers_beyond_64_bits_keep_their_digits_or_stop_the_call() {
+    let space = Space::new();
+    space.oracle("tables", &["long_numbers", "a.parquet"]);
+    let mut server = space.serve();
+    server.call("vector_convert", &io("a.parquet", "a.gpkg", json!({}))).ok();
+    let rows = ogr_rows(&space, "a.gpkg");
+    assert_eq!(
+        [&rows[0]["wide"], &rows[0]["cell"], &rows[1]["cell"]],
+        ["-100000000000000000001", "18446744073709551615", "7"]
+    );
+    server.call("vector_convert", &io("a.parquet", "b.parquet", json!({}))).ok();
+    assert_eq!(space.oracle("tables", &["differing", "a.parquet", "b.parquet"]), json!([]));
+    let distinct = json!({"drop_fields": ["wide", "cell"], "drop_duplicates": "attributes"});
+    assert_eq!(server.justified("vector_edit", &io("a.parquet", "c.parquet", distinct)).ok()["feature_count"], 2);
+    server.justified("vector_edit", &io("a.parquet", "d.gpkg", json!({"cast_fields": {"cents": "text"}}))).ok();
+    assert_eq!(ogr_rows(&space, "d.gpkg")[1]["cents"], "12345678901234567.89");
+    let merge = json!({"merge": [{"uri": "b.parquet"}]});
+    server.justified("vector_edit", &io("a.parquet", "e.gpkg", merge)).fails("values_do_not_fit");
+    for sql in ["SELECT count(DISTINCT cents) AS n FROM t", "SELECT 9007199254740993 AS n UNION ALL SELECT 0.5"] {
+        let query = json!({"inputs": {"t": "a.parquet"}, "sql": sql, "output": "f.csv"});
+        server.justified("vector_sql", &query).fails("values_do_not_fit");
+    }
+    let one = server.call("vector_convert", &io("two.parquet", "one.parquet", json!({"geometry_field": "other"}))).ok();
+    assert_contains(warning(&one, "geometry_left_out"), "geometry");
+}

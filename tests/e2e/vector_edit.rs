@@ -159,3 +159,12 @@ fn the_nearest_few_come_in_order_with_their_ties() {
         assert_eq!(found, Vec::from_iter(expected.into_iter().map(f64::from)), "{more}");
     }
 }
+
+#[test]
+fn a_ring_order_that_the_format_would_undo_is_refused() {
+    let space = Space::new();
+    let mut server = space.serve();
+    for (output, orient) in [("a.geojson", "cw"), ("a.shp", "ccw")] {
+        server.call("vector_edit", &io("sites.geojson", output, json!({"orient": orient}))).fails("invalid_argument");
+    }
+}

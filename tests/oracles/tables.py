@@ -37,6 +37,15 @@ def exotic(path):
     pq.write_table(pa.table(columns).replace_schema_metadata({"geo": json.dumps(geo)}), path)
 
 
+def long_numbers(path):
+    """Numbers that 64 bits cannot hold, and beside them a file with two geometry columns."""
+    cents = pa.array([decimal.Decimal(f"12345678901234567.8{last}") for last in (8, 9)], pa.decimal128(20, 2))
+    wide = pa.array([decimal.Decimal(-(10**20) - 1), decimal.Decimal(9)], pa.decimal128(38, 0))
+    pq.write_table(pa.table({"cents": cents, "wide": wide, "cell": pa.array([2**64 - 1, 7], pa.uint64())}), path)
+    points = geopandas.GeoSeries(shapely.points([[1, 2]]), crs=4326)
+    geopandas.GeoDataFrame({"other": points, "geometry": points}).to_parquet("two.parquet")
+
+
 def differing(one, other):
     """The columns of one that the other lacks, or has with another type or value."""
     one, other = pq.read_table(one), pq.read_table(other)

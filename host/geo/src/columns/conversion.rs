@@ -19,7 +19,15 @@ type Converted = Result<ArrayRef, String>;
 /// The column in that very type, if every value then reads as it did.
 pub fn restored(column: &Column, wanted: &DataType) -> Option<ArrayRef> {
     let array = converted(column, wanted).ok().filter(|array| array.data_type() == wanted)?;
-    let is_same = |(row, value): (usize, Scalar)| Scalar::at(&array, row).into_text() == value.into_text();
+    let is_same = |(row, value): (usize, Scalar)| match value {
+        // It may have been rounded, and as a decimal it would pass for exact.
+        Scalar::Real(real)
+            if matches!(wanted, DataType::Decimal128(..)) && format!("{real:.14e}").parse() != Ok(real) =>
+        {
+            false
+        }
+        _ => Scalar::at(&array, row).into_text() == value.into_text(),
+    };
     column.scalars().enumerate().all(is_same).then_some(array)
 }
 

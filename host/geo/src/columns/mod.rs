@@ -161,8 +161,34 @@ impl Column {
         (0..self.array.len()).map(|row| self.at(row))
     }
 
+    /// All the digits of a decimal that a real cannot hold.
+    pub fn long_decimal(&self, row: usize) -> Option<String> {
+        let digits = match self.array.data_type() {
+            _ if self.array.is_null(row) => return None,
+            DataType::Decimal64(16.., 1..) => self.array.as_primitive::<Decimal64Type>().value_as_string(row),
+            DataType::Decimal128(16.., 1..) => self.array.as_primitive::<Decimal128Type>().value_as_string(row),
+            DataType::Decimal256(16.., 1..) => self.array.as_primitive::<Decimal256Type>().value_as_string(row),
+            _ => return None,
+        };
+        (digits.parse::<f64>().ok()?.to_string() != digits.trim_end_matches('0').trim_end_matches('.'))
+            .then_some(digits)
+    }
+
+    /// The first number whose whole part its type cannot hold, so that it would pass for its neighbours.
+    pub fn too_large(&self) -> Option<String> {
+        let may_have_one = !matches!(self.array.data_type(), DataType::Int64 | DataType::Float64)
+            && self.array.data_type().is_numeric()
+            && self.array.data_type().primitive_width() >= Some(8);
+        (0..self.array.len()).take_while(|_| may_have_one).find_map(|row| match self.at(row) {
+            Scalar::Text(digits) => Some(digits.into_owned()),
+            Scalar::Real(real) if real.abs() >= 1e15 => self.long_decimal(row),
+            _ => None,
+        })
+    }
+
     pub fn json(&self, row: usize) -> Value {
         match self.at(row) {
+            Scalar::Real(_) if let Some(digits) = self.long_decimal(row) => digits.into(),
             Scalar::Text(text) if self.dtype == "list" => text.parse().unwrap_or_else(|_| text.into()),
             other => other.into_json(),
         }

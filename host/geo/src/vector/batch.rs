@@ -133,7 +133,26 @@ impl Batch {
     /// With replacement characters where its text is garbled.
     pub(super) fn values(&self, field: &Field) -> Result<Column> {
         let path = if let Origin::Parquet(_, path) = &field.origin { &path[..] } else { &[] };
-        Ok(Column { array: columns::member(self.array(field)?, path), dtype: field.dtype })
+        let column = Column { array: columns::member(self.array(field)?, path), dtype: field.dtype };
+        // Whole numbers beyond 64 bits make their field text.
+        if field.dtype == "text" && column.array.data_type().is_numeric() {
+            return Ok(Column {
+                array: columns::Builder::collect("text", column.scalars()).map_err(Error::internal)?,
+                ..column
+            });
+        }
+        Ok(column)
+    }
+
+    /// For SQL, and for formats whose numbers have 64 bits.
+    pub(super) fn within_64_bits(&self, field: &Field) -> Result<Column> {
+        let column = self.readable(field)?;
+        let Some(digits) = column.too_large() else { return Ok(column) };
+        bail!(
+            "values_do_not_fit",
+            "{} holds {digits}, which is too long for a 64-bit number. Cast it to text with vector_edit, or leave it out.",
+            field.name
+        )
     }
 
     /// Texts that differ only in garbled letters would be joined or grouped as one, and once written be garbled for good.

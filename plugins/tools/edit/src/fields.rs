@@ -234,8 +234,23 @@ impl Column {
         let cells = match (&self.fill, self.sources.get(source).and_then(Option::as_ref)) {
             (Fill::Constant(value), _) => vec![value.clone(); count],
             (Fill::FileName, _) => vec![file.into(); count],
-            (_, Some(field)) if field.dtype == self.field.dtype => return batch.cells(field),
-            (_, Some(field)) => batch.cells(field)?,
+            (Fill::Borrowed, Some(field)) => return exact_cells(batch, field),
+            (_, Some(field)) if field.dtype == self.field.dtype && !["int64", "float64"].contains(&&*field.dtype) => {
+                return batch.cells(field);
+            }
+            (_, Some(field)) if self.field.dtype == "text" => exact_cells(batch, field)?,
+            (_, Some(field)) => {
+                let cells = exact_cells(batch, field)?;
+                let mut texts = cells.iter().filter_map(Value::as_str).take_while(|_| field.is_number());
+                if let Some(digits) = texts.find(|text| !text.ends_with("inf")) {
+                    bail!(
+                        "values_do_not_fit",
+                        "{} holds {digits}, which is too long for a 64-bit number. Cast it to text in cast_fields, or round it with vector_sql.",
+                        field.name
+                    );
+                }
+                cells
+            }
             (_, None) => return Ok(vec![Value::Null; count]),
         };
         let convert = |(row, value): (usize, Value)| {
@@ -246,6 +261,15 @@ impl Column {
         };
         cells.into_iter().enumerate().map(convert).collect()
     }
+}
+
+/// A decimal that no real holds comes as its digits, which only a batch's JSON has.
+fn exact_cells(batch: &Batch, field: &Field) -> Result<Vec<Value>> {
+    if field.dtype != "float64" {
+        return batch.cells(field);
+    }
+    let values: Vec<Value> = from_json(&batch.column(&field.name)?)?;
+    Ok(values.into_iter().map(|value| if value == "nan" { Value::Null } else { value }).collect())
 }
 
 /// None where the value would change.

@@ -137,6 +137,15 @@ impl VectorEdit {
         } else if self.assign_crs.is_some() && self.source.src_crs.is_some() {
             bail_argument!("assign_crs and src_crs say the same thing. Give one.");
         }
+        let extension = self.target.output.name().rsplit('.').next().unwrap_or_default().to_lowercase();
+        match (&self.orient, extension.as_str()) {
+            (Some(Orient::Cw), "geojson" | "json") | (Some(Orient::Ccw), "shp" | "zip" | "gdb") => {
+                bail_argument!(
+                    "A .{extension} always has its rings the other way round. Leave out orient, or write a .gpkg."
+                )
+            }
+            _ => {}
+        }
         Ok(())
     }
 

@@ -12,6 +12,7 @@ use arrow_schema::{DataType, FieldRef};
 use geowarrant_protocol::{Control, Error, Result, Warning, clip, err};
 use geowarrant_workspace::{CheckedPath, partitions};
 use parquet::arrow::arrow_reader::{ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReaderBuilder};
+use parquet::file::statistics::Statistics;
 
 use super::field::{Field, Origin};
 use super::layer::Layer;
@@ -143,11 +144,27 @@ impl Table {
         let of_column = |(index, column): (usize, &FieldRef)| {
             let field = |(name, path, own): (String, _, _)| Field {
                 origin: Origin::Parquet(column.clone(), path),
-                ..Field::new(&name, dtype_of(&own), index)
+                ..Field::new(&name, if self.exceeds_int64(&name, &own) { "text" } else { dtype_of(&own) }, index)
             };
             Vec::from_iter(leaves(column).into_iter().map(field))
         };
         self.columns.iter().enumerate().flat_map(of_column).collect()
+    }
+
+    /// By the row groups' statistics.
+    fn exceeds_int64(&self, name: &str, data_type: &DataType) -> bool {
+        let is_wide = |bytes: &[u8]| {
+            let (head, tail) = bytes.split_at(bytes.len().saturating_sub(8));
+            head.iter().any(|byte| *byte != if tail[0] < 0x80 { 0 } else { 0xff })
+        };
+        let exceeds = |statistics: &Statistics| match statistics {
+            Statistics::Int64(own) => *data_type == DataType::UInt64 && own.max_opt().is_some_and(|most| *most < 0),
+            other => [other.min_bytes_opt(), other.max_bytes_opt()].into_iter().flatten().any(is_wide),
+        };
+        let groups = self.parts.iter().flat_map(|part| part.metadata.metadata().row_groups());
+        let mut chunks = groups.flat_map(|group| group.columns());
+        matches!(data_type, DataType::UInt64 | DataType::Decimal128(19.., 0))
+            && chunks.any(|own| own.column_path().string() == name && own.statistics().is_some_and(exceeds))
     }
 
     pub(super) fn geometries(&self) -> Vec<GeometryColumn> {

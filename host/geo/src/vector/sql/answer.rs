@@ -176,7 +176,14 @@ impl Column {
 
     fn build(&self, name: &str, index: usize) -> Result<(Field, ArrayRef)> {
         let dtype = self.dtype();
-        let array = Builder::collect(dtype, (0..self.entries.len()).map(|row| self.value(row))).map_err(|value| {
+        let values = || (0..self.entries.len()).map(|row| self.value(row));
+        let is_rounded =
+            |value: &Scalar| matches!(value, Scalar::Integer(whole) if *whole as f64 as i128 != i128::from(*whole));
+        let built = match values().take_while(|_| dtype == "float64").find(is_rounded) {
+            Some(whole) => Err(whole.into_json().to_string()),
+            None => Builder::collect(dtype, values()),
+        };
+        let array = built.map_err(|value| {
             err!(
                 "values_do_not_fit",
                 "{name} is of type {dtype}, and cannot hold {:?}. Cast it to TEXT.",
@@ -188,7 +195,17 @@ impl Column {
         Ok(match self.exact.as_ref().and_then(|exact| Some((exact, restored(&column, exact.data_type())?))) {
             Some((exact, array)) => {
                 let origin = Origin::Parquet(exact.clone().with_name(name).into(), Vec::new());
-                (Field { origin, ..Field::new(name, dtype_of(exact.data_type()), index) }, array)
+                (
+                    Field {
+                        origin,
+                        ..Field::new(
+                            name,
+                            if exact.data_type().is_numeric() { dtype } else { dtype_of(exact.data_type()) },
+                            index,
+                        )
+                    },
+                    array,
+                )
             }
             None => (Field::new(name, dtype, index), column.array),
         })

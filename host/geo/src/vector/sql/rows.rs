@@ -47,7 +47,7 @@ struct Probe {
 impl Rows {
     pub fn new(table: &Table, first: usize, batch: Batch, is_used: impl Fn(usize) -> bool) -> Result<Self> {
         let read = |(index, column): (usize, &super::table::Column)| match &column.content {
-            Content::Field(field) if is_used(index) => batch.readable(field).map(Some),
+            Content::Field(field) if is_used(index) => batch.within_64_bits(field).map(Some),
             _ => Ok(None),
         };
         let columns: Vec<_> = table.columns.iter().enumerate().map(read).collect::<Result<_>>()?;

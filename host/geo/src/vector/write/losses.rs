@@ -15,6 +15,8 @@ pub struct Losses {
     fields: Vec<Field>,
     /// For each field, the losses that can befall it, and how often each has.
     counts: Vec<Vec<(Loss, u64)>>,
+    /// The source's geometry columns, where it has several.
+    geometry_fields: Vec<String>,
 }
 
 impl Losses {
@@ -26,13 +28,15 @@ impl Losses {
                 format.all_losses().filter(|loss| !format.as_text.contains(&field.dtype) && loss.can_befall(field));
             losses.map(|loss| (loss, 0)).collect()
         };
-        Ok(Self { format, encoding, counts: fields.iter().map(possible).collect(), fields })
+        let geometry_fields = layout.like.geometry_fields.clone();
+        Ok(Self { format, encoding, geometry_fields, counts: fields.iter().map(possible).collect(), fields })
     }
 
     /// Fails for text that is garbled, or that the encoding cannot spell.
     pub fn look_at(&mut self, batch: &Batch) -> Result<()> {
         for (field, counts) in self.fields.iter().zip(&mut self.counts) {
-            let column = batch.readable(field)?;
+            let is_clamped = field.dtype == "int64" && !["Parquet", "CSV"].contains(&self.format.driver);
+            let column = if is_clamped { batch.within_64_bits(field) } else { batch.readable(field) }?;
             if counts.is_empty() && self.encoding == "UTF-8" {
                 continue;
             }
@@ -45,6 +49,13 @@ impl Losses {
     }
 
     pub fn report(self, control: &Control) {
+        if !self.geometry_fields.is_empty() {
+            let message = format!(
+                "Of the geometry columns {}, the output has only the one in use. Repeat the call with another geometry_field for each of the rest.",
+                self.geometry_fields.join(", ")
+            );
+            control.warn("geometry_left_out", &message);
+        }
         for loss in self.format.all_losses() {
             let affected = |(field, counts): (&Field, &Vec<(Loss, u64)>)| {
                 counts
