@@ -74,6 +74,7 @@ fn plain_files_are_written_as_any_output_is() {
         (json!({"output": ".mcp.json", "json": 1}), "protected_path"),
         (json!({"output": "a.html", "text": "a"}), "unsupported_format"),
         (json!({"output": "b.json", "text": "{"}), "invalid_argument"),
+        (json!({"output": "b.csv", "rows": []}), "invalid_argument"),
         (json!({"output": "b.csv", "text": "a\n\"=1+1\""}), "invalid_argument"),
     ] {
         server.call("workspace_write", &arguments).fails(code);

@@ -56,6 +56,9 @@ impl Tool for WorkspaceWrite {
                 }
                 text.clone()
             }
+            ("csv", None, None, Some(rows)) if rows.iter().all(|row| row.0.is_empty()) => {
+                bail_argument!("rows names no column. For a table without rows, give its header line as text.")
+            }
             ("csv", None, None, Some(rows)) => as_csv(rows),
             ("md" | "txt", Some(text), None, None) => text.clone(),
             ("md" | "txt", None, None, Some(rows)) => as_markdown(rows),
