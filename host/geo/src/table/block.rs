@@ -41,6 +41,11 @@ impl Block {
         self.row_ends.len() >= Self::FULL.0 || self.text.len() + 4 * self.cell_ends.len() >= Self::FULL.1
     }
 
+    fn text(&self, cell: usize) -> &str {
+        let start = cell.checked_sub(1).map_or(0, |before| self.cell_ends[before]);
+        &self.text[start as usize..self.cell_ends[cell] as usize]
+    }
+
     pub fn rows(&self) -> impl ExactSizeIterator<Item = Row<'_>> {
         (0..self.row_ends.len()).map(|row| {
             let first = row.checked_sub(1).map_or(0, |before| self.row_ends[before]);
@@ -63,13 +68,11 @@ impl<'a> Row<'a> {
 
     /// Blank beyond its end.
     pub fn get(self, column: usize) -> Cell<'a> {
-        let (Block { text, cell_ends, numbers, .. }, index) = (self.block, self.first as usize + column);
-        match numbers.get(index) {
+        let index = self.first as usize + column;
+        match self.block.numbers.get(index) {
             _ if column >= self.len() => Cell::Blank,
             Some(Some(number)) => Cell::Number(*number),
-            _ => Cell::of(
-                &text[index.checked_sub(1).map_or(0, |before| cell_ends[before] as usize)..cell_ends[index] as usize],
-            ),
+            _ => Cell::of(self.block.text(index)),
         }
     }
 
@@ -84,9 +87,7 @@ impl<'a> Row<'a> {
 
     /// A line of nothing but `""`, which is how a table of one column writes null.
     pub fn is_lone_null(self) -> bool {
-        let (ends, index) = (&self.block.cell_ends, self.first as usize);
-        let start = index.checked_sub(1).map_or(0, |before| ends[before]);
-        self.count == 1 && self.block.numbers.is_empty() && ends[index] == start
+        self.count == 1 && self.block.numbers.is_empty() && self.block.text(self.first as usize).is_empty()
     }
 
     pub fn to_record(self) -> Record {

@@ -79,6 +79,12 @@ impl Field {
         Self { origin, ..Self::new(name, self.dtype, index) }
     }
 
+    /// Its type in the Parquet file that it comes from.
+    pub(super) fn parquet_type(&self) -> Option<arrow_schema::DataType> {
+        let Origin::Parquet(column, path) = &self.origin else { return None };
+        crate::columns::leaves(column).into_iter().find(|(_, own, _)| own == path).map(|(.., own)| own)
+    }
+
     pub(super) fn is_moment(&self) -> bool {
         ["date", "time", "datetime"].contains(&self.dtype)
     }

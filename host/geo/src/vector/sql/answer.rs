@@ -15,7 +15,7 @@ use serde_json::Value;
 use super::require_room;
 use super::shapes::Session;
 use super::table::{DECLARED, MARK, Table};
-use crate::columns::{self, Builder, Scalar, dtype_of, leaves, restored};
+use crate::columns::{self, Builder, Scalar, dtype_of, restored};
 use crate::crs::Registry;
 use crate::geometry::{Geometries, Geometry};
 use crate::vector::field::Origin;
@@ -121,9 +121,10 @@ impl Answer {
 }
 
 fn exact_type(field: &Field) -> Option<ArrowField> {
-    let Origin::Parquet(column, path) = &field.origin else { return None };
-    let (_, _, own) = leaves(column).into_iter().find(|(_, own, _)| own == path)?;
-    Some(if path.is_empty() { (**column).clone() } else { ArrowField::new("", own, true) })
+    match &field.origin {
+        Origin::Parquet(column, path) if path.is_empty() => Some((**column).clone()),
+        _ => Some(ArrowField::new("", field.parquet_type()?, true)),
+    }
 }
 
 impl Column {
@@ -195,17 +196,8 @@ impl Column {
         Ok(match self.exact.as_ref().and_then(|exact| Some((exact, restored(&column, exact.data_type())?))) {
             Some((exact, array)) => {
                 let origin = Origin::Parquet(exact.clone().with_name(name).into(), Vec::new());
-                (
-                    Field {
-                        origin,
-                        ..Field::new(
-                            name,
-                            if exact.data_type().is_numeric() { dtype } else { dtype_of(exact.data_type()) },
-                            index,
-                        )
-                    },
-                    array,
-                )
+                let dtype = if exact.data_type().is_numeric() { dtype } else { dtype_of(exact.data_type()) };
+                (Field { origin, ..Field::new(name, dtype, index) }, array)
             }
             None => (Field::new(name, dtype, index), column.array),
         })

@@ -6,7 +6,7 @@ use geowarrant_protocol::{Control, Result};
 use super::format::{Format, Loss};
 use super::{Layout, warn_of_changes};
 use crate::columns::{Scalar, moments};
-use crate::vector::field::{Field, Origin};
+use crate::vector::field::Field;
 use crate::vector::{Batch, encoding};
 
 pub struct Losses {
@@ -72,13 +72,14 @@ impl Losses {
 
 impl Loss {
     fn can_befall(self, field: &Field) -> bool {
-        let is_wide_decimal = |(.., own): &(_, _, DataType)| {
-            matches!(own, DataType::Decimal64(16.., _) | DataType::Decimal128(16.., _) | DataType::Decimal256(16.., _))
-        };
-        match (self, &field.origin) {
-            (Self::LongDecimals, Origin::Parquet(column, path)) => {
+        use DataType::{Decimal64, Decimal128, Decimal256};
+        match self {
+            Self::LongDecimals => {
                 field.dtype == "float64"
-                    && crate::columns::leaves(column).iter().any(|leaf| leaf.1 == *path && is_wide_decimal(leaf))
+                    && matches!(
+                        field.parquet_type(),
+                        Some(Decimal64(16.., _) | Decimal128(16.., _) | Decimal256(16.., _))
+                    )
             }
             _ => self.dtypes().contains(&field.dtype),
         }

@@ -47,7 +47,7 @@ impl Planned {
             let is_written =
                 |(name, ..): &(String, _, _)| fields.iter().any(|own| own.name == *name && own.index == field.index);
             if path.is_empty() || !members.iter().all(is_written) {
-                let data_type = members.into_iter().find(|(_, own, _)| own == path).map(|(.., own)| own);
+                let data_type = field.parquet_type();
                 all.push(Self { name: field.name.clone(), source: Source::Field(field.clone()), data_type });
             } else if members[0].1 == *path {
                 all.push(Self {
