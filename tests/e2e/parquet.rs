@@ -73,6 +73,9 @@ fn other_formats_get_parquets_own_types() {
     let expected = json!({"n": "int32", "ok": "bool", "day": "date32[day]", "at": "timestamp[us, tz=UTC]", "ids": "list<element: int32>"});
     assert_eq!(with(&types, expected), types);
     assert_eq!(sql(&mut server, "a.parquet".into(), "SELECT at FROM t"), json!([{"at": "2024-02-29T12:05:01Z"}]));
+    let times = ["2024-02-29T13:05:01+01:00", "2024-02-29T13:05:01"].map(|at| ("POINT (1 2)", json!({"at": at})));
+    space.write("mixed.geojson", layer_of(4326, &times));
+    server.call("vector_convert", &io("mixed.geojson", "mixed.parquet", json!({}))).fails("values_do_not_fit");
     server.call("vector_query", &io("a.geojson", "none.parquet", json!({"where": "n = 2"}))).ok();
     assert_eq!(space.oracle("tables", &["schema", "none.parquet"])["day"], "date32[day]");
 }

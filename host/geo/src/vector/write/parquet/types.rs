@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use arrow_array::ArrayRef;
 use arrow_schema::{DataType, TimeUnit};
-use geowarrant_protocol::{Control, Result, clip, err};
+use geowarrant_protocol::{Control, Result, bail, clip, err};
 
 use crate::columns::{Column, Scalar, converted, leaves, moments};
 use crate::vector::Batch;
@@ -92,17 +92,10 @@ impl Planned {
         });
         if let (DataType::Timestamp(unit, zone), DataType::Utf8) = (&wanted, column.array.data_type()) {
             if moments().any(|own| moments::has_zone(&own) != zone.is_some()) {
-                let effect = if zone.is_some() {
-                    "those without one now count as UTC"
-                } else {
-                    "those with one are in UTC without saying so"
-                };
-                control.warn(
-                    "time_zone_lost",
-                    &format!(
-                        "{} has times with and without a zone, and Parquet holds one kind, so {effect}.",
-                        self.name
-                    ),
+                bail!(
+                    "values_do_not_fit",
+                    "{} has times with and without a zone, and Parquet holds one kind. Cast it to text with vector_edit, or write a .gpkg.",
+                    self.name
                 );
             }
             if *unit == TimeUnit::Microsecond && moments().any(|own| moments::fraction_digits(&own) > 6) {
