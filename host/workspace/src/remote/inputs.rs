@@ -114,8 +114,11 @@ impl RemoteFiles {
         match self.inputs(std::slice::from_ref(&url), &options)?.swap_remove(0) {
             Ok(Found::File(path)) => Ok(path),
             Ok(Found::NotDownloaded(_)) => Err(Error::internal("an input was not downloaded")),
-            // To a bucket, a folder is no object.
-            Err(error) if status_of(&error) == Some(404) => table().ok().flatten().ok_or(error),
+            // To a bucket, a folder is no object. One that may not be listed has only the first answer to give.
+            Err(error) if status_of(&error) == Some(404) => match table() {
+                Err(unlisted) if status_of(&unlisted).is_some_and(|status| status < 500) => Err(error),
+                listed => listed?.ok_or(error),
+            },
             Err(error) => Err(error),
         }
     }
