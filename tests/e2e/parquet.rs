@@ -23,6 +23,13 @@ fn every_type_passes_through_every_kind_of_tool_unchanged() {
         server.justified(tool, &io("a.parquet", &output, more)).ok();
         assert_eq!(space.oracle("tables", &["differing", "a.parquet", &output]), json!([]), "{tool}");
     }
+    let twice = json!({"merge": ["vector_convert.parquet"], "drop_duplicates": "all"});
+    server.justified("vector_edit", &io("a.parquet", "merged.parquet", twice)).ok();
+    assert_eq!(space.oracle("tables", &["differing", "a.parquet", "merged.parquet"]), json!([]));
+    let selected = server.call("vector_query", &io("a.parquet", "selected.parquet", json!({}))).ok();
+    assert!(codes(&selected["warnings"]).is_empty(), "{selected}");
+    server.call("vector_convert", &io(selected["query"]["uri"].as_str().unwrap(), "kept.parquet", json!({}))).ok();
+    assert_eq!(space.oracle("tables", &["differing", "a.parquet", "kept.parquet"]), json!([]));
     let copy =
         |sql: &str| json!({"inputs": {"t": "a.parquet"}, "sql": sql, "output": "sql.parquet", "overwrite": true});
     server.justified("vector_sql", &copy("SELECT * FROM t")).ok();
@@ -173,7 +180,9 @@ fn numbers_beyond_64_bits_keep_their_digits_or_stop_the_call() {
     server.justified("vector_edit", &io("a.parquet", "d.gpkg", json!({"cast_fields": {"cents": "text"}}))).ok();
     assert_eq!(ogr_rows(&space, "d.gpkg")[1]["cents"], "12345678901234567.89");
     let merge = json!({"merge": [{"uri": "b.parquet"}]});
-    server.justified("vector_edit", &io("a.parquet", "e.gpkg", merge)).fails("values_do_not_fit");
+    server.justified("vector_edit", &io("a.parquet", "e.parquet", merge)).ok();
+    let merged = server.rows(json!({"uri": "e.parquet"}));
+    assert_eq!([&merged[1]["cents"], &merged[3]["cents"]], ["12345678901234567.89"; 2]);
     for sql in ["SELECT count(DISTINCT cents) AS n FROM t", "SELECT 9007199254740993 AS n UNION ALL SELECT 0.5"] {
         let query = json!({"inputs": {"t": "a.parquet"}, "sql": sql, "output": "f.csv"});
         server.justified("vector_sql", &query).fails("values_do_not_fit");

@@ -10,6 +10,7 @@ impl Host for Guest {
         let file = match kind.as_str() {
             "raster" => Some("result.tif"),
             "vector" => Some("result.gpkg"),
+            "parquet" => Some("result.parquet"),
             _ => None,
         };
         let file = file.filter(|_| self.rights.may_write() && self.effects.reserved.is_none());

@@ -33,8 +33,8 @@ pub struct Combination<'a> {
 /// How a defined layer came about.
 pub struct Definition {
     sources: Vec<Arc<Layer>>,
-    /// For each borrowed column: which source, and its column there, or none for its ids.
-    borrowed: Vec<(usize, Option<i32>)>,
+    /// For each borrowed column, its lenders: which source, and its column there, or none for its ids.
+    borrowed: Vec<Vec<(usize, Option<i32>)>>,
     added: Vec<Field>,
     keeps_ids: bool,
 }
@@ -70,11 +70,18 @@ impl Reader {
         }
         let sources = Vec::from_iter(sources.iter().map(|source| source.layer.clone()));
         let (mut columns, mut all) = (Vec::new(), Vec::new());
-        for (source, field, name) in borrowed {
+        let lent = |(source, field, _): &(usize, String, String)| {
             let lender =
                 sources.get(*source).ok_or_else(|| Error::invalid_argument("A column is borrowed from no source."))?;
-            let own = (!lender.is_key(field)).then(|| lender.field(field)).transpose()?;
-            let column = (*source, own.map(|own| own.index));
+            (!lender.is_key(field)).then(|| lender.field(field)).transpose().map(|own| (*source, own))
+        };
+        for group in borrowed.chunk_by(|one, next| one.2 == next.2 && one.0 != next.0) {
+            let (lenders, name) = (group.iter().map(lent).collect::<Result<Vec<_>>>()?, &group[0].2);
+            let (own, exact) = (lenders[0].1, |own: Option<&Field>| own?.exact_type());
+            if lenders[1..].iter().any(|(_, other)| exact(own).is_none() || exact(*other) != exact(own)) {
+                bail_argument!("{name} is borrowed from fields that have no exact type in common.");
+            }
+            let column = Vec::from_iter(lenders.iter().map(|(source, own)| (*source, own.map(|own| own.index))));
             let index = columns.iter().position(|known| *known == column).unwrap_or(columns.len());
             columns.extend((index == columns.len()).then_some(column));
             all.push(own.map_or_else(|| Field::new(name, "int64", index), |own| own.borrowed(name, index)));
@@ -97,6 +104,8 @@ impl Reader {
             Vector::lent(VectorFile::around(source, registry, Store::Nothing, driver, vec![name]), drop),
             0,
         );
+        let lend_shapes = sources.iter().filter(|_| geometry_type.is_some());
+        layer.geometry_fields = lend_shapes.flat_map(|source| source.geometry_fields.iter().cloned()).collect();
         layer.id_column = first.filter(|_| *keeps_ids).and_then(|first| first.id_column.clone());
         let place_of = |own: &Field| borrowed.iter().position(|(source, field, _)| *source == 0 && *field == own.name);
         layer.places = first.and_then(|first| first.places.as_ref()?.among(|field| all.get(place_of(field)?)));
@@ -140,11 +149,14 @@ impl Reader {
         if count == 0 {
             return Ok(Batch::empty(&self.layer));
         }
-        let borrow = |(source, index): &(usize, Option<i32>)| match (sources[*source], index) {
-            (None, _) => Ok(Some(Arc::new(NullArray::new(count)) as ArrayRef)),
-            (Some(batch), None) => pick(&(Arc::new(batch.ids.clone()) as ArrayRef), &picks[*source]).map(Some),
-            (Some(batch), Some(index)) => {
-                batch.columns[*index as usize].as_ref().map(|own| pick(own, &picks[*source])).transpose()
+        let borrow = |lenders: &Vec<(usize, Option<i32>)>| match lenders
+            .iter()
+            .find_map(|(source, index)| Some((sources[*source]?, &picks[*source], index)))
+        {
+            None => Ok(Some(Arc::new(NullArray::new(count)) as ArrayRef)),
+            Some((batch, picks, None)) => pick(&(Arc::new(batch.ids.clone()) as ArrayRef), picks).map(Some),
+            Some((batch, picks, Some(index))) => {
+                batch.columns[*index as usize].as_ref().map(|own| pick(own, picks)).transpose()
             }
         };
         let build = |(field, values): (&Field, _)| match Builder::collect(field.dtype, values) {

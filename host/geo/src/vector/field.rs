@@ -85,6 +85,15 @@ impl Field {
         crate::columns::leaves(column).into_iter().find(|(_, own, _)| own == path).map(|(.., own)| own)
     }
 
+    /// Equal for fields whose columns can be written one after the other as they are. Only Parquet's have one.
+    pub fn exact_type(&self) -> Option<String> {
+        let Origin::Parquet(column, path) = &self.origin else { return None };
+        let extension = column.extension_type_name().unwrap_or_default();
+        Some(path.iter().fold(format!("{} {} {extension}", self.dtype, column.data_type()), |text, place| {
+            format!("{text}.{place}")
+        }))
+    }
+
     pub(super) fn is_moment(&self) -> bool {
         ["date", "time", "datetime"].contains(&self.dtype)
     }

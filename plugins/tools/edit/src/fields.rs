@@ -33,7 +33,7 @@ struct Column {
 
 #[derive(PartialEq)]
 enum Fill {
-    /// From its only input, with its exact type.
+    /// From its only input, or from several that have the same exact type, which it keeps.
     Borrowed,
     Converted,
     Constant(Value),
@@ -130,11 +130,11 @@ impl Schema {
             }
         }
         let borrow = |own: &Column| {
-            let (source, field) =
-                (0..).zip(&own.sources).find_map(|(number, field)| Some((number, field.as_ref()?)))?;
-            Some(BorrowedField { source, field: field.name.clone(), name: own.field.name.clone() })
+            let lenders =
+                (0..).zip(&own.sources).filter_map(|(number, field)| Some((number, field.as_ref()?.name.clone())));
+            Vec::from_iter(lenders.map(|(source, field)| BorrowedField { source, field, name: own.field.name.clone() }))
         };
-        let borrowed = Vec::from_iter(columns.iter().filter(|own| own.fill == Fill::Borrowed).filter_map(borrow));
+        let borrowed = Vec::from_iter(columns.iter().filter(|own| own.fill == Fill::Borrowed).flat_map(borrow));
         let made = Vec::from_iter(columns.iter().filter(|own| own.fill != Fill::Borrowed).map(|own| own.field.clone()));
         let layer = Layer::combine(output, layers, &borrowed, &made, geometry_type.map(WkbType::code), keeps_ids)?;
         layer.order_fields(&Vec::from_iter(columns.iter().map(|own| own.field.name.clone())));
@@ -155,6 +155,16 @@ impl Schema {
                     columns.push(Column { field, sources, fill: Fill::Borrowed });
                     continue;
                 };
+                let first = layers
+                    .iter()
+                    .zip(&known.sources)
+                    .find_map(|(own, field)| Some(own.exact_type(&field.as_ref()?.name)));
+                if known.fill == Fill::Borrowed
+                    && first.flatten().is_some_and(|own| Some(own) == layer.exact_type(&field.name))
+                {
+                    known.sources[number] = Some(field);
+                    continue;
+                }
                 let dtype = holding_both(&known.field, &field).map(str::to_owned).unwrap_or_else(|| {
                     warning!(
                         "field_type_changed",
@@ -184,7 +194,9 @@ impl Schema {
     /// A converted column keeps what is on record of its numbers, on which the inputs must agree.
     fn describe(&self, layers: &[&Layer]) -> Result<()> {
         let records = layers.iter().map(|layer| Fields::of(layer)).collect::<Result<Vec<_>>>()?;
-        for column in self.columns.iter().filter(|own| own.fill == Fill::Converted && own.field.is_number()) {
+        for column in self.columns.iter().filter(|own| {
+            (own.fill == Fill::Converted || own.sources.iter().flatten().count() > 1) && own.field.is_number()
+        }) {
             let known = Vec::from_iter(
                 column
                     .sources

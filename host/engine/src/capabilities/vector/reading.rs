@@ -175,6 +175,10 @@ impl wit::HostLayer for Guest {
     }
 
     getter!(geometry_fields(reader: Reader) -> Result<Vec<String>> = reader.layer.geometry_fields.clone());
+    fn exact_type(&mut self, reader: Resource<Reader>, field: String) -> Result<Option<String>> {
+        Ok(self.table.get(&reader)?.layer.fields.iter().find(|own| own.name == field).and_then(|own| own.exact_type()))
+    }
+
     getter!(name(reader: Reader) -> Result<String> = reader.layer.name());
 
     fn crs(&mut self, reader: Resource<Reader>) -> Answer<Option<Resource<Crs>>> {

@@ -74,7 +74,10 @@ impl Tool for VectorQuery {
     }
 
     fn run(&self) -> Result<Selection> {
-        let (dataset, (layer, fields), handle) = (self.source.dataset(), self.open()?, handles::reserve("vector")?);
+        let (dataset, (layer, fields)) = (self.source.dataset(), self.open()?);
+        // Only Parquet holds all of Parquet's types.
+        let is_parquet = layer.fields().iter().any(|field| layer.exact_type(&field.name).is_some());
+        let handle = handles::reserve(if is_parquet { "parquet" } else { "vector" })?;
         let region = self.geometry.as_ref().map(|place| self.region(place, &layer)).transpose()?;
         let mut export = self.export(&handle.output, &layer, &fields)?;
         export.layout.set_name(&kept_name(&layer));
