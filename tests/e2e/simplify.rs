@@ -87,6 +87,48 @@ fn a_tolerance_with_a_unit_is_true_on_the_ground_and_heights_stay() {
 }
 
 #[test]
+fn douglas_peucker_agrees_with_geos() {
+    let (space, mut random) = (Space::new(), fastrand::Rng::with_seed(3));
+    let mut line = || Vec::from_iter((0..random.u32(2..300)).map(|x| [f64::from(x), random.f64() * 10.0 - 5.0]));
+    let lines = Vec::from_iter((0..300).map(|_| json!({"type": "LineString", "coordinates": line()})));
+    space.write("lines.geojson", feature_collection(32633, &lines));
+    let mut server = space.serve();
+    for tolerance in [0.1, 1.7, 6.1] {
+        let how = json!({"tolerance": tolerance, "preserve_topology": false, "overwrite": true});
+        server.justified(TOOL, &io("lines.geojson", "out.geojson", how)).ok();
+        let expected = space.oracle("shapes", &["simplified", "lines.geojson", &tolerance.to_string()]);
+        let lines = ogr_features(&space, "out.geojson");
+        let vertices = lines.iter().flat_map(|own| own["geometry"]["coordinates"].as_array().unwrap());
+        assert_near(&vertices.flat_map(|own| own.as_array().unwrap().clone()).collect(), expected, 1e-9);
+    }
+}
+
+#[test]
+fn squares_with_wandering_borders_gain_no_gap_or_overlap() {
+    const STEPS: usize = 6;
+    let (space, mut random) = (Space::new(), fastrand::Rng::with_seed(3));
+    let offsets = Vec::from_iter((0..100 * 100).map(|_| [(); 2].map(|()| random.f64() * 0.48 - 0.24)));
+    let square = |index: usize| {
+        let (left, bottom) = (index % 16 * STEPS, index / 16 * STEPS);
+        let steps = (0..STEPS).map(|n| (n, 0)).chain((0..STEPS).map(|n| (STEPS, n)));
+        let ring = steps.clone().chain(steps.map(|(x, y)| (STEPS - x, STEPS - y))).chain([(0, 0)]);
+        let at = |(x, y): (usize, usize)| [x as f64 + offsets[y * 100 + x][0], y as f64 + offsets[y * 100 + x][1]];
+        json!({"type": "Polygon", "coordinates": [Vec::from_iter(ring.map(|(x, y)| at((left + x, bottom + y))))]})
+    };
+    space.write("squares.geojson", feature_collection(32633, &Vec::from_iter((0..256).map(square))));
+    let mut server = space.serve();
+    for (method, tolerance) in ["douglas-peucker", "visvalingam"].into_iter().flat_map(|own| [(own, 0.2), (own, 20.0)])
+    {
+        let how = json!({"tolerance": tolerance, "method": method, "overwrite": true});
+        let result = server.justified(TOOL, &io("squares.geojson", "out.geojson", how)).ok();
+        assert!(result["vertices_after"].as_u64() < result["vertices_before"].as_u64());
+        let measured = space.oracle("shapes", &["coverage", "out.geojson"]);
+        assert_eq!((&measured["valid"], measured["gaps"].as_f64()), (&json!(true), Some(0.0)), "{method} {tolerance}");
+        assert!(measured["overlap"].as_f64().unwrap().abs() < 1e-6);
+    }
+}
+
+#[test]
 fn no_polygon_disappears_however_large_the_tolerance() {
     let space = Space::new();
     space.write("squares.geojson", squares());

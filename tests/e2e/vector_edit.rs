@@ -125,6 +125,11 @@ fn sql_has_the_edits_and_measures_in_the_plane() {
         // The map's scale is 1.9 there, so the sides are 16, 21 and 26 m.
         ("ST_NPoints(ST_Segmentize(geometry, 20))", json!(6)),
         ("ST_MaxX(ST_Snap(geometry, ST_Point(43, 8000030), 2))", json!(43.0)),
+        ("ST_MinX(ST_WrapX(geometry, 30, -100))", json!(-70.0)),
+        ("ST_PlanarArea(ST_GeometryN(ST_WrapX(geometry, 20, 100), 1)) IN (150, 450)", json!(1)),
+        // The corner lies 24 units, or 12.6 m, from the line between the ends.
+        ("ST_NPoints(ST_Simplify(ST_GeomFromText('LINESTRING (0 8000000,0 8000030,40 8000030)'), 12))", json!(3)),
+        ("ST_NPoints(ST_Simplify(ST_GeomFromText('LINESTRING (0 8000000,0 8000030,40 8000030)'), 13))", json!(2)),
     ] {
         let query = json!({"inputs": {"t": "a.geojson"}, "sql": format!("SELECT {expression} AS v FROM t")});
         assert_eq!(server.justified("vector_sql", &query).ok()["rows"][0]["v"], expected, "{expression}");

@@ -1,7 +1,7 @@
 """Measures GeoJSON files with shapely and pyproj, which share no code with the server's own geometry.
 
-Usage: shapes.py buffer SOURCE BUFFERED EPSG | coverage FILE | areas FILE | lengths FILE | ground_areas FILE.
-Prints JSON.
+Usage: shapes.py buffer SOURCE BUFFERED EPSG | coverage FILE | areas FILE | lengths FILE | ground_areas FILE
+| simplified FILE TOLERANCE. Prints JSON.
 """
 
 import json
@@ -57,6 +57,10 @@ def coverage(name):
     }
 
 
+def simplified(name, tolerance):
+    return shapely.get_coordinates(shapely.simplify(read(name), float(tolerance), False)).ravel().tolist()
+
+
 def areas(name):
     return [shape and shape.area for shape in read(name)]
 
@@ -70,5 +74,5 @@ def ground_areas(name):
     return [abs(GEOD.geometry_area_perimeter(shapely.segmentize(shape, 0.001))[0]) for shape in read(name)]
 
 
-MEASURES = {measure.__name__: measure for measure in [buffer, coverage, areas, lengths, ground_areas]}
+MEASURES = {measure.__name__: measure for measure in [buffer, coverage, simplified, areas, lengths, ground_areas]}
 print(json.dumps(MEASURES[sys.argv[1]](*sys.argv[2:])))

@@ -58,6 +58,20 @@ impl Block {
     }
 }
 
+/// Work that needs no cells, such as on shares of a batch of features. The summaries are in the order of the tasks.
+pub fn in_workers<K: Kernel>(kernel: &K, tasks: impl IntoIterator<Item = K::Task>) -> Result<Vec<K::Summary>> {
+    let (nowhere, mut summaries) = (Window { column: 0, row: 0, width: 1, height: 1 }, Vec::new());
+    Blocks::new(Size { width: 1, height: 1 }).run(
+        kernel,
+        tasks.into_iter().map(|task| (nowhere, task)),
+        |summary| {
+            summaries.push(summary);
+            Ok(())
+        },
+    )?;
+    Ok(summaries)
+}
+
 /// The inputs of a job, on one grid.
 pub struct Blocks<'a> {
     size: Size,

@@ -6,8 +6,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::{Geometries, Layer, Shape, VectorLayout};
-use crate::blocks::{Block, Blocks, Kernel, conjure};
-use crate::raster::{Size, Window};
+use crate::blocks::{Block, Kernel, conjure, in_workers};
 use crate::{Error, OutputRef, OutputVector, Result, call, json, output};
 
 /// A worker gets so many features at a time.
@@ -39,18 +38,10 @@ impl Geometries {
         S: Serialize + DeserializeOwned + Clone + 'static,
         F: Fn(&S, Shape) -> Option<Shape> + Copy + 'static,
     {
-        let (encoded, mut mapped) = (self.encode(), Vec::new());
-        let tasks =
-            encoded.chunks(SHARE).map(|share| (Window { column: 0, row: 0, width: 1, height: 1 }, share.to_vec()));
-        Blocks::new(Size { width: 1, height: 1 }).run(
-            &Mapping(settings.clone(), PhantomData::<F>),
-            tasks,
-            |share| {
-                mapped.extend(share);
-                Ok(())
-            },
-        )?;
-        Self::decode(&mapped)
+        let (encoded, kernel) = (self.encode(), Mapping(settings.clone(), PhantomData::<F>));
+        Self::decode(&Vec::from_iter(
+            in_workers(&kernel, encoded.chunks(SHARE).map(<[_]>::to_vec))?.into_iter().flatten(),
+        ))
     }
 }
 

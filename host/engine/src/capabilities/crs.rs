@@ -6,7 +6,7 @@ use wasmtime::Result;
 use wasmtime::component::Resource;
 
 use super::bindings::geowarrant::plugin::crs::{
-    Area, Ellipsoid, Entry, Geodesic, Host, HostCrs, HostTransformer, MissingOperation, Operation, Unit,
+    Area, Ellipsoid, Entry, Geodesic, Host, HostCrs, HostTransformer, MissingOperation, Operation, Scale, Unit,
 };
 use super::bindings::geowarrant::plugin::types::{Bounds, Point, Setting};
 use super::{Answer, Guest, from_bounds, from_points, to_bounds, to_points};
@@ -52,6 +52,11 @@ impl HostCrs for Guest {
     fn geodesics(&mut self, crs: Resource<Crs>, points: Vec<Point>) -> Answer<Vec<Geodesic>> {
         let legs = Ground::of(self.table.get(&crs)?)?.geodesics(&from_points(points))?;
         Ok(legs.into_iter().map(|(metres, azimuth)| Geodesic { metres, azimuth }).collect())
+    }
+
+    fn scales(&mut self, crs: Resource<Crs>, points: Vec<Point>) -> Answer<Vec<Scale>> {
+        let scales = Ground::of(self.table.get(&crs)?)?.scales(&from_points(points))?;
+        Ok(scales.into_iter().map(|own| own.0).map(|[xx, xy, yy]| Scale { xx, xy, yy }).collect())
     }
 
     fn geographic(&mut self, crs: Resource<Crs>) -> Answer<Resource<Crs>> {

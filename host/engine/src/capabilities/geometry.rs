@@ -2,14 +2,13 @@
 
 use geowarrant_geo::WkbType;
 use geowarrant_geo::crs::{Crs, Transformer};
-use geowarrant_geo::geometry::{
-    Fit, Geometries, Ground, Index, LongEdges, Region, Simplification, Surface, Surroundings,
-};
+use geowarrant_geo::geometry::{Fit, Geometries, Ground, Index, LongEdges, Region, Surface, Surroundings};
 use wasmtime::Result;
 use wasmtime::component::Resource;
 
 use super::bindings::geowarrant::plugin::geometry::{
-    Fate, Host, HostGeometries, HostIndex, HostRegion, HostSurroundings, Measure, Neighbour, Pair, Path,
+    Fate, Host, HostGeometries, HostIndex, HostRegion, HostSurroundings, Measure, Neighbour, Pair, Path, Vertex,
+    VertexPath,
 };
 use super::bindings::geowarrant::plugin::types::{Bounds, Point, Window};
 use super::{Answer, Guest, from_bounds, named, to_bounds, to_points};
@@ -90,6 +89,33 @@ impl HostGeometries for Guest {
             .into_iter()
             .map(|paths| paths.into_iter().map(to_path).collect())
             .collect())
+    }
+
+    fn vertex_paths(&mut self, geometries: Handle) -> Result<Vec<Vec<VertexPath>>> {
+        let convert = |geowarrant_geo::geometry::Path { vertices, is_ring }| VertexPath {
+            vertices: vertices.into_iter().map(|[x, y, z, m]| Vertex { x, y, z, m }).collect(),
+            is_ring,
+        };
+        Ok(self
+            .table
+            .get(&geometries)?
+            .vertex_paths()
+            .into_iter()
+            .map(|paths| paths.into_iter().map(convert).collect())
+            .collect())
+    }
+
+    fn with_vertex_paths(&mut self, geometries: Handle, all: Vec<Vec<VertexPath>>) -> Answer<Handle> {
+        let convert = |VertexPath { vertices, is_ring }| geowarrant_geo::geometry::Path {
+            vertices: vertices.into_iter().map(|Vertex { x, y, z, m }| [x, y, z, m]).collect(),
+            is_ring,
+        };
+        let all = Vec::from_iter(all.into_iter().map(|paths| paths.into_iter().map(convert).collect()));
+        self.remake(geometries, |_, own| Ok(own.with_vertex_paths(&all)?))
+    }
+
+    fn wrap_x(&mut self, geometries: Handle, x: f64, shift: f64) -> Answer<Handle> {
+        self.remake(geometries, |guest, all| Ok(all.edited(&guest.control, |own| own.wrapped(x, shift).map(Some))?))
     }
 
     fn transform(&mut self, geometries: Handle, transformer: Resource<Transformer>) -> Answer<Handle> {
@@ -231,9 +257,21 @@ impl HostGeometries for Guest {
         topology: String,
         ground: Option<Resource<Crs>>,
     ) -> Answer<Handle> {
-        let ground = self.ground(ground)?;
-        let how = Simplification { method: &method, tolerance, topology: &topology, ground: ground.as_ref() };
-        self.remake(geometries, |guest, all| Ok(all.simplify(&how, &guest.control)?))
+        if method != "douglas-peucker"
+            || !["none", "feature"].contains(&&*topology)
+            || tolerance.is_nan()
+            || tolerance < 0.0
+        {
+            let remedy = "For visvalingam or shared borders, call the tool vector_simplify";
+            return Err(geowarrant_protocol::err_argument!(
+                "simplify takes douglas-peucker, for each feature, with a tolerance of 0 or more. {remedy}."
+            )
+            .into());
+        }
+        let surface = self.surface(ground)?;
+        self.remake(geometries, |guest, all| {
+            Ok(all.edited(&guest.control, |own| own.simplified(tolerance, &surface).map(Some))?)
+        })
     }
 
     fn rasterize(&mut self, geometries: Handle, width: u32, height: u32, all_touched: bool) -> Answer<Vec<u8>> {

@@ -6,7 +6,7 @@ use sha2::{Digest, Sha256};
 
 use super::ground::Scale;
 use super::members::between;
-use super::shape::{Geom, OrInvalid};
+use super::shape::{Geom, OrInvalid, Part, dimension, gather, merge, pieces};
 use super::wkb::Vertex;
 use super::{Geometries, Geometry, MAX_VERTICES, Surface, too_many_vertices};
 use crate::Point;
@@ -55,6 +55,40 @@ impl Geometry {
         let snapped =
             Self::from_shape(&self.to_shape().or_invalid()?.set_precision(size, Precision::ValidOutput).or_invalid()?)?;
         Ok(snapped.map(|own| own.measured_like(self).multi_like(self)))
+    }
+
+    /// By Douglas and Peucker's method, without coming to cross itself. No part moves by more than so many metres.
+    pub fn simplified(&self, tolerance: f64, surface: &Surface) -> Result<Self> {
+        let Some([west, south, east, north]) = self.bounds() else { return Ok(self.clone()) };
+        let places = [[west, south], [east, north], [west, 0f64.clamp(south, north)], [east, south]];
+        let longest = places
+            .into_iter()
+            .try_fold(0.0, |most, place| surface.scale_at(place).map(|own| own.longest().max(most)))?;
+        let shape = self.to_shape().or_invalid()?.topology_preserve_simplify(tolerance / longest).or_invalid()?;
+        Ok(Self::from_shape(&shape)?.map_or_else(|| self.clone(), |own| own.measured_like(self).multi_like(self)))
+    }
+
+    /// Cuts it along `x`, and moves by `shift` what lies east of that if `shift` is negative, or else west. It must be valid.
+    pub fn wrapped(&self, x: f64, shift: f64) -> Result<Self> {
+        let strays =
+            |[west, _, east, _]: &crate::Bounds| if shift < 0.0 { *east > x } else { shift > 0.0 && *west < x };
+        let Some([west, south, east, north]) = self.bounds().filter(strays) else { return Ok(self.clone()) };
+        let (far, low, high) =
+            (if shift < 0.0 { west.min(x) - 1.0 } else { east.max(x) + 1.0 }, south - 1.0, north + 1.0);
+        let staying = Part::polygon(vec![[far, low], [x, low], [x, high], [far, high], [far, low]]).to_shape()?;
+        let mut parts = Vec::new();
+        for piece in pieces(self.to_shape().or_invalid()?)? {
+            let kept = pieces(piece.intersection(&staying).or_invalid()?)?;
+            parts.extend(kept.into_iter().filter(|part| dimension(part).ok() == dimension(&piece).ok()));
+            let Some(beyond) = Self::from_shape(&piece.difference(&staying).or_invalid()?)? else { continue };
+            let mut paths = beyond.paths();
+            paths.iter_mut().flat_map(|path| &mut path.vertices).for_each(|vertex| vertex[0] += shift);
+            parts.extend(pieces(beyond.with_paths(&paths).to_shape().or_invalid()?)?);
+        }
+        // Polygons that come to lie against each other would be invalid as members of one.
+        let whole =
+            if parts.iter().all(|part| matches!(dimension(part), Ok(2))) { merge(parts)? } else { gather(parts)? };
+        Ok(Self::from_shape(&whole)?.map_or_else(|| self.clone(), |own| own.multi_like(self)))
     }
 
     /// With vertices evenly along each edge, which keeps its course, so that no piece is longer than so many metres.

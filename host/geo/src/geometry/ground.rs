@@ -29,11 +29,9 @@ pub struct Ground {
 
 /// Turns a small step in a CRS into one in metres, as an upper triangular matrix.
 #[derive(Clone, Copy)]
-pub struct Scale([f64; 3]);
+pub struct Scale(pub [f64; 3]);
 
 impl Scale {
-    pub const UNIT: Self = Self([1.0, 0.0, 1.0]);
-
     pub fn even(metres: f64) -> Self {
         Self([metres, 0.0, metres])
     }
@@ -54,9 +52,10 @@ impl Scale {
         [from[0] + (east - xy * north / yy) / xx, from[1] + north / yy]
     }
 
-    /// Whether this has all but lost its width beside `other`, as at a pole in longitudes and latitudes.
-    pub fn is_pinched_beside(self, other: Self) -> bool {
-        self.0[0] * 10.0 < other.0[0]
+    /// The most metres that a unit spans, in any direction.
+    pub fn longest(self) -> f64 {
+        let Self([xx, xy, yy]) = self;
+        ((xx + yy).hypot(xy) + (xx - yy).hypot(xy)) / 2.0
     }
 
     /// By what share of its length the two can disagree about a step, roughly.
@@ -216,7 +215,7 @@ impl Ground {
         dot(chord, chord).sqrt()
     }
 
-    pub(super) fn scales(&self, points: &[Point]) -> Result<Vec<Scale>> {
+    pub fn scales(&self, points: &[Point]) -> Result<Vec<Scale>> {
         if self.is_geographic() {
             return points.iter().map(|point| self.scale_at(*point)).collect();
         }

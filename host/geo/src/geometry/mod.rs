@@ -18,7 +18,7 @@ mod reproject;
 mod rings;
 mod seam;
 mod shape;
-mod simplify;
+
 mod size;
 mod snap;
 mod surroundings;
@@ -33,12 +33,12 @@ pub(super) use operand::Operand;
 pub use prepared::Predicate;
 pub use region::Region;
 pub use reproject::{Fate, Fit};
-pub use simplify::Simplification;
+
 pub use size::{Edges, Size};
 pub use snap::SnapTargets;
 pub use surroundings::{Surface, Surroundings};
-pub use wkb::Geometry;
 pub(super) use wkb::write_header;
+pub use wkb::{Geometry, Path};
 
 use arrow_array::Array;
 use arrow_array::cast::AsArray;
@@ -169,6 +169,21 @@ impl Geometries {
     /// Each path with its fill.
     pub fn outlines(&self) -> Vec<Vec<(Vec<Point>, i8)>> {
         self.each(Geometry::outline)
+    }
+
+    /// With curves as short straight segments.
+    pub fn vertex_paths(&self) -> Vec<Vec<Path>> {
+        self.each(|own| own.straightened().as_ref().unwrap_or(own).paths())
+    }
+
+    pub fn with_vertex_paths(&self, all: &[Vec<Path>]) -> Result<Self> {
+        let misfit = || err_argument!("Each geometry needs as many paths as it has.");
+        let remake = |(slot, paths): (&Slot, &Vec<Path>)| {
+            let Some(own) = slot else { return Ok(None) };
+            let straight = own.straightened().unwrap_or_else(|| own.clone());
+            (straight.leaves().len() == paths.len()).then(|| Some(straight.with_paths(paths))).ok_or_else(misfit)
+        };
+        if all.len() == self.0.len() { self.0.iter().zip(all).map(remake).collect() } else { Err(misfit()) }
     }
 
     pub fn affine(&self, [a, b, c, d, e, f]: [f64; 6], control: &Control) -> Result<Self> {

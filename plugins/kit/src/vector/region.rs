@@ -128,12 +128,7 @@ pub impl Geometries {
         if strays.is_empty() {
             return Ok(self);
         }
-        let (window, count) =
-            (Region::of(&Self::rectangle(&Bounds::new(west, -turn, west + turn, turn))?)?, strays.len() as u32);
-        let chosen = self.select(&strays)?;
-        let [here, east, back] = [0.0, turn, -turn].map(|shift| chosen.shifted(shift, 0.0)?.clip(&window));
-        let groups: Vec<_> = (0..count).map(|stray| vec![stray, count + stray, 2 * count + stray]).collect();
-        let mended = Self::join(&[&here?, &east?, &back?])?.union_by(&groups)?;
+        let mended = self.select(&strays)?.wrap_x(west + turn, -turn)?.wrap_x(west, turn)?;
         let place = |index: u32| strays.binary_search(&index).map_or(index, |stray| (bounds.len() + stray) as u32);
         Self::join(&[&self, &mended])?.select(&(0..bounds.len() as u32).map(place).collect::<Vec<_>>())
     }

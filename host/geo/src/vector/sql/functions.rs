@@ -69,6 +69,13 @@ const FUNCTIONS: &[(&[&str], &[i32], Body)] = &[
         call.edit(|own| targets.snap(own, call.number(2)?, false, call.session.surface()?))
     }),
     (&["Segmentize"], &[2], |call| call.edit(|own| own.densified(call.number(1)?, call.session.surface()?))),
+    (&["WrapX"], &[3], |call| {
+        let (operand, x, shift) = (call.operand(0)?, call.number(1)?, call.number(2)?);
+        Ok(only(operand.batch().edited(&call.session.control, |own| own.wrapped(x, shift).map(Some))?))
+    }),
+    (&["SimplifyPreserveTopology", "Simplify"], &[2], |call| {
+        call.edit(|own| own.simplified(call.number(1)?.max(0.0), call.session.surface()?))
+    }),
     (&["IsValid"], &[1], |call| Ok(call.geometry()?.fault()?.is_none().into())),
     (&["IsValidReason"], &[1], |call| Ok(call.geometry()?.fault()?.unwrap_or("Valid Geometry".to_owned()).into())),
     (&["IsEmpty"], &[1], |call| Ok(call.geometry()?.bounds().is_none().into())),

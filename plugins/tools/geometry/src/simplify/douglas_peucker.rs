@@ -1,15 +1,11 @@
 //! Douglas and Peucker (1973): keep the vertex furthest from the chord, until none is further than the tolerance.
 
-use geowarrant_protocol::{Control, Result};
-
-use super::arcs::Id;
 use super::network::Network;
-use crate::Point;
+use super::points::{Id, Point};
 
-pub fn simplify(network: &mut Network, arc: &[Id], tolerance: f64, control: &Control) -> Result<()> {
+pub fn simplify(network: &mut Network, arc: &[Id], tolerance: f64) {
     let mut pending = vec![arc];
     while let Some(stretch) = pending.pop() {
-        control.check()?;
         let ends = [stretch[0], stretch[stretch.len() - 1]];
         let distances =
             (1..stretch.len() - 1).map(|at| (at, distance_from_origin(network.seen_from(stretch[at], ends))));
@@ -21,7 +17,6 @@ pub fn simplify(network: &mut Network, arc: &[Id], tolerance: f64, control: &Con
             pending.extend([&stretch[furthest..], &stretch[..=furthest]]);
         }
     }
-    Ok(())
 }
 
 fn distance_from_origin([from, to]: [Point; 2]) -> f64 {

@@ -4,40 +4,47 @@
 
 use std::collections::HashSet;
 
-use rstar::primitives::GeomWithData;
-use rstar::{AABB, RTree};
+use geowarrant_kit::prelude::message;
+use rstar::AABB;
 
-use super::arcs::{Arcs, Id};
-use crate::Point;
-use crate::geometry::ground::Scale;
+use super::points::{Id, Point, Points};
+
+/// Turns a small step in a CRS into one in metres, as an upper triangular matrix.
+#[message]
+#[derive(Clone, Copy)]
+pub struct Scale(pub [f64; 3]);
 
 pub struct Network<'a> {
     points: &'a [Point],
-    scales: Vec<Scale>,
+    /// Empty where the tolerance is in the CRS's unit.
+    scales: &'a [Scale],
     pub kept: Vec<bool>,
     edges: HashSet<(Id, Id)>,
     /// None where crossing is allowed.
-    obstacles: Option<RTree<GeomWithData<Point, Id>>>,
+    obstacles: Option<&'a Points>,
 }
 
 impl<'a> Network<'a> {
-    pub fn new(arcs: &'a Arcs, scales: Vec<Scale>, keeps_topology: bool) -> Self {
-        let entries = || arcs.points.iter().enumerate().map(|(id, point)| GeomWithData::new(*point, id)).collect();
+    pub fn new(points: &'a Points, arcs: &[Vec<Id>], scales: &'a [Scale], keeps_topology: bool) -> Self {
+        let mut edges = HashSet::with_capacity(arcs.iter().map(Vec::len).sum());
+        edges.extend(arcs.iter().flat_map(|arc| arc.windows(2)).map(|ends| edge(ends[0], ends[1])));
         Self {
-            points: &arcs.points,
+            points: &points.all,
             scales,
-            kept: vec![true; arcs.points.len()],
-            edges: arcs.arcs.iter().flat_map(|arc| arc.windows(2)).map(|ends| edge(ends[0], ends[1])).collect(),
-            obstacles: keeps_topology.then(|| RTree::bulk_load(entries())),
+            kept: vec![true; points.all.len()],
+            edges,
+            obstacles: keeps_topology.then_some(points),
         }
     }
 
     /// Where two points lie from `origin`, in the unit of the tolerance.
     pub fn seen_from(&self, origin: Id, others: [Id; 2]) -> [Point; 2] {
+        let steps = others.map(|other| [0, 1].map(|axis| self.points[other][axis] - self.points[origin][axis]));
+        let Some(own) = self.scales.get(origin) else { return steps };
         // A corner on a pole spans no ground by its own scale, though the outline through it encloses a cap.
-        let wider = |scale: Scale, other: Scale| if scale.is_pinched_beside(other) { other } else { scale };
-        let scale = others.map(|other| self.scales[other]).into_iter().fold(self.scales[origin], wider);
-        others.map(|other| scale.step(self.points[origin], self.points[other]))
+        let wider = |scale: Scale, other: Scale| if scale.0[0] * 10.0 < other.0[0] { other } else { scale };
+        let Scale([xx, xy, yy]) = others.map(|other| self.scales[other]).into_iter().fold(*own, wider);
+        steps.map(|[x, y]| [xx * x + xy * y, yy * y])
     }
 
     /// Joins the two ends of a stretch and drops the rest of it, if that is safe.
@@ -62,12 +69,9 @@ impl<'a> Network<'a> {
         let aside = |point: &Point| cross(self.points[ends[0]], self.points[ends[1]], *point);
         let (right, left) =
             outline.iter().map(aside).fold((0.0, 0.0), |(low, high): (f64, f64), n| (low.min(n), high.max(n)));
-        obstacles
-            .locate_in_envelope(AABB::from_points(&outline))
-            .filter(|found| {
-                self.kept[found.data] && !ends.contains(&found.data) && (right..=left).contains(&aside(found.geom()))
-            })
-            .any(|found| encloses(&outline, *found.geom()))
+        obstacles.any_within(AABB::from_points(&outline), |id, point| {
+            self.kept[id] && !ends.contains(&id) && (right..=left).contains(&aside(&point)) && encloses(&outline, point)
+        })
     }
 }
 

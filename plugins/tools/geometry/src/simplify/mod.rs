@@ -1,16 +1,26 @@
 //! `vector_simplify`.
 
+mod arcs;
+mod douglas_peucker;
+mod network;
+mod points;
+mod shapes;
+mod thinning;
+mod visvalingam;
+
 use std::collections::HashMap;
 
 use geowarrant_kit::prelude::*;
 
 use crate::Flattened;
 use crate::length::Length;
+use thinning::{Simplification, Topology};
 
-/// A coverage is held in memory, at about 400 bytes a vertex.
+/// A coverage is held in memory, at about 130 bytes for each distinct vertex.
 const MAX_COVERAGE_VERTICES: u64 = 20_000_000;
-/// Each is a handle, of which a plugin has about a thousand.
-const MAX_COVERAGE_BATCHES: usize = 900;
+/// Each takes two handles, of which a plugin has about a thousand.
+const MAX_COVERAGE_BATCHES: usize = 450;
+const COVERAGE_BATCH: u32 = 2 * BATCH_SIZE;
 /// How many are looked at for a shared border.
 const SAMPLED_VERTICES: usize = 50_000;
 
@@ -37,7 +47,7 @@ pub struct VectorSimplify {
 
 #[value]
 #[derive(Clone, Copy)]
-enum Method {
+pub enum Method {
     #[arg(rename = "douglas-peucker")]
     DouglasPeucker,
     Visvalingam,
@@ -68,10 +78,9 @@ pub struct Simplified {
 }
 
 struct Job<'a> {
-    tool: &'a VectorSimplify,
+    how: Simplification,
     layer: &'a Layer,
     length: &'a Length,
-    coverage: bool,
     repairs: Repairs,
     /// Those that simplifying made invalid.
     spoilt: Tally,
@@ -94,13 +103,20 @@ impl Tool for VectorSimplify {
             || Ok::<_, Error>(self.preserve_topology != Some(false) && has_shared_borders(&self.source)?),
             Ok,
         )?;
+        let topology = match self.preserve_topology {
+            _ if coverage => Topology::Coverage,
+            Some(false) => Topology::Free,
+            _ => Topology::Feature,
+        };
+        let (method, preserve_topology) =
+            (self.method.or(self.algorithm).unwrap_or(Method::DouglasPeucker), topology != Topology::Free);
+        let how = Simplification { method, tolerance: length.amount, topology };
         call::begin_step("Simplifying", 1.0);
         let (written, job) = export.write(|sink| {
             let mut job = Job {
-                tool: self,
+                how,
                 layer: &layer,
                 length: &length,
-                coverage,
                 repairs: Repairs::default(),
                 spoilt: Tally::default(),
                 flattened: Flattened::default(),
@@ -110,10 +126,9 @@ impl Tool for VectorSimplify {
         })?;
         job.repairs.warn();
         job.flattened.warn();
-        let remedy =
-            if self.topology(coverage) == "none" { " Leave preserve_topology on to prevent that." } else { "" };
+        let remedy = if preserve_topology { "" } else { " Leave preserve_topology on to prevent that." };
         job.spoilt.warn("geometry_repaired", &format!("came to cross themselves and were repaired.{remedy}"));
-        let (method, preserve_topology) = (self.method(), self.topology(coverage) != "none");
+
         let meta = json!({"tolerance": self.tolerance, "method": method, "preserve_topology": preserve_topology});
         Ok(Simplified {
             output: OutputRef::new(self.target.output.name(), meta),
@@ -142,63 +157,38 @@ impl VectorSimplify {
         );
         Ok((layer, length, export))
     }
-
-    fn method(&self) -> Method {
-        self.method.or(self.algorithm).unwrap_or(Method::DouglasPeucker)
-    }
-
-    fn topology(&self, coverage: bool) -> &'static str {
-        match self.preserve_topology {
-            _ if coverage => "batch",
-            Some(false) => "none",
-            _ => "feature",
-        }
-    }
 }
 
 impl Job<'_> {
     fn one_by_one(&mut self, layer: &Layer, sink: &mut Sink) -> Result<()> {
         layer.for_each_batch(|batch| {
             let valid = self.take(&batch)?;
-            self.give(&batch, self.simplify(&valid)?, sink)
+            self.give(&batch, self.how.each(&valid, self.length.ground.as_ref())?, sink)
         })
     }
 
     fn together(&mut self, layer: &Layer, sink: &mut Sink) -> Result<()> {
-        let (mut batches, mut all) = (Vec::new(), Geometries::join(&[])?);
-        layer.for_each_batch(|batch| {
-            all = Geometries::join(&[&all, &self.take(&batch)?])?;
-            batches.push(batch);
+        let mut batches = Vec::new();
+        layer.rewind();
+        while let Some(batch) = layer.next_batch(COVERAGE_BATCH)? {
+            batches.push((self.take(&batch)?, batch));
             if self.vertices[0] > MAX_COVERAGE_VERTICES || batches.len() > MAX_COVERAGE_BATCHES {
                 bail!(
                     "limit_exceeded",
                     "A coverage is held in memory, and may have {MAX_COVERAGE_VERTICES} vertices in 3 million features. Simplify a part at a time, or pass coverage: false."
                 );
             }
-            Ok(())
-        })?;
-        let (simplified, mut start) = (self.simplify(&all)?, 0);
-        for batch in batches {
-            let indices: Vec<u32> = (start..).take(batch.ids().len()).collect();
-            start += indices.len() as u32;
-            self.give(&batch, simplified.select(&indices)?, sink)?;
         }
-        Ok(())
+        let (how, ground, shapes) =
+            (self.how, self.length.ground.as_ref(), Vec::from_iter(batches.iter().map(|own| &own.0)));
+        how.together(&shapes, self.vertices[0] as usize, ground, |number, simplified| {
+            self.give(&batches[number].1, simplified, sink)
+        })
     }
 
     fn take(&mut self, batch: &Batch) -> Result<Geometries> {
         self.vertices[0] += vertex_count(&batch.geometries());
         self.repairs.apply(batch.geometries(), &batch.ids())
-    }
-
-    fn simplify(&self, geometries: &Geometries) -> Result<Geometries> {
-        let method = json!(self.tool.method());
-        geometries.simplify(
-            method.as_str().unwrap_or_default(),
-            self.length.amount,
-            self.tool.topology(self.coverage),
-            self.length.ground.as_ref(),
-        )
     }
 
     fn give(&mut self, batch: &Batch, simplified: Geometries, sink: &mut Sink) -> Result<()> {
@@ -236,3 +226,6 @@ fn has_shared_borders(source: &VectorSource) -> Result<bool> {
     }
     Ok(false)
 }
+
+#[cfg(test)]
+mod tests;

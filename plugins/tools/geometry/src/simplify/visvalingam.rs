@@ -4,12 +4,10 @@
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
-use geowarrant_protocol::{Control, Result};
-
-use super::arcs::Id;
 use super::network::Network;
+use super::points::Id;
 
-pub fn simplify(network: &mut Network, arc: &[Id], tolerance: f64, control: &Control) -> Result<()> {
+pub fn simplify(network: &mut Network, arc: &[Id], tolerance: f64) {
     let last = arc.len() - 1;
     // For each position, those of the vertices before and after it that are left.
     let mut links: Vec<[usize; 2]> = (0..=last).map(|at| [at.saturating_sub(1), at + 1]).collect();
@@ -21,11 +19,9 @@ pub fn simplify(network: &mut Network, arc: &[Id], tolerance: f64, control: &Con
     };
     let mut queue: BinaryHeap<_> = (1..last).filter_map(|at| candidate(network, at, links[at])).collect();
     while let Some(Reverse((_, at, [before, after]))) = queue.pop() {
-        control.check()?;
         if links[at] == [before, after] && network.cut_short(&[arc[before], arc[at], arc[after]]) {
             (links[before][1], links[after][0]) = (after, before);
             queue.extend([before, after].into_iter().filter_map(|other| candidate(network, other, links[other])));
         }
     }
-    Ok(())
 }
