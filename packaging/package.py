@@ -115,7 +115,7 @@ def conda_package(build: Build) -> None:
     """It depends on the libraries, and lies in a channel of its own, since only from one does a client fetch those."""
     prefix, subdir = build.scratch / "conda", str(rattler.Subdir.current())
     layout.without_gdal(build.program, prefix)
-    depends = [spec for spec in conda.read_specs(conda.WANTED) if spec.startswith(("libgdal", "sqlite"))]
+    depends = [spec for spec in conda.read_specs(conda.WANTED) if spec.startswith(("isa-l", "libgdal", "sqlite"))]
     depends.remove("libgdal-arrow-parquet")
     depends += ["geos >=3.14", "proj >=9.7,<10", f"{'__osx' if IS_MACOS else '__glibc'} >={oldest_system(prefix)}"]
     index = {"name": "geowarrant", "version": build.version, "build": "0", "build_number": 0, "subdir": subdir}

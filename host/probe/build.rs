@@ -9,6 +9,11 @@ fn main() {
     println!("cargo::rerun-if-changed=../../packaging/gdal");
     let gdal = pkg_config::Config::new().range_version("3.12".."3.13").cargo_metadata(false).probe("gdal");
     let Ok(gdal) = gdal else { stop(&lack_of_gdal()) };
+    if pkg_config::Config::new().cargo_metadata(false).probe("libisal").is_err() {
+        stop(
+            "geowarrant needs ISA-L beside GDAL, and pkg-config finds none. It is `isa-l` on conda-forge and Homebrew, and `libisal-dev` on Debian.",
+        );
+    }
     let folder = gdal.link_paths.first().map(|folder| folder.display().to_string());
     println!("cargo::rustc-env=GDAL_FOLDER={}", folder.unwrap_or_default());
 

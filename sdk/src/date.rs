@@ -142,6 +142,16 @@ impl Date {
         Self { year: number.div_euclid(12), month: number.rem_euclid(12) + 1, day: 1, second: 0 }
     }
 
+    /// The inverse of `month`.
+    pub fn month_number(self) -> i64 {
+        self.year * 12 + self.month - 1
+    }
+
+    /// Of the month, from 1.
+    pub fn day(self) -> i64 {
+        self.day
+    }
+
     /// The inverse of `years`, to the second.
     pub fn from_years(years: f64) -> Self {
         let seconds = (years * 365.25 * DAY).round();

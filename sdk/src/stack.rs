@@ -6,8 +6,8 @@ use crate::raster::{Channel, DataKind, Dimension};
 use crate::report::clip;
 use crate::{Dataset, Date, Error, InputRaster, Missing, RasterSource, Result, Selection, call, input};
 
-/// Each takes one of a plugin's thousand handles, and so may its mask.
-const MAX_FILES: usize = 400;
+/// Each is open while the call runs, and a host may have 16,384 files open.
+const MAX_FILES: usize = 12_000;
 /// TIFFTAG_DATETIME is left out, since it says when the file was written.
 const DATE_TAGS: &[&str] = &["ACQUISITIONDATETIME", "ACQUISITION_DATE", "DATE_ACQUIRED", "DATETIME", "DATE"];
 
@@ -19,7 +19,7 @@ pub const DATED_STACK_TAG: &str = "DATED_STACK";
 /// The arguments that name a stack. Flatten it into a tool's.
 #[input]
 pub struct Stack {
-    /// Rasters, one for each date or place.
+    /// Rasters or globs, one raster for each date or place.
     uris: Option<Vec<InputRaster>>,
     /// One raster whose bands or times are the steps, in place of uris.
     uri: Option<InputRaster>,
@@ -55,7 +55,7 @@ pub struct Scene {
     pub channels: Vec<Channel>,
     pub date: Option<Date>,
     /// The date is from its file's name.
-    is_guessed: bool,
+    pub is_guessed: bool,
     /// It is one of the bands of its file, which are all steps.
     pub is_step: bool,
     /// In a dated stack, each channel's name without the date.
@@ -187,6 +187,27 @@ fn match_by_name(scenes: &mut [Scene], scaled: Option<bool>) -> Result<()> {
 }
 
 impl Stack {
+    /// One raster, or some of its bands.
+    pub fn of(source: &RasterSource, bands: Option<Vec<u32>>, scaled: Option<bool>) -> Self {
+        let RasterSource { uri, variable, select, src_crs, src_nodata, data_kind } = source.clone();
+        let (uris, band, dates, start, end) = Default::default();
+        Self {
+            uri: Some(uri),
+            uris,
+            bands,
+            band,
+            dates,
+            start,
+            end,
+            scaled,
+            variable,
+            select,
+            src_crs,
+            src_nodata,
+            data_kind,
+        }
+    }
+
     /// Whether it was given as `uris`.
     pub fn is_list(&self) -> bool {
         self.uris.is_some()
@@ -226,16 +247,20 @@ impl Stack {
     /// In the order given. The bands of a file are steps if it has a time axis, or with `splits_bands` if it is the only one
     /// or their names are dates.
     pub fn scenes(&self, splits_bands: bool) -> Result<Vec<Scene>> {
-        let scenes = self.read(splits_bands, true)?;
-        scenes
-            .chunk_by(|a, b| a.file == b.file)
-            .try_for_each(|steps| steps[0].channels[0].require_even())
-            .map(|()| scenes)
+        let mut scenes = self.read(splits_bands, true)?;
+        match_by_name(&mut scenes, self.scaled)?;
+        require_even(scenes)
+    }
+
+    /// For work that keeps every band as it is, in its place.
+    pub fn scenes_as_given(&self) -> Result<Vec<Scene>> {
+        require_even(self.read(false, false)?)
     }
 
     /// The same for work that gives each step a row of its own: on any grid, and along any one dimension.
     pub fn series(&self) -> Result<Vec<Scene>> {
-        self.read(true, false)
+        let mut scenes = self.read(true, false)?;
+        match_by_name(&mut scenes, self.scaled).map(|()| scenes)
     }
 
     /// Refuses bands that differ in more than time, or in more than the one dimension that is left over.
@@ -350,7 +375,6 @@ impl Stack {
                 });
             }
         }
-        match_by_name(&mut scenes, self.scaled)?;
         let firsts = Vec::from_iter(scenes.chunk_by(|a, b| a.file == b.file).map(|steps| &steps[0].channels[0]));
         let has_heights = |first: &&&Channel| {
             first.raster.crs().is_ok_and(|crs| crs.and_then(|crs| crs.height_reference()).is_some())
@@ -407,6 +431,10 @@ impl Stack {
         }
         Ok(scenes)
     }
+}
+
+fn require_even(scenes: Vec<Scene>) -> Result<Vec<Scene>> {
+    scenes.chunk_by(|a, b| a.file == b.file).try_for_each(|steps| steps[0].channels[0].require_even()).map(|()| scenes)
 }
 
 fn parse(text: &str) -> Result<Date> {

@@ -213,6 +213,11 @@ fn a_workflow_runs_for_each_item_and_a_new_hazard_holds_that_one() {
     server.provenance("export", json!({"uri": "final.img", "output": "flow.json"})).ok();
     let inputs = json!(["tiles/t0000.tif", "landcover.tif", "tiles/t0002.tif"]);
     let mut request = json!({"action": "batch", "workflow": "flow.json", "inputs": inputs, "arguments": {"final.img": "out/{stem}.img"}});
+    let passing =
+        with(&request, json!({"inputs": ["tiles/t0001.tif"], "arguments": {"final.img": "passed/{stem}.img"}}));
+    assert_eq!(counts(&run(&mut server, &passing)), json!(["completed", 1, 0, 0, 1]));
+    space.assert_tile_warped(1, "passed/t0001.img");
+    request["arguments"]["out.tif"] = "work.tif".into();
     assert_contains(server.call("jobs", &request).fails("outputs_collide"), "Every item would write out.tif");
     request["arguments"]["out.tif"] = "work/{name}".into();
     let ended = run(&mut server, &request);

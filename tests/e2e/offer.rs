@@ -32,6 +32,7 @@ fn toolsets_are_chosen_by_flag_or_by_gdal_mcps_variables() {
         "raster_query",
         "raster_reproject",
         "raster_sample",
+        "raster_stack",
         "raster_stats",
         "raster_terrain",
         "render",

@@ -97,6 +97,7 @@ fn the_tool_list_stays_in_the_subset_that_every_client_takes() {
         ("raster_query", false, true, true),
         ("raster_reproject", false, true, true),
         ("raster_sample", false, true, true),
+        ("raster_stack", false, true, true),
         ("raster_stats", true, false, false),
         ("raster_terrain", false, true, true),
         ("render", false, true, false),
@@ -220,7 +221,7 @@ fn wrong_arguments_are_named() {
         (json!({"resampling": "gauss"}), "lanczos"),
         (json!({"bounds": [1, 2, 3]}), "bounds"),
         (json!({"width": 0}), "width"),
-        (json!({"output": null}), "output"),
+        (json!({"uri": null}), "uri"),
         (json!({"justifications": [{"domain": "resampling", "intend": "x"}]}), "Did you mean intent?"),
     ] {
         assert_contains(server.call("raster_reproject", &with(&good, change)).fails("invalid_argument"), hint);

@@ -6,7 +6,7 @@ use crate::support::*;
 
 const TOOL: &str = "raster_convert";
 
-fn rio_accepts(space: &Space, name: &str) -> bool {
+pub fn rio_accepts(space: &Space, name: &str) -> bool {
     let rio = repository().join("target/tools/venv/bin/rio");
     let said = succeed(std::process::Command::new(rio).args(["cogeo", "validate"]).arg(space.path(name)));
     assert_contains(&said, "valid cloud optimized GeoTIFF");

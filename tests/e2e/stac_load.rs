@@ -241,7 +241,6 @@ fn tiles_of_one_day_are_mosaicked_after_masking() {
         (json!({"bbox": [45.1, 14.9, 45.2, 15.1]}), "no_items", "longitude comes first"),
         (json!({"bbox": [15.05, 45.1, 15.06, 45.11]}), "outside_extent", "rasters do not"),
         (json!({"output": "stack.nc"}), "unsupported_format", ".tif"),
-        (json!({"output": null}), "invalid_argument", "dry_run"),
         (json!({"resolution": 1e-4}), "limit_exceeded", "cells"),
     ] {
         assert_contains(server.call("stac_load", &with(&load, more)).fails(code), hint);

@@ -38,6 +38,8 @@ def raster_recipes(s):
     yield call("raster_classify", source, tif, method="remap", remap={"0..9": 1, "*": 0})
     yield call("raster_composite", stack, tif, method="percentile", percentile=50)
     yield call("raster_composite", stack, tif, method="last", masks=stack["uris"], mask_band=1, mask_values=[low])
+    yield call("raster_composite", stack, tif, method="date_of_max", group_by="year", resampling="nearest")
+    yield call("raster_stack", stack, tif)
     yield call("raster_contour", source, gpkg, kind="lines", interval=high - low + 1, base=(middle + high) / 2)
     yield call("raster_contour", source, gpkg, kind="bands", levels=[(middle + high) / 2, high + 1])
     yield call("raster_polygonize", source, gpkg, values=[high])

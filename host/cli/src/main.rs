@@ -91,6 +91,7 @@ static BUILTINS: Builtins = Builtins {
 fn main() -> ExitCode {
     // SAFETY: this is the first thing that `main` does, so there is no other thread.
     unsafe { geowarrant_geo::use_own_data() };
+    geowarrant_workspace::confinement::allow_many_files();
     let given = CommandLine::command().get_matches();
     let CommandLine { command, options } = CommandLine::from_arg_matches(&given).unwrap_or_else(|error| error.exit());
     let command = command.unwrap_or(Command::Serve);

@@ -10,6 +10,7 @@ use geowarrant_workspace::remote::{RemoteFiles, samples};
 use geowarrant_workspace::store::Justification;
 
 use crate::dispatch::{Host, Statements};
+use crate::holding::Holding;
 
 pub struct Call {
     pub host: Arc<Host>,
@@ -21,6 +22,8 @@ pub struct Call {
     pub room: Option<Arc<AtomicU64>>,
     /// Within an item of a batch: the reasons that stand for all its items.
     pub batch_answers: Option<Arc<[Justification]>>,
+    /// Shared with the calls that it makes.
+    pub holding: Arc<Holding>,
     /// What its records call it, where that is known beforehand.
     pub id: Option<String>,
     /// Set once its inputs are known.
@@ -37,6 +40,7 @@ impl Call {
             remote,
             room,
             batch_answers: None,
+            holding: Holding::new(host),
             id: None,
             statements: OnceLock::new(),
         }
@@ -52,6 +56,7 @@ impl Call {
         let room = self.room.clone().or_else(|| self.host.settings.tenancy.as_ref().map(|_| Arc::default()));
         Ok(Self {
             batch_answers: self.batch_answers.clone(),
+            holding: self.holding.clone(),
             ..Self::new(&self.host, Arc::new(control.nested()?), room)
         })
     }
@@ -68,7 +73,14 @@ impl Call {
         match text {
             url if self.is_remote(url) => self.remote.input(url, plugin),
             uri if uri.starts_with(samples::SCHEME) => self.remote.sample(uri),
-            path => self.host.handles.resolve(path).unwrap_or_else(|| self.host.workspace.input(path)),
+            path => {
+                let Some(file) = self.host.handles.resolve(path).transpose()? else {
+                    return self.host.workspace.input(path);
+                };
+                // A full disk must not keep a result from being read.
+                self.host.handles.id_of(&file).iter().for_each(|id| _ = self.holding.add(id, false));
+                Ok(file)
+            }
         }
     }
 

@@ -3,6 +3,7 @@
 mod call;
 mod capabilities;
 mod dispatch;
+mod holding;
 mod instances;
 mod reflection;
 

@@ -4,10 +4,11 @@
 //! and objects that are shared between calls may point into them.
 
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
-use std::sync::mpsc::{Receiver, Sender, channel};
+use std::sync::mpsc::{Receiver, Sender, channel, sync_channel};
 use std::sync::{Arc, LazyLock, Mutex};
 
 use geowarrant_protocol::sync::Locked;
+use geowarrant_protocol::{Error, Result};
 
 /// Room for a guest's stack, a nested guest's, and GDAL's recursion beneath both.
 const STACK_BYTES: usize = 16 << 20;
@@ -104,4 +105,25 @@ pub fn on_all_cores<T: Send>(work: impl FnOnce() -> T + Send) -> T {
 pub fn on_own_threads<T: Send + 'static>(count: usize, work: impl Fn() -> T + Send + Sync + 'static) -> Vec<T> {
     let started = Vec::from_iter(std::iter::repeat_n(Arc::new(work), count).map(|work| Pending::start(move || work())));
     started.into_iter().map(Pending::wait).collect()
+}
+
+/// Makes the items from 0 to `count` on so many threads, each of which is told its number, and takes them in order on this one.
+pub fn in_order<T: Send>(
+    count: usize,
+    threads: usize,
+    make: impl Fn(usize, usize) -> Result<T> + Sync,
+    mut take: impl FnMut(T) -> Result<()>,
+) -> Result<()> {
+    if count == 1 {
+        return take(make(0, 0)?);
+    }
+    std::thread::scope(|scope| {
+        let start = |thread: usize| {
+            let ((sender, made), make) = (sync_channel(1), &make);
+            let work = move || (thread..count).step_by(threads).all(|item| sender.send(make(thread, item)).is_ok());
+            std::thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, work).map(|_| made)
+        };
+        let made = (0..threads.min(count)).map(start).collect::<std::io::Result<Vec<_>>>().map_err(Error::internal)?;
+        (0..count).try_for_each(|item| take(made[item % threads].recv().map_err(Error::internal)??))
+    })
 }

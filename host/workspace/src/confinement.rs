@@ -42,6 +42,17 @@ pub fn enter(_writable: &[PathBuf], _readable: &[PathBuf]) -> Confinement {
     Confinement { shortfalls: vec!["only Linux and macOS have one".to_owned()], ..Confinement::default() }
 }
 
+/// The usual soft limit of 1,024 is reached by a few hundred clients, or by the tiles of one mosaic.
+pub fn allow_many_files() {
+    let mut limit = libc::rlimit { rlim_cur: 0, rlim_max: 0 };
+    // SAFETY: `limit` is live for both calls.
+    unsafe {
+        libc::getrlimit(libc::RLIMIT_NOFILE, &mut limit);
+        limit.rlim_cur = limit.rlim_cur.max(limit.rlim_max.min(1 << 16));
+        libc::setrlimit(libc::RLIMIT_NOFILE, &limit);
+    }
+}
+
 /// A tenant's host has no use for root's powers, or for more than its quotas. These limits are far stops: the front
 /// watches memory in use, and thread stacks count here though they are hardly touched.
 pub fn limit_resources(tenancy: &Tenancy, cores: usize) {

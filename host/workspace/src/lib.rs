@@ -3,6 +3,7 @@
 mod commit;
 pub mod confinement;
 mod copying;
+mod globs;
 mod hosted;
 mod listing;
 mod path;

@@ -57,6 +57,13 @@ impl Stage {
         self.folder.child(FILES)
     }
 
+    /// How large a file here could grow: to fill the disk, or a tenant's quota.
+    pub fn room(&self) -> u64 {
+        let free =
+            rustix::fs::statvfs(self.folder().absolute()).map_or(0, |disk| disk.f_bavail.saturating_mul(disk.f_frsize));
+        free.min(rustix::process::getrlimit(rustix::process::Resource::Fsize).current.unwrap_or(u64::MAX))
+    }
+
     /// A place for an intermediate file or folder, which is never committed.
     pub fn draft(&self, name: &str) -> CheckedPath {
         self.folder.child(&format!("work-{name}"))

@@ -1,5 +1,6 @@
 //! What only the bundled plugins share. Unlike the SDK, whose names it passes on, it is free to change.
 
+pub mod bands;
 mod datum;
 mod distortion;
 mod errors;
@@ -8,6 +9,7 @@ mod faults;
 mod length_unit;
 mod moments;
 mod ordered;
+pub mod period;
 mod place;
 pub mod quantile;
 pub mod raster;
@@ -23,6 +25,7 @@ pub use geowarrant_sdk::*;
 pub use length_unit::LengthUnit;
 pub use moments::Moments;
 pub use ordered::Ordered;
+pub use period::Period;
 pub use place::Place;
 pub use statistic::Statistic;
 pub use survey::Survey;
@@ -33,7 +36,8 @@ pub mod prelude {
 
     pub use crate::datum::CrsDatum as _;
 
-    pub use crate::blocks::{Block, Blocks, Canvas, Extremes, Kernel};
+    pub use crate::bands::{Bands, LayoutBands as _};
+    pub use crate::blocks::{Block, Blocks, Canvas, Extremes, Kernel, Painting};
     pub use crate::errors::ErrorRenamed as _;
     pub use crate::faults::{ChannelSurface as _, PlanFaults as _};
     pub use crate::ground::{Globe, degrees_across, geographic_bounds, wrap_longitude};
@@ -53,8 +57,8 @@ pub mod prelude {
         indices_where,
     };
     pub use crate::{
-        Date, Distortion, InputBand, InputDataset, LengthUnit, Missing, Ordered, OutputDataset, OutputDocument, Place,
-        Scene, Selection, Stack, Statistic, Survey, TableReading, bail, bail_argument, directory, documents, err,
-        err_argument, facts, from_json, http, state, warning,
+        Date, Distortion, InputBand, InputDataset, LengthUnit, Missing, Ordered, OutputDataset, OutputDocument, Period,
+        Place, Scene, Selection, Stack, Statistic, Survey, TableReading, bail, bail_argument, directory, documents,
+        err, err_argument, facts, from_json, http, state, warning,
     };
 }

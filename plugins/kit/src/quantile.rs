@@ -24,6 +24,12 @@ pub fn quantile(values: &mut [f64], fraction: f64) -> Option<f64> {
     ))
 }
 
+/// Of so many values, which `at` gives from the lowest up.
+#[inline]
+pub fn quantile_of_sorted(count: usize, fraction: f64, at: impl Fn(usize) -> f64) -> Option<f64> {
+    (count > 0).then(|| at_rank(rank(fraction, count as u64), |rank| at(rank as usize)))
+}
+
 pub fn median(values: &mut [f64]) -> Option<f64> {
     quantile(values, 0.5)
 }

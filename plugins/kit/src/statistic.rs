@@ -23,6 +23,10 @@ pub enum Statistic {
     First,
     Last,
     Trend,
+    ClassAreas,
+    Medoid,
+    DateOfMin,
+    DateOfMax,
 }
 
 /// The first name of each is its own.
@@ -42,6 +46,10 @@ const NAMES: &[(Statistic, &[&str])] = &[
     (Statistic::First, &["first", "mosaic"]),
     (Statistic::Last, &["last"]),
     (Statistic::Trend, &["trend", "slope"]),
+    (Statistic::ClassAreas, &["class_areas", "class_area", "areas"]),
+    (Statistic::Medoid, &["medoid"]),
+    (Statistic::DateOfMin, &["date_of_min", "argmin"]),
+    (Statistic::DateOfMax, &["date_of_max", "argmax"]),
 ];
 
 impl Statistic {
@@ -59,7 +67,7 @@ impl Statistic {
             || NAMES.iter().find(|(_, names)| names.contains(&spelling.as_str())).map(|(statistic, _)| *statistic);
         rank.filter(|rank| (0.0..=100.0).contains(rank)).map(Self::Percentile).or_else(listed).ok_or_else(|| {
             err_argument!(
-                "{:?} is not a statistic. Use count, sum, mean, min, max, std, median, a percentile from p0 to p100, majority, fractions, area or circular_mean.",
+                "{:?} is not a statistic. Use count, sum, mean, min, max, std, median, a percentile from p0 to p100, majority, fractions, class_areas, area or circular_mean.",
                 clip(name, 40)
             )
         })
@@ -79,7 +87,7 @@ impl Statistic {
             Self::Mean if is_over_time => Operation::WeightedMean,
             Self::Mean => Operation::MeanByArea,
             Self::Std | Self::Trend => Operation::Spread,
-            Self::Median | Self::Percentile(_) => Operation::Rank,
+            Self::Median | Self::Percentile(_) | Self::Medoid | Self::DateOfMin | Self::DateOfMax => Operation::Rank,
             _ => return None,
         })
     }
@@ -89,7 +97,10 @@ impl Statistic {
         let mut made = match self {
             Self::Count if is_over_time => Quantity::derived(Kind::Measure, "it counts steps"),
             Self::Count => Quantity::derived(Kind::Amount, "it is a count"),
-            Self::Area => Quantity::derived(Kind::Amount, "it is an area").in_unit(Some("m2")),
+            Self::DateOfMin | Self::DateOfMax => {
+                Quantity::derived(Kind::Identifier, "it is a date, written as YYYYMMDD")
+            }
+            Self::Area | Self::ClassAreas => Quantity::derived(Kind::Amount, "it is an area").in_unit(Some("m2")),
             Self::CircularMean => {
                 Quantity::derived(Kind::Angle, "it is a mean direction").in_unit(Some("degrees")).with_role("direction")
             }

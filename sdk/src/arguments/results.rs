@@ -60,8 +60,8 @@ described_as!(OutputSize, {"type": "integer"});
 described_as!(OutputRef, {
     "type": "object",
     "properties": {
-        "uri": {"type": "string", "description": "Its file:// URI, or for a tenant its URL."},
-        "path": {"type": "string", "description": "Its absolute path, or for a tenant its relative one."},
+        "uri": {"type": "string", "description": "Its file:// URI, its handle, or for a tenant its URL."},
+        "path": {"type": "string", "description": "Its absolute path, its handle, or for a tenant its relative path."},
         "size": {"type": "integer", "description": "Bytes in the main file."},
         "checksum": {"type": "null", "description": "Always null; provenance holds the digests."},
         "driver": {"type": "string", "description": "GDAL's name for the format."},

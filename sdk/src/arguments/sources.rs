@@ -7,6 +7,7 @@ use crate::{Dataset, InputRaster, InputVector, OutputVector, input, value};
 
 /// `uri` and the arguments that say how to read it. Flatten it into a tool's arguments.
 #[input]
+#[derive(Clone)]
 #[non_exhaustive]
 pub struct RasterSource {
     /// The raster: a path or query:// handle.
@@ -62,6 +63,10 @@ pub struct InputBand {
 
 impl InputBand {
     pub fn dataset(&self) -> Dataset {
+        self.source().dataset()
+    }
+
+    pub fn source(&self) -> RasterSource {
         let Self { uri, variable, select, src_crs, src_nodata, data_kind, .. } = self;
         RasterSource {
             uri: uri.clone(),
@@ -71,7 +76,6 @@ impl InputBand {
             src_nodata: src_nodata.clone(),
             data_kind: *data_kind,
         }
-        .dataset()
     }
 }
 

@@ -121,8 +121,8 @@ impl Blocks<'_> {
         S: Serialize + DeserializeOwned + 'static,
         F: Fn(&S, Cell) -> Option<f64> + Copy + 'static,
     {
-        let (first, _) = self.inputs.first().expect("a job has an input");
-        self.inputs.iter().try_for_each(|(input, _)| input.require_grid_of(first))?;
+        let (first, ..) = self.inputs.first().expect("a job has an input");
+        self.inputs.iter().try_for_each(|(input, ..)| input.require_grid_of(first))?;
         call::begin_step("Computing", 0.98);
         self.paint(&Mapping(settings, PhantomData::<F>), &target.into().canvas(first, "float32")?, drop)
     }

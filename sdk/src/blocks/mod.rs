@@ -7,18 +7,22 @@ mod cell;
 mod encoding;
 pub mod lanes;
 mod output;
+mod painting;
+mod scratch;
 mod worker;
 
 pub use cell::{Cell, Summaries};
 pub use encoding::Extremes;
 pub use output::{Canvas, Produced, RasterTarget};
+pub use painting::Painting;
+pub use scratch::{Scratch, Stored};
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use crate::bindings::geowarrant::plugin::parallel::{self, Job};
-use crate::raster::{Channel, RasterWriter, Size, Window};
-use crate::{Result, call, message};
+use crate::raster::{Channel, Grid, RasterWriter, Size, Warp, Window};
+use crate::{Crs, Result, message};
 pub(crate) use cell::conjure;
 use encoding::Encoding;
 use worker::{Setup, decode, encode};
@@ -26,7 +30,7 @@ use worker::{Setup, decode, encode};
 /// The side of the blocks that sums are taken over. It is fixed, so that they are always added in the same order.
 pub const SIDE: u32 = 512;
 /// Over all the inputs of a block.
-const MOST_CELLS: u32 = 1 << 21;
+pub const MOST_CELLS: u32 = 1 << 21;
 
 /// Mark it, and its own task and summary types, with `#[message]`.
 pub trait Kernel: Serialize + DeserializeOwned + 'static {
@@ -75,8 +79,15 @@ pub fn in_workers<K: Kernel>(kernel: &K, tasks: impl IntoIterator<Item = K::Task
 /// The inputs of a job, on one grid.
 pub struct Blocks<'a> {
     size: Size,
-    inputs: Vec<(&'a Channel, [u32; 2])>,
+    inputs: Vec<(&'a Channel, [u32; 2], Option<&'a Resampled>)>,
     halo: u32,
+}
+
+/// How a raster is brought onto some of a job's cells.
+pub struct Resampled {
+    pub warp: Warp,
+    pub grid: Grid,
+    pub crs: std::rc::Rc<Crs>,
 }
 
 impl Channel {
@@ -121,8 +132,14 @@ impl<'a> Blocks<'a> {
 
     /// One whose first cell lies at this column and row.
     #[must_use]
-    pub fn input_at(mut self, channel: &'a Channel, origin: [u32; 2]) -> Self {
-        self.inputs.push((channel, origin));
+    pub fn input_at(self, channel: &'a Channel, origin: [u32; 2]) -> Self {
+        self.resampled_at(channel, origin, None)
+    }
+
+    /// The same for one that may be resampled as it is read.
+    #[must_use]
+    pub fn resampled_at(mut self, channel: &'a Channel, origin: [u32; 2], resampled: Option<&'a Resampled>) -> Self {
+        self.inputs.push((channel, origin, resampled));
         self
     }
 
@@ -152,33 +169,33 @@ impl<'a> Blocks<'a> {
         &self,
         kernel: &K,
         canvas: &Canvas,
-        mut visit: impl FnMut(K::Summary),
+        visit: impl FnMut(K::Summary),
     ) -> Result<Produced> {
-        canvas.complete_layout();
-        let (writer, mut first_band) = (canvas.layout.create()?, Extremes::default());
-        let tasks = self.cover(call::limit("block_side").map_or(SIDE, |side| side as u32))?;
-        self.drive(kernel, tasks, Some((&writer, canvas.encoding())), |summary, extremes| {
-            first_band.merge(&extremes);
-            visit(summary);
-            Ok(())
-        })?;
-        writer.finish()?;
-        Ok(canvas.describe(&first_band))
+        let mut painting = canvas.begin()?;
+        painting.paint(0..canvas.encoding().bands, self, kernel, visit)?;
+        painting.finish()
     }
 
+    /// `target` has the first band to write, where that is not all. `visit` gets its extremes, and whether any band has data.
     fn drive<K: Kernel>(
         &self,
         kernel: &K,
         tasks: impl IntoIterator<Item = (Window, K::Task)>,
-        target: Option<(&RasterWriter, Encoding)>,
-        mut visit: impl FnMut(K::Summary, Extremes) -> Result<()>,
+        target: Option<(&RasterWriter, Encoding, Option<u32>)>,
+        mut visit: impl FnMut(K::Summary, (Extremes, bool)) -> Result<()>,
     ) -> Result<()> {
-        let (writer, encoding) = target.unzip();
-        let scalings = self.inputs.iter().map(|(channel, _)| channel.scaling).collect();
+        let (writer, encoding) = target.map(|(writer, encoding, _)| (writer, encoding)).unzip();
+        let scalings = self.inputs.iter().map(|(channel, ..)| channel.scaling).collect();
         let job = Job::new(&Setup::new::<K>(self.halo, scalings, encoding).with(kernel)?, self.halo);
-        self.inputs
-            .iter()
-            .try_for_each(|(channel, [column, row])| job.add_input(&channel.raster, channel.index, *column, *row))?;
+        for (channel, [column, row], resampled) in &self.inputs {
+            match resampled {
+                Some(Resampled { warp, grid, crs }) => {
+                    job.add_warped_input(warp, channel.index, *grid, crs, *column, *row)?
+                }
+                None => job.add_input(&channel.raster, channel.index, *column, *row)?,
+            }
+        }
+        target.and_then(|(.., first)| first).into_iter().for_each(|band| job.set_first_band(band));
         let block = |(window, task)| Ok(parallel::Block { window, task: encode(&task)? });
         job.start(&tasks.into_iter().map(block).collect::<Result<Vec<_>>>()?)?;
         while let Some(bytes) = job.next(writer)? {
@@ -193,11 +210,11 @@ impl<'a> Blocks<'a> {
         let mut windows = Vec::new();
         self.size.check_limit(1)?;
         for square in self.size.cover(Size { width: side, height: side }) {
-            let meets = |(channel, [column, row]): &&(&Channel, [u32; 2])| {
+            let meets = |(channel, [column, row], resampled): &&(&Channel, [u32; 2], Option<&Resampled>)| {
+                let size = resampled.map_or(channel.grid, |own| own.grid).size;
                 let overlaps =
                     |from: u32, length: u32, start: u32, side: u32| from < start + side && start < from + length;
-                overlaps(*column, channel.grid.size.width, square.column, side)
-                    && overlaps(*row, channel.grid.size.height, square.row, side)
+                overlaps(*column, size.width, square.column, side) && overlaps(*row, size.height, square.row, side)
             };
             let cells = (MOST_CELLS / self.inputs.iter().filter(meets).count().max(1) as u32).max(1);
             let strips = Size { width: square.width, height: square.height }

@@ -6,7 +6,7 @@ use super::{Encoding, Extremes, SIDE};
 use crate::quantity::Quantity;
 use crate::raster::{Channel, DataKind, Grid, RasterLayout, Size, Window, integer_range};
 use crate::report::Nodata;
-use crate::{Crs, Error, OutputRaster, OutputRef, Result, call, input, json, output};
+use crate::{Crs, Error, OutputRaster, OutputRef, Result, input, json, output};
 
 /// `output` and the arguments that shape it. Flatten it into a tool's arguments.
 #[input]
@@ -24,7 +24,8 @@ pub struct RasterTarget {
 pub struct Canvas {
     pub layout: RasterLayout,
     name: String,
-    grid: Grid,
+    pub(super) grid: Grid,
+    pub(super) has_stated_interleave: bool,
     crs: Option<String>,
     bands: u32,
     dtype: String,
@@ -113,6 +114,11 @@ impl RasterTarget {
             layout,
             name,
             grid,
+            has_stated_interleave: self
+                .creation_options
+                .iter()
+                .flatten()
+                .any(|(name, _)| name.eq_ignore_ascii_case("INTERLEAVE")),
             crs,
             bands,
             dtype,
@@ -153,23 +159,10 @@ impl Canvas {
     }
 
     /// The same in windows of this size.
-    pub fn try_fill_by(
-        &self,
-        size: Size,
-        mut cells: impl FnMut(Window, &mut Vec<f64>) -> Result<()>,
-    ) -> Result<Produced> {
-        self.complete_layout();
-        let (writer, mut all, mut block) = (self.layout.create()?, Extremes::default(), Vec::new());
-        let windows = self.grid.size.cover(size);
-        for (done, window) in windows.iter().enumerate() {
-            block.clear();
-            cells(*window, &mut block)?;
-            let (values, extremes) = self.encoding().store(&mut block)?;
-            writer.write(1, *window, &values)?;
-            all.merge(&extremes);
-            call::progress((done + 1) as f64 / windows.len() as f64)?;
-        }
-        writer.finish().map(|()| self.describe(&all))
+    pub fn try_fill_by(&self, size: Size, cells: impl FnMut(Window, &mut Vec<f64>) -> Result<()>) -> Result<Produced> {
+        let mut painting = self.begin()?;
+        painting.fill(0, size, cells)?;
+        painting.finish()
     }
 
     pub(super) fn complete_layout(&self) {
@@ -188,12 +181,6 @@ impl Canvas {
     }
 
     pub(super) fn describe(&self, cells: &Extremes) -> Produced {
-        if cells.count == 0 {
-            call::warn(
-                "empty_output",
-                "No cell of the output has data. Check the inputs' nodata, and any masks or conditions.",
-            );
-        }
         let (range, has_mean) =
             (cells.range(), !matches!(self.kind(), Some(DataKind::Categorical | DataKind::Circular)));
         Produced {

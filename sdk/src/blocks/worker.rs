@@ -73,7 +73,7 @@ fn begin<K: Kernel>(setup: Setup, kernel: &[u8]) -> Result<Work> {
         Block { inputs, outputs, .. } = block;
         let stored = outputs.iter_mut().filter_map(|cells| Some(setup.encoding?.store(cells)));
         let (bands, extremes): (Vec<Values>, Vec<Extremes>) = stored.collect::<Result<_>>()?;
-        let extremes = extremes.first().copied().unwrap_or_default();
+        let extremes = (extremes.first().copied().unwrap_or_default(), extremes.iter().any(|band| band.count > 0));
         Ok(Outcome { bands, summary: encode(&(summary, extremes))? })
     }))
 }

@@ -88,7 +88,7 @@ impl Channel {
     }
 
     /// How many of the other's cells one of its own covers.
-    fn cell_area_in(&self, other: &Self) -> Result<f64> {
+    pub fn cell_area_in(&self, other: &Self) -> Result<f64> {
         let Point { x, y } = self.grid.size.centre();
         let [at, right, below] =
             self.cells_on(other, &[Point::new(x, y), Point::new(x + 1.0, y), Point::new(x, y + 1.0)])?[..]
@@ -98,7 +98,8 @@ impl Channel {
         Ok(((right.x - at.x) * (below.y - at.y) - (right.y - at.y) * (below.x - at.x)).abs())
     }
 
-    fn find_origin(&self, other: &Self) -> Result<Option<[i64; 2]>> {
+    /// As `origin_on`, and none where their cells do not coincide.
+    pub fn find_origin(&self, other: &Self) -> Result<Option<[i64; 2]>> {
         if Rc::ptr_eq(&self.raster, &other.raster) {
             return Ok(Some([0, 0]));
         }
@@ -130,6 +131,18 @@ impl Channel {
             .zip(Bounds::of(places.iter().copied()))
             .map_or(0.0, |(turn, own)| shift_towards(&own, &other.grid.bounds(), turn));
         Ok(places.into_iter().map(|place| other.grid.transform.cell_at(Point::new(place.x + shift, place.y))).collect())
+    }
+
+    /// The first column and row that it reaches on another's grid, continued without end, and those after the last.
+    pub fn span_on(&self, other: &Self) -> Result<Option<[[i64; 2]; 2]>> {
+        let cells = self.cells_on(other, &self.grid.size.rectangle().outline(32))?;
+        let bounds = cells.iter().all(Point::is_somewhere).then(|| Bounds::of(cells)).flatten();
+        Ok(bounds.map(|own| {
+            [
+                [own.min_x, own.min_y].map(|at| (at + SAME_PLACE).floor() as i64),
+                [own.max_x, own.max_y].map(|at| (at - SAME_PLACE).ceil() as i64),
+            ]
+        }))
     }
 
     /// The arguments for all of it on the other's cells, where those are north up.

@@ -7,7 +7,7 @@ use gdal::spatial_ref::SpatialRef;
 use gdal::vector::Geometry;
 use gdal::{Dataset, DriverManager};
 
-use super::{Space, Value, json};
+use super::{Space, Value, json, succeed};
 
 /// A GeoTIFF to be made.
 #[derive(Clone, Copy)]
@@ -163,4 +163,32 @@ pub fn labelled(dataset: Dataset, name: &str, unit: &str) {
     let mut band = dataset.rasterband(1).unwrap();
     gdal::Metadata::set_description(&mut band, name).unwrap();
     gdal::Metadata::set_metadata_item(&mut band, "units", unit, "").unwrap();
+}
+
+/// The manual's rule for the width of a kernel, as options of `gdalwarp`, worked out from what `gdaltransform` says.
+pub fn scale_options(space: &Space, source: &str, target: &str) -> Option<String> {
+    let size = |name: &str| [0, 1].map(|axis| space.gdalinfo(name)["size"][axis].as_f64().unwrap());
+    let ([width, height], within) = (size(target), size(source));
+    let places = (0..25).map(|n| [width * (f64::from(n % 5) + 0.5) / 5.0, height * (f64::from(n / 5) + 0.5) / 5.0]);
+    space.write(
+        "../outside/places",
+        String::from_iter(places.map(|[x, y]| format!("{x} {y}\n{} {y}\n{x} {}\n", x + 1.0, y + 1.0))),
+    );
+    let mut command = std::process::Command::new("gdaltransform");
+    command.args(["-i", "-output_xy", source, target]).current_dir(space.path(""));
+    let said = succeed(command.stdin(std::fs::File::open(space.outside("places")).unwrap()));
+    let cells = Vec::from_iter(
+        said.lines().map(|line| [0, 1].map(|axis| line.split(' ').nth(axis).unwrap().parse().unwrap_or(f64::NAN))),
+    );
+    let option = |axis: usize| {
+        let inside = cells.chunks(3).filter(|steps| (0..2).all(|axis| (0.0..=within[axis]).contains(&steps[0][axis])));
+        let mut spans =
+            Vec::from_iter(inside.map(|at| (at[1][axis] - at[0][axis]).hypot(at[2][axis] - at[0][axis]).max(1.0)));
+        spans.sort_by(|a, b| b.total_cmp(a));
+        let span = Some(*spans.get(spans.len() / 2)?).filter(|_| spans[0] < 1.25 * spans[spans.len() - 1])?;
+        let is_whole = span <= 1.0 / 0.95 || (span - span.round()).abs() < 0.05;
+        let scale = if is_whole { (1.0 / span.round()).to_string() } else { format!("{:.2e}", 1.0 / span) };
+        Some(format!(" -wo {}SCALE={scale}", ["X", "Y"][axis]))
+    };
+    Some(option(0)? + &option(1)?)
 }

@@ -47,8 +47,10 @@ impl Space {
     /// Against `gdalwarp`.
     #[track_caller]
     pub fn assert_tile_warped(&self, n: usize, output: &str) {
+        let tile = format!("tiles/t{n:04}.tif");
+        let scale = super::scale_options(self, &tile, output).unwrap();
         self.run(&format!(
-            "gdalwarp -q -overwrite -t_srs EPSG:32632 -r bilinear tiles/t{n:04}.tif ../outside/expected.tif"
+            "gdalwarp -q -overwrite -t_srs EPSG:32632 -r bilinear{scale} {tile} ../outside/expected.tif"
         ));
         let read = |path| {
             let raster = gdal::Dataset::open(path).unwrap();

@@ -1,5 +1,6 @@
 //! One instance of a plugin as the host sees it: what it may do, and what it has done.
 
+use std::cell::OnceCell;
 use std::collections::{BTreeSet, HashMap};
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -16,6 +17,7 @@ use wasmtime_wasi::WasiCtx;
 
 use super::bindings::geowarrant::plugin::types::Dataset;
 use super::log::Log;
+use super::scratch::Scratches;
 use super::{Rights, wasi};
 use crate::call::Call;
 use crate::instances::Linked;
@@ -37,6 +39,8 @@ pub const READING_SETTINGS: &[&str] = &[
     "data_kind",
 ];
 const MAX_HANDLES: usize = 1024;
+/// For a bundled plugin, which may combine that many tiles.
+const MAX_BUNDLED_HANDLES: usize = 1 << 16;
 const MAX_TABLE_ELEMENTS: usize = 1 << 20;
 
 /// What an instance has done, which outlasts it.
@@ -63,6 +67,10 @@ pub struct Guest {
     pub linked: Linked,
     pub(super) call: Arc<Call>,
     pub(super) rights: Rights,
+    /// Those of `rights`, by display name.
+    inputs: OnceCell<HashMap<String, CheckedPath>>,
+    /// Shared with its workers.
+    pub(super) scratch: Arc<Scratches>,
     /// The call's, with this plugin's own deadline.
     pub control: Arc<Control>,
     pub limits: Limits,
@@ -85,7 +93,7 @@ impl Guest {
     pub fn new(linked: Linked, call: &Arc<Call>, rights: Rights, control: Arc<Control>) -> Self {
         let (mut table, log, mut limits) =
             (ResourceTable::new(), Log::new(&linked.plugin.manifest.name), call.host.settings.limits);
-        table.set_max_capacity(MAX_HANDLES);
+        table.set_max_capacity(if linked.plugin.allowance.is_some() { MAX_HANDLES } else { MAX_BUNDLED_HANDLES });
         limits.plugin_memory = linked.plugin.allowance.map_or(limits.plugin_memory, |allowance| allowance.memory);
         Self {
             wasi: wasi::context(&log),
@@ -93,6 +101,8 @@ impl Guest {
             linked,
             call: call.clone(),
             rights,
+            inputs: OnceCell::new(),
+            scratch: Arc::default(),
             control,
             limits,
             effects: Effects::default(),
@@ -173,7 +183,8 @@ impl Guest {
     }
 
     pub(super) fn input(&self, name: &str) -> Option<CheckedPath> {
-        self.rights.inputs().iter().find(|input| input.to_string() == name).or(self.effects.admitted.get(name)).cloned()
+        let by_name = || self.rights.inputs().iter().rev().map(|input| (input.to_string(), input.clone())).collect();
+        self.inputs.get_or_init(by_name).get(name).or(self.effects.admitted.get(name)).cloned()
     }
 
     /// Gives its display name.

@@ -1,9 +1,13 @@
 //! The `handles` import.
 
+use std::time::Duration;
+
 use geowarrant_protocol::Error;
 
 use super::bindings::geowarrant::plugin::handles::{Handle, Host};
 use super::{Answer, Guest};
+
+const LONGEST_HOLD: Duration = Duration::from_secs(24 * 3600);
 
 impl Host for Guest {
     fn reserve(&mut self, kind: String) -> Answer<Handle> {
@@ -32,6 +36,22 @@ impl Host for Guest {
 
     fn describe(&mut self, id: String) -> Answer<String> {
         Ok(self.call.host.handles.find(&id)?.metadata.to_string())
+    }
+
+    fn release(&mut self, ids: Vec<String>, discard: bool) -> Answer<()> {
+        Ok(self.call.holding.release(&ids, discard)?)
+    }
+
+    fn hold(&mut self, key: String, ids: Vec<String>, seconds: u64) -> Answer<()> {
+        if !self.rights.may_write() {
+            return Err(self.not_granted("hold, before the gate,", &key).into());
+        }
+        let live = Vec::from_iter(ids.into_iter().filter(|id| self.call.host.handles.find(id).is_ok()));
+        Ok(self.call.host.handles.hold(
+            &format!("{}/{key}", self.plugin()),
+            live,
+            Duration::from_secs(seconds).min(LONGEST_HOLD),
+        )?)
     }
 
     fn live(&mut self) -> wasmtime::Result<Vec<String>> {

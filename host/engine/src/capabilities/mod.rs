@@ -40,6 +40,7 @@ mod provenance;
 mod raster;
 
 mod rights;
+mod scratch;
 mod sql;
 mod state;
 mod tools;

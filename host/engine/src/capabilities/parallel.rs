@@ -7,15 +7,17 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
 
-use geowarrant_geo::raster::{Area, Feed, Input, MAX_CELLS_AT_ONCE, Readers};
+use geowarrant_geo::crs::Crs;
+use geowarrant_geo::raster::{Area, Feed, Input, MAX_CELLS_AT_ONCE, Readers, Warp};
 use geowarrant_geo::threads::Pending;
 use geowarrant_protocol::{Error, Result, bail};
 use wasmtime::component::Resource;
 
 use super::bindings::exports::geowarrant::plugin::worker::Outcome;
 use super::bindings::geowarrant::plugin::parallel::{Block, Host, HostJob};
+use super::bindings::geowarrant::plugin::raster as wit;
 use super::bindings::geowarrant::plugin::types::{Values, Window};
-use super::raster::{OpenWriter, SharedRaster};
+use super::raster::{OpenWriter, SharedRaster, from_grid};
 use super::{Answer, Guest, Rights};
 use crate::instances::Worker;
 
@@ -26,6 +28,8 @@ pub struct Job {
     kernel: Arc<[u8]>,
     halo: u32,
     inputs: Vec<Input>,
+    /// None where a block has every band of the output.
+    first_band: Option<u32>,
     running: Option<Running>,
 }
 
@@ -36,6 +40,16 @@ struct Running {
     /// Block `n` arrives on channel `n` modulo their number. Declared before the threads, which end once these are gone.
     channels: Vec<Receiver<Result<Outcome>>>,
     _threads: Vec<Pending<()>>,
+}
+
+impl Job {
+    fn add(&mut self, input: Input) -> Result<()> {
+        if self.inputs.len() == MAX_INPUTS {
+            bail!("limit_exceeded", "At most {MAX_INPUTS} bands can be read together. Use fewer files or bands.");
+        }
+        self.inputs.push(input);
+        Ok(())
+    }
 }
 
 impl Drop for Running {
@@ -76,11 +90,28 @@ impl Guest {
     }
 }
 
-impl Host for Guest {}
+impl Host for Guest {
+    fn create_scratch(&mut self, size: wit::Size, side: u32, cell_bytes: u32) -> Answer<u32> {
+        Ok(self.new_scratch([size.width, size.height], side, cell_bytes)?)
+    }
+
+    fn read_scratch(&mut self, number: u32, window: Window) -> Answer<Vec<u8>> {
+        Ok(self.scratch.get(number)?.read(window)?)
+    }
+
+    fn write_scratch(&mut self, number: u32, window: Window, cells: Vec<u8>) -> Answer<()> {
+        Ok(self.scratch.get(number)?.write(window, &cells)?)
+    }
+
+    fn drop_scratch(&mut self, number: u32) -> wasmtime::Result<()> {
+        self.scratch.remove(number);
+        Ok(())
+    }
+}
 
 impl HostJob for Guest {
     fn new(&mut self, kernel: Vec<u8>, halo: u32) -> wasmtime::Result<Resource<Job>> {
-        Ok(self.table.push(Job { kernel: kernel.into(), halo, inputs: Vec::new(), running: None })?)
+        Ok(self.table.push(Job { kernel: kernel.into(), halo, inputs: Vec::new(), first_band: None, running: None })?)
     }
 
     fn add_input(
@@ -92,11 +123,25 @@ impl HostJob for Guest {
         row: u32,
     ) -> Answer<()> {
         let input = Input::new(self.table.get(&source)?, band, column, row)?;
-        let inputs = &mut self.table.get_mut(&job)?.inputs;
-        if inputs.len() == MAX_INPUTS {
-            bail!("limit_exceeded", "At most {MAX_INPUTS} bands can be read together. Use fewer files or bands.");
-        }
-        inputs.push(input);
+        Ok(self.table.get_mut(&job)?.add(input)?)
+    }
+
+    fn add_warped_input(
+        &mut self,
+        job: Resource<Job>,
+        warp: Resource<Warp>,
+        band: u32,
+        grid: wit::Grid,
+        crs: Resource<Crs>,
+        column: u32,
+        row: u32,
+    ) -> Answer<()> {
+        let input = Input::warped(self.table.get(&warp)?, band, from_grid(grid), self.table.get(&crs)?, [column, row])?;
+        Ok(self.table.get_mut(&job)?.add(input)?)
+    }
+
+    fn set_first_band(&mut self, job: Resource<Job>, band: u32) -> wasmtime::Result<()> {
+        self.table.get_mut(&job)?.first_band = Some(band);
         Ok(())
     }
 
@@ -115,7 +160,8 @@ impl HostJob for Guest {
         blocks.into_iter().enumerate().for_each(|(number, block)| shares[number % count].push(block));
         let start_thread = |share| {
             let (sender, receiver) = sync_channel(BLOCKS_AHEAD);
-            let guest = Guest::new(self.linked.clone(), &self.call, Rights::Work, self.control.clone());
+            let mut guest = Guest::new(self.linked.clone(), &self.call, Rights::Work, self.control.clone());
+            guest.scratch = self.scratch.clone();
             let (kernel, feed, dismissed) = (job.kernel.clone(), feed.clone(), dismissed.clone());
             let thread = Pending::start(move || {
                 let worked =
@@ -131,15 +177,20 @@ impl HostJob for Guest {
     }
 
     fn next(&mut self, job: Resource<Job>, target: Option<Resource<OpenWriter>>) -> Answer<Option<Vec<u8>>> {
-        let Some(running) = &mut self.table.get_mut(&job)?.running else { return Ok(None) };
+        let Job { running: Some(running), first_band, .. } = self.table.get_mut(&job)? else { return Ok(None) };
         let Some(window) = running.windows.get(running.done).copied() else { return Ok(None) };
         let Outcome { bands, summary } =
             running.channels[running.done % running.channels.len()].recv().map_err(Error::internal)??;
         running.done += 1;
-        let fraction = running.done as f64 / running.windows.len() as f64;
+        let (fraction, first_band) = (running.done as f64 / running.windows.len() as f64, *first_band);
         if let Some(target) = target {
             let bands = bands.into_iter().map(Into::into).collect();
-            self.fill(target, |guest, writer| Ok(writer.write_block(window.into(), bands, &guest.control)?))?;
+            self.fill(target, |guest, writer| {
+                Ok(match first_band {
+                    Some(first) => writer.write_bands(first, window.into(), bands, &guest.control),
+                    None => writer.write_block(window.into(), bands, &guest.control),
+                }?)
+            })?;
         }
         super::bindings::geowarrant::plugin::call::Host::progress(self, fraction)?;
         Ok(Some(summary))

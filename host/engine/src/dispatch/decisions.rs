@@ -30,7 +30,8 @@ pub fn planned(tool: &ToolEntry, plan: Vec<wit::Decision>, inputs: &[CheckedPath
                 clip(&domain, 60)
             )));
         }
-        let inputs = inputs.iter().filter(|input| datasets.iter().any(|dataset| dataset.name == input.to_string()));
+        let names = std::collections::HashSet::<String>::from_iter(datasets.iter().map(|dataset| dataset.name.clone()));
+        let inputs = inputs.iter().filter(|input| names.contains(&input.to_string()));
         let (inputs, datasets) = (inputs.cloned().collect(), datasets.into_iter().map(Into::into).collect());
         Ok(Decision { domain, choice: object(&choice)?, context: object(&context)?, datasets, inputs, defaulted })
     };

@@ -60,6 +60,8 @@ impl Passed<'_> {
         if outputs.iter().all(|output| output.target.origin().is_none()) {
             control.check()?;
         }
+        let kept = || self.grant.handles.iter().chain(&effects.reserved);
+        kept().try_for_each(|handle| self.call.holding.add(&handle.id, true))?;
         control.send(Event::Committing);
 
         for ((output, (record, fingerprints)), stamps) in outputs.iter().zip(records).zip(stamps) {
@@ -94,6 +96,8 @@ impl Passed<'_> {
                     .iter()
                     .for_each(|staged| fingerprint.holds_for(&output.target.sibling(&fingerprint.name), staged));
             }
+            let mut standing_in = self.grant.handles.iter().filter(|handle| handles.file_of(handle) == output.target);
+            standing_in.try_for_each(|handle| handles.publish(&described(handle, self.tool, output)))?;
             quantities.iter().try_for_each(|record| host.quantities.keep(&output.target, record))?;
             replaced.extend(entry);
         }
@@ -116,8 +120,8 @@ impl Passed<'_> {
                 .for_each(|all| all.extend(news.iter().map(|warning| json!(warning))));
         }
         effects.removed.iter().try_for_each(|(file, _)| remove(file))?;
-        if effects.reserved.is_some() {
-            handles.sweep(&self.grant.input_paths());
+        if kept().next().is_some() {
+            handles.sweep(&self.call.holding.ids());
         }
         Ok(step)
     }
@@ -138,7 +142,14 @@ impl Passed<'_> {
     }
 }
 
-/// A handle's provenance goes when it does.
+/// For one that stands in for an output. Its provenance is a file's, so that a chain of any length can be traced.
+fn described(reserved: &Handle, tool: &ToolEntry, output: &Staged) -> Handle {
+    let mut handle = reserved.clone();
+    handle.metadata = json!({"id": handle.id, "created_at": handle.created_at, "kind": "raster", "tool": tool.manifest.name, "size_bytes": output.target.size()});
+    handle
+}
+
+/// A query's provenance goes when its handle does.
 fn handle_record(reserved: &Handle, result: &Object, provenance: Value) -> Value {
     let mut handle = reserved.clone();
     (handle.metadata, handle.provenance) = (result.get("metadata").cloned().unwrap_or_default(), provenance);

@@ -6,6 +6,7 @@ use geowarrant_protocol::plugins::manifest::Role;
 use geowarrant_protocol::{Error, Object, Result, bail_argument};
 use geowarrant_workspace::CheckedPath;
 use geowarrant_workspace::remote::with_lower_scheme;
+use geowarrant_workspace::store::Handle;
 use serde_json::Value;
 
 use super::Statements;
@@ -24,6 +25,10 @@ pub struct Input {
 pub struct Grant {
     pub inputs: Vec<Input>,
     pub outputs: Vec<Destination>,
+    /// Those that stand in for some of the outputs.
+    pub handles: Vec<Handle>,
+    /// For each of those, its argument.
+    pub handled: Vec<String>,
 }
 
 impl Grant {
@@ -32,13 +37,27 @@ impl Grant {
         let overwrite = arguments.get("overwrite").is_some_and(|flag| flag == true);
         let layer = arguments.get("output_layer").and_then(Value::as_str).map(str::to_owned);
         let mut grant = Grant::default();
+        if tool.can_leave_handle() {
+            arguments.entry("output").or_insert(Handle::ANY.into());
+        }
         for marked in &tool.manifest.paths {
             let Some(first) = marked.at.first() else { continue };
+            if let ([_, item], Role::Input, "raster", Some(Value::Array(items))) =
+                (&marked.at[..], marked.role, &*marked.kind, arguments.get_mut(first))
+                && item == "*"
+            {
+                *items = expanded(std::mem::take(items), call)?;
+            }
             for text in marked.texts_in(arguments) {
                 let path = match marked.role {
                     Role::Input => call.resolve_input(text, None)?,
                     Role::Output if call.host.settings.tool_filter.read_only => {
                         return Err(Error::read_only(&format!("Leave out {first}.")));
+                    }
+                    Role::Output if text == Handle::ANY && marked.kind != "document" && marked.kind != "vector" => {
+                        grant.handled.push(marked.at.join("."));
+                        let handle = grant.handles.push_mut(call.host.handles.reserve("result.tif"));
+                        call.host.handles.file_of(handle)
                     }
                     Role::Output if call.is_remote(text) => call.remote.output(&with_lower_scheme(text), overwrite)?,
                     Role::Output => call.host.workspace.output(text)?,
@@ -62,7 +81,33 @@ impl Grant {
         Ok(grant)
     }
 
+    /// The arguments with which the call can be made again.
+    pub fn repeatable(&self, tool: &ToolEntry, mut arguments: Object, call: &Call) -> Object {
+        let names = Vec::from_iter(self.handles.iter().map(|handle| call.host.handles.file_of(handle).to_string()));
+        for marked in tool.manifest.paths.iter().filter(|marked| marked.role == Role::Output) {
+            marked
+                .texts_in(&mut arguments)
+                .into_iter()
+                .filter(|text| names.contains(text))
+                .for_each(|text| Handle::ANY.clone_into(text));
+        }
+        arguments
+    }
+
     pub fn input_paths(&self) -> Vec<CheckedPath> {
         self.inputs.iter().map(|input| input.path.clone()).collect()
     }
+}
+
+/// With the files that each glob matches in its place.
+fn expanded(items: Vec<Value>, call: &Call) -> Result<Vec<Value>> {
+    let mut all = Vec::new();
+    for item in items {
+        let local = item.as_str().filter(|text| !text.contains("://"));
+        match local.map(|text| call.host.workspace.matching(text, &call.control)).transpose()?.flatten() {
+            Some(files) => all.extend(files.iter().map(|file| Value::from(file.to_string()))),
+            None => all.push(item),
+        }
+    }
+    Ok(all)
 }

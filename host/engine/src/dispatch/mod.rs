@@ -127,7 +127,7 @@ impl Call {
             return Ok(Called { result: Object::new(), step: None });
         }
 
-        let recorded_arguments = self.statements().recorded(&arguments);
+        let recorded_arguments = grant.repeatable(tool, self.statements().recorded(&arguments), self);
         let passed = Passed { call: self, tool, arguments: &recorded_arguments, grant, settled: &settled };
         let rights =
             RunRights { note: passed.note(&inputs, &layers_read)?, inputs, outputs: grant.outputs.clone(), edits };

@@ -101,13 +101,25 @@ impl Passed<'_> {
 
     fn output(&self, output: &Staged, effects: &Effects) -> Result<Dataset> {
         let is_joined = matches!(output.delivery, Delivery::Update(_)) && output.driver == "GPKG";
-        let handle = effects.reserved.as_ref().filter(|handle| self.call.host.handles.file_of(handle) == output.target);
+        let handle = self
+            .grant
+            .handles
+            .iter()
+            .chain(&effects.reserved)
+            .find(|handle| self.call.host.handles.file_of(handle) == output.target);
         Ok(Dataset {
             name: output.target.to_string(),
             layer: output.layer.clone(),
             files: fingerprint_while_syncing(&staged_files(output)?)?,
             previous: fingerprint_files(is_joined.then(|| output.target.clone()).as_slice())?,
             handle: handle.map(|handle| handle.uri()),
+            argument: self
+                .grant
+                .handles
+                .iter()
+                .zip(&self.grant.handled)
+                .find(|(own, _)| handle.is_some_and(|handle| handle.id == own.id))
+                .map(|(_, argument)| argument.clone()),
             ..Dataset::default()
         })
     }

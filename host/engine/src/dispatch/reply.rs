@@ -2,6 +2,7 @@
 
 use geowarrant_protocol::plugins::{JUSTIFICATIONS, ToolEntry};
 use geowarrant_protocol::{Image, Outcome, Warning, clip};
+use geowarrant_workspace::store::Handle;
 use geowarrant_workspace::store::provenance::Settled;
 use serde_json::{Value, json};
 
@@ -83,9 +84,10 @@ fn fill_in(value: &mut Value, grant: &Grant, effects: &Effects) -> Option<()> {
         };
     } else if let Some(name) = value["$output"].as_str() {
         let output = effects.staged.iter().find(|output| output.target.to_string() == name)?;
+        let handle = grant.handles.iter().chain(&effects.reserved).find(|handle| name.contains(&handle.id));
         let mut reference = json!({
-            "uri": output.target.uri(),
-            "path": output.target.shown(),
+            "uri": handle.map_or_else(|| output.target.uri(), Handle::uri),
+            "path": handle.map_or_else(|| output.target.shown(), Handle::uri),
             "size": output.main_file().size()?,
             "checksum": null,
             "driver": output.driver,

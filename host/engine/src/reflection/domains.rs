@@ -18,6 +18,8 @@ use crate::capabilities::bindings::geowarrant::plugin::types;
 
 const MAX_FINDINGS: usize = 12;
 const MAX_ASSESSMENT_BYTES: usize = 16_000;
+/// They only label a decision. An output's record lists every input.
+const MAX_NAMED_DATASETS: usize = 400;
 
 pub struct Domains {
     catalog: Arc<Catalog>,
@@ -109,7 +111,12 @@ fn checked(domain: &DomainEntry, assessment: wit::Assessment, datasets: Vec<Stri
             evidence: parse(&finding.evidence)?,
             code: finding.code,
             message: finding.message,
-            scope: finding.scope,
+            // One that lists thousands of files.
+            scope: if finding.scope.len() > MAX_ASSESSMENT_BYTES {
+                geowarrant_workspace::store::sha256(&finding.scope)
+            } else {
+                finding.scope
+            },
         })
     };
     let wit::Assessment { choice, findings, better } = assessment;
@@ -121,12 +128,13 @@ fn checked(domain: &DomainEntry, assessment: wit::Assessment, datasets: Vec<Stri
         aliases: choice.aliases,
         findings: findings.into_iter().map(finding).collect::<Result<_>>()?,
         better: better.into_iter().map(|option| Alternative { method: option.method, reason: option.reason }).collect(),
-        datasets,
+        datasets: Vec::new(),
     };
-    if assessed.findings.len() > MAX_FINDINGS || json!(assessed).to_string().len() > MAX_ASSESSMENT_BYTES {
+    let scopes: usize = assessed.findings.iter().map(|finding| finding.scope.len()).sum();
+    if assessed.findings.len() > MAX_FINDINGS || json!(assessed).to_string().len() > MAX_ASSESSMENT_BYTES + scopes {
         return Err(malformed(&format!("more than {MAX_FINDINGS} findings or {MAX_ASSESSMENT_BYTES} bytes")));
     }
-    Ok(assessed)
+    Ok(Assessed { datasets: datasets.into_iter().take(MAX_NAMED_DATASETS).collect(), ..assessed })
 }
 
 fn to_wit(decision: &Assessed) -> wit::Assessment {

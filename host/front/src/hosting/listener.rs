@@ -57,7 +57,6 @@ pub async fn serve(
     router: Router,
     life: impl Future<Output = ()>,
 ) {
-    allow_many_files();
     let (connections, closing) = (TaskTracker::new(), CancellationToken::new());
     let accept = async {
         loop {
@@ -106,16 +105,5 @@ async fn converse(
     if closing.run_until_cancelled(&mut connection).await.is_none() {
         connection.as_mut().graceful_shutdown();
         let _ = connection.await;
-    }
-}
-
-/// The usual soft limit of 1,024 is reached by a few hundred clients.
-fn allow_many_files() {
-    let mut limit = libc::rlimit { rlim_cur: 0, rlim_max: 0 };
-    // SAFETY: `limit` is live for both calls.
-    unsafe {
-        libc::getrlimit(libc::RLIMIT_NOFILE, &mut limit);
-        limit.rlim_cur = limit.rlim_cur.max(limit.rlim_max.min(1 << 16));
-        libc::setrlimit(libc::RLIMIT_NOFILE, &limit);
     }
 }

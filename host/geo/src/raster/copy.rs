@@ -2,10 +2,11 @@
 
 use gdal::{Dataset, GdalOpenFlags};
 use geowarrant_protocol::{Control, Error, Limits, Result};
-use geowarrant_workspace::{CheckedPath, Stage};
+use geowarrant_workspace::{CheckedPath, STATE_FOLDER, Stage};
 
 use super::cache_room::CacheRoom;
 use super::format::Options;
+use super::packing::Packing;
 use super::{Band, Grid, Layout, Window, description, utilities};
 use crate::content::NOTE_TAG;
 use crate::{Staged, open};
@@ -13,12 +14,38 @@ use crate::{Staged, open};
 /// A smaller COG is not worth keeping other writers waiting for.
 const COG_CELLS_FOR_ONE_THREAD: u64 = 1 << 20;
 
+/// A larger handle is compressed after all.
+const MOST_PLAIN_BYTES: u64 = 1 << 30;
+
 impl Layout {
     /// Other formats would need a sidecar for it. They lose the source's all the same.
     pub fn noted(mut self, note: &str) -> Self {
         let has_room = self.format().is_ok_and(|format| format.is_tiff() || format.driver == "HFA");
         self.tags.insert(NOTE_TAG.to_owned(), if has_room { note.to_owned() } else { String::new() });
         self
+    }
+
+    pub(super) fn plain_bytes(&self) -> Result<u64> {
+        Ok(u64::from(self.grid.width)
+            * u64::from(self.grid.height)
+            * u64::from(self.band_count)
+            * self.cell_type()?.bytes)
+    }
+
+    /// A handle's GeoTIFF is soon read and soon gone, unless the call has options of its own.
+    fn is_passing(&self) -> Result<bool> {
+        Ok(self.destination.path.relative().starts_with(STATE_FOLDER)
+            && self.options.keys().all(|name| name == "INTERLEAVE")
+            && self.format()?.driver == "GTiff")
+    }
+
+    /// A TIFF's, by GDAL's name.
+    pub(super) fn compression(&self) -> Result<&str> {
+        Ok(match self.is_passing()? {
+            true if self.plain_bytes()? > MOST_PLAIN_BYTES => "ZSTD",
+            true => "NONE",
+            false => self.options.get("COMPRESS").map_or("DEFLATE", String::as_str),
+        })
     }
 
     pub(super) fn stage(&self, limits: &Limits, control: &Control) -> Result<Staged> {
@@ -55,11 +82,11 @@ impl Layout {
             return Err(mismatch());
         }
         let staged = self.stage(limits, control)?;
-        let job = Job { layout: self, staged: &staged, cores, control };
+        let job = Job { layout: self, staged: &staged, packing: Packing::of(self, &staged)?, cores, control };
         // Another handle, so that the source can still be asked about its bands meanwhile.
         let own = source.reopen()?;
         let dataset = own.dataset();
-        let mut view = job.view(&dataset, bands, None)?;
+        let mut view = job.view(&dataset, bands)?;
         staged.attempt(control, || {
             description::apply(self, &mut view, Some(&dataset), control).and_then(|()| declare_nodata(self, &view))
         })?;
@@ -68,7 +95,7 @@ impl Layout {
             let damage = (error.code == "write_failed").then(|| damage(&described, control));
             damage.flatten().unwrap_or(error)
         })?;
-        job.add_overviews()?;
+        job.finish()?;
         Ok(staged)
     }
 }
@@ -102,23 +129,24 @@ pub(super) fn declare_nodata(layout: &Layout, dataset: &Dataset) -> Option<()> {
 pub(super) struct Job<'a> {
     pub layout: &'a Layout,
     pub staged: &'a Staged,
+    pub packing: Option<Packing>,
     pub cores: usize,
     pub control: &'a Control,
 }
 
 impl Job<'_> {
     /// A virtual raster of some bands, whose description can be changed. It must be dropped before `source`.
-    pub fn view(&self, source: &Dataset, bands: &[u32], mask_band: Option<u32>) -> Result<Dataset> {
+    pub fn view(&self, source: &Dataset, bands: &[u32]) -> Result<Dataset> {
         let mut arguments = vec!["-of".to_owned(), "VRT".to_owned()];
         arguments.extend(bands.iter().flat_map(|band| ["-b".to_owned(), band.to_string()]));
-        arguments.extend(mask_band.into_iter().flat_map(|band| ["-mask".to_owned(), band.to_string()]));
+
         self.staged.attempt(self.control, || utilities::translate(source, &arguments))
     }
 
     pub fn copy_out(&self, view: &Dataset) -> Result<()> {
         let (target, Grid { width, height, .. }) = (self.staged.main_file(), self.layout.grid);
         let cells = u64::from(width) * u64::from(height);
-        let bytes = cells * u64::from(self.layout.band_count) * self.layout.cell_type()?.bytes;
+        let bytes = self.layout.plain_bytes()?;
         let has_threads = self.staged.driver != "COG" || cells > COG_CELLS_FOR_ONE_THREAD;
         let options = Job { cores: if has_threads { self.cores } else { 1 }, ..*self }.options()?;
         // The COG driver reads its source once for the overviews, and again for the file.
@@ -166,8 +194,14 @@ impl Job<'_> {
         (1..).zip(factors).all(|(level, factor)| *factor == 1 << level).then_some(factors.len())
     }
 
-    /// For a finished file in any format but COG. One that has no room for them gets an `.ovr` sidecar.
-    pub fn add_overviews(&self) -> Result<()> {
+    /// Once the file has all its cells, and is closed.
+    pub fn finish(&self) -> Result<()> {
+        self.add_overviews()?;
+        self.packing.map_or(Ok(()), |packing| packing.run(self.staged, self.cores, self.control))
+    }
+
+    /// In any format but COG. One that has no room for them gets an `.ovr` sidecar.
+    fn add_overviews(&self) -> Result<()> {
         if self.staged.driver == "COG" || self.layout.overview_factors.is_empty() {
             return Ok(());
         }
@@ -198,7 +232,11 @@ impl Job<'_> {
         let mut options: Options =
             format.defaults.iter().map(|(name, value)| (name.to_string(), value.to_string())).collect();
         let mut set = |name: &str, value: &str| drop(options.insert(name.to_owned(), value.to_owned()));
-        let method = layout.options.get("COMPRESS").map_or("DEFLATE", String::as_str);
+        let method = layout.compression()?;
+        if layout.is_passing()? {
+            set("COMPRESS", method);
+            (method == "ZSTD").then(|| set("ZSTD_LEVEL", "1"));
+        }
         if format.is_tiff() && method == "DEFLATE" && !layout.options.contains_key("PREDICTOR") {
             let (predictor, level) = if format.driver == "COG" { ("YES", "LEVEL") } else { ("3", "ZLEVEL") };
             // With the predictor, the fastest level packs floats a third smaller than the usual level does without it.
@@ -225,6 +263,10 @@ impl Job<'_> {
                 .for_each(|count| set("OVERVIEW_COUNT", &count.to_string()));
         }
         options.extend(layout.options.clone());
+        if self.packing.is_some() {
+            options.retain(|name, _| !Packing::OPTIONS.contains(&name.as_str()));
+            options.insert("COMPRESS".to_owned(), "NONE".to_owned());
+        }
         if format.is_tiff() {
             options.insert("NUM_THREADS".to_owned(), self.cores.to_string());
         }

@@ -46,6 +46,12 @@ impl Dtype {
         ALL.iter().copied().find(|dtype| dtype.code == code)
     }
 
+    /// The lowest and highest value of an integer type.
+    pub fn ends(self) -> [f64; 2] {
+        let count = 256f64.powi(self.bytes as i32);
+        if self.name.starts_with("uint") { [0.0, count - 1.0] } else { [-count / 2.0, count / 2.0 - 1.0] }
+    }
+
     pub fn is_float(self) -> bool {
         self.name.starts_with("float")
     }

@@ -9,7 +9,8 @@ use std::sync::{Arc, Mutex};
 use geowarrant_protocol::Result;
 use geowarrant_protocol::sync::Locked;
 
-use super::{Band, Raster, Tile, Values, Window};
+use super::{Band, Grid, Raster, Tile, Values, Warp, Window};
+use crate::crs::Crs;
 
 /// Two rows of 256-cell tiles across 45,000 floats.
 const SHARED_BYTES: usize = 96 << 20;
@@ -56,6 +57,8 @@ pub struct Input {
     area: Area,
     /// None where it is read as asked.
     piece: Option<[i64; 2]>,
+    /// For one that is resampled as it is read: how, and onto which cells.
+    warped: Option<(Warp, Grid, Crs)>,
 }
 
 impl Input {
@@ -71,7 +74,33 @@ impl Input {
             [width * across, height * (blocks / across)].map(i64::from)
         });
         let area = Area::round(Window { column, row, width: raster.width, height: raster.height }, 0);
-        Ok(Self { band, area, piece })
+        Ok(Self { band, area, piece, warped: None })
+    }
+
+    pub fn warped(warp: &Warp, index: u32, grid: Grid, crs: &Crs, [column, row]: [u32; 2]) -> Result<Self> {
+        let area = Area::round(Window { column, row, width: grid.width, height: grid.height }, 0);
+        Ok(Self {
+            area,
+            piece: None,
+            warped: Some((warp.scaled_for(grid, crs)?, grid, crs.clone())),
+            ..Self::new(&warp.source, index, column, row)?
+        })
+    }
+
+    /// Whether the bands of its raster are read together, and not piece by piece.
+    fn is_read_together(&self) -> bool {
+        self.warped.is_some() || self.band.raster.cube().is_some()
+    }
+
+    /// `inputs` are like this one but for their bands.
+    fn read_together(&self, inputs: &[Self], piece: Area) -> Result<Vec<Values>> {
+        let (window, bands) = (self.window_of(piece), Vec::from_iter(inputs.iter().map(|input| &input.band)));
+        match &self.warped {
+            Some((warp, grid, crs)) => {
+                warp.read_bands(&Vec::from_iter(bands.iter().map(|band| band.index)), grid.part(window), crs)
+            }
+            None => Ok(Band::read_together(&bands, window)?.into_iter().map(with_gaps).collect()),
+        }
     }
 
     /// How many of its cells lie there.
@@ -80,7 +109,7 @@ impl Input {
     }
 
     fn pieces_under(&self, area: Area) -> Vec<Area> {
-        let Some(wanted) = self.area.overlap(area).filter(|_| self.band.raster.cube().is_none()) else {
+        let Some(wanted) = self.area.overlap(area).filter(|_| !self.is_read_together()) else {
             return Vec::new();
         };
         let Some([width, height]) = self.piece else { return vec![wanted] };
@@ -166,21 +195,19 @@ impl Feed {
         Ok(planes)
     }
 
-    /// For each input that is a band of a cube, its cells. Those of one cube that follow one another are read together.
+    /// For each input that is a band of a cube or a warp, its cells. Those of one raster that follow one another are read together.
     fn read_cubes(&self, area: Area) -> Result<Vec<Option<Values>>> {
         let mut planes = Vec::new();
-        for inputs in self.inputs.chunk_by(|a, b| Arc::ptr_eq(&a.band.raster, &b.band.raster) && a.area == b.area) {
-            let Some(piece) = inputs[0].area.overlap(area).filter(|_| inputs[0].band.raster.cube().is_some()) else {
+        let method = |input: &Input| input.warped.as_ref().map(|(warp, ..)| warp.resampling.clone());
+        for inputs in self
+            .inputs
+            .chunk_by(|a, b| Arc::ptr_eq(&a.band.raster, &b.band.raster) && a.area == b.area && method(a) == method(b))
+        {
+            let Some(piece) = inputs[0].area.overlap(area).filter(|_| inputs[0].is_read_together()) else {
                 planes.extend(inputs.iter().map(|_| None));
                 continue;
             };
-            for cells in Band::read_together(
-                &Vec::from_iter(inputs.iter().map(|input| &input.band)),
-                inputs[0].window_of(piece),
-            )?
-            .into_iter()
-            .map(with_gaps)
-            {
+            for cells in inputs[0].read_together(inputs, piece)? {
                 let mut plane = None;
                 if piece == area {
                     plane = Some(cells)

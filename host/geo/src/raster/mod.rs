@@ -11,6 +11,7 @@ mod format;
 mod layout;
 mod lending;
 mod opening;
+mod packing;
 mod placement;
 mod read_back;
 mod remote;
@@ -57,6 +58,17 @@ pub struct Grid {
     pub width: u32,
     pub height: u32,
     pub transform: GeoTransform,
+}
+
+impl Grid {
+    pub(super) fn part(self, Window { column, row, width, height }: Window) -> Self {
+        let ([x, across, skew, y, tilt, down], [column, row]) = (self.transform, [column, row].map(f64::from));
+        Self {
+            width,
+            height,
+            transform: [x + column * across + row * skew, across, skew, y + column * tilt + row * down, tilt, down],
+        }
+    }
 }
 
 #[derive(Clone)]

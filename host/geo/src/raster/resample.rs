@@ -27,6 +27,10 @@ pub fn resample_all(
         bail!("limit_exceeded", "From 1 to {MAX_CELLS} cells can be resampled at once.");
     }
     // Here, since each thread that looks at a CRS must first open PROJ's database.
+    let warps = warps
+        .iter()
+        .map(|warp| Ok(if warp.origin_of(grid, crs)?.is_some() { warp.clone() } else { warp.scaled_for(grid, crs)? }))
+        .collect::<Result<Vec<_>>>()?;
     let origins = warps.iter().map(|warp| warp.origin_of(grid, crs)).collect::<Result<Vec<_>>>()?;
     let next = AtomicUsize::new(0);
     let work = || {
@@ -58,6 +62,14 @@ impl Warp {
             None if bands.iter().all(|band| band.dtype.fits_f32()) => self.warped(&bands, grid, crs, Values::Single),
             None => self.warped(&bands, grid, crs, Values::Double),
         }
+    }
+
+    /// These of its data bands.
+    pub(super) fn read_bands(&self, indices: &[u32], grid: Grid, crs: &Crs) -> Result<Vec<Values>> {
+        let all = self.read(None, grid, crs)?;
+        let missing =
+            || Error::new("unknown_band", "An alpha band cannot be resampled as data. Choose the other bands.");
+        indices.iter().map(|index| all.get(*index as usize - 1).cloned().ok_or_else(missing)).collect()
     }
 
     /// The source's column and row of the grid's first cell, if their cells coincide.

@@ -23,6 +23,7 @@ impl Window {
     }
 }
 
+#[derive(Clone)]
 pub enum Values {
     Single(Vec<f32>),
     Double(Vec<f64>),

@@ -1,13 +1,18 @@
 //! Resampling a raster onto an output's grid with gdalwarp's engine.
 
+mod chunks;
+mod scale;
+
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
 
 use gdal::Dataset;
-use geowarrant_protocol::{Control, Result, bail_argument, clip};
+use geowarrant_protocol::{Control, Error, Result, bail_argument, clip};
 
-use super::{Band, Raster, Writer, lending, utilities};
+use super::copy::declare_nodata;
+use super::{Band, Layout, Raster, Writer, lending, utilities};
 use crate::crs::{Crs, Heights};
-use crate::{ffi, open};
+use crate::{ffi, open, threads};
 
 const METHODS: &[&str] = &[
     "nearest",
@@ -27,7 +32,11 @@ const METHODS: &[&str] = &[
 ];
 
 /// Up to here, setting PROJ up on further threads costs more than they save.
-const CELLS_FOR_ONE_THREAD: usize = 256 * 256;
+const CELLS_FOR_ONE_THREAD: u64 = 256 * 256;
+/// Each holds a chunk and its source. Further cores work within the chunks.
+const MOST_CHUNKS_AT_ONCE: usize = 4;
+/// A chunk's progress is counted in so many steps.
+const STEPS: f64 = 1000.0;
 
 #[derive(Clone)]
 pub struct Warp {
@@ -35,6 +44,8 @@ pub struct Warp {
     pub resampling: String,
     pub checks_round_trip: bool,
     pub converts_heights: bool,
+    /// GDAL's XSCALE and YSCALE. Without them it chooses for each chunk.
+    pub scale: Option<[f64; 2]>,
 }
 
 impl Warp {
@@ -43,29 +54,78 @@ impl Warp {
         if source.band_count != target.layout.band_count {
             bail_argument!("A warp's source and output must have as many bands.");
         }
+        let (layout, has_alpha) = (&target.layout, target.ends_with_alpha());
+        let scaled = layout.crs.as_ref().map_or_else(|| Ok(self.clone()), |crs| self.scaled_for(layout.grid, crs))?;
+        let is_even = !source.is_uneven() && self.resampling != "sum" && (scaled.scale.is_some() || !self.has_kernel());
+        let chunks = chunks::of(layout, is_even)?;
+        // Other formats are read through one handle.
+        let is_shared = source.driver == "GTiff" && source.is_plain();
+        let threads = if is_shared { target.cores.min(MOST_CHUNKS_AT_ONCE).min(chunks.len()) } else { 1 };
+        let chunks = chunks::dealt(&chunks, threads);
+        let sizes = [[source.width, source.height], [layout.grid.width, layout.grid.height]];
+        let is_small =
+            sizes.iter().all(|[width, height]| u64::from(*width) * u64::from(*height) <= CELLS_FOR_ONE_THREAD);
         let bands = self.data_bands()?;
-        let sizes = [source.dataset().raster_size(), target.dataset.raster_size()];
-        let is_small = sizes.iter().all(|(width, height)| width * height <= CELLS_FOR_ONE_THREAD);
-        let mut arguments = self.arguments(&bands, if is_small { 1 } else { target.cores })?;
+        let mut arguments = scaled.arguments(&bands, if is_small { 1 } else { target.cores / threads })?;
         if self.converts_heights {
-            arguments.extend(self.height_factors(target.layout.crs.as_ref())?);
+            arguments.extend(self.height_factors(layout.crs.as_ref())?);
+        }
+        // Floats need no mask for their margin, and hold small integers with room to spare. That is three times as fast.
+        let dtype = layout.cell_type()?;
+        let suits_floats = chunks.len() > 1 && self.has_kernel() && dtype.bytes <= 2 && !has_alpha && !layout.masked;
+        let rounds_to = layout.nodata.filter(|_| suits_floats && !dtype.is_float());
+        let floats =
+            rounds_to.map(|_| Layout { dtype: "float32".to_owned(), nodata: Some(f64::NAN), ..layout.clone() });
+        let layout = if self.may_give_nodata(layout, &bands)? { floats.as_ref().unwrap_or(layout) } else { layout };
+        let rounds_to = rounds_to.filter(|_| layout.dtype == "float32");
+        let is_declared = self.may_give_nodata(layout, &bands)?;
+        let margin = if is_declared { "NO_DATA".to_owned() } else { number(layout.nodata.unwrap_or(0.0)) };
+        // A chunk that is skipped for having no source would stay zero.
+        arguments.extend(["-wo", &format!("INIT_DEST={margin}"), "-wo", "SKIP_NOSOURCE=NO"].map(String::from));
+        if !is_declared {
+            arguments.extend(["-dstnodata", "None"].map(String::from));
         }
 
-        // A declared nodata value rules out the fast kernels. Integers need it, so that an overshoot is not clamped onto it.
-        // For floats it does nothing but fill the margin, so the writer declares it afterwards.
-        let (margin, undeclared) = match target.layout.nodata {
-            Some(nodata) if target.layout.cell_type()?.is_float() => (number(nodata), true),
-            Some(_) => target.declare_nodata(control).map(|()| ("NO_DATA".to_owned(), false))?,
-            None => ("0".to_owned(), true),
+        let own =
+            |thread| Ok(Self { source: if thread == 0 { source.clone() } else { source.reopen()? }, ..self.clone() });
+        let warps = (0..threads).map(own).collect::<Result<Vec<_>>>()?;
+        let (goes_on, all_steps) = (target.staged.progress(control), AtomicU64::new(0));
+        let warp = |thread: usize, number: usize| {
+            let (warp, own_steps) = (&warps[thread], AtomicU64::new(0));
+            let goes_on = |fraction: f64| {
+                let steps = (fraction * STEPS) as u64;
+                let new = steps.saturating_sub(own_steps.fetch_max(steps, Ordering::Relaxed));
+                goes_on((all_steps.fetch_add(new, Ordering::Relaxed) + new) as f64 / STEPS / chunks.len() as f64)
+            };
+            let mut cells = chunks::filled(layout, chunks[number], has_alpha, |canvas| {
+                if is_declared {
+                    declare_nodata(layout, canvas).ok_or_else(|| Error::internal("a chunk took no nodata value"))?;
+                }
+                warp.fill(canvas, &warp.data_bands()?, &arguments, &goes_on)
+            })?;
+            rounds_to.into_iter().for_each(|nodata| chunks::round(&mut cells, dtype.ends(), nodata));
+            Ok((chunks[number], cells))
         };
-        arguments.extend(["-wo".to_owned(), format!("INIT_DEST={margin}")]);
-        if undeclared {
-            // A chunk that is skipped for having no source would stay zero.
-            arguments.extend(["-dstnodata", "None", "-wo", "SKIP_NOSOURCE=NO"].map(String::from));
-        }
+        let write = |(window, cells): (_, Vec<u8>)| target.write_stored(window, &cells, layout.cell_type()?, control);
+        target.staged.attempt(control, || Some(threads::in_order(chunks.len(), threads, warp, write)))?
+    }
 
-        let goes_on = target.staged.progress(control);
-        target.staged.attempt(control, || Some(self.fill(&target.dataset, &bands, &arguments, &goes_on)))?
+    fn has_kernel(&self) -> bool {
+        ["bilinear", "cubic", "cubic_spline", "lanczos"].contains(&self.resampling.as_str())
+    }
+
+    /// Whether a cell with data could be rounded or clamped onto the output's nodata value. GDAL keeps it off that only if the
+    /// value is declared, which rules out its fast kernels.
+    fn may_give_nodata(&self, layout: &Layout, bands: &[Band]) -> Result<bool> {
+        let Some(nodata) = layout.nodata.filter(|_| !layout.dtype.starts_with("float")) else { return Ok(false) };
+        let is_absent = bands.iter().all(|band| band.nodata() == Some(nodata) && band.dtype() == layout.dtype);
+        let dtype = layout.cell_type()?;
+        let stays_off = match self.resampling.as_str() {
+            "nearest" | "mode" | "min" | "max" | "med" | "q1" | "q3" => true,
+            "bilinear" | "average" => dtype.ends().contains(&nodata),
+            _ => false,
+        };
+        Ok(!(is_absent && stays_off && dtype.bytes <= 4 && !self.converts_heights))
     }
 
     /// GDAL applies the shift between two datums, but not a change of unit or from heights to depths.
@@ -169,6 +229,9 @@ impl Warp {
         if method == "sum" && crs.is_in_degrees() && span > 359.0 {
             // With approximate places, GDAL loses cells along 180 degrees.
             arguments.extend(["-et", "0"].map(String::from));
+        }
+        for (axis, scale) in ["X", "Y"].iter().zip(self.scale.into_iter().flatten()) {
+            arguments.extend(["-wo".to_owned(), format!("{axis}SCALE={scale}")]);
         }
         // The check is switched on for this thread alone.
         if !self.checks_round_trip && cores > 1 {

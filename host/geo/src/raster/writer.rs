@@ -1,25 +1,26 @@
 //! Writing a raster's cells into staging.
 //!
-//! A plain GeoTIFF is written in place. Anything else is drafted as one and copied at the end,
-//! with the mask riding along as an alpha band, which is the only kind that a warp can fill.
+//! A plain GeoTIFF is written in place. Anything else is drafted as one and copied at the end.
 
 use std::cell::Cell;
 
-use gdal::raster::{Buffer, ColorInterpretation, GdalType, RasterBand};
+use gdal::raster::{GdalType, RasterBand};
 use gdal::{Dataset, DriverManager, Metadata};
-use gdal_sys::CPLErr;
+use gdal_sys::{CPLErr, GDALDataType, GDALRWFlag};
 use geowarrant_protocol::{Control, Error, Limits, Result, bail, bail_argument};
 
 use super::copy::{Job, declare_nodata};
-use super::{Layout, Values, Window, description, utilities};
+use super::packing::Packing;
+use super::{Dtype, Layout, Values, Window, description, utilities};
 use crate::{Staged, ffi};
 
 pub struct Writer {
     // Declared before `staged`, so that the file is closed before its stage is removed.
-    pub(super) dataset: Dataset,
+    dataset: Dataset,
     pub(super) staged: Staged,
     pub(super) layout: Layout,
     pub(super) cores: usize,
+    packing: Option<Packing>,
     /// What `write_block` has left in GDAL's cache: the corners of a rectangle round it, and its count of cells.
     unsent: Cell<Option<([u32; 4], u64)>>,
 }
@@ -28,25 +29,23 @@ impl Writer {
     pub fn create(layout: Layout, limits: &Limits, cores: usize, control: &Control) -> Result<Self> {
         let staged = layout.stage(limits, control)?;
         let layout = layout.lent()?;
-        let mut dataset = create_tiff(&Job { layout: &layout, staged: &staged, cores, control })?;
+        let packing = Packing::of(&layout, &staged)?;
+        let mut dataset = create_tiff(&Job { layout: &layout, staged: &staged, packing, cores, control })?;
         let source = layout.described_like.as_ref().map(|(source, _)| source.dataset());
         staged.attempt(control, || {
             description::apply(&layout, &mut dataset, source.as_deref(), control)?;
             if layout.masked {
-                dataset
-                    .rasterband(dataset.raster_count())
-                    .ok()?
-                    .set_color_interpretation(ColorInterpretation::AlphaBand)
-                    .ok()?;
+                dataset.rasterband(1).ok()?.create_mask_band(true).ok()?;
             }
             Some(())
         })?;
         drop(source);
-        Ok(Self { dataset, staged, layout, cores, unsent: Cell::new(None) })
+        Ok(Self { dataset, staged, layout, cores, packing, unsent: Cell::new(None) })
     }
 
-    pub(super) fn declare_nodata(&self, control: &Control) -> Result<()> {
-        self.staged.attempt(control, || declare_nodata(&self.layout, &self.dataset))
+    pub(super) fn ends_with_alpha(&self) -> bool {
+        let last = self.dataset.rasterband(self.dataset.raster_count());
+        last.is_ok_and(|band| band.color_interpretation() == gdal::raster::ColorInterpretation::AlphaBand)
     }
 
     /// An only band is a whole block. Bands that the file keeps apart are sent on one by one.
@@ -62,13 +61,17 @@ impl Writer {
         })
     }
 
+    pub fn write_bands(&self, first: u32, window: Window, bands: Vec<Values>, control: &Control) -> Result<()> {
+        (first..=u32::MAX).zip(bands).try_for_each(|(band, values)| self.write_band(band, window, values, control))
+    }
+
     fn write(&self, band: u32, window: Window, values: Values, control: &Control) -> Result<()> {
         if !(1..=self.layout.band_count).contains(&band) {
             bail!("unknown_band", "{} has no band {band}.", self.staged.target);
         }
         match values {
-            Values::Single(values) => self.write_plane(band, window, values, control),
-            Values::Double(values) => self.write_plane(band, window, values, control),
+            Values::Single(values) => self.write_cells(band, window, &values, control),
+            Values::Double(values) => self.write_cells(band, window, &values, control),
         }
     }
 
@@ -78,6 +81,18 @@ impl Writer {
             bail_argument!("A block must have values for every band of the output.");
         }
         (1..).zip(bands).try_for_each(|(band, values)| self.write(band, window, values, control))?;
+        self.send_if_whole(window, control)
+    }
+
+    /// The same for cells of any type: band after band, and then any mask.
+    pub(super) fn write_stored(&self, window: Window, cells: &[u8], dtype: Dtype, control: &Control) -> Result<()> {
+        for (band, plane) in (1..).zip(cells.chunks((window.cells() * dtype.bytes) as usize)) {
+            self.write_plane(band, window, plane, dtype.code, control)?;
+        }
+        self.send_if_whole(window, control)
+    }
+
+    fn send_if_whole(&self, window: Window, control: &Control) -> Result<()> {
         let own = corners(window);
         let (earlier, cells) = self.unsent.take().unwrap_or((own, 0));
         let ([left, top], [right, bottom]) =
@@ -88,7 +103,8 @@ impl Writer {
                 self.unsent.set(Some((all, cells)));
                 return Some(());
             }
-            self.dataset.rasterbands().flatten().all(send).then_some(())
+            let mask = self.plane(self.layout.band_count + 1).filter(|_| self.layout.masked);
+            self.dataset.rasterbands().flatten().chain(mask).all(send).then_some(())
         })
     }
 
@@ -107,47 +123,80 @@ impl Writer {
             bail_argument!("The output was laid out without a mask band.");
         }
         valid.iter_mut().for_each(|cell| *cell = if *cell == 0 { 0 } else { u8::MAX });
-        self.write_plane(self.layout.band_count + 1, window, valid, control)
+        self.write_cells(self.layout.band_count + 1, window, &valid, control)
     }
 
-    fn write_plane<T: GdalType + Copy>(
+    /// The mask comes after the last band.
+    fn plane(&self, band: u32) -> Option<RasterBand<'_>> {
+        let is_mask = band > self.layout.band_count;
+        // SAFETY: the dataset is open and has the band, and owns it and its mask.
+        unsafe {
+            let own = gdal_sys::GDALGetRasterBand(self.dataset.c_dataset(), if is_mask { 1 } else { band as i32 });
+            let own = if is_mask { gdal_sys::GDALGetMaskBand(own) } else { own };
+            (!own.is_null()).then(|| RasterBand::from_c_rasterband(&self.dataset, own))
+        }
+    }
+
+    fn write_cells<T: GdalType>(&self, band: u32, window: Window, cells: &[T], control: &Control) -> Result<()> {
+        self.write_plane(band, window, cells, T::gdal_ordinal(), control)
+    }
+
+    fn write_plane<T>(
         &self,
         band: u32,
         window: Window,
-        cells: Vec<T>,
+        cells: &[T],
+        dtype: GDALDataType::Type,
         control: &Control,
     ) -> Result<()> {
         let (Window { column, row, width, height }, grid) = (window, self.layout.grid);
         let fits = |start: u32, length: u32, size: u32| start.checked_add(length).is_some_and(|end| end <= size);
-        if window.cells() != cells.len() as u64 || !fits(column, width, grid.width) || !fits(row, height, grid.height) {
+        let bytes = Dtype::of(dtype).and_then(|dtype| dtype.bytes.checked_mul(window.cells()));
+        if bytes != Some(size_of_val(cells) as u64)
+            || !fits(column, width, grid.width)
+            || !fits(row, height, grid.height)
+        {
             bail_argument!("A window must lie inside the output, and have one value for each cell.");
         }
-        let size = (width as usize, height as usize);
-        self.staged.attempt(control, || {
-            self.dataset
-                .rasterband(band as usize)
-                .ok()?
-                .write((column as isize, row as isize), size, &mut Buffer::new(size, cells))
-                .ok()
+        let ([column, row, width, height], from) =
+            ([column, row, width, height].map(|n| n as i32), cells.as_ptr().cast_mut());
+        // SAFETY: the band is live, and the buffer, which is only read, holds the window's cells in this type.
+        self.staged.attempt(control, || unsafe {
+            let (band, write) = (self.plane(band)?.c_rasterband(), GDALRWFlag::GF_Write);
+            let status = gdal_sys::GDALRasterIO(
+                band,
+                write,
+                column,
+                row,
+                width,
+                height,
+                from.cast(),
+                width,
+                height,
+                dtype,
+                0,
+                0,
+            );
+            (status == CPLErr::CE_None).then_some(())
         })
     }
 
     pub fn finish(self, control: &Control) -> Result<Staged> {
-        self.declare_nodata(control)?;
-        let Self { mut dataset, staged, layout, cores, .. } = self;
-        let job = Job { layout: &layout, staged: &staged, cores, control };
+        self.staged.attempt(control, || declare_nodata(&self.layout, &self.dataset))?;
+        let Self { mut dataset, staged, layout, cores, packing, .. } = self;
+        let job = Job { layout: &layout, staged: &staged, packing, cores, control };
         if layout.sieve > 1 {
             staged.attempt(control, || utilities::sieve(&dataset, layout.sieve, &staged.progress(control)))?;
         }
         staged.attempt(control, || dataset.flush_cache().ok())?;
         if is_drafted(&job)? {
             let bands: Vec<u32> = (1..=layout.band_count).collect();
-            let mut view = job.view(&dataset, &bands, layout.masked.then_some(layout.band_count + 1))?;
+            let mut view = job.view(&dataset, &bands)?;
             description::copy(&dataset, &bands, &mut view, control);
             job.copy_out(&view)?;
         }
         staged.attempt(control, || dataset.close().ok())?;
-        job.add_overviews()?;
+        job.finish()?;
         Ok(staged)
     }
 }
@@ -164,8 +213,7 @@ fn send(band: RasterBand) -> bool {
 
 /// A lossy block would lose more each time that it is written to, and a sieve writes each twice. Only a copy knows which blocks may be sparse.
 fn is_drafted(job: &Job) -> Result<bool> {
-    Ok(job.layout.masked
-        || job.layout.sieve > 1
+    Ok(job.layout.sieve > 1
         || job.layout.options.contains_key("SPARSE_OK")
         || job.staged.driver != "GTiff"
         || job.layout.abilities()?.lossy.is_some())
@@ -184,7 +232,7 @@ fn single_tile(layout: &Layout) -> Option<[String; 2]> {
 fn create_tiff(job: &Job) -> Result<Dataset> {
     let Job { layout, staged, .. } = job;
     let (path, mut options) = if is_drafted(job)? {
-        let plain = if layout.has_palette() && !layout.masked { "PALETTE" } else { "MINISBLACK" };
+        let plain = if layout.has_palette() { "PALETTE" } else { "MINISBLACK" };
         let options = ["TILED=YES", "BIGTIFF=YES", &format!("PHOTOMETRIC={}", job.photometric()?.unwrap_or(plain))]
             .map(String::from);
         (staged.stage.draft("draft.tif"), options.to_vec())
@@ -198,8 +246,7 @@ fn create_tiff(job: &Job) -> Result<Dataset> {
     options.extend(layout.nodata.map(|_| "@WRITE_EMPTY_TILES_SYNCHRONOUSLY=YES".to_owned()));
     let driver = DriverManager::get_driver_by_name("GTiff").map_err(Error::internal)?;
     let (name, options) = (ffi::c_string(path.absolute().to_string_lossy())?, ffi::c_list(options)?);
-    let [width, height, bands] =
-        [layout.grid.width, layout.grid.height, layout.band_count + u32::from(layout.masked)].map(|n| n as i32);
+    let [width, height, bands] = [layout.grid.width, layout.grid.height, layout.band_count].map(|n| n as i32);
     let cell_type = layout.cell_type()?;
     // SAFETY: the driver is registered, the name and options outlive the call, and a handle that is not null is ours.
     staged.attempt(job.control, || unsafe {

@@ -68,7 +68,22 @@ impl ToolEntry {
 
     /// With the host's additions.
     pub fn input_schema(&self) -> &Value {
-        self.input_schema.get_or_init(|| schema::input(&self.manifest.input_schema, self.gated, self.can_be_job).into())
+        self.input_schema.get_or_init(|| {
+            let schema = schema::input(&self.manifest.input_schema, self.gated, self.can_be_job);
+            if self.can_leave_handle() { schema::with_optional_output(schema) } else { schema }.into()
+        })
+    }
+
+    /// Whether the plugin needs this argument.
+    fn requires(&self, name: &str) -> bool {
+        self.manifest.input_schema.get("required").is_some_and(|names| crate::list(names).iter().any(|own| own == name))
+    }
+
+    /// Its `output` is a raster, for which a handle stands in where a call leaves it out.
+    pub fn can_leave_handle(&self) -> bool {
+        let is_it =
+            |path: &manifest::PathArgument| path.at == ["output"] && path.role == Role::Output && path.kind == "raster";
+        self.requires("output") && self.manifest.paths.iter().any(is_it)
     }
 
     /// Likewise.
@@ -108,11 +123,7 @@ impl ToolEntry {
     /// Why the operator's choices leave it out, if they do.
     fn withheld(&self, filter: &ToolFilter) -> Option<String> {
         let toolset = self.toolset().to_owned();
-        let is_required = |path: &manifest::PathArgument| {
-            self.input_schema()["required"]
-                .as_array()
-                .is_some_and(|names| path.at.first().is_some_and(|name| names.contains(&name.as_str().into())))
-        };
+        let is_required = |path: &manifest::PathArgument| path.at.first().is_some_and(|name| self.requires(name));
         let is_output = |path: &manifest::PathArgument| path.role == Role::Output && is_required(path);
         if filter.read_only && (self.manifest.edits || self.manifest.paths.iter().any(is_output)) {
             return Some("it writes files, and access is read-only (--read-only, or the token's scope)".to_owned());

@@ -52,6 +52,13 @@ pub fn input(own: &Object, gated: bool, can_be_job: bool) -> Object {
     schema
 }
 
+pub fn with_optional_output(mut schema: Object) -> Object {
+    schema["required"].as_array_mut().into_iter().for_each(|names| names.retain(|name| name != "output"));
+    let description = &mut schema["properties"]["output"]["description"];
+    *description = format!("{} Default: a handle.", description.as_str().unwrap_or_default()).trim().into();
+    schema
+}
+
 /// For a tool that only passes justifications on to the gate. Some clients hide an object that has no properties.
 pub fn with_justification_fields(mut schema: Value) -> Value {
     for place in ["/properties/justifications/items", "/properties/justification"] {

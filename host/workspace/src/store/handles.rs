@@ -1,10 +1,11 @@
-//! Query results that are kept for a while, each in a folder of its own.
+//! Results that are kept for a while, each in a folder of its own.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 use std::time::Duration;
 
 use chrono::{DateTime, SecondsFormat, Utc};
-use geowarrant_protocol::{Result, Retention, clip, err};
+use geowarrant_protocol::{Error, Result, Retention, clip, err};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -14,6 +15,8 @@ use crate::{CheckedPath, Root};
 const SCHEME: &str = "query://result/";
 const RECORD: &str = "handle.json";
 const FORMAT_VERSION: u32 = 1;
+/// Of those that nothing holds.
+const MOST_BYTES: u64 = 8 << 30;
 /// A folder without a record is being committed, or was left by a crash.
 const ORPHAN_AGE: Duration = Duration::from_secs(24 * 3600);
 
@@ -28,13 +31,28 @@ pub struct Handle {
     pub provenance: Value,
 }
 
+/// Keeps some handles past their expiry and their turn, for a call or a session that still needs them.
+#[derive(Serialize, Deserialize)]
+struct Hold {
+    version: u32,
+    until: String,
+    ids: Vec<String>,
+}
+
+fn in_words(time: DateTime<Utc>) -> String {
+    time.to_rfc3339_opts(SecondsFormat::Micros, true)
+}
+
+fn is_ahead(time: &str) -> bool {
+    DateTime::parse_from_rfc3339(time).is_ok_and(|end| end > Utc::now())
+}
+
 impl Handle {
+    /// In the place of a raster output's path, it asks for a handle.
+    pub const ANY: &str = "query://";
+
     pub fn uri(&self) -> String {
         format!("{SCHEME}{}", self.id)
-    }
-
-    fn is_live(&self) -> bool {
-        DateTime::parse_from_rfc3339(&self.expires_at).is_ok_and(|end| end > Utc::now())
     }
 }
 
@@ -50,13 +68,13 @@ impl Handles {
 
     /// Nothing is written until the call commits.
     pub fn reserve(&self, file: &str) -> Handle {
-        let (now, text) = (Utc::now(), |time: DateTime<Utc>| time.to_rfc3339_opts(SecondsFormat::Micros, true));
+        let now = Utc::now();
         Handle {
             version: FORMAT_VERSION,
             id: uuid::Uuid::new_v4().to_string(),
             file: file.to_owned(),
-            created_at: text(now),
-            expires_at: text(now + self.retention.lifetime),
+            created_at: in_words(now),
+            expires_at: in_words(now + self.retention.lifetime),
             metadata: Value::Null,
             provenance: Value::Null,
         }
@@ -70,6 +88,46 @@ impl Handles {
         self.folder.child(&handle.id).child(RECORD)
     }
 
+    /// The id of the handle whose file this is.
+    pub fn id_of(&self, file: &CheckedPath) -> Option<String> {
+        Some(file.to_string().strip_prefix(&format!("{}/", self.folder))?.split_once('/')?.0.to_owned())
+    }
+
+    /// For a handle whose provenance lies with that of files. Its lifetime starts now.
+    pub fn publish(&self, handle: &Handle) -> Result<()> {
+        let (record, expires_at) = (self.record_of(handle), in_words(Utc::now() + self.retention.lifetime));
+        let text = serde_json::json!(Handle { expires_at, ..handle.clone() }).to_string();
+        record
+            .root()
+            .write_whole(record.relative(), text.as_bytes())
+            .map_err(|cause| Error::io("keep a result", &cause))
+    }
+
+    /// In place of whatever the holder held before.
+    pub fn hold(&self, holder: &str, ids: Vec<String>, time: Duration) -> Result<()> {
+        let file = self.folder.sibling("holds").child(&format!("{}.json", &super::sha256(holder)[..32]));
+        if ids.is_empty() {
+            let _ = file.root().dir().remove_file(file.relative());
+            return Ok(());
+        }
+        let text =
+            serde_json::json!(Hold { version: FORMAT_VERSION, until: in_words(Utc::now() + time), ids }).to_string();
+        file.root().write_whole(file.relative(), text.as_bytes()).map_err(|cause| Error::io("keep a result", &cause))
+    }
+
+    /// It removes the holds that have ended.
+    fn held(&self) -> HashSet<String> {
+        let (folder, mut ids) = (self.folder.sibling("holds"), HashSet::new());
+        for file in folder.list().unwrap_or_default().iter().map(|name| folder.child(name)) {
+            match versioned::read::<Hold>(&file, FORMAT_VERSION, MAX_LARGE_RECORD_BYTES).whole() {
+                Some(hold) if is_ahead(&hold.until) => ids.extend(hold.ids),
+                Some(_) => _ = file.root().dir().remove_file(file.relative()),
+                None => {}
+            }
+        }
+        ids
+    }
+
     /// None for a text that is neither a handle nor the display name of its file.
     pub fn resolve(&self, text: &str) -> Option<Result<CheckedPath>> {
         let by_name = || text.strip_prefix(&format!("{}/", self.folder))?.split_once("/result.").map(|(id, _)| id);
@@ -79,15 +137,15 @@ impl Handles {
     /// The record of the handle whose file has this display name.
     pub fn provenance_of(&self, name: &str) -> Option<Value> {
         let (id, _) = name.strip_prefix(&format!("{}/", self.folder))?.split_once('/')?;
-        self.read(id).map(|handle| handle.provenance)
+        self.read(id).map(|handle| handle.provenance).filter(Value::is_object)
     }
 
     pub fn find(&self, id: &str) -> Result<Handle> {
-        self.read(id).filter(Handle::is_live).ok_or_else(|| {
+        self.read(id).filter(|handle| is_ahead(&handle.expires_at) || self.held().contains(id)).ok_or_else(|| {
             let Retention { lifetime, count } = self.retention;
             err!(
                 "not_found",
-                "{SCHEME}{} has expired, or never was: a result is kept for {} s, and only the latest {count} are. Repeat the query, with output to keep it for good.",
+                "{SCHEME}{} has expired, or never was: a result is kept for {} s, and only the latest {count} are. Repeat the call, with output to keep it for good.",
                 clip(id, 60),
                 lifetime.as_secs()
             )
@@ -102,37 +160,42 @@ impl Handles {
 
     /// Newest first.
     pub fn live(&self) -> Vec<Handle> {
-        let mut handles: Vec<_> = self
-            .folder
-            .list()
-            .unwrap_or_default()
-            .iter()
-            .filter_map(|id| self.read(id))
-            .filter(Handle::is_live)
-            .collect();
+        let (ids, held) = (self.folder.list().unwrap_or_default(), self.held());
+        let is_live = |handle: &Handle| is_ahead(&handle.expires_at) || held.contains(&handle.id);
+        let mut handles = Vec::from_iter(ids.iter().filter_map(|id| self.read(id)).filter(is_live));
         handles.sort_by(|a, b| b.created_at.cmp(&a.created_at));
         handles
     }
 
-    /// Removes the expired ones and the oldest beyond the count. One that is `in_use` counts as new, so paging through it cannot end it.
-    pub fn sweep(&self, in_use: &[CheckedPath]) {
-        let mut live = self.live();
-        if let Some((_, older)) = live.split_first_mut() {
-            older.sort_by_key(|handle| !in_use.contains(&self.file_of(handle)));
+    /// Removes the expired ones, and the oldest beyond the count or the bytes. Those that the caller has `in_use` count as new.
+    /// Those that others hold stay, and do not count.
+    pub fn sweep(&self, in_use: &[String]) {
+        // First, so that one which another call commits meanwhile is not taken for surplus.
+        let whole =
+            Vec::from_iter(self.folder.list().unwrap_or_default().into_iter().map(|id| (self.read(&id).is_some(), id)));
+        let (mut live, held, mut bytes) = (self.live(), self.held(), 0);
+        let mut kept = HashSet::<String>::from_iter(held.iter().chain(in_use).cloned());
+        live.retain(|handle| !kept.contains(&handle.id));
+        for handle in live.into_iter().take(self.retention.count.saturating_sub(in_use.len())) {
+            bytes += self.file_of(&handle).size().unwrap_or(0);
+            kept.extend((bytes <= MOST_BYTES).then_some(handle.id));
         }
-        let surplus = live.split_off(self.retention.count.min(live.len()));
-        for id in self.folder.list().unwrap_or_default() {
-            let folder = self.folder.child(&id);
+        for (has_record, id) in whole.iter().filter(|(_, id)| !kept.contains(id)) {
+            let folder = self.folder.child(id);
             let is_orphan = || {
                 folder.age().is_some_and(|age| age > ORPHAN_AGE.max(self.retention.lifetime))
                     && !versioned::is_later(&folder.child(RECORD), FORMAT_VERSION)
             };
-            let has_ended = self.read(&id).map_or_else(is_orphan, |handle| !handle.is_live());
-            if has_ended || surplus.iter().any(|handle| handle.id == id) {
-                // The record goes first, so that a half-removed result is not found.
-                let _ = folder.root().dir().remove_file(folder.child(RECORD).relative());
-                let _ = folder.root().dir().remove_dir_all(folder.relative());
+            if *has_record || is_orphan() {
+                self.remove(id);
             }
         }
+    }
+
+    pub fn remove(&self, id: &str) {
+        let folder = self.folder.child(id);
+        // The record goes first, so that a half-removed result is not found.
+        let _ = folder.root().dir().remove_file(folder.child(RECORD).relative());
+        let _ = folder.root().dir().remove_dir_all(folder.relative());
     }
 }

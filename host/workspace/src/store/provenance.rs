@@ -58,6 +58,9 @@ pub struct Dataset {
     /// Of an output: the URI under which it is kept for a while.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub handle: Option<String>,
+    /// Of a handle that stood in for an output: the argument, such as `outputs.area`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub argument: Option<String>,
 }
 
 /// A decision that the gate let through, with what was measured for this very call.

@@ -118,7 +118,10 @@ impl Aggregation {
             rounded(median)
         );
         let evidence = json!({"small_zone_share": small, "median_zone_cells": median});
-        let adds = self.statistics()?.iter().any(|statistic| matches!(statistic, Statistic::Sum | Statistic::Area));
+        let adds = self
+            .statistics()?
+            .iter()
+            .any(|statistic| matches!(statistic, Statistic::Sum | Statistic::Area | Statistic::ClassAreas));
         let effect = match self.rule().as_deref() {
             _ if small < SMALL_ZONE_TOLERANCE => None,
             Some("center") => Some("Under center most of those get no cell, and the rest get a whole one."),
@@ -190,7 +193,7 @@ impl Check<'_> {
             None if statistic == Statistic::CircularMean && quantity.data_kind() == DataKind::Categorical => {
                 quantity.check(Operation::Spread)
             }
-            None if matches!(statistic, Statistic::Majority | Statistic::Fractions) => {
+            None if matches!(statistic, Statistic::Majority | Statistic::Fractions | Statistic::ClassAreas) => {
                 let is_measured = quantity.data_kind() != DataKind::Categorical
                     && sample.levels(1000).is_none()
                     && sample.values().any(|value| value.fract() != 0.0);

@@ -1,25 +1,33 @@
 //! `raster_calc`.
 
+mod formula;
 mod heights;
 mod index;
 mod meaning;
 mod operation;
 mod parser;
 mod program;
+mod steps;
 mod tokens;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
+
+use geowarrant_kit::bands::steps_at_once;
 
 use geowarrant_kit::prelude::*;
 use geowarrant_kit::quantity::Evidence;
 
+use formula::Formula;
 use index::Index;
-use meaning::Checked;
-use parser::{Compiled, Variable};
+use program::Programs;
+use steps::Step;
 
 plugin! { name: "calc", tools: [RasterCalc] }
 
 const MAX_INPUTS: usize = 64;
+const CHECKED_STEPS: usize = 16;
+const MOST_CONVERSIONS: usize = 10;
+const MOST_DESCRIBED_BANDS: usize = 2000;
 
 /// Compute a raster from others on the same grid, by an expression or a spectral index. It works in floating point after scale and offset.
 /// Differing units are converted, and arithmetic that means nothing for the inputs is stopped.
@@ -32,6 +40,10 @@ struct RasterCalc {
     expression: Option<String>,
     /// A spectral index in place of expression, over inputs named blue, green, red, nir, swir1 and swir2.
     index: Option<Index>,
+    /// Several formulas in place of expression, by output band name.
+    expressions: Option<Ordered<String>>,
+    /// "all", or some bands: computes each band or date of the inputs that have no band.
+    bands: Option<Bands>,
     #[arg(flatten)]
     target: RasterTarget,
     /// false reads stored values, without scale and offset.
@@ -48,6 +60,8 @@ struct RasterCalc {
 struct Calculated {
     #[field(flatten)]
     produced: Produced,
+    /// Bands in the output.
+    band_count: usize,
     /// As given, or the index's formula.
     expression: String,
     /// For each input that was read: its band, and the scale and offset that were applied.
@@ -68,73 +82,68 @@ struct Applied {
 
 /// What `plan` and `run` both work out.
 struct Job {
-    /// One for each input, used or not.
-    all: Vec<Channel>,
-    expression: String,
-    compiled: Compiled,
-    checked: Checked,
+    steps: Vec<Step>,
+    /// Each with the name of its band, if it has one.
+    expressions: Vec<(Option<String>, String)>,
+    /// By step, one for each expression. A step without any is like the last before it that has.
+    formulas: BTreeMap<usize, Vec<Formula>>,
+}
+
+impl Job {
+    fn formulas_at(&self, step: usize) -> &[Formula] {
+        self.formulas.range(..=step).next_back().map_or(&[], |(_, formulas)| formulas)
+    }
+
+    /// Each formula, with its expression and all the inputs of its step.
+    fn checked(&self) -> impl Iterator<Item = (&Formula, &str, &[Channel])> {
+        self.formulas.iter().flat_map(|(step, formulas)| {
+            formulas
+                .iter()
+                .zip(&self.expressions)
+                .map(|(formula, (_, text))| (formula, text.as_str(), &self.steps[*step].channels[..]))
+        })
+    }
+
+    /// Any input that is read, on whose grid the output lies.
+    fn like(&self) -> &Channel {
+        self.checked()
+            .find_map(|(formula, _, all)| formula.used(all).first().copied())
+            .unwrap_or(&self.steps[0].channels[0])
+    }
 }
 
 impl Tool for RasterCalc {
     const DOMAINS: &[&str] = &["quantity"];
     const INDEX_LINE: Option<&str> =
-        Some("(inputs: {name: {uri, band}}, expression or index, output): band math; NDVI and the like from red, nir…");
+        Some("(inputs: {name: {uri, band}}, expression or index, bands): band math; NDVI from red, nir…");
     const TOOLSET: Option<&str> = Some("raster");
     type Output = Calculated;
 
     fn plan(&self) -> Result<Plan> {
-        let Job { all, compiled, checked, .. } = self.prepare()?;
-
-        let used = Vec::from_iter(compiled.used.iter().map(|number| &all[*number]));
+        let (job, mut faults, mut read) = (self.prepare()?, Vec::<Fault>::new(), Vec::<Dataset>::new());
         let is_whole = self.dtype.is_some_and(|dtype| spelled(dtype).contains("int"));
-        let rounding = is_whole.then(|| meaning::rounding_fault(&checked.program, &used)).transpose()?.flatten();
-        Ok(Plan::new().unless(
-            "expression",
-            checked.faults.into_iter().chain(rounding),
-            used.into_iter().map(Dataset::from),
-        ))
+        for (number, (formula, _, all)) in job.checked().enumerate() {
+            let used = formula.used(all);
+            let rounding =
+                is_whole.then(|| meaning::rounding_fault(&formula.checked.program, &used)).transpose()?.flatten();
+            let is_new = |fault: &Fault| faults.iter().all(|known| known.code != fault.code);
+            faults.extend(Vec::from_iter(formula.checked.faults.iter().cloned().chain(rounding).filter(is_new)));
+            read.extend(used.into_iter().map(Dataset::from).filter(|_| number < job.expressions.len()));
+        }
+        Ok(Plan::new().unless("expression", faults, read))
     }
 
     fn run(&self) -> Result<Calculated> {
-        let Job { all, expression, compiled, checked } = self.prepare()?;
-        let used: Vec<&Channel> = compiled.used.iter().map(|number| &all[*number]).collect();
-        let like = used.first().copied().unwrap_or(&all[0]);
-        for (number, channel) in used.iter().enumerate() {
-            used.iter().try_for_each(|other| channel.require_heights_of(other))?;
-            // An expression that names the fill value deals with it, as does one that turns it into nodata.
-            channel.require_no_fill(|fill| {
-                expression.contains(&fill.abs().to_string())
-                    || expression.contains(&format!("{:e}", fill.abs()))
-                    || compiled.names_nodata && meaning::disarms(&compiled.program, used.len(), number, fill)
-            })?;
-        }
+        let job = self.prepare()?;
+        job.checked().try_for_each(|(formula, expression, all)| formula.require_sound_inputs(expression, all))?;
         self.index.into_iter().for_each(|index| call::cite(index.reference()));
-        checked.conversions.iter().for_each(|conversion| warning!("units_converted", "{conversion}."));
+        let conversions =
+            BTreeSet::from_iter(job.checked().flat_map(|(formula, ..)| formula.checked.conversions.clone()));
+        let conversions = Vec::from_iter(conversions.into_iter().take(MOST_CONVERSIONS));
+        conversions.iter().for_each(|conversion| warning!("units_converted", "{conversion}."));
 
-        let is_wide = used.iter().map(|channel| channel.is_wide()).collect::<Result<Vec<_>>>()?.contains(&true);
-        let fitting = match (compiled.is_test, is_wide) {
-            (true, _) => Dtype::Uint8,
-            (false, true) => Dtype::Float64,
-            (false, false) => Dtype::Float32,
-        };
-        let (crs, unit) = heights::of_result(&checked.program, &used, like)?;
-        let canvas = self.target.canvas_on(like.grid, crs.as_ref(), 1, &spelled(self.dtype.unwrap_or(fitting)))?;
-        let mut quantity = checked.quantity;
-        if let Some(kind) = self.data_kind {
-            quantity = quantity.within(kind);
-            (quantity.evidence, quantity.because) = (Evidence::Stated, "the call that wrote it says so".to_owned());
-        }
-        quantity.unit = unit.map(str::to_owned).or(quantity.unit);
-        quantity.unit.iter().for_each(|unit| canvas.layout.set_label(1, "", unit));
-        let canvas = canvas.holding([quantity]);
-        let canvas =
-            if self.nodata.is_some() { canvas.with_nodata(self.nodata.map(|nodata| nodata.0)) } else { canvas };
-        self.index.iter().for_each(|index| canvas.layout.set_label(1, &spelled(index), ""));
-        call::begin_step("Computing", 0.98);
-        let (blocks, mut undefined_count) = (used.iter().copied().fold(Blocks::new(like.grid.size), Blocks::input), 0);
-        let produced = blocks.paint(&checked.program, &canvas, |undefined| undefined_count += undefined)?;
-
-        if undefined_count > 0 && !compiled.names_nodata {
+        let (produced, undefined_count) = paint(&job, &self.canvas(&job)?)?;
+        if undefined_count > 0 && !job.checked().all(|(formula, ..)| formula.compiled.names_nodata) {
             warning!(
                 "undefined_cells",
                 "{undefined_count} cell(s) have no result, as on division by zero, and are nodata."
@@ -143,49 +152,90 @@ impl Tool for RasterCalc {
         self.index.iter().for_each(|index| index.warn_of_range(&produced));
         let names = Vec::from_iter(self.inputs.keys());
         let applied = |number: &usize| {
-            let Channel { index, scaling, .. } = &all[*number];
+            let Channel { index, scaling, .. } = &job.steps[0].channels[*number];
             (names[*number].clone(), Applied { band: *index, scale: scaling.scale, offset: scaling.offset })
         };
         Ok(Calculated {
             produced,
-            expression,
-            inputs: compiled.used.iter().map(applied).collect(),
+            band_count: job.steps.len() * job.expressions.len(),
+            expression: clip(&Vec::from_iter(job.expressions.iter().map(|(_, text)| text.as_str())).join("; "), 10_000),
+            inputs: job.formulas_at(0).iter().flat_map(|formula| &formula.compiled.used).map(applied).collect(),
             undefined_count,
-            conversions: checked.conversions,
+            conversions,
         })
     }
 }
 
+/// Some steps at a time. Gives how many cells have no result.
+fn paint(job: &Job, canvas: &Canvas) -> Result<(Produced, u64)> {
+    let (size, count) = (job.like().grid.size, job.expressions.len());
+    let read = Vec::from_iter(BTreeSet::from_iter(
+        job.formulas_at(0).iter().flat_map(|formula| formula.compiled.used.iter().copied()),
+    ));
+    let at_once = steps_at_once(size, read.len().max(count));
+    if at_once < job.steps.len() || job.steps.len() * count > 4 {
+        canvas.keep_bands_apart()?;
+    }
+    let (mut painting, mut undefined_count) = (canvas.begin()?, 0);
+    for steps in (0..job.steps.len()).step_by(at_once).map(|first| first..job.steps.len().min(first + at_once)) {
+        call::begin_step("Computing", 0.98 * steps.end as f64 / job.steps.len() as f64);
+        // Input by input, so that the steps of a cube are read together.
+        let inputs = read.iter().flat_map(|input| job.steps[steps.clone()].iter().map(|step| &step.channels[*input]));
+        let bound = |step: usize, formula: &Formula| {
+            let place = |input: &usize| read.partition_point(|own| own < input) * steps.len() + step - steps.start;
+            (formula.checked.program.clone(), formula.compiled.used.iter().map(place).collect())
+        };
+        let programs = Programs(
+            steps.clone().flat_map(|step| job.formulas_at(step).iter().map(move |own| bound(step, own))).collect(),
+        );
+        let (bands, blocks) = (steps.start * count..steps.end * count, inputs.fold(Blocks::new(size), Blocks::input));
+        painting.paint(bands, &blocks, &programs, |undefined| undefined_count += undefined)?;
+    }
+    Ok((painting.finish()?, undefined_count))
+}
+
 impl RasterCalc {
     fn prepare(&self) -> Result<Job> {
-        let (all, expression) = (self.open()?, self.expression()?);
-        let variable =
-            |(name, channel): (&String, &Channel)| Ok(Variable { name: name.clone(), is_single: channel.is_single()? });
-        let variables = self.inputs.keys().zip(&all).map(variable).collect::<Result<Vec<_>>>()?;
-        let compiled = parser::compile(&expression, &variables)?;
-        let named =
-            Vec::from_iter(compiled.used.iter().map(|number| (variables[*number].name.as_str(), &all[*number])));
-        let used = Vec::from_iter(named.iter().map(|(_, channel)| *channel));
-        used.iter().try_for_each(|channel| channel.require_grid_of(used[0]))?;
-        self.index.map(|index| index.check(&used)).transpose()?;
-        require_like_scaling(&used, self.index.is_some())?;
-        let checked = meaning::check(&compiled.program, &named)?;
-        Ok(Job { all, expression, compiled, checked })
+        if !(1..=MAX_INPUTS).contains(&self.inputs.len()) {
+            bail_argument!("inputs takes from 1 to {MAX_INPUTS} rasters. For a stack use raster_composite.");
+        }
+        let steps = match &self.bands {
+            Some(bands) => steps::of(self.inputs.iter(), bands, self.scaled)?,
+            None => vec![Step { channels: self.open()?, date: None, name: None }],
+        };
+        let (names, expressions) = (Vec::from_iter(self.inputs.keys()), self.expressions()?);
+        // The steps of a long series are stored alike, so some stand for all.
+        let stride = if steps[0].date.is_some() { steps.len().div_ceil(CHECKED_STEPS) } else { 1 };
+        let check = |(number, step): (usize, &Step)| {
+            let formulas = expressions.iter().map(|(_, text)| Formula::new(text, self.index, &names, &step.channels));
+            Ok((number, formulas.collect::<Result<_>>()?))
+        };
+        let storage = |step: &Step| {
+            step.channels.iter().map(|own| Ok((own.unit()?, own.is_single()?))).collect::<Result<Vec<_>>>()
+        };
+        let stored = steps.iter().map(storage).collect::<Result<Vec<_>>>()?;
+        let is_checked = |(number, _): &(usize, &Step)| number % stride == 0 || stored[*number] != stored[number - 1];
+        let formulas = steps.iter().enumerate().filter(is_checked).map(check).collect::<Result<_>>()?;
+        let job = Job { steps, expressions, formulas };
+        let firsts =
+            job.formulas_at(0).iter().filter_map(|formula| formula.used(&job.steps[0].channels).first().copied());
+        firsts.into_iter().try_for_each(|first| first.require_grid_of(job.like()))?;
+        Ok(job)
     }
 
-    fn expression(&self) -> Result<String> {
-        match (&self.expression, self.index) {
-            (Some(expression), None) => Ok(expression.clone()),
-            (None, Some(index)) => index.formula(self.inputs.keys()),
-            _ => Err(Error::invalid_argument("Pass either expression or index.")),
+    fn expressions(&self) -> Result<Vec<(Option<String>, String)>> {
+        match (&self.expression, self.index, &self.expressions) {
+            (Some(expression), None, None) => Ok(vec![(None, expression.clone())]),
+            (None, Some(index), None) => Ok(vec![(Some(spelled(index)), index.formula(self.inputs.keys())?)]),
+            (None, None, Some(Ordered(named))) if named.len() <= MAX_INPUTS => {
+                Ok(named.iter().map(|(name, text)| (Some(name.clone()), text.clone())).collect())
+            }
+            _ => Err(err_argument!("Pass either expression or index, or up to {MAX_INPUTS} expressions.")),
         }
     }
 
     /// Bands of one file share it, so that it is decoded once.
     fn open(&self) -> Result<Vec<Channel>> {
-        if !(1..=MAX_INPUTS).contains(&self.inputs.len()) {
-            bail_argument!("inputs takes from 1 to {MAX_INPUTS} rasters. For a stack use raster_composite.");
-        }
         let mut channels: Vec<Channel> = Vec::new();
         for input in self.inputs.values() {
             let dataset = input.dataset();
@@ -197,21 +247,52 @@ impl RasterCalc {
         }
         Ok(channels)
     }
-}
 
-/// Bands of one type, of which only some declare a scale, are likely to be in different units.
-fn require_like_scaling(used: &[&Channel], are_alike: bool) -> Result<()> {
-    let is_scaled = |channel: &&&Channel| channel.scaling != Scaling::NONE;
-    if let (Some(scaled), Some(plain), true) =
-        (used.iter().find(is_scaled), used.iter().find(|channel| !is_scaled(channel)), are_alike)
-        && !plain.band()?.is_float()
-    {
-        bail!(
-            "mixed_scaling",
-            "{} declares a scale or offset, and {} does not, so their values do not compare. Pass scaled: false, or scale them in an expression.",
-            scaled.name(),
-            plain.name()
-        );
+    fn canvas(&self, job: &Job) -> Result<Canvas> {
+        let used = job.checked().flat_map(|(formula, _, all)| formula.used(all));
+        let is_wide = used.map(Channel::is_wide).collect::<Result<Vec<_>>>()?.contains(&true);
+        let fitting = match (job.checked().all(|(formula, ..)| formula.compiled.is_test), is_wide) {
+            (true, _) => Dtype::Uint8,
+            (false, true) => Dtype::Float64,
+            (false, false) => Dtype::Float32,
+        };
+        let heights = |formula: &Formula| {
+            heights::of_result(&formula.checked.program, &formula.used(&job.steps[0].channels), job.like())
+        };
+        let (mut crss, units): (Vec<_>, Vec<_>) = job.formulas_at(0).iter().map(heights).collect::<Result<_>>()?;
+        // Only bands that are all heights have a vertical CRS.
+        crss.sort_by_key(|crs| crs.as_ref().is_some_and(|crs| crs.height_reference().is_some()));
+        let count = job.steps.len() * job.expressions.len();
+        let canvas = self.target.canvas_on(
+            job.like().grid,
+            crss[0].as_ref(),
+            count as u32,
+            &spelled(self.dtype.unwrap_or(fitting)),
+        )?;
+        let mut quantities = Vec::new();
+        for (place, step) in job.steps.iter().enumerate() {
+            for ((formula, (name, _)), unit) in job.formulas_at(place).iter().zip(&job.expressions).zip(&units) {
+                let mut quantity = formula.checked.quantity.clone();
+                if let Some(kind) = self.data_kind {
+                    quantity = quantity.within(kind);
+                    (quantity.evidence, quantity.because) =
+                        (Evidence::Stated, "the call that wrote it says so".to_owned());
+                }
+                quantity.unit = unit.map(str::to_owned).or(quantity.unit);
+                let label = match step.date {
+                    Some(date) => format!("{} {date}", name.as_deref().unwrap_or("value")),
+                    None => Vec::from_iter(name.iter().chain(&step.name).map(String::as_str)).join(" "),
+                };
+                // An index's name already says that it has no unit.
+                let unit = quantity.unit.as_deref().filter(|_| self.index.is_none());
+                canvas.layout.set_label(quantities.len() as u32 + 1, &label, unit.unwrap_or_default());
+                quantities.push(quantity);
+            }
+        }
+        if job.steps[0].date.is_some() {
+            canvas.layout.mark_as_dated(job.steps[0].channels.iter().find_map(|channel| Period::of(&channel.raster)));
+        }
+        let canvas = canvas.holding(quantities.into_iter().take(MOST_DESCRIBED_BANDS));
+        Ok(if self.nodata.is_some() { canvas.with_nodata(self.nodata.map(|nodata| nodata.0)) } else { canvas })
     }
-    Ok(())
 }

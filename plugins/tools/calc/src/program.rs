@@ -19,10 +19,15 @@ pub enum Step {
 }
 
 #[message]
+#[derive(Clone)]
 pub struct Program(pub Vec<Step>);
 
+/// One for each band of the output, with the places of its inputs among the block's.
+#[message]
+pub struct Programs(pub Vec<(Program, Vec<usize>)>);
+
 impl Program {
-    pub fn evaluate(&self, inputs: &[Vec<f64>], cells: usize, output: &mut Vec<f64>) {
+    pub fn evaluate(&self, inputs: &[impl AsRef<[f64]>], cells: usize, output: &mut Vec<f64>) {
         let mut stack: Vec<[f64; RUN]> = Vec::new();
         for start in (0..cells).step_by(RUN) {
             let (length, mut height) = (RUN.min(cells - start), 0);
@@ -32,7 +37,7 @@ impl Program {
                 }
                 height = match (*step, &mut stack[..=height]) {
                     (Step::Input(number), [.., free]) => {
-                        free[..length].copy_from_slice(&inputs[number][start..][..length]);
+                        free[..length].copy_from_slice(&inputs[number].as_ref()[start..][..length]);
                         height + 1
                     }
                     (Step::Constant(value), [.., free]) => {
@@ -67,20 +72,23 @@ impl Program {
     }
 }
 
-impl Kernel for Program {
+impl Kernel for Programs {
     type Task = ();
     /// How many cells have every input, and no result.
     type Summary = u64;
 
     fn work(&self, block: &mut Block, (): ()) -> Result<u64> {
-        let Block { window, inputs, outputs, .. } = block;
-        self.evaluate(inputs, window.cells() as usize, &mut outputs[0]);
-        if !lanes::any(&outputs[0], f64::is_nan) {
-            return Ok(0);
+        let (Block { window, inputs, outputs, .. }, mut undefined) = (block, 0);
+        for ((program, places), output) in self.0.iter().zip(outputs) {
+            let inputs = Vec::from_iter(places.iter().map(|place| &inputs[*place]));
+            program.evaluate(&inputs, window.cells() as usize, output);
+            if lanes::any(output, f64::is_nan) {
+                let is_undefined =
+                    |(cell, value): &(usize, &f64)| value.is_nan() && inputs.iter().all(|input| !input[*cell].is_nan());
+                undefined += output.iter().enumerate().filter(is_undefined).count() as u64;
+            }
         }
-        let is_undefined =
-            |(cell, value): &(usize, &f64)| value.is_nan() && inputs.iter().all(|input| !input[*cell].is_nan());
-        Ok(outputs[0].iter().enumerate().filter(is_undefined).count() as u64)
+        Ok(undefined)
     }
 }
 

@@ -14,7 +14,7 @@ const MAX_CODE_BYTES: usize = 100_000;
 
 plugin! {
     name: "code",
-    capabilities: ["directory", "state", "tools"],
+    capabilities: ["directory", "handles", "state", "tools"],
     tools: [RunCode],
     resources: [history::Session],
     examples: "examples.json",

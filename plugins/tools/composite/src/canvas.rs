@@ -3,6 +3,7 @@
 use geowarrant_kit::prelude::*;
 
 use crate::frame::Frame;
+use crate::groups::{Group, numbers};
 use crate::{RasterComposite, agreement};
 
 const MOST_DESCRIBED_BANDS: usize = 64;
@@ -13,6 +14,7 @@ impl RasterComposite {
         &self,
         scenes: &mut [Scene],
         frame: &Frame,
+        groups: &[Group],
         statistic: Statistic,
         may_have_gaps: bool,
     ) -> Result<Option<Canvas>> {
@@ -48,15 +50,20 @@ impl RasterComposite {
         }
         let (like, bands) =
             (&first.channels[0], first.channels.iter().map(|channel| channel.index).collect::<Vec<_>>());
-        let (crs, count) = (like.crs()?, bands.len() as u32);
+        let (crs, count) = (like.crs()?, (bands.len() * groups.len()) as u32);
 
-        // A step's own description, such as its date, does not hold for the output.
-        let canvas = if first.is_step || like.raster.crs()?.is_none() {
+        let canvas = if first.is_step || self.grouping.is_asked_for() || like.raster.crs()?.is_none() {
             let canvas = self.target.canvas_on(frame.grid, crs.as_ref(), count, wider)?;
-            canvas.layout.set_classes(&names_by_value(&band), &band.colors());
-            for (number, channel) in (1..).zip(&first.channels) {
-                let name = first.names.get(number as usize - 1).map_or("", String::as_str);
-                canvas.layout.set_label(number, name, &channel.band()?.unit().unwrap_or_default());
+            for (place, channel) in first.channels.iter().enumerate() {
+                let (own, name) = (channel.band()?, name_of(first, place)?);
+                numbers(groups, place, bands.len()).for_each(|number| canvas.layout.set_classes_like(number, &own));
+                self.grouping.label(
+                    &canvas.layout,
+                    groups,
+                    [place, bands.len()],
+                    &name,
+                    &own.unit().unwrap_or_default(),
+                );
             }
             canvas
         } else {
@@ -65,7 +72,7 @@ impl RasterComposite {
             agreement::own_tags(scenes).iter().for_each(|name| layout.set_tag(name, ""));
             self.target.canvas_from(layout, frame.grid, crs.as_ref(), count, wider)?
         };
-        for (number, channel) in (1..).zip(&first.channels) {
+        for (number, channel) in (1..=count).zip(first.channels.iter().cycle()) {
             let own = channel.band()?;
             if (own.scale(), own.offset()) != (1.0, 0.0) {
                 canvas.layout.set_scaling(number, channel.scaling.scale, channel.scaling.offset);
@@ -75,49 +82,67 @@ impl RasterComposite {
             if nodata.is_some() || (!may_have_gaps && !band.is_float()) { canvas.with_nodata(nodata) } else { canvas };
         let quantities = like.raster.quantities(&like.dataset, &bands)?;
         scenes.iter_mut().flat_map(|scene| &mut scene.channels).for_each(|channel| channel.scaling = Scaling::NONE);
-        Ok(Some(canvas.holding(quantities)))
+        Ok(Some(canvas.holding(for_each_group(quantities, groups))))
     }
 
-    pub fn computed(&self, scenes: &[Scene], frame: &Frame, statistic: Statistic, per: Option<&str>) -> Result<Canvas> {
+    pub fn computed(
+        &self,
+        scenes: &[Scene],
+        frame: &Frame,
+        groups: &[Group],
+        statistic: Statistic,
+        per: Option<&str>,
+    ) -> Result<Canvas> {
         let (channels, like) = (&scenes[0].channels, &scenes[0].channels[0]);
         let is_wide = agreement::distinct(scenes)
             .map(|scene| scene.channels[0].is_wide())
             .collect::<Result<Vec<_>>>()?
             .contains(&true);
+        let gives_dates = matches!(statistic, Statistic::DateOfMin | Statistic::DateOfMax);
         let dtype = if statistic == Statistic::Count {
             if scenes.len() < usize::from(u16::MAX) { "uint16" } else { "uint32" }
+        } else if gives_dates {
+            "int32"
         } else if is_wide {
             "float64"
         } else {
             "float32"
         };
-        let canvas = self.target.canvas_on(frame.grid, like.crs()?.as_ref(), channels.len() as u32, dtype)?;
-        for (number, channel) in (1..).zip(channels).filter(|_| statistic != Statistic::Count) {
-            let band = channel.band()?;
+        let canvas =
+            self.target.canvas_on(frame.grid, like.crs()?.as_ref(), (channels.len() * groups.len()) as u32, dtype)?;
+        for (place, channel) in channels.iter().enumerate() {
             let unit =
                 channel.unit()?.into_iter().chain(per.map(|step| format!("per {step}"))).collect::<Vec<_>>().join(" ");
-            let name =
-                scenes[0].names.get(number as usize - 1).cloned().or(band.description().filter(|_| !scenes[0].is_step));
-            canvas.layout.set_label(number, &name.unwrap_or_default(), &unit);
+            let (name, unit) = if statistic == Statistic::Count || gives_dates {
+                Default::default()
+            } else {
+                (name_of(&scenes[0], place)?, unit)
+            };
+            self.grouping.label(&canvas.layout, groups, [place, channels.len()], &name, &unit);
         }
         let reduced = |channel: &Channel| {
             let mut quantity = statistic.quantity_of(&channel.quantity()?, true);
             quantity.unit = quantity.unit.filter(|_| per.is_none());
             Ok(quantity)
         };
-        Ok(canvas.holding(channels.iter().take(MOST_DESCRIBED_BANDS).map(reduced).collect::<Result<Vec<_>>>()?))
+        Ok(canvas.holding(for_each_group(
+            channels.iter().take(MOST_DESCRIBED_BANDS).map(reduced).collect::<Result<_>>()?,
+            groups,
+        )))
     }
 }
 
-fn names_by_value(band: &Band) -> Vec<String> {
-    let mut names = Vec::new();
-    for class in band
-        .class_names()
-        .into_iter()
-        .filter(|class| class.value.fract() == 0.0 && (0.0..65_536.0).contains(&class.value))
-    {
-        names.resize(names.len().max(class.value as usize + 1), String::new());
-        names[class.value as usize] = class.name;
-    }
-    names
+/// A step's own description, such as its date, does not hold for the output.
+fn name_of(scene: &Scene, place: usize) -> Result<String> {
+    let own = scene.channels[place].band()?.description().filter(|_| !scene.is_step);
+    Ok(scene.names.get(place).cloned().or(own).unwrap_or_default())
+}
+
+fn for_each_group(quantities: Vec<Quantity>, groups: &[Group]) -> impl Iterator<Item = Quantity> {
+    let count = if quantities.len() == 1 {
+        groups.len().min(MOST_DESCRIBED_BANDS)
+    } else {
+        (groups.len() * quantities.len()).min(2000)
+    };
+    quantities.into_iter().cycle().take(count)
 }

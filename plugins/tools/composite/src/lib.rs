@@ -1,23 +1,28 @@
-//! `raster_composite`.
+//! `raster_composite` and `raster_stack`.
 
 mod agreement;
 mod canvas;
 mod faults;
 mod frame;
+mod groups;
 mod masks;
+mod ranking;
 mod reducing;
 mod series;
+mod stack;
 
 use geowarrant_kit::prelude::*;
 
-use frame::Frame;
+use frame::{Frame, Resampling};
+use groups::{Group, Grouped, Grouping};
 use masks::Masks;
-use reducing::Reducing;
+use reducing::{Counts, Reducing};
+use series::Series;
 
-plugin! { name: "composite", tools: [RasterComposite] }
+plugin! { name: "composite", tools: [RasterComposite, stack::RasterStack] }
 
 /// Combine rasters cell by cell: a mosaic (first, last) or a statistic over a stack or a time axis, with cloud masks.
-/// Their cells must coincide; the output covers them all. trend is the change per year.
+/// The output covers them all, on the first one's cells. trend is the change per year; date_of_min and date_of_max give YYYYMMDD.
 #[input]
 struct RasterComposite {
     #[arg(flatten)]
@@ -33,6 +38,10 @@ struct RasterComposite {
     masks: Masks,
     /// Cells with fewer values are nodata. Default 1; for sum, every step.
     min_count: Option<u32>,
+    #[arg(flatten)]
+    grouping: Grouping,
+    /// For rasters whose cells or CRS differ from the first one's.
+    resampling: Option<Resampling>,
 }
 
 #[value]
@@ -51,6 +60,9 @@ enum Method {
     Sum,
     Std,
     CircularMean,
+    Medoid,
+    DateOfMin,
+    DateOfMax,
 }
 
 #[output]
@@ -71,12 +83,16 @@ struct Composited {
     scaled: bool,
     /// How many values of the first band the masks hid.
     masked_count: u64,
+    /// With group_by, the periods in the order of their bands.
+    #[field(omit_if_empty)]
+    groups: Vec<Grouped>,
 }
 
 /// What `plan` and `run` both work out.
 struct Job {
     scenes: Vec<Scene>,
     frame: Frame,
+    groups: Vec<Group>,
     /// One for each scene, or none.
     masks: Vec<Channel>,
     statistic: Statistic,
@@ -86,13 +102,13 @@ struct Job {
 
 impl Tool for RasterComposite {
     const INDEX_LINE: Option<&str> =
-        Some("(uris or uri, variable, method: first|mean|median|sum|trend…, output): mosaic, or a statistic over time");
-    const DOMAINS: &[&str] = &["aggregation", "quantity"];
+        Some("(uris or uri, variable, method: first|mean|median|sum…, group_by): mosaic, or a statistic over time");
+    const DOMAINS: &[&str] = &["aggregation", "crs_datum", "quantity", "resampling"];
     const TOOLSET: Option<&str> = Some("raster");
     type Output = Composited;
 
     fn plan(&self) -> Result<Plan> {
-        let Job { scenes, masks, .. } = self.prepare()?;
+        let Job { scenes, masks, frame, .. } = self.prepare()?;
         let (first, statistic) = (&scenes[0].channels[0], Statistic::named(&spelled(self.method))?);
         let clouds =
             masks.first().map_or_else(|| faults::unmasked(&scenes, statistic), |mask| self.masks.fault(mask))?;
@@ -108,66 +124,105 @@ impl Tool for RasterComposite {
             json!({"statistic": self.method}),
             &scenes[0].channels[0].dataset,
         );
-        Ok(plan.and_of(files.skip(1)).with_all(facts::Aggregation {
+        let plan = plan.and_of(files.skip(1)).with_all(facts::Aggregation {
             bands: Some(bands),
             scaled: self.stack.scaled,
             is_over_time: true,
             step: usual_step(&scenes),
             ..Default::default()
-        }))
+        });
+        frame.plan(plan, &scenes)
     }
 
     fn run(&self) -> Result<Composited> {
-        let Job { scenes, frame, masks, statistic, canvas, unit } = self.prepare()?;
-        let dates: Option<Vec<_>> = scenes.iter().map(|scene| scene.date).collect();
-        let times = match &dates {
-            Some(dates) => dates.iter().map(|date| date.years() - dates[0].years()).collect(),
-            _ => (0..scenes.len()).map(|step| step as f64).collect(),
-        };
-        let kernel = Reducing {
-            statistic,
-            bands: scenes[0].channels.len(),
-            times,
-            hiding: masks.iter().map(|mask| self.masks.rule(mask)).collect::<Result<_>>()?,
-            least: self
-                .min_count
-                .map_or(if statistic == Statistic::Sum { frame.depth } else { 1 }, |count| count.max(1) as usize),
-        };
-        let mut blocks = Blocks::new(frame.grid.size);
-        for (scene, origin) in scenes.iter().zip(&frame.origins) {
-            blocks = scene.channels.iter().fold(blocks, |blocks, channel| blocks.input_at(channel, *origin));
-        }
-        blocks = masks.iter().zip(&frame.origins).fold(blocks, |blocks, (mask, origin)| blocks.input_at(mask, *origin));
-        call::begin_step("Combining", 0.98);
-        let (mut masked_count, mut short) = (0, 0);
-        let produced = match series::Series::of(&scenes, &frame).filter(|_| masks.is_empty()) {
-            Some(series) => series.paint(&kernel, &canvas, &mut short)?,
-            None => blocks.paint(&kernel, &canvas, |counts| {
-                (masked_count, short) = (masked_count + counts.masked, short + counts.short)
-            })?,
-        };
-        if statistic == Statistic::Sum && short > 0 && self.min_count.is_none() {
-            warning!(
-                "incomplete_sums",
-                "{short} cell(s) lack some of the {} steps, so they are nodata. To add up fewer, pass min_count.",
-                frame.depth
+        let job = self.prepare()?;
+        let Job { scenes, groups, statistic, canvas, unit, .. } = &job;
+        if *statistic == Statistic::Medoid {
+            call::cite(
+                "Flood, N. (2013). Seasonal composite Landsat TM/ETM+ images using the medoid (a multi-dimensional median). Remote Sensing 5(12).",
             );
         }
+        if groups.len() > 1 {
+            canvas.keep_bands_apart()?;
+        }
+        let (mut painting, mut counts) = (canvas.begin()?, Counts::default());
+        for number in 0..groups.len() {
+            call::begin_step("Combining", 0.98 * (number + 1) as f64 / groups.len() as f64);
+            self.combine(&job, number, &mut painting, &mut counts)?;
+        }
+        let (produced, needs_all) = (painting.finish()?, *statistic == Statistic::Sum && self.min_count.is_none());
+        if needs_all && counts.short > 0 {
+            let all = if groups.len() > 1 {
+                String::new()
+            } else {
+                format!("{} ", job.frame.depth(scenes, &groups[0].steps))
+            };
+            warning!(
+                "incomplete_sums",
+                "{} cell(s) lack some of the {all}steps, so they are nodata. To add up fewer, pass min_count.",
+                counts.short
+            );
+        }
+        let dates: Option<Vec<_>> = scenes.iter().map(|scene| scene.date).collect();
         Ok(Composited {
             produced,
             method: self.method,
             step_count: scenes.len(),
-            band_count: kernel.bands,
+            band_count: scenes[0].channels.len() * groups.len(),
             date_range: dates
                 .and_then(|dates| Some([dates.iter().min()?, dates.iter().max()?].map(ToString::to_string))),
-            unit,
+            unit: unit.clone(),
             scaled: scenes.iter().flat_map(|scene| &scene.channels).any(|channel| channel.scaling != Scaling::NONE),
-            masked_count,
+            masked_count: counts.masked,
+            groups: self.grouping.report(groups, needs_all),
         })
     }
 }
 
 impl RasterComposite {
+    /// Paints the bands of the group with this number.
+    fn combine(&self, job: &Job, number: usize, painting: &mut Painting, counts: &mut Counts) -> Result<()> {
+        let Job { scenes, frame, masks, statistic, groups, .. } = job;
+        let (Group { steps, is_complete, .. }, bands) = (&groups[number], scenes[0].channels.len());
+        let dates: Option<Vec<_>> = steps.iter().map(|step| scenes[*step].date).collect();
+        let digits = |date: &Date| {
+            (date.month_number() / 12 * 10_000 + (date.month_number() % 12 + 1) * 100 + date.day()) as f64
+        };
+        let times = match (&dates, statistic) {
+            (Some(dates), Statistic::DateOfMin | Statistic::DateOfMax) => dates.iter().map(digits).collect(),
+            (Some(dates), _) => dates.iter().map(|date| date.years() - dates[0].years()).collect(),
+            (None, _) => (0..steps.len()).map(|step| step as f64).collect(),
+        };
+        let masked = Vec::from_iter(steps.iter().filter_map(|step| Some((*step, masks.get(*step)?))));
+        let least = match (self.min_count, statistic) {
+            (Some(count), _) => count.max(1) as usize,
+            (None, Statistic::Sum) if !is_complete => usize::MAX,
+            (None, Statistic::Sum) => frame.depth(scenes, steps),
+            (None, _) => 1,
+        };
+        let hiding = masked.iter().map(|(_, mask)| self.masks.rule(mask)).collect::<Result<_>>()?;
+        let (kernel, mut short) = (Reducing { statistic: *statistic, bands, times, hiding, least }, 0);
+        if masks.is_empty() && Series::suits(scenes, frame) {
+            Series::of(scenes, steps).paint(&kernel, painting, number, &mut short)?;
+        } else {
+            let resampled = masked
+                .iter()
+                .map(|(step, mask)| frame.resampled_mask(&scenes[*step], mask))
+                .collect::<Result<Vec<_>>>()?;
+            let blocks = masked
+                .iter()
+                .zip(&resampled)
+                .fold(frame.blocks(scenes, steps.iter().copied()), |blocks, ((step, mask), resampled)| {
+                    blocks.resampled_at(mask, frame.origin(*step), resampled.as_ref())
+                });
+            painting.paint(number * bands..(number + 1) * bands, &blocks, &kernel, |own| {
+                (counts.masked, short) = (counts.masked + own.masked, short + own.short)
+            })?;
+        }
+        counts.short += if *is_complete { short } else { 0 };
+        Ok(())
+    }
+
     fn statistic(&self) -> Result<Statistic> {
         match (self.method, self.percentile) {
             (Method::Percentile, Some(rank)) => Ok(Statistic::Percentile(rank)),
@@ -180,7 +235,9 @@ impl RasterComposite {
 
     fn prepare(&self) -> Result<Job> {
         let statistic = self.statistic()?;
-        let mut scenes = self.stack.scenes(!matches!(statistic, Statistic::First | Statistic::Last))?;
+        let mut scenes = self
+            .stack
+            .scenes(self.grouping.is_asked_for() || !matches!(statistic, Statistic::First | Statistic::Last))?;
         let masks = self.masks.open(&mut scenes, self.stack.datasets()?.len())?;
         if let Some(other) = scenes.iter().find(|scene| scene.channels.len() != scenes[0].channels.len()) {
             let [first, other] =
@@ -200,7 +257,10 @@ impl RasterComposite {
         if statistic != Statistic::Count {
             agreement::require_same_classes(&scenes)?;
         }
-        let counts_steps = !matches!(self.method, Method::First | Method::Last | Method::Min | Method::Max);
+        let counts_steps = !matches!(
+            self.method,
+            Method::First | Method::Last | Method::Min | Method::Max | Method::DateOfMin | Method::DateOfMax
+        );
         if let Some(cause) = Scene::repeats(&scenes).filter(|_| counts_steps) {
             bail!("repeated_dates", "{cause}. Leave out the overlap, or give each step a date of its own with dates.");
         }
@@ -216,18 +276,23 @@ impl RasterComposite {
             );
         }
         let per = if statistic == Statistic::Trend { Some(time_step(&scenes)?) } else { None };
-        let (frame, first) = (Frame::round(&scenes)?, scenes[0].channels[0].unit()?);
+        if matches!(statistic, Statistic::DateOfMin | Statistic::DateOfMax) {
+            groups::require_dates(&scenes, &spelled(self.method))?;
+        }
+        let (frame, first) = (Frame::round(&scenes, self.resampling)?, scenes[0].channels[0].unit()?);
+        masks.iter().zip(&scenes).try_for_each(|(mask, scene)| frame.resampled_mask(scene, mask).map(drop))?;
+        let groups = self.grouping.groups(&scenes)?;
         let unit = match (statistic, per) {
-            (Statistic::Count, _) => None,
+            (Statistic::Count | Statistic::DateOfMin | Statistic::DateOfMax, _) => None,
             (_, Some(step)) => Some(format!("{} per {step}", first.unwrap_or_default()).trim().to_owned()),
             _ => first,
         };
-        let may_have_gaps = !masks.is_empty() || !frame.is_covered || self.min_count.is_some();
-        let canvas = match self.as_stored(&mut scenes, &frame, statistic, may_have_gaps)? {
+        let may_have_gaps = !masks.is_empty() || !frame.is_covered || self.min_count.is_some() || groups.len() > 1;
+        let canvas = match self.as_stored(&mut scenes, &frame, &groups, statistic, may_have_gaps)? {
             Some(canvas) => canvas,
-            None => self.computed(&scenes, &frame, statistic, per)?,
+            None => self.computed(&scenes, &frame, &groups, statistic, per)?,
         };
-        Ok(Job { scenes, frame, masks, statistic, canvas, unit })
+        Ok(Job { scenes, frame, groups, masks, statistic, canvas, unit })
     }
 }
 

@@ -4,13 +4,14 @@ use geowarrant_kit::Moments;
 use geowarrant_kit::prelude::*;
 
 use crate::masks::Hiding;
+use crate::ranking;
 
 /// Its inputs are each step's bands, and then each step's mask.
 #[message]
 pub struct Reducing {
     pub statistic: Statistic,
     pub bands: usize,
-    /// Of each step.
+    /// Of each step: in years, or for a date of an extreme as YYYYMMDD.
     pub times: Vec<f64>,
     pub hiding: Vec<Hiding>,
     /// A cell with fewer values has no result.
@@ -40,6 +41,10 @@ impl Kernel for Reducing {
                 bands.iter_mut().for_each(|band| band[cell] = f64::NAN);
             }
         }
+        if self.statistic == Statistic::Medoid {
+            self.pick_medoids(planes, &mut block.outputs, block.window.cells() as usize);
+            return Ok(counts);
+        }
         let (mut values, mut times) = (Vec::new(), Vec::new());
         for (band, output) in block.outputs.iter_mut().enumerate() {
             let steps: Vec<_> = planes
@@ -49,23 +54,60 @@ impl Kernel for Reducing {
                 .zip(&self.times)
                 .filter(|(plane, _)| !plane.is_empty())
                 .collect();
+            if let Some(fraction) = self.statistic.fraction().filter(|_| steps.len() <= ranking::MOST_STEPS) {
+                let planes = Vec::from_iter(steps.iter().map(|(plane, _)| plane.as_slice()));
+                ranking::quantiles(&planes, block.window.cells() as usize, fraction, |count, value| {
+                    counts.short += u64::from(band == 0 && (1..self.least).contains(&count));
+                    output.push(value.filter(|_| count >= self.least).unwrap_or(f64::NAN));
+                });
+                continue;
+            }
+            values.resize(steps.len(), 0.0);
+            times.resize(steps.len(), 0.0);
             for cell in 0..block.window.cells() as usize {
-                values.clear();
-                times.clear();
-                for (plane, time) in steps.iter().filter(|(plane, _)| !plane[cell].is_nan()) {
-                    values.push(plane[cell]);
-                    times.push(**time);
+                // Without a branch, since clouds cannot be predicted.
+                let mut count = 0;
+                for (plane, time) in &steps {
+                    (values[count], times[count]) = (plane[cell], **time);
+                    count += usize::from(!plane[cell].is_nan());
                 }
+                let values = &mut values[..count];
                 counts.short += u64::from(band == 0 && (1..self.least).contains(&values.len()));
                 let has_enough = values.len() >= self.least || (self.statistic == Statistic::Count && self.least == 1);
-                output.push(if has_enough { self.reduce(&mut values, &times) } else { f64::NAN });
+                output.push(if has_enough { self.reduce(values, &times[..count]) } else { f64::NAN });
             }
         }
         Ok(counts)
     }
 }
 
+/// Of observations with so many bands each: the first whose distances to all the others add up to the least (Flood 2013).
+fn medoid(observations: &[f64], bands: usize) -> &[f64] {
+    let distance = |a: &[f64], b: &[f64]| a.iter().zip(b).map(|(a, b)| (a - b) * (a - b)).sum::<f64>().sqrt();
+    let sums = observations
+        .chunks(bands)
+        .map(|own| (own, observations.chunks(bands).map(|other| distance(own, other)).sum::<f64>()));
+    sums.reduce(|best, next| if next.1 < best.1 * (1.0 - 1e-12) { next } else { best }).map_or(&[], |(own, _)| own)
+}
+
 impl Reducing {
+    /// Only a step that has every band counts.
+    fn pick_medoids(&self, planes: &[Vec<f64>], outputs: &mut [Vec<f64>], cells: usize) {
+        let (steps, mut observations) =
+            (Vec::from_iter(planes.chunks(self.bands).filter(|bands| !bands[0].is_empty())), Vec::new());
+        for cell in 0..cells {
+            observations.clear();
+            let whole = steps.iter().filter(|bands| bands.iter().all(|band| !band[cell].is_nan()));
+            observations.extend(whole.flat_map(|bands| bands.iter().map(|band| band[cell])));
+            let picked =
+                if observations.len() / self.bands >= self.least { medoid(&observations, self.bands) } else { &[] };
+            outputs
+                .iter_mut()
+                .enumerate()
+                .for_each(|(band, output)| output.push(picked.get(band).copied().unwrap_or(f64::NAN)));
+        }
+    }
+
     pub fn reduce(&self, values: &mut [f64], times: &[f64]) -> f64 {
         let count = values.len() as f64;
         let mean = |numbers: &[f64]| numbers.iter().sum::<f64>() / count;
@@ -78,6 +120,19 @@ impl Reducing {
             Statistic::Min => values.iter().copied().fold(values[0], f64::min),
             Statistic::Max => values.iter().copied().fold(values[0], f64::max),
             Statistic::Std => Moments::of(values).std(),
+            Statistic::Medoid => medoid(values, 1)[0],
+            Statistic::DateOfMin | Statistic::DateOfMax => {
+                let extreme = values
+                    .iter()
+                    .copied()
+                    .fold(values[0], if self.statistic == Statistic::DateOfMin { f64::min } else { f64::max });
+                // Of dates that tie, the earliest.
+                times
+                    .iter()
+                    .zip(&*values)
+                    .filter(|(_, value)| **value == extreme)
+                    .fold(f64::NAN, |first, (time, _)| time.min(first))
+            }
             _ if let Some(fraction) = self.statistic.fraction() => quantile(values, fraction).unwrap_or(f64::NAN),
             Statistic::Majority => {
                 values.sort_unstable_by(f64::total_cmp);

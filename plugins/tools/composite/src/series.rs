@@ -52,18 +52,21 @@ impl Kept {
 }
 
 impl<'a> Series<'a> {
-    /// None unless the scenes are many steps of cubes on one grid.
-    pub fn of(scenes: &'a [Scene], frame: &Frame) -> Option<Self> {
-        let files = || scenes.chunk_by(|a, b| a.file == b.file);
+    /// Whether the scenes are many steps of cubes on one grid.
+    pub fn suits(scenes: &[Scene], frame: &Frame) -> bool {
         let fills_frame =
             |first: &Channel| first.raster.is_cube() && first.grid.size.cells() == frame.grid.size.cells();
-        let suits = scenes.len() >= LEAST_STEPS
+        scenes.len() >= LEAST_STEPS
+            && !frame.resamples()
             && scenes.iter().all(|scene| scene.channels.len() == 1)
-            && files().all(|steps| fills_frame(&steps[0].channels[0]));
-        suits.then(|| Self {
-            steps: scenes.iter().map(|scene| &scene.channels[0]).collect(),
-            counts: files().map(<[Scene]>::len).collect(),
-        })
+            && scenes.chunk_by(|a, b| a.file == b.file).all(|steps| fills_frame(&steps[0].channels[0]))
+    }
+
+    pub fn of(scenes: &'a [Scene], steps: &[usize]) -> Self {
+        Self {
+            steps: steps.iter().map(|step| &scenes[*step].channels[0]).collect(),
+            counts: steps.chunk_by(|a, b| scenes[*a].file == scenes[*b].file).map(<[usize]>::len).collect(),
+        }
     }
 
     /// Whole chunks, and as many as one request takes in their full depth.
@@ -118,7 +121,7 @@ impl<'a> Series<'a> {
     }
 
     /// Adds to `short` the cells that have some values, and too few.
-    pub fn paint(&self, kernel: &Reducing, canvas: &Canvas, short: &mut u64) -> Result<Produced> {
+    pub fn paint(&self, kernel: &Reducing, painting: &mut Painting, band: usize, short: &mut u64) -> Result<()> {
         let (statistic, steps) = (kernel.statistic, self.steps.len());
         self.steps[0].grid.size.check_limit(steps)?;
         let (size, depth) = self.window(statistic)?;
@@ -126,7 +129,7 @@ impl<'a> Series<'a> {
             *short += u64::from((1..kernel.least).contains(&count));
             if count >= kernel.least || (statistic == Statistic::Count && kernel.least == 1) { value } else { f64::NAN }
         };
-        canvas.try_fill_by(size, |window, output| {
+        painting.fill(band, size, |window, output| {
             let cells = window.cells() as usize;
             if !is_running(statistic) {
                 let mut all = vec![f64::NAN; cells * steps];

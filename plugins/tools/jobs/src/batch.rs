@@ -6,6 +6,8 @@ use serde_json::Map;
 use crate::inputs::Item;
 
 const PLACEHOLDERS: [&str; 3] = ["{uri}", "{name}", "{stem}"];
+/// In the place of an output.
+const HANDLE: &str = "query://";
 /// Arguments that are parsed, where a file's name could pass for part of the language.
 const PARSED: [&str; 5] = ["code", "expression", "filter", "sql", "where"];
 
@@ -37,7 +39,27 @@ pub fn of_workflow(given: &Value, mut set: Map<String, Value>, items: Vec<Item>)
         .flat_map(|step| list(&step["outputs"]))
         .filter(|output| output["is_handle"] != true);
     let (mut outputs, mut shared) = (Vec::new(), Vec::new());
-    for name in written.map(|output| text(&output["name"])) {
+    let written = Vec::from_iter(written.map(|output| text(&output["name"])));
+    // A raster that only leads to the next step needs no file, unless the caller gives it one.
+    let steps = list(&workflow["steps"]);
+    let is_passed_on = |name: &str| {
+        let names = |step: &Value, side: &str| list(&step[side]).iter().any(|file| file["name"] == name);
+        let once = written.iter().filter(|own| **own == name).count() == 1;
+        // A copy takes its file's name and sidecars along.
+        let is_copied = steps
+            .iter()
+            .any(|step| step["tool"] == "workspace_manage" && (names(step, "inputs") || names(step, "outputs")));
+        name.to_lowercase().ends_with(".tif")
+            && once
+            && !is_copied
+            && !sources.contains(&name)
+            && steps.iter().any(|step| names(step, "inputs"))
+    };
+    for name in written.iter().copied() {
+        if set.get(name).map_or_else(|| is_passed_on(name), |own| own == HANDLE) {
+            set.insert(name.to_owned(), HANDLE.into());
+            continue;
+        }
         match set.get(name).filter(|path| names_item(path, &PLACEHOLDERS)) {
             Some(path) if !outputs.contains(path) => outputs.push(path.clone()),
             None if !shared.contains(&name) => shared.push(name),

@@ -18,7 +18,7 @@ use workflow::Workflow;
 
 plugin! {
     name: "provenance",
-    capabilities: ["directory", "documents", "justifications", "provenance", "tools"],
+    capabilities: ["directory", "documents", "handles", "justifications", "provenance", "tools"],
     tools: [Provenance],
     examples: "examples.json",
 }

@@ -44,6 +44,8 @@ pub struct Data {
     pub layers: Vec<String>,
     pub files: Vec<File>,
     pub handle: Option<String>,
+    /// Of a handle that stood in for an output: the argument.
+    pub argument: Option<String>,
     pub state: State,
     /// Of an input: the calls that wrote it.
     pub made_in: Vec<String>,
@@ -199,7 +201,11 @@ pub fn is_same_layer(a: Option<&str>, b: Option<&str>) -> bool {
 
 /// The file of a query's result, which has another name each time.
 pub fn is_handle(name: &str) -> bool {
-    name.starts_with(".preflight/queries/")
+    handle_id(name).is_some()
+}
+
+pub fn handle_id(name: &str) -> Option<&str> {
+    name.strip_prefix(".preflight/queries/")?.split('/').next()
 }
 
 pub fn is_remote(name: &str) -> bool {

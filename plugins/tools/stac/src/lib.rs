@@ -16,7 +16,7 @@ use geowarrant_kit::prelude::*;
 
 plugin! {
     name: "stac",
-    capabilities: ["catalog", "documents", "http", "provenance", "state"],
+    capabilities: ["catalog", "documents", "handles", "http", "provenance", "state"],
     tools: [describe::StacDescribe, search::StacSearch, load::StacLoad, edit::StacEdit],
     resources: [
         resources::CatalogRoot,

@@ -11,6 +11,8 @@ const MAX_STATISTICS: usize = 40;
 /// The most distinct values in one zone that fractions are given for.
 const MAX_CLASSES: usize = 256;
 
+const BY_CLASS: [Statistic; 2] = [Statistic::Fractions, Statistic::ClassAreas];
+
 /// Each under the name that it was asked for by.
 #[derive(Default)]
 pub struct Wanted(pub Vec<(String, Statistic)>);
@@ -38,7 +40,12 @@ impl Wanted {
         let mut wanted = Self::default();
         for name in names {
             match Statistic::named(&name)? {
-                Statistic::First | Statistic::Last | Statistic::Trend => {
+                Statistic::First
+                | Statistic::Last
+                | Statistic::Trend
+                | Statistic::Medoid
+                | Statistic::DateOfMin
+                | Statistic::DateOfMax => {
                     bail_argument!("{name} is taken over time, not over a zone. Use raster_composite.");
                 }
                 _ if wanted.0.iter().any(|(earlier, _)| *earlier == name) => {}
@@ -53,7 +60,16 @@ impl Wanted {
     }
 
     pub fn counts_classes(&self) -> bool {
-        self.has(Statistic::Majority) || self.has(Statistic::Fractions)
+        self.has(Statistic::Majority) || self.by_class().next().is_some()
+    }
+
+    pub fn needs_areas(&self) -> bool {
+        self.has(Statistic::Area) || self.has(Statistic::ClassAreas)
+    }
+
+    /// Those that have a figure for each class.
+    fn by_class(&self) -> impl Iterator<Item = Statistic> {
+        BY_CLASS.into_iter().filter(|statistic| self.has(*statistic))
     }
 
     /// Whether any of them depends on how cells are weighed against each other.
@@ -69,24 +85,32 @@ impl Wanted {
 
     /// For a table, in which fractions take a column for each class.
     pub fn columns(&self, classes: &[f64]) -> Vec<String> {
-        let plain =
-            self.0.iter().filter(|(_, statistic)| *statistic != Statistic::Fractions).map(|(name, _)| name.clone());
+        let plain = self.0.iter().filter(|(_, statistic)| !BY_CLASS.contains(statistic)).map(|(name, _)| name.clone());
         plain
-            .chain(classes.iter().map(|class| format!("frac_{}", class_key(*class))))
+            .chain(self.by_class().flat_map(|statistic| {
+                let start = if statistic == Statistic::Fractions { "frac" } else { "area" };
+                classes.iter().map(move |class| format!("{start}_{}", class_key(*class)))
+            }))
             .chain(["data_fraction".to_owned()])
             .collect()
     }
 
     /// Gives the last columns of a table, which are [`Self::columns`], their quantities.
     pub fn describe(&self, layer: &Layer, classes: &[f64], of: &Quantity, are_totals_shared: bool) {
-        let plain =
-            self.0.iter().map(|(_, statistic)| *statistic).filter(|statistic| *statistic != Statistic::Fractions);
+        let plain = self.0.iter().map(|(_, statistic)| *statistic).filter(|statistic| !BY_CLASS.contains(statistic));
         let figure = |statistic: Statistic| match statistic.quantity_of(of, false) {
             total if total.kind == Kind::Amount && are_totals_shared => total.copied(Copied::Totals, &layer.name()),
             other => other,
         };
         let share = Quantity::derived(Kind::Ratio, "it is a share of a zone").in_unit(Some("1")).with_base("area");
-        let quantities = Vec::from_iter(plain.map(figure).chain(std::iter::repeat_n(share, classes.len() + 1)));
+        let of_class = |statistic| {
+            std::iter::repeat_n(
+                if statistic == Statistic::Fractions { share.clone() } else { figure(statistic) },
+                classes.len(),
+            )
+        };
+        let quantities =
+            Vec::from_iter(plain.map(figure).chain(self.by_class().flat_map(of_class)).chain([share.clone()]));
         for (field, quantity) in layer.fields().iter().rev().zip(quantities.iter().rev()) {
             layer.set_quantity(&field.name, quantity);
         }
@@ -106,7 +130,7 @@ impl Wanted {
             zones.iter().filter(|zone| zone.area > 0.0 && zone.inside > 0.0).map(|zone| zone.area).collect();
         let small = cells.iter().filter(|area| **area < 1.0 - 1e-6).count() as f64 / cells.len().max(1) as f64;
         let context = facts::Aggregation {
-            bands: Some(vec![channels[0].index]),
+            bands: facts.bands.or(Some(vec![channels[0].index])),
             small_zone_share: Some(small),
             median_zone_cells: median(&mut cells),
             ..facts
@@ -155,7 +179,7 @@ impl Figures {
             .reduce(|most, bin| if bin.weight > most.weight * (1.0 + 1e-12) { bin } else { most })
             .map(|bin| bin.low)
             .filter(|_| wanted.has(Statistic::Majority));
-        if wanted.has(Statistic::Fractions) {
+        if wanted.by_class().next().is_some() {
             if bins.0.len() > MAX_CLASSES {
                 return Err(too_many_values("fractions", MAX_CLASSES));
             }
@@ -197,6 +221,11 @@ impl Figures {
         wanted.0.iter().map(value).collect()
     }
 
+    /// What the classes add up to.
+    fn whole(&self, statistic: Statistic) -> f64 {
+        if statistic == Statistic::ClassAreas { self.totals.area } else { 1.0 }
+    }
+
     /// In order.
     pub fn classes_among<'a>(all: impl Iterator<Item = &'a Self>) -> Vec<f64> {
         let mut classes: Vec<f64> = all.flat_map(|figures| &figures.classes).map(|(class, _)| *class).collect();
@@ -211,23 +240,28 @@ impl Figures {
             .0
             .iter()
             .zip(self.values(wanted))
-            .filter(|((_, statistic), _)| *statistic != Statistic::Fractions)
+            .filter(|((_, statistic), _)| !BY_CLASS.contains(statistic))
             .map(|(_, value)| value);
-        let share = |class: &f64| {
-            self.totals
-                .range
-                .map(|_| self.classes.iter().find(|(own, _)| own == class).map_or(0.0, |(_, share)| *share))
+        let share = |class: &f64| self.classes.iter().find(|(own, _)| own == class).map_or(0.0, |(_, share)| *share);
+        let of_classes = |statistic| {
+            classes.iter().map(move |class| self.totals.range.map(|_| share(class) * self.whole(statistic)))
         };
-        plain.chain(classes.iter().map(share)).chain([Some(self.data_fraction(inside))]).map(Value::from).collect()
+        plain
+            .chain(wanted.by_class().flat_map(of_classes))
+            .chain([Some(self.data_fraction(inside))])
+            .map(Value::from)
+            .collect()
     }
 
     /// Adds the statistics by name, and `data_fraction`.
     pub fn fill(&self, row: &mut Value, wanted: &Wanted, inside: f64) {
         for ((name, statistic), value) in wanted.0.iter().zip(self.values(wanted)) {
             row[name] = match (statistic, value) {
-                (Statistic::Fractions, _) => {
-                    self.classes.iter().map(|(class, share)| (class_key(*class), *share)).collect()
-                }
+                (Statistic::Fractions | Statistic::ClassAreas, _) => self
+                    .classes
+                    .iter()
+                    .map(|(class, share)| (class_key(*class), share * self.whole(*statistic)))
+                    .collect(),
                 (Statistic::Count | Statistic::Majority, Some(whole)) if whole.fract() == 0.0 && whole.abs() < 9e15 => {
                     json!(whole as i64)
                 }

@@ -197,8 +197,8 @@ impl Passes<'_> {
             rule,
             bands: self.channels.len(),
             has_weights: weights.is_some(),
-            footprints: footprints.filter(|_| self.by_area.contains(&true) || wanted.has(Statistic::Area)).cloned(),
-            with_areas: wanted.has(Statistic::Area),
+            footprints: footprints.filter(|_| self.by_area.contains(&true) || wanted.needs_areas()).cloned(),
+            with_areas: wanted.needs_areas(),
             with_heading: wanted.has(Statistic::CircularMean),
         };
         let blocks =
@@ -255,6 +255,13 @@ impl Wanted {
                 !self.averages() || values.kind()? == DataKind::Count || weights.map_or(Ok(false), are_amounts)?,
             )
         };
+        if self.has(Statistic::ClassAreas) {
+            return if stated == Some(false) {
+                Err(err_argument!("class_areas are on the ground. Leave out area_weighted."))
+            } else {
+                Ok(Some(true))
+            };
+        }
         Ok(if stated.is_none() && is_plain()? { Some(false) } else { stated })
     }
 }

@@ -103,7 +103,7 @@ impl Tool for RasterSample {
                 scenes.iter().flat_map(|scene| scene.channels.iter().map(|channel| (channel, scene.date))).collect();
             let (channels, first): (Vec<_>, _) = (steps.iter().map(|(channel, _)| *channel).collect(), steps[0].0);
             let needs_ground = self.area_weighted == Some(true)
-                || job.wanted.has(Statistic::Area)
+                || job.wanted.needs_areas()
                 || (job.points.is_none() && first.crs()?.is_some());
             let (zones, footprints) = (self.zones(&job, first)?, needs_ground.then(|| first.footprints()).transpose()?);
             let by_area = job.wanted.weighing(self.area_weighted, first, None)?;

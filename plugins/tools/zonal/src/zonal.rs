@@ -1,5 +1,6 @@
 //! `zonal_stats`.
 
+mod steps;
 mod table;
 
 use std::collections::BTreeMap;
@@ -12,10 +13,15 @@ use crate::reduction::Reduction;
 use crate::remainder::{Remainder, Totals};
 use crate::zone::{Placer, Zone};
 use crate::{DEFAULT_ROWS, ROW_BYTES, Rule};
+use steps::Steps;
 
 /// Zones are reduced together up to this many vertices, with each zone counted as ten more.
 const VERTICES_AT_ONCE: usize = 2_000_000;
 const MAX_ZONES: u64 = 2_000_000;
+/// Zones times steps.
+const MAX_ROWS: u64 = 4_000_000;
+/// So many bands stand for all at the gate.
+const JUDGED_BANDS: usize = 64;
 const SAMPLED_ZONES: u32 = 200;
 const NOTABLE_REMAINDER: f64 = 1e-3;
 
@@ -27,6 +33,8 @@ pub struct ZonalStats {
     source: RasterSource,
     /// The band to read. Default 1.
     band: Option<u32>,
+    /// "all", or some bands, in place of band: gives a row for each zone and band or date.
+    bands: Option<Bands>,
     /// The zones: a vector file or table.
     zones: InputVector,
     /// Which layer of zones.
@@ -35,7 +43,7 @@ pub struct ZonalStats {
     zones_crs: Option<String>,
     #[arg(flatten)]
     table: TableReading,
-    /// The statistics: count, sum, mean, min, max, std, median, p90 and the like, majority, fractions, area (m²), circular_mean. Default: what suits the data.
+    /// The statistics: count, sum, mean, min, max, std, median, p90 and the like, majority, fractions, class_areas, area (m²), circular_mean. Default: what suits the data.
     stats: Option<Vec<String>>,
     /// Percentiles to add, from 0 to 100.
     percentiles: Option<Vec<f64>>,
@@ -63,7 +71,9 @@ pub struct Summarised {
     zone_count: u64,
     /// The rule used.
     rule: Rule,
-    /// The band read.
+    /// How many rows there are: one for each zone and band.
+    row_count: u64,
+    /// The band read, or the first.
     band: u32,
     /// The scale and offset that were applied.
     scaling: Scaling,
@@ -73,7 +83,7 @@ pub struct Summarised {
     in_no_zone: Option<Unzoned>,
     /// The names of the classes in these rows, by code.
     class_names: BTreeMap<String, String>,
-    /// For each zone: its number from 0 as `zone`, its `attributes`, each statistic by name, and `data_fraction`, the share of it that has data.
+    /// For each zone: its number from 0 as `zone`, its `attributes`, with bands its `band`, `name`, `date` and `period`, each statistic by name, and `data_fraction`, the share of it that has data.
     rows: Vec<Value>,
     /// The offset of the next page; null after the last.
     next_offset: Option<u64>,
@@ -93,14 +103,17 @@ struct Unzoned {
 
 /// One zone's result.
 pub struct Outcome {
-    pub figures: Figures,
+    /// For each step.
+    pub figures: Vec<Figures>,
     pub inside: f64,
     by_area: bool,
 }
 
 /// What `plan` and `run` both work out.
 struct Job {
+    /// The first of the steps.
     channel: Channel,
+    steps: Steps,
     weights: Option<Channel>,
     layer: Layer,
     crs: Option<Crs>,
@@ -119,7 +132,7 @@ struct Notes {
 
 impl Tool for ZonalStats {
     const INDEX_LINE: Option<&str> =
-        Some("(uri, zones, stats, output): statistics of a raster in each feature, or its value at each point");
+        Some("(uri, zones, stats, output): a raster's statistics per feature, or value per point");
     const DOMAINS: &[&str] = &["aggregation", "quantity"];
     const TOOLSET: Option<&str> = Some("raster");
     type Output = Summarised;
@@ -137,7 +150,9 @@ impl Tool for ZonalStats {
         let plan = plan.unless("zones", job.layer.size_fault(Extent::Area)?, [job.channel.dataset.clone()]);
         let is_unweighted = self.area_weighted == Some(false) && self.stats.is_some() && job.weights.is_none();
         let unweighted_ratio = is_unweighted.then(|| crate::figures::area_ratio(&job.channel, &zones)).flatten();
+        let judged = job.steps.channels.iter().step_by(job.steps.channels.len().div_ceil(JUDGED_BANDS));
         let facts = facts::Aggregation {
+            bands: Some(judged.map(|channel| channel.index).collect()),
             scaled: self.scaled,
             unweighted_ratio,
             is_weighted: job.weights.is_some(),
@@ -159,7 +174,8 @@ impl Tool for ZonalStats {
         let in_no_zone =
             remainder.map(|remainder| self.unzoned(&job, remainder, &mut zones_overlap)).transpose()?.flatten();
         let (mut rows, zone_count) = (self.rows(&job, &outcomes)?, outcomes.len() as u64);
-        let next_offset = self.page.finish(&mut rows, zone_count, ROW_BYTES);
+        let row_count = zone_count * job.steps.channels.len() as u64;
+        let next_offset = self.page.finish(&mut rows, row_count, ROW_BYTES);
         call::begin_step("Writing", 1.0);
         let output = self
             .output
@@ -167,20 +183,21 @@ impl Tool for ZonalStats {
             .map(|output| table::write(self, output, &job, &outcomes, zones_overlap))
             .transpose()?;
 
-        let shown = || outcomes.iter().skip(self.page.rows(DEFAULT_ROWS).start as usize).take(rows.len());
-        let is_shown = |code: f64| shown().any(|outcome| outcome.figures.has_class(code));
-        let mut names: Vec<_> = job
-            .channel
-            .band()?
-            .class_names()
-            .into_iter()
-            .filter(|class| is_shown(class.value))
-            .map(|class| (class_key(class.value), class.name))
-            .collect();
+        let shown = || {
+            outcomes
+                .iter()
+                .flat_map(|outcome| &outcome.figures)
+                .skip(self.page.rows(DEFAULT_ROWS).start as usize)
+                .take(rows.len())
+        };
+        let names =
+            job.steps.class_names()?.into_iter().filter(|(code, _)| shown().any(|figures| figures.has_class(*code)));
+        let mut names = Vec::from_iter(names.map(|(code, name)| (class_key(code), name)));
         report::fit(&mut names, &mut 2500);
         let Channel { index: band, scaling, .. } = job.channel;
         Ok(Summarised {
             zone_count,
+            row_count,
             rule: self.rule.unwrap_or_default(),
             band,
             scaling,
@@ -196,12 +213,22 @@ impl Tool for ZonalStats {
 
 impl ZonalStats {
     fn prepare(&self) -> Result<Job> {
-        let channel = self.source.dataset().channel_on_any_grid(self.band)?.scaled_if(self.scaled);
+        let steps = match (&self.bands, self.band) {
+            (Some(_), Some(_)) => bail_argument!("Pass band or bands, and not both."),
+            (Some(bands), None) => Steps::of(&self.source, bands, self.scaled)?,
+            (None, band) => Steps::only(self.source.dataset().channel_on_any_grid(band)?.scaled_if(self.scaled)),
+        };
+        let channel = steps.channels[0].clone();
         let mut zones = VectorSource::new(self.zones.clone());
         (zones.layer, zones.src_crs, zones.table) = (self.layer.clone(), self.zones_crs.clone(), self.table.clone());
         let layer = zones.dataset().layer()?.spatial()?;
         if layer.feature_count()? > MAX_ZONES {
             bail!("limit_exceeded", "A call takes at most {MAX_ZONES} zones. Split the layer with vector_query.");
+        } else if layer.feature_count()? * steps.channels.len() as u64 > MAX_ROWS {
+            bail!(
+                "limit_exceeded",
+                "A call gives at most {MAX_ROWS} rows, one for each zone and band. Choose fewer bands, or group them with raster_composite."
+            );
         }
         let (crs, has_crs) = (layer.crs()?, channel.crs()?.is_some());
         match (&crs, has_crs) {
@@ -220,11 +247,22 @@ impl ZonalStats {
         }
         let weights = self.weights.as_ref().map(|weights| weights.dataset().channel(weights.band)).transpose()?;
         weights.iter().try_for_each(|weights| weights.require_grid_of(&channel))?;
-        let wanted = Wanted::new(self.stats.as_deref(), self.percentiles.as_deref(), &channel)?;
-        let footprints = (has_crs || wanted.has(Statistic::Area) || self.area_weighted == Some(true))
+        let mut wanted = Wanted::new(self.stats.as_deref(), self.percentiles.as_deref(), &channel)?;
+        let are_areas_plain = weights.is_none() && self.area_weighted != Some(false);
+        if wanted.has(Statistic::ClassAreas) && weights.is_some() {
+            bail_argument!("class_areas are on the ground, and take no weights. Ask for fractions.");
+        } else if steps.are_tidy()
+            && wanted.has(Statistic::Fractions)
+            && !wanted.has(Statistic::ClassAreas)
+            && has_crs
+            && are_areas_plain
+        {
+            wanted.0.push(("class_areas".to_owned(), Statistic::ClassAreas));
+        }
+        let footprints = (has_crs || wanted.needs_areas() || self.area_weighted == Some(true))
             .then(|| channel.footprints())
             .transpose()?;
-        Ok(Job { channel, weights, layer, crs, wanted, footprints })
+        Ok(Job { channel, steps, weights, layer, crs, wanted, footprints })
     }
 
     fn unzoned(&self, job: &Job, remainder: Remainder, zones_overlap: &mut bool) -> Result<Option<Unzoned>> {
@@ -263,7 +301,8 @@ impl ZonalStats {
             footprints: job.footprints.as_ref(),
             by_area,
         };
-        let mut remainder = (job.wanted.has(Statistic::Sum) && job.weights.is_none()).then(Remainder::default);
+        let mut remainder = (job.wanted.has(Statistic::Sum) && job.weights.is_none() && job.steps.channels.len() == 1)
+            .then(Remainder::default);
         let (placer, total) = (Placer::new(&job.channel)?, job.layer.feature_count()?.max(1) as f64);
         let (mut outcomes, mut repairs, mut notes) = (Vec::new(), Repairs::default(), Notes::default());
         job.layer.rewind();
@@ -287,14 +326,16 @@ impl ZonalStats {
             }
             remainder.iter_mut().for_each(|remainder| remainder.add(&zones));
             call::begin_step("Reducing cells", 0.9 * (outcomes.len() + zones.len()) as f64 / total);
-            for (index, (zone, mut bands)) in (0..).zip(zones.iter().zip(reduction.run(&[&job.channel], &zones)?)) {
-                let figures = bands.remove(0);
-                match figures.data_fraction(zone.inside) {
-                    0.0 => notes.empty.add(&[index], &ids),
-                    ..0.99 => notes.partial.add(&[index], &ids),
+            let all = reduction.run(&Vec::from_iter(&job.steps.channels), &zones)?;
+            for (index, (zone, figures)) in (0..).zip(zones.iter().zip(all)) {
+                match Span::of(figures.iter().map(|own| own.data_fraction(zone.inside)))
+                    .map_or([0.0; 2], |own| [own.low, own.high])
+                {
+                    [_, 0.0] => notes.empty.add(&[index], &ids),
+                    [..0.99, _] => notes.partial.add(&[index], &ids),
                     _ => {}
                 }
-                if figures.totals.count > 0.0 && figures.totals.moments.weight == 0.0 {
+                if figures.iter().any(|own| own.totals.count > 0.0 && own.totals.moments.weight == 0.0) {
                     notes.weightless.add(&[index], &ids);
                 }
                 outcomes.push(Outcome { figures, inside: zone.inside, by_area: reduction.weighs(zone) });
@@ -320,24 +361,22 @@ impl ZonalStats {
     fn rows(&self, job: &Job, outcomes: &[Outcome]) -> Result<Vec<Value>> {
         let (names, page) =
             (self.attributes.clone().unwrap_or_else(|| job.layer.leading_fields()), self.page.rows(DEFAULT_ROWS));
-        let (mut rows, mut start) = (Vec::new(), 0);
+        let (mut rows, mut start, steps) = (Vec::new(), 0, job.steps.channels.len() as u64);
         job.layer.rewind();
         while start < page.end
             && let Some(batch) = job.layer.next_batch(BATCH_SIZE)?
         {
-            let count = batch.ids().len() as u64;
-            let indices: Vec<u32> =
-                (page.start.max(start)..page.end.min(start + count)).map(|zone| (zone - start) as u32).collect();
-            let zones = indices.iter().map(|index| (start + u64::from(*index)) as usize);
-            for (zone, attributes) in zones.zip(batch.select(&indices)?.brief_rows(&names)?) {
+            let end = start + u64::from(batch.count()) * steps;
+            let places = page.start.max(start)..page.end.min(end);
+            let indices = Vec::from_iter(places.clone().map(|place| ((place - start) / steps) as u32));
+            for (place, attributes) in places.zip(batch.select(&indices)?.brief_rows(&names)?) {
+                let (zone, step) = ((place / steps) as usize, (place % steps) as usize);
                 let mut row = json!({"zone": zone, "attributes": attributes});
-                outcomes
-                    .get(zone)
-                    .iter()
-                    .for_each(|outcome| outcome.figures.fill(&mut row, &job.wanted, outcome.inside));
+                job.steps.keys(step).for_each(|(field, value)| row[&field.name] = value.clone());
+                outcomes.get(zone).iter().for_each(|own| own.figures[step].fill(&mut row, &job.wanted, own.inside));
                 rows.push(row);
             }
-            start += count;
+            start = end;
         }
         Ok(rows)
     }

@@ -3,6 +3,8 @@
 mod reading;
 mod writing;
 
+pub(super) use writing::from_grid;
+
 use std::sync::Arc;
 
 use geowarrant_geo::raster::{GeoTransform, Raster, Values, Window, Writer};

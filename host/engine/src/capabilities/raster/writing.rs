@@ -180,7 +180,7 @@ impl wit::HostRasterLayout for Guest {
     released_on_drop!(Layout);
 }
 
-fn from_grid(grid: wit::Grid) -> Grid {
+pub(in crate::capabilities) fn from_grid(grid: wit::Grid) -> Grid {
     Grid { width: grid.size.width, height: grid.size.height, transform: from_affine(grid.transform) }
 }
 
@@ -231,6 +231,7 @@ impl wit::HostWarp for Guest {
             resampling: "nearest".to_owned(),
             checks_round_trip: false,
             converts_heights: false,
+            scale: None,
         })?)
     }
 

@@ -9,8 +9,8 @@ use std::time::Duration;
 
 use geowarrant_protocol::plugins::{BACKGROUND, JUSTIFICATIONS};
 use geowarrant_protocol::{Event, Result, bail, bail_argument};
-use geowarrant_workspace::store::Justification;
 use geowarrant_workspace::store::batch::{Batch, MOST_ITEMS, Plan, Round, Status};
+use geowarrant_workspace::store::{Handle, Justification};
 use serde_json::{Value, json};
 
 use super::arguments;
@@ -31,6 +31,15 @@ impl Call {
             [BACKGROUND, JUSTIFICATIONS].into_iter().find(|name| plan.arguments.contains_key(*name))
         {
             bail_argument!("{name} is not for one item. Take it out of arguments.");
+        } else if tool.can_leave_handle()
+            && plan
+                .arguments
+                .get("output")
+                .is_none_or(|own| own.as_str().is_none_or(|own| own.is_empty() || own == Handle::ANY))
+        {
+            bail_argument!(
+                "A batch's results would expire as handles. Put an output in arguments, such as out/{{stem}}.tif."
+            );
         }
         self.control.wait_for_turn()?;
         collisions::refuse(&plan, tool, self)?;

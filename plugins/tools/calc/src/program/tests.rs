@@ -98,7 +98,7 @@ fn tree() -> impl Strategy<Value = Tree> {
 
 fn run(expression: &str, cells: &[[Option<f64>; 2]]) -> geowarrant_kit::Result<Vec<Option<f64>>> {
     let compiled = compile(expression, &["a", "b"].map(|name| Variable { name: name.to_owned(), is_single: false }))?;
-    let plane = |number: &usize| cells.iter().map(|cell| cell[*number].unwrap_or(f64::NAN)).collect();
+    let plane = |number: &usize| cells.iter().map(|cell| cell[*number].unwrap_or(f64::NAN)).collect::<Vec<f64>>();
     let mut output = Vec::new();
     compiled.program.evaluate(&compiled.used.iter().map(plane).collect::<Vec<_>>(), cells.len(), &mut output);
     Ok(output.into_iter().map(|value| Some(value).filter(|value| !value.is_nan())).collect())

@@ -5,6 +5,9 @@ use monty_types::{ExcType, ExtFunctionResult, MontyException, MontyObject, NameL
 
 use super::calls::Caller;
 use super::console::Console;
+use super::{kept, snapshot};
+
+const OUTPUTS_BETWEEN_LOOKS: usize = 8;
 
 pub fn run(
     repl: MontyRepl,
@@ -13,7 +16,18 @@ pub fn run(
     caller: &mut Caller,
 ) -> (MontyRepl, Result<MontyObject, MontyException>) {
     let mut progress = repl.feed_start(code, Vec::new(), console.writer());
+    let mut looked_at = 0;
     loop {
+        if let Ok(paused @ ReplProgress::FunctionCall(call)) = &progress
+            && caller.written.len() >= looked_at + OUTPUTS_BETWEEN_LOOKS
+        {
+            looked_at = caller.written.len();
+            // The arguments of the call that is about to be made have left the interpreter.
+            let arguments = format!("{:?}", call.kwargs).into_bytes();
+            snapshot::of_paused(paused)
+                .into_iter()
+                .for_each(|bytes| kept::release_unnamed(&caller.written, &[&bytes[..], &arguments].concat()));
+        }
         progress = match progress {
             Err(stopped) => return (stopped.repl, Err(stopped.error)),
             Ok(ReplProgress::Complete { repl, value }) => return (repl, Ok(value)),

@@ -3,6 +3,7 @@
 mod calls;
 mod console;
 mod execution;
+mod kept;
 mod memory;
 mod snapshot;
 mod source;
@@ -44,7 +45,8 @@ pub fn run(request: &RunCode, mut history: History) -> Result<Ran> {
 
     // A limit stops the interpreter in the middle of anything, so what it holds then is not kept.
     let is_stopped = |error: &MontyException| matches!(error.exc_type(), ExcType::TimeoutError | ExcType::MemoryError);
-    let is_kept = !outcome.as_ref().is_err_and(is_stopped) && snapshot::save(&repl, &mut history)?;
+    let is_kept =
+        !outcome.as_ref().is_err_and(is_stopped) && snapshot::save(&repl, &mut history, request.session.is_some())?;
     if is_kept {
         history.names.retain(|name| !source.names.contains(name));
         history.names.extend(source.names.iter().cloned());

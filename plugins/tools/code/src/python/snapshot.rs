@@ -3,7 +3,7 @@
 use base64::prelude::{BASE64_STANDARD, Engine};
 use geowarrant_kit::prelude::*;
 use miniz_oxide::{deflate, inflate};
-use monty::{Dump, MontyRepl, Session, SessionRef, dump};
+use monty::{Dump, MontyRepl, ReplProgress, Session, SessionRef, dump};
 use monty_types::{CompileOptions, MONTY_VERSION, PrintWriter, ResourceTracker};
 
 use crate::history::History;
@@ -50,9 +50,9 @@ fn read(session: &str) -> Result<MontyRepl, String> {
 }
 
 /// False, with a warning, if they are too large.
-pub fn save(repl: &MontyRepl, history: &mut History) -> Result<bool> {
+pub fn save(repl: &MontyRepl, history: &mut History, is_named: bool) -> Result<bool> {
     let bytes = dump(SCRIPT_NAME, None, SessionRef::Idle(repl)).ok().filter(|bytes| bytes.len() <= MAX_BYTES[0]);
-    let packed = bytes.map(|bytes| deflate::compress_to_vec_zlib(&bytes, 1));
+    let packed = bytes.as_ref().map(|bytes| deflate::compress_to_vec_zlib(bytes, 1));
     let Some(packed) = packed.filter(|packed| packed.len() <= MAX_BYTES[1]) else {
         let [plain, packed] = MAX_BYTES.map(|bytes| bytes >> 20);
         let cause = format!("The variables take more than {plain} MiB, or {packed} MiB packed");
@@ -63,8 +63,14 @@ pub fn save(repl: &MontyRepl, history: &mut History) -> Result<bool> {
         return Ok(false);
     };
     state::put(&key(&history.session), &format!("{}\n{}", heading(), BASE64_STANDARD.encode(packed)))?;
+    super::kept::hold(&history.session, is_named, &bytes.unwrap_or_default())?;
     history.has_variables = true;
     Ok(true)
+}
+
+/// In the middle of a call.
+pub fn of_paused(progress: &ReplProgress) -> Option<Vec<u8>> {
+    dump(SCRIPT_NAME, None, SessionRef::Suspended(progress)).ok()
 }
 
 fn heading() -> String {

@@ -107,9 +107,9 @@ def unless_made(name: str, /, **arguments: Any) -> None:
     _server.called.remove(_signature(name, arguments))
 
 
-def handle_of(result: Any) -> str | None:
-    """The URI under which a query's result is kept."""
-    if isinstance(result, str):
-        return result if result.startswith("query://result/") else None
-    members = [result.get("query")] + list(result.values()) if isinstance(result, dict) else []
-    return next((found for member in members if (found := handle_of(member))), None)
+def handles_of(result: Any) -> list[str]:
+    """The URIs under which a call's results are kept."""
+    members = list(result.values()) if isinstance(result, dict) else []
+    if members and str(result.get("uri")).startswith("query://result/"):
+        return [result["uri"]]
+    return [found for member in members for found in handles_of(member)]

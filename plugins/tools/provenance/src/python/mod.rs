@@ -9,7 +9,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use geowarrant_kit::prelude::*;
 
 use crate::reasons;
-use crate::record::{Answer, Step};
+use crate::record::{Answer, Data, Step};
 use crate::trail::{Cell, Trail};
 use crate::workflow::{Reason, repeatable};
 use literal::{Variables, is_name, keywords, literal};
@@ -92,10 +92,19 @@ struct Calls {
 impl Calls {
     fn write(&mut self, function: &str, step: &Step) -> String {
         let call = format!("{function}(\n    {},\n{})", json!(step.tool), keywords(&step.arguments, &self.handles));
-        let Some(kept) = step.outputs.iter().find(|output| output.handle.is_some()) else { return call };
-        let variable = format!("kept_{}", self.handles.len() + 1);
-        self.handles.insert(kept.name.clone(), variable.clone());
-        format!("{variable} = handle_of({})", call.replacen(function, "call_tool", 1))
+        let mut kept = Vec::from_iter(step.outputs.iter().filter(|output| output.handle.is_some()));
+        if kept.is_empty() {
+            return call;
+        }
+        // A result lists its products in the order of their names.
+        kept.sort_by_key(|output| &output.argument);
+        let name = |output: &&Data| {
+            let variable = format!("kept_{}", self.handles.len() + 1);
+            self.handles.insert(output.name.clone(), variable.clone());
+            variable
+        };
+        let variables = Vec::from_iter(kept.iter().map(name)).join(", ");
+        format!("[{variables}] = handles_of({})", call.replacen(function, "call_tool", 1))
     }
 
     /// Of code that failed: the statements that had ended, then whatever else it had written.

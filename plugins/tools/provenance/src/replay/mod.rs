@@ -4,11 +4,13 @@ mod changes;
 mod standing;
 
 use geowarrant_kit::prelude::*;
-use geowarrant_kit::{provenance, tools};
+use geowarrant_kit::{handles, provenance, tools};
 use serde_json::Map;
 
 use crate::Report;
-use crate::record::{Arguments, Data, Step, are_sampled, files_now, have_same_bytes, is_remote, reads_layer};
+use crate::record::{
+    Arguments, Data, Step, are_sampled, files_now, handle_id, have_same_bytes, is_remote, reads_layer,
+};
 use crate::workflow::{Reason, Seen, Task, Workflow};
 use changes::Changes;
 use standing::Standing;
@@ -156,8 +158,22 @@ impl Replay {
             true => Some(false),
             false => Some(true).filter(|_| !verdicts.is_empty() && !verdicts.contains(&None)),
         };
+        self.discard_used_up(index)?;
         let outputs = record.outputs.into_iter().map(|output| output.handle.unwrap_or(output.name)).collect();
         Ok(Replayed { step: index as u32 + 1, tool: task.tool.clone(), status, identical, outputs })
+    }
+
+    /// Removes the handles that this step was the last to read, of those that earlier steps made.
+    fn discard_used_up(&self, index: usize) -> Result<()> {
+        let is_read_later = |input: &&Seen| {
+            self.workflow.steps[index + 1..].iter().flat_map(|task| &task.inputs).any(|later| later.name == input.name)
+        };
+        let is_made_here = |input: &&Seen| self.made.iter().any(|(output, _)| output.name == input.name);
+        let used_up =
+            self.workflow.steps[index].inputs.iter().filter(is_made_here).filter(|input| !is_read_later(input));
+        let ids =
+            Vec::from_iter(used_up.filter_map(|input| handle_id(self.changes.name_of(&input.name))).map(str::to_owned));
+        if ids.is_empty() { Ok(()) } else { handles::release(&ids, true) }
     }
 
     fn is_as_recorded(&self, input: &Seen) -> bool {

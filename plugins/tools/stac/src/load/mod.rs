@@ -54,7 +54,7 @@ pub struct StacLoad {
     boundary: Option<InputVector>,
     /// Which layer of boundary.
     layer: Option<String>,
-    /// The .tif file to write.
+    /// The .tif file to write. Default: a handle.
     output: Option<OutputRaster>,
     /// Only estimate the bytes to transfer and to store.
     #[arg(default)]
@@ -112,18 +112,20 @@ impl Tool for StacLoad {
         if self.dry_run {
             return Ok(Plan::new());
         }
-        let output = self
-            .output
-            .as_ref()
-            .ok_or_else(|| Error::invalid_argument("Pass output, or dry_run: true to learn the cost."))?;
         let job = self.prepare()?;
-        job.layout(output)?;
+        self.output.iter().try_for_each(|output| job.layout(output.name()).map(drop))?;
         self.decisions(&job)
     }
 
     fn run(&self) -> Result<Loaded> {
         let job = self.prepare()?;
-        let Some(output) = self.output.as_ref().filter(|_| !self.dry_run) else { return job.estimate(&self.method()) };
+        if self.dry_run {
+            return job.estimate(&self.method());
+        }
+        let output = &match &self.output {
+            Some(output) => output.name().to_owned(),
+            None => geowarrant_kit::handles::reserve("raster")?.output,
+        };
         let writer = job.layout(output)?.create()?;
         call::begin_step("Reading the assets", 0.97);
         let (tallies, inside) = job.write(&writer, &self.method())?;
@@ -269,10 +271,9 @@ impl Job {
     }
 
     /// Fails where the output could not be written.
-    fn layout(&self, output: &OutputRaster) -> Result<RasterLayout> {
+    fn layout(&self, output: &str) -> Result<RasterLayout> {
         let (grid, planes) = (self.frame.grid, &self.scenes[0].planes);
-        let layout =
-            RasterLayout::new(output.name(), grid, Some(&self.frame.crs), self.band_count() as u32, self.dtype());
+        let layout = RasterLayout::new(output, grid, Some(&self.frame.crs), self.band_count() as u32, self.dtype());
         if layout.abilities()?.driver != "GTiff" {
             bail!("unsupported_format", "{output} would lose its bands' dates. End its name in .tif.");
         }

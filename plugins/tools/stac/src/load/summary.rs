@@ -107,7 +107,7 @@ impl Job {
         Ok(self.describe(None, method, bytes, |_| None))
     }
 
-    pub(super) fn report(&self, output: &OutputRaster, method: &str, tallies: &[Tally], inside: u64) -> Result<Loaded> {
+    pub(super) fn report(&self, output: &str, method: &str, tallies: &[Tally], inside: u64) -> Result<Loaded> {
         let empty = tallies.iter().filter(|tally| tally.valid == 0).count();
         if empty > 0 {
             warning!(
@@ -127,7 +127,7 @@ impl Job {
                 percent(share(tally))
             );
         }
-        let output = OutputRef::new(output.name(), json!({"band_count": self.band_count()}));
+        let output = OutputRef::new(output, json!({"band_count": self.band_count()}));
         let fraction = |count: u64| (count as f64 / inside.max(1) as f64 * 1e4).round() / 1e4;
         Ok(self.describe(Some(output), method, http::transferred(), |step| {
             Some([tallies[step].valid, tallies[step].masked].map(fraction))
