@@ -305,12 +305,13 @@ fn calls_that_cannot_work_are_refused_before_the_gate() {
         ("circles.tif", "none", &["hand"], directions.clone(), "invalid_argument", "Pass dem"),
         (
             "huge.vrt",
-            "fill",
+            "breach",
             &[],
             json!({}),
             "limit_exceeded",
             "12 bytes a cell, and a plugin has 2048 MiB, so the most that fits is 13296 x 13296",
         ),
+        ("huge.vrt", "fill", &["accumulation"], json!({}), "limit_exceeded", "more than 4000000000 cells"),
     ] {
         assert_contains(server.call("hydro_flow", &arguments(uri, conditioning, products, more)).fails(code), part);
     }
@@ -377,4 +378,43 @@ fn real_directions_accumulate_as_expected() {
         json!([100, 101, 102].map(|row| [228, 229, 230].map(|column| at(row, column)))),
         expected["accumulation_rows_100_102_cols_228_230"]
     );
+}
+
+#[test]
+fn tiles_of_any_size_give_the_cells_of_the_whole_grid() {
+    const PRODUCTS: [&str; 4] = ["conditioned", "direction", "accumulation", "area"];
+    let space = Space::new();
+    let rough = |x: usize, y: usize| {
+        0.2 * x as f64 + 9.0 * (x as f64 / 11.0).sin() * (y as f64 / 7.0).cos() + 4.0 * noise(x, y)
+    };
+    let grid = Grid::utm(83, 61).nodata(-99.0);
+    let is_void = |x: usize, y: usize| noise(x / 3 + 500, y / 3) < 0.06;
+    grid.write(&space, "rough.tif", |x, y| rough(x, y) as f32);
+    grid.write(&space, "terraced.tif", |x, y| (rough(x, y) / 6.0).round() as i16);
+    grid.write(&space, "voids.tif", |x, y| if is_void(x, y) { -99.0 } else { (rough(x, y) / 2.0).round() });
+    Grid::new((70, 50), "EPSG:4326", (10.0, 70.0), 0.01)
+        .write(&space, "degrees.tif", |x, y| rough(x, y).round() as f32);
+    let mut whole = space.serve();
+    let mut tiled = ["4", "7", "32"].map(|side| space.serve_with(&["--block-size", side]));
+    for uri in ["rough.tif", "terraced.tif", "voids.tif", "degrees.tif"] {
+        for conditioning in ["fill", "none"] {
+            // Streams are only found on the whole grid.
+            let all = [&PRODUCTS[..], &["streams"]].concat();
+            let said = flow(&mut whole, uri, conditioning, &all, json!({"stream_cells": 50}));
+            let expected = PRODUCTS.map(|name| space.cells(&format!("out/{name}.tif")));
+            for server in &mut tiled {
+                let result = flow(server, uri, conditioning, &PRODUCTS, json!({}));
+                let differences = PRODUCTS.iter().zip(&expected).map(|(name, cells)| {
+                    let is_near = |(a, b): &(&Option<f64>, Option<f64>)| {
+                        a.zip(*b).map_or(*a == b, |(a, b)| (a - b).abs() <= 1e-7 * a.abs())
+                    };
+                    cells.0.iter().zip(space.cells(&format!("out/{name}.tif")).0).filter(|pair| !is_near(pair)).count()
+                });
+                assert_eq!(Vec::from_iter(differences), [0; 4], "{uri} {conditioning}");
+                for name in ["sink_count", "outlet_count", "valid_count", "main_outlet", "max_accumulation"] {
+                    assert_eq!(result[name], said[name], "{name} of {uri} {conditioning}");
+                }
+            }
+        }
+    }
 }

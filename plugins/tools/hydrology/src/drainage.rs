@@ -40,13 +40,13 @@ pub struct Source {
     /// Heights to go with directions.
     dem: Option<InputBand>,
     #[arg(flatten)]
-    conditioning: Conditioning,
+    pub conditioning: Conditioning,
     /// Where water truly leaves: [x, y] pairs or a file of points, in dolines or in lakes of nodata.
     sinks: Option<Given>,
     /// The CRS of sinks. Default: the file's, or for pairs that of the outlets or else the raster's.
     sinks_crs: Option<String>,
     /// drain lets water leave at all nodata. By default it crosses any that has data all round it.
-    voids: Option<Treatment>,
+    pub voids: Option<Treatment>,
 }
 
 #[input]
@@ -131,15 +131,8 @@ impl Source {
     /// Takes the call's progress to a half.
     pub fn drain<H: Height>(&self, inputs: &Inputs) -> Result<Drainage<H>> {
         let site = &inputs.site;
-        if site.footprints.is_none() {
-            warning!(
-                "missing_crs",
-                "{} has no CRS, so no area or length can be given. State it with src_crs.",
-                site.channel.name()
-            );
-        }
-        let no_data =
-            || err!("no_data", "Every cell of {} is nodata. Check the file, and src_nodata.", site.channel.name());
+        site.warn_without_ground();
+        let no_data = || site.no_data();
         call::begin_step("Reading", 0.1);
         if self.is_direction() {
             inputs.dem.iter().try_for_each(Channel::warn_of_fill)?;
@@ -161,9 +154,7 @@ impl Source {
             inputs.sinks.iter().map(|cell| std::mem::replace(&mut heights[*cell], H::of(f64::NAN))).collect();
         let mut changes = self.conditioning.apply(site, &mut heights, inputs.metres())?;
         for (cell, floor) in inputs.sinks.iter().zip(floors).filter(|(_, floor)| !floor.is_void()) {
-            let lowest =
-                site.lattice.around(*cell).into_iter().map(|next| heights[next].into()).fold(f64::INFINITY, f64::min);
-            heights[*cell] = H::of(floor.into().min(lowest - (lowest.abs() * 1e-6).max(1e-4)));
+            heights[*cell] = sink_height(floor, site.lattice.around(*cell).map(|next| heights[next]));
         }
         changes.voids = report_voids(site, &found);
         let mut bridged = found.concat();
@@ -204,7 +195,13 @@ impl Source {
     }
 }
 
-fn report_voids(site: &Site, voids: &[Vec<u32>]) -> Option<Crossed> {
+/// Below all the cells round it.
+pub fn sink_height<H: Height>(floor: H, around: [H; 8]) -> H {
+    let lowest = around.into_iter().map(Into::into).fold(f64::INFINITY, f64::min);
+    H::of(floor.into().min(lowest - (lowest.abs() * 1e-6).max(1e-4)))
+}
+
+pub fn report_voids(site: &Site, voids: &[Vec<u32>]) -> Option<Crossed> {
     let largest = voids.iter().max_by_key(|void| void.len())?;
     let (count, cell_count, largest_at) =
         (voids.len(), voids.iter().map(Vec::len).sum(), site.place(largest[largest.len() / 2] as usize));
@@ -239,32 +236,56 @@ pub struct Ends {
     main_outlet: [f64; 2],
 }
 
-impl Ends {
+/// The same, gathered cell by cell and part by part.
+#[message]
+#[derive(Default)]
+pub struct EndTally {
+    valid: u64,
+    outlets: u64,
+    sinks: u64,
+    trapped: u64,
+    /// The most cells that drain through one, and the first such cell.
+    most: (u32, usize),
+}
+
+impl EndTally {
+    /// A cell without a receiver, through which so many drain.
+    pub fn add(&mut self, cell: usize, count: u32, is_trap: bool) {
+        let (valid, sinks) = (count.into(), u64::from(is_trap));
+        self.merge(&Self { valid, outlets: 1 - sinks, sinks, trapped: sinks * valid, most: (count, cell) });
+    }
+
+    pub fn merge(&mut self, other: &Self) {
+        (self.valid, self.outlets) = (self.valid + other.valid, self.outlets + other.outlets);
+        (self.sinks, self.trapped) = (self.sinks + other.sinks, self.trapped + other.trapped);
+        if (other.most.0, self.most.1) > (self.most.0, other.most.1) {
+            self.most = other.most;
+        }
+    }
+
     /// Warns of water that never leaves.
-    pub fn of(inputs: &Inputs, network: &Network, counts: &[u32]) -> Self {
-        let (site, mut ends, mut trapped) = (&inputs.site, Self::default(), 0);
-        let named: BTreeSet<_> = inputs.sinks.iter().collect();
-        for cell in network.cells().filter(|cell| network.receiver(*cell).is_none()) {
-            let count = u64::from(counts[cell]);
-            ends.valid_count += count;
-            if network.is_sink(cell) && !network.is_at_edge(cell) && !named.contains(&cell) {
-                (ends.sink_count, trapped) = (ends.sink_count + 1, trapped + count);
-            } else {
-                ends.outlet_count += 1;
-            }
-            if counts[cell] > ends.max_accumulation {
-                (ends.max_accumulation, ends.main_outlet) = (counts[cell], site.place(cell));
-            }
-        }
-        if trapped > 0 {
-            let share = percent(trapped as f64 / ends.valid_count as f64);
+    pub fn conclude(self, site: &Site) -> Ends {
+        if self.trapped > 0 {
+            let (share, sinks) = (percent(self.trapped as f64 / self.valid as f64), self.sinks);
             let remedy = "Unless those are real closed basins, streams stop short and watersheds are too small: fill or breach the DEM.";
-            warning!(
-                "undrained_cells",
-                "{share} of the cells drain into {} sink(s), and no further. {remedy}",
-                ends.sink_count
-            );
+            warning!("undrained_cells", "{share} of the cells drain into {sinks} sink(s), and no further. {remedy}");
         }
-        ends
+        Ends {
+            valid_count: self.valid,
+            outlet_count: self.outlets,
+            sink_count: self.sinks,
+            max_accumulation: self.most.0,
+            main_outlet: site.place(self.most.1),
+        }
+    }
+}
+
+impl Ends {
+    pub fn of(inputs: &Inputs, network: &Network, counts: &[u32]) -> Self {
+        let (named, mut tally) = (BTreeSet::from_iter(&inputs.sinks), EndTally::default());
+        for cell in network.cells().filter(|cell| network.receiver(*cell).is_none()) {
+            tally.add(cell, counts[cell], network.is_sink(cell) && !network.is_at_edge(cell) && !named.contains(&cell));
+        }
+        tally.conclude(&inputs.site)
     }
 }

@@ -2,7 +2,9 @@
 
 use std::ops::{Mul, Sub};
 
-pub trait Height: Copy + PartialOrd + Into<f64> + Sub<Output = Self> + Mul<Output = Self> {
+use geowarrant_kit::blocks::Stored;
+
+pub trait Height: Stored + PartialOrd + Into<f64> + Sub<Output = Self> + Mul<Output = Self> {
     type Key: Copy + Ord + Into<u64>;
 
     fn of(value: f64) -> Self;

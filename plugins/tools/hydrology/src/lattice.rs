@@ -33,6 +33,10 @@ impl Lattice {
         Self { width, height, moves, offsets, by_place }
     }
 
+    pub fn signs(&self) -> [i32; 2] {
+        [self.moves[0][0], self.moves[2][1]]
+    }
+
     /// With the ring.
     pub fn len(&self) -> usize {
         self.stride() * (self.height + 2)

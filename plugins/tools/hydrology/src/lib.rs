@@ -1,4 +1,5 @@
-//! `hydro_flow` and `hydro_watershed`. Water can travel any distance, so the whole grid is held in memory.
+//! `hydro_flow` and `hydro_watershed`. Water can travel any distance. Filling, D8 and accumulation go tile by tile all the
+//! same, and everything else holds the whole grid in memory.
 
 mod conditioning;
 mod drainage;
@@ -11,6 +12,7 @@ mod properties;
 mod routing;
 mod site;
 mod spacing;
+mod tiled;
 mod voids;
 mod watershed;
 

@@ -9,6 +9,8 @@ use crate::spacing::{Spacing, Steps};
 /// For everything that does not grow with the grid.
 const RESERVED_BYTES: u64 = 24 << 20;
 const MOST_MEMORY_MIB: u64 = 4096;
+/// Cells are numbered in 32 bits.
+const MOST_CELLS: u64 = 4_000_000_000;
 
 pub struct Site {
     pub channel: Channel,
@@ -44,6 +46,20 @@ impl Site {
         let spacing = Spacing::measured(&lattice, &footprints, cell_metres, is_upright && crs.is_geographic())
             .ok_or_else(off_the_earth)?;
         Ok(Self { channel, lattice, spacing, footprints: Some(footprints) })
+    }
+
+    pub fn warn_without_ground(&self) {
+        if self.footprints.is_none() {
+            warning!(
+                "missing_crs",
+                "{} has no CRS, so no area or length can be given. State it with src_crs.",
+                self.channel.name()
+            );
+        }
+    }
+
+    pub fn no_data(&self) -> Error {
+        err!("no_data", "Every cell of {} is nodata. Check the file, and src_nodata.", self.channel.name())
     }
 
     /// For what cannot be done without knowing the cells' size on the ground.
@@ -147,7 +163,13 @@ fn require_room(channel: &Channel, bytes_per_cell: u64) -> Result<()> {
     let (size, limit) = (channel.grid.size, call::limit("memory").unwrap_or(MOST_MEMORY_MIB << 20));
     let needed = ((u64::from(size.width) + 2) * (u64::from(size.height) + 2)).saturating_mul(bytes_per_cell);
     let room = limit.saturating_sub(RESERVED_BYTES);
-    if needed <= room {
+    if size.cells() > MOST_CELLS && needed <= room {
+        bail!(
+            "limit_exceeded",
+            "{} has more than {MOST_CELLS} cells. Cut it to the basin with raster_query.",
+            channel.name()
+        );
+    } else if needed <= room {
         return Ok(());
     }
     let (side, needed) =
@@ -160,7 +182,8 @@ fn require_room(channel: &Channel, bytes_per_cell: u64) -> Result<()> {
     Err(err!(
         "limit_exceeded",
         "{} has {} x {} cells. This call holds them all at {bytes_per_cell} bytes a cell, and a plugin has {} MiB, so the most that fits is \
-             {side} x {side}, or {} cells. Cut it to the basin with raster_query, coarsen it with raster_reproject{flag}.",
+             {side} x {side}, or {} cells. Cut it to the basin with raster_query, coarsen it with raster_reproject{flag}. \
+             With fill and d8, hydro_flow's conditioned, direction, accumulation and area need no such room.",
         channel.name(),
         size.width,
         size.height,

@@ -1,5 +1,6 @@
 //! The steps from a cell to its neighbours, on the ground.
 
+use geowarrant_kit::message;
 use geowarrant_kit::raster::Footprints;
 
 use crate::lattice::Lattice;
@@ -9,6 +10,7 @@ const PATCH_METRES: f64 = 2500.0;
 const MOST_PATCHES_ACROSS: usize = 256;
 
 /// For the first four ways. The other four are their opposites.
+#[message]
 #[derive(Clone, Copy)]
 pub struct Steps {
     vectors: [[f64; 2]; 4],
@@ -75,7 +77,11 @@ impl Steps {
 }
 
 /// Steps for patches of the grid.
+#[message]
+#[derive(Clone)]
 pub struct Spacing {
+    /// The columns and rows of the first patch that lie before the grid.
+    offset: [usize; 2],
     /// A patch's columns and rows, as powers of two.
     shifts: [u32; 2],
     across: usize,
@@ -84,7 +90,7 @@ pub struct Spacing {
 
 impl Spacing {
     pub fn uniform(steps: Steps) -> Self {
-        Self { shifts: [30; 2], across: 1, patches: vec![steps] }
+        Self { offset: [0; 2], shifts: [30; 2], across: 1, patches: vec![steps] }
     }
 
     /// `by_rows` is for a grid whose rows are parallels. None if no patch is on the Earth.
@@ -113,16 +119,30 @@ impl Spacing {
             last
         };
         let patches = found.into_iter().map(nearest).collect();
-        Some(Self { shifts, across: lattice.width.div_ceil(1 << shifts[0]), patches })
+        Some(Self { offset: [0; 2], shifts, across: lattice.width.div_ceil(1 << shifts[0]), patches })
     }
 
     #[inline]
     pub fn at(&self, [column, row]: [usize; 2]) -> &Steps {
-        &self.patches[(row >> self.shifts[1]) * self.across + (column >> self.shifts[0])]
+        &self.patches
+            [((row + self.offset[1]) >> self.shifts[1]) * self.across + ((column + self.offset[0]) >> self.shifts[0])]
     }
 
-    /// How many columns share their steps.
-    pub fn patch_width(&self) -> usize {
-        1 << self.shifts[0]
+    /// How many columns from this one on share its steps.
+    pub fn run_from(&self, column: usize) -> usize {
+        (1 << self.shifts[0]) - (column + self.offset[0]) % (1 << self.shifts[0])
+    }
+
+    /// For a lattice that begins at this column and row, which may lie before the grid.
+    pub fn part(&self, first: [i64; 2], lattice: &Lattice) -> Self {
+        let (size, counts) = ([lattice.width, lattice.height], [self.across, self.patches.len() / self.across]);
+        let [columns, rows] = [0, 1].map(|axis| {
+            let [from, to] = [first[axis], first[axis] + size[axis] as i64].map(|at| at >> self.shifts[axis]);
+            Vec::from_iter((from..=to).map(|patch| patch.clamp(0, counts[axis] as i64 - 1) as usize))
+        });
+        let patches =
+            rows.iter().flat_map(|row| columns.iter().map(move |column| self.patches[row * self.across + column]));
+        let offset = [0, 1].map(|axis| first[axis].rem_euclid(1 << self.shifts[axis]) as usize);
+        Self { offset, shifts: self.shifts, across: columns.len(), patches: patches.collect() }
     }
 }

@@ -13,6 +13,8 @@ use super::queue::Rising;
 use crate::height::Height;
 use crate::lattice::Lattice;
 
+pub const REFERENCE: &str = "Barnes, R., Lehman, C. and Mulla, D. (2014). Priority-Flood: an optimal depression-filling and \
+    watershed-labeling algorithm for digital elevation models. Computers & Geosciences 62.";
 /// Marks a cell that is nodata, or has a path to an outlet that never climbs. The other bits are for breaching.
 pub const DRAINED: u8 = 0x80;
 
@@ -20,6 +22,8 @@ pub struct Flood<'a, H: Height> {
     pub lattice: Lattice,
     pub heights: &'a mut [H],
     pub marks: Vec<u8>,
+    /// Empty, or one for each cell. A cell takes that of the cell that drains it.
+    pub labels: Vec<u16>,
     /// Drained cells that may hold back lower ones.
     rim: Rising<H>,
     wave: VecDeque<u32>,
@@ -35,10 +39,7 @@ pub fn fill<H: Height>(lattice: &Lattice, heights: &mut [H]) {
 impl<'a, H: Height> Flood<'a, H> {
     /// Every cell on the edge or beside nodata is an outlet, and is shown to `outlet`.
     pub fn new(lattice: &Lattice, heights: &'a mut [H], mut outlet: impl FnMut(usize, H)) -> Self {
-        geowarrant_kit::call::cite(
-            "Barnes, R., Lehman, C. and Mulla, D. (2014). Priority-Flood: an optimal depression-filling and \
-         watershed-labeling algorithm for digital elevation models. Computers & Geosciences 62.",
-        );
+        geowarrant_kit::call::cite(REFERENCE);
         let mut marks: Vec<u8> = heights.iter().map(|height| if height.is_void() { DRAINED } else { 0 }).collect();
         let mut rim = Rising::new(heights);
         for void in (0..heights.len()).filter(|cell| heights[*cell].is_void()) {
@@ -50,7 +51,7 @@ impl<'a, H: Height> Flood<'a, H> {
                 }
             }
         }
-        Self { lattice: *lattice, heights, marks, rim, wave: VecDeque::new(), waiting: Vec::new() }
+        Self { lattice: *lattice, heights, marks, labels: Vec::new(), rim, wave: VecDeque::new(), waiting: Vec::new() }
     }
 
     /// Drains every cell that spills at or below `level`, and the slopes above those. `drained` sees each at its new height.
@@ -70,7 +71,7 @@ impl<'a, H: Height> Flood<'a, H> {
     /// Spreads from drained cells at `level`, which the flood has reached everywhere.
     #[inline]
     pub fn spill(&mut self, sources: impl IntoIterator<Item = usize>, level: H, drained: &mut impl FnMut(usize, H)) {
-        let Self { lattice, heights, marks, rim, wave, waiting } = self;
+        let Self { lattice, heights, marks, labels, rim, wave, waiting } = self;
         let (heights, marks) = (&mut **heights, &mut marks[..]);
         wave.extend(sources.into_iter().map(|cell| cell as u32));
         while let Some(cell) = wave.pop_front() {
@@ -85,6 +86,9 @@ impl<'a, H: Height> Flood<'a, H> {
                     heights[next] = level;
                 }
                 marks[next] |= DRAINED;
+                if let Some(label) = labels.get(cell as usize).copied() {
+                    labels[next] = label;
+                }
                 wave.push_back(next as u32);
             }
             if holds_back {

@@ -4,6 +4,7 @@ pub mod breach;
 mod burn;
 pub mod flood;
 mod queue;
+mod tally;
 
 use geowarrant_kit::prelude::*;
 
@@ -12,6 +13,7 @@ use crate::site::Site;
 use crate::voids::Crossed;
 use breach::Limits;
 pub use burn::Burn;
+pub use tally::Tally;
 
 const DEFAULT_BREACH_CELLS: f64 = 50.0;
 const MOST_BREACH_CELLS: f64 = 2000.0;
@@ -120,7 +122,7 @@ impl Conditioning {
 
     /// `metres` is the heights' unit.
     pub fn apply<H: Height>(&self, site: &Site, heights: &mut [H], metres: f64) -> Result<Changes> {
-        let (method, mut changes) = (self.check(site)?, Changes { method: self.method, ..Changes::default() });
+        let (method, mut changes) = (self.check(site)?, Changes::none(self.method));
         if let Some(burn) = &self.burn {
             changes.burned_count = burn.apply(site, heights, burn.depth / metres)?;
         }
@@ -140,8 +142,9 @@ impl Conditioning {
         } else {
             flood::fill(&site.lattice, heights);
         }
-        let relief = changes.measure(site, &before, heights, metres);
-        changes.warn_if_heavy(relief);
+        let mut tally = Tally::default();
+        site.for_each_area(|cell, area| tally.add(cell, [before[cell].into(), heights[cell].into()], area, metres));
+        changes.conclude(site, &tally, metres);
         Ok(changes)
     }
 }
@@ -151,30 +154,22 @@ impl Changes {
         self.lowered.cell_count + self.burned_count > 0
     }
 
-    /// Returns the relief in metres.
-    fn measure<H: Height>(&mut self, site: &Site, before: &[H], after: &[H], metres: f64) -> f64 {
-        let (mut valid, mut total, mut volumes) = (0u64, 0.0, [0.0; 2]);
-        let (mut low, mut high) = (f64::INFINITY, f64::NEG_INFINITY);
-        site.for_each_area(|cell, area| {
-            let (old, new): (f64, f64) = (before[cell].into(), after[cell].into());
-            valid += u64::from(!old.is_nan());
-            (low, high) = (if old < low { old } else { low }, if old > high { old } else { high });
-            let amount = (new - old).abs() * metres;
-            if amount > 0.0 {
-                let change = if new > old { &mut self.raised } else { &mut self.lowered };
-                change.cell_count += 1;
-                total += amount;
-                volumes[usize::from(new < old)] += amount * area;
-                if amount > change.max_m {
-                    (change.max_m, change.max_at) = (amount, Some(site.place(cell)));
-                }
-            }
+    pub fn none(method: Option<Method>) -> Self {
+        Self { method, ..Self::default() }
+    }
+
+    /// Warns if the conditioning was heavy.
+    pub fn conclude(&mut self, site: &Site, tally: &Tally, metres: f64) {
+        [self.raised, self.lowered] = tally.sides.map(|side| Change {
+            cell_count: side.count,
+            max_m: side.most,
+            max_at: (side.count > 0).then(|| site.place(side.most_at)),
+            volume_m3: site.measured(side.volume),
         });
-        [self.raised.volume_m3, self.lowered.volume_m3] = volumes.map(|volume| site.measured(volume));
         self.changed_count = self.raised.cell_count + self.lowered.cell_count;
-        self.changed_fraction = self.changed_count as f64 / valid as f64;
-        self.mean_change_m = total / self.changed_count.max(1) as f64;
-        (high - low) * metres
+        self.changed_fraction = self.changed_count as f64 / tally.valid as f64;
+        self.mean_change_m = tally.total / self.changed_count.max(1) as f64;
+        self.warn_if_heavy((tally.range[1] - tally.range[0]) * metres);
     }
 
     fn warn_if_heavy(&self, relief: f64) {

@@ -2,17 +2,18 @@
 
 mod indices;
 mod links;
-mod outputs;
+pub mod outputs;
 mod streams;
 
 use std::collections::BTreeMap;
 
 use geowarrant_kit::prelude::*;
 
-use crate::conditioning::Changes;
+use crate::conditioning::{Changes, Method};
 use crate::drainage::{Appetite, Drainage, Ends, Inputs, LEAN, Source};
 use crate::height::Height;
 use crate::routing::spreading::{self, Routing};
+use crate::tiled;
 use outputs::{Outputs, Product, Writer};
 use streams::{StreamSummary, Streams, Threshold};
 
@@ -27,7 +28,7 @@ pub struct HydroFlow {
     source: Source,
     /// How flow is routed for accumulation, area and twi. The rest is by d8, the default.
     routing: Option<Routing>,
-    /// A path for each product to write.
+    /// A path for each product to write, or "query://" for a handle.
     outputs: Outputs,
     /// A stream drains this many cells. Default: 1% of the largest basin.
     #[arg(range = 1..)]
@@ -68,7 +69,22 @@ impl Tool for HydroFlow {
 
     fn run(&self) -> Result<Routed> {
         let inputs = self.open()?;
-        if inputs.is_wide { self.route::<f64>(&inputs) } else { self.route::<f32>(&inputs) }
+        if !self.goes_by_tiles() {
+            return if inputs.is_wide { self.route::<f64>(&inputs) } else { self.route::<f32>(&inputs) };
+        }
+        let (mut writer, route) = (
+            Writer::new(&self.outputs, &inputs, Routing::D8),
+            if inputs.is_wide { tiled::route::<f64> } else { tiled::route::<f32> },
+        );
+        let (changes, ends) = route(&self.source, &inputs, &mut writer)?;
+        Ok(Routed {
+            outputs: writer.written,
+            conditioning: Some(changes),
+            routing: Routing::D8,
+            z_unit: inputs.z_unit,
+            ends,
+            streams: None,
+        })
     }
 }
 
@@ -81,10 +97,24 @@ impl HydroFlow {
         self.outputs.streams.is_some() || self.outputs.hand.is_some()
     }
 
+    /// Its scratch rasters lie beside an output, so it needs one.
+    fn goes_by_tiles(&self) -> bool {
+        let (Outputs { conditioned, direction, accumulation, area, twi, .. }, conditioning) =
+            (&self.outputs, &self.source.conditioning);
+        [conditioned, direction, accumulation, area].iter().any(|own| own.is_some())
+            && twi.is_none()
+            && !self.has_streams()
+            && self.routing() == Routing::D8
+            && !self.source.is_direction()
+            && conditioning.method != Some(Method::Breach)
+            && conditioning.burn.is_none()
+    }
+
     fn open(&self) -> Result<Inputs> {
         let Outputs { conditioned, area, twi, hand, .. } = &self.outputs;
         let (needs_area, spreads) = (area.is_some() || twi.is_some(), self.routing() != Routing::D8);
-        let inputs = self.source.open(if needs_area || spreads || self.has_streams() { FULL } else { LEAN }, None)?;
+        let whole = if needs_area || spreads || self.has_streams() { FULL } else { LEAN };
+        let inputs = self.source.open(if self.goes_by_tiles() { [0, 0] } else { whole }, None)?;
         let fault = match (self.stream_cells, self.stream_area) {
             (Some(_), Some(_)) => "Pass stream_cells or stream_area, and not both.",
             (_, Some(..=0.0)) => "stream_area is in m². Make it more than 0.",

@@ -78,6 +78,21 @@ impl<'a> Writer<'a> {
         Ok(())
     }
 
+    /// Likewise, by workers. `paint` fills the output's one band.
+    pub fn painted(&mut self, product: &str, paint: impl FnOnce(&mut Painting) -> Result<()>) -> Result<()> {
+        let Some(output) = self.rasters.get(product) else { return Ok(()) };
+        self.begin(product);
+        let canvas = self.canvas(product, output)?;
+        let mut painting = canvas.begin()?;
+        paint(&mut painting)?;
+        self.written.insert(product.to_owned(), Product::Raster(painting.finish()?.into()));
+        Ok(())
+    }
+
+    pub fn wants(&self, product: &str) -> bool {
+        self.rasters.contains_key(product)
+    }
+
     pub fn streams(&mut self, streams: &Streams) -> Result<()> {
         self.raster("streams", |cell| if streams.network.has(cell) { streams.orders[cell].into() } else { f64::NAN })?;
         let Some(output) = &self.lines else { return Ok(()) };

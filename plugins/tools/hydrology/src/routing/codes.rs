@@ -77,6 +77,11 @@ impl Network {
     /// NaN for nodata.
     #[inline]
     pub fn code(&self, cell: usize) -> f64 {
-        [1.0, 2.0, 4.0, 8.0, 16.0, 32.0, 64.0, 128.0, 0.0, f64::NAN][usize::from(self.ways[cell])]
+        Self::code_of(self.ways[cell])
+    }
+
+    #[inline]
+    pub fn code_of(way: u8) -> f64 {
+        [1.0, 2.0, 4.0, 8.0, 16.0, 32.0, 64.0, 128.0, 0.0, f64::NAN][usize::from(way)]
     }
 }

@@ -12,6 +12,8 @@ use crate::height::Height;
 use crate::lattice::{Lattice, PREFERRED_WAYS};
 use crate::spacing::{Spacing, Steps};
 
+pub const REFERENCE: &str = "Barnes, R., Lehman, C. and Mulla, D. (2014). An efficient assignment of drainage direction over flat \
+    surfaces in raster digital elevation models. Computers & Geosciences 62.";
 /// The upper half of a flat cell's byte tells how far the work on it has come.
 const WAY: u8 = 0x0F;
 const FOUND: u8 = 0x10;
@@ -20,10 +22,7 @@ const RANKED: u8 = 0x40;
 
 /// Gives a way to every sink that lies on a flat with an exit.
 pub fn drain<H: Height>(lattice: &Lattice, spacing: &Spacing, heights: &[H], ways: &mut [u8]) {
-    geowarrant_kit::call::cite(
-        "Barnes, R., Lehman, C. and Mulla, D. (2014). An efficient assignment of drainage direction over flat \
-         surfaces in raster digital elevation models. Computers & Geosciences 62.",
-    );
+    geowarrant_kit::call::cite(REFERENCE);
     let mut flat =
         Flat { lattice: *lattice, ways, ranks: vec![0; heights.len()], upper: VecDeque::new(), lower: VecDeque::new() };
     let mut queue = VecDeque::new();
@@ -121,7 +120,7 @@ impl Flat<'_> {
 }
 
 #[inline]
-fn steepest(steps: &Steps, drops: [i32; 8]) -> u8 {
+pub fn steepest(steps: &Steps, drops: [i32; 8]) -> u8 {
     let steeper = |(best, most): (u8, f32), way: usize| {
         let slope = drops[way] as f32 * steps.weight(way);
         if slope > most { (way as u8, slope) } else { (best, most) }

@@ -1,23 +1,23 @@
 //! Where each cell's water goes, and how much gathers.
 
 mod codes;
-mod flats;
+pub mod flats;
 pub mod spreading;
-mod steepest;
+pub mod steepest;
 
 use std::ops::AddAssign;
 
 use crate::lattice::{Lattice, opposite};
 
 /// In place of a way, for a cell that water never leaves.
-const SINK: u8 = 8;
+pub const SINK: u8 = 8;
 /// In place of a way, for nodata.
-const VOID: u8 = 9;
+pub const VOID: u8 = 9;
 
 /// One way out of each cell. There are no cycles.
 pub struct Network {
     pub lattice: Lattice,
-    ways: Vec<u8>,
+    pub ways: Vec<u8>,
 }
 
 impl Network {

@@ -1,0 +1,25 @@
+//! Disjoint sets of numbers.
+
+pub struct Sets(Vec<u32>);
+
+impl Sets {
+    pub fn new(count: usize) -> Self {
+        Self((0..count as u32).collect())
+    }
+
+    /// The lowest number in its set.
+    pub fn root(&mut self, mut member: u32) -> u32 {
+        while self.0[member as usize] != member {
+            self.0[member as usize] = self.0[self.0[member as usize] as usize];
+            member = self.0[member as usize];
+        }
+        member
+    }
+
+    /// Gives the two roots, the lower first, unless they were one already.
+    pub fn join(&mut self, one: u32, other: u32) -> Option<[u32; 2]> {
+        let (one, other) = (self.root(one), self.root(other));
+        self.0[one.max(other) as usize] = one.min(other);
+        (one != other).then_some([one.min(other), one.max(other)])
+    }
+}
