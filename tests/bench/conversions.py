@@ -11,6 +11,7 @@ from rasters import dem
 from records import TENTH, Figure, Job, Peer, Target
 
 COG = {"PREDICTOR": "NO", "LEVEL": "6", "OVERVIEW_RESAMPLING": "AVERAGE"}
+OUR_COG = {**COG, "PREDICTOR": "YES", "LEVEL": "1"}
 
 
 def sizes(race):
@@ -21,7 +22,6 @@ def sizes(race):
 
 def reproject(bench):
     yield from reproject_to(bench, "EPSG:3857")
-    # This one turns the grid by 4 degrees, at which GDAL before 3.13 widens its kernel from 4 x 4 cells to 6 x 6.
     yield from reproject_to(bench, "EPSG:3035")
 
 
@@ -41,8 +41,9 @@ def reproject_to(bench, crs):
             assert first.shape == second.shape and first.transform.almost_equals(second.transform, 1e-3)
             assert first.compression == second.compression
             difference = np.abs(first.read(1, masked=True) - second.read(1, masked=True)).mean(dtype="float64")
-        # Each places cells to an eighth of a cell, in its own chunks, and the noise has a deviation of 1.
-        assert difference < 0.1, difference
+        # The noise has a deviation of 1. Each places cells to an eighth of a cell, in its own chunks. EPSG:3035 also
+        # turns the grid by 4 degrees, at which gdal-mcp's kernel grows wider and smooths that noise.
+        assert difference < (0.2 if crs == "EPSG:3035" else 0.1), difference
 
     ours, peer = partial(warp, bench.geowarrant, own), Peer("gdal-mcp", partial(warp, bench.gdal_mcp, other))
     least = partial(floor, bench, [dem(bench)], [own])
@@ -56,7 +57,7 @@ def translate_to_cog(source, output, creation):
 
 
 def cog(bench):
-    own, default, other, translated = (bench.workspace / f"cog{n}.tif" for n in range(4))
+    own, default, other, translated, alike = (bench.workspace / f"cog{n}.tif" for n in range(5))
 
     def convert(start_server, output, creation, scale=1):
         options = {"driver": "COG", "compression": "deflate", "creation_options": creation}
@@ -74,11 +75,13 @@ def cog(bench):
     same, by_default = partial(convert, bench.geowarrant, own, COG), partial(convert, bench.geowarrant, default, {})
     gdal_mcp = Peer("gdal-mcp", partial(convert, bench.gdal_mcp, other, COG))
     translate = Peer("`gdal_translate` with threads", partial(translate_to_cog, dem(bench), translated, COG))
+    like_ours = Peer("`gdal_translate` with threads and those", partial(translate_to_cog, dem(bench), alike, OUR_COG))
     races = bench.race(
         job("COG, same options", same, own, 6, gdal_mcp, other, 1.5),
         job("COG, same options", same, own, 6, translate, translated, 0.95),
+        job("COG, our default options", by_default, default, None, like_ours, alike, 1.5),
         job("COG, our default options", by_default, default, None, gdal_mcp, other, None),
     )
     yield from races
-    for race in races[2:]:
+    for race in races[3:]:
         yield from sizes(race)

@@ -84,7 +84,7 @@ def hydrology(bench):
         assert np.abs(cells(bench.workspace / "conditioned.tif") - cells(filled)).max() < 1e-3
 
     peer = Peer("pyflwdir", lambda: script(PYFLWDIR, dem(bench, 1, SIDE), fresh(counts), fresh(filled)))
-    yield from measure(bench, replace(fill, peer=peer, check=check, target=Target(2.5), runs=3), BYTES_LIMIT)
+    yield from measure(bench, replace(fill, peer=peer, check=check, target=Target(5), runs=3), BYTES_LIMIT)
     yield from measure(bench, flow(bench, "Breach, D8, accumulation", SIDE, "breach", ["accumulation"]))
 
 

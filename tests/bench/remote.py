@@ -122,7 +122,7 @@ def load(bench, site, items, side, growth):
                 assert np.allclose(own.read(), np.load(other).reshape(-1, *own.shape))
 
         peer = Peer(name, lambda: script(ODC_STAC, items, json.dumps(grid["bounds"]), threads, fresh(other)))
-        return Job(f"{SCENES} scenes, {side // 100} km across", ours, peer, check, Target(1), least, growth)
+        return Job(f"{SCENES} scenes, {side // 100} km across", ours, peer, check, Target(1.5), least, growth)
 
     for race in bench.race(job("odc-stac as it comes", 0), job("odc-stac with 24 threads", 24)):
         ratio = race.theirs.result["saved"] / race.ours.seconds

@@ -16,7 +16,9 @@ from pathlib import Path
 import page
 from analysis import ndvi, slope, zonal
 from batches import batches, cluster
+from beside_gdal import chain, warps, zones
 from columnar import joins, overlays, queries, sums, translations
+from composites import composite
 from conversions import cog, reproject
 from cubes import cubes
 from harness import Bench
@@ -35,12 +37,14 @@ from viewing import viewing
 BENCHMARKS = {
     benchmark.__name__: benchmark
     for benchmark in [
-        *[start, info, stats, reproject, cog, vector_reproject, vector_clip, vector_buffer],
+        *[start, info, stats, reproject, warps, cog, chain, vector_reproject, vector_clip, vector_buffer],
         *[sums, joins, overlays, translations, queries],
         *[
             slope,
             zonal,
+            zones,
             ndvi,
+            composite,
             cubes,
             hydrology,
             hydrology_large,
