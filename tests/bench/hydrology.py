@@ -11,7 +11,7 @@ from programs import fresh, script
 from rasters import dem
 from records import TENTH, Figure, Job, Peer, Target
 
-SIDE, LARGE_SIDE, BYTES_LIMIT = 4096, 10_000, 24
+SIDE, LARGE_SIDE, HUGE_SIDE, BYTES_LIMIT = 4096, 10_000, 30_000, 24
 EVERYTHING = ["conditioned", "direction", "accumulation", "area", "streams", "twi", "hand"]
 # Its first call compiles, so that is made on a corner, before the clock starts.
 PYFLWDIR = """
@@ -94,3 +94,18 @@ def hydrology_large(bench):
         "breach, dinf, every output": ["breach", EVERYTHING, "dinf"],
     }.items():
         yield from measure(bench, flow(bench, f"10,000 x 10,000: {name}", LARGE_SIDE, *job))
+
+
+def hydrology_huge(bench):
+    """Too large for a peer, a floor, or reading the result back whole."""
+
+    def check(result, _):
+        assert result["valid_count"] == bench.side(HUGE_SIDE) ** 2 and result["sink_count"] == 0
+        with rasterio.open(bench.workspace / "accumulation.tif") as counts:
+            last_row, last_column = counts.height - 1, counts.width - 1
+            rims = [((row, row + 1), (0, last_column + 1)) for row in [0, last_row]]
+            rims += [((1, last_row), (column, column + 1)) for column in [0, last_column]]
+            assert max(counts.read(1, window=rim).max() for rim in rims) == result["max_accumulation"]
+
+    job = flow(bench, "30,000 x 30,000: fill, D8, accumulation", HUGE_SIDE, "fill", ["accumulation"])
+    yield from bench.race(replace(job, check=check, target=Target(mib=1024), floor=None, growth=None))

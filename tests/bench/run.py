@@ -23,7 +23,7 @@ from conversions import cog, reproject
 from cubes import cubes
 from harness import Bench
 from hosting import hosting
-from hydrology import hydrology, hydrology_large
+from hydrology import hydrology, hydrology_huge, hydrology_large
 from inspection import info, start, stats
 from interpreter import python
 from profiles import profile
@@ -48,6 +48,7 @@ BENCHMARKS = {
             cubes,
             hydrology,
             hydrology_large,
+            hydrology_huge,
             hosting,
             window,
             scenes,

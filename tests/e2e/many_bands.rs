@@ -13,8 +13,8 @@ fn names(space: &Space, name: &str) -> Value {
 /// From December 2019 to November 2021. A month's number from 0, plus 100 in the east half.
 fn write_months(space: &Space) {
     std::fs::create_dir(space.path("months")).unwrap();
-    for step in 0..24 {
-        let name = format!("months/tas_{}-{:02}-01.tif", 2019 + (step + 11) / 12, (step + 11) % 12 + 1);
+    for step in 0..24usize {
+        let name = format!("months/tas_{}-{:02}-01.tif", 2019 + step.div_ceil(12), (step + 11) % 12 + 1);
         labelled(Grid::utm(4, 2).write(space, &name, |x, _| (step + x / 2 * 100) as f32), "tas", "degC");
     }
 }

@@ -112,7 +112,7 @@ fn the_predictor_suits_the_cells() {
 #[test]
 fn a_warp_in_chunks_equals_gdalwarp() {
     let space = Space::new();
-    let (grid, is_hole) = (Grid::utm(1250, 1150), |x: usize, y: usize| (x / 90 + y / 70) % 7 == 0 && y < 500);
+    let (grid, is_hole) = (Grid::utm(1250, 1150), |x: usize, y: usize| (x / 90 + y / 70).is_multiple_of(7) && y < 500);
     grid.nodata(-1.0).write(&space, "float.tif", |x, y| if is_hole(x, y) { -1.0 } else { hills(x, y) as f32 });
     grid.nodata(0.0)
         .write(&space, "byte.tif", |x, y| if is_hole(x, y) { 0 } else { 1 + 250 * u8::from(noise(x / 3, y) > 0.5) });

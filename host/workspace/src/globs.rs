@@ -43,10 +43,9 @@ impl Workspace {
             bail!("not_found", "No file matches {:?}. {remedy}.", clip(text, 200));
         };
         if found.iter().any(|file| file.extension() != first) {
-            let parts = HashSet::<CheckedPath>::from_iter(
-                found.iter().flat_map(|file| sidecars::belongings(file).into_iter().skip(1)),
-            );
-            found.retain(|file| !parts.contains(file));
+            let parts = found.iter().flat_map(|file| sidecars::belongings(file).into_iter().skip(1));
+            let parts = HashSet::<String>::from_iter(parts.map(|part| part.to_string()));
+            found.retain(|file| !parts.contains(&file.to_string()));
         }
         found.sort_by_cached_key(|file| natural_key(&file.to_string()));
         Ok(Some(found))
