@@ -84,7 +84,7 @@ impl Layout {
         let staged = self.stage(limits, control)?;
         let job = Job { layout: self, staged: &staged, packing: Packing::of(self, &staged)?, cores, control };
         // Another handle, so that the source can still be asked about its bands meanwhile.
-        let own = source.reopen()?;
+        let own = if job.packing.is_some() { source.reopen_for(cores)? } else { source.reopen()? };
         let dataset = own.dataset();
         let mut view = job.view(&dataset, bands)?;
         staged.attempt(control, || {
