@@ -8,6 +8,9 @@ const MOST_REMOTE_PATCHES: u32 = 3;
 
 /// A cell of a cube costs all the steps of its chunk.
 const MOST_DECODED_CELLS: u64 = 1 << 23;
+/// A row of a patch costs a whole strip. Where that would decode this many times the sample's cells, patches are flatter.
+const MOST_WASTE: u64 = 50;
+const FLATTEST: u32 = 4;
 
 /// Some cells of a band, at a cost that does not grow with its size.
 pub struct Sample {
@@ -60,27 +63,33 @@ impl Sample {
             false => (count, side),
         };
         let complete = size.cells() <= u64::from(count * side).pow(2);
-        // A start on a round number keeps a patch inside one of the file's blocks.
-        let round = |start: u64| start as u32 / side.next_power_of_two() * side.next_power_of_two();
-        let start = |length: u32, index: u32| match count {
-            1 => round(u64::from(length - side) / 2),
-            _ if index + 1 == count => length - side,
-            _ => round(u64::from(length - side) * u64::from(index) / u64::from(count - 1)),
+        let budget = (MOST_WASTE * u64::from(count * side).pow(2)).max(MOST_DECODED_CELLS / 2);
+        let rows =
+            ((budget / u64::from(block.width) / u64::from(count)) as u32).max(FLATTEST).max(block.height).min(side);
+        let spans = |length: u32, side: u32| {
+            // A start on a round number keeps a patch inside one of the file's blocks.
+            let round = |start: u64| start as u32 / side.next_power_of_two() * side.next_power_of_two();
+            let start = |index: u32| match count {
+                1 => round(u64::from(length - side) / 2),
+                _ if index + 1 == count => length - side,
+                _ => round(u64::from(length - side) * u64::from(index) / u64::from(count - 1)),
+            };
+            match complete || length <= count * side {
+                true => vec![(0, length)],
+                false => (0..count).map(|index| (start(index), side)).collect(),
+            }
         };
-        let spans = |length: u32| match complete || length <= count * side {
-            true => vec![(0, length)],
-            false => (0..count).map(|index| (start(length, index), side)).collect(),
-        };
+        let columns = spans(size.width, side * side / rows);
         let mut patches = Vec::new();
-        for (row, height) in spans(size.height) {
-            for (column, width) in spans(size.width) {
+        for (row, height) in spans(size.height, rows) {
+            for &(column, width) in &columns {
                 patches.push(Patch {
                     width: width as usize,
                     cells: band.read(Window { column, row, width, height })?.into_cells(),
                 });
             }
         }
-        Ok(Self { patches, patches_per_row: spans(size.width).len(), complete })
+        Ok(Self { patches, patches_per_row: columns.len(), complete })
     }
 
     /// Each patch's width, and its cells row by row with NaN for the hidden ones.
