@@ -167,8 +167,18 @@ fn numbers_beyond_64_bits_keep_their_digits_or_stop_the_call() {
     let space = Space::new();
     space.oracle("tables", &["long_numbers", "a.parquet"]);
     let mut server = space.serve();
-    server.call("vector_convert", &io("a.parquet", "a.gpkg", json!({}))).ok();
+    for output in ["a.gpkg", "a.geojson"] {
+        let refused = server.call("vector_convert", &io("a.parquet", output, json!({})));
+        assert_contains(refused.fails("values_do_not_fit"), "cents");
+    }
+    let merged = server.justified("vector_edit", &io("a.parquet", "a.gpkg", json!({"merge": ["a.parquet"]})));
+    assert_contains(merged.fails("values_do_not_fit"), "12345678901234567.88");
+    let table = server.call("vector_convert", &io("a.parquet", "a.csv", json!({}))).ok();
+    assert!(!codes(&table["warnings"]).contains(&"precision_lost"), "{table}");
+    assert_contains(&String::from_utf8(space.read("a.csv")).unwrap(), "12345678901234567.89");
+    server.justified("vector_edit", &io("a.parquet", "a.gpkg", json!({"cast_fields": {"cents": "float64"}}))).ok();
     let rows = ogr_rows(&space, "a.gpkg");
+    assert_eq!(rows[0]["cents"], 12_345_678_901_234_568.0);
     assert_eq!(
         [&rows[0]["wide"], &rows[0]["cell"], &rows[1]["cell"]],
         ["-100000000000000000001", "18446744073709551615", "7"]

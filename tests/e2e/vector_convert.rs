@@ -42,7 +42,18 @@ fn every_format_keeps_each_value_or_names_its_field_in_a_warning() {
     let (mut server, expected) = (space.serve(), ogr_features(&space, "awkward.geojson"));
     for (extension, driver) in FORMATS {
         let output = format!("{extension}/out.{extension}");
-        let result = server.call(TOOL, &io("awkward.geojson", &output, json!({}))).ok();
+        let mut reply = server.call(TOOL, &io("awkward.geojson", &output, json!({})));
+        if extension == "gdb" {
+            assert_contains(reply.fails("values_do_not_fit"), "wide holds 9007199254740993");
+            server
+                .justified(
+                    "vector_edit",
+                    &io("awkward.geojson", "cast.geojson", json!({"cast_fields": {"wide": "text"}})),
+                )
+                .ok();
+            reply = server.call(TOOL, &io("cast.geojson", &output, json!({})));
+        }
+        let result = reply.ok();
         assert_eq!((&result["dst_driver"], &result["feature_count"]), (&json!(driver), &json!(3)));
         let source = match extension {
             "zip" => format!("/vsizip/{output}"),
@@ -59,8 +70,9 @@ fn every_format_keeps_each_value_or_names_its_field_in_a_warning() {
             assert_near(&after["geometry"]["coordinates"][0], before["geometry"]["coordinates"][0].clone(), 1e-8);
             for (name, value) in before["properties"].as_object().unwrap() {
                 let kept = after["properties"].get(name).unwrap_or(&after["properties"][format!("ogr_{name}")]);
+                let is_cast = extension == "gdb" && name == "wide" && kept.as_str() == Some(&value.to_string());
                 assert!(
-                    kept == value || said.contains(&format!(" {name}")),
+                    kept == value || is_cast || said.contains(&format!(" {name}")),
                     "{extension}: {name} was {value} and is {kept}; {said}"
                 );
             }

@@ -174,6 +174,14 @@ impl Column {
             .then_some(digits)
     }
 
+    pub fn first_long_decimal(&self) -> Option<String> {
+        let may_have_one = matches!(
+            self.array.data_type(),
+            DataType::Decimal64(..) | DataType::Decimal128(..) | DataType::Decimal256(..)
+        );
+        (0..self.array.len()).take_while(|_| may_have_one).find_map(|row| self.long_decimal(row))
+    }
+
     /// The first number whose whole part its type cannot hold, so that it would pass for its neighbours.
     pub fn too_large(&self) -> Option<String> {
         let may_have_one = !matches!(self.array.data_type(), DataType::Int64 | DataType::Float64)

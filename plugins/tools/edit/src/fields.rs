@@ -35,7 +35,10 @@ struct Column {
 enum Fill {
     /// From its only input, or from several that have the same exact type, which it keeps.
     Borrowed,
+    /// To the type that holds the values of all inputs.
     Converted,
+    /// To the type that was asked for.
+    Cast,
     Constant(Value),
     FileName,
 }
@@ -100,8 +103,8 @@ impl Schema {
         for (name, dtype) in edit.cast_fields.iter().flat_map(|casts| &casts.0) {
             let column = find(&mut columns, name, "cast_fields")?;
             column.field.dtype = spelled(dtype);
-            if column.fill == Fill::Borrowed {
-                column.fill = Fill::Converted;
+            if matches!(column.fill, Fill::Borrowed | Fill::Converted) {
+                column.fill = Fill::Cast;
             }
         }
         // All are found first, so that two can change places.
@@ -195,7 +198,8 @@ impl Schema {
     fn describe(&self, layers: &[&Layer]) -> Result<()> {
         let records = layers.iter().map(|layer| Fields::of(layer)).collect::<Result<Vec<_>>>()?;
         for column in self.columns.iter().filter(|own| {
-            (own.fill == Fill::Converted || own.sources.iter().flatten().count() > 1) && own.field.is_number()
+            (matches!(own.fill, Fill::Converted | Fill::Cast) || own.sources.iter().flatten().count() > 1)
+                && own.field.is_number()
         }) {
             let known = Vec::from_iter(
                 column
@@ -247,6 +251,10 @@ impl Column {
             (Fill::Constant(value), _) => vec![value.clone(); count],
             (Fill::FileName, _) => vec![file.into(); count],
             (Fill::Borrowed, Some(field)) => return exact_cells(batch, field),
+            // The one way to have a long decimal rounded.
+            (Fill::Cast, Some(field)) if field.dtype == "float64" && self.field.dtype == "float64" => {
+                return batch.cells(field);
+            }
             (_, Some(field)) if field.dtype == self.field.dtype && !["int64", "float64"].contains(&&*field.dtype) => {
                 return batch.cells(field);
             }
@@ -257,7 +265,7 @@ impl Column {
                 if let Some(digits) = texts.find(|text| !text.ends_with("inf")) {
                     bail!(
                         "values_do_not_fit",
-                        "{} holds {digits}, which is too long for a 64-bit number. Cast it to text in cast_fields, or round it with vector_sql.",
+                        "{} holds {digits}, which is too long for a 64-bit number. In cast_fields, cast it to text, or to float64 to round a decimal.",
                         field.name
                     );
                 }

@@ -32,13 +32,11 @@ pub enum Loss {
     LongText,
     ControlCharacters,
     TextOfDigits,
-    WideIntegers,
     SixteenthDecimal,
     SixteenthDigit,
     NotANumber,
     TimeZones,
     Microseconds,
-    LongDecimals,
 }
 
 pub struct Format {
@@ -199,7 +197,7 @@ pub const FORMATS: &[Format] = &[
         shapes: Shapes::OneKind,
         has_layers: true,
         as_text: &["list", "time"],
-        losses: &[Loss::WideIntegers, Loss::TimeZones],
+        losses: &[Loss::TimeZones],
         is_read_back: true,
         ..PLAIN
     },
@@ -233,12 +231,7 @@ pub const FORMATS: &[Format] = &[
 impl Format {
     /// With those that nearly every format has.
     pub fn all_losses(&self) -> impl Iterator<Item = Loss> {
-        let common: &[Loss] = match self.driver {
-            "Parquet" => &[],
-            "CSV" => &[Loss::LongDecimals],
-            _ => &[Loss::LongDecimals, Loss::Microseconds],
-        };
-        self.losses.iter().chain(common).copied()
+        self.losses.iter().copied().chain((!["Parquet", "CSV"].contains(&self.driver)).then_some(Loss::Microseconds))
     }
 
     /// Whether a layer of one type holds a geometry of another as it is.
