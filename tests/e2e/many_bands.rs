@@ -55,7 +55,13 @@ fn periods_pool_across_years_and_say_when_they_lack_steps() {
     let years = server.justified("raster_composite", &with(&months, json!({"group_by": "year"}))).ok();
     assert_eq!(column(&years["groups"], "is_complete"), json!([false, true, false]));
     assert_contains(warning(&years, "incomplete_periods"), "2019");
+    assert_eq!([1, 2, 3].map(|number| band(&space, "out.tif", number)[0]), [None, Some(12.0), None]);
+    server.justified("raster_composite", &with(&months, json!({"group_by": "year", "min_count": 1}))).ok();
     assert_eq!([1, 2, 3].map(|number| band(&space, "out.tif", number)[0]), [0.0, 12.0, 23.0].map(Some));
+    // Each end of the series has the months that the other lacks.
+    let pooled = json!({"group_by": "season", "across_years": true, "start": "2020-01", "end": "2020-12"});
+    server.justified("raster_composite", &with(&months, pooled)).ok();
+    assert_eq!(band(&space, "out.tif", 1)[0], Some(12.0));
     server.justified("raster_composite", &with(&months, json!({"group_by": "season", "across_years": true}))).ok();
     assert_eq!([1, 2, 3, 4].map(|number| band(&space, "out.tif", number)[0]), [14.0, 17.0, 20.0, 23.0].map(Some));
     for (method, date) in [("date_of_min", 20_191_201.0), ("date_of_max", 20_211_101.0)] {

@@ -1,12 +1,15 @@
 //! The steps that are combined into each of the output's dates.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use geowarrant_kit::period::days;
 use geowarrant_kit::prelude::*;
 
 /// A series is regular if this share of its steps are about as long as the usual one.
 const REGULAR_SHARE: f64 = 0.75;
+/// A period stands for itself with this share of its steps, and with all of them if they are months.
+const ENOUGH_STEPS: f64 = 0.8;
+const SHORTEST_MONTH: f64 = 28.0;
 
 #[input]
 pub struct Grouping {
@@ -26,6 +29,8 @@ pub struct Group {
     start: Option<Date>,
     /// False where a regular series lacks some of its steps.
     pub is_complete: bool,
+    /// It lacks so many that a statistic would lean towards the part that is there.
+    pub is_partial: bool,
 }
 
 /// One period of the output.
@@ -55,6 +60,7 @@ impl Grouping {
                 name: String::new(),
                 start: None,
                 is_complete: true,
+                is_partial: false,
             }]);
         };
         let dates = require_dates(scenes, "group_by")?;
@@ -67,11 +73,21 @@ impl Grouping {
             let (year, place, within) = period.parts(start);
             let (year, name, start) =
                 if self.across_years { (0, within, None) } else { (year, period.name(start), Some(start)) };
-            let group = groups.entry((year, place)).or_insert(Group { steps: Vec::new(), name, start, is_complete });
+            let group = groups.entry((year, place)).or_insert(Group {
+                steps: Vec::new(),
+                name,
+                start,
+                is_complete,
+                is_partial: false,
+            });
             group.steps.extend(steps);
             group.is_complete &= is_complete;
         }
-        groups.values_mut().for_each(|group| group.steps.sort_unstable());
+        for group in groups.values_mut() {
+            group.steps.sort_unstable();
+            let own = Vec::from_iter(group.steps.iter().map(|step| dates[*step]));
+            group.is_partial = !group.is_complete && pace.is_some_and(|pace| is_partial(&own, period, pace));
+        }
         Ok(groups.into_values().collect())
     }
 
@@ -96,19 +112,17 @@ impl Grouping {
         }
     }
 
-    /// A sum of part of a period is nodata, and other statistics may lean towards that part.
-    pub fn report(&self, groups: &[Group], are_left_empty: bool) -> Vec<Grouped> {
-        let short = Vec::from_iter(groups.iter().filter(|group| !group.is_complete).map(|group| group.name.as_str()));
-        let names = clip(&short.join(", "), 200);
-        if !short.is_empty() && are_left_empty {
-            warning!(
-                "incomplete_sums",
-                "The series lacks steps of {names}, so those sums are nodata. To add up what there is, pass min_count."
-            );
-        } else if !short.is_empty() {
-            warning!(
-                "incomplete_periods",
-                "The series lacks steps of {names}, so those are of the steps that it has. To leave them out, pass start and end."
+    /// `is_empty` tells which were left as nodata for the steps that they lack.
+    pub fn report(&self, groups: &[Group], statistic: Statistic, is_empty: impl Fn(&Group) -> bool) -> Vec<Grouped> {
+        let empty = Vec::from_iter(groups.iter().filter(|group| is_empty(group)).map(|group| group.name.as_str()));
+        if !empty.is_empty() {
+            let code = if statistic == Statistic::Sum { "incomplete_sums" } else { "incomplete_periods" };
+            let names = clip(&empty.join(", "), 200);
+            call::warn(
+                code,
+                &format!(
+                    "The series lacks steps of {names}, so those are nodata. To use the steps that there are, pass min_count."
+                ),
             );
         }
         let describe = |group: &Group| Grouped {
@@ -146,7 +160,7 @@ pub fn require_dates(scenes: &[Scene], what: &str) -> Result<Vec<Date>> {
 
 /// In days. None where steps come unevenly, as cloud-free scenes do.
 fn regular_step(dates: &[Date]) -> Option<f64> {
-    let distinct = Vec::from_iter(std::collections::BTreeSet::from_iter(dates).into_iter().copied().map(days));
+    let distinct = Vec::from_iter(BTreeSet::from_iter(dates).into_iter().copied().map(days));
     let mut gaps = Vec::from_iter(distinct.array_windows().map(|[early, late]| late - early));
     let usual = median(&mut gaps)?;
     let regular = gaps.iter().filter(|gap| (*gap / usual - 1.0).abs() < 0.15).count();
@@ -164,4 +178,14 @@ fn is_complete(mut dates: Vec<Date>, [start, end]: [Date; 2], pace: f64) -> bool
     let (first, last) = (dates[0], dates[dates.len() - 1]);
     gap(start, first) + gap(last, end) < 1.7 * pace
         && dates.array_windows().all(|[early, late]| gap(*early, *late) < 1.7 * pace)
+}
+
+/// The dates may be of several years, which then fill each other's gaps.
+fn is_partial(dates: &[Date], period: Period, pace: f64) -> bool {
+    let start = period.start(dates[0]);
+    let offsets = Vec::from_iter(dates.iter().map(|date| days(*date) - days(period.start(*date))));
+    let first = offsets.iter().copied().fold(f64::INFINITY, f64::min);
+    let filled = BTreeSet::from_iter(offsets.iter().map(|offset| ((offset - first) / pace).round() as i64)).len();
+    let all = ((days(period.end(start)) - days(start)) / pace).round();
+    (filled as f64) < if pace < SHORTEST_MONTH { ENOUGH_STEPS * all } else { all }
 }

@@ -36,7 +36,7 @@ struct RasterComposite {
     percentile: Option<f64>,
     #[arg(flatten)]
     masks: Masks,
-    /// Cells with fewer values are nodata. Default 1; for sum, every step.
+    /// Cells with fewer values are nodata. Default 1; for sum, every step; with group_by, most of a period.
     min_count: Option<u32>,
     #[arg(flatten)]
     grouping: Grouping,
@@ -174,7 +174,7 @@ impl Tool for RasterComposite {
             unit: unit.clone(),
             scaled: scenes.iter().flat_map(|scene| &scene.channels).any(|channel| channel.scaling != Scaling::NONE),
             masked_count: counts.masked,
-            groups: self.grouping.report(groups, needs_all),
+            groups: self.grouping.report(groups, *statistic, |group| self.leaves_empty(&job, group)),
         })
     }
 }
@@ -196,7 +196,7 @@ impl RasterComposite {
         let masked = Vec::from_iter(steps.iter().filter_map(|step| Some((*step, masks.get(*step)?))));
         let least = match (self.min_count, statistic) {
             (Some(count), _) => count.max(1) as usize,
-            (None, Statistic::Sum) if !is_complete => usize::MAX,
+            _ if self.leaves_empty(job, &groups[number]) => usize::MAX,
             (None, Statistic::Sum) => frame.depth(scenes, steps),
             (None, _) => 1,
         };
@@ -221,6 +221,16 @@ impl RasterComposite {
         }
         counts.short += if *is_complete { short } else { 0 };
         Ok(())
+    }
+
+    /// A mosaic, or a composite of scenes with cloud masks, is of whatever was seen.
+    fn leaves_empty(&self, job: &Job, group: &Group) -> bool {
+        match job.statistic {
+            _ if self.min_count.is_some() => false,
+            Statistic::Sum => !group.is_complete,
+            Statistic::First | Statistic::Last | Statistic::Count | Statistic::Medoid => false,
+            _ => group.is_partial && job.masks.is_empty(),
+        }
     }
 
     fn statistic(&self) -> Result<Statistic> {
