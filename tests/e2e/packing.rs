@@ -1,6 +1,5 @@
 //! Rasters large enough to be warped in chunks and compressed by the host, read back by GDAL and libtiff.
 
-use crate::raster_reproject::gdalwarp;
 use crate::support::*;
 
 fn hills(x: usize, y: usize) -> f64 {

@@ -6,20 +6,6 @@ use crate::support::*;
 
 const TOOL: &str = "raster_reproject";
 
-/// gdalwarp's cells on the grid, and with the type and nodata value, of `result`.
-pub fn gdalwarp(space: &Space, source: &str, result: &Value) -> Cells {
-    // Warping into a blank twin gives the very same grid; an extent and a size would round it.
-    std::fs::copy(result["output"]["path"].as_str().unwrap(), space.path("peer.tif")).unwrap();
-    let method = result["resampling"].as_str().unwrap().replace("nearest", "near").replace('_', "");
-    let blank = if result["nodata"].is_null() { "0" } else { "NO_DATA" };
-    let has_kernel = ["bilinear", "cubic", "cubicspline", "lanczos"].contains(&method.as_str());
-    let scale = has_kernel.then(|| scale_options(space, source, "peer.tif")).flatten().unwrap_or_default();
-    space.run(&format!(
-        "gdalwarp -q -ovr NONE -r {method}{scale} -wo INIT_DEST={blank} -wo SKIP_NOSOURCE=NO {source} peer.tif"
-    ));
-    Cells::read(space.path("peer.tif"), 1)
-}
-
 fn out(space: &Space) -> Cells {
     Cells::read(space.path("out.tif"), 1)
 }

@@ -1,6 +1,5 @@
 //! Public real-world files, against values that rasterio, NumPy and pyogrio gave for them (`expected.json`).
 
-use crate::raster_reproject::gdalwarp;
 use crate::support::*;
 
 const TOOL: &str = "raster_reproject";

@@ -11,8 +11,8 @@ mod space;
 mod tiles;
 
 pub use data::{
-    Cells, Grid, feature_collection, labelled, layer_of, ogr_features, ogr_rows, rectangle, scale_options, scaled,
-    square, squares,
+    Cells, Grid, feature_collection, gdalwarp, labelled, layer_of, ogr_features, ogr_rows, rectangle, scale_options,
+    scaled, square, squares,
 };
 pub use mock::{Asked, Mock, Said};
 pub use plugins::{Ran, component, component_file, edited, parrot, with_manifest};

@@ -127,17 +127,14 @@ impl Raster {
 
     /// The same raster for another thread to read.
     fn reopen(&self) -> Result<Arc<Self>> {
-        self.reopen_with(&self.reading.options)
+        self.reopen_for(1)
     }
 
     /// The same, with a local GeoTIFF's blocks decoded on so many threads.
     fn reopen_for(&self, cores: usize) -> Result<Arc<Self>> {
         let is_local_tiff = self.driver == "GTiff" && self.source.path.remote_parts().is_none();
-        let threads = is_local_tiff.then(|| format!("NUM_THREADS={cores}"));
-        self.reopen_with(&Vec::from_iter(self.reading.options.iter().cloned().chain(threads)))
-    }
-
-    fn reopen_with(&self, options: &[String]) -> Result<Arc<Self>> {
+        let threads = (is_local_tiff && cores > 1).then(|| format!("NUM_THREADS={cores}"));
+        let options = &Vec::from_iter(self.reading.options.iter().cloned().chain(threads));
         let dataset = open::open_named(&self.gdal_name, Kind::Raster, options).map_err(|said| self.damaged(&said))?;
         if (dataset.raster_size(), dataset.raster_count())
             != ((self.width as usize, self.height as usize), self.band_count as usize)

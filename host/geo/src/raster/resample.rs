@@ -1,13 +1,12 @@
 //! Bringing many rasters onto one small grid in memory, side by side, since most of the time is spent waiting for them.
 
-use std::sync::atomic::{AtomicUsize, Ordering};
-
 use gdal::DriverManager;
 use gdal::raster::GdalType;
 use geowarrant_protocol::{Control, Error, Result, bail};
 
 use super::{Band, Grid, Values, Warp, Window};
 use crate::crs::Crs;
+use crate::threads;
 
 const MAX_CELLS: u64 = 1 << 25;
 const MOST_WAITING_THREADS: usize = 48;
@@ -32,25 +31,15 @@ pub fn resample_all(
         .map(|warp| Ok(if warp.origin_of(grid, crs)?.is_some() { warp.clone() } else { warp.scaled_for(grid, crs)? }))
         .collect::<Result<Vec<_>>>()?;
     let origins = warps.iter().map(|warp| warp.origin_of(grid, crs)).collect::<Result<Vec<_>>>()?;
-    let next = AtomicUsize::new(0);
-    let work = || {
-        let turns =
-            std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed)).take_while(|index| *index < warps.len());
-        Vec::from_iter(
-            turns.map(|index| (index, control.check().and_then(|()| warps[index].read(origins[index], grid, crs)))),
-        )
-    };
     let waits = warps.iter().any(|warp| warp.source.source.path.remote_parts().is_some());
     let threads = warps.len().min(if waits { MOST_WAITING_THREADS } else { cores });
-    let mut done: Vec<_> = std::thread::scope(|scope| {
-        let threads = Vec::from_iter((0..threads).map(|_| scope.spawn(work)));
-        threads
-            .into_iter()
-            .flat_map(|thread| thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
-            .collect()
-    });
-    done.sort_by_key(|(index, _)| *index);
-    done.into_iter().map(|(_, planes)| planes).collect()
+    let (read, mut all) =
+        (|_, index: usize| control.check().and_then(|()| warps[index].read(origins[index], grid, crs)), Vec::new());
+    threads::in_order(warps.len(), threads, read, |planes| {
+        all.push(planes);
+        Ok(())
+    })?;
+    Ok(all)
 }
 
 impl Warp {

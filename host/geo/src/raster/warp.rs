@@ -1,5 +1,6 @@
 //! Resampling a raster onto an output's grid with gdalwarp's engine.
 
+mod canvas;
 mod chunks;
 mod scale;
 
@@ -7,9 +8,9 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use gdal::Dataset;
-use geowarrant_protocol::{Control, Error, Result, bail_argument, clip};
+use geowarrant_protocol::{Control, Result, bail_argument, clip};
 
-use super::copy::declare_nodata;
+use self::canvas::Canvas;
 use super::{Band, Layout, Raster, Writer, lending, utilities};
 use crate::crs::{Crs, Heights};
 use crate::{ffi, open, threads};
@@ -59,8 +60,8 @@ impl Warp {
         let is_even = !source.is_uneven() && self.resampling != "sum" && (scaled.scale.is_some() || !self.has_kernel());
         let chunks = chunks::of(layout, is_even)?;
         // Other formats are read through one handle.
-        let is_shared = source.driver == "GTiff" && source.is_plain();
-        let threads = if is_shared { target.cores.min(MOST_CHUNKS_AT_ONCE).min(chunks.len()) } else { 1 };
+        let can_reopen = source.driver == "GTiff" && source.is_plain();
+        let threads = if can_reopen { target.cores.min(MOST_CHUNKS_AT_ONCE).min(chunks.len()) } else { 1 };
         let chunks = chunks::dealt(&chunks, threads);
         let sizes = [[source.width, source.height], [layout.grid.width, layout.grid.height]];
         let is_small =
@@ -70,21 +71,9 @@ impl Warp {
         if self.converts_heights {
             arguments.extend(self.height_factors(layout.crs.as_ref())?);
         }
-        // Floats need no mask for their margin, and hold small integers with room to spare. That is three times as fast.
-        let dtype = layout.cell_type()?;
-        let suits_floats = chunks.len() > 1 && self.has_kernel() && dtype.bytes <= 2 && !has_alpha && !layout.masked;
-        let rounds_to = layout.nodata.filter(|_| suits_floats && !dtype.is_float());
-        let floats =
-            rounds_to.map(|_| Layout { dtype: "float32".to_owned(), nodata: Some(f64::NAN), ..layout.clone() });
-        let layout = if self.may_give_nodata(layout, &bands)? { floats.as_ref().unwrap_or(layout) } else { layout };
-        let rounds_to = rounds_to.filter(|_| layout.dtype == "float32");
-        let is_declared = self.may_give_nodata(layout, &bands)?;
-        let margin = if is_declared { "NO_DATA".to_owned() } else { number(layout.nodata.unwrap_or(0.0)) };
-        // A chunk that is skipped for having no source would stay zero.
-        arguments.extend(["-wo", &format!("INIT_DEST={margin}"), "-wo", "SKIP_NOSOURCE=NO"].map(String::from));
-        if !is_declared {
-            arguments.extend(["-dstnodata", "None"].map(String::from));
-        }
+        let suits_floats = chunks.len() > 1 && self.has_kernel();
+        let canvas = Canvas::new(layout, has_alpha, self.may_give_nodata(layout, &bands)?, suits_floats)?;
+        arguments.extend(canvas.arguments());
 
         let own =
             |thread| Ok(Self { source: if thread == 0 { source.clone() } else { source.reopen()? }, ..self.clone() });
@@ -97,16 +86,11 @@ impl Warp {
                 let new = steps.saturating_sub(own_steps.fetch_max(steps, Ordering::Relaxed));
                 goes_on((all_steps.fetch_add(new, Ordering::Relaxed) + new) as f64 / STEPS / chunks.len() as f64)
             };
-            let mut cells = chunks::filled(layout, chunks[number], has_alpha, |canvas| {
-                if is_declared {
-                    declare_nodata(layout, canvas).ok_or_else(|| Error::internal("a chunk took no nodata value"))?;
-                }
-                warp.fill(canvas, &warp.data_bands()?, &arguments, &goes_on)
-            })?;
-            rounds_to.into_iter().for_each(|nodata| chunks::round(&mut cells, dtype.ends(), nodata));
+            let cells =
+                canvas.filled(chunks[number], |chunk| warp.fill(chunk, &warp.data_bands()?, &arguments, &goes_on))?;
             Ok((chunks[number], cells))
         };
-        let write = |(window, cells): (_, Vec<u8>)| target.write_stored(window, &cells, layout.cell_type()?, control);
+        let write = |(window, cells): (_, Vec<u8>)| target.write_stored(window, &cells, canvas.cell_type()?, control);
         target.staged.attempt(control, || Some(threads::in_order(chunks.len(), threads, warp, write)))?
     }
 
