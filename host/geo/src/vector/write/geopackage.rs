@@ -30,8 +30,7 @@ pub struct Rows {
     geometry: Option<(String, i32)>,
     /// They would keep the index and the count up to date a row at a time, so they are off until the end.
     triggers: Vec<String>,
-    /// Its name and its entries, if the layer has one.
-    index: Option<(String, Vec<rtree::Entry>)>,
+    index: Option<rtree::Loader>,
     extent: Option<Bounds>,
     types: BTreeSet<WkbType>,
     count: i64,
@@ -59,7 +58,7 @@ impl Rows {
         let index = geometry.as_ref().map(|(column, _)| format!("rtree_{table}_{column}"));
         let has_index =
             index.as_ref().map(|name| connection.table_exists(None, name.as_str())).transpose()? == Some(true);
-        let index = index.filter(|_| has_index).map(|name| (name, Vec::new()));
+        let index = index.filter(|_| has_index).map(|name| rtree::Loader::new(&connection, name)).transpose()?;
         let triggers = connection
             .prepare("SELECT name, sql FROM sqlite_master WHERE type = 'trigger' AND tbl_name = ?1")?
             .query_map([table], |row| <(String, String)>::try_from(row))?
@@ -94,20 +93,18 @@ impl Rows {
                 let bounds = geometry.and_then(Geometry::bounds);
                 statement.raw_bind_parameter(first + 1, geometry.map(|own| encode(own, bounds, crs, &mut blob)))?;
                 let bounds = bounds.filter(|bounds| !bounds.iter().any(|edge| edge.is_nan()));
-                self.index
-                    .iter_mut()
-                    .zip(bounds)
-                    .for_each(|((_, entries), bounds)| entries.push(rtree::Entry::new(id, bounds)));
+                self.index.iter_mut().zip(bounds).for_each(|(index, bounds)| index.add(rtree::Entry::new(id, bounds)));
                 self.extent = bounds.into_iter().chain(self.extent).reduce(union);
                 self.types.extend(geometry.map(Geometry::wkb_type));
             }
             let places = first + 1 + usize::from(self.geometry.is_some())..;
             places.zip(values.row(row)).try_for_each(|(place, (_, value))| statement.raw_bind_parameter(place, value))
-        })
+        })?;
+        self.index.iter_mut().try_for_each(|index| index.relieve(&self.connection))
     }
 
     pub fn finish(mut self) -> Result<()> {
-        self.index.take().map(|(name, entries)| rtree::load(&self.connection, &name, entries)).transpose()?;
+        self.index.take().map(|index| index.finish(&self.connection)).transpose()?;
         let Self { connection, table, .. } = &self;
         if let Some((column, _)) = &self.geometry {
             let [west, south, east, north] =
