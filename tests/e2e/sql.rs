@@ -183,3 +183,17 @@ fn mistakes_are_named_with_what_there_is() {
         assert_contains(server.call(TOOL, &query(sql, json!({"params": params}))).fails(code), hint);
     }
 }
+
+#[test]
+fn arithmetic_on_text_takes_plain_numbers_and_stops_at_the_rest() {
+    let space = Space::new();
+    let row = |level: &str| ("POINT (1 2)", json!({"level": level}));
+    space.write("t.geojson", layer_of(4326, &["1.5", " 7", "", "(2.25)"].map(row)));
+    let mut server = space.serve();
+    let mut ask = |sql: &str| server.justified("vector_sql", &json!({"inputs": {"t": "t.geojson"}, "sql": sql}));
+    let plain = ask("SELECT avg(t.level), max(level / 2) AS half FROM t WHERE level NOT LIKE '(%'").ok();
+    assert_eq!(plain["rows"], json!([{"avg(t.level)": 4.25, "half": 3.5}]));
+    for sql in ["SELECT level * 2 FROM t", "SELECT sum(level) FROM t", "SELECT 1 FROM t WHERE 0 - level > 0"] {
+        assert_contains(ask(sql).fails("invalid_sql"), "(2.25)");
+    }
+}

@@ -52,7 +52,11 @@ impl Answer {
         kept: Range<u64>,
     ) -> rusqlite::Result<Self> {
         let names = distinct(
-            &statement.columns().iter().map(|column| super::division::as_written(column.name())).collect::<Vec<_>>(),
+            &statement
+                .columns()
+                .iter()
+                .map(|column| super::numerals::as_written(&super::division::as_written(column.name())))
+                .collect::<Vec<_>>(),
         );
         let column = |(name, column): (String, rusqlite::Column)| {
             let own = column.decl_type().unwrap_or_default();

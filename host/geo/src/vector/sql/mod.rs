@@ -9,6 +9,7 @@ mod dialect;
 mod division;
 mod functions;
 mod hints;
+mod numerals;
 mod repeats;
 mod rows;
 mod scan;
@@ -141,7 +142,9 @@ impl Database {
         work: impl FnOnce(&mut Statement, &Session, &[Arc<Scan>]) -> rusqlite::Result<T>,
     ) -> Result<T> {
         let settled = comparisons::settle(sql, |name| self.dtype_of(name))?;
-        let (sql, has_ilike) = &dialect::translate(&division::keeping_remainders(&settled));
+        let checked =
+            numerals::checked(&division::keeping_remainders(&settled), |name| self.dtype_of(name) == Some("text"));
+        let (sql, has_ilike) = &dialect::translate(&checked);
         let (session, scans) =
             (Arc::new(Session::new(self.crs.clone(), self.extent_for(sql, control)?, control.clone())?), self.scans()?);
         let explain =
@@ -196,6 +199,7 @@ impl Database {
             .collect::<rusqlite::Result<_>>()?;
         allowed.extend(functions::register(&connection, session)?);
         allowed.extend([dialect::ILIKE, repeats::register(&connection, session)?].map(String::from));
+        allowed.insert(numerals::register(&connection, session)?.to_owned());
         dialect::register(&connection, has_ilike)?;
         scans.iter().try_for_each(|scan| virtual_table::register(&connection, scan, session))?;
         let mut readable: HashSet<String> = self.tables.iter().map(|table| table.name.to_lowercase()).collect();
