@@ -8,7 +8,7 @@ import pandas as pd
 from harness import served
 from layers import as_parquet, parcels, points, readings, sites, zones
 from programs import fresh, program, script
-from records import TENTH, Job, Peer, Target
+from records import TENFOLD, TENTH, Job, Peer, Target
 
 TIMED = """
 import json, sys, time, {modules}
@@ -85,7 +85,8 @@ def compare(bench, layers, calls, peers, summary, *, extension="gpkg", streams=F
         for other, theirs in others:
             memory = 1 if other.name == "SedonaDB" else None
             target = Target(ratio, share_of_peer_memory=memory, memory_growth=2 if streams else None)
-            jobs.append(Job(name, run, other, partial(check, [output, theirs]), target, growth=TENTH))
+            growth = TENFOLD if streams else TENTH
+            jobs.append(Job(name, run, other, partial(check, [output, theirs]), target, growth=growth))
     return bench.race(*jobs)
 
 
@@ -217,7 +218,7 @@ answer = frame[frame.flow > 50].groupby("station")["level"].mean().tolist()
 """
     peer = Peer("pandas", lambda: in_python("pandas", work)([readings(bench)], ""))
     target = Target(1, memory_growth=2)
-    yield from bench.race(Job("A query on a CSV of 5 million rows", in_sql, peer, same_means, target, growth=TENTH))
+    yield from bench.race(Job("A query on a CSV of 5 million rows", in_sql, peer, same_means, target, growth=TENFOLD))
 
     def first_rows():
         return served(bench.geowarrant, "vector_query", uri=points(bench), limit=5)

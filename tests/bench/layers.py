@@ -2,7 +2,7 @@
 
 import geopandas
 import numpy as np
-import pandas as pd
+import pyarrow.csv
 import pyogrio.raw
 import shapely
 
@@ -103,6 +103,6 @@ def readings(bench, scale=1):
             "level": random.normal(4, 1, count).round(2),
             "flow": random.uniform(0, 100, count).round(4),
         }
-        pd.DataFrame(columns).to_csv(path, index=False)
+        pyarrow.csv.write_csv(pyarrow.table(columns), path, pyarrow.csv.WriteOptions(quoting_style="none"))
 
     return bench.input(f"readings{count}.csv", write)
