@@ -93,14 +93,14 @@ fn add_host_arguments(input: &mut Value, paths: &[Value]) {
         .iter()
         .any(|path| path["at"] == json!(["output"]) && (path["kind"] == "vector" || path["kind"] == "any"));
     if has_layer {
-        let description = "The new layer's name. Default: the file's.";
+        let description = "The new layer's name.";
         input["properties"]["output_layer"] = json!({"description": description, "type": "string"});
     }
     if !outputs.is_empty() {
         let description = if has_layer {
             "Replace the output, or that GeoPackage layer."
         } else {
-            "Replace the output, which goes to the trash."
+            "Replace the output; it goes to the trash."
         };
         input["properties"]["overwrite"] = json!({"description": description, "type": "boolean", "default": false});
     }

@@ -83,7 +83,7 @@ impl InputBand {
 #[input]
 #[non_exhaustive]
 pub struct VectorSource {
-    /// The vector file or table: a path or query:// handle.
+    /// A vector file, table or query:// handle.
     pub uri: InputVector,
     /// Which layer of the input.
     pub layer: Option<String>,
@@ -111,13 +111,13 @@ pub enum LongEdges {
 #[derive(Clone, Default)]
 #[non_exhaustive]
 pub struct TableReading {
-    /// A shapefile's or CSV's encoding, as CP1252.
+    /// The text's encoding, as CP1252.
     pub src_encoding: Option<String>,
     /// A table's decimal mark.
     pub src_decimal: Option<DecimalMark>,
-    /// A table's longitude or x column.
+    /// A table's lon or x column.
     pub x_field: Option<String>,
-    /// A table's latitude or y column.
+    /// A table's lat or y column.
     pub y_field: Option<String>,
     /// The geometry or WKT column.
     pub geometry_field: Option<String>,

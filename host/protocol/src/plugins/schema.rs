@@ -38,11 +38,11 @@ pub static JUSTIFICATION_SCHEMA: LazyLock<Value> = LazyLock::new(|| {
 pub fn input(own: &Object, gated: bool, can_be_job: bool) -> Object {
     let mut schema = own.clone();
     if can_be_job {
-        let description = "Run as a job, and return its job_id.";
+        let description = "Run it as a job.";
         add_property(&mut schema, BACKGROUND, json!({"description": description, "type": "boolean"}));
     }
     if gated {
-        let description = "Reasons for the methods. Omit at first: a refusal gives the form.";
+        let description = "Omit at first: a refusal gives its form.";
         add_property(
             &mut schema,
             JUSTIFICATIONS,
