@@ -107,3 +107,87 @@ pub struct Threshold {
     /// The method takes the values for a surface, as contours and breaks found in the data do.
     pub interpolates: bool,
 }
+
+/// What a method of interpolation makes of these data.
+#[derive(Default, Deserialize, Serialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Interpolation {
+    /// The chosen method's first, and then its rivals'.
+    pub trials: Vec<Trial>,
+    /// The share of the computed cells that have data on one side only.
+    pub extrapolated: Option<f64>,
+    /// The argument that leaves those cells empty.
+    pub remedy: String,
+    /// Of the values' kind.
+    pub faults: Vec<crate::quantity::Fault>,
+}
+
+/// How well a method predicts points that are left out one at a time.
+#[crate::value]
+#[derive(Clone)]
+pub struct Trial {
+    /// The method.
+    pub method: String,
+    /// The root mean square error.
+    pub rmse: f64,
+    /// The mean of prediction less observation.
+    pub bias: f64,
+    /// The same error from predicting the mean of the other points.
+    pub rmse_of_mean: f64,
+    /// How many points were predicted.
+    pub count: usize,
+}
+
+/// Lengths are in metres.
+#[derive(Default, Deserialize, Serialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Neighbourhood {
+    pub radius: Option<f64>,
+    /// The least radius that reaches a neighbouring cell, or any other feature.
+    pub least_radius: Option<f64>,
+    pub is_of_cells: bool,
+    /// How far the data reach.
+    pub span: Option<f64>,
+    /// How many features have no neighbour, and of how many.
+    pub islands: Option<[usize; 2]>,
+    /// A field of counts, a larger one that it follows, and their correlation.
+    pub follows: Option<(String, String, f64)>,
+    pub network: Option<Network>,
+}
+
+#[derive(Default, Deserialize, Serialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Network {
+    pub pieces: usize,
+    /// Of the whole length.
+    pub largest_share: f64,
+    /// Every place was put on the largest.
+    pub keeps_largest: bool,
+    /// How many origins and destinations lie on another.
+    pub stranded: usize,
+    /// From the furthest of them to the nearest line.
+    pub furthest: f64,
+}
+
+/// From a sample of the cells.
+#[derive(Default, Deserialize, Serialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Weighting {
+    pub criteria: Vec<Criterion>,
+    /// The two whose scores agree most, and their correlation.
+    pub closest: Option<(String, String, f64)>,
+}
+
+#[derive(Default, Deserialize, Serialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Criterion {
+    pub name: String,
+    /// All add up to 1.
+    pub weight: f64,
+    /// Of its scores: the ends of their scale, and their deviation.
+    pub scale: [f64; 2],
+    pub deviation: f64,
+    /// Its values are taken as scores. They are then in this unit, if any.
+    pub is_raw: bool,
+    pub unit: Option<String>,
+}

@@ -21,6 +21,11 @@ pub impl Plan {
             .and_of(inputs)
             .with_all(facts::Quantity { faults })
     }
+
+    /// Has the `neighbourhood` domain judge what was measured. `choice` is such as "radius 500 m".
+    fn within(self, choice: &str, facts: facts::Neighbourhood, input: impl Into<Dataset>) -> Plan {
+        self.decide("neighbourhood", json!({"neighbourhood": choice}), input).with_all(facts)
+    }
 }
 
 #[easy_ext::ext(ChannelSurface)]

@@ -4,9 +4,10 @@ use crate::value;
 
 /// A unit for distances on the ground.
 #[value]
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 #[non_exhaustive]
 pub enum LengthUnit {
+    #[default]
     M,
     Km,
     Ft,
@@ -14,6 +15,13 @@ pub enum LengthUnit {
 }
 
 impl LengthUnit {
+    /// An argument in this unit, in metres. It must be above 0.
+    pub fn positive(self, argument: &str, length: f64) -> crate::Result<f64> {
+        Some(length * self.metres())
+            .filter(|metres| *metres > 0.0 && metres.is_finite())
+            .ok_or_else(|| crate::err_argument!("{argument} must be above 0."))
+    }
+
     /// How long one is. Feet and miles are the international ones.
     pub const fn metres(self) -> f64 {
         match self {

@@ -15,6 +15,8 @@ pub mod quantile;
 pub mod raster;
 
 pub mod search;
+mod sets;
+pub mod space;
 mod statistic;
 mod survey;
 pub mod typing;
@@ -23,10 +25,11 @@ pub mod vector;
 pub use distortion::Distortion;
 pub use geowarrant_sdk::*;
 pub use length_unit::LengthUnit;
-pub use moments::Moments;
+pub use moments::{Moments, correlation};
 pub use ordered::Ordered;
 pub use period::Period;
 pub use place::Place;
+pub use sets::Sets;
 pub use statistic::Statistic;
 pub use survey::Survey;
 

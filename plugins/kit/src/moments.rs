@@ -63,6 +63,13 @@ impl Moments {
     }
 }
 
+/// Pearson's. NaN where either has no spread.
+pub fn correlation(one: &[f64], other: &[f64]) -> f64 {
+    let [first, second] = [one, other].map(Moments::of);
+    let products = one.iter().zip(other).map(|(a, b)| (a - first.mean) * (b - second.mean)).sum::<f64>();
+    products / one.len() as f64 / first.std() / second.std()
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -8,6 +8,7 @@ impl Sets {
     }
 
     /// The lowest number in its set.
+    #[inline]
     pub fn root(&mut self, mut member: u32) -> u32 {
         while self.0[member as usize] != member {
             self.0[member as usize] = self.0[self.0[member as usize] as usize];

@@ -115,7 +115,7 @@ impl Channel {
     }
 
     /// Metres that are said to be degrees, and the reverse, would give sizes that are wrong many thousand times over.
-    fn check_plausible(&self, crs: &Crs) -> Result<()> {
+    pub fn check_plausible(&self, crs: &Crs) -> Result<()> {
         let (bounds, [across, down]) = (self.grid.bounds(), self.grid.transform.resolution());
         let furthest = bounds.max_y.max(-bounds.min_y);
         let facts = || format!("{} covers {} in {}", self.name(), bounds.text(), crs.label());

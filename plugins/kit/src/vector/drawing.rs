@@ -1,6 +1,6 @@
 //! Features made of paths over a raster's columns and rows.
 
-use super::{BATCH_SIZE, Batch, Geometries, GeometryType, Layer, Sink, indices_where};
+use super::{BATCH_SIZE, Batch, Geometries, GeometryType, Layer, Sink, indices_where, wkb};
 use crate::raster::Affine;
 use crate::{Point, Result, Value};
 
@@ -46,9 +46,7 @@ impl<'a, 'b> Drawing<'a, 'b> {
     }
 
     pub fn line(&mut self, path: &[Place], row: Vec<Value>) -> Result<()> {
-        let mut wkb = header(GeometryType::LineString, path.len());
-        self.extend(&mut wkb, path.iter());
-        self.add(wkb, row)
+        self.add(wkb::line(path.iter().map(|place| self.placed(*place))), row)
     }
 
     /// Closed rings: a shell with a positive area in columns and rows, then holes. On the map a shell runs anticlockwise.
@@ -58,9 +56,7 @@ impl<'a, 'b> Drawing<'a, 'b> {
 
     /// One feature of several such polygons.
     pub fn polygons(&mut self, parts: &[Vec<impl AsRef<[Place]>>], row: Vec<Value>) -> Result<()> {
-        let mut wkb = header(GeometryType::MultiPolygon, parts.len());
-        wkb.extend(parts.iter().flat_map(|rings| self.encode(rings)));
-        self.add(wkb, row)
+        self.add(wkb::multi(GeometryType::MultiPolygon, parts.iter().map(|rings| self.encode(rings))), row)
     }
 
     pub fn finish(mut self) -> Result<()> {
@@ -68,18 +64,15 @@ impl<'a, 'b> Drawing<'a, 'b> {
     }
 
     fn encode(&self, rings: &[impl AsRef<[Place]>]) -> Vec<u8> {
-        let mut wkb = header(GeometryType::Polygon, rings.len());
-        for ring in rings.iter().map(AsRef::as_ref) {
-            wkb.extend((ring.len() as u32).to_le_bytes());
-            if self.mirrors() { self.extend(&mut wkb, ring.iter().rev()) } else { self.extend(&mut wkb, ring.iter()) }
-        }
-        wkb
+        let mirrors = self.mirrors();
+        wkb::polygon(rings.iter().map(AsRef::as_ref).map(|ring: &[Place]| {
+            (0..ring.len()).map(move |index| self.placed(ring[if mirrors { ring.len() - 1 - index } else { index }]))
+        }))
     }
 
-    fn extend<'p>(&self, wkb: &mut Vec<u8>, path: impl Iterator<Item = &'p Place>) {
-        for place in path.map(|[column, row]| self.transform.apply(Point::new(*column, *row))) {
-            wkb.extend_from_slice([place.x, place.y].map(f64::to_le_bytes).as_flattened());
-        }
+    fn placed(&self, [column, row]: Place) -> Place {
+        let Point { x, y } = self.transform.apply(Point::new(column, row));
+        [x, y]
     }
 
     fn add(&mut self, wkb: Vec<u8>, row: Vec<Value>) -> Result<()> {
@@ -100,9 +93,4 @@ impl<'a, 'b> Drawing<'a, 'b> {
         (self.written, self.bytes) = (self.written + rows.len() as u32, 0);
         self.sink.write(&self.layer.batch_of(base.as_ref(), &rows)?, shapes)
     }
-}
-
-/// Little-endian, with the count of points, rings or parts.
-fn header(flat: GeometryType, count: usize) -> Vec<u8> {
-    [&[1][..], &flat.code().to_le_bytes(), &(count as u32).to_le_bytes()].concat()
 }

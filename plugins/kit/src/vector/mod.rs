@@ -4,21 +4,26 @@ mod combined;
 mod copies;
 mod drawing;
 mod export;
+mod given;
 mod mover;
 mod reconciler;
 mod region;
 mod repairs;
+mod results;
 mod soundness;
 mod tally;
+pub mod wkb;
 
 pub use combined::{Combination, Combined, NOBODY, Renamed};
 pub use drawing::Drawing;
 pub use export::{Export, Sink, Written};
 pub use geowarrant_sdk::vector::*;
 pub use geowarrant_wkb_type::{GeometryType, WkbType};
+pub use given::{Given, GivenReading, Spots};
 pub use mover::{Fit, Mover};
 pub use reconciler::{Reconciled, Reconciler};
 pub use repairs::Repairs;
+pub use results::{Added, Annotated, NewLayer, Put};
 pub use soundness::Extent;
 pub use tally::{Census, Tally};
 

@@ -55,6 +55,12 @@ impl Reconciler {
         Ok(reconciler)
     }
 
+    pub fn onto_raster(moved: &Dataset, layer: &Layer, channel: &Channel) -> Result<Self> {
+        // A NetCDF file's degrees without a datum are taken for WGS 84, which only the channel knows.
+        let onto = channel.dataset.clone().with("src_crs", channel.crs()?.map(|crs| crs.text()));
+        Self::new(moved, layer, Some(&onto), channel.crs()?, Some(channel.grid.bounds()))
+    }
+
     /// None where the two are in one CRS.
     pub fn change(&self) -> Option<&[Crs; 2]> {
         self.crss.as_ref().filter(|[from, to]| from.text() != to.text())

@@ -159,11 +159,7 @@ impl VectorRasterize {
         let (grid, crs, reconciler) = match (&self.like, self.resolution) {
             (Some(like), None) => {
                 let channel = like.dataset().channel(Some(1))?;
-                // A NetCDF file's degrees without a datum are taken for WGS 84, which only the channel knows.
-                let onto = like.dataset().with("src_crs", channel.crs()?.map(|crs| crs.text()));
-                let reconciler =
-                    Reconciler::new(&dataset, &layer, Some(&onto), channel.crs()?, Some(channel.grid.bounds()))?;
-                (channel.grid, channel.crs()?, Some(reconciler))
+                (channel.grid, channel.crs()?, Some(Reconciler::onto_raster(&dataset, &layer, &channel)?))
             }
             (None, Some(side)) if side > 0.0 => {
                 (self.grid_over(layer.extent_if(is_exact)?, side, &layer)?, layer.crs()?, None)

@@ -120,7 +120,7 @@ impl Grouping {
             let names = clip(&empty.join(", "), 200);
             call::warn(
                 code,
-                &format!(
+                format!(
                     "The series lacks steps of {names}, so those are nodata. To use the steps that there are, pass min_count."
                 ),
             );

@@ -6,11 +6,11 @@ use geowarrant_kit::prelude::*;
 
 use crate::conditioning::{Changes, Conditioning};
 use crate::height::Height;
-use crate::outlets::Given;
 use crate::routing::Network;
 use crate::routing::spreading::Routing;
 use crate::site::Site;
 use crate::voids::{self, Crossed, Treatment};
+use geowarrant_kit::vector::Given;
 
 /// Bytes a cell, queues included: with float32 heights, and with float64 ones.
 pub type Appetite = [u64; 2];
@@ -105,7 +105,7 @@ impl Source {
         dem.iter().try_for_each(|dem| dem.require_fixed_grid_of(&site.channel))?;
         let z_unit = dem.as_ref().map(|dem| self.z_unit.map_or_else(|| HeightUnit::of(dem), Ok)).transpose()?;
         let crs = self.sinks_crs.as_ref().or(outlets_crs.filter(|_| matches!(self.sinks, Some(Given::Pairs(_)))));
-        let sinks = self.sinks.as_ref().map_or(Ok(Vec::new()), |sinks| sinks.sinks(crs, &site))?;
+        let sinks = self.sinks.as_ref().map_or(Ok(Vec::new()), |sinks| crate::outlets::sinks(sinks, crs, &site))?;
         Ok(Inputs { site, dem, is_wide, z_unit, sinks })
     }
 

@@ -9,7 +9,6 @@ use std::collections::HashMap;
 use geowarrant_kit::blocks::Scratch;
 use geowarrant_kit::prelude::*;
 
-use super::sets::Sets;
 use super::tiling::{Place, Tiling, cell_in, own_rows, placed, rim};
 use super::voids::{self, Run};
 use crate::conditioning::flood::Flood;
@@ -18,6 +17,7 @@ use crate::drainage::{Inputs, Source, report_voids, sink_height};
 use crate::height::Height;
 use crate::lattice::Lattice;
 use crate::voids::Treatment;
+use geowarrant_kit::Sets;
 
 /// The label and the node of all that drains off the grid or into nodata. Any other label is one more than a number on the rim.
 const SEA: u16 = 0;

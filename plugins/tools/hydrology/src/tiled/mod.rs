@@ -6,7 +6,6 @@
 mod accumulation;
 mod directions;
 mod filling;
-mod sets;
 mod tiling;
 mod voids;
 

@@ -4,9 +4,9 @@ use std::collections::{BTreeMap, HashMap};
 
 use geowarrant_kit::prelude::*;
 
-use super::sets::Sets;
 use crate::height::Height;
 use crate::site::Site;
+use geowarrant_kit::Sets;
 
 /// Bridging looks this far from a void.
 const MARGIN: usize = 2;
