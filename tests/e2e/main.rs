@@ -33,6 +33,7 @@ mod edges;
 mod feature_services;
 mod fidelity;
 mod flow;
+mod focal;
 mod gate;
 mod geocode;
 mod ground_means;

@@ -6,6 +6,7 @@ mod picture;
 mod plugins;
 mod server;
 mod services;
+mod settings;
 mod site;
 mod space;
 mod tiles;
@@ -19,6 +20,7 @@ pub use plugins::{Ran, component, component_file, edited, parrot, with_manifest}
 pub use serde_json::{Value, json};
 pub use server::{Reply, Server, reason, reckless_warp};
 pub use services::Service;
+pub use settings::{SETTINGS, Setting, assert_agrees};
 pub use site::{Caller, Site, files_of};
 pub use space::{Space, files_under};
 pub use tiles::{counts, justified_warp_of_tiles, warp_tiles};

@@ -111,6 +111,17 @@ impl Server {
         self.call(tool, arguments).answered(arguments)
     }
 
+    /// The hazards that the gate raises. The call must otherwise be sound.
+    #[track_caller]
+    pub fn hazards(&mut self, tool: &str, arguments: &Value) -> Vec<String> {
+        let reply = self.call(tool, arguments);
+        if reply.details()["code"] != "justification_required" {
+            reply.ok();
+            return Vec::new();
+        }
+        reply.hazards().into_iter().map(str::to_owned).collect()
+    }
+
     /// For tests of what lies behind the gate.
     pub fn justified(&mut self, tool: &str, arguments: &Value) -> Reply {
         self.answer(tool, arguments).map_or_else(|reply| reply, |answered| self.call(tool, &answered))
