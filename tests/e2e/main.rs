@@ -28,6 +28,7 @@ mod contour;
 mod crs_info;
 mod cubes;
 mod datums;
+mod distance;
 mod drop_in;
 mod edges;
 mod feature_services;
