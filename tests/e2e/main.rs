@@ -64,6 +64,7 @@ mod plain_files;
 mod plugin_authoring;
 mod plugin_grants;
 mod plugins;
+mod point_surfaces;
 mod protocol;
 mod provenance;
 mod quantities;
