@@ -86,6 +86,7 @@ mod sample;
 mod short_list;
 mod simplify;
 mod single_layer;
+mod siting;
 mod sql;
 mod stac_describe;
 mod stac_edit;
