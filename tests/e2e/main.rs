@@ -3,6 +3,7 @@
 mod support;
 
 mod aggregation;
+mod autocorrelation;
 mod bad_input;
 mod batch;
 mod blocks;
@@ -37,6 +38,7 @@ mod flow;
 mod focal;
 mod gate;
 mod geocode;
+mod grids_and_clusters;
 mod ground_means;
 mod hazards;
 mod help;
