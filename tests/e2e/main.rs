@@ -83,6 +83,7 @@ mod remote_files;
 mod render;
 mod replay;
 mod resources;
+mod routes;
 mod s3;
 mod sample;
 mod short_list;
