@@ -86,6 +86,8 @@ fn a_task_leads_to_its_tool_by_plain_words_or_by_its_name_elsewhere() {
         ("arcpy.sa.ExtractByMask", "raster_query", "geometry"),
         ("gdal_polygonize.py", "raster_polygonize", ""),
         ("ST_MakeValid", "vector_overlay", "repair"),
+        ("kriging of points to a raster", "points_interpolate", "kriging"),
+        ("viewshed from a DEM", "raster_viewshed", ""),
         ("ST_Snap", "vector_edit", "snap_to"),
         ("how many schools are in each county?", "vector_join", "aggregates"),
         ("resample with bilinear interpolation", "raster_reproject", ""),
@@ -94,7 +96,7 @@ fn a_task_leads_to_its_tool_by_plain_words_or_by_its_name_elsewhere() {
         assert_eq!((&answer["matches"][0]["name"], &answer["note"]), (&json!(tool), &Value::Null), "{query}");
         assert_contains(answer["matches"][0]["how"].as_str().unwrap_or_default(), how);
     }
-    for query in ["kriging of points to a raster", "viewshed from a DEM", "book a table for dinner", "ST_LineMerge"] {
+    for query in ["solar radiation on a roof", "travelling salesman tour", "book a table for dinner", "ST_LineMerge"] {
         let answer = help(&mut server, json!({"query": query}));
         assert_contains(answer["note"].as_str().unwrap(), "no tool");
         assert_eq!(answer["matches"], json!([]), "{query}");

@@ -11,8 +11,16 @@ macro_rules! fixtures {
     ($($name:literal),*) => { &[$(($name, include_bytes!(concat!("../../../../fixtures/", $name)))),*] };
 }
 
-pub const FILES: &[(&str, &[u8])] =
-    fixtures!["dem.tif", "landcover.tif", "landcover.tif.aux.xml", "ndvi.tif", "sites.geojson", "districts.geojson"];
+pub const FILES: &[(&str, &[u8])] = fixtures![
+    "dem.tif",
+    "landcover.tif",
+    "landcover.tif.aux.xml",
+    "ndvi.tif",
+    "sites.geojson",
+    "districts.geojson",
+    "gauges.geojson",
+    "roads.geojson"
+];
 
 pub fn uris() -> Vec<String> {
     FILES.iter().filter(|(name, _)| !name.ends_with(".xml")).map(|(name, _)| format!("{SCHEME}{name}")).collect()

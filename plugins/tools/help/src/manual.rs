@@ -12,6 +12,8 @@ const PAGES: &[(&str, &str)] = pages!(
     "vectors",
     "formats",
     "analysis",
+    "surfaces",
+    "patterns",
     "hydrology",
     "overlay",
     "stac",
