@@ -87,6 +87,59 @@ fn places_join_a_line_anywhere_and_crossings_are_bridges() {
 }
 
 #[test]
+fn a_street_in_two_rows_is_one_street() {
+    let space = Space::new();
+    let lines: [(&[[i32; 2]], Value); 3] = [
+        (&[[0, 0], [600, 0], [1000, 0]], json!({"oneway": "yes"})),
+        (&[[1000, 0], [600, 0], [0, 0]], json!({"oneway": "yes"})),
+        (&[[200, 0], [200, 300]], json!({"oneway": "no"})),
+    ];
+    space.write("a.geojson", in_metres(&lines));
+    let mut server = space.serve();
+    let mut metres =
+        |asked: Value| (server.justified(TOOL, &asked).ok()["rows"][0]["length_m"].as_f64().unwrap() * 0.9996).round();
+    for (ends, expected) in [
+        ([[700, 5], [500, 0]], 200.0),
+        ([[300, 0], [500, 0]], 200.0),
+        ([[200, 100], [100, 0]], 200.0),
+        ([[200, 100], [300, 0]], 200.0),
+    ] {
+        assert_eq!(metres(trip(ends, json!({}))), expected, "{ends:?}");
+    }
+    let mut area = trip([[700, 0]; 2], json!({}));
+    area.as_object_mut().unwrap().remove("destinations");
+    assert_eq!([200, 5000].map(|limit| metres(with(&area, json!({"limits": [limit]})))), [400.0, 1300.0]);
+}
+
+#[test]
+fn tags_are_read_in_the_forms_that_exports_give_them() {
+    let space = Space::new();
+    let mut server = space.serve();
+    let mut ask = |tags: Value| {
+        space.write("a.geojson", in_metres(&[(&[[0, 0], [1000, 0]], tags)]));
+        server.call(TOOL, &trip([[0, 0], [1000, 0]], json!({"by": "time"})))
+    };
+    let limits = [
+        ("10 knots", 18.52),
+        ("walk", 5.0),
+        ("DE:zone30", 30.0),
+        ("GB:zone20", 32.186_88),
+        ("FR:urban", 50.0),
+        ("['30 mph', '25 mph']", 40.2336),
+        ("7,5", 7.5),
+        ("70;50", 50.0),
+        ("signals", 60.0),
+    ];
+    let cases = limits.map(|(limit, speed)| (json!({"highway": "primary", "maxspeed": limit}), speed));
+    let classes =
+        ["['residential', 'tertiary']", "tertiary;residential"].map(|class| (json!({"highway": class}), 30.0));
+    for (tags, speed) in cases.into_iter().chain(classes) {
+        assert_near(&ask(tags).ok()["rows"][0]["minutes"], 60.0 / speed / 0.9996, 1e-3);
+    }
+    ask(json!({"highway": "I-95"})).fails("invalid_argument");
+}
+
+#[test]
 fn a_network_in_pieces_is_a_hazard() {
     let space = Space::new();
     space.write("a.geojson", in_metres(&[(&[[0, 0], [1000, 0]], json!({})), (&[[500, -400], [500, 400]], json!({}))]));

@@ -91,6 +91,18 @@ impl Spots {
         self.moved(self.given.clone())
     }
 
+    pub fn require_geometries(&self) -> Result<()> {
+        if let Some(place) = self.given.iter().position(|own| own.x.is_nan()) {
+            bail!(
+                "no_data",
+                "The {} numbered {}, from 1, has no geometry. Correct it, or leave it out.",
+                self.noun,
+                place + 1
+            );
+        }
+        Ok(())
+    }
+
     fn moved(&self, places: Vec<Point>) -> Result<Vec<Point>> {
         self.transformer.as_ref().map_or(Ok(places.clone()), |transformer| transformer.transform(&places))
     }
@@ -127,6 +139,7 @@ impl Spots {
 
     /// The column and row of the cell that each lies in. Fails if any lies off the raster.
     pub fn cells(&self, channel: &Channel) -> Result<Vec<[u32; 2]>> {
+        self.require_geometries()?;
         let size = [channel.grid.size.width, channel.grid.size.height];
         let cell = |(number, at): (usize, Option<[f64; 2]>)| {
             let at = at.filter(|at| (0..2).all(|axis| (0.0..=size[axis].into()).contains(&at[axis])));

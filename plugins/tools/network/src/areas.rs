@@ -7,7 +7,7 @@ use geowarrant_kit::prelude::*;
 use geowarrant_kit::vector::{NewLayer, Put, wkb};
 
 use crate::graph::Graph;
-use crate::lines::Lines;
+use crate::lines::{Lines, Repeats};
 use crate::routes::length_column;
 use crate::search::{Reached, Search};
 use crate::{Ends, NetworkRoute, Table};
@@ -35,13 +35,13 @@ pub fn find(call: &NetworkRoute, lines: &Lines, graph: &Graph, origins: &Ends, p
         (Field::new("limit", "float64"), None),
         (length, whole.map(|own| own.copied(Copied::Overlaps, "service areas"))),
     ];
-    let mut rows = Vec::new();
+    let (mut rows, repeats) = (Vec::new(), lines.repeats());
     let mut produce = |mut put: Option<&mut Put>| {
         rows.clear();
         for (nodes, labels) in origins.nodes.chunks(ORIGINS_AT_ONCE).zip(origins.labels.chunks(ORIGINS_AT_ONCE)) {
             for (reached, label) in search.from(nodes)?.iter().zip(labels) {
                 for (limit, given) in limits.iter().zip(given) {
-                    let stretches = within(lines, graph, reached, *limit);
+                    let stretches = within((lines, &repeats), graph, reached, *limit);
                     let metres: f64 =
                         stretches.iter().map(|[from, to]| lines.metres_to(*to) - lines.metres_to(*from)).sum();
                     rows.push(vec![label.clone(), json!(given), json!(metres)]);
@@ -81,8 +81,8 @@ pub fn find(call: &NetworkRoute, lines: &Lines, graph: &Graph, origins: &Ends, p
     })
 }
 
-/// From and to, in order along the lines, with those that meet or overlap joined.
-fn within(lines: &Lines, graph: &Graph, reached: &[Reached], limit: f64) -> Vec<[f64; 2]> {
+/// From and to, in order along the lines, with those that meet or overlap joined. A street in two rows counts once.
+fn within((lines, repeats): (&Lines, &Repeats), graph: &Graph, reached: &[Reached], limit: f64) -> Vec<[f64; 2]> {
     let mut covered = BTreeMap::<u64, f64>::new();
     for Reached { node, totals: [cost, _], .. } in reached.iter().take_while(|own| own.totals[0] < limit) {
         for number in graph.arcs.leaving(*node) {
@@ -93,14 +93,21 @@ fn within(lines: &Lines, graph: &Graph, reached: &[Reached], limit: f64) -> Vec<
             } else {
                 lines.advanced([from, to], metres * (limit - cost) / arc.cost)
             };
-            let furthest = covered.entry(from.min(end).to_bits()).or_default();
-            *furthest = furthest.max(from.max(end));
+            let (low, high) = (from.min(end), from.max(end));
+            for edge in low as usize..high.ceil() as usize {
+                let [near, far] = [low, high].map(|at| (at - edge as f64).clamp(0.0, 1.0));
+                let (first, is_reversed) = repeats.get(&edge).copied().unwrap_or((edge, false));
+                let [from, to] =
+                    if is_reversed { [1.0 - far, 1.0 - near] } else { [near, far] }.map(|share| first as f64 + share);
+                let furthest = covered.entry(from.to_bits()).or_default();
+                *furthest = furthest.max(to);
+            }
         }
     }
     let mut stretches: Vec<[f64; 2]> = Vec::new();
     for (from, to) in covered.into_iter().map(|(from, to)| (f64::from_bits(from), to)).filter(|(from, to)| from < to) {
         match stretches.last_mut() {
-            Some([_, end]) if from <= *end => *end = end.max(to),
+            Some([_, end]) if from <= *end + 1e-7 => *end = end.max(to),
             _ => stretches.push([from, to]),
         }
     }

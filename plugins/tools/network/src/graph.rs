@@ -16,9 +16,14 @@ const SAME_PLACE: f64 = 1e-3;
 /// In metres. How far the chord of an edge may lie from the edge as the map draws it.
 const SAG: f64 = 5.0;
 
+/// In metres, and in radians. Edges this near and this parallel are one street, as when each direction has a row.
+const SAME_STREET: [f64; 2] = [0.01, 1e-3];
+
+type Segments = RTree<GeomWithData<Line<Position>, u32>>;
+
 pub struct Junctions {
     /// Each segment, with its first vertex.
-    tree: RTree<GeomWithData<Line<Position>, u32>>,
+    tree: Segments,
     /// Places on the lines, each with its node.
     cuts: Vec<(f64, u32)>,
     node_count: u32,
@@ -73,8 +78,10 @@ impl Junctions {
                     .filter(|(own, square)| {
                         square.sqrt() <= reach || lines.offset_on_map(own.data as usize, place) <= reach
                     });
-                let met = near.map(|(segment, _)| nearest_on(segment, position)).filter(|at| is_elsewhere(*at));
-                for at in met.take(if degrees[first] == 1 { 1 } else { usize::MAX }) {
+                let met =
+                    near.map(|(segment, _)| segment).filter(|segment| is_elsewhere(nearest_on(segment, position)));
+                let met = met.take(if degrees[first] == 1 { 1 } else { usize::MAX });
+                for at in met.flat_map(|segment| on_street(&tree, lines, segment, position)) {
                     cuts.push((at, nodes[first]));
                     sets.join(own, lines.owners[at as usize]);
                 }
@@ -96,9 +103,9 @@ impl Junctions {
             .tree
             .nearest_neighbor_iter_with_distance_2(position)
             .find(|(own, _)| !on_largest || piece(own.data) == self.largest);
-        let (at, square) = nearest.map_or((0.0, 0.0), |(segment, square)| (nearest_on(segment, position), square));
-        self.snapped.push((piece(at as u32), square.sqrt()));
-        self.cuts.push((at, self.node_count));
+        let Some((segment, square)) = nearest else { return 0 };
+        self.snapped.push((piece(segment.data), square.sqrt()));
+        self.cuts.extend(on_street(&self.tree, lines, segment, position).map(|at| (at, self.node_count)));
         self.node_count += 1;
         self.node_count - 1
     }
@@ -117,6 +124,27 @@ impl Junctions {
 
 fn nearest_on(segment: &GeomWithData<Line<Position>, u32>, position: Position) -> f64 {
     f64::from(segment.data) + nearest_share([segment.geom().from, segment.geom().to], position)
+}
+
+/// The nearest place on a segment, and the same place on each that runs along it there.
+fn on_street<'a>(
+    tree: &'a Segments,
+    lines: &'a Lines,
+    segment: &GeomWithData<Line<Position>, u32>,
+    position: Position,
+) -> impl Iterator<Item = f64> + 'a {
+    let (at, own, foot) = (nearest_on(segment, position), segment.data, segment.geom().nearest_point(&position));
+    let heading = |vertex: u32| {
+        let [from, to] = [0, 1].map(|end| lines.places[vertex as usize + end]);
+        (to.y - from.y).atan2(to.x - from.x)
+    };
+    let runs_along = move |other: u32| {
+        lines.owners[other as usize] != lines.owners[own as usize]
+            && lines.offset_on_map(other as usize, lines.place(at)) <= SAME_STREET[0]
+            && (heading(other) - heading(own)).sin().abs() <= SAME_STREET[1]
+    };
+    let others = tree.locate_within_distance(foot, SAG * SAG).filter(move |other| runs_along(other.data));
+    others.map(move |other| nearest_on(other, foot)).chain([at])
 }
 
 pub struct Graph {

@@ -3,6 +3,7 @@
 mod areas;
 mod graph;
 mod lines;
+mod osm;
 mod roads;
 mod routes;
 mod search;
@@ -209,6 +210,7 @@ impl NetworkRoute {
             let Some(given) = given else { continue };
             let reading = GivenReading { noun, crs, layer: layer.as_ref(), most: MOST_PLACES, ..Default::default() };
             let spots = given.read(&reading, Some(&lines.crs), &dataset.name)?;
+            spots.require_geometries()?;
             let positions = lines.ground.positions(&spots.places()?)?;
             if let Some(lost) = positions.iter().position(|own| !lines.is_near(*own)) {
                 let remedy = spots

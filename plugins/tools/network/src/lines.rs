@@ -3,6 +3,8 @@
 use geowarrant_kit::prelude::*;
 use geowarrant_kit::space::{Ball, Ground, Position, chord, narrowest_bounds, nearest_share};
 
+use rustc_hash::FxHashMap;
+
 use crate::roads::{Roads, Rule};
 
 /// In metres. The chord of a longer edge would sink too far below the ground to snap to.
@@ -10,6 +12,8 @@ const LONGEST_EDGE: f64 = 5000.0;
 const MOST_VERTICES: usize = 12_000_000;
 /// In metres. A place may lie this far beyond twice the network's own extent.
 const NEAR: f64 = 20_000.0;
+
+pub type Repeats = FxHashMap<usize, (usize, bool)>;
 
 pub struct Lines {
     pub crs: Crs,
@@ -56,10 +60,11 @@ impl Lines {
             Ok(())
         })?;
         roads.check_letters()?;
+        roads.check_classes(rules.len())?;
         if places.is_empty() {
             bail!(
                 "no_data",
-                "{} has no line that can be travelled. Choose a layer of lines; if they are no roads of OpenStreetMap's, pass mode: any.",
+                "{} has no line that can be travelled. Choose a layer of lines with speeds above 0; if they are no roads of OpenStreetMap's, pass mode: any.",
                 dataset.name
             );
         }
@@ -108,6 +113,23 @@ impl Lines {
         chord(std::array::from_fn(|axis| from[axis] + (to[axis] - from[axis]) * share), place) * self.metres_per_unit
     }
 
+    pub fn place(&self, at: f64) -> Point {
+        self.places[at as usize].towards(self.places[at.ceil() as usize], at.fract())
+    }
+
+    /// For each edge that repeats an earlier one: the first vertex of that, and whether it runs the other way.
+    pub fn repeats(&self) -> Repeats {
+        let (mut seen, mut repeats) = (FxHashMap::default(), Repeats::default());
+        for vertex in (0..self.places.len()).filter(|vertex| !self.is_end(*vertex)[1]) {
+            let [from, to] = [vertex, vertex + 1].map(|end| [self.places[end].x, self.places[end].y].map(f64::to_bits));
+            let (first, is_forward) = *seen.entry([from.min(to), from.max(to)]).or_insert((vertex, from < to));
+            if first != vertex {
+                repeats.insert(vertex, (first, is_forward != (from < to)));
+            }
+        }
+        repeats
+    }
+
     /// From the start of its line.
     pub fn metres_to(&self, at: f64) -> f64 {
         let (before, after) = (self.along[at as usize], self.along[at.ceil() as usize]);
@@ -124,11 +146,11 @@ impl Lines {
 
     /// The vertices from one place to another on the same line.
     pub fn between(&self, [from, to]: [f64; 2]) -> Vec<[f64; 2]> {
-        let place = |at: f64| self.places[at as usize].towards(self.places[at.ceil() as usize], at.fract());
         let (low, high) = (from.min(to), from.max(to));
         let inner = (low as usize + 1..high.ceil() as usize).map(|vertex| self.places[vertex]);
-        let mut path =
-            Vec::from_iter([place(low)].into_iter().chain(inner).chain([place(high)]).map(|Point { x, y }| [x, y]));
+        let mut path = Vec::from_iter(
+            [self.place(low)].into_iter().chain(inner).chain([self.place(high)]).map(|Point { x, y }| [x, y]),
+        );
         if from > to {
             path.reverse();
         }

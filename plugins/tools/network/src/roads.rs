@@ -3,33 +3,7 @@
 use geowarrant_kit::prelude::*;
 use geowarrant_kit::vector::number;
 
-const WALKING: f64 = 5.0;
-const CYCLING: f64 = 15.0;
-/// OpenStreetMap's classes of road, each with the km/h of a car where no limit is tagged, and whether one may walk and cycle there.
-const CLASSES: &[(&str, f64, bool, bool)] = &[
-    ("motorway", 100.0, false, false),
-    ("motorway_link", 60.0, false, false),
-    ("trunk", 80.0, true, true),
-    ("trunk_link", 50.0, true, true),
-    ("primary", 60.0, true, true),
-    ("primary_link", 40.0, true, true),
-    ("secondary", 50.0, true, true),
-    ("secondary_link", 40.0, true, true),
-    ("tertiary", 40.0, true, true),
-    ("tertiary_link", 30.0, true, true),
-    ("unclassified", 30.0, true, true),
-    ("residential", 30.0, true, true),
-    ("road", 30.0, true, true),
-    ("service", 15.0, true, true),
-    ("living_street", 10.0, true, true),
-    ("track", 0.0, true, true),
-    ("path", 0.0, true, true),
-    ("cycleway", 0.0, true, true),
-    ("footway", 0.0, true, false),
-    ("pedestrian", 0.0, true, false),
-    ("bridleway", 0.0, true, false),
-    ("steps", 0.0, true, false),
-];
+use crate::osm::{Tags, limit};
 
 #[input]
 pub struct Travel {
@@ -70,6 +44,10 @@ pub struct Rule {
     pub speed: f64,
 }
 
+impl Rule {
+    pub const CLOSED: Self = Self { is_open: [false; 2], speed: f64::NAN };
+}
+
 pub struct Roads {
     pub mode: Option<Mode>,
     pub oneway: Option<Field>,
@@ -81,6 +59,9 @@ pub struct Roads {
     /// The short values that the one-way field has held.
     letters: Vec<String>,
     ignores_oneway: bool,
+    is_mode_given: bool,
+    /// How many lines have no class of OpenStreetMap's, and what one of them has.
+    strange: (usize, String),
 }
 
 /// The lines of an OpenStreetMap file, unless the call names another layer.
@@ -106,6 +87,8 @@ impl Roads {
             "foot",
             "bicycle",
             "oneway:bicycle",
+            "waterway",
+            "railway",
         ];
         let has_classes =
             layer.field("highway").or_else(|_| layer.field("fclass")).is_ok_and(|field| field.dtype == "text");
@@ -142,6 +125,8 @@ impl Roads {
             kmh_per_unit,
             tags,
             letters: Vec::new(),
+            is_mode_given: travel.mode.is_some(),
+            strange: Default::default(),
             ignores_oneway,
         })
     }
@@ -160,9 +145,11 @@ impl Roads {
             .collect::<Result<Vec<_>>>()?;
         let rule = |row: usize| {
             let tags = Tags { columns: &tags, row };
-            let mut rule = self
-                .mode
-                .map_or(Rule { is_open: [true; 2], speed: f64::NAN }, |mode| tags.rule(mode, self.usual_speed));
+            let usual = Some(Rule { is_open: [true; 2], speed: f64::NAN });
+            let Some(mut rule) = self.mode.map_or(usual, |mode| tags.rule(mode, self.usual_speed)) else {
+                self.strange = (self.strange.0 + 1, tags.class());
+                return Ok(Rule::CLOSED);
+            };
             let oneway = oneways.as_ref().map(|all| word(&all[row])).filter(|own| !own.is_empty());
             let oneway = oneway.or_else(|| self.mode.filter(|_| !self.ignores_oneway).map(|mode| tags.oneway(mode)));
             let is_free = self.mode == Some(Mode::Cycle) && tags.get("oneway:bicycle").as_deref() == Some("no");
@@ -171,7 +158,7 @@ impl Roads {
             if let Some(given) = given {
                 let known = number(given)
                     .map(|speed| speed * self.kmh_per_unit)
-                    .or_else(|| limit(given.as_str()?))
+                    .or_else(|| limit(given.as_str()?, self.kmh_per_unit))
                     .filter(|speed| *speed >= 0.0);
                 rule.speed = known.ok_or_else(|| {
                     err_argument!(
@@ -203,6 +190,22 @@ impl Roads {
         Ok(ways)
     }
 
+    /// Once all are read. Any extract has a few mistyped classes, but many mean that the field is someone else's.
+    pub fn check_classes(&self, open_count: usize) -> Result<()> {
+        let (count, example) = (self.strange.0, clip(&self.strange.1, 40));
+        if count * 20 > open_count && !self.is_mode_given {
+            bail_argument!(
+                "{count} line(s) have no class of OpenStreetMap's, such as {example:?}. Pass mode: any to travel every line, or mode: drive to leave those out."
+            );
+        } else if count > 0 {
+            warning!(
+                "null_values",
+                "{count} line(s) have no class of OpenStreetMap's, such as {example:?}, and were left out."
+            );
+        }
+        Ok(())
+    }
+
     /// Once all are read. T is against the line in Geofabrik's files, which also have B; N is closed in ArcGIS's, which also have FT.
     pub fn check_letters(&self) -> Result<()> {
         let has = |letters: &[&str]| self.letters.iter().any(|own| letters.contains(&own.as_str()));
@@ -215,76 +218,10 @@ impl Roads {
     }
 }
 
-fn word(value: &Value) -> String {
+pub fn word(value: &Value) -> String {
     match value {
         Value::Null => String::new(),
         Value::String(text) => text.trim().to_lowercase(),
         other => other.as_f64().map_or_else(|| other.to_string(), |number| number.to_string()),
-    }
-}
-
-/// In km/h, from a tag such as `50` or `30 mph`.
-fn limit(text: &str) -> Option<f64> {
-    let (digits, unit) =
-        text.split_at(text.find(|letter: char| !letter.is_ascii_digit() && letter != '.').unwrap_or(text.len()));
-    Some(digits.parse::<f64>().ok()? * if unit.trim().starts_with("mph") { 1.609_344 } else { 1.0 })
-}
-
-/// Of one feature.
-struct Tags<'a> {
-    columns: &'a [(String, Vec<Value>)],
-    row: usize,
-}
-
-impl Tags<'_> {
-    fn get(&self, key: &str) -> Option<String> {
-        let column = |name: &str| self.columns.iter().find(|(own, _)| own == name).map(|(_, all)| &all[self.row]);
-        // GDAL spells the rest as "key"=>"value", with commas between.
-        let among_rest = || {
-            column("other_tags")?
-                .as_str()?
-                .split("\",\"")
-                .find_map(|pair| pair.trim_matches('"').strip_prefix(key)?.strip_prefix("\"=>\""))
-                .map(str::to_lowercase)
-        };
-        column(key).map(word).filter(|own| !own.is_empty()).or_else(among_rest)
-    }
-
-    fn class(&self) -> String {
-        let class = self.get("highway").or_else(|| self.get("fclass")).unwrap_or_default();
-        if class.starts_with("track_") { "track".to_owned() } else { class }
-    }
-
-    fn rule(&self, mode: Mode, usual_speed: Option<f64>) -> Rule {
-        let class = self.class();
-        let Some(&(_, driving, walks, cycles)) = CLASSES.iter().find(|own| own.0 == class) else {
-            return Rule { is_open: [false; 2], speed: f64::NAN };
-        };
-        let (keys, is_usual, speed): (&[&str], _, _) = match mode {
-            Mode::Walk => (&["foot"], walks, usual_speed.unwrap_or(WALKING)),
-            Mode::Cycle => (&["bicycle", "vehicle"], cycles, usual_speed.unwrap_or(CYCLING)),
-            _ => {
-                let tagged = self.get("maxspeed").and_then(|own| limit(&own)).filter(|speed| *speed > 0.0);
-                (
-                    &["motorcar", "motor_vehicle", "vehicle"],
-                    driving > 0.0,
-                    tagged.or(usual_speed).unwrap_or(driving.max(CYCLING)),
-                )
-            }
-        };
-        let is_shut = |value: &String| ["no", "private"].contains(&value.as_str());
-        let is_open = match keys.iter().find_map(|key| self.get(key)) {
-            Some(value) => {
-                !is_shut(&value) && (is_usual || ["yes", "designated", "permissive"].contains(&value.as_str()))
-            }
-            None => is_usual && !self.get("access").as_ref().is_some_and(is_shut),
-        };
-        Rule { is_open: [is_open; 2], speed }
-    }
-
-    fn oneway(&self, mode: Mode) -> String {
-        let is_implied = self.class() == "motorway"
-            || self.get("junction").is_some_and(|own| own == "roundabout" || own == "circular");
-        self.get("oneway").or(is_implied.then(|| "yes".to_owned())).filter(|_| mode != Mode::Walk).unwrap_or_default()
     }
 }

@@ -1,6 +1,6 @@
 //! Dijkstra's search from one node, on as many cores as there are origins.
 
-use std::cmp::Reverse;
+use std::cmp::Ordering;
 use std::collections::BinaryHeap;
 
 use geowarrant_kit::blocks::in_workers;
@@ -53,6 +53,29 @@ pub struct Reached {
     pub path: Vec<u32>,
 }
 
+/// A cost and a node. The cheapest is the greatest, and ties are left alone, which saves a branch in the heap.
+struct Waiting(u64, u32);
+
+impl Ord for Waiting {
+    fn cmp(&self, other: &Self) -> Ordering {
+        other.0.cmp(&self.0)
+    }
+}
+
+impl PartialOrd for Waiting {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+impl PartialEq for Waiting {
+    fn eq(&self, other: &Self) -> bool {
+        self.0 == other.0
+    }
+}
+
+impl Eq for Waiting {}
+
 impl Search {
     /// In the order of the origins. Each list is in the order of cost.
     pub fn from(&self, origins: &[u32]) -> Result<Vec<Vec<Reached>>> {
@@ -65,9 +88,9 @@ impl Search {
             (vec![f64::INFINITY; count], vec![(0.0, u32::MAX); count], vec![self.targets.is_empty(); count]);
         self.targets.iter().for_each(|target| is_wanted[*target as usize] = true);
         // Costs are never negative, so their bits are in their order.
-        let (mut queue, mut reached) = (BinaryHeap::from([Reverse((0u64, origin))]), Vec::new());
+        let (mut queue, mut reached) = (BinaryHeap::from([Waiting(0, origin)]), Vec::new());
         costs[origin as usize] = 0.0;
-        while let Some(Reverse((bits, node))) = queue.pop().filter(|_| reached.len() < self.wanted) {
+        while let Some(Waiting(bits, node)) = queue.pop().filter(|_| reached.len() < self.wanted) {
             let (cost, beside) = (costs[node as usize], lasts[node as usize].0);
             if bits != cost.to_bits() {
                 continue;
@@ -84,7 +107,7 @@ impl Search {
                 let total = cost + arc.cost;
                 if total < costs[arc.to as usize] && total <= self.limit {
                     (costs[arc.to as usize], lasts[arc.to as usize]) = (total, (beside + arc.beside, number as u32));
-                    queue.push(Reverse((total.to_bits(), arc.to)));
+                    queue.push(Waiting(total.to_bits(), arc.to));
                 }
             }
         }
