@@ -100,7 +100,8 @@ fn voids_are_filled_as_gdal_fills_them_and_by_the_ground() {
         assert!(ours.hidden() > 0 && ours.hidden() == theirs.hidden(), "{} {}", ours.hidden(), theirs.hidden());
         assert_near(&json!(ours.valid()), theirs.valid(), 1e-3);
     }
-    for setting in &SETTINGS[1..] {
+    let sheared = Setting { name: "sheared", crs: "ESRI:54008", corner: (6e6, 5.5e6), cell: 30.0 };
+    for setting in SETTINGS[1..].iter().chain([&sheared]) {
         let [source, output] = ["voids.tif", "filled.tif"].map(|ending| setting.file(ending));
         setting.grid(100, 60).nodata(-9999.0).write(&space, &source, |column, row| {
             if rough(column, row) < 0.0 { -9999.0 } else { (column + 2 * row) as f32 }

@@ -7,8 +7,8 @@ use super::{Grid, Space, Value, json, layer_of, noise};
 pub struct Setting {
     pub name: &'static str,
     pub crs: &'static str,
-    corner: (f64, f64),
-    cell: f64,
+    pub corner: (f64, f64),
+    pub cell: f64,
 }
 
 pub const SETTINGS: [Setting; 4] = [

@@ -206,12 +206,28 @@ impl Search {
                 measured.take_if(|(at, _)| column >= *at + grid.spacing);
                 let (_, metric) = *measured.get_or_insert_with(|| (column, Metric::at(&lattice, column, row)));
                 let x = (column - area.column) as usize;
+                let lean = metric.shear / (metric.shear.powi(2) + (metric.down / metric.across).powi(2));
                 // GDAL gives the last column's own cells to both sides.
                 let right = if column + 1 == i64::from(grid.size[0]) && !grid.wraps { x } else { x + 1 };
-                let found = [&above, &below].map(|rows| {
+                let found = [(&above, -1.0), (&below, 1.0)].map(|(rows, side): (&Vec<f64>, f64)| {
+                    let rise = |column: usize| {
+                        let (first, foot) = (rows[column] - here, (x as f64 - column as f64) * lean);
+                        // On a sheared grid, a later row of the column may be nearer on the ground.
+                        if side * (foot - first) <= 0.5 {
+                            return first;
+                        }
+                        let later = (1..=(2.0 * side * (foot - first)) as usize).map(|step| first + side * step as f64);
+                        let has_data = |rise: &f64| {
+                            here + rise >= 0.0
+                                && cells.get((here + rise) as usize * width + column).is_some_and(|own| !own.is_nan())
+                        };
+                        later.filter(has_data).fold(first, |best, rise| {
+                            if (rise - foot).abs() < (best - foot).abs() { rise } else { best }
+                        })
+                    };
                     [
-                        self.nearest(metric, rows, [x as f64, here], (0..=x).rev()),
-                        self.nearest(metric, rows, [x as f64, here], right..width),
+                        self.nearest(metric, rise, [x as f64, here], (0..=x).rev()),
+                        self.nearest(metric, rise, [x as f64, here], right..width),
                     ]
                 });
                 let sides = [found[0][0], found[1][0], found[0][1], found[1][1]].into_iter().flatten();
@@ -226,12 +242,12 @@ impl Search {
         Ok(counts)
     }
 
-    /// Among these columns' candidates: its distance in columns, and its place.
+    /// Among these columns' candidates, each so many rows away: its distance in columns, and its place.
     #[inline]
     fn nearest(
         self,
         metric: Metric,
-        rows: &[f64],
+        rise_of: impl Fn(usize) -> f64,
         [x, y]: [f64; 2],
         columns: impl Iterator<Item = usize>,
     ) -> Option<(f64, [usize; 2])> {
@@ -239,10 +255,10 @@ impl Search {
         let square = down * down / (down * down + metric.shear * metric.shear);
         let (mut best, mut found) = (furthest * furthest, None);
         for column in columns {
-            let (across, rise) = (column as f64 - x, rows[column] - y);
+            let (across, rise) = (column as f64 - x, rise_of(column));
             let squared = (across + metric.shear * rise).powi(2) + (down * rise).powi(2);
             if squared < best {
-                found = Some((squared.sqrt(), [column, rows[column] as usize]));
+                found = Some((squared.sqrt(), [column, (y + rise) as usize]));
                 best = squared.sqrt().powi(2);
             } else if (across * across * square).partial_cmp(&best).is_none_or(|order| order.is_gt()) {
                 break;
