@@ -101,11 +101,12 @@ fn the_gate_sees_islands_and_counts_that_only_follow_people() {
     let space = Space::new();
     write_squares(&space, |x, y| {
         let people = 1000 + 900 * (x + y);
-        json!({"people": people, "cases": people / 100 + (9.0 * noise(x, y)) as usize, "wells": (30.0 * noise(y, x)) as usize, "height": 0.5 + x as f64})
+        json!({"people": people, "cases": people / 100 + (9.0 * noise(x, y)) as usize, "wells": (30.0 * noise(y, x)) as usize, "height": 0.5 + x as f64, "tenth": 0.1 * (3 + x * y) as f64, "whole": 3 + x * y})
     });
     let mut server = space.serve();
     let usual = json!({"uri": "squares.geojson", "statistic": "gi_star", "neighbours": "queen"});
     assert_eq!(server.call(TOOL, &with(&usual, json!({"field": "cases"}))).better(), ["base: people"]);
+    server.call(TOOL, &with(&usual, json!({"field": "tenth", "base": "whole"}))).fails("no_data");
     let mut hazards = |more: Value| server.hazards(TOOL, &with(&usual, more));
     assert_eq!(hazards(json!({"field": "cases"})), ["counts_follow_population"]);
     for sound in [

@@ -65,6 +65,11 @@ fn random_points_are_seeded_and_even_over_the_ground() {
     // Half of a hemisphere lies below 30 degrees.
     let low = points.iter().filter(|point| point["geometry"]["coordinates"][1].as_f64().unwrap() < 30.0).count();
     assert!((1880..2120).contains(&low) && points.len() == 4000, "{low}");
+    assert!(
+        points
+            .iter()
+            .all(|point| (170.0..=180.0).contains(&point["geometry"]["coordinates"][0].as_f64().unwrap().abs()))
+    );
     assert!(points == draw(band.clone()) && points != draw(with(&band, json!({"seed": 1}))));
     for setting in SETTINGS {
         let points = draw(json!({"uri": write_area(&space, setting), "shape": "stratified", "count": 7, "by": "side"}));

@@ -1,7 +1,7 @@
 //! Which features are near which.
 
 use geowarrant_kit::prelude::*;
-use geowarrant_kit::space::{Ground, Position};
+use geowarrant_kit::space::{Ball, Ground, Position, squared};
 use rstar::RTree;
 use rstar::primitives::GeomWithData;
 
@@ -61,50 +61,76 @@ pub fn check_links(count: usize) -> Result<()> {
     Ok(())
 }
 
-/// Points, for finding those near a position. Each is known by its place in the list.
-pub struct Nearby<'a> {
-    tree: RTree<GeomWithData<Position, u32>>,
+/// Points in the order of a lattice's cubes, so that those within a distance of each other are found in one pass.
+pub struct Within<'a> {
+    /// Each with its cube and its place in the list.
+    sorted: Vec<(u64, u32, Position)>,
     ground: &'a Ground,
+    metres: f64,
 }
 
-impl<'a> Nearby<'a> {
-    /// Leaves out any that are nowhere.
-    pub fn new(positions: &[Position], ground: &'a Ground) -> Self {
-        let known = positions.iter().zip(0..).filter(|(position, _)| !position[0].is_nan());
-        Self {
-            tree: RTree::bulk_load(known.map(|(position, place)| GeomWithData::new(*position, place)).collect()),
-            ground,
-        }
-    }
+/// Of a cube's number, for each axis.
+const BITS: u32 = 21;
 
-    /// A point at the position itself is among them.
-    pub fn within(&self, position: Position, metres: f64) -> impl Iterator<Item = u32> {
+impl<'a> Within<'a> {
+    /// Leaves out any that are nowhere.
+    pub fn new(positions: &[Position], ground: &'a Ground, metres: f64) -> Self {
         // So that one exactly so far away is in.
         let metres = metres * (1.0 + 1e-9);
-        let near = self.tree.locate_within_distance(position, metres * metres);
-        near.filter(move |other| self.ground.is_flat() || self.ground.distance(position, *other.geom()) <= metres)
-            .map(|other| other.data)
-    }
-
-    pub fn by_distance(&self, metres: f64) -> Result<Vec<[u32; 2]>> {
-        let mut pairs = Vec::new();
-        for own in self.tree.iter() {
-            pairs.extend(self.within(*own.geom(), metres).map(|other| [own.data, other]));
-            check_links(pairs.len())?;
-        }
-        Ok(pairs)
-    }
-
-    pub fn by_count(&self, count: usize) -> Result<Vec<[u32; 2]>> {
-        check_links(count.saturating_mul(self.tree.size()))?;
-        let of = |own: &GeomWithData<Position, u32>| {
-            let (position, place) = (*own.geom(), own.data);
-            self.tree
-                .nearest_neighbor_iter(position)
-                .filter(move |other| other.data != place)
-                .take(count)
-                .map(move |other| [place, other.data])
+        let known = || positions.iter().zip(0..).filter(|(position, _)| !position[0].is_nan());
+        let Ball { centre, radius } =
+            Ball::round(known().map(|(own, _)| *own)).unwrap_or(Ball { centre: [0.0; 3], radius: 0.0 });
+        let side = (metres * (1.0 + 1e-6)).max(radius / f64::from(1 << (BITS - 2)));
+        let cube = |own: &Position| {
+            (0..3).map(|axis| (((own[axis] - centre[axis] + radius) / side) as u64 + 1) << (axis as u32 * BITS)).sum()
         };
-        Ok(self.tree.iter().flat_map(of).collect())
+        let mut sorted = Vec::from_iter(known().map(|(own, place)| (cube(own), place, *own)));
+        sorted.sort_unstable_by_key(|(cube, ..)| *cube);
+        Self { sorted, ground, metres }
     }
+
+    /// Each pair once.
+    pub fn for_each_pair(&self, mut visit: impl FnMut(u32, u32) -> Result<()>) -> Result<()> {
+        let (row, layer) = (1u64 << BITS, 1u64 << (2 * BITS));
+        // The rows of three cubes that lie ahead, each with where its points start.
+        let mut ahead = [0, row, layer - row, layer, layer + row].map(|step| (step, 0));
+        let rows = if self.ground.is_flat() { 2 } else { ahead.len() };
+        for (number, (cube, own, position)) in self.sorted.iter().enumerate() {
+            for (step, start) in &mut ahead[..rows] {
+                *start = (*start).max(number + 1);
+                *start += self.sorted[*start..].iter().take_while(|other| other.0 < cube + *step - 1).count();
+                for (_, other, place) in self.sorted[*start..].iter().take_while(|other| other.0 <= cube + *step + 1) {
+                    if squared(*position, *place) <= self.metres * self.metres
+                        && (self.ground.is_flat() || self.ground.distance(*position, *place) <= self.metres)
+                    {
+                        visit(*own, *other)?;
+                    }
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+pub fn by_distance(positions: &[Position], ground: &Ground, metres: f64) -> Result<Vec<[u32; 2]>> {
+    let mut pairs = Vec::new();
+    Within::new(positions, ground, metres).for_each_pair(|one, other| {
+        pairs.extend([[one, other], [other, one]]);
+        check_links(pairs.len())
+    })?;
+    Ok(pairs)
+}
+
+pub fn by_count(positions: &[Position], count: usize) -> Result<Vec<[u32; 2]>> {
+    check_links(count.saturating_mul(positions.len()))?;
+    let known = positions.iter().zip(0..).filter(|(position, _)| !position[0].is_nan());
+    let tree = RTree::bulk_load(known.map(|(position, place)| GeomWithData::new(*position, place)).collect());
+    let of = |own: &GeomWithData<Position, u32>| {
+        let (position, place) = (*own.geom(), own.data);
+        tree.nearest_neighbor_iter(position)
+            .filter(move |other| other.data != place)
+            .take(count)
+            .map(move |other| [place, other.data])
+    };
+    Ok(tree.iter().flat_map(of).collect())
 }

@@ -12,7 +12,7 @@ use geowarrant_kit::prelude::*;
 use geowarrant_kit::space::{Ball, Points};
 use geowarrant_kit::vector::{Added, Annotated};
 
-use crate::neighbours::{Nearby, Neighbours};
+use crate::neighbours::{Neighbours, by_count, by_distance};
 use local::{Correction, Local};
 
 const LEAST_FEATURES: usize = 4;
@@ -237,7 +237,10 @@ impl SpatialAutocorrelation {
         let value = |feature: usize| columns[0][feature] / columns.get(1).map_or(1.0, |bases| bases[feature]);
         let tested = indices_where(0..columns[0].len(), |feature| value(feature).is_finite());
         let values = Vec::from_iter(tested.iter().map(|feature| value(*feature as usize)));
-        if values.len() < LEAST_FEATURES || values.iter().all(|value| *value == values[0]) {
+        // Rates that are all one share differ by rounding.
+        if values.len() < LEAST_FEATURES
+            || values.iter().all(|value| (value - values[0]).abs() <= 1e-12 * values[0].abs())
+        {
             bail!(
                 "no_data",
                 "A test needs {LEAST_FEATURES} features with a geometry, and values that differ. Choose another field."
@@ -269,7 +272,7 @@ impl SpatialAutocorrelation {
         let (ground, count) = (points.ground(), self.k.unwrap_or(8));
         let all = points.positions(&ground)?;
         let positions = Vec::from_iter(tested.iter().map(|feature| all[*feature as usize]));
-        let nearby = Nearby::new(&positions, &ground);
+
         let Some(distance) = self.distance else {
             if count + 1 >= tested.len() {
                 bail_argument!(
@@ -277,10 +280,11 @@ impl SpatialAutocorrelation {
                     tested.len()
                 );
             }
-            return nearby.by_count(count);
+            return by_count(&positions, count);
         };
         let metres = self.unit.unwrap_or_default().positive("distance", distance)?;
-        (facts.radius, facts.span) = (Some(metres), Ball::round(positions.into_iter()).map(|ball| 1.5 * ball.radius));
-        nearby.by_distance(metres)
+        (facts.radius, facts.span) =
+            (Some(metres), Ball::round(positions.iter().copied()).map(|ball| 1.5 * ball.radius));
+        by_distance(&positions, &ground, metres)
     }
 }

@@ -1,5 +1,6 @@
 //! DBSCAN (Ester et al. 1996). With cores of one, it finds the groups that touch.
 
+use geowarrant_kit::Sets;
 use geowarrant_kit::prelude::*;
 use geowarrant_kit::vector::Surroundings;
 
@@ -8,31 +9,39 @@ use crate::neighbours::{Neighbours, check_links};
 /// In metres. Shapes this near each other across the antimeridian touch.
 const AT_SEAM: f64 = 0.01;
 
-/// `find` adds a feature's neighbours, with itself. As in scikit-learn, clusters are numbered by their first core, and a feature
-/// on the border of two goes to the first.
-pub fn label(count: usize, least: usize, find: impl Fn(usize, &mut Vec<u32>)) -> Vec<Option<u32>> {
-    let (mut labels, mut is_seen, mut next) = (vec![None; count], vec![false; count], 0);
-    let (mut waiting, mut found) = (Vec::new(), Vec::new());
-    for first in 0..count {
-        waiting.push(first as u32);
-        let mut has_core = false;
-        while let Some(own) = waiting.pop() {
-            if std::mem::replace(&mut is_seen[own as usize], true) {
-                continue;
-            }
-            found.clear();
-            find(own as usize, &mut found);
-            has_core |= found.len() >= least;
-            for other in found.iter().take_while(|_| found.len() >= least) {
-                if labels[*other as usize].is_none() {
-                    labels[*other as usize] = Some(next);
-                    waiting.push(*other);
-                }
-            }
+type Visit<'a> = &'a mut dyn FnMut(u32, u32) -> Result<()>;
+
+/// `for_each_pair` gives two neighbours once. As in scikit-learn, clusters are numbered by their first core, and a feature on the
+/// border of two goes to the first.
+pub fn label(
+    are_placed: impl Iterator<Item = bool>,
+    least: usize,
+    for_each_pair: impl Fn(Visit) -> Result<()>,
+) -> Result<Vec<Option<u32>>> {
+    let mut counts = Vec::from_iter(are_placed.map(u32::from));
+    for_each_pair(&mut |one, other| {
+        [one, other].into_iter().for_each(|own| counts[own as usize] += 1);
+        Ok(())
+    })?;
+    let are_cores = Vec::from_iter(counts.iter().map(|count| *count as usize >= least.max(1)));
+    let (mut sets, mut borders) = (Sets::new(counts.len()), Vec::new());
+    for_each_pair(&mut |one, other| {
+        match [one, other].map(|own| are_cores[own as usize]) {
+            [true, true] => drop(sets.join(one, other)),
+            [true, false] => borders.push([other, one]),
+            [false, true] => borders.push([one, other]),
+            [false, false] => {}
         }
-        next += u32::from(has_core);
+        check_links(borders.len())
+    })?;
+    let (mut labels, mut next) = (vec![None; counts.len()], 0..);
+    for core in (0..counts.len()).filter(|own| are_cores[*own]) {
+        labels[core] = labels[sets.root(core as u32) as usize].or_else(|| next.next());
     }
-    labels
+    for [border, core] in borders.into_iter().map(|pair| pair.map(|own| own as usize)) {
+        labels[border] = labels[border].into_iter().chain(labels[core]).min();
+    }
+    Ok(labels)
 }
 
 /// By the distances between the shapes themselves. Without any, they must meet.
@@ -61,7 +70,9 @@ pub fn of_shapes(dataset: &Dataset, layer: &Layer, metres: Option<f64>, least: u
         }
     }
     let neighbours = Neighbours::of_pairs(bounds.len(), &pairs);
-    Ok(label(bounds.len(), least, |own, found| {
-        found.extend(neighbours.of(own).iter().copied().chain(bounds[own].map(|_| own as u32)))
-    }))
+    label(bounds.iter().map(Option::is_some), least, |visit| {
+        (0..).zip(neighbours.all()).try_for_each(|(own, all)| {
+            all.iter().filter(|other| **other > own).try_for_each(|other| visit(own, *other))
+        })
+    })
 }

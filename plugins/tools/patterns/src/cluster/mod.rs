@@ -7,7 +7,7 @@ use geowarrant_kit::prelude::*;
 use geowarrant_kit::space::{Ball, Points, Position, chord};
 use geowarrant_kit::vector::{Added, Annotated};
 
-use crate::neighbours::Nearby;
+use crate::neighbours::Within;
 
 /// The gate looks for the nearest other point of so many.
 const PROBES: usize = 20;
@@ -149,12 +149,8 @@ impl Tool for VectorCluster {
 fn of_points(points: &Points, metres: f64, least: usize) -> Result<Vec<Option<u32>>> {
     let ground = points.ground();
     let positions: Vec<Position> = points.positions(&ground)?;
-    let nearby = Nearby::new(&positions, &ground);
-    Ok(dbscan::label(positions.len(), least, |own, found| {
-        found.extend(
-            Some(positions[own]).filter(|at| !at[0].is_nan()).into_iter().flat_map(|at| nearby.within(at, metres)),
-        )
-    }))
+    let (within, are_placed) = (Within::new(&positions, &ground, metres), positions.iter().map(|own| !own[0].is_nan()));
+    dbscan::label(are_placed, least, |visit| within.for_each_pair(visit))
 }
 
 fn columns() -> [Added; 1] {

@@ -79,6 +79,12 @@ impl Extent {
         Ok(Self { shapes: whole, crs: crs.horizontal()?, features: None, raster })
     }
 
+    /// A box that was unrolled past the antimeridian has its places rolled back. A layer's polygons keep their own longitudes.
+    pub fn rolled_back(&self) -> impl Fn([f64; 2]) -> [f64; 2] {
+        let turn = self.crs.period().filter(|_| self.features.is_none());
+        move |[x, y]| [turn.map_or(x, |turn| x - turn * (x / turn).round()), y]
+    }
+
     /// With the type of their names.
     pub fn strata(&self, by: Option<&String>) -> Result<(&'static str, Strata)> {
         let Some((layer, all)) = &self.features else {

@@ -11,7 +11,7 @@ const MOST_MISSES: usize = 4_000_000;
 
 pub fn write(extent: &Extent, strata: &Strata, are_named: bool, count: usize, seed: u64, put: &mut Put) -> Result<()> {
     let (mut random, mut ids) = (fastrand::Rng::with_seed(seed), 0u64..);
-    let (mut rows, mut points) = (Vec::new(), Vec::new());
+    let (mut rows, mut points, rolled_back) = (Vec::new(), Vec::new(), extent.rolled_back());
     for (name, features) in strata {
         let drawing = Drawing::new(&extent.shapes.select(features)?, &extent.crs)?;
         let (mut left, mut misses) = (count, 0);
@@ -24,7 +24,7 @@ pub fn write(extent: &Extent, strata: &Strata, are_named: bool, count: usize, se
             }
             for (place, id) in kept.iter().take(left).zip(&mut ids) {
                 rows.push([id.into()].into_iter().chain(are_named.then(|| name.clone())).collect());
-                points.push(wkb::point(*place));
+                points.push(wkb::point(rolled_back(*place)));
             }
             left = left.saturating_sub(kept.len());
             if rows.len() >= BATCH_SIZE as usize {
