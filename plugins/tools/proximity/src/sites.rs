@@ -40,6 +40,9 @@ impl Site {
 
     #[inline]
     pub fn nearest_to(&self, position: Position) -> Position {
+        if self.is_point() {
+            return self.start;
+        }
         let share = dot(step(self.start, position), self.step) * self.inverse;
         // WebAssembly has one instruction for each of these, and none for `clamp`.
         let share = if share < 0.0 { 0.0 } else { share };

@@ -7,6 +7,8 @@ use super::stencil::{Frame, Metric};
 
 /// Where its tails are cut, as in SciPy.
 const DEVIATIONS: f64 = 4.0;
+/// So many sums stay in registers.
+const RUN: usize = 16;
 
 /// How far it reads, in metres. The two passes cover a square, which on a sheared grid needs a wider margin than its circle.
 pub fn furthest(grid: &GroundGrid, deviation: f64) -> Result<f64> {
@@ -27,18 +29,22 @@ fn taps(deviation: f64, steps: std::ops::Range<i64>) -> Vec<(i64, f64)> {
     taps.into_iter().map(|(step, weight)| (step, weight / total)).collect()
 }
 
-/// Each sum gets the cells at these steps from its own, times their weights.
+/// Each sum is of the cells at these steps from its own, times their weights.
 fn add_up(sums: &mut [f64], cells: &[f64], first: usize, taps: &[(i64, f64)]) {
-    let count = sums.len();
-    for some in taps.chunks(4) {
-        let [(a, p), (b, q), (c, r), (d, s)] = [0, 1, 2, 3].map(|tap| {
-            let (step, weight) = some.get(tap).copied().unwrap_or((some[0].0, 0.0));
-            (&cells[first.wrapping_add_signed(step as isize)..][..count], weight)
-        });
-        for (cell, sum) in sums.iter_mut().enumerate() {
-            *sum += (a[cell] * p + b[cell] * q) + (c[cell] * r + d[cell] * s);
-        }
+    let (runs, rest) = sums.as_chunks_mut::<RUN>();
+    let after = first + runs.len() * RUN;
+    runs.iter_mut().zip((first..).step_by(RUN)).for_each(|(run, first)| *run = weighed(cells, first, taps));
+    rest.iter_mut().zip(after..).for_each(|(sum, first)| [*sum] = weighed(cells, first, taps));
+}
+
+#[inline]
+fn weighed<const N: usize>(cells: &[f64], first: usize, taps: &[(i64, f64)]) -> [f64; N] {
+    let mut sums = [0.0; N];
+    for (step, weight) in taps {
+        let own = &cells[first.wrapping_add_signed(*step as isize)..][..N];
+        (0..N).for_each(|cell| sums[cell] += own[cell] * weight);
     }
+    sums
 }
 
 /// `plane` has the frame's cells, and no NaN. Gives the block's.
@@ -60,7 +66,6 @@ pub fn blur(frame: &Frame, plane: &[f64], metres: f64) -> Vec<f64> {
             downward.extend(shares.iter().map(|(aside, share)| (step * stride + *aside as i64, weight * share)));
         }
         for (first, own) in frame.rows_of(*patch) {
-            line.clear();
             line.resize(patch.width + 2 * margin as usize, 0.0);
             add_up(&mut line, plane, first - margin as usize, &downward);
             add_up(&mut blurred[own], &line, margin as usize, &along);

@@ -157,15 +157,25 @@ impl Search<'_> {
             }
         }
         let Nearest { grid, per_metre, furthest, .. } = self.kernel;
-        for (down, row) in area.rows().enumerate() {
-            for (cell, place) in (down * area.width..).zip(self.block.index(area.column, row)..).take(area.width) {
-                let Some(site) = sites.get(winners[cell] as usize) else { continue };
-                let position = [xs[cell], ys[cell], zs[cell]];
-                let distance = grid.ground.distance(position, site.nearest_to(position)) * per_metre;
-                if distance <= *furthest {
-                    self.outputs[0][place] = distance;
-                    self.outputs[1..].iter_mut().for_each(|ids| ids[place] = site.value);
-                }
+        if grid.ground.is_flat() {
+            least.iter_mut().for_each(|own| *own = own.sqrt() * per_metre);
+        } else {
+            for (cell, own) in least.iter_mut().enumerate() {
+                let (position, site) = ([xs[cell], ys[cell], zs[cell]], sites.get(winners[cell] as usize));
+                *own =
+                    site.map_or(f64::NAN, |site| grid.ground.distance(position, site.nearest_to(position)) * per_metre);
+            }
+        }
+        let furthest = furthest.min(f64::MAX);
+        for ((row, distances), winners) in area.rows().zip(least.chunks(area.width)).zip(winners.chunks(area.width)) {
+            let first = self.block.index(area.column, row);
+            for (cell, distance) in self.outputs[0][first..].iter_mut().zip(distances) {
+                *cell = if *distance <= furthest { *distance } else { f64::NAN };
+            }
+            for ids in &mut self.outputs[1..] {
+                let cells =
+                    ids[first..].iter_mut().zip(distances).zip(winners).filter(|((_, own), _)| **own <= furthest);
+                cells.for_each(|((id, _), winner)| *id = sites[*winner as usize].value);
             }
         }
     }
