@@ -95,6 +95,50 @@ def vector_recipes(s):
     yield call("render", source, kind="map", field=s.field, label=s.field, width=420, height=400)
 
 
+def surface_recipes(s):
+    source, tif = s.source, {"output": "out.tif"}
+    plain = {key: value for key, value in s.part.items() if key == "src_crs"}
+    for statistic in ("sum", "median", "gaussian"):
+        yield call("raster_focal", source, tif, statistic=statistic, radius=2, unit="cells")
+    yield call("raster_fill", source, tif, max_distance=3, unit="cells")
+    observer = {"observers": [s.centre], "observers_crs": WGS84, "observer_height": 10, "target_height": 1}
+    yield call("raster_viewshed", source, tif, observer, max_distance=50, unit="km", refraction=0.13, data_kind="continuous")
+    yield call("raster_suitability", tif, criteria={"a": source | {"weight": 1, "prefer": "high"}}, perturbation=0.2)
+    yield call("raster_distance", plain, tif, sources=s.uri, values=s.values[2:], nearest=True, max_distance=1e5)
+    yield call("raster_distance", tif, sources=s.zones, cost=source)
+
+
+def pattern_recipes(s):
+    source, tif, gpkg = s.source, {"output": "out.tif", "like": s.grid}, {"output": "out.gpkg"}
+    part = {key: value for key, value in s.part.items() if key in ("layer", "src_crs")}
+    places = call("vector_overlay", source, operation="point_on_surface", output="points.gpkg")
+    yield call("raster_distance", part, tif, sources=s.uri)
+    yield places + call("points_density", tif, uri="points.gpkg", bandwidth=30, unit="km")
+    for method in ({"method": "idw", "power": 2, "neighbours": 5}, {"method": "linear"}, {"method": "kriging"}):
+        yield places + call("points_interpolate", tif, method, uri="points.gpkg", field=s.field)
+    yield call("vector_grid", gpkg, bbox=s.box, shape="h3", resolution=2)
+    yield call("vector_grid", part, gpkg, uri=s.uri, shape="hexagon", size=100, unit="km", keep="clipped")
+    yield call("vector_grid", part, gpkg, uri=s.uri, shape="stratified", count=3, seed=1)
+    for method in ({"method": "dbscan", "distance": 5e4, "min_points": 3}, {"method": "kmeans", "k": 3, "seed": 1}):
+        yield places + call("vector_cluster", gpkg, method, uri="points.gpkg")
+    yield call("vector_cluster", source, gpkg, method="touching")
+    tested = {"field": s.field, "permutations": 99, "alpha": 0.1}
+    yield call("spatial_autocorrelation", source, tested, statistic="moran", neighbours="queen")
+    yield call("spatial_autocorrelation", source, gpkg, tested, statistic="gi_star", neighbours="nearest", k=4)
+    yield call(
+        "spatial_autocorrelation", source, gpkg, tested, statistic="local_moran", neighbours="distance", distance=6e4
+    )
+    roads = call(
+        "vector_sql", inputs={"t": source}, sql="SELECT ST_Boundary(geometry) geometry FROM t", output="roads.gpkg"
+    )
+    start = {"uri": "roads.gpkg", "origins": [s.centre], "origins_crs": WGS84, "speed": 50, "tolerance": 1}
+    for operation in ("path", "matrix"):
+        yield roads + call(
+            "network_route", start, gpkg, operation=operation, destinations=[s.box[:2]], destinations_crs=WGS84
+        )
+    yield roads + call("network_route", start, gpkg, operation="service_area", by="time", limits=[30], buffer=500)
+
+
 def stac_recipes(s):
     catalog, ids = {"catalog_url": s.uri}, {"collection_id": "none", "item_id": "none", **s.stac}
     yield call("stac_search", catalog, output="out.json")
@@ -202,13 +246,15 @@ def further_recipes(raster, layer):
 
 
 def file_recipes(subject):
-    for family in (raster_recipes, vector_recipes, stac_recipes, dataset_recipes):
+    for family in (raster_recipes, surface_recipes, vector_recipes, pattern_recipes, stac_recipes, dataset_recipes):
         yield from family(subject)
 
 
 def edge_recipes(raster, layer, catalog):
     yield from raster_recipes(raster)
+    yield from surface_recipes(raster)
     yield from vector_recipes(layer)
+    yield from pattern_recipes(layer)
     yield from stac_recipes(catalog)
     yield from dataset_recipes(raster)
     yield from other_recipes(raster)

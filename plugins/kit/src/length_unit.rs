@@ -18,8 +18,8 @@ impl LengthUnit {
     /// An argument in this unit, in metres. It must be above 0.
     pub fn positive(self, argument: &str, length: f64) -> crate::Result<f64> {
         Some(length * self.metres())
-            .filter(|metres| *metres > 0.0 && metres.is_finite())
-            .ok_or_else(|| crate::err_argument!("{argument} must be above 0."))
+            .filter(|metres| *metres > 0.0 && *metres <= 1e9)
+            .ok_or_else(|| crate::err_argument!("{argument} must be above 0, and at most a million kilometres."))
     }
 
     /// How long one is. Feet and miles are the international ones.

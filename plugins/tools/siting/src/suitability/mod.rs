@@ -149,6 +149,8 @@ impl RasterSuitability {
     fn channels(&self) -> Result<Vec<Channel>> {
         if self.criteria.0.is_empty() || self.criteria.0.len() + self.constraints.len() > MOST_INPUTS {
             bail_argument!("Give at least one criterion, and at most {MOST_INPUTS} criteria and constraints.");
+        } else if self.criteria.0.iter().any(|(name, _)| name.len() > 80) {
+            bail_argument!("A criterion's name is over 80 bytes long. Shorten it.");
         }
         let bands =
             self.criteria.0.iter().map(|(_, own)| &own.raster).chain(self.constraints.iter().map(|own| &own.raster));
