@@ -26,11 +26,13 @@ from hosting import hosting
 from hydrology import hydrology, hydrology_huge, hydrology_large
 from inspection import info, start, stats
 from interpreter import python
+from patterns import clusters, grids, hot_spots, routes
 from profiles import profile
 from programs import program
 from remote import scenes, window
 from report import COLUMNS, faults, row, table
 from servers import BINARY
+from surfaces import distance, focal, from_points, siting
 from vectors import vector_buffer, vector_clip, vector_reproject
 from viewing import viewing
 
@@ -39,6 +41,7 @@ BENCHMARKS = {
     for benchmark in [
         *[start, info, stats, reproject, warps, cog, chain, vector_reproject, vector_clip, vector_buffer],
         *[sums, joins, overlays, translations, queries],
+        *[distance, focal, siting, from_points, grids, clusters, hot_spots, routes],
         *[
             slope,
             zonal,
