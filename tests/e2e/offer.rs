@@ -27,6 +27,9 @@ fn toolsets_are_chosen_by_flag_or_by_gdal_mcps_variables() {
         "raster_composite",
         "raster_contour",
         "raster_convert",
+        "raster_distance",
+        "raster_fill",
+        "raster_focal",
         "raster_info",
         "raster_polygonize",
         "raster_query",
@@ -34,7 +37,9 @@ fn toolsets_are_chosen_by_flag_or_by_gdal_mcps_variables() {
         "raster_sample",
         "raster_stack",
         "raster_stats",
+        "raster_suitability",
         "raster_terrain",
+        "raster_viewshed",
         "render",
         "run_code",
         "stac_describe",
@@ -59,7 +64,7 @@ fn toolsets_are_chosen_by_flag_or_by_gdal_mcps_variables() {
         assert_eq!(server.read("metadata://sites.geojson/vector")["feature_count"], 3);
     }
     assert_eq!(tool_names(&mut space.serve_with(&["--toolsets", "raster,stac,view,workspace,code"])), rasters);
-    assert_eq!(offered(&mut Server::start(space.command().env("RASTER", "0"))).len(), 27);
+    assert_eq!(offered(&mut Server::start(space.command().env("RASTER", "0"))).len(), 33);
     let refused = space.command().args(["tools", "--toolsets", "rastre"]).output().unwrap();
     assert!(!refused.status.success());
     assert_contains(&String::from_utf8_lossy(&refused.stderr), "core, geocoding, raster, stac, vector");
@@ -82,6 +87,7 @@ fn read_only_answers_queries_and_writes_nothing() {
                 "hydro_watershed",
                 "jobs",
                 "map",
+                "network_route",
                 "provenance",
                 "raster_info",
                 "raster_query",
@@ -89,6 +95,7 @@ fn read_only_answers_queries_and_writes_nothing() {
                 "raster_stats",
                 "render",
                 "run_code",
+                "spatial_autocorrelation",
                 "stac_describe",
                 "stac_load",
                 "stac_search",

@@ -86,12 +86,18 @@ fn the_tool_list_stays_in_the_subset_that_every_client_takes() {
         ("hydro_watershed", false, true, true),
         ("jobs", false, true, true),
         ("map", false, true, false),
+        ("network_route", false, true, true),
+        ("points_density", false, true, true),
+        ("points_interpolate", false, true, true),
         ("provenance", false, true, false),
         ("raster_calc", false, true, true),
         ("raster_classify", false, true, true),
         ("raster_composite", false, true, true),
         ("raster_contour", false, true, true),
         ("raster_convert", false, true, true),
+        ("raster_distance", false, true, true),
+        ("raster_fill", false, true, true),
+        ("raster_focal", false, true, true),
         ("raster_info", true, false, false),
         ("raster_polygonize", false, true, true),
         ("raster_query", false, true, true),
@@ -99,9 +105,12 @@ fn the_tool_list_stays_in_the_subset_that_every_client_takes() {
         ("raster_sample", false, true, true),
         ("raster_stack", false, true, true),
         ("raster_stats", true, false, false),
+        ("raster_suitability", false, true, true),
         ("raster_terrain", false, true, true),
+        ("raster_viewshed", false, true, true),
         ("render", false, true, false),
         ("run_code", false, true, false),
+        ("spatial_autocorrelation", false, true, true),
         ("stac_describe", true, false, false),
         ("stac_edit", false, true, false),
         ("stac_load", false, true, true),
@@ -109,8 +118,10 @@ fn the_tool_list_stays_in_the_subset_that_every_client_takes() {
         ("store_justification", false, false, false),
         ("vector_buffer", false, true, true),
         ("vector_clip", false, true, true),
+        ("vector_cluster", false, true, true),
         ("vector_convert", false, true, false),
         ("vector_edit", false, true, true),
+        ("vector_grid", false, true, false),
         ("vector_info", true, false, false),
         ("vector_join", false, true, true),
         ("vector_overlay", false, true, true),
@@ -138,7 +149,7 @@ fn prompts_are_listed_and_filled_in() {
         (&json!("justify_crs_selection"), &json!("dst_crs"))
     );
     assert_eq!(
-        (&listed[6]["name"], &listed[6]["arguments"][0]["required"]),
+        (&listed[8]["name"], &listed[8]["arguments"][0]["required"]),
         (&json!("justify_resampling_method"), &json!(true))
     );
 

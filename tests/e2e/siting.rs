@@ -184,8 +184,21 @@ fn a_real_study_takes_six_calls() {
     assert!(means.len() == 6 && means.iter().all(|mean| (0.3..0.9).contains(mean)), "{table}");
 
     let dem = real("raster/mongon_dem.tif");
+    let by_height = json!({"uri": dem, "weight": 3, "worst": 300, "best": 900});
+    let criteria =
+        json!({"high": by_height, "low": with(&by_height, json!({"weight": 1, "worst": 1000, "best": 500}))});
+
+    server.justified(OVERLAY, &overlay(criteria, json!({"output": "both.tif"}))).ok();
+    let score = |height: f64| {
+        0.75 * ((height - 300.0) / 600.0).clamp(0.0, 1.0) + 0.25 * ((1000.0 - height) / 500.0).clamp(0.0, 1.0)
+    };
+    assert_near(
+        &json!(space.cells("both.tif").valid()),
+        Vec::from_iter(space.cells(&dem).valid().into_iter().map(score)),
+        1e-6,
+    );
     let [x, y] = [0, 1].map(|axis| space.gdalinfo(&dem)["cornerCoordinates"]["center"][axis].as_f64().unwrap() + 3.0);
     space.run(&format!("gdal_viewshed -q -vv 1 -ox {x} -oy {y} -oz 30 {dem} theirs.tif"));
-    step(VIEW, io(&dem, "ours.tif", json!({"observers": [[x, y]], "observer_height": 30})));
+    server.call(VIEW, &io(&dem, "ours.tif", json!({"observers": [[x, y]], "observer_height": 30}))).ok();
     assert!(space.cells("ours.tif").differences_from(&space.cells("theirs.tif")) < 3);
 }

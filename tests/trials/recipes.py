@@ -102,7 +102,9 @@ def surface_recipes(s):
         yield call("raster_focal", source, tif, statistic=statistic, radius=2, unit="cells")
     yield call("raster_fill", source, tif, max_distance=3, unit="cells")
     observer = {"observers": [s.centre], "observers_crs": WGS84, "observer_height": 10, "target_height": 1}
-    yield call("raster_viewshed", source, tif, observer, max_distance=50, unit="km", refraction=0.13, data_kind="continuous")
+    yield call(
+        "raster_viewshed", source, tif, observer, max_distance=50, unit="km", refraction=0.13, data_kind="continuous"
+    )
     yield call("raster_suitability", tif, criteria={"a": source | {"weight": 1, "prefer": "high"}}, perturbation=0.2)
     yield call("raster_distance", plain, tif, sources=s.uri, values=s.values[2:], nearest=True, max_distance=1e5)
     yield call("raster_distance", tif, sources=s.zones, cost=source)
