@@ -137,6 +137,11 @@ fn tags_are_read_in_the_forms_that_exports_give_them() {
         assert_near(&ask(tags).ok()["rows"][0]["minutes"], 60.0 / speed / 0.9996, 1e-3);
     }
     ask(json!({"highway": "I-95"})).fails("invalid_argument");
+    let mut lines: Vec<(&[[i32; 2]], Value)> = vec![(&[[0, 0], [1000, 0]], json!({"highway": "primary"})); 30];
+    lines[0].1 = json!({"highway": "primery"});
+    space.write("a.geojson", in_metres(&lines));
+    server.call(TOOL, &trip([[0, 0], [1000, 0]], json!({}))).fails("invalid_argument");
+    assert_eq!(server.call(TOOL, &trip([[0, 0], [1000, 0]], json!({"mode": "drive"}))).ok()["line_count"], 29);
 }
 
 #[test]

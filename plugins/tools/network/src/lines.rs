@@ -60,7 +60,7 @@ impl Lines {
             Ok(())
         })?;
         roads.check_letters()?;
-        roads.check_classes(rules.len())?;
+        roads.check_classes()?;
         if places.is_empty() {
             bail!(
                 "no_data",

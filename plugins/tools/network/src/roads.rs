@@ -190,10 +190,10 @@ impl Roads {
         Ok(ways)
     }
 
-    /// Once all are read. Any extract has a few mistyped classes, but many mean that the field is someone else's.
-    pub fn check_classes(&self, open_count: usize) -> Result<()> {
+    /// Once all are read. A line of unknown class may be the shortest way, so only the caller can leave it out.
+    pub fn check_classes(&self) -> Result<()> {
         let (count, example) = (self.strange.0, clip(&self.strange.1, 40));
-        if count * 20 > open_count && !self.is_mode_given {
+        if count > 0 && !self.is_mode_given {
             bail_argument!(
                 "{count} line(s) have no class of OpenStreetMap's, such as {example:?}. Pass mode: any to travel every line, or mode: drive to leave those out."
             );
