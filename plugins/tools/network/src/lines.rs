@@ -1,7 +1,7 @@
 //! The lines that can be travelled, with all their vertices in one list. A place on them is a fractional index into that.
 
 use geowarrant_kit::prelude::*;
-use geowarrant_kit::space::{Ball, Ground, Position, chord, narrowest_bounds, nearest_share};
+use geowarrant_kit::space::{Ball, Ground, Position, along, chord, narrowest_bounds, nearest_share, step};
 
 use rustc_hash::FxHashMap;
 
@@ -110,7 +110,7 @@ impl Lines {
     pub fn offset_on_map(&self, vertex: usize, place: Point) -> f64 {
         let [from, to, place] = [self.places[vertex], self.places[vertex + 1], place].map(|Point { x, y }| [x, y, 0.0]);
         let share = nearest_share([from, to], place);
-        chord(std::array::from_fn(|axis| from[axis] + (to[axis] - from[axis]) * share), place) * self.metres_per_unit
+        chord(along(from, step(from, to), share), place) * self.metres_per_unit
     }
 
     pub fn place(&self, at: f64) -> Point {

@@ -6,6 +6,8 @@ use crate::roads::{Mode, Rule, word};
 
 const WALKING: f64 = 5.0;
 const CYCLING: f64 = 15.0;
+/// In kilometres.
+pub const MILE: f64 = LengthUnit::Mi.metres() / 1000.0;
 /// OpenStreetMap's classes of road, each with the km/h of a car where no limit is tagged, and whether one may walk and cycle there.
 const CLASSES: &[(&str, f64, bool, bool)] = &[
     ("motorway", 100.0, false, false),
@@ -38,7 +40,6 @@ const CLOSED: &str = "abandoned bus_guideway bus_stop busway construction corrid
 
 /// In km/h, from a tag such as `50`, `30 mph` or `DE:zone30`. Of several, as in OSMnx's lists, it is the lowest.
 pub fn limit(text: &str, kmh_per_unit: f64) -> Option<f64> {
-    const MILE: f64 = 1.609_344;
     let one = |text: &str| {
         let (country, own) = text.split_once(':').unwrap_or(("", text));
         let own = own.trim_start_matches("zone").trim_start_matches(':');

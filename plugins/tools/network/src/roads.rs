@@ -3,7 +3,7 @@
 use geowarrant_kit::prelude::*;
 use geowarrant_kit::vector::number;
 
-use crate::osm::{Tags, limit};
+use crate::osm::{MILE, Tags, limit};
 
 #[input]
 pub struct Travel {
@@ -103,7 +103,7 @@ impl Roads {
         };
         let (speeds, kmh_per_unit) = (
             travel.speed_field.as_ref().map(|name| layer.field(name)).transpose()?,
-            if travel.speed_unit == Some(SpeedUnit::Mph) { 1.609_344 } else { 1.0 },
+            if travel.speed_unit == Some(SpeedUnit::Mph) { MILE } else { 1.0 },
         );
         if travel.speed.is_some_and(|speed| speed <= 0.0) {
             bail_argument!("speed must be above 0.");
