@@ -140,6 +140,7 @@ def joins(bench):
         ],
         # Ours are on the ground, and theirs on the map.
         lambda frame: frame.groupby("number").distance_m.min().mean(),
+        streams=True,
         tolerance=1e-3,
     )
 
@@ -152,6 +153,7 @@ def overlays(bench):
         {"200,000 parcels intersected with 10,000 zones": (1, tool("vector_overlay", operation="intersection"))},
         [sedona(f"{cut} FROM a JOIN b ON ST_Intersects(a.geom, b.geom)"), with_arrow("a.overlay(b)")],
         lambda frame: frame.area.groupby(frame.zone).sum(),
+        streams=True,
     )
     yield from compare(
         bench,
