@@ -19,8 +19,8 @@ use super::{Geometries, Geometry, Slot, SnapTargets, on_each};
 use crate::{Bounds, Point};
 
 const MAX_PAIRS: usize = 1 << 24;
-/// For each thread.
-const KEPT_VERTICES: usize = 1 << 21;
+/// For each thread. GEOS takes about 100 bytes for each.
+const KEPT_VERTICES: usize = 1 << 20;
 
 /// A place in a batch, and one in an index.
 pub type Pair = [u32; 2];
