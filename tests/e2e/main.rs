@@ -106,6 +106,7 @@ mod vector_edit;
 mod vector_properties;
 mod vector_reproject;
 mod voids;
+mod warp_kernels;
 mod watershed;
 mod workflows;
 mod workspace;

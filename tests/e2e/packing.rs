@@ -60,6 +60,55 @@ fn every_type_layout_and_predictor_keeps_every_cell() {
 }
 
 #[test]
+fn blocks_that_are_compressed_as_they_come_keep_every_cell() {
+    let space = Space::new();
+    write_photo(&space, 1701, 1123);
+    let mut server = space.serve();
+    for (dtype, options) in [
+        ("uint8", json!({})),
+        ("int16", json!({"INTERLEAVE": "BAND", "PREDICTOR": "2", "BIGTIFF": "YES"})),
+        ("float32", json!({"BLOCKXSIZE": "64", "BLOCKYSIZE": "128"})),
+        // Some of these are filled by one block of the work, and some by several.
+        ("uint32", json!({"BLOCKXSIZE": "192", "BLOCKYSIZE": "192", "PREDICTOR": "1"})),
+        ("float64", json!({"TILED": "NO", "PREDICTOR": "3"})),
+    ] {
+        let inputs = json!({"a": {"uri": "photo.tif"}});
+        let calc =
+            json!({"inputs": inputs, "bands": "all", "expression": "a", "dtype": dtype, "creation_options": options});
+        server.justified("raster_calc", &with(&calc, json!({"output": "out.tif", "overwrite": true}))).ok();
+        assert_eq!(structure(&space, "out.tif", "COMPRESSION"), "DEFLATE");
+        for band in 1..=3 {
+            let [ours, source] = ["out.tif", "photo.tif"].map(|name| Cells::read(space.path(name), band));
+            assert_eq!(ours.differences_from(&source), 0, "{dtype}");
+        }
+    }
+}
+
+#[test]
+fn a_plugin_may_write_over_compressed_blocks_and_leave_others_unwritten() {
+    let space = Space::new();
+    Grid::utm(700, 600).write(&space, "grid.tif", |_, _| 0u8);
+    let mut server = space.serve_unruly(&[]);
+    for layout in
+        ["float32 PREDICTOR=3", "int16 PREDICTOR=2 INTERLEAVE=BAND", "float64 PREDICTOR=2 INTERLEAVE=BAND TILED=NO"]
+    {
+        let call =
+            json!({"fault": "write_twice", "uri": "grid.tif", "output": "out.tif", "other": layout, "overwrite": true});
+        server.call("misbehave", &call).ok();
+        let expected = |cell: u32| match (cell % 700, cell / 700) {
+            (250..260, 250..260) => None,
+            (_, 512..) => Some(0.0),
+            _ => Some(f64::from(cell * 37 % 30_011)),
+        };
+        assert_eq!(
+            space.cells("out.tif").differences_from(&Cells((0..700 * 600).map(expected).collect())),
+            0,
+            "{layout}"
+        );
+    }
+}
+
+#[test]
 fn a_cog_with_a_mask_has_the_layout_and_the_cells_of_gdals() {
     let space = Space::new();
     write_photo(&space, 1300, 1100);

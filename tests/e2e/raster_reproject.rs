@@ -11,54 +11,6 @@ fn out(space: &Space) -> Cells {
 }
 
 #[test]
-fn every_method_equals_gdalwarp() {
-    let space = Space::new();
-    let mut server = space.serve();
-    for method in [
-        "nearest",
-        "bilinear",
-        "cubic",
-        "cubic_spline",
-        "lanczos",
-        "average",
-        "rms",
-        "mode",
-        "max",
-        "min",
-        "med",
-        "q1",
-        "q3",
-        "sum",
-    ] {
-        let result = server.justified(TOOL, &warp("dem.tif", "EPSG:32632", method)).ok();
-        assert_eq!(out(&space).differences_from(&gdalwarp(&space, "dem.tif", &result)), 0, "{method}");
-    }
-}
-
-#[test]
-fn sources_with_holes_or_without_nodata_equal_gdalwarp() {
-    let space = Space::new();
-    let mut server = space.serve();
-    let surface = |x: usize, y: usize| 500.0 + 90.0 * (x as f32 / 9.0).sin() * (y as f32 / 5.0).cos();
-    Grid::utm(90, 70).write(&space, "bare.tif", surface);
-    Grid::utm(90, 70).write(&space, "whole.tif", |x, y| surface(x, y) as i16);
-    Grid::utm(90, 70)
-        .nodata(-1.0)
-        .write(&space, "holed.tif", |x, y| if (x / 7 + y / 9) % 5 == 0 { -1.0 } else { surface(x, y) });
-    for source in ["bare.tif", "whole.tif", "holed.tif"] {
-        for (method, width) in [("nearest", 150), ("bilinear", 150), ("cubic", 150), ("bilinear", 30), ("cubic", 30)] {
-            let result =
-                server.justified(TOOL, &with(&warp(source, "EPSG:3035", method), json!({"width": width}))).ok();
-            assert_eq!(
-                out(&space).differences_from(&gdalwarp(&space, source, &result)),
-                0,
-                "{source} {method} {width}"
-            );
-        }
-    }
-}
-
-#[test]
 fn the_default_grid_is_gdalwarps_and_the_result_describes_the_file() {
     let space = Space::new();
     let result = space.serve().justified(TOOL, &warp("dem.tif", "EPSG:32632", "cubic")).ok();

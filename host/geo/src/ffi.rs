@@ -180,3 +180,8 @@ impl Drop for VirtualFile {
         unsafe { gdal_sys::VSIFCloseL(self.0) };
     }
 }
+
+/// As GDAL reads an option.
+pub fn is_true(value: &str) -> bool {
+    !["NO", "FALSE", "OFF", "0"].iter().any(|no| value.eq_ignore_ascii_case(no))
+}

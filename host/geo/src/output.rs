@@ -72,7 +72,7 @@ impl Staged {
         let write_failure = take_write_failure(&self.stage);
         control.check()?;
         if let Some(cause) = write_failure {
-            return Err(Error::io(&format!("write {}", self.target), &cause));
+            return Err(self.unwritten(&cause));
         }
         let value = value.filter(|_| complaints.failures.is_empty()).ok_or_else(|| self.failure(&complaints))?;
         for warning in complaints.warnings.iter().filter(|warning| !loses_only_padding(warning)) {
@@ -81,10 +81,14 @@ impl Staged {
         Ok(value)
     }
 
+    pub(super) fn unwritten(&self, cause: &std::io::Error) -> Error {
+        Error::io(&format!("write {}", self.target), cause)
+    }
+
     fn failure(&self, complaints: &Complaints) -> Error {
         // SQLite writes without our file system, so only its words tell.
         if complaints.failures.iter().any(|text| text.contains("disk is full") || text.contains("disk I/O error")) {
-            return Error::io(&format!("write {}", self.target), &std::io::ErrorKind::StorageFull.into());
+            return self.unwritten(&std::io::ErrorKind::StorageFull.into());
         }
         err!(
             "write_failed",

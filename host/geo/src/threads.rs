@@ -81,6 +81,11 @@ impl<T> Drop for Pending<T> {
     }
 }
 
+/// A thread that ends with its work, for work that mostly waits.
+pub fn spawn<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> Result<std::thread::JoinHandle<T>> {
+    std::thread::Builder::new().stack_size(STACK_BYTES).spawn(work).map_err(Error::internal)
+}
+
 /// Each item is made on another thread, while the one before it is used.
 pub fn ahead<I: Iterator<Item: Send> + Send + 'static>(items: I) -> impl Iterator<Item = I::Item> {
     let start = |mut items: I| Pending::start(move || (items.next(), items));

@@ -78,6 +78,7 @@ pub struct Guest {
     pub(super) log: Log,
     pub(super) open_scans: usize,
     pub(super) has_job: bool,
+    pub(super) has_warp_stream: bool,
     /// The versions of the documents that it read, by absolute path.
     pub(super) documents: HashMap<PathBuf, Stamp>,
     /// The lock on the key of its state that it holds.
@@ -109,6 +110,7 @@ impl Guest {
             log,
             open_scans: 0,
             has_job: false,
+            has_warp_stream: false,
             documents: HashMap::new(),
             held: None,
             memory_used: 0,

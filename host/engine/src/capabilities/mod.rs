@@ -69,6 +69,7 @@ pub mod bindings {
             "geowarrant:plugin/raster.raster": super::raster::SharedRaster,
             "geowarrant:plugin/raster.band": geowarrant_geo::raster::Band,
             "geowarrant:plugin/raster.tile-stream": geowarrant_geo::raster::Scan,
+            "geowarrant:plugin/raster.warp-stream": geowarrant_geo::raster::Resampling,
             "geowarrant:plugin/raster.raster-layout": geowarrant_geo::raster::Layout,
             "geowarrant:plugin/raster.raster-writer": super::raster::OpenWriter,
             "geowarrant:plugin/raster.warp": geowarrant_geo::raster::Warp,

@@ -6,7 +6,7 @@ use geowarrant_workspace::{CheckedPath, STATE_FOLDER, Stage};
 
 use super::cache_room::CacheRoom;
 use super::format::Options;
-use super::packing::Packing;
+use super::packing::{Packing, Stream};
 use super::{Band, Grid, Layout, Window, description, utilities};
 use crate::content::NOTE_TAG;
 use crate::{Staged, open};
@@ -95,7 +95,7 @@ impl Layout {
             let damage = (error.code == "write_failed").then(|| damage(&described, control));
             damage.flatten().unwrap_or(error)
         })?;
-        job.finish()?;
+        job.finish(None)?;
         Ok(staged)
     }
 }
@@ -166,8 +166,7 @@ impl Job<'_> {
 
     /// An ENVI header starts with the path that it was written under.
     fn unname_staging(&self) -> Result<()> {
-        let (main, failed) =
-            (self.staged.main_file(), |cause| Error::io(&format!("write {}", self.staged.target), &cause));
+        let (main, failed) = (self.staged.main_file(), |cause| self.staged.unwritten(&cause));
         let (folder, header) = (main.root().dir(), main.sibling(&format!("{}.hdr", main.stem())));
         let text = folder.read_to_string(header.relative()).map_err(failed)?;
         let text = text.replace(&*main.absolute().to_string_lossy(), &main.file_name());
@@ -195,9 +194,9 @@ impl Job<'_> {
     }
 
     /// Once the file has all its cells, and is closed.
-    pub fn finish(&self) -> Result<()> {
+    pub fn finish(&self, stream: Option<Stream>) -> Result<()> {
         self.add_overviews()?;
-        self.packing.map_or(Ok(()), |packing| packing.run(self.staged, self.cores, self.control))
+        self.packing.map_or(Ok(()), |packing| packing.run(self.staged, stream, self.cores, self.control))
     }
 
     /// In any format but COG. One that has no room for them gets an `.ovr` sidecar.
@@ -237,7 +236,11 @@ impl Job<'_> {
             set("COMPRESS", method);
             (method == "ZSTD").then(|| set("ZSTD_LEVEL", "1"));
         }
-        if format.is_tiff() && method == "DEFLATE" && !layout.options.contains_key("PREDICTOR") {
+        if self.packing.is_none()
+            && format.is_tiff()
+            && method == "DEFLATE"
+            && !layout.options.contains_key("PREDICTOR")
+        {
             let (predictor, level) = if format.driver == "COG" { ("YES", "LEVEL") } else { ("3", "ZLEVEL") };
             // With the predictor, the fastest level packs floats a third smaller than the usual level does without it.
             if layout.cell_type()?.is_float() {

@@ -32,6 +32,8 @@ const ALL: &[Dtype] = &[
 ];
 
 impl Dtype {
+    pub const UINT8: Self = dtype("uint8", GDT_Byte, 1);
+    pub const FLOAT32: Self = dtype("float32", GDT_Float32, 4);
     pub const FLOAT64: Self = dtype("float64", GDT_Float64, 8);
 
     pub fn named(name: &str) -> Option<Self> {

@@ -263,10 +263,12 @@ impl Feed {
         if let Some(cells) = slot {
             return Ok(cells.clone());
         }
-        let shared = &input.band.raster;
-        let raster = if self.reopens && input.piece.is_some() { readers.own(shared)? } else { shared.clone() };
-        readers.used.extend(input.piece.map(|_| raster.clone()));
-        let tile = Band { raster, ..input.band }.read(input.window_of(piece))?;
+        let (mut raster, window) = (input.band.raster.clone(), input.window_of(piece));
+        if input.piece.is_some() && raster.holder_of(window).is_none() {
+            raster = if self.reopens { readers.own(&raster)? } else { raster };
+            readers.used.push(raster.clone());
+        }
+        let tile = Band { raster, ..input.band }.read(window)?;
         Ok(slot.insert(Arc::new(with_gaps(tile))).clone())
     }
 }

@@ -187,7 +187,7 @@ impl Format {
 
     /// The compression, if with these options it changes values.
     pub fn lossy_method(&self, options: &Options) -> Option<&'static str> {
-        let is_on = |name: &str| options.get(name).map(|flag| !["NO", "FALSE", "OFF", "0"].contains(&flag.as_str()));
+        let is_on = |name: &str| options.get(name).map(|flag| crate::ffi::is_true(flag));
         let number = |name: &str| options.get(name).and_then(|text| text.parse::<f64>().ok());
         let method = options.get("COMPRESS").filter(|_| self.is_tiff()).map_or(self.driver, String::as_str);
         match method {

@@ -13,6 +13,8 @@ mod lending;
 mod opening;
 mod packing;
 mod placement;
+mod planes;
+mod prefetch;
 mod read_back;
 mod remote;
 mod resample;
@@ -30,7 +32,7 @@ pub(crate) use dtype::Dtype;
 pub use feed::{Area, Feed, Input, Readers};
 pub use layout::Layout;
 pub(crate) use opening::find_variable;
-pub use resample::resample_all;
+pub use resample::Resampling;
 pub use scan::Scan;
 
 pub use tile::{MAX_CELLS_AT_ONCE, Tile, Values, Window};
@@ -104,6 +106,7 @@ pub struct Raster {
     gdal_name: String,
     /// For a cube, only its size and place.
     dataset: Mutex<Dataset>,
+    handles: Mutex<prefetch::Handles>,
     reading: Arc<Reading>,
     dimensions: OnceLock<Vec<Dimension>>,
     /// The band that hides the others.
@@ -146,6 +149,7 @@ impl Raster {
             registry: self.registry.clone(),
             gdal_name: self.gdal_name.clone(),
             dataset: Mutex::new(dataset),
+            handles: Mutex::default(),
             crs: self.crs.clone(),
             driver: self.driver.clone(),
             variables: Vec::new(),

@@ -52,6 +52,7 @@ impl Raster {
             height: height as u32,
             band_count: dataset.raster_count() as u32,
             dataset: Mutex::new(dataset),
+            handles: Mutex::default(),
             reading: Arc::new(reading),
             crs: OnceLock::new(),
             dimensions: OnceLock::new(),

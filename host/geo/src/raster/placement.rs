@@ -11,6 +11,25 @@ use super::{Grid, Raster};
 use crate::crs::Crs;
 use crate::{Point, ffi};
 
+/// GDAL's, from a raster's columns and rows to places in some CRS.
+pub(super) struct CellTransformer(*mut c_void);
+
+impl CellTransformer {
+    pub fn transform(&self, points: &[Point], backwards: bool) -> Result<Vec<Point>> {
+        // SAFETY: the transformer is live, and each array holds `count` items.
+        ffi::transform_points(points, |count, x, y, z, succeeded| unsafe {
+            gdal_sys::GDALGenImgProjTransform(self.0, backwards.into(), count, x, y, z, succeeded);
+        })
+    }
+}
+
+impl Drop for CellTransformer {
+    fn drop(&mut self) {
+        // SAFETY: this is its last use.
+        unsafe { gdal_sys::GDALDestroyGenImgProjTransformer(self.0) };
+    }
+}
+
 impl Raster {
     pub fn locate(&self, cells: &[Point], target: &Crs) -> Result<Vec<Point>> {
         self.transform_points(cells, target, false)
@@ -24,12 +43,7 @@ impl Raster {
         if let Some(mapping) = self.mapping(target)? {
             return mapping.transform(points, backwards);
         }
-        self.with_transformer(target, |_, transformer| {
-            // SAFETY: the transformer is live, and each array holds `count` items.
-            ffi::transform_points(points, |count, x, y, z, succeeded| unsafe {
-                gdal_sys::GDALGenImgProjTransform(transformer, backwards.into(), count, x, y, z, succeeded);
-            })
-        })
+        self.transformer_to(target)?.transform(points, backwards)
     }
 
     pub fn suggest_grid(&self, target: &Crs) -> Result<Grid> {
@@ -46,26 +60,24 @@ impl Raster {
 
     fn ask_for_grid(&self, target: &Crs) -> Result<Grid> {
         let (mut transform, mut width, mut height, mut extent) = ([0.0; 6], 0, 0, [0.0; 4]);
-        self.with_transformer(target, |dataset, transformer| {
-            // SAFETY: the dataset and transformer are live, and the arrays have the lengths that GDAL fills.
-            let (status, complaints) = ffi::listen(|| unsafe {
-                let function = Some(gdal_sys::GDALGenImgProjTransform as _);
-                gdal_sys::GDALSuggestedWarpOutput2(
-                    dataset,
-                    function,
-                    transformer,
-                    transform.as_mut_ptr(),
-                    &mut width,
-                    &mut height,
-                    extent.as_mut_ptr(),
-                    0,
-                )
-            });
-            if status != CPLErr::CE_None {
-                return Err(self.unplaceable(target, &complaints));
-            }
-            Ok(Grid { width: width as u32, height: height as u32, transform })
-        })
+        let (transformer, dataset) = (self.transformer_to(target)?, self.dataset());
+        // SAFETY: the dataset and transformer are live, and the arrays have the lengths that GDAL fills.
+        let (status, complaints) = ffi::listen(|| unsafe {
+            gdal_sys::GDALSuggestedWarpOutput2(
+                dataset.c_dataset(),
+                Some(gdal_sys::GDALGenImgProjTransform as _),
+                transformer.0,
+                transform.as_mut_ptr(),
+                &mut width,
+                &mut height,
+                extent.as_mut_ptr(),
+                0,
+            )
+        });
+        if status != CPLErr::CE_None {
+            return Err(self.unplaceable(target, &complaints));
+        }
+        Ok(Grid { width: width as u32, height: height as u32, transform })
     }
 
     /// The CRS, for work that cannot do without one.
@@ -80,11 +92,7 @@ impl Raster {
         self.required_crs()?.spanning(self.transform().map_or([0.0; 2], ends))
     }
 
-    fn with_transformer<T>(
-        &self,
-        target: &Crs,
-        work: impl FnOnce(gdal_sys::GDALDatasetH, *mut c_void) -> Result<T>,
-    ) -> Result<T> {
+    pub(super) fn transformer_to(&self, target: &Crs) -> Result<CellTransformer> {
         let (from, to) = (self.placing_crs()?.horizontal()?, target.horizontal()?);
         let options = ffi::c_list([format!("SRC_SRS={}", from.wkt), format!("DST_SRS={}", to.wkt)])?;
         let dataset = self.dataset();
@@ -95,10 +103,7 @@ impl Raster {
         if transformer.is_null() {
             return Err(self.unplaceable(target, &complaints));
         }
-        let outcome = work(dataset.c_dataset(), transformer);
-        // SAFETY: this is the transformer's last use.
-        unsafe { gdal_sys::GDALDestroyGenImgProjTransformer(transformer) };
-        outcome
+        Ok(CellTransformer(transformer))
     }
 
     fn unplaceable(&self, target: &Crs, complaints: &ffi::Complaints) -> Error {

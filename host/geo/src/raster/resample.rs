@@ -1,5 +1,10 @@
 //! Bringing many rasters onto one small grid in memory, side by side, since most of the time is spent waiting for them.
 
+use std::ops::Range;
+use std::sync::Arc;
+use std::sync::mpsc::{Receiver, sync_channel};
+use std::thread::JoinHandle;
+
 use gdal::DriverManager;
 use gdal::raster::GdalType;
 use geowarrant_protocol::{Control, Error, Result, bail};
@@ -9,40 +14,89 @@ use crate::crs::Crs;
 use crate::threads;
 
 const MAX_CELLS: u64 = 1 << 25;
+const MOST_CELLS_AHEAD: u64 = 48 << 20;
 const MOST_WAITING_THREADS: usize = 48;
 /// In cells.
 const SLACK: f64 = 1e-6;
 
-/// For each warp, its data bands with NaN for the hidden cells.
-pub fn resample_all(
-    warps: &[Warp],
-    grid: Grid,
-    crs: &Crs,
-    cores: usize,
-    control: &Control,
-) -> Result<Vec<Vec<Values>>> {
-    let planes: u64 = warps.iter().map(|warp| u64::from(warp.source.band_count)).sum();
-    if !(1..=MAX_CELLS).contains(&planes.saturating_mul(u64::from(grid.width) * u64::from(grid.height))) {
+/// Gives each warp's data bands in turn, with NaN for the hidden cells.
+pub struct Resampling {
+    /// Warp `n` arrives on channel `n` modulo their number.
+    channels: Vec<Receiver<Result<Vec<Values>>>>,
+    threads: Vec<JoinHandle<bool>>,
+    turns: Range<usize>,
+}
+
+impl Resampling {
+    pub fn start(warps: &[Warp], grid: Grid, crs: &Crs, cores: usize, control: &Arc<Control>) -> Result<Self> {
+        let largest = warps.iter().map(|warp| warp.cells_on(grid)).max().unwrap_or(0);
+        check_cells(largest)?;
+        // Here, since each thread that looks at a CRS must first open PROJ's database.
+        let placed = |warp: &Warp| match warp.origin_of(grid, crs)? {
+            None => Ok((warp.scaled_for(grid, crs)?, None)),
+            origin => Ok((warp.clone(), origin)),
+        };
+        let warps = warps.iter().map(placed).collect::<Result<Vec<_>>>()?;
+        let waits = warps.iter().any(|(warp, _)| warp.source.source.path.remote_parts().is_some());
+        let count = if waits { MOST_WAITING_THREADS } else { cores }
+            .min(warps.len())
+            .min((MOST_CELLS_AHEAD / largest) as usize);
+        let mut started = Self { channels: Vec::new(), threads: Vec::new(), turns: 0..warps.len() };
+        for first in 0..count {
+            let (share, crs, control) =
+                (Vec::from_iter(warps.iter().skip(first).step_by(count).cloned()), crs.clone(), control.clone());
+            let (sender, receiver) = sync_channel(0);
+            let read = move |(warp, origin): (Warp, _)| control.check().and_then(|()| warp.read(origin, grid, &crs));
+            started.threads.push(threads::spawn(move || share.into_iter().all(|one| sender.send(read(one)).is_ok()))?);
+            started.channels.push(receiver);
+        }
+        Ok(started)
+    }
+
+    pub fn all(
+        warps: &[Warp],
+        grid: Grid,
+        crs: &Crs,
+        cores: usize,
+        control: &Arc<Control>,
+    ) -> Result<Vec<Vec<Values>>> {
+        check_cells(warps.iter().map(|warp| warp.cells_on(grid)).fold(0, u64::saturating_add))?;
+        match warps {
+            [only] => Ok(vec![only.scaled_for(grid, crs)?.read(only.origin_of(grid, crs)?, grid, crs)?]),
+            _ => Self::start(warps, grid, crs, cores, control)?.collect(),
+        }
+    }
+}
+
+impl Iterator for Resampling {
+    type Item = Result<Vec<Values>>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        let channel = &self.channels[self.turns.next()? % self.channels.len()];
+        Some(channel.recv().map_err(Error::internal).flatten())
+    }
+}
+
+impl Drop for Resampling {
+    /// The threads end once their channels are gone, and must not outlast the call's files.
+    fn drop(&mut self) {
+        self.channels.clear();
+        self.threads.drain(..).for_each(|thread| drop(thread.join()));
+    }
+}
+
+fn check_cells(cells: u64) -> Result<()> {
+    if !(1..=MAX_CELLS).contains(&cells) {
         bail!("limit_exceeded", "From 1 to {MAX_CELLS} cells can be resampled at once.");
     }
-    // Here, since each thread that looks at a CRS must first open PROJ's database.
-    let warps = warps
-        .iter()
-        .map(|warp| Ok(if warp.origin_of(grid, crs)?.is_some() { warp.clone() } else { warp.scaled_for(grid, crs)? }))
-        .collect::<Result<Vec<_>>>()?;
-    let origins = warps.iter().map(|warp| warp.origin_of(grid, crs)).collect::<Result<Vec<_>>>()?;
-    let waits = warps.iter().any(|warp| warp.source.source.path.remote_parts().is_some());
-    let threads = warps.len().min(if waits { MOST_WAITING_THREADS } else { cores });
-    let (read, mut all) =
-        (|_, index: usize| control.check().and_then(|()| warps[index].read(origins[index], grid, crs)), Vec::new());
-    threads::in_order(warps.len(), threads, read, |planes| {
-        all.push(planes);
-        Ok(())
-    })?;
-    Ok(all)
+    Ok(())
 }
 
 impl Warp {
+    fn cells_on(&self, grid: Grid) -> u64 {
+        (u64::from(grid.width) * u64::from(grid.height)).saturating_mul(self.source.band_count.into())
+    }
+
     fn read(&self, origin: Option<[i64; 2]>, grid: Grid, crs: &Crs) -> Result<Vec<Values>> {
         let bands = self.data_bands()?;
         bands[0].check_window(Window { column: 0, row: 0, width: 1, height: 1 }, 1)?;

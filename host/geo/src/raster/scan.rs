@@ -38,7 +38,7 @@ impl Scan {
             // Sending fails once the scan is dropped, which ends the thread.
             let work =
                 move || share.into_iter().try_for_each(|window| sender.send(read(&raster, &bands, window))).is_ok();
-            std::thread::Builder::new().name("scan".into()).spawn(work).map_err(Error::internal)?;
+            crate::threads::spawn(work)?;
             Ok(receiver)
         };
         Ok(Self { channels: (0..threads).map(start_thread).collect::<Result<_>>()?, next: 0, count: windows.len() })

@@ -1,8 +1,11 @@
-//! Resampling a raster onto an output's grid with gdalwarp's engine.
+//! Resampling a raster onto an output's grid, as gdalwarp does.
 
 mod canvas;
 mod chunks;
+mod kernels;
+mod plain;
 mod scale;
+mod scanlines;
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -11,7 +14,9 @@ use gdal::Dataset;
 use geowarrant_protocol::{Control, Result, bail_argument, clip};
 
 use self::canvas::Canvas;
-use super::{Band, Layout, Raster, Writer, lending, utilities};
+use self::plain::Plain;
+use super::planes::Planes;
+use super::{Band, Dtype, Layout, Raster, Writer, lending, utilities};
 use crate::crs::{Crs, Heights};
 use crate::{ffi, open, threads};
 
@@ -67,7 +72,8 @@ impl Warp {
         let is_small =
             sizes.iter().all(|[width, height]| u64::from(*width) * u64::from(*height) <= CELLS_FOR_ONE_THREAD);
         let bands = self.data_bands()?;
-        let mut arguments = scaled.arguments(&bands, if is_small { 1 } else { target.cores / threads })?;
+        let spare_cores = if is_small { 1 } else { target.cores / threads };
+        let mut arguments = scaled.arguments(&bands, spare_cores)?;
         if self.converts_heights {
             arguments.extend(self.height_factors(layout.crs.as_ref())?);
         }
@@ -75,8 +81,13 @@ impl Warp {
         let canvas = Canvas::new(layout, has_alpha, self.may_give_nodata(layout, &bands)?, suits_floats)?;
         arguments.extend(canvas.arguments());
 
-        let own =
-            |thread| Ok(Self { source: if thread == 0 { source.clone() } else { source.reopen()? }, ..self.clone() });
+        let plain = Plain::of(&scaled, &bands, layout, spare_cores > 1).filter(|_| !has_alpha);
+
+        let handle = |thread| match plain.is_some() && can_reopen && spare_cores > 1 {
+            true => source.reopen_for(spare_cores),
+            false => source.for_thread(thread),
+        };
+        let own = |thread| Ok(Self { source: handle(thread)?, ..self.clone() });
         let warps = (0..threads).map(own).collect::<Result<Vec<_>>>()?;
         let (goes_on, all_steps) = (target.staged.progress(control), AtomicU64::new(0));
         let warp = |thread: usize, number: usize| {
@@ -86,11 +97,16 @@ impl Warp {
                 let new = steps.saturating_sub(own_steps.fetch_max(steps, Ordering::Relaxed));
                 goes_on((all_steps.fetch_add(new, Ordering::Relaxed) + new) as f64 / STEPS / chunks.len() as f64)
             };
-            let cells =
-                canvas.filled(chunks[number], |chunk| warp.fill(chunk, &warp.data_bands()?, &arguments, &goes_on))?;
-            Ok((chunks[number], cells))
+            let chunk = chunks[number];
+            let planes =
+                |cells, dtype: Dtype| (Planes::Stored(cells, dtype, (chunk.cells() * dtype.bytes) as usize), chunk);
+            if let Some(cells) = plain.as_ref().map_or(Ok(None), |plain| plain.filled(&warp.source, chunk, &goes_on))? {
+                return Ok(planes(cells, layout.cell_type()?));
+            }
+            let cells = canvas.filled(chunk, |chunk| warp.fill(chunk, &warp.data_bands()?, &arguments, &goes_on))?;
+            Ok(planes(cells, canvas.cell_type()?))
         };
-        let write = |(window, cells): (_, Vec<u8>)| target.write_stored(window, &cells, canvas.cell_type()?, control);
+        let write = |(planes, chunk)| target.write(planes, chunk, 0, control);
         target.staged.attempt(control, || Some(threads::in_order(chunks.len(), threads, warp, write)))?
     }
 

@@ -2,15 +2,16 @@
 //!
 //! A plain GeoTIFF is written in place. Anything else is drafted as one and copied at the end.
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 
-use gdal::raster::{GdalType, RasterBand};
+use gdal::raster::RasterBand;
 use gdal::{Dataset, DriverManager, Metadata};
-use gdal_sys::{CPLErr, GDALDataType, GDALRWFlag};
+use gdal_sys::{CPLErr, GDALRWFlag};
 use geowarrant_protocol::{Control, Error, Limits, Result, bail, bail_argument};
 
 use super::copy::{Job, declare_nodata};
-use super::packing::Packing;
+use super::packing::{Blocking, Packing, Stream};
+use super::planes::Planes;
 use super::{Dtype, Layout, Values, Window, description, utilities};
 use crate::{Staged, ffi};
 
@@ -21,7 +22,8 @@ pub struct Writer {
     pub(super) layout: Layout,
     pub(super) cores: usize,
     packing: Option<Packing>,
-    /// What `write_block` has left in GDAL's cache: the corners of a rectangle round it, and its count of cells.
+    stream: Option<RefCell<Stream>>,
+    /// What windows of every band have left in GDAL's cache: the corners of a rectangle round it, and its count of cells.
     unsent: Cell<Option<([u32; 4], u64)>>,
 }
 
@@ -30,7 +32,8 @@ impl Writer {
         let staged = layout.stage(limits, control)?;
         let layout = layout.lent()?;
         let packing = Packing::of(&layout, &staged)?;
-        let mut dataset = create_tiff(&Job { layout: &layout, staged: &staged, packing, cores, control })?;
+        let job = Job { layout: &layout, staged: &staged, packing, cores, control };
+        let (mut dataset, streamed) = (create_tiff(&job)?, streamed(&job)?);
         let source = layout.described_like.as_ref().map(|(source, _)| source.dataset());
         staged.attempt(control, || {
             description::apply(&layout, &mut dataset, source.as_deref(), control)?;
@@ -40,7 +43,26 @@ impl Writer {
             Some(())
         })?;
         drop(source);
-        Ok(Self { dataset, staged, layout, cores, packing, unsent: Cell::new(None) })
+        let mut writer = Self { dataset, staged, layout, cores, packing, stream: None, unsent: Cell::new(None) };
+        if let Some(packing) = streamed {
+            writer.staged.attempt(control, || writer.dataset.flush_cache().ok())?;
+            writer.stream = Some(packing.stream(&writer.staged, writer.blocking()?, cores)?.into());
+        }
+        Ok(writer)
+    }
+
+    fn blocking(&self) -> Result<Blocking> {
+        let (layout, (width, height)) =
+            (&self.layout, self.dataset.rasterband(1).map_err(Error::internal)?.block_size());
+        let is_apart = self.dataset.metadata_item("INTERLEAVE", "IMAGE_STRUCTURE").as_deref() == Some("BAND");
+        Ok(Blocking {
+            size: [layout.grid.width, layout.grid.height],
+            block: [width as u32, height as u32],
+            is_tiled: layout.options.get("TILED").is_none_or(|value| ffi::is_true(value)),
+            bands: layout.band_count,
+            samples: if is_apart { 1 } else { layout.band_count },
+            dtype: layout.cell_type()?,
+        })
     }
 
     pub(super) fn ends_with_alpha(&self) -> bool {
@@ -48,74 +70,75 @@ impl Writer {
         last.is_ok_and(|band| band.color_interpretation() == gdal::raster::ColorInterpretation::AlphaBand)
     }
 
-    /// An only band is a whole block. Bands that the file keeps apart are sent on one by one.
     pub fn write_band(&self, band: u32, window: Window, values: Values, control: &Control) -> Result<()> {
-        if (band, self.layout.band_count) == (1, 1) {
-            return self.write_block(window, vec![values], control);
-        }
-        self.write(band, window, values, control)?;
-        self.staged.attempt(control, || {
-            let is_apart = self.dataset.metadata_item("INTERLEAVE", "IMAGE_STRUCTURE").as_deref() == Some("BAND");
-            let is_whole = is_apart && self.lies_on_seams(corners(window))?;
-            (!is_whole || send(self.dataset.rasterband(band as usize).ok()?)).then_some(())
-        })
+        self.write_bands(band, window, vec![values], control)
     }
 
     pub fn write_bands(&self, first: u32, window: Window, bands: Vec<Values>, control: &Control) -> Result<()> {
-        (first..=u32::MAX).zip(bands).try_for_each(|(band, values)| self.write_band(band, window, values, control))
+        let last = u64::from(first) + bands.len() as u64 - 1;
+        if first == 0 || last > self.layout.band_count.into() {
+            bail!("unknown_band", "{} has no band {}.", self.staged.target, if first == 0 { 0 } else { last });
+        }
+        self.write(Planes::Values(bands), window, first - 1, control)
     }
 
-    fn write(&self, band: u32, window: Window, values: Values, control: &Control) -> Result<()> {
-        if !(1..=self.layout.band_count).contains(&band) {
-            bail!("unknown_band", "{} has no band {band}.", self.staged.target);
-        }
-        match values {
-            Values::Single(values) => self.write_cells(band, window, &values, control),
-            Values::Double(values) => self.write_cells(band, window, &values, control),
-        }
-    }
-
-    /// Writes every band. Once such windows make up whole blocks of the file, they go to be compressed while the work goes on.
     pub fn write_block(&self, window: Window, bands: Vec<Values>, control: &Control) -> Result<()> {
         if bands.len() != self.layout.band_count as usize {
             bail_argument!("A block must have values for every band of the output.");
         }
-        (1..).zip(bands).try_for_each(|(band, values)| self.write(band, window, values, control))?;
-        self.send_if_whole(window, control)
+        self.write_bands(1, window, bands, control)
     }
 
-    /// The same for cells of any type: band after band, and then any mask.
-    pub(super) fn write_stored(&self, window: Window, cells: &[u8], dtype: Dtype, control: &Control) -> Result<()> {
-        for (band, plane) in (1..).zip(cells.chunks((window.cells() * dtype.bytes) as usize)) {
-            self.write_plane(band, window, plane, dtype.code, control)?;
+    /// The bands count from 0 here, and any mask follows the last. Whole blocks go to be compressed while the work goes on.
+    pub(super) fn write(&self, planes: Planes, window: Window, first: u32, control: &Control) -> Result<()> {
+        self.check(&planes.each(), window)?;
+        let plain = match &self.stream {
+            Some(stream) => {
+                stream.borrow_mut().offer(planes, window, first).map_err(|cause| self.staged.unwritten(&cause))?
+            }
+            None => vec![(planes, window, first)],
+        };
+        for (planes, window, first) in plain {
+            let (planes, blocking) = (planes.each(), self.blocking()?);
+            let bands = first + 1..=first + planes.len() as u32;
+            bands.clone().zip(&planes).try_for_each(|(band, plane)| self.write_plane(band, window, *plane, control))?;
+            if planes.len() >= blocking.bands as usize {
+                self.send_if_whole(window, blocking, control)?;
+            } else if blocking.is_whole(window, first, planes.len() as u32) {
+                self.staged.attempt(control, || bands.filter_map(|band| self.plane(band)).all(send).then_some(()))?;
+            }
         }
-        self.send_if_whole(window, control)
+        control.check()
     }
 
-    fn send_if_whole(&self, window: Window, control: &Control) -> Result<()> {
+    fn check(&self, planes: &[(&[u8], Dtype)], window: Window) -> Result<()> {
+        let fits = |start: u32, length: u32, size: u32| start.checked_add(length).is_some_and(|end| end <= size);
+        if planes.iter().any(|(cells, dtype)| dtype.bytes.checked_mul(window.cells()) != Some(cells.len() as u64))
+            || window.cells() == 0
+            || !fits(window.column, window.width, self.layout.grid.width)
+            || !fits(window.row, window.height, self.layout.grid.height)
+        {
+            bail_argument!("A window must lie inside the output, and have one value for each cell.");
+        }
+        Ok(())
+    }
+
+    /// Once windows of every band make up whole blocks.
+    fn send_if_whole(&self, window: Window, blocking: Blocking, control: &Control) -> Result<()> {
         let own = corners(window);
         let (earlier, cells) = self.unsent.take().unwrap_or((own, 0));
         let ([left, top], [right, bottom]) =
             ([0, 1].map(|edge| own[edge].min(earlier[edge])), [2, 3].map(|edge| own[edge].max(earlier[edge])));
         let (cells, all) = (cells + window.cells(), [left, top, right, bottom]);
+        let round = Window { column: left, row: top, width: right - left, height: bottom - top };
+        if cells != round.cells() || !blocking.is_whole(round, 0, blocking.bands) {
+            self.unsent.set(Some((all, cells)));
+            return Ok(());
+        }
         self.staged.attempt(control, || {
-            if cells != u64::from(right - left) * u64::from(bottom - top) || !self.lies_on_seams(all)? {
-                self.unsent.set(Some((all, cells)));
-                return Some(());
-            }
             let mask = self.plane(self.layout.band_count + 1).filter(|_| self.layout.masked);
             self.dataset.rasterbands().flatten().chain(mask).all(send).then_some(())
         })
-    }
-
-    /// Whether the rectangle is made of whole blocks of the file.
-    fn lies_on_seams(&self, [left, top, right, bottom]: [u32; 4]) -> Option<bool> {
-        let ((width, height), grid) = (self.dataset.rasterband(1).ok()?.block_size(), self.layout.grid);
-        let is_on_seam = |at: u32, step: usize, end: u32| at == end || at.is_multiple_of(step as u32);
-        Some(
-            [left, right].into_iter().all(|at| is_on_seam(at, width, grid.width))
-                && [top, bottom].into_iter().all(|at| is_on_seam(at, height, grid.height)),
-        )
     }
 
     pub fn write_mask(&self, window: Window, mut valid: Vec<u8>, control: &Control) -> Result<()> {
@@ -123,7 +146,8 @@ impl Writer {
             bail_argument!("The output was laid out without a mask band.");
         }
         valid.iter_mut().for_each(|cell| *cell = if *cell == 0 { 0 } else { u8::MAX });
-        self.write_cells(self.layout.band_count + 1, window, &valid, control)
+        self.check(&[(&valid, Dtype::UINT8)], window)?;
+        self.write_plane(self.layout.band_count + 1, window, (&valid, Dtype::UINT8), control)
     }
 
     /// The mask comes after the last band.
@@ -137,27 +161,9 @@ impl Writer {
         }
     }
 
-    fn write_cells<T: GdalType>(&self, band: u32, window: Window, cells: &[T], control: &Control) -> Result<()> {
-        self.write_plane(band, window, cells, T::gdal_ordinal(), control)
-    }
-
-    fn write_plane<T>(
-        &self,
-        band: u32,
-        window: Window,
-        cells: &[T],
-        dtype: GDALDataType::Type,
-        control: &Control,
-    ) -> Result<()> {
-        let (Window { column, row, width, height }, grid) = (window, self.layout.grid);
-        let fits = |start: u32, length: u32, size: u32| start.checked_add(length).is_some_and(|end| end <= size);
-        let bytes = Dtype::of(dtype).and_then(|dtype| dtype.bytes.checked_mul(window.cells()));
-        if bytes != Some(size_of_val(cells) as u64)
-            || !fits(column, width, grid.width)
-            || !fits(row, height, grid.height)
-        {
-            bail_argument!("A window must lie inside the output, and have one value for each cell.");
-        }
+    /// Of a window that has been checked.
+    fn write_plane(&self, band: u32, window: Window, (cells, dtype): (&[u8], Dtype), control: &Control) -> Result<()> {
+        let Window { column, row, width, height } = window;
         let ([column, row, width, height], from) =
             ([column, row, width, height].map(|n| n as i32), cells.as_ptr().cast_mut());
         // SAFETY: the band is live, and the buffer, which is only read, holds the window's cells in this type.
@@ -173,7 +179,7 @@ impl Writer {
                 from.cast(),
                 width,
                 height,
-                dtype,
+                dtype.code,
                 0,
                 0,
             );
@@ -183,7 +189,7 @@ impl Writer {
 
     pub fn finish(self, control: &Control) -> Result<Staged> {
         self.staged.attempt(control, || declare_nodata(&self.layout, &self.dataset))?;
-        let Self { mut dataset, staged, layout, cores, packing, .. } = self;
+        let Self { mut dataset, staged, layout, cores, packing, stream, .. } = self;
         let job = Job { layout: &layout, staged: &staged, packing, cores, control };
         if layout.sieve > 1 {
             staged.attempt(control, || utilities::sieve(&dataset, layout.sieve, &staged.progress(control)))?;
@@ -196,7 +202,7 @@ impl Writer {
             job.copy_out(&view)?;
         }
         staged.attempt(control, || dataset.close().ok())?;
-        job.finish()?;
+        job.finish(stream.map(RefCell::into_inner))?;
         Ok(staged)
     }
 }
@@ -217,6 +223,12 @@ fn is_drafted(job: &Job) -> Result<bool> {
         || job.layout.options.contains_key("SPARSE_OK")
         || job.staged.driver != "GTiff"
         || job.layout.abilities()?.lossy.is_some())
+}
+
+/// How the blocks are compressed as they come, where GDAL will not read them again.
+fn streamed(job: &Job) -> Result<Option<Packing>> {
+    let is_read_again = is_drafted(job)? || !job.layout.overview_factors.is_empty() || job.layout.masked;
+    Ok(job.packing.filter(|_| !is_read_again))
 }
 
 /// Options that cut a raster's only tile down to it, since the padding is compressed and decoded like any cell.
@@ -242,8 +254,10 @@ fn create_tiff(job: &Job) -> Result<Dataset> {
     } else {
         (staged.main_file(), job.options()?)
     };
+    let is_sparse = streamed(job)?.is_some();
+    options.extend(is_sparse.then(|| "SPARSE_OK=YES".to_owned()));
     // GDAL would leave out a block of zeros, and it would read as the nodata value that is declared at the end.
-    options.extend(layout.nodata.map(|_| "@WRITE_EMPTY_TILES_SYNCHRONOUSLY=YES".to_owned()));
+    options.extend((is_sparse || layout.nodata.is_some()).then(|| "@WRITE_EMPTY_TILES_SYNCHRONOUSLY=YES".to_owned()));
     let driver = DriverManager::get_driver_by_name("GTiff").map_err(Error::internal)?;
     let (name, options) = (ffi::c_string(path.absolute().to_string_lossy())?, ffi::c_list(options)?);
     let [width, height, bands] = [layout.grid.width, layout.grid.height, layout.band_count].map(|n| n as i32);

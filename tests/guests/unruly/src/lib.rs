@@ -4,7 +4,7 @@ use std::hint::black_box;
 
 use geowarrant_sdk::blocks::{Block, Kernel};
 use geowarrant_sdk::prelude::*;
-use geowarrant_sdk::raster::{Grid, RasterLayout, Window};
+use geowarrant_sdk::raster::{Grid, RasterLayout, Values, Window};
 
 plugin! { name: "unruly", tools: [Misbehave, Orphan], domains: [HouseRule] }
 
@@ -32,6 +32,7 @@ enum Fault {
     ReadUngranted,
     WriteUngranted,
     WriteInPlan,
+    WriteTwice,
     FailAfterWriting,
     WorkerLoop,
     WorkerPanic,
@@ -120,6 +121,7 @@ impl Tool for Misbehave {
             }
             Fault::ReadUngranted => drop(Dataset { name: self.other.clone(), ..self.uri.dataset() }.raster()?),
             Fault::WriteUngranted => self.write(&self.other)?,
+            Fault::WriteTwice => self.write_twice()?,
             Fault::FailAfterWriting => {
                 self.write(self.output.as_ref().map_or("", OutputRaster::name))?;
                 return Err(Error::new("gave_up", "The file is finished, but the call fails."));
@@ -130,6 +132,21 @@ impl Tool for Misbehave {
 }
 
 impl Misbehave {
+    /// The first 512 rows of the first band, and then nodata over a square. `other` has a type, and creation options.
+    fn write_twice(&self) -> Result<()> {
+        let (channel, mut words) = (self.uri.channel()?, self.other.split(' '));
+        let (name, dtype) = (self.output.as_ref().map_or("", OutputRaster::name), words.next().unwrap_or_default());
+        let bands = if dtype == "float32" { 1 } else { 2 };
+        let layout = RasterLayout::new(name, channel.grid, channel.crs()?.as_ref(), bands, dtype);
+        words.filter_map(|option| option.split_once('=')).for_each(|(name, value)| layout.set_option(name, value));
+        layout.set_nodata(-1.0);
+        let (writer, width) = (layout.create()?, channel.grid.size.width);
+        let cells = Values::Single((0..width * 512).map(|cell| (cell * 37 % 30_011) as f32).collect());
+        writer.write(1, Window { column: 0, row: 0, width, height: 512 }, &cells)?;
+        writer.write(1, Window { column: 250, row: 250, width: 10, height: 10 }, &Values::Single(vec![-1.0; 100]))?;
+        writer.finish()
+    }
+
     fn write(&self, name: &str) -> Result<()> {
         let raster = self.uri.dataset().raster()?;
         let grid = Grid { size: raster.size(), transform: raster.transform().expect("the tests give a placed raster") };

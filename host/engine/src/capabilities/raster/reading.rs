@@ -12,6 +12,7 @@ use crate::capabilities::{Answer, Guest, from_points, to_point, to_points};
 
 /// Each scan has threads and buffers of its own.
 const MAX_OPEN_SCANS: usize = 16;
+const MAX_PREFETCHED: usize = 4096;
 
 impl wit::HostRaster for Guest {
     fn open(&mut self, dataset: Dataset) -> Answer<Resource<SharedRaster>> {
@@ -163,6 +164,12 @@ impl wit::HostBand for Guest {
     fn read_reduced(&mut self, band: Resource<Band>, window: wit::Window, size: wit::Size) -> Answer<wit::Tile> {
         self.control.check()?;
         Ok(to_tile(self.table.get(&band)?.read_reduced(window.into(), size.width, size.height)?))
+    }
+
+    fn prefetch(&mut self, band: Resource<Band>, windows: Vec<wit::Window>) -> Answer<()> {
+        self.control.check()?;
+        let windows = Vec::from_iter(windows.into_iter().take(MAX_PREFETCHED).map(Window::from));
+        Ok(self.table.get(&band)?.prefetch(&windows, self.call.host.cores)?)
     }
 
     released_on_drop!(Band);

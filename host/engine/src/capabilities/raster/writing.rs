@@ -1,7 +1,7 @@
 //! Layouts, writers and warps.
 
 use geowarrant_geo::crs::Crs;
-use geowarrant_geo::raster::{Grid, Layout, Warp, Writer, resample_all};
+use geowarrant_geo::raster::{Grid, Layout, Resampling, Warp, Writer};
 use geowarrant_protocol::clip;
 use wasmtime::component::Resource;
 use wasmtime::{Result, ensure};
@@ -262,9 +262,41 @@ impl wit::HostWarp for Guest {
     ) -> Answer<Vec<Vec<wit::Values>>> {
         let warps = warps.iter().map(|warp| self.table.get(warp).cloned()).collect::<Result<Vec<_>, _>>()?;
         let rasters =
-            resample_all(&warps, from_grid(grid), self.table.get(&crs)?, self.call.host.cores, &self.control)?;
+            Resampling::all(&warps, from_grid(grid), self.table.get(&crs)?, self.call.host.cores, &self.control)?;
         Ok(rasters.into_iter().map(|bands| bands.into_iter().map(Into::into).collect()).collect())
     }
 
     released_on_drop!(Warp);
+}
+
+impl wit::HostWarpStream for Guest {
+    fn start(
+        &mut self,
+        warps: Vec<Resource<Warp>>,
+        grid: wit::Grid,
+        crs: Resource<Crs>,
+    ) -> Answer<Resource<Resampling>> {
+        if self.has_warp_stream {
+            geowarrant_protocol::bail!(
+                "limit_exceeded",
+                "Only one stream of warps can be open at once. Drop the other first."
+            );
+        }
+        let warps = warps.iter().map(|warp| self.table.get(warp).cloned()).collect::<Result<Vec<_>, _>>()?;
+        let stream =
+            Resampling::start(&warps, from_grid(grid), self.table.get(&crs)?, self.call.host.cores, &self.control)?;
+        self.has_warp_stream = true;
+        Ok(self.table.push(stream)?)
+    }
+
+    fn next(&mut self, stream: Resource<Resampling>) -> Answer<Option<Vec<wit::Values>>> {
+        let bands = self.table.get_mut(&stream)?.next().transpose()?;
+        Ok(bands.map(|bands| bands.into_iter().map(Into::into).collect()))
+    }
+
+    fn drop(&mut self, stream: Resource<Resampling>) -> Result<()> {
+        self.has_warp_stream = false;
+        self.table.delete(stream)?;
+        Ok(())
+    }
 }

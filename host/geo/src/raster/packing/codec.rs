@@ -1,6 +1,6 @@
 //! One block of a TIFF through a predictor (TIFF 6.0 section 14, and Adobe's technical note 3) and DEFLATE.
 
-use std::io::{Error, Result};
+use std::io::{Error, Read, Result};
 
 use isal_sys::igzip_lib as isal;
 
@@ -26,6 +26,13 @@ pub struct Rows {
     pub bytes: usize,
 }
 
+impl Rows {
+    /// Of each, in bytes.
+    pub fn length(self) -> usize {
+        self.width * self.samples * self.bytes
+    }
+}
+
 /// Without a level, the block's own cells choose it.
 pub fn encode(plain: Vec<u8>, rows: Rows, predictor: Predictor, level: Option<u8>) -> Result<Vec<u8>> {
     let predicted = match (predictor, rows.bytes) {
@@ -46,8 +53,36 @@ pub fn encode(plain: Vec<u8>, rows: Rows, predictor: Predictor, level: Option<u8
     }
 }
 
+/// Seldom needed, so not tuned.
+pub fn decode(packed: &[u8], rows: Rows, predictor: Predictor) -> Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    flate2::read::ZlibDecoder::new(packed).read_to_end(&mut bytes)?;
+    let sum_up = |row: &mut [u8], size: usize| {
+        for at in (rows.samples * size..row.len()).step_by(size) {
+            (at..at + size).fold(0, |carry, at| {
+                let sum = carry + u16::from(row[at]) + u16::from(row[at - rows.samples * size]);
+                row[at] = sum as u8;
+                sum >> 8
+            });
+        }
+    };
+    for row in bytes.chunks_exact_mut(rows.length()) {
+        match predictor {
+            Predictor::None => {}
+            Predictor::Horizontal => sum_up(row, rows.bytes),
+            Predictor::FloatingPoint => {
+                sum_up(row, 1);
+                let (planes, size) = (row.to_vec(), rows.bytes);
+                let place = |at: usize| (size - 1 - at % size) * (planes.len() / size) + at / size;
+                row.iter_mut().enumerate().for_each(|(at, byte)| *byte = planes[place(at)]);
+            }
+        }
+    }
+    Ok(bytes)
+}
+
 fn predict<const N: usize>(plain: &[u8], rows: Rows, predictor: Predictor) -> Vec<u8> {
-    let length = rows.width * rows.samples * N;
+    let length = rows.length();
     let (mut predicted, mut planes) = (vec![0; plain.len()], vec![0; length]);
     for (from, to) in plain.chunks_exact(length).zip(predicted.chunks_exact_mut(length)) {
         if let Predictor::Horizontal = predictor {

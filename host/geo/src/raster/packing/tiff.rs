@@ -73,16 +73,30 @@ fn block_tags(directory: &Directory) -> [u16; 2] {
     if directory.contains_key(&TILE_WIDTH) { TILES } else { STRIPS }
 }
 
+/// The number of a directory, and a place in its list of blocks.
+pub type Key = [usize; 2];
+
 /// A tile or a strip.
 pub struct Block {
-    directory: usize,
-    place: usize,
-    pub offset: u64,
+    pub key: Key,
+    offset: u64,
     pub length: u64,
     /// Its width, and the samples of each cell. None for a mask's, which GDAL always compresses.
     pub plain: Option<[usize; 2]>,
 }
 
+impl Block {
+    pub fn read(&self, file: &File) -> Result<Vec<u8>> {
+        read(file, self.offset, self.length as usize)
+    }
+}
+
+fn read(file: &File, at: u64, length: usize) -> Result<Vec<u8>> {
+    let mut bytes = vec![0; length];
+    file.read_exact_at(&mut bytes, at).map(|()| bytes)
+}
+
+#[derive(Clone)]
 pub struct Tiff {
     /// The bytes in an offset: 4, or 8 in a BigTIFF.
     word: usize,
@@ -94,10 +108,7 @@ pub struct Tiff {
 
 impl Tiff {
     pub fn read(file: &File) -> Result<Self> {
-        let read = |at: u64, length: usize| {
-            let mut bytes = vec![0; length];
-            file.read_exact_at(&mut bytes, at).map(|()| bytes)
-        };
+        let read = |at: u64, length: usize| read(file, at, length);
         let word = match &read(0, 4)?[..] {
             b"II*\0" => 4,
             b"II+\0" => 8,
@@ -139,8 +150,7 @@ impl Tiff {
                 .map(|width| [width, samples.unwrap_or(1)].map(|n| n as usize));
             let [offsets, lengths] = block_tags(fields).map(|tag| fields[&tag].numbers());
             let all = offsets.zip(lengths).enumerate().map(|(place, (offset, length))| Block {
-                directory,
-                place,
+                key: [directory, place],
                 offset,
                 length,
                 plain,
@@ -153,9 +163,17 @@ impl Tiff {
         blocks
     }
 
-    /// Begins a file in which the plain blocks are compressed.
-    pub fn rewrite(mut self, mut file: File, predictor: u16) -> Result<Rewriting> {
-        for fields in &mut self.directories {
+    /// Begins a file for its blocks, with so many bytes to spare for later tags.
+    pub fn rewrite(&self, mut file: File, spare: u64) -> Result<Rewriting> {
+        let start = file.seek(SeekFrom::Start(self.compressed(1).head().len() as u64 + spare))?;
+        let (file, rim) = (BufWriter::with_capacity(1 << 20, file), if self.notes.is_empty() { 0 } else { 4 });
+        Ok(Rewriting { file, rim, start, end: start, places: BTreeMap::new() })
+    }
+
+    /// The same with DEFLATE for the plain blocks, of which none has a place yet.
+    fn compressed(&self, predictor: u16) -> Self {
+        let mut tiff = self.clone();
+        for fields in &mut tiff.directories {
             if first(fields, COMPRESSION) == Some(1) {
                 fields.extend(
                     [(COMPRESSION, DEFLATE), (PREDICTOR, predictor.into())]
@@ -166,8 +184,7 @@ impl Tiff {
                 fields.entry(tag).and_modify(|field| *field = Field::new(kind, field.numbers().map(|_| 0)));
             }
         }
-        let end = file.seek(SeekFrom::Start(self.head().len() as u64))?;
-        Ok(Rewriting { tiff: self, file: BufWriter::with_capacity(1 << 20, file), end })
+        tiff
     }
 
     /// All that comes before the blocks: every directory with its values, and then the long lists of blocks.
@@ -212,25 +229,39 @@ impl Tiff {
 }
 
 pub struct Rewriting {
-    tiff: Tiff,
     file: BufWriter<File>,
+    /// A COG's notes promise each block's length before it, and its last four bytes again after it.
+    rim: usize,
+    start: u64,
     end: u64,
+    /// Offsets and lengths.
+    places: BTreeMap<Key, [u64; 2]>,
 }
 
 impl Rewriting {
-    pub fn append(&mut self, block: &Block, bytes: &[u8]) -> Result<()> {
-        // A COG's notes promise each block's length before it, and its last four bytes again after it.
-        let (length, rim) = ((bytes.len() as u32).to_le_bytes(), if self.tiff.notes.is_empty() { 0 } else { 4 });
+    pub fn append(&mut self, block: Key, bytes: &[u8]) -> Result<()> {
+        let (length, rim) = ((bytes.len() as u32).to_le_bytes(), self.rim);
         [&length[..rim], bytes, &bytes[bytes.len() - rim..]].iter().try_for_each(|part| self.file.write_all(part))?;
-        let fields = &mut self.tiff.directories[block.directory];
-        for (tag, number) in block_tags(fields).into_iter().zip([self.end + rim as u64, bytes.len() as u64]) {
-            fields.entry(tag).and_modify(|field| field.set(block.place, number));
-        }
+        self.places.insert(block, [self.end + rim as u64, bytes.len() as u64]);
         self.end += (bytes.len() + 2 * rim) as u64;
         Ok(())
     }
 
-    pub fn finish(self) -> Result<()> {
-        self.file.into_inner()?.write_all_at(&self.tiff.head(), 0)
+    pub fn read(&mut self, block: Key) -> Result<Vec<u8>> {
+        let [offset, length] = self.places[&block];
+        self.file.flush().and_then(|()| read(self.file.get_ref(), offset, length as usize))
+    }
+
+    /// With the tags of `plain`.
+    pub fn finish(self, plain: &Tiff, predictor: u16) -> Result<()> {
+        let mut tiff = plain.compressed(predictor);
+        for ([directory, place], numbers) in self.places {
+            let fields = &mut tiff.directories[directory];
+            for (tag, number) in block_tags(fields).into_iter().zip(numbers) {
+                fields.entry(tag).and_modify(|field| field.set(place, number));
+            }
+        }
+        let head = Some(tiff.head()).filter(|head| head.len() as u64 <= self.start);
+        self.file.into_inner()?.write_all_at(&head.ok_or_else(|| Error::other("the tags outgrew their room"))?, 0)
     }
 }
