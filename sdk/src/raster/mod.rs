@@ -17,7 +17,7 @@ pub use sample::Sample;
 
 pub use crate::bindings::geowarrant::plugin::raster::{
     Abilities, Affine, Band, ClassName, ControlPoint, Dimension, Grid, Raster, RasterLayout, RasterWriter, Size, Tile,
-    TileStream, Values, Variable, Warp, Window,
+    TileStream, Values, Variable, Warp, WarpStream, Window,
 };
 pub use crate::quantity::{DATA_KIND_TAG, DataKind};
 use crate::report::clip;

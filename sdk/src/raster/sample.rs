@@ -80,15 +80,12 @@ impl Sample {
             }
         };
         let columns = spans(size.width, side * side / rows);
-        let mut patches = Vec::new();
-        for (row, height) in spans(size.height, rows) {
-            for &(column, width) in &columns {
-                patches.push(Patch {
-                    width: width as usize,
-                    cells: band.read(Window { column, row, width, height })?.into_cells(),
-                });
-            }
-        }
+        let across = |(row, height)| columns.iter().map(move |&(column, width)| Window { column, row, width, height });
+        let windows = Vec::from_iter(spans(size.height, rows).into_iter().flat_map(across));
+        band.prefetch(&windows)?;
+        let patch =
+            |window: &Window| Ok(Patch { width: window.width as usize, cells: band.read(*window)?.into_cells() });
+        let patches = windows.iter().map(patch).collect::<Result<_>>()?;
         Ok(Self { patches, patches_per_row: columns.len(), complete })
     }
 

@@ -1,16 +1,17 @@
 //! Reading the scenes block by block, and writing each step's bands.
 
 use std::collections::hash_map::Entry;
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{HashMap, VecDeque};
 
 use geowarrant_kit::prelude::*;
+use geowarrant_kit::raster::WarpStream;
 
 use super::Job;
 use super::scenes::{Plane, Reading, Scene};
 
 const BLOCK_SIDE: u32 = 1024;
 /// Over all the files that are read side by side.
-const CELLS_AT_ONCE: u64 = 24 << 20;
+const CELLS_AT_ONCE: u64 = 48 << 20;
 const FILES_AT_ONCE: usize = 96;
 /// A source's block may lie under two rows of ours, and must still be cached when the second comes.
 const CELLS_IN_A_ROW: u64 = 48 << 20;
@@ -106,15 +107,13 @@ impl Reader<'_> {
         let (cells, band_count) = (window.cells() as usize, scenes[0].planes.len());
         let at_once = ((CELLS_AT_ONCE / window.cells()) as usize).min(FILES_AT_ONCE) / self.job.planes_in(scenes[0]);
         let (mut bands, mut clouded) = (vec![Vec::<f64>::new(); band_count], vec![false; cells]);
-        let mut read = HashMap::new();
+        let mut coming = Coming::default();
         for (index, scene) in scenes.iter().enumerate() {
             if index % at_once.max(1) == 0 && inside.is_none_or(|inside| inside.contains(&1)) {
-                read.clear();
-                read = self.read(
-                    scenes[index..].iter().take(at_once.max(1)).flat_map(|scene| scene.readings()).collect(),
-                    window,
-                )?;
+                drop(std::mem::take(&mut coming));
+                coming = self.start(scenes[index..].iter().take(at_once.max(1)).copied(), window)?;
             }
+            let read = coming.take(index % at_once.max(1))?;
             let hidden = self.hidden(scene, &read, window)?;
             for (number, (plane, target)) in scene.planes.iter().zip(&mut bands).enumerate() {
                 let Some(stored) = read.get(&plane.reading).map(|bands| &bands[plane.band]) else { continue };
@@ -208,14 +207,16 @@ impl Reader<'_> {
         Ok(Some(hidden))
     }
 
-    /// The bands of those files that reach the window.
-    fn read(&mut self, readings: BTreeSet<Reading>, window: Window) -> Result<HashMap<Reading, Vec<Values>>> {
-        let (frame, mut reaching) = (&self.job.frame, Vec::new());
-        let grid = frame.part(window);
+    /// Begins to read those of their files that reach the window.
+    fn start<'s>(&mut self, scenes: impl Iterator<Item = &'s Scene>, window: Window) -> Result<Coming> {
+        let of_scene =
+            |(number, scene): (usize, &Scene)| scene.readings().into_iter().map(move |reading| (number, reading));
+        let (frame, readings) = (&self.job.frame, Vec::from_iter(scenes.enumerate().flat_map(of_scene)));
+        let (grid, mut reaching) = (frame.part(window), VecDeque::new());
         if self.warps.len() + readings.len() > MOST_OPEN_FILES {
             self.warps.clear();
         }
-        for reading in readings {
+        for (scene, reading) in readings {
             let Some(opened) = &self.job.files[reading.file].opened else { continue };
             if frame.window_in(opened, &grid)?.is_none() {
                 continue;
@@ -224,11 +225,32 @@ impl Reader<'_> {
                 let warp = place.insert(Warp::new(&reading.dataset(opened).raster()?));
                 warp.set_resampling(if reading.picks { "nearest" } else { self.method });
             }
-            reaching.push(reading);
+            reaching.push_back((scene, reading));
         }
-        let warps = Vec::from_iter(reaching.iter().map(|reading| &self.warps[reading]));
-        let rasters = if warps.is_empty() { Vec::new() } else { Warp::read_all(&warps, grid, &frame.crs)? };
-        Ok(reaching.into_iter().zip(rasters).collect())
+        let warps = Vec::from_iter(reaching.iter().map(|(_, reading)| &self.warps[reading]));
+        let stream = (!warps.is_empty()).then(|| WarpStream::start(&warps, grid, &frame.crs)).transpose()?;
+        Ok(Coming { stream, readings: reaching })
+    }
+}
+
+/// Files that the host is reading.
+#[derive(Default)]
+struct Coming {
+    stream: Option<WarpStream>,
+    /// In the stream's order, each with the number of its scene.
+    readings: VecDeque<(usize, Reading)>,
+}
+
+impl Coming {
+    /// The bands of each of a scene's files.
+    fn take(&mut self, scene: usize) -> Result<HashMap<Reading, Vec<Values>>> {
+        let mut read = HashMap::new();
+        while let (Some(stream), Some((_, reading))) =
+            (&self.stream, self.readings.pop_front_if(|(own, _)| *own == scene))
+        {
+            read.extend(stream.next()?.map(|bands| (reading, bands)));
+        }
+        Ok(read)
     }
 }
 
