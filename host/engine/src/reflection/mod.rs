@@ -12,6 +12,7 @@ pub use batch::Examined;
 
 use std::sync::Arc;
 
+use geowarrant_geo::threads::Pending;
 use geowarrant_protocol::plugins::Catalog;
 use geowarrant_protocol::plugins::manifest::Asks;
 use geowarrant_protocol::{HostSettings, Result};
@@ -24,6 +25,9 @@ use crate::call::Call;
 use crate::capabilities::bindings::geowarrant::plugin::types;
 use domains::Domains;
 use refusal::{Open, Standing};
+
+/// In bytes.
+const LARGE_INPUT: u64 = 16 << 20;
 
 /// A choice of method that a call makes.
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -84,8 +88,7 @@ impl Gate {
         call: &Arc<Call>,
     ) -> Result<Vec<Settled>> {
         self.require_domains_of(answers)?;
-        let assessed =
-            decisions.iter().map(|decision| self.domains.assess(decision, call)).collect::<Result<Vec<_>>>()?;
+        let assessed = self.assess_all(decisions, call)?;
         for unused in answers.iter().filter(|answer| assessed.iter().all(|decision| decision.domain != answer.domain)) {
             call.control.warn(
                 "justification_unused",
@@ -120,6 +123,21 @@ impl Gate {
         let reused = settled.iter().filter(|passed| passed.reused).filter_map(|passed| passed.answer.as_ref());
         reused.for_each(|stored| self.cache.count_hit(&stored.key));
         Ok(settled)
+    }
+
+    /// On a large input, one domain's sample is decoded while another waits for PROJ.
+    fn assess_all(&self, decisions: &[Decision], call: &Arc<Call>) -> Result<Vec<Assessed>> {
+        let start = |(place, decision): (usize, &Decision)| {
+            let is_large = || decision.inputs.iter().any(|input| input.size() > Some(LARGE_INPUT));
+            let (own, call) = (decision.clone(), call.clone());
+            ((1..call.host.cores).contains(&place) && is_large())
+                .then(|| Pending::start(move || call.host.gate.domains.assess(&own, &call)))
+        };
+        let started = Vec::from_iter(decisions.iter().enumerate().map(start));
+        let finish = |(decision, started): (_, Option<_>)| {
+            started.map_or_else(|| self.domains.assess(decision, call), Pending::wait)
+        };
+        decisions.iter().zip(started).map(finish).collect()
     }
 
     fn settle(
