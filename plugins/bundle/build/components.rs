@@ -27,7 +27,9 @@ pub fn list(root: &Path, out: &Path) -> Result<String> {
     cargo.args(bundled.iter().chain(&guests).flat_map(|package| ["--package", package]));
     // Started elsewhere, since the checkout's own settings name tools that `cargo install` has not fetched.
     cargo.arg("--manifest-path").arg(root.join("Cargo.toml")).current_dir(out);
-    cargo.env("CARGO_ENCODED_RUSTFLAGS", "-Ctarget-feature=+simd128").env_remove("RUSTC_WORKSPACE_WRAPPER");
+    // The host checks its deadline at each turn of a loop, so a turn should do more than one vector's work.
+    let flags = ["-Ctarget-feature=+simd128", "-Cllvm-args=-force-vector-interleave=4"];
+    cargo.env("CARGO_ENCODED_RUSTFLAGS", flags.join("\x1f")).env_remove("RUSTC_WORKSPACE_WRAPPER");
     if !cargo.status()?.success() {
         return Err("the plugins did not build".into());
     }
