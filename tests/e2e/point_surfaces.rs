@@ -115,3 +115,21 @@ fn real_points_get_the_same_surfaces() {
     }
     assert_agrees(&space, "surfaces", &checks);
 }
+
+#[test]
+fn classes_that_differ_in_one_place_stop_the_call() {
+    let space = Space::new();
+    let mut server = space.serve();
+    let mut nearest = |second: u8| {
+        let points = [(0, 1), (0, second), (100, 2)]
+            .map(|(x, soil)| (format!("POINT({} {})", 500_000 + x, 5_000_000 + x), json!({"soil": soil})));
+        let name = format!("pits{second}.geojson");
+        space.write(&name, layer_of(32633, &points));
+        server.call("vector_info", &json!({"uri": name, "quantities": {"soil": {"kind": "class"}}})).ok();
+        server
+            .justified(SURFACE, &io(&name, "out.tif", json!({"field": "soil", "method": "nearest", "resolution": 10})))
+    };
+    assert_eq!(codes(&nearest(1).ok()["warnings"]), ["points_merged"]);
+    assert_eq!(space.cells("out.tif").distinct(), [1.0, 2.0]);
+    nearest(3).fails("conflicting_points");
+}

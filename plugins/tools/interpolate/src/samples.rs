@@ -23,7 +23,7 @@ pub struct Samples {
 }
 
 impl Samples {
-    /// Several numbers in one place count as their mean, and several classes as the first.
+    /// Several numbers in one place count as their mean. Classes there must agree.
     pub fn new(points: &Points, ground: &Ground, are_numbers: bool) -> Result<Self> {
         let given = points
             .positions(ground)?
@@ -36,6 +36,14 @@ impl Samples {
                 .map(|own| (own.position.map(|at| (at / SAME_PLACE).round_ties_even() as i64), own)),
         );
         known.sort_by_key(|(place, _)| *place);
+        let differ = |[one, other]: &&[(_, Sample); 2]| one.0 == other.0 && one.1.value != other.1.value;
+        if let Some([(_, one), (_, other)]) = known.array_windows().find(differ).filter(|_| !are_numbers) {
+            let cause = format!(
+                "Two points in one place have the classes {} and {}, which have no mean",
+                one.value, other.value
+            );
+            bail!("conflicting_points", "{cause}. Keep one point for each place, with vector_sql or vector_query.");
+        }
         let merged = |same: &[(_, Sample)]| match are_numbers {
             true => {
                 Sample { value: same.iter().map(|(_, own)| own.value).sum::<f64>() / same.len() as f64, ..same[0].1 }
@@ -53,10 +61,10 @@ impl Samples {
             );
         }
         if all.len() < known.len() {
-            let rule = if are_numbers { "the mean" } else { "the first" };
+            let rule = if are_numbers { "has the mean of its values" } else { "counts once" };
             warning!(
                 "points_merged",
-                "{} point(s) lie in the same place as another. Each such place has {rule} of its values.",
+                "{} point(s) lie in the same place as another. Each such place {rule}.",
                 known.len() - all.len()
             );
         }
