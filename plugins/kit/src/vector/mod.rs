@@ -23,7 +23,7 @@ pub use given::{Given, GivenReading, Spots};
 pub use mover::{Fit, Mover};
 pub use reconciler::{Reconciled, Reconciler};
 pub use repairs::Repairs;
-pub use results::{Added, Annotated, NewLayer, Put};
+pub use results::{Added, Annotated, NewLayer, Put, length_column};
 pub use soundness::Extent;
 pub use tally::{Census, Tally};
 

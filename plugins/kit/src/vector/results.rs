@@ -5,6 +5,11 @@ use crate::prelude::*;
 /// A column, and what its numbers are where that matters.
 pub type Added = (Field, Option<Quantity>);
 
+pub fn length_column() -> Added {
+    let length = Quantity::derived(Kind::Amount, "it is a length on the ground").in_unit(Some("m"));
+    (Field::new("length_m", "float64"), Some(length))
+}
+
 fn describe(layer: &Layer, added: &[Added]) {
     added.iter().for_each(|(field, quantity)| quantity.iter().for_each(|own| layer.set_quantity(&field.name, own)));
 }

@@ -4,11 +4,11 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 
 use geowarrant_kit::prelude::*;
-use geowarrant_kit::vector::{NewLayer, Put, wkb};
+use geowarrant_kit::vector::{NewLayer, Put, length_column, wkb};
 
 use crate::graph::Graph;
 use crate::lines::{Lines, Repeats};
-use crate::routes::length_column;
+
 use crate::search::{Reached, Search};
 use crate::{Ends, NetworkRoute, Table};
 

@@ -66,24 +66,9 @@ impl Junctions {
             cuts.push((vertex as f64, nodes[first]));
             // Across the antimeridian one place has two spellings.
             if is_end && (degrees[first] == 1 || lines.places[vertex].x.abs() >= half) {
-                let (position, own) = (lines.positions[vertex], lines.owners[vertex]);
-                let is_elsewhere = |at: f64| {
-                    lines.owners[at as usize] != own
-                        || (lines.metres_to(at) - lines.metres_to(vertex as f64)).abs() > 4.0 * tolerance + SAME_PLACE
-                };
-                let (reach, place) = (tolerance.max(1e-6), lines.places[vertex]);
-                let near = tree
-                    .nearest_neighbor_iter_with_distance_2(position)
-                    .take_while(|(_, square)| square.sqrt() <= reach + SAG)
-                    .filter(|(own, square)| {
-                        square.sqrt() <= reach || lines.offset_on_map(own.data as usize, place) <= reach
-                    });
-                let met =
-                    near.map(|(segment, _)| segment).filter(|segment| is_elsewhere(nearest_on(segment, position)));
-                let met = met.take(if degrees[first] == 1 { 1 } else { usize::MAX });
-                for at in met.flat_map(|segment| on_street(&tree, lines, segment, position)) {
+                for at in touched(&tree, lines, vertex, tolerance, if degrees[first] == 1 { 1 } else { usize::MAX }) {
                     cuts.push((at, nodes[first]));
-                    sets.join(own, lines.owners[at as usize]);
+                    sets.join(lines.owners[vertex], lines.owners[at as usize]);
                 }
             }
         }
@@ -120,6 +105,21 @@ impl Junctions {
             keeps_largest: on_largest,
         }
     }
+}
+
+/// The places where a loose end meets other lines, or its own further along. At most so many streets, the nearest first.
+fn touched(tree: &Segments, lines: &Lines, vertex: usize, tolerance: f64, most: usize) -> Vec<f64> {
+    let (position, place, reach) = (lines.positions[vertex], lines.places[vertex], tolerance.max(1e-6));
+    let is_elsewhere = |at: f64| {
+        lines.owners[at as usize] != lines.owners[vertex]
+            || (lines.metres_to(at) - lines.metres_to(vertex as f64)).abs() > 4.0 * tolerance + SAME_PLACE
+    };
+    let near = tree
+        .nearest_neighbor_iter_with_distance_2(position)
+        .take_while(|(_, square)| square.sqrt() <= reach + SAG)
+        .filter(|(own, square)| square.sqrt() <= reach || lines.offset_on_map(own.data as usize, place) <= reach);
+    let met = near.map(|(segment, _)| segment).filter(|segment| is_elsewhere(nearest_on(segment, position)));
+    met.take(most).flat_map(|segment| on_street(tree, lines, segment, position)).collect()
 }
 
 fn nearest_on(segment: &GeomWithData<Line<Position>, u32>, position: Position) -> f64 {
@@ -178,7 +178,7 @@ impl Graph {
         all.iter().for_each(|(from, ..)| starts[*from as usize + 1] += 1);
         (1..starts.len()).for_each(|node| starts[node] += starts[node - 1]);
         let (arcs, courses) = all.into_iter().map(|(_, arc, course)| (arc, course)).unzip();
-        Self { arcs: Arcs { starts, arcs }, courses, is_by_time }
+        Self { arcs: Arcs::new(starts, arcs), courses, is_by_time }
     }
 
     /// Metres and minutes, from a cost and what was added up beside it.

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use geowarrant_kit::prelude::*;
-use geowarrant_kit::vector::{Added, NewLayer, wkb};
+use geowarrant_kit::vector::{NewLayer, length_column, wkb};
 
 use crate::graph::Graph;
 use crate::lines::Lines;
@@ -12,13 +12,6 @@ use crate::{Ends, NetworkRoute, Table, Wanted};
 
 const MOST_TRIPS: usize = 5_000_000;
 const MOST_PATHS: usize = 100_000;
-
-pub fn length_column() -> Added {
-    (
-        Field::new("length_m", "float64"),
-        Some(Quantity::derived(Kind::Amount, "it is a length on the ground").in_unit(Some("m"))),
-    )
-}
 
 pub fn find(
     call: &NetworkRoute,

@@ -1,10 +1,12 @@
 //! Dijkstra's search from one node, on as many cores as there are origins.
-
-use std::cmp::Ordering;
-use std::collections::BinaryHeap;
+//!
+//! Nodes wait in buckets of cost, in place of a heap (Dial 1969). Within a bucket they are visited until none gets cheaper.
 
 use geowarrant_kit::blocks::in_workers;
 use geowarrant_kit::prelude::*;
+
+/// The dearest arc spans at most so many.
+const MOST_BUCKETS: f64 = 16_000.0;
 
 #[message]
 #[derive(Clone, Copy)]
@@ -21,9 +23,18 @@ pub struct Arc {
 pub struct Arcs {
     pub starts: Vec<u32>,
     pub arcs: Vec<Arc>,
+    /// The cost that a bucket spans, and how many of them a ring needs.
+    buckets: (f64, usize),
 }
 
 impl Arcs {
+    pub fn new(starts: Vec<u32>, arcs: Vec<Arc>) -> Self {
+        let mut costs = Vec::from_iter(arcs.iter().map(|arc| arc.cost));
+        let dearest = costs.iter().copied().fold(1e-9, f64::max);
+        let width = median(&mut costs).unwrap_or(0.0).max(dearest / MOST_BUCKETS);
+        Self { starts, arcs, buckets: (width, ((dearest / width) as usize + 3).next_power_of_two()) }
+    }
+
     #[inline]
     pub fn leaving(&self, node: u32) -> std::ops::Range<usize> {
         self.starts[node as usize] as usize..self.starts[node as usize + 1] as usize
@@ -53,28 +64,16 @@ pub struct Reached {
     pub path: Vec<u32>,
 }
 
-/// A cost and a node. The cheapest is the greatest, and ties are left alone, which saves a branch in the heap.
-struct Waiting(u64, u32);
-
-impl Ord for Waiting {
-    fn cmp(&self, other: &Self) -> Ordering {
-        other.0.cmp(&self.0)
-    }
+/// The cheapest way to a node so far.
+#[derive(Clone, Copy)]
+struct Label {
+    cost: f64,
+    beside: f64,
+    last_arc: u32,
+    is_wanted: bool,
+    /// Its arcs have been followed at this cost.
+    is_visited: bool,
 }
-
-impl PartialOrd for Waiting {
-    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
-        Some(self.cmp(other))
-    }
-}
-
-impl PartialEq for Waiting {
-    fn eq(&self, other: &Self) -> bool {
-        self.0 == other.0
-    }
-}
-
-impl Eq for Waiting {}
 
 impl Search {
     /// In the order of the origins. Each list is in the order of cost.
@@ -83,35 +82,60 @@ impl Search {
     }
 
     fn run(&self, origin: u32) -> Vec<Reached> {
-        let count = self.arcs.starts.len() - 1;
-        let (mut costs, mut lasts, mut is_wanted) =
-            (vec![f64::INFINITY; count], vec![(0.0, u32::MAX); count], vec![self.targets.is_empty(); count]);
-        self.targets.iter().for_each(|target| is_wanted[*target as usize] = true);
-        // Costs are never negative, so their bits are in their order.
-        let (mut queue, mut reached) = (BinaryHeap::from([Waiting(0, origin)]), Vec::new());
-        costs[origin as usize] = 0.0;
-        while let Some(Waiting(bits, node)) = queue.pop().filter(|_| reached.len() < self.wanted) {
-            let (cost, beside) = (costs[node as usize], lasts[node as usize].0);
-            if bits != cost.to_bits() {
-                continue;
-            } else if is_wanted[node as usize] {
-                let last_arc =
-                    |node: u32| Some(lasts[node as usize].1).filter(|arc| self.gives_paths && *arc != u32::MAX);
-                let mut path =
-                    Vec::from_iter(std::iter::successors(last_arc(node), |arc| last_arc(self.arcs.origin_of(*arc))));
-                path.reverse();
-                reached.push(Reached { node, totals: [cost, beside], path });
+        let unreached = Label {
+            cost: f64::INFINITY,
+            beside: 0.0,
+            last_arc: u32::MAX,
+            is_wanted: self.targets.is_empty(),
+            is_visited: false,
+        };
+        let mut labels = vec![unreached; self.arcs.starts.len() - 1];
+        self.targets.iter().for_each(|target| labels[*target as usize].is_wanted = true);
+        labels[origin as usize].cost = 0.0;
+        let (per_cost, size) = (self.arcs.buckets.0.recip(), self.arcs.buckets.1);
+        let (mut ring, mut waiting, mut found, mut wave) = (vec![Vec::new(); size], 1, Vec::new(), Vec::new());
+        ring[0].push(origin);
+        for bucket in (0..size).cycle() {
+            if waiting == 0 || found.len() >= self.wanted {
+                break;
             }
-            let leaving = self.arcs.leaving(node);
-            for (arc, number) in self.arcs.arcs[leaving.clone()].iter().zip(leaving) {
-                let total = cost + arc.cost;
-                if total < costs[arc.to as usize] && total <= self.limit {
-                    (costs[arc.to as usize], lasts[arc.to as usize]) = (total, (beside + arc.beside, number as u32));
-                    queue.push(Waiting(total.to_bits(), arc.to));
+            while !ring[bucket].is_empty() {
+                std::mem::swap(&mut wave, &mut ring[bucket]);
+                waiting -= wave.len();
+                for node in wave.drain(..) {
+                    let own = &mut labels[node as usize];
+                    if std::mem::replace(&mut own.is_visited, true) {
+                        continue;
+                    }
+                    found.extend(std::mem::take(&mut own.is_wanted).then_some(node));
+                    let (Label { cost, beside, .. }, leaving) = (*own, self.arcs.leaving(node));
+                    for (arc, number) in self.arcs.arcs[leaving.clone()].iter().zip(leaving) {
+                        let (cost, next) = (cost + arc.cost, &mut labels[arc.to as usize]);
+                        if cost < next.cost && cost <= self.limit {
+                            *next = Label {
+                                cost,
+                                beside: beside + arc.beside,
+                                last_arc: number as u32,
+                                is_visited: false,
+                                ..*next
+                            };
+                            ring[(cost * per_cost) as u64 as usize & (size - 1)].push(arc.to);
+                            waiting += 1;
+                        }
+                    }
                 }
             }
         }
-        reached
+        found.sort_unstable_by(|a, b| labels[*a as usize].cost.total_cmp(&labels[*b as usize].cost).then(a.cmp(b)));
+        found.into_iter().take(self.wanted).map(|node| self.reached(node, &labels)).collect()
+    }
+
+    fn reached(&self, node: u32, labels: &[Label]) -> Reached {
+        let last_arc =
+            |node: u32| Some(labels[node as usize].last_arc).filter(|arc| self.gives_paths && *arc != u32::MAX);
+        let mut path = Vec::from_iter(std::iter::successors(last_arc(node), |arc| last_arc(self.arcs.origin_of(*arc))));
+        path.reverse();
+        Reached { node, totals: [labels[node as usize].cost, labels[node as usize].beside], path }
     }
 }
 

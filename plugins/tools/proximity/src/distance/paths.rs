@@ -2,7 +2,7 @@
 
 use geowarrant_kit::prelude::*;
 use geowarrant_kit::space::Area;
-use geowarrant_kit::vector::{Given, GivenReading, NewLayer, wkb};
+use geowarrant_kit::vector::{Given, GivenReading, NewLayer, length_column, wkb};
 
 use super::cost::{SIDE, SOURCE, Surface, WAYS};
 
@@ -50,12 +50,9 @@ impl Destinations {
         );
         let reading = GivenReading { noun: "destination", crs, layer, most: MOST_DESTINATIONS, ..Default::default() };
         let ends = given.read(&reading, Some(&own), cost.name())?.cells(cost)?;
-        let length = Quantity::derived(Kind::Amount, "it is a length on the ground").in_unit(Some("m"));
-        let fields = [
-            (Field::new("destination", "int64"), None),
-            (Field::new("cost", "float64"), None),
-            (Field::new("length_m", "float64"), Some(length)),
-        ];
+
+        let fields =
+            [(Field::new("destination", "int64"), None), (Field::new("cost", "float64"), None), length_column()];
         Ok(Some(Paths {
             ends,
             layer: NewLayer::new(output, &fields, Some((GeometryType::LineString, &own)))?,
