@@ -101,6 +101,11 @@ fn cuts(ends: [Option<f64>; 2], quantity: &Quantity, span: Option<Span>) -> Opti
     ends.into_iter().flatten().find_map(|at| quantity.check(Operation::Cut(at, span?)))
 }
 
+#[inline]
+fn between(worst: f64, best: f64, value: f64) -> f64 {
+    ((value - worst) / (best - worst)).clamp(0.0, 1.0)
+}
+
 impl Scoring {
     /// NaN for nodata, and for a class without a score.
     #[inline]
@@ -109,7 +114,7 @@ impl Scoring {
             Self::Raw => value,
             // Where all cells are alike, none is worse.
             Self::Between { worst, best } if worst == best => 1.0 + 0.0 * value,
-            Self::Between { worst, best } => ((value - worst) / (best - worst)).clamp(0.0, 1.0),
+            Self::Between { worst, best } => between(*worst, *best, value),
             Self::Curve(curve) => {
                 let after = curve.partition_point(|[at, _]| *at < value).clamp(1, curve.len() - 1);
                 let ([from, first], [to, second]) = (curve[after - 1], curve[after]);
@@ -223,7 +228,7 @@ impl Kernel for Overlay {
             }
             match *scoring {
                 Scoring::Between { worst, best } if worst != best => {
-                    cells.iter_mut().for_each(|cell| *cell = Scoring::Between { worst, best }.score(*cell))
+                    cells.iter_mut().for_each(|cell| *cell = between(worst, best, *cell))
                 }
                 _ => cells.iter_mut().for_each(|cell| *cell = scoring.score(*cell)),
             }

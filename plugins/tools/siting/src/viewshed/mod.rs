@@ -2,12 +2,12 @@
 
 mod sweep;
 
-use geowarrant_kit::blocks::Scratch;
+use geowarrant_kit::blocks::{SIDE, Scratch};
 use geowarrant_kit::prelude::*;
-use geowarrant_kit::space::{GroundGrid, Staged};
+use geowarrant_kit::space::GroundGrid;
 use geowarrant_kit::vector::{Given, GivenReading};
 
-use sweep::{Observer, Sweep};
+use sweep::{Observer, Sweep, VOID};
 
 /// A count takes two bytes.
 const MOST_OBSERVERS: u32 = 10_000;
@@ -102,10 +102,9 @@ impl Tool for RasterViewshed {
             },
         ]);
         let diameter = 2.0 * dem.crs()?.and_then(|crs| crs.ellipsoid()).map_or(6_378_137.0, |shape| shape.semi_major);
-        call::begin_step("Reading", 0.3);
+        dem.grid.size.check_limit(1)?;
         let sweep = Sweep {
-            heights: Staged::of(&dem, |_| true)?,
-            counts: Scratch::new(dem.grid.size, Staged::TILE.width)?,
+            counts: Scratch::new(dem.grid.size, SIDE)?,
             metres_per_height: z_unit.metres(),
             drop: (1.0 - self.refraction.unwrap_or(1.0 / 7.0)) / diameter,
             target_height: self.target_height,
@@ -113,13 +112,18 @@ impl Tool for RasterViewshed {
             grid,
         };
         call::begin_step("Looking", 0.8);
-        sweep.run(&observers)?;
+        let swept = sweep.run(&dem, &observers)?;
         call::begin_step("Writing", 0.98);
         let (mut visible_count, mut area) = (0, 0.0);
-        let kernel =
-            Counted { heights: sweep.heights, counts: sweep.counts, grid: sweep.grid, footprints: dem.footprints()? };
-        let produced = Blocks::new(dem.grid.size)
-            .paint(&kernel, &canvas, |(cells, own)| (visible_count, area) = (visible_count + cells, area + own))?;
+        let (kernel, mut painting) = (Counted { counts: sweep.counts, footprints: dem.footprints()? }, canvas.begin()?);
+        let tiles = dem.grid.size.cover(Size { width: SIDE, height: SIDE }).into_iter().map(|tile| (tile, ()));
+        let (near, far): (Vec<_>, Vec<_>) = tiles.partition(|(tile, ())| swept.contains(&[tile.row, tile.column]));
+        for (blocks, tiles) in [(Blocks::new(dem.grid.size), near), (dem.blocks(), far)] {
+            painting.paint_windows(0..1, &blocks, &kernel, tiles, |(cells, own)| {
+                (visible_count, area) = (visible_count + cells, area + own)
+            })?;
+        }
+        let produced = painting.finish()?;
         Ok(Seen { produced, observer_count: observers.len(), visible_count, visible_km2: area.round() / 1e6, z_unit })
     }
 }
@@ -160,11 +164,10 @@ impl RasterViewshed {
     }
 }
 
+/// Its input is the DEM, for a tile that was not swept.
 #[message]
 struct Counted {
-    heights: Staged,
     counts: Scratch<u16>,
-    grid: GroundGrid,
     footprints: Footprints,
 }
 
@@ -175,10 +178,12 @@ impl Kernel for Counted {
 
     fn work(&self, block: &mut Block, (): ()) -> Result<(u64, f64)> {
         let (window, cells) = (block.window, &mut block.outputs[0]);
-        let (heights, counts) = (self.heights.read(&self.grid, window.into())?, self.counts.read(window)?);
-        cells.extend(
-            heights.iter().zip(counts).map(|(height, count)| if height.is_nan() { f64::NAN } else { count.into() }),
-        );
+        match block.inputs.first() {
+            Some(heights) => cells.extend(heights.iter().map(|height| if height.is_nan() { f64::NAN } else { 0.0 })),
+            None => cells.extend(
+                self.counts.read(window)?.into_iter().map(|count| if count == VOID { f64::NAN } else { count.into() }),
+            ),
+        }
         let (mut seen, mut area) = (0, 0.0);
         for (row, line) in (window.row..).zip(cells.chunks(window.width as usize)) {
             self.footprints.for_each_run(row, window.column..window.column + window.width, |run, each| {

@@ -2,15 +2,16 @@
 //!
 //! A tile needs only the edges of the tiles before it. So tiles are swept in rings round each observer, a ring on all cores.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-use geowarrant_kit::blocks::Scratch;
+use geowarrant_kit::blocks::{self, Scratch};
 use geowarrant_kit::prelude::*;
-use geowarrant_kit::space::{Area, GroundGrid, Position, Staged, squared};
+use geowarrant_kit::space::{Area, GroundGrid, Position, squared};
 
 /// Each holds the edges of a ring of tiles.
 const OBSERVERS_AT_ONCE: usize = 64;
-const SIDE: i64 = Staged::TILE.width as i64;
+pub const VOID: u16 = u16::MAX;
+const SIDE: i64 = blocks::SIDE as i64;
 
 /// Heights are in metres.
 #[message]
@@ -23,10 +24,11 @@ pub struct Observer {
     pub void: f64,
 }
 
+/// Its input is the DEM.
 #[message]
 pub struct Sweep {
     pub grid: GroundGrid,
-    pub heights: Staged,
+    /// Of the tiles that were swept, with `VOID` where the DEM has no height.
     pub counts: Scratch<u16>,
     pub metres_per_height: f64,
     /// Times a distance squared, how far the ground falls away.
@@ -51,11 +53,14 @@ pub struct Look {
 type Edges = [Vec<f64>; 4];
 
 impl Sweep {
-    pub fn run(&self, observers: &[Observer]) -> Result<()> {
-        observers.chunks(OBSERVERS_AT_ONCE).try_for_each(|some| self.run_together(some))
+    /// Gives the first row and column of each tile that it swept.
+    pub fn run(&self, dem: &Channel, observers: &[Observer]) -> Result<BTreeSet<[u32; 2]>> {
+        let mut swept = BTreeSet::new();
+        observers.chunks(OBSERVERS_AT_ONCE).try_for_each(|some| self.run_together(dem, some, &mut swept))?;
+        Ok(swept)
     }
 
-    fn run_together(&self, observers: &[Observer]) -> Result<()> {
+    fn run_together(&self, dem: &Channel, observers: &[Observer], swept: &mut BTreeSet<[u32; 2]>) -> Result<()> {
         let [width, height] = self.grid.size.map(i64::from);
         // Round the globe, tiles are numbered on past the raster's edge.
         let across = (width + SIDE - 1) / SIDE;
@@ -112,7 +117,8 @@ impl Sweep {
                 tiles.into_iter().map(|(tile, (keys, looks))| (keys, (window(tile), looks))).unzip();
             let mut keys = keys.into_iter();
             edges.clear();
-            Blocks::new(Size { width: width as u32, height: height as u32 }).run(self, tasks, |found| {
+            swept.extend(tasks.iter().map(|(window, _)| [window.row, window.column]));
+            dem.blocks().run(self, tasks, |found| {
                 edges.extend(keys.next().into_iter().flatten().zip(found));
                 Ok(())
             })?;
@@ -127,7 +133,7 @@ impl Kernel for Sweep {
 
     fn work(&self, block: &mut Block, looks: Vec<Look>) -> Result<Vec<Edges>> {
         let tile = Area::from(block.window);
-        let (heights, lattice) = (self.heights.read(&self.grid, tile)?, self.grid.lattice(tile)?);
+        let (heights, lattice) = (&block.inputs[0], self.grid.lattice(tile)?);
         let (mut counts, mut horizons) = (self.counts.read(block.window)?, vec![0.0; tile.grown([1, 1]).cells()]);
         let (mut rises, mut needed, stride) = (vec![0.0; tile.width], vec![0.0; tile.width], tile.width + 2);
         let (furthest, mut all) =
@@ -158,7 +164,8 @@ impl Kernel for Sweep {
                     [x + sideways[0], x + sideways[1] + 1].map(|column| column.clamp(0, tile.width as i64) as usize);
                 let cells = rises.iter().zip(&needed).zip(&distances).zip(&mut counts[row * tile.width..]);
                 for (((rise, needed), distance), count) in cells.take(counted[1]).skip(counted[0]) {
-                    *count += u16::from((rise + self.target_height >= *needed) & (*distance <= furthest));
+                    *count =
+                        count.wrapping_add(u16::from((rise + self.target_height >= *needed) & (*distance <= furthest)));
                 }
             }
             let column = |at: usize| Vec::from_iter(horizons[at..].iter().step_by(stride).copied());
@@ -169,25 +176,38 @@ impl Kernel for Sweep {
                 horizons[tile.height * stride..][..stride].to_vec(),
             ]);
         }
+        counts.iter_mut().zip(heights).for_each(|(count, height)| *count = if height.is_nan() { VOID } else { *count });
         self.counts.write(block.window, &counts).map(|()| all)
     }
 }
 
 /// Outwards from the observer's column `x`, so many `rows` from its row. `own` and `before` have a border cell at each end.
 fn sweep_row(own: &mut [f64], before: &[f64], rises: &[f64], needed: &mut [f64], x: i64, rows: usize) {
-    let (split, down) = (x.clamp(0, rises.len() as i64) as usize, rows as f64);
-    let per_row = (down - 1.0).recip();
-    let mut visit = |column: usize, previous: usize, across: f64| {
-        needed[column] = if across <= 1.0 && rows <= 1 {
-            f64::NEG_INFINITY
-        } else if across >= down {
-            let per_column = (across - 1.0).recip();
-            before[previous] * (down * per_column) + own[previous] * ((across - down) * per_column)
-        } else {
-            (before[previous] * across + before[column + 1] * (down - across)) * per_row
+    let (width, down) = (rises.len(), rows as f64);
+    let within = |column: i64| column.clamp(0, width as i64) as usize;
+    let higher = |needed: f64, rise: f64| if needed < rise { rise } else { needed };
+    // Where a sight line is steeper than the diagonal, a cell needs only the row before, so those go side by side.
+    let reach = if rows > 1 { rows as i64 - 1 } else { -1 };
+    let (left, split, right) = (within(x - reach.max(0)), within(x), within(x + reach + 1));
+    for (columns, previous) in [(left..split, left + 2), (split..right, split)] {
+        let (first, per_row) = ((columns.start as i64 - x) as i32, (down - 1.0).recip());
+        let horizons = before[previous.min(before.len())..].iter().zip(&before[columns.start + 1..]);
+        let cells = own[columns.start + 1..].iter_mut().zip(&mut needed[columns.clone()]).zip(&rises[columns]);
+        for (step, (((own, needed), rise), (aside, behind))) in cells.zip(horizons).enumerate() {
+            let across = f64::from(first + step as i32).abs();
+            *needed = (aside * across + behind * (down - across)) * per_row;
+            *own = higher(*needed, *rise);
+        }
+    }
+    let mut visit = |column: usize, previous: usize| {
+        let across = (column as i64 - x).abs() as f64;
+        let per_column = (across - 1.0).recip();
+        needed[column] = match across <= 1.0 && rows <= 1 {
+            true => f64::NEG_INFINITY,
+            false => before[previous] * (down * per_column) + own[previous] * ((across - down) * per_column),
         };
-        own[column + 1] = if needed[column] < rises[column] { rises[column] } else { needed[column] };
+        own[column + 1] = higher(needed[column], rises[column]);
     };
-    (split..rises.len()).for_each(|column| visit(column, column, (column as i64 - x) as f64));
-    (0..split).rev().for_each(|column| visit(column, column + 2, (x - column as i64) as f64));
+    (right..width).for_each(|column| visit(column, column));
+    (0..left).rev().for_each(|column| visit(column, column + 2));
 }
