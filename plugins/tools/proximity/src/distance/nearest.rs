@@ -3,6 +3,7 @@
 
 use std::collections::HashMap;
 use std::collections::hash_map::Entry;
+use std::hint::select_unpredictable;
 
 use geowarrant_kit::prelude::*;
 use geowarrant_kit::space::{Area, GroundGrid, Lattice, Position, along, chord, squared, step};
@@ -13,6 +14,8 @@ use crate::sites::{Site, Sites};
 /// A part is measured cell by cell once its cells times its sites are no more than this, or it has only so many cells.
 const FEW_PAIRS: usize = 1024;
 const FEW_CELLS: usize = 64;
+/// In metres. Up to here, the way that a chord points changes its arc by less than a float32 shows.
+const SHORT: f64 = 50_000.0;
 
 #[message]
 pub struct Nearest {
@@ -149,16 +152,36 @@ impl Search<'_> {
             cell += 1;
         });
         least.fill(f64::INFINITY);
-        for (number, site) in sites.iter().enumerate() {
+        let (Nearest { grid, per_metre, furthest, .. }, corner) = (self.kernel, [xs[0], ys[0], zs[0]]);
+        let is_near = |site: &Site| {
+            site.squared_to(corner) + squared(corner, [xs[count - 1], ys[count - 1], zs[count - 1]])
+                < SHORT * SHORT / 2.0
+        };
+        let is_short = grid.ground.is_flat() || sites.first().is_some_and(is_near);
+        let wants_winners = !is_short || self.outputs.len() > 1;
+        let mut first = 0;
+        // Four at once spare three in four of the loads and stores.
+        for four in sites.as_chunks::<4>().0.iter().take_while(|four| !wants_winners && four.iter().all(Site::is_point))
+        {
+            let ([a, b, c, d], lower) =
+                (four.map(|site| site.start), |one: f64, other: f64| if one < other { one } else { other });
+            for (((least, x), y), z) in least.iter_mut().zip(&*xs).zip(&*ys).zip(&*zs) {
+                let to = |site: Position| squared(site, [*x, *y, *z]);
+                *least = lower(lower(lower(to(a), to(b)), lower(to(c), to(d))), *least);
+            }
+            first += 4;
+        }
+        for (number, site) in sites.iter().enumerate().skip(first) {
             let positions = xs.iter().zip(&*ys).zip(&*zs).map(|((x, y), z)| [*x, *y, *z]);
             match site.is_point() {
                 true => keep_least(positions.map(|at| squared(site.start, at)), number, least, winners),
                 false => keep_least(positions.map(|at| site.squared_to(at)), number, least, winners),
             }
         }
-        let Nearest { grid, per_metre, furthest, .. } = self.kernel;
-        if grid.ground.is_flat() {
-            least.iter_mut().for_each(|own| *own = own.sqrt() * per_metre);
+        if is_short {
+            // An arc exceeds its chord by a share that grows with the chord's square.
+            let excess = (grid.ground.distance([0.0; 3], [SHORT, 0.0, 0.0]) / SHORT - 1.0) / (SHORT * SHORT);
+            least.iter_mut().for_each(|own| *own = own.sqrt() * (1.0 + *own * excess) * per_metre);
         } else {
             for (cell, own) in least.iter_mut().enumerate() {
                 let (position, site) = ([xs[cell], ys[cell], zs[cell]], sites.get(winners[cell] as usize));
@@ -190,6 +213,12 @@ fn keep_least(distances: impl Iterator<Item = f64>, site: usize, least: &mut [f6
 
 /// Of these and one more.
 fn nearest(centre: Position, positions: impl Iterator<Item = Position>, first: Position) -> Position {
-    let measured = positions.map(|own| (squared(centre, own), own));
-    measured.fold((squared(centre, first), first), |best, next| if next.0 < best.0 { next } else { best }).1
+    let (mut least, mut best) = (squared(centre, first), first);
+    for own in positions {
+        let square = squared(centre, own);
+        // Without a branch, which could not be predicted.
+        best = [0, 1, 2].map(|axis| select_unpredictable(square < least, own[axis], best[axis]));
+        least = select_unpredictable(square < least, square, least);
+    }
+    best
 }
