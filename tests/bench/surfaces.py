@@ -11,7 +11,8 @@ from programs import THREADS, flags, fresh, program, script
 from rasters import dem, write_hills
 from records import TENFOLD, Figure, Job, Peer, Target
 
-SIDE = 4096
+# Each job has a size that takes its fastest peer over a second.
+SIDE = 8192
 OPTIONS = {"COMPRESS": "DEFLATE", "TILED": "YES", "ZLEVEL": "1", "PREDICTOR": "3"}
 # The peer's code is compiled before its clock starts.
 CONVOLVE = "from xrspatial.convolution import convolve_2d; convolve_2d(*np.ones((2, 3, 3), 'float32'))"
@@ -90,8 +91,8 @@ def distance(bench):
 
     def with_costs(scale):
         return [
-            *derived(bench, "contours", lambda hills, _: hills % 400 < 2, SIDE // 2, scale, dtype="uint8"),
-            dem(bench, scale, SIDE // 2),
+            *derived(bench, "contours", lambda hills, _: hills % 400 < 2, SIDE // 4, scale, dtype="uint8"),
+            dem(bench, scale, SIDE // 4),
         ]
 
     work = "cells = MCP_Geometric(read(inputs[1]), sampling=(10, 10)).find_costs(np.argwhere(read(inputs[0])))[0]"
@@ -153,7 +154,7 @@ def focal(bench):
         bench,
         "Median within 3 cells",
         "raster_focal",
-        lambda scale: [dem(bench, scale, SIDE // 2)],
+        lambda scale: [dem(bench, scale, SIDE // 4)],
         call("median", 3),
         [middle],
         1e-4,
@@ -301,14 +302,14 @@ cells = (z[near] * weights).sum(axis=-1) / weights.sum(axis=-1)
     yield from estimate(
         "IDW of 10,000 points",
         10_000,
-        SIDE // 2,
+        SIDE // 4,
         {"method": "idw", "neighbours": 12},
         python("SciPy", "from scipy.spatial import cKDTree", work),
         1e-6,
         grows=True,
     )
     peer = python("SciPy", "from scipy.interpolate import griddata", "cells = griddata(xy, z, (xs[None], ys[:, None]))")
-    yield from estimate("Triangles of 100,000 points", 100_000, SIDE, {"method": "linear"}, peer, 1e-5)
+    yield from estimate("Triangles of 100,000 points", 100_000, SIDE // 2, {"method": "linear"}, peer, 1e-5)
     model = {"model": "spherical", "sill": 100, "range": 3000, "nugget": 1}
     work = (
         "cells = OrdinaryKriging(*xy.T, z, 'spherical', dict(sill=100, range=3000, nugget=1)).execute('grid', xs, ys)"
