@@ -99,12 +99,17 @@ fn every_band_equals_gdalwarps_on_turned_bent_and_coarser_grids() {
             gdalwarp(&space, "scene.tif", &result);
             for band in 1..=3 {
                 let [ours, theirs] = ["out.tif", "peer.tif"].map(|name| Cells::read(space.path(name), band));
-                let apart = |(a, b): (&Option<f64>, &Option<f64>)| a.zip(*b).map_or(if a == b { 0.0 } else { 99.0 }, |(a, b)| (a - b).abs());
+                let apart = |(a, b): (&Option<f64>, &Option<f64>)| {
+                    a.zip(*b).map_or(if a == b { 0.0 } else { 99.0 }, |(a, b)| (a - b).abs())
+                };
                 let misses = Vec::from_iter(ours.0.iter().zip(&theirs.0).map(apart).filter(|by| *by > 1e-4));
                 // A kernel's sum is taken in another order, so an exact half may round the other way.
                 let halves = if dtype != "Float32" && ["bilinear", "cubic"].contains(&method) { 5 } else { 0 };
                 assert!(ours.valid().len() > width, "{crs} {dtype} {method} {width}");
-                assert!(misses.len() <= halves && misses.iter().all(|by| *by == 1.0), "{crs} {dtype} {method} {width}: {misses:?}");
+                assert!(
+                    misses.len() <= halves && misses.iter().all(|by| *by == 1.0),
+                    "{crs} {dtype} {method} {width}: {misses:?}"
+                );
             }
         }
     }
