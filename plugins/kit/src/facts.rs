@@ -191,3 +191,57 @@ pub struct Criterion {
     pub is_raw: bool,
     pub unit: Option<String>,
 }
+
+/// What a series, or a pair of dates, can show of change. Times are in years.
+#[derive(Default, Deserialize, Serialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Change {
+    /// In order.
+    pub dates: Vec<f64>,
+    /// Of the usual cell with any: its values, its years for an annual method, or its values in each season of a baseline.
+    pub usual_count: Option<f64>,
+    /// The values follow the seasons, or are of a kind that does.
+    pub is_seasonal: bool,
+    pub sources: Vec<crate::sensors::Source>,
+    /// The band by which the files' scales are compared. None for classes.
+    pub band: Option<u32>,
+    /// False where the files' scales and offsets are not applied.
+    pub scaled: Option<bool>,
+    /// Of the values' kind, and of the masks.
+    pub faults: Vec<crate::quantity::Fault>,
+}
+
+/// The labelled places that a model learns from or a map is checked against, and the bands that a model is given.
+#[derive(Default, Deserialize, Serialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Validation {
+    pub classes: Vec<ClassSample>,
+    /// How many of the reference features lie on or beside training data, and how many there are.
+    pub overlap: Option<[usize; 2]>,
+    /// Training data that the map names, and that could not be read.
+    pub lost_training: Option<String>,
+    /// The reference features cover several cells each.
+    pub are_areas: bool,
+    /// For each band: what the model learnt from, and what it is given.
+    pub bands: Vec<[BandProfile; 2]>,
+    /// Of the values' kind.
+    pub faults: Vec<crate::quantity::Fault>,
+}
+
+#[derive(Deserialize, Serialize)]
+pub struct ClassSample {
+    pub name: String,
+    /// Cells to learn from, or reference features to check against.
+    pub count: f64,
+    /// The polygons or blocks that those lie in.
+    pub groups: usize,
+}
+
+/// By which a band is known again in another scene.
+#[derive(Clone, Deserialize, Serialize)]
+pub struct BandProfile {
+    pub name: Option<String>,
+    pub role: Option<String>,
+    /// The 2nd, 50th and 98th percentile of the scene.
+    pub percentiles: [f64; 3],
+}

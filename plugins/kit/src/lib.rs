@@ -14,7 +14,9 @@ mod place;
 pub mod quantile;
 pub mod raster;
 
+pub mod scaling;
 pub mod search;
+pub mod sensors;
 mod sets;
 pub mod space;
 mod statistic;

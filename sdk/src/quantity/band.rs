@@ -16,6 +16,18 @@ const UNIT_TAGS: &[&str] = &["units", "unit", "GRIB_UNIT"];
 const MOST_DESCRIBED_BANDS: usize = 64;
 const COMPARED_BANDS: usize = 16;
 
+impl Band {
+    /// Its own, or else that in its tags, where xarray puts it.
+    pub fn declared_unit(&self) -> Option<String> {
+        let unit = self.unit().or_else(|| tagged_unit(&self.tags()))?;
+        Some(unit.trim().to_owned()).filter(|unit| !unit.is_empty())
+    }
+}
+
+fn tagged_unit(tags: &[Setting]) -> Option<String> {
+    UNIT_TAGS.iter().find_map(|name| tag(tags, name))
+}
+
 fn tag(tags: &[Setting], name: &str) -> Option<String> {
     tags.iter().find(|tag| tag.name.eq_ignore_ascii_case(name)).map(|tag| tag.value.clone())
 }
@@ -150,9 +162,8 @@ impl Reader<'_> {
     }
 
     fn unit(&self) -> Result<Option<String>> {
-        let tagged = |tags: &[Setting]| UNIT_TAGS.iter().find_map(|name| tag(tags, name));
-        let of_file = || tagged(&self.tags).filter(|_| self.raster.band_count() == 1);
-        let own = self.band.unit().or_else(|| tagged(&self.band_tags)).or_else(of_file);
+        let of_file = || tagged_unit(&self.tags).filter(|_| self.raster.band_count() == 1);
+        let own = self.band.declared_unit().or_else(of_file);
         Ok(own.filter(|unit| !unit.trim().is_empty()).or(self.height_unit()?))
     }
 

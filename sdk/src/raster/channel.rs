@@ -175,7 +175,7 @@ impl Channel {
     /// Of the values as they are read. Stored values that await a scale are in none.
     pub fn unit(&self) -> Result<Option<String>> {
         let band = self.band()?;
-        Ok(band.unit().filter(|_| self.scaling != Scaling::NONE || Scaling::of(&band) == Scaling::NONE))
+        Ok(band.declared_unit().filter(|_| self.scaling != Scaling::NONE || Scaling::of(&band) == Scaling::NONE))
     }
 
     pub fn kind(&self) -> Result<DataKind> {

@@ -1,9 +1,9 @@
 //! The `aggregation` domain: do these statistics mean anything for these values, over zones of this size?
 
 mod fields;
-mod scaling;
 
 use geowarrant_kit::prelude::*;
+use geowarrant_kit::scaling;
 
 plugin! { name: "aggregation", domains: [Aggregation] }
 

@@ -1,6 +1,6 @@
 //! Whether the files of a stack are in one unit.
 
-use geowarrant_kit::prelude::*;
+use crate::prelude::*;
 
 /// Scenes of one quantity seldom differ by this much, and the usual scales are 100 and more.
 const SUSPECT_RATIO: f64 = 30.0;
@@ -44,12 +44,8 @@ pub fn judge(rasters: &[&Dataset], index: u32, is_scaled: bool, findings: &mut F
     for dataset in rasters.iter().filter(|_| rasters.len() > 1) {
         let raster = dataset.raster()?;
         let band = raster.band(index.min(raster.band_count()))?;
-        let packing = Packing {
-            dtype: band.dtype(),
-            scale: band.scale(),
-            offset: band.offset(),
-            unit: band.unit().map(|unit| unit.trim().to_owned()),
-        };
+        let packing =
+            Packing { dtype: band.dtype(), scale: band.scale(), offset: band.offset(), unit: band.declared_unit() };
         if kinds.len() < COMPARED_FILES || kinds.iter().all(|(known, ..)| *known != packing) {
             let real = |value: f64| if is_scaled { value * packing.scale + packing.offset } else { value };
             let mut sizes: Vec<f64> = Sample::standard(&band, raster.size())?
@@ -58,7 +54,7 @@ pub fn judge(rasters: &[&Dataset], index: u32, is_scaled: bool, findings: &mut F
                 .filter(|size| *size > 0.0)
                 .collect();
 
-            kinds.push((packing, dataset, geowarrant_kit::quantile::median(&mut sizes)));
+            kinds.push((packing, dataset, median(&mut sizes)));
         }
     }
     let Some(((first, first_file, first_size), others)) = kinds.split_first() else { return Ok(()) };
