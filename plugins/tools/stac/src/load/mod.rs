@@ -12,6 +12,7 @@ mod taint;
 
 use geowarrant_kit::prelude::*;
 use geowarrant_kit::raster::DATA_KIND_TAG;
+use geowarrant_kit::sensors::Source;
 use geowarrant_kit::{DATED_STACK_TAG, ground};
 
 use crate::catalog::Catalog;
@@ -284,6 +285,9 @@ impl Job {
         layout.set_nodata(f64::NAN);
         layout.check()?;
         layout.set_tag(DATED_STACK_TAG, "1");
+        let source =
+            |scene: &Scene| Some(Source::new(scene.sensor?, scene.planes[0].has_offset, Date::parse(&scene.date)));
+        Source::keep(Source::merged(self.scenes.iter().filter_map(source)), &layout)?;
         if planes.iter().all(|plane| plane.has_classes) {
             layout.set_tag(DATA_KIND_TAG, &DataKind::Categorical.to_string());
         }

@@ -2,7 +2,9 @@
 
 use geowarrant_kit::Setting;
 use geowarrant_kit::json::text;
+use geowarrant_kit::quantity::spectral_role;
 use geowarrant_kit::raster::Scaling;
+use geowarrant_kit::sensors::{SENTINEL_2, sensor_in};
 
 use super::scaling::Applied;
 use crate::assets::{Asset, BandFacts};
@@ -56,6 +58,29 @@ impl Missing {
         self.code.is_some_and(|code| code as f32 == stored as f32)
             || self.valid_range.is_some_and(|[least, most]| stored < least || stored > most)
     }
+}
+
+/// The bands that Landsat and Sentinel-2 share, with their numbers on TM and ETM+, on OLI, and on MSI.
+const SHARED_BANDS: &[(&str, [&str; 3])] = &[
+    ("blue", ["1", "2", "02"]),
+    ("green", ["2", "3", "03"]),
+    ("red", ["3", "4", "04"]),
+    ("nir", ["4", "5", "08"]),
+    ("swir1", ["5", "6", "11"]),
+    ("swir2", ["7", "7", "12"]),
+];
+
+pub fn sensor_of(item: &Item) -> Option<&'static str> {
+    sensor_in(text(item.property("platform"))).or_else(|| sensor_in(item.id()))
+}
+
+/// The asset for a band's common name, where an item has it only under its sensor's number, as `SR_B4`.
+pub fn numbered<'a>(assets: &'a [Asset], name: &str, item: &Item) -> Option<&'a Asset> {
+    let (_, numbers) = SHARED_BANDS.iter().find(|(role, _)| spectral_role(name) == Some(role))?;
+    let sensor = sensor_of(item)?;
+    let key = format!("B{}", numbers[if sensor == SENTINEL_2 { 2 } else { usize::from(sensor.ends_with("OLI")) }]);
+    let stem = |asset: &Asset| asset.key.split('.').next().unwrap_or_default().to_uppercase();
+    assets.iter().find(|asset| stem(asset).trim_start_matches("SR_") == key)
 }
 
 impl Product<'_> {
@@ -117,7 +142,7 @@ impl Product<'_> {
     }
 
     /// If this is one of a Sentinel-2 item's spectral bands.
-    fn sentinel_baseline(&self) -> Option<f64> {
+    pub fn sentinel_baseline(&self) -> Option<f64> {
         let baseline = ["s2:processing_baseline", "sentinel2:processing_baseline"]
             .into_iter()
             .find_map(|name| text(self.item.property(name)).parse().ok());

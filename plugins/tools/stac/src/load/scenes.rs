@@ -5,10 +5,11 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use chrono::{DateTime, TimeDelta, Utc};
 use geowarrant_kit::ground;
 use geowarrant_kit::prelude::*;
+use geowarrant_kit::sensors::SENTINEL_2;
 
 use super::clouds::{self, Rule};
 use super::files::{self, File, Opened, Wanted};
-use super::products::{Missing, Product};
+use super::products::{self, Missing, Product};
 use super::scaling::{Applied, UNSCALED};
 use super::{Grouping, StacLoad};
 use crate::assets::{self, Asset};
@@ -45,6 +46,8 @@ pub struct Plane {
     pub band: usize,
     pub applied: Applied,
     pub missing: Missing,
+    /// For a band of Sentinel-2's: whether the offset of its processing baseline is left in.
+    pub has_offset: Option<bool>,
 }
 
 pub struct Scene {
@@ -52,6 +55,7 @@ pub struct Scene {
     /// Scenes with the same number make one step of the stack.
     pub step: usize,
     pub date: String,
+    pub sensor: Option<&'static str>,
     pub planes: Vec<Plane>,
     /// With its band, and what hides a cell there.
     pub mask: Option<(Reading, usize, Rule)>,
@@ -96,7 +100,8 @@ impl StacLoad {
         };
         let near = near.or_else(|| items.iter().find_map(longitude)).unwrap_or(0.0);
         items.sort_by_cached_key(|item| (self.date_of(item, near), item.time(), item.id().to_owned()));
-        let offers = items.iter().map(|item| self.offer(item)).collect::<Result<Vec<_>>>()?;
+        let has_landsat = items.iter().filter_map(products::sensor_of).any(|sensor| sensor != SENTINEL_2);
+        let offers = items.iter().map(|item| self.offer(item, has_landsat)).collect::<Result<Vec<_>>>()?;
         let mut distinct = HashSet::new();
         let wanted = items.iter().zip(&offers).flat_map(|(item, offer)| {
             offer.assets().map(move |(asset, only_masks)| Wanted { item, asset, only_masks })
@@ -126,7 +131,14 @@ impl StacLoad {
             let whole =
                 |asset: Asset| Reading { file: numbers[&asset.href], picks: true, nodata: Some(f64::NAN.to_bits()) };
             let mask = offer.mask.map(|(asset, band, rule)| (whole(asset), band, rule));
-            scenes.push(Scene { id: item.id().to_owned(), step, date, planes, mask });
+            scenes.push(Scene {
+                id: item.id().to_owned(),
+                step,
+                date,
+                sensor: products::sensor_of(item),
+                planes,
+                mask,
+            });
         }
         let layers = |scene: &Scene| some_of(scene.planes.iter().map(|plane| &plane.name));
         if let Some(other) = scenes.iter().find(|scene| layers(scene) != layers(&scenes[0])) {
@@ -170,8 +182,8 @@ impl StacLoad {
         }
     }
 
-    /// The assets' hrefs come resolved.
-    fn offer(&self, item: &Item) -> Result<Offer> {
+    /// The assets' hrefs come resolved. Beside Landsat, Sentinel-2's `nir` is its narrow band, which is the one like Landsat's.
+    fn offer(&self, item: &Item, has_landsat: bool) -> Result<Offer> {
         let all = assets::all(&item.0.json["assets"], &item.0.json["properties"]);
         let located = |asset: &Asset| match asset.at(asset.hrefs().filter_map(|href| resolve(&item.0.location, href))) {
             Some(located) => Ok(located),
@@ -187,7 +199,15 @@ impl StacLoad {
         };
         let mut wanted: Vec<(String, Asset, Option<usize>)> = Vec::new();
         for name in names(&Some(self.assets.clone())) {
-            let (asset, band) = assets::find(&all, &name, item.id())?;
+            let is_narrow =
+                has_landsat && name.eq_ignore_ascii_case("nir") && products::sensor_of(item) == Some(SENTINEL_2);
+            let narrow = ["nir08", "B8A"]
+                .into_iter()
+                .filter(|_| is_narrow)
+                .find_map(|own| assets::find(&all, own, item.id()).ok());
+            let found = narrow.map_or_else(|| assets::find(&all, &name, item.id()), Ok);
+            let (asset, band) =
+                found.or_else(|error| products::numbered(&all, &name, item).map(|asset| (asset, None)).ok_or(error))?;
             if wanted.iter().any(|(earlier, ..)| *earlier == name) {
                 bail_argument!("assets has {name} twice. Name each once.");
             }
@@ -251,7 +271,14 @@ impl StacLoad {
                 (has_classes && self.method() != "mode", stated.filter(|_| declared.is_none()).map(f64::to_bits));
             Ok(Plane {
                 has_classes,
-                role: facts.common_name.as_deref().and_then(geowarrant_kit::quantity::spectral_role),
+                has_offset: product.sentinel_baseline().map(|baseline| {
+                    baseline >= 4.0 && applied.scaling.offset == 0.0 && applied.source != "offset_already_applied"
+                }),
+                role: facts
+                    .common_name
+                    .as_deref()
+                    .or(Some(name).filter(|_| count == 1))
+                    .and_then(geowarrant_kit::quantity::spectral_role),
                 missing,
                 reading: Reading { file: number, picks, nodata },
                 name: if chosen.is_some() || count == 1 { name.to_owned() } else { format!("{name}_{part}") },
