@@ -5,6 +5,13 @@ use geowarrant_kit::prelude::*;
 /// Glint and cloud can exceed 1, but not in most cells.
 const MOST_REFLECTANCE: f64 = 1.5;
 
+/// Crist's, for the reflectances of blue, green, red, nir, swir1 and swir2.
+const TASSELLED_CAP: [(&str, [f64; 6]); 3] = [
+    ("brightness", [0.2043, 0.4158, 0.5524, 0.5741, 0.3124, 0.2303]),
+    ("greenness", [-0.1603, -0.2819, -0.4934, 0.7940, -0.0002, -0.1446]),
+    ("wetness", [0.0315, 0.2021, 0.3102, 0.1594, -0.6806, -0.6109]),
+];
+
 #[value]
 #[derive(Clone, Copy)]
 pub enum Index {
@@ -15,6 +22,7 @@ pub enum Index {
     Nbr,
     Evi,
     Savi,
+    TasselledCap,
 }
 
 impl Index {
@@ -45,14 +53,17 @@ impl Index {
                 "Huete, A. et al. (2002). Overview of the radiometric and biophysical performance of the MODIS \
                  vegetation indices. Remote Sensing of Environment 83."
             }
+            Self::TasselledCap => {
+                "Crist, E. P. (1985). A TM tasseled cap equivalent transformation for reflectance factor data. Remote Sensing of Environment 17."
+            }
             Self::Savi => {
                 "Huete, A. R. (1988). A soil-adjusted vegetation index (SAVI). Remote Sensing of Environment 25."
             }
         }
     }
 
-    /// In the caller's own names for the bands.
-    pub fn formula<'a>(self, given: impl Iterator<Item = &'a String> + Clone) -> Result<String> {
+    /// The name of each band of the output, and its formula in the caller's own names for the inputs.
+    pub fn formulas<'a>(self, given: impl Iterator<Item = &'a String> + Clone) -> Result<Vec<(String, String)>> {
         let name = |band: &str| {
             let aliases: &[&str] = match band {
                 "swir1" => &["swir1", "swir16", "swir"],
@@ -70,13 +81,25 @@ impl Index {
             Self::Mndwi => ("green", "swir1"),
             Self::Ndbi => ("swir1", "nir"),
             Self::Nbr => ("nir", "swir2"),
+            Self::TasselledCap => {
+                let bands = ["blue", "green", "red", "nir", "swir1", "swir2"]
+                    .map(name)
+                    .into_iter()
+                    .collect::<Result<Vec<_>>>()?;
+                let sum = |weights: [f64; 6]| {
+                    Vec::from_iter(weights.iter().zip(&bands).map(|(weight, band)| format!("{weight} * {band}")))
+                        .join(" + ")
+                };
+                return Ok(TASSELLED_CAP.map(|(name, weights)| (name.to_owned(), sum(weights))).into());
+            }
         };
         let (a, b) = (name(first)?, name(second)?);
-        Ok(match self {
+        let formula = match self {
             Self::Evi => format!("2.5 * ({a} - {b}) / ({a} + 6 * {b} - 7.5 * {} + 1)", name("blue")?),
             Self::Savi => format!("1.5 * ({a} - {b}) / ({a} + {b} + 0.5)"),
             _ => format!("({a} - {b}) / ({a} + {b})"),
-        })
+        };
+        Ok(vec![(spelled(self), formula)])
     }
 
     pub fn check(self, bands: &[&Channel]) -> Result<()> {
@@ -89,8 +112,8 @@ impl Index {
             let Channel { index, dataset, .. } = bands[twice];
             bail_argument!("Two inputs are both band {index} of {}. Give each its own band.", dataset.name);
         }
-        // The constants in these two are reflectances.
-        for band in bands.iter().filter(|_| matches!(self, Self::Evi | Self::Savi)) {
+        // The constants in these are for reflectances.
+        for band in bands.iter().filter(|_| matches!(self, Self::Evi | Self::Savi | Self::TasselledCap)) {
             let mut values: Vec<f64> = band.sample()?.values().collect();
             band.scaling.apply(&mut values);
             if values.iter().filter(|value| **value > MOST_REFLECTANCE).count() * 2 > values.len() {
@@ -110,7 +133,7 @@ impl Index {
 
     pub fn warn_of_range(self, produced: &Produced) {
         let beyond = produced.min.zip(produced.max).filter(|(low, high)| *low < -1.0 || *high > 1.0);
-        if let (Some((low, high)), false) = (beyond, matches!(self, Self::Evi | Self::Savi)) {
+        if let (Some((low, high)), false) = (beyond, matches!(self, Self::Evi | Self::Savi | Self::TasselledCap)) {
             let range = format!("{} to {}", rounded(low), rounded(high));
             warning!(
                 "index_out_of_range",

@@ -16,6 +16,7 @@ use geowarrant_kit::bands::steps_at_once;
 
 use geowarrant_kit::prelude::*;
 use geowarrant_kit::quantity::Evidence;
+use geowarrant_kit::sensors::Source;
 
 use formula::Formula;
 use index::Index;
@@ -226,7 +227,9 @@ impl RasterCalc {
     fn expressions(&self) -> Result<Vec<(Option<String>, String)>> {
         match (&self.expression, self.index, &self.expressions) {
             (Some(expression), None, None) => Ok(vec![(None, expression.clone())]),
-            (None, Some(index), None) => Ok(vec![(Some(spelled(index)), index.formula(self.inputs.keys())?)]),
+            (None, Some(index), None) => {
+                Ok(index.formulas(self.inputs.keys())?.into_iter().map(|(name, text)| (Some(name), text)).collect())
+            }
             (None, None, Some(Ordered(named))) if named.len() <= MAX_INPUTS => {
                 Ok(named.iter().map(|(name, text)| (Some(name.clone()), text.clone())).collect())
             }
@@ -289,6 +292,11 @@ impl RasterCalc {
                 quantities.push(quantity);
             }
         }
+        let of_input = |input: usize| Source::of(job.steps.iter().map(|step| (&step.channels[input], step.date)));
+        Source::keep(
+            Source::merged(job.formulas_at(0).iter().flat_map(|own| own.compiled.used.clone()).flat_map(of_input)),
+            &canvas.layout,
+        )?;
         if job.steps[0].date.is_some() {
             canvas.layout.mark_as_dated(job.steps[0].channels.iter().find_map(|channel| Period::of(&channel.raster)));
         }

@@ -17,6 +17,18 @@ pub fn distinct(scenes: &[Scene]) -> impl Iterator<Item = &Scene> {
 
 /// After the stack has matched what it can by name. `are_chosen` says that the caller has picked bands by their place.
 pub fn require_same_bands(scenes: &[Scene], are_chosen: bool) -> Result<()> {
+    if let Some(other) = scenes.iter().find(|scene| scene.channels.len() != scenes[0].channels.len()) {
+        let [first, other] =
+            [&scenes[0], other].map(|scene| format!("{} has {}", scene.channels[0].name(), scene.channels.len()));
+        bail_argument!("The rasters differ in their number of bands: {first}, and {other}. Choose some with bands.");
+    }
+    if let Some(other) = scenes
+        .iter()
+        .find(|scene| !scene.names.is_empty() && !scenes[0].names.is_empty() && scene.names != scenes[0].names)
+    {
+        let [first, other] = [&scenes[0], other].map(|scene| scene.names.join(", "));
+        bail_argument!("One date has the bands {first}, and another {other}. Choose the same ones of each date.");
+    }
     let names = |scene: &Scene| scene.channels.iter().map(Channel::band_name).collect::<Result<Vec<_>>>();
     let scenes = &scenes[Scene::first_named(scenes)?..];
     let (model, first) = (&scenes[0].channels[0], names(&scenes[0])?);
@@ -71,4 +83,15 @@ pub fn own_tags(scenes: &[Scene]) -> Vec<String> {
         .filter(|(name, value)| others.iter().any(|other| other.get(name) != Some(value)))
         .map(|(name, _)| name)
         .collect()
+}
+
+/// A step from kelvins to degrees would pass for a change. The gate compares whole files, and this each step.
+pub fn require_same_units(scenes: &[Scene]) -> Result<()> {
+    for (own, like) in distinct(scenes).flat_map(|scene| scene.channels.iter().zip(&scenes[0].channels)) {
+        if let Some((one, other)) = own.unit()?.zip(like.unit()?).filter(|(one, other)| !Unit::agree(one, other)) {
+            let cause = format!("{} has a step in {one}, and {} one in {other}", own.name(), like.name());
+            bail!("mixed_scaling", "{cause}, so they do not compare. Bring them to one unit with raster_calc first.");
+        }
+    }
+    Ok(())
 }

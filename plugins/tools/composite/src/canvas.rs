@@ -133,7 +133,7 @@ impl RasterComposite {
 }
 
 /// A step's own description, such as its date, does not hold for the output.
-fn name_of(scene: &Scene, place: usize) -> Result<String> {
+pub fn name_of(scene: &Scene, place: usize) -> Result<String> {
     let own = scene.channels[place].band()?.description().filter(|_| !scene.is_step);
     Ok(scene.names.get(place).cloned().or(own).unwrap_or_default())
 }

@@ -29,6 +29,13 @@ pub fn unmasked(scenes: &[Scene], statistic: Statistic) -> Result<Option<Fault>>
     Ok(None)
 }
 
+/// Whether it is of a kind that follows the seasons.
+pub fn is_seasonal(channel: &Channel) -> Result<bool> {
+    let quantity = channel.quantity()?;
+    let may_be_index = quantity.is_plain() && channel.span()?.is_some_and(|span| !span.are_whole && span.size() <= 1.0);
+    Ok(may_be_index || quantity.has_role("index") || quantity.has_role("temperature") || quantity.is_spectral())
+}
+
 /// A trend by the year, in something that follows the seasons, from dates that cannot tell the two apart.
 pub fn seasons(scenes: &[Scene]) -> Result<Option<Fault>> {
     let years = Vec::from_iter(scenes.iter().filter_map(|scene| Some(scene.date?.years())));
@@ -38,12 +45,10 @@ pub fn seasons(scenes: &[Scene]) -> Result<Option<Fault>> {
     if !is_sparse || years.iter().all(|other| apart(&years[0], other) < 0.25) {
         return Ok(None);
     }
-    let (quantity, span) = (scenes[0].channels[0].quantity()?, scenes[0].channels[0].span()?);
-    let may_be_index = quantity.is_plain() && span.is_some_and(|span| !span.are_whole && span.size() <= 1.0);
-    let is_seasonal = quantity.has_role("index") || quantity.has_role("temperature") || quantity.is_spectral();
+    let quantity = scenes[0].channels[0].quantity()?;
     let fault =
         quantity.fault("seasons_differ", "Its dates lie in different seasons, whose cycle would pass for a trend.");
-    Ok((is_seasonal || may_be_index)
+    Ok(is_seasonal(&scenes[0].channels[0])?
         .then(|| fault.better("dates from one season of each year", "compares like with like")))
 }
 

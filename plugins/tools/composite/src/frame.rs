@@ -160,6 +160,29 @@ impl Frame {
         })
     }
 
+    /// For each of these steps that has a mask.
+    pub fn resampled_masks(
+        &self,
+        scenes: &[Scene],
+        steps: &[usize],
+        masks: &[Channel],
+    ) -> Result<Vec<Option<Resampled>>> {
+        steps.iter().filter_map(|step| Some(self.resampled_mask(&scenes[*step], masks.get(*step)?))).collect()
+    }
+
+    /// The same job with the steps' masks after their bands.
+    pub fn masked_blocks<'a>(
+        &'a self,
+        scenes: &'a [Scene],
+        steps: &[usize],
+        masks: &'a [Channel],
+        resampled: &'a [Option<Resampled>],
+    ) -> Blocks<'a> {
+        steps.iter().zip(resampled).fold(self.blocks(scenes, steps.iter().copied()), |blocks, (step, resampled)| {
+            blocks.resampled_at(&masks[*step], self.origin(*step), resampled.as_ref())
+        })
+    }
+
     /// Adds the decisions that resampling needs.
     pub fn plan(&self, mut plan: Plan, scenes: &[Scene]) -> Result<Plan> {
         let files = scenes

@@ -1,4 +1,4 @@
-//! `raster_composite` and `raster_stack`.
+//! `raster_composite`, `raster_series` and `raster_stack`.
 
 mod agreement;
 mod canvas;
@@ -6,12 +6,14 @@ mod faults;
 mod frame;
 mod groups;
 mod masks;
+mod over_time;
 mod ranking;
 mod reducing;
 mod series;
 mod stack;
 
 use geowarrant_kit::prelude::*;
+use geowarrant_kit::sensors::Source;
 
 use frame::{Frame, Resampling};
 use groups::{Group, Grouped, Grouping};
@@ -19,7 +21,7 @@ use masks::Masks;
 use reducing::{Counts, Reducing};
 use series::Series;
 
-plugin! { name: "composite", tools: [RasterComposite, stack::RasterStack] }
+plugin! { name: "composite", tools: [RasterComposite, over_time::RasterSeries, stack::RasterStack] }
 
 /// Combine rasters cell by cell: a mosaic (first, last) or a statistic over a stack or a time axis, with cloud masks.
 /// The output covers them all, on the first one's cells. trend is the change per year; date_of_min and date_of_max give YYYYMMDD.
@@ -193,28 +195,24 @@ impl RasterComposite {
             (Some(dates), _) => dates.iter().map(|date| date.years() - dates[0].years()).collect(),
             (None, _) => (0..steps.len()).map(|step| step as f64).collect(),
         };
-        let masked = Vec::from_iter(steps.iter().filter_map(|step| Some((*step, masks.get(*step)?))));
+
         let least = match (self.min_count, statistic) {
             (Some(count), _) => count.max(1) as usize,
             _ if self.leaves_empty(job, &groups[number]) => usize::MAX,
             (None, Statistic::Sum) => frame.depth(scenes, steps),
             (None, _) => 1,
         };
-        let hiding = masked.iter().map(|(_, mask)| self.masks.rule(mask)).collect::<Result<_>>()?;
+        let hiding = steps
+            .iter()
+            .filter_map(|step| masks.get(*step))
+            .map(|mask| self.masks.rule(mask))
+            .collect::<Result<_>>()?;
         let (kernel, mut short) = (Reducing { statistic: *statistic, bands, times, hiding, least }, 0);
         if masks.is_empty() && Series::suits(scenes, frame) {
             Series::of(scenes, steps).paint(&kernel, painting, number, &mut short)?;
         } else {
-            let resampled = masked
-                .iter()
-                .map(|(step, mask)| frame.resampled_mask(&scenes[*step], mask))
-                .collect::<Result<Vec<_>>>()?;
-            let blocks = masked
-                .iter()
-                .zip(&resampled)
-                .fold(frame.blocks(scenes, steps.iter().copied()), |blocks, ((step, mask), resampled)| {
-                    blocks.resampled_at(mask, frame.origin(*step), resampled.as_ref())
-                });
+            let resampled = frame.resampled_masks(scenes, steps, masks)?;
+            let blocks = frame.masked_blocks(scenes, steps, masks, &resampled);
             painting.paint(number * bands..(number + 1) * bands, &blocks, &kernel, |own| {
                 (counts.masked, short) = (counts.masked + own.masked, short + own.short)
             })?;
@@ -249,20 +247,6 @@ impl RasterComposite {
             .stack
             .scenes(self.grouping.is_asked_for() || !matches!(statistic, Statistic::First | Statistic::Last))?;
         let masks = self.masks.open(&mut scenes, self.stack.datasets()?.len())?;
-        if let Some(other) = scenes.iter().find(|scene| scene.channels.len() != scenes[0].channels.len()) {
-            let [first, other] =
-                [&scenes[0], other].map(|scene| format!("{} has {}", scene.channels[0].name(), scene.channels.len()));
-            bail_argument!(
-                "The rasters differ in their number of bands: {first}, and {other}. Choose some with bands."
-            );
-        }
-        if let Some(other) = scenes
-            .iter()
-            .find(|scene| !scene.names.is_empty() && !scenes[0].names.is_empty() && scene.names != scenes[0].names)
-        {
-            let [first, other] = [&scenes[0], other].map(|scene| scene.names.join(", "));
-            bail_argument!("One date has the bands {first}, and another {other}. Choose the same ones of each date.");
-        }
         agreement::require_same_bands(&scenes, self.stack.chooses_bands())?;
         if statistic != Statistic::Count {
             agreement::require_same_classes(&scenes)?;
@@ -302,6 +286,7 @@ impl RasterComposite {
             Some(canvas) => canvas,
             None => self.computed(&scenes, &frame, &groups, statistic, per)?,
         };
+        Source::keep(Source::of_scenes(&scenes), &canvas.layout)?;
         Ok(Job { scenes, frame, groups, masks, statistic, canvas, unit })
     }
 }

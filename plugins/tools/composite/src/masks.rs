@@ -17,6 +17,7 @@ pub struct Masks {
 
 /// Which values of one quality band hide a cell.
 #[message]
+#[derive(Clone)]
 pub struct Hiding {
     rule: QualityRule,
     /// What its hidden cells hold.
@@ -29,6 +30,18 @@ impl Hiding {
         let quality = if quality.is_nan() { self.nodata.unwrap_or(f64::NAN) } else { quality };
         self.rule.hides(quality).unwrap_or(true)
     }
+}
+
+/// `inputs` has each step's bands, and then each step's mask. Gives how many values of the first band were hidden.
+pub fn hide(hiding: &[Hiding], inputs: &mut [Vec<f64>], bands: usize) -> u64 {
+    let ((planes, masks), mut count) = (inputs.split_at_mut(inputs.len() - hiding.len()), 0);
+    for ((bands, mask), hiding) in planes.chunks_mut(bands).zip(&*masks).zip(hiding) {
+        for (cell, _) in mask.iter().enumerate().filter(|(_, quality)| hiding.hides(**quality)) {
+            count += u64::from(!bands[0][cell].is_nan());
+            bands.iter_mut().for_each(|band| band[cell] = f64::NAN);
+        }
+    }
+    count
 }
 
 impl Masks {

@@ -3,7 +3,7 @@
 use geowarrant_kit::Moments;
 use geowarrant_kit::prelude::*;
 
-use crate::masks::Hiding;
+use crate::masks::{self, Hiding};
 use crate::ranking;
 
 /// Its inputs are each step's bands, and then each step's mask.
@@ -33,14 +33,8 @@ impl Kernel for Reducing {
     type Summary = Counts;
 
     fn work(&self, block: &mut Block, (): ()) -> Result<Counts> {
-        let (mut counts, (planes, masks)) =
-            (Counts::default(), block.inputs.split_at_mut(self.times.len() * self.bands));
-        for ((bands, mask), hiding) in planes.chunks_mut(self.bands).zip(&*masks).zip(&self.hiding) {
-            for (cell, _) in mask.iter().enumerate().filter(|(_, quality)| hiding.hides(**quality)) {
-                counts.masked += u64::from(!bands[0][cell].is_nan());
-                bands.iter_mut().for_each(|band| band[cell] = f64::NAN);
-            }
-        }
+        let mut counts = Counts { masked: masks::hide(&self.hiding, &mut block.inputs, self.bands), short: 0 };
+        let planes = &block.inputs[..self.times.len() * self.bands];
         if self.statistic == Statistic::Medoid {
             self.pick_medoids(planes, &mut block.outputs, block.window.cells() as usize);
             return Ok(counts);

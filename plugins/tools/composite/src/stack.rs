@@ -5,6 +5,7 @@ use std::collections::HashSet;
 use geowarrant_kit::bands::steps_at_once;
 use geowarrant_kit::prelude::*;
 use geowarrant_kit::raster::integer_range;
+use geowarrant_kit::sensors::Source;
 
 use crate::frame::{Frame, Resampling};
 
@@ -161,12 +162,14 @@ impl RasterStack {
             Some(given) => names.clone_from(given),
             None => {}
         }
+        Source::keep(Source::of_scenes(scenes), layout)?;
         let each = scenes.iter().flat_map(|scene| scene.channels.iter().map(|_| scene.date)).flatten();
         if distinct > 1 {
             Scene::warn_of_guessed_dates(scenes, "The bands have");
             let periods = Vec::from_iter(
                 scenes.chunk_by(|a, b| a.file == b.file).map(|steps| Period::of(&steps[0].channels[0].raster)),
             );
+
             layout.mark_as_dated(periods[0].filter(|_| periods.iter().all(|own| *own == periods[0])));
             return Ok(names.into_iter().zip(each).map(|(name, date)| format!("{name} {date}")).collect());
         }

@@ -26,6 +26,8 @@ pub struct Render {
     /// For a series: [x, y] pairs to read at.
     #[arg(length = 1..=charts::MOST_LINES)]
     pub points: Option<Vec<[f64; 2]>>,
+    /// For a series: also draws the fit of this method of raster_series.
+    pub fit: Option<geowarrant_series::Method>,
     /// The CRS of bounds and points. Default: the first layer's.
     pub geometry_crs: Option<String>,
     /// The CRS to draw in. Default: the first layer's.
@@ -79,6 +81,7 @@ impl Tool for Render {
         only_for("uris", self.uris.is_some(), &stacks)?;
         only_for("A date", self.dates.is_some() || self.start.is_some() || self.end.is_some(), &stacks)?;
         only_for("points", self.points.is_some(), &[Kind::Series])?;
+        only_for("fit", self.fit.is_some(), &[Kind::Series])?;
         only_for("preserve", self.preserve.is_some(), &[Kind::Distortion])?;
         only_for("crs", self.crs.is_some(), &maps)?;
         only_for("bare", self.bare.is_some(), &maps)?;

@@ -3,7 +3,7 @@
 use geowarrant_kit::prelude::*;
 
 use super::plot::{Axis, Plot};
-use super::{stack, table};
+use super::{fits, stack, table};
 use crate::drawing::Color;
 use crate::drawing::numbers::{extremes, multiples};
 use crate::layers::Legend;
@@ -45,7 +45,11 @@ pub fn too_many_lines(count: usize) -> Result<()> {
 pub fn series(call: &Render) -> Result<Drawn> {
     call.spec.refuse(&["colormap", "percentiles", "breaks", "hillshade", "opacity", "color"], "to a series")?;
     let is_table = call.uris.is_none() && !call.spec.dataset()?.is_raster();
-    let Series { steps, lines, mut legend, note } = if is_table { table::read(call)? } else { stack::read(call)? };
+    let Series { steps, mut lines, mut legend, note } = if is_table { table::read(call)? } else { stack::read(call)? };
+    let observed = lines.len();
+    if let Some(method) = call.fit {
+        lines.extend(fits::of(method, &steps, &lines, legend.quantity.as_deref())?);
+    }
     let empty = || err!("nothing_to_draw", "{} has no value there at any step.", legend.name);
     let [low, high] =
         extremes(lines.iter().flat_map(|(_, values)| values.iter().flatten().copied())).ok_or_else(empty)?;
@@ -85,7 +89,8 @@ pub fn series(call: &Render) -> Result<Drawn> {
         ..legend.clone()
     });
     let mut plot = Plot::new(sheet, [x, y], key, &note);
-    for ((_, values), Entry { swatch, .. }) in lines.iter().zip(&legend.legend) {
+    for (number, ((_, values), Entry { swatch, .. })) in lines.iter().zip(&legend.legend).enumerate() {
+        let (is_fit, has_fit) = (number >= observed, number < observed && call.fit.is_some());
         let points = Vec::from_iter(places.iter().zip(values).map(|(x, value)| value.map(|y| plot.at(*x, y))));
         // In a table, groups need not share their dates.
         let runs = points
@@ -93,9 +98,11 @@ pub fn series(call: &Render) -> Result<Drawn> {
             .map(|run| Vec::from_iter(run.iter().flatten().copied()));
         for run in runs {
             run.iter()
-                .filter(|_| steps.len() <= MOST_DOTTED || run.len() == 1)
+                .filter(|_| has_fit || (steps.len() <= MOST_DOTTED && !is_fit) || run.len() == 1)
                 .for_each(|point| plot.canvas.dot(*point, 3.2, *swatch));
-            plot.canvas.stroke(&[run], *swatch, 1.8);
+            if !has_fit {
+                plot.canvas.stroke(&[run], *swatch, 1.8);
+            }
         }
     }
     let series = lines

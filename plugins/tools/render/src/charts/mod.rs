@@ -1,5 +1,6 @@
 //! Histograms, and lines over time.
 
+mod fits;
 mod histogram;
 mod lines;
 mod plot;
