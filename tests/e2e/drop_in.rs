@@ -301,6 +301,8 @@ fn every_prompt_can_be_got() {
         ("justify_interpolation", json!({"method": "idw"}), "places by idw"),
         ("justify_neighbourhood", json!({"neighbourhood": "queen"}), "near it: queen"),
         ("justify_weighting", json!({"weights": "slope 2"}), "weights slope 2"),
+        ("justify_change", json!({"method": "ccdc"}), "change by ccdc"),
+        ("justify_validation", json!({"method": "kmeans"}), "a map by kmeans"),
         ("justify_distance_unit", json!({"unit": "degree"}), "unit degree"),
         ("justify_format_selection", json!({"driver": "JPEG"}), "as JPEG"),
         ("justify_resampling_method", json!({"method": "cubic"}), "with cubic"),

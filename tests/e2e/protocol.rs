@@ -90,6 +90,7 @@ fn the_tool_list_stays_in_the_subset_that_every_client_takes() {
         ("points_density", false, true, true),
         ("points_interpolate", false, true, true),
         ("provenance", false, true, false),
+        ("raster_accuracy", false, true, true),
         ("raster_calc", false, true, true),
         ("raster_classify", false, true, true),
         ("raster_composite", false, true, true),
@@ -99,10 +100,12 @@ fn the_tool_list_stays_in_the_subset_that_every_client_takes() {
         ("raster_fill", false, true, true),
         ("raster_focal", false, true, true),
         ("raster_info", true, false, false),
+        ("raster_learn", false, true, true),
         ("raster_polygonize", false, true, true),
         ("raster_query", false, true, true),
         ("raster_reproject", false, true, true),
         ("raster_sample", false, true, true),
+        ("raster_series", false, true, true),
         ("raster_stack", false, true, true),
         ("raster_stats", true, false, false),
         ("raster_suitability", false, true, true),
@@ -145,11 +148,11 @@ fn prompts_are_listed_and_filled_in() {
     let mut server = space.serve();
     let listed = server.request("prompts/list", json!({}))["result"]["prompts"].take();
     assert_eq!(
-        (&listed[1]["name"], &listed[1]["arguments"][0]["name"]),
+        (&listed[2]["name"], &listed[2]["arguments"][0]["name"]),
         (&json!("justify_crs_selection"), &json!("dst_crs"))
     );
     assert_eq!(
-        (&listed[8]["name"], &listed[8]["arguments"][0]["required"]),
+        (&listed[9]["name"], &listed[9]["arguments"][0]["required"]),
         (&json!("justify_resampling_method"), &json!(true))
     );
 

@@ -110,6 +110,30 @@ def surface_recipes(s):
     yield call("raster_distance", tif, sources=s.zones, cost=source)
 
 
+def imagery_recipes(s):
+    source, tif = s.source, {"output": "out.tif"}
+    years = {"uris": [s.uri] * 9, "dates": [f"{year}-07-01" for year in range(2015, 2024)], "band": 1, **s.part}
+    for method in ("mann_kendall", "landtrendr", "anomaly", "gap_fill"):
+        yield call("raster_series", years, tif, method=method)
+    seasons = {"uris": [s.uri] * 30, "dates": [f"{2015 + step // 6}-{step % 6 * 2 + 1:02}-01" for step in range(30)]}
+    for method in ("harmonic", "ccdc"):
+        yield call("raster_series", years, seasons, tif, method=method)
+    clusters = call("raster_learn", source, bands=[1], classes=2, output="classes.tif", model_output="model.json")
+    points = call("raster_accuracy", uri="classes.tif", sample=30, output="points.gpkg")
+    yield clusters
+    yield clusters + call("raster_learn", source, tif, bands=[1], model="model.json")
+    yield clusters + points
+    yield clusters + points + call("raster_accuracy", uri="classes.tif", reference="points.gpkg", field="mapped")
+    yield clusters + call("raster_accuracy", uri="classes.tif", after="classes.tif", output="out.csv")
+    for method, field in [
+        ("random_forest", "mapped"),
+        ("maximum_likelihood", "mapped"),
+        ("regression_forest", "sample"),
+    ]:
+        labels = {"training": "points.gpkg", "field": field, "method": method}
+        yield clusters + points + call("raster_learn", source, tif, labels, bands=[1])
+
+
 def pattern_recipes(s):
     source, tif, gpkg = s.source, {"output": "out.tif", "like": s.grid}, {"output": "out.gpkg"}
     part = {key: value for key, value in s.part.items() if key in ("layer", "src_crs")}
@@ -248,13 +272,15 @@ def further_recipes(raster, layer):
 
 
 def file_recipes(subject):
-    for family in (raster_recipes, surface_recipes, vector_recipes, pattern_recipes, stac_recipes, dataset_recipes):
+    of_rasters = (raster_recipes, surface_recipes, imagery_recipes)
+    for family in (*of_rasters, vector_recipes, pattern_recipes, stac_recipes, dataset_recipes):
         yield from family(subject)
 
 
 def edge_recipes(raster, layer, catalog):
     yield from raster_recipes(raster)
     yield from surface_recipes(raster)
+    yield from imagery_recipes(raster)
     yield from vector_recipes(layer)
     yield from pattern_recipes(layer)
     yield from stac_recipes(catalog)
