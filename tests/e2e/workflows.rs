@@ -2,11 +2,15 @@
 
 use crate::support::*;
 
-/// The results of the calls in a prompt, in order.
-fn follow(server: &mut Server, name: &str, arguments: Value) -> Vec<Value> {
+/// The calls in a prompt, in order.
+fn calls(server: &mut Server, name: &str, arguments: Value) -> Vec<(String, Value)> {
     let text = server.request("prompts/get", json!({"name": name, "arguments": arguments}))["result"]["messages"][0]["content"]["text"].take();
-    let calls = text.as_str().unwrap().lines().filter_map(|line| line.strip_prefix("    ")?.split_once(' '));
-    calls.map(|(tool, arguments)| server.justified(tool, &serde_json::from_str(arguments).unwrap()).ok()).collect()
+    let lines = text.as_str().unwrap().lines().filter_map(|line| line.strip_prefix("    ")?.split_once(' '));
+    lines.map(|(tool, arguments)| (tool.to_owned(), serde_json::from_str(arguments).unwrap())).collect()
+}
+
+fn follow(server: &mut Server, name: &str, arguments: Value) -> Vec<Value> {
+    calls(server, name, arguments).iter().map(|(tool, arguments)| server.justified(tool, arguments).ok()).collect()
 }
 
 /// Green, red, near and shortwave infrared, of a lake 20 cells wide, a town of this width, and forest.
@@ -82,6 +86,55 @@ fn water_towns_and_change_are_mapped_and_measured() {
         json!({"before": "before.vrt", "after": "after.vrt", "red_band": "2", "nir_band": "3"}),
     );
     assert_eq!(column(&change[4]["classes"], "count"), json!([750, 4250, 0]));
+}
+
+#[test]
+fn change_is_followed_from_a_catalog_to_its_year_area_and_interval() {
+    let space = Space::new();
+    let site = Mock::files(space.outside("archive"));
+    let made = space.oracle("archive", &["make", space.outside("archive").to_str().unwrap(), &site.url("")]);
+    let (mut server, bbox) = (space.serve_allowing(&[&site]), made["bbox"].to_string());
+    let place = json!({"catalog_url": site.url("/items.json"), "collection": "summers", "bbox": bbox[1..bbox.len() - 1], "datetime": "2008/2019"});
+    let mut steps = calls(&mut server, "detect_change", place);
+    let (tool, arguments) = steps.pop().unwrap();
+    steps.iter().for_each(|(tool, arguments)| drop(server.justified(tool, arguments).ok()));
+    let years = Vec::from_iter(space.cells("results/loss.tif").0.into_iter().map(|year| year.unwrap_or(0.0) as i64));
+    assert_eq!(json!(years), made["years"]);
+    assert!(space.path("results/year_of_loss.png").exists());
+
+    // Whoever labels the points finds that a tenth of those mapped as loss are none.
+    let mut sample: Value = serde_json::from_slice(&space.read("results/sample.geojson")).unwrap();
+    let mut lost = 0;
+    for point in sample["features"].as_array_mut().unwrap() {
+        lost += usize::from(point["properties"]["mapped"] == "loss");
+        point["properties"]["reference"] =
+            json!(if point["properties"]["mapped"] == "loss" && lost > 5 { "Loss" } else { "no loss" });
+    }
+    space.write("results/sample.geojson", sample.to_string());
+    let area = server.justified(&tool, &arguments).ok()["classes"][1]["area_m2"].take();
+    let mapped = 600.0 * (30.0f64 / 0.9996).powi(2);
+    assert_near(&json!([area["value"], area["margin"]]), [0.9 * mapped, 1.96 * mapped * (0.09f64 / 49.0).sqrt()], 1.0);
+
+    let lacking = server.request("prompts/get", json!({"name": "detect_change", "arguments": {"before": "a.tif"}}));
+    assert_contains(lacking["error"]["message"].as_str().unwrap(), "datetime; or else after, red_band, nir_band");
+}
+
+#[test]
+fn four_satellites_load_under_one_set_of_names_and_a_trend_across_them_is_stopped() {
+    let space = Space::new();
+    space.oracle("archive", &["make", "archive", "."]);
+    let (mut server, names) = (space.serve(), ["blue", "green", "red", "nir", "swir1", "swir2"]);
+    let load = json!({"items": "archive/items.json", "assets": names, "cloud_mask": true, "output": "stack.tif"});
+    assert_eq!(server.call("stac_load", &load).ok()["band_names"], json!(names));
+    let inputs = Value::from_iter(names.map(|name| (name, json!({"uri": "stack.tif"}))));
+    server
+        .call("raster_calc", &json!({"inputs": inputs, "index": "tasselled_cap", "bands": "all", "output": "cap.tif"}))
+        .ok();
+    // Sentinel-2 stores four decimals.
+    assert_near(&space.oracle("archive", &["errors", "stack.tif", "cap.tif"]), [0.0, 0.0], 1.2e-4);
+    let trend = json!({"uri": "cap.tif", "method": "mann_kendall", "output": "trend.tif"});
+    assert_eq!(server.hazards("raster_series", &trend), ["sensor_changes"]);
+    assert_eq!(server.hazards("raster_series", &with(&trend, json!({"end": "2013"}))), ["too_few_observations"]);
 }
 
 #[test]

@@ -15,6 +15,22 @@ impl PromptArgument {
 }
 
 impl Prompt {
+    /// A template may have several, parted by a line of `{or}`. This is the first that has a value for each of its places.
+    fn form(&self, arguments: &Object) -> Result<&str> {
+        let forms = Vec::from_iter(self.template.split("\n{or}\n"));
+        let lacking = |form: &str| {
+            let lacks = |own: &&PromptArgument| {
+                own.value_in(arguments).is_none() && form.contains(&format!("{{{}}}", own.name))
+            };
+            Vec::from_iter(self.arguments.iter().filter(lacks).map(|own| own.name.as_str())).join(", ")
+        };
+        let whole = forms.iter().find(|form| forms.len() == 1 || lacking(form).is_empty());
+        let needs = || Vec::from_iter(forms.iter().map(|form| lacking(form))).join("; or else ");
+        whole
+            .copied()
+            .ok_or_else(|| err!("invalid_argument", "The prompt {} needs the arguments {}.", self.name, needs()))
+    }
+
     /// `spell` prepares a value for its place.
     pub fn fill(&self, arguments: &Object, spell: impl Fn(String) -> String) -> Result<String> {
         if let Some(missing) =
@@ -23,7 +39,7 @@ impl Prompt {
             bail_argument!("The prompt {} needs the argument {}.", self.name, missing.name);
         }
         // One pass, so that braces in a value stay text.
-        let mut pieces = self.template.split('{');
+        let mut pieces = self.form(arguments)?.split('{');
         let mut text = pieces.next().unwrap_or_default().to_owned();
         for piece in pieces {
             let named = |(name, rest)| Some((self.arguments.iter().find(|argument| argument.name == name)?, rest));

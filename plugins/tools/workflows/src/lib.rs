@@ -168,17 +168,25 @@ Report the area and the three thresholds. Bare soil, sand and harvested fields l
     );
 }
 
-/// Find where vegetation changed between two dates, and measure the loss and the gain.
+/// Find where vegetation was lost. From a STAC catalog: the year of each loss, and its area with an interval. Or between two scenes.
 #[input]
 struct Change {
-    /// The earlier scene.
-    before: String,
+    /// A STAC API or catalog.
+    catalog_url: Option<String>,
+    /// Its collection of surface reflectance, such as landsat-c2-l2.
+    collection: Option<String>,
+    /// The area: west, south, east, north in WGS 84.
+    bbox: Option<String>,
+    /// The years, nine or more, as 2000/2024.
+    datetime: Option<String>,
+    /// In place of those four, the earlier of two scenes.
+    before: Option<String>,
     /// The later scene, with the same bands.
-    after: String,
+    after: Option<String>,
     /// Their red band.
-    red_band: String,
+    red_band: Option<String>,
     /// Their near infrared band.
-    nir_band: String,
+    nir_band: Option<String>,
     /// The folder for the outputs.
     #[arg(default = "results")]
     folder: String,
@@ -187,8 +195,29 @@ struct Change {
 impl Workflow for Change {
     const NAME: &str = "detect_change";
     const TOOLS: &[&str] = &["raster_calc", "raster_stats", "raster_classify"];
-    const PROMPT: &str = with_advice!(
-        r##"Find the change from "{before}" to "{after}". They should be of the same season and processing level, and free of cloud.
+    const PROMPT: &str = concat!(
+        with_advice!(
+            r##"Find when and where vegetation was lost in [{bbox}] over {datetime}.
+
+1. Find the scenes. Each year should be seen in the same season: if there are many, narrow the search with query or by cloud cover.
+    stac_search {"catalog_url": "{catalog_url}", "collections": ["{collection}"], "bbox": [{bbox}], "datetime": "{datetime}", "limit": 200, "output": "{folder}/scenes.json"}
+2. Load them with clouds hidden, and compute the normalised burn ratio of each date.
+    stac_load {"items": "{folder}/scenes.json", "assets": ["nir", "swir2"], "bbox": [{bbox}], "cloud_mask": true, "output": "{folder}/stack.tif"}
+    raster_calc {"index": "nbr", "inputs": {"nir": {"uri": "{folder}/stack.tif"}, "swir2": {"uri": "{folder}/stack.tif"}}, "bands": "all", "output": "{folder}/nbr.tif"}
+3. Date each cell's greatest loss with LandTrendr, and look at the map. To check one place, render its series with fit: landtrendr.
+    raster_series {"uri": "{folder}/nbr.tif", "method": "landtrendr", "output": "{folder}/loss.tif"}
+    render {"uri": "{folder}/loss.tif", "band": 1, "title": "Year of loss", "output": "{folder}/year_of_loss.png"}
+4. Split the land into loss and no loss, and draw a random sample of each.
+    raster_classify {"uri": "{folder}/loss.tif", "band": 2, "method": "breaks", "breaks": [0.1], "names": ["no loss", "loss"], "colors": ["#f5f5f5", "#8c510a"], "output": "{folder}/loss_map.tif"}
+    raster_accuracy {"uri": "{folder}/loss_map.tif", "sample": 50, "output": "{folder}/sample.geojson"}
+5. Have each point's reference field set to loss or no loss, from imagery or a visit and not from the map. Ask the user if you cannot. Then estimate the area.
+    raster_accuracy {"uri": "{folder}/loss_map.tif", "reference": "{folder}/sample.geojson", "field": "reference"}
+
+Report the map, and the estimated area of loss with its 95% interval. The mapped area alone is biased by the map's errors."##
+        ),
+        "\n{or}\n",
+        with_advice!(
+            r##"Find the change from "{before}" to "{after}". They should be of the same season and processing level, and free of cloud.
 
 1. Compute NDVI for each, and compare the scales and offsets that the two results report.
     raster_calc {"index": "ndvi", "inputs": {"nir": {"uri": "{before}", "band": "{nir_band}"}, "red": {"uri": "{before}", "band": "{red_band}"}}, "output": "{folder}/ndvi_before.tif"}
@@ -201,5 +230,6 @@ impl Workflow for Change {
     raster_classify {"uri": "{folder}/ndvi_change.tif", "method": "breaks", "breaks": [-0.2, 0.2], "names": ["loss", "no change", "gain"], "colors": ["#8c510a", "#f5f5f5", "#01665e"], "sieve": 5, "output": "{folder}/change.tif"}
 
 Report the area of each class, both dates and the breaks. Thin lines of change along edges mean that the scenes are misaligned."##
+        )
     );
 }
