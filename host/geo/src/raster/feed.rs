@@ -264,7 +264,7 @@ impl Feed {
             return Ok(cells.clone());
         }
         let (mut raster, window) = (input.band.raster.clone(), input.window_of(piece));
-        if input.piece.is_some() && raster.holder_of(window).is_none() {
+        if input.piece.is_some() && raster.holder_of(input.band.index, window).is_none() {
             raster = if self.reopens { readers.own(&raster)? } else { raster };
             readers.used.push(raster.clone());
         }

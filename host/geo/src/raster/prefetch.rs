@@ -5,6 +5,7 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
+use gdal::Metadata;
 use geowarrant_protocol::Result;
 use geowarrant_protocol::sync::Locked;
 
@@ -19,22 +20,24 @@ const WORTHWHILE: std::ops::RangeInclusive<u64> = 1 << 20..=40 << 20;
 pub(super) struct Handles {
     /// For the threads after the first.
     others: Vec<Arc<Raster>>,
-    /// By its column and row, the thread that decoded a block.
-    decoded: HashMap<[u32; 2], usize>,
+    /// By its column, row and band, the thread that decoded a block. The band is 0 where a block holds them all.
+    decoded: HashMap<[u32; 3], usize>,
     block: [u32; 2],
+    are_bands_apart: bool,
 }
 
 impl Handles {
-    fn under(&self, window: Window) -> impl Iterator<Item = [u32; 2]> + use<> {
+    fn under(&self, band: u32, window: Window) -> impl Iterator<Item = [u32; 3]> + use<> {
         let span = |start: u32, length: u32, step: u32| start / step.max(1)..(start + length).div_ceil(step.max(1));
-        let columns = span(window.column, window.width, self.block[0]);
+        let (columns, band) =
+            (span(window.column, window.width, self.block[0]), band * u32::from(self.are_bands_apart));
         span(window.row, window.height, self.block[1])
-            .flat_map(move |row| columns.clone().map(move |column| [column, row]))
+            .flat_map(move |row| columns.clone().map(move |column| [column, row, band]))
     }
 
     /// The one thread that decoded all of it.
-    fn decoder(&self, window: Window) -> Option<usize> {
-        let mut threads = self.under(window).map(|block| self.decoded.get(&block));
+    fn decoder(&self, band: u32, window: Window) -> Option<usize> {
+        let mut threads = self.under(band, window).map(|block| self.decoded.get(&block));
         let first = threads.next()??;
         threads.all(|other| other == Some(first)).then_some(*first)
     }
@@ -50,9 +53,9 @@ impl Raster {
         Ok(thread.checked_sub(1).map_or(self, |other| &handles.others[other]).clone())
     }
 
-    /// The handle that a window was prefetched on.
-    pub(super) fn holder_of(self: &Arc<Self>, window: Window) -> Option<Arc<Self>> {
-        let thread = self.handles.locked().decoder(window)?;
+    /// The handle that a band's window was prefetched on.
+    pub(super) fn holder_of(self: &Arc<Self>, band: u32, window: Window) -> Option<Arc<Self>> {
+        let thread = self.handles.locked().decoder(band, window)?;
         self.for_thread(thread).ok()
     }
 }
@@ -66,15 +69,16 @@ impl Band {
         if raster.driver != "GTiff" || self.is_remote() {
             return Ok(());
         }
+        let interleave = raster.dataset().metadata_item("INTERLEAVE", "IMAGE_STRUCTURE");
         let mut shares = vec![Vec::new(); cores.clamp(1, MOST_THREADS)];
         {
             let (mut handles, mut new) = (raster.handles.locked(), HashMap::new());
-            handles.block = [width, height];
+            (handles.block, handles.are_bands_apart) = ([width, height], interleave.as_deref() == Some("BAND"));
             for (number, window) in windows.iter().enumerate() {
                 let usual = number * shares.len() / windows.len();
-                let known = |block: [u32; 2]| handles.decoded.get(&block).or(new.get(&block)).copied();
-                let thread = handles.under(*window).find_map(known).unwrap_or(usual);
-                let blocks = Vec::from_iter(handles.under(*window).filter(|block| known(*block).is_none()));
+                let known = |block: [u32; 3]| handles.decoded.get(&block).or(new.get(&block)).copied();
+                let thread = handles.under(self.index, *window).find_map(known).unwrap_or(usual);
+                let blocks = Vec::from_iter(handles.under(self.index, *window).filter(|block| known(*block).is_none()));
                 shares[thread].extend((!blocks.is_empty()).then_some(*window));
                 new.extend(blocks.into_iter().map(|block| (block, thread)));
                 if cells(new.len()) > *WORTHWHILE.end() {

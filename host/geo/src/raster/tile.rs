@@ -165,7 +165,7 @@ impl Band {
     }
 
     fn read_as(&self, source: Window, window: Window) -> Result<Tile> {
-        let raster = &self.raster.holder_of(source).unwrap_or_else(|| self.raster.clone());
+        let raster = &self.raster.holder_of(self.index, source).unwrap_or_else(|| self.raster.clone());
         let mut values = match raster.cube() {
             Some(_) if source.cells() == window.cells() => {
                 return Ok(Self::read_together(&[self], source)?.swap_remove(0));

@@ -8,6 +8,8 @@ use crate::masks::{self, Hiding};
 
 /// Of the output's tiles.
 const SIDE: u32 = 256;
+/// A long series gets larger blocks, so that it is not read in crumbs.
+const LEAST_CELLS: u32 = 1024;
 /// So many cells are turned from planes into series at once, and stay in the processor's cache.
 const RUN: usize = 32;
 const SIGNIFICANT: f64 = 0.05;
@@ -47,7 +49,9 @@ impl Tally {
 /// Tile by tile, each in as many strips as its bands need. A small grid has more, for every core to have some.
 pub fn windows(size: Size, inputs: usize, outputs: usize) -> Result<Vec<(Window, ())>> {
     size.check_limit(inputs)?;
-    let cells = (4 * MOST_CELLS / (inputs + outputs) as u32)
+    let fitting = MOST_CELLS / (inputs + outputs) as u32;
+    let cells = (fitting / 2)
+        .max(LEAST_CELLS.min(4 * fitting))
         .min((size.cells() / 16).min(u32::MAX.into()) as u32)
         .clamp(16, SIDE * SIDE);
     let strip =
