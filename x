@@ -200,6 +200,8 @@ generate() {
 
 bench() {
   build; use_gdal; need_gdal_scripts; need_python peer tests/bench/requirements.txt
+  # Only its compiled core is raced, and its requirements include PyTorch.
+  "$tools/peer/bin/pip" install --quiet --no-deps cdts==0.23.0
   [ -z "${GEOWARRANT_CLUSTER:-}" ] || need_program temporal temporalio-cli
   [[ " $* " != *" --profile "* ]] || need_program perf linux-perf
   "$tools/peer/bin/python" tests/bench/run.py "$@"

@@ -24,6 +24,7 @@ from cubes import cubes
 from harness import Bench
 from hosting import hosting
 from hydrology import hydrology, hydrology_huge, hydrology_large
+from imagery import learning, series
 from inspection import info, start, stats
 from interpreter import python
 from patterns import clusters, grids, hot_spots, routes
@@ -41,7 +42,7 @@ BENCHMARKS = {
     for benchmark in [
         *[start, info, stats, reproject, warps, cog, chain, vector_reproject, vector_clip, vector_buffer],
         *[sums, joins, overlays, translations, queries],
-        *[distance, focal, siting, from_points, grids, clusters, hot_spots, routes],
+        *[distance, focal, siting, from_points, grids, clusters, hot_spots, routes, series, learning],
         *[
             slope,
             zonal,
