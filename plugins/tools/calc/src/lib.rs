@@ -30,8 +30,9 @@ const CHECKED_STEPS: usize = 16;
 const MOST_CONVERSIONS: usize = 10;
 const MOST_DESCRIBED_BANDS: usize = 2000;
 
-/// Compute a raster from others on the same grid, by an expression or a spectral index. It works in floating point after scale and offset.
-/// Differing units are converted, and arithmetic that means nothing for the inputs is stopped.
+/// Compute a raster from others on the same grid, by an expression or a spectral index, in floating point
+/// after scale and offset.
+/// Units are converted, and meaningless arithmetic is stopped.
 /// A cell is nodata where an input is, or on division by zero.
 #[input]
 struct RasterCalc {

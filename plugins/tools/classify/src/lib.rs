@@ -86,7 +86,7 @@ struct Classified {
 
 impl Tool for RasterClassify {
     const INDEX_LINE: Option<&str> =
-        Some("(uri, output, method: breaks|remap|quantile|jenks…, breaks or remap): classes and their areas");
+        Some("(uri, method: breaks|remap|quantile|jenks…, breaks or remap): classes and their areas");
     const DOMAINS: &[&str] = &["threshold", "quantity"];
     const TOOLSET: Option<&str> = Some("raster");
     type Output = Classified;

@@ -26,7 +26,7 @@ pub struct Render {
     /// For a series: [x, y] pairs to read at.
     #[arg(length = 1..=charts::MOST_LINES)]
     pub points: Option<Vec<[f64; 2]>>,
-    /// For a series: also draws the fit of this method of raster_series.
+    /// A fit to draw with a series.
     pub fit: Option<geowarrant_series::Method>,
     /// The CRS of bounds and points. Default: the first layer's.
     pub geometry_crs: Option<String>,

@@ -82,7 +82,7 @@ struct Derived {
 
 impl Tool for RasterTerrain {
     const INDEX_LINE: Option<&str> =
-        Some("(uri, product, output, unit): slope, aspect, hillshade, curvature, tpi, tri, roughness");
+        Some("(uri, product, unit): slope, aspect, hillshade, curvature, tpi, tri, roughness");
     const DOMAINS: &[&str] = &["quantity"];
     const TOOLSET: Option<&str> = Some("raster");
     type Output = Derived;

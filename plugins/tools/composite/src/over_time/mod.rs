@@ -81,8 +81,7 @@ impl Job {
 }
 
 impl Tool for RasterSeries {
-    const INDEX_LINE: Option<&str> =
-        Some("(uris or uri, method: mann_kendall|harmonic|landtrendr|ccdc|anomaly|gap_fill)");
+    const INDEX_LINE: Option<&str> = Some("(uris, method): trends, landtrendr, ccdc");
     const DOMAINS: &[&str] = &["change", "crs_datum", "resampling"];
     const TOOLSET: Option<&str> = Some("raster");
     type Output = Analysed;

@@ -55,7 +55,7 @@ pub struct Routed {
 
 impl Tool for HydroFlow {
     const INDEX_LINE: Option<&str> = Some(
-        "(uri, conditioning: fill|breach, outputs: {conditioned|direction|accumulation|streams|twi|hand: path}): route flow over a DEM",
+        "(uri, conditioning: fill|breach, outputs: {conditioned|direction|accumulation|streams|twi|hand: path}): route flow",
     );
     const DOMAINS: &[&str] = &["hydrology", "quantity"];
     const TOOLSET: Option<&str> = Some("raster");

@@ -101,8 +101,7 @@ struct Watershed {
 }
 
 impl Tool for HydroWatershed {
-    const INDEX_LINE: Option<&str> =
-        Some("(uri, conditioning, outlets, snap_distance, output): the watersheds above points");
+    const INDEX_LINE: Option<&str> = Some("(uri, conditioning, outlets, snap_distance, output): watersheds");
     const DOMAINS: &[&str] = &["hydrology", "quantity"];
     const TOOLSET: Option<&str> = Some("raster");
     type Output = Delineated;

@@ -20,13 +20,13 @@ use tables::Judged;
 pub struct RasterAccuracy {
     #[arg(flatten)]
     source: RasterSource,
-    /// Its band of classes. Default 1.
+    /// The band of classes. Default 1.
     band: Option<u32>,
     /// Points with their true class, drawn at random overall or within each mapped class. A polygon counts as one.
     reference: Option<InputVector>,
-    /// Their layer.
+    /// The layer of reference.
     reference_layer: Option<String>,
-    /// Their true CRS, if missing or wrong.
+    /// The true CRS of reference, if missing or wrong.
     reference_crs: Option<String>,
     /// The field that holds the true class, by name or code.
     field: Option<String>,
@@ -79,8 +79,7 @@ enum Task {
 }
 
 impl Tool for RasterAccuracy {
-    const INDEX_LINE: Option<&str> =
-        Some("(uri, reference and field, or sample, or after): accuracy, areas, transitions");
+    const INDEX_LINE: Option<&str> = Some("(uri, reference, field): accuracy, areas");
     const DOMAINS: &[&str] = &["change", "crs_datum", "validation"];
     const TOOLSET: Option<&str> = Some("raster");
     type Output = Judged;

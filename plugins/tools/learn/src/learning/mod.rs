@@ -33,13 +33,13 @@ pub struct RasterLearn {
     bands: Option<Vec<u32>>,
     /// Polygons or points with known classes or numbers.
     training: Option<InputVector>,
-    /// Their layer.
+    /// The layer of training.
     training_layer: Option<String>,
-    /// Their true CRS, if missing or wrong.
+    /// The true CRS of training, if missing or wrong.
     training_crs: Option<String>,
     /// The field that holds the class, by name or code, or the number.
     field: Option<String>,
-    /// Default: random_forest with training, and kmeans without.
+    /// How to learn. Default: random_forest with training, and kmeans without.
     method: Option<Method>,
     /// For kmeans, how many clusters.
     #[arg(range = 2..=64)]
@@ -93,8 +93,7 @@ enum Source {
 }
 
 impl Tool for RasterLearn {
-    const INDEX_LINE: Option<&str> =
-        Some("(uri, training, field, method: random_forest|maximum_likelihood|kmeans): classify");
+    const INDEX_LINE: Option<&str> = Some("(uri, training, field): classify");
     const DOMAINS: &[&str] = &["crs_datum", "validation"];
     const TOOLSET: Option<&str> = Some("raster");
     type Output = Learnt;

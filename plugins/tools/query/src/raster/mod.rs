@@ -15,8 +15,8 @@ const SUMMARY_BYTES: usize = 5000;
 /// Each takes one of a plugin's thousand handles.
 const MAX_BANDS: usize = 800;
 
-/// Cut the cells under a box, polygon, line or point out of a raster, without resampling. Returns a summary of their values, the first cells,
-/// and a query:// handle that other tools take as `uri`. Cells outside a polygon become nodata.
+/// Cut the cells under a box, polygon, line or point out of a raster, without resampling. Returns a summary, the first cells,
+/// and a query:// handle for other tools. Cells outside a polygon become nodata.
 #[input]
 pub struct RasterQuery {
     #[arg(flatten)]

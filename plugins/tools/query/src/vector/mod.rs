@@ -13,8 +13,7 @@ const MAX_SUMMARISED_FIELDS: usize = 40;
 const SUMMARY_BYTES: usize = 5000;
 const MAX_VALUE_CHARACTERS: usize = 1000;
 
-/// Select whole features that touch a geometry, meet a condition, or both. Returns rows, a summary of each field, and a query:// handle
-/// that other tools take as `uri`. To cut features, use vector_clip.
+/// Select whole features that touch a geometry, meet a condition, or both. Returns rows, a summary of each field, and a query:// handle for other tools. To cut features, use vector_clip.
 #[input]
 pub struct VectorQuery {
     #[arg(flatten)]

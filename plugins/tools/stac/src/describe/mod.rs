@@ -68,8 +68,7 @@ pub struct Described {
 }
 
 impl Tool for StacDescribe {
-    const INDEX_LINE: Option<&str> =
-        Some("(catalog_url, what: collections|assets…, collection_id): a STAC catalog, without its scenes");
+    const INDEX_LINE: Option<&str> = Some("(catalog_url, what: collections|assets…, collection_id): about a catalog");
     type Output = Described;
 
     fn run(&self) -> Result<Described> {

@@ -105,7 +105,7 @@ struct Job {
 }
 
 impl Tool for StacLoad {
-    const INDEX_LINE: Option<&str> = Some("(items, assets, bbox, output): scenes as one stack");
+    const INDEX_LINE: Option<&str> = Some("(items, assets, bbox): scenes as one stack");
     const DOMAINS: &[&str] = &["crs_datum", "resampling"];
     type Output = Loaded;
 
