@@ -207,6 +207,17 @@ fn the_gate_sees_short_series_seasons_and_sensors() {
 }
 
 #[test]
+fn gaps_that_are_stored_as_zero_stop_the_call() {
+    let space = Space::new();
+    let uris = write_steps(&space, "ndvi", &summers(12), |step, x, y| {
+        if x == 0 && step == 11 { 0.0 } else { 7000.0 + 100.0 * noise(x + 20 * step, y) }
+    });
+    let (call, mut server) = (json!({"uris": uris, "method": "landtrendr"}), space.serve());
+    assert_eq!(server.hazards(TOOL, &call), ["undeclared_nodata"]);
+    assert_eq!(server.hazards(TOOL, &with(&call, json!({"src_nodata": 0}))), [""; 0]);
+}
+
+#[test]
 fn series_that_cannot_be_meant_are_refused() {
     let space = Space::new();
     let (uris, mut server) = (write_steps(&space, "ndvi", &summers(4), |step, _, _| step as f64), space.serve());

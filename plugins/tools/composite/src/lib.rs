@@ -195,7 +195,6 @@ impl RasterComposite {
             (Some(dates), _) => dates.iter().map(|date| date.years() - dates[0].years()).collect(),
             (None, _) => (0..steps.len()).map(|step| step as f64).collect(),
         };
-
         let least = match (self.min_count, statistic) {
             (Some(count), _) => count.max(1) as usize,
             _ if self.leaves_empty(job, &groups[number]) => usize::MAX,

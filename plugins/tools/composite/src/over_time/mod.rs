@@ -176,6 +176,20 @@ impl RasterSeries {
         };
         let analysis =
             Analysis::new(self.method, &self.options, &dates, &(0..bands).map(traits).collect::<Result<Vec<_>>>()?)?;
+        // Scenes of one day may be merged, but a cube's steps are each a time of their own.
+        let is_shared = |steps: &&Vec<usize>| {
+            steps.len() > 1 && steps.iter().all(|step| scenes[*step].file == scenes[steps[0]].file)
+        };
+        if let Some(steps) = analysis.timeline.steps.iter().find(is_shared)
+            && matches!(self.method, Method::Anomaly | Method::GapFill)
+            && scenes[steps[0]].channels[0].raster.is_cube()
+        {
+            let cause = format!(
+                "Several steps fall on {}, as days of a 360-day calendar do, and would be merged",
+                dates[steps[0]]
+            );
+            bail!("repeated_dates", "{cause}. First make monthly steps with raster_composite and group_by.");
+        }
         let frame = Frame::round(&scenes, self.resampling)?;
         let bands::Layout { canvas, names, order } = bands::lay_out(self, &scenes, &dates, &analysis, frame.grid)?;
         Source::keep(Source::of_scenes(&scenes), &canvas.layout)?;

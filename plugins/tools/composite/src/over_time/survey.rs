@@ -2,11 +2,12 @@
 
 use geowarrant_kit::Moments;
 use geowarrant_kit::prelude::*;
+use geowarrant_kit::raster::Fill;
 use geowarrant_kit::sensors::Source;
 use geowarrant_series::{Analysis, Method, Options, Traits, decimal_years};
 
 use super::kernel::Cells;
-use super::{Job, RasterSeries};
+use super::{Job, RasterSeries, sampled};
 use crate::faults;
 
 /// Along the diagonal, so many patches of so many cells a side.
@@ -81,6 +82,14 @@ pub fn facts(call: &RasterSeries, job: &Job) -> Result<facts::Change> {
                 .filter(|fault| faults.iter().all(|known| known.code != fault.code))
                 .map(|fault| Fault::new(&fault.code, fault.message)),
         );
+    }
+    // A gap that is stored as 0 would pass for a loss. Marks such as -9999 end the call instead.
+    for channel in sampled(scenes).map(|scene| &scene.channels[0]) {
+        let fill = Fill::find(&channel.sample()?).filter(|fill| !fill.is_sentinel());
+        if let Some(fill) = fill.filter(|_| channel.dataset.setting("src_nodata").is_none()) {
+            faults.push(Fault::new("undeclared_nodata", format!("{}: {}", channel.name(), fill.describe())));
+            break;
+        }
     }
     let mut dates = decimal_years(&job.dates);
     dates.sort_by(f64::total_cmp);
