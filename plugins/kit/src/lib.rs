@@ -1,5 +1,6 @@
 //! What only the bundled plugins share. Unlike the SDK, whose names it passes on, it is free to change.
 
+mod area;
 pub mod bands;
 mod datum;
 mod distortion;
@@ -24,6 +25,7 @@ mod survey;
 pub mod typing;
 pub mod vector;
 
+pub use area::{StudyArea, narrowest_union};
 pub use distortion::Distortion;
 pub use geowarrant_sdk::*;
 pub use length_unit::LengthUnit;
@@ -63,7 +65,7 @@ pub mod prelude {
     };
     pub use crate::{
         Date, Distortion, InputBand, InputDataset, LengthUnit, Missing, Ordered, OutputDataset, OutputDocument, Period,
-        Place, Scene, Selection, Stack, Statistic, Survey, TableReading, bail, bail_argument, directory, documents,
-        err, err_argument, facts, from_json, http, state, warning,
+        Place, Scene, Selection, Stack, Statistic, StudyArea, Survey, TableReading, bail, bail_argument, directory,
+        documents, err, err_argument, facts, from_json, http, state, warning,
     };
 }

@@ -11,5 +11,5 @@ pub use dtype::Dtype;
 pub use gaps::{Gaps, Spread};
 pub use geowarrant_sdk::raster::*;
 pub use height_unit::HeightUnit;
-pub use placement::{CellShape, Placement, RasterPlacement};
+pub use placement::{CellShape, Placement, RasterPlacement, covering};
 pub use quality::QualityRule;

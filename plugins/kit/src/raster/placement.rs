@@ -133,3 +133,25 @@ impl Placement<'_> {
         Ok(areas)
     }
 }
+
+/// The cells of a lattice that an extent touches.
+pub fn covering(extent: &Bounds, lattice: Affine) -> Result<Grid> {
+    /// In cells.
+    const SLACK: f64 = 1e-6;
+    let [first, last] = [Point::new(extent.min_x, extent.max_y), Point::new(extent.max_x, extent.min_y)]
+        .map(|corner| lattice.cell_at(corner));
+    let first = Point::new((first.x + SLACK).floor(), (first.y + SLACK).floor());
+    let [width, height] =
+        [(last.x, first.x), (last.y, first.y)].map(|(end, start)| ((end - SLACK).ceil() - start).max(1.0));
+    if width.max(height) > f64::from(i32::MAX) {
+        bail!(
+            "limit_exceeded",
+            "The grid would have {width} x {height} cells. Make them larger, and check the unit of their size."
+        );
+    }
+    let corner = lattice.apply(first);
+    Ok(Grid {
+        size: Size { width: width as u32, height: height as u32 },
+        transform: Affine { c: corner.x, f: corner.y, ..lattice },
+    })
+}

@@ -13,6 +13,16 @@ use crate::search::instant;
 pub struct Item(pub Document);
 
 impl Item {
+    pub fn meets(&self, area: &StudyArea) -> Result<bool> {
+        let shapes = |member: &str| Place(self.0.json[member].clone()).geometries(Some(360.0)).ok();
+        // Where a long edge could be read either way, the box says which.
+        let Some(footprint) = shapes("geometry").or_else(|| shapes("bbox")) else {
+            warning!("no_footprint", "The item {} has no geometry or bbox of numbers, so it meets no area.", self.id());
+            return Ok(false);
+        };
+        area.meets(footprint)
+    }
+
     /// `location` is that of the document in which it stands.
     pub fn within(json: Value, location: &str) -> Self {
         let mut item = Document { json, location: location.to_owned() };

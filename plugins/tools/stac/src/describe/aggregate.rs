@@ -5,12 +5,12 @@ use std::collections::BTreeMap;
 use geowarrant_kit::prelude::*;
 
 use crate::catalog::Catalog;
-use crate::search::{Appetite, Area, Criteria, MOST_EXAMINED, Search, as_get, spelled};
+use crate::search::{Appetite, Criteria, MOST_EXAMINED, Search, as_get, spelled};
 use crate::{Object, location};
 
 const ASKED: &str = "total_count,datetime_min,datetime_max,datetime_frequency,collection_frequency";
 
-pub fn aggregations(catalog: &Catalog, criteria: &Criteria, area: Option<&Area>) -> Result<Value> {
+pub fn aggregations(catalog: &Catalog, criteria: &Criteria, area: Option<&StudyArea>) -> Result<Value> {
     let search = Search::new(catalog, criteria, area, 100)?;
     if let Some(mut answer) = by_server(catalog, &search)? {
         return Ok(json!({"aggregations": answer["aggregations"].take(), "computed": "by the catalog"}));

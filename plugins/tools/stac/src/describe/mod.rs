@@ -12,7 +12,7 @@ use crate::catalog::Catalog;
 use crate::fetch::Request;
 use crate::item::Item;
 use crate::location::{resolve, shown};
-use crate::search::{Area, Condition, Criteria};
+use crate::search::{Condition, Criteria};
 use crate::{Object, assets};
 
 const QUERYABLES: &str = "http://www.opengis.net/def/rel/ogc/1.0/queryables";
@@ -106,7 +106,7 @@ impl Tool for StacDescribe {
                     query: self.query.clone(),
                     ..Criteria::default()
                 };
-                aggregate::aggregations(&catalog, &criteria, Area::of(self.bbox.as_ref(), None)?.as_ref())?
+                aggregate::aggregations(&catalog, &criteria, StudyArea::of(self.bbox.as_ref(), None)?.as_ref())?
             }
         };
         shorten(&mut content);

@@ -8,7 +8,8 @@ use crate::catalog::{Catalog, Walk};
 use crate::fetch::Document;
 use crate::item::Item;
 use crate::location::{is_url, link_to, resolve};
-use crate::search::{instant, narrowest_union, spelled};
+use crate::search::{instant, spelled};
+use geowarrant_kit::narrowest_union;
 
 impl StacEdit {
     pub(super) fn in_workspace(&self, place: &str, kind: Kind, id: Option<&str>) -> Result<Edited> {

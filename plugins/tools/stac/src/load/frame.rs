@@ -5,7 +5,8 @@ use std::collections::BTreeMap;
 use geowarrant_kit::prelude::*;
 
 use super::files::{File, Opened, data_files};
-use crate::search::{Area, narrowest_union};
+use geowarrant_kit::narrowest_union;
+use geowarrant_kit::raster::covering;
 
 /// In cells.
 const SLACK: f64 = 1e-6;
@@ -29,7 +30,12 @@ struct Way {
 
 impl Frame {
     /// By default it continues the grid of the finest asset in the commonest CRS, so that those cells are not resampled.
-    pub fn choose(files: &[File], area: Option<&Area>, dst_crs: Option<&str>, resolution: Option<f64>) -> Result<Self> {
+    pub fn choose(
+        files: &[File],
+        area: Option<&StudyArea>,
+        dst_crs: Option<&str>,
+        resolution: Option<f64>,
+    ) -> Result<Self> {
         let data = Vec::from_iter(data_files(files));
         let commonest = data.iter().rev().max_by_key(|file| data.iter().filter(|other| other.crs == file.crs).count());
         let unknown = || {
@@ -53,7 +59,7 @@ impl Frame {
             }
         }
         let (crs_text, wgs84) = (crs.text(), Crs::wgs84()?);
-        let into_crs = |area: &Area| {
+        let into_crs = |area: &StudyArea| {
             if crs_text == wgs84.text() { Geometries::join(&[&area.shapes]) } else { area.shapes.moved(&wgs84, &crs) }
         };
         let shapes = area.map(into_crs).transpose()?;
@@ -167,23 +173,4 @@ fn cell_side(file: &Opened, way: &Way, extent: &Bounds) -> Result<Option<f64>> {
 
 fn three_digits(value: f64) -> f64 {
     format!("{value:.2e}").parse().unwrap_or(value)
-}
-
-fn covering(extent: &Bounds, lattice: Affine) -> Result<Grid> {
-    let [first, last] = [Point::new(extent.min_x, extent.max_y), Point::new(extent.max_x, extent.min_y)]
-        .map(|corner| lattice.cell_at(corner));
-    let first = Point::new((first.x + SLACK).floor(), (first.y + SLACK).floor());
-    let [width, height] =
-        [(last.x, first.x), (last.y, first.y)].map(|(end, start)| ((end - SLACK).ceil() - start).max(1.0));
-    if width.max(height) > f64::from(i32::MAX) {
-        bail!(
-            "limit_exceeded",
-            "The grid would have {width} x {height} cells. resolution is in the unit of the CRS; make it coarser."
-        );
-    }
-    let corner = lattice.apply(first);
-    Ok(Grid {
-        size: Size { width: width as u32, height: height as u32 },
-        transform: Affine { c: corner.x, f: corner.y, ..lattice },
-    })
 }

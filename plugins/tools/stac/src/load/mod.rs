@@ -17,7 +17,7 @@ use geowarrant_kit::{DATED_STACK_TAG, ground};
 
 use crate::catalog::Catalog;
 use crate::item::Item;
-use crate::search::{Area, Criteria, Search, names};
+use crate::search::{Criteria, Search, names};
 use clouds::Clouds;
 use files::{File, Opened, data_files};
 use frame::Frame;
@@ -160,19 +160,15 @@ impl StacLoad {
         Ok(Job { scenes, files, skipped, frame, windows })
     }
 
-    fn area(&self) -> Result<Option<Area>> {
-        let Some(boundary) = &self.boundary else { return Area::of(self.bbox.as_ref(), self.geometry.as_ref()) };
+    fn area(&self) -> Result<Option<StudyArea>> {
+        let Some(boundary) = &self.boundary else { return StudyArea::of(self.bbox.as_ref(), self.geometry.as_ref()) };
         if self.bbox.is_some() || self.geometry.is_some() {
             bail_argument!("Pass only one of bbox, geometry and boundary.");
         }
-        let layer = boundary.dataset().with("layer", self.layer.as_ref()).layer()?.spatial()?;
-        let crs = layer.crs()?.ok_or_else(|| {
-            err!("missing_crs", "{boundary} has no CRS. Give it one with vector_convert and src_crs.")
-        })?;
-        Area::round(layer.read_all()?.geometries().made_valid(boundary.name())?.moved(&crs, &Crs::wgs84()?)?).map(Some)
+        StudyArea::of_layer(&boundary.dataset().with("layer", self.layer.as_ref())).map(Some)
     }
 
-    fn find_items(&self, area: Option<&Area>) -> Result<Vec<Item>> {
+    fn find_items(&self, area: Option<&StudyArea>) -> Result<Vec<Item>> {
         if self.items.is_some() && self.criteria.catalog_url.is_some() {
             bail_argument!("Pass items or catalog_url, not both.");
         }

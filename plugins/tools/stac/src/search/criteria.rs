@@ -4,7 +4,6 @@ use std::cmp::Ordering;
 
 use geowarrant_kit::prelude::*;
 
-use super::area::Area;
 use super::period::{Period, instant};
 use super::{cql, cql_text};
 use crate::Object;
@@ -60,7 +59,7 @@ impl Condition {
 pub struct Sieve<'a> {
     pub collections: Vec<String>,
     ids: Vec<String>,
-    area: Option<&'a Area>,
+    area: Option<&'a StudyArea>,
     period: Option<Period>,
     pub conditions: Vec<Value>,
     /// Properties, and whether they descend.
@@ -78,7 +77,7 @@ impl Criteria {
     pub fn divide<'a>(
         &self,
         catalog: &Catalog,
-        area: Option<&'a Area>,
+        area: Option<&'a StudyArea>,
         page_size: usize,
     ) -> Result<(Vec<Request>, Sieve<'a>, Sieve<'a>)> {
         let given = |condition: &Option<Condition>| condition.as_ref().map_or(Ok(None), Condition::value);
@@ -321,7 +320,7 @@ impl Sieve<'_> {
                 return Ok(Some("conditions"));
             }
         }
-        Ok((!self.area.map_or(Ok(true), |area| area.meets(item))?).then_some("area"))
+        Ok((!self.area.map_or(Ok(true), |area| item.meets(area))?).then_some("area"))
     }
 
     /// By the first key, and only among numbers or times: servers place texts and missing values as they like.

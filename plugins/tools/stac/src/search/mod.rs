@@ -1,6 +1,5 @@
 //! `stac_search`.
 
-mod area;
 mod cql;
 mod cql_text;
 mod criteria;
@@ -8,7 +7,6 @@ mod pages;
 mod period;
 mod scan;
 
-pub use area::{Area, narrowest_union};
 pub use criteria::{Condition, Criteria, as_get, names};
 pub use pages::Pages;
 pub use period::{Period, instant, span, spelled};
@@ -103,7 +101,7 @@ impl Tool for StacSearch {
         let (mut search, position) = self.resume()?;
         let criteria: Criteria = serde_json::from_value(search.clone().into())?;
         let bbox: Option<Vec<f64>> = search.get("bbox").map(|bbox| serde_json::from_value(bbox.clone())).transpose()?;
-        let area = Area::of(bbox.as_ref(), search.get("intersects").cloned().map(Place).as_ref())?;
+        let area = StudyArea::of(bbox.as_ref(), search.get("intersects").cloned().map(Place).as_ref())?;
         let datetime = criteria.datetime.as_deref().map(Period::parse).transpose()?.map(Period::text);
         let (catalog, limit) =
             (Catalog::open(criteria.catalog_url.as_deref())?, self.limit.unwrap_or(DEFAULT_LIMIT) as usize);

@@ -5,7 +5,7 @@ use std::collections::{BTreeSet, HashSet};
 use geowarrant_kit::prelude::*;
 
 use super::criteria::{Criteria, Sieve, names};
-use super::{Area, Pages, cql};
+use super::{Pages, cql};
 use crate::catalog::{Catalog, Walk};
 use crate::fetch::{Document, Request};
 use crate::item::Item;
@@ -23,7 +23,7 @@ pub struct Search<'a> {
     pub sieve: Sieve<'a>,
     /// What it was asked. Servers declare more than they do, so each item is tested again.
     sent: Sieve<'a>,
-    area: Option<&'a Area>,
+    area: Option<&'a StudyArea>,
     /// It asks for small pages, and relies on their order.
     is_trusting: bool,
 }
@@ -75,7 +75,12 @@ impl Catalog {
 }
 
 impl<'a> Search<'a> {
-    pub fn new(catalog: &'a Catalog, criteria: &'a Criteria, area: Option<&'a Area>, limit: usize) -> Result<Self> {
+    pub fn new(
+        catalog: &'a Catalog,
+        criteria: &'a Criteria,
+        area: Option<&'a StudyArea>,
+        limit: usize,
+    ) -> Result<Self> {
         // One more tells whether there are more.
         let (requests, sieve, sent) = criteria.divide(catalog, area, limit + 1)?;
         Ok(Self { catalog, criteria, requests, sieve, sent, area, is_trusting: true })

@@ -1,14 +1,12 @@
-//! Where to search, in longitudes and latitudes.
+//! Where to search or load, in longitudes and latitudes.
 
-use geowarrant_kit::prelude::*;
-
-use crate::item::Item;
+use crate::prelude::*;
 
 const TURN: f64 = 360.0;
 /// A longer geometry is searched by its box, and tested here.
 const MAX_SENT_BYTES: usize = 200_000;
 
-pub struct Area {
+pub struct StudyArea {
     /// In one piece across the antimeridian, where its longitudes go on past 180.
     pub shapes: Geometries,
     /// One, or one on each side of the antimeridian, which many servers mishandle.
@@ -19,7 +17,7 @@ pub struct Area {
     region: Region,
 }
 
-impl Area {
+impl StudyArea {
     pub fn of(bbox: Option<&Vec<f64>>, geometry: Option<&Place>) -> Result<Option<Self>> {
         let place = match (bbox, geometry) {
             (Some(bbox), None) => Place(json!(bbox)),
@@ -71,14 +69,17 @@ impl Area {
         Ok(Self { shapes, boxes, is_box: false, geojson: None, region })
     }
 
-    pub fn meets(&self, item: &Item) -> Result<bool> {
-        let (geometry, bbox) = (&item.0.json["geometry"], Place(item.0.json["bbox"].clone()));
-        // Where a long edge could be read either way, the box says which.
-        let footprint = Place(geometry.clone()).geometries(Some(TURN)).ok();
-        let Some(shapes) = footprint.or_else(|| bbox.geometries(Some(TURN)).ok()) else {
-            warning!("no_footprint", "The item {} has no geometry or bbox of numbers, so it meets no area.", item.id());
-            return Ok(false);
-        };
+    /// Of a layer's features, wherever the file has them.
+    pub fn of_layer(dataset: &Dataset) -> Result<Self> {
+        let (layer, name) = (dataset.layer()?.spatial()?, &dataset.name);
+        let crs = layer
+            .crs()?
+            .ok_or_else(|| err!("missing_crs", "{name} has no CRS. Give it one with vector_convert and src_crs."))?;
+        Self::round(layer.read_all()?.geometries().made_valid(name)?.moved(&crs, &Crs::wgs84()?)?)
+    }
+
+    /// Of shapes in WGS 84.
+    pub fn meets(&self, shapes: Geometries) -> Result<bool> {
         Ok(shapes
             .with_turns(Some(TURN), Some(Bounds::new(-180.0, -90.0, 180.0, 90.0)))?
             .intersects(&self.region)?
