@@ -51,8 +51,13 @@ impl Plan {
     }
 
     /// `choice` is the domain's struct, or `json!` with its fields.
-    pub fn decide(mut self, domain: &str, choice: impl Serialize, input: impl Into<Dataset>) -> Self {
-        let (domain, choice, datasets) = (domain.to_owned(), json!(choice).to_string(), vec![input.into()]);
+    pub fn decide(self, domain: &str, choice: impl Serialize, input: impl Into<Dataset>) -> Self {
+        self.decide_without_input(domain, choice).and_of([input.into()])
+    }
+
+    /// For a choice about data that is no file, which the domain judges by the facts alone.
+    pub fn decide_without_input(mut self, domain: &str, choice: impl Serialize) -> Self {
+        let (domain, choice, datasets) = (domain.to_owned(), json!(choice).to_string(), Vec::new());
         self.0
             .push((Decision { domain, choice, context: String::new(), datasets, defaulted: false }, Facts::default()));
         self

@@ -17,6 +17,9 @@ pub struct Arguments {
     /// Print the configuration with which this client starts the server, with the other flags given here
     #[arg(long, value_name = "NAME", value_enum, ignore_case = true)]
     pub client: Option<Client>,
+    /// Try the [earth_engine] settings with a few small requests that change nothing
+    #[arg(long, conflicts_with = "client")]
+    pub earth_engine: bool,
 }
 
 /// Standard output gets the JSON alone, so that it can be sent to a file.
@@ -67,6 +70,10 @@ pub async fn run(supervisor: &Supervisor, config: &Path) -> Result<ExitCode> {
     openings.writable.iter().for_each(|place| line("writable", place));
     openings.catalogs.iter().for_each(|(name, place)| line("catalog", &format!("{name} ({place})")));
     openings.geocoder.iter().for_each(|place| line("geocoder", place));
+    openings
+        .earth_engine
+        .iter()
+        .for_each(|project| line("project", &format!("{project} (Earth Engine; --earth-engine tries it)")));
     let cache = supervisor.platform.compiler.cache_folder().map(|folder| folder.display().to_string());
     line(
         "code cache",

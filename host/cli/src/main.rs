@@ -8,6 +8,7 @@ mod cluster;
 mod completions;
 mod demo;
 mod doctor;
+mod earth_engine;
 mod grids;
 mod options;
 mod plugin;
@@ -84,6 +85,7 @@ const HANDSHAKE_TIME: Duration = Duration::from_millis(15);
 
 static BUILTINS: Builtins = Builtins {
     components: geowarrant_bundle::COMPONENTS,
+    for_earth_engine: "earth_engine",
     new_engine: geowarrant_engine::new_engine,
     check_imports: geowarrant_engine::check_imports,
 };
@@ -155,7 +157,9 @@ async fn run(command: Command, options: &ServerOptions, given: &ArgMatches) -> R
         }
         _ => {}
     }
-    let resolved = options.resolve()?;
+    let mut resolved = options.resolve()?;
+    resolved.settings.tool_filter.read_only |=
+        matches!(command, Command::Doctor(doctor::Arguments { earth_engine: true, .. }));
     let config = resolved.plugins.config.file.clone();
     let supervisor = Supervisor::local(&Platform::new(resolved)?)?;
     let work = async {
@@ -164,8 +168,11 @@ async fn run(command: Command, options: &ServerOptions, given: &ArgMatches) -> R
             Command::Batch(arguments) => batch::run(&supervisor, arguments).await,
             Command::Replay(arguments) => replay::run(&supervisor, arguments).await,
             Command::Tools(arguments) => tools::run(&supervisor.catalog, &supervisor.settings, &arguments),
-            Command::Doctor(doctor::Arguments { client: Some(client) }) => {
+            Command::Doctor(doctor::Arguments { client: Some(client), .. }) => {
                 doctor::configure(&supervisor, client, options, given).await
+            }
+            Command::Doctor(doctor::Arguments { earth_engine: true, .. }) => {
+                earth_engine::check(&supervisor, &config).await
             }
             Command::Doctor(_) => doctor::run(&supervisor, &config).await,
             _ => serve(supervisor.clone()).await,

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use clap::{Args, ValueEnum, value_parser};
-use geowarrant_front::config::{Config, Network};
+use geowarrant_front::config::{Config, EarthEngine, Network};
 use geowarrant_front::hosting;
 use geowarrant_front::plugins::Sources;
 use geowarrant_front::supervisor::Options;
@@ -55,7 +55,7 @@ pub struct ServerOptions {
     /// A STAC catalog, whose host is then allowed; earth-search and planetary-computer need no URL. The first is the default
     #[arg(long, global = true, value_name = "NAME[=URL]")]
     catalog: Vec<String>,
-    /// Where tools may write outside the workspaces: s3://bucket/folder, or the URL of a STAC API
+    /// Where tools may write outside the workspaces: s3://bucket/folder, the URL of a STAC API, or for Earth Engine ee://projects/NAME/assets/folder, gs://bucket or drive://folder
     #[arg(long, global = true, value_name = "URL")]
     allow_write: Vec<String>,
     /// For the geocode tool: the URL of a Nominatim-compatible service, or a layer of boundaries in a workspace
@@ -169,7 +169,11 @@ impl ServerOptions {
         }
         let folders = self.plugin_folders()?.into_iter().map(|folder| ("plugin folder", folder));
         let files = plugins.all_files().into_iter().map(|file| ("plugin", file));
-        for (what, path) in [("configuration", plugins.config.file.clone())].into_iter().chain(folders).chain(files) {
+        let keys =
+            plugins.config.earth_engine.iter().flat_map(EarthEngine::key_files).map(|file| ("credentials file", file));
+        for (what, path) in
+            [("configuration", plugins.config.file.clone())].into_iter().chain(folders).chain(files).chain(keys)
+        {
             refuse_in_workspace(what, &path, &workspaces)?;
         }
         Ok(Options { cluster: cluster::named_by(self)?, ..self.with(workspaces, plugins) })

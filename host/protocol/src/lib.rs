@@ -13,7 +13,7 @@ pub mod sync;
 pub use control::{Control, Warning};
 pub use error::{Error, FILE_TOO_LARGE, IN_THE_WAY, REPLACES_WHOLE, RETRY_AFTER, Result, clip, nearest};
 pub use image::Image;
-pub use network::{Fetch, Fetched, MAX_BODY_BYTES, MOST_FETCHES, NetworkAccess, is_url, without_secrets};
+pub use network::{EARTH_ENGINE, Fetch, Fetched, MAX_BODY_BYTES, MOST_FETCHES, NetworkAccess, is_url, without_secrets};
 pub use settings::{Allowance, HostSettings, Limits, Retention, Tenancy, ToolFilter};
 
 use serde::{Deserialize, Serialize};

@@ -8,13 +8,18 @@ use super::clip;
 
 /// The largest body that crosses the pipe.
 pub const MAX_BODY_BYTES: u64 = 32 << 20;
+/// Before one of Earth Engine's routes or assets. The front alone knows the endpoint and the token behind it.
+pub const EARTH_ENGINE: &str = "ee://";
+/// How the paths of Earth Engine's POSTs end where they change nothing.
+const COMPUTATIONS: &[&str] =
+    &[":compute", ":computeFeatures", ":computePixels", ":getIamPolicy", "/thumbnails", "/videoThumbnails"];
 /// How many requests one host may have under way.
 pub const MOST_FETCHES: usize = 64;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Fetch {
     pub method: String,
-    /// `https://`, `http://` or `s3://`.
+    /// `https://`, `http://`, `s3://` or `ee://`.
     pub url: String,
     pub headers: Vec<(String, String)>,
     pub body: Option<String>,
@@ -52,6 +57,9 @@ pub struct NetworkAccess {
     pub catalogs: Vec<(String, String)>,
     /// A service's URL, or a layer's path.
     pub geocoder: Option<String>,
+    /// The Cloud project that the caller's Earth Engine requests run in.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub earth_engine: Option<String>,
 }
 
 impl Fetch {
@@ -59,14 +67,19 @@ impl Fetch {
         Self { method: "GET".to_owned(), url: url.to_owned(), ..Self::default() }
     }
 
-    /// STAC's searches are the only POSTs that are known to change nothing.
+    /// STAC's searches and Earth Engine's computations are the only POSTs that are known to change nothing.
     pub fn only_reads(&self) -> bool {
         let path = self.url.split(['?', '#']).next().unwrap_or_default().trim_end_matches('/');
         match self.method.as_str() {
             "GET" | "HEAD" => true,
+            "POST" if self.is_for_earth_engine() => COMPUTATIONS.iter().any(|ending| path.ends_with(ending)),
             "POST" => !self.url.starts_with("s3:") && (path.ends_with("/search") || path.ends_with("/aggregate")),
             _ => false,
         }
+    }
+
+    pub fn is_for_earth_engine(&self) -> bool {
+        self.url.starts_with(EARTH_ENGINE)
     }
 }
 

@@ -5,6 +5,7 @@ use wasmtime::Result;
 
 use super::bindings::geowarrant::plugin::call::Host;
 use super::{Answer, Guest};
+use crate::dispatch::result_limit;
 
 const MOST_CITATIONS: usize = 16;
 const MOST_IMAGES: usize = 8;
@@ -50,6 +51,7 @@ impl Host for Guest {
             "output_bytes" => Some(self.limits.output_bytes),
             "memory" => Some(self.limits.plugin_memory),
             "block_side" => Some(self.limits.block_side.into()),
+            "result_bytes" => Some(result_limit(&self.call.control) as u64),
             _ => None,
         })
     }

@@ -83,6 +83,8 @@ pub struct Guest {
     pub(super) documents: HashMap<PathBuf, Stamp>,
     /// The lock on the key of its state that it holds.
     pub(super) held: Option<std::fs::File>,
+    /// What `http.download` gave last.
+    pub(super) downloads: Vec<CheckedPath>,
     memory_used: u64,
     pub out_of_memory: bool,
     pub panic: Option<String>,
@@ -113,6 +115,7 @@ impl Guest {
             has_warp_stream: false,
             documents: HashMap::new(),
             held: None,
+            downloads: Vec::new(),
             memory_used: 0,
             out_of_memory: false,
             panic: None,
@@ -186,7 +189,12 @@ impl Guest {
 
     pub(super) fn input(&self, name: &str) -> Option<CheckedPath> {
         let by_name = || self.rights.inputs().iter().rev().map(|input| (input.to_string(), input.clone())).collect();
-        self.inputs.get_or_init(by_name).get(name).or(self.effects.admitted.get(name)).cloned()
+        self.inputs
+            .get_or_init(by_name)
+            .get(name)
+            .or(self.effects.admitted.get(name))
+            .or_else(|| self.downloads.iter().find(|file| file.to_string() == name))
+            .cloned()
     }
 
     /// Gives its display name.

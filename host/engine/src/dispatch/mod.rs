@@ -18,6 +18,7 @@ mod setup;
 mod statements;
 
 pub use arguments::read as read_arguments;
+pub use reply::result_limit;
 pub use statements::Statements;
 
 use std::sync::Arc;
@@ -136,7 +137,7 @@ impl Call {
         let (value, effects) = store::digesting(&recorded, || control.check().is_ok(), run)?;
 
         let mut result =
-            reply::complete(tool, &value, &effects, grant, &settled, &control.warnings(), reply::MAX_RESULT_BYTES)?;
+            reply::complete(tool, &value, &effects, grant, &settled, &control.warnings(), result_limit(control))?;
         self.statements().remember(&self.host.quantities)?;
         let step = passed.commit(&effects, &mut result, &versions)?;
         Image::attach(&effects.images, &mut result);

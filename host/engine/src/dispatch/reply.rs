@@ -1,7 +1,7 @@
 //! Completing a tool's result with what only the host knows, and holding it to its schema before anything is committed.
 
 use geowarrant_protocol::plugins::{JUSTIFICATIONS, ToolEntry};
-use geowarrant_protocol::{Image, Outcome, Warning, clip};
+use geowarrant_protocol::{Control, Image, Outcome, Warning, clip};
 use geowarrant_workspace::store::Handle;
 use geowarrant_workspace::store::provenance::Settled;
 use serde_json::{Value, json};
@@ -10,6 +10,12 @@ use super::grant::Grant;
 use crate::capabilities::Effects;
 
 pub const MAX_RESULT_BYTES: usize = 25_000;
+const MAX_NESTED_RESULT_BYTES: usize = 16 << 20;
+
+/// A result that goes to a plugin, such as Python, fills no model's context.
+pub fn result_limit(control: &Control) -> usize {
+    if control.is_nested() { MAX_NESTED_RESULT_BYTES } else { MAX_RESULT_BYTES }
+}
 
 pub fn complete(
     tool: &ToolEntry,

@@ -9,7 +9,7 @@ use jsonwebtoken::Algorithm;
 use serde::Deserialize;
 use url::{Host, Url};
 
-use super::{Config, MOST_SECONDS, PLAIN_NAME, invalid, is_digest, is_plain_name};
+use super::{Config, EarthEngine, MOST_SECONDS, PLAIN_NAME, invalid, is_digest, is_plain_name};
 
 /// What an OAuth subject's name as a tenant starts with.
 const SUBJECT_PREFIX: &str = "oauth:";
@@ -193,7 +193,8 @@ impl Config {
     /// What this file is and names, which no tenant may reach.
     pub fn private_files(&self) -> Vec<PathBuf> {
         let tls = self.http.tls_certificate.iter().chain(&self.http.tls_key).map(|file| self.beside(file));
-        tls.chain([self.file.clone(), self.file.with_file_name("plugins")]).collect()
+        let keys = self.earth_engine.iter().flat_map(EarthEngine::key_files);
+        tls.chain(keys).chain([self.file.clone(), self.file.with_file_name("plugins")]).collect()
     }
 
     /// Every folder that some tenant can reach.

@@ -1,9 +1,11 @@
 //! `geowarrant.toml`: the installed plugins and their grants, the network, and the tenants.
 
+mod earth_engine;
 mod editing;
 mod hosting;
 mod network;
 
+pub use earth_engine::{AccountEntry, EarthEngine};
 pub use editing::{Editor, replace};
 pub use hosting::{Http, OAuth, TenantEntry, TenantProfile};
 pub use network::{BucketEntry, HostEntry, Network};
@@ -41,6 +43,7 @@ pub struct Config {
     pub http: Http,
     #[serde(default)]
     pub network: Network,
+    pub earth_engine: Option<EarthEngine>,
     pub oauth: Option<OAuth>,
     #[serde(default, rename = "tenant")]
     pub tenants: Vec<TenantEntry>,
@@ -106,7 +109,9 @@ impl Config {
             grant.check(name).map_err(|cause| invalid(format!("under [plugins.{name:?}], {cause}")))?;
         }
         config.check_hosting().map_err(invalid)?;
-        Ok(Self { file: file.to_owned(), ..config })
+        let mut config = Self { file: file.to_owned(), ..config };
+        config.earth_engine = config.earth_engine.take().map(|section| section.placed(|path| config.beside(path)));
+        Ok(config)
     }
 }
 

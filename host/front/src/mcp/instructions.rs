@@ -25,6 +25,9 @@ pub fn of_site(settings: &HostSettings) -> String {
         let names = Vec::from_iter(access.catalogs.iter().map(|(name, _)| name.as_str())).join(", ");
         text += &format!(" `catalog_url` takes these names, and defaults to the first: {names}.");
     }
+    if access.earth_engine.is_some() {
+        text += " Earth Engine is `ee` in run_code; ee_search finds its datasets, and ee_load brings a result into the workspace.";
+    }
     let Some(tenancy) = &settings.tenancy else { return text };
     let shares: String = tenancy.shares.keys().map(|name| format!(" Shared data lies under @{name}/.")).collect();
     format!("{text} The user brings and fetches files with PUT and GET under {}.{shares}", tenancy.files_url)

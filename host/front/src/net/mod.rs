@@ -3,6 +3,7 @@
 mod assets;
 mod bucket;
 pub mod clients;
+mod earth_engine;
 mod keys;
 mod policy;
 mod rules;
@@ -28,7 +29,7 @@ use tokio::sync::Mutex;
 use tokio::time::{Instant, sleep, sleep_until};
 use url::Url;
 
-use crate::config::Network;
+use crate::config::{EarthEngine, Network};
 use assets::Listed;
 use bucket::Bucket;
 use clients::Clients;
@@ -71,8 +72,8 @@ pub struct Caller {
 }
 
 impl Egress {
-    pub fn new(network: &Network) -> Result<Self> {
-        let policy = Policy::new(network)
+    pub fn new(network: &Network, earth_engine: Option<&EarthEngine>) -> Result<Self> {
+        let policy = Policy::new(network, earth_engine)
             .map_err(|cause| err!("invalid_configuration", "The network settings cannot be used: {cause}."))?;
         let clients = Clients::new(policy.reachable(), policy.stall_time);
         Ok(Self {
@@ -98,11 +99,9 @@ impl Egress {
     }
 
     fn check_write(&self, fetch: &Fetch, caller: &Caller) -> Result<()> {
-        let subject = without_secrets(&fetch.url);
-        let spelled = if fetch.url.starts_with("s3://") { fetch.url.clone() } else { parse(&fetch.url)?.into() };
         if caller.read_only {
-            Err(err!("read_only", "Access is read-only, so {subject} is not changed."))
-        } else if !self.policy.may_write(&spelled, &caller.tenant) {
+            Err(err!("read_only", "Access is read-only, so {} is not changed.", without_secrets(&fetch.url)))
+        } else if let Some(subject) = self.closed_place(fetch, &caller.tenant)? {
             let open =
                 Some(self.network_access(&caller.tenant).writable.join(", ")).filter(|places| !places.is_empty());
             let open = open.map_or("Write to the workspace".to_owned(), |places| format!("Write under {places}"));
@@ -113,18 +112,32 @@ impl Egress {
         }
     }
 
+    /// What a write would change and the operator has not opened, if anything.
+    fn closed_place(&self, fetch: &Fetch, tenant: &str) -> Result<Option<String>> {
+        if fetch.is_for_earth_engine() {
+            return self.closed_in_earth_engine(fetch, tenant);
+        }
+        let spelled = if fetch.url.starts_with("s3://") { fetch.url.clone() } else { parse(&fetch.url)?.into() };
+        Ok((!self.policy.may_write(&spelled, tenant)).then(|| without_secrets(&fetch.url)))
+    }
+
     /// With retries. A write is repeated only where that cannot make it happen twice.
     async fn exchange(&self, fetch: &Fetch, caller: &Caller, signs: bool) -> Result<(Fetched, Vec<u8>)> {
         let mut attempts = 0;
         loop {
             attempts += 1;
-            let (cause, wait, was_turned_away, is_busy) = match self.follow(fetch, caller, signs).await {
+            let outcome = match fetch.is_for_earth_engine() {
+                true => self.ask_earth_engine(fetch, caller).await,
+                false => self.follow(fetch, caller, signs).await,
+            };
+            let (cause, wait, was_turned_away, is_busy) = match outcome {
                 Ok(done) => return Ok(done),
                 Err(Failure::Final(error)) => return Err(error),
                 Err(Failure::Passing { cause, wait, was_turned_away }) => (cause, wait, was_turned_away, false),
                 Err(Failure::Busy { wait }) => ("answered 429 Too Many Requests".to_owned(), wait, true, true),
             };
-            let is_harmless = fetch.only_reads() || was_turned_away || fetch.upload.is_some();
+            let is_harmless =
+                fetch.only_reads() || was_turned_away || fetch.upload.is_some() || earth_engine::has_request_id(fetch);
             let jitter = 1.0 + f64::from(getrandom::u32().unwrap_or_default() % 500) / 1000.0;
             let (retries, longest) = match self.policy.retries {
                 retries @ 1.. if is_busy => (PATIENCE_WITH_BUSY * retries + 1, LONGEST_BUSY_PAUSE),
@@ -230,15 +243,8 @@ impl Egress {
     }
 
     fn check_hop(&self, url: &Url, fetch: &Fetch, is_redirect: bool, is_listed_bucket: bool) -> Result<()> {
-        let host = Pattern::of(url).map(|pattern| pattern.to_string()).unwrap_or_default();
-        let subject =
-            format!("{} {} {host}", without_secrets(&fetch.url), if is_redirect { "redirects to" } else { "lies on" });
-        if let Some((plugin, hosts)) = &fetch.plugin
-            && !hosts.iter().any(|text| Pattern::parse(text).is_ok_and(|pattern| pattern.matches(url)))
-        {
-            let remedy = format!("Its manifest must ask for that host, and {} grant it", FILE_NAME);
-            bail!("not_granted", "{subject}, which the plugin {plugin} may not reach. {remedy}.");
-        }
+        let (host, subject) = named_hop(url, fetch, is_redirect);
+        check_plugin(url, fetch, &subject)?;
         if !is_listed_bucket && !self.policy.allowed.iter().any(|pattern| pattern.matches(url)) {
             if self.policy.asset_hosts.iter().any(|pattern| pattern.matches(url)) {
                 let remedy =
@@ -276,9 +282,9 @@ impl Egress {
         headers.extend(credentials.map(|own| own.headers.clone()).unwrap_or_default());
         let service = credentials.and_then(|own| own.signing_service.as_ref()).filter(|_| signs && hop.only_reads());
         let (mut fetch, mut refused) = (Cow::Borrowed(hop), None);
-        let throttle = self
-            .throttles
-            .get_or_insert_with(&url.origin().ascii_serialization(), || Result::<_>::Ok(Throttle::new()))?;
+        let throttle = self.throttles.get_or_insert_with(&url.origin().ascii_serialization(), || {
+            Result::<_>::Ok(Throttle::new(throttle::MOST_AT_ONCE))
+        })?;
         loop {
             let token = match service {
                 Some(service) => self.token(service, url, refused.as_deref(), caller).await?,
@@ -291,7 +297,7 @@ impl Egress {
             let signature =
                 bucket.map(|bucket| bucket.headers(&hop.method, url).ok_or_else(|| malformed(&hop.url))).transpose()?;
             headers.extend(headers_of(&Fetch { headers: signature.unwrap_or_default(), ..Fetch::default() })?);
-            let transfer = Transfer { fetch: &fetch, caller, policy: &self.policy };
+            let transfer = Transfer { fetch: &fetch, caller, policy: &self.policy, thinking_time: Duration::ZERO };
             let reply = transfer.run(client.request(method.clone(), signed).headers(headers.clone())).await;
             place.leave(matches!(reply, Err(Failure::Busy { .. })));
             drop(turn);
@@ -338,6 +344,25 @@ impl Drop for Turn<'_> {
     fn drop(&mut self) {
         *self.0 = Instant::now() + GEOCODER_INTERVAL;
     }
+}
+
+/// Its host and port, and how a refusal begins.
+fn named_hop(url: &Url, fetch: &Fetch, is_redirect: bool) -> (String, String) {
+    let host = Pattern::of(url).map(|pattern| pattern.to_string()).unwrap_or_default();
+    let subject =
+        format!("{} {} {host}", without_secrets(&fetch.url), if is_redirect { "redirects to" } else { "lies on" });
+    (host, subject)
+}
+
+/// A third party reaches only the hosts that it was granted.
+fn check_plugin(url: &Url, fetch: &Fetch, subject: &str) -> Result<()> {
+    if let Some((plugin, hosts)) = &fetch.plugin
+        && !hosts.iter().any(|text| Pattern::parse(text).is_ok_and(|pattern| pattern.matches(url)))
+    {
+        let remedy = format!("Its manifest must ask for that host, and {FILE_NAME} grant it");
+        bail!("not_granted", "{subject}, which the plugin {plugin} may not reach. {remedy}.");
+    }
+    Ok(())
 }
 
 fn is_plain(url: &Url) -> bool {

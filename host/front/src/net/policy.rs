@@ -8,8 +8,9 @@ use reqwest::header::{HeaderMap, HeaderName, HeaderValue};
 use url::Url;
 
 use super::bucket::Bucket;
+use super::earth_engine::{self, Service};
 use super::rules::{self, Pattern};
-use crate::config::{HostEntry, Network};
+use crate::config::{EarthEngine, HostEntry, Network};
 
 struct Preset {
     name: &'static str,
@@ -55,6 +56,7 @@ pub struct Policy {
     pub geocoder: Option<String>,
     credentials: Vec<Credentials>,
     buckets: Vec<Bucket>,
+    pub earth_engine: Option<Service>,
     /// What no reply may repeat.
     pub secrets: Vec<String>,
     pub stall_time: Duration,
@@ -72,7 +74,7 @@ pub struct Credentials {
 
 impl Policy {
     /// The error completes "The network settings cannot be used: ...".
-    pub fn new(network: &Network) -> Result<Self, String> {
+    pub fn new(network: &Network, earth_engine: Option<&EarthEngine>) -> Result<Self, String> {
         let seconds = |key: &str, value: f64| {
             let time = Duration::try_from_secs_f64(value).ok().filter(|_| (0.1..=86_400.0).contains(&value));
             time.ok_or_else(|| format!("{key} must be from 0.1 to 86400"))
@@ -81,6 +83,7 @@ impl Policy {
             allowed: network.allow_hosts.iter().map(|text| Pattern::parse(text)).collect::<Result<_, _>>()?,
             asset_hosts: network.asset_hosts.iter().map(|text| Pattern::parse(text)).collect::<Result<_, _>>()?,
             buckets: network.buckets.iter().map(Bucket::new).collect::<Result<_, _>>()?,
+            earth_engine: earth_engine.map(Service::new).transpose()?,
             stall_time: seconds("stall_seconds", network.stall_seconds)?,
             request_time: seconds("request_seconds", network.request_seconds)?,
             retries: network.retries.min(10),
@@ -150,15 +153,23 @@ impl Policy {
     }
 
     fn add_writable(&mut self, prefix: &str) -> Result<(), String> {
-        if !is_url(prefix) {
-            return Err(format!("{prefix:?} is no place to write; give s3://bucket/folder or the URL of a STAC API"));
+        if earth_engine::is_place(prefix) {
+            self.earth_engine.as_ref().ok_or_else(|| {
+                format!("{prefix} is written by Earth Engine, and there is no [earth_engine] section")
+            })?;
+            self.writable.push(prefix.to_owned());
+            return Ok(());
+        } else if !is_url(prefix) {
+            return Err(format!(
+                "{prefix:?} is no place to write; give s3://bucket/folder, ee://projects/NAME or the URL of a STAC API"
+            ));
         }
         let prefix = self.open(prefix)?.replace("%7Btenant%7D", "{tenant}");
         self.writable.push(prefix);
         Ok(())
     }
 
-    fn writable(&self, tenant: &str) -> impl Iterator<Item = String> {
+    pub fn writable(&self, tenant: &str) -> impl Iterator<Item = String> {
         self.writable.iter().map(move |prefix| prefix.replace("{tenant}", tenant))
     }
 
@@ -183,13 +194,14 @@ impl Policy {
         self.buckets.iter().filter(move |bucket| serves(&bucket.tenants, tenant))
     }
 
-    /// The allowed hosts, and the endpoints of the buckets, which only `s3://` leads to.
+    /// The allowed hosts, and the endpoints that only `s3://` and `ee://` lead to.
     pub fn reachable(&self) -> Vec<Pattern> {
         self.allowed
             .iter()
             .chain(&self.asset_hosts)
             .cloned()
             .chain(self.buckets.iter().filter_map(Bucket::endpoint))
+            .chain(self.earth_engine.iter().flat_map(Service::hosts))
             .collect()
     }
 
@@ -200,11 +212,12 @@ impl Policy {
             buckets: self.buckets(tenant).map(|bucket| bucket.name().to_owned()).collect(),
             catalogs: self.catalogs.clone(),
             geocoder: self.geocoder.clone(),
+            earth_engine: self.earth_engine.as_ref().and_then(|service| service.project(tenant)),
         }
     }
 }
 
-fn serves(tenants: &Option<Vec<String>>, tenant: &str) -> bool {
+pub fn serves(tenants: &Option<Vec<String>>, tenant: &str) -> bool {
     tenants.as_ref().is_none_or(|names| names.iter().any(|name| name == tenant))
 }
 
@@ -213,7 +226,7 @@ mod tests {
     use super::*;
 
     fn policy(text: &str) -> Result<Policy, String> {
-        Policy::new(&toml_edit::de::from_str(text).unwrap())
+        Policy::new(&toml_edit::de::from_str(text).unwrap(), None)
     }
 
     #[test]

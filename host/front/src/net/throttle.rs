@@ -5,9 +5,10 @@ use std::sync::{Arc, Mutex};
 use geowarrant_protocol::sync::Locked;
 use tokio::sync::Notify;
 
-const MOST_AT_ONCE: f64 = 1024.0;
+pub const MOST_AT_ONCE: u32 = 1024;
 
 pub struct Throttle {
+    most: f64,
     state: Mutex<State>,
     freed: Notify,
 }
@@ -21,8 +22,12 @@ struct State {
 pub struct Place(Arc<Throttle>);
 
 impl Throttle {
-    pub fn new() -> Arc<Self> {
-        Arc::new(Self { state: Mutex::new(State { limit: MOST_AT_ONCE, active: 0 }), freed: Notify::new() })
+    pub fn new(most: u32) -> Arc<Self> {
+        Arc::new(Self {
+            most: most.into(),
+            state: Mutex::new(State { limit: most.into(), active: 0 }),
+            freed: Notify::new(),
+        })
     }
 
     pub async fn enter(self: Arc<Self>) -> Place {
@@ -49,7 +54,7 @@ impl Place {
         // Growth is slow, since each probe of the host's limit costs a pause.
         let limit =
             if was_too_many { state.limit.min(state.active.into()) / 2.0 } else { state.limit + 0.25 / state.limit };
-        state.limit = limit.clamp(1.0, MOST_AT_ONCE);
+        state.limit = limit.clamp(1.0, self.0.most);
     }
 }
 

@@ -15,7 +15,8 @@ use tokio::time::timeout;
 use super::Caller;
 use super::policy::Policy;
 
-const PASSED_HEADERS: &[&str] = &["content-type", "content-length", "content-range", "etag", "last-modified"];
+const PASSED_HEADERS: &[&str] =
+    &["content-type", "content-length", "content-range", "etag", "last-modified", "x-earth-engine-quota-status"];
 /// S3's limit for one request.
 const MAX_UPLOAD_BYTES: u64 = 5 << 30;
 /// An upload shows no progress, so it gets the time that it would take at this rate.
@@ -71,11 +72,13 @@ pub struct Transfer<'a> {
     pub fetch: &'a Fetch,
     pub caller: &'a Caller,
     pub policy: &'a Policy,
+    /// How long the server may work before it answers, beyond the usual limits.
+    pub thinking_time: Duration,
 }
 
 impl Transfer<'_> {
     pub async fn run(&self, request: RequestBuilder) -> Result<Reply, Failure> {
-        let limit = self.policy.request_time;
+        let limit = self.policy.request_time + self.thinking_time;
         if self.fetch.upload.is_some() || self.fetch.download.is_some() {
             return self.unhurried(request).await;
         }
@@ -85,7 +88,7 @@ impl Transfer<'_> {
     }
 
     async fn unhurried(&self, mut request: RequestBuilder) -> Result<Reply, Failure> {
-        let mut patience = self.policy.stall_time;
+        let mut patience = self.policy.stall_time + self.thinking_time;
         if let Some(name) = &self.fetch.upload {
             let (file, size) = self.open_upload(name)?;
             request = request.header("content-length", size).body(file);
@@ -210,7 +213,7 @@ impl Transfer<'_> {
     }
 
     fn stalled(&self) -> Failure {
-        passing(format!("stalled for {} s", self.policy.stall_time.as_secs_f64()))
+        passing(format!("stalled for {} s", (self.policy.stall_time + self.thinking_time).as_secs_f64()))
     }
 
     fn too_large(&self, limit: u64, remedy: &str) -> Error {

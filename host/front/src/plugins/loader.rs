@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::path::{Path, PathBuf};
 
+use geowarrant_protocol::grants::FILE_NAME;
 use geowarrant_protocol::{Error, Result, bail};
 
 use super::plugin_set::Skipped;
@@ -51,6 +52,9 @@ pub fn load(sources: &Sources) -> Result<PluginSet> {
             Component::with_digest(digest.to_string(), Cow::Borrowed(wasm)).map_err(Error::internal)
         });
     let mut plugin_set = PluginSet::new(bundled.collect::<Result<_>>()?);
+    if config.earth_engine.is_none() {
+        plugin_set.leave_out(sources.builtins.for_earth_engine, &format!("{FILE_NAME} has no [earth_engine] section"));
+    }
     for file in sources.all_files() {
         match Component::open(&file, sources.builtins) {
             Ok(component) => plugin_set.admit(component, file, config),

@@ -18,6 +18,8 @@ pub use plugin_set::{Member, PluginSet};
 pub struct Builtins {
     /// The bundled components, each with its digest first.
     pub components: &'static [(&'static str, &'static [u8])],
+    /// The one that is left out unless Earth Engine is configured.
+    pub for_earth_engine: &'static str,
     /// As hosts configure it, since code is compiled for one configuration.
     pub new_engine: fn() -> geowarrant_protocol::Result<wasmtime::Engine>,
     pub check_imports: fn(&[u8]) -> wasmtime::Result<()>,

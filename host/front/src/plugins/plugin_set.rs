@@ -15,6 +15,8 @@ pub struct PluginSet {
     bundled: Vec<Component>,
     pub third_party: Vec<Member>,
     pub skipped: Vec<Skipped>,
+    /// The bundled tools that this configuration has no use for, each with the reason.
+    unused: BTreeMap<String, String>,
 }
 
 pub struct Member {
@@ -35,7 +37,13 @@ pub struct Skipped {
 
 impl PluginSet {
     pub fn new(bundled: Vec<Component>) -> Self {
-        Self { bundled, third_party: Vec::new(), skipped: Vec::new() }
+        Self { bundled, third_party: Vec::new(), skipped: Vec::new(), unused: BTreeMap::new() }
+    }
+
+    pub fn leave_out(&mut self, plugin: &str, reason: &str) {
+        for component in self.bundled.extract_if(.., |component| component.manifest.name == plugin) {
+            self.unused.extend(component.manifest.tools.iter().map(|tool| (tool.name.clone(), reason.to_owned())));
+        }
     }
 
     /// Those that no third party has replaced whole.
@@ -116,7 +124,7 @@ impl PluginSet {
     /// With the reason for each, which names no path.
     pub fn skipped_tools(&self) -> BTreeMap<String, String> {
         let tools = self.skipped.iter().flat_map(|one| one.tools.iter().map(|tool| (tool.clone(), one.reason.clone())));
-        tools.collect()
+        self.unused.clone().into_iter().chain(tools).collect()
     }
 
     pub fn into_components(self) -> Vec<Component> {

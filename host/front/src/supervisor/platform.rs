@@ -49,7 +49,7 @@ pub struct Platform {
 impl Platform {
     pub fn new(options: Options) -> Result<Arc<Self>> {
         let Options { mut settings, plugins, network, reachable, log_level, cluster } = options;
-        let egress = Arc::new(Egress::new(&network)?);
+        let egress = Arc::new(Egress::new(&network, plugins.config.earth_engine.as_ref())?);
         let plugin_set = plugins::load(&plugins)?;
         plugin_set.require_domains(&plugins.config)?;
         let skipped: Vec<_> = plugin_set.skipped.iter().map(ToString::to_string).collect();

@@ -142,7 +142,8 @@ impl ToolEntry {
 
     /// Whether it can reach beyond this machine, by itself or through a URL that it is given.
     pub fn is_open_to(&self, access: &NetworkAccess) -> bool {
-        !access.is_closed() && (self.plugin.has("http") || self.plugin.has("tools") || !self.manifest.paths.is_empty())
+        let asks = self.plugin.has("http") || self.plugin.has("tools");
+        (asks && access.earth_engine.is_some()) || (!access.is_closed() && (asks || !self.manifest.paths.is_empty()))
     }
 
     pub fn is_read_only(&self) -> bool {

@@ -23,15 +23,20 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex};
 
 use geowarrant_protocol::sync::Locked;
-use geowarrant_protocol::{Control, Error, Fetch, HostSettings, NetworkAccess, Result, clip, err, without_secrets};
+use geowarrant_protocol::{
+    Control, EARTH_ENGINE, Error, Fetch, HostSettings, NetworkAccess, Result, clip, err, without_secrets,
+};
 
-use crate::{CheckedPath, Root};
+use crate::{CheckedPath, Origin, Root};
 use downloads::Downloads;
 use ranges::Chunks;
 
 const CACHE_BYTES: u64 = 256 << 20;
 const DOWNLOADS_BYTES: u64 = 2 << 30;
 const REMEMBERED_BYTES: usize = 64 << 20;
+
+/// An answer, and the file that its body became.
+pub type Downloaded = (Answer, Option<CheckedPath>);
 
 /// What outlasts a call.
 pub struct Remote {
@@ -169,8 +174,27 @@ impl RemoteFiles {
         Ok(answers)
     }
 
+    /// Each answer with the status 200 becomes a file.
+    pub fn download(&self, fetches: Vec<Fetch>, control: &Control) -> Result<Vec<Result<Downloaded>>> {
+        fetches.iter().try_for_each(|fetch| self.require_open(&fetch.url))?;
+        let folder = self.new_folder()?;
+        let files = Vec::from_iter(fetches.iter().map(|_| folder.child(&self.remote.unique_name())));
+        let into = |(fetch, file): (Fetch, &CheckedPath)| Fetch {
+            download: Some(file.relative().to_string_lossy().into_owned()),
+            ..fetch
+        };
+        let answers = self.remote.link.fetch_all(fetches.into_iter().zip(&files).map(into).collect(), control)?;
+        let found = |answer: Answer, file: CheckedPath| {
+            let origin = Origin::new(format!("{} ({})", answer.head.url, file.file_name()));
+            let file = (answer.head.status == 200).then(|| file.standing_in_for(origin));
+            self.traffic.count(file.as_ref().and_then(CheckedPath::size).unwrap_or_default());
+            (answer, file)
+        };
+        Ok(answers.into_iter().zip(files).map(|(answer, file)| answer.map(|answer| found(answer, file))).collect())
+    }
+
     fn require_open(&self, url: &str) -> Result<()> {
-        if !self.remote.network_access.is_closed() {
+        if !self.remote.network_access.is_closed() || url.starts_with(EARTH_ENGINE) {
             return Ok(());
         }
         let remedy =
