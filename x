@@ -144,7 +144,7 @@ lint() {
   "$tools/venv/bin/ruff" format --quiet --check .
   rm -rf "$tools/bindings"
   "$tools/venv/bin/componentize-py" -d wit -d sdk/examples/gaps/world.wit -w example:gaps/gaps bindings "$tools/bindings"
-  MYPYPATH=$tools/bindings "$tools/venv/bin/mypy" --strict --follow-imports=silent --follow-untyped-imports fixtures packaging sdk/examples/gaps plugins/tools/provenance/src/python
+  MYPYPATH=$tools/bindings "$tools/venv/bin/mypy" --strict --follow-imports=silent --follow-untyped-imports fixtures packaging sdk/examples/gaps plugins/tools/provenance/src/python plugins/tools/code/src/python/ee
 }
 
 # Nothing is linked, so the C parts of the crates are left out, and Linux's GDAL stands in for the version.
@@ -192,7 +192,7 @@ generate() {
   # One after the other, since the binary embeds the manifests.
   GEOWARRANT_BLESS=1 cargo test "${workspace[@]}" --quiet -- manifest_is_current
   GEOWARRANT_BLESS=1 cargo test "${workspace[@]}" --quiet -- the_tool_list_equals_its_snapshots
-  "$built/debug/geowarrant" --config /dev/null --geocoder places.gpkg tools --markdown >docs/tools.md
+  "$built/debug/geowarrant" --config tests/every_tool.toml --workspace docs tools --markdown >docs/tools.md
   local scratch && scratch=$(mktemp -d)
   "$built/debug/geowarrant" --config /dev/null --workspace "$scratch" call render --args "$(cat fixtures/picture.json)" >/dev/null
   mv "$scratch/valley.png" docs && rm -r "$scratch"

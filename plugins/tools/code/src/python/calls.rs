@@ -6,8 +6,9 @@ use std::time::{Duration, Instant};
 
 use geowarrant_kit::prelude::*;
 use geowarrant_kit::tools;
-use monty_types::{ExcType, ExtFunctionResult, MontyException, MontyObject};
+use monty_types::{ExcType, ExtFunctionResult, MontyException, MontyObject, MontyUuid};
 
+use super::ee::{self, EarthEngine, Outcome};
 use super::source::{FAILURE, MAP_TOOL};
 use super::values;
 use crate::history::History;
@@ -18,7 +19,7 @@ const BY_NAME: &str = "call_tool";
 /// A call that is killed loses no more of its history than this.
 const SAVE_EVERY: Duration = Duration::from_secs(1);
 
-type Keywords = [(MontyObject, MontyObject)];
+pub type Keywords = [(MontyObject, MontyObject)];
 
 pub struct Caller<'a> {
     history: &'a mut History,
@@ -29,19 +30,22 @@ pub struct Caller<'a> {
     tools: OnceCell<Vec<String>>,
     /// By the message of the exception that each became.
     failures: HashMap<String, Value>,
+    pub earth_engine: EarthEngine,
     pub count: u32,
     pub written: Vec<String>,
 }
 
 impl<'a> Caller<'a> {
-    pub fn new(history: &'a mut History, room: usize, deadline: Option<Instant>) -> Self {
+    pub fn new(history: &'a mut History, room: usize, deadline: Option<Instant>, earth_engine: EarthEngine) -> Self {
         let (tools, failures) = Default::default();
-        Self { history, room, saved_at: None, deadline, tools, failures, count: 0, written: Vec::new() }
+        Self { history, room, saved_at: None, deadline, tools, failures, earth_engine, count: 0, written: Vec::new() }
     }
 
     pub fn offers(&self, name: &str) -> bool {
         let list = || directory::describe("tool_names").and_then(|names| from_json(&names)).unwrap_or_default();
-        [BY_NAME, MAP_TOOL, FAILURE].contains(&name) || self.tools.get_or_init(list).iter().any(|tool| tool == name)
+        [BY_NAME, MAP_TOOL, FAILURE].contains(&name)
+            || ee::HELPERS.contains(&name)
+            || self.tools.get_or_init(list).iter().any(|tool| tool == name)
     }
 
     pub fn failure_behind(&self, message: Option<&str>) -> Option<&Value> {
@@ -51,19 +55,33 @@ impl<'a> Caller<'a> {
     /// An error here is a limit, which code cannot catch.
     pub fn answer(
         &mut self,
+        receiver: Option<MontyUuid>,
         name: &str,
         given: &[MontyObject],
         keywords: &Keywords,
     ) -> Result<ExtFunctionResult, MontyException> {
+        let built = match receiver {
+            Some(receiver) => Some(self.earth_engine.call(receiver, name, given, keywords)),
+            None => ee::HELPERS.contains(&name).then(|| self.earth_engine.help(name, given, keywords)),
+        };
+        let expression = match built {
+            Some(Ok(Outcome::Value(value))) => return Ok(ExtFunctionResult::Return(value)),
+            Some(Err(error)) => return Ok(ExtFunctionResult::Error(error)),
+            Some(Ok(Outcome::Compute(expression))) => Some(expression),
+            None => None,
+        };
         let outcome = match (name, given) {
-            _ if !self.offers(name) => return Ok(ExtFunctionResult::NotFound(name.to_owned())),
+            _ if expression.is_none() && !self.offers(name) => return Ok(ExtFunctionResult::NotFound(name.to_owned())),
             (FAILURE, [exception]) => Ok(self.details_of(exception)),
-            _ if self.count == MOST_CALLS => {
+            _ if self.count >= MOST_CALLS => {
                 let remedy = "Go on in another call, or let jobs run a batch";
                 return Err(MontyException::runtime_error(format!(
                     "Code may call {MOST_CALLS} tools at a time. {remedy}."
                 )));
             }
+            _ if expression.is_some() => self
+                .send(ee::COMPUTE_TOOL, &Value::from_iter([("expression", expression)]))
+                .map(|mut result| values::from_json(result["value"].take())),
             (BY_NAME, [MontyObject::String(tool)]) => self.call(tool, keywords),
             (BY_NAME, _) => Err(type_error(format!("Write {BY_NAME}(\"raster_info\", uri=...)."))),
             (MAP_TOOL, []) => self.call("map", keywords),
@@ -74,7 +92,13 @@ impl<'a> Caller<'a> {
     }
 
     fn call(&mut self, tool: &str, keywords: &Keywords) -> Result<MontyObject, MontyException> {
-        let arguments = values::to_json(&MontyObject::dict(keywords.to_vec())).map_err(type_error)?;
+        let mut arguments =
+            values::to_json(&MontyObject::dict(keywords.to_vec()), &self.earth_engine).map_err(type_error)?;
+        ee::layers::load_all(tool, &mut arguments, |request| self.send(ee::layers::LOAD_TOOL, &request))?;
+        self.send(tool, &arguments).map(values::from_json)
+    }
+
+    fn send(&mut self, tool: &str, arguments: &Value) -> Result<Value, MontyException> {
         let seconds = self.deadline.map(|deadline| deadline.saturating_duration_since(Instant::now()).as_secs_f64());
         self.count += 1;
         call::begin_step(&format!("{tool} (call {})", self.count), 1.0 - 0.75_f64.powi(self.count as i32));
@@ -87,7 +111,7 @@ impl<'a> Caller<'a> {
             call::warn(text(&warning["code"]), format!("{tool}: {}", text(&warning["message"])));
         }
         self.keep(&content, answer.step.as_deref().map(parse));
-        Ok(values::from_json(content))
+        Ok(content)
     }
 
     fn raise(&mut self, failure: Value) -> MontyException {

@@ -5,9 +5,12 @@ use monty_types::{ExcType, ExtFunctionResult, MontyException, MontyObject, NameL
 
 use super::calls::Caller;
 use super::console::Console;
-use super::{kept, snapshot};
+use super::source::IMPORTED_MODULE;
+use super::{ee, kept, snapshot};
 
 const OUTPUTS_BETWEEN_LOOKS: usize = 8;
+const NO_EARTH_ENGINE: &str =
+    "name 'ee' is not defined. Earth Engine needs [earth_engine] in the operator's geowarrant.toml.";
 
 pub fn run(
     repl: MontyRepl,
@@ -32,18 +35,30 @@ pub fn run(
             Err(stopped) => return (stopped.repl, Err(stopped.error)),
             Ok(ReplProgress::Complete { repl, value }) => return (repl, Ok(value)),
             Ok(ReplProgress::FunctionCall(call)) => {
-                let answer = caller.answer(&call.function_name, &call.args, &call.kwargs);
+                let answer = caller.answer(call.object_id, &call.function_name, &call.args, &call.kwargs);
                 match console.check_deadline().and(answer) {
                     Ok(answer) => call.resume(answer, console.writer()),
                     Err(limit) => call.abort(limit, console.writer()),
                 }
             }
             Ok(ReplProgress::NameLookup(lookup)) => {
-                let found = match caller.offers(&lookup.name) {
-                    true => {
-                        NameLookupResult::Value(MontyObject::Function { name: lookup.name.clone(), docstring: None })
+                let name = lookup.name.as_str();
+                let found = match lookup.object_id() {
+                    Some(owner) => caller
+                        .earth_engine
+                        .attribute(owner, name)
+                        .map_or_else(NameLookupResult::Error, NameLookupResult::Value),
+                    None if name == IMPORTED_MODULE || name == ee::MODULE => match caller.offers(ee::COMPUTE_TOOL) {
+                        true => NameLookupResult::Value(caller.earth_engine.module()),
+                        false => NameLookupResult::Error(MontyException::new(
+                            ExcType::NameError,
+                            Some(NO_EARTH_ENGINE.to_owned()),
+                        )),
+                    },
+                    None if caller.offers(name) => {
+                        NameLookupResult::Value(MontyObject::Function { name: name.to_owned(), docstring: None })
                     }
-                    false => NameLookupResult::Undefined,
+                    None => NameLookupResult::Undefined,
                 };
                 lookup.resume(found, console.writer())
             }

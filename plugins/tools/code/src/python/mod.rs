@@ -2,6 +2,7 @@
 
 mod calls;
 mod console;
+mod ee;
 mod execution;
 mod kept;
 mod memory;
@@ -20,6 +21,7 @@ use crate::history::History;
 use crate::{Ran, RunCode};
 use calls::Caller;
 use console::Console;
+use ee::EarthEngine;
 use source::Source;
 
 const OWN_SECONDS: f64 = 60.0;
@@ -34,19 +36,23 @@ pub fn run(request: &RunCode, mut history: History) -> Result<Ran> {
     let source = Source::new(&request.code);
     let max_memory = Some(memory::begin());
     let limits = ResourceLimits { max_memory, ..ResourceLimits::default().max_recursion_depth(RECURSION_DEPTH) };
-    let mut repl = snapshot::load(&history)?;
+    let (mut repl, graph) = snapshot::load(&history)?;
+    if source.rewritten.contains(source::TRACED) && !repl.has_function(source::TRACED) {
+        snapshot::prepare(&mut repl, ee::TRACING)?;
+    }
     *repl.tracker_mut() = ResourceTracker::new(limits.max_duration(time));
 
-    let (mut console, mut caller) = (Console::new(deadline), Caller::new(&mut history, room, deadline));
+    let (mut console, mut caller) =
+        (Console::new(deadline), Caller::new(&mut history, room, deadline, EarthEngine::new(graph)));
     let (mut repl, outcome) = execution::run(repl, &source.rewritten, &mut console, &mut caller);
     let tool_error = outcome.as_ref().err().and_then(|error| caller.failure_behind(error.message()));
     let tool_code = tool_error.and_then(|failure| failure["code"].as_str()).map(str::to_owned);
-    let (call_count, mut written) = (caller.count, caller.written);
+    let (call_count, mut written, earth_engine) = (caller.count, caller.written, caller.earth_engine);
 
     // A limit stops the interpreter in the middle of anything, so what it holds then is not kept.
     let is_stopped = |error: &MontyException| matches!(error.exc_type(), ExcType::TimeoutError | ExcType::MemoryError);
-    let is_kept =
-        !outcome.as_ref().is_err_and(is_stopped) && snapshot::save(&repl, &mut history, request.session.is_some())?;
+    let is_kept = !outcome.as_ref().is_err_and(is_stopped)
+        && snapshot::save(&repl, earth_engine.graph(), &mut history, request.session.is_some())?;
     if is_kept {
         history.names.retain(|name| !source.names.contains(name));
         history.names.extend(source.names.iter().cloned());
@@ -66,7 +72,7 @@ pub fn run(request: &RunCode, mut history: History) -> Result<Ran> {
     let (stdout, session) = (console.text(), history.session.clone());
     match outcome {
         Ok(value) => {
-            let variables = variables(&mut repl, &history.names);
+            let variables = variables(&mut repl, &history.names, &earth_engine);
             Ok(Ran { stdout, value: values::shown(&value), variables, session, call_count, outputs: written })
         }
         Err(error) => {
@@ -77,7 +83,7 @@ pub fn run(request: &RunCode, mut history: History) -> Result<Ran> {
 }
 
 /// The latest that exist, with their types.
-fn variables(repl: &mut MontyRepl, names: &[String]) -> Value {
+fn variables(repl: &mut MontyRepl, names: &[String], earth_engine: &EarthEngine) -> Value {
     repl.tracker_mut().set_max_duration(Duration::from_secs(5));
     let latest = &names[names.len().saturating_sub(MOST_LISTED)..];
     let probe = |name: &String| {
@@ -85,7 +91,8 @@ fn variables(repl: &mut MontyRepl, names: &[String]) -> Value {
     };
     let code = format!("_found = []\n{}_found", latest.iter().map(probe).collect::<String>());
     let found = repl.feed_run(&code, Vec::new(), PrintWriter::Disabled).unwrap_or(MontyObject::None);
-    let mut pairs = values::to_json(&found).ok().and_then(|list| list.as_array().cloned()).unwrap_or_default();
+    let mut pairs =
+        values::to_json(&found, earth_engine).ok().and_then(|list| list.as_array().cloned()).unwrap_or_default();
     if report::fit(&mut pairs, &mut { LIST_BYTES }) > 0 || latest.len() < names.len() {
         call::warn("truncated", "variables lists only some. The others exist all the same.");
     }

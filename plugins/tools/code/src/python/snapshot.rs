@@ -1,6 +1,8 @@
 //! The variables between calls, in the interpreter's own format. Only that interpreter reads it.
+//! The expressions behind Earth Engine's objects follow on a line of their own.
 
 use base64::prelude::{BASE64_STANDARD, Engine};
+use geowarrant_expression::Graph;
 use geowarrant_kit::prelude::*;
 use miniz_oxide::{deflate, inflate};
 use monty::{Dump, MontyRepl, ReplProgress, Session, SessionRef, dump};
@@ -15,11 +17,16 @@ const MAX_BYTES: [usize; 2] = [32 << 20, 5 << 20];
 /// The interpreter has no exceptions of one's own. Code may well use `type` as a variable.
 const PRELUDE: &str = "ToolError = RuntimeError\n_type_of = type";
 
-pub fn load(history: &History) -> Result<MontyRepl> {
+pub fn prepare(repl: &mut MontyRepl, code: &str) -> Result<()> {
+    repl.feed_run(code, Vec::new(), PrintWriter::Disabled)
+        .map(drop)
+        .map_err(|cause| err!("internal", "Python did not start: {cause}"))
+}
+
+pub fn load(history: &History) -> Result<(MontyRepl, Graph)> {
     if !history.has_variables {
         let mut repl = MontyRepl::new(SCRIPT_NAME, ResourceTracker::default(), CompileOptions::default());
-        let prepared = repl.feed_run(PRELUDE, Vec::new(), PrintWriter::Disabled);
-        return prepared.map(|_| repl).map_err(|cause| err!("internal", "Python did not start: {cause}"));
+        return prepare(&mut repl, PRELUDE).map(|()| (repl, Graph::default()));
     }
     read(&history.session).map_err(|cause| {
         let session = &history.session;
@@ -31,7 +38,7 @@ pub fn load(history: &History) -> Result<MontyRepl> {
     })
 }
 
-fn read(session: &str) -> Result<MontyRepl, String> {
+fn read(session: &str) -> Result<(MontyRepl, Graph), String> {
     let text = state::get(&key(session), u64::MAX).ok_or("they gave way to newer sessions")?;
     let (found, packed) = text.split_once('\n').unwrap_or_default();
     if found != heading() {
@@ -41,19 +48,28 @@ fn read(session: &str) -> Result<MontyRepl, String> {
             heading()
         ));
     }
-    let packed = BASE64_STANDARD.decode(packed).ok();
-    let bytes = packed.and_then(|packed| inflate::decompress_to_vec_zlib_with_limit(&packed, MAX_BYTES[0]).ok());
-    match Dump::load(&bytes.ok_or("their file is damaged")?).map_err(|cause| cause.to_string())?.state {
-        Session::Idle(repl) => Ok(*repl),
+    let unpack =
+        |line: &str| inflate::decompress_to_vec_zlib_with_limit(&BASE64_STANDARD.decode(line).ok()?, MAX_BYTES[0]).ok();
+    let (variables, nodes) =
+        packed.split_once('\n').map_or((packed, None), |(variables, nodes)| (variables, Some(nodes)));
+    let graph =
+        nodes.map_or(Some(Graph::default()), |nodes| Graph::restore(serde_json::from_slice(&unpack(nodes)?).ok()?));
+    let (bytes, graph) = unpack(variables).zip(graph).ok_or("their file is damaged")?;
+    match Dump::load(&bytes).map_err(|cause| cause.to_string())?.state {
+        Session::Idle(repl) => Ok((*repl, graph)),
         _ => Err("they were saved in the middle of a call".to_owned()),
     }
 }
 
 /// False, with a warning, if they are too large.
-pub fn save(repl: &MontyRepl, history: &mut History, is_named: bool) -> Result<bool> {
-    let bytes = dump(SCRIPT_NAME, None, SessionRef::Idle(repl)).ok().filter(|bytes| bytes.len() <= MAX_BYTES[0]);
-    let packed = bytes.as_ref().map(|bytes| deflate::compress_to_vec_zlib(bytes, 1));
-    let Some(packed) = packed.filter(|packed| packed.len() <= MAX_BYTES[1]) else {
+pub fn save(repl: &MontyRepl, graph: &Graph, history: &mut History, is_named: bool) -> Result<bool> {
+    let bytes = dump(SCRIPT_NAME, None, SessionRef::Idle(repl)).ok();
+    let nodes = bytes.as_ref().map(|bytes| graph.save(super::ee::nodes_in(bytes))).filter(|nodes| !nodes.is_empty());
+    let nodes = nodes.map(|nodes| serde_json::to_vec(&nodes)).transpose()?;
+    let parts = Vec::from_iter(bytes.iter().chain(&nodes));
+    let fits = bytes.is_some() && parts.iter().map(|part| part.len()).sum::<usize>() <= MAX_BYTES[0];
+    let packed = fits.then(|| Vec::from_iter(parts.iter().map(|part| deflate::compress_to_vec_zlib(part, 1))));
+    let Some(packed) = packed.filter(|packed| packed.iter().map(Vec::len).sum::<usize>() <= MAX_BYTES[1]) else {
         let [plain, packed] = MAX_BYTES.map(|bytes| bytes >> 20);
         let cause = format!("The variables take more than {plain} MiB, or {packed} MiB packed");
         warning!(
@@ -62,7 +78,8 @@ pub fn save(repl: &MontyRepl, history: &mut History, is_named: bool) -> Result<b
         );
         return Ok(false);
     };
-    state::put(&key(&history.session), &format!("{}\n{}", heading(), BASE64_STANDARD.encode(packed)))?;
+    let lines = Vec::from_iter([heading()].into_iter().chain(packed.iter().map(|part| BASE64_STANDARD.encode(part))));
+    state::put(&key(&history.session), &lines.join("\n"))?;
     super::kept::hold(&history.session, is_named, &bytes.unwrap_or_default())?;
     history.has_variables = true;
     Ok(true)

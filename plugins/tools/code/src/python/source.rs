@@ -1,15 +1,24 @@
-//! Code as the interpreter needs it. Its exceptions hold only a message, and `map` is a built-in as well as a tool.
+//! Code as the interpreter needs it. Its exceptions hold only a message, `map` is a built-in as well as a tool,
+//! and `ee` is no module.
 //! Rewriting adds no line, so line numbers hold.
 
+use std::ops::Range;
+
 use ruff_python_ast::visitor::{self, Visitor};
-use ruff_python_ast::{ExceptHandler, Expr, Stmt};
-use ruff_text_size::Ranged;
+use ruff_python_ast::{Alias, ExceptHandler, Expr, Stmt, StmtImport};
+use ruff_text_size::{Ranged, TextSize};
 
 /// `e.code` becomes `_failure(e).code`.
 pub const FAILURE: &str = "_failure";
 pub const FAILURE_FIELDS: [&str; 4] = ["code", "message", "decisions", "details"];
 /// What `map` becomes when it is given only keywords.
 pub const MAP_TOOL: &str = "_tool_map";
+
+/// What `import ee` binds its name to.
+pub const IMPORTED_MODULE: &str = "_ee_module";
+/// `x.map(f)` becomes `_ee_traced(x).map(f)`, and likewise for the other methods that take a function.
+pub const TRACED: &str = "_ee_traced";
+const TRACED_METHODS: [&str; 3] = ["map", "iterate", "aside"];
 
 pub struct Source<'a> {
     code: &'a str,
@@ -29,8 +38,9 @@ impl<'a> Source<'a> {
             ends.extend(parsed.suite().iter().map(|statement| statement.end().to_usize()));
         }
         let mut rewritten = code.to_owned();
-        survey.insertions.sort();
-        survey.insertions.iter().rev().for_each(|(place, text)| rewritten.insert_str(*place, text));
+        // Of two at one place, the outer was found first, and must end up first.
+        survey.edits.sort_by_key(|(range, _)| range.start);
+        survey.edits.iter().rev().for_each(|(range, text)| rewritten.replace_range(range.clone(), text));
         Self { code, rewritten, names: survey.names, ends }
     }
 
@@ -43,7 +53,7 @@ impl<'a> Source<'a> {
 
 #[derive(Default)]
 struct Survey {
-    insertions: Vec<(usize, String)>,
+    edits: Vec<(Range<usize>, String)>,
     names: Vec<String>,
     /// What `except ... as` has bound so far.
     exceptions: Vec<String>,
@@ -56,6 +66,24 @@ impl Survey {
         if !name.starts_with('_') && !self.names.iter().any(|known| known == name) {
             self.names.push(name.to_owned());
         }
+    }
+
+    fn insert(&mut self, place: TextSize, text: &str) {
+        self.edits.push((place.to_usize()..place.to_usize(), text.to_owned()));
+    }
+
+    fn wrap(&mut self, receiver: &Expr, function: &str) {
+        self.insert(receiver.start(), &format!("{function}("));
+        self.insert(receiver.end(), ")");
+    }
+
+    fn import(&mut self, import: &StmtImport) {
+        let statement = |alias: &Alias| match (alias.name.as_str(), &alias.asname) {
+            (super::ee::MODULE, name) => format!("{} = {IMPORTED_MODULE}", name.as_ref().unwrap_or(&alias.name)),
+            (module, Some(name)) => format!("import {module} as {name}"),
+            (module, None) => format!("import {module}"),
+        };
+        self.edits.push((import.range.into(), Vec::from_iter(import.names.iter().map(statement)).join("; ")));
     }
 
     fn enter(&mut self, name: &str, definition: &Stmt) {
@@ -74,6 +102,9 @@ impl Visitor<'_> for Survey {
             Stmt::FunctionDef(function) => self.enter(&function.name, statement),
             Stmt::ClassDef(class) => self.enter(&class.name, statement),
             Stmt::Global(global) => global.names.iter().for_each(|name| self.bind(name)),
+            Stmt::Import(import) if import.names.iter().any(|alias| alias.name.as_str() == super::ee::MODULE) => {
+                self.import(import)
+            }
             other => visitor::walk_stmt(self, other),
         }
     }
@@ -89,15 +120,24 @@ impl Visitor<'_> for Survey {
         match expression {
             Expr::Name(name) if name.ctx.is_store() && self.depth == 0 => self.bind(&name.id),
             Expr::Call(call) if is_named(&call.func, "map") && call.arguments.args.is_empty() => {
-                self.insertions.push((call.func.start().to_usize(), MAP_TOOL.trim_end_matches("map").to_owned()));
+                self.insert(call.func.start(), MAP_TOOL.trim_end_matches("map"));
+            }
+            Expr::Call(call)
+                if let Expr::Attribute(method) = &*call.func
+                    && TRACED_METHODS.contains(&method.attr.as_str()) =>
+            {
+                self.wrap(&method.value, TRACED);
+            }
+            // An exception's class cannot come from outside the interpreter.
+            Expr::Attribute(read) if read.attr.as_str() == "EEException" && read.value.is_name_expr() => {
+                self.edits.push((read.range.into(), "RuntimeError".to_owned()));
             }
             Expr::Attribute(read)
                 if read.ctx.is_load()
                     && FAILURE_FIELDS.contains(&read.attr.as_str())
                     && self.exceptions.iter().any(|name| is_named(&read.value, name)) =>
             {
-                self.insertions.push((read.value.start().to_usize(), format!("{FAILURE}(")));
-                self.insertions.push((read.value.end().to_usize(), ")".to_owned()));
+                self.wrap(&read.value, FAILURE);
             }
             _ => {}
         }

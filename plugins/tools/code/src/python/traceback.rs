@@ -37,7 +37,7 @@ impl Stop<'_> {
         lines.push(format!("{name}: {}", report::clip(self.error.message().unwrap_or_default(), MESSAGE_CHARACTERS)));
         let (code, remedy) = match (tool_code.as_deref(), kind) {
             (Some(code), _) if code.starts_with("justification_") => {
-                (code, "Give justifications=[...] to that function, not to run_code.".to_owned())
+                (code, "Give justifications=[...] to that function, not to run_code. For getInfo, call store_justification first.".to_owned())
             }
             (Some(code), _) => (code, String::new()),
             (_, ExcType::TimeoutError) => ("deadline_exceeded", "Raise timeout, or do less at a time.".to_owned()),

@@ -3,6 +3,8 @@
 use geowarrant_kit::prelude::*;
 use monty_types::{DictPairs, MontyObject};
 
+use super::ee::EarthEngine;
+
 /// The host parses 128 levels, its own included.
 const MAX_DEPTH: usize = 60;
 const VALUE_BYTES: usize = 7000;
@@ -25,9 +27,11 @@ pub fn from_json(value: Value) -> MontyObject {
 }
 
 /// For arguments, where a guess at what was meant could give a wrong result.
-pub fn to_json(object: &MontyObject) -> Result<Value, String> {
+pub fn to_json(object: &MontyObject, earth_engine: &EarthEngine) -> Result<Value, String> {
     convert(object, 0, &|other| {
-        Err(format!("A tool cannot be given a {}. Pass numbers, texts, lists and dicts.", other.type_name()))
+        let refusal =
+            || format!("A tool cannot be given a {}. Pass numbers, texts, lists and dicts.", other.type_name());
+        earth_engine.serialised(other).ok_or_else(refusal)
     })
 }
 
@@ -65,7 +69,7 @@ fn convert(object: &MontyObject, depth: usize, otherwise: Otherwise) -> Result<V
             items.iter().map(|item| convert(item, depth + 1, otherwise)).collect::<Result<_, _>>()?
         }
         Dict(pairs) => members(pairs, depth, otherwise)?,
-        ClassInstance(instance) => members(&instance.attrs, depth, otherwise)?,
+        ClassInstance(instance) if !instance.class_type.host_defined => members(&instance.attrs, depth, otherwise)?,
         Date(date) => format!("{:04}-{:02}-{:02}", date.year, date.month, date.day).into(),
         DateTime(at) => {
             let fraction = if at.microsecond == 0 { "".to_owned() } else { format!(".{:06}", at.microsecond) };

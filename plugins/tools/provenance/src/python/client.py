@@ -6,6 +6,7 @@ if the call says so, or with GEOWARRANT_OVERWRITE=1.
 
 import atexit
 import builtins
+import json
 import os
 from collections.abc import Callable
 from contextlib import ExitStack
@@ -84,7 +85,27 @@ def connect(reasons: list[Json]) -> None:
 
 
 def call_tool(name: str, /, **arguments: Any) -> Json:
-    return _server.call(name, arguments)
+    layers = [arguments, *arguments.get("layers", [])] if name in ("render", "map") else []
+    if layers := [layer for layer in layers if _is_expression(layer.get("uri"))]:
+        _load_layers(name == "map", arguments, layers)
+    given = {key: json.loads(value.serialize()) if _is_expression(value) else value for key, value in arguments.items()}
+    return _server.call(name, given)
+
+
+def _is_expression(value: Any) -> bool:
+    """An object of Earth Engine's own client."""
+    return hasattr(value, "encode_cloud_value")
+
+
+def _load_layers(is_page: bool, arguments: Json, layers: list[Json]) -> None:
+    bounds = arguments.pop("bounds", None) if is_page else arguments.get("bounds")
+    if bounds and not is_page:
+        arguments.setdefault("geometry_crs", "EPSG:4326")
+    area = {"bbox": bounds, "max_side": 2048 if is_page else arguments.get("width", 1000)}
+    area["justifications"] = arguments.pop("justifications", [])
+    for layer in layers:
+        loaded = call_tool("ee_load", expression=layer["uri"], **area)
+        layer.update(uri=loaded["output"]["uri"], name=layer.get("name") or loaded["title"])
 
 
 def tool(name: str) -> Callable[..., Any]:

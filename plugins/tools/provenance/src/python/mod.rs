@@ -80,6 +80,12 @@ fn setup(trail: &Trail) -> Result<String> {
     let (words, tools) = (BTreeSet::from_iter(words), from_json::<Vec<String>>(&directory::describe("tool_names")?)?);
     let named = tools.iter().filter(|tool| is_name(tool) && words.contains(tool.as_str()));
     lines.extend(named.map(|tool| format!("{tool} = tool(\"{tool}\")")));
+    if let Some(project) = from_json::<Value>(&directory::describe("server")?)?["network"]
+        .get("earth_engine")
+        .filter(|_| words.contains("ee"))
+    {
+        lines.push(format!("\nimport ee  # The earthengine-api package.\n\nif not ee.data.is_initialized():\n    ee.Initialize(project={project})"));
+    }
     Ok(lines.join("\n"))
 }
 
