@@ -17,6 +17,7 @@ const PAGES: &[(&str, &str)] = pages!(
     "hydrology",
     "overlay",
     "stac",
+    "earth_engine",
     "viewing",
     "workspace",
     "python",
