@@ -21,6 +21,7 @@ from columnar import joins, overlays, queries, sums, translations
 from composites import composite
 from conversions import cog, reproject
 from cubes import cubes
+from earth_engine import earth_engine
 from harness import Bench
 from hosting import hosting
 from hydrology import hydrology, hydrology_huge, hydrology_large
@@ -56,6 +57,7 @@ BENCHMARKS = {
             hosting,
             window,
             scenes,
+            earth_engine,
             viewing,
             python,
             batches,

@@ -35,7 +35,7 @@ fn call_prints_readable_text_and_takes_nested_keys() {
 
 #[test]
 fn the_tool_reference_is_current() {
-    let generated = succeed(Space::new().command().args(["tools", "--markdown", "--geocoder", "places.gpkg"]));
+    let generated = succeed(Space::new().command().args(["tools", "--markdown", "--config", &every_tool()]));
     assert!(
         generated == std::fs::read_to_string(repository().join("docs/tools.md")).unwrap(),
         "docs/tools.md is out of date; run ./x generate"

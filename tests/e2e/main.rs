@@ -31,6 +31,7 @@ mod cubes;
 mod datums;
 mod distance;
 mod drop_in;
+mod earth_engine;
 mod edges;
 mod feature_services;
 mod fidelity;

@@ -28,7 +28,7 @@ fn stored() -> impl Iterator<Item = Space> {
 fn the_tool_list_equals_its_snapshots() {
     let list = |more: &[&str]| -> Vec<Value> {
         serde_json::from_str(
-            &Space::new().geowarrant(&[&["tools", "--json", "--geocoder", "places.gpkg"], more].concat()).ok(),
+            &Space::new().geowarrant(&[&["tools", "--json", "--config", &every_tool()], more].concat()).ok(),
         )
         .unwrap()
     };

@@ -1,6 +1,7 @@
 //! What the tests share.
 
 mod data;
+mod earth_engine;
 mod mock;
 mod picture;
 mod plugins;
@@ -15,6 +16,7 @@ pub use data::{
     Cells, Grid, feature_collection, gdalwarp, labelled, layer_of, ogr_features, ogr_rows, rectangle, scale_options,
     scaled, square, squares,
 };
+pub use earth_engine::EarthEngine;
 pub use mock::{Asked, Mock, Said};
 pub use plugins::{Ran, component, component_file, edited, parrot, with_manifest};
 pub use serde_json::{Value, json};
@@ -31,6 +33,11 @@ use std::time::{Duration, Instant};
 
 pub fn repository() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("../..").canonicalize().unwrap()
+}
+
+/// A configuration under which no tool is left out.
+pub fn every_tool() -> String {
+    repository().join("tests/every_tool.toml").display().to_string()
 }
 
 /// The folder of real files. It is only ever a second workspace, so nothing is written there.

@@ -13,7 +13,7 @@ pub struct Service {
 }
 
 impl Service {
-    fn start(command: impl FnOnce(&str) -> Command) -> Self {
+    pub(super) fn start(command: impl FnOnce(&str) -> Command) -> Self {
         Self::start_at(free_address(), command)
     }
 
