@@ -113,10 +113,11 @@ fn methods_give_reasons_hazards_versions_and_citations_and_keep_text_as_text() {
     assert_eq!(result["markdown"], text.trim_end());
     let (gdal, digest) = (space.run("gdal-config --version"), space.run("sha256sum landcover.tif"));
     for part in [
-        "1. `raster_reproject` made `out.tif` from `landcover.tif` on 20",
-        "- Step 1, `interpolates_classes`: ",
+        "1. `landcover.tif` was resampled by cubic convolution into EPSG:32632, giving `out.tif`.",
+        "- Step 1: `raster_reproject` on 20",
+        "- Step 1: landcover.tif has 6 classes; cubic would invent values between them.",
         r"Reason: A backdrop # only \<script\>. The caller acknowledged it; no person was asked.",
-        &format!("- GDAL {}", gdal.trim()),
+        &format!("on GDAL {}", gdal.trim()),
         &digest[..64],
         "1. Horn, B. K. P. (1981)",
     ] {
@@ -125,6 +126,38 @@ fn methods_give_reasons_hazards_versions_and_citations_and_keep_text_as_text() {
     assert_contains(server.provenance("methods", json!({"uri": "dem.tif"})).fails("not_found"), "no record of dem.tif");
     server.provenance("methods", json!({})).fails("invalid_argument");
     server.provenance("methods", json!({"uri": "slope.tif", "key": "x"})).fails("invalid_argument");
+}
+
+#[test]
+fn records_that_nothing_can_reach_are_bounded_and_all_others_stay() {
+    let space = Space::new();
+    let mut server = space.serve();
+    let mut add = |from: &str, to: &str, step: u32| {
+        let call = json!({"inputs": {"a": {"uri": from}}, "expression": format!("a + {step}"), "output": to, "overwrite": true});
+        server.justified("raster_calc", &call).ok();
+    };
+    let chains =
+        [("dem.tif", "middle.tif"), ("middle.tif", "end.tif"), ("dem.tif", "gone.tif"), ("dem.tif", "twice.tif")];
+    chains.iter().for_each(|(from, to)| add(from, to, 1));
+    add("dem.tif", "twice.tif", 2);
+    ["middle.tif", "gone.tif"].iter().for_each(|name| std::fs::remove_file(space.path(name)).unwrap());
+    let records = || space.files(".preflight/provenance");
+    let text_of = |file: &String| String::from_utf8(space.read(file)).unwrap();
+    let unreached = records().into_iter().find(|file| text_of(file).contains("gone.tif")).unwrap();
+    let record: Value = text_of(&unreached).parse().unwrap();
+    for n in 0..5100 {
+        let later = with(&record, json!({"call": n.to_string()})).to_string();
+        space.write(&format!(".preflight/provenance/copies/29990101T{n:06}.json"), later);
+    }
+    space.write(".preflight/unpruned", ".".repeat(1999));
+    add("dem.tif", "last.tif", 1);
+
+    assert_eq!(records().len(), 5000 + 5);
+    assert!(!space.path(&unreached).parent().unwrap().exists());
+    assert_eq!(lineage(&mut server, "end.tif")["steps"].as_array().unwrap().len(), 2);
+    std::fs::remove_file(space.path("twice.tif")).unwrap();
+    server.call("workspace_manage", &json!({"action": "restore", "uri": "twice.tif"})).ok();
+    assert_eq!(lineage(&mut server, "twice.tif")["steps"][0]["arguments"]["expression"], "a + 1");
 }
 
 #[test]

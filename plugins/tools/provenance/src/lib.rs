@@ -1,16 +1,17 @@
 //! `provenance`: how results were made, and making them again.
 
 mod lineage;
-mod methods;
+
 mod prov;
 mod python;
 mod reasons;
-mod record;
+
 mod replay;
-mod trail;
+
 mod workflow;
 
 use geowarrant_kit::prelude::*;
+use geowarrant_methods::{Credits, Methods, document, record, trail};
 use serde_json::Map;
 
 use trail::Trail;
@@ -41,6 +42,9 @@ struct Provenance {
     output: Option<OutputDocument>,
     #[arg(default)]
     overwrite: bool,
+    /// Keep queries' values in output.
+    #[arg(default)]
+    query_values: bool,
     /// Words to find justifications by.
     query: Option<String>,
     /// The key of the justification to forget.
@@ -81,13 +85,13 @@ struct Report {
     /// For lineage in the format prov, without output.
     #[field(omit_if_empty)]
     prov: Option<Value>,
-    /// For methods.
+    /// For methods: the section as Markdown.
     #[field(omit_if_empty)]
     markdown: Option<String>,
     /// For justifications, the most used or best matching first; for forget, the one forgotten.
     #[field(omit_if_empty)]
     stored: Option<Vec<reasons::Stored>>,
-    /// For replay.
+    /// For replay: what became of each step.
     #[field(omit_if_empty)]
     replayed: Option<Vec<replay::Replayed>>,
     /// How many steps or justifications there are.
@@ -167,7 +171,11 @@ impl Provenance {
     }
 
     fn fit_to_travel(&self, mut trail: Trail) -> Trail {
-        trail.steps.iter_mut().filter(|_| self.output.is_some()).for_each(record::Step::withhold_queries);
+        trail
+            .steps
+            .iter_mut()
+            .filter(|_| self.output.is_some() && !self.query_values)
+            .for_each(record::Step::withhold_queries);
         trail
     }
 
@@ -201,7 +209,7 @@ impl Provenance {
 
     fn methods(&self, trail: &Trail) -> Result<Report> {
         trail.warn_of_changes();
-        let whole = methods::section(trail);
+        let whole = document::markdown("Methods", &Methods::of(trail, &Credits::new())?.blocks());
         let output = self.write(|| Ok(whole.clone()))?;
         let mut lines = Vec::from_iter(whole.lines());
         if report::fit(&mut lines, &mut { report::RESULT_BYTES }) > 0 {

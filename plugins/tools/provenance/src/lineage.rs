@@ -12,7 +12,7 @@ const TEXT_CHARACTERS: usize = 500;
 
 #[output]
 pub struct Lineage {
-    /// For lineage, the earliest first.
+    /// For lineage: the steps, the earliest first.
     steps: Vec<Shown>,
     /// The inputs that no step made.
     sources: Vec<Named>,
@@ -25,7 +25,7 @@ pub struct Lineage {
 
 #[output]
 struct Shown {
-    /// From 1.
+    /// The step's number, from 1.
     step: u32,
     /// The tool called.
     tool: String,
@@ -37,7 +37,7 @@ struct Shown {
     inputs: Vec<Named>,
     /// What it wrote.
     outputs: Vec<Named>,
-    /// Its choices of method.
+    /// The step's choices of method.
     decisions: Vec<Chosen>,
     /// What it warned of.
     warnings: Vec<Notice>,
@@ -45,7 +45,7 @@ struct Shown {
 
 #[output]
 struct Named {
-    /// In the workspace, or a URL.
+    /// A path in the workspace, or a URL.
     name: String,
     /// The one written.
     #[field(omit_if_empty)]
@@ -89,7 +89,7 @@ struct Reason {
     accepted: Option<Value>,
     /// It was given for an earlier call.
     reused: bool,
-    /// In the cache.
+    /// The justification's key in the cache.
     key: String,
 }
 

@@ -1,5 +1,7 @@
 //! An image as a raster, or a collection as a dated stack.
 
+use std::collections::BTreeSet;
+
 use geowarrant_expression::{Arguments, Given, Object};
 use geowarrant_kit::prelude::*;
 use geowarrant_kit::sensors::{Source, sensor_in};
@@ -132,6 +134,10 @@ impl ImageLoad {
         });
         Source::keep(Source::merged(sensors.map(|sensor| Source::new(sensor, None, None))), &layout)?;
         layout.set_tag("TIFFTAG_DOCUMENTNAME", &computation.title());
+        let licences = BTreeSet::from_iter(computation.flow.entries().filter_map(|entry| entry.licence.as_deref()));
+        if !licences.is_empty() {
+            layout.set_tag("TIFFTAG_COPYRIGHT", &Vec::from_iter(licences).join("; "));
+        }
         layout.check()?;
         Ok(layout)
     }

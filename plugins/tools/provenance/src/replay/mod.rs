@@ -17,7 +17,7 @@ use standing::Standing;
 
 #[output]
 pub struct Replayed {
-    /// From 1.
+    /// The step's number, from 1.
     step: u32,
     /// The tool called.
     tool: String,

@@ -95,6 +95,7 @@ enum Grouping {
 
 /// What `plan` and `run` both work out.
 struct Job {
+    collections: std::collections::BTreeSet<String>,
     scenes: Vec<Scene>,
     files: Vec<File>,
     /// The ids of items that were left out for a dead link.
@@ -127,7 +128,9 @@ impl Tool for StacLoad {
             Some(output) => output.name().to_owned(),
             None => geowarrant_kit::handles::reserve("raster")?.output,
         };
-        let writer = job.layout(output)?.create()?;
+        let layout = job.layout(output)?;
+        self.credit(&job, &layout);
+        let writer = layout.create()?;
         call::begin_step("Reading the assets", 0.97);
         let (tallies, inside) = job.write(&writer, &self.method())?;
         writer.finish()?;
@@ -136,6 +139,23 @@ impl Tool for StacLoad {
 }
 
 impl StacLoad {
+    /// What the catalog says of the collections, for a methods section. The load does not depend on it.
+    fn credit(&self, job: &Job, layout: &RasterLayout) {
+        let catalog = Catalog::open(self.items.as_deref().or(self.criteria.catalog_url.as_deref())).ok();
+        let found = |id: &String| Some(catalog.as_ref()?.collection(id).ok()?.json);
+        let collections = Vec::from_iter(job.collections.iter().map(|id| found(id).unwrap_or(json!({"title": id}))));
+        for (tag, member) in [("TIFFTAG_DOCUMENTNAME", "title"), ("TIFFTAG_COPYRIGHT", "license")] {
+            let words = Vec::from_iter(collections.iter().filter_map(|collection| collection[member].as_str()));
+            if !words.is_empty() {
+                layout.set_tag(tag, &clip(&words.join("; "), 300));
+            }
+        }
+        collections.iter().filter_map(|collection| collection["sci:citation"].as_str()).for_each(call::cite);
+        let (first, last) = (&job.scenes[0].date, &job.scenes[job.scenes.len() - 1].date);
+        layout.set_tag("time_coverage_start", first);
+        layout.set_tag("time_coverage_end", last);
+    }
+
     fn method(&self) -> String {
         report::spelled(self.resampling.unwrap_or(Resampling::Nearest))
     }
@@ -147,7 +167,9 @@ impl StacLoad {
         }
         let area = self.area()?;
         let near = area.as_ref().and_then(|area| area.shapes.extent()).map(|extent| ground::middle(&extent).x);
-        let (scenes, files, skipped) = self.scenes(self.find_items(area.as_ref())?, near)?;
+        let items = self.find_items(area.as_ref())?;
+        let collections = items.iter().filter_map(Item::collection).map(str::to_owned).collect();
+        let (scenes, files, skipped) = self.scenes(items, near)?;
         let frame = Frame::choose(&files, area.as_ref(), self.dst_crs.as_deref(), self.resolution)?;
         let window = |file: &File| file.opened.as_ref().map_or(Ok(None), |file| frame.window_in(file, &frame.grid));
         let windows = files.iter().map(window).collect::<Result<Vec<_>>>()?;
@@ -157,7 +179,7 @@ impl StacLoad {
                 "The items' footprints meet the area, but their rasters do not. Check the items, or widen the area."
             );
         }
-        Ok(Job { scenes, files, skipped, frame, windows })
+        Ok(Job { collections, scenes, files, skipped, frame, windows })
     }
 
     fn area(&self) -> Result<Option<StudyArea>> {

@@ -2,6 +2,7 @@
 
 use geowarrant_kit::prelude::*;
 use geowarrant_kit::provenance;
+use regex_lite::Regex;
 use serde::{Deserialize, Serialize};
 use serde_json::Map;
 
@@ -92,7 +93,7 @@ pub struct Decision {
 #[value]
 #[derive(Clone)]
 pub struct Finding {
-    /// Its kind.
+    /// The finding's code.
     pub code: String,
     /// note or hazard.
     pub severity: String,
@@ -114,7 +115,7 @@ pub struct Answer {
 #[value]
 #[derive(Clone)]
 pub struct Notice {
-    /// Its kind.
+    /// The finding's code.
     pub code: String,
     /// What it said.
     pub message: String,
@@ -135,18 +136,24 @@ impl Step {
         steps.pop().filter(|_| !lineage.is_edited)
     }
 
-    /// A query's values may be personal, and a file is passed on.
+    /// A query's values may be personal, and a file is passed on. So its quoted texts and long numbers are left out.
     pub fn withhold_queries(&mut self) {
-        fn withhold(arguments: &mut Arguments) {
+        fn withhold(arguments: &mut Arguments, values: &Regex) {
             for (name, value) in arguments {
-                match value {
-                    _ if QUERY_ARGUMENTS.contains(&name.as_str()) => *value = json!("(withheld)"),
-                    Value::Object(inner) => withhold(inner),
+                match (QUERY_ARGUMENTS.contains(&name.as_str()), &mut *value) {
+                    (true, Value::String(query)) => *query = values.replace_all(query, "${kept}…").into_owned(),
+                    (true, _) => *value = json!("(withheld)"),
+                    (_, Value::Object(inner)) => withhold(inner, values),
+                    (_, Value::Array(items)) => {
+                        items.iter_mut().filter_map(Value::as_object_mut).for_each(|inner| withhold(inner, values))
+                    }
                     _ => {}
                 }
             }
         }
-        withhold(&mut self.arguments);
+        // SQLite takes an unknown name in double quotes for a text, so one that is compared with goes too.
+        let values = r#"'(?:[^']|'')*'?|(?P<kept>(?:[=<>]|(?i:\blike\b))\s*)"[^"]*"?|--.*|(?s:/\*.*?\*/)|\b\d{6,}\b"#;
+        withhold(&mut self.arguments, &Regex::new(values).expect("the pattern is whole"));
     }
 
     pub fn answered(&self) -> impl Iterator<Item = (&Decision, &Answer)> {

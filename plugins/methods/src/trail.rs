@@ -7,7 +7,7 @@ use serde::Deserialize;
 
 use crate::record::{Data, State, Step, files_now, have_same_bytes, is_remote, is_same_layer};
 
-const MOST_STEPS: u32 = 1000;
+pub const MOST_STEPS: u32 = 1000;
 const MOST_NAMED: usize = 8;
 
 #[derive(Default)]
@@ -21,6 +21,10 @@ pub struct Trail {
     pub cells: Vec<Cell>,
     /// Something else has changed the file since its last step.
     pub is_edited: bool,
+    /// Likewise, of several files.
+    pub edited_since: Vec<String>,
+    /// Those of several files that no step made.
+    pub untouched: Vec<Data>,
     pub is_cut: bool,
 }
 
@@ -51,7 +55,28 @@ impl Trail {
             bail!("unknown_layer", "No tool wrote a layer {layer:?} in {subject}. vector_info lists its layers.");
         }
         let (is_edited, is_cut) = (lineage.is_edited, lineage.is_cut);
-        Ok(Self { subject, layer: layer.map(str::to_owned), steps, cells: Vec::new(), is_edited, is_cut })
+        Ok(Self { subject, layer: layer.map(str::to_owned), steps, is_edited, is_cut, ..Self::default() })
+    }
+
+    /// Of several of the call's inputs, each with its layer. One that no step made is a source.
+    pub fn of_inputs(inputs: &[(String, Option<String>)], most: u32) -> Result<Self> {
+        let mut trail = Self::default();
+        for (name, layer) in inputs {
+            let (steps, lineage) = if is_remote(name) {
+                (Vec::new(), None)
+            } else {
+                Step::behind(name, layer.as_deref(), most).map(|(steps, lineage)| (steps, Some(lineage)))?
+            };
+            if steps.is_empty() {
+                let files = if is_remote(name) { Vec::new() } else { files_now(name).unwrap_or_default() };
+                trail.untouched.push(Data { name: name.clone(), files, ..Data::default() });
+            }
+            trail.is_cut |= lineage.as_ref().is_some_and(|lineage| lineage.is_cut);
+            trail.edited_since.extend(lineage.filter(|lineage| lineage.is_edited).map(|_| name.clone()));
+            let new = Vec::from_iter(steps.into_iter().filter(|step| trail.number_of(&step.call).is_none()));
+            trail.steps.extend(new);
+        }
+        Ok(trail)
     }
 
     pub fn of_session(session: &str) -> Result<Self> {
@@ -76,7 +101,15 @@ impl Trail {
     pub fn sources(&self) -> Vec<&Data> {
         let mut seen = HashSet::new();
         let is_source = |input: &&Data| input.made_in.iter().all(|call| self.number_of(call).is_none());
-        self.inputs().filter(is_source).filter(|input| seen.insert((&input.name, input.digest()))).collect()
+        self.inputs()
+            .filter(is_source)
+            .chain(&self.untouched)
+            .filter(|input| {
+                // Without a digest, it is taken for the version that is known.
+                let is_known = input.digest().is_empty() && seen.iter().any(|(name, _)| *name == &input.name);
+                !is_known && seen.insert((&input.name, input.digest()))
+            })
+            .collect()
     }
 
     fn inputs(&self) -> impl Iterator<Item = &Data> {
@@ -102,7 +135,10 @@ impl Trail {
     /// The files that something else changed after a step wrote them.
     pub fn edited(&self) -> BTreeSet<&str> {
         let inputs = self.inputs().filter(|input| input.edited).map(|input| input.name.as_str());
-        inputs.chain(self.is_edited.then_some(self.subject.as_str())).collect()
+        inputs
+            .chain(self.edited_since.iter().map(String::as_str))
+            .chain(self.is_edited.then_some(self.subject.as_str()))
+            .collect()
     }
 
     pub fn require_whole(&self) -> Result<()> {
