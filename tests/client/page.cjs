@@ -1,4 +1,5 @@
 // Opens a map's page in headless Chromium with every request refused, works it, and prints what it saw.
+// With PHONE set, the screen is small and is touched.
 // Arguments: a JSON list of steps, then the page's file; or `app` and the command that serves it as an MCP App.
 const { readFileSync } = require("node:fs");
 const { chromium } = require("playwright-core");
@@ -6,6 +7,7 @@ const { Client } = require("@modelcontextprotocol/client");
 const { StdioClientTransport } = require("@modelcontextprotocol/client/stdio");
 
 const [steps, file, command, ...flags] = process.argv.slice(2);
+const ANSWER = ".answer :is(h2, th, td)";
 
 /** Plays the client's side with the official bridge, and gives the app's frame. */
 async function openApp(page) {
@@ -51,6 +53,17 @@ async function take(page, frame, [action, first, second]) {
   if (action === "opacity") return layer.locator("[type=range]").fill(second);
   if (action === "panel") return frame.locator("#panel").textContent();
   if (action === "count") return frame.locator(first).count();
+  if (action === "texts") return frame.locator(first).allTextContents();
+  if (action === "open") return frame.locator(first).click();
+  if (action === "boxes") return Promise.all((await frame.locator(first).all()).map((one) => one.boundingBox()));
+  if (action === "pixel") return pixel();
+  if (action === "spoken") return frame.locator(first).ariaSnapshot();
+  if (action === "key") return page.keyboard.press(first);
+  if (action === "await") return frame.locator(first).first().waitFor();
+  if (action === "rest") return frame.evaluate(() => new Promise((done) => setTimeout(done, 500)));
+  if (action === "centre") {
+    return frame.evaluate((place) => void shownMap.panTo(place, { animate: false }), [second, first]);
+  }
   if (action === "shot") return void (await page.screenshot({ path: first }));
   if (action === "zoom") {
     return frame.evaluate(
@@ -60,14 +73,17 @@ async function take(page, frame, [action, first, second]) {
   }
   await frame.evaluate(() => void shownMap.closePopup());
   const { x, y } = await pixel();
-  await page.mouse.click(x, y);
-  return frame.locator(".answer :is(h2, th, td)").allTextContents();
+  await (process.env.PHONE ? page.touchscreen.tap(x, y) : page.mouse.click(x, y));
+  await frame.locator(".answer").waitFor();
+  return frame.locator(ANSWER).allTextContents();
 }
 
 async function main() {
   const args = ["--host-resolver-rules=MAP * ~NOTFOUND"];
   const browser = await chromium.launch({ executablePath: process.env.GEOWARRANT_CHROMIUM, args });
-  const page = await browser.newPage({ viewport: { width: 1000, height: 700 }, offline: true });
+  const phone = { viewport: { width: 360, height: 640 }, hasTouch: true, isMobile: true };
+  const screen = process.env.PHONE ? phone : { viewport: { width: 1000, height: 700 } };
+  const page = await browser.newPage({ ...screen, offline: true });
   const seen = { requests: [], errors: [], steps: [] };
   page.on("pageerror", (error) => seen.errors.push(error.message));
   await page.route(/^https?:/, (route) => {

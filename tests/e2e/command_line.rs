@@ -45,7 +45,7 @@ fn the_tool_reference_is_current() {
 #[test]
 fn tools_and_version_print() {
     let space = Space::new();
-    assert_eq!(succeed(space.command().arg("tools")).lines().count(), 57);
+    assert_eq!(succeed(space.command().arg("tools")).lines().count(), 58);
     assert_eq!(succeed(space.command().arg("--version")), format!("geowarrant {}\n", env!("CARGO_PKG_VERSION")));
 }
 

@@ -1,31 +1,9 @@
 //! `map`, and its page in headless Chromium with no network.
 
-use std::process::Command;
-
+use crate::support::browser::{at, browser, seen};
 use crate::support::*;
 
 const MARKUP: &str = "</script><img src=x onerror=alert(1)><u>&amp;";
-
-fn browser(steps: &Value) -> Command {
-    let mut node = Command::new("node");
-    node.env("NODE_PATH", repository().join("target/tools/npm/node_modules"));
-    node.arg(repository().join("tests/client/page.cjs")).arg(steps.to_string());
-    node
-}
-
-fn seen(browser: &mut Command) -> Value {
-    let seen: Value = succeed(browser).parse().unwrap();
-    assert_eq!(seen["errors"], json!([]));
-    seen
-}
-
-/// A step at a place so many metres east and south of the grid's corner, in Web Mercator as GDAL has it.
-fn at(action: &str, east: f64, south: f64) -> Value {
-    let [utm, mercator] = [32633, 3857].map(|code| gdal::spatial_ref::SpatialRef::from_epsg(code).unwrap());
-    let (mut x, mut y) = ([500_000.0 + east], [5_000_000.0 - south]);
-    gdal::spatial_ref::CoordTransform::new(&utm, &mercator).unwrap().transform_coords(&mut x, &mut y, &mut []).unwrap();
-    json!([action, x[0], y[0]])
-}
 
 /// A raster whose north-west quarter is white, under a red square that shares that quarter's corner.
 fn two_layers(space: &Space) -> Server {
@@ -68,7 +46,7 @@ fn layers_line_up_switch_and_answer_clicks_and_markup_stays_text() {
     let page = seen(browser(&steps).arg(space.path("maps/main.html")));
     let steps = page["steps"].as_array().unwrap();
     assert_eq!(page["requests"], json!([]));
-    assert_eq!(steps[0], json!([MARKUP, "note", MARKUP, "id64", "9007199254740993", "cells.tif", "value", "61.43"]));
+    assert_eq!(steps[0], json!(["cells.tif", "value", "61.43", MARKUP, "note", MARKUP, "id64", "9007199254740993"]));
     assert_eq!((&steps[1], steps[2].as_str().unwrap().matches(MARKUP).count()), (&json!(0), 3));
     assert_eq!(steps[3], json!(["cells.tif", "value", "90.12"]));
     assert_eq!(steps[5..9], ["#ffffff", "#000000", "#000000", "#ff0000"]);
@@ -98,11 +76,16 @@ fn the_page_gives_reasons_and_works_without_its_base_map_and_with_the_cdns_libra
         .call("map", &json!({"action": "add", "uri": "out.tif", "basemap": "https://tiles.invalid/{z}/{x}/{y}.png"}))
         .ok();
     server.call("map", &json!({"action": "view", "output": "page.html"})).ok();
-    let page = seen(browser(&json!([["panel"]])).arg(space.path("page.html")));
-    for part in
-        ["raster_reproject wrote out.tif", "resampling: cubic", "The survey was made that way", "Accepted hazard"]
-    {
-        assert_contains(page["steps"][0].as_str().unwrap(), part);
+    let steps = json!([["await", "text=does not answer"], ["open", ".methods summary"], ["texts", ".methods[open]"]]);
+    let page = seen(browser(&steps).arg(space.path("page.html")));
+    for part in [
+        "landcover.tif was resampled by cubic convolution into EPSG:32632",
+        "Resolution: ",
+        "has 6 classes",
+        "The survey was made that way",
+        "Accepted hazards",
+    ] {
+        assert_contains(page["steps"][2][0].as_str().unwrap(), part);
     }
     // The tile that holds 10.48 E, 46.84 N.
     let is_middle = |zoom: i32| {

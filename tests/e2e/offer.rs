@@ -44,6 +44,7 @@ fn toolsets_are_chosen_by_flag_or_by_gdal_mcps_variables() {
         "raster_terrain",
         "raster_viewshed",
         "render",
+        "report",
         "run_code",
         "stac_describe",
         "stac_edit",
@@ -67,7 +68,7 @@ fn toolsets_are_chosen_by_flag_or_by_gdal_mcps_variables() {
         assert_eq!(server.read("metadata://sites.geojson/vector")["feature_count"], 3);
     }
     assert_eq!(tool_names(&mut space.serve_with(&["--toolsets", "raster,stac,view,workspace,code"])), rasters);
-    assert_eq!(offered(&mut Server::start(space.command().env("RASTER", "0"))).len(), 33);
+    assert_eq!(offered(&mut Server::start(space.command().env("RASTER", "0"))).len(), 34);
     let refused = space.command().args(["tools", "--toolsets", "rastre"]).output().unwrap();
     assert!(!refused.status.success());
     assert_contains(&String::from_utf8_lossy(&refused.stderr), "core, geocoding, raster, stac, vector");

@@ -112,6 +112,7 @@ fn the_tool_list_stays_in_the_subset_that_every_client_takes() {
         ("raster_terrain", false, true, true),
         ("raster_viewshed", false, true, true),
         ("render", false, true, false),
+        ("report", false, true, false),
         ("run_code", false, true, false),
         ("spatial_autocorrelation", false, true, true),
         ("stac_describe", true, false, false),

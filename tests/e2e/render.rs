@@ -80,7 +80,7 @@ fn classes_keep_their_colours_and_names_and_bands_make_colour() {
     let mut server = space.serve();
     let cover = server.render(json!({"uri": "landcover.tif"}));
     assert_eq!(cover.color_at(10.4455, 46.8355), "#c83c32");
-    assert_eq!(cover.result["legends"][0]["legend"][1]["label"], "2 Settlement");
+    assert_eq!(cover.result["legends"][0]["legend"][1]["label"], "Settlement");
     let colour = server.render(json!({"uri": "rgb.vrt", "bands": [3, 2, 1]}));
     assert_eq!(
         [50.0, 150.0, 250.0].map(|east| colour.color_at(WEST + east, NORTH - 50.0)),

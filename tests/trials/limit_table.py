@@ -423,6 +423,11 @@ REMOTE = [
     ),
 ]
 
+
+def report(t, sections):
+    return t.report(title="Trial", sections=sections, output="out.pdf")
+
+
 PICTURES = [
     Limit("A picture's side", "4096", lambda t: t.render(uri=big.ramp(), width=4097)),
     Limit("A picture's layers", "12 items", lambda t: t.render(uri=big.ramp(), layers=[{"uri": "cells.tif"}] * 13)),
@@ -453,6 +458,13 @@ PICTURES = [
             label="site",
         ),
     ),
+    Limit(
+        "A chart of a table",
+        "40 labels",
+        lambda t: t.render(kind="bar", uri=big.table("n,v", [f"{n},1" for n in range(41)]), field="v", label="n"),
+    ),
+    Limit("A report", "40 figures", lambda t: report(t, [{"map": {"uri": big.ramp()}}] * 41)),
+    Limit("A table in a report", "2000", lambda t: report(t, [{"table": {"uri": big.table("n,v", ["1,1"] * 2001)}}])),
     Limit("A map's layers", "24", map_layers),
     Limit(
         "The arguments of a map's layers",

@@ -59,6 +59,9 @@ def raster_recipes(s):
     yield call("render", source, small, kind="histogram")
     yield call("render", stack, small, points, kind="series")
     yield call("render", stack, small, kind="animation", output="out.gif")
+    yield call("render", small, kind="panels", layers=[source, source], output="out.svg")
+    sections = [{"heading": "Heights", "text": "As surveyed."}, {"map": source | small, "caption": "The area"}]
+    yield call("report", title="Trial", sections=sections, output="out.pdf", paper="letter")
     yield call("stac_load", tif, items=s.item, assets=["red"], bbox=s.box)
 
 
@@ -93,6 +96,15 @@ def vector_recipes(s):
     yield call("vector_sql", gpkg, inputs={"t": source}, sql="SELECT *, ST_Area(geometry) * ? a FROM t", params=[1])
     yield call("zonal_stats", layer, uri=s.grid, zones=s.uri, stats=["mean"])
     yield call("render", source, kind="map", field=s.field, label=s.field, width=420, height=400)
+    yield call("render", source, field=s.field, versus=s.field, size=s.field, locator=s.zones, output="out.pdf")
+    yield call("render", source, kind="scatter", field=s.field, versus=s.field)
+    yield call("render", source, kind="box", field=s.field)
+    ranks = f'SELECT row_number() OVER () n, "{s.field}" v FROM t LIMIT 10'
+    ranked = call("vector_sql", inputs={"t": source}, sql=ranks, output="ranks.csv")
+    yield ranked + call("render", uri="ranks.csv", kind="bar", field="v", label="n")
+    yield ranked + call("render", uri="ranks.csv", kind="line", field="v", versus="n")
+    table = {"uri": s.uri, **layer, "fields": [s.field], "limit": 20}
+    yield call("report", title="Trial", sections=[{"table": table}], output="out.html")
 
 
 def surface_recipes(s):

@@ -38,10 +38,10 @@ struct Help {
 #[output]
 #[derive(Default)]
 struct Answer {
-    /// For query, the best first.
+    /// For query: what was found, the best first.
     #[field(omit_if_empty)]
     matches: Option<Vec<index::Entry>>,
-    /// For query, where no tool fits.
+    /// For query: what to do where no tool fits.
     #[field(omit_if_empty)]
     note: Option<String>,
     /// Its description, domains, schemas and examples.
@@ -53,7 +53,7 @@ struct Answer {
     /// When it asks, and its prompt.
     #[field(omit_if_empty)]
     domain: Option<Value>,
-    /// Its content.
+    /// The content of the resource.
     #[field(omit_if_empty)]
     resource: Option<Value>,
     /// Versions, workspaces, limits, and the names of all that help can show.

@@ -1,4 +1,4 @@
-//! `render` and `map`: pictures of the data for the agent, and a page to explore it for the person.
+//! `render`, `map` and `report`: pictures of the data, a page to explore it, and a document to hand over.
 
 mod charts;
 mod drawing;
@@ -7,6 +7,7 @@ mod maps;
 mod page;
 mod picture;
 mod render;
+mod reports;
 mod steps;
 mod view;
 
@@ -15,6 +16,6 @@ use geowarrant_kit::prelude::*;
 plugin! {
     name: "render",
     capabilities: ["documents", "provenance", "state"],
-    tools: [render::Render, page::Map],
+    tools: [render::Render, page::Map, reports::Report],
     resources: [page::App, page::MapData],
 }

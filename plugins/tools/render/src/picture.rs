@@ -2,8 +2,8 @@
 
 use geowarrant_kit::prelude::*;
 
-use crate::charts::{Histogram, Line};
-use crate::drawing::{Canvas, Rect};
+use crate::charts::{BoxPlot, Histogram, Line};
+use crate::drawing::{Canvas, Color, Rect, Text};
 use crate::layers::Legend;
 use crate::render::Kind;
 
@@ -20,16 +20,16 @@ pub struct Drawn {
 pub struct Picture {
     /// What was drawn.
     pub kind: Kind,
-    /// In pixels. For an animation, of the GIF.
+    /// The width in pixels; for an animation, that of the GIF.
     pub width: u32,
-    /// Likewise.
+    /// The height in pixels.
     pub height: u32,
     /// The pixels that the map or the plot takes.
     pub frame: Frame,
     /// What the frame spans: minx, miny, maxx, maxy, in crs or along a chart's axes.
     #[field(omit_if_empty)]
     pub bounds: Option<[f64; 4]>,
-    /// That of a map.
+    /// The CRS that a map is drawn in.
     #[field(omit_if_empty)]
     pub crs: Option<String>,
     /// None where the scale varies by more than a quarter across the map.
@@ -40,10 +40,13 @@ pub struct Picture {
     /// Its bars. Classes are in the layer's legend.
     #[field(omit_if_empty)]
     pub histogram: Option<Histogram>,
-    /// Its lines.
+    /// A chart's lines.
     #[field(omit_if_empty)]
     pub series: Vec<Line>,
-    /// The date or name of each step of a series or an animation.
+    /// A box chart's boxes.
+    #[field(omit_if_empty)]
+    pub boxes: Vec<BoxPlot>,
+    /// The date or name of each step of a series or an animation, or of each bar.
     #[field(omit_if_empty)]
     pub steps: Vec<String>,
     /// Map size over true size across the extent, as the crs_datum domain measures it.
@@ -57,13 +60,13 @@ pub struct Picture {
 #[output]
 #[derive(Default)]
 pub struct Frame {
-    /// From the left.
+    /// Pixels from the picture's left edge.
     x: u32,
-    /// From the top.
+    /// Pixels from the picture's top edge.
     y: u32,
-    /// Across.
+    /// The width in pixels.
     width: u32,
-    /// Down.
+    /// The height in pixels.
     height: u32,
 }
 
@@ -71,11 +74,33 @@ pub struct Frame {
 pub struct ScaleBar {
     /// On the ground, across the middle of the map.
     pub length_m: f64,
-    /// Its length.
+    /// The bar's length in pixels.
     pub pixels: f64,
 }
 
 impl Drawn {
+    /// The height of a source line, which may wrap once.
+    pub const CREDIT: f64 = 30.0;
+
+    /// With a source line beneath.
+    #[must_use]
+    pub fn credited(mut self, credit: &str) -> Self {
+        let (area, scale) = (self.canvas.area(), self.canvas.scale);
+        let lines = Text::SMALL.wrapped(&clip(credit, 600), area.width - 28.0);
+        let added = ((13.0 * lines.len() as f64 + 4.0) * scale) as u32;
+        let mut canvas =
+            Canvas::new(self.canvas.pixmap.width(), self.canvas.pixmap.height() + added, scale, Color::WHITE);
+        if self.canvas.marks.is_some() {
+            canvas = canvas.keeping_marks(Color::WHITE);
+        }
+        canvas.paste(&self.canvas, 0, 0);
+        for (line, place) in lines.iter().zip(0..) {
+            canvas.text(16.0, area.height + 6.0 + 13.0 * f64::from(place), line, Text::SMALL);
+        }
+        self.picture.height = canvas.pixmap.height();
+        Self { canvas, ..self }
+    }
+
     /// `frame` is in points.
     pub fn new(canvas: Canvas, frame: Rect, picture: Picture) -> Self {
         let [x, y, width, height] =

@@ -2,7 +2,7 @@
 
 use geowarrant_kit::prelude::*;
 
-use crate::drawing::Sheet;
+use crate::drawing::{Sheet, pdf};
 use crate::layers::{Source, Spec, extent_of, roomy};
 use crate::picture::{Drawn, Picture};
 use crate::view::Space;
@@ -10,15 +10,27 @@ use crate::{charts, maps};
 
 pub const MOST_LAYERS: u32 = 12;
 const DEFAULT_SIZE: [u32; 2] = [1000, 800];
+/// Its text is then 8 points high across a page.
+const PAGE_SIZE: [u32; 2] = [720, 580];
+const PRINTED_PIXELS: f64 = 2000.0;
 
-/// Look at data: a map or chart as an image, with its stretch and legend in numbers. Check your results with it.
+/// Look at data: a map or chart as an image, with its legend in numbers. Check your results with it.
 #[input]
 pub struct Render {
+    #[arg(flatten)]
+    request: Request,
+    /// Also save it: .png, .jpg, .svg, .pdf or .gif.
+    output: Option<OutputDocument>,
+}
+
+/// A figure, as render takes it.
+#[input]
+pub struct Request {
     /// What to draw. Default map. A series is over time; distortion is that of crs.
     pub kind: Option<Kind>,
     #[arg(flatten)]
     pub spec: Spec,
-    /// Further layers on top, each with uri, band, field and so on. For a series, the features to read at.
+    /// Further layers on top. For a series, the features to read at.
     #[arg(length = ..=MOST_LAYERS)]
     pub layers: Option<Vec<Spec>>,
     /// The part to show: minx, miny, maxx, maxy.
@@ -34,9 +46,9 @@ pub struct Render {
     pub crs: Option<String>,
     /// The error that distortion shows. Default: area.
     pub preserve: Option<maps::Property>,
-    /// For a series or animation: a raster for each date.
+    /// A raster for each date.
     pub uris: Option<Vec<InputRaster>>,
-    /// A date for each step, where the files do not tell.
+    /// Each step's date, if the files lack it.
     pub dates: Option<Vec<String>>,
     /// The first date to take.
     pub start: Option<String>,
@@ -50,10 +62,37 @@ pub struct Render {
     /// The most pixels down. Default: 800.
     #[arg(range = 16..=4096)]
     pub height: Option<u32>,
-    /// The map alone, without legend or margins. Default: under 400 pixels.
+    /// No legend or margins. Default: under 400 pixels.
     pub bare: Option<bool>,
-    /// Also save it, as .png, .jpg or an animation's .gif.
-    pub output: Option<OutputDocument>,
+    /// A source line.
+    pub source: Option<String>,
+    /// A date beside it.
+    pub date: Option<String>,
+    /// Outlines for a locator inset.
+    pub locator: Option<InputVector>,
+}
+
+/// What a figure is drawn for.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Medium {
+    Pixels,
+    Film,
+    Vector,
+    /// Part of a report, which has a caption for it.
+    Page,
+}
+
+pub struct Call<'a> {
+    request: &'a Request,
+    pub medium: Medium,
+}
+
+impl std::ops::Deref for Call<'_> {
+    type Target = Request;
+
+    fn deref(&self) -> &Request {
+        self.request
+    }
 }
 
 #[value]
@@ -65,6 +104,11 @@ pub enum Kind {
     Series,
     Animation,
     Distortion,
+    Panels,
+    Bar,
+    Line,
+    Scatter,
+    Box,
 }
 
 impl Tool for Render {
@@ -72,65 +116,133 @@ impl Tool for Render {
     type Output = Picture;
 
     fn plan(&self) -> Result<Plan> {
-        let kind = self.kind.unwrap_or_default();
-        let only_for = |name: &str, is_given: bool, kinds: &[Kind]| match is_given && !kinds.contains(&kind) {
-            true => Err(err_argument!("{name} does not apply to kind {}. Leave it out.", json!(kind))),
-            false => Ok(()),
+        let kind = self.request.kind.unwrap_or_default();
+        self.request.check(kind)?;
+        let endings: &[&str] = if kind == Kind::Animation {
+            &["gif", "png", "jpg", "jpeg"]
+        } else {
+            &["png", "jpg", "jpeg", "svg", "pdf"]
         };
-        let (stacks, maps) = ([Kind::Series, Kind::Animation], [Kind::Map, Kind::Animation, Kind::Distortion]);
-        only_for("uris", self.uris.is_some(), &stacks)?;
-        only_for("A date", self.dates.is_some() || self.start.is_some() || self.end.is_some(), &stacks)?;
-        only_for("points", self.points.is_some(), &[Kind::Series])?;
-        only_for("fit", self.fit.is_some(), &[Kind::Series])?;
-        only_for("preserve", self.preserve.is_some(), &[Kind::Distortion])?;
-        only_for("crs", self.crs.is_some(), &maps)?;
-        only_for("bare", self.bare.is_some(), &maps)?;
-        let extensions: &[&str] =
-            if kind == Kind::Animation { &["gif", "png", "jpg", "jpeg"] } else { &["png", "jpg", "jpeg"] };
-        if let Some(output) = self.output.as_ref().filter(|output| !extensions.contains(&output.extension().as_str())) {
-            let endings = extensions.join(", .");
+        if let Some(output) = self.output.as_ref().filter(|output| !endings.contains(&output.extension().as_str())) {
             let remedy = "For a raster that keeps its place, use raster_convert";
-            bail!("unsupported_format", "{output} must end in .{endings}. {remedy}.");
+            bail!("unsupported_format", "{output} must end in .{}. {remedy}.", endings.join(", ."));
         }
         Ok(Plan::new())
     }
 
     fn run(&self) -> Result<Picture> {
-        let kind = self.kind.unwrap_or_default();
-        let Drawn { canvas, film, mut picture } = match kind {
-            Kind::Map => maps::map(self),
-            Kind::Histogram => charts::histogram(self),
-            Kind::Series => charts::series(self),
-            Kind::Animation => maps::animation(self),
-            Kind::Distortion => maps::distortion(self),
-        }?;
+        let medium = match self.output.as_ref().map(OutputDocument::extension).as_deref() {
+            Some("gif") => Medium::Film,
+            Some("svg" | "pdf") => Medium::Vector,
+            _ => Medium::Pixels,
+        };
+        let Drawn { canvas, film, mut picture } = self.request.draw(self.request.kind.unwrap_or_default(), medium)?;
         let png = canvas.to_png()?;
         canvas.show(&png)?;
         if let Some(output) = &self.output {
+            let title = self.request.title.clone().unwrap_or_else(|| self.request.spec.caption());
             picture.output = Some(match (output.extension().as_str(), &film) {
                 ("gif", Some(film)) => output.write(film),
                 ("png", _) => output.write(&png),
+                ("svg", _) => output.write(canvas.to_svg(&title)?.as_bytes()),
+                ("pdf", _) => output.write(&pdf::document(&title, None, [&canvas])?),
                 _ => output.write(&canvas.to_jpeg(92)?),
             }?);
         }
-        picture.kind = kind;
         Ok(picture.fitted())
     }
 }
 
-impl Render {
+impl Kind {
+    pub fn is_chart(self) -> bool {
+        !matches!(self, Self::Map | Self::Animation | Self::Distortion | Self::Panels)
+    }
+}
+
+impl Call<'_> {
     pub fn sheet(&self, default_title: &str) -> Sheet {
-        let other = |given: Option<u32>, default: u32, own: usize| {
-            given.map_or(default, |side| (side * DEFAULT_SIZE[own] / DEFAULT_SIZE[1 - own]).clamp(side, 4096))
+        let usual = if self.medium == Medium::Page { PAGE_SIZE } else { DEFAULT_SIZE };
+        let other = |given: Option<u32>, own: usize| {
+            given.map_or(usual[own], |side| (side * usual[own] / usual[1 - own]).clamp(side, 4096))
         };
-        let width = self.width.unwrap_or(other(self.height, DEFAULT_SIZE[0], 0));
-        let height = self.height.unwrap_or(other(self.width, DEFAULT_SIZE[1], 1));
-        Sheet::new(width, height, self.title.as_deref().unwrap_or(default_title), self.bare)
+        let (width, height) =
+            (self.width.unwrap_or(other(self.height, 0)), self.height.unwrap_or(other(self.width, 1)));
+        let title = self.title.as_deref().unwrap_or(if self.medium == Medium::Page { "" } else { default_title });
+        let mut sheet = Sheet::new(width, height, title, self.bare);
+        sheet.is_vector = matches!(self.medium, Medium::Vector | Medium::Page);
+        if sheet.is_vector {
+            // Rasters are to be sharp in print.
+            sheet.scale *= (PRINTED_PIXELS / f64::from(width.max(height))).floor().max(1.0);
+        }
+        if self.credit().is_some() {
+            sheet = sheet.furnished();
+            sheet.height -= Drawn::CREDIT;
+        }
+        sheet
+    }
+}
+
+impl Request {
+    pub fn check(&self, kind: Kind) -> Result<()> {
+        let only_for = |name: &str, is_given: bool, applies: bool| match is_given && !applies {
+            true => Err(err_argument!("{name} does not apply to kind {}. Leave it out.", json!(kind))),
+            false => Ok(()),
+        };
+        let is_stack = matches!(kind, Kind::Series | Kind::Animation);
+        only_for("uris", self.uris.is_some(), is_stack)?;
+        only_for("A date", self.dates.is_some() || self.start.is_some() || self.end.is_some(), is_stack)?;
+        only_for("points", self.points.is_some(), kind == Kind::Series)?;
+        only_for("fit", self.fit.is_some(), kind == Kind::Series)?;
+        only_for("preserve", self.preserve.is_some(), kind == Kind::Distortion)?;
+        only_for("crs", self.crs.is_some(), !kind.is_chart())?;
+        only_for("bare", self.bare.is_some(), !kind.is_chart() && kind != Kind::Panels)?;
+        only_for("size", self.spec.size.is_some(), !kind.is_chart())?;
+        only_for("versus", self.spec.versus.is_some(), !kind.is_chart() || matches!(kind, Kind::Line | Kind::Scatter))?;
+        only_for("locator", self.locator.is_some(), kind == Kind::Map)?;
+        only_for("A source line", self.credit().is_some(), kind != Kind::Animation)?;
+        if self.bare == Some(true) && (self.credit().is_some() || self.locator.is_some()) {
+            bail_argument!("A bare map has no room for source, date or locator. Leave out bare.");
+        }
+        Ok(())
+    }
+
+    pub fn draw(&self, kind: Kind, medium: Medium) -> Result<Drawn> {
+        let call = &Call { request: self, medium };
+        let mut drawn = match kind {
+            Kind::Map => maps::map(call),
+            Kind::Panels => maps::panels(call),
+            Kind::Animation => maps::animation(call),
+            Kind::Distortion => maps::distortion(call),
+            Kind::Histogram => charts::histogram(call),
+            Kind::Series => charts::series(call),
+            Kind::Bar => charts::bars(call),
+            Kind::Box => charts::boxes(call),
+            Kind::Line | Kind::Scatter => charts::pairs(call, kind == Kind::Line),
+        }?;
+        drawn.picture.kind = kind;
+        Ok(match self.credit() {
+            Some(credit) => drawn.credited(&credit),
+            None => drawn,
+        })
+    }
+
+    fn credit(&self) -> Option<String> {
+        let source = self.source.as_ref().map(|source| format!("Source: {}", source.trim_start_matches("Source: ")));
+        Some(Vec::from_iter(source.into_iter().chain(self.date.clone())).join("  ·  ")).filter(|line| !line.is_empty())
+    }
+
+    /// Each file that it shows, with its layer.
+    pub fn files(&self) -> Vec<(String, Option<String>)> {
+        let specs = [&self.spec].into_iter().chain(self.layers.iter().flatten());
+        let layers = specs.filter_map(|spec| Some((spec.uri.as_ref()?.to_string(), spec.layer.clone())));
+        let others =
+            self.uris.iter().flatten().map(ToString::to_string).chain(self.locator.iter().map(ToString::to_string));
+        layers.chain(others.map(|name| (name, None))).collect()
     }
 
     /// Several files have none of their own.
     pub fn stack_name(&self, quantity: Option<&str>) -> String {
-        Some(self.spec.name()).filter(|name| !name.is_empty()).unwrap_or(quantity.unwrap_or("Stack").to_owned())
+        Some(self.spec.caption()).filter(|name| !name.is_empty()).unwrap_or(quantity.unwrap_or("Stack").to_owned())
     }
 
     /// The lowest first.

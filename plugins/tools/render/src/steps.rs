@@ -6,7 +6,7 @@ use geowarrant_kit::DATED_STACK_TAG;
 use geowarrant_kit::prelude::*;
 
 use crate::layers::RasterLayer;
-use crate::render::Render;
+use crate::render::Call;
 
 pub struct Step {
     /// With one of `bands`.
@@ -20,7 +20,7 @@ pub struct Step {
 }
 
 impl Step {
-    pub fn all(call: &Render, most: usize) -> Result<Vec<Self>> {
+    pub fn all(call: &Call, most: usize) -> Result<Vec<Self>> {
         let spec = &call.spec;
         spec.check()?;
         let chosen = spec.bands.clone().or(spec.band.map(|band| vec![band]));
@@ -53,7 +53,7 @@ impl Step {
         Ok(steps)
     }
 
-    fn of(scene: &Scene, picks: Option<&[u32]>, previous: Option<&RasterLayer>, call: &Render) -> Result<Self> {
+    fn of(scene: &Scene, picks: Option<&[u32]>, previous: Option<&RasterLayer>, call: &Call) -> Result<Self> {
         let (count, first) = (scene.channels.len(), &scene.channels[0]);
         let missing = |band: u32| err_argument!("Each date has {count} band(s), so there is no band {band}.");
         let places = match picks {

@@ -5,29 +5,34 @@ type Packed = string;
 type Box = [number, number, number, number];
 type Cell = string | number | boolean | null;
 
+/** The map, and then its layers from the lowest up. */
+type Page = [Content, ...(RasterData | VectorData)[]];
+
 interface Content {
   title: string;
   crs: string | null;
   isMercator: boolean;
+  /** The width after which the map repeats. */
+  period: number | null;
   metresPerUnit: number | null;
   basemap: { template: string; credit: string; needs_referrer: boolean } | null;
   bounds: Box;
   notes: string[];
-  layers: (RasterData | VectorData)[];
 }
 
 interface LayerData {
-  source: string;
   bounds: Box;
   size: [number, number];
   opacity: number;
   note: string | null;
   legend: Legend;
-  methods: { tool: string; output: string; choices: Choice[] }[];
+  methods: { hasHazards: boolean; blocks: Block[] };
 }
 
 interface Legend {
   name: string;
+  title: string;
+  circles?: { title: string; samples: { label: string; radius: number }[] };
   style: string;
   quantity?: string;
   unit?: string;
@@ -37,14 +42,11 @@ interface Legend {
   legend: { label: string; color: string; value?: Cell }[];
 }
 
-interface Choice {
-  domain: string;
-  method: string;
-  intent: string | null;
-  rationale: string | null;
-  tradeoffs: string | null;
-  hazards: string[];
-}
+type Line = ["plain" | "strong" | "code", string][];
+type Block =
+  | { kind: "heading" | "listing"; content: string }
+  | { kind: "paragraph" | "note"; content: Line }
+  | { kind: "item"; content: [number | null, Line] };
 
 interface RasterData extends LayerData {
   kind: "raster";
@@ -63,14 +65,15 @@ interface VectorData extends LayerData {
   kind: "vector";
   fields: string[];
   areFilled: boolean;
-  /** Colour, rings, lines, points, attributes, and a label with its place. */
-  features: [string, number[][], number[][], number[], Cell[], [Cell, number[]] | null][];
+  /** Colour, rings, lines, points, attributes, and then a place on it, with its label and its circle's radius there. */
+  features: [string, number[][], number[][], number[], Cell[], number[] | null, Cell, number | null][];
 }
 
 /** A layer on the map. */
 interface Shown {
   data: RasterData | VectorData;
   layer: L.Layer;
+  labels: { text: string; place: L.LatLng; lift: number }[];
   /** The names and values of each thing at a place, within `reach` of it. */
   read(place: L.LatLng, reach: number): [string, Cell][][];
 }

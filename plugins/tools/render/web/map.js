@@ -1,7 +1,6 @@
 // The map. It is a plane in the units of its CRS, so Leaflet's "latitude" is y and its "longitude" x.
 
 const EARTH_RADIUS = 6378137;
-const CLICK_REACH = 7;
 
 /** @type {L.Map | undefined} */
 var shownMap;
@@ -24,18 +23,6 @@ function planeOf({ isMercator, metresPerUnit, bounds: [west, south, east, north]
   });
 }
 
-/**
- * @param {L.LatLng} place
- * @param {Content} content
- */
-function positionOf({ lng: x, lat: y }, { isMercator }) {
-  if (!isMercator) return `x ${Number(x.toPrecision(9))}, y ${Number(y.toPrecision(9))}`;
-  const [longitude, latitude] = [x / EARTH_RADIUS, Math.atan(Math.sinh(y / EARTH_RADIUS))].map(
-    (angle) => (angle * 180) / Math.PI,
-  );
-  return `longitude ${L.Util.wrapNum(longitude, [-180, 180]).toFixed(5)}, latitude ${latitude.toFixed(5)}`;
-}
-
 /** @param {NonNullable<Content["basemap"]>} basemap */
 function basemapOf({ template, credit }) {
   const [edge, attribution] = [Math.PI * EARTH_RADIUS - 1, element("span", "", credit).outerHTML];
@@ -50,46 +37,78 @@ function basemapOf({ template, credit }) {
   return layer;
 }
 
+/**
+ * Where the data span much of the world, features are drawn on both sides of it too, and the view comes round again.
+ * @param {L.Map} map
+ * @param {Page} page
+ */
+function shiftsFor(map, [{ period, bounds }, ...layers]) {
+  if (!period) return [0];
+  const middle = (bounds[0] + bounds[2]) / 2;
+  map.on("moveend", () => {
+    const { lat, lng } = map.getCenter();
+    const turns = Math.trunc((lng - middle) / (0.75 * period));
+    if (turns) map.closePopup().setView([lat, lng - Math.sign(turns) * period], map.getZoom(), { animate: false });
+  });
+  const edges = layers.flatMap((layer) => [layer.bounds[0], layer.bounds[2]]);
+  return Math.max(...edges) - Math.min(...edges) > period / 4 ? [0, -period, period] : [0];
+}
+
 /** @param {Packed} packed */
 async function showMap(packed) {
-  /** @type {Content} */
-  const content = JSON.parse(new TextDecoder().decode(await inflate(packed)));
+  /** @type {Page} */
+  const page = JSON.parse(new TextDecoder().decode(await inflate(packed)));
+  const [content, ...all] = page;
   shownMap?.remove();
   const map = L.map("map", { crs: planeOf(content), minZoom: 0, maxZoom: 24, zoomSnap: 0.25, fadeAnimation: false });
-  map.fitBounds(corners(content.bounds));
+  const [notes, shifts] = [
+    element("div", "", ...content.notes.map((note) => element("p", "hazard", note))),
+    shiftsFor(map, page),
+  ];
   // A page on disk has no origin to send, and such a server answers it with tiles that say "blocked".
   const isRefused = content.basemap?.needs_referrer && location.protocol === "file:";
   if (isRefused) map.attributionControl.addAttribution("The base map shows once this page is on a web server");
-  else if (content.basemap) basemapOf(content.basemap).addTo(map);
+  else if (content.basemap) {
+    const note = element("p", "hazard", "The base map's server does not answer. The layers are not affected.");
+    basemapOf(content.basemap)
+      .once("tileerror", () => notes.append(note))
+      .addTo(map);
+  }
   if (content.metresPerUnit) L.control.scale({ imperial: false }).addTo(map);
 
   /** @type {Shown[]} */
   const layers = [];
-  const sections = [];
-  for (const [place, data] of content.layers.entries()) {
-    const [name, pane] = [`layer${place}`, map.createPane(`layer${place}`)];
-    pane.style.zIndex = String(300 + place);
-    if (data.kind === "raster" && content.layers[place - 1]?.legend.style === "hillshade") {
-      pane.style.mixBlendMode = "multiply";
-    }
-    const shown = data.kind === "raster" ? await showRaster(data, map, name) : showVector(data, name);
-    shown.layer.addTo(map);
-    layers.unshift(shown);
-    sections.unshift(controlsOf(shown, map, pane));
+  const panes = all.map((_, place) => map.createPane(`layer${place}`));
+  for (const [place, data] of all.entries()) {
+    const pane = `layer${place}`;
+    panes[place].style.zIndex = String(300 + place);
+    const shown =
+      data.kind === "raster" ? await showRaster(data, map, pane, content.period) : showVector(data, map, pane, shifts);
+    layers.push(shown);
   }
-  map.on("click", ({ latlng, containerPoint }) => {
-    const reach = map.containerPointToLatLng(containerPoint.add([CLICK_REACH, 0])).lng - latlng.lng;
-    const visible = layers.filter(({ layer }) => map.hasLayer(layer));
-    const answer = answerOf(
-      positionOf(latlng, content),
-      visible.map(({ data, read }) => [data.legend.name, read(latlng, reach)]),
-    );
-    L.popup({ maxHeight: 320, minWidth: 220, maxWidth: 360 }).setLatLng(latlng).setContent(answer).openOn(map);
-  });
+  const [placeLabels, readAgain] = [
+    showLabels(map, layers.toReversed()),
+    answerQuestions(map, layers.toReversed(), content),
+  ];
+  const refresh = () => {
+    layers.forEach(({ data }, place) => {
+      const beneath = layers[place - 1];
+      const isShaded =
+        data.kind === "raster" && beneath?.data.legend.style === "hillshade" && map.hasLayer(beneath.layer);
+      panes[place].style.mixBlendMode = isShaded ? "multiply" : "";
+    });
+    placeLabels();
+    readAgain();
+  };
 
   document.title = content.title;
-  const notes = content.notes.map((note) => element("p", "hazard", note));
+  const sections = layers.map((shown, place) => controlsOf(shown, map, panes[place], refresh)).reverse();
   const crs = element("p", "faint", content.crs ?? "No CRS");
-  document.getElementById("panel")?.replaceChildren(element("h1", "", content.title), ...notes, ...sections, crs);
+  document.getElementById("panel")?.replaceChildren(element("h1", "", content.title), notes, ...sections, crs);
+  // Only now is it known how much room the panel leaves.
+  map.invalidateSize().fitBounds(corners(content.bounds));
+  for (const { layer } of layers) layer.addTo(map);
+  map.on("moveend", placeLabels);
+  refresh();
   shownMap = map;
 }

@@ -1,7 +1,6 @@
-// The list of layers, and the answer to a click. Every text goes through `element`, which never reads markup.
+// The list of layers. Every text goes through `element`, which never reads markup.
 
-const MOST_LISTED = 40;
-const MOST_READ = 5;
+const MOST_LISTED = 20;
 
 /**
  * @template {keyof HTMLElementTagNameMap} Tag
@@ -16,9 +15,26 @@ function element(tag, className, ...children) {
   return node;
 }
 
+/**
+ * The first so many, and the others behind a line that opens.
+ * @template Item
+ * @param {Item[]} items
+ * @param {number} most
+ * @param {(item: Item) => HTMLElement} show
+ */
+function folded(items, most, show) {
+  if (items.length <= most) return items.map(show);
+  const rest = element("details", "more", element("summary", "faint", `and ${items.length - most} more`));
+  const fill = () => {
+    for (const item of items.slice(most)) rest.append(show(item));
+  };
+  rest.addEventListener("toggle", fill, { once: true });
+  return [...items.slice(0, most).map(show), rest];
+}
+
 /** @param {Legend} legend */
-function legendOf({ style, quantity, unit, method, symbol, legend }) {
-  const box = element("div", "legend", element("div", "", quantity, unit && ` (${unit})`));
+function legendOf({ style, name, title, method, symbol, legend, circles }) {
+  const box = element("div", "legend", element("div", "", style === "single" || title === name ? "" : title));
   const stops = style === "ramp" ? legend.filter((entry) => entry.value !== undefined) : [];
   if (stops.length) {
     const ramp = element("div", "ramp");
@@ -26,71 +42,66 @@ function legendOf({ style, quantity, unit, method, symbol, legend }) {
     const marks = [0, stops.length >> 1, stops.length - 1].map((at) => element("span", "", stops[at].label));
     box.append(ramp, element("div", "marks", ...marks));
   }
-  const entries = legend.slice(stops.length);
-  for (const { label, color } of entries.slice(0, MOST_LISTED)) {
+  /** @param {Legend["legend"][number]} entry */
+  const entryOf = ({ label, color }) => {
     const swatch = element("span", `swatch ${symbol ?? ""}`);
     swatch.style.color = color;
-    box.append(element("div", "entry", swatch, label));
+    return element("div", "entry", swatch, style === "single" ? title : label);
+  };
+  box.append(...folded(legend.slice(stops.length), MOST_LISTED, entryOf), circles?.title ?? "");
+  for (const { label, radius } of circles?.samples ?? []) {
+    const circle = element("span", "circle");
+    circle.style.width = circle.style.height = `${2 * radius}px`;
+    box.append(element("div", "entry", circle, label));
   }
-  if (entries.length > MOST_LISTED) box.append(element("p", "faint", `and ${entries.length - MOST_LISTED} more`));
   if (method && method !== "given") box.append(element("p", "faint", method));
   return box;
 }
 
 /** @param {LayerData} data */
-function methodsOf({ source, methods }) {
-  /** @param {Choice} choice */
-  const describe = ({ domain, method, intent, rationale, tradeoffs, hazards }) => [
-    element("p", "", element("b", "", `${domain}: ${method}`)),
-    ...Object.entries({ Aim: intent, Why: rationale, "Trade-offs": tradeoffs })
-      .filter(([, text]) => text)
-      .map(([name, text]) => element("p", "", `${name}: ${text}`)),
-    ...hazards.map((hazard) => element("p", "hazard", `Accepted hazard: ${hazard}`)),
-  ];
-  const steps = methods.map(({ tool, output, choices }) =>
-    element("li", "", element("code", "", tool), ` wrote ${output}`, ...choices.flatMap(describe)),
-  );
-  const hasHazard = methods.some(({ choices }) => choices.some(({ hazards }) => hazards.length));
-  const summary = element("summary", hasHazard ? "hazard" : "", "Method and reasons", hasHazard ? " (hazard)" : "");
-  const unknown = element("p", "", `No recorded step made ${source} as it is now.`);
-  return element("details", "", summary, steps.length ? element("ol", "", ...steps) : unknown);
+function methodsOf({ methods: { hasHazards, blocks } }) {
+  /** @param {Line} line */
+  const spans = (line) => line.map(([style, text]) => (style === "plain" ? text : element(style, "", text)));
+  /** @param {Block} block */
+  const show = (block) => {
+    switch (block.kind) {
+      case "heading":
+        return element("h2", block.content === "Accepted hazards" ? "hazard" : "", block.content);
+      case "listing":
+        return element("pre", "", block.content);
+      case "item":
+        return element("p", "", block.content[0] ? `${block.content[0]}. ` : "", ...spans(block.content[1]));
+      default:
+        return element("p", "faint", ...spans(block.content));
+    }
+  };
+  const summary = element("summary", hasHazards ? "hazard" : "", "Method and reasons", hasHazards ? " (hazard)" : "");
+  return element("details", "methods", summary, ...blocks.map(show));
 }
 
 /**
  * @param {Shown} shown
  * @param {L.Map} map
  * @param {HTMLElement} pane
+ * @param {() => void} onSwitch
  */
-function controlsOf({ data, layer }, map, pane) {
+function controlsOf({ data, layer }, map, pane, onSwitch) {
   const { name } = data.legend;
   const toggle = Object.assign(element("input", ""), { type: "checkbox", checked: true });
-  toggle.onchange = () => (toggle.checked ? map.addLayer(layer) : map.removeLayer(layer));
+  toggle.onchange = () => {
+    if (toggle.checked) map.addLayer(layer);
+    else map.removeLayer(layer);
+    onSwitch();
+  };
   const slider = Object.assign(element("input", ""), { type: "range", min: "0", max: "1", step: "0.05" });
   slider.value = pane.style.opacity = String(data.opacity);
   slider.ariaLabel = `Opacity of ${name}`;
   slider.oninput = () => {
     pane.style.opacity = slider.value;
   };
-  const zoom = Object.assign(element("button", "", "Zoom"), { title: `Zoom to ${name}` });
+  const zoom = Object.assign(element("button", "", "Zoom"), { ariaLabel: `Zoom to ${name}` });
   zoom.onclick = () => map.fitBounds(corners(data.bounds));
   const [heading, note] = [element("label", "", toggle, name), element("p", "faint", data.note)];
   const parts = [heading, element("div", "controls", slider, zoom), legendOf(data.legend), note, methodsOf(data)];
   return element("section", "layer", ...parts);
-}
-
-/**
- * @param {string} where
- * @param {[string, [string, Cell][][]][]} findings each layer's name, and what it has there
- */
-function answerOf(where, findings) {
-  const answer = element("div", "answer", element("p", "faint", where));
-  for (const [name, things] of findings.filter(([, found]) => found.length)) {
-    answer.append(element("h2", "", name));
-    for (const thing of things.slice(0, MOST_READ)) {
-      const rows = thing.map(([field, value]) => element("tr", "", element("th", "", field), element("td", "", value)));
-      answer.append(element("table", "", ...rows));
-    }
-    if (things.length > MOST_READ) answer.append(element("p", "faint", `and ${things.length - MOST_READ} more`));
-  }
-  return answer;
 }

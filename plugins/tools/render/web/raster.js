@@ -32,27 +32,61 @@ function shortest(value) {
 }
 
 /**
- * From a place on the map to the index of its cell, or -1.
- * @param {RasterData} data
- * @param {Float32Array} nodes
- * @returns {(x: number, y: number) => number}
+ * The first of the nodes that a place between them is interpolated from, and their weights by Lagrange.
+ * @param {number} at in patches
+ * @param {number} patches
+ * @param {number} count
+ * @returns {[number, number[]]}
  */
-function cellFinder({ bounds: [west, south, east, north], patches, size, fullSize, turn }, nodes) {
-  return (x, y) => {
-    const across = ((x - west) / (east - west)) * patches;
-    const down = ((north - y) / (north - south)) * patches;
-    if (!(across >= 0 && down >= 0 && across < patches && down < patches)) return -1;
-    const first = 2 * (Math.floor(down) * (patches + 1) + Math.floor(across));
+function weightsAt(at, patches, count) {
+  const first = Math.max(0, Math.min(Math.floor(at) + 1 - count / 2, patches + 1 - count));
+  const nodes = Array.from({ length: count }, (_, node) => node);
+  /** @param {number} own */
+  const weight = (own) =>
+    nodes.reduce((all, node) => (node === own ? all : (all * (at - first - node)) / (own - node)), 1);
+  return [first, nodes.map(weight)];
+}
+
+/**
+ * The indices of the cells under a lattice of places, row by row, with -1 for none.
+ * Cubic weights leave no error that a click could find. Beside a node that lies nowhere, linear ones must do.
+ * @param {RasterData} data
+ * @param {Float64Array} nodes
+ * @param {number | null} period
+ * @returns {(xs: number[], ys: number[]) => number[]}
+ */
+function cellFinder({ bounds: [west, south, east, north], patches, size, fullSize, turn }, nodes, period) {
+  /** @param {number} share */
+  const along = (share) =>
+    share >= 0 && share < 1 ? [4, 2].map((count) => weightsAt(share * patches, patches, count)) : null;
+  /** @type {(across: [number, number[]], down: [number, number[]]) => number} */
+  const cellAt = ([left, columns], [top, rows]) => {
+    const first = 2 * (top * (patches + 1) + left);
     let [column, row] = [0, 0];
-    for (let corner = 0; corner < 4; corner++) {
-      const node = first + 2 * (corner & 1) + (corner & 2) * (patches + 1);
-      const weight = (corner & 1 ? across % 1 : 1 - (across % 1)) * (corner & 2 ? down % 1 : 1 - (down % 1));
-      column += weight * (nodes[node] - (turn ? turn[0] * Math.round((nodes[node] - nodes[first]) / turn[0]) : 0));
-      row += weight * nodes[node + 1];
+    for (let down = 0; down < rows.length; down++) {
+      for (let across = 0; across < columns.length; across++) {
+        const node = first + 2 * (down * (patches + 1) + across);
+        const weight = rows[down] * columns[across];
+        column += weight * (nodes[node] - (turn ? turn[0] * Math.round((nodes[node] - nodes[first]) / turn[0]) : 0));
+        row += weight * nodes[node + 1];
+      }
     }
     if (turn) column -= turn[0] * Math.floor((column - turn[1]) / turn[0]);
+    if (Number.isNaN(column + row)) return Number.NaN;
     if (!(column >= 0 && row >= 0 && column < fullSize[0] && row < fullSize[1])) return -1;
     return Math.floor((row * size[1]) / fullSize[1]) * size[0] + Math.floor((column * size[0]) / fullSize[0]);
+  };
+  return (xs, ys) => {
+    const columns = xs.map((x) => along((period ? L.Util.wrapNum(x - west, [0, period]) : x - west) / (east - west)));
+    return ys.flatMap((y) => {
+      const down = along((north - y) / (north - south));
+      return columns.map((across) => {
+        if (!across || !down) return -1;
+        const cubic = cellAt(across[0], down[0]);
+        const cell = Number.isNaN(cubic) ? cellAt(across[1], down[1]) : cubic;
+        return cell >= 0 ? cell : -1;
+      });
+    });
   };
 }
 
@@ -60,11 +94,12 @@ function cellFinder({ bounds: [west, south, east, north], patches, size, fullSiz
  * @param {RasterData} data
  * @param {L.Map} map
  * @param {string} pane
+ * @param {number | null} period
  * @returns {Promise<Shown>}
  */
-async function showRaster(data, map, pane) {
+async function showRaster(data, map, pane, period) {
   const colors = new Uint32Array(await unshuffle(data.colors, 4));
-  const cellAt = cellFinder(data, new Float32Array(await unshuffle(data.nodes, 4)));
+  const cellsAt = cellFinder(data, new Float64Array(await unshuffle(data.nodes, 8)), period);
   const buffers = await Promise.all(data.values.map((band) => unshuffle(band, data.isWide ? 8 : 4)));
   const bands = buffers.map((buffer) => (data.isWide ? new Float64Array(buffer) : new Float32Array(buffer)));
 
@@ -74,19 +109,21 @@ async function showRaster(data, map, pane) {
     const image = new ImageData(256, 256);
     const pixels = new Uint32Array(image.data.buffer);
     const [from, to] = [0, 1].map((step) => map.unproject([256 * (tile.x + step), 256 * (tile.y + step)], tile.z));
-    for (let pixel = 0; pixel < pixels.length; pixel++) {
-      const x = from.lng + (((pixel & 255) + 0.5) / 256) * (to.lng - from.lng);
-      const cell = cellAt(x, from.lat + (((pixel >> 8) + 0.5) / 256) * (to.lat - from.lat));
+    /** @type {(start: number, end: number) => number[]} */
+    const middles = (start, end) => Array.from({ length: 256 }, (_, at) => start + ((at + 0.5) / 256) * (end - start));
+    cellsAt(middles(from.lng, to.lng), middles(from.lat, to.lat)).forEach((cell, pixel) => {
       if (cell >= 0) pixels[pixel] = colors[cell];
-    }
+    });
     canvas.getContext("2d")?.putImageData(image, 0, 0);
     return canvas;
   };
-  const layer = Object.assign(new L.GridLayer({ pane, bounds: corners(data.bounds) }), { createTile });
+  const [[west, south, east, north], more] = [data.bounds, 2 * (period ?? 0)];
+  const bounds = corners([west - more, south, east + more, north]);
+  const layer = Object.assign(new L.GridLayer({ pane, bounds }), { createTile });
 
   /** @type {Shown["read"]} */
   const read = (place) => {
-    const [cell, { legend }] = [cellAt(place.lng, place.lat), data];
+    const [[cell], { legend }] = [cellsAt([place.lng], [place.lat]), data];
     if (cell < 0) return [];
     /** @type {(values: Float32Array | Float64Array, band: number) => [string, Cell]} */
     const describe = (values, band) => {
@@ -94,9 +131,10 @@ async function showRaster(data, map, pane) {
       const value = data.isWide ? values[cell] : shortest(values[cell]);
       const entry = legend.style === "classes" && legend.legend.find((own) => own.value === value);
       if (Number.isNaN(value)) return [name, "nodata"];
-      return [name, entry ? entry.label : `${value} ${legend.unit ?? ""}`.trim()];
+      if (entry && entry.label !== String(value)) return [name, `${entry.label} (${value})`];
+      return [name, `${value} ${legend.unit ?? ""}`.trim()];
     };
     return [bands.map(describe)];
   };
-  return { data, layer, read };
+  return { data, layer, read, labels: [] };
 }

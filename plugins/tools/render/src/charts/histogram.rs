@@ -9,7 +9,7 @@ use crate::drawing::{Color, Sheet, Text};
 use crate::layers::legend::Stretch;
 use crate::layers::{Legend, Overviews, Plane, RasterLayer, Source, Spec, VectorLayer, by_field};
 use crate::picture::{Drawn, Picture};
-use crate::render::Render;
+use crate::render::Call;
 
 const MOST_CELLS: u64 = 1 << 22;
 const MOST_ROWS: usize = 2_000_000;
@@ -35,7 +35,7 @@ struct Values {
     note: String,
 }
 
-pub fn histogram(call: &Render) -> Result<Drawn> {
+pub fn histogram(call: &Call) -> Result<Drawn> {
     let [source] = &call.sources()?[..] else {
         bail_argument!("A histogram is of one layer. Pass uri.");
     };
@@ -46,7 +46,7 @@ pub fn histogram(call: &Render) -> Result<Drawn> {
         }
         Source::Vector(layer) => of_field(layer)?,
     };
-    let (spec, sheet) = (source.spec(), call.sheet(&source.spec().name()));
+    let (spec, sheet) = (source.spec(), call.sheet(&source.spec().caption()));
     let is_classed = values.legend.style == "classes" || spec.breaks.is_some();
     if values.legend.legend.iter().all(|entry| entry.count.unwrap_or(0) == 0)
         && values.numbers.iter().all(Vec::is_empty)
@@ -56,7 +56,7 @@ pub fn histogram(call: &Render) -> Result<Drawn> {
     Ok(if is_classed { bars(values, sheet) } else { bins(values, spec, sheet) })
 }
 
-fn of_raster(layer: &RasterLayer, call: &Render) -> Result<Values> {
+fn of_raster(layer: &RasterLayer, call: &Call) -> Result<Values> {
     let window =
         call.area(&layer.space)?.map_or(Ok(layer.whole()), |(bounds, space)| layer.window_under(&bounds, &space))?;
     let plane =
@@ -77,7 +77,7 @@ fn of_field(layer: &VectorLayer) -> Result<Values> {
     let field = layer.field.as_ref().ok_or_else(|| Error::invalid_argument("Pass field, the attribute to count."))?;
     let cells = layer.columns(std::slice::from_ref(field), MOST_ROWS)?.concat();
     let mut legend = Legend { feature_count: Some(cells.len()), ..Legend::of(&layer.spec) };
-    by_field(field, &Vec::from_iter(&cells), &layer.spec, &mut legend)?;
+    by_field(layer, field, &Vec::from_iter(&cells), &mut legend)?;
     let note = format!(
         "{} features, {} without a value",
         to_step(cells.len() as f64, 1.0),
@@ -140,7 +140,7 @@ fn bins(Values { numbers, mut legend, unit, mut note }: Values, spec: &Spec, she
         })
     };
     legend.stretch = numbers.iter().filter_map(reach).collect();
-    let x = Axis::of_numbers(span, sheet.width / 90.0, legend.caption().unwrap_or("value".to_owned()));
+    let x = Axis::of_numbers(span, sheet.width / 90.0, legend.title.clone());
     let y = Axis::of_counts(counts.iter().flatten().copied().max().unwrap_or(0), unit);
     let mut plot = Plot::new(sheet, [x, y], is_rgb.then(|| legend.clone()), &note);
     for (band, counts) in counts.iter().enumerate() {
@@ -167,23 +167,12 @@ fn bars(Values { legend, unit, mut note, .. }: Values, sheet: Sheet) -> Drawn {
     let (total, mut shown) = (legend.legend.iter().filter_map(|entry| entry.count).sum::<u64>(), legend.clone());
     shown.shorten(MOST_BARS);
     shown.unlisted_count.iter().for_each(|count| note += &format!("; {count} rarer classes are not shown"));
-    let count = shown.legend.len() as f64;
-    let marks = shown
-        .legend
-        .iter()
-        .zip(0..)
-        .map(|(entry, place)| (count - f64::from(place) - 0.5, entry.label.clone()))
-        .collect();
+    let y = Axis::of_names(shown.legend.iter().map(|entry| entry.label.clone()), legend.title.clone());
     let mut x = Axis::of_counts(shown.legend.iter().filter_map(|entry| entry.count).max().unwrap_or(0), unit);
     x.range[1] *= 1.04;
-    let mut plot = Plot::new(
-        sheet,
-        [x, Axis { range: [0.0, count], marks, caption: legend.caption().unwrap_or_default() }],
-        None,
-        &note,
-    );
-    for (entry, place) in shown.legend.iter().zip(0..) {
-        let (length, middle) = (entry.count.unwrap_or(0) as f64, count - f64::from(place) - 0.5);
+    let mut plot = Plot::new(sheet, [x, y], None, &note);
+    for (place, entry) in shown.legend.iter().enumerate() {
+        let (length, middle) = (entry.count.unwrap_or(0) as f64, Axis::row(place));
         plot.bar([0.0, length], [middle - 0.38, middle + 0.38], entry.swatch);
         let end = plot.at(length, middle);
         plot.canvas.text(

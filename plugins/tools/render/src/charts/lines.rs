@@ -9,7 +9,7 @@ use crate::drawing::numbers::{extremes, multiples};
 use crate::layers::Legend;
 use crate::layers::legend::Entry;
 use crate::picture::{Drawn, Picture};
-use crate::render::Render;
+use crate::render::Call;
 
 pub const MOST_LINES: u32 = 20;
 const MOST_DOTTED: usize = 80;
@@ -18,7 +18,7 @@ const MOST_DOTTED: usize = 80;
 pub struct Line {
     /// The place, band or group.
     pub name: String,
-    /// As #rrggbb.
+    /// The colour, as #rrggbb.
     pub color: String,
     /// One for each step, after scale and offset; null where there is none.
     pub values: Vec<Option<f64>>,
@@ -42,7 +42,7 @@ pub fn too_many_lines(count: usize) -> Result<()> {
     }
 }
 
-pub fn series(call: &Render) -> Result<Drawn> {
+pub fn series(call: &Call) -> Result<Drawn> {
     call.spec.refuse(&["colormap", "percentiles", "breaks", "hillshade", "opacity", "color"], "to a series")?;
     let is_table = call.uris.is_none() && !call.spec.dataset()?.is_raster();
     let Series { steps, mut lines, mut legend, note } = if is_table { table::read(call)? } else { stack::read(call)? };
@@ -53,8 +53,8 @@ pub fn series(call: &Render) -> Result<Drawn> {
     let empty = || err!("nothing_to_draw", "{} has no value there at any step.", legend.name);
     let [low, high] =
         extremes(lines.iter().flat_map(|(_, values)| values.iter().flatten().copied())).ok_or_else(empty)?;
-    let margin = if high > low { 0.06 * (high - low) } else { 0.1 * high.abs().max(1.0) };
-    let sheet = call.sheet(&legend.name);
+
+    let sheet = call.sheet(&call.stack_name(legend.quantity.as_deref()));
     let dates: Option<Vec<f64>> = steps.iter().map(|(date, _)| date.map(Date::years)).collect();
     let (places, x) = match dates.filter(|dates| dates[0] < dates[dates.len() - 1]) {
         Some(dates) => (dates.clone(), time_axis(dates[0], dates[dates.len() - 1], (sheet.width / 130.0).max(3.0))),
@@ -70,24 +70,25 @@ pub fn series(call: &Render) -> Result<Drawn> {
                 .map(|((_, label), at)| (f64::from(at), report::clip(label, 16)));
             (
                 Vec::from_iter((0..steps.len()).map(|at| at as f64)),
-                Axis { range: [-0.5, steps.len() as f64 - 0.5], marks: marks.collect(), caption: String::new() },
+                Axis {
+                    range: [-0.5, steps.len() as f64 - 0.5],
+                    marks: marks.collect(),
+                    caption: String::new(),
+                    is_named: false,
+                },
             )
         }
     };
-    let y = Axis::of_numbers(
-        call.spec.range.unwrap_or([low - margin, high + margin]),
-        7.0,
-        legend.caption().unwrap_or("value".to_owned()),
-    );
+    if !is_table {
+        legend.entitle(&call.spec, legend.quantity.clone().as_deref(), None);
+    }
+    let y = match call.spec.range {
+        Some(range) => Axis::of_numbers(range, 7.0, legend.title.clone()),
+        None => Axis::around([low, high], 7.0, legend.title.clone()),
+    };
     (legend.style, legend.symbol) = ("classes", Some("line"));
     legend.legend = lines.iter().zip(0..).map(|((name, _), index)| Entry::new(name, Color::distinct(index))).collect();
-    let key = (lines.len() > 1).then(|| Legend {
-        name: sheet.title.clone(),
-        quantity: None,
-        unit: None,
-        method: None,
-        ..legend.clone()
-    });
+    let key = (lines.len() > 1).then(|| Legend { title: String::new(), step: None, method: None, ..legend.clone() });
     let mut plot = Plot::new(sheet, [x, y], key, &note);
     for (number, ((_, values), Entry { swatch, .. })) in lines.iter().zip(&legend.legend).enumerate() {
         let (is_fit, has_fit) = (number >= observed, number < observed && call.fit.is_some());
@@ -143,5 +144,5 @@ fn time_axis(first: f64, last: f64, count: f64) -> Axis {
             multiples(range[0] * MINUTES, range[1] * MINUTES, step).into_iter().map(|minutes| minutes / MINUTES);
         times.map(|at| (at, text(Date::from_years(at), if step < 1440.0 { 16 } else { 10 }))).collect()
     };
-    Axis { range, marks, caption: String::new() }
+    Axis { range, marks, caption: String::new(), is_named: false }
 }

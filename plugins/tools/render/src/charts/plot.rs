@@ -16,11 +16,29 @@ pub struct Axis {
     pub range: [f64; 2],
     pub marks: Vec<(f64, String)>,
     pub caption: String,
+    /// Its marks are the names of rows.
+    pub is_named: bool,
 }
 
 impl Axis {
     pub fn of_numbers(range: [f64; 2], marks: f64, caption: String) -> Self {
-        Self { range, marks: ticks(range[0], range[1], marks), caption }
+        Self { range, marks: ticks(range[0], range[1], marks), caption, is_named: false }
+    }
+
+    /// Round these values, with some room.
+    pub fn around([low, high]: [f64; 2], marks: f64, caption: String) -> Self {
+        let margin = if high > low { 0.06 * (high - low) } else { 0.1 * high.abs().max(1.0) };
+        Self::of_numbers([low - margin, high + margin], marks, caption)
+    }
+
+    /// Downwards. `row` gives the middle of each.
+    pub fn of_names(names: impl IntoIterator<Item = String>, caption: String) -> Self {
+        let marks = Vec::from_iter(names.into_iter().enumerate().map(|(place, name)| (Self::row(place), name)));
+        Self { range: [-(marks.len() as f64), 0.0], marks, caption, is_named: true }
+    }
+
+    pub fn row(place: usize) -> f64 {
+        -0.5 - place as f64
     }
 
     /// From 0, with room above the largest.
@@ -46,27 +64,34 @@ impl Plot {
     /// `note` says what the figures rest on.
     pub fn new(sheet: Sheet, [x, y]: [Axis; 2], key: Option<Legend>, note: &str) -> Self {
         let sheet = sheet.furnished();
-        let height = sheet.height.min(TALLEST * sheet.width);
+        // Rows that are named need a line each, and few of them little room.
+        let rows = sheet.heading() + FOOT + y.marks.len() as f64 * if y.marks.len() < 10 { 32.0 } else { 20.0 };
+        let height = sheet.height.min(if y.is_named { rows.max(160.0) } else { TALLEST * sheet.width });
         let mut canvas = sheet.canvas(sheet.width, height, Color::WHITE);
-        let key = Key::new(key.as_slice(), &sheet.title, height - Sheet::HEADING - FOOT);
+        let key = Key::new(key.as_slice(), height - sheet.heading() - FOOT);
         let left = 44.0
             + y.marks.iter().map(|(_, label)| Text::PLAIN.width_of(label)).fold(0.0, f64::max).min(sheet.width / 3.0);
         let frame = Rect::new(
             left.round(),
-            Sheet::HEADING + 4.0,
+            sheet.heading() + 4.0,
             (sheet.width - left - key.width).round(),
-            (height - Sheet::HEADING - FOOT).round(),
+            (height - sheet.heading() - FOOT).round(),
         );
         sheet.write_title(&mut canvas, frame.x);
         key.draw(&mut canvas, frame.right(), frame.y);
         let (middle, end) = (Text::PLAIN.aligned(Align::Middle), Text::PLAIN.aligned(Align::End));
         for (value, label) in &y.marks {
             let at = frame.bottom() - y.share(*value) * frame.height;
-            canvas.fill_rect(Rect::new(frame.x, at - 0.5, frame.width, 1.0), Color::RULE);
+            if !y.is_named {
+                canvas.fill_rect(Rect::new(frame.x, at - 0.5, frame.width, 1.0), Color::RULE);
+            }
             canvas.text(frame.x - 8.0, at, &end.shortened(label, left - 43.0), end);
         }
         for (value, label) in &x.marks {
             let at = frame.x + x.share(*value) * frame.width;
+            if y.is_named {
+                canvas.fill_rect(Rect::new(at - 0.5, frame.y, 1.0, frame.height), Color::RULE);
+            }
             canvas.fill_rect(Rect::new(at - 0.5, frame.bottom(), 1.0, 5.0), Color::FAINT_INK);
             canvas.text(at, frame.bottom() + 15.0, label, middle);
         }

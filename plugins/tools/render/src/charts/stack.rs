@@ -4,7 +4,7 @@ use geowarrant_kit::prelude::*;
 
 use super::lines::{Series, too_many_lines};
 use crate::layers::{Legend, Overviews, Plane, RasterLayer, VectorLayer, text_of};
-use crate::render::Render;
+use crate::render::Call;
 use crate::steps::Step;
 use crate::view::Space;
 
@@ -24,7 +24,7 @@ struct Cover {
     weights: Vec<f64>,
 }
 
-pub fn read(call: &Render) -> Result<Series> {
+pub fn read(call: &Call) -> Result<Series> {
     let steps = Step::all(call, MOST_STEPS)?;
     let (first, places) = (&steps[0], places(call, &steps[0].layer)?);
     too_many_lines(places.len() * first.bands.len())?;
@@ -94,7 +94,7 @@ pub fn read(call: &Render) -> Result<Series> {
     Ok(Series { steps: steps.into_iter().map(|step| (step.date, step.label)).collect(), lines, legend, note })
 }
 
-fn places(call: &Render, raster: &RasterLayer) -> Result<Vec<Place>> {
+fn places(call: &Call, raster: &RasterLayer) -> Result<Vec<Place>> {
     let mut places = Vec::new();
     for [x, y] in call.points.iter().flatten() {
         let shape = Geometries::parse(&[format!("POINT ({x} {y})")])?;

@@ -3,17 +3,17 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use geowarrant_kit::prelude::*;
-use geowarrant_kit::vector::number;
+
 use unicode_normalization::UnicodeNormalization;
 
 use super::lines::{Series, too_many_lines};
 use crate::layers::{Legend, VectorLayer, text_of};
-use crate::render::Render;
+use crate::render::Call;
 
 const MOST_ROWS: usize = 200_000;
 const DATE_NAMES: [&str; 6] = ["date", "datetime", "time", "timestamp", "month", "year"];
 
-pub fn read(call: &Render) -> Result<Series> {
+pub fn read(call: &Call) -> Result<Series> {
     let of_stacks = call.points.is_some() || call.bounds.is_some() || call.layers.is_some() || call.dates.is_some();
     if of_stacks || call.start.is_some() || call.end.is_some() {
         bail_argument!(
@@ -27,9 +27,9 @@ pub fn read(call: &Render) -> Result<Series> {
         .columns(&Vec::from_iter([when.clone(), field.clone()].into_iter().chain(layer.label.clone())), MOST_ROWS)?;
     if columns[0].is_empty() {
         bail_argument!("{name} has no rows to chart. Check the file, or the query.");
-    } else if !field.is_number() {
-        return Err(not_numbers(&field, &columns[1]));
     }
+    let (values, mut legend) = (layer.numbers(&field, &Vec::from_iter(&columns[1]))?, Legend::of(&call.spec));
+    layer.entitle(&mut legend, &field);
     let (mut groups, mut undated) = (BTreeMap::<String, BTreeMap<Date, Option<f64>>>::new(), 0);
     for (row, text) in columns[0].iter().map(text_of).enumerate() {
         if text.trim().is_empty() {
@@ -45,11 +45,7 @@ pub fn read(call: &Render) -> Result<Series> {
         };
         let date = Date::parse(&text).ok_or_else(unclear)?;
         let group = columns.get(2).map_or(field.name.clone(), |labels| text_of(&labels[row]));
-        if groups
-            .entry(group)
-            .or_default()
-            .insert(date, number(&columns[1][row]).filter(|value| value.is_finite()))
-            .is_some()
+        if groups.entry(group).or_default().insert(date, Some(values[row]).filter(|value| value.is_finite())).is_some()
         {
             bail_argument!(
                 "{name} has several rows for {date} in one line. Pass label, the column that tells them apart, or average them with vector_sql."
@@ -68,32 +64,18 @@ pub fn read(call: &Render) -> Result<Series> {
     Ok(Series {
         lines: groups.into_iter().map(line).collect(),
         steps: dates.iter().map(|date| (Some(*date), date.to_string())).collect(),
-        note: format!("{} by {}", field.name, when.name),
-        legend: Legend { quantity: Some(field.name), ..Legend::of(&call.spec) },
+        note: String::new(),
+        legend,
     })
 }
 
-fn not_numbers(field: &Field, cells: &[Value]) -> Error {
-    let is_odd = |text: &String| {
-        let digits = text.trim().trim_start_matches(['-', '+']);
-        !digits.chars().all(|c| c.is_ascii_digit() || ".,".contains(c))
-    };
-    let example = cells.iter().map(text_of).find(is_odd).map(|text| format!(" such as {:?}", report::clip(&text, 40)));
-    err_argument!(
-        "{} holds {}{}, and a series needs numbers. Correct it or choose another field; vector_info shows the columns.",
-        field.name,
-        field.dtype,
-        example.unwrap_or_default()
-    )
-}
-
 /// A label typed in two ways would split its line unnoticed.
-fn warn_of_similar<'a>(labels: impl Iterator<Item = &'a String>) {
+pub fn warn_of_similar<'a>(labels: impl Iterator<Item = &'a String>) {
     let mut seen = BTreeMap::new();
     for label in labels {
         if let Some(other) = seen.insert(folded(label), label) {
             let pair = format!("{:?} and {:?}", report::clip(other, 40), report::clip(label, 40));
-            warning!("similar_labels", "{pair} each have a line. If they are one, spell them alike.");
+            warning!("similar_labels", "{pair} are drawn apart. If they are one, spell them alike.");
         }
     }
 }

@@ -1,12 +1,16 @@
 //! A picture under way. Lengths are in points, of which a large picture gives each several pixels.
 
+use std::rc::Rc;
+
 use geowarrant_kit::prelude::*;
 use tiny_skia::{
     FillRule, FilterQuality, LineCap, LineJoin, Paint, Path, PathBuilder, Pixmap, PixmapPaint, Stroke, Transform,
 };
-use ttf_parser::{Face, OutlineBuilder};
 
-use super::Color;
+use super::{Color, Text};
+
+/// More would make a file that is slow to open.
+const MOST_MARKS: usize = 20_000;
 
 #[derive(Clone, Copy)]
 pub struct Rect {
@@ -34,99 +38,16 @@ impl Rect {
     }
 }
 
-#[derive(Clone, Copy)]
-pub enum Align {
-    Start,
-    Middle,
-    End,
-}
-
-#[derive(Clone, Copy)]
-pub struct Text {
-    pub size: f64,
-    pub color: Color,
-    pub align: Align,
-    pub is_bold: bool,
-    /// It reads upwards.
-    pub is_turned: bool,
-    /// A white edge sets it off from a map.
-    pub has_halo: bool,
-}
-
-impl Text {
-    pub const PLAIN: Self =
-        Self { size: 12.0, color: Color::INK, align: Align::Start, is_bold: false, is_turned: false, has_halo: false };
-    pub const SMALL: Self = Self { size: 11.0, color: Color::FAINT_INK, ..Self::PLAIN };
-    pub const HEADING: Self = Self { is_bold: true, ..Self::PLAIN };
-    pub const TITLE: Self = Self { size: 16.0, ..Self::HEADING };
-
-    #[must_use]
-    pub const fn aligned(self, align: Align) -> Self {
-        Self { align, ..self }
-    }
-
-    pub fn width_of(&self, text: &str) -> f64 {
-        self.outline(text).1
-    }
-
-    /// Cut to fit.
-    pub fn shortened(&self, text: &str, width: f64) -> String {
-        let text = report::clip(text, 200);
-        let cuts = (1..=text.chars().count()).rev().map(|length| report::clip(&text, length));
-        cuts.into_iter().find(|cut| self.width_of(cut) <= width).unwrap_or_default()
-    }
-
-    /// From the origin, on a line through the middle of its digits; and its width.
-    fn outline(&self, text: &str) -> (PathBuilder, f64) {
-        let face = Face::parse(dejavu::sans::regular(), 0).expect("the font is whole");
-        let mut pen =
-            Pen { path: PathBuilder::new(), x: 0.0, scale: self.size as f32 / f32::from(face.units_per_em()) };
-        for letter in text.chars().map(|letter| if letter.is_control() { ' ' } else { letter }) {
-            let glyph = face.glyph_index(letter).unwrap_or_default();
-            face.outline_glyph(glyph, &mut pen);
-            pen.x += f32::from(face.glyph_hor_advance(glyph).unwrap_or_default()) * pen.scale;
-        }
-        (pen.path, pen.x.into())
-    }
-}
-
-struct Pen {
-    path: PathBuilder,
-    x: f32,
-    scale: f32,
-}
-
-impl Pen {
-    fn place(&self, x: f32, y: f32) -> (f32, f32) {
-        const HALF_DIGIT_HEIGHT: f32 = 746.0;
-        (self.x + x * self.scale, (HALF_DIGIT_HEIGHT - y) * self.scale)
-    }
-}
-
-impl OutlineBuilder for Pen {
-    fn move_to(&mut self, x: f32, y: f32) {
-        let (x, y) = self.place(x, y);
-        self.path.move_to(x, y);
-    }
-
-    fn line_to(&mut self, x: f32, y: f32) {
-        let (x, y) = self.place(x, y);
-        self.path.line_to(x, y);
-    }
-
-    fn quad_to(&mut self, x1: f32, y1: f32, x: f32, y: f32) {
-        let ((x1, y1), (x, y)) = (self.place(x1, y1), self.place(x, y));
-        self.path.quad_to(x1, y1, x, y);
-    }
-
-    fn curve_to(&mut self, x1: f32, y1: f32, x2: f32, y2: f32, x: f32, y: f32) {
-        let ((x1, y1), (x2, y2), (x, y)) = (self.place(x1, y1), self.place(x2, y2), self.place(x, y));
-        self.path.cubic_to(x1, y1, x2, y2, x, y);
-    }
-
-    fn close(&mut self) {
-        self.path.close();
-    }
+/// What was drawn, for a format that keeps lines and text as such.
+#[derive(Clone)]
+pub enum Mark {
+    Fill(Vec<Vec<Point>>, Color),
+    Stroke(Vec<Vec<Point>>, Color, f64),
+    Dot(Point, f64, Color),
+    Text(Point, String, Text),
+    Image(Rc<Pixmap>, Rect),
+    /// Cut to this part, and enlarged by this factor.
+    Group(Vec<Mark>, Rect, f64),
 }
 
 #[derive(Clone)]
@@ -134,6 +55,8 @@ pub struct Canvas {
     pub pixmap: Pixmap,
     /// Pixels to a point.
     pub scale: f64,
+    /// None unless they are wanted.
+    pub marks: Option<Vec<Mark>>,
 }
 
 impl Canvas {
@@ -142,7 +65,42 @@ impl Canvas {
         let mut pixmap = Pixmap::new(width.max(1), height.max(1)).expect("the size is bounded");
         let [red, green, blue, alpha] = background.0;
         pixmap.fill(tiny_skia::Color::from_rgba8(red, green, blue, alpha));
-        Self { pixmap, scale }
+        Self { pixmap, scale, marks: None }
+    }
+
+    /// Of a canvas that has only this background yet.
+    #[must_use]
+    pub fn keeping_marks(self, background: Color) -> Self {
+        let ground = Mark::Fill(vec![self.area().bounds().outline(1)], background);
+        Self { marks: Some(Vec::from_iter((background != Color::CLEAR).then_some(ground))), ..self }
+    }
+
+    fn keep(&mut self, mark: impl FnOnce() -> Mark) {
+        if let Some(marks) = &mut self.marks {
+            marks.push(mark());
+        }
+    }
+
+    /// All that was drawn so far becomes one image.
+    fn flatten(&mut self) {
+        self.marks.iter_mut().for_each(Vec::clear);
+        let area = self.area();
+        if let Some(marks) = &mut self.marks {
+            marks.push(Mark::Image(Rc::new(self.pixmap.clone()), area));
+        }
+    }
+
+    pub fn flatten_if_crowded(&mut self) {
+        if self.marks.as_ref().is_some_and(|marks| marks.len() > MOST_MARKS) {
+            self.flatten();
+        }
+    }
+
+    fn keep_whole(&mut self, other: &Self, part: Rect) {
+        self.keep(|| match &other.marks {
+            Some(marks) => Mark::Group(marks.clone(), part, part.width / other.area().width),
+            None => Mark::Image(Rc::new(other.pixmap.clone()), part),
+        });
     }
 
     /// In points.
@@ -156,6 +114,7 @@ impl Canvas {
 
     /// On whole pixels, so that its edges are sharp.
     pub fn fill_rect(&mut self, rect: Rect, color: Color) {
+        self.keep(|| Mark::Fill(vec![rect.bounds().outline(1)], color));
         let [left, top, right, bottom] = rect.bounds().to_array().map(|edge| (edge * self.scale).round() as f32);
         if let Some(rect) = tiny_skia::Rect::from_ltrb(left, top, right.max(left + 1.0), bottom.max(top + 1.0)) {
             self.pixmap.fill_rect(rect, &paint(color), Transform::identity(), None);
@@ -173,39 +132,35 @@ impl Canvas {
     pub fn fill(&mut self, rings: &[Vec<Point>], color: Color) {
         if let Some(path) = joined(rings) {
             self.pixmap.fill_path(&path, &paint(color), FillRule::EvenOdd, self.transform(), None);
+            self.keep(|| Mark::Fill(rings.to_vec(), color));
         }
     }
 
     pub fn stroke(&mut self, lines: &[Vec<Point>], color: Color, width: f64) {
         if let Some(path) = joined(lines) {
             self.pixmap.stroke_path(&path, &paint(color), &round(width), self.transform(), None);
+            self.keep(|| Mark::Stroke(lines.to_vec(), color, width));
         }
     }
 
     pub fn dot(&mut self, centre: Point, radius: f64, color: Color) {
         if let Some(path) = PathBuilder::from_circle(centre.x as f32, centre.y as f32, radius as f32) {
             self.pixmap.fill_path(&path, &paint(color), FillRule::Winding, self.transform(), None);
+            self.keep(|| Mark::Dot(centre, radius, color));
         }
     }
 
     /// `y` is the middle of the line.
     pub fn text(&mut self, x: f64, y: f64, text: &str, style: Text) {
-        let (outline, width) = style.outline(text);
-        let Some(path) = outline.finish() else { return };
-        let shift = match style.align {
-            Align::Start => 0.0,
-            Align::Middle => width / 2.0,
-            Align::End => width,
-        };
+        let Some(path) = style.outline(text).finish() else { return };
+        self.keep(|| Mark::Text(Point::new(x, y), text.replace(char::is_control, " "), style));
+        let shift = style.lead_of(text);
         let placed = self.transform().pre_translate(x as f32, y as f32);
         let placed = placed.pre_rotate(if style.is_turned { -90.0 } else { 0.0 }).pre_translate(-shift as f32, 0.0);
         if style.has_halo {
-            self.pixmap.stroke_path(&path, &paint(Color::WHITE.faded(0.9)), &round(3.0), placed, None);
+            self.pixmap.stroke_path(&path, &paint(Text::HALO.0), &round(Text::HALO.1), placed, None);
         }
         self.pixmap.fill_path(&path, &paint(style.color), FillRule::Winding, placed, None);
-        if style.is_bold {
-            self.pixmap.stroke_path(&path, &paint(style.color), &round(style.size / 30.0), placed, None);
-        }
     }
 
     /// Lays a colour over each pixel, row by row. With `multiplies`, what is there shows through as shade.
@@ -222,6 +177,7 @@ impl Canvas {
                 pixel[3] = ((255 * alpha + below * (255 - alpha) + 127) / 255) as u8;
             }
         }
+        self.flatten();
     }
 
     /// Replaces what is there, at this pixel.
@@ -231,6 +187,10 @@ impl Canvas {
         for (row, new) in rows.zip(other.pixmap.data().chunks_exact(width)) {
             row[4 * left as usize..][..width].copy_from_slice(new);
         }
+        self.keep_whole(
+            other,
+            Rect { x: f64::from(left) / self.scale, y: f64::from(top) / self.scale, ..other.area() },
+        );
     }
 
     /// Draws another over it, resized to fill this part.
@@ -239,6 +199,7 @@ impl Canvas {
         let placed = self.transform().pre_translate(part.x as f32, part.y as f32).pre_scale(factor, factor);
         let style = PixmapPaint { quality: FilterQuality::Bilinear, ..PixmapPaint::default() };
         self.pixmap.draw_pixmap(0, 0, other.pixmap.as_ref(), &style, placed, None);
+        self.keep_whole(other, part);
     }
 }
 

@@ -46,6 +46,11 @@ impl Color {
         Self([dim(red), dim(green), dim(blue), alpha])
     }
 
+    pub fn is_pale(self) -> bool {
+        let [red, green, blue, _] = self.0.map(f64::from);
+        0.3 * red + 0.59 * green + 0.11 * blue > 170.0
+    }
+
     pub fn hex(self) -> String {
         let [red, green, blue, _] = self.0;
         format!("#{red:02x}{green:02x}{blue:02x}")

@@ -1,6 +1,7 @@
 //! Pictures as files, and as images small enough for a reply.
 
 use geowarrant_kit::prelude::*;
+use tiny_skia::Pixmap;
 
 use super::{Canvas, Color, Rect};
 
@@ -11,7 +12,7 @@ const MAX_SHOWN_SIDE: u32 = 2000;
 /// Below this, a file is small however quickly it is packed.
 const QUICKLY_PACKED_PIXELS: usize = 300_000;
 
-fn failed(cause: impl std::fmt::Display) -> Error {
+pub fn failed(cause: impl std::fmt::Display) -> Error {
     err!("write_failed", "The picture could not be encoded: {cause}. Ask for a smaller one.")
 }
 
@@ -28,16 +29,20 @@ pub fn png(width: u32, height: u32, rgba: &[u8]) -> Result<Vec<u8>> {
     Ok(file)
 }
 
+/// A clear pixel is white beneath, for viewers that ignore opacity.
+pub fn straight(pixmap: &Pixmap) -> Vec<u8> {
+    let mut rgba = pixmap.data().to_vec();
+    for (bytes, pixel) in rgba.chunks_exact_mut(4).zip(pixmap.pixels()).filter(|(bytes, _)| bytes[3] < 255) {
+        let plain = pixel.demultiply();
+        let color = if plain.alpha() == 0 { [255; 3] } else { [plain.red(), plain.green(), plain.blue()] };
+        bytes[..3].copy_from_slice(&color);
+    }
+    rgba
+}
+
 impl Canvas {
-    /// A clear pixel is white beneath, for viewers that ignore opacity.
     pub fn to_png(&self) -> Result<Vec<u8>> {
-        let mut rgba = self.pixmap.data().to_vec();
-        for (bytes, pixel) in rgba.chunks_exact_mut(4).zip(self.pixmap.pixels()).filter(|(bytes, _)| bytes[3] < 255) {
-            let plain = pixel.demultiply();
-            let color = if plain.alpha() == 0 { [255; 3] } else { [plain.red(), plain.green(), plain.blue()] };
-            bytes[..3].copy_from_slice(&color);
-        }
-        png(self.pixmap.width(), self.pixmap.height(), &rgba)
+        png(self.pixmap.width(), self.pixmap.height(), &straight(&self.pixmap))
     }
 
     pub fn to_jpeg(&self, quality: u8) -> Result<Vec<u8>> {

@@ -4,8 +4,12 @@ mod canvas;
 mod colors;
 pub mod encoding;
 pub mod numbers;
+pub mod pdf;
 mod sheet;
+pub mod svg;
+mod text;
 
-pub use canvas::{Align, Canvas, Rect, Text};
+pub use canvas::{Canvas, Mark, Rect};
 pub use colors::{Color, Colormap};
 pub use sheet::Sheet;
+pub use text::{Align, Font, Text};

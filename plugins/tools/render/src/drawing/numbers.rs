@@ -35,6 +35,26 @@ pub fn apart(values: &[f64]) -> Vec<String> {
     }
 }
 
+/// With one number of decimals, which shows three digits of the largest and of the spread. NaN is empty, and nothing else reads as 0.
+pub fn column_of(values: &[f64], decimals: Option<u32>) -> Vec<String> {
+    let [low, high] = extremes(values.iter().copied()).unwrap_or_default();
+    let size = [high - low, high.abs().max(low.abs())].into_iter().find(|size| *size > 0.0).unwrap_or(1.0);
+    let needed = (0..=9).find(|decimals| {
+        values.iter().all(|value| !value.is_finite() || format!("{value:.decimals$}").parse() == Ok(*value))
+    });
+    // Up to two more, for the smallest to have two digits.
+    let least = values.iter().map(|value| value.abs()).filter(|value| *value > 0.0).fold(size, f64::min);
+    let [for_size, for_least] = [2.0 - size.log10().floor(), 1.0 - least.log10().floor()];
+    let usual = (for_least.clamp(for_size, for_size + 2.0).clamp(0.0, 9.0) as usize).min(needed.unwrap_or(9));
+    let step = 0.1f64.powi(decimals.map_or(usual as i32, |decimals| decimals as i32));
+    let text = |value: &f64| match *value {
+        value if value.is_nan() => String::new(),
+        value if value != 0.0 && value.abs() < step / 2.0 => grouped(&rounded(value)),
+        value => to_step(value, step),
+    };
+    values.iter().map(text).collect()
+}
+
 /// A narrow space parts the thousands of five digits and more.
 fn grouped(number: &str) -> String {
     let (sign, rest) = number.strip_prefix('-').map_or(("", number), |rest| ("−", rest));

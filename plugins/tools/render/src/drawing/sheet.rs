@@ -16,21 +16,26 @@ pub struct Sheet {
     pub scale: f64,
     pub title: String,
     pub is_bare: bool,
+    /// Its canvases keep their marks, for SVG or PDF.
+    pub is_vector: bool,
 }
 
 impl Sheet {
-    pub const HEADING: f64 = 44.0;
+    const HEADING: f64 = 44.0;
 
     /// The size is in pixels.
     pub fn new(width: u32, height: u32, title: &str, bare: Option<bool>) -> Self {
-        let is_bare = bare.unwrap_or(width.min(height) < LEAST_FURNISHED);
-        let sheet = Self { width: width.into(), height: height.into(), scale: 1.0, title: title.to_owned(), is_bare };
-        if is_bare { sheet } else { sheet.furnished() }
+        let (title, is_bare) = (title.to_owned(), true);
+        let sheet = Self { width: width.into(), height: height.into(), scale: 1.0, title, is_bare, is_vector: false };
+        if bare.unwrap_or(width.min(height) < LEAST_FURNISHED) { sheet } else { sheet.furnished() }
     }
 
     /// Text grows with a large sheet, and shrinks to fit a small one.
     #[must_use]
     pub fn furnished(self) -> Self {
+        if !self.is_bare {
+            return self;
+        }
         let [width, height] = [self.width, self.height].map(|side| side * self.scale);
         let scale = (width.max(height) / POINTS[0]).max(1.0).min(width / POINTS[1]).min(height / 320.0);
         Self { width: width / scale, height: height / scale, scale, is_bare: false, ..self }
@@ -43,7 +48,13 @@ impl Sheet {
 
     pub fn canvas(&self, width: f64, height: f64, background: Color) -> Canvas {
         let [width, height] = [width, height].map(|points| (self.snapped(points) * self.scale).round() as u32);
-        Canvas::new(width, height, self.scale, background)
+        let canvas = Canvas::new(width, height, self.scale, background);
+        if self.is_vector { canvas.keeping_marks(background) } else { canvas }
+    }
+
+    /// The room above a picture.
+    pub fn heading(&self) -> f64 {
+        if self.title.is_empty() { 12.0 } else { Self::HEADING }
     }
 
     pub fn write_title(&self, canvas: &mut Canvas, x: f64) {

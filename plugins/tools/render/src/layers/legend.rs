@@ -2,15 +2,17 @@
 
 use geowarrant_kit::prelude::*;
 
-use super::Spec;
+use super::{Spec, naming};
 use crate::drawing::{Color, Colormap};
 
 #[output]
 #[derive(Clone, Default)]
 pub struct Legend {
-    /// As the picture calls it.
+    /// The layer's name.
     pub name: String,
-    /// ramp, steps, classes, rgb, hillshade or single.
+    /// The legend's heading, with the unit.
+    pub title: String,
+    /// ramp, steps, classes, bivariate, rgb, hillshade or single.
     pub style: &'static str,
     /// The band or field that the colours show.
     #[field(omit_if_empty)]
@@ -18,7 +20,7 @@ pub struct Legend {
     /// Of its values, which are after scale and offset.
     #[field(omit_if_empty)]
     pub unit: Option<String>,
-    /// Of a raster.
+    /// The raster's bands that are shown.
     #[field(omit_if_empty)]
     pub bands: Vec<u32>,
     /// How its ends or class limits were chosen.
@@ -27,7 +29,7 @@ pub struct Legend {
     /// One for each band or field.
     #[field(omit_if_empty)]
     pub stretch: Vec<Stretch>,
-    /// Its name.
+    /// The name of the colour ramp.
     #[field(omit_if_empty)]
     pub colormap: Option<String>,
     /// The classes, or stops along a ramp.
@@ -47,8 +49,35 @@ pub struct Legend {
     /// By how much a hillshade's heights were stretched, for gentle relief to show.
     #[field(omit_if_empty)]
     pub exaggeration: Option<f64>,
+    /// What the circles' areas show.
+    #[field(omit_if_empty)]
+    pub circles: Option<Circles>,
     #[field(skip)]
     pub ramp: Option<Colormap>,
+    /// The date or level of a cube's band.
+    #[field(skip)]
+    pub step: Option<String>,
+    /// Of a bivariate map: each field's title, and the limits between its thirds.
+    #[field(skip)]
+    pub axes: Vec<(String, Vec<String>)>,
+}
+
+#[output]
+#[derive(Clone)]
+pub struct Circles {
+    /// The field, with its unit.
+    pub title: String,
+    /// Some round values, the largest first.
+    pub samples: Vec<Circle>,
+}
+
+#[output]
+#[derive(Clone)]
+pub struct Circle {
+    /// The value, as the legend writes it.
+    pub label: String,
+    /// In points.
+    pub radius: f64,
 }
 
 #[output]
@@ -56,31 +85,31 @@ pub struct Legend {
 pub struct Stretch {
     /// The value at the first colour.
     pub min: f64,
-    /// At the last.
+    /// The value at the last colour.
     pub max: f64,
-    /// The lowest of those read.
+    /// The lowest value read.
     pub data_min: f64,
-    /// The highest.
+    /// The highest value read.
     pub data_max: f64,
 }
 
 #[output]
 #[derive(Clone)]
 pub struct Entry {
-    /// As written.
+    /// The entry's text in the legend.
     pub label: String,
-    /// As #rrggbb.
+    /// The colour, as #rrggbb.
     pub color: String,
-    /// Of a class or a stop.
+    /// The value of a class, or of a stop along a ramp.
     #[field(omit_if_empty)]
     pub value: Option<Value>,
     /// A step holds values from this one.
     #[field(omit_if_empty)]
     pub from: Option<f64>,
-    /// And below this one, or up to it for the last.
+    /// A step holds values below this one. The last step includes it.
     #[field(omit_if_empty)]
     pub to: Option<f64>,
-    /// Of features, or of the cells read.
+    /// How many features, or cells read, have this colour.
     #[field(omit_if_empty)]
     pub count: Option<u64>,
     #[field(skip)]
@@ -101,7 +130,7 @@ pub struct Reading {
     pub window: [u32; 4],
     /// The columns that it was read as.
     pub width: u32,
-    /// Likewise the rows.
+    /// The rows that it was read as.
     pub height: u32,
     /// full, decimated or overviews.
     pub source: &'static str,
@@ -111,15 +140,14 @@ pub struct Reading {
 
 impl Legend {
     pub fn of(spec: &Spec) -> Self {
-        Self { name: spec.name(), style: "single", ..Self::default() }
+        Self { name: spec.name(), title: spec.caption(), style: "single", ..Self::default() }
     }
 
-    /// Such as `elevation (m)`.
-    pub fn caption(&self) -> Option<String> {
-        match (&self.quantity, &self.unit) {
-            (Some(quantity), Some(unit)) => Some(format!("{quantity} ({unit})")),
-            (quantity, unit) => quantity.clone().or(unit.clone()),
-        }
+    /// Sets its title and unit, for values that their file calls `name`.
+    pub fn entitle(&mut self, spec: &Spec, name: Option<&str>, quantity: Option<&Quantity>) {
+        let (title, unit) = naming::title(name, quantity, self.unit.as_deref(), &spec.stem());
+        self.title = naming::with_unit(&spec.given_name().unwrap_or(title), unit.as_deref());
+        self.unit = unit;
     }
 
     /// Keeps the commonest classes, in their order.

@@ -2,20 +2,24 @@
 
 mod clipping;
 mod features;
+mod labels;
 pub mod legend;
 mod mesh;
+pub mod naming;
 mod palette;
 mod plane;
 mod raster;
 mod relief;
 mod spec;
 mod symbols;
+mod thematic;
 mod vector;
 
 use geowarrant_kit::prelude::*;
 
 use crate::view::{Space, grown};
 pub use features::{Feature, Wanted};
+pub use labels::Labels;
 pub use legend::Legend;
 pub use mesh::Mesh;
 pub use palette::Palette;

@@ -104,8 +104,8 @@ impl Palette {
         Self::Steps(limits, colors)
     }
 
-    /// In the file's colours, unless a colour map is asked for.
-    pub fn classes(values: &[f64], band: &Band, spec: &Spec, legend: &mut Legend) -> Result<Self> {
+    /// In the file's colours, unless a colour map is asked for. Ranks and years without any get colours in order.
+    pub fn classes(values: &[f64], band: &Band, spec: &Spec, is_ranked: bool, legend: &mut Legend) -> Result<Self> {
         let mut counts = BTreeMap::new();
         for run in values.chunk_by(|a, b| a == b).filter(|run| !run[0].is_nan()) {
             *counts.entry((run[0] + 0.0).to_bits()).or_insert(0) += run.len() as u64;
@@ -113,12 +113,25 @@ impl Palette {
         let mut found = Vec::from_iter(counts.into_iter().map(|(bits, count)| (f64::from_bits(bits), count)));
         found.sort_by(|a, b| a.0.total_cmp(&b.0));
         let (table, names) = (band.colors(), band.class_names());
-        let colormap = spec.colormap.as_deref().map(Colormap::named).transpose()?;
+        let is_ordered =
+            table.is_empty() && (is_ranked || super::naming::are_years(found.iter().map(|(value, _)| *value)));
+        let colormap = spec.colormap.as_deref().or(is_ordered.then_some("viridis")).map(Colormap::named).transpose()?;
         let entry = |(index, (value, count)): (usize, &(f64, u64))| {
             let own = table.get(*value as usize).filter(|_| *value >= 0.0).map(|own| Color((*own).into()));
             let color = colormap.as_ref().map(|colormap| colormap.step(index, found.len())).or(own);
             let name = names.iter().find(|class| class.value == *value);
-            let label = name.map_or(value.to_string(), |class| format!("{value} {}", class.name));
+            let is_shared = |own: &str| {
+                names
+                    .iter()
+                    .filter(|class| class.name == own && found.iter().any(|(value, _)| *value == class.value))
+                    .count()
+                    > 1
+            };
+            let label = match name {
+                Some(class) if is_shared(&class.name) => format!("{} ({value})", class.name),
+                Some(class) => class.name.clone(),
+                None => value.to_string(),
+            };
             Entry {
                 value: Some(json!(value)),
                 count: Some(*count),

@@ -51,7 +51,7 @@ impl RasterLayer {
     }
 
     pub fn new(spec: &Spec, dataset: Dataset, raster: Rc<Raster>, bands: Vec<u32>) -> Result<Self> {
-        spec.refuse(&["field", "fields", "label", "color", "layer"], "to a raster")?;
+        spec.refuse(&["field", "fields", "versus", "size", "label", "color", "layer"], "to a raster")?;
         match bands.len() {
             1 => {}
             3 => spec.refuse(&["colormap", "breaks", "hillshade"], "to three bands")?,
@@ -241,9 +241,10 @@ impl RasterLayer {
             let step = self
                 .step()
                 .or((name.is_none() && self.raster.data_bands()?.len() > 1).then(|| format!("band {index}")));
-            let words = Vec::from_iter(name.into_iter().chain(step)).join(", ");
+            let words = Vec::from_iter(name.iter().chain(&step).cloned()).join(", ");
             legend.quantity = Some(report::clip(&words, 100)).filter(|words| !words.is_empty());
-            legend.unit = band.unit().map(|unit| report::clip(&unit, 40));
+            (legend.unit, legend.step) = (band.unit(), step);
+            legend.entitle(&self.spec, name.as_deref(), Some(&self.raster.quantity(&self.dataset, index)?));
         }
         Ok(legend)
     }
@@ -280,7 +281,8 @@ impl RasterLayer {
             legend.method = Some("given".to_owned());
             Palette::steps(&values[0], breaks.clone(), &spec.colormap("viridis")?, &mut legend)
         } else if self.kind == DataKind::Categorical {
-            Palette::classes(&values[0], &band, spec, &mut legend)?
+            let is_ranked = self.raster.quantity(&self.dataset, self.bands[0])?.has_role("rank");
+            Palette::classes(&values[0], &band, spec, is_ranked, &mut legend)?
         } else if self.kind == DataKind::Circular {
             let [low, high] = extremes(values[0].iter().copied()).unwrap_or_default();
             let turn = if high <= TAU + 1e-6 { TAU } else { 360.0 };

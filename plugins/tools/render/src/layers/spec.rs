@@ -2,6 +2,7 @@
 
 use geowarrant_kit::prelude::*;
 
+use super::naming;
 use crate::drawing::{Color, Colormap};
 
 const MOST_BREAKS: u32 = 19;
@@ -12,40 +13,44 @@ const MOST_BREAKS: u32 = 19;
 pub struct Spec {
     /// A raster, vector file or table.
     pub uri: Option<InputDataset>,
-    /// The layer's name in the legend.
+    /// The name in the legend.
     pub name: Option<String>,
-    /// Which band. Default: RGB, or the first.
+    /// Which band. Default: RGB, or 1.
     pub band: Option<u32>,
-    /// Three bands, for red, green and blue.
+    /// Red, green and blue bands.
     #[arg(length = 1..)]
     pub bands: Option<Vec<u32>>,
-    /// The attribute to colour by.
+    /// The field to colour by.
     pub field: Option<String>,
-    /// The attribute to label features or lines by.
+    /// A second field: x, or bivariate.
+    pub versus: Option<String>,
+    /// The field to size circles by.
+    pub size: Option<String>,
+    /// The field to label or group by.
     pub label: Option<String>,
-    /// More attributes for a map's page.
+    /// More fields for a map's page.
     pub fields: Option<Vec<String>>,
-    /// A colour ramp, as viridis, terrain, rdbu_r, hillshade or white,navy.
+    /// A ramp, as viridis, rdbu_r, hillshade or white,navy.
     pub colormap: Option<String>,
-    /// One colour for all features, as #cc3311.
+    /// One colour for features, as #cc3311.
     pub color: Option<String>,
     /// The values at the ramp's ends.
     pub range: Option<[f64; 2]>,
-    /// The percentiles at the ramp's ends. Default 2, 98.
+    /// The ramp's ends. Default 2, 98.
     pub percentiles: Option<[f64; 2]>,
-    /// Limits between colour classes.
+    /// Limits between classes.
     #[arg(length = 1..=MOST_BREAKS)]
     pub breaks: Option<Vec<f64>>,
-    /// Shade a DEM's colours by its relief.
+    /// Shade a DEM by its relief.
     pub hillshade: Option<bool>,
-    /// From 0 to 1. Fills polygons over other layers.
+    /// Given, it fills polygons.
     #[arg(range = 0..=1)]
     pub opacity: Option<f64>,
-    /// Which layer of the input.
+    /// The layer to read.
     pub layer: Option<String>,
     /// Which raster of a cube or archive.
     pub variable: Option<String>,
-    /// Values of a cube's dimensions, as {"level": 850}.
+    /// A cube's dimensions, as {"level": 850}.
     pub select: Option<Selection>,
     /// The true CRS, if missing or wrong. Never converts.
     pub src_crs: Option<String>,
@@ -53,7 +58,7 @@ pub struct Spec {
     pub src_nodata: Option<Missing>,
     #[arg(flatten)]
     table: TableReading,
-    /// What the values are. Default: inferred.
+    /// What the values are.
     pub data_kind: Option<DataKind>,
 }
 
@@ -83,6 +88,22 @@ impl Spec {
     pub fn name(&self) -> String {
         let file = self.uri.as_ref().and_then(|uri| uri.name().split('?').next()?.rsplit('/').next());
         report::clip(self.name.as_deref().or(self.layer.as_deref()).or(file).unwrap_or_default(), 200)
+    }
+
+    /// The name of its layer or file, without the extension.
+    pub fn stem(&self) -> String {
+        let name = Self { name: None, ..self.clone() }.name();
+        name.rsplit_once('.').filter(|_| self.layer.is_none()).map_or(name.clone(), |(stem, _)| stem.to_owned())
+    }
+
+    /// The name that the caller gave it. A map's page stores the file's in its place.
+    pub fn given_name(&self) -> Option<String> {
+        Some(self.name()).filter(|name| *name != Self { name: None, ..self.clone() }.name())
+    }
+
+    /// What a reader is told that it is.
+    pub fn caption(&self) -> String {
+        self.given_name().unwrap_or_else(|| naming::capitalised(&self.stem()))
     }
 
     pub fn is_underlay(&self) -> bool {

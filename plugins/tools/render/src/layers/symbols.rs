@@ -6,7 +6,7 @@ use geowarrant_kit::prelude::*;
 use geowarrant_kit::vector::number;
 
 use super::legend::Entry;
-use super::{Feature, Legend, Palette, Spec, VectorLayer};
+use super::{Feature, Legend, Palette, VectorLayer, naming, thematic};
 use crate::drawing::numbers::apart;
 use crate::drawing::{Color, Colormap};
 
@@ -23,16 +23,25 @@ pub struct Symbols {
     /// Polygons are filled, and not only outlined.
     pub are_filled: bool,
     pub opacity: f64,
+    /// Of the circle that stands for each feature, in points.
+    pub radii: Option<Vec<f64>>,
     pub legend: Legend,
 }
 
 impl Symbols {
-    /// `values` are those of the layer's `field`. `place` counts the layers beneath.
-    pub fn of(layer: &VectorLayer, features: &[Feature], values: &[&Value], place: usize) -> Result<Self> {
+    /// The features' values start with those of the layer's drawn fields. `place` counts the layers beneath.
+    pub fn of(layer: &VectorLayer, features: &[Feature], place: usize) -> Result<Self> {
         let (spec, mut legend) = (&layer.spec, Legend::of(&layer.spec));
+        let drawn = layer.drawn_fields();
+        let cells = |field: &Field| {
+            let column = drawn.iter().position(|own| own.name == field.name).unwrap_or(0);
+            Vec::from_iter(features.iter().map(|feature| &feature.values[column]))
+        };
+        let measured = |field: &Field| Result::<_>::Ok((layer.title_of(field), layer.numbers(field, &cells(field))?));
         let are_filled = place == 0 || spec.opacity.is_some() || layer.field.is_some();
-        let has_polygons = features.iter().any(|feature| !feature.rings.is_empty());
+        let has_polygons = layer.size.is_none() && features.iter().any(|feature| !feature.rings.is_empty());
         let symbol = match () {
+            () if layer.size.is_some() => "point",
             () if has_polygons => {
                 if are_filled {
                     "polygon"
@@ -44,9 +53,13 @@ impl Symbols {
             () => "point",
         };
         (legend.symbol, legend.feature_count) = (Some(symbol), Some(features.len()));
-        let colors = match &layer.field {
-            Some(field) => by_field(field, values, spec, &mut legend)?,
-            None => {
+        let colors = match (&layer.field, &layer.versus) {
+            (Some(field), Some(versus)) => {
+                spec.refuse(&["colormap", "range", "percentiles", "breaks"], "to a bivariate map")?;
+                with_missing(thematic::bivariate([measured(field)?, measured(versus)?], &mut legend), &mut legend)
+            }
+            (Some(field), None) => by_field(layer, field, &cells(field), &mut legend)?,
+            (None, _) => {
                 let usual = match place {
                     0 if has_polygons => GROUND,
                     0 => Color::distinct(0),
@@ -58,12 +71,18 @@ impl Symbols {
             }
         };
         let opacity = spec.opacity.unwrap_or(if symbol == "polygon" && place > 0 { OVER_RASTERS } else { 1.0 });
-        Ok(Self { colors, are_filled, opacity, legend })
+        let sized = layer.size.as_ref().map(measured).transpose()?;
+        let radii = sized.map(|(title, values)| thematic::radii(title, &values, &mut legend)).transpose()?;
+        Ok(Self { colors, are_filled, opacity, radii, legend })
     }
 }
 
-pub fn by_field(field: &Field, values: &[&Value], spec: &Spec, legend: &mut Legend) -> Result<Vec<Color>> {
-    legend.quantity = Some(field.name.clone());
+pub fn by_field(layer: &VectorLayer, field: &Field, values: &[&Value], legend: &mut Legend) -> Result<Vec<Color>> {
+    let spec = &layer.spec;
+    layer.entitle(legend, field);
+    let is_ordered = naming::are_years(
+        values.iter().filter(|value| !value.is_null()).map(|value| text_of(value).parse().unwrap_or(f64::NAN)),
+    ) || field.dtype.starts_with("date");
     let numbers = Vec::from_iter(values.iter().map(|value| number(value).unwrap_or(f64::NAN)));
     let mut known = Vec::from_iter(numbers.iter().copied().filter(|value| value.is_finite()));
     known.sort_by(f64::total_cmp);
@@ -99,12 +118,18 @@ pub fn by_field(field: &Field, values: &[&Value], spec: &Spec, legend: &mut Lege
     };
     let colors = match palette {
         Some(palette) => numbers.iter().map(|value| palette.color(*value)).collect(),
-        None => by_category(values, Some(colormap).filter(|_| is_numeric || spec.colormap.is_some()), legend),
+        None => {
+            by_category(values, Some(colormap).filter(|_| is_numeric || is_ordered || spec.colormap.is_some()), legend)
+        }
     };
+    Ok(with_missing(colors, legend))
+}
+
+fn with_missing(colors: Vec<Color>, legend: &mut Legend) -> Vec<Color> {
     if let count @ 1.. = colors.iter().filter(|color| **color == Color::CLEAR).count() {
         legend.legend.push(Entry { count: Some(count as u64), ..Entry::new("no value", Color::MISSING) });
     }
-    Ok(colors.into_iter().map(|color| if color == Color::CLEAR { Color::MISSING } else { color }).collect())
+    colors.into_iter().map(|color| if color == Color::CLEAR { Color::MISSING } else { color }).collect()
 }
 
 pub fn text_of(value: &Value) -> String {

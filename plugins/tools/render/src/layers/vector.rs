@@ -3,9 +3,11 @@
 use std::cell::OnceCell;
 
 use geowarrant_kit::prelude::*;
+use geowarrant_kit::vector::number;
+use geowarrant_methods::record::Step;
 
-use super::{Feature, Legend, Spec, Symbols, Wanted, text_of};
-use crate::drawing::{Align, Canvas, Color, Text};
+use super::{Feature, Labels, Legend, Spec, Symbols, Wanted, naming, text_of};
+use crate::drawing::{Canvas, Color};
 use crate::view::{Space, View};
 
 const MOST_FEATURES: usize = 1_000_000;
@@ -13,7 +15,8 @@ const MOST_FEATURES: usize = 1_000_000;
 const MOST_MEASURED: u64 = 50_000;
 /// Beyond these, edges would hide the colours.
 const MOST_OUTLINED: usize = 10_000;
-const MOST_LABELS: usize = 300;
+/// Beyond these, casings would hide the ground.
+const MOST_CASED: usize = 200;
 
 pub struct VectorLayer {
     pub spec: Spec,
@@ -21,6 +24,8 @@ pub struct VectorLayer {
     pub layer: Layer,
     pub space: Space,
     pub field: Option<Field>,
+    pub versus: Option<Field>,
+    pub size: Option<Field>,
     pub label: Option<Field>,
     extent: OnceCell<Option<Bounds>>,
 }
@@ -31,11 +36,13 @@ impl VectorLayer {
         spec.refuse(&["hillshade", "src_nodata"], "to vectors")?;
         match spec.field {
             Some(_) => spec.refuse(&["color"], "with field, which takes colormap")?,
-            None => spec.refuse(&["colormap", "range", "percentiles", "breaks"], "to vectors without field")?,
+            None => {
+                spec.refuse(&["colormap", "range", "percentiles", "breaks", "versus"], "to vectors without field")?
+            }
         }
         let layer = dataset.layer()?;
-        let [field, label] =
-            [&spec.field, &spec.label].map(|name| name.as_deref().map(|name| layer.field(name)).transpose());
+        let [field, versus, size, label] = [&spec.field, &spec.versus, &spec.size, &spec.label]
+            .map(|name| name.as_deref().map(|name| layer.field(name)).transpose());
         let (space, field, mut spec) = (Space::new(layer.crs()?), field?, spec.clone());
         let quantity = field
             .as_ref()
@@ -49,7 +56,72 @@ impl VectorLayer {
         if quantity.transpose()?.as_ref().is_some_and(is_code) {
             spec.data_kind = Some(DataKind::Categorical);
         }
-        Ok(Self { spec, dataset, layer, space, field, label: label?, extent: OnceCell::new() })
+        Ok(Self {
+            spec,
+            dataset,
+            layer,
+            space,
+            field,
+            versus: versus?,
+            size: size?,
+            label: label?,
+            extent: OnceCell::new(),
+        })
+    }
+
+    /// The label's is the last.
+    pub fn drawn_fields(&self) -> Vec<Field> {
+        [&self.field, &self.versus, &self.size, &self.label].into_iter().flatten().cloned().collect()
+    }
+
+    pub fn entitle(&self, legend: &mut Legend, field: &Field) {
+        legend.quantity = Some(field.name.clone());
+        legend.entitle(&self.spec, Some(&field.name), self.quantity(field).as_ref());
+    }
+
+    /// With its unit.
+    pub fn title_of(&self, field: &Field) -> String {
+        let (title, unit) = naming::title(Some(&field.name), self.quantity(field).as_ref(), None, &self.spec.stem());
+        naming::with_unit(&title, unit.as_deref())
+    }
+
+    /// A zonal statistic that has no role is called after the raster that it was taken of.
+    fn quantity(&self, field: &Field) -> Option<Quantity> {
+        let mut own = self.layer.quantity(&field.name).ok()?;
+        let raster = || {
+            let step = Step::maker_of(&self.dataset.name, self.spec.layer.as_deref())?;
+            let uri = step.arguments.get("uri").filter(|_| step.tool == "zonal_stats")?.as_str()?;
+            let name = documents::admit(uri).ok().filter(|_| !step.arguments.contains_key("band"));
+            let raster = name.and_then(|name| Dataset::new(&name, "raster").raster().ok());
+            let band = raster.and_then(|raster| raster.band(1).ok()?.description());
+            let stem = || uri.rsplit('/').next()?.split_once('.').map(|(stem, _)| stem.to_owned());
+            band.filter(|name| !naming::is_vague(name)).or_else(stem).filter(|name| !naming::is_vague(name))
+        };
+        let role = naming::role_of(&own).map(str::to_owned);
+        own.role = role.or_else(|| naming::statistic(&field.name).and_then(|_| raster()));
+        Some(own)
+    }
+
+    /// These cells of a field, with NaN for the empty ones.
+    pub fn numbers(&self, field: &Field, cells: &[&Value]) -> Result<Vec<f64>> {
+        if field.is_number() {
+            return Ok(cells
+                .iter()
+                .map(|cell| number(cell).filter(|value| value.is_finite()).unwrap_or(f64::NAN))
+                .collect());
+        }
+        let is_odd = |text: &String| {
+            let digits = text.trim().trim_start_matches(['-', '+']);
+            !digits.chars().all(|c| c.is_ascii_digit() || ".,".contains(c))
+        };
+        let example =
+            cells.iter().map(|cell| text_of(cell)).find(is_odd).map(|text| format!(" such as {:?}", clip(&text, 40)));
+        Err(err_argument!(
+            "{} holds {}{}, and this needs numbers. Correct it or choose another field; vector_info shows the columns.",
+            field.name,
+            field.dtype,
+            example.unwrap_or_default()
+        ))
     }
 
     pub fn own_extent(&self) -> Result<Option<Bounds>> {
@@ -85,34 +157,73 @@ impl VectorLayer {
     }
 
     /// `place` counts the layers beneath.
-    pub fn draw(&self, view: &View, canvas: &mut Canvas, place: usize) -> Result<Legend> {
+    pub fn draw(&self, view: &View, canvas: &mut Canvas, place: usize, labels: &mut Labels) -> Result<Legend> {
         self.own_extent()?;
-        let fields = Vec::from_iter(self.field.iter().chain(&self.label).cloned());
-        let features = self.features(view, &Wanted { fields: &fields, most_features: MOST_FEATURES })?;
-        let values = Vec::from_iter(features.iter().filter_map(|feature| feature.values.first()));
-        let symbols = Symbols::of(self, &features, &values, place)?;
-        for (number, (feature, color)) in features.iter().zip(&symbols.colors).enumerate() {
-            draw_feature(feature, *color, &symbols, canvas);
-            if number % 4096 == 0 {
-                call::progress(number as f64 / features.len() as f64)?;
+        let features = self.features(view, &Wanted { fields: &self.drawn_fields(), most_features: MOST_FEATURES })?;
+        let symbols = Symbols::of(self, &features, place)?;
+        if let Some(radii) = &symbols.radii {
+            draw_circles(&features, radii, &symbols, canvas, place);
+        } else {
+            if place > 0 {
+                draw_casings(&features, &symbols, canvas);
+            }
+            for (number, (feature, color)) in features.iter().zip(&symbols.colors).enumerate() {
+                draw_feature(feature, *color, &symbols, canvas);
+                if number % 4096 == 0 {
+                    call::progress(number as f64 / features.len() as f64)?;
+                }
             }
         }
+        canvas.flatten_if_crowded();
         if self.label.is_some() {
-            draw_labels(&features, canvas);
+            labels.add(&features, symbols.radii.as_deref());
         }
         Ok(symbols.legend)
     }
 }
 
+/// A pale edge under a dark line, or the reverse, shows it on any ground.
+fn draw_casings(features: &[Feature], symbols: &Symbols, canvas: &mut Canvas) {
+    let count = features.len();
+    for (feature, color) in features.iter().zip(&symbols.colors).filter(|_| count <= MOST_CASED) {
+        let casing = if color.is_pale() { Color::INK } else { Color::WHITE }.faded(0.7 * symbols.opacity);
+        if !symbols.are_filled {
+            canvas.stroke(&feature.rings, casing, outline_width(count) + 1.4);
+        }
+        canvas.stroke(&feature.lines, casing, 2.0 * weight(count) + 1.4);
+    }
+}
+
+/// The largest first, so that none is hidden.
+fn draw_circles(features: &[Feature], radii: &[f64], symbols: &Symbols, canvas: &mut Canvas, place: usize) {
+    for feature in features.iter().filter(|_| place == 0) {
+        canvas.fill(&feature.rings, Color::gray(238));
+        canvas.stroke(&feature.rings, Color::gray(170), 0.6);
+    }
+    let mut order = Vec::from_iter((0..features.len()).filter(|place| radii[*place] > 0.0));
+    order.sort_by(|a, b| radii[*b].total_cmp(&radii[*a]));
+    for (place, centre) in order.into_iter().filter_map(|place| Some((place, features[place].anchor()?))) {
+        canvas.dot(centre, radii[place] + 0.8, Color::WHITE.faded(symbols.opacity));
+        canvas.dot(centre, radii[place], symbols.colors[place].faded(symbols.opacity));
+    }
+}
+
+/// Of the symbols of so many features.
+fn weight(count: usize) -> f64 {
+    match count {
+        0..=200 => 1.0,
+        201..=2000 => 0.6,
+        _ => 0.4,
+    }
+}
+
+fn outline_width(count: usize) -> f64 {
+    weight(count) * if count > 30 { 0.9 } else { 1.6 }
+}
+
 fn draw_feature(feature: &Feature, color: Color, symbols: &Symbols, canvas: &mut Canvas) {
     let (count, faded) = (symbols.colors.len(), color.faded(symbols.opacity));
-    let weight = if count > 2000 {
-        0.4
-    } else if count > 200 {
-        0.6
-    } else {
-        1.0
-    };
+    let weight = weight(count);
     match Bounds::of(feature.rings.iter().flatten().copied()) {
         // It would be too faint to see.
         Some(own) if own.width().max(own.height()) < 1.0 => canvas.dot(Point::new(own.min_x, own.min_y), 0.7, faded),
@@ -121,7 +232,7 @@ fn draw_feature(feature: &Feature, color: Color, symbols: &Symbols, canvas: &mut
             let edge = if count <= MOST_OUTLINED { Color::gray(50).faded(0.7) } else { faded };
             canvas.stroke(&feature.rings, edge, 0.8 * weight);
         }
-        Some(_) => canvas.stroke(&feature.rings, faded, if count > 30 { 0.9 } else { 1.6 } * weight),
+        Some(_) => canvas.stroke(&feature.rings, faded, outline_width(count)),
         None => {}
     }
     canvas.stroke(&feature.lines, faded, 2.0 * weight);
@@ -130,23 +241,5 @@ fn draw_feature(feature: &Feature, color: Color, symbols: &Symbols, canvas: &mut
             canvas.dot(*point, 4.5 * weight + 1.0, Color::WHITE.faded(symbols.opacity));
         }
         canvas.dot(*point, 4.5 * weight, faded);
-    }
-}
-
-/// One that would run into another, or off the picture, is left out.
-fn draw_labels(features: &[Feature], canvas: &mut Canvas) {
-    let style = Text { size: 11.0, has_halo: true, ..Text::PLAIN.aligned(Align::Middle) };
-    let (area, mut taken) = (canvas.area(), Vec::<Bounds>::new());
-    for feature in features.iter().take(10 * MOST_LABELS) {
-        let (Some(anchor), Some(value)) = (feature.anchor(), feature.values.last()) else { continue };
-        let text = report::clip(&text_of(value), 32);
-        let half = style.width_of(&text) / 2.0 + 2.0;
-        let y = anchor.y - if feature.rings.is_empty() { 13.0 } else { 0.0 };
-        let (x, y) = (anchor.x.min(area.width - half).max(half), y.max(8.0));
-        let own = Bounds::new(x - half, y - 7.0, x + half, y + 7.0);
-        if taken.len() < MOST_LABELS && own.max_y <= area.height && !taken.iter().any(|other| other.meets(&own)) {
-            canvas.text(x, y, &text, style);
-            taken.push(own);
-        }
     }
 }

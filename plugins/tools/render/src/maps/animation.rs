@@ -7,7 +7,7 @@ use crate::drawing::encoding::Film;
 use crate::drawing::{Canvas, Color, Rect, Sheet, Text};
 use crate::layers::{Legend, Overviews, Palette, Plane, RasterLayer, Source};
 use crate::picture::Drawn;
-use crate::render::Render;
+use crate::render::{Call, Medium};
 use crate::steps::Step;
 
 const MOST_FRAMES: usize = 200;
@@ -16,7 +16,7 @@ const MOST_ON_SHEET: usize = 16;
 const CELLS_FOR_STRETCH: u64 = 1 << 21;
 const CAPTION: f64 = 22.0;
 
-pub fn animation(call: &Render) -> Result<Drawn> {
+pub fn animation(call: &Call) -> Result<Drawn> {
     let steps = Step::all(call, MOST_FRAMES)?;
     let layers = steps.iter().map(|step| shown(step, call)).collect::<Result<Vec<_>>>()?;
     let over = call.layers.iter().flatten().map(Source::open).collect::<Result<Vec<_>>>()?;
@@ -34,12 +34,13 @@ pub fn animation(call: &Render) -> Result<Drawn> {
         );
     }
     let (palette, legend) = common_palette(&layers, &figure)?;
-    let mut legend = Legend { name, quantity, ..legend };
+    let mut legend = Legend { name, quantity: quantity.clone(), step: None, ..legend };
+    legend.entitle(&call.spec, quantity.as_deref(), None);
     let mut overlay = figure.blank(Color::CLEAR);
     let above = draw_layers(&over, &figure, &mut overlay, 1)?;
 
     call::begin_step("Drawing the frames", 1.0);
-    let is_filmed = call.output.as_ref().is_some_and(|output| output.extension() == "gif");
+    let is_filmed = call.medium == Medium::Film;
     let mut contacts = Contacts::new(&figure, steps.len());
     let (mut film, mut last) = (Film::default(), None);
     for (number, (step, layer)) in steps.iter().zip(&layers).enumerate() {
@@ -56,7 +57,7 @@ pub fn animation(call: &Render) -> Result<Drawn> {
             map.text(6.0, 12.0, &step.label, Text { has_halo: true, ..Text::HEADING });
         }
         figure.sheet.title = format!("{}   {}", step.label, sheet.title);
-        let drawn = figure.finish(map, [&[legend.clone()], &above[..]].concat())?;
+        let drawn = figure.finish(map, [&[legend.clone()], &above[..]].concat(), None)?;
         if is_filmed {
             film.add(&drawn.canvas, (8.0 / steps.len() as f64).clamp(0.1, 0.7))?;
         }
@@ -70,7 +71,7 @@ pub fn animation(call: &Render) -> Result<Drawn> {
     Ok(Drawn { canvas, film: is_filmed.then(|| film.finish()).transpose()?, picture })
 }
 
-fn shown(step: &Step, call: &Render) -> Result<RasterLayer> {
+fn shown(step: &Step, call: &Call) -> Result<RasterLayer> {
     let RasterLayer { spec, dataset, raster, .. } = &step.layer;
     let bands = match call.spec.bands.is_some() && step.bands.len() == 3 {
         true => step.bands.clone(),
@@ -110,13 +111,14 @@ struct Contacts {
     columns: usize,
     /// Of one, in points.
     size: [f64; 2],
+    top: f64,
     canvas: Canvas,
 }
 
 impl Contacts {
     fn new(figure: &Figure, steps: usize) -> Self {
         let (count, view, sheet) = (steps.min(MOST_ON_SHEET), &figure.view, figure.sheet.clone().furnished());
-        let room = [sheet.width - Key::WIDTH - 16.0, sheet.height - Sheet::HEADING];
+        let room = [sheet.width - Key::WIDTH - 16.0, sheet.height - sheet.heading()];
         let factor = |columns: &usize| {
             let [across, down] = [*columns, count.div_ceil(*columns)].map(|count| count as f64);
             ((room[0] / across - 8.0) / view.width).min((room[1] / down - CAPTION - 8.0) / view.height)
@@ -124,16 +126,21 @@ impl Contacts {
         let columns = (1..=count).max_by(|a, b| factor(a).total_cmp(&factor(b))).unwrap_or(1);
         let size = [view.width, view.height].map(|side| (side * factor(&columns)).floor().max(1.0));
         let chosen = (0..count).map(|place| place * (steps - 1) / (count - 1)).collect();
-        let height = Sheet::HEADING + count.div_ceil(columns) as f64 * (size[1] + CAPTION + 8.0);
-        Self { chosen, columns, size, canvas: sheet.canvas(sheet.width, height.max(280.0), Color::WHITE) }
+        let height = sheet.heading() + count.div_ceil(columns) as f64 * (size[1] + CAPTION + 8.0);
+        Self {
+            chosen,
+            columns,
+            size,
+            top: sheet.heading(),
+            canvas: sheet.canvas(sheet.width, height.max(280.0), Color::WHITE),
+        }
     }
 
     fn add(&mut self, number: usize, map: &Canvas, label: &str) {
         let Some(place) = self.chosen.iter().position(|own| *own == number) else { return };
         let ([width, height], [column, row]) =
             (self.size, [place % self.columns, place / self.columns].map(|at| at as f64));
-        let area =
-            Rect::new(16.0 + column * (width + 8.0), Sheet::HEADING + row * (height + CAPTION + 8.0), width, height);
+        let area = Rect::new(16.0 + column * (width + 8.0), self.top + row * (height + CAPTION + 8.0), width, height);
         let factor = width * self.canvas.scale / f64::from(map.pixmap.width());
         self.canvas.overlay(&map.resized(factor.min(1.0)), area);
         self.canvas.frame(area, Color::gray(170));
@@ -142,8 +149,8 @@ impl Contacts {
 
     fn finish(mut self, sheet: &Sheet, legends: &[Legend]) -> Canvas {
         sheet.write_title(&mut self.canvas, 16.0);
-        let key = Key::new(legends, &sheet.title, self.canvas.area().height - Sheet::HEADING);
-        key.draw(&mut self.canvas, 8.0 + self.columns as f64 * (self.size[0] + 8.0), Sheet::HEADING);
+        let key = Key::new(legends, self.canvas.area().height - sheet.heading());
+        key.draw(&mut self.canvas, 8.0 + self.columns as f64 * (self.size[0] + 8.0), sheet.heading());
         self.canvas
     }
 }

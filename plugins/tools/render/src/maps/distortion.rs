@@ -11,7 +11,7 @@ use crate::drawing::numbers::{extremes, multiples};
 use crate::drawing::{Canvas, Color, Colormap};
 use crate::layers::{Legend, Palette, Source, extent_of, roomy};
 use crate::picture::Drawn;
-use crate::render::{Render, off_the_map};
+use crate::render::{Call, off_the_map};
 use crate::view::{Space, View, grown};
 
 /// The error is measured this many times each way, and interpolated between.
@@ -55,7 +55,7 @@ impl Property {
     }
 }
 
-pub fn distortion(call: &Render) -> Result<Drawn> {
+pub fn distortion(call: &Call) -> Result<Drawn> {
     let mut sources = call.sources()?;
     let first = sources.first().map_or(Space::named("EPSG:4326"), |source| Ok(source.space().clone()))?;
     let (extent, own) = match (call.area(&first)?, sources.first()) {
@@ -90,7 +90,7 @@ pub fn distortion(call: &Render) -> Result<Drawn> {
     if let Some(degrees) = survey.extent() {
         draw_graticule(&mut canvas, &figure.view, &degrees, |at| is_within(&figure.view, at, (&extent, &own)))?;
     }
-    let mut drawn = figure.finish(canvas, legends)?;
+    let mut drawn = figure.finish(canvas, legends, None)?;
     let mut figures = whole.evidence();
     figures["summary"] = whole.describe(&crs, &name).into();
     drawn.picture.distortion = Some(figures);

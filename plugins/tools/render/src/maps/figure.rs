@@ -7,7 +7,7 @@ use super::scale::Scale;
 use crate::drawing::numbers::{multiples, to_step};
 use crate::drawing::{Align, Canvas, Color, Rect, Sheet, Text};
 use crate::layers::Legend;
-use crate::picture::{Drawn, Picture};
+use crate::picture::{Drawn, Picture, ScaleBar};
 use crate::view::{Space, View, grown};
 
 const LEFT: f64 = 32.0;
@@ -27,7 +27,7 @@ impl Figure {
     pub fn new(sheet: Sheet, space: Space, bounds: Bounds) -> Self {
         let [across, down] = match sheet.is_bare {
             true => [sheet.width, sheet.height],
-            false => [sheet.width - LEFT - Key::WIDTH, sheet.height - Sheet::HEADING - FOOT],
+            false => [sheet.width - LEFT - Key::WIDTH, sheet.height - sheet.heading() - FOOT],
         };
         let degrees = space.period.filter(|_| space.is_geographic()).map(|turn| 360.0 / turn);
         let latitude = degrees
@@ -51,7 +51,8 @@ impl Figure {
         self.sheet.canvas(self.view.width, self.view.height, background)
     }
 
-    pub fn finish(&self, map: Canvas, legends: Vec<Legend>) -> Result<Drawn> {
+    /// `inset` goes beneath the key.
+    pub fn finish(&self, map: Canvas, legends: Vec<Legend>, inset: Option<Canvas>) -> Result<Drawn> {
         let Self { sheet, view } = self;
         let crs = view.space.crs.as_ref();
         let mut picture = Picture {
@@ -64,26 +65,38 @@ impl Figure {
             let frame = map.area();
             return Ok(Drawn::new(map, frame, picture));
         }
-        let frame = Rect::new(sheet.snapped(LEFT), sheet.snapped(Sheet::HEADING), view.width, view.height);
-        let key = Key::new(&picture.legends, &sheet.title, sheet.height - Sheet::HEADING - FOOT + 24.0);
-        let bottom = frame.bottom().max(frame.y + key.height - 24.0);
-        let width = (frame.right() + key.width).max(LEAST_WIDTH).min(sheet.width);
+        let frame = Rect::new(sheet.snapped(LEFT), sheet.snapped(sheet.heading()), view.width, view.height);
+        let Rect { width: inset_width, height: inset_height, .. } =
+            inset.as_ref().map_or(Rect::new(0.0, 0.0, 0.0, 0.0), Canvas::area);
+        let key = Key::new(&picture.legends, sheet.height - sheet.heading() - FOOT + 24.0 - inset_height);
+        let bottom = frame.bottom().max(frame.y + key.height + inset_height - 24.0);
+        let width = (frame.right() + key.width.max(inset_width + 24.0)).max(LEAST_WIDTH).min(sheet.width);
         let mut canvas = sheet.canvas(width, bottom + FOOT, Color::WHITE);
         canvas.paste(&map, (frame.x * sheet.scale).round() as u32, (frame.y * sheet.scale).round() as u32);
         canvas.frame(frame, Color::FAINT_INK);
         sheet.write_title(&mut canvas, frame.x);
         self.mark_axes(&mut canvas, frame);
         key.draw(&mut canvas, frame.right(), frame.y);
-
-        let (mut x, y) = (frame.x, bottom + 48.0);
-        if let Some(scale) = Scale::of(view)? {
-            let (bar, end) = scale.draw(&mut canvas, Point::new(x, y), (view.width / 3.0).clamp(70.0, 180.0));
-            (picture.scale_bar, x) = (Some(bar), end);
+        if let Some(inset) = &inset {
+            let top = (frame.bottom() - inset_height).max(frame.y + key.height);
+            let part = Rect::new(frame.right() + 16.0, top, inset_width, inset_height);
+            canvas.overlay(inset, part);
+            canvas.frame(part, Color::gray(170));
         }
-        let named = |crs: &Crs| crs.id().map_or(crs.label(), |id| format!("{} ({id})", crs.name()));
-        let note = Text::SMALL.shortened(&crs.map_or("No CRS".to_owned(), |crs| named(crs)), width - x - 24.0);
-        canvas.text(width - 12.0, y + 4.0, &note, Text::SMALL.aligned(Align::End));
+
+        picture.scale_bar = self.mark_foot(&mut canvas, Point::new(frame.x, bottom + 48.0))?;
         Ok(Drawn::new(canvas, frame, picture))
+    }
+
+    /// The scale, north and the CRS.
+    pub fn mark_foot(&self, canvas: &mut Canvas, at: Point) -> Result<Option<ScaleBar>> {
+        let longest = (self.view.width / 3.0).clamp(70.0, 180.0);
+        let (bar, end) = Scale::of(&self.view)?.map(|scale| scale.draw(canvas, at, longest)).unzip();
+        let named = |crs: &Crs| crs.id().map_or(crs.label(), |id| format!("{} ({id})", crs.name()));
+        let (note, width) = (self.view.space.crs.as_deref().map_or("No CRS".to_owned(), named), canvas.area().width);
+        let note = Text::SMALL.shortened(&note, width - end.unwrap_or(at.x) - 24.0);
+        canvas.text(width - 12.0, at.y + 4.0, &note, Text::SMALL.aligned(Align::End));
+        Ok(bar)
     }
 
     fn mark_axes(&self, canvas: &mut Canvas, frame: Rect) {

@@ -3,19 +3,25 @@
 use geowarrant_kit::prelude::*;
 
 use crate::drawing::numbers::{apart, ticks};
-use crate::drawing::{Canvas, Color, Colormap, Rect, Text};
+use crate::drawing::{Align, Canvas, Color, Colormap, Rect, Text};
 use crate::layers::Legend;
 use crate::layers::legend::Stretch;
 
 const INDENT: f64 = 16.0;
 const LINE: f64 = 18.0;
 const SWATCH: f64 = 22.0;
-const RAMP_LINES: usize = 9;
+const CELL: f64 = 36.0;
+/// A ramp gets the first of these heights that leaves room for all legends.
+const RAMP_LINES: [f64; 3] = [9.0, 5.0, 3.0];
 
 enum Row {
     Words(String, Text),
     Swatch(String, Color, &'static str),
-    Ramp(Colormap, Stretch),
+    /// With its height in lines.
+    Ramp(Colormap, Stretch, f64),
+    /// A bivariate legend.
+    Square(Box<Legend>),
+    Circle(String, f64),
     Gap,
 }
 
@@ -29,17 +35,19 @@ impl Key {
     /// The most that it takes.
     pub const WIDTH: f64 = 216.0;
 
-    /// Rare classes are left out until it fits. A layer's name that is the title is not repeated.
-    pub fn new(legends: &[Legend], title: &str, room: f64) -> Self {
-        let rows_of = |most: usize| {
-            Vec::from_iter(
-                legends.iter().rev().flat_map(|legend| rows(legend, most, legends.len() == 1 && legend.name == title)),
-            )
+    /// Ramps are shortened, and then rare classes left out, until it fits.
+    pub fn new(legends: &[Legend], room: f64) -> Self {
+        let rows_of = |(most, lines): (usize, f64)| {
+            Vec::from_iter(legends.iter().rev().flat_map(|legend| rows(legend, most, lines)))
         };
         let height = |rows: &[Row]| rows.iter().map(Row::height).sum::<f64>();
-        let mut rows = (1..=40).rev().map(rows_of).find(|rows| height(rows) <= room).unwrap_or_else(|| rows_of(1));
+        let sizes = (1..=40).rev().flat_map(|most| RAMP_LINES.map(|lines| (most, lines)));
+        let mut rows =
+            sizes.map(rows_of).find(|rows| height(rows) <= room).unwrap_or_else(|| rows_of((1, RAMP_LINES[2])));
         while height(&rows) > room {
-            rows.pop();
+            if !matches!(rows.pop(), Some(Row::Gap)) && height(&rows) <= room {
+                warning!("truncated", "The picture has no room for all of its legends. Pass a larger height.");
+            }
         }
         let width = rows.iter().map(Row::width).fold(0.0, f64::max) + INDENT + 12.0;
         Self { height: height(&rows), width: width.min(Self::WIDTH), rows }
@@ -55,8 +63,15 @@ impl Key {
                     draw_swatch(canvas, Rect::new(x, y - 6.0, 15.0, 12.0), *color, symbol);
                     canvas.text(x + SWATCH, y, &Text::PLAIN.shortened(text, room - SWATCH), Text::PLAIN);
                 }
-                Row::Ramp(colormap, stretch) => {
+                Row::Ramp(colormap, stretch, _) => {
                     draw_ramp(canvas, Rect::new(x, top + 6.0, 15.0, row.height() - 16.0), colormap, stretch)
+                }
+                Row::Square(legend) => draw_square(canvas, Point::new(x + 62.0, top + 4.0), legend),
+                Row::Circle(label, radius) => {
+                    let centre = Point::new(x + 22.0, top + row.height() / 2.0);
+                    canvas.dot(centre, *radius + 0.8, Color::FAINT_INK);
+                    canvas.dot(centre, *radius, Color::RULE);
+                    canvas.text(x + 52.0, centre.y, label, Text::PLAIN);
                 }
                 Row::Gap => {}
             }
@@ -68,7 +83,9 @@ impl Key {
 impl Row {
     fn height(&self) -> f64 {
         match self {
-            Self::Ramp(..) => RAMP_LINES as f64 * LINE,
+            Self::Ramp(.., lines) => lines * LINE,
+            Self::Square(_) => 3.0 * CELL + 52.0,
+            Self::Circle(_, radius) => LINE.max(2.0 * radius + 5.0),
             Self::Gap => 10.0,
             _ => LINE,
         }
@@ -78,59 +95,103 @@ impl Row {
         match self {
             Self::Words(text, style) => style.width_of(text),
             Self::Swatch(text, ..) => SWATCH + Text::PLAIN.width_of(text),
-            Self::Ramp(_, stretch) => {
-                SWATCH + marks(stretch).iter().map(|(_, label)| Text::PLAIN.width_of(label)).fold(0.0, f64::max)
+            Self::Ramp(_, stretch, _) => {
+                SWATCH
+                    + marks(stretch, self.height() - 16.0)
+                        .iter()
+                        .map(|(_, label)| Text::PLAIN.width_of(label))
+                        .fold(0.0, f64::max)
             }
+            Self::Square(_) => Key::WIDTH,
+            Self::Circle(label, _) => 52.0 + Text::PLAIN.width_of(label),
             Self::Gap => 0.0,
         }
     }
 }
 
-fn rows(legend: &Legend, most_classes: usize, is_titled: bool) -> Vec<Row> {
+fn rows(legend: &Legend, most_classes: usize, ramp_lines: f64) -> Vec<Row> {
     let (mut legend, mut rows) = (legend.clone(), Vec::new());
     legend.shorten(most_classes);
-    if legend.style != "single" && !is_titled {
-        rows.push(Row::Words(legend.name.clone(), Text::HEADING));
-    }
+    let symbol = legend.symbol.unwrap_or("polygon");
     let mut notes = Vec::from_iter(legend.method.clone().filter(|method| method != "given" && method != "full range"));
-    if legend.style != "hillshade" {
-        rows.extend(wrapped(legend.caption(), if is_titled { Text::HEADING } else { Text::PLAIN }));
+    match legend.style {
+        "single" if legend.circles.is_some() => {}
+        "single" => {
+            rows.extend(legend.legend.iter().map(|entry| Row::Swatch(legend.title.clone(), entry.swatch, symbol)))
+        }
+        "hillshade" => {}
+        "bivariate" => {
+            rows.push(Row::Square(Box::new(legend.clone())));
+            rows.extend(
+                legend.legend.iter().skip(9).map(|entry| Row::Swatch(entry.label.clone(), entry.swatch, symbol)),
+            );
+            notes = vec!["thirds of each".to_owned()];
+        }
+        _ => {
+            rows.extend(
+                wrapped(&legend.title, Text::HEADING)
+                    .chain(legend.step.iter().flat_map(|step| wrapped(step, Text::PLAIN))),
+            );
+            let ramp = legend.ramp.clone().zip(legend.stretch.first());
+            let entries = legend.legend.iter().filter(|entry| ramp.is_none() || entry.value.is_none());
+            let swatches = Vec::from_iter(entries.map(|entry| Row::Swatch(entry.label.clone(), entry.swatch, symbol)));
+            rows.extend(
+                ramp.map(|(colormap, stretch)| Row::Ramp(colormap, *stretch, ramp_lines)).into_iter().chain(swatches),
+            );
+        }
     }
-    let ramp = legend.ramp.clone().zip(legend.stretch.first());
-    let entries = legend.legend.iter().filter(|entry| ramp.is_none() || entry.value.is_none());
-    let swatches = Vec::from_iter(
-        entries.map(|entry| Row::Swatch(entry.label.clone(), entry.swatch, legend.symbol.unwrap_or("polygon"))),
-    );
-    rows.extend(ramp.map(|(colormap, stretch)| Row::Ramp(colormap, *stretch)).into_iter().chain(swatches));
     notes.extend(legend.unlisted_count.map(|count| format!("and {count} more")));
     notes.extend(
         legend
             .exaggeration
             .map(|times| if times > 1.0 { format!("hillshade, heights ×{times}") } else { "hillshade".to_owned() }),
     );
-    rows.extend(notes.into_iter().flat_map(|note| wrapped(Some(note), Text::SMALL)));
+    rows.extend(notes.iter().flat_map(|note| wrapped(note, Text::SMALL)));
+    if let Some(circles) = &legend.circles {
+        rows.extend(wrapped(&circles.title, Text::HEADING));
+        rows.extend(circles.samples.iter().map(|circle| Row::Circle(circle.label.clone(), circle.radius)));
+    }
     rows.push(Row::Gap);
     rows
 }
 
 /// On up to three lines.
-fn wrapped(text: Option<String>, style: Text) -> Vec<Row> {
-    let mut lines: Vec<String> = Vec::new();
-    for word in text.iter().flat_map(|text| text.split(' ')) {
-        let is_last = lines.len() == 3;
-        match lines.last_mut() {
-            Some(line) if is_last || style.width_of(&format!("{line} {word}")) < Key::WIDTH - INDENT - 8.0 => {
-                *line += &format!(" {word}")
-            }
-            _ => lines.push(word.to_owned()),
-        }
+fn wrapped(text: &str, style: Text) -> impl Iterator<Item = Row> + use<> {
+    let mut lines = style.wrapped(text, Key::WIDTH - INDENT - 8.0);
+    if lines.len() > 3 {
+        let rest = lines.split_off(2).join(" ");
+        lines.push(rest);
     }
-    lines.into_iter().map(|line| Row::Words(line, style)).collect()
+    lines.into_iter().filter(|line| !line.is_empty()).map(move |line| Row::Words(line, style))
+}
+
+/// The first field rises upwards, and the second to the right.
+fn draw_square(canvas: &mut Canvas, corner: Point, legend: &Legend) {
+    let ([(up, rows), (across, columns)], bottom) = (&legend.axes[..], corner.y + 3.0 * CELL) else { return };
+    for (entry, place) in legend.legend.iter().zip(0..9) {
+        let (x, y) = (corner.x + CELL * f64::from(place / 3), bottom - CELL * f64::from(1 + place % 3));
+        canvas.fill_rect(Rect::new(x, y, CELL, CELL), entry.swatch);
+    }
+    let (small, middle) = (Text { size: 10.0, ..Text::SMALL }, Text::PLAIN.aligned(Align::Middle));
+    for (third, align) in [(0, Align::End), (1, Align::Start)] {
+        let step = CELL * (third + 1) as f64;
+        canvas.text(corner.x - 3.0, bottom - step, &rows[third], small.aligned(Align::End));
+        let is_wide = small.width_of(&columns[1]) > CELL - 4.0;
+        let (shift, align) = if is_wide { (24.0 - 48.0 * third as f64, align) } else { (0.0, Align::Middle) };
+        canvas.text(corner.x + step + shift / 2.0, bottom + 9.0, &columns[third], small.aligned(align));
+    }
+    canvas.text(
+        corner.x - 58.0,
+        corner.y + 1.8 * CELL,
+        &middle.shortened(up, 3.8 * CELL),
+        Text { is_turned: true, ..middle },
+    );
+    canvas.text(corner.x + 1.2 * CELL, bottom + 27.0, &middle.shortened(across, 4.8 * CELL), middle);
 }
 
 fn draw_swatch(canvas: &mut Canvas, area: Rect, color: Color, symbol: &str) {
     let y = area.y + area.height / 2.0;
-    if symbol != "polygon" && color.0[..3].iter().map(|part| u32::from(*part)).sum::<u32>() > 500 {
+    if symbol != "polygon" && color.is_pale() {
         // A pale symbol needs a ground.
         canvas.fill_rect(Rect::new(area.x - 2.0, area.y - 2.0, area.width + 4.0, area.height + 4.0), Color::gray(150));
     }
@@ -146,22 +207,25 @@ fn draw_swatch(canvas: &mut Canvas, area: Rect, color: Color, symbol: &str) {
 }
 
 /// Its ends, which say whether values lie beyond, and round values between.
-fn marks(stretch: &Stretch) -> Vec<(f64, String)> {
+fn marks(stretch: &Stretch, height: f64) -> Vec<(f64, String)> {
     let ends = apart(&[stretch.min, stretch.max]);
     let low = format!("{}{}", if stretch.data_min < stretch.min { "≤ " } else { "" }, ends[0]);
     let high = format!("{}{}", if stretch.data_max > stretch.max { "≥ " } else { "" }, ends[1]);
-    let between =
-        ticks(stretch.min, stretch.max, 6.0).into_iter().map(|(value, label)| (stretch.fraction(value), label));
-    between.filter(|(share, _)| (0.1..=0.9).contains(share)).chain([(0.0, low), (1.0, high)]).collect()
+    let between = ticks(stretch.min, stretch.max, height / 24.0)
+        .into_iter()
+        .map(|(value, label)| (stretch.fraction(value), label));
+    between.filter(|(share, _)| share.min(1.0 - share) * height >= 14.0).chain([(0.0, low), (1.0, high)]).collect()
 }
 
 fn draw_ramp(canvas: &mut Canvas, area: Rect, colormap: &Colormap, stretch: &Stretch) {
     for line in 0..area.height as u32 {
         let share = 1.0 - (f64::from(line) + 0.5) / area.height;
-        canvas.fill_rect(Rect { y: area.y + f64::from(line), height: 1.0, ..area }, colormap.at(share));
+        // They overlap, or a PDF would show seams.
+        let height = (area.height - f64::from(line)).min(2.0);
+        canvas.fill_rect(Rect { y: area.y + f64::from(line), height, ..area }, colormap.at(share));
     }
     canvas.frame(area, Color::gray(170));
-    for (share, label) in marks(stretch) {
+    for (share, label) in marks(stretch, area.height) {
         let y = area.bottom() - share * area.height;
         canvas.fill_rect(Rect::new(area.right(), y - 0.5, 4.0, 1.0), Color::FAINT_INK);
         canvas.text(area.x + SWATCH, y, &label, Text::PLAIN);

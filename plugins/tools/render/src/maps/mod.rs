@@ -4,23 +4,29 @@ mod animation;
 mod distortion;
 mod figure;
 mod key;
+mod locator;
+mod panels;
 mod scale;
+
+use std::borrow::Borrow;
 
 use geowarrant_kit::prelude::*;
 
 use crate::drawing::{Canvas, Color};
-use crate::layers::{Legend, Source};
+use crate::layers::{Labels, Legend, Source};
 use crate::picture::Drawn;
-use crate::render::Render;
+use crate::render::Call;
 pub use animation::animation;
 pub use distortion::{Property, distortion};
 use figure::Figure;
 pub use key::Key;
+pub use panels::panels;
 
-pub fn map(call: &Render) -> Result<Drawn> {
+pub fn map(call: &Call) -> Result<Drawn> {
     let sources = call.sources()?;
     let (space, bounds) = call.scope(&sources)?;
-    let figure = Figure::new(call.sheet(&sources[0].spec().name()), space, bounds);
+    let sheet = call.sheet(&sources[0].spec().caption());
+    let figure = Figure::new(if call.locator.is_some() { sheet.furnished() } else { sheet }, space, bounds);
     let has_raster = sources.iter().any(|source| matches!(source, Source::Raster(_)));
     let mut canvas = figure.blank(if has_raster { Color::CLEAR } else { Color::WHITE });
     let legends = draw_layers(&sources, &figure, &mut canvas, 0)?;
@@ -34,17 +40,24 @@ pub fn map(call: &Render) -> Result<Drawn> {
     {
         warning!("not_georeferenced", "{} is placed nowhere, so the axes count its cells.", first.dataset.name);
     }
-    figure.finish(canvas, legends)
+    let inset = call.locator.as_ref().map(|outlines| locator::inset(outlines, &figure)).transpose()?;
+    figure.finish(canvas, legends, inset)
 }
 
 /// The legends of those that show. `beneath` counts the layers already there.
-fn draw_layers(sources: &[Source], figure: &Figure, canvas: &mut Canvas, beneath: usize) -> Result<Vec<Legend>> {
+fn draw_layers(
+    sources: &[impl Borrow<Source>],
+    figure: &Figure,
+    canvas: &mut Canvas,
+    beneath: usize,
+) -> Result<Vec<Legend>> {
     let (mut legends, mut is_shaded) = (Vec::new(), false);
-    for (number, source) in sources.iter().enumerate() {
+    let mut labels = Labels::default();
+    for (number, source) in sources.iter().map(Borrow::borrow).enumerate() {
         let name = &source.dataset().name;
         call::begin_step(&format!("Drawing {name}"), (number + 1) as f64 / sources.len() as f64);
         let legend = match source {
-            Source::Vector(layer) => Some(layer.draw(&figure.view, canvas, beneath + number)?)
+            Source::Vector(layer) => Some(layer.draw(&figure.view, canvas, beneath + number, &mut labels)?)
                 .filter(|legend| legend.feature_count != Some(0)),
             Source::Raster(layer) => match layer.sample(&figure.pixels())? {
                 Some(sampled) => {
@@ -64,5 +77,6 @@ fn draw_layers(sources: &[Source], figure: &Figure, canvas: &mut Canvas, beneath
         }
         legends.extend(legend);
     }
+    labels.draw(canvas);
     Ok(legends)
 }

@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use geowarrant_kit::prelude::*;
-use geowarrant_kit::provenance;
+use geowarrant_methods::trail::Trail;
+use geowarrant_methods::{Credits, Methods};
 
 use super::stored::Stored;
 use super::{raster, vector};
@@ -12,7 +13,9 @@ use crate::layers::{Legend, Source, extent_of, roomy};
 use crate::view::{Space, View, WEB_MERCATOR};
 
 const MERCATOR_LATITUDE: f64 = 85.06;
-const MOST_STEPS: usize = 30;
+const MOST_STEPS: u32 = 30;
+/// Each a share of the usual detail.
+const DETAILS: [f64; 5] = [1.0, 0.25, 0.06, 0.015, 0.004];
 
 pub struct Content {
     pub packed: String,
@@ -30,7 +33,7 @@ pub struct Part {
 }
 
 impl Content {
-    /// Detail is given up until it fits in `room` bytes.
+    /// Each layer gives up detail until it fits in its share of `room` bytes.
     pub fn of(map: &Stored, handle: &str, room: usize) -> Result<Self> {
         let (sources, mut notes) = open(map)?;
         let space = space_for(map, &sources)?;
@@ -50,66 +53,85 @@ impl Content {
         for source in &sources {
             let middle = |bounds: &Bounds| bounds.min_x.midpoint(bounds.max_x);
             match source.extent(&space)?.map(|own| roomy(own, &space)) {
-                Some(own) => shown.push((
-                    source,
-                    own.shifted(space.near(middle(&own), middle(&whole)) - middle(&own)),
-                    methods(source)?,
-                )),
+                Some(own) => shown.push((source, own.shifted(space.near(middle(&own), middle(&whole)) - middle(&own)))),
                 None => notes
                     .push(left_out(&source.spec().name(), "It is empty, or lies where the map's CRS shows nothing.")),
             }
         }
-        for detail in [1.0, 0.25, 0.06, 0.015, 0.004].into_iter().filter(|detail| detail * 8e6 <= room as f64) {
-            let (mut layers, mut legends) = (Vec::new(), Vec::new());
-            for (place, (source, bounds, methods)) in shown.iter().enumerate() {
-                call::begin_step(
-                    &format!("Packing {}", source.dataset().name),
-                    (place + 1) as f64 / shown.len() as f64,
-                );
-                let view = View {
-                    space: space.clone(),
-                    bounds: *bounds,
-                    width: 1.0,
-                    height: bounds.height() / bounds.width(),
-                };
-                let Part { mut data, legend, note } = match source {
-                    Source::Raster(layer) => raster::part(layer, &view, detail)?,
-                    Source::Vector(layer) => vector::part(layer, &view, detail, place)?,
-                };
-                (data["legend"], data["note"], data["methods"]) = (json!(legend), json!(note), methods.clone());
-                (data["bounds"], data["source"]) =
-                    (json!(bounds.to_array()), json!(source.dataset().name.split('?').next()));
-                layers.push(data);
-                legends.push(legend);
-            }
-            let content = json!({
-                "title": map.title.as_deref().or(Some(handle).filter(|handle| *handle != "main")).unwrap_or("Map"),
-                "crs": space.crs.as_ref().map(|crs| crs.label()),
-                "isMercator": is_mercator,
-                "metresPerUnit": space.crs.as_ref().filter(|crs| !crs.is_geographic()).map(|crs| crs.metres_per_unit()),
-                "basemap": basemap.as_ref().filter(|_| is_mercator),
-                "bounds": whole.to_array(),
-                "notes": notes,
-                "layers": layers,
-            });
-            let packed = deflated(content.to_string().as_bytes());
-            if packed.len() <= room {
-                for note in
-                    layers.iter().filter_map(|layer| Some((layer["legend"]["name"].as_str()?, layer["note"].as_str()?)))
-                {
-                    warning!("layer_reduced", "{}: {}", note.0, note.1);
-                }
-                let carried = shown.iter().zip(&layers).filter(|(_, data)| data["fields"].is_array());
-                let fields =
-                    carried.map(|((source, ..), data)| (source.spec().name(), data["fields"].clone())).collect();
-                return Ok(Self { packed, legends, fields });
+        // The small ones first, which leave more of their share to the large.
+        let mut order = Vec::from_iter(shown.iter().enumerate());
+        order
+            .sort_by_key(|(_, (source, _))| if let Source::Raster(layer) = source { layer.whole().cells() } else { 0 });
+        let (mut left, mut layers) = (room - room / 50, BTreeMap::new());
+        for (done, (place, (source, bounds))) in order.into_iter().enumerate() {
+            call::begin_step(&format!("Packing {}", source.dataset().name), (done + 1) as f64 / shown.len() as f64);
+            let view =
+                View { space: space.clone(), bounds: *bounds, width: 1.0, height: bounds.height() / bounds.width() };
+            let layer = Packed::within(source, &view, place, left / (shown.len() - done), room)?;
+            left = left.checked_sub(layer.bytes).ok_or_else(|| {
+                err!(
+                    "limit_exceeded",
+                    "The map's layers take more than {} MiB. Clip them, or drop fields with vector_query.",
+                    room >> 20
+                )
+            })?;
+            layers.insert(place, layer);
+        }
+        let head = json!({
+            "title": map.title.as_deref().or(Some(handle).filter(|handle| *handle != "main")).unwrap_or("Map"),
+            "crs": space.crs.as_ref().map(|crs| crs.label()),
+            "isMercator": is_mercator,
+            "period": space.period,
+            "metresPerUnit": space.crs.as_ref().filter(|crs| !crs.is_geographic()).map(|crs| crs.metres_per_unit()),
+            "basemap": basemap.as_ref().filter(|_| is_mercator),
+            "bounds": whole.to_array(),
+            "notes": notes,
+        });
+        let (mut text, mut legends, mut fields) = (format!("[{head}"), Vec::new(), BTreeMap::new());
+        for layer in layers.into_values() {
+            text.extend([",", &layer.text]);
+            fields.extend(layer.fields.map(|names| (layer.legend.name.clone(), names)));
+            legends.push(layer.legend);
+        }
+        text.push(']');
+        Ok(Self { packed: deflated(text.as_bytes()), legends, fields })
+    }
+}
+
+/// One layer as JSON.
+struct Packed {
+    text: String,
+    /// What it will take in the page.
+    bytes: usize,
+    legend: Legend,
+    fields: Option<Value>,
+}
+
+impl Packed {
+    /// In the most detail that fits in `share` bytes, or else in the least. `place` counts the layers beneath.
+    fn within(source: &Source, view: &View, place: usize, share: usize, room: usize) -> Result<Self> {
+        let methods = methods(source)?;
+        let mut level = DETAILS.iter().position(|detail| detail * 8e6 <= room as f64).unwrap_or(DETAILS.len() - 1);
+        loop {
+            let Part { mut data, legend, note } = match source {
+                Source::Raster(layer) => raster::part(layer, view, DETAILS[level])?,
+                Source::Vector(layer) => vector::part(layer, view, DETAILS[level], place)?,
+            };
+            (data["legend"], data["note"], data["methods"]) = (json!(legend), json!(note), methods.clone());
+            data["bounds"] = json!(view.bounds.to_array());
+            let text = data.to_string();
+            // A raster's cells are deflated already.
+            let bytes = if matches!(source, Source::Raster(_)) {
+                text.len() + text.len() / 50
+            } else {
+                deflated(text.as_bytes()).len()
+            };
+            level += 1;
+            if bytes <= share || level == DETAILS.len() {
+                note.iter().for_each(|note| warning!("layer_reduced", "{}: {note}", legend.name));
+                return Ok(Self { text, bytes, legend, fields: data.get("fields").cloned() });
             }
         }
-        Err(err!(
-            "limit_exceeded",
-            "The map's layers take more than {} MiB. Clip them, or drop fields with vector_query.",
-            room >> 20
-        ))
     }
 }
 
@@ -154,22 +176,11 @@ fn space_for(map: &Stored, sources: &[Source]) -> Result<Space> {
     }
 }
 
-/// The calls that made it, the first first, each with its choices and their reasons.
 fn methods(source: &Source) -> Result<Value> {
-    let step = |record: &String| {
-        let record: Value = from_json(record)?;
-        let choice = |decision: &Value| {
-            let (reason, findings) =
-                (&decision["answer"]["justification"], decision["findings"].as_array().into_iter().flatten());
-            let hazards =
-                Vec::from_iter(findings.filter(|found| found["severity"] == "hazard").map(|found| &found["message"]));
-            let (rationale, tradeoffs) = (&reason["choice"]["rationale"], &reason["choice"]["tradeoffs"]);
-            json!({"domain": decision["domain"], "method": decision["method"], "intent": reason["intent"], "rationale": rationale, "tradeoffs": tradeoffs, "hazards": hazards})
-        };
-        let choices: Value = record["decisions"].as_array().into_iter().flatten().map(choice).collect();
-        Ok(json!({"tool": record["tool"], "output": record["output"]["name"], "choices": choices}))
-    };
     let dataset = source.dataset();
-    let lineage = provenance::trace(&dataset.name, dataset.setting("layer"), MOST_STEPS as u32)?;
-    lineage.steps.iter().filter(|_| !lineage.is_edited).map(step).collect()
+    let mut trail =
+        Trail::of_inputs(&[(dataset.name.clone(), dataset.setting("layer").map(str::to_owned))], MOST_STEPS)?;
+    trail.steps.iter_mut().for_each(|step| step.withhold_queries());
+    let methods = Methods { appendix: Vec::new(), ..Methods::of(&trail, &Credits::new())? };
+    Ok(json!({"hasHazards": methods.has_hazards, "blocks": methods.blocks()}))
 }

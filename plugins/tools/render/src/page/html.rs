@@ -8,10 +8,12 @@ const LIBRARY_LICENCE: &str = include_str!(concat!(env!("OUT_DIR"), "/LICENSE"))
 const CDN: &str = "https://unpkg.com";
 const FROM_CDN: &str = include_str!("../../web/cdn.html");
 const STYLE: &str = include_str!("../../web/page.css");
-const SCRIPTS: [&str; 5] = [
+const SCRIPTS: [&str; 7] = [
     include_str!("../../web/raster.js"),
     include_str!("../../web/vector.js"),
+    include_str!("../../web/labels.js"),
     include_str!("../../web/panel.js"),
+    include_str!("../../web/answer.js"),
     include_str!("../../web/map.js"),
     include_str!("../../web/start.js"),
 ];

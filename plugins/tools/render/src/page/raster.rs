@@ -43,7 +43,7 @@ pub fn part(layer: &RasterLayer, view: &View, detail: f64) -> Result<Part> {
         "values": Vec::from_iter(plane.bands.iter().map(pack)),
         "isWide": is_wide,
         "patches": mesh.across,
-        "nodes": shuffled(mesh.nodes.iter().flat_map(|node| [node.x, node.y]).map(|part| (part as f32).to_le_bytes())),
+        "nodes": shuffled(mesh.nodes.iter().flat_map(|node| [node.x, node.y]).map(f64::to_le_bytes)),
         "turn": mesh.turn,
         "opacity": layer.spec.opacity.unwrap_or(1.0),
     });

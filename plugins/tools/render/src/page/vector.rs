@@ -16,28 +16,25 @@ const LARGEST_EXACT: f64 = 9e15;
 pub fn part(layer: &VectorLayer, view: &View, detail: f64, place: usize) -> Result<Part> {
     let steps = (STEPS * detail.powf(1.5)).max(2000.0);
     let view = view.scaled(steps / view.width.max(view.height));
-    let mut fields = layer.carried_fields()?;
-    let names = Vec::from_iter(fields.iter().map(|field| field.name.clone()));
-    fields.extend(layer.field.iter().chain(&layer.label).cloned());
-    let features = layer.features(&view, &Wanted { fields: &fields, most_features: MOST_FEATURES })?;
-    let values = Vec::from_iter(features.iter().filter_map(|feature| feature.values.get(names.len())));
-    let Symbols { colors, are_filled, opacity, legend } = Symbols::of(layer, &features, &values, place)?;
-    let describe = |(feature, color): (&Feature, &crate::drawing::Color)| {
+    let (drawn, carried) = (layer.drawn_fields(), layer.carried_fields()?);
+    let names = Vec::from_iter(carried.iter().map(|field| field.name.clone()));
+    let features =
+        layer.features(&view, &Wanted { fields: &[drawn.clone(), carried].concat(), most_features: MOST_FEATURES })?;
+    let Symbols { colors, are_filled, opacity, radii, legend } = Symbols::of(layer, &features, place)?;
+    let describe = |(place, feature): (usize, &Feature)| {
         let [rings, lines] =
             [&feature.rings, &feature.lines].map(|paths| Vec::from_iter(paths.iter().map(|path| steps_of(path))));
-        let values = Vec::from_iter(feature.values.iter().take(names.len()).map(shown));
-        let label = layer
-            .label
-            .as_ref()
-            .and(feature.values.last().zip(feature.anchor()))
-            .map(|(text, at)| json!([shown(text), steps_of(&[at])]));
-        json!([color.hex(), rings, lines, steps_of(&feature.points), values, label])
+        let values = Vec::from_iter(feature.values.iter().skip(drawn.len()).map(shown));
+        let label = layer.label.as_ref().map(|_| shown(&feature.values[drawn.len() - 1]));
+        let radius = radii.as_ref().map(|radii| radii[place]);
+        let anchor = (label.is_some() || radius.is_some()).then(|| steps_of(feature.anchor().as_slice()));
+        json!([colors[place].hex(), rings, lines, steps_of(&feature.points), values, anchor, label, radius])
     };
     let data = json!({
         "kind": "vector",
         "size": [view.width, view.height],
         "fields": names,
-        "features": Vec::from_iter(features.iter().zip(&colors).map(describe)),
+        "features": Vec::from_iter(features.iter().enumerate().map(describe)),
         "areFilled": are_filled,
         "opacity": opacity,
     });
@@ -51,7 +48,7 @@ impl VectorLayer {
     pub fn carried_fields(&self) -> Result<Vec<Field>> {
         let mut fields = Vec::<Field>::new();
         let named = self.spec.fields.iter().flatten().map(|name| self.layer.field(name)).collect::<Result<Vec<_>>>()?;
-        for field in self.field.iter().chain(&self.label).cloned().chain(named) {
+        for field in self.drawn_fields().into_iter().chain(named) {
             if fields.iter().all(|known| known.name != field.name) {
                 fields.push(field);
             }
