@@ -41,7 +41,7 @@ described_as!(Nodata, {"anyOf": [{"type": "number"}, {"type": "string", "enum": 
 /// Which rows a result shows. Flatten it into a tool's arguments.
 #[input]
 pub struct Page {
-    /// How many rows to show. An output or handle holds them all.
+    /// Rows to show. An output or handle holds all.
     #[arg(range = ..=1000)]
     limit: Option<u32>,
     /// Rows to skip: the last result's next_offset.

@@ -51,7 +51,7 @@ pub struct Options {
     /// For landtrendr: the least change that counts. Default: 3 times the fit's RMSE, and for an index 0.15, or 0.1 of gain.
     #[arg(range = 0..)]
     min_magnitude: Option<f64>,
-    /// For landtrendr. Default 6.
+    /// The most segments that landtrendr fits. Default 6.
     #[arg(range = 1..=12)]
     max_segments: Option<usize>,
     /// For landtrendr: the most of its range that a series may recover in a year. Default 0.25, or 1 for gain.

@@ -39,9 +39,9 @@ pub struct Canvas {
 pub struct Produced {
     /// The file written.
     output: OutputRef,
-    /// Columns.
+    /// The number of columns.
     width: u32,
-    /// Rows.
+    /// The number of rows.
     height: u32,
     /// [minx, miny, maxx, maxy].
     bounds: [f64; 4],
@@ -57,11 +57,11 @@ pub struct Produced {
     quantity: Option<Quantity>,
     /// How many cells of the first band have data.
     pub valid_count: u64,
-    /// Of their stored values.
+    /// The lowest stored value.
     pub min: Option<f64>,
-    /// Likewise.
+    /// The highest stored value.
     pub max: Option<f64>,
-    /// Likewise, to 7 digits. Null for classes and angles.
+    /// The mean stored value, to 7 digits. Null for classes and angles.
     mean: Option<f64>,
 }
 

@@ -60,7 +60,7 @@ pub enum Evidence {
 pub struct Quantity {
     /// An amount belongs to one cell or feature, and adds up.
     pub kind: Kind,
-    /// Of the values after scale and offset.
+    /// The unit of the values after scale and offset.
     #[field(omit_if_empty)]
     pub unit: Option<String>,
     /// Such as elevation, slope, direction, temperature, index, rank, or a spectral band.
@@ -86,7 +86,7 @@ pub struct Quantity {
     pub breaks: Option<Vec<f64>>,
     /// How it is known.
     pub evidence: Evidence,
-    /// The same in words.
+    /// The evidence in words.
     pub because: String,
     /// The tool that wrote it could not tell its kind, so a guess from its values raises no hazard.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]

@@ -29,9 +29,9 @@ pub struct Combined {
 pub struct Renamed {
     /// The argument that names its layer.
     input: &'static str,
-    /// Its name there.
+    /// The field's name in its input.
     field: String,
-    /// Its name in the output.
+    /// The field's name in the output.
     name: String,
 }
 

@@ -21,7 +21,7 @@ pub struct Reconciler {
 pub struct Reconciled {
     /// The input that was moved.
     input: String,
-    /// Its own CRS.
+    /// The CRS that it had.
     from: String,
     /// The CRS that the work was done in.
     to: String,

@@ -64,7 +64,7 @@ struct Calculated {
     produced: Produced,
     /// Bands in the output.
     band_count: usize,
-    /// As given, or the index's formula.
+    /// The expression as given, or the index's formula.
     expression: String,
     /// For each input that was read: its band, and the scale and offset that were applied.
     inputs: BTreeMap<String, Applied>,

@@ -34,12 +34,12 @@ enum Action {
 
 #[output]
 pub struct Done {
-    /// As asked.
+    /// What was done.
     action: Action,
     /// Where the dataset or folder now is, or was before a delete.
     #[field(omit_if_empty)]
     uri: Option<String>,
-    /// Those that it consists of.
+    /// The files that the dataset consists of.
     files: Vec<String>,
     /// After a delete: what restore takes.
     #[field(omit_if_empty)]

@@ -12,7 +12,7 @@ const MOST_GROUPS: usize = 8;
 
 #[output]
 pub struct Summary {
-    /// Of all their files.
+    /// The size of all their files.
     size_bytes: u64,
     /// Round all of them. West exceeds east across the antimeridian.
     bounds_wgs84: Option<[f64; 4]>,

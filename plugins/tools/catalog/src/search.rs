@@ -53,7 +53,7 @@ pub struct Listing {
     datasets: Vec<Value>,
     /// Where the next page begins.
     next_offset: Option<u64>,
-    /// Of all that match.
+    /// Totals of all datasets that match.
     #[field(omit_if_empty)]
     summary: Option<Summary>,
 }

@@ -11,7 +11,7 @@ const RAMP: [Color; 5] = [[68, 1, 84], [59, 82, 139], [33, 145, 140], [94, 201, 
 
 #[output]
 pub struct Class {
-    /// Its code in the output.
+    /// The class's code in the output.
     pub value: u16,
     name: String,
     /// #rrggbb.

@@ -36,7 +36,7 @@ pub struct Group {
 /// One period of the output.
 #[output]
 pub struct Grouped {
-    /// As 2024, 2024-DJF, 2024-06 or 2024-W05.
+    /// The period, as 2024, 2024-DJF, 2024-06 or 2024-W05.
     period: String,
     /// How many scenes or times went in.
     step_count: usize,

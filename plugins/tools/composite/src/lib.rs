@@ -33,7 +33,7 @@ struct RasterComposite {
     target: RasterTarget,
     /// How each cell's values are combined. first and last go by the order of uris.
     method: Method,
-    /// From 0 to 100, for the method percentile.
+    /// Which percentile that method takes, from 0 to 100.
     #[arg(range = 0..=100)]
     percentile: Option<f64>,
     #[arg(flatten)]
@@ -79,7 +79,7 @@ struct Composited {
     band_count: usize,
     /// The earliest and the latest, if all are dated.
     date_range: Option<[String; 2]>,
-    /// Of the output's values.
+    /// The unit of the output's values.
     unit: Option<String>,
     /// Whether scales and offsets were applied. If not, the output declares any that the inputs share.
     scaled: bool,

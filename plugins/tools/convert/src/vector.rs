@@ -29,9 +29,9 @@ pub struct Converted {
     output: OutputRef,
     /// GDAL's name for the input's format.
     src_driver: String,
-    /// And for the output's.
+    /// GDAL's name for the output's format.
     dst_driver: String,
-    /// Of the output's text.
+    /// The encoding of the output's text.
     encoding: String,
     /// For several layers, the count is their sum, and the rest is what they have in common.
     #[field(flatten)]
@@ -42,7 +42,7 @@ pub struct Converted {
 
 #[output]
 struct ConvertedLayer {
-    /// Its name in the input.
+    /// The layer's name in the input.
     name: String,
     #[field(flatten)]
     written: Written,

@@ -22,7 +22,7 @@ pub struct Description {
     name: String,
     /// geographic, projected or local.
     kind: String,
-    /// Of its coordinates.
+    /// The unit of its coordinates.
     unit: String,
     /// The datum's name.
     datum: Option<String>,
@@ -38,13 +38,13 @@ pub struct Description {
     area_of_use: Option<AreaOfUse>,
     /// As a PROJ string, which may lose the datum.
     proj: Option<String>,
-    /// As WKT 2.
+    /// The CRS as WKT 2.
     wkt: String,
 }
 
 #[output]
 pub struct AreaOfUse {
-    /// In words.
+    /// The area's name.
     name: String,
     /// West, south, east and north, in degrees.
     bounds: [f64; 4],

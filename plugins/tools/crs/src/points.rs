@@ -32,7 +32,7 @@ struct Way {
 pub struct Route {
     /// Along the ellipsoid, through all the points.
     distance_m: f64,
-    /// From each point to the next.
+    /// The distance from each point to the next.
     legs: Vec<Leg>,
 }
 

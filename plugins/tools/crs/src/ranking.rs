@@ -36,11 +36,11 @@ pub struct Ranking {
 
 #[output]
 struct Candidate {
-    /// To pass as dst_crs.
+    /// The CRS, as dst_crs takes it.
     crs: String,
     /// Its name.
     name: String,
-    /// Of its coordinates.
+    /// The unit of its coordinates.
     unit: String,
     /// The largest error in what is to be preserved, as a share: 0.01 is 1%.
     max_error: f64,

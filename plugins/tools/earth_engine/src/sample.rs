@@ -67,7 +67,7 @@ pub struct Samples {
     reducer: Reducer,
     /// The cell size in metres.
     scale: f64,
-    /// The table.
+    /// The table that was written.
     #[field(omit_if_empty)]
     output: Option<OutputRef>,
 }

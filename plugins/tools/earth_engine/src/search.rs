@@ -34,7 +34,7 @@ enum Source {
 struct Found {
     /// What ee.Image, ee.ImageCollection or ee.FeatureCollection takes.
     id: String,
-    /// Its title.
+    /// The dataset's title.
     title: String,
     /// image, image_collection or table.
     kind: String,
@@ -42,11 +42,11 @@ struct Found {
     source: Source,
     /// Who made it.
     provider: String,
-    /// Its keywords.
+    /// The dataset's keywords.
     keywords: String,
     /// How its description begins.
     summary: String,
-    /// Its first and last date.
+    /// The dataset's first and last date.
     dates: [Option<String>; 2],
     /// A newer dataset replaces it.
     is_deprecated: bool,

@@ -27,7 +27,7 @@ pub struct EeTasks {
 pub struct Task {
     /// What ee_tasks and ee_manage know it by.
     pub id: String,
-    /// Its description.
+    /// The name that Earth Engine shows for the task.
     description: String,
     /// PENDING, RUNNING, CANCELLING, SUCCEEDED, FAILED or CANCELLED.
     pub state: String,

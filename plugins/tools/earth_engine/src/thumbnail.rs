@@ -36,9 +36,9 @@ pub struct EeThumbnail {
 
 #[output]
 pub struct Thumbnail {
-    /// Of the datasets that it shows.
+    /// The titles of the datasets that it shows.
     title: String,
-    /// The file.
+    /// The file that was written.
     #[field(omit_if_empty)]
     output: Option<OutputRef>,
 }

@@ -29,7 +29,7 @@ struct Places {
 
 #[output]
 struct Candidate {
-    /// In full.
+    /// The place's full name.
     name: String,
     /// What it is, or which field matched.
     kind: String,

@@ -232,7 +232,7 @@ pub struct Ends {
     sink_count: u64,
     /// The most cells that drain through one, by D8.
     pub max_accumulation: u32,
-    /// That cell: [x, y].
+    /// The cell with the highest accumulation: [x, y].
     main_outlet: [f64; 2],
 }
 

@@ -127,9 +127,9 @@ pub enum Treatment {
 pub struct Crossed {
     /// How many there are.
     pub count: usize,
-    /// Their cells.
+    /// The number of cells in all voids.
     pub cell_count: usize,
-    /// Those of the largest.
+    /// The number of cells in the largest void.
     pub largest_cell_count: usize,
     /// One of them: [x, y].
     pub largest_at: [f64; 2],

@@ -37,9 +37,9 @@ pub struct Description {
     crs: CrsFacts,
     /// Columns; 0 until a variable is chosen.
     width: u32,
-    /// Rows.
+    /// The number of rows.
     height: u32,
-    /// Bands.
+    /// The number of bands.
     count: u32,
     /// [a, b, c, d, e, f] with x = a·column + b·row + c and y = d·column + e·row + f. Null on an uneven grid.
     transform: Option<[f64; 6]>,
@@ -63,7 +63,7 @@ pub struct Description {
     quantity: Option<Quantity>,
     /// How much coarser each overview is.
     overview_levels: Vec<u32>,
-    /// Each band.
+    /// What is known of each band.
     bands: Vec<BandFacts>,
     /// Class names by stored value.
     class_names: BTreeMap<String, String>,
@@ -91,15 +91,15 @@ struct CellFacts {
     unit: Option<String>,
     /// Real value = stored value · scale + offset.
     scale: Option<f64>,
-    /// See scale.
+    /// What is added to a stored value after scale.
     offset: Option<f64>,
 }
 
 #[output]
 struct BandFacts {
-    /// Its number.
+    /// The band's number.
     band: u32,
-    /// Its name.
+    /// The band's name.
     description: Option<String>,
     /// gray, palette, red, alpha and so on.
     color_interpretation: String,
@@ -117,7 +117,7 @@ struct BandFacts {
 struct Axis {
     /// The key in select.
     name: String,
-    /// Of the values, unless they are dates.
+    /// The unit of the values, unless they are dates.
     unit: Option<String>,
     /// How many values it has.
     size: usize,
@@ -145,7 +145,7 @@ impl Axis {
 struct Subdataset {
     /// The value for the `variable` argument.
     variable: String,
-    /// Its size, name and type.
+    /// The subdataset's size, name and type.
     description: String,
 }
 

@@ -34,7 +34,7 @@ pub struct Description {
     driver: String,
     /// How many layers the file holds.
     layer_count: usize,
-    /// Their names.
+    /// The names of all layers.
     layer_names: Vec<String>,
     /// The layer that the top-level fields describe. They are all null or empty if there are several and none was chosen.
     layer: Option<String>,

@@ -81,7 +81,7 @@ struct Interpolated {
     point_count: usize,
     /// How many of them each cell uses; null for linear.
     neighbours: Option<usize>,
-    /// For kriging, the one used.
+    /// The variogram that kriging used.
     variogram: Option<Variogram>,
     /// This method's errors, and then its rivals'. Empty for classes, or too few points.
     cross_validation: Vec<Trial>,

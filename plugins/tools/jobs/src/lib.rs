@@ -57,17 +57,17 @@ struct Status {
     job_id: String,
     /// The tool called.
     tool: String,
-    /// Its shorter arguments.
+    /// The call's arguments, without the long ones.
     arguments: Value,
     /// queued, running, completed, failed, cancelled, or interrupted if the server stopped first.
     state: String,
-    /// From 0 to 1.
+    /// How much is done, from 0 to 1.
     progress: f64,
     /// The step under way, or why it did not complete.
     message: String,
     /// ISO 8601, in UTC.
     created_at: String,
-    /// Likewise.
+    /// When the job last changed.
     updated_at: String,
     #[field(flatten)]
     counts: Option<Counts>,
@@ -83,7 +83,7 @@ struct Counts {
     held: u64,
     /// How many there are.
     total: u64,
-    /// At the pace so far.
+    /// The time that it still needs, at the pace so far.
     seconds_left: Option<u64>,
 }
 
@@ -117,7 +117,7 @@ struct Report {
     /// For result: the tool's own, with its warnings.
     #[field(omit_if_empty)]
     result: Option<Value>,
-    /// For list, newest first.
+    /// For list: the jobs, newest first.
     #[field(omit_if_empty)]
     jobs: Option<Vec<Status>>,
     /// For a batch: each finished item and its status, those held or failed first. It has code, message and hazards, or

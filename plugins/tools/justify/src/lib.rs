@@ -32,7 +32,7 @@ struct Stored {
     status: &'static str,
     /// The domain.
     domain: String,
-    /// Its prompt.
+    /// The name of the domain's prompt.
     prompt_name: String,
     /// The key that the reason is stored under.
     cache_key: String,

@@ -30,7 +30,7 @@ struct Reference {
 
 #[output]
 struct Metadata {
-    /// A UUID.
+    /// The query's id, a UUID.
     id: String,
     /// ISO 8601, in UTC.
     created_at: String,
@@ -40,7 +40,7 @@ struct Metadata {
     kind: String,
     /// The input's absolute path.
     source_uri: InputPath,
-    /// As given, or its bounds if it is long.
+    /// The geometry as given, or its bounds if it is long.
     geometry: Value,
     /// The other arguments that chose the data.
     filters: Value,
@@ -50,7 +50,7 @@ struct Metadata {
     size_bytes: OutputSize,
     /// Whether there is an output.
     persisted: bool,
-    /// As above.
+    /// The file or handle that holds the selection.
     output: Option<OutputRef>,
 }
 

@@ -24,7 +24,7 @@ pub struct Reprojected {
     output: OutputRef,
     /// The authority's code, or else WKT.
     src_crs: String,
-    /// Likewise.
+    /// The output's CRS.
     dst_crs: String,
     #[field(flatten)]
     written: Written,

@@ -69,7 +69,7 @@ struct Answered {
 struct Column {
     /// Its name.
     name: String,
-    /// Its type.
+    /// The type of its values.
     dtype: String,
 }
 

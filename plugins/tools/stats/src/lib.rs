@@ -50,7 +50,7 @@ struct Options {
     /// The histogram's number of bins. Default 256.
     #[arg(range = 2..=1024)]
     histogram_bins: Option<u32>,
-    /// Estimate from this many randomly chosen cells of each band. Default: every cell.
+    /// Estimate from so many random cells of each band. Default: every cell.
     #[arg(range = 1000..)]
     sample_size: Option<u64>,
 }

@@ -20,7 +20,7 @@ pub struct Statistics {
 
 #[output]
 pub struct BandStatistics {
-    /// Its number.
+    /// The band's number.
     pub band: u32,
     #[field(flatten)]
     pub stored: Figures,
@@ -41,9 +41,9 @@ pub struct BandStatistics {
     /// The figures after scale and offset, if the band has them. The others are of stored values.
     #[field(omit_if_empty)]
     pub scaled: Option<Scaled>,
-    /// Of stored values; empty unless asked for.
+    /// Counts of the stored values; empty unless asked for.
     pub histogram: Vec<Bin>,
-    /// For categorical data.
+    /// The classes, for categorical data.
     #[field(omit_if_empty)]
     pub classes: Option<Vec<Class>>,
 }
@@ -74,9 +74,9 @@ pub struct Figures {
 pub struct Scaled {
     /// Real value = stored value · scale + offset.
     pub scale: f64,
-    /// See scale.
+    /// What is added to a stored value after scale.
     pub offset: f64,
-    /// Of these figures.
+    /// The unit of these figures.
     pub unit: Option<String>,
     #[field(flatten)]
     pub figures: Figures,
@@ -84,11 +84,11 @@ pub struct Scaled {
 
 #[output]
 pub struct Bin {
-    /// Included.
+    /// The bin's lower limit, which it includes.
     pub min_value: f64,
     /// Included only in the last bin.
     pub max_value: f64,
-    /// Cells.
+    /// The number of cells.
     pub count: u64,
 }
 
@@ -96,17 +96,17 @@ pub struct Bin {
 pub struct Class {
     /// The stored value.
     pub value: f64,
-    /// From the file's class names.
+    /// The name that the file gives the class.
     pub name: Option<String>,
-    /// From its colour table, as #rrggbb.
+    /// The colour in the file's colour table, as #rrggbb.
     pub color: Option<String>,
-    /// Cells.
+    /// The number of cells.
     pub count: u64,
-    /// Their share of the valid cells.
+    /// The class's share of the valid cells.
     pub fraction: f64,
     /// Their area on the ellipsoid; null without a CRS.
     pub area_m2: Option<f64>,
-    /// Their share of the valid cells' area.
+    /// The class's share of the valid cells' area.
     pub area_fraction: Option<f64>,
 }
 

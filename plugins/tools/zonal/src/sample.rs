@@ -50,7 +50,7 @@ pub struct Sampled {
     scaled: bool,
     /// Whether a region's cells were weighed by their ground areas.
     area_weighted: bool,
-    /// Of the first band's values, if it says.
+    /// The unit of the first band's values, if the file gives one.
     unit: Option<String>,
     /// The file written, if any.
     output: Option<OutputRef>,

@@ -95,7 +95,7 @@ pub struct Summarised {
 struct Unzoned {
     /// Of the cells, and the parts of cells, that no zone takes.
     sum: f64,
-    /// Of the whole raster.
+    /// The sum of the whole raster.
     raster_sum: f64,
     /// The first over the second.
     fraction: f64,

@@ -19,11 +19,11 @@ pub struct Contents {
     cog_valid: bool,
     /// If a GeoTIFF's is not, why.
     cog_faults: Vec<String>,
-    /// Columns.
+    /// The number of columns.
     width: u32,
-    /// Rows.
+    /// The number of rows.
     height: u32,
-    /// Bands.
+    /// The number of bands.
     count: u32,
     /// NumPy's name for the type.
     dtype: String,

@@ -29,7 +29,7 @@ pub struct RasterConvert {
     bands: Option<Vec<u32>>,
     /// The output's type: uint8, int16, uint16, int32, uint32, float32 or float64.
     dtype: Option<String>,
-    /// Stretch values over dtype: true from min to max, or from [low, high], or [low, high, new_low, new_high].
+    /// Stretch over dtype: true for min to max, [low, high], or [low, high, new_low, new_high].
     rescale: Option<Rescale>,
     /// The output's nodata value. Default: the source's, or a free one.
     nodata: Option<Nodata>,
@@ -41,7 +41,7 @@ pub struct Converted {
     output: OutputRef,
     /// GDAL's name for the format.
     driver: String,
-    /// Of the main file.
+    /// The size of the main file.
     size_bytes: OutputSize,
     #[field(flatten)]
     contents: Contents,

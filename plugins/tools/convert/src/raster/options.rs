@@ -10,7 +10,7 @@ const LOSSLESS: &[&str] = &["DEFLATE", "LZW", "ZSTD", "LZMA"];
 #[input]
 #[derive(Clone, Default)]
 pub struct Options {
-    /// GDAL's name for the format, such as COG. Default: by the extension.
+    /// GDAL's format name, as COG. Default: by extension.
     driver: Option<String>,
     /// A GeoTIFF's compression. Default: the source's if lossless, else deflate.
     compression: Option<Compression>,
@@ -28,7 +28,7 @@ pub struct Options {
     overviews: Option<Vec<u32>>,
     /// How overviews are made. Default: average, or nearest for classes.
     pub overview_resampling: Option<String>,
-    /// Further GDAL options, such as {"PREDICTOR": "2"}.
+    /// GDAL's options, as {"PREDICTOR": "2"}.
     creation_options: Option<BTreeMap<String, String>>,
 }
 

@@ -73,7 +73,7 @@ enum Format {
 
 #[output]
 pub struct Started {
-    /// The task.
+    /// The export's task.
     task: Task,
     /// False where an earlier call started it.
     is_new: bool,

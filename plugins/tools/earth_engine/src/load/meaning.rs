@@ -17,10 +17,10 @@ pub struct Meaning {
     /// Real value = stored value * scale + offset. The tools here apply both.
     #[field(omit_if_empty)]
     pub scale: Option<f64>,
-    /// See scale.
+    /// What is added to a stored value after scale.
     #[field(omit_if_empty)]
     pub offset: Option<f64>,
-    /// Of the real values.
+    /// The unit of the values after scale and offset.
     #[field(omit_if_empty)]
     pub unit: Option<String>,
     /// What sort of number it holds, where that is known.

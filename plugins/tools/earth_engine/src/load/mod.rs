@@ -46,7 +46,7 @@ pub struct Loaded {
     /// The file or handle.
     #[field(omit_if_empty)]
     output: Option<OutputRef>,
-    /// Of the datasets that it comes from.
+    /// The titles of the datasets that it comes from.
     title: String,
     /// Columns and rows.
     #[field(omit_if_empty)]

@@ -33,7 +33,7 @@ pub struct VectorSimplify {
     target: VectorTarget,
     /// How far a line may move; for visvalingam, bends smaller than its square go.
     tolerance: f64,
-    /// Makes the tolerance true on the ground. Default: the CRS's own, which may be degrees or distorted.
+    /// Makes the tolerance true on the ground. Default: the CRS's, which may be degrees.
     unit: Option<LengthUnit>,
     /// The algorithm. Default douglas-peucker.
     method: Option<Method>,
@@ -59,7 +59,7 @@ pub struct Simplified {
     output: OutputRef,
     #[field(flatten)]
     written: Written,
-    /// As given.
+    /// The tolerance as given.
     tolerance: f64,
     /// What it is in: the `unit` given, or else the CRS's.
     unit: String,
@@ -69,9 +69,9 @@ pub struct Simplified {
     preserve_topology: bool,
     /// Whether shared borders were kept together.
     coverage: bool,
-    /// In the input.
+    /// The number of vertices in the input.
     vertices_before: u64,
-    /// In the output.
+    /// The number of vertices in the output.
     vertices_after: u64,
     /// How many geometries were invalid, and were repaired first.
     repaired_count: u64,

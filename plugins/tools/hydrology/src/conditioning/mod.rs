@@ -52,9 +52,9 @@ pub struct Changes {
     method: Option<Method>,
     /// How many cells it changed.
     changed_count: u64,
-    /// Their share of the cells with data.
+    /// The changed cells' share of the cells with data.
     changed_fraction: f64,
-    /// Their mean change up or down.
+    /// The mean change of the changed cells, up or down.
     mean_change_m: f64,
     /// The cells that were filled.
     raised: Change,
@@ -64,7 +64,7 @@ pub struct Changes {
     breach_count: u64,
     /// The limit used in breaching.
     max_breach_length: Option<f64>,
-    /// Likewise.
+    /// The limit on a breach's depth that was used.
     max_breach_depth: Option<f64>,
     /// How many cells were lowered under streams beforehand.
     burned_count: u64,
@@ -75,7 +75,7 @@ pub struct Changes {
 #[output]
 #[derive(Default)]
 struct Change {
-    /// How many.
+    /// How many cells changed in this direction.
     cell_count: u64,
     /// The greatest change.
     max_m: f64,

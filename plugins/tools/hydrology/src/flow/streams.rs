@@ -75,7 +75,7 @@ pub struct StreamSummary {
     link_count: u64,
     /// The highest Strahler order.
     max_order: u8,
-    /// Of all streams, from cell to cell.
+    /// The length of all streams, from cell to cell.
     length_m: Option<f64>,
 }
 

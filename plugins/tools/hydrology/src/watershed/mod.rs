@@ -73,19 +73,19 @@ struct Watershed {
     moved_m: Option<f64>,
     /// All cells that drain through the outlet, its own included.
     cell_count: u64,
-    /// Their ground area.
+    /// The watershed's ground area.
     area_m2: Option<f64>,
     /// How many of them lie in voids that were crossed.
     void_cell_count: u64,
     /// Short of those above another outlet.
     local_cell_count: u64,
-    /// Likewise.
+    /// The ground area of the cells that drain to no outlet upstream.
     local_area_m2: Option<f64>,
     /// The lowest height before conditioning.
     min_elevation_m: Option<f64>,
     /// The highest.
     max_elevation_m: Option<f64>,
-    /// Their difference; null without heights.
+    /// The highest height less the lowest; null without heights.
     relief_m: Option<f64>,
     /// From cell centre to cell centre, down to the outlet.
     longest_flow_path_m: Option<f64>,

@@ -35,7 +35,7 @@ pub struct RasterAccuracy {
     /// Draws this many random points in each class, into output, with an empty field named reference.
     #[arg(range = 2..=5000)]
     sample: Option<usize>,
-    /// For sample. Default 0.
+    /// The same seed draws the same sample. Default 0.
     seed: Option<u64>,
     /// A later map on the same grid.
     after: Option<InputRaster>,

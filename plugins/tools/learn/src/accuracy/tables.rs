@@ -17,7 +17,7 @@ const MOST_SHOWN: usize = 100;
 #[output]
 #[derive(Default)]
 pub struct Judged {
-    /// In the order of their codes.
+    /// The classes, in the order of their codes.
     #[field(omit_if_empty)]
     classes: Vec<Class>,
     /// The share of the map's area that is right.
@@ -46,14 +46,14 @@ pub struct Judged {
 
 #[output]
 struct Class {
-    /// Its code.
+    /// The class's code.
     value: i32,
     name: String,
     /// On the ground, as mapped.
     mapped_area_m2: f64,
     /// The samples that are mapped as it.
     sample_count: f64,
-    /// Its true area.
+    /// The estimate of the class's true area.
     #[field(omit_if_empty)]
     area_m2: Option<Estimate>,
     /// The share of what is mapped as it that truly is.

@@ -23,7 +23,7 @@ const COLORS: [[u8; 3]; 10] = [
 
 #[output]
 pub struct Mapped {
-    /// Its code in the output.
+    /// The class's code in the output.
     value: i32,
     name: String,
     /// How many cells of the output have it.

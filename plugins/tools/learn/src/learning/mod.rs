@@ -47,7 +47,7 @@ pub struct RasterLearn {
     /// For a forest, how many trees. Default 100.
     #[arg(range = 1..=1000)]
     trees: Option<u32>,
-    /// For the random choices. Default 0.
+    /// The same seed gives the same result. Default 0.
     seed: Option<u64>,
     /// A model file to apply, in place of learning.
     model: Option<String>,

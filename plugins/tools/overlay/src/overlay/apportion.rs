@@ -12,7 +12,7 @@ pub struct Apportion {
 
 #[output]
 pub struct Balance {
-    /// Its name.
+    /// The field's name.
     field: String,
     /// Over its whole input.
     input_total: f64,

@@ -76,7 +76,7 @@ pub struct Tested {
     statistic: Test,
     /// Moran's I of the whole layer, with each feature's weights adding up to 1.
     value: f64,
-    /// Its mean where there is no pattern.
+    /// The statistic's mean where there is no pattern.
     expected: f64,
     /// Its standard score, if the values are normal.
     z: Option<f64>,

@@ -44,7 +44,7 @@ pub struct RasterDistance {
 pub struct Distances {
     #[field(flatten)]
     produced: Produced,
-    /// Of the distances; null for costs.
+    /// The unit of the distances; null for costs.
     unit: Option<LengthUnit>,
     /// How many features or cells are sources.
     source_count: u64,

@@ -45,7 +45,7 @@ pub struct Extract {
     record: Record,
     /// Columns of the window round the selected cells.
     width: u32,
-    /// Its rows.
+    /// The number of rows selected.
     height: u32,
     /// Its [minx, miny, maxx, maxy] in the raster's CRS.
     bounds: [f64; 4],
@@ -57,7 +57,7 @@ pub struct Extract {
     cell_count: u64,
     /// Inferred, unless stated or tagged; null if the bands differ.
     data_kind: Option<DataKind>,
-    /// For each band.
+    /// Statistics of the selection, for each band.
     summary: Vec<BandSummary>,
     /// Cells that hold data, from the top: `x` and `y` of the centre, stored `values` by band, and `scaled` ones where those differ.
     rows: Vec<Value>,

@@ -10,7 +10,7 @@ const LISTED_CLASSES: usize = 20;
 
 #[output]
 pub struct BandSummary {
-    /// Its number in the input.
+    /// The band's number in the input.
     band: u32,
     /// Selected cells with a finite value that nothing hides.
     pub valid_count: u64,

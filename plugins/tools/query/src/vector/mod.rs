@@ -45,7 +45,7 @@ pub struct Selection {
     rows: Vec<Value>,
     /// The offset of the next page; null after the last.
     next_offset: Option<u64>,
-    /// Of all selected features.
+    /// Statistics of all selected features.
     summary: Vec<FieldSummary>,
 }
 

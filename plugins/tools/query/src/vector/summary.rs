@@ -10,16 +10,16 @@ const LISTED_VALUES: usize = 5;
 #[output]
 #[derive(Default)]
 pub struct FieldSummary {
-    /// Its name.
+    /// The field's name.
     field: String,
     /// Values that are not null.
     count: u64,
-    /// Those that are, or are NaN.
+    /// How many values are null or NaN.
     null_count: u64,
-    /// For numbers and dates.
+    /// The lowest value, for numbers and dates.
     #[field(omit_if_empty)]
     min: Option<Value>,
-    /// Likewise.
+    /// The highest value, for numbers and dates.
     #[field(omit_if_empty)]
     max: Option<Value>,
     /// For numbers. Each feature counts alike, whatever its size.

@@ -9,7 +9,7 @@ const SLACK: f64 = 1e-6;
 
 #[input]
 pub struct GridOptions {
-    /// Cell size [x, y], or one number for both, in the unit of dst_crs. The extent keeps its top-left corner and grows to whole cells.
+    /// Cell size [x, y], or one number for both, in the unit of dst_crs. The top-left corner stays.
     #[arg(length = 1..=2)]
     resolution: Option<Vec<f64>>,
     /// Columns across the whole extent. Without height, cells are about square.

@@ -23,7 +23,7 @@ pub struct RasterReproject {
     source: RasterSource,
     /// The file to write; its extension picks the format, which must be lossless.
     output: OutputRaster,
-    /// The target CRS: a code such as EPSG:32633, a name, WKT or a PROJ string. Required unless `like` is given.
+    /// The target CRS, as EPSG:32633, a name, WKT or PROJ. Required without like.
     dst_crs: Option<String>,
     /// nearest or mode for classes; bilinear, cubic or average for measurements; sum for counts.
     resampling: Resampling,
@@ -31,7 +31,7 @@ pub struct RasterReproject {
     grid: GridOptions,
     /// The output's nodata value. Default: the source's, or else one that no cell uses.
     nodata: Option<Nodata>,
-    /// GDAL's name for the format, such as COG. Default: by the extension.
+    /// GDAL's format name, as COG. Default: by extension.
     driver: Option<String>,
     /// A GeoTIFF's compression. Default deflate.
     compression: Option<Compression>,
@@ -76,15 +76,15 @@ pub struct Reprojected {
     output: OutputRef,
     /// The authority's code, or else WKT.
     src_crs: String,
-    /// Likewise.
+    /// The output's CRS.
     dst_crs: String,
     /// The method used.
     resampling: Resampling,
     /// [a, b, c, d, e, f] with x = a·column + b·row + c and y = d·column + e·row + f.
     transform: [f64; 6],
-    /// Columns.
+    /// The number of columns.
     width: u32,
-    /// Rows.
+    /// The number of rows.
     height: u32,
     /// [minx, miny, maxx, maxy] in dst_crs.
     bounds: [f64; 4],

@@ -41,9 +41,9 @@ pub struct Overlaid {
 
 #[output]
 struct Weighed {
-    /// As it was given.
+    /// The criterion's name.
     name: String,
-    /// Its share of all the weights.
+    /// The criterion's share of all the weights.
     weight: f64,
     /// The values that score 0 and 1, where it was rescaled between two.
     worst_and_best: Option<[f64; 2]>,

@@ -60,11 +60,11 @@ enum Kind {
 pub struct Edited {
     /// What was done.
     action: Action,
-    /// To what.
+    /// The kind of STAC object that was changed.
     kind: Kind,
-    /// Its id.
+    /// The object's id.
     id: String,
-    /// Its path or URL.
+    /// The object's path or URL.
     href: String,
     /// How many documents were written or deleted. A parent's link counts only when it is made.
     document_count: usize,

@@ -31,11 +31,11 @@ pub struct Clouds {
 #[output]
 #[derive(Clone)]
 pub struct Rule {
-    /// Its key.
+    /// The key of the asset that the mask comes from.
     asset: String,
     /// Those that hide a cell. With neither these nor bits, all but 0 do.
     values: Vec<f64>,
-    /// Likewise.
+    /// The bits that hide a cell.
     bits: Vec<u32>,
 }
 

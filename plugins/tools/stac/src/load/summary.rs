@@ -22,9 +22,9 @@ pub struct Loaded {
     step_count: usize,
     /// Each date's bands, in order. In the file they are named as `red 2024-06-30`.
     band_names: Vec<String>,
-    /// Columns.
+    /// The number of columns.
     width: u32,
-    /// Rows.
+    /// The number of rows.
     height: u32,
     /// The authority's code, or else WKT.
     crs: String,
@@ -44,7 +44,7 @@ pub struct Loaded {
     bytes_to_transfer: u64,
     /// The stack's size. It is not compressed.
     bytes_to_store: u64,
-    /// In order of time.
+    /// The stack's steps, in order of time.
     steps: Vec<Step>,
 }
 
@@ -62,7 +62,7 @@ struct Scaled {
 struct Step {
     /// By the sun at the place, or for single items in UTC.
     date: String,
-    /// Their ids.
+    /// The ids of the step's items.
     items: Vec<String>,
     /// The share of the area that has values in the first band.
     valid_fraction: Option<f64>,

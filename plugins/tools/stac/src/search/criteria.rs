@@ -22,7 +22,7 @@ pub struct Criteria {
     pub catalog_url: Option<String>,
     /// Collection ids.
     pub collections: Option<Vec<String>>,
-    /// Item ids.
+    /// Take only the items with these ids.
     pub ids: Option<Vec<String>>,
     /// The date or period, as 2024-06, 2024-06-01/2024-08-31 or 2024-06-01/..
     pub datetime: Option<String>,
