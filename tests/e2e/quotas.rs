@@ -67,6 +67,31 @@ fn submitting_a_batch_waits_for_one_of_the_tenants_calls() {
 }
 
 #[test]
+fn at_the_cap_on_hosts_an_idle_one_makes_way_and_a_busy_one_is_waited_for() {
+    let space = Space::new();
+    let tokens = ["alice", "bob"].map(|name| space.add_tenant(name));
+    space.configure_more("[http]\nmost_hosts = 1");
+    std::fs::copy(space.path("dem.tif"), space.outside("bob/dem.tif")).unwrap();
+    let (site, info) = (space.serve_http(&[]), json!({"uri": "dem.tif"}));
+    let [alice, bob] = tokens.map(|token| site.caller(&token));
+    let hosts = || ["alice", "bob"].map(|name| site.hosts(&space.folder_of(name)).len());
+    for (caller, expected) in [(&alice, [1, 0]), (&bob, [0, 1])] {
+        caller.call("raster_info", &info).ok();
+        assert_eq!(hosts(), expected);
+    }
+    let job = alice.start_job("raster_reproject", &endless_warp());
+    wait_until("her job is at work", || alice.job("status", &job).ok()["progress"].as_f64() > Some(0.0));
+    std::thread::scope(|scope| {
+        let waiting = scope.spawn(|| bob.call("raster_info", &info).ok());
+        std::thread::sleep(std::time::Duration::from_secs(1));
+        assert_eq!((waiting.is_finished(), hosts()), (false, [1, 0]));
+        assert_eq!(alice.job("status", &job).ok()["state"], "running");
+        alice.job("cancel", &job).ok();
+        assert_eq!(waiting.join().unwrap()["driver"], "GTiff");
+    });
+}
+
+#[test]
 fn requests_beyond_the_rate_get_429() {
     let space = Space::new();
     let (_site, alice, bob) = serve(&space, "requests_per_minute = 1");

@@ -28,6 +28,7 @@ pub struct Http {
     pub tls_certificate: Option<PathBuf>,
     pub tls_key: Option<PathBuf>,
     pub metrics_token_sha256: Option<String>,
+    pub most_hosts: Option<std::num::NonZeroU16>,
 }
 
 #[derive(Clone, Deserialize)]

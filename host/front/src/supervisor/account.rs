@@ -16,7 +16,7 @@ const LOCAL_CALLS: usize = 16;
 const LOCAL_JOBS: usize = 200;
 const MOST_RUNNING_JOBS: usize = 4;
 const LONGEST_WAIT: Duration = Duration::from_secs(20);
-const RETRY_AFTER: Duration = Duration::from_secs(2);
+pub(super) const RETRY_AFTER: Duration = Duration::from_secs(2);
 /// Others besides the server may write to a workspace.
 const USAGE_LASTS: Duration = Duration::from_secs(10);
 
@@ -70,8 +70,12 @@ impl Account {
                 (Some(self.places.clone().try_acquire_owned().map_err(|_| busy())?), queue.join(&self.name, self.calls))
             }
         };
-        let patience = if self.profile.is_some() { LONGEST_WAIT } else { Duration::MAX };
-        Ok((tokio::time::timeout(patience, turn).await.map_err(|_| busy())?.map_err(Error::internal)?, place))
+        Ok((tokio::time::timeout(self.patience(), turn).await.map_err(|_| busy())?.map_err(Error::internal)?, place))
+    }
+
+    /// How long a call waits for a turn, or for a host.
+    pub(super) fn patience(&self) -> Duration {
+        if self.profile.is_some() { LONGEST_WAIT } else { Duration::MAX }
     }
 
     pub(super) async fn turn_for_job(&self, queue: &Arc<Queue>) -> Result<Slot> {

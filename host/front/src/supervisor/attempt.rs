@@ -12,7 +12,7 @@ use tokio::sync::oneshot;
 use tokio::time::{Instant, sleep_until};
 use tokio_util::sync::CancellationToken;
 
-use super::account::Turn;
+use super::account::{RETRY_AFTER, Turn};
 use super::call_state::{GRACE, State};
 use super::host_process::{Death, HostProcess};
 use super::{Notice, Question, Supervisor};
@@ -60,15 +60,22 @@ impl Supervisor {
         }
     }
 
-    pub(super) async fn host(&self) -> Result<Arc<HostProcess>> {
-        let mut current = self.host.lock().await;
-        if self.closing.is_cancelled() {
-            return Err(Error::cancelled());
-        } else if let Some(host) = current.as_ref().filter(|host| host.is_alive()) {
-            return Ok(host.clone());
+    /// `patience` is how long it waits while the server has as many hosts as it may.
+    pub(super) async fn host(&self, patience: Duration) -> Result<Arc<HostProcess>> {
+        let held = async {
+            let current = self.host.lock().await;
+            let is_alive = current.as_ref().is_some_and(|host| host.is_alive());
+            Ok((current, if is_alive { None } else { Some(self.platform.hosts.place().await?) }))
+        };
+        let full = |_| Error::overloaded("the server is working for as many tenants as it may", RETRY_AFTER);
+        let held = self.closing.run_until_cancelled(tokio::time::timeout(patience, held));
+        let held: Result<_> = held.await.ok_or_else(Error::cancelled)?.map_err(full)?;
+        let (mut current, place) = held?;
+        if let Some(place) = place {
+            let host = HostProcess::start(&self.platform, &self.settings, &self.account.name, place).await?;
+            self.platform.hosts.add(current.insert(host));
         }
-        let host = HostProcess::start(&self.platform, &self.settings, &self.account.name).await?;
-        Ok(current.insert(host).clone())
+        current.clone().inspect(|host| host.touch()).ok_or_else(|| Error::internal("no host was started"))
     }
 
     async fn attempt(
@@ -87,7 +94,7 @@ impl Supervisor {
             Some(tenancy) if read_only => Some(tenancy.disk / self.settings.retention.count as u64),
             _ => None,
         };
-        let host = self.host().await?;
+        let host = cancel.run_until_cancelled(self.host(Duration::MAX)).await.ok_or_else(Error::cancelled)??;
         let (id, mut events) = host.begin(request.clone(), room);
         let mut attempt = Attempt {
             supervisor: self,

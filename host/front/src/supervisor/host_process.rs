@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, Mutex};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use geowarrant_protocol::sync::Locked;
 use geowarrant_protocol::{Error, Event, FromHost, HostReport, HostSettings, Request, Result, ToHost, frame};
@@ -39,6 +39,9 @@ pub struct HostProcess {
     /// None once the host has died.
     calls: Mutex<Option<HashMap<u64, mpsc::Sender<Event>>>>,
     next_id: AtomicU64,
+    last_used: Mutex<Instant>,
+    /// Its place among the live hosts.
+    place: Mutex<Option<OwnedSemaphorePermit>>,
     fetches: Fetches,
     kill: CancellationToken,
     is_over_memory: AtomicBool,
@@ -46,7 +49,12 @@ pub struct HostProcess {
 }
 
 impl HostProcess {
-    pub async fn start(platform: &Arc<Platform>, settings: &HostSettings, tenant: &str) -> Result<Arc<Self>> {
+    pub async fn start(
+        platform: &Arc<Platform>,
+        settings: &HostSettings,
+        tenant: &str,
+        place: OwnedSemaphorePermit,
+    ) -> Result<Arc<Self>> {
         let failed = |cause| Error::internal(format!("the host process did not start ({cause})"));
         let mut child =
             launch::command(settings, platform.log_level).and_then(|mut command| command.spawn()).map_err(failed)?;
@@ -77,6 +85,8 @@ impl HostProcess {
             frames,
             calls: Mutex::new(Some(HashMap::new())),
             next_id: AtomicU64::new(0),
+            last_used: Instant::now().into(),
+            place: Some(place).into(),
             fetches: Fetches::new(&platform.egress, settings, tenant)?,
             kill: CancellationToken::new(),
             is_over_memory: AtomicBool::new(false),
@@ -89,6 +99,16 @@ impl HostProcess {
 
     pub fn is_alive(&self) -> bool {
         self.calls.locked().is_some() && !self.kill.is_cancelled()
+    }
+
+    /// None while it has a call, or is on its way out.
+    pub fn idle_time(&self) -> Option<Duration> {
+        let is_idle = self.calls.locked().as_ref().is_some_and(HashMap::is_empty) && !self.kill.is_cancelled();
+        is_idle.then(|| self.last_used.locked().elapsed())
+    }
+
+    pub fn touch(&self) {
+        *self.last_used.locked() = Instant::now();
     }
 
     /// The call's id and its events. They end without `Done` if the host dies.
@@ -148,6 +168,7 @@ impl HostProcess {
         let status = child.wait().await.map_or_else(|cause| cause.to_string(), |status| status.to_string());
         let (was_killed, was_over_memory) = (self.kill.is_cancelled(), self.is_over_memory.load(Ordering::Relaxed));
         platform.metrics.hosts.dec();
+        self.place.locked().take();
         if was_over_memory {
             tracing::warn!(tenant, "the host went beyond its memory quota, and was stopped");
         } else if !was_killed {
@@ -190,6 +211,7 @@ impl HostProcess {
 
     /// Only to a call that this host was given.
     async fn route(&self, id: u64, event: Event) {
+        self.touch();
         let listener = self.calls.locked().as_mut().and_then(|calls| match event {
             Event::Done(_) => calls.remove(&id),
             _ => calls.get(&id).cloned(),

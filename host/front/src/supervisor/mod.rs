@@ -6,6 +6,7 @@ mod batch;
 mod call_state;
 mod cluster;
 mod fetches;
+mod host_pool;
 mod host_process;
 mod jobs;
 mod launch;
@@ -129,7 +130,7 @@ impl Supervisor {
 
     /// Starts a host if there is none.
     pub async fn report(&self) -> Result<HostReport> {
-        Ok(self.host().await?.report.clone())
+        Ok(self.host(Duration::MAX).await?.report.clone())
     }
 
     pub async fn call(
@@ -142,7 +143,10 @@ impl Supervisor {
         let stop = self.closing.child_token();
         let work = async {
             let manages_jobs = self.tool_of(&request).is_some_and(ToolEntry::manages_jobs);
-            let turn = self.account.turn(&self.platform.queue, manages_jobs);
+            let turn = async {
+                self.host(self.account.patience()).await?;
+                self.account.turn(&self.platform.queue, manages_jobs).await
+            };
             let _turn = stop.run_until_cancelled(turn).await.ok_or_else(Error::cancelled)??;
             self.run(&request, !manages_jobs, &stop, &notices).await
         };

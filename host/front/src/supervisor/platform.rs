@@ -10,6 +10,7 @@ use serde_json::json;
 use tokio_util::task::TaskTracker;
 
 use super::Cluster;
+use super::host_pool::HostPool;
 use super::metrics::Metrics;
 use super::queue::Queue;
 use crate::config::Network;
@@ -42,6 +43,7 @@ pub struct Platform {
     pub(super) listings: Vec<PluginListing>,
     pub(super) log_level: tracing::Level,
     pub(super) queue: Arc<Queue>,
+    pub(super) hosts: HostPool,
     catalog: Arc<Catalog>,
     read_only_catalog: OnceLock<Result<Arc<Catalog>>>,
 }
@@ -78,6 +80,7 @@ impl Platform {
             listings,
             log_level,
             queue: Arc::new(Queue::for_this_machine()),
+            hosts: HostPool::new(plugins.config.http.most_hosts),
             catalog,
             read_only_catalog: OnceLock::new(),
         }))
