@@ -192,6 +192,20 @@ impl CheckedPath {
         entries.map(|entry| Ok(entry?.file_name().to_string_lossy().into_owned())).collect()
     }
 
+    /// Empty unless it is a folder that can be read.
+    pub fn children(&self) -> Vec<Self> {
+        self.list().unwrap_or_default().iter().map(|name| self.child(name)).collect()
+    }
+
+    /// Appends a byte for each thing counted, which needs no lock, and gives the total.
+    pub(crate) fn tally(&self, count: usize) -> io::Result<u64> {
+        let (dir, path) = (self.root().dir(), self.relative());
+        let open = || dir.open_with(path, cap_std::fs::OpenOptions::new().append(true).create(true));
+        let mut file = open().or_else(|_| dir.create_dir_all(path.parent().unwrap_or(path)).and_then(|()| open()))?;
+        io::Write::write_all(&mut file, &vec![b'.'; count])?;
+        Ok(file.metadata()?.len())
+    }
+
     /// Where letter case is ignored, two names can be one file.
     pub fn is_same_file(&self, other: &Self) -> bool {
         self.stamp().zip(other.stamp()).is_some_and(|(a, b)| a.inode == b.inode)

@@ -6,7 +6,7 @@ use geowarrant_geo::Staged;
 use geowarrant_protocol::plugins::{REPLACED, ToolEntry};
 use geowarrant_protocol::{Error, Event, Object, Result, bail, err};
 use geowarrant_workspace::store::provenance::{self, Settled};
-use geowarrant_workspace::store::{Handle, Reason, Trash};
+use geowarrant_workspace::store::{Handle, Reason, Trash, count_records};
 use geowarrant_workspace::{CheckedPath, Delivery, Versions, sidecars};
 use serde_json::{Value, json};
 
@@ -122,6 +122,9 @@ impl Passed<'_> {
         effects.removed.iter().try_for_each(|(file, _)| remove(file))?;
         if kept().next().is_some() {
             handles.sweep(&self.call.holding.ids());
+        }
+        if !host.settings.tool_filter.read_only {
+            count_records(workspace, handles, outputs.len());
         }
         Ok(step)
     }

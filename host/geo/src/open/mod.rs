@@ -153,7 +153,7 @@ pub(super) fn open(path: &CheckedPath, kind: Kind, options: &[String]) -> Result
 
     // SAFETY: the dataset is open, and the list is ours to free.
     let (listed, _) = ffi::listen(|| unsafe { ffi::take_texts(gdal_sys::GDALGetFileList(dataset.c_dataset())) });
-    let children = path.list().unwrap_or_default().into_iter().map(|name| path.child(&name));
+    let children = path.children().into_iter();
     files.extend(listed.iter().filter_map(|file| workspace().locate(file.as_ref())).chain(children));
     files.retain(|file| file.metadata().is_ok_and(|found| found.is_file()) && !file.extension().ends_with("-shm"));
     files.sort_by_cached_key(|file| (file != path, file.to_string()));

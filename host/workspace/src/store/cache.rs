@@ -1,11 +1,10 @@
 //! The justification cache, and the decisions that refusals have left open.
 
-use std::io::{self, Write};
+use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
-use cap_std::fs::OpenOptions;
 use chrono::{DateTime, SecondsFormat, Utc};
 use geowarrant_protocol::{Error, Result, clip, err};
 use serde::Serialize;
@@ -96,10 +95,7 @@ impl Cache {
 
     /// A byte is appended for each, which any number of hosts can do at once.
     pub fn count_hit(&self, key: &str) {
-        let (dir, path) = (self.root.dir(), hits_path(key));
-        let open = || dir.open_with(&path, OpenOptions::new().append(true).create(true));
-        let file = open().or_else(|_| dir.create_dir_all(path.parent().unwrap_or(&path)).and_then(|()| open()));
-        if let Err(cause) = file.and_then(|mut file| file.write_all(b".")) {
+        if let Err(cause) = CheckedPath::new(self.root.clone(), hits_path(key)).tally(1) {
             tracing::debug!("a hit was not counted: {cause}");
         }
     }
@@ -134,7 +130,7 @@ impl Cache {
     }
 
     fn entries(&self) -> impl Iterator<Item = StoredJustification> {
-        let files = children(self.root.state().child(JUSTIFICATIONS)).flat_map(children);
+        let files = self.root.state().child(JUSTIFICATIONS).children().into_iter().flat_map(|folder| folder.children());
         files.filter_map(|file| {
             read::<StoredJustification>(&file)
                 .whole()
@@ -159,7 +155,7 @@ impl Cache {
     }
 
     fn forget_old_decisions(&self) {
-        for file in children(self.root.state().child(DECISIONS)) {
+        for file in self.root.state().child(DECISIONS).children() {
             if file.age().is_some_and(|age| age > OPEN_DECISION_LIFETIME) && !versioned::is_later(&file, FORMAT_VERSION)
             {
                 let _ = self.root.dir().remove_file(file.relative());
@@ -174,10 +170,6 @@ impl Cache {
     fn decision_file(&self, id: &str) -> CheckedPath {
         self.root.state().child(DECISIONS).child(&format!("{id}.json"))
     }
-}
-
-fn children(folder: CheckedPath) -> impl Iterator<Item = CheckedPath> {
-    folder.list().unwrap_or_default().into_iter().map(move |name| folder.child(&name))
 }
 
 fn read<T: DeserializeOwned>(file: &CheckedPath) -> Found<T> {

@@ -118,7 +118,7 @@ impl Handles {
     /// It removes the holds that have ended.
     fn held(&self) -> HashSet<String> {
         let (folder, mut ids) = (self.folder.sibling("holds"), HashSet::new());
-        for file in folder.list().unwrap_or_default().iter().map(|name| folder.child(name)) {
+        for file in folder.children() {
             match versioned::read::<Hold>(&file, FORMAT_VERSION, MAX_LARGE_RECORD_BYTES).whole() {
                 Some(hold) if is_ahead(&hold.until) => ids.extend(hold.ids),
                 Some(_) => _ = file.root().dir().remove_file(file.relative()),

@@ -39,8 +39,17 @@ impl<'a> Tracer<'a> {
 
     /// `dataset` has the form of a record's input.
     pub fn trace(&mut self, dataset: &Value, most: usize) -> Lineage {
+        self.walk(dataset, most, &mut HashSet::new())
+    }
+
+    /// Adds the id of each call behind it, as JSON.
+    pub fn reach(&mut self, dataset: &Value, calls: &mut HashSet<String>) {
+        self.walk(dataset, usize::MAX, calls);
+    }
+
+    fn walk(&mut self, dataset: &Value, most: usize, seen: &mut HashSet<String>) -> Lineage {
         let (makers, is_edited) = self.makers(dataset, None);
-        let (mut pending, mut seen, mut steps) = (VecDeque::from(makers), HashSet::new(), Vec::new());
+        let (mut pending, mut steps) = (VecDeque::from(makers), Vec::new());
         let mut is_cut = false;
         while let Some(mut step) = pending.pop_front() {
             if !seen.insert(step["call"].to_string()) {

@@ -9,6 +9,7 @@ mod jobs;
 pub mod lineage;
 pub mod note;
 pub mod provenance;
+mod pruning;
 mod quantities;
 mod records;
 mod saved;
@@ -20,6 +21,7 @@ pub use fingerprint::{FileFingerprint, content_digest, digesting, fingerprint_fi
 pub use handles::{Handle, Handles};
 pub use inherited::Inherited;
 pub use jobs::{Job, Jobs, OwnedJob, State, brief};
+pub use pruning::count_records;
 pub use quantities::{Quantities, QuantityRecord};
 pub use records::{Alternative, Assessed, Finding, Justification, Severity, StoredJustification};
 pub use saved::Saved;

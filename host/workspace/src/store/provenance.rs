@@ -2,6 +2,7 @@
 
 use std::cell::OnceCell;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use geowarrant_protocol::{Libraries, Object, Warning, is_url};
 use serde::Serialize;
@@ -9,9 +10,10 @@ use serde_json::Value;
 
 use super::versioned::{self, MAX_LARGE_RECORD_BYTES};
 use super::{Assessed, FileFingerprint, StoredJustification};
-use crate::{CheckedPath, STATE_FOLDER, Workspace};
+use crate::{CheckedPath, Root, STATE_FOLDER, Workspace};
 
 pub const FORMAT_VERSION: u32 = 1;
+const FOLDER: &str = "provenance";
 
 #[derive(Serialize)]
 pub struct Record<'a> {
@@ -83,7 +85,17 @@ pub fn new_record_path(output: &CheckedPath) -> PathBuf {
 
 /// Of a path within its workspace, or of a URL.
 fn folder_of(name: &str) -> PathBuf {
-    Path::new(STATE_FOLDER).join("provenance").join(&super::sha256(name)[..32])
+    Path::new(STATE_FOLDER).join(FOLDER).join(&super::sha256(name)[..32])
+}
+
+pub(super) fn folder(root: &Arc<Root>) -> CheckedPath {
+    root.state().child(FOLDER)
+}
+
+/// The output that a record is about, whichever number its workspace had when `name` was written.
+pub(super) fn subject_of(record: &CheckedPath, name: &str) -> CheckedPath {
+    let numbered = name.strip_prefix("[workspace ").and_then(|rest| rest.split_once("]/"));
+    record.root().state().sibling(numbered.map_or(name, |(_, relative)| relative))
 }
 
 /// The records of one file. Each is read only once it is reached, since a file may have been written thousands of times.

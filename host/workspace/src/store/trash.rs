@@ -153,6 +153,11 @@ impl Trash {
 }
 
 impl TrashEntry {
+    /// Its main file in the trash.
+    pub fn kept(&self) -> CheckedPath {
+        self.folder.child("files").child(&self.original.file_name())
+    }
+
     /// Each file in the trash, and where it came from.
     fn moves(&self) -> Vec<(CheckedPath, CheckedPath)> {
         let pair = |name: &String| (self.folder.child("files").child(name), self.original.sibling(name));
