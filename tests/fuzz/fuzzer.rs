@@ -2,7 +2,7 @@
 #![no_main]
 #![allow(dead_code, reason = "only the parsers of the plugins' modules are called")]
 
-// A plugin is no library, so its modules are taken as they lie.
+// Plugins are no libraries, and the host's parsers are private, so their modules are taken as they lie.
 #[path = "../../plugins/tools/calc/src"]
 mod calc {
     pub mod operation;
@@ -14,6 +14,12 @@ mod calc {
 mod calendar;
 #[path = "../../sdk/src/date.rs"]
 mod date;
+#[path = "../../host/geo/src/vector/degrees.rs"]
+mod degrees;
+#[path = "../../host/geo/src/vector/sql/text.rs"]
+mod sql;
+#[path = "../../host/geo/src/table/roles.rs"]
+mod table;
 #[path = "../../plugins/tools/stac/src/search"]
 mod search {
     pub mod cql_text;
@@ -25,7 +31,9 @@ use std::sync::LazyLock;
 
 use calc::{operation, parser, program, tokens};
 use date::Date;
+use geowarrant_expression::Graph;
 use geowarrant_fuzz::{PARSERS, Parser, texts};
+use geowarrant_kit::prelude::Unit;
 use search::{cql_text, period};
 
 const OF_PLUGINS: &[Parser] = &[
@@ -56,6 +64,34 @@ const OF_PLUGINS: &[Parser] = &[
                 "S2_20240229T1015_A2024060",
                 "days since 1-1-1 0:0|360_day|45.5",
             ])
+        },
+    },
+    Parser {
+        name: "units",
+        check: a_unit_equals_itself,
+        seeds: || texts(&["kg m-2 s-1|mm/day", "people/km²|1e3 ha^-1", "degrees_Celsius|K", "(m/s)**2|US survey foot"]),
+    },
+    Parser {
+        name: "sql",
+        check: |text| drop(sql::translate(&String::from_utf8_lossy(text))),
+        seeds: || texts(&["SELECT CAST(\"a b\" AS date), [c] /* d */ FROM t WHERE e ILIKE 'f''%' AND g > ?1 -- h"]),
+    },
+    Parser {
+        name: "degrees",
+        check: |text| {
+            let angle = degrees::parse(&String::from_utf8_lossy(text), table::Role::Latitude);
+            assert!(angle.is_none_or(f64::is_finite), "{angle:?}");
+        },
+        seeds: || texts(&["33°24'12.5\"S", "S 33 24,2", "−33:24:12", "12.5 north"]),
+    },
+    Parser {
+        name: "earth_engine",
+        check: a_graph_is_written_as_it_was_read,
+        seeds: || {
+            texts(&[r#"{"result": "0", "values": {"1": {"argumentReference": "i"}, "0": {"functionInvocationValue": {
+                "functionName": "List.map", "arguments": {
+                    "list": {"arrayValue": {"values": [{"constantValue": 1}, {"dictionaryValue": {"values": {"a": {"valueReference": "1"}}}}]}},
+                    "baseAlgorithm": {"functionDefinitionValue": {"argumentNames": ["i"], "body": "1"}}}}}}"#])
         },
     },
 ];
@@ -94,6 +130,24 @@ fn dates_and_periods_can_be_used(text: &[u8]) {
         assert!(date.years().is_finite() && !date.to_string().is_empty());
     }
     drop(period::Period::parse(&text).map(period::Period::text));
+}
+
+/// Two units, with a bar between.
+fn a_unit_equals_itself(text: &[u8]) {
+    let units = Vec::from_iter(String::from_utf8_lossy(text).split('|').take(2).filter_map(Unit::parse));
+    assert!(units.iter().all(|unit| unit.equals(unit)));
+    if let [one, other] = &units[..] {
+        assert_eq!(one.is_like(other), other.is_like(one));
+    }
+}
+
+fn a_graph_is_written_as_it_was_read(text: &[u8]) {
+    let mut graph = Graph::default();
+    if let Some(root) = serde_json::from_slice(text).ok().and_then(|expression| graph.parse(&expression).ok()) {
+        let written = graph.serialise(root);
+        let again = graph.parse(&written).expect("it can be read");
+        assert_eq!(graph.serialise(again), written);
+    }
 }
 
 fn write_seeds(parser: &Parser) {

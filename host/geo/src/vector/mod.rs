@@ -3,6 +3,7 @@
 mod angles;
 mod batch;
 mod defined;
+mod degrees;
 mod encoding;
 mod feature;
 mod fidelity;

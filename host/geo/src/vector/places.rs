@@ -3,7 +3,8 @@
 use geowarrant_protocol::{Result, Warning, bail, bail_argument, clip, err};
 
 use super::Batch;
-use super::angles::{self, Angle};
+use super::angles::Angle;
+use super::degrees;
 use super::field::Field;
 use super::layer::Layer;
 use crate::columns::Scalar;
@@ -115,7 +116,7 @@ impl Places {
                 }
                 let (_, rank) = role_of(&field.name).filter(|(found, _)| *found == role)?;
                 let fits = match role {
-                    Role::Longitude | Role::Latitude if angles::hemisphere(&column.example).is_some() => false,
+                    Role::Longitude | Role::Latitude if degrees::hemisphere(&column.example).is_some() => false,
                     Role::Wkt => Geometry::from_wkt(&column.example).is_ok(),
                     // A plain name is enough, so that a bad value in the column is reported.
                     Role::Longitude | Role::Latitude if rank < 100 => true,
@@ -189,7 +190,7 @@ impl Places {
                 Scalar::Null => return Ok(None),
                 // NaN is how Parquet's writers often say that there is none.
                 Scalar::Real(real) if real.is_nan() => return Ok(None),
-                Scalar::Text(text) => angles::parse(&text, role),
+                Scalar::Text(text) => degrees::parse(&text, role),
                 other => other.as_real().filter(|real| real.is_finite()),
             };
             match number {

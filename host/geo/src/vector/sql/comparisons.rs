@@ -2,7 +2,7 @@
 
 use geowarrant_protocol::{Result, bail, clip};
 
-use super::dialect::tokens;
+use super::text::tokens;
 
 const ORDERING: &[&str] = &["<", ">", "<=", ">=", "between"];
 const MATCHING: &[&str] = &["=", "==", "<>", "!=", "in"];

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use geowarrant_protocol::{Control, Error, Result, bail, bail_argument};
 
 use super::Database;
-use super::dialect::tokens;
+use super::text::tokens;
 
 use crate::crs::Crs;
 use crate::vector::Batch;

@@ -1,6 +1,6 @@
 //! Dividing whole numbers. SQLite drops the remainder, so that 3 cases among 1,000 people would be a rate of 0.
 
-use super::dialect::tokens;
+use super::text::tokens;
 
 /// Stands for `/`. It binds as tightly, and makes the dividend a real.
 const EXACT: &str = "*1e0/";

@@ -6,7 +6,7 @@
 
 use rusqlite::types::{Value as Cell, ValueRef};
 
-use super::dialect::tokens;
+use super::text::tokens;
 use crate::geometry::Predicate;
 
 /// Packs a geometry and a distance into the one value that an index is given.

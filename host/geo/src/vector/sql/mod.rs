@@ -15,11 +15,12 @@ mod rows;
 mod scan;
 mod shapes;
 mod table;
+mod text;
 mod virtual_table;
 
 pub use answer::Answer;
 pub(super) use condition::Condition;
-pub(super) use dialect::tokens;
+pub(super) use text::tokens;
 
 use std::collections::HashSet;
 use std::ops::Range;
@@ -144,7 +145,7 @@ impl Database {
         let settled = comparisons::settle(sql, |name| self.dtype_of(name))?;
         let checked =
             numerals::checked(&division::keeping_remainders(&settled), |name| self.dtype_of(name) == Some("text"));
-        let (sql, has_ilike) = &dialect::translate(&checked);
+        let (sql, has_ilike) = &text::translate(&checked);
         let (session, scans) =
             (Arc::new(Session::new(self.crs.clone(), self.extent_for(sql, control)?, control.clone())?), self.scans()?);
         let explain =
@@ -198,7 +199,7 @@ impl Database {
             .query_map([], |row| row.get(0))?
             .collect::<rusqlite::Result<_>>()?;
         allowed.extend(functions::register(&connection, session)?);
-        allowed.extend([dialect::ILIKE, repeats::register(&connection, session)?].map(String::from));
+        allowed.extend([text::ILIKE, repeats::register(&connection, session)?].map(String::from));
         allowed.insert(numerals::register(&connection, session)?.to_owned());
         dialect::register(&connection, has_ilike)?;
         scans.iter().try_for_each(|scan| virtual_table::register(&connection, scan, session))?;

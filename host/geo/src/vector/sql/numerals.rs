@@ -7,8 +7,8 @@ use rusqlite::Connection;
 use rusqlite::functions::FunctionFlags;
 use rusqlite::types::Value;
 
-use super::dialect::tokens;
 use super::shapes::Session;
+use super::text::tokens;
 
 const NAME: &str = "as_number";
 /// The idle argument tells it from any bracket of the caller's.

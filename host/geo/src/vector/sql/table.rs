@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex};
 use geowarrant_protocol::sync::Locked;
 use geowarrant_protocol::{Control, Result, bail_argument};
 
-use super::dialect::MOMENT;
+use super::text::MOMENT;
 use crate::Bounds;
 use crate::geometry::{Geometries, union};
 use crate::vector::layer::Layer;
