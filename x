@@ -172,8 +172,8 @@ fuzz() { # seconds for each parser, parsers...
   rm -r "$folder/tmp"
 }
 
-trials() { # sweep, limits, soak or gate; then its arguments
-  local trial names=(gate sweep limits soak)
+trials() { # sweep, limits, soak, interfaces or gate; then its arguments
+  local trial names=(gate sweep limits soak interfaces)
   build; need_test_tools
   [ $# = 0 ] || names=("$1")
   for trial in "${names[@]}"; do
@@ -193,9 +193,7 @@ generate() {
   GEOWARRANT_BLESS=1 cargo test "${workspace[@]}" --quiet -- manifest_is_current
   GEOWARRANT_BLESS=1 cargo test "${workspace[@]}" --quiet -- the_tool_list_equals_its_snapshots
   "$built/debug/geowarrant" --config tests/every_tool.toml --workspace docs tools --markdown >docs/tools.md
-  local scratch && scratch=$(mktemp -d)
-  "$built/debug/geowarrant" --config /dev/null --workspace "$scratch" call render --args "$(cat fixtures/picture.json)" >/dev/null
-  mv "$scratch/valley.png" docs && rm -r "$scratch"
+  GEOWARRANT_BLESS=1 cargo test "${workspace[@]}" --quiet -- the_guide_runs
 }
 
 bench() {

@@ -23,9 +23,7 @@ fn shell(space: &Space, script: &str) -> Ran {
 /// The language and the text of each block under one of the manual's headings.
 fn blocks(heading: &str) -> Vec<(String, String)> {
     let manual = std::fs::read_to_string(repository().join("docs/plugins.md")).unwrap();
-    let section = manual.split("\n## ").find(|section| section.starts_with(heading)).unwrap();
-    let parts = section.split("```").skip(1).step_by(2).map(|block| block.split_once('\n').unwrap());
-    parts.map(|(language, text)| (language.to_owned(), text.to_owned())).collect()
+    fenced_blocks(manual.split("\n## ").find(|section| section.starts_with(heading)).unwrap())
 }
 
 /// Its tests, in a folder that may be written.

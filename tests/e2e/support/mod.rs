@@ -1,5 +1,6 @@
 //! What the tests share.
 
+pub mod browser;
 mod data;
 mod earth_engine;
 mod mock;
@@ -56,6 +57,12 @@ pub fn derived(section: &str) -> Value {
 }
 
 /// One field of each row.
+/// The language and the text of each block of code in Markdown.
+pub fn fenced_blocks(markdown: &str) -> Vec<(String, String)> {
+    let parts = markdown.split("```").skip(1).step_by(2).map(|block| block.split_once('\n').unwrap());
+    parts.map(|(language, text)| (language.to_owned(), text.to_owned())).collect()
+}
+
 pub fn column(rows: &Value, name: &str) -> Value {
     rows.as_array().unwrap().iter().map(|row| row[name].clone()).collect()
 }

@@ -85,7 +85,8 @@ impl Space {
         command
     }
 
-    fn within(&self, mut command: Command) -> Command {
+    /// Any program, in the surroundings that the binary gets.
+    pub fn within(&self, mut command: Command) -> Command {
         command.current_dir(self.path("")).env("GEOWARRANT_CACHE_DIR", code_cache()).env_remove("GDAL_MCP_WORKSPACES");
         command.env("XDG_CONFIG_HOME", self.outside("")).env_remove("GEOWARRANT_CONFIG").env_remove("MCP_TRANSPORT");
         command
