@@ -12,6 +12,8 @@ ITEM = {"catalog_url": "stac", "asset_href": "./data", "datetime": DATES[0]}
 ACTIONS = ("action", "operation", "product", "what", "kind")
 # Stands for the job that an earlier call of the recipe started.
 JOB = "<job_id>"
+# An id that nothing has, so its recipe fails.
+UNKNOWN = "0" * 64
 
 
 def call(tool, /, *parts, **arguments):
@@ -248,7 +250,7 @@ def other_recipes(s):
     yield made + export
     yield made + export + call("provenance", action="replay", workflow="flow.json", set={"slope.tif": "again.tif"})
     yield call("provenance", action="justifications", query="survey", limit=5, offset=0)
-    yield call("provenance", action="forget", key="0" * 64)
+    yield call("provenance", action="forget", key=UNKNOWN)
     batch = call("jobs", action="batch", tool="raster_info", inputs=[s.uri])
     yield call("jobs", action="list", offset=0)
     yield batch + call("jobs", action="status", job_id=JOB, wait=1, offset=0)
@@ -258,6 +260,27 @@ def other_recipes(s):
     item = call("stac_edit", ITEM, action="create", uri=s.uri, item_id="dem")
     yield catalog + item + call("stac_edit", action="update", catalog_url="stac", item_id="dem", fields={"title": "A"})
     yield catalog + item + call("stac_edit", action="delete", catalog_url="stac", item_id="dem", recursive=True)
+
+
+def earth_engine_recipes():
+    """Against the tests' mock."""
+    srtm, assets = "USGS/SRTMGL1_003", "projects/my-project/assets"
+    image = {"expression": srtm, "bbox": [11, 46, 11.02, 46.02]}
+    yield call("ee_search", query="elevation")
+    yield call("ee_describe", asset=srtm)
+    yield call("ee_compute", expression=srtm)
+    yield call("ee_sample", expression=srtm, points=[[11, 46]])
+    yield call("ee_load", image, output="out.tif")
+    yield call("ee_thumbnail", image, output="out.png")
+    yield call("ee_export", image, to="drive://exports/heights", scale=30)
+    yield call("ee_tasks")
+    for action in ("create_folder", "create_collection"):
+        yield call("ee_manage", action=action, id=f"{assets}/{action}")
+    for number, action in enumerate(("copy", "move"), 1):
+        yield call("ee_manage", action=action, id=f"{assets}/work/map{number}", to=f"{assets}/{action}", overwrite=True)
+    yield call("ee_manage", action="delete", id=f"{assets}/work/map3")
+    yield call("ee_manage", action="share", id=f"{assets}/work/map4", readers=["domain:example.org"])
+    yield call("ee_manage", action="cancel", id=UNKNOWN)
 
 
 def further_recipes(raster, layer):
@@ -298,6 +321,7 @@ def edge_recipes(raster, layer, catalog):
     yield from stac_recipes(catalog)
     yield from dataset_recipes(raster)
     yield from other_recipes(raster)
+    yield from earth_engine_recipes()
     yield from further_recipes(raster, layer)
 
 

@@ -20,9 +20,12 @@ from pathlib import Path
 
 import outputs
 from edges import variations
-from recipes import JOB, edge_recipes, file_recipes, uncovered
+from recipes import JOB, UNKNOWN, edge_recipes, file_recipes, uncovered
 from subjects import copy_dataset, learn, localized, truncations
 from watched import CLEAR_CODES, ROOT, Reply, Watched
+
+# isort: split
+from earth_engine import mock
 
 TIMEOUT, PATIENCE, MOST_MIB = 15, 120, 4096
 GOOD = ("raster/mongon_dem.tif", "vector/nc_counties_nad27.shp", "stac/landsat_catalog/catalog.json")
@@ -80,12 +83,13 @@ class Sweep:
         for name in (*GOOD[:2], PLACES):
             copy_dataset(data / name, (self.copies / name).parent)
         localized(data, self.copies, self.copies / GOOD[0])
-        self.counts, self.faults = Counter(), 0
+        self.counts, self.faults, self.config = Counter(), 0, scratch / "geowarrant.toml"
         # Edge values can make a tool do anything that it may, so their server has only a few files.
         self.start([self.work, self.copies])
 
     def start(self, workspaces):
-        flags = ["--timeout", str(TIMEOUT), "--geocoder", self.copies / PLACES]
+        flags = ["--timeout", str(TIMEOUT), "--geocoder", self.copies / PLACES, "--config", self.config]
+        flags += ["--allow-write", "ee://projects/my-project", "--allow-write", "drive://"]
         self.server = Watched(workspaces, *flags, most_mib=MOST_MIB, patience=PATIENCE)
         self.workspaces = workspaces
 
@@ -164,7 +168,7 @@ class Sweep:
             own = [recipe for recipe in self.chosen(recipes) if recipe[-1][0] == tool]
             for recipe in own:
                 # Edge values would only meet the same refusal.
-                if (reply := self.run(recipe, "a good file").reply).code and not recipe[-1][1].get("key"):
+                if (reply := self.run(recipe, "a good file").reply).code and UNKNOWN not in recipe[-1][1].values():
                     self.fault(f"the recipe itself fails with {reply.code}: {reply.message}", "a good file", recipe[-1])
             for index, change in variations(schema, [recipe[-1][1] for recipe in own]) if own else ():
                 *preparation, (_, arguments) = own[index]
@@ -180,7 +184,7 @@ def main():
     options = parser.parse_args()
     data = (ROOT / (os.environ.get("GEOWARRANT_TEST_DATA") or parser.error("set GEOWARRANT_TEST_DATA"))).resolve()
     started = time.monotonic()
-    with tempfile.TemporaryDirectory(prefix="sweep-") as scratch:
+    with tempfile.TemporaryDirectory(prefix="sweep-") as scratch, mock(Path(scratch)):
         sweep = Sweep(data, Path(scratch).resolve(), options.tools, options.log)
         try:
             names = sweep.server.once("help", {}).result["server"]["tools"]

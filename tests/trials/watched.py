@@ -59,7 +59,8 @@ class Watched(Server):
         self.most_mib, self.patience = most_mib, patience
         self.deadline, self.peak, self.ended = None, 0, None
         folders = [word for folder in workspaces for word in ("--workspace", folder)]
-        super().__init__([BINARY, "serve", "--config", "/dev/null", *folders, *flags], workspaces[0], **environment)
+        config = [] if "--config" in flags else ["--config", "/dev/null"]
+        super().__init__([BINARY, "serve", *config, *folders, *flags], workspaces[0], **environment)
         threading.Thread(target=self.watch, daemon=True).start()
 
     @property
