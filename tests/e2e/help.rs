@@ -47,7 +47,7 @@ fn search_covers_tools_domains_references_the_manual_and_third_parties() {
     assert_contains(&space.run("gdalinfo --version"), facts["versions"]["gdal"].as_str().unwrap());
     assert_eq!(
         (&facts["third_party_plugins"], &facts["limits"]["call_seconds"]),
-        (&json!(["unruly 0.1.0"]), &json!(3600))
+        (&json!([concat!("unruly ", env!("CARGO_PKG_VERSION"))]), &json!(3600))
     );
 }
 

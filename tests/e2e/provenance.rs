@@ -132,6 +132,12 @@ fn methods_give_reasons_hazards_versions_and_citations_and_keep_text_as_text() {
 fn records_that_nothing_can_reach_are_bounded_and_all_others_stay() {
     let space = Space::new();
     let mut server = space.serve();
+    let zones = json!({"zones": "sample://districts.geojson", "stats": ["mean"]});
+    server.justified("zonal_stats", &io("dem.tif", "means.csv", zones)).ok();
+    let quantities = || space.files(".preflight/quantities");
+    let of_means = quantities().remove(0);
+    let stated = json!({"version": 1, "stated": {"": {"1": {"kind": "class"}}}, "derived": {}});
+    space.write(".preflight/quantities/1/stated.json", stated.to_string());
     let mut add = |from: &str, to: &str, step: u32| {
         let call = json!({"inputs": {"a": {"uri": from}}, "expression": format!("a + {step}"), "output": to, "overwrite": true});
         server.justified("raster_calc", &call).ok();
@@ -148,11 +154,13 @@ fn records_that_nothing_can_reach_are_bounded_and_all_others_stay() {
     for n in 0..5100 {
         let later = with(&record, json!({"call": n.to_string()})).to_string();
         space.write(&format!(".preflight/provenance/copies/29990101T{n:06}.json"), later);
+        space.write(&format!(".preflight/quantities/2/{n}.json"), space.read(&of_means));
     }
     space.write(".preflight/unpruned", ".".repeat(1999));
     add("dem.tif", "last.tif", 1);
 
-    assert_eq!(records().len(), 5000 + 5);
+    assert_eq!((records().len(), quantities().len()), (5000 + 6, 5000 + 2));
+    assert!(space.path(&of_means).exists() && space.path(".preflight/quantities/1/stated.json").exists());
     assert!(!space.path(&unreached).parent().unwrap().exists());
     assert_eq!(lineage(&mut server, "end.tif")["steps"].as_array().unwrap().len(), 2);
     std::fs::remove_file(space.path("twice.tif")).unwrap();

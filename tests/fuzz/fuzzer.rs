@@ -12,19 +12,18 @@ mod calc {
 }
 #[path = "../../host/geo/src/cube/calendar.rs"]
 mod calendar;
+#[path = "../../plugins/tools/stac/src/search/cql_text.rs"]
+mod cql_text;
 #[path = "../../sdk/src/date.rs"]
 mod date;
 #[path = "../../host/geo/src/vector/degrees.rs"]
 mod degrees;
+#[path = "../../plugins/tools/stac/src/period.rs"]
+mod period;
 #[path = "../../host/geo/src/vector/sql/text.rs"]
 mod sql;
 #[path = "../../host/geo/src/table/roles.rs"]
 mod table;
-#[path = "../../plugins/tools/stac/src/search"]
-mod search {
-    pub mod cql_text;
-    pub mod period;
-}
 
 use std::path::Path;
 use std::sync::LazyLock;
@@ -34,7 +33,6 @@ use date::Date;
 use geowarrant_expression::Graph;
 use geowarrant_fuzz::{PARSERS, Parser, texts};
 use geowarrant_kit::prelude::Unit;
-use search::{cql_text, period};
 
 const OF_PLUGINS: &[Parser] = &[
     Parser {

@@ -6,7 +6,8 @@ use clap::parser::ValueSource;
 use clap::{ArgMatches, Args, ValueEnum};
 use serde_json::json;
 
-use super::options::{ServerOptions, expand_home};
+use super::options::ServerOptions;
+use geowarrant_front::config::expand_home;
 
 #[derive(Clone, Copy, ValueEnum)]
 pub enum Client {

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use clap::{Args, ValueEnum, value_parser};
+use geowarrant_front::config::expand_home;
 use geowarrant_front::config::{Config, EarthEngine, Network};
 use geowarrant_front::hosting;
 use geowarrant_front::plugins::Sources;
@@ -298,11 +299,6 @@ fn refuse_in_workspace(what: &str, path: &Path, workspaces: &[PathBuf]) -> Resul
         "The {what} {} lies inside a workspace, where tools can write. Move it outside, or choose a narrower --workspace.",
         path.display()
     ))
-}
-
-/// Client configurations are not read by a shell.
-pub fn expand_home(path: &Path) -> PathBuf {
-    path.strip_prefix("~").ok().and_then(|rest| Some(dirs::home_dir()?.join(rest))).unwrap_or_else(|| path.to_owned())
 }
 
 fn existing_folder(folder: &Path, flag: &str) -> Result<PathBuf> {

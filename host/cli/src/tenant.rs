@@ -4,13 +4,14 @@ use std::os::unix::fs::DirBuilderExt;
 use std::path::PathBuf;
 
 use clap::Subcommand;
+use geowarrant_front::config::expand_home;
 use geowarrant_front::config::{Config, Editor};
 use geowarrant_protocol::grants::{PLAIN_NAME, is_plain_name};
 use geowarrant_protocol::{Error, Result, bail, bail_argument};
 use geowarrant_workspace::store;
 use toml_edit::value;
 
-use super::options::{ServerOptions, expand_home};
+use super::options::ServerOptions;
 use super::print;
 
 #[derive(Subcommand)]

@@ -1,5 +1,6 @@
 //! What a finished file holds, whatever its bytes: its cells or features, and the note of how it was made.
 
+use crate::NOTE_TAG;
 use gdal::Dataset;
 use gdal::raster::RasterBand;
 use gdal::spatial_ref::SpatialRef;
@@ -12,8 +13,6 @@ use super::open::{self, Kind, Source};
 use super::vector::parquet;
 use super::{Datasets, ffi};
 
-/// The metadata item that holds the note. GeoJSON has only its `description`.
-pub const NOTE_TAG: &str = "GEOWARRANT_PROVENANCE";
 const CELLS_AT_ONCE: usize = 1 << 21;
 
 pub fn note(path: &CheckedPath, layer: Option<&str>) -> Option<String> {

@@ -66,6 +66,11 @@ pub fn metadata(object: &impl gdal::Metadata, domain: &str) -> Vec<(String, Stri
     pairs.map(|(name, value)| (name.to_owned(), value.to_owned())).collect()
 }
 
+/// Whether each of a file's blocks holds one band, and not all.
+pub fn are_bands_apart(dataset: &gdal::Dataset) -> bool {
+    gdal::Metadata::metadata_item(dataset, "INTERLEAVE", "IMAGE_STRUCTURE").as_deref() == Some("BAND")
+}
+
 /// Runs one of GDAL's in-place transformations, which take a count, x, y, z and success flags.
 pub fn transform_points(
     points: &[Point],

@@ -19,7 +19,7 @@ pub mod vector;
 
 pub use confine::{data_folders, drivers, start};
 pub use datasets::{Context, Datasets};
-pub use geowarrant_wkb_type::WkbType;
+pub use geowarrant_common::WkbType;
 pub use installation::{grid_folder, use_own_data};
 pub use open::{Source, files_of};
 pub use output::{Destination, Staged};
@@ -27,6 +27,11 @@ pub use table::Mark;
 pub use table::read as read_table;
 
 use geowarrant_protocol::Libraries;
+
+pub const MAX_CELLS_AT_ONCE: u64 = 1 << 24;
+
+/// The metadata item that holds the note. GeoJSON has only its `description`.
+pub const NOTE_TAG: &str = "GEOWARRANT_PROVENANCE";
 
 /// x, then y, whatever the CRS's official axis order. NaN where there is no position.
 pub type Point = [f64; 2];

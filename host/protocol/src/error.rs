@@ -143,13 +143,3 @@ pub fn clip(text: &str, limit: usize) -> String {
         None => text.to_owned(),
     }
 }
-
-/// The candidate that `word` is most likely a misspelling of.
-pub fn nearest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
-    let word = clip(word, 100).to_lowercase();
-    let likeness = |candidate: &str| {
-        let candidate = candidate.to_lowercase();
-        strsim::jaro_winkler(&word, &candidate) + strsim::sorensen_dice(&word, &candidate)
-    };
-    candidates.into_iter().max_by(|a, b| likeness(a).total_cmp(&likeness(b)))
-}

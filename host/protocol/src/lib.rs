@@ -11,7 +11,8 @@ mod settings;
 pub mod sync;
 
 pub use control::{Control, Warning};
-pub use error::{Error, FILE_TOO_LARGE, IN_THE_WAY, REPLACES_WHOLE, RETRY_AFTER, Result, clip, nearest};
+pub use error::{Error, FILE_TOO_LARGE, IN_THE_WAY, REPLACES_WHOLE, RETRY_AFTER, Result, clip};
+pub use geowarrant_common::{natural_key, nearest, plain};
 pub use image::Image;
 pub use network::{EARTH_ENGINE, Fetch, Fetched, MAX_BODY_BYTES, MOST_FETCHES, NetworkAccess, is_url, without_secrets};
 pub use settings::{Allowance, HostSettings, Limits, Retention, Tenancy, ToolFilter};

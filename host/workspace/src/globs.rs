@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use geowarrant_protocol::{Control, Result, bail, clip, err_argument};
+use geowarrant_protocol::{Control, Result, bail, clip, err_argument, natural_key};
 use glob::{MatchOptions, Pattern};
 
 use crate::partitions::{self, WILDCARDS};
@@ -50,14 +50,4 @@ impl Workspace {
         found.sort_by_cached_key(|file| natural_key(&file.to_string()));
         Ok(Some(found))
     }
-}
-
-/// Runs of digits compare as numbers.
-fn natural_key(name: &str) -> Vec<(usize, Vec<u8>)> {
-    let runs = name.as_bytes().chunk_by(|a, b| a.is_ascii_digit() && b.is_ascii_digit());
-    let key = |run: &[u8]| match run[0].is_ascii_digit() {
-        true => Vec::from_iter(run.iter().copied().skip_while(|digit| *digit == b'0')),
-        false => run.to_vec(),
-    };
-    runs.map(|run| (if run[0].is_ascii_digit() { key(run).len() } else { usize::MAX }, key(run))).collect()
 }

@@ -21,6 +21,7 @@ mod versions;
 pub mod zarr;
 
 pub use commit::{Delivery, recover};
+pub use path::ESCAPED_IN_URI;
 pub use path::{CheckedPath, Origin, Stamp};
 
 pub use stage::Stage;

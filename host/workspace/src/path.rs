@@ -13,7 +13,10 @@ use serde::{Deserialize, Serialize};
 
 use super::{Root, STATE_FOLDER};
 
-const ESCAPED_IN_URI: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_').remove(b'~');
+/// Those of Zarr's version 2 begin with a dot, and are no secret.
+pub const ZARR_DOCUMENTS: &[&str] = &[".zgroup", ".zarray", ".zattrs", ".zmetadata", "zarr.json"];
+pub const ESCAPED_IN_URI: &AsciiSet =
+    &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_').remove(b'~');
 
 #[derive(Clone)]
 pub struct CheckedPath {
@@ -156,7 +159,7 @@ impl CheckedPath {
             _ => &parts,
         };
         let is_zarr_document =
-            rest.last().is_some_and(|name| super::zarr::DOCUMENTS.iter().any(|known| known.as_bytes() == *name));
+            rest.last().is_some_and(|name| ZARR_DOCUMENTS.iter().any(|known| known.as_bytes() == *name));
         rest[..rest.len() - usize::from(is_zarr_document)].iter().any(|part| part.starts_with(b"."))
     }
 

@@ -1,14 +1,13 @@
 //! Zarr stores, which are folders of documents and chunks.
 
 use super::CheckedPath;
+use crate::path::ZARR_DOCUMENTS;
 
-/// Those of version 2 begin with a dot, and are no secret.
-pub const DOCUMENTS: &[&str] = &[".zgroup", ".zarray", ".zattrs", ".zmetadata", "zarr.json"];
 /// A record could not list them all.
 const MOST_CHUNKS: usize = 2000;
 
 pub fn is_store(path: &CheckedPath) -> bool {
-    path.metadata().is_ok_and(|found| found.is_dir()) && DOCUMENTS.iter().any(|name| path.child(name).is_file())
+    path.metadata().is_ok_and(|found| found.is_dir()) && ZARR_DOCUMENTS.iter().any(|name| path.child(name).is_file())
 }
 
 /// Its documents and chunks. Of a large store, chunks from evenly spread places stand for all.
@@ -22,7 +21,7 @@ pub fn files(store: &CheckedPath) -> Vec<CheckedPath> {
         entries.sort();
         for (name, is_folder) in entries {
             match name.as_str() {
-                known if DOCUMENTS.contains(&known) => documents.push(folder.child(known)),
+                known if ZARR_DOCUMENTS.contains(&known) => documents.push(folder.child(known)),
                 hidden if hidden.starts_with('.') => {}
                 _ if is_folder => pending.push(folder.child(&name)),
                 _ => chunks.push(folder.child(&name)),

@@ -7,4 +7,4 @@ mod wire;
 
 pub use client::{Arguments, Client, Given, Member, Object};
 pub use graph::{Callee, Graph, Id, Node};
-pub use signatures::{Parameter, Signature, Signatures, nearest};
+pub use signatures::{Parameter, Signature, Signatures};

@@ -44,13 +44,6 @@ impl From<Parameter> for (String, String, bool) {
     }
 }
 
-/// The candidate that `word` is most likely a misspelling of.
-pub fn nearest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> &'a str {
-    let word = clip(word, 100).to_lowercase();
-    let likeness = |candidate: &&str| (strsim::jaro_winkler(&word, &candidate.to_lowercase()) * 1e6) as u32;
-    candidates.into_iter().max_by_key(likeness).unwrap_or_default()
-}
-
 /// The types that stand for one another, by one name.
 pub(crate) fn family(class: &str) -> &str {
     match class {
@@ -89,7 +82,7 @@ impl Signatures {
 
     pub fn get(&self, name: &str) -> Result<&Signature> {
         self.0.get(name).ok_or_else(|| {
-            let nearest = nearest(name, self.0.keys().map(String::as_str));
+            let nearest = geowarrant_kit::nearest(name, self.0.keys().map(String::as_str)).unwrap_or_default();
             err_argument!("Earth Engine has no algorithm {:?}. The nearest name is {nearest}.", clip(name, 100))
         })
     }
@@ -144,4 +137,8 @@ impl Signatures {
         }
         Ok(())
     }
+}
+
+pub(crate) fn is_element(class: &str) -> bool {
+    ["Element", "Image", "Feature", "Collection"].contains(&family(class))
 }

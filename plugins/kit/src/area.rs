@@ -121,3 +121,8 @@ fn only_geometry(geojson: &Value) -> Option<&Value> {
         _ => geojson.get("geometry").and_then(only_geometry),
     }
 }
+
+/// Whether these could be longitudes and latitudes.
+pub fn fits_degrees(bounds: &Bounds) -> bool {
+    bounds.min_x >= -180.0 && bounds.max_x <= 360.0 && bounds.min_y >= -90.0 && bounds.max_y <= 90.0
+}

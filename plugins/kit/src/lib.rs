@@ -2,6 +2,7 @@
 
 mod area;
 pub mod bands;
+mod color;
 mod datum;
 mod distortion;
 mod errors;
@@ -23,10 +24,13 @@ pub mod space;
 mod statistic;
 mod survey;
 pub mod typing;
+pub mod url;
 pub mod vector;
 
-pub use area::{StudyArea, narrowest_union};
+pub use area::{StudyArea, fits_degrees, narrowest_union};
+pub use color::parse_color;
 pub use distortion::Distortion;
+pub use geowarrant_common::{could_be_formula, natural_key, nearest};
 pub use geowarrant_sdk::*;
 pub use length_unit::LengthUnit;
 pub use moments::{Moments, correlation};
@@ -39,6 +43,7 @@ pub use survey::Survey;
 
 /// The SDK's, with what most bundled plugins use, and the methods that this crate adds to its types.
 pub mod prelude {
+    pub use geowarrant_common::plain;
     pub use geowarrant_sdk::prelude::*;
 
     pub use crate::datum::CrsDatum as _;
@@ -51,11 +56,11 @@ pub mod prelude {
     pub use crate::json::{list, text};
     pub use crate::quantile::{median, quantile};
     pub use crate::quantity::{Copied, Fault, Fields, Operation, Span, Unit};
-    pub use crate::raster::RasterPlacement as _;
     pub use crate::raster::{
         Affine, Dimension, Dtype, Fill, Footprint, Footprints, Gaps, Grid, HeightUnit, Placement, QualityRule,
         RasterLayout, RasterWriter, Sample, Scaling, Size, Spread, Tile, Values, Warp, Window,
     };
+    pub use crate::raster::{AffineOrigin as _, GridPart as _, RasterPlacement as _};
     pub use crate::report::{Nodata, Page, RESULT_BYTES, clip, percent, rounded, spelled};
     pub use crate::vector::methods::*;
     pub use crate::vector::{

@@ -89,3 +89,13 @@ pub fn judge(rasters: &[&Dataset], index: u32, is_scaled: bool, findings: &mut F
     }
     Ok(())
 }
+
+/// The first of these that states a unit, and the first whose unit differs from it, each with its unit.
+pub fn differing_units<'a>(
+    channels: impl IntoIterator<Item = &'a Channel>,
+) -> Result<Option<[(&'a Channel, String); 2]>> {
+    let units = channels.into_iter().map(|channel| Ok(channel.unit()?.map(|unit| (channel, unit))));
+    let mut stated = units.collect::<Result<Vec<_>>>()?.into_iter().flatten();
+    let Some(first) = stated.next() else { return Ok(None) };
+    Ok(stated.find(|(_, other)| !Unit::agree(other, &first.1)).map(|other| [first, other]))
+}

@@ -7,6 +7,17 @@ impl Sets {
         Self((0..count as u32).collect())
     }
 
+    /// Adds the next number, in a set of its own.
+    pub fn push(&mut self) -> u32 {
+        self.0.push(self.0.len() as u32);
+        self.0.len() as u32 - 1
+    }
+
+    /// A root is its own parent, and any other's is lower than itself.
+    pub fn into_parents(self) -> Vec<u32> {
+        self.0
+    }
+
     /// The lowest number in its set.
     #[inline]
     pub fn root(&mut self, mut member: u32) -> u32 {

@@ -1,6 +1,6 @@
 //! A band's quantity: read from what was stated, declared, derived or seen, and written to an output.
 
-use super::sampled::{from_sample, is_plainly_continuous};
+use super::sampled::{from_sample, is_mask, is_plainly_continuous};
 use super::spectral::{Product, spectral_role};
 use super::{DATA_KIND_TAG, DataKind, Evidence, Kind, Quantity, Span, names};
 use crate::bindings::geowarrant::plugin::workspace;
@@ -312,8 +312,4 @@ impl Reader<'_> {
         }
         Ok(Some(quantity))
     }
-}
-
-pub(super) fn is_mask(sample: &Sample) -> bool {
-    sample.values().all(|value| value == 0.0 || value == 1.0) && sample.values().any(|value| value == 1.0)
 }

@@ -96,14 +96,14 @@ impl<'a> Fields<'a> {
 
     /// The fault of computing with a field whose lowest value is a mark such as -9999, far from the rest.
     pub fn fill_fault(&self, name: &str) -> Result<Option<Fault>> {
-        let (values, low) = (self.column(&self.layer.field(name)?)?, self.span(name)?.map_or(0.0, |span| span.low));
-        let is_lone = FILLS.contains(&low) && values.iter().flatten().all(|value| *value == low || *value > low / 10.0);
+        let values = self.column(&self.layer.field(name)?)?;
+        let Some(low) = fill_among(values.iter().flatten().copied()) else { return Ok(None) };
         let message =
             format!("{name} holds {low}, which looks like a mark for a missing value, and would count as a number.");
-        Ok(is_lone.then(|| {
+        Ok(Some(
             Fault::new("undeclared_nodata", message)
-                .better(format!("NULLIF({name}, {low}) in vector_sql"), "makes it null")
-        }))
+                .better(format!("NULLIF({name}, {low}) in vector_sql"), "makes it null"),
+        ))
     }
 
     fn column(&self, field: &Field) -> Result<Column> {
@@ -237,4 +237,10 @@ impl<'a> Fields<'a> {
         }
         Ok(None)
     }
+}
+
+/// The lowest of a field's values, if it is a mark such as -9999 and far from the rest.
+pub fn fill_among(mut values: impl Iterator<Item = f64> + Clone) -> Option<f64> {
+    let low = values.clone().reduce(f64::min).filter(|low| FILLS.contains(low))?;
+    values.all(|value| value == low || value > low / 10.0 || value.is_nan()).then_some(low)
 }

@@ -14,7 +14,7 @@ mod spectral;
 mod unit;
 
 pub use coarse::{DATA_KIND_TAG, DataKind};
-pub use field::Fields;
+pub use field::{Fields, fill_among};
 pub use names::{is_stock, named, unit_in};
 pub use rules::{Fault, Operation, Span};
 pub use spectral::spectral_role;

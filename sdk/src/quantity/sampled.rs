@@ -1,6 +1,5 @@
 //! Telling the kind from a sample of the values, where the file does not say.
 
-use super::band::is_mask;
 use super::{Kind, Quantity};
 use crate::raster::Sample;
 use crate::report::percent;
@@ -132,6 +131,10 @@ fn wraps_round(sample: &Sample) -> bool {
     };
     let (full, three_quarters) = (steps_within(320.0..360.1), steps_within(220.0..260.0));
     full >= 10 && full > three_quarters
+}
+
+pub(super) fn is_mask(sample: &Sample) -> bool {
+    sample.values().all(|value| value == 0.0 || value == 1.0) && sample.values().any(|value| value == 1.0)
 }
 
 #[cfg(test)]

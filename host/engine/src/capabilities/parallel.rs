@@ -7,8 +7,9 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
 
+use geowarrant_geo::MAX_CELLS_AT_ONCE;
 use geowarrant_geo::crs::Crs;
-use geowarrant_geo::raster::{Area, Feed, Input, MAX_CELLS_AT_ONCE, Readers, Warp};
+use geowarrant_geo::raster::{Area, Feed, Input, Readers, Warp};
 use geowarrant_geo::threads::Pending;
 use geowarrant_protocol::{Error, Result, bail};
 use wasmtime::component::Resource;

@@ -8,7 +8,7 @@ use std::sync::atomic::Ordering;
 use std::sync::{Arc, Mutex};
 
 use cap_std::fs::OpenOptions;
-use geowarrant_geo::raster::MAX_CELLS_AT_ONCE;
+use geowarrant_geo::MAX_CELLS_AT_ONCE;
 use geowarrant_protocol::sync::Locked;
 use geowarrant_protocol::{Error, Result, bail, bail_argument, err_argument};
 use geowarrant_workspace::Stage;

@@ -60,7 +60,7 @@ pub fn watched(catalog: &Catalog, tool: &ToolEntry, arguments: &Object, grant: &
 fn dataset(input: &Input, arguments: &Object) -> Dataset {
     let setting = |name: &&str| {
         let value = arguments.get(*name).filter(|_| input.is_main)?;
-        Some((name.to_string(), value.as_str().map_or(value.to_string(), str::to_owned)))
+        Some((name.to_string(), geowarrant_protocol::plain(value)))
     };
     Dataset {
         name: input.path.to_string(),

@@ -155,8 +155,7 @@ impl Config {
 
     /// A relative path starts at the file's folder.
     pub fn beside(&self, path: &Path) -> PathBuf {
-        let at_home = path.strip_prefix("~").ok().and_then(|rest| Some(dirs::home_dir()?.join(rest)));
-        at_home.unwrap_or_else(|| self.file.parent().unwrap_or(Path::new("")).join(path))
+        self.file.parent().unwrap_or(Path::new("")).join(super::expand_home(path))
     }
 
     /// The same with every folder's canonical path, once it is sure that nobody can reach another's, or any of `private`.

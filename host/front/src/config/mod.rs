@@ -158,3 +158,8 @@ fn fault_in(text: &str, message: &str, span: Option<std::ops::Range<usize>>) -> 
     let line = span.and_then(|span| text.get(..span.start)).map(|before| before.split('\n').count());
     line.map_or(message.clone(), |line| format!("at line {line}, {message}"))
 }
+
+/// Client configurations are not read by a shell.
+pub fn expand_home(path: &Path) -> PathBuf {
+    path.strip_prefix("~").ok().and_then(|rest| Some(dirs::home_dir()?.join(rest))).unwrap_or_else(|| path.to_owned())
+}

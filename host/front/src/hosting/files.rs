@@ -21,7 +21,7 @@ use tokio::io::{AsyncReadExt, AsyncSeekExt, AsyncWriteExt};
 use tokio::time::timeout;
 use tokio_util::io::ReaderStream;
 
-use super::routes::json_response;
+use super::response::json_response;
 use super::tenants::Tenant;
 use crate::supervisor::Supervisor;
 

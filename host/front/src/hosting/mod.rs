@@ -6,6 +6,7 @@ mod listener;
 mod oauth;
 mod owner;
 mod rate;
+mod response;
 mod routes;
 mod tenants;
 

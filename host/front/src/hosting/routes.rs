@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
+use super::response::json_response;
 use axum::Router;
 use axum::body::Body;
 use axum::extract::{Request, State};
@@ -32,15 +33,6 @@ pub fn router(site: Arc<Site>) -> Router {
 
 async fn answer(State(site): State<Arc<Site>>, request: Request) -> Response {
     site.route(request).await.unwrap_or_else(|error| site.refuse(&error))
-}
-
-pub fn json_response(status: StatusCode, body: &Value) -> Response {
-    (
-        status,
-        [(CONTENT_TYPE, "application/json"), (axum::http::header::X_CONTENT_TYPE_OPTIONS, "nosniff")],
-        body.to_string(),
-    )
-        .into_response()
 }
 
 impl Site {

@@ -5,6 +5,7 @@ mod confirmation;
 mod http;
 mod instructions;
 mod quirks;
+mod replies;
 mod running_call;
 mod server;
 mod tasks;

@@ -3,16 +3,17 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use super::replies::{to_protocol_error, to_result, to_task_error};
 use geowarrant_protocol::plugins::{CALL_TOOL, ResourceEntry, manifest, prompt_named};
-use geowarrant_protocol::{Error, Image, Object, Outcome, Request, Result, err_argument};
+use geowarrant_protocol::{Error, Object, Request, Result, err_argument};
 use geowarrant_workspace::store;
 use rmcp::model::{
-    CallToolRequestParams, CallToolResponse, CallToolResult, CancelTaskParams, CompleteRequestParams, CompleteResult,
-    CompletionInfo, ContentBlock, CreateTaskResult, GetPromptRequestParams, GetPromptResponse, GetPromptResult,
-    GetTaskParams, GetTaskResult, Implementation, ListPromptsResult, ListResourceTemplatesResult, ListResourcesResult,
-    ListToolsResult, MetaObject, PaginatedRequestParams, Prompt, PromptArgument, PromptMessage,
-    ReadResourceRequestParams, ReadResourceResponse, ReadResourceResult, Reference, Resource, ResourceContents,
-    ResourceTemplate, Role, ServerCapabilities, ServerConfig, UpdateTaskParams,
+    CallToolRequestParams, CallToolResponse, CancelTaskParams, CompleteRequestParams, CompleteResult, CompletionInfo,
+    CreateTaskResult, GetPromptRequestParams, GetPromptResponse, GetPromptResult, GetTaskParams, GetTaskResult,
+    Implementation, ListPromptsResult, ListResourceTemplatesResult, ListResourcesResult, ListToolsResult,
+    PaginatedRequestParams, Prompt, PromptArgument, PromptMessage, ReadResourceRequestParams, ReadResourceResponse,
+    ReadResourceResult, Reference, Resource, ResourceContents, ResourceTemplate, Role, ServerCapabilities,
+    ServerConfig, UpdateTaskParams,
 };
 use rmcp::service::{RequestContext, ServerInitializeError};
 use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
@@ -22,7 +23,7 @@ use tokio::time::Instant;
 use super::confirmation::{self, Route};
 use super::quirks::Quirks;
 use super::running_call::{ClientGone, RunningCall, Step, Waiting};
-use super::{ERROR_META_KEY, instructions, tasks, tool_list};
+use super::{instructions, tasks, tool_list};
 use crate::supervisor::{Reply, Supervisor};
 
 const JSON: &str = "application/json";
@@ -260,43 +261,6 @@ impl ServerHandler for Server {
         Ok(GetPromptResult::new(vec![PromptMessage::new_text(Role::User, text)])
             .with_description(&prompt.description)
             .into())
-    }
-}
-
-pub(super) fn to_result(outcome: Outcome, quirks: Quirks) -> CallToolResult {
-    match outcome {
-        Ok(mut result) => {
-            let images = Image::detach(&mut result);
-            let mut reply = CallToolResult::structured(result.into());
-            reply.structured_content.take_if(|_| quirks.hides_content && !images.is_empty());
-            reply.content.extend(images.into_iter().map(|image| ContentBlock::image(image.data, image.mime_type)));
-            reply
-        }
-        Err(error) => {
-            let mut meta = MetaObject::new();
-            let mut details = json!(error);
-            // Its text would say each finding again.
-            if error.details.contains_key("decisions") {
-                details["message"] = "The call needs a justification for each of these decisions.".into();
-            }
-            meta.insert(ERROR_META_KEY.to_owned(), details);
-            CallToolResult::error(vec![ContentBlock::text(error.message)]).with_meta(Some(meta))
-        }
-    }
-}
-
-fn to_task_error(error: Error) -> ErrorData {
-    ErrorData::invalid_params(error.message.clone(), Some(json!({ERROR_META_KEY: error})))
-}
-
-pub(super) fn to_protocol_error(error: Error) -> ErrorData {
-    let (message, data) = (error.message.clone(), Some(json!({ERROR_META_KEY: error})));
-    match error.code.as_str() {
-        "not_found" => ErrorData::resource_not_found(message, data),
-        "internal" | "plugin_failed" | "host_crashed" | "interrupted" | "overloaded" => {
-            ErrorData::internal_error(message, data)
-        }
-        _ => ErrorData::invalid_params(message, data),
     }
 }
 

@@ -5,7 +5,7 @@ use geowarrant_workspace::store::{Job, State};
 use rmcp::model::{DetailedTask, Task, TaskPayload, TaskStatus};
 use serde_json::json;
 
-use super::server::{to_protocol_error, to_result};
+use super::replies::{to_protocol_error, to_result};
 
 const POLL_MILLISECONDS: u64 = 1000;
 

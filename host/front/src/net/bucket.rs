@@ -10,13 +10,12 @@ use aws_sigv4::http_request::{
     sign,
 };
 use aws_sigv4::sign::v4::SigningParams;
-use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use percent_encoding::utf8_percent_encode;
 use url::Url;
 
 use super::rules::Pattern;
 use crate::config::BucketEntry;
-
-const ESCAPED_IN_KEY: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_').remove(b'~');
+use geowarrant_workspace::ESCAPED_IN_URI;
 
 pub struct Bucket {
     name: String,
@@ -83,12 +82,12 @@ impl Bucket {
     pub fn url(&self, method: &str, key: &str) -> Option<Url> {
         ["GET", "HEAD", "PUT", "DELETE"]
             .contains(&method)
-            .then(|| format!("{}{}", self.base, utf8_percent_encode(key, ESCAPED_IN_KEY)).parse().ok())?
+            .then(|| format!("{}{}", self.base, utf8_percent_encode(key, ESCAPED_IN_URI)).parse().ok())?
     }
 
     /// Of one page of ListObjectsV2.
     pub fn listing(&self, prefix: &str, after: &str) -> Option<Url> {
-        let [prefix, after] = [prefix, after].map(|key| utf8_percent_encode(key, ESCAPED_IN_KEY).to_string());
+        let [prefix, after] = [prefix, after].map(|key| utf8_percent_encode(key, ESCAPED_IN_URI).to_string());
         format!("{}?list-type=2&prefix={prefix}&start-after={after}", self.base).parse().ok()
     }
 

@@ -6,9 +6,9 @@ mod registry;
 mod spelling;
 mod transformer;
 
-pub use proj::grid_extent;
+pub use proj::{MissingOperation, Operation, grid_extent};
 pub use registry::{Entry, Registry};
-pub use transformer::{MissingOperation, Operation, Transformer};
+pub use transformer::Transformer;
 
 use std::hash::{Hash, Hasher};
 use std::ptr::{null, null_mut};

@@ -4,8 +4,21 @@
 use std::ffi::{c_char, c_int, c_void};
 use std::ptr::{NonNull, null, null_mut};
 
-use super::{MissingOperation, Operation};
 use crate::{Bounds, Point, ffi};
+
+pub struct Operation {
+    pub name: String,
+    pub accuracy: Option<f64>,
+    pub ballpark: bool,
+}
+
+/// One that needs grids which are not installed.
+#[derive(Clone)]
+pub struct MissingOperation {
+    pub name: String,
+    pub accuracy: Option<f64>,
+    pub grids: Vec<String>,
+}
 
 /// `PJ_COORD`, a union of four doubles.
 #[repr(C)]

@@ -7,24 +7,11 @@ use gdal_sys::OGRCoordinateTransformationH;
 use geowarrant_protocol::sync::Pool;
 use geowarrant_protocol::{Error, Result, bail, err};
 
-use super::{Crs, proj};
+use super::Crs;
+use super::proj::{self, MissingOperation, Operation};
 use crate::{Bounds, Point, ffi};
 
 const MAX_OPERATION_POINTS: usize = 10_000;
-
-pub struct Operation {
-    pub name: String,
-    pub accuracy: Option<f64>,
-    pub ballpark: bool,
-}
-
-/// One that needs grids which are not installed.
-#[derive(Clone)]
-pub struct MissingOperation {
-    pub name: String,
-    pub accuracy: Option<f64>,
-    pub grids: Vec<String>,
-}
 
 struct Movable(CoordTransform);
 

@@ -161,7 +161,7 @@ impl Mesh {
 
     fn measure(&self, part: Part, all: &mut Vec<Bounds>) -> Bounds {
         let bounds = match part.halves().map(|halves| halves.map(|half| self.measure(half, all))) {
-            Some([a, b]) => [a[0].min(b[0]), a[1].min(b[1]), a[2].max(b[2]), a[3].max(b[3])],
+            Some([a, b]) => crate::geometry::union(a, b),
             None => round_all(part.cells().flat_map(|cell| self.reach(&self.quad(cell)))),
         };
         all.resize(all.len().max(part.number + 1), EMPTY);

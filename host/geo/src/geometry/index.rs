@@ -6,8 +6,9 @@ use std::ops::ControlFlow;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, OnceLock};
 
+use super::pairs::{Pair, PairBudget};
 use geowarrant_protocol::sync::Pool;
-use geowarrant_protocol::{Control, Error, Result, err};
+use geowarrant_protocol::{Control, Error, Result};
 
 use rstar::primitives::{GeomWithData, Rectangle};
 use rstar::{AABB, RTree};
@@ -18,12 +19,8 @@ use super::rings::Rings;
 use super::{Geometries, Geometry, Slot, SnapTargets, on_each};
 use crate::{Bounds, Point};
 
-const MAX_PAIRS: usize = 1 << 24;
 /// For each thread. GEOS takes about 100 bytes for each.
 const KEPT_VERTICES: usize = 1 << 20;
-
-/// A place in a batch, and one in an index.
-pub type Pair = [u32; 2];
 
 pub struct Index {
     geometries: Geometries,
@@ -191,25 +188,4 @@ fn envelope([west, south, east, north]: Bounds) -> Option<AABB<Point>> {
 
 fn present(slot: &Slot) -> Result<&Geometry> {
     slot.as_ref().ok_or_else(|| Error::invalid_argument("A pair names a feature without geometry."))
-}
-
-/// Counts the pairs that the threads of one call find.
-#[derive(Default)]
-pub(super) struct PairBudget(AtomicUsize);
-
-impl PairBudget {
-    pub fn spend<T>(&self, pairs: Vec<T>) -> Result<Vec<T>> {
-        self.check(pairs.len())?;
-        self.0.fetch_add(pairs.len(), Ordering::Relaxed);
-        Ok(pairs)
-    }
-
-    /// Whether there is room for so many more.
-    fn check(&self, count: usize) -> Result<()> {
-        if self.0.load(Ordering::Relaxed) + count <= MAX_PAIRS {
-            return Ok(());
-        }
-        let remedy = "Use a shorter distance or a stricter predicate, or work on a part of the layers";
-        Err(err!("limit_exceeded", "One batch of features has more than {MAX_PAIRS} matches. {remedy}."))
-    }
 }

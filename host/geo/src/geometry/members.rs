@@ -1,7 +1,7 @@
 //! A geometry as its single points, lines and polygons in plain vertices, with their Z and M values.
 
+use geowarrant_common::{GeometryType, WkbType};
 use geowarrant_protocol::{Error, Result};
-use geowarrant_wkb_type::{GeometryType, WkbType};
 
 use super::Geometry;
 use super::shape::Part;

@@ -11,6 +11,7 @@ mod long_edges;
 mod members;
 mod ogr;
 mod operand;
+mod pairs;
 mod prepared;
 mod rasterize;
 mod region;
@@ -26,10 +27,11 @@ mod validity;
 mod wkb;
 
 pub use ground::Ground;
-pub use index::{Index, Pair};
+pub use index::Index;
 pub use long_edges::LongEdges;
 pub(super) use ogr::{Ogr, ogr_type, wkb_type};
 pub(super) use operand::Operand;
+pub use pairs::Pair;
 pub use prepared::Predicate;
 pub use region::Region;
 pub use reproject::{Fate, Fit};
@@ -42,8 +44,8 @@ pub use wkb::{Geometry, Path};
 
 use arrow_array::Array;
 use arrow_array::cast::AsArray;
+use geowarrant_common::WkbType;
 use geowarrant_protocol::{Control, Error, Result, bail, err, err_argument};
-use geowarrant_wkb_type::WkbType;
 use rayon::prelude::*;
 
 use super::{Bounds, Point, ffi};

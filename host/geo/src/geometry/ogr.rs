@@ -5,8 +5,8 @@ use std::mem::ManuallyDrop;
 use std::ptr::{NonNull, null_mut};
 
 use gdal_sys::*;
+use geowarrant_common::{GeometryType, WkbType};
 use geowarrant_protocol::{Result, clip, err};
-use geowarrant_wkb_type::{GeometryType, WkbType};
 
 use super::Geometry;
 use crate::{Bounds, ffi};

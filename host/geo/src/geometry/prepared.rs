@@ -3,8 +3,8 @@
 use std::str::FromStr;
 
 use geos::{GeometryTypes, PreparedGeometry};
+use geowarrant_common::GeometryType;
 use geowarrant_protocol::{Error, Result, clip, err_argument};
-use geowarrant_wkb_type::GeometryType;
 
 use super::Geometry;
 use super::shape::{Geom, OrInvalid, Shape, dimension, gather, merge, pieces};

@@ -8,8 +8,8 @@ use gdal_sys::CPLErr;
 use geowarrant_protocol::{Error, Result, bail};
 
 use super::Geometries;
+use crate::MAX_CELLS_AT_ONCE;
 use crate::ffi;
-use crate::raster::MAX_CELLS_AT_ONCE;
 
 impl Geometries {
     /// Their coordinates are columns and rows.

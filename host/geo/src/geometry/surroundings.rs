@@ -11,7 +11,7 @@ use rstar::primitives::{GeomWithData, Rectangle};
 use rstar::{AABB, Envelope, RTree};
 
 use super::ground::dot;
-use super::index::PairBudget;
+use super::pairs::PairBudget;
 use super::{Geometries, Geometry, Ground, Pair};
 use crate::crs::Crs;
 

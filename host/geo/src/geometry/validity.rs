@@ -3,8 +3,8 @@
 use std::collections::HashSet;
 
 use geos::{MakeValidMethod, MakeValidParams};
+use geowarrant_common::GeometryType;
 use geowarrant_protocol::{Control, Result, bail};
-use geowarrant_wkb_type::GeometryType;
 
 use super::shape::{Geom, OrInvalid, Shape};
 use super::wkb::Leaf;

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use arrow_buffer::Buffer;
-use geowarrant_wkb_type::{GeometryType, WkbType};
+use geowarrant_common::{GeometryType, WkbType};
 use rstar::RTree;
 use rstar::primitives::GeomWithData;
 

@@ -8,7 +8,7 @@ use super::cache_room::CacheRoom;
 use super::format::Options;
 use super::packing::{Packing, Stream};
 use super::{Band, Grid, Layout, Window, description, utilities};
-use crate::content::NOTE_TAG;
+use crate::NOTE_TAG;
 use crate::{Staged, open};
 
 /// A smaller COG is not worth keeping other writers waiting for.

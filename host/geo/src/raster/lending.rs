@@ -7,11 +7,13 @@ use std::fmt::Write;
 use std::hash::{BuildHasher, RandomState};
 use std::sync::Arc;
 
+use crate::MAX_CELLS_AT_ONCE;
 use gdal_sys::{CPLErr, GDALDataType};
 use geowarrant_protocol::sync::Locked;
 use geowarrant_protocol::{Error, Result, bail};
+use quick_xml::escape::escape;
 
-use super::{Band, GeoTransform, Layout, MAX_CELLS_AT_ONCE, Raster, Reading, Window};
+use super::{Band, GeoTransform, Layout, Raster, Reading, Window};
 use crate::confine::file_system;
 use crate::ffi;
 use crate::open::{self, Kind, Source};
@@ -61,19 +63,15 @@ pub fn frame([width, height]: [u32; 2], transform: Option<GeoTransform>, element
     )
 }
 
-fn escaped(text: &str) -> String {
-    text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;").replace('"', "&quot;")
-}
-
 fn element(name: &str, text: &str) -> String {
-    format!("<{name}>{}</{name}>", escaped(text))
+    format!("<{name}>{}</{name}>", escape(text))
 }
 
 fn metadata(tags: Vec<(String, String)>) -> String {
     let lasting =
         tags.iter().filter(|(name, _)| !name.rsplit('#').next().is_some_and(|name| STORAGE_TAGS.contains(&name)));
     let items = String::from_iter(
-        lasting.map(|(name, value)| format!("<MDI key=\"{}\">{}</MDI>", escaped(name), escaped(value))),
+        lasting.map(|(name, value)| format!("<MDI key=\"{}\">{}</MDI>", escape(name), escape(value))),
     );
     format!("<Metadata>{items}</Metadata>")
 }
@@ -164,7 +162,7 @@ impl Raster {
             self.crs()?.map(|crs| crs.wkt.clone()).unwrap_or_default(),
         );
         elements.extend(
-            (!points.is_empty()).then(|| format!("<GCPList Projection=\"{}\">{points}</GCPList>", escaped(&crs))),
+            (!points.is_empty()).then(|| format!("<GCPList Projection=\"{}\">{points}</GCPList>", escape(&crs))),
         );
         elements.extend((points.is_empty() && !crs.is_empty()).then(|| element("SRS", &crs)));
         for index in bands {

@@ -24,6 +24,7 @@ mod tile;
 mod uneven;
 mod utilities;
 mod warp;
+mod window;
 mod writer;
 
 pub use crate::cube::Dimension;
@@ -35,8 +36,9 @@ pub(crate) use opening::find_variable;
 pub use resample::Resampling;
 pub use scan::Scan;
 
-pub use tile::{MAX_CELLS_AT_ONCE, Tile, Values, Window};
+pub use tile::{Tile, Values};
 pub use warp::Warp;
+pub use window::Window;
 pub use writer::Writer;
 
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock};

@@ -5,7 +5,6 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use gdal::Metadata;
 use geowarrant_protocol::Result;
 use geowarrant_protocol::sync::Locked;
 
@@ -69,11 +68,11 @@ impl Band {
         if raster.driver != "GTiff" || self.is_remote() {
             return Ok(());
         }
-        let interleave = raster.dataset().metadata_item("INTERLEAVE", "IMAGE_STRUCTURE");
+        let is_apart = crate::ffi::are_bands_apart(&raster.dataset());
         let mut shares = vec![Vec::new(); cores.clamp(1, MOST_THREADS)];
         {
             let (mut handles, mut new) = (raster.handles.locked(), HashMap::new());
-            (handles.block, handles.are_bands_apart) = ([width, height], interleave.as_deref() == Some("BAND"));
+            (handles.block, handles.are_bands_apart) = ([width, height], is_apart);
             for (number, window) in windows.iter().enumerate() {
                 let usual = number * shares.len() / windows.len();
                 let known = |block: [u32; 3]| handles.decoded.get(&block).or(new.get(&block)).copied();

@@ -4,24 +4,8 @@ use gdal::raster::GdalType;
 use gdal_sys::{CPLErr, GDALRWFlag};
 use geowarrant_protocol::{Result, bail, bail_argument};
 
-use super::{Band, Raster};
-use crate::ffi;
-
-pub const MAX_CELLS_AT_ONCE: u64 = 1 << 24;
-
-#[derive(Clone, Copy)]
-pub struct Window {
-    pub column: u32,
-    pub row: u32,
-    pub width: u32,
-    pub height: u32,
-}
-
-impl Window {
-    pub fn cells(self) -> u64 {
-        u64::from(self.width) * u64::from(self.height)
-    }
-}
+use super::{Band, Raster, Window};
+use crate::{MAX_CELLS_AT_ONCE, ffi};
 
 #[derive(Clone)]
 pub enum Values {

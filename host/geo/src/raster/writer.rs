@@ -5,7 +5,7 @@
 use std::cell::{Cell, RefCell};
 
 use gdal::raster::RasterBand;
-use gdal::{Dataset, DriverManager, Metadata};
+use gdal::{Dataset, DriverManager};
 use gdal_sys::{CPLErr, GDALRWFlag};
 use geowarrant_protocol::{Control, Error, Limits, Result, bail, bail_argument};
 
@@ -54,7 +54,7 @@ impl Writer {
     fn blocking(&self) -> Result<Blocking> {
         let (layout, (width, height)) =
             (&self.layout, self.dataset.rasterband(1).map_err(Error::internal)?.block_size());
-        let is_apart = self.dataset.metadata_item("INTERLEAVE", "IMAGE_STRUCTURE").as_deref() == Some("BAND");
+        let is_apart = crate::ffi::are_bands_apart(&self.dataset);
         Ok(Blocking {
             size: [layout.grid.width, layout.grid.height],
             block: [width as u32, height as u32],

@@ -1,10 +1,10 @@
 //! The cells of a workbook.
 
-use std::io::BufReader;
+use std::io::{BufReader, Read, Seek};
 use std::sync::Arc;
 
-use calamine::{Data, DataRef, ExcelDateTime, Reader, SheetType, Sheets};
-use geowarrant_protocol::{Error, Result, err};
+use calamine::{Data, DataRef, ExcelDateTime, Reader, SheetType, Sheets, Xlsx, XlsxError};
+use geowarrant_protocol::{Error, Result, Warning, err};
 use geowarrant_workspace::CheckedPath;
 
 use super::block::Block;
@@ -54,7 +54,9 @@ pub(super) fn read(path: &CheckedPath) -> Result<Vec<Origin>> {
             row[column] = cell;
             Result::<_>::Ok(())
         };
+        let mut notes = Vec::new();
         if let Sheets::Xlsx(workbook) = &mut workbook {
+            let mut has_empty = false;
             let mut cells = workbook.worksheet_cells_reader(&name).map_err(|cause| damaged(cause.into()))?;
             while let Some((found, style)) = cells.next_cell_with_style_id().map_err(|cause| damaged(cause.into()))? {
                 let format = cells
@@ -66,6 +68,11 @@ pub(super) fn read(path: &CheckedPath) -> Result<Vec<Origin>> {
                     (found.get_position().0 as usize, found.get_position().1 as usize),
                     convert(found.get_value(), format),
                 )?;
+                has_empty |= *found.get_value() == DataRef::Empty;
+            }
+            drop(cells);
+            if has_empty {
+                notes.extend(unsaved_formulas(workbook, &name).map_err(|cause| damaged(cause.into()))?);
             }
         } else {
             workbook
@@ -74,9 +81,21 @@ pub(super) fn read(path: &CheckedPath) -> Result<Vec<Origin>> {
                 .used_cells()
                 .try_for_each(|(row, column, value)| put((row, column), convert(&borrowed(value), "")))?;
         }
-        origins.push(origin(name, rows));
+        origins.push(Origin { notes, ..origin(name, rows) });
     }
     Ok(origins)
+}
+
+/// Libraries such as openpyxl write a formula without its result.
+fn unsaved_formulas(workbook: &mut Xlsx<impl Read + Seek>, sheet: &str) -> Result<Option<Warning>, XlsxError> {
+    let (mut cells, mut count) = (workbook.worksheet_cells_reader(sheet)?, 0);
+    while let Some(cell) = cells.next_cell_with_formula()? {
+        count += usize::from(cell.formula.is_some() && cell.value == DataRef::Empty);
+    }
+    let message = format!(
+        "{count} formula(s) in the sheet {sheet} have no saved result, and were read as null. Open the workbook in a spreadsheet program, and save it."
+    );
+    Ok((count > 0).then(|| Warning { code: "formulas_not_computed".to_owned(), message }))
 }
 
 fn borrowed(value: &Data) -> DataRef<'_> {

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use arrow_array::{ArrayRef, Int64Array, NullArray};
+use geowarrant_common::WkbType;
 use geowarrant_protocol::{Error, Result, bail, bail_argument, clip, err_argument};
-use geowarrant_wkb_type::WkbType;
 use geowarrant_workspace::CheckedPath;
 
 use super::batch::pick;

@@ -4,9 +4,9 @@ use std::sync::atomic::Ordering;
 use std::sync::{Arc, Mutex, OnceLock};
 
 use gdal_sys::OGRLayerH;
+use geowarrant_common::{GeometryType, WkbType};
 use geowarrant_protocol::sync::Locked;
 use geowarrant_protocol::{Error, Object, Result, Warning, clip, err, nearest};
-use geowarrant_wkb_type::{GeometryType, WkbType};
 use geowarrant_workspace::CheckedPath;
 
 use super::defined::Definition;

@@ -10,7 +10,7 @@ impl PromptArgument {
     pub fn value_in(&self, arguments: &Object) -> Option<String> {
         // Clients send an empty text for a field that was left blank.
         let given = arguments.get(&self.name).filter(|value| !value.is_null() && (self.required || *value != ""));
-        given.map(|value| clip(&value.as_str().map_or(value.to_string(), str::to_owned), 4000)).or(self.default.clone())
+        given.map(|value| clip(&crate::plain(value), 4000)).or(self.default.clone())
     }
 }
 

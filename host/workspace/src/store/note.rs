@@ -13,7 +13,7 @@ const MAX_ARGUMENT_BYTES: usize = 200;
 const IDLE_ARGUMENTS: &[&str] = &["overwrite", "output", "outputs", "output_layer", "limit", "offset"];
 
 /// Their values may be personal, or the very ones that were filtered out.
-const PRIVATE_ARGUMENTS: &[&str] = &["where", "sql", "params"];
+const PRIVATE_ARGUMENTS: &[&str] = &["where", "sql", "params", "add_fields", "json", "rows", "text"];
 
 /// `steps` are records, the earliest first. The earliest give way when there is no room.
 pub fn of(steps: &[Value]) -> String {

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use super::lineage::{Tracer, current_files};
 use super::versioned::{self, MAX_LARGE_RECORD_BYTES};
-use super::{Handles, Trash, provenance};
+use super::{Handles, Quantities, Trash, provenance};
 use crate::stage::lock_workspace;
 use crate::{CheckedPath, Workspace};
 
@@ -48,7 +48,7 @@ fn prune(workspace: &Workspace, handles: &Handles) -> Result<()> {
     if histories.iter().map(Vec::len).sum::<usize>() <= MOST_SPARED {
         return Ok(());
     }
-    let (mut reached, mut records) = (HashSet::new(), Vec::new());
+    let (mut reached, mut records, mut datasets) = (HashSet::new(), Vec::new(), Vec::new());
     // A tracer for each, since one would come to hold every record.
     let mut reach = |dataset: &Value| Tracer::new(workspace, handles).reach(dataset, &mut reached);
     for files in histories {
@@ -63,6 +63,7 @@ fn prune(workspace: &Workspace, handles: &Handles) -> Result<()> {
                     return Ok(());
                 }
                 reach(&json!({"name": name, "files": if is_url(&name) { json!([]) } else { current_files(&path)? }}));
+                datasets.extend((!is_url(&name)).then_some(path));
             }
             names.insert(name);
             records.push((call.to_string(), file));
@@ -70,9 +71,11 @@ fn prune(workspace: &Workspace, handles: &Handles) -> Result<()> {
     }
     for entry in roots().flat_map(|root| Trash::of(root).entries()) {
         reach(&json!({"name": entry.original.to_string(), "files": current_files(&entry.kept())?}));
+        datasets.push(entry.kept());
     }
     for handle in handles.live() {
         reach(&json!({"made_by": handle.provenance}));
+        datasets.push(handles.file_of(&handle));
     }
 
     records.retain(|(call, _)| !reached.contains(call));
@@ -85,5 +88,17 @@ fn prune(workspace: &Workspace, handles: &Handles) -> Result<()> {
         let Ok(_lock) = lock_workspace(root) else { continue };
         provenance::folder(root).children().iter().for_each(|folder| _ = root.dir().remove_dir(folder.relative()));
     }
+    remove_oldest(Quantities::new(workspace.first()).unused(&datasets)?);
+    // They only save reading a file again.
+    remove_oldest(workspace.first().known.digest_folder.get().map(CheckedPath::children).unwrap_or_default());
     Ok(())
+}
+
+/// All but those that are spared, with each folder that is then empty.
+fn remove_oldest(mut files: Vec<CheckedPath>) {
+    files.sort_by_cached_key(CheckedPath::age);
+    for file in files.iter().skip(MOST_SPARED) {
+        let _ = file.root().dir().remove_file(file.relative());
+        let _ = file.relative().parent().map(|folder| file.root().dir().remove_dir(folder));
+    }
 }

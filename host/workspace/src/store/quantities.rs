@@ -1,6 +1,7 @@
 //! What is known of the numbers in a dataset, where the file itself cannot hold it. A record goes with the content, so it
 //! outlasts a copy or a new name, and not an edit.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use geowarrant_protocol::{Error, Object, Result};
@@ -51,6 +52,18 @@ impl Quantities {
             return Ok(QuantityRecord::default());
         }
         Ok(versioned::read(&self.file_of(dataset)?, FORMAT_VERSION, MAX_LARGE_RECORD_BYTES).whole().unwrap_or_default())
+    }
+
+    /// The records of none of these datasets. What a caller stated is left out, since no call could make it again.
+    pub(super) fn unused(&self, datasets: &[CheckedPath]) -> Result<Vec<CheckedPath>> {
+        let known = datasets.iter().filter(|dataset| self.folder(size_of(dataset)).exists());
+        let used = known.map(|dataset| Ok(self.file_of(dataset)?.file_name())).collect::<Result<HashSet<_>>>()?;
+        let is_derived = |file: &CheckedPath| {
+            let record = versioned::read::<QuantityRecord>(file, FORMAT_VERSION, MAX_LARGE_RECORD_BYTES).whole();
+            record.is_some_and(|record| record.stated.is_empty())
+        };
+        let files = self.0.children().into_iter().flat_map(|folder| folder.children());
+        Ok(files.filter(|file| !used.contains(&file.file_name()) && is_derived(file)).collect())
     }
 
     pub fn keep(&self, dataset: &CheckedPath, record: &QuantityRecord) -> Result<()> {

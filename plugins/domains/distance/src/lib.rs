@@ -1,5 +1,6 @@
 //! The `distance` domain: does a number in the CRS's own unit mean one length on the ground?
 
+use geowarrant_kit::fits_degrees;
 use geowarrant_kit::ground::length;
 use geowarrant_kit::prelude::*;
 
@@ -112,12 +113,9 @@ impl Distance {
 
     /// Coordinates that would all pass for degrees, under a distance larger than the data, are most likely that.
     fn judge_without_crs(&self, dataset: &Dataset, findings: &mut Findings) -> Result<()> {
-        let looks_like_degrees = |extent: &Bounds| {
-            extent.min_x >= -180.0 && extent.max_x <= 360.0 && extent.min_y >= -90.0 && extent.max_y <= 90.0
-        };
         let extent = if dataset.is_raster() { None } else { dataset.layer()?.extent()? };
-        if let Some(extent) = extent
-            .filter(|extent| looks_like_degrees(extent) && self.amount() > extent.width().max(extent.height()).max(5.0))
+        if let Some(extent) =
+            extent.filter(|extent| fits_degrees(extent) && self.amount() > extent.width().max(extent.height()).max(5.0))
         {
             let message = format!(
                 "{} has no CRS, but covers {}, which looks like degrees; {} would be taken in those.",

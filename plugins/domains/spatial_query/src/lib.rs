@@ -1,5 +1,6 @@
 //! The `spatial_query` domain: is this geometry where the caller thinks it is?
 
+use geowarrant_kit::fits_degrees;
 use geowarrant_kit::prelude::*;
 
 plugin! { name: "spatial_query", domains: [SpatialQuery] }
@@ -188,8 +189,4 @@ impl Check<'_> {
     fn evidence(&self) -> Value {
         json!({"geometry_bounds": self.bounds.to_array(), "data_bounds": self.data.extent.to_array()})
     }
-}
-
-fn fits_degrees(bounds: &Bounds) -> bool {
-    bounds.min_x >= -180.0 && bounds.max_x <= 360.0 && bounds.min_y >= -90.0 && bounds.max_y <= 90.0
 }

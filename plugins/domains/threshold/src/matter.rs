@@ -1,5 +1,7 @@
 //! What a threshold's reason is about. One for slopes over 15 degrees says nothing of an NDVI of 0.3.
 
+use std::hash::Hasher;
+
 use geowarrant_kit::prelude::*;
 
 const MOST_CHARACTERS: usize = 200;
@@ -51,8 +53,8 @@ fn numbers(facts: &facts::Threshold) -> String {
 
 /// What is cut off still counts, by its FNV-1a hash.
 fn shortened(text: String) -> String {
-    let hash = text
-        .bytes()
-        .fold(0xcbf2_9ce4_8422_2325_u64, |hash, byte| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3));
+    let mut hasher = fnv::FnvHasher::default();
+    hasher.write(text.as_bytes());
+    let hash = hasher.finish();
     if text.len() > MOST_CHARACTERS { format!("{} ({hash:016x})", clip(&text, MOST_CHARACTERS)) } else { text }
 }

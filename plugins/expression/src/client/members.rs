@@ -1,10 +1,11 @@
 //! Which names there are under `ee`, and what each stands for.
 
+use geowarrant_kit::nearest;
 use geowarrant_kit::prelude::*;
 
 use super::{ANY, Arguments, Client, Object, geometry, methods, statics};
-use crate::nearest;
-use crate::signatures::family;
+
+use crate::signatures::{family, is_element};
 
 const CLASSES: &[&str] = &[
     "Array",
@@ -82,10 +83,6 @@ fn sources(class: &str) -> Vec<(&str, &'static str)> {
     sources
 }
 
-pub(super) fn is_element(class: &str) -> bool {
-    ["Element", "Image", "Feature", "Collection"].contains(&family(class))
-}
-
 impl Client {
     pub(super) fn is_class(&self, name: &str) -> bool {
         CLASSES.contains(&name)
@@ -160,7 +157,7 @@ impl Client {
             (_, Some(&"Image")) if path == "ImageCollection" => {
                 format!("Write map(lambda image: image.{name}(...)), or make one image of it first")
             }
-            _ => format!("The nearest name is {}", nearest(name, names.iter().map(String::as_str))),
+            _ => format!("The nearest name is {}", nearest(name, names.iter().map(String::as_str)).unwrap_or_default()),
         };
         Member::Missing(format!("There is no ee.{} here. {remedy}.", clip(&whole, 100)))
     }

@@ -2,10 +2,9 @@
 
 use geowarrant_kit::prelude::*;
 
-use super::members::is_element;
 use super::{Arguments, Client, Given, Object};
 use crate::Callee;
-use crate::signatures::family;
+use crate::signatures::{family, is_element};
 
 /// What `Image.expression` calls the image itself.
 const OWN_IMAGE: &str = "DEFAULT_EXPRESSION_IMAGE";

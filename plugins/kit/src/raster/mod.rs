@@ -11,5 +11,6 @@ pub use dtype::Dtype;
 pub use gaps::{Gaps, Spread};
 pub use geowarrant_sdk::raster::*;
 pub use height_unit::HeightUnit;
-pub use placement::{CellShape, Placement, RasterPlacement, covering};
+pub use outline::ring_area;
+pub use placement::{AffineOrigin, CellShape, GridPart, Placement, RasterPlacement, covering};
 pub use quality::QualityRule;

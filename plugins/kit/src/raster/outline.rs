@@ -73,7 +73,7 @@ fn split_at_touches(path: Vec<Corner>, rings: &mut Vec<Ring>) {
 /// Each hole goes to the smallest shell round it.
 fn gather(rings: Vec<Ring>) -> Vec<Vec<Ring>> {
     let (mut shells, holes): (Vec<_>, Vec<_>) =
-        rings.into_iter().map(|ring| (area(&ring), ring)).partition(|(area, _)| *area > 0.0);
+        rings.into_iter().map(|ring| (ring_area(&ring), ring)).partition(|(area, _)| *area > 0.0);
     shells.sort_by(|a, b| a.0.total_cmp(&b.0));
     let mut polygons: Vec<_> = shells.into_iter().map(|(_, shell)| (corners(&shell), vec![shell])).collect();
     for (_, hole) in holes {
@@ -90,10 +90,6 @@ fn gather(rings: Vec<Ring>) -> Vec<Vec<Ring>> {
     polygons.into_iter().rev().map(|(_, rings)| rings).collect()
 }
 
-fn area(ring: &Ring) -> f64 {
-    ring.windows(2).map(|ends| ends[0][0] * (ends[1][1] - ends[0][1])).sum()
-}
-
 fn corners(ring: &Ring) -> [[f64; 2]; 2] {
     [f64::min, f64::max]
         .map(|extreme| ring.iter().fold(ring[0], |all, place| [0, 1].map(|axis| extreme(all[axis], place[axis]))))
@@ -101,4 +97,11 @@ fn corners(ring: &Ring) -> [[f64; 2]; 2] {
 
 fn holds(ring: &Ring, [x, y]: [f64; 2]) -> bool {
     ring.windows(2).filter(|ends| ends[0][0] < x && (ends[0][1] < y) != (ends[1][1] < y)).count() % 2 == 1
+}
+
+/// By the shoelace formula, with or without its closing vertex. It is positive for a ring that turns from x towards y.
+pub fn ring_area(ring: &[[f64; 2]]) -> f64 {
+    let Some([x, y]) = ring.first() else { return 0.0 };
+    ring.windows(2).map(|ends| (ends[0][0] - x) * (ends[1][1] - y) - (ends[1][0] - x) * (ends[0][1] - y)).sum::<f64>()
+        / 2.0
 }

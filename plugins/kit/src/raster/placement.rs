@@ -26,6 +26,25 @@ pub struct CellShape {
     pub area: f64,
 }
 
+#[easy_ext::ext(AffineOrigin)]
+pub impl Affine {
+    /// The same lattice, whose first cell is at this column and row.
+    fn starting_at(&self, cell: Point) -> Affine {
+        let corner = self.apply(cell);
+        Affine { c: corner.x, f: corner.y, ..*self }
+    }
+}
+
+#[easy_ext::ext(GridPart)]
+pub impl Grid {
+    fn part(&self, Window { column, row, width, height }: Window) -> Grid {
+        Grid {
+            size: Size { width, height },
+            transform: self.transform.starting_at(Point::new(column.into(), row.into())),
+        }
+    }
+}
+
 #[easy_ext::ext(RasterPlacement)]
 pub impl Raster {
     /// `name` is for the error that says what is missing.
@@ -149,9 +168,6 @@ pub fn covering(extent: &Bounds, lattice: Affine) -> Result<Grid> {
             "The grid would have {width} x {height} cells. Make them larger, and check the unit of their size."
         );
     }
-    let corner = lattice.apply(first);
-    Ok(Grid {
-        size: Size { width: width as u32, height: height as u32 },
-        transform: Affine { c: corner.x, f: corner.y, ..lattice },
-    })
+
+    Ok(Grid { size: Size { width: width as u32, height: height as u32 }, transform: lattice.starting_at(first) })
 }

@@ -1,5 +1,6 @@
 //! Patches of connected cells with one value, found in two passes with union-find (Rosenfeld and Pfaltz 1966).
 
+use geowarrant_kit::Sets;
 use geowarrant_kit::prelude::*;
 
 const CELLS_AT_ONCE: u32 = 1 << 20;
@@ -45,16 +46,11 @@ impl Patches {
         let (size, most) = (channel.grid.size, room(channel)?);
         let (width, stride) = (size.width as usize, size.width as usize + 2);
         let mut labels = vec![0u32; stride * (size.height as usize + 2)];
-        let (mut parents, mut values) = (vec![0u32], vec![f64::NAN]);
+        let (mut sets, mut values) = (Sets::new(1), vec![f64::NAN]);
         let rows = (CELLS_AT_ONCE / size.width).max(1);
-        let strips = (0..size.height).step_by(rows as usize).map(|row| Window {
-            column: 0,
-            row,
-            width: size.width,
-            height: rows.min(size.height - row),
-        });
+        let strips = size.cover(Size { width: size.width, height: rows });
         let mut first = stride + 1;
-        channel.raster.for_each_window(&[channel.index], &strips.collect::<Vec<_>>(), |mut tiles| {
+        channel.raster.for_each_window(&[channel.index], &Vec::from_iter(strips), |mut tiles| {
             let mut cells = tiles.remove(0).into_cells();
             channel.scaling.apply(&mut cells);
             for row in cells.chunks(width) {
@@ -63,12 +59,11 @@ impl Patches {
                     let mut own = 0;
                     for other in earlier[..if joins_corners { 4 } else { 2 }].iter().map(|other| labels[*other]) {
                         if other != own && values[other as usize] == *value {
-                            own = if own == 0 { other } else { unite(&mut parents, own, other) };
+                            own = if own == 0 { other } else { sets.join(own, other).map_or(own, |[root, _]| root) };
                         }
                     }
                     if own == 0 {
-                        own = parents.len() as u32;
-                        parents.push(own);
+                        own = sets.push();
                         values.push(*value);
                     }
                     labels[cell] = own;
@@ -76,7 +71,7 @@ impl Patches {
                 first += stride;
             }
             let remedy = "Group its values into classes first, with raster_classify and perhaps its sieve";
-            if parents.len() as u64 > most {
+            if values.len() as u64 > most {
                 Err(err!("limit_exceeded", "{} has more than {most} patches. {remedy}.", channel.name()))
             } else {
                 Ok(())
@@ -84,7 +79,7 @@ impl Patches {
         })?;
 
         // A parent comes before its child, so it has its final number by then.
-        let mut all = Vec::new();
+        let (mut parents, mut all) = (sets.into_parents(), Vec::new());
         for label in 0..parents.len() {
             let is_root = parents[label] as usize == label;
             parents[label] = if is_root { all.len() as u32 } else { parents[parents[label] as usize] };
@@ -120,18 +115,4 @@ impl Patches {
         }
         (cells, starts)
     }
-}
-
-/// Gives the root of both, which is the earliest label.
-fn unite(parents: &mut [u32], one: u32, other: u32) -> u32 {
-    let roots = [one, other].map(|mut label| {
-        while parents[label as usize] != label {
-            parents[label as usize] = parents[parents[label as usize] as usize];
-            label = parents[label as usize];
-        }
-        label
-    });
-    let root = roots[0].min(roots[1]);
-    roots.into_iter().for_each(|label| parents[label as usize] = root);
-    root
 }

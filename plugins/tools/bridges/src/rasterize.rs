@@ -262,8 +262,7 @@ impl VectorRasterize {
                 Vec::new(),
             ));
         }
-        let text =
-            |cell: &Value| (!cell.is_null()).then(|| cell.as_str().map_or_else(|| cell.to_string(), str::to_owned));
+        let text = |cell: &Value| (!cell.is_null()).then(|| plain(cell));
         let names = Vec::from_iter(cells.iter().filter_map(text).collect::<BTreeSet<_>>());
         if names.len() > MAX_CLASSES {
             bail!(

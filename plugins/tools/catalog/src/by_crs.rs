@@ -3,9 +3,10 @@
 use std::collections::BTreeSet;
 
 use geowarrant_kit::prelude::*;
+use geowarrant_kit::url::escaped;
 
 use crate::MAX_OPENED;
-use crate::file::{File, escape, uri};
+use crate::file::{File, uri};
 
 /// Completion must feel instant.
 const OPENED_FOR_COMPLETION: usize = 100;
@@ -54,7 +55,7 @@ impl Resource for ByCrs {
                 files.len() - page.len()
             );
             uri(
-                &format!("by-crs/{}", escape(&self.epsg)),
+                &format!("by-crs/{}", escaped(&self.epsg)),
                 &[("kind", kind.clone()), ("include_hidden", json!(self.include_hidden)), ("cursor", json!(last.name))],
             )
         });

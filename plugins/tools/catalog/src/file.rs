@@ -2,7 +2,7 @@
 
 use geowarrant_kit::catalog;
 use geowarrant_kit::prelude::*;
-use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use geowarrant_kit::url::escaped;
 
 /// Extension, kind and format. A file is opened only where its CRS is asked for.
 const FORMATS: &[(&[&str], &str, &str)] = &[
@@ -148,16 +148,9 @@ fn order(name: &str) -> (bool, &str) {
 
 /// `path` with these query parameters, leaving out the nulls.
 pub fn uri(path: &str, parameters: &[(&str, Value)]) -> String {
-    let pair = |(name, value): &(&str, Value)| {
-        format!("{name}={}", escape(&value.as_str().map_or_else(|| value.to_string(), str::to_owned)))
-    };
+    let pair = |(name, value): &(&str, Value)| format!("{name}={}", escaped(&plain(value)));
     format!(
         "catalog://workspace/{path}?{}",
         parameters.iter().filter(|(_, value)| !value.is_null()).map(pair).collect::<Vec<_>>().join("&")
     )
-}
-
-pub fn escape(text: &str) -> String {
-    const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
-    utf8_percent_encode(text, RESERVED).to_string()
 }

@@ -3,8 +3,9 @@
 use std::collections::BTreeSet;
 
 use geowarrant_kit::prelude::*;
+use geowarrant_kit::url::escaped;
 
-use crate::file::{File, escape, uri};
+use crate::file::{File, uri};
 
 const DEFAULT_LIMIT: u32 = 200;
 const MAX_LIMIT: u32 = 5000;
@@ -56,7 +57,7 @@ impl Filter {
                 ("extensions", json!(self.extensions)),
                 ("cursor", json!(last.name)),
             ];
-            uri(&format!("{kind}/{}", escape(&self.subpath)), &parameters)
+            uri(&format!("{kind}/{}", escaped(&self.subpath)), &parameters)
         });
         let entries: Value = page.iter().filter_map(File::entry).collect();
         Ok(

@@ -1,5 +1,6 @@
 //! `workspace_write`.
 
+use geowarrant_kit::could_be_formula;
 use geowarrant_kit::prelude::*;
 
 /// Write a plain .json, .csv, .md or .txt file. Give one of text, json and rows.
@@ -95,16 +96,6 @@ fn lines(rows: &[Ordered<Value>], spell: impl Fn(&Value) -> String) -> Vec<Vec<S
         .chain(rows.iter().map(line))
         .filter(|_| !names.is_empty())
         .collect()
-}
-
-fn plain(value: &Value) -> String {
-    value.as_str().map_or_else(|| value.to_string(), str::to_owned)
-}
-
-fn could_be_formula(text: &str) -> bool {
-    let text = text.trim();
-    text.starts_with(['=', '+', '-', '@', '＝', '＋', '－', '＠'])
-        && !(text.starts_with(['+', '-']) && (text.len() == 1 || text.parse::<f64>().is_ok_and(f64::is_finite)))
 }
 
 fn as_csv(rows: &[Ordered<Value>]) -> String {

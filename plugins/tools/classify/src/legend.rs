@@ -14,7 +14,7 @@ pub struct Class {
     /// The class's code in the output.
     pub value: u16,
     name: String,
-    /// #rrggbb.
+    /// A colour, as red or #cc3311.
     color: String,
     /// Its lowest value; null for the first class, and for remap.
     from: Option<f64>,
@@ -39,12 +39,7 @@ pub fn check(count: usize, names: Option<&[String]>, colors: Option<&[String]>) 
 }
 
 fn parse(text: &str) -> Result<Color> {
-    let digits = Some(text.trim().trim_start_matches('#'))
-        .filter(|digits| digits.len() == 6 && digits.bytes().all(|c| c.is_ascii_hexdigit()));
-    let bytes = digits.and_then(|digits| u32::from_str_radix(digits, 16).ok()).map(u32::to_be_bytes);
-    bytes
-        .map(|[_, red, green, blue]| [red, green, blue])
-        .ok_or_else(|| err_argument!("{:?} is not a colour. Write it as #rrggbb.", report::clip(text, 40)))
+    Ok(geowarrant_kit::parse_color(text)?.first_chunk().copied().unwrap_or_default())
 }
 
 pub fn classes(

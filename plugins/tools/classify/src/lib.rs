@@ -36,7 +36,7 @@ struct RasterClassify {
     classes: Option<u32>,
     /// A name for each class, in order.
     names: Option<Vec<String>>,
-    /// A colour for each class, as #rrggbb.
+    /// A colour for each class, as red or #cc3311.
     colors: Option<Vec<String>>,
     /// Merge patches of fewer cells than this into their largest neighbour.
     sieve: Option<u32>,

@@ -87,8 +87,9 @@ pub fn own_tags(scenes: &[Scene]) -> Vec<String> {
 
 /// A step from kelvins to degrees would pass for a change. The gate compares whole files, and this each step.
 pub fn require_same_units(scenes: &[Scene]) -> Result<()> {
-    for (own, like) in distinct(scenes).flat_map(|scene| scene.channels.iter().zip(&scenes[0].channels)) {
-        if let Some((one, other)) = own.unit()?.zip(like.unit()?).filter(|(one, other)| !Unit::agree(one, other)) {
+    for band in 0..scenes[0].channels.len() {
+        let steps = distinct(scenes).filter_map(|scene| scene.channels.get(band));
+        if let Some([(like, other), (own, one)]) = geowarrant_kit::scaling::differing_units(steps)? {
             let cause = format!("{} has a step in {one}, and {} one in {other}", own.name(), like.name());
             bail!("mixed_scaling", "{cause}, so they do not compare. Bring them to one unit with raster_calc first.");
         }

@@ -111,9 +111,9 @@ impl Frame {
             );
         }
         let part = |[own, end]: Extent| {
-            let corner = like.grid.transform.apply(Point::new((first[0] + own[0]) as f64, (first[1] + own[1]) as f64));
+            let corner = Point::new((first[0] + own[0]) as f64, (first[1] + own[1]) as f64);
             let size = Size { width: (end[0] - own[0]).max(1) as u32, height: (end[1] - own[1]).max(1) as u32 };
-            Grid { size, transform: Affine { c: corner.x, f: corner.y, ..like.grid.transform } }
+            Grid { size, transform: like.grid.transform.starting_at(corner) }
         };
         let (grid, mut resampled) = (part([[0, 0], [width.into(), height.into()]]), BTreeMap::new());
         if let Some((crs, method)) = like.raster.crs()?.map(Rc::new).zip(resampling) {

@@ -1,6 +1,7 @@
 //! Sorting one band's rings into polygons.
 
 use crate::chains::Place;
+use geowarrant_kit::raster::ring_area;
 
 /// Each polygon as the numbers of its shell and its holes. Shells run with their inside on the left, and holes against.
 /// No rings cross, and no segment is longer than a cell's diagonal.
@@ -8,8 +9,10 @@ pub fn gather(rings: &[Vec<Place>]) -> Vec<Vec<usize>> {
     let leftmost = |ring: &[Place]| {
         ring.iter().copied().fold(ring[0], |best, place| if place[0] < best[0] { place } else { best })
     };
-    let mut holes: Vec<(Place, usize)> =
-        (0..rings.len()).filter(|ring| area(&rings[*ring]) < 0.0).map(|ring| (leftmost(&rings[ring]), ring)).collect();
+    let mut holes: Vec<(Place, usize)> = (0..rings.len())
+        .filter(|ring| ring_area(&rings[*ring]) < 0.0)
+        .map(|ring| (leftmost(&rings[ring]), ring))
+        .collect();
     holes.sort_by(|a, b| a.0[0].total_cmp(&b.0[0]));
     let mut polygons: Vec<Vec<usize>> = (0..rings.len()).map(|ring| vec![ring]).collect();
     let (mut shell_of, by_row): (Vec<usize>, _) =
@@ -43,10 +46,4 @@ fn falling_segments(rings: &[Vec<Place>]) -> Vec<Vec<(u32, u32)>> {
         }
     }
     by_row
-}
-
-fn area(ring: &[Place]) -> f64 {
-    let [x, y] = ring[0];
-    ring.windows(2).map(|ends| (ends[0][0] - x) * (ends[1][1] - y) - (ends[1][0] - x) * (ends[0][1] - y)).sum::<f64>()
-        / 2.0
 }

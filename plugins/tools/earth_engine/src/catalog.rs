@@ -205,9 +205,7 @@ impl Entry {
         let (properties, described) = (&own["properties"], list(&own["bands"]));
         let items = |band: &str, part: &str| match &properties[format!("{band}_class_{part}")] {
             Value::String(joined) => Vec::from_iter(joined.split(',').map(|item| item.trim().to_owned())),
-            other => {
-                Vec::from_iter(list(other).iter().map(|item| item.as_str().map_or(item.to_string(), str::to_owned)))
-            }
+            other => Vec::from_iter(list(other).iter().map(plain)),
         };
         let band = |name: &str, described: &Value| {
             let (names, colors) = (items(name, "names"), items(name, "palette"));
@@ -220,7 +218,7 @@ impl Entry {
                 name: name.to_owned(),
                 asset: Some(asset.id()),
                 classes: items(name, "values").iter().enumerate().filter_map(class).collect(),
-                cell_size: step.zip(crs).map(|(step, crs)| step * crate::load::frame::metres_per_unit(&crs)),
+                cell_size: step.zip(crs).map(|(step, crs)| step * metres_per_unit(&crs)),
                 pyramiding: words(&described["pyramidingPolicy"]),
                 ..Listed::default()
             }
@@ -239,4 +237,9 @@ impl Entry {
             ..Self::default()
         })
     }
+}
+
+/// Earth Engine takes a degree as its length along the equator of WGS 84.
+pub fn metres_per_unit(crs: &Crs) -> f64 {
+    crs.unit().factor * if crs.is_geographic() { 6_378_137.0 } else { 1.0 }
 }

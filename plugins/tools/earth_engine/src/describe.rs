@@ -1,6 +1,6 @@
 //! `ee_describe`.
 
-use geowarrant_expression::{Arguments, Given, nearest};
+use geowarrant_expression::{Arguments, Given};
 use geowarrant_kit::prelude::*;
 use geowarrant_kit::search::{Document, matching};
 
@@ -245,7 +245,7 @@ fn algorithms_like(given: &str) -> Result<Vec<Value>> {
         bail!(
             "not_found",
             "No algorithm has those words. The nearest name is {}.",
-            nearest(wanted, client.signatures.0.keys().map(String::as_str))
+            geowarrant_kit::nearest(wanted, client.signatures.0.keys().map(String::as_str)).unwrap_or_default()
         );
     }
     let brief = |(name, description): &(String, &str)| json!({"name": name, "call": client.signatures.0.get(name).map(|own| own.spelled(name)), "description": clip(description, 160)});

@@ -302,7 +302,7 @@ fn cast(value: &Value, dtype: &str) -> Option<Value> {
         || whole().or_else(|| real().filter(|real| real.fract() == 0.0 && real.abs() <= EXACT).map(|real| real as i64));
     Some(match dtype {
         _ if value.is_null() => Value::Null,
-        "text" => value.as_str().map_or_else(|| value.to_string(), str::to_owned).into(),
+        "text" => plain(value).into(),
         _ if text == Some("") => Value::Null,
         "int64" => integer()?.into(),
         "int32" => i32::try_from(integer()?).ok()?.into(),

@@ -7,6 +7,7 @@ mod flow;
 mod height;
 mod lattice;
 mod outlets;
+mod outputs;
 #[cfg(test)]
 mod properties;
 mod routing;

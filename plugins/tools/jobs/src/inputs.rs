@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use geowarrant_kit::prelude::*;
-use geowarrant_kit::{catalog, tools};
+use geowarrant_kit::{catalog, natural_key, tools};
 use glob::{MatchOptions, Pattern};
 
 /// Of a search that names no `limit`.
@@ -49,7 +49,7 @@ impl Item {
     }
 }
 
-/// As in a shell, but in any letter case, and a dataset's sidecars are not items of their own.
+/// As in a shell, but in any letter case, with 2 before 10, and a dataset's sidecars are not items of their own.
 fn matching(glob: &str) -> Result<Vec<String>> {
     let (files, glob) = (catalog::files(false)?, glob.trim_start_matches("./"));
     if files.iter().any(|name| name == glob) {
@@ -70,6 +70,7 @@ fn matching(glob: &str) -> Result<Vec<String>> {
             HashSet::<String>::from_iter(names.iter().flat_map(|name| catalog::parts(name).into_iter().skip(1)));
         names.retain(|name| !sidecars.contains(name));
     }
+    names.sort_by_cached_key(|name| natural_key(name));
     Ok(names)
 }
 

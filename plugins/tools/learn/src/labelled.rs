@@ -182,7 +182,3 @@ pub fn code_of(label: &Value) -> Option<i32> {
     let number = label.as_f64().or_else(|| label.as_str()?.parse().ok()).or(label.as_bool().map(f64::from))?;
     (number.fract() == 0.0 && number.abs() < 1e9).then_some(number as i32)
 }
-
-pub fn text_of(label: &Value) -> String {
-    label.as_str().map_or_else(|| label.to_string(), str::to_owned)
-}

@@ -6,6 +6,7 @@ mod lines;
 mod osm;
 mod roads;
 mod routes;
+mod rule;
 mod search;
 
 use geowarrant_kit::prelude::*;
@@ -95,7 +96,7 @@ struct Routed {
     /// How many lines can be travelled.
     line_count: usize,
     /// Whose rules of OpenStreetMap's were applied, if any.
-    mode: Option<roads::Mode>,
+    mode: Option<rule::Mode>,
     /// The field that gave one-way lines, if any.
     oneway_field: Option<String>,
     /// From the furthest place to its line, in metres. That stretch is in no cost.

@@ -5,7 +5,8 @@ use geowarrant_kit::space::{Ball, Ground, Position, along, chord, narrowest_boun
 
 use rustc_hash::FxHashMap;
 
-use crate::roads::{Roads, Rule};
+use crate::roads::Roads;
+use crate::rule::Rule;
 
 /// In metres. The chord of a longer edge would sink too far below the ground to snap to.
 const LONGEST_EDGE: f64 = 5000.0;

@@ -2,7 +2,7 @@
 
 use geowarrant_kit::prelude::*;
 
-use crate::roads::{Mode, Rule, word};
+use crate::rule::{Mode, Rule, word};
 
 const WALKING: f64 = 5.0;
 const CYCLING: f64 = 15.0;

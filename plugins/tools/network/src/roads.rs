@@ -1,5 +1,6 @@
 //! Which lines can be travelled, which way and how fast: by the call's fields, or by OpenStreetMap's tags.
 
+use crate::rule::{Mode, Rule, word};
 use geowarrant_kit::prelude::*;
 use geowarrant_kit::vector::number;
 
@@ -19,33 +20,11 @@ pub struct Travel {
     speed_unit: Option<SpeedUnit>,
 }
 
-#[value]
-#[derive(Clone, Copy, PartialEq)]
-pub enum Mode {
-    Drive,
-    Walk,
-    Cycle,
-    Any,
-}
-
 #[input]
 #[derive(Clone, Copy, PartialEq)]
 enum SpeedUnit {
     Kmh,
     Mph,
-}
-
-/// Of one feature.
-#[derive(Clone, Copy)]
-pub struct Rule {
-    /// Along its vertices, and against them.
-    pub is_open: [bool; 2],
-    /// In km/h. NaN where it is not known.
-    pub speed: f64,
-}
-
-impl Rule {
-    pub const CLOSED: Self = Self { is_open: [false; 2], speed: f64::NAN };
 }
 
 pub struct Roads {
@@ -215,13 +194,5 @@ impl Roads {
             );
         }
         Ok(())
-    }
-}
-
-pub fn word(value: &Value) -> String {
-    match value {
-        Value::Null => String::new(),
-        Value::String(text) => text.trim().to_lowercase(),
-        other => other.as_f64().map_or_else(|| other.to_string(), |number| number.to_string()),
     }
 }

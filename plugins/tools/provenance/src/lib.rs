@@ -175,7 +175,7 @@ impl Provenance {
             .steps
             .iter_mut()
             .filter(|_| self.output.is_some() && !self.query_values)
-            .for_each(record::Step::withhold_queries);
+            .for_each(record::Step::withhold_values);
         trail
     }
 

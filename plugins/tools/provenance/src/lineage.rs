@@ -133,7 +133,7 @@ fn inert(value: Value) -> Value {
 
 fn shown(number: u32, step: &Step, trail: &Trail) -> Shown {
     let short = |value: &Value| match report::size_of(value) > ARGUMENT_BYTES {
-        true => clip(&value.as_str().map_or_else(|| value.to_string(), str::to_owned), ARGUMENT_BYTES / 2).into(),
+        true => clip(&plain(value), ARGUMENT_BYTES / 2).into(),
         false => value.clone(),
     };
     let [inputs, outputs] =

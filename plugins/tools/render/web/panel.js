@@ -49,7 +49,7 @@ function legendOf({ style, name, title, method, symbol, legend, circles }) {
     return element("div", "entry", swatch, style === "single" ? title : label);
   };
   box.append(...folded(legend.slice(stops.length), MOST_LISTED, entryOf), circles?.title ?? "");
-  for (const { label, radius } of circles?.samples ?? []) {
+  for (const { label, radius } of circles?.samples.filter(({ radius }) => radius > 0) ?? []) {
     const circle = element("span", "circle");
     circle.style.width = circle.style.height = `${2 * radius}px`;
     box.append(element("div", "entry", circle, label));

@@ -7,7 +7,7 @@ use geowarrant_kit::prelude::*;
 use crate::fetch::{Document, Request, read_all};
 use crate::item::Item;
 use crate::location::{below, is_url, shown};
-use crate::search::Pages;
+use crate::pages::Pages;
 use crate::some_of;
 
 pub const PRESETS: [&str; 2] = ["earth-search", "planetary-computer"];
@@ -175,7 +175,7 @@ impl Catalog {
                 }
             }
         }
-        let ranked = crate::describe::ranked(self.collections(false).unwrap_or_default(), id, true);
+        let ranked = crate::ranking::ranked(self.collections(false).unwrap_or_default(), id, true);
         let nearest = some_of(ranked.iter().take(5).map(|collection| text(&collection["id"])));
         let remedy =
             if nearest.is_empty() { "It lists none".to_owned() } else { format!("The nearest are: {nearest}") };

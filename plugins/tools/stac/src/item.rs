@@ -7,7 +7,7 @@ use geowarrant_kit::prelude::*;
 
 use crate::fetch::Document;
 use crate::location::{self, is_url};
-use crate::search::instant;
+use crate::period::instant;
 
 #[derive(Clone)]
 pub struct Item(pub Document);

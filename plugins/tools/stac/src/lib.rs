@@ -8,7 +8,10 @@ mod fetch;
 mod item;
 mod load;
 mod location;
+mod pages;
+mod period;
 mod prompts;
+mod ranking;
 mod resources;
 mod search;
 

@@ -1,18 +1,12 @@
 //! Where a document lies: a URL, or a path in the workspace. Links are resolved as in RFC 3986.
 
-use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
-
-const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
+pub use geowarrant_kit::url::escaped;
+use percent_encoding::percent_decode_str;
 
 pub fn is_url(location: &str) -> bool {
     ["https://", "http://", "s3://"]
         .iter()
         .any(|scheme| location.get(..scheme.len()).is_some_and(|start| start.eq_ignore_ascii_case(scheme)))
-}
-
-/// As one segment of a path, or one value of a query.
-pub fn escaped(text: &str) -> String {
-    utf8_percent_encode(text, RESERVED).to_string()
 }
 
 /// A query may hold a signature.

@@ -30,11 +30,12 @@ pub struct Reservoir {
     pub values: Vec<f64>,
     pub offered: u64,
     capacity: usize,
+    chance: fastrand::Rng,
 }
 
 impl Reservoir {
     pub fn new(capacity: usize) -> Self {
-        Self { values: Vec::new(), offered: 0, capacity }
+        Self { values: Vec::new(), offered: 0, capacity, chance: fastrand::Rng::with_seed(0) }
     }
 
     pub fn offer<T: Cell>(&mut self, values: &[T]) {
@@ -43,18 +44,10 @@ impl Reservoir {
             if self.values.len() < self.capacity {
                 self.values.push(value);
             } else if let Some(slot) =
-                usize::try_from(scramble(self.offered) % self.offered).ok().and_then(|index| self.values.get_mut(index))
+                usize::try_from(self.chance.u64(..self.offered)).ok().and_then(|index| self.values.get_mut(index))
             {
                 *slot = value;
             }
         }
     }
-}
-
-/// SplitMix64 (Steele, Lea and Flood 2014).
-fn scramble(counter: u64) -> u64 {
-    let mut z = counter.wrapping_mul(0x9e37_79b9_7f4a_7c15);
-    z = (z ^ z >> 30).wrapping_mul(0xbf58_476d_1ce4_e5b9);
-    z = (z ^ z >> 27).wrapping_mul(0x94d0_49bb_1331_11eb);
-    z ^ z >> 31
 }

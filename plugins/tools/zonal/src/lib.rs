@@ -2,6 +2,7 @@
 
 mod cover;
 mod figures;
+mod placer;
 mod reduction;
 mod remainder;
 mod sample;

@@ -5,8 +5,9 @@ mod series;
 use geowarrant_kit::prelude::*;
 
 use crate::figures::Wanted;
+use crate::placer::Placer;
 use crate::reduction::Reduction;
-use crate::zone::{Placer, Zone};
+use crate::zone::Zone;
 use crate::{DEFAULT_ROWS, ROW_BYTES, Rule};
 use series::{Reading, Series};
 
@@ -149,14 +150,12 @@ impl Tool for RasterSample {
 impl Job {
     /// That of the files' first bands, if they agree.
     fn unit(&self) -> Result<Option<String>> {
-        let units = self.files().map(|scenes| scenes[0].channels[0].unit()).collect::<Result<Vec<_>>>()?;
-        let mut stated = units.iter().flatten();
-        match stated.next().and_then(|first| Some((first, stated.find(|other| !Unit::agree(other, first))?))) {
-            Some((first, other)) => {
+        match geowarrant_kit::scaling::differing_units(self.files().map(|scenes| &scenes[0].channels[0]))? {
+            Some([(_, first), (_, other)]) => {
                 let cause = format!("Some files are in {first:?} and some in {other:?}, so they make no one series");
                 Err(err!("mixed_scaling", "{cause}. Sample them apart, or convert some with raster_calc."))
             }
-            None => Ok(units[0].clone()),
+            None => self.scenes[0].channels[0].unit(),
         }
     }
 

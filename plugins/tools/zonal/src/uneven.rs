@@ -1,9 +1,10 @@
 //! Shapes as columns and rows of a grid that no transform places.
 
 use geowarrant_kit::prelude::*;
+use geowarrant_kit::raster::ring_area;
 use geowarrant_kit::vector::Path;
 
-use crate::zone::{Outline, Ring, Zone, area};
+use crate::zone::{Outline, Ring, Zone};
 
 /// How many points along a line stand for it in each cell.
 const POINTS_IN_A_CELL: f64 = 8.0;
@@ -45,17 +46,17 @@ fn covered(channel: &Channel, paths: &[Path]) -> Zone {
     let (mut rings, mut whole, mut on_raster) = (Vec::new(), 0.0, 0.0);
     for path in paths.iter().filter(|path| path.fill != 0 && path.points.len() > 3) {
         let ((pieces, share), size) =
-            (channel.raster.cover(&path.points[1..]), area(&ring(&path.points)).abs() * f64::from(path.fill));
+            (channel.raster.cover(&path.points[1..]), ring_area(&ring(&path.points)).abs() * f64::from(path.fill));
         (whole, on_raster) = (whole + size, on_raster + if size == 0.0 { 0.0 } else { size * share });
-        for mut piece in pieces.iter().map(|piece| ring(piece)).filter(|piece| area(piece) != 0.0) {
-            if (area(&piece) < 0.0) != (path.fill < 0) {
+        for mut piece in pieces.iter().map(|piece| ring(piece)).filter(|piece| ring_area(piece) != 0.0) {
+            if (ring_area(&piece) < 0.0) != (path.fill < 0) {
                 piece.reverse();
             }
             rings.push(piece);
         }
     }
     let inside = if on_raster > 0.0 { (on_raster / whole).min(1.0) } else { 0.0 };
-    let cells: f64 = rings.iter().map(|ring| area(ring)).sum();
+    let cells: f64 = rings.iter().map(|ring| ring_area(ring)).sum();
     Zone {
         outline: Outline { rings, cells: Vec::new() },
         area: if inside > 0.0 { cells / inside } else { 1.0 },

@@ -9,9 +9,10 @@ use geowarrant_kit::prelude::*;
 use geowarrant_kit::vector::Extent;
 
 use crate::figures::{Figures, Wanted, class_key};
+use crate::placer::Placer;
 use crate::reduction::Reduction;
 use crate::remainder::{Remainder, Totals};
-use crate::zone::{Placer, Zone};
+use crate::zone::Zone;
 use crate::{DEFAULT_ROWS, ROW_BYTES, Rule};
 use steps::Steps;
 

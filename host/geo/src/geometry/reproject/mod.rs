@@ -5,8 +5,8 @@ mod torn;
 
 use std::cell::Cell;
 
+use geowarrant_common::GeometryType;
 use geowarrant_protocol::{Control, Result};
-use geowarrant_wkb_type::GeometryType;
 
 use super::members::{Member, twice_area};
 use super::wkb::Vertex;

@@ -1,6 +1,6 @@
 //! Which columns hold geometry, by GeoParquet 1.1 or by Parquet's own logical types.
 
-use geowarrant_wkb_type::{GeometryType, WkbType};
+use geowarrant_common::{GeometryType, WkbType};
 use parquet::arrow::arrow_reader::ArrowReaderMetadata;
 use parquet::basic::LogicalType;
 use serde_json::Value;

@@ -3,7 +3,7 @@
 use arrow_array::cast::AsArray;
 use arrow_array::types::Float64Type;
 use arrow_array::{Array, ArrayRef};
-use geowarrant_wkb_type::{GeometryType, WkbType};
+use geowarrant_common::{GeometryType, WkbType};
 
 use crate::geometry::{Geometries, Geometry, write_header};
 

@@ -1,6 +1,7 @@
 //! A feature type of WFS 2.0, in GML, with Filter Encoding 2.0 for conditions.
 
 use geowarrant_protocol::Result;
+use quick_xml::escape::escape;
 use roxmltree::{Document, Node};
 
 use super::comparisons::Comparison;
@@ -38,10 +39,6 @@ fn parse<'a>(client: &Client, text: &'a str) -> Result<Document<'a>> {
 
 fn named<'a, 'b>(above: Node<'a, 'b>, name: &'static str) -> impl Iterator<Item = Node<'a, 'b>> {
     above.descendants().filter(move |node| node.tag_name().name() == name)
-}
-
-fn escaped(text: &str) -> String {
-    text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;").replace('"', "&quot;")
 }
 
 impl<'a> FeatureType<'a> {
@@ -95,7 +92,7 @@ impl<'a> FeatureType<'a> {
             let names =
                 [("<", "LessThan"), ("<=", "LessThanOrEqualTo"), (">", "GreaterThan"), (">=", "GreaterThanOrEqualTo")];
             let name = names.iter().find(|(sign, _)| *sign == operator).map_or("EqualTo", |(_, name)| name);
-            let (field, value) = (escaped(&field), escaped(&value));
+            let (field, value) = (escape(&field), escape(&value));
             format!(
                 "<fes:PropertyIs{name}><fes:ValueReference>{field}</fes:ValueReference><fes:Literal>{value}</fes:Literal></fes:PropertyIs{name}>"
             )
@@ -148,10 +145,9 @@ impl Pager for FeatureType<'_> {
             let hits =
                 || matched(parse(self.client, &get(&[("resultType", "hits".to_owned())]).ok()?).ok()?.root_element());
             download.expect(matched(root).or_else(|| (start == 0 && !download.is_sample).then(hits)?))?;
-            namespaces.extend(
-                root.namespaces()
-                    .map(|own| (own.name().map(|name| format!(":{name}")).unwrap_or_default(), escaped(own.uri()))),
-            );
+            namespaces.extend(root.namespaces().map(|own| {
+                (own.name().map(|name| format!(":{name}")).unwrap_or_default(), escape(own.uri().to_owned()))
+            }));
             let members = Vec::from_iter(root.children().filter(|child| child.tag_name().name() == "member"));
             let has_id = |member: &Node| {
                 member
@@ -165,8 +161,8 @@ impl Pager for FeatureType<'_> {
                 break;
             }
         }
-        namespaces.insert(":wfs".to_owned(), "http://www.opengis.net/wfs/2.0".to_owned());
-        namespaces.entry(":gml".to_owned()).or_insert("http://www.opengis.net/gml/3.2".to_owned());
+        namespaces.insert(":wfs".to_owned(), "http://www.opengis.net/wfs/2.0".into());
+        namespaces.entry(":gml".to_owned()).or_insert("http://www.opengis.net/gml/3.2".into());
         let declared = String::from_iter(namespaces.iter().map(|(prefix, uri)| format!(" xmlns{prefix}=\"{uri}\"")));
         Ok([
             format!("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<wfs:FeatureCollection{declared}>\n"),

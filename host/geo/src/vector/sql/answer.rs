@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use arrow_array::ArrayRef;
 use arrow_schema::Field as ArrowField;
+use geowarrant_common::WkbType;
 use geowarrant_protocol::{Result, bail_argument, clip, err};
-use geowarrant_wkb_type::WkbType;
 use geowarrant_workspace::CheckedPath;
 use rusqlite::Statement;
 use rusqlite::types::{Value as SqlValue, ValueRef};

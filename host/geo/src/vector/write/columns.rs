@@ -3,8 +3,8 @@
 use std::ffi::c_int;
 
 use gdal_sys::OGRLayerH;
+use geowarrant_common::GeometryType;
 use geowarrant_protocol::{Control, Result};
-use geowarrant_wkb_type::GeometryType;
 
 use super::format::Format;
 use super::{Layout, warn_of_changes};

@@ -6,15 +6,15 @@ use gdal::vector::LayerAccess;
 use gdal::{Dataset, DriverManager, GdalOpenFlags};
 use gdal_sys::OGRErr::OGRERR_NONE;
 use gdal_sys::{GDALDataType, OGRLayerH, OGRwkbGeometryType};
+use geowarrant_common::WkbType;
 use geowarrant_protocol::{Control, Error, Object, Result, err};
-use geowarrant_wkb_type::WkbType;
 use geowarrant_workspace::{CheckedPath, Delivery};
 
 use super::columns::Columns;
 use super::format::{Format, SHAPEFILE};
 use super::{Layout, Sink, geopackage};
+use crate::NOTE_TAG;
 use crate::columns::Scalar;
-use crate::content::NOTE_TAG;
 use crate::geometry::{Geometries, Geometry, ogr_type};
 use crate::open::{self, Kind};
 use crate::vector::feature::Feature;
@@ -133,7 +133,7 @@ impl DatasetSink {
             super::warn_of_straightening(self.format.driver, control);
         }
         let lacks_z = |found: &WkbType| {
-            found.flat != geowarrant_wkb_type::GeometryType::Unknown && layer.declared.has_z && !found.has_z
+            found.flat != geowarrant_common::GeometryType::Unknown && layer.declared.has_z && !found.has_z
         };
         if [SHAPEFILE, "OpenFileGDB", "FlatGeobuf"].contains(&self.format.driver) && types.iter().any(lacks_z) {
             // Those without would get a height of 0.

@@ -1,6 +1,6 @@
 //! The vector formats that can be written, and what each can hold.
 
-use geowarrant_wkb_type::{GeometryType, WkbType};
+use geowarrant_common::{GeometryType, WkbType};
 
 /// Which CRSs a format can name. Given another, drivers write the coordinates anyway, and readers take them for degrees.
 #[derive(Clone, Copy, PartialEq)]

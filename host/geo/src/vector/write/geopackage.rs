@@ -6,8 +6,8 @@ mod rtree;
 use std::collections::BTreeSet;
 
 use gdal::Dataset;
+use geowarrant_common::{GeometryType, WkbType};
 use geowarrant_protocol::{Error, err};
-use geowarrant_wkb_type::{GeometryType, WkbType};
 use rusqlite::{Connection, ErrorCode, OptionalExtension, Result, Statement, params};
 
 use super::columns::Values;

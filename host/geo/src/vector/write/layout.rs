@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use gdal::DriverManager;
 use gdal::vector::LayerAccess;
+use geowarrant_common::{GeometryType, WkbType};
 use geowarrant_protocol::{Error, Result, bail_argument, err};
-use geowarrant_wkb_type::{GeometryType, WkbType};
 use geowarrant_workspace::{Delivery, MAX_NAME_BYTES, sidecars};
 
 use super::format::{CrsSupport, FORMATS, Format, SHAPEFILE, Shapes};

@@ -10,8 +10,8 @@ use arrow_array::builder::BinaryBuilder;
 use arrow_array::{ArrayRef, Float32Array, RecordBatch, RecordBatchOptions, StructArray};
 use arrow_buffer::NullBuffer;
 use arrow_schema::{DataType, Field as ArrowField, Schema};
+use geowarrant_common::{GeometryType, WkbType};
 use geowarrant_protocol::{Control, Error, Object, Result, err};
-use geowarrant_wkb_type::{GeometryType, WkbType};
 use parquet::arrow::arrow_writer::ArrowWriterOptions;
 use parquet::arrow::{ARROW_SCHEMA_META_KEY, ArrowWriter, encode_arrow_schema};
 use parquet::basic::Compression;
@@ -22,7 +22,7 @@ use parquet::schema::types::ColumnPath;
 use serde_json::{Value, json};
 
 use super::{Layout, Sink, create_file};
-use crate::content::NOTE_TAG;
+use crate::NOTE_TAG;
 use crate::geometry::{Geometries, union};
 use crate::vector::parquet::DRIVER;
 use crate::vector::{Batch, quantities};

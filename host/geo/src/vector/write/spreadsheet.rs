@@ -90,7 +90,7 @@ impl Spreadsheet {
                 }
                 (other, _) => {
                     self.as_text.extend((!["text", "wkt"].contains(dtype)).then(|| name.clone()));
-                    sheet.write_string(row, column, other.as_str().map_or_else(|| other.to_string(), str::to_owned))?
+                    sheet.write_string(row, column, geowarrant_protocol::plain(other))?
                 }
             };
         }

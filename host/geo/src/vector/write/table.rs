@@ -5,8 +5,8 @@
 use std::fs::File;
 use std::io::Write;
 
+use geowarrant_common::{GeometryType, WkbType, could_be_formula};
 use geowarrant_protocol::{Control, Error, Result};
-use geowarrant_wkb_type::{GeometryType, WkbType};
 use serde_json::Value;
 
 use super::spreadsheet::{Spreadsheet, unwritable};
@@ -224,11 +224,4 @@ impl Delimited {
         }
         self.writer.flush().map_err(|cause| failed(staged, cause))
     }
-}
-
-/// A signed number is harmless, and so is a lone sign.
-fn could_be_formula(text: &str) -> bool {
-    let text = text.trim_start();
-    let is_number = text.starts_with(['+', '-']) && text[1..].chars().all(|c| c.is_ascii_digit() || c == '.');
-    text.starts_with(['=', '+', '-', '@', '＝', '＋', '－', '＠']) && !is_number
 }

@@ -1,5 +1,6 @@
 //! The grid that an image is computed on.
 
+use crate::catalog::metres_per_unit;
 use geowarrant_kit::ground::middle;
 use geowarrant_kit::prelude::*;
 use geowarrant_kit::raster::covering;
@@ -39,11 +40,6 @@ impl Native {
         Some(Self { code: crs.map(|crs| crs.text()), lattice: Affine { a, b, c, d, e, f }, scale })
             .filter(|_| scale > 0.0)
     }
-}
-
-/// Earth Engine takes a degree as its length along the equator of WGS 84.
-pub fn metres_per_unit(crs: &Crs) -> f64 {
-    crs.unit().factor * if crs.is_geographic() { 6_378_137.0 } else { 1.0 }
 }
 
 /// The key and value by which a request names a CRS.
@@ -110,14 +106,9 @@ impl Frame {
         })
     }
 
-    pub fn transform_of(&self, window: Window) -> Affine {
-        let corner = self.grid.transform.apply(Point::new(window.column.into(), window.row.into()));
-        Affine { c: corner.x, f: corner.y, ..self.grid.transform }
-    }
-
     /// A window of it, as a request's `grid`.
     pub fn part(&self, window: Window) -> Value {
-        let Affine { a, c, e, f, .. } = self.transform_of(window);
+        let Affine { a, c, e, f, .. } = self.grid.part(window).transform;
         json!({
             "dimensions": {"width": window.width, "height": window.height},
             "affineTransform": {"scaleX": a, "scaleY": e, "translateX": c, "translateY": f},

@@ -86,10 +86,9 @@ impl Band {
         let (mut names, mut colors) = (vec![String::new(); length], vec![(0, 0, 0, 0); length]);
         let mut has_colors = is_alone;
         for (value, name, color) in classes {
-            let color = color.as_deref().and_then(|color| csscolorparser::parse(color).ok());
+            let color = color.as_deref().and_then(|color| geowarrant_kit::parse_color(color).ok());
             has_colors &= color.is_some();
-            (names[*value as usize], colors[*value as usize]) =
-                (name.clone(), color.unwrap_or_default().to_rgba8().into());
+            (names[*value as usize], colors[*value as usize]) = (name.clone(), color.unwrap_or([0, 0, 0, 255]).into());
         }
         layout.set_classes(&names, if has_colors { &colors } else { &[] });
     }

@@ -75,7 +75,7 @@ impl Tiles<'_> {
             err!("remote_failed", "Earth Engine sent a tile that {cause}. Nothing was written; try again later.")
         };
         let raster = Raster::open(&tile.clone().with("alpha", Some("data"))).map_err(|_| unfit("is no GeoTIFF"))?;
-        let (size, asked) = (raster.size(), self.frame.transform_of(window));
+        let (size, asked) = (raster.size(), self.frame.grid.part(window).transform);
         let is_placed = |own: Affine| {
             let is_near = |corner: Point| asked.cell_at(own.apply(corner)).distance_to(corner) < 0.01;
             is_near(Point::new(0.0, 0.0)) && is_near(Point::new(size.width.into(), size.height.into()))

@@ -1,9 +1,6 @@
 //! `hydro_flow`.
 
 mod indices;
-mod links;
-pub mod outputs;
-mod streams;
 
 use std::collections::BTreeMap;
 
@@ -12,10 +9,10 @@ use geowarrant_kit::prelude::*;
 use crate::conditioning::{Changes, Method};
 use crate::drainage::{Appetite, Drainage, Ends, Inputs, LEAN, Source};
 use crate::height::Height;
+use crate::outputs::streams::{self, StreamSummary, Streams, Threshold};
+use crate::outputs::{Outputs, Product, Writer};
 use crate::routing::spreading::{self, Routing};
 use crate::tiled;
-use outputs::{Outputs, Product, Writer};
-use streams::{StreamSummary, Streams, Threshold};
 
 /// Where a float64 is kept for each cell.
 const FULL: Appetite = [17, 21];

@@ -9,7 +9,7 @@ use geowarrant_kit::prelude::*;
 use super::directions::{Routed, Steps, WAY, drain_open_flats};
 use super::tiling::{Place, Tiling, cell_in, own_rows, placed, rim, size_of};
 use crate::drainage::{EndTally, Ends, Inputs};
-use crate::flow::outputs::Writer;
+use crate::outputs::Writer;
 use crate::routing::{Network, VOID};
 use crate::spacing::Spacing;
 

@@ -14,8 +14,8 @@ use geowarrant_kit::prelude::*;
 
 use crate::conditioning::{Changes, Method, flood};
 use crate::drainage::{Ends, Inputs, Source};
-use crate::flow::outputs::Writer;
 use crate::height::Height;
+use crate::outputs::Writer;
 use crate::routing::{Network, flats, steepest};
 use tiling::Tiling;
 

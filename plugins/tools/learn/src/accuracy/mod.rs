@@ -56,7 +56,7 @@ impl Legend {
     }
 
     fn code_of(&self, label: &Value, field: &str) -> Result<i32> {
-        let text = labelled::text_of(label);
+        let text = plain(label);
         let named =
             self.0.iter().find(|(_, name)| name.trim().to_lowercase() == text.to_lowercase()).map(|(code, _)| *code);
         named.or_else(|| labelled::code_of(label)).ok_or_else(|| {

@@ -1,5 +1,6 @@
 //! `raster_learn`.
 
+mod bands;
 mod clusters;
 mod forest;
 mod gaussians;
@@ -8,7 +9,6 @@ mod legend;
 mod model;
 mod training;
 
-use geowarrant_kit::facts::BandProfile;
 use geowarrant_kit::prelude::*;
 
 use crate::Class;
@@ -16,10 +16,9 @@ use crate::labelled::{Features, Origin};
 use clusters::Clusters;
 use forest::Forest;
 use holdout::HeldOut;
-use model::{Applying, Learner, Model, Subject};
+use model::{Applying, Learner, Method, Model, Subject};
 use training::{Table, Training};
 
-const MOST_BANDS: usize = 250;
 const CLUSTERED_CELLS: usize = 20_000;
 
 /// Classify an image, or predict a number from it, by learning from labelled polygons or points; or find its clusters without any.
@@ -55,15 +54,6 @@ pub struct RasterLearn {
     model_output: Option<OutputDocument>,
     #[arg(flatten)]
     target: RasterTarget,
-}
-
-#[value]
-#[derive(Clone, Copy, PartialEq)]
-enum Method {
-    RandomForest,
-    MaximumLikelihood,
-    RegressionForest,
-    Kmeans,
 }
 
 #[output]
@@ -126,7 +116,7 @@ impl Tool for RasterLearn {
                 Fault::new(&fault.code, fault.message).better("bands without it", "leaves only measurements")
             }));
         }
-        facts.faults.extend(collar(&channels)?);
+        facts.faults.extend(bands::collar(&channels)?);
         let inputs = self.origin().map(|origin| origin.dataset());
         Ok(plan.decide("validation", json!({"method": method}), &channels[0]).and_of(inputs).with_all(facts))
     }
@@ -208,22 +198,6 @@ impl Tool for RasterLearn {
     }
 }
 
-impl Method {
-    fn reference(self) -> &'static str {
-        match self {
-            Self::RandomForest | Self::RegressionForest => {
-                "Breiman, L. (2001). Random forests. Machine Learning 45(1)."
-            }
-            Self::MaximumLikelihood => {
-                "Richards, J. A. (2013). Remote Sensing Digital Image Analysis, 5th edition. Springer."
-            }
-            Self::Kmeans => {
-                "Arthur, D. and Vassilvitskii, S. (2007). k-means++: the advantages of careful seeding. Proceedings of SODA 18."
-            }
-        }
-    }
-}
-
 fn require_every_class(learner: &Learner, training: &Training) -> Result<()> {
     let Learner::Gaussians(all) = learner else { return Ok(()) };
     let Some(place) = all.iter().position(Option::is_none) else { return Ok(()) };
@@ -295,54 +269,14 @@ impl RasterLearn {
         Ok(())
     }
 
-    /// The bands that were chosen, or else those with the model's names in its order, or else all.
-    fn channels(&self, wanted: Option<&[BandProfile]>) -> Result<Vec<Channel>> {
-        let first = self.source.channel(Some(1))?;
-        let numbers = self.bands.clone().map_or_else(|| first.raster.data_bands(), Ok)?;
-        if numbers.len() > MOST_BANDS {
-            bail!(
-                "limit_exceeded",
-                "{} has {} bands, and a model takes {MOST_BANDS}. Choose some with bands.",
-                first.name(),
-                numbers.len()
-            );
-        }
-        let all = numbers.into_iter().map(|band| first.sibling(Some(band))).collect::<Result<Vec<_>>>()?;
-        let Some(wanted) = wanted else { return Ok(all) };
-        let own = all
-            .iter()
-            .map(|channel| Ok([channel.band_name()?, channel.quantity()?.role]))
-            .collect::<Result<Vec<_>>>()?;
-        let matched = |key: usize| {
-            let only = |band: &BandProfile| {
-                let name = [&band.name, &band.role][key].as_ref().filter(|_| self.bands.is_none())?;
-                <[u32; 1]>::try_from(indices_where(&own, |own| own[key].as_ref() == Some(name)))
-                    .ok()
-                    .map(|[place]| place as usize)
-            };
-            let places = wanted.iter().map(only).collect::<Option<Vec<_>>>()?;
-            (std::collections::BTreeSet::from_iter(&places).len() == places.len()).then_some(places)
-        };
-        match matched(0).or_else(|| matched(1)) {
-            Some(places) => Ok(places.into_iter().map(|place| all[place].clone()).collect()),
-            None if all.len() == wanted.len() => Ok(all),
-            None => {
-                let names = Vec::from_iter(wanted.iter().filter_map(|band| band.name.as_deref())).join(", ");
-                let cause = format!(
-                    "The model learnt from {} band(s) ({}), and is given {}",
-                    wanted.len(),
-                    clip(&names, 300),
-                    all.len()
-                );
-                Err(err!("bands_differ", "{cause}. Choose the same ones, in order, with bands."))
-            }
-        }
-    }
-
     fn prepare(&self) -> Result<(Vec<Channel>, Source)> {
         self.check_arguments()?;
         let model = self.model.as_deref().map(Model::read).transpose()?;
-        let channels = self.channels(model.as_ref().map(|model| &model.subject.bands[..]))?;
+        let channels = bands::choose(
+            self.source.channel(Some(1))?,
+            self.bands.as_deref(),
+            model.as_ref().map(|model| &model.subject.bands[..]),
+        )?;
         self.target.canvas_on(channels[0].grid, None, 2, "uint8")?;
         let source = match (model, self.origin(), self.classes) {
             (Some(model), ..) if self.method.is_some_and(|method| method != model.subject.method) => {
@@ -362,22 +296,4 @@ impl RasterLearn {
         };
         Ok((channels, source))
     }
-}
-
-/// A scene's border is 0 in every band. One band alone may not show that, where dark water comes near 0.
-fn collar(channels: &[Channel]) -> Result<Option<Fault>> {
-    if channels.len() < 3 || channels[0].dataset.setting("src_nodata").is_some() {
-        return Ok(None);
-    }
-    let Size { width, height } = channels[0].grid.size;
-    let corners = [[0, 0], [width - 1, 0], [0, height - 1], [width - 1, height - 1]];
-    let stored = Vec::from_iter(channels.iter().map(|channel| channel.clone().scaled_if(Some(false))));
-    let has_one = crate::labelled::values_at(&stored, &corners)?
-        .chunks(channels.len())
-        .any(|bands| bands.iter().all(|value| *value == 0.0));
-    let message = format!(
-        "A corner of {} is 0 in every band, like a scene's border, and such cells would be taken for ground.",
-        channels[0].name()
-    );
-    Ok(has_one.then(|| Fault::new("undeclared_nodata", message).better("src_nodata: 0", "leaves them out")))
 }

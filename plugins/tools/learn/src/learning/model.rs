@@ -3,7 +3,6 @@
 use geowarrant_kit::facts::BandProfile;
 use geowarrant_kit::prelude::*;
 
-use super::Method;
 use super::clusters::Clusters;
 use super::forest::Forest;
 use super::gaussians::{self, Gaussian};
@@ -143,5 +142,30 @@ impl Kernel for Applying {
             },
         ));
         Ok(counts)
+    }
+}
+
+#[value]
+#[derive(Clone, Copy, PartialEq)]
+pub enum Method {
+    RandomForest,
+    MaximumLikelihood,
+    RegressionForest,
+    Kmeans,
+}
+
+impl Method {
+    pub fn reference(self) -> &'static str {
+        match self {
+            Self::RandomForest | Self::RegressionForest => {
+                "Breiman, L. (2001). Random forests. Machine Learning 45(1)."
+            }
+            Self::MaximumLikelihood => {
+                "Richards, J. A. (2013). Remote Sensing Digital Image Analysis, 5th edition. Springer."
+            }
+            Self::Kmeans => {
+                "Arthur, D. and Vassilvitskii, S. (2007). k-means++: the advantages of careful seeding. Proceedings of SODA 18."
+            }
+        }
     }
 }

@@ -102,12 +102,9 @@ fn classes_of(labels: &[Value], field: &str) -> Result<(Vec<Class>, Vec<f64>)> {
         bail_argument!("{field} holds {code}, and a map's codes run from 0 to 65534. {remedy}.");
     }
     let key = |label: &Value| {
-        (
-            labelled::code_of(label).filter(|_| are_codes),
-            Some(labelled::text_of(label).to_lowercase()).filter(|_| !are_codes),
-        )
+        (labelled::code_of(label).filter(|_| are_codes), Some(plain(label).to_lowercase()).filter(|_| !are_codes))
     };
-    let names = BTreeMap::from_iter(known().rev().map(|label| (key(label), labelled::text_of(label))));
+    let names = BTreeMap::from_iter(known().rev().map(|label| (key(label), plain(label))));
     if !(2..=MOST_CLASSES).contains(&names.len()) {
         let remedy = "Choose the field that names the class, or regression_forest for numbers";
         bail_argument!(

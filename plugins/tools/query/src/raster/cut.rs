@@ -54,11 +54,11 @@ impl Cut {
         else {
             return Ok(None);
         };
-        let corner = transform.apply(Point::new(column, row));
+
         let is_whole =
             (is_box && is_upright && cells.bounds().iter().flatten().count() == 1) || (width, height) == (1, 1);
         Ok(Some(Self {
-            grid: Grid { size: Size { width, height }, transform: Affine { c: corner.x, f: corner.y, ..transform } },
+            grid: Grid { size: Size { width, height }, transform: transform.starting_at(Point::new(column, row)) },
             origin: (column as i64, row as u32),
             source_width: size.width,
             shapes: (!is_whole).then(|| cells.shifted(-column, -row)).transpose()?,

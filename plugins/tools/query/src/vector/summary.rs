@@ -61,7 +61,7 @@ impl Summariser {
             }
             summary.count += 1;
             if let Some(counts) = &mut self.counts {
-                *counts.entry(value.as_str().map_or_else(|| value.to_string(), str::to_owned)).or_default() += 1;
+                *counts.entry(plain(&value)).or_default() += 1;
                 self.counts.take_if(|counts| counts.len() > MAX_DISTINCT);
             } else if value.is_number() || is_moment {
                 summary.sum = value.as_f64().map(|number| number + summary.sum.unwrap_or(0.0));

@@ -4,8 +4,8 @@ use geowarrant_kit::prelude::*;
 
 use super::columns::Columns;
 use super::plot::{Axis, Plot};
-use crate::drawing::Color;
 use crate::drawing::numbers::extremes;
+use crate::drawing::{Color, abridged};
 use crate::picture::{Drawn, Picture};
 use crate::render::Call;
 
@@ -28,9 +28,14 @@ pub struct BoxPlot {
 pub fn boxes(call: &Call) -> Result<Drawn> {
     call.spec.refuse(&["range"], "to boxes")?;
     let columns = Columns::read(call, MOST_BOXES)?;
+    let quantity = columns.layer.field.as_ref().map(|field| columns.layer.layer.quantity(&field.name)).transpose()?;
+    if let Some(fault) = quantity.and_then(|quantity| quantity.check(Operation::Rank)) {
+        let remedy = "Use kind histogram, or say what the field holds with vector_info's quantities";
+        bail_argument!("{} So its quartiles would mislead. {remedy}.", fault.message);
+    }
     let known =
         |rows: &[usize]| Vec::from_iter(rows.iter().map(|row| columns.values[*row]).filter(|value| !value.is_nan()));
-    let groups = Vec::from_iter(columns.groups.iter().map(|(label, rows)| (clip(label, 60), known(rows))));
+    let groups = Vec::from_iter(columns.groups.iter().map(|(label, rows)| (abridged(label, 100), known(rows))));
     let note = columns.note(groups.iter().map(|(_, values)| values.len()).sum());
     let note = format!("{note}. Boxes span the quartiles, and whiskers the values within 1.5 times that span.");
     let Columns { values, legend, sheet, color, .. } = columns;

@@ -42,7 +42,7 @@ impl Columns {
         let layer = VectorLayer::open(&spec, dataset)?;
         let field = layer.field.clone().ok_or_else(|| Error::invalid_argument("Pass field, the column of values."))?;
         let mut columns = layer.columns(&layer.drawn_fields(), MOST_ROWS)?;
-        let (name, values) = (&layer.dataset.name, layer.numbers(&field, &Vec::from_iter(&columns[0]))?);
+        let (name, values) = (&layer.dataset.name, layer.measures(&field, &Vec::from_iter(&columns[0]))?);
         if values.iter().all(|value| value.is_nan()) {
             bail!("nothing_to_draw", "{name} has no value of {} to chart. Check the file, or the query.", field.name);
         }

@@ -1,6 +1,7 @@
 //! How a raster's values, or a field's, are spread.
 
 use geowarrant_kit::prelude::*;
+use geowarrant_kit::quantity::fill_among;
 use geowarrant_kit::vector::number;
 
 use super::plot::{Axis, Plot};
@@ -78,17 +79,12 @@ fn of_field(layer: &VectorLayer) -> Result<Values> {
     let cells = layer.columns(std::slice::from_ref(field), MOST_ROWS)?.concat();
     let mut legend = Legend { feature_count: Some(cells.len()), ..Legend::of(&layer.spec) };
     by_field(layer, field, &Vec::from_iter(&cells), &mut legend)?;
-    let note = format!(
-        "{} features, {} without a value",
-        to_step(cells.len() as f64, 1.0),
-        cells.iter().filter(|cell| cell.is_null()).count()
-    );
-    Ok(Values {
-        numbers: vec![cells.iter().filter_map(number).filter(|value| value.is_finite()).collect()],
-        legend,
-        unit: "features",
-        note,
-    })
+    let mut numbers = Vec::from_iter(cells.iter().filter_map(number).filter(|value| value.is_finite()));
+    let mark = fill_among(numbers.iter().copied());
+    numbers.retain(|value| Some(*value) != mark);
+    let missing = cells.iter().filter(|cell| cell.is_null() || (mark.is_some() && number(cell) == mark)).count();
+    let note = format!("{} features, {missing} without a value", to_step(cells.len() as f64, 1.0));
+    Ok(Values { numbers: vec![numbers], legend, unit: "features", note })
 }
 
 /// Round ones, unless a range is given. Whole numbers get bins that each hold equally many of them.

@@ -5,8 +5,8 @@ use geowarrant_kit::prelude::*;
 use super::MOST_LINES;
 use super::columns::Columns;
 use super::plot::{Axis, Plot};
-use crate::drawing::Color;
 use crate::drawing::numbers::extremes;
+use crate::drawing::{Color, abridged};
 use crate::layers::legend::Entry;
 use crate::layers::{Legend, text_of};
 use crate::picture::{Drawn, Picture};
@@ -80,7 +80,7 @@ fn along(columns: &Columns, are_joined: bool) -> Result<(Vec<f64>, Axis)> {
         || !are_joined
         || 2 * texts.iter().filter(|text| text.trim().replace(',', ".").parse::<f64>().is_ok()).count() > texts.len()
     {
-        let places = layer.numbers(field, &Vec::from_iter(cells))?;
+        let places = layer.measures(field, &Vec::from_iter(cells))?;
         let span = extremes(places.iter().copied())
             .ok_or_else(|| err!("nothing_to_draw", "{} has no value. Check the file.", field.name))?;
         let mut axis = Axis::around(span, most_marks, caption);
@@ -104,7 +104,7 @@ fn along(columns: &Columns, are_joined: bool) -> Result<(Vec<f64>, Axis)> {
     let place = |text: &String| names.iter().position(|name| *name == text).map_or(f64::NAN, |place| place as f64);
     let widest = names.iter().map(|name| name.chars().count().min(16)).max().unwrap_or(1) as f64;
     let step = (names.len() as f64 * (widest + 2.0) / (9.0 * most_marks)).ceil().max(1.0) as usize;
-    let marks = names.iter().step_by(step).map(|name| (place(name), clip(name, 16))).collect();
+    let marks = names.iter().step_by(step).map(|name| (place(name), abridged(name, 16))).collect();
     Ok((
         texts.iter().map(place).collect(),
         Axis { range: [-0.5, names.len() as f64 - 0.5], marks, caption, is_named: false },

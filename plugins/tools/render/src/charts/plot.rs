@@ -65,12 +65,13 @@ impl Plot {
     pub fn new(sheet: Sheet, [x, y]: [Axis; 2], key: Option<Legend>, note: &str) -> Self {
         let sheet = sheet.furnished();
         // Rows that are named need a line each, and few of them little room.
-        let rows = sheet.heading() + FOOT + y.marks.len() as f64 * if y.marks.len() < 10 { 32.0 } else { 20.0 };
+        let widest = y.marks.iter().map(|(_, label)| Text::PLAIN.width_of(label)).fold(0.0, f64::max);
+        let row = if y.marks.len() < 10 || widest > sheet.width / 3.0 { 32.0 } else { 20.0 };
+        let rows = sheet.heading() + FOOT + y.marks.len() as f64 * row;
         let height = sheet.height.min(if y.is_named { rows.max(160.0) } else { TALLEST * sheet.width });
         let mut canvas = sheet.canvas(sheet.width, height, Color::WHITE);
         let key = Key::new(key.as_slice(), height - sheet.heading() - FOOT);
-        let left = 44.0
-            + y.marks.iter().map(|(_, label)| Text::PLAIN.width_of(label)).fold(0.0, f64::max).min(sheet.width / 3.0);
+        let left = 44.0 + widest.min(sheet.width / 3.0);
         let frame = Rect::new(
             left.round(),
             sheet.heading() + 4.0,
@@ -85,7 +86,8 @@ impl Plot {
             if !y.is_named {
                 canvas.fill_rect(Rect::new(frame.x, at - 0.5, frame.width, 1.0), Color::RULE);
             }
-            canvas.text(frame.x - 8.0, at, &end.shortened(label, left - 43.0), end);
+            let most_lines = if frame.height / y.marks.len() as f64 >= 28.0 { 2 } else { 1 };
+            canvas.lines(frame.x - 8.0, at, &end.fitted(label, left - 43.0, most_lines), end);
         }
         for (value, label) in &x.marks {
             let at = frame.x + x.share(*value) * frame.width;
@@ -108,7 +110,7 @@ impl Plot {
             &middle.shortened(&y.caption, frame.height),
             Text { is_turned: true, ..middle },
         );
-        canvas.text(frame.x, height - 12.0, &Text::SMALL.shortened(note, sheet.width - frame.x - 8.0), Text::SMALL);
+        canvas.lines(frame.x, height - 14.0, &Text::SMALL.fitted(note, sheet.width - frame.x - 8.0, 2), Text::SMALL);
         Self { canvas, frame, x, y }
     }
 

@@ -28,7 +28,7 @@ pub fn read(call: &Call) -> Result<Series> {
     if columns[0].is_empty() {
         bail_argument!("{name} has no rows to chart. Check the file, or the query.");
     }
-    let (values, mut legend) = (layer.numbers(&field, &Vec::from_iter(&columns[1]))?, Legend::of(&call.spec));
+    let (values, mut legend) = (layer.measures(&field, &Vec::from_iter(&columns[1]))?, Legend::of(&call.spec));
     layer.entitle(&mut legend, &field);
     let (mut groups, mut undated) = (BTreeMap::<String, BTreeMap<Date, Option<f64>>>::new(), 0);
     for (row, text) in columns[0].iter().map(text_of).enumerate() {

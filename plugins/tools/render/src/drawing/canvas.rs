@@ -1,6 +1,7 @@
 //! A picture under way. Lengths are in points, of which a large picture gives each several pixels.
 
 use std::rc::Rc;
+use std::sync::Once;
 
 use geowarrant_kit::prelude::*;
 use tiny_skia::{
@@ -150,10 +151,23 @@ impl Canvas {
         }
     }
 
+    /// The mark of a zero among circles.
+    pub fn cross(&mut self, Point { x, y }: Point) {
+        let arms = [-2.5, 2.5].map(|rise| vec![Point::new(x - 2.5, y - rise), Point::new(x + 2.5, y + rise)]);
+        self.stroke(&arms, Color::gray(130), 1.0);
+    }
+
     /// `y` is the middle of the line.
     pub fn text(&mut self, x: f64, y: f64, text: &str, style: Text) {
         let Some(path) = style.outline(text).finish() else { return };
         self.keep(|| Mark::Text(Point::new(x, y), text.replace(char::is_control, " "), style));
+        if self.marks.is_none() && text.chars().any(|letter| style.font.glyph(letter).0 == 0) {
+            static WARNING: Once = Once::new();
+            WARNING.call_once(|| {
+                let (text, remedy) = (clip(text, 40), "An .svg output, an .html report and map take any script");
+                warning!("missing_letters", "The picture's font lacks letters of {text:?}, and shows boxes. {remedy}.");
+            });
+        }
         let shift = style.lead_of(text);
         let placed = self.transform().pre_translate(x as f32, y as f32);
         let placed = placed.pre_rotate(if style.is_turned { -90.0 } else { 0.0 }).pre_translate(-shift as f32, 0.0);
@@ -161,6 +175,14 @@ impl Canvas {
             self.pixmap.stroke_path(&path, &paint(Text::HALO.0), &round(Text::HALO.1), placed, None);
         }
         self.pixmap.fill_path(&path, &paint(style.color), FillRule::Winding, placed, None);
+    }
+
+    /// Lines of text round this middle.
+    pub fn lines(&mut self, x: f64, y: f64, lines: &[String], style: Text) {
+        let leading = 1.15 * style.size;
+        for (line, place) in lines.iter().zip(0..) {
+            self.text(x, y + leading * (f64::from(place) - (lines.len() - 1) as f64 / 2.0), line, style);
+        }
     }
 
     /// Lays a colour over each pixel, row by row. With `multiplies`, what is there shows through as shade.

@@ -20,9 +20,7 @@ impl Color {
     }
 
     pub fn parse(text: &str) -> Result<Self> {
-        csscolorparser::parse(text)
-            .map(|color| Self(color.to_rgba8()))
-            .map_err(|_| err_argument!("{:?} is no colour. Write it as red or #cc3311.", report::clip(text, 40)))
+        geowarrant_kit::parse_color(text).map(Self)
     }
 
     /// The first ten are Tableau's. Later ones go round the hues by the golden angle.

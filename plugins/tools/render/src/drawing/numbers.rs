@@ -2,6 +2,9 @@
 
 use geowarrant_kit::report::{round_step, rounded};
 
+/// A coordinate in millimetres has so many. What was computed has 15 or more.
+const MOST_TYPED_DIGITS: usize = 10;
+
 /// The multiples of `step` from `low` to `high`.
 pub fn multiples(low: f64, high: f64, step: f64) -> Vec<f64> {
     let (first, last) = ((low / step - 1e-9).ceil(), (high / step + 1e-9).floor());
@@ -25,31 +28,44 @@ pub fn to_step(value: f64, step: f64) -> String {
     grouped(&format!("{value:.0$}", (-(step.log10() + 1e-9).floor()).clamp(0.0, 9.0) as usize))
 }
 
-/// About three digits, or more where two of them would read alike.
+/// The fewest decimals that give it back, if it then has at most so many digits, as a number that a person typed has.
+fn typed_decimals(value: f64, most_digits: usize) -> Option<usize> {
+    let text = value.abs().to_string();
+    let digits = text.replace('.', "").trim_matches('0').len();
+    Some(text.split_once('.').map_or(0, |(_, tail)| tail.len()))
+        .filter(|decimals| digits <= most_digits && *decimals <= 9)
+}
+
+/// Short numbers stand whole. Others get about three digits, or more where two that differ would read alike.
 pub fn apart(values: &[f64]) -> Vec<String> {
-    let short = Vec::from_iter(values.iter().map(|value| grouped(&rounded(*value))));
-    let gaps = values.windows(2).map(|pair| (pair[1] - pair[0]).abs()).filter(|gap| *gap > 0.0);
-    match gaps.reduce(f64::min).filter(|_| short.windows(2).any(|pair| pair[0] == pair[1])) {
+    let brief = |value: &f64| match typed_decimals(*value, 5) {
+        Some(decimals @ 1..) => grouped(&format!("{value:.decimals$}")),
+        _ => grouped(&rounded(*value)),
+    };
+    let short = Vec::from_iter(values.iter().map(brief));
+    let confused = values.windows(2).zip(short.windows(2)).filter(|(_, texts)| texts[0] == texts[1]);
+    match confused.map(|(pair, _)| (pair[1] - pair[0]).abs()).filter(|gap| *gap > 0.0).reduce(f64::min) {
         Some(gap) => values.iter().map(|value| to_step(*value, gap)).collect(),
         None => short,
     }
 }
 
-/// With one number of decimals, which shows three digits of the largest and of the spread. NaN is empty, and nothing else reads as 0.
+/// With one number of decimals: all that typed numbers have, or else enough for three digits of the largest and of the spread.
+/// NaN is empty, and nothing else reads as 0.
 pub fn column_of(values: &[f64], decimals: Option<u32>) -> Vec<String> {
     let [low, high] = extremes(values.iter().copied()).unwrap_or_default();
     let size = [high - low, high.abs().max(low.abs())].into_iter().find(|size| *size > 0.0).unwrap_or(1.0);
-    let needed = (0..=9).find(|decimals| {
-        values.iter().all(|value| !value.is_finite() || format!("{value:.decimals$}").parse() == Ok(*value))
-    });
-    // Up to two more, for the smallest to have two digits.
+    let mut known = values.iter().filter(|value| value.is_finite());
+    let typed = known.try_fold(0, |most, value| Some(typed_decimals(*value, MOST_TYPED_DIGITS)?.max(most)));
+    // Up to two more, for the smallest to have three digits too.
     let least = values.iter().map(|value| value.abs()).filter(|value| *value > 0.0).fold(size, f64::min);
-    let [for_size, for_least] = [2.0 - size.log10().floor(), 1.0 - least.log10().floor()];
-    let usual = (for_least.clamp(for_size, for_size + 2.0).clamp(0.0, 9.0) as usize).min(needed.unwrap_or(9));
+    let [for_size, for_least] = [size, least].map(|value| 2.0 - value.log10().floor());
+    let usual = typed.unwrap_or(for_least.clamp(for_size, for_size + 2.0).clamp(0.0, 9.0) as usize);
     let step = 0.1f64.powi(decimals.map_or(usual as i32, |decimals| decimals as i32));
+    let too_small = step * if decimals.or(typed.map(|_| 0)).is_some() { 0.5 } else { 10.0 };
     let text = |value: &f64| match *value {
         value if value.is_nan() => String::new(),
-        value if value != 0.0 && value.abs() < step / 2.0 => grouped(&rounded(value)),
+        value if value != 0.0 && value.abs() < too_small => grouped(&rounded(value)),
         value => to_step(value, step),
     };
     values.iter().map(text).collect()
@@ -79,5 +95,12 @@ mod tests {
         assert_eq!(labels(-0.12, 0.33), ["−0.1", "0.0", "0.1", "0.2", "0.3"]);
         assert_eq!(labels(499_000.0, 521_000.0)[1], "505\u{202f}000");
         assert_eq!(apart(&[1000.12, 1000.34, 2000.0]), ["1000.1", "1000.3", "2000.0"]);
+        assert_eq!(apart(&[1234.5, 1234.5, 1_537.702_612]), ["1234.5", "1234.5", "1538"]);
+    }
+
+    #[test]
+    fn typed_numbers_stand_whole_and_computed_ones_keep_their_first_digits() {
+        assert_eq!(column_of(&[10.42, -170.5, 4.49], None), ["10.42", "−170.50", "4.49"]);
+        assert_eq!(column_of(&[40_000.0 / 3.0, 40.0 / 9.0, f64::NAN], None), ["13\u{202f}333", "4.44", ""]);
     }
 }

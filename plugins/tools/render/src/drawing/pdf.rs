@@ -9,12 +9,9 @@ use krilla::surface::Surface;
 use krilla::text::{GlyphId, KrillaGlyph};
 
 use super::encoding::{failed, straight};
+use super::shaping::Glyph;
 use super::text::BASELINE;
 use super::{Canvas, Color, Font, Mark, Text};
-
-/// Hebrew to N'Ko, and their presentation forms. They need shaping, and would read backwards.
-const RIGHT_TO_LEFT: [std::ops::RangeInclusive<char>; 3] =
-    ['\u{590}'..='\u{8ff}', '\u{fb1d}'..='\u{fdff}', '\u{fe70}'..='\u{fefe}'];
 
 /// Each page is a canvas that has kept its marks.
 pub fn document<'a>(title: &str, author: Option<&str>, pages: impl IntoIterator<Item = &'a Canvas>) -> Result<Vec<u8>> {
@@ -71,23 +68,16 @@ fn trace(surface: &mut Surface, path: Option<Path>, fill: Option<Fill>, stroke: 
 }
 
 fn write(surface: &mut Surface, at: Point, text: &str, style: &Text, font: &krilla::text::Font) -> Result<()> {
-    let glyph = |(start, letter): (usize, char)| match style.font.glyph(letter) {
-        (id, advance) if id != 0 && !RIGHT_TO_LEFT.iter().any(|range| range.contains(&letter)) => Ok(KrillaGlyph::new(
-            GlyphId::new(id.into()),
-            advance as f32,
-            0.0,
-            0.0,
-            0.0,
-            start..start + letter.len_utf8(),
-            None,
-        )),
-        _ => Err(err!(
+    let glyph = |Glyph { id, advance, offset: [x, y], letters }| match id {
+        0 => Err(err!(
             "unsupported_format",
-            "The PDF's font cannot set {letter} in {:?}. Write .html for a report, or .svg for a figure, which take any script.",
+            "The PDF's font cannot set {} in {:?}. Write .html for a report, or .svg for a figure, which take any script.",
+            &text[letters],
             clip(text, 40)
         )),
+        _ => Ok(KrillaGlyph::new(GlyphId::new(id.into()), advance as f32, x as f32, y as f32, 0.0, letters, None)),
     };
-    let glyphs = text.char_indices().map(glyph).collect::<Result<Vec<_>>>()?;
+    let glyphs = style.font.glyphs(text).into_iter().map(glyph).collect::<Result<Vec<_>>>()?;
     let (cosine, sine) = if style.is_turned { (0.0, 1.0) } else { (1.0, 0.0) };
     let start = geom::Point::from_xy(-style.lead_of(text) as f32, (BASELINE * style.size) as f32);
     surface.push_transform(&Transform::from_row(cosine, -sine, sine, cosine, at.x as f32, at.y as f32));

@@ -58,7 +58,9 @@ impl Sheet {
     }
 
     pub fn write_title(&self, canvas: &mut Canvas, x: f64) {
-        let title = Text::TITLE.shortened(&self.title, canvas.area().width - x - 12.0);
-        canvas.text(x, Self::HEADING / 2.0, &title, Text::TITLE);
+        let width = canvas.area().width - x - 12.0;
+        let style =
+            if Text::TITLE.width_of(&self.title) > width { Text { size: 13.0, ..Text::TITLE } } else { Text::TITLE };
+        canvas.lines(x, Self::HEADING / 2.0, &style.fitted(&self.title, width, 2), style);
     }
 }

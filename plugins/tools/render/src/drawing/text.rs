@@ -2,7 +2,6 @@
 
 use std::sync::LazyLock;
 
-use geowarrant_kit::prelude::*;
 use tiny_skia::PathBuilder;
 use ttf_parser::{Face, GlyphId, OutlineBuilder};
 
@@ -82,7 +81,7 @@ impl Text {
     }
 
     pub fn width_of(&self, text: &str) -> f64 {
-        self.size * text.chars().map(|letter| self.font.glyph(letter).1).sum::<f64>()
+        self.size * self.font.glyphs(text).iter().map(|glyph| glyph.advance).sum::<f64>()
     }
 
     /// How far before its place it begins.
@@ -117,24 +116,44 @@ impl Text {
         text.split_inclusive(' ').flat_map(part).collect()
     }
 
-    /// Cut to fit.
+    /// Cut to fit. It keeps its end, which is often what tells two labels apart.
     pub fn shortened(&self, text: &str, width: f64) -> String {
-        let text = report::clip(text, 200);
-        let cuts = (1..=text.chars().count()).rev().map(|length| report::clip(&text, length));
+        let cuts = (1..=text.chars().count().min(200)).rev().map(|length| abridged(text, length));
         cuts.into_iter().find(|cut| self.width_of(cut) <= width).unwrap_or_default()
+    }
+
+    /// Wrapped on at most so many lines, of which the last is cut to fit.
+    pub fn fitted(&self, text: &str, width: f64, most_lines: usize) -> Vec<String> {
+        let mut lines = self.wrapped(&abridged(text, 600), width);
+        if lines.len() > most_lines {
+            let rest = lines.split_off(most_lines - 1).join(" ");
+            lines.push(self.shortened(&rest, width));
+        }
+        lines
     }
 
     /// From the origin, on a line through the middle of its digits.
     pub fn outline(&self, text: &str) -> PathBuilder {
         let face = self.font.face();
         let scale = self.size as f32 / f32::from(face.units_per_em());
-        let mut pen = Pen { path: PathBuilder::new(), x: 0.0, y: (BASELINE * self.size) as f32, scale };
-        for (glyph, advance) in text.chars().map(|letter| self.font.glyph(letter)) {
-            face.outline_glyph(GlyphId(glyph), &mut pen);
-            pen.x += (advance * self.size) as f32;
+        let mut pen = Pen { path: PathBuilder::new(), x: 0.0, y: 0.0, scale };
+        let (mut x, y) = (0.0, BASELINE * self.size);
+        for glyph in self.font.glyphs(text) {
+            (pen.x, pen.y) = ((x + glyph.offset[0] * self.size) as f32, (y - glyph.offset[1] * self.size) as f32);
+            face.outline_glyph(GlyphId(glyph.id), &mut pen);
+            x += glyph.advance * self.size;
         }
         pen.path
     }
+}
+
+/// At most so many letters of it, from both ends.
+pub fn abridged(text: &str, most: usize) -> String {
+    let count = text.chars().count();
+    if count <= most {
+        return text.to_owned();
+    }
+    String::from_iter(text.chars().take(most - most / 2).chain(['…']).chain(text.chars().skip(count - most / 2)))
 }
 
 struct Pen {

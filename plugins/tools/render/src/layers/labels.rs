@@ -3,7 +3,7 @@
 use geowarrant_kit::prelude::*;
 
 use super::{Feature, text_of};
-use crate::drawing::{Align, Canvas, Text};
+use crate::drawing::{Align, Canvas, Text, abridged};
 
 const MOST_PLACED: usize = 300;
 const MOST_TRIED: usize = 3000;
@@ -17,8 +17,8 @@ impl Labels {
     /// Each feature's last value is its label.
     pub fn add(&mut self, features: &[Feature], radii: Option<&[f64]>) {
         let label = |(place, feature): (usize, &Feature)| {
-            let radius = radii.map_or(if feature.rings.is_empty() { 5.0 } else { 0.0 }, |radii| radii[place]);
-            Some((clip(&text_of(feature.values.last()?), 32), feature.anchor()?, radius))
+            let radius = radii.map_or(if feature.rings.is_empty() { 5.0 } else { 0.0 }, |radii| radii[place].max(3.0));
+            Some((abridged(&text_of(feature.values.last()?), 32), feature.anchor()?, radius))
         };
         self.0.push(
             features

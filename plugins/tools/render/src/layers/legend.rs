@@ -3,7 +3,7 @@
 use geowarrant_kit::prelude::*;
 
 use super::{Spec, naming};
-use crate::drawing::{Color, Colormap};
+use crate::drawing::{Color, Colormap, abridged};
 
 #[output]
 #[derive(Clone, Default)]
@@ -118,7 +118,7 @@ pub struct Entry {
 
 impl Entry {
     pub fn new(label: impl AsRef<str>, swatch: Color) -> Self {
-        let label = report::clip(label.as_ref(), 60);
+        let label = abridged(label.as_ref(), 60);
         Self { label, color: swatch.hex(), value: None, from: None, to: None, count: None, swatch }
     }
 }

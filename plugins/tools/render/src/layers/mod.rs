@@ -92,7 +92,11 @@ pub fn extent_of(sources: &[Source], space: &Space) -> Result<Bounds> {
         if size.zip(first_size).is_some_and(|(size, first)| size > BACKDROP * first) {
             continue;
         }
-        let own = if matches!(source, Source::Vector(_)) { grown(&own, 0.03) } else { own };
+        let own = if matches!(source, Source::Vector(_)) {
+            grown(&own, if source.spec().size.is_some() { 0.08 } else { 0.03 })
+        } else {
+            own
+        };
         let middle = |bounds: &Bounds| bounds.min_x + bounds.width() / 2.0;
         let beside = |whole: Bounds| own.shifted(space.near(middle(&own), middle(&whole)) - middle(&own)).union(whole);
         whole = Some(whole.map_or(own, beside));

@@ -31,6 +31,8 @@ const UNITS: &[(&str, &str)] = &[
     ("_m", "m"),
     ("_percent", "%"),
     ("_pct", "%"),
+    ("_deg", "degrees"),
+    ("_degrees", "degrees"),
 ];
 
 fn words(name: &str) -> String {

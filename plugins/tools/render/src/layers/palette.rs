@@ -105,7 +105,7 @@ impl Palette {
     }
 
     /// In the file's colours, unless a colour map is asked for. Ranks and years without any get colours in order.
-    pub fn classes(values: &[f64], band: &Band, spec: &Spec, is_ranked: bool, legend: &mut Legend) -> Result<Self> {
+    pub fn classes(values: &[f64], band: &Band, spec: &Spec, quantity: &Quantity, legend: &mut Legend) -> Result<Self> {
         let mut counts = BTreeMap::new();
         for run in values.chunk_by(|a, b| a == b).filter(|run| !run[0].is_nan()) {
             *counts.entry((run[0] + 0.0).to_bits()).or_insert(0) += run.len() as u64;
@@ -113,8 +113,8 @@ impl Palette {
         let mut found = Vec::from_iter(counts.into_iter().map(|(bits, count)| (f64::from_bits(bits), count)));
         found.sort_by(|a, b| a.0.total_cmp(&b.0));
         let (table, names) = (band.colors(), band.class_names());
-        let is_ordered =
-            table.is_empty() && (is_ranked || super::naming::are_years(found.iter().map(|(value, _)| *value)));
+        let is_ordered = table.is_empty()
+            && (quantity.has_role("rank") || super::naming::are_years(found.iter().map(|(value, _)| *value)));
         let colormap = spec.colormap.as_deref().or(is_ordered.then_some("viridis")).map(Colormap::named).transpose()?;
         let entry = |(index, (value, count)): (usize, &(f64, u64))| {
             let own = table.get(*value as usize).filter(|_| *value >= 0.0).map(|own| Color((*own).into()));
@@ -130,6 +130,9 @@ impl Palette {
             let label = match name {
                 Some(class) if is_shared(&class.name) => format!("{} ({value})", class.name),
                 Some(class) => class.name.clone(),
+                None if quantity.kind == Kind::Mask && !quantity.is_tentative && [0.0, 1.0].contains(value) => {
+                    ["No", "Yes"][*value as usize].to_owned()
+                }
                 None => value.to_string(),
             };
             Entry {

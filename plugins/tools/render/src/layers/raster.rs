@@ -281,8 +281,13 @@ impl RasterLayer {
             legend.method = Some("given".to_owned());
             Palette::steps(&values[0], breaks.clone(), &spec.colormap("viridis")?, &mut legend)
         } else if self.kind == DataKind::Categorical {
-            let is_ranked = self.raster.quantity(&self.dataset, self.bands[0])?.has_role("rank");
-            Palette::classes(&values[0], &band, spec, is_ranked, &mut legend)?
+            Palette::classes(
+                &values[0],
+                &band,
+                spec,
+                &self.raster.quantity(&self.dataset, self.bands[0])?,
+                &mut legend,
+            )?
         } else if self.kind == DataKind::Circular {
             let [low, high] = extremes(values[0].iter().copied()).unwrap_or_default();
             let turn = if high <= TAU + 1e-6 { TAU } else { 360.0 };

@@ -3,7 +3,6 @@
 use std::collections::BTreeMap;
 
 use geowarrant_kit::prelude::*;
-use geowarrant_kit::vector::number;
 
 use super::legend::Entry;
 use super::{Feature, Legend, Palette, VectorLayer, naming, thematic};
@@ -37,7 +36,7 @@ impl Symbols {
             let column = drawn.iter().position(|own| own.name == field.name).unwrap_or(0);
             Vec::from_iter(features.iter().map(|feature| &feature.values[column]))
         };
-        let measured = |field: &Field| Result::<_>::Ok((layer.title_of(field), layer.numbers(field, &cells(field))?));
+        let measured = |field: &Field| Result::<_>::Ok((layer.title_of(field), layer.measures(field, &cells(field))?));
         let are_filled = place == 0 || spec.opacity.is_some() || layer.field.is_some();
         let has_polygons = layer.size.is_none() && features.iter().any(|feature| !feature.rings.is_empty());
         let symbol = match () {
@@ -83,10 +82,10 @@ pub fn by_field(layer: &VectorLayer, field: &Field, values: &[&Value], legend: &
     let is_ordered = naming::are_years(
         values.iter().filter(|value| !value.is_null()).map(|value| text_of(value).parse().unwrap_or(f64::NAN)),
     ) || field.dtype.starts_with("date");
-    let numbers = Vec::from_iter(values.iter().map(|value| number(value).unwrap_or(f64::NAN)));
+    let is_numeric = field.is_number() && field.dtype != "bool" && spec.data_kind != Some(DataKind::Categorical);
+    let numbers = if is_numeric { layer.measures(field, values)? } else { Vec::new() };
     let mut known = Vec::from_iter(numbers.iter().copied().filter(|value| value.is_finite()));
     known.sort_by(f64::total_cmp);
-    let is_numeric = field.is_number() && field.dtype != "bool" && spec.data_kind != Some(DataKind::Categorical);
     let are_few = known.chunk_by(|a, b| a == b).count() <= QUINTILES.len() + 1;
     let colormap = spec.colormap("viridis")?;
     let palette = match &spec.breaks {
@@ -119,17 +118,23 @@ pub fn by_field(layer: &VectorLayer, field: &Field, values: &[&Value], legend: &
     let colors = match palette {
         Some(palette) => numbers.iter().map(|value| palette.color(*value)).collect(),
         None => {
-            by_category(values, Some(colormap).filter(|_| is_numeric || is_ordered || spec.colormap.is_some()), legend)
+            let is_missing = |row: usize| numbers.get(row).is_some_and(|value| value.is_nan());
+            let values = Vec::from_iter(
+                values.iter().enumerate().map(|(row, value)| if is_missing(row) { &Value::Null } else { *value }),
+            );
+            by_category(&values, Some(colormap).filter(|_| is_numeric || is_ordered || spec.colormap.is_some()), legend)
         }
     };
     Ok(with_missing(colors, legend))
 }
 
 fn with_missing(colors: Vec<Color>, legend: &mut Legend) -> Vec<Color> {
+    // The first of a bivariate map's colours is a pale grey.
+    let missing = if legend.style == "bivariate" { Color::gray(120) } else { Color::MISSING };
     if let count @ 1.. = colors.iter().filter(|color| **color == Color::CLEAR).count() {
-        legend.legend.push(Entry { count: Some(count as u64), ..Entry::new("no value", Color::MISSING) });
+        legend.legend.push(Entry { count: Some(count as u64), ..Entry::new("no value", missing) });
     }
-    colors.into_iter().map(|color| if color == Color::CLEAR { Color::MISSING } else { color }).collect()
+    colors.into_iter().map(|color| if color == Color::CLEAR { missing } else { color }).collect()
 }
 
 pub fn text_of(value: &Value) -> String {

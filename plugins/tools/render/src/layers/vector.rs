@@ -3,6 +3,7 @@
 use std::cell::OnceCell;
 
 use geowarrant_kit::prelude::*;
+use geowarrant_kit::quantity::fill_among;
 use geowarrant_kit::vector::number;
 use geowarrant_methods::record::Step;
 
@@ -124,6 +125,20 @@ impl VectorLayer {
         ))
     }
 
+    /// As `numbers`, but a mark such as -9999 is no value either.
+    pub fn measures(&self, field: &Field, cells: &[&Value]) -> Result<Vec<f64>> {
+        let mut values = self.numbers(field, cells)?;
+        if let Some(mark) = fill_among(values.iter().copied()) {
+            let count = values.iter_mut().filter(|value| **value == mark).map(|value| *value = f64::NAN).count();
+            let (name, file) = (&field.name, &self.dataset.name);
+            warning!(
+                "undeclared_nodata",
+                "{name} of {file} holds {mark} in {count} row(s), far from its other values. They are shown as having no value."
+            );
+        }
+        Ok(values)
+    }
+
     pub fn own_extent(&self) -> Result<Option<Bounds>> {
         if self.layer.geometry_type().is_none() {
             self.dataset.layer()?.spatial()?;
@@ -200,6 +215,8 @@ fn draw_circles(features: &[Feature], radii: &[f64], symbols: &Symbols, canvas: 
         canvas.fill(&feature.rings, Color::gray(238));
         canvas.stroke(&feature.rings, Color::gray(170), 0.6);
     }
+    let zeros = features.iter().zip(radii).filter(|(_, radius)| **radius == 0.0);
+    zeros.filter_map(|(feature, _)| feature.anchor()).for_each(|centre| canvas.cross(centre));
     let mut order = Vec::from_iter((0..features.len()).filter(|place| radii[*place] > 0.0));
     order.sort_by(|a, b| radii[*b].total_cmp(&radii[*a]));
     for (place, centre) in order.into_iter().filter_map(|place| Some((place, features[place].anchor()?))) {

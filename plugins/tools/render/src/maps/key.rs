@@ -5,7 +5,7 @@ use geowarrant_kit::prelude::*;
 use crate::drawing::numbers::{apart, ticks};
 use crate::drawing::{Align, Canvas, Color, Colormap, Rect, Text};
 use crate::layers::Legend;
-use crate::layers::legend::Stretch;
+use crate::layers::legend::{Entry, Stretch};
 
 const INDENT: f64 = 16.0;
 const LINE: f64 = 18.0;
@@ -16,12 +16,12 @@ const RAMP_LINES: [f64; 3] = [9.0, 5.0, 3.0];
 
 enum Row {
     Words(String, Text),
-    Swatch(String, Color, &'static str),
+    Swatch(Vec<String>, Color, &'static str),
     /// With its height in lines.
     Ramp(Colormap, Stretch, f64),
     /// A bivariate legend.
     Square(Box<Legend>),
-    Circle(String, f64),
+    Circle(String, f64, Color),
     Gap,
 }
 
@@ -54,23 +54,27 @@ impl Key {
     }
 
     pub fn draw(&self, canvas: &mut Canvas, left: f64, mut top: f64) {
-        let (x, room) = (left + INDENT, Self::WIDTH - INDENT - 8.0);
+        let x = left + INDENT;
         for row in &self.rows {
             let y = top + LINE / 2.0 - 2.0;
             match row {
-                Row::Words(text, style) => canvas.text(x, y, &style.shortened(text, room), *style),
-                Row::Swatch(text, color, symbol) => {
+                Row::Words(text, style) => canvas.text(x, y, text, *style),
+                Row::Swatch(lines, color, symbol) => {
                     draw_swatch(canvas, Rect::new(x, y - 6.0, 15.0, 12.0), *color, symbol);
-                    canvas.text(x + SWATCH, y, &Text::PLAIN.shortened(text, room - SWATCH), Text::PLAIN);
+                    canvas.lines(x + SWATCH, top + row.height() / 2.0 - 2.0, lines, Text::PLAIN);
                 }
                 Row::Ramp(colormap, stretch, _) => {
                     draw_ramp(canvas, Rect::new(x, top + 6.0, 15.0, row.height() - 16.0), colormap, stretch)
                 }
                 Row::Square(legend) => draw_square(canvas, Point::new(x + 62.0, top + 4.0), legend),
-                Row::Circle(label, radius) => {
+                Row::Circle(label, radius, color) => {
                     let centre = Point::new(x + 22.0, top + row.height() / 2.0);
-                    canvas.dot(centre, *radius + 0.8, Color::FAINT_INK);
-                    canvas.dot(centre, *radius, Color::RULE);
+                    if *radius == 0.0 {
+                        canvas.cross(centre);
+                    } else {
+                        canvas.dot(centre, *radius + 0.8, Color::FAINT_INK);
+                        canvas.dot(centre, *radius, *color);
+                    }
                     canvas.text(x + 52.0, centre.y, label, Text::PLAIN);
                 }
                 Row::Gap => {}
@@ -85,7 +89,8 @@ impl Row {
         match self {
             Self::Ramp(.., lines) => lines * LINE,
             Self::Square(_) => 3.0 * CELL + 52.0,
-            Self::Circle(_, radius) => LINE.max(2.0 * radius + 5.0),
+            Self::Swatch(lines, ..) => LINE + 14.0 * (lines.len() - 1) as f64,
+            Self::Circle(_, radius, _) => LINE.max(2.0 * radius + 5.0),
             Self::Gap => 10.0,
             _ => LINE,
         }
@@ -94,7 +99,7 @@ impl Row {
     fn width(&self) -> f64 {
         match self {
             Self::Words(text, style) => style.width_of(text),
-            Self::Swatch(text, ..) => SWATCH + Text::PLAIN.width_of(text),
+            Self::Swatch(lines, ..) => SWATCH + lines.iter().map(|line| Text::PLAIN.width_of(line)).fold(0.0, f64::max),
             Self::Ramp(_, stretch, _) => {
                 SWATCH
                     + marks(stretch, self.height() - 16.0)
@@ -103,7 +108,7 @@ impl Row {
                         .fold(0.0, f64::max)
             }
             Self::Square(_) => Key::WIDTH,
-            Self::Circle(label, _) => 52.0 + Text::PLAIN.width_of(label),
+            Self::Circle(label, ..) => 52.0 + Text::PLAIN.width_of(label),
             Self::Gap => 0.0,
         }
     }
@@ -113,18 +118,17 @@ fn rows(legend: &Legend, most_classes: usize, ramp_lines: f64) -> Vec<Row> {
     let (mut legend, mut rows) = (legend.clone(), Vec::new());
     legend.shorten(most_classes);
     let symbol = legend.symbol.unwrap_or("polygon");
+    let swatch = |label: &str, entry: &Entry| {
+        Row::Swatch(Text::PLAIN.fitted(label, Key::WIDTH - INDENT - 8.0 - SWATCH, 2), entry.swatch, symbol)
+    };
     let mut notes = Vec::from_iter(legend.method.clone().filter(|method| method != "given" && method != "full range"));
     match legend.style {
         "single" if legend.circles.is_some() => {}
-        "single" => {
-            rows.extend(legend.legend.iter().map(|entry| Row::Swatch(legend.title.clone(), entry.swatch, symbol)))
-        }
+        "single" => rows.extend(legend.legend.iter().map(|entry| swatch(&legend.title, entry))),
         "hillshade" => {}
         "bivariate" => {
             rows.push(Row::Square(Box::new(legend.clone())));
-            rows.extend(
-                legend.legend.iter().skip(9).map(|entry| Row::Swatch(entry.label.clone(), entry.swatch, symbol)),
-            );
+            rows.extend(legend.legend.iter().skip(9).map(|entry| swatch(&entry.label, entry)));
             notes = vec!["thirds of each".to_owned()];
         }
         _ => {
@@ -134,7 +138,7 @@ fn rows(legend: &Legend, most_classes: usize, ramp_lines: f64) -> Vec<Row> {
             );
             let ramp = legend.ramp.clone().zip(legend.stretch.first());
             let entries = legend.legend.iter().filter(|entry| ramp.is_none() || entry.value.is_none());
-            let swatches = Vec::from_iter(entries.map(|entry| Row::Swatch(entry.label.clone(), entry.swatch, symbol)));
+            let swatches = Vec::from_iter(entries.map(|entry| swatch(&entry.label, entry)));
             rows.extend(
                 ramp.map(|(colormap, stretch)| Row::Ramp(colormap, *stretch, ramp_lines)).into_iter().chain(swatches),
             );
@@ -149,7 +153,9 @@ fn rows(legend: &Legend, most_classes: usize, ramp_lines: f64) -> Vec<Row> {
     rows.extend(notes.iter().flat_map(|note| wrapped(note, Text::SMALL)));
     if let Some(circles) = &legend.circles {
         rows.extend(wrapped(&circles.title, Text::HEADING));
-        rows.extend(circles.samples.iter().map(|circle| Row::Circle(circle.label.clone(), circle.radius)));
+        let color =
+            legend.legend.first().filter(|_| legend.style == "single").map_or(Color::RULE, |entry| entry.swatch);
+        rows.extend(circles.samples.iter().map(|circle| Row::Circle(circle.label.clone(), circle.radius, color)));
     }
     rows.push(Row::Gap);
     rows
@@ -157,12 +163,11 @@ fn rows(legend: &Legend, most_classes: usize, ramp_lines: f64) -> Vec<Row> {
 
 /// On up to three lines.
 fn wrapped(text: &str, style: Text) -> impl Iterator<Item = Row> + use<> {
-    let mut lines = style.wrapped(text, Key::WIDTH - INDENT - 8.0);
-    if lines.len() > 3 {
-        let rest = lines.split_off(2).join(" ");
-        lines.push(rest);
-    }
-    lines.into_iter().filter(|line| !line.is_empty()).map(move |line| Row::Words(line, style))
+    style
+        .fitted(text, Key::WIDTH - INDENT - 8.0, 3)
+        .into_iter()
+        .filter(|line| !line.is_empty())
+        .map(move |line| Row::Words(line, style))
 }
 
 /// The first field rises upwards, and the second to the right.
@@ -172,7 +177,11 @@ fn draw_square(canvas: &mut Canvas, corner: Point, legend: &Legend) {
         let (x, y) = (corner.x + CELL * f64::from(place / 3), bottom - CELL * f64::from(1 + place % 3));
         canvas.fill_rect(Rect::new(x, y, CELL, CELL), entry.swatch);
     }
-    let (small, middle) = (Text { size: 10.0, ..Text::SMALL }, Text::PLAIN.aligned(Align::Middle));
+    let widest = rows.iter().map(|label| Text::SMALL.width_of(label)).fold(1.0, f64::max);
+    let (small, middle) = (
+        Text { size: (46.0 * Text::SMALL.size / widest).min(10.0), ..Text::SMALL },
+        Text::PLAIN.aligned(Align::Middle),
+    );
     for (third, align) in [(0, Align::End), (1, Align::Start)] {
         let step = CELL * (third + 1) as f64;
         canvas.text(corner.x - 3.0, bottom - step, &rows[third], small.aligned(Align::End));
@@ -191,17 +200,19 @@ fn draw_square(canvas: &mut Canvas, corner: Point, legend: &Legend) {
 
 fn draw_swatch(canvas: &mut Canvas, area: Rect, color: Color, symbol: &str) {
     let y = area.y + area.height / 2.0;
-    if symbol != "polygon" && color.is_pale() {
-        // A pale symbol needs a ground.
-        canvas.fill_rect(Rect::new(area.x - 2.0, area.y - 2.0, area.width + 4.0, area.height + 4.0), Color::gray(150));
-    }
-    match symbol {
-        "point" => canvas.dot(Point::new(area.x + area.width / 2.0, y), 4.5, color),
-        "line" => canvas.stroke(&[vec![Point::new(area.x, y), Point::new(area.right(), y)]], color, 2.0),
-        "outline" => canvas.stroke(&[area.bounds().outline(1)], color, 1.6),
-        _ => {
-            canvas.fill_rect(area, color);
-            canvas.frame(area, Color::gray(170));
+    let (centre, line) =
+        (Point::new(area.x + area.width / 2.0, y), vec![Point::new(area.x, y), Point::new(area.right(), y)]);
+    // A pale symbol needs an edge.
+    let edge = color.is_pale().then_some((Color::FAINT_INK, 1.4));
+    for (color, more) in edge.into_iter().chain([(color, 0.0)]) {
+        match symbol {
+            "point" => canvas.dot(centre, 4.5 + more / 2.0, color),
+            "line" => canvas.stroke(std::slice::from_ref(&line), color, 2.0 + more),
+            "outline" => canvas.stroke(&[area.bounds().outline(1)], color, 1.6 + more),
+            _ => {
+                canvas.fill_rect(area, color);
+                canvas.frame(area, Color::gray(170));
+            }
         }
     }
 }

@@ -5,7 +5,7 @@ use geowarrant_kit::prelude::*;
 use super::{Figure, Key, draw_layers};
 use crate::drawing::numbers::extremes;
 use crate::drawing::{Canvas, Color, Rect, Sheet, Text};
-use crate::layers::{Legend, Source};
+use crate::layers::{Legend, Source, naming};
 use crate::picture::{Drawn, Picture};
 use crate::render::Call;
 
@@ -42,25 +42,32 @@ pub fn panels(call: &Call) -> Result<Drawn> {
     let (columns, figure) = (3..=count).map(figure_for).fold(figure_for(2), largest);
 
     let mut drawn = draw_each(&own, &over, &figure)?;
-    let shared = common_scale(&own, &drawn);
-    if let Some(change) = &shared {
-        own = own.iter().map(|source| Source::open(&source.spec().with(change.clone())?)).collect::<Result<_>>()?;
-        drawn = draw_each(&own, &over, &figure)?;
+    let groups = groups(&own, &drawn);
+    for (members, change) in &groups {
+        for place in members.iter().copied().filter(|_| members.len() > 1) {
+            own[place] = Source::open(&own[place].spec().with(change.clone())?)?;
+            drawn[place] = draw_each(&own[place..=place], &over, &figure)?.remove(0);
+        }
     }
     let mut legends = Vec::from_iter(drawn.iter().map(|(_, legends)| legends[0].clone()));
-    let captions = Vec::from_iter(own.iter().zip(&legends).map(|(source, legend)| {
-        source
-            .spec()
-            .given_name()
-            .or(legend.step.clone())
-            .unwrap_or_else(|| if shared.is_some() { source.spec().caption() } else { legend.title.clone() })
-    }));
-    let mut keyed = drawn[0].1[1..].to_vec();
-    keyed.extend(if shared.is_some() {
-        vec![unnamed(&own[0], &drawn)?]
-    } else {
-        legends.iter().rev().cloned().collect()
-    });
+    let (mut keyed, mut captions) = (drawn[0].1[1..].to_vec(), vec![String::new(); count]);
+    for (members, _) in groups.iter().rev() {
+        let all = Vec::from_iter(members.iter().map(|place| &legends[*place]));
+        let key = if let [only] = all[..] { only.clone() } else { shared_legend(&own[members[0]], &all)? };
+        for place in members.iter().copied() {
+            let (spec, legend) = (own[place].spec(), &legends[place]);
+            let is_unique = all.iter().filter(|other| other.title == legend.title).count() == 1;
+            let title = spec.given_name().or_else(|| is_unique.then(|| legend.title.clone()));
+            let name = match (title, legend.step.clone()) {
+                (None, None) => vec![spec.caption()],
+                (title, step) => title.into_iter().chain(step).collect(),
+            };
+            // Where there are several keys, a caption says which is its own.
+            let of_key = (groups.len() > 1 && !is_unique).then(|| key.title.clone());
+            captions[place] = Vec::from_iter(of_key.into_iter().chain(name)).join(", ");
+        }
+        keyed.push(Legend { step: None, ..key });
+    }
     legends.extend_from_slice(&drawn[0].1[1..]);
 
     let (view, top) = (&figure.view, sheet.heading());
@@ -105,19 +112,36 @@ fn draw_each(own: &[Source], over: &[Source], figure: &Figure) -> Result<Vec<(Ca
     own.iter().map(draw).collect()
 }
 
-/// The change that gives a colour one meaning in all panels. None unless they show measurements in one unit and colour map.
-fn common_scale(own: &[Source], drawn: &[(Canvas, Vec<Legend>)]) -> Option<Value> {
-    let legends = Vec::from_iter(drawn.iter().map(|(_, legends)| &legends[0]));
+/// The panels that share their colours, with the change that makes them.
+fn groups(own: &[Source], drawn: &[(Canvas, Vec<Legend>)]) -> Vec<(Vec<usize>, Value)> {
+    let mut groups = Vec::<(Vec<usize>, Value)>::new();
+    for place in 0..own.len() {
+        let joined = groups.iter().enumerate().find_map(|(group, (members, _))| {
+            let members = [&members[..], &[place]].concat();
+            let panels = Vec::from_iter(members.iter().map(|member| (&own[*member], &drawn[*member].1[0])));
+            Some((group, common_scale(&panels)?, members))
+        });
+        match joined {
+            Some((group, change, members)) => groups[group] = (members, change),
+            None => groups.push((vec![place], Value::Null)),
+        }
+    }
+    groups
+}
+
+/// The change that gives a colour one meaning in these panels. None unless they show measurements in one unit and colour map.
+fn common_scale(panels: &[(&Source, &Legend)]) -> Option<Value> {
+    let (own, legends): (Vec<&Source>, Vec<&Legend>) = panels.iter().copied().unzip();
     let are_alike = |legend: &&Legend| {
         ["ramp", "steps"].contains(&legend.style)
             && (&legend.unit, &legend.colormap) == (&legends[0].unit, &legends[0].colormap)
     };
     let given = |source: &Source| (source.spec().range, source.spec().breaks.clone());
     if !legends.iter().all(are_alike)
-        || own.iter().any(|source| given(source) != given(&own[0]) || source.spec().size.is_some())
+        || own.iter().any(|source| given(source) != given(own[0]) || source.spec().size.is_some())
     {
         return None;
-    } else if given(&own[0]) != (None, None) {
+    } else if given(own[0]) != (None, None) {
         return Some(json!({}));
     }
     let ends = |legend: &Legend| {
@@ -133,9 +157,9 @@ fn common_scale(own: &[Source], drawn: &[(Canvas, Vec<Legend>)]) -> Option<Value
 }
 
 /// The first panel's legend, as one for them all.
-fn unnamed(first: &Source, drawn: &[(Canvas, Vec<Legend>)]) -> Result<Legend> {
-    let (mut legend, spec) = (drawn[0].1[0].clone(), first.spec().with(json!({"name": null}))?);
-    let all = || drawn.iter().map(|(_, legends)| &legends[0]);
+fn shared_legend(first: &Source, legends: &[&Legend]) -> Result<Legend> {
+    let (mut legend, spec) = (legends[0].clone(), first.spec().with(json!({"name": null}))?);
+    let all = || legends.iter().copied();
     let reach = extremes(all().flat_map(|legend| &legend.stretch).flat_map(|own| [own.data_min, own.data_max]));
     for (stretch, reach) in legend.stretch.iter_mut().zip(reach) {
         [stretch.data_min, stretch.data_max] = reach;
@@ -145,12 +169,18 @@ fn unnamed(first: &Source, drawn: &[(Canvas, Vec<Legend>)]) -> Result<Legend> {
         let ends = all().flat_map(|legend| &legend.legend).flat_map(|entry| [entry.from, entry.to]).flatten();
         crate::layers::Palette::steps(&Vec::from_iter(ends), breaks.clone(), &spec.colormap("viridis")?, &mut legend);
     }
-    let name =
-        |legend: &Legend| legend.quantity.as_deref().map(|words| words.split(", ").next().unwrap_or(words).to_owned());
-    let common = name(&legend).filter(|own| all().all(|other| name(other).as_ref() == Some(own)));
-    legend.entitle(&spec, common.as_deref(), None);
-    if common.is_none() {
-        legend.title = legend.unit.clone().unwrap_or_default();
+    // The words that all their names begin with, as in rain_2020 and rain_2021.
+    let names = Vec::from_iter(all().map(|legend| {
+        let name = legend.quantity.as_deref().filter(|name| Some(*name) != legend.step.as_deref());
+        Vec::from_iter(name.and_then(|name| name.split(", ").next()).unwrap_or(&legend.name).split(['_', ' ', '.']))
+    }));
+    let is_common = |(place, word): &(usize, &&str)| names.iter().all(|name| name.get(*place) == Some(*word));
+    let common = Vec::from_iter(names[0].iter().enumerate().take_while(is_common).map(|(_, word)| *word)).join("_");
+    let common = Some(common).filter(|words| words.chars().any(char::is_alphabetic) && !naming::is_vague(words));
+    let (title, unit) = naming::title(common.as_deref(), None, legend.unit.as_deref(), "values");
+    let is_named_alike = all().all(|other| other.title == legend.title) && first.spec().given_name().is_none();
+    if !is_named_alike {
+        legend.title = naming::with_unit(&title, unit.as_deref());
     }
-    Ok(Legend { step: None, ..legend })
+    Ok(legend)
 }

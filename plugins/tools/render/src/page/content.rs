@@ -180,7 +180,7 @@ fn methods(source: &Source) -> Result<Value> {
     let dataset = source.dataset();
     let mut trail =
         Trail::of_inputs(&[(dataset.name.clone(), dataset.setting("layer").map(str::to_owned))], MOST_STEPS)?;
-    trail.steps.iter_mut().for_each(|step| step.withhold_queries());
+    trail.steps.iter_mut().for_each(|step| step.withhold_values());
     let methods = Methods { appendix: Vec::new(), ..Methods::of(&trail, &Credits::new())? };
     Ok(json!({"hasHazards": methods.has_hazards, "blocks": methods.blocks()}))
 }

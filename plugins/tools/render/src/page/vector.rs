@@ -26,7 +26,7 @@ pub fn part(layer: &VectorLayer, view: &View, detail: f64, place: usize) -> Resu
             [&feature.rings, &feature.lines].map(|paths| Vec::from_iter(paths.iter().map(|path| steps_of(path))));
         let values = Vec::from_iter(feature.values.iter().skip(drawn.len()).map(shown));
         let label = layer.label.as_ref().map(|_| shown(&feature.values[drawn.len() - 1]));
-        let radius = radii.as_ref().map(|radii| radii[place]);
+        let radius = radii.as_ref().map(|radii| radii[place].max(0.0));
         let anchor = (label.is_some() || radius.is_some()).then(|| steps_of(feature.anchor().as_slice()));
         json!([colors[place].hex(), rings, lines, steps_of(&feature.points), values, anchor, label, radius])
     };

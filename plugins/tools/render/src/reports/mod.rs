@@ -40,7 +40,7 @@ pub struct Report {
     sources: Option<Credits>,
     /// The size of a PDF's pages. Default a4.
     paper: Option<Paper>,
-    /// Keep the quoted texts and long numbers of queries in the methods. They may be personal.
+    /// Keep the values in queries, typed-in data and quoted cells in the methods. They may be personal.
     #[arg(default)]
     query_values: bool,
 }
@@ -169,7 +169,7 @@ impl Tool for Report {
             if let Some((request, kind)) = section.figure() {
                 let drawn = request.draw(kind, Medium::Page).map_err(in_section(place))?;
                 let usual = drawn.picture.legends.first().map(|legend| legend.title.as_str());
-                let words = section.caption.as_deref().or(usual).unwrap_or_default();
+                let words = section.caption.as_deref().or(request.title.as_deref()).or(usual).unwrap_or_default();
                 figure_count += 1;
                 parts.push(Part::Figure(drawn.canvas, caption("Figure", figure_count, words)));
                 files.extend(request.files());
@@ -184,7 +184,7 @@ impl Tool for Report {
         }
         let mut trail = Trail::of_inputs(&files, MOST_STEPS)?;
         trail.warn_of_changes();
-        trail.steps.iter_mut().filter(|_| !self.query_values).for_each(|step| step.withhold_queries());
+        trail.steps.iter_mut().filter(|_| !self.query_values).for_each(|step| step.withhold_values());
         let methods = Methods::of(&trail, &self.sources.clone().unwrap_or_default())?.blocks();
         parts.extend((!methods.is_empty()).then(|| Part::Heading("Data and methods".to_owned())));
         parts.extend(methods.into_iter().map(Part::Words));

@@ -212,16 +212,18 @@ impl Pages {
     }
 
     fn table(&mut self, table: &Table, caption: &Line) {
-        let (widths, bold) = (column_widths(table, self.width()), Text { font: Font::Bold, ..CELL });
+        let (widths, factor) = column_widths(table, self.width());
+        let (cell, padding) = (Text { size: factor * CELL.size, ..CELL }, factor * PADDING);
+        let bold = Text { font: Font::Bold, ..cell };
         let (whole, headings) =
             (widths.iter().sum(), Vec::from_iter(table.headings.iter().map(|(heading, _)| heading.clone())));
         let wrap = |cells: &[String], style: Text| {
             Vec::from_iter(
-                cells.iter().zip(&widths).map(|(text, width)| style.wrapped(text, width - 2.0 * PADDING + 0.01)),
+                cells.iter().zip(&widths).map(|(text, width)| style.wrapped(text, width - 2.0 * padding + 0.01)),
             )
         };
         let depth = |cells: &[Vec<String>]| cells.iter().map(Vec::len).max().unwrap_or(1);
-        let line = LEADING * CELL.size;
+        let line = LEADING * cell.size;
         let set = |pages: &mut Self, cells: &[Vec<String>], style: Text, is_tinted: bool| {
             for place in 0..depth(cells) {
                 pages.need(line);
@@ -231,7 +233,7 @@ impl Pages {
                 let mut x = MARGIN;
                 for ((lines, width), (_, is_number)) in cells.iter().zip(&widths).zip(&table.headings) {
                     let (at, align) =
-                        if *is_number { (x + width - PADDING, Align::End) } else { (x + PADDING, Align::Start) };
+                        if *is_number { (x + width - padding, Align::End) } else { (x + padding, Align::Start) };
                     lines
                         .get(place)
                         .into_iter()
@@ -252,19 +254,20 @@ impl Pages {
         self.y += 3.0;
         head(self);
         for (place, row) in table.rows.iter().enumerate() {
-            let cells = wrap(row, CELL);
+            let cells = wrap(row, cell);
             if self.need(line * depth(&cells) as f64 + 3.0) {
                 head(self);
             }
-            set(self, &cells, CELL, place % 2 == 1);
+            set(self, &cells, cell, place % 2 == 1);
         }
         self.rule(whole, Color::INK);
         self.y += 14.0;
     }
 }
 
-/// As wide as their texts. Where that is too wide, columns of words give way down to their longest word, and then all alike.
-fn column_widths(table: &Table, room: f64) -> Vec<f64> {
+/// As wide as their texts. Where that is too wide, columns of words give way down to their longest word.
+/// Then the whole table is set smaller by a factor, so that no number is parted.
+fn column_widths(table: &Table, room: f64) -> (Vec<f64>, f64) {
     let widest = |place: usize, parts: fn(&str) -> Vec<&str>| {
         let heading =
             parts(&table.headings[place].0).into_iter().map(|part| Text { font: Font::Bold, ..CELL }.width_of(part));
@@ -273,12 +276,9 @@ fn column_widths(table: &Table, room: f64) -> Vec<f64> {
     };
     let columns = 0..table.headings.len();
     let natural = Vec::from_iter(columns.clone().map(|place| widest(place, |text| vec![text])));
-    let least = Vec::from_iter(columns.map(|place| widest(place, |text| text.split(' ').collect()).min(room / 3.0)));
+    let least = Vec::from_iter(columns.map(|place| widest(place, |text| text.split(' ').collect()).min(room / 4.0)));
     let [full, tight] = [&natural, &least].map(|widths| widths.iter().sum::<f64>());
     let share = if full <= room { 1.0 } else { ((room - tight) / (full - tight)).max(0.0) };
-    natural
-        .iter()
-        .zip(&least)
-        .map(|(natural, least)| (least + share * (natural - least)) * (room / tight).min(1.0))
-        .collect()
+    let factor = (room / tight).min(1.0);
+    (natural.iter().zip(&least).map(|(natural, least)| (least + share * (natural - least)) * factor).collect(), factor)
 }

@@ -10,6 +10,8 @@ use crate::layers::{Spec, VectorLayer, text_of};
 const MOST_COLUMNS: usize = 12;
 const MOST_ROWS: u32 = 2000;
 const MOST_CHARACTERS: usize = 1000;
+/// Columns named so get five decimals, which is a metre.
+const DEGREES: [&str; 6] = ["lon", "long", "lng", "longitude", "lat", "latitude"];
 
 /// Rows stand in the file's order.
 #[input]
@@ -23,7 +25,7 @@ pub struct TableRequest {
     fields: Option<Vec<String>>,
     /// A heading for a column, by its field. Default: its quantity and unit.
     headings: Option<BTreeMap<String, String>>,
-    /// How many decimals a column shows, by its field. Default: three digits of its spread.
+    /// How many decimals a column shows, by its field. Default: all of typed numbers, and three digits of computed ones.
     decimals: Option<BTreeMap<String, u32>>,
     /// Show only the first so many rows, and say so.
     #[arg(range = 1..=MOST_ROWS)]
@@ -89,13 +91,26 @@ impl TableRequest {
                 .zip(&fields)
                 .try_for_each(|(column, field)| batch.cells(field).map(|cells| column.extend(cells)))?;
         }
-        let texts = |(field, cells): (&Field, &Vec<Value>)| match field.dtype.starts_with("float") {
-            true => {
-                let decimals =
-                    self.decimals.as_ref().and_then(|decimals| decimals.get(&field.name)).map(|count| (*count).min(9));
-                Ok(column_of(&table.numbers(field, &Vec::from_iter(cells))?, decimals))
+        let texts = |(field, cells): (&Field, &Vec<Value>)| {
+            let as_stored = || Vec::from_iter(cells.iter().map(|cell| clip(&text_of(cell), MOST_CHARACTERS)));
+            if !field.is_number() || field.dtype == "bool" {
+                return Ok(as_stored());
             }
-            false => Ok(cells.iter().map(|cell| clip(&text_of(cell), MOST_CHARACTERS)).collect()),
+            let (values, quantity) = (table.numbers(field, &Vec::from_iter(cells))?, layer.quantity(&field.name)?);
+            let given =
+                self.decimals.as_ref().and_then(|decimals| decimals.get(&field.name)).map(|count| (*count).min(9));
+            let known = || values.iter().copied().filter(|value| !value.is_nan());
+            // Whole numbers may be codes or years, unless they are known to measure something.
+            let is_code = known().all(|value| value.fract() == 0.0)
+                && (quantity.is_tentative
+                    || matches!(quantity.kind, Kind::Class | Kind::Identifier)
+                    || known().any(|value| value.abs() >= 1e12));
+            let is_degrees = field.name.split(['_', ' ']).any(|word| DEGREES.contains(&word.to_lowercase().as_str()));
+            let is_long = known().any(|value| (value * 1e5).round() / 1e5 != value);
+            Ok(match given.or((is_degrees && is_long).then_some(5)) {
+                None if is_code => as_stored().into_iter().map(|text: String| text.replace('-', "−")).collect(),
+                decimals => column_of(&values, decimals),
+            })
         };
         let columns = fields.iter().zip(&columns).map(texts).collect::<Result<Vec<Vec<String>>>>()?;
         let heading = |field: &Field| {

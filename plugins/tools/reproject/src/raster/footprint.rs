@@ -6,8 +6,6 @@
 use geowarrant_kit::ground::{find_tear, on_the_earth};
 use geowarrant_kit::prelude::*;
 
-use super::grid::north_up;
-
 const STEPS: u32 = 64;
 /// An extent this many times as long as the equator has run away.
 const RUNAWAY: f64 = 2.0;
@@ -177,4 +175,12 @@ fn within_area_of_use(cells: &[Point], rim: Vec<Point>, placement: &Placement, t
         area.max_y
     );
     Ok(Bounds::of(wgs84.transformer_to(target)?.transform(&places)?))
+}
+
+/// From the top-left corner of `extent`. A count too large for a raster becomes one that the host's limit refuses.
+pub fn north_up(extent: &Bounds, cell: [f64; 2], counts: [f64; 2]) -> Grid {
+    Grid {
+        size: Size { width: counts[0] as u32, height: counts[1] as u32 },
+        transform: Affine { a: cell[0], b: 0.0, c: extent.min_x, d: 0.0, e: -cell[1], f: extent.max_y },
+    }
 }

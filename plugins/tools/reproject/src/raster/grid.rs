@@ -2,7 +2,7 @@
 
 use geowarrant_kit::prelude::*;
 
-use super::footprint::{self, Footprint};
+use super::footprint::{self, Footprint, north_up};
 
 /// Of a cell. It keeps rounding noise from adding a row or column.
 const SLACK: f64 = 1e-6;
@@ -109,14 +109,6 @@ impl GridOptions {
             call::warn("option_ignored", "resolution was given, so width and height were not used.");
         }
         Ok(north_up(extent, cell, [width / cell[0], height / cell[1]].map(|count| (count - SLACK).ceil().max(1.0))))
-    }
-}
-
-/// From the top-left corner of `extent`. A count too large for a raster becomes one that the host's limit refuses.
-pub fn north_up(extent: &Bounds, cell: [f64; 2], counts: [f64; 2]) -> Grid {
-    Grid {
-        size: Size { width: counts[0] as u32, height: counts[1] as u32 },
-        transform: Affine { a: cell[0], b: 0.0, c: extent.min_x, d: 0.0, e: -cell[1], f: extent.max_y },
     }
 }
 

@@ -5,7 +5,8 @@ use std::collections::BTreeMap;
 use geowarrant_kit::prelude::*;
 
 use crate::catalog::Catalog;
-use crate::search::{Appetite, Criteria, MOST_EXAMINED, Search, as_get, spelled};
+use crate::period::spelled;
+use crate::search::{Appetite, Criteria, MOST_EXAMINED, Search, as_get};
 use crate::{Object, location};
 
 const ASKED: &str = "total_count,datetime_min,datetime_max,datetime_frequency,collection_frequency";

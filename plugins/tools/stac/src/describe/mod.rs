@@ -1,9 +1,6 @@
 //! `stac_describe`, and what the resources share with it.
 
 mod aggregate;
-mod ranking;
-
-pub use ranking::ranked;
 
 use geowarrant_kit::prelude::*;
 use geowarrant_kit::report::size_of;
@@ -12,6 +9,7 @@ use crate::catalog::Catalog;
 use crate::fetch::Request;
 use crate::item::Item;
 use crate::location::{resolve, shown};
+use crate::ranking::ranked;
 use crate::search::{Condition, Criteria};
 use crate::{Object, assets};
 

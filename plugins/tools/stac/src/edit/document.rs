@@ -3,7 +3,7 @@
 use geowarrant_kit::prelude::*;
 
 use super::{Kind, StacEdit, from_file};
-use crate::search::{Period, instant, spelled};
+use crate::period::{Period, instant, spelled};
 
 const STAC_VERSION: &str = "1.1.0";
 /// They tie a document into its catalog.

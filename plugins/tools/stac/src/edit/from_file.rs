@@ -3,7 +3,7 @@
 use geowarrant_kit::prelude::*;
 use geowarrant_kit::{DATED_STACK_TAG, ground, provenance};
 
-use crate::search::{Period, span};
+use crate::period::{Period, span};
 
 const EXTENSIONS: [&str; 4] = ["projection/v2.0.0", "file/v2.1.0", "raster/v2.0.0", "processing/v1.2.0"];
 const MEDIA_TYPES: &[(&str, &str)] = &[

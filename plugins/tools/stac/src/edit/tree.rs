@@ -8,7 +8,7 @@ use crate::catalog::{Catalog, Walk};
 use crate::fetch::Document;
 use crate::item::Item;
 use crate::location::{is_url, link_to, resolve};
-use crate::search::{instant, spelled};
+use crate::period::{instant, spelled};
 use geowarrant_kit::narrowest_union;
 
 impl StacEdit {

@@ -106,14 +106,6 @@ impl Frame {
         Ok(Self { crs, crs_text, grid, shapes, ways })
     }
 
-    pub fn part(&self, window: Window) -> Grid {
-        let corner = self.grid.transform.apply(Point::new(window.column.into(), window.row.into()));
-        Grid {
-            size: Size { width: window.width, height: window.height },
-            transform: Affine { c: corner.x, f: corner.y, ..self.grid.transform },
-        }
-    }
-
     /// The file's cells under a grid in this CRS; none if they miss each other.
     pub fn window_in(&self, file: &Opened, grid: &Grid) -> Result<Option<Window>> {
         let way = &self.ways[&file.crs];

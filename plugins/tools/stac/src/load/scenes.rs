@@ -15,7 +15,8 @@ use super::{Grouping, StacLoad};
 use crate::assets::{self, Asset};
 use crate::item::Item;
 use crate::location::{resolve, shown};
-use crate::search::{names, spelled};
+use crate::period::spelled;
+use crate::search::names;
 use crate::some_of;
 
 /// One way of reading a file, whose bands may each need another.

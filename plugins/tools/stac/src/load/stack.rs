@@ -183,7 +183,7 @@ impl Reader<'_> {
                     std::slice::from_ref(plane),
                     (&picker, plane.reading.file, plane.band),
                     hides,
-                    self.job.frame.part(window),
+                    self.job.frame.grid.part(window),
                     method,
                 )?
             }
@@ -202,7 +202,7 @@ impl Reader<'_> {
         };
         let mut hidden = rule.hidden(&widened(plane), true);
         let (mask, hides) = ((&self.warps[reading], reading.file, *band), |cells: &[f64]| rule.hidden(cells, false));
-        let tainted = self.job.tainted(&scene.planes, mask, hides, self.job.frame.part(window), self.method)?;
+        let tainted = self.job.tainted(&scene.planes, mask, hides, self.job.frame.grid.part(window), self.method)?;
         hidden.iter_mut().zip(tainted.unwrap_or_default()).for_each(|(hidden, tainted)| *hidden |= tainted);
         Ok(Some(hidden))
     }
@@ -212,7 +212,7 @@ impl Reader<'_> {
         let of_scene =
             |(number, scene): (usize, &Scene)| scene.readings().into_iter().map(move |reading| (number, reading));
         let (frame, readings) = (&self.job.frame, Vec::from_iter(scenes.enumerate().flat_map(of_scene)));
-        let (grid, mut reaching) = (frame.part(window), VecDeque::new());
+        let (grid, mut reaching) = (frame.grid.part(window), VecDeque::new());
         if self.warps.len() + readings.len() > MOST_OPEN_FILES {
             self.warps.clear();
         }

@@ -5,9 +5,9 @@ use std::cmp::Ordering;
 use geowarrant_kit::prelude::*;
 
 use super::cql_text::operation;
-use super::period::{instant, span, spelled};
 use crate::Object;
 use crate::item::{Item, compare};
+use crate::period::{instant, span, spelled};
 
 /// The query extension's operators, and CQL2's.
 const OPERATORS: &[(&str, &str)] =

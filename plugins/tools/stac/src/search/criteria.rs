@@ -4,13 +4,13 @@ use std::cmp::Ordering;
 
 use geowarrant_kit::prelude::*;
 
-use super::period::{Period, instant};
 use super::{cql, cql_text};
 use crate::Object;
 use crate::catalog::Catalog;
 use crate::fetch::Request;
 use crate::item::{Item, compare};
 use crate::location::{below, with_query};
+use crate::period::{Period, instant};
 
 const MAX_URL_BYTES: usize = 6000;
 

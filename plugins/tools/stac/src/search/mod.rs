@@ -3,18 +3,17 @@
 mod cql;
 mod cql_text;
 mod criteria;
-mod pages;
-mod period;
+
 mod scan;
 
 pub use criteria::{Condition, Criteria, as_get, names};
-pub use pages::Pages;
-pub use period::{Period, instant, span, spelled};
+
 pub use scan::{Appetite, MOST_EXAMINED, Search};
 
 use std::cell::Cell;
 use std::hash::{DefaultHasher, Hash, Hasher};
 
+use crate::period::Period;
 use geowarrant_kit::catalog;
 use geowarrant_kit::prelude::*;
 

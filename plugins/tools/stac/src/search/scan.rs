@@ -4,12 +4,13 @@ use std::collections::{BTreeSet, HashSet};
 
 use geowarrant_kit::prelude::*;
 
+use super::cql;
 use super::criteria::{Criteria, Sieve, names};
-use super::{Pages, cql};
 use crate::catalog::{Catalog, Walk};
 use crate::fetch::{Document, Request};
 use crate::item::Item;
 use crate::location::shown;
+use crate::pages::Pages;
 use crate::some_of;
 
 /// Of an API's, in one call.

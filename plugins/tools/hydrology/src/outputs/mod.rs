@@ -1,13 +1,15 @@
 //! The files that `hydro_flow` writes.
 
+mod links;
+pub mod streams;
+
 use std::collections::BTreeMap;
 
 use geowarrant_kit::prelude::*;
 
-use super::links;
-use super::streams::Streams;
 use crate::drainage::Inputs;
 use crate::routing::spreading::Routing;
+use streams::Streams;
 
 #[input]
 pub struct Outputs {

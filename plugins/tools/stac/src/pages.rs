@@ -88,7 +88,7 @@ fn follow(link: &Value, page: &Document, request: &Request) -> Result<Request> {
     (next.method, next.url) = (method.to_owned(), url);
     for (name, value) in link["headers"].as_object().into_iter().flatten() {
         let values = if value.is_array() { list(value) } else { std::slice::from_ref(value) };
-        let values = values.iter().map(|value| value.as_str().map_or_else(|| value.to_string(), str::to_owned));
+        let values = values.iter().map(plain);
         next.headers.insert(name.to_lowercase(), Vec::from_iter(values).join(", "));
     }
     let mut body = next.body.take().and_then(|body| body.as_object().cloned()).unwrap_or_default();
