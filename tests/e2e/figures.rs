@@ -175,3 +175,48 @@ fn an_outline_shows_on_dark_and_light_ground_and_labels_of_two_layers_part() {
         ["One town", "Two town"].map(|name| svg.split_once(name).unwrap().0.rsplit_once("<text").unwrap().1);
     assert_ne!(one, two);
 }
+
+#[test]
+fn charts_leave_out_a_mark_for_missing_values_and_refuse_quartiles_of_directions() {
+    let space = Space::new();
+    space.write("rows.csv", "y,aspect_deg\n1,350\n2,355\n3,5\n-9999,10\n");
+    let mut server = space.serve();
+    let boxes = server.render(chart("box", json!({}))).result;
+    assert_eq!((&boxes["boxes"][0]["count"], &boxes["boxes"][0]["quartiles"][1]), (&json!(3), &json!(2.0)));
+    assert_contains(warning(&boxes, "undeclared_nodata"), "-9999 in 1 row(s)");
+    assert_eq!(server.render(chart("histogram", json!({}))).result["histogram"]["edges"][0], 1.0);
+    let refusal = server.call("render", &chart("box", json!({"field": "aspect_deg"})));
+    assert_contains(refusal.fails("invalid_argument"), "350 and 10");
+}
+
+#[test]
+fn long_labels_stay_apart_and_a_script_that_the_font_lacks_is_reported() {
+    let space = Space::new();
+    let stem = "Broadleaved deciduous woodland on the calcareous soils of the lowlands in the survey of";
+    space.write("rows.csv", format!("name,y,town\n{stem} 2020,1,\u{6771}\u{4eac}\n{stem} 2021,2,Oslo\n"));
+    let mut server = space.serve();
+    server.render(chart("bar", json!({"label": "name", "output": "bars.svg"})));
+    let svg = std::fs::read_to_string(space.path("bars.svg")).unwrap();
+    assert!(svg.contains("2020</text>") && svg.contains("2021</text>"), "{svg}");
+    assert_contains(warning(&server.render(chart("bar", json!({"label": "town"}))).result, "missing_letters"), ".svg");
+}
+
+#[test]
+fn panels_share_colours_with_their_like_beside_another_quantity() {
+    let space = Space::new();
+    for (name, base, unit) in [("rain_2020", 0.0, "mm"), ("heat", 900.0, "K"), ("rain_2021", 50.0, "mm")] {
+        labelled(
+            Grid::utm(100, 100).write(&space, &format!("{name}.tif"), |column, _| base + column as f32),
+            name,
+            unit,
+        );
+    }
+    let layers = ["rain_2020.tif", "heat.tif", "rain_2021.tif"].map(|uri| json!({"uri": uri}));
+    let map = space.serve().render(json!({"kind": "panels", "layers": layers, "output": "panels.svg"}));
+    let lowest = [0, 1, 2].map(|place| &map.result["legends"][place]["stretch"][0]["min"]);
+    assert_near(&json!(lowest), json!([2, 902, 2]), 1.5);
+    let svg = std::fs::read_to_string(space.path("panels.svg")).unwrap();
+    ["Rain (mm)", "Rain 2020 (mm)", "Rain 2021 (mm)", "Heat (K)"]
+        .iter()
+        .for_each(|words| assert_contains(&svg, &format!(">{words}<")));
+}

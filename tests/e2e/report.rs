@@ -158,3 +158,34 @@ fn every_bundled_tool_that_writes_has_a_sentence() {
         assert!(is_told || tool["annotations"]["readOnlyHint"] == true || others.contains(&name), "{name}");
     }
 }
+
+#[test]
+fn methods_hold_no_cell_that_a_warning_quoted_or_a_call_typed_in() {
+    let space = Space::new();
+    let mut server = space.serve();
+    let text = "lon,lat,dose\n9,45,1\n9,46,2\n9,47,3\n9,48,4\n9,49,ask Jane Roe\n";
+    server.call("workspace_write", &json!({"output": "typed.csv", "text": text})).ok();
+    let edit = json!({"add_fields": {"owner": "John Doe"}});
+    let edited = server.justified("vector_edit", &io("typed.csv", "edited.gpkg", edit)).ok();
+    assert_contains(&edited["warnings"].to_string(), "Jane Roe");
+    let call = table("edited.gpkg", json!({"fields": ["lon"]}));
+    server.call("report", &call).ok();
+    let text = pages(&space, "rows.pdf").1;
+    assert!(text.contains("holds mostly numbers") && !text.contains("Jane") && !text.contains("John"), "{text}");
+    server.call("report", &with(&call, json!({"query_values": true}))).ok();
+    assert_contains(&pages(&space, "rows.pdf").1, "John Doe");
+}
+
+#[test]
+fn a_table_prints_typed_numbers_whole_and_parts_none_however_wide() {
+    let space = Space::new();
+    space.write("typed.csv", "site,east,depth,postcode\nA,10.42,4.49,10115\nB,-170.5,1234.5,20095\n");
+    let names = Vec::from_iter((0..12).map(|n| format!("measurement{n}"))).join(",");
+    space.write("wide.csv", format!("{names}\n{}\n", ["1234.56789"; 12].join(",")));
+    let mut server = space.serve();
+    server.call("report", &table("typed.csv", json!({}))).ok();
+    assert_contains(&pages(&space, "rows.pdf").1, "A 10.42 4.49 10115 B −170.50 1234.50 20095");
+    server.call("report", &table("wide.csv", json!({}))).ok();
+    let text = pages(&space, "rows.pdf").1;
+    assert_eq!((text.matches("1234.56789").count(), text.matches("Measurement").count()), (12, 12), "{text}");
+}

@@ -207,6 +207,9 @@ fn rows_that_only_look_like_headers_or_totals_are_kept() {
         "2 row(s)",
     );
     assert_eq!(space.read("out.csv"), b"lon,lat\n1.0,2.0\n,\n10.5,\n");
+    space.oracle("workbook", &["write", "sums.xlsx", r#"{"s": [["a", "twice"], [1, "=2*A2"], [2, "=2*A3"]]}"#]);
+    let described = server.call("vector_info", &json!({"uri": "sums.xlsx"})).ok();
+    assert_contains(warning(&described, "formulas_not_computed"), "2 formula(s)");
     space.oracle("workbook", &["write", "t.xlsx", r#"{"s": [["version", "n"], ["1.10", "2.5"], ["1.1", 3]]}"#]);
     assert_eq!(
         server.rows(json!({"uri": "t.xlsx"}))[0],

@@ -9,6 +9,8 @@ use serde_json::Map;
 pub type Arguments = Map<String, Value>;
 
 pub const QUERY_ARGUMENTS: [&str; 3] = ["where", "sql", "params"];
+/// They hold the data themselves.
+const DATA_ARGUMENTS: [&str; 4] = ["add_fields", "json", "rows", "text"];
 
 /// One call that wrote something.
 #[derive(Clone, Default, Deserialize)]
@@ -136,13 +138,15 @@ impl Step {
         steps.pop().filter(|_| !lineage.is_edited)
     }
 
-    /// A query's values may be personal, and a file is passed on. So its quoted texts and long numbers are left out.
-    pub fn withhold_queries(&mut self) {
+    /// Values may be personal, and a file is passed on. So a query's quoted texts and long numbers are left out, and so are
+    /// typed-in data and the cells that a message quotes.
+    pub fn withhold_values(&mut self) {
         fn withhold(arguments: &mut Arguments, values: &Regex) {
             for (name, value) in arguments {
                 match (QUERY_ARGUMENTS.contains(&name.as_str()), &mut *value) {
                     (true, Value::String(query)) => *query = values.replace_all(query, "${kept}…").into_owned(),
                     (true, _) => *value = json!("(withheld)"),
+                    _ if DATA_ARGUMENTS.contains(&name.as_str()) => *value = json!("(withheld)"),
                     (_, Value::Object(inner)) => withhold(inner, values),
                     (_, Value::Array(items)) => {
                         items.iter_mut().filter_map(Value::as_object_mut).for_each(|inner| withhold(inner, values))
@@ -153,7 +157,17 @@ impl Step {
         }
         // SQLite takes an unknown name in double quotes for a text, so one that is compared with goes too.
         let values = r#"'(?:[^']|'')*'?|(?P<kept>(?:[=<>]|(?i:\blike\b))\s*)"[^"]*"?|--.*|(?s:/\*.*?\*/)|\b\d{6,}\b"#;
-        withhold(&mut self.arguments, &Regex::new(values).expect("the pattern is whole"));
+        let [values, quoted] =
+            [values, r#""(?:[^"\\]|\\.)*""#].map(|pattern| Regex::new(pattern).expect("the pattern is whole"));
+        withhold(&mut self.arguments, &values);
+        // Messages about datums quote only the names of transformations.
+        let warnings =
+            self.warnings.iter_mut().filter(|notice| notice.code != "missing_grid" && notice.code != "ballpark_datum");
+        let findings =
+            self.decisions.iter_mut().filter(|own| own.domain != "crs_datum").flat_map(|own| &mut own.findings);
+        for message in warnings.map(|notice| &mut notice.message).chain(findings.map(|found| &mut found.message)) {
+            *message = quoted.replace_all(message, "(withheld)").into_owned();
+        }
     }
 
     pub fn answered(&self) -> impl Iterator<Item = (&Decision, &Answer)> {

@@ -57,7 +57,8 @@ pub fn describe(step: &Step, names: &Names) -> Described {
         let (label, details) = (name.replace('_', " "), &mut described.details);
         match (TYPED.iter().find(|(own, _)| own == name), value) {
             (Some((_, label)), Value::String(code)) => {
-                details.extend([Block::Note(Line::plain(&format!("{label}:"))), Block::Listing(code.clone())]);
+                let aside = if code.contains('…') { ", with … for each value that is withheld" } else { "" };
+                details.extend([Block::Note(Line::plain(&format!("{label}{aside}:"))), Block::Listing(code.clone())]);
             }
             (_, Value::Object(each)) if name == "expressions" => {
                 let lines = Vec::from_iter(each.iter().map(|(name, code)| format!("{name} = {}", text(code))));

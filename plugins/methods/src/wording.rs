@@ -37,6 +37,7 @@ const ADVICE: &[&str] = &[
     "Set",
     "To",
     "Try",
+    "Unless",
     "Use",
 ];
 const TOOL_FAMILIES: &[&str] = &["raster_", "vector_", "crs_info", "zonal_stats", "hydro_", "stac_", "ee_"];
@@ -98,7 +99,7 @@ impl Names<'_> {
             Value::Array(items) => listed(items.iter().map(|item| self.value(step, argument, item))),
             Value::Object(members) => {
                 let member = |(name, value): (&String, &Value)| match argument {
-                    "inputs" => self.value(step, name, value).then(&format!(" as {name}")),
+                    "inputs" => self.value(step, name, value).then(&format!(" (called {name})")),
                     _ => Line::plain(&format!("{} ", name.replace('_', " "))).and(self.value(step, name, value)),
                 };
                 let others = members.iter().filter(|(name, value)| *name != "uri" && !value.is_null()).map(member);
