@@ -35,10 +35,12 @@ fn breaks_give_named_coloured_classes_with_their_ground_areas() {
         );
         assert_eq!(space.cells(output).hidden(), 60);
     }
+    server.call(TOOL, &io("bands.tif", "css.tif", with(&legend, json!({"colors": ["red", "teal", "blue"]})))).ok();
+    assert_eq!(space.gdalinfo("css.tif")["bands"][0]["colorTable"]["entries"][2], json!([0, 128, 128, 255]));
     for bad in [
         json!({"names": ["a", "b"]}),
         json!({"breaks": [2, 1]}),
-        json!({"colors": ["red", "green", "blue"]}),
+        json!({"colors": ["reddish", "green", "blue"]}),
         json!({"method": "otsu"}),
     ] {
         server.call(TOOL, &io("bands.tif", "out.tif", with(&legend, bad))).fails("invalid_argument");

@@ -60,7 +60,7 @@ fn a_click_beside_a_cells_edge_reads_that_cell_in_a_country_wide_raster() {
     let cells = Vec::from_iter((0..12).map(|n| [1100.0 * noise(n, 1), 1400.0 * noise(n, 2)].map(f64::floor)));
     // A hundredth of a cell from one of its corners, at a zoom where a pixel is finer than that.
     let place = |n: usize| {
-        let inset = if n % 2 == 0 { 10.0 } else { 990.0 };
+        let inset = if n.is_multiple_of(2) { 10.0 } else { 990.0 };
         [1_000_000.0 + 1000.0 * cells[n][0] + inset, 6_200_000.0 - 1000.0 * cells[n][1] - inset]
     };
     let clicks = (0..12).flat_map(|n| ["centre", "click"].map(|action| step(action, 2193, place(n))));
