@@ -16,7 +16,7 @@ use super::{Datasets, ffi};
 const CELLS_AT_ONCE: usize = 1 << 21;
 
 pub fn note(path: &CheckedPath, layer: Option<&str>) -> Option<String> {
-    if let Some(files) = parquet::files(path) {
+    if let Some(files) = open::parquet::files(path) {
         return parquet::Table::open(path, &files).ok()?.0.metadata(NOTE_TAG);
     }
     let dataset = open::open(path, Kind::Any, &[]).ok()?.dataset;
@@ -33,7 +33,7 @@ pub fn note(path: &CheckedPath, layer: Option<&str>) -> Option<String> {
 /// None for a file that cannot be read to its end.
 pub fn digest(path: &CheckedPath, layer: Option<&str>, control: &Control) -> Result<Option<String>> {
     let mut hasher = Sha256::new();
-    if let Some(files) = parquet::files(path) {
+    if let Some(files) = open::parquet::files(path) {
         let read = parquet::Table::open(path, &files).ok().and_then(|(table, _)| table.add_rows(&mut hasher, control));
         control.check()?;
         return Ok(read.map(|()| spelt(hasher)));

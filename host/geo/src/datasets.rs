@@ -4,42 +4,18 @@ use std::sync::{Arc, Mutex};
 
 use geowarrant_protocol::Result;
 use geowarrant_protocol::sync::Locked;
-use geowarrant_workspace::{CheckedPath, FileCache, Versions};
+use geowarrant_workspace::{CheckedPath, Versions};
 
-use super::crs::Registry;
-use super::open::archive::{self, Unpackings};
+use super::open::archive::{self};
 use super::raster::Raster;
-use super::table::{self, Mark, Sheet};
 use super::vector::{Vector, VectorFile};
 use super::{Source, files_of};
+use crate::Context;
 
 /// Each holds a file descriptor, and a stack may have thousands.
 const MOST_RASTERS: usize = 64;
 /// Some drivers hold a whole file in memory.
 const MOST_IDLE_VECTORS: usize = 4;
-
-/// A table, with its stated encoding and decimal mark.
-type TableKey = (CheckedPath, Option<String>, Option<Mark>);
-
-/// What outlasts a call.
-pub struct Context {
-    pub registry: Arc<Registry>,
-    /// Finding the types of a table's columns takes a pass over all of it.
-    tables: FileCache<TableKey, Arc<[Sheet]>>,
-    pub(crate) unpackings: Unpackings,
-}
-
-impl Context {
-    pub(crate) fn new() -> Self {
-        Self { registry: Arc::default(), tables: FileCache::new(3), unpackings: Unpackings::new() }
-    }
-
-    pub(crate) fn sheets(&self, source: &Source) -> Result<Arc<[Sheet]>> {
-        let key = (source.path.clone(), source.encoding.clone(), source.decimal);
-        let files = || geowarrant_workspace::sidecars::existing(&source.path);
-        self.tables.get_or_insert_with(key, || Ok((table::read(source)?, files())))
-    }
-}
 
 pub struct Datasets {
     context: Arc<Context>,

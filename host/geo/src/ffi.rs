@@ -140,7 +140,7 @@ unsafe extern "C" fn collect(class: CPLErr::Type, _number: CPLErrorNum, message:
         CPLErr::CE_Failure | CPLErr::CE_Fatal => &mut complaints.failures,
         _ => return,
     };
-    let message = clip(&super::confine::redact(&message), 400);
+    let message = clip(&super::reach::redact(&message), 400);
     if list.len() < MAX_COMPLAINTS && !list.contains(&message) {
         list.push(message);
     }

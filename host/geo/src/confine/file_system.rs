@@ -16,14 +16,11 @@ use geowarrant_protocol::{Error, Result};
 use geowarrant_workspace::{CheckedPath, STATE_FOLDER, Stage};
 
 use super::buffered_file::BufferedFile;
-use super::file_system;
 use crate::ffi;
+use crate::reach::{REMOTE_PREFIX, file_system};
 
 /// These end in memory or in the default file system. Every other prefix is refused.
 const KEPT_PREFIXES: &[&str] = &["/vsimem/", "/vsizip/", "/vsigzip/", "/vsitar/", "/vsisubfile/"];
-
-/// Before a stand-in's path, it lets the TIFF driver ask for all the blocks under a window at once.
-pub const REMOTE_PREFIX: &str = "/vsiremote/";
 
 pub fn has_write_failure(stage: &Stage) -> bool {
     let failures = file_system().write_failures.locked();

@@ -3,23 +3,21 @@
 mod buffered_file;
 mod file_system;
 
-pub use file_system::{REMOTE_PREFIX, has_write_failure, take_write_failure};
+pub use file_system::{has_write_failure, take_write_failure};
 
-use std::collections::BTreeMap;
 use std::ffi::{c_char, c_void};
-use std::io;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, OnceLock, Weak};
+use std::sync::{Arc, Mutex};
 
 use gdal::DriverManager;
 use gdal::errors::CplErrType;
 use geowarrant_protocol::sync::BoundedCache;
 use geowarrant_protocol::{Error, Result};
+use geowarrant_workspace::Workspace;
 use geowarrant_workspace::remote::Remote;
-use geowarrant_workspace::{Stamp, Workspace};
 
-use super::raster::Raster;
-use super::{Context, ffi, installation};
+use super::{ffi, installation};
+use crate::reach::{FILE_SYSTEM, FileSystem};
 
 const DRIVERS: &[&str] = &[
     "GTiff",
@@ -97,61 +95,6 @@ const OPTIONS: &[(&str, &str)] = &[
 /// GDAL's own default is a share of the machine's memory, which several hosts cannot each take.
 const DEFAULT_CACHE_MEGABYTES: &str = "256";
 
-/// The state of GDAL's file system.
-pub(super) struct FileSystem {
-    workspace: Workspace,
-    scratch: Workspace,
-    gdal_data: Option<Workspace>,
-    remote: Arc<Remote>,
-    sandboxed: bool,
-    /// The first failed write in each stage. Drivers often ignore one, and close a broken file as if it were whole.
-    write_failures: Mutex<BTreeMap<PathBuf, io::Error>>,
-    /// The versions of folders that hold more than so many names.
-    crowded: BoundedCache<(Stamp, usize), ()>,
-    /// Whether an HDF5 file reaches others. One is looked into before GDAL first opens it, and never while it has.
-    pub hdf5_files: BoundedCache<Stamp, Option<bool>>,
-    /// The rasters whose cells GDAL reads through us, by a token that cannot be guessed.
-    pub lent: Mutex<BTreeMap<u64, Weak<Raster>>>,
-}
-
-/// GDAL has one file system for the whole process.
-static FILE_SYSTEM: OnceLock<FileSystem> = OnceLock::new();
-
-pub(super) fn file_system() -> &'static FileSystem {
-    FILE_SYSTEM.get().expect("geo::start runs before any other use of GDAL")
-}
-
-/// The file that this one stands in for, if it is read in parts.
-pub(super) fn ranged(
-    path: &geowarrant_workspace::CheckedPath,
-) -> Option<Arc<geowarrant_workspace::remote::RangedFile>> {
-    path.origin().and_then(|_| file_system().remote.ranged(path))
-}
-
-/// The feature service that this file stands in for.
-pub(super) fn service(
-    path: &geowarrant_workspace::CheckedPath,
-) -> Option<Arc<geowarrant_workspace::remote::services::Service>> {
-    path.origin().and_then(|_| file_system().remote.service(path))
-}
-
-pub(super) fn workspace() -> &'static Workspace {
-    &file_system().workspace
-}
-
-pub(super) fn scratch() -> &'static Workspace {
-    &file_system().scratch
-}
-
-/// Takes the server's own folders out of one of GDAL's messages.
-pub(super) fn redact(message: &str) -> String {
-    scratch().redact(&workspace().redact(&message.replace(REMOTE_PREFIX, "")))
-}
-
-pub(super) fn is_sandboxed() -> bool {
-    file_system().sandboxed
-}
-
 /// The folders that GDAL and PROJ read their own tables and drivers from. Starts no thread.
 pub fn data_folders() -> Vec<PathBuf> {
     // SAFETY: the list is ours to free.
@@ -165,7 +108,7 @@ fn gdal_data_folder() -> Option<PathBuf> {
     Some(Path::new(&found).parent()?.to_owned()).filter(|folder| folder.is_absolute())
 }
 
-pub fn start(workspace: &Workspace, scratch: &Path, remote: &Arc<Remote>, sandboxed: bool) -> Result<Arc<Context>> {
+pub fn start(workspace: &Workspace, scratch: &Path, remote: &Arc<Remote>, sandboxed: bool) -> Result<()> {
     // Counting SQLite's memory takes one lock for all threads, and nothing reads the count.
     // SAFETY: the option takes one integer. Once SQLite has started it is refused, which does no harm.
     unsafe { rusqlite::ffi::sqlite3_config(rusqlite::ffi::SQLITE_CONFIG_MEMSTATUS, 0) };
@@ -174,7 +117,7 @@ pub fn start(workspace: &Workspace, scratch: &Path, remote: &Arc<Remote>, sandbo
         write_failures: Mutex::default(),
         crowded: BoundedCache::new(64),
         hdf5_files: BoundedCache::new(4096),
-        lent: Mutex::default(),
+
         workspace: workspace.clone(),
         scratch: Workspace::of_scratch(scratch)?,
         gdal_data: gdal_data_folder().and_then(|folder| Workspace::open(&[folder]).ok()),
@@ -196,14 +139,7 @@ pub fn start(workspace: &Workspace, scratch: &Path, remote: &Arc<Remote>, sandbo
         set("GDAL_CACHEMAX", DEFAULT_CACHE_MEGABYTES)?;
     }
     switch_off_network();
-    Raster::register_lending();
-    file_system::install().map(|()| Arc::new(Context::new()))
-}
-
-/// With those that we read without GDAL.
-pub fn drivers() -> Vec<String> {
-    let own = ["CSV", "XLSX", "XLS", "ODS", super::vector::parquet::DRIVER].map(String::from);
-    DriverManager::all().map(|driver| driver.short_name()).chain(own).collect()
+    file_system::install()
 }
 
 fn register_drivers(sandboxed: bool) {

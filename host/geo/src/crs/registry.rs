@@ -11,7 +11,7 @@ use geowarrant_workspace::store::batch::SURVEY_CACHE_CAPACITY;
 use serde_json::Value;
 
 use super::{Crs, MissingOperation, Transformer};
-use crate::raster::Grid;
+use crate::cells::Grid;
 use crate::{Bounds, ffi};
 
 pub struct Entry {

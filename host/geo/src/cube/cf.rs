@@ -10,9 +10,9 @@ use super::chunks::Chunks;
 use super::coordinates::{self, Hints, Pair, Role};
 use super::multidim::{self, Array};
 use super::{Coding, Contents, Cube, Dimension, Field, Place, Tags, grid_mapping, note};
+use crate::cells::{Variable, find_variable};
 use crate::crs::{Crs, Registry};
 use crate::open::{self, Kind, Source};
-use crate::raster::{Variable, find_variable};
 
 /// More than an hourly century.
 const MAX_BANDS: usize = 1 << 20;
@@ -27,6 +27,15 @@ pub struct File {
 }
 
 impl File {
+    /// The longitudes and latitudes of points, if they run along one dimension or are single values.
+    pub fn stations(&self) -> Option<[&Array; 2]> {
+        let find =
+            |role| self.arrays.iter().filter(|array| array.role() == Some(role)).min_by_key(|array| array.axes.len());
+        let [x, y] = [find(Role::Longitude)?, find(Role::Latitude)?];
+        let has_shapes = self.arrays.iter().any(|array| array.attribute("geometry_type").is_some());
+        (x.axes == y.axes && (x.axes.len() <= 1 || x.sizes().contains(&1)) && !has_shapes).then_some([x, y])
+    }
+
     pub fn open(path: &CheckedPath) -> Result<Self> {
         let open::Opened { dataset, files, .. } = open::open(path, Kind::Arrays, &[])?;
         let (globals, arrays) = multidim::contents(&dataset);
@@ -277,7 +286,7 @@ pub fn open(source: &Source, registry: &Arc<Registry>) -> Result<Option<Contents
         (0..file.arrays.len())
             .filter(|index| file.is_gridded(&file.arrays[*index]) && file.is_data(&file.arrays[*index])),
     );
-    if gridded.is_empty() && super::stations::frame(&file).is_some() {
+    if gridded.is_empty() && file.stations().is_some() {
         bail!(
             "wrong_dataset_kind",
             "{path} holds values at stations or other points, not a raster. Start with vector_info."

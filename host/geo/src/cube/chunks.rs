@@ -14,8 +14,8 @@ use quick_cache::unsync::Cache;
 
 use super::multidim::Array;
 use super::{Cell, Field, Store};
+use crate::cells::{Values, Window};
 use crate::open;
-use crate::raster::{Values, Window};
 
 pub const KEPT_BYTES: usize = 256 << 20;
 /// Of one piece, so that the cost of a request does not count.

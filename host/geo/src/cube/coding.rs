@@ -1,7 +1,7 @@
 //! Which stored values are missing, and how the others are unpacked (CF conventions, sections 2.5.1 and 8.1).
 
 use super::Tags;
-use crate::raster::Dtype;
+use crate::cells::Dtype;
 
 #[derive(Clone, Default)]
 pub struct Coding {

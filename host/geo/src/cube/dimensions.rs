@@ -9,7 +9,7 @@ use super::Tags;
 use super::calendar::TimeUnit;
 use crate::Source;
 
-const AXIS_TAG: &str = "NETCDF_DIM_";
+pub const AXIS_TAG: &str = "NETCDF_DIM_";
 /// Steps in time that need not be dates.
 const TIME_NAMES: &[&str] = &[
     "time",
@@ -39,7 +39,7 @@ pub struct Dimension {
     /// Dates are in ISO 8601.
     pub values: Vec<String>,
     /// The values as a NetCDF file has them. Empty for GRIB, whose bands have tags of their own.
-    stored: Vec<f64>,
+    pub(super) stored: Vec<f64>,
     /// For each band, its place among the values.
     pub indices: Vec<u32>,
 }
@@ -192,31 +192,4 @@ pub fn band_tags(dimensions: &[Dimension], band: usize) -> impl Iterator<Item = 
     dimensions.iter().filter_map(move |Dimension { name, stored, indices, .. }| {
         Some((format!("{AXIS_TAG}{name}"), stored.get(*indices.get(band)? as usize)?.to_string()))
     })
-}
-
-/// Of a raster that was made from a cube. `of_band` counts from 0.
-pub fn from_tags(of_dataset: &Tags, count: u32, of_band: impl Fn(u32) -> Tags) -> Vec<Dimension> {
-    let first = if count > 0 { of_band(0) } else { Tags::default() };
-    let names = Vec::from_iter(first.0.iter().filter_map(|(tag, _)| tag.strip_prefix(AXIS_TAG)));
-    if names.is_empty() && first.get("GRIB_VALID_TIME").is_none() {
-        return Vec::new();
-    }
-    let bands = Vec::from_iter((0..count).map(of_band));
-    if names.is_empty() {
-        return super::grib::dimensions(&Vec::from_iter(&bands));
-    }
-    let dimension = |name: &str| {
-        let tag = format!("{AXIS_TAG}{name}");
-        let labels = bands.iter().map(|tags| tags.get(&tag).map(str::to_owned)).collect::<Option<Vec<_>>>()?;
-        let Dimension { values, indices, .. } = Dimension::of_bands(name, None, labels.into_iter());
-        let own = |(tag, value): &(String, String)| {
-            Some((tag.strip_prefix(name)?.strip_prefix('#')?.to_owned(), value.clone()))
-        };
-        let stored = values.iter().map(|text| text.parse().ok()).collect::<Option<_>>()?;
-        Some(Dimension {
-            indices,
-            ..Dimension::of_numbers(name, stored, &Tags(of_dataset.0.iter().filter_map(own).collect()))
-        })
-    };
-    names.into_iter().filter_map(dimension).collect()
 }

@@ -13,50 +13,25 @@ mod grid_mapping;
 mod mesh;
 mod multidim;
 mod stations;
+mod tagged;
 pub mod xyz;
 
 pub use coding::Coding;
-pub use dimensions::Dimension;
+pub use dimensions::{Dimension, band_tags, select};
 pub use mesh::Mesh;
 pub use stations::read as read_stations;
+pub use tagged::dimensions_in_tags;
 
-use std::io::Read;
 use std::sync::Arc;
 
 use gdal::raster::GdalType;
 use geowarrant_protocol::{Result, Warning};
-use geowarrant_workspace::{CheckedPath, zarr};
+use geowarrant_workspace::CheckedPath;
 
+use crate::cells::{Dtype, GeoTransform, Values, Variable, Window};
+use crate::columns::Scalar;
 use crate::crs::{Crs, Registry};
 use crate::open::{self, Source};
-use crate::raster::{Dtype, GeoTransform, Values, Variable, Window};
-
-#[derive(Clone, Copy, PartialEq)]
-pub enum Format {
-    /// NetCDF, HDF5 or Zarr.
-    Arrays,
-    Grib,
-    Xyz,
-}
-
-impl Format {
-    /// By its first bytes, where it has a signature.
-    pub fn of(path: &CheckedPath) -> Option<Self> {
-        if zarr::is_store(path) {
-            return Some(Self::Arrays);
-        }
-        let mut start = Vec::new();
-        path.open().ok()?.take(2056).read_to_end(&mut start).ok()?;
-        match start[..] {
-            [b'C', b'D', b'F', 1 | 2 | 5, ..] => Some(Self::Arrays),
-            _ if open::is_hdf5(&start) => Some(Self::Arrays),
-            _ if grib::is_grib(&start) => Some(Self::Grib),
-            // With a header beside it, it is a raw grid under that name.
-            _ => (path.extension() == "xyz" && !path.sibling(&format!("{}.hdr", path.stem())).exists())
-                .then_some(Self::Xyz),
-        }
-    }
-}
 
 /// Names and values, as GDAL's metadata has them.
 #[derive(Clone, Default)]
@@ -160,10 +135,10 @@ pub struct Contents {
 
 /// None for a file that is no cube, or whose arrays have no coordinates.
 pub fn open(source: &Source, registry: &Arc<Registry>) -> Result<Option<Contents>> {
-    let mut contents = match Format::of(&source.path) {
-        Some(Format::Arrays) => cf::open(source, registry)?,
-        Some(Format::Grib) => Some(grib::open(source, registry)?),
-        Some(Format::Xyz) => Some(xyz::open(source)?),
+    let mut contents = match open::CubeFormat::of(&source.path) {
+        Some(open::CubeFormat::Arrays) => cf::open(source, registry)?,
+        Some(open::CubeFormat::Grib) => Some(grib::open(source, registry)?),
+        Some(open::CubeFormat::Xyz) => Some(xyz::open(source)?),
         None => None,
     };
     if let Some(Contents { cube: Some(cube), dimensions, .. }) = &mut contents {
@@ -175,8 +150,6 @@ pub fn open(source: &Source, registry: &Arc<Registry>) -> Result<Option<Contents
     Ok(contents)
 }
 
-pub use dimensions::{band_tags, from_tags as dimensions_in_tags, select};
-
 fn note(code: &str, message: String) -> Warning {
     Warning { code: code.to_owned(), message }
 }
@@ -185,4 +158,17 @@ fn note(code: &str, message: String) -> Warning {
 fn cut_out(plane: &[f64], width: u32, window: Window) -> Values {
     let rows = plane.chunks_exact(width as usize).skip(window.row as usize).take(window.height as usize);
     Values::Double(rows.flat_map(|row| &row[window.column as usize..][..window.width as usize]).copied().collect())
+}
+
+/// Stations or scattered samples, which are read as a layer.
+#[derive(Default)]
+pub struct PointTable {
+    pub driver: String,
+    /// Each with its name, its type and a value for every row.
+    pub columns: Vec<(String, &'static str, Vec<Scalar<'static>>)>,
+    /// The columns of x and y.
+    pub axes: [usize; 2],
+    pub is_in_degrees: bool,
+    pub files: Vec<CheckedPath>,
+    pub notes: Vec<Warning>,
 }

@@ -7,8 +7,8 @@ use gdal_sys::GDALExtendedDataTypeClass::{GEDTC_NUMERIC, GEDTC_STRING};
 use gdal_sys::*;
 
 use super::{Cell, Tags};
+use crate::cells::Dtype;
 use crate::ffi::{self, Complaints};
-use crate::raster::Dtype;
 
 /// One of an array's dimensions.
 #[derive(Clone, PartialEq)]

@@ -3,13 +3,12 @@
 use geowarrant_protocol::{Result, bail};
 use geowarrant_workspace::CheckedPath;
 
+use super::PointTable;
 use super::cf::File;
-use super::coordinates::Role;
 use super::multidim::{Array, Axis};
 use super::{Coding, Dimension};
 use crate::columns::Scalar;
 use crate::open;
-use crate::vector::PointTable;
 
 /// The rows are held in memory.
 const MAX_ROWS: usize = 2_000_000;
@@ -22,19 +21,10 @@ enum Step {
     Listed(Vec<usize>),
 }
 
-/// The longitudes and latitudes, if they run along one dimension or are single values.
-pub(super) fn frame(file: &File) -> Option<[&Array; 2]> {
-    let find =
-        |role| file.arrays.iter().filter(|array| array.role() == Some(role)).min_by_key(|array| array.axes.len());
-    let [x, y] = [find(Role::Longitude)?, find(Role::Latitude)?];
-    let has_shapes = file.arrays.iter().any(|array| array.attribute("geometry_type").is_some());
-    (x.axes == y.axes && (x.axes.len() <= 1 || x.sizes().contains(&1)) && !has_shapes).then_some([x, y])
-}
-
 /// One row for each observation. None for a file that has no such points.
 pub fn read(path: &CheckedPath) -> Result<Option<PointTable>> {
     let file = File::open(path)?;
-    let Some([x, y]) = frame(&file) else {
+    let Some([x, y]) = file.stations() else {
         if file.arrays.iter().any(|array| file.is_gridded(array)) {
             return Err(open::wrong_kind(path, open::Kind::Vector));
         }

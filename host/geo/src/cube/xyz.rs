@@ -5,11 +5,11 @@ use std::io::{BufRead, BufReader};
 use geowarrant_protocol::{Error, Result, bail, clip, err};
 use geowarrant_workspace::{CheckedPath, sidecars};
 
+use super::PointTable;
 use super::{Coding, Contents, Cube, Field, Place, Store, Tags};
 use crate::Source;
+use crate::cells::{Dtype, Values, Window, find_variable};
 use crate::columns::Scalar;
-use crate::raster::{Dtype, Values, Window, find_variable};
-use crate::vector::PointTable;
 
 /// They are held in memory.
 const MAX_POINTS: usize = 30_000_000;

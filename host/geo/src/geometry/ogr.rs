@@ -10,6 +10,7 @@ use geowarrant_protocol::{Result, clip, err};
 
 use super::Geometry;
 use crate::{Bounds, ffi};
+use arrow_buffer::Buffer;
 
 /// In PostGIS's type codes: an SRID follows.
 const HAS_SRID: u32 = 0x2000_0000;
@@ -83,6 +84,11 @@ impl Drop for Ogr {
 }
 
 impl Geometry {
+    /// In any dialect. What is not of the plainest kind is checked and spelled anew by GDAL.
+    pub fn from_wkb(wkb: impl Into<Buffer>) -> Option<Self> {
+        Self::from_plain_wkb(wkb.into()).map_or_else(|wkb| Ogr::from_wkb(&wkb)?.to_geometry(), Some)
+    }
+
     pub fn to_ogr(&self) -> Ogr {
         Ogr::from_wkb(self.wkb()).expect("GDAL reads a sound geometry unless memory has run out")
     }

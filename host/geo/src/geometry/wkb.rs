@@ -7,7 +7,6 @@ use geowarrant_common::{GeometryType, WkbType};
 use rstar::RTree;
 use rstar::primitives::GeomWithData;
 
-use super::ogr::Ogr;
 use crate::{Bounds, Point};
 
 /// x, y, z and m.
@@ -131,14 +130,14 @@ pub(crate) fn write_header(own: WkbType, wkb: &mut Vec<u8>) {
 }
 
 impl Geometry {
-    /// In any dialect. What is not of the plainest kind is checked and spelled anew by GDAL.
-    pub fn from_wkb(wkb: impl Into<Buffer>) -> Option<Self> {
-        let wkb = wkb.into();
+    /// Gives the bytes back unless they are of the plainest kind.
+    pub(super) fn from_plain_wkb(wkb: Buffer) -> Result<Self, Buffer> {
         let is_simple = type_at(&wkb, 0).is_some_and(|own| own.flat <= GeometryType::MultiPolygon);
         if is_simple && walk(&wkb, 0, 0, &mut |_| ()) == Some(wkb.len()) {
-            return Some(Self { wkb, uncut: None });
+            Ok(Self { wkb, uncut: None })
+        } else {
+            Err(wkb)
         }
-        Ogr::from_wkb(&wkb)?.to_geometry()
     }
 
     /// For what GDAL has written. None if it nests too deep.

@@ -14,8 +14,8 @@ use geowarrant_workspace::{CheckedPath, Origin, Stamp, sidecars};
 use tempfile::TempDir;
 
 use super::{Kind, damaged};
-use crate::confine::scratch;
 use crate::ffi;
+use crate::reach::scratch;
 
 /// Anything may unpack to this much, and beyond it to so many times its size, up to the most.
 const FREE_BYTES: u64 = 256 << 20;

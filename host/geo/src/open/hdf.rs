@@ -8,7 +8,7 @@ use std::sync::LazyLock;
 
 use geowarrant_workspace::CheckedPath;
 
-use crate::{confine, ffi, installation};
+use crate::{ffi, installation, reach};
 
 const HDF4_SIGNATURE: &[u8] = b"\x0e\x03\x13\x01";
 const HDF5_SIGNATURE: &[u8] = b"\x89HDF\r\n\x1a\n";
@@ -38,7 +38,7 @@ pub fn reaches_elsewhere(path: &CheckedPath) -> Option<bool> {
         return Some(false);
     }
     let name = ffi::c_string(path.absolute().to_string_lossy()).ok()?;
-    confine::file_system()
+    reach::file_system()
         .hdf5_files
         .get_or_insert_with(&stamp, || Ok::<_, ()>(HDF5.as_ref().map(|library| library.reaches_elsewhere(&name))))
         .ok()?

@@ -2,12 +2,12 @@
 
 pub(crate) mod archive;
 mod foreign;
+mod format;
 mod hdf;
+pub(crate) mod parquet;
 mod references;
 mod text_grid;
 mod truncation;
-
-pub(crate) use hdf::is_hdf5;
 
 use std::ptr::null;
 
@@ -15,12 +15,18 @@ use gdal::{Dataset, GdalOpenFlags};
 use geowarrant_protocol::{Error, Result, Warning, bail, err};
 use geowarrant_workspace::{CheckedPath, sidecars, zarr};
 
-use super::confine::{REMOTE_PREFIX, is_sandboxed, workspace};
 use super::crs::Crs;
-use super::cube;
 use super::ffi::{self, Complaints};
 use super::geometry::LongEdges;
-use super::table::{Mark, is_table};
+use super::reach::{REMOTE_PREFIX, is_sandboxed, workspace};
+pub(crate) use format::{CubeFormat, grib_start, is_table, is_workbook};
+
+/// What stands between a number's whole part and its fraction.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Mark {
+    Dot,
+    Comma,
+}
 
 /// An input, and how to read it.
 #[derive(Clone, PartialEq)]
@@ -96,11 +102,11 @@ pub(super) struct Opened {
 pub fn files_of(path: &CheckedPath) -> Result<Vec<CheckedPath>> {
     if archive::is_packed(path) || is_osm(path) {
         return Ok(vec![path.clone()]);
-    } else if let Some(files) = super::vector::parquet::files(path).filter(|_| path.origin().is_none()) {
+    } else if let Some(files) = parquet::files(path).filter(|_| path.origin().is_none()) {
         return Ok(files);
     } else if path.origin().is_none() && zarr::is_store(path) {
         return Ok(zarr::files(path));
-    } else if path.origin().is_some() || cube::Format::of(path).is_some() {
+    } else if path.origin().is_some() || CubeFormat::of(path).is_some() {
         return Ok(sidecars::existing(path));
     }
     match open(path, Kind::Any, &[]) {
@@ -111,7 +117,7 @@ pub fn files_of(path: &CheckedPath) -> Result<Vec<CheckedPath>> {
 }
 
 pub(super) fn open(path: &CheckedPath, kind: Kind, options: &[String]) -> Result<Opened> {
-    let is_vector = || super::confine::service(path).is_some() || super::vector::parquet::files(path).is_some();
+    let is_vector = || super::reach::service(path).is_some() || parquet::files(path).is_some();
     if kind == Kind::Raster && is_vector() {
         return Err(wrong_kind(path, kind));
     } else if !is_sandboxed()

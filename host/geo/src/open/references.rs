@@ -13,8 +13,8 @@ use geowarrant_protocol::{Error, Result, bail, clip, err};
 use geowarrant_workspace::{CheckedPath, sidecars};
 
 use super::{damaged, hdf};
-use crate::confine::{is_sandboxed, scratch, workspace};
 use crate::ffi;
+use crate::reach::{is_sandboxed, scratch, workspace};
 
 const MAX_VRT_BYTES: usize = 64 << 20;
 const MAX_DEPTH: usize = 16;

@@ -7,7 +7,7 @@ use gdal::raster::{ColorInterpretation, RasterBand};
 use gdal_sys::GDALRasterAttributeTableH;
 use geowarrant_protocol::{Result, Warning, bail, err};
 
-use super::dtype::Dtype;
+use super::Dtype;
 use super::{Raster, Window};
 use crate::cube::{self, Coding, Field, Tags};
 use crate::ffi;

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use gdal::DriverManager;
 use geowarrant_protocol::{Error, Limits, Result, bail, bail_argument, clip, err, err_argument};
 
-use super::dtype::Dtype;
+use super::Dtype;
 use super::format::{Alpha, FORMATS, Format, Options};
 use super::{Band, Grid, Raster};
 use crate::crs::Crs;

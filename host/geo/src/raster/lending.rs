@@ -2,10 +2,11 @@
 //!
 //! It gets a virtual raster whose bands call back for their cells. Those come as we read them, with one nodata value for all that is hidden.
 
+use std::collections::BTreeMap;
 use std::ffi::{c_char, c_int, c_void};
 use std::fmt::Write;
 use std::hash::{BuildHasher, RandomState};
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, Weak};
 
 use crate::MAX_CELLS_AT_ONCE;
 use gdal_sys::{CPLErr, GDALDataType};
@@ -14,9 +15,12 @@ use geowarrant_protocol::{Error, Result, bail};
 use quick_xml::escape::escape;
 
 use super::{Band, GeoTransform, Layout, Raster, Reading, Window};
-use crate::confine::file_system;
+
 use crate::ffi;
 use crate::open::{self, Kind, Source};
+
+/// The rasters whose cells GDAL reads through us, by a token that cannot be guessed.
+static LENT: Mutex<BTreeMap<u64, Weak<Raster>>> = Mutex::new(BTreeMap::new());
 
 /// They tell how the source stores its values, and a reader of the output would apply them again.
 const STORAGE_TAGS: &[&str] = &[
@@ -42,14 +46,14 @@ pub struct Loan {
 impl Loan {
     pub fn of(raster: &Arc<Raster>) -> Self {
         let token = RandomState::new().hash_one(());
-        file_system().lent.locked().insert(token, Arc::downgrade(raster));
+        LENT.locked().insert(token, Arc::downgrade(raster));
         Self { token, _raster: raster.clone() }
     }
 }
 
 impl Drop for Loan {
     fn drop(&mut self) {
-        file_system().lent.locked().remove(&self.token);
+        LENT.locked().remove(&self.token);
     }
 }
 
@@ -195,7 +199,7 @@ impl Layout {
 fn read_rows(arguments: &[String], [width, height]: [u32; 2], mut put: impl FnMut(u32, &[f64])) -> Result<()> {
     let argument =
         |name: &str| arguments.iter().find_map(|item| item.strip_prefix(name)?.strip_prefix('=')?.parse::<u64>().ok());
-    let raster = argument("token").and_then(|token| file_system().lent.locked().get(&token)?.upgrade());
+    let raster = argument("token").and_then(|token| LENT.locked().get(&token)?.upgrade());
     let (Some(raster), [Some(index), Some(column), Some(top)]) = (raster, ["band", "xoff", "yoff"].map(argument))
     else {
         return Err(Error::invalid_argument("no raster is lent under that token"));

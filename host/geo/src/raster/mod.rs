@@ -5,7 +5,7 @@ mod cache_room;
 mod cog;
 mod copy;
 mod description;
-mod dtype;
+
 mod feed;
 mod format;
 mod layout;
@@ -24,21 +24,20 @@ mod tile;
 mod uneven;
 mod utilities;
 mod warp;
-mod window;
+
 mod writer;
 
+pub(crate) use crate::cells::Dtype;
+pub use crate::cells::{GeoTransform, Grid, Values, Variable, Window};
 pub use crate::cube::Dimension;
 pub use band::Band;
-pub(crate) use dtype::Dtype;
 pub use feed::{Area, Feed, Input, Readers};
 pub use layout::Layout;
-pub(crate) use opening::find_variable;
 pub use resample::Resampling;
 pub use scan::Scan;
 
-pub use tile::{Tile, Values};
+pub use tile::Tile;
 pub use warp::Warp;
-pub use window::Window;
 pub use writer::Writer;
 
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock};
@@ -53,41 +52,6 @@ use super::cube::{self, Coding, Cube, Tags};
 use super::open::archive::Unpacked;
 use super::open::{self, Kind, Source};
 use super::{Point, ffi};
-
-/// In GDAL's order: x of the corner, x per column, x per row, y of the corner, y per column, y per row.
-pub type GeoTransform = [f64; 6];
-
-#[derive(Clone, Copy)]
-pub struct Grid {
-    pub width: u32,
-    pub height: u32,
-    pub transform: GeoTransform,
-}
-
-impl Grid {
-    pub(super) fn part(self, Window { column, row, width, height }: Window) -> Self {
-        let ([x, across, skew, y, tilt, down], [column, row]) = (self.transform, [column, row].map(f64::from));
-        Self {
-            width,
-            height,
-            transform: [x + column * across + row * skew, across, skew, y + column * tilt + row * down, tilt, down],
-        }
-    }
-}
-
-#[derive(Clone)]
-pub struct Variable {
-    pub name: String,
-    pub description: String,
-    /// None unless GDAL opens it as a dataset of its own.
-    gdal_name: Option<String>,
-}
-
-impl Variable {
-    pub(crate) fn new(name: String, description: String) -> Self {
-        Self { name, description, gdal_name: None }
-    }
-}
 
 /// How the cells are read, where that is not as GDAL would.
 #[derive(Default)]

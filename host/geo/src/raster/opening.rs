@@ -4,10 +4,10 @@ use std::collections::HashMap;
 use std::sync::{Arc, Mutex, OnceLock};
 
 use gdal::{Dataset, Metadata};
-use geowarrant_protocol::{Result, clip, err, err_argument};
-use geowarrant_workspace::CheckedPath;
+use geowarrant_protocol::{Result, err_argument};
 
 use super::{Band, Raster, Reading, Variable, lending, remote};
+use crate::cells::find_variable;
 use crate::crs::Registry;
 use crate::cube::{self, Coding, Contents, Place, Tags};
 use crate::open::archive::{Archive, Unpacked};
@@ -205,20 +205,4 @@ pub(super) fn variables(dataset: &Dataset) -> Vec<Variable> {
 /// A NetCDF file of one variable lists none.
 fn only_variable(dataset: &Dataset) -> Option<String> {
     dataset.rasterband(1).ok()?.metadata_item("NETCDF_VARNAME", "")
-}
-
-/// Its place among them. Letter case and the groups before its name may be left aside, where that leaves no doubt.
-pub fn find_variable(path: &CheckedPath, variables: &[Variable], wanted: &str) -> Result<usize> {
-    let is_alike =
-        |name: &str| name.rsplit(['/', ':']).take(1).chain([name]).any(|own| own.eq_ignore_ascii_case(wanted));
-    let alike = Vec::from_iter((0..variables.len()).filter(|place| is_alike(&variables[*place].name)));
-    let exact = variables.iter().position(|variable| variable.name == wanted);
-    exact.or(alike.first().copied().filter(|_| alike.len() == 1)).ok_or_else(|| {
-        let names: Vec<_> = variables.iter().map(|variable| variable.name.as_str()).collect();
-        let remedy = match names[..] {
-            [] => "It holds one raster, so leave variable out".to_owned(),
-            _ => format!("Choose one of: {}", clip(&names.join(", "), 1000)),
-        };
-        err!("unknown_variable", "{path} has no variable {:?}. {remedy}.", clip(wanted, 100))
-    })
 }

@@ -4,23 +4,9 @@ use gdal::raster::GdalType;
 use gdal_sys::{CPLErr, GDALRWFlag};
 use geowarrant_protocol::{Result, bail, bail_argument};
 
+use super::Values;
 use super::{Band, Raster, Window};
 use crate::{MAX_CELLS_AT_ONCE, ffi};
-
-#[derive(Clone)]
-pub enum Values {
-    Single(Vec<f32>),
-    Double(Vec<f64>),
-}
-
-impl Values {
-    pub(super) fn into_doubles(self) -> Vec<f64> {
-        match self {
-            Self::Single(cells) => cells.into_iter().map(f64::from).collect(),
-            Self::Double(cells) => cells,
-        }
-    }
-}
 
 pub struct Tile {
     pub window: Window,

@@ -4,6 +4,7 @@ use std::borrow::Cow;
 
 use chrono::NaiveDate;
 
+use crate::Mark;
 use crate::columns::Scalar;
 use crate::columns::moments::has_form;
 
@@ -19,13 +20,6 @@ pub enum Cell<'a> {
     /// Never blank, but perhaps padded.
     Text(Cow<'a, str>),
     Number(f64),
-}
-
-/// What stands between a number's whole part and its fraction.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Mark {
-    Dot,
-    Comma,
 }
 
 impl<'a> Cell<'a> {

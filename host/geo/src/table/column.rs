@@ -2,8 +2,9 @@
 
 use geowarrant_protocol::{Warning, clip};
 
-use super::cell::{Cell, Mark};
+use super::cell::Cell;
 use super::roles::{Role, role_of};
+use crate::Mark;
 use crate::columns::Scalar;
 
 pub struct Column {

@@ -12,7 +12,6 @@ mod sheet;
 mod text;
 mod workbook;
 
-pub use cell::Mark;
 pub use roles::{Role, role_of};
 pub use sheet::{Rows, Sheet};
 
@@ -22,18 +21,11 @@ use geowarrant_protocol::{Error, Result, Warning, bail, err};
 use geowarrant_workspace::CheckedPath;
 
 use super::Source;
+use crate::open::{Mark, is_workbook};
 
 /// One row as it stands in the file.
 type Record = Vec<cell::Cell<'static>>;
 type Blocks = Box<dyn Iterator<Item = Result<block::Block>> + Send>;
-
-pub fn is_table(path: &CheckedPath) -> bool {
-    ["csv", "tsv", "txt"].contains(&path.extension().as_str()) || is_workbook(path)
-}
-
-pub fn is_workbook(path: &CheckedPath) -> bool {
-    ["xlsx", "xlsm", "xls", "xlsb", "ods"].contains(&path.extension().as_str())
-}
 
 /// `date`, `time` or `datetime`, if the text is one beyond doubt.
 pub fn moment(text: &str) -> Option<&'static str> {

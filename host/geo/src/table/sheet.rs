@@ -8,9 +8,10 @@ use geowarrant_workspace::CheckedPath;
 use rayon::prelude::*;
 
 use super::block::{Block, Row};
-use super::cell::{Cell, Mark};
+use super::cell::Cell;
 use super::column::{Column, Evidence};
 use super::{Blocks, Origin, Record, Role, malformed, role_of};
+use crate::Mark;
 use crate::columns::{Builder, Scalar};
 use crate::threads::{ahead, on_all_cores};
 

@@ -2,9 +2,8 @@
 
 use super::degrees::{combine, hemisphere, parse};
 use super::field::Field;
-use super::layer::Layer;
 use crate::columns::Scalar;
-use crate::table::Role;
+use crate::table::{Role, Sheet};
 
 #[derive(Clone)]
 pub struct Angle {
@@ -18,7 +17,7 @@ pub struct Angle {
 
 impl Angle {
     /// With the columns that go with one of degrees.
-    pub fn of(degrees: &Field, role: Role, layer: &Layer) -> Self {
+    pub fn of(degrees: &Field, role: Role, fields: &[Field], sheet: Option<&Sheet>) -> Self {
         let words = |field: &Field| {
             Vec::from_iter(field.name.to_lowercase().split(|c: char| !c.is_alphabetic()).map(str::to_owned))
         };
@@ -28,13 +27,13 @@ impl Angle {
         let is_akin = |field: &&Field| {
             field.name != degrees.name && stems.iter().any(|stem| field.name.to_lowercase().contains(stem))
         };
-        let part = |names: &[&str]| layer.fields.iter().filter(is_akin).find(|field| has(field, names)).cloned();
+        let part = |names: &[&str]| fields.iter().filter(is_akin).find(|field| has(field, names)).cloned();
         // Beside a plain latitude, lat_min is more likely the edge of a box.
         let minutes =
             part(&["min", "mins", "minutes", "m"]).filter(|_| has(degrees, &["deg", "degree", "degrees", "d"]));
         let seconds = minutes.as_ref().and_then(|_| part(&["sec", "secs", "seconds", "s"]));
         let holds_sides = |field: &&Field| {
-            let example = layer.sheet().map(|sheet| &sheet.columns[field.index as usize].example);
+            let example = sheet.map(|sheet| &sheet.columns[field.index as usize].example);
             let is_named = is_akin(field) || words(field).concat() == pair || words(field).concat().contains("hemi");
             is_named && example.and_then(|example| hemisphere(example)).is_some_and(|(own, _)| own == role)
         };
@@ -47,7 +46,7 @@ impl Angle {
         Self {
             role,
             parts: [Some(degrees.clone()), minutes, seconds].into_iter().flatten().collect(),
-            hemisphere: layer.fields.iter().find(holds_sides).filter(|_| is_angle).cloned(),
+            hemisphere: fields.iter().find(holds_sides).filter(|_| is_angle).cloned(),
             named_side: named_side.filter(|_| is_angle),
         }
     }

@@ -7,6 +7,7 @@ use geowarrant_protocol::{Error, Object, Result, bail, clip, err, err_argument};
 
 use super::field::{Field, Origin};
 use super::layer::Layer;
+use super::places::Places;
 use crate::columns::{self, Column};
 use crate::geometry::Geometries;
 
@@ -33,6 +34,18 @@ impl Batch {
     ) -> Self {
         geometries.0.resize(ids.len(), None);
         Self { layer: layer.clone(), columns, ids, geometries, has_own_ids: false, is_garbled: false }
+    }
+
+    pub(super) fn geometries_at(&self, places: &Places) -> Result<Geometries> {
+        let fields = places.fields();
+        let columns = fields.iter().map(|field| self.values(field)).collect::<Result<Vec<_>>>()?;
+        let column =
+            |field: &Field| &columns[fields.iter().position(|own| std::ptr::eq(*own, field)).unwrap_or_default()];
+        let (noun, path) = (if self.layer.sheet().is_some() { "data row" } else { "feature" }, self.layer.path());
+        let read = |(row, id): (usize, &i64)| {
+            places.geometry(&|field| column(field).at(row), &|| format!("{noun} {id} of {path}"))
+        };
+        crate::ffi::listen(|| self.ids().iter().enumerate().map(read).collect()).0
     }
 
     pub(super) fn empty(layer: &Arc<Layer>) -> Self {

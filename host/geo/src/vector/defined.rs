@@ -8,6 +8,7 @@ use geowarrant_protocol::{Error, Result, bail, bail_argument, clip, err_argument
 use geowarrant_workspace::CheckedPath;
 
 use super::batch::pick;
+use super::layer::Definition;
 use super::layer::Layer;
 use super::quantities::SHAPES;
 use super::{Batch, Field, Reader, Store, Vector, VectorFile};
@@ -28,15 +29,6 @@ pub struct Combination<'a> {
     pub geometry_type: Option<WkbType>,
     /// Of the first source.
     pub keeps_ids: bool,
-}
-
-/// How a defined layer came about.
-pub struct Definition {
-    sources: Vec<Arc<Layer>>,
-    /// For each borrowed column, its lenders: which source, and its column there, or none for its ids.
-    borrowed: Vec<Vec<(usize, Option<i32>)>>,
-    added: Vec<Field>,
-    keeps_ids: bool,
 }
 
 impl Reader {

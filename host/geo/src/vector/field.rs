@@ -169,3 +169,13 @@ pub unsafe fn fields_of(layer: OGRLayerH) -> Vec<Field> {
         (0..OGR_FD_GetFieldCount(definition)).map(describe).collect()
     }
 }
+
+/// KML folders, for one, may share a name, and only the first could be asked for.
+pub(super) fn distinct(names: &[String]) -> Vec<String> {
+    let mut taken = std::collections::HashSet::new();
+    let free = |name: &String| {
+        let mut candidates = std::iter::once(name.clone()).chain((2..).map(|number| format!("{name}_{number}")));
+        candidates.find(|candidate| taken.insert(candidate.to_ascii_lowercase())).unwrap_or_default()
+    };
+    names.iter().map(free).collect()
+}

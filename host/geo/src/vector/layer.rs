@@ -4,12 +4,11 @@ use std::sync::atomic::Ordering;
 use std::sync::{Arc, Mutex, OnceLock};
 
 use gdal_sys::OGRLayerH;
-use geowarrant_common::{GeometryType, WkbType};
+use geowarrant_common::WkbType;
 use geowarrant_protocol::sync::Locked;
 use geowarrant_protocol::{Error, Object, Result, Warning, clip, err, nearest};
 use geowarrant_workspace::CheckedPath;
 
-use super::defined::Definition;
 use super::field::{Field, fields_of};
 use super::places::Places;
 use super::{Store, Vector};
@@ -44,6 +43,15 @@ pub struct Layer {
     pub(super) quantities: OnceLock<Mutex<Object>>,
 }
 
+/// How a defined layer came about.
+pub struct Definition {
+    pub sources: Vec<Arc<Layer>>,
+    /// For each borrowed column, its lenders: which source, and its column there, or none for its ids.
+    pub borrowed: Vec<Vec<(usize, Option<i32>)>>,
+    pub added: Vec<Field>,
+    pub keeps_ids: bool,
+}
+
 impl Layer {
     pub(super) fn blank(vector: Arc<Vector>, index: usize) -> Self {
         Self {
@@ -65,7 +73,7 @@ impl Layer {
         }
     }
 
-    pub(super) fn new(vector: Arc<Vector>, index: usize) -> Result<Self> {
+    pub(super) fn without_places(vector: Arc<Vector>, index: usize) -> Result<Self> {
         let mut layer = Self::blank(vector, index);
         let (fields, id_column, (names, types)): (_, _, (Vec<_>, Vec<_>)) = match &layer.vector.store {
             Store::Gdal(_) => layer.read(|handle| {
@@ -108,19 +116,6 @@ impl Layer {
         (layer.geometry_index, layer.geometry_fields) =
             (chosen as i32, if names.len() > 1 { names } else { Vec::new() });
         layer.geometry_type = types.get(chosen).copied().flatten();
-        let mut notes = layer.sheet().map(|sheet| sheet.notes().to_vec()).unwrap_or_default();
-        layer.places = Places::find(&layer, &mut notes)?;
-        notes.extend(super::shapefile::unread_crs(layer.path()).filter(|_| matches!(layer.crs(), Ok(None))));
-        layer.notes.extend(notes);
-        layer.notes.extend(layer.take_warnings());
-        match &layer.places {
-            Some(Places::Points { .. } | Places::Angles(_)) => layer.geometry_type = Some(GeometryType::Point.into()),
-            Some(Places::Text(text)) => {
-                layer.geometry_type = Some(WkbType::default());
-                layer.fields.retain(|field| field.name != text.name);
-            }
-            None => {}
-        }
         Ok(layer)
     }
 

@@ -9,6 +9,7 @@ mod feature;
 mod fidelity;
 mod field;
 mod layer;
+mod locating;
 mod memory;
 mod opening;
 mod paging;
@@ -26,8 +27,7 @@ mod write;
 pub use batch::Batch;
 pub use defined::Combination;
 pub use field::Field;
-use opening::distinct;
-pub(crate) use points::PointTable;
+use field::distinct;
 pub use reader::Reader;
 pub use write::{Layout, Writer};
 

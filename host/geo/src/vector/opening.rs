@@ -6,11 +6,12 @@ use gdal::vector::LayerAccess;
 use geowarrant_protocol::{Result, Warning, bail_argument, clip};
 use geowarrant_workspace::{partitions, sidecars};
 
+use super::distinct;
 use super::{INCOMPLETE, Store, VectorFile, encoding, fidelity, paging, parquet, shapefile};
 use crate::crs::Registry;
 use crate::open::archive::{self, Archive, Unpacked};
 use crate::open::{self, Kind, Source};
-use crate::{Context, cube, ffi, table};
+use crate::{Context, cube, ffi};
 
 /// The members of an archive that must be opened to know their layers.
 const LAYERED: &[&str] = &["gpkg", "gdb", "gml", "kml", "kmz", "gpx", "xlsx", "xls", "ods", "osm", "pbf"];
@@ -26,17 +27,16 @@ impl VectorFile {
         {
             return Self::of_archive(&archive, source, context);
         }
-        let points = match cube::Format::of(path) {
-            Some(cube::Format::Arrays) => cube::read_stations(path)?,
-            Some(cube::Format::Xyz) => Some(cube::xyz::read_points(path)?),
+        let points = match open::CubeFormat::of(path) {
+            Some(open::CubeFormat::Arrays) => cube::read_stations(path)?,
+            Some(open::CubeFormat::Xyz) => Some(cube::xyz::read_points(path)?),
             _ => None,
         };
         // A .txt may as well be GeoJSON or an ASCII grid.
-        let is_table =
-            table::is_table(path) && !(path.extension() == "txt" && open::open(path, Kind::Any, &[]).is_ok());
+        let is_table = open::is_table(path) && !(path.extension() == "txt" && open::open(path, Kind::Any, &[]).is_ok());
         let mut vector = match points {
             Some(points) => points.into_file(source, &context.registry)?,
-            None if let Some(files) = parquet::files(path) => Self::of_parquet(source, files, context)?,
+            None if let Some(files) = open::parquet::files(path) => Self::of_parquet(source, files, context)?,
             None if is_table => Self::of_table(source, context)?,
             None => Self::of_dataset(source, context)?,
         };
@@ -145,7 +145,7 @@ impl VectorFile {
 
     fn of_table(source: Source, context: &Context) -> Result<Self> {
         let sheets = context.sheets(&source)?;
-        let driver = if table::is_workbook(&source.path) {
+        let driver = if open::is_workbook(&source.path) {
             source.path.extension().to_uppercase().replace("XLSM", "XLSX")
         } else {
             "CSV".to_owned()
@@ -193,14 +193,4 @@ impl VectorFile {
             ..Self::around(source, &context.registry, Store::Gdal(dataset.into()), driver, layer_names)
         })
     }
-}
-
-/// KML folders, for one, may share a name, and only the first could be asked for.
-pub(super) fn distinct(names: &[String]) -> Vec<String> {
-    let mut taken = std::collections::HashSet::new();
-    let free = |name: &String| {
-        let mut candidates = std::iter::once(name.clone()).chain((2..).map(|number| format!("{name}_{number}")));
-        candidates.find(|candidate| taken.insert(candidate.to_ascii_lowercase())).unwrap_or_default()
-    };
-    names.iter().map(free).collect()
 }

@@ -3,26 +3,14 @@
 use std::sync::Arc;
 
 use geowarrant_protocol::{Result, Warning};
-use geowarrant_workspace::CheckedPath;
 
 use super::feature::Feature;
 use super::{Store, VectorFile, memory};
 use crate::Source;
 use crate::columns::Scalar;
 use crate::crs::{Crs, Registry};
+use crate::cube::PointTable;
 use crate::geometry::Geometry;
-
-#[derive(Default)]
-pub struct PointTable {
-    pub driver: String,
-    /// Each with its name, its type and a value for every row.
-    pub columns: Vec<(String, &'static str, Vec<Scalar<'static>>)>,
-    /// The columns of x and y.
-    pub axes: [usize; 2],
-    pub is_in_degrees: bool,
-    pub files: Vec<CheckedPath>,
-    pub notes: Vec<Warning>,
-}
 
 impl PointTable {
     pub(super) fn into_file(mut self, source: Source, registry: &Arc<Registry>) -> Result<VectorFile> {

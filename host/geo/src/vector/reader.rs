@@ -7,7 +7,6 @@ use geowarrant_protocol::{Control, Result};
 use super::Batch;
 use super::layer::Layer;
 use super::scan::{self, BATCH_BYTES, Request, Scan};
-use super::sql::Condition;
 use crate::Bounds;
 use crate::geometry::{check_count, union};
 use crate::threads::Pending;
@@ -25,13 +24,23 @@ pub struct Reader {
 /// With what has been read ahead, if anything has.
 type State = (Cursor, Option<Result<Option<Batch>>>);
 
+/// Which features are wanted.
+pub(super) struct Filter {
+    pub needs_geometry: bool,
+    /// Of the layer, that it tests.
+    pub columns: Vec<usize>,
+    pub keep: Box<Keep>,
+}
+
+type Keep = dyn Fn(&Batch, &Arc<Control>) -> Result<Batch> + Send + Sync;
+
 struct Cursor {
     layer: Arc<Layer>,
     /// For each column, whether the reader wants it.
     columns: Vec<bool>,
     has_geometry: bool,
     bounds: Option<Bounds>,
-    condition: Option<Condition>,
+    condition: Option<Filter>,
     /// Once reading has begun.
     pass: Option<Pass>,
 }
@@ -78,10 +87,8 @@ impl Reader {
         self.afresh(|_| ());
     }
 
-    pub fn set_condition(&mut self, text: &str, control: &Arc<Control>) -> Result<()> {
-        self.afresh(|cursor| {
-            Condition::new(&cursor.layer, text, control).map(|condition| cursor.condition = Some(condition))
-        })
+    pub(super) fn set_filter(&mut self, make: impl FnOnce(&Arc<Layer>) -> Result<Filter>) -> Result<()> {
+        self.afresh(|cursor| make(&cursor.layer).map(|filter| cursor.condition = Some(filter)))
     }
 
     /// From now on batches have only these fields, and geometry only if it is asked for.
@@ -191,7 +198,7 @@ impl Cursor {
             let was_cut =
                 self.condition.as_ref().is_some_and(|condition| condition.needs_geometry) && batch.read_long_edges()?;
             let mut matching = match &mut self.condition {
-                Some(condition) => condition.keep_matching(&batch, control)?,
+                Some(condition) => (condition.keep)(&batch, control)?,
                 None => batch,
             };
             if matching.read_long_edges()? || was_cut {
@@ -249,7 +256,7 @@ impl Cursor {
         layer.take_warnings().iter().for_each(|note| control.warn(&note.code, &note.message));
         let mut batch = Batch::concat(&layer, parts)?;
         if let Some(places) = layer.places.as_ref().filter(|_| pass.request.has_geometry) {
-            batch.geometries = places.geometries(&batch)?;
+            batch.geometries = batch.geometries_at(places)?;
         }
         let is_own = |(row, id): (u64, &i64)| *id >= 0 && !matches!((*id as u64).checked_sub(row), Some(0 | 1));
         batch.has_own_ids =

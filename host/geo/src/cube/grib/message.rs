@@ -34,10 +34,6 @@ pub fn signed(bytes: &[u8], span: Range<usize>) -> Option<f64> {
     Some(if number & sign == 0 { number as f64 } else { -((number - sign) as f64) })
 }
 
-pub fn find_start(bytes: &[u8]) -> Option<usize> {
-    bytes.windows(8).position(|start| start.starts_with(b"GRIB") && matches!(start[7], 1 | 2))
-}
-
 fn read(file: &File, span: Range<u64>) -> io::Result<Vec<u8>> {
     let mut bytes = vec![0; span.end.saturating_sub(span.start) as usize];
     file.read_exact_at(&mut bytes, span.start).map(|()| bytes)
@@ -50,7 +46,7 @@ fn malformed() -> io::Error {
 pub fn index(file: &File) -> io::Result<Vec<Message>> {
     let (size, mut at, mut messages) = (file.metadata()?.len(), 0, Vec::<Message>::new());
     loop {
-        let search = |reach: u64| io::Result::Ok(find_start(&read(file, at..size.min(at + reach))?));
+        let search = |reach: u64| io::Result::Ok(crate::open::grib_start(&read(file, at..size.min(at + reach))?));
         let Some(skipped) = search(256)?.map_or_else(|| search(MOST_PADDING), |found| Ok(Some(found)))? else {
             return if size - at > MOST_PADDING { Err(malformed()) } else { Ok(messages) };
         };

@@ -17,10 +17,10 @@ use quick_cache::unsync::Cache;
 use super::calendar::TimeUnit;
 use super::chunks::{ByBytes, KEPT_BYTES};
 use super::{Cell, Coding, Contents, Cube, Dimension, Field, Place, Store, Tags, note};
+use crate::cells::{Dtype, Values, Variable, Window, find_variable};
 use crate::crs::{Crs, Registry};
 use crate::ffi;
 use crate::open::{self, Kind, Source};
-use crate::raster::{Dtype, Values, Variable, Window, find_variable};
 use message::Message;
 use rows::Rows;
 
@@ -29,10 +29,6 @@ const STUBS_AT_ONCE: usize = 4096;
 /// The sphere of the models that use reduced grids.
 const SPHERE: &str = "+proj=longlat +R=6371229 +no_defs";
 const VARIABLE_TAG: &str = "GRIB_VARIABLE";
-
-pub fn is_grib(start: &[u8]) -> bool {
-    message::find_start(start).is_some()
-}
 
 /// Lets `read` at bytes that GDAL has opened as a file.
 fn opened<T>(bytes: &[u8], path: &CheckedPath, read: impl FnOnce(&Dataset) -> Option<T>) -> Result<T> {

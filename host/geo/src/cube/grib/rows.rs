@@ -1,7 +1,7 @@
 //! Grids that GDAL cannot lay out: Gaussian and reduced ones, and those that are scanned in an unusual order.
 
 use super::message::{Message, signed, unsigned};
-use crate::raster::GeoTransform;
+use crate::cells::GeoTransform;
 
 const WESTWARDS: u8 = 0x80;
 pub const NORTHWARDS: u8 = 0x40;

@@ -1,11 +1,9 @@
 //! Parquet and GeoParquet, in one file or in many partitions. GDAL's driver is not used: it changes types and time units.
 
-mod bytes;
 mod geometry;
 mod native;
 mod scan;
 
-use std::io::Read;
 use std::sync::Arc;
 
 use arrow_schema::{DataType, FieldRef};
@@ -19,6 +17,7 @@ use super::layer::Layer;
 use crate::columns::{Scalar, dtype_of, leaves};
 use crate::crs::Crs;
 use crate::open::damaged;
+use crate::open::parquet::Bytes;
 use geometry::GeometryColumn;
 
 pub const DRIVER: &str = "Parquet";
@@ -41,25 +40,9 @@ struct Part {
     keys: Vec<(String, Option<String>)>,
 }
 
-/// None unless it is Parquet.
-pub fn files(path: &CheckedPath) -> Option<Vec<CheckedPath>> {
-    let begins_so = || {
-        let (mut start, file) = ([0; 4], bytes::Bytes::open(path).ok()?);
-        parquet::file::reader::ChunkReader::get_read(&file, 0).ok()?.read_exact(&mut start).ok()?;
-        Some(start == *b"PAR1")
-    };
-    match path.is_file() {
-        // A URL need not end in any extension.
-        true => {
-            (partitions::is_parquet(path) || (path.extension().is_empty() && begins_so()?)).then(|| vec![path.clone()])
-        }
-        false => partitions::files(path),
-    }
-}
-
 impl Part {
     fn open(path: &CheckedPath, whole: &CheckedPath) -> Result<Self> {
-        let metadata = ArrowReaderMetadata::load(&bytes::Bytes::open(path)?, ArrowReaderOptions::new());
+        let metadata = ArrowReaderMetadata::load(&Bytes::open(path)?, ArrowReaderOptions::new());
         let metadata = metadata.map_err(|cause| damaged(path, &clip(&cause.to_string(), 200)))?;
         let geometries = geometry::columns_of(&metadata).map_err(|cause| damaged(path, &cause))?;
         let top = partitions::top(whole);
@@ -202,7 +185,7 @@ impl Table {
             let names = Vec::from_iter(part.metadata.schema().fields().iter().map(|field| field.name()));
             let systems = Vec::from_iter(part.geometries.iter().map(|own| &own.crs));
             hasher.update(serde_json::json!([names, systems, part.keys]).to_string());
-            let bytes = bytes::Bytes::open(&part.path).ok()?;
+            let bytes = Bytes::open(&part.path).ok()?;
             for batch in
                 ParquetRecordBatchReaderBuilder::new_with_metadata(bytes, part.metadata.clone()).build().ok()?
             {

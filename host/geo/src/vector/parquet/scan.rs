@@ -10,12 +10,12 @@ use parquet::arrow::arrow_reader::ParquetRecordBatchReaderBuilder;
 use parquet::file::metadata::RowGroupMetaData;
 use parquet::file::statistics::Statistics;
 
-use super::bytes::Bytes;
 use super::{Part, Table, native};
 use crate::Bounds;
 use crate::columns::{Builder, Scalar, dtype_of};
 use crate::geometry::{Geometries, Ground, union};
 use crate::open::damaged;
+use crate::open::parquet::Bytes;
 use crate::vector::Batch;
 use crate::vector::layer::Layer;
 use crate::vector::places::Places;

@@ -44,7 +44,7 @@ struct Filter {
 
 /// Does nothing unless the file stands in for a service, and is still empty.
 pub fn fill(path: &CheckedPath, registry: &Arc<Registry>) -> Result<()> {
-    let Some(service) = crate::confine::service(path) else { return Ok(()) };
+    let Some(service) = crate::reach::service(path) else { return Ok(()) };
     service.filled.get_or_init(|| fetch(&Client { service: &service, path }, registry)).clone()
 }
 

@@ -13,7 +13,7 @@ use rusqlite::types::{Value as SqlValue, ValueRef};
 use serde_json::Value;
 
 use super::require_room;
-use super::shapes::Session;
+use super::session::Session;
 use super::table::{DECLARED, MARK, Table};
 use crate::columns::{self, Builder, Scalar, dtype_of, restored};
 use crate::crs::Registry;

@@ -10,21 +10,24 @@ use super::text::tokens;
 use crate::crs::Crs;
 use crate::vector::Batch;
 use crate::vector::layer::Layer;
+use crate::vector::reader::{Filter, Reader};
 
 const MAX_BYTES: usize = 256 << 10;
 const TABLE: &str = "layer";
 
-pub struct Condition {
+struct Condition {
     query: String,
-
     crs: Option<Crs>,
-    pub needs_geometry: bool,
-    /// Of the layer, that it tests.
-    pub columns: Vec<usize>,
+}
+
+impl Reader {
+    pub fn set_condition(&mut self, text: &str, control: &Arc<Control>) -> Result<()> {
+        self.set_filter(|layer| Condition::filter(layer, text, control))
+    }
 }
 
 impl Condition {
-    pub(in crate::vector) fn new(layer: &Arc<Layer>, text: &str, control: &Arc<Control>) -> Result<Self> {
+    fn filter(layer: &Arc<Layer>, text: &str, control: &Arc<Control>) -> Result<Filter> {
         if text.len() > MAX_BYTES {
             bail!("limit_exceeded", "where may be at most {MAX_BYTES} bytes long. Shorten it.");
         }
@@ -43,14 +46,13 @@ impl Condition {
         let needs_geometry = text.to_lowercase().contains("geom");
         let crs = if needs_geometry { layer.crs()? } else { None };
         let query = format!("SELECT _rowid_ FROM {TABLE} WHERE ({text}\n)");
-        let mut condition = Self { query, crs, needs_geometry, columns: Vec::new() };
+        let condition = Self { query, crs };
         let (_, used) = condition.test(&Batch::empty(layer), control)?;
-        condition.columns = (0..used.len()).filter(|index| used[*index]).collect();
-        Ok(condition)
-    }
-
-    pub fn keep_matching(&self, batch: &Batch, control: &Arc<Control>) -> Result<Batch> {
-        batch.select(&self.test(batch, control)?.0)
+        Ok(Filter {
+            needs_geometry,
+            columns: (0..used.len()).filter(|index| used[*index]).collect(),
+            keep: Box::new(move |batch, control| batch.select(&condition.test(batch, control)?.0)),
+        })
     }
 
     /// The rows that meet it, and for each column whether it was used.

@@ -11,7 +11,8 @@ use rusqlite::functions::{Aggregate, Context, FunctionFlags};
 use rusqlite::types::{Value as Cell, ValueRef};
 
 use super::hints::{self, REACH};
-use super::shapes::{Session, spelled};
+use super::session::Session;
+use super::shapes::spelled;
 use crate::crs::{Crs, Transformer};
 use crate::geometry::{Fit, Geometries, Geometry, LongEdges, Operand, Predicate, Size, SnapTargets};
 

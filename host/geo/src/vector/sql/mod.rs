@@ -13,13 +13,13 @@ mod numerals;
 mod repeats;
 mod rows;
 mod scan;
+mod session;
 mod shapes;
 mod table;
 mod text;
 mod virtual_table;
 
 pub use answer::Answer;
-pub(super) use condition::Condition;
 pub(super) use text::tokens;
 
 use std::collections::HashSet;
@@ -41,7 +41,7 @@ use crate::columns::Scalar;
 use crate::crs::Crs;
 use crate::geometry::Geometries;
 use scan::Scan;
-use shapes::Session;
+use session::Session;
 use table::{Source, Table};
 
 const MAX_TABLES: usize = 32;

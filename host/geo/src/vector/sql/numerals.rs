@@ -7,7 +7,7 @@ use rusqlite::Connection;
 use rusqlite::functions::FunctionFlags;
 use rusqlite::types::Value;
 
-use super::shapes::Session;
+use super::session::Session;
 use super::text::tokens;
 
 const NAME: &str = "as_number";

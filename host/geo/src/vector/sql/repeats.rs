@@ -7,7 +7,7 @@ use geowarrant_protocol::{clip, err};
 use rusqlite::Connection;
 use rusqlite::functions::{Aggregate, Context, FunctionFlags};
 
-use super::shapes::Session;
+use super::session::Session;
 
 const NAME: &str = "each_once";
 

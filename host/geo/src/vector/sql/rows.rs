@@ -8,7 +8,7 @@ use geowarrant_protocol::sync::Locked;
 use rusqlite::types::ValueRef;
 
 use super::dialect::in_utc;
-use super::shapes::{LongToken, Session};
+use super::shapes::{LongToken, Shapes};
 use super::table::{Content, Table};
 use crate::columns::{Column, Scalar};
 use crate::geometry::{Geometries, Geometry, Index, Pair, Predicate, Surroundings};
@@ -65,14 +65,14 @@ impl Rows {
         self.columns[column].as_ref().map_or_else(|| Scalar::Integer(self.batch.ids()[row]), |values| values.at(row))
     }
 
-    pub fn with_token<T>(&self, row: usize, session: &Session, look: impl FnOnce(Option<&[u8]>) -> T) -> Result<T> {
+    pub fn with_token<T>(&self, row: usize, shapes: &Shapes, look: impl FnOnce(Option<&[u8]>) -> T) -> Result<T> {
         let Some(geometry) = &self.batch.geometries.0[row] else { return Ok(look(None)) };
         if let Some((token, length)) = super::shapes::short_token(geometry) {
             return Ok(look(Some(&token[..length])));
         }
         let known = &self.tokens.get_or_init(|| vec![OnceLock::new(); self.count()])[row];
         if known.get().is_none() {
-            _ = known.set(session.keep(geometry)?);
+            _ = known.set(shapes.keep(geometry)?);
         }
         Ok(look(known.get().map(|token| &token[..])))
     }
@@ -94,10 +94,10 @@ impl Rows {
     }
 
     /// Every row that might meet the geometry, or come within so many metres of it.
-    pub fn near(&self, geometry: &Geometry, metres: Option<f64>, session: &Session) -> Result<Vec<u32>> {
+    pub fn near(&self, geometry: &Geometry, metres: Option<f64>, shapes: &Shapes) -> Result<Vec<u32>> {
         let mut rows = self.index().candidates(geometry.bounds());
         if let Some(metres) = metres {
-            let (surface, control) = (session.surface()?, &session.control);
+            let (surface, control) = (shapes.surface()?, &shapes.control);
             let outlines = self
                 .outlines
                 .get_or_init(|| Surroundings::of(&self.batch.geometries, surface, surface.clone(), control));
@@ -117,7 +117,7 @@ impl Rows {
         row: usize,
         predicate: Predicate,
         partner: &Arc<Self>,
-        session: &Session,
+        shapes: &Shapes,
         found: &mut Vec<u32>,
     ) -> bool {
         let (mut probes, window) = (self.probes.locked(), row / WINDOW);
@@ -131,10 +131,10 @@ impl Rows {
         probe.lookups = probe.lookups.saturating_add(1);
         if probe.lookups == SINGLE_LOOKUPS {
             let are_valid =
-                |all: &Geometries| all.faults(&session.control).is_ok_and(|faults| faults.iter().all(Option::is_none));
+                |all: &Geometries| all.faults(&shapes.control).is_ok_and(|faults| faults.iter().all(Option::is_none));
             let own = Geometries(self.batch.geometries.0.iter().skip(window * WINDOW).take(WINDOW).cloned().collect());
             let can_join = *partner.are_valid.get_or_init(|| are_valid(&partner.batch.geometries)) && are_valid(&own);
-            probe.pairs = can_join.then(|| partner.index().pairs(&own, predicate, &session.control).ok()).flatten();
+            probe.pairs = can_join.then(|| partner.index().pairs(&own, predicate, &shapes.control).ok()).flatten();
         }
         let (Some(pairs), own) = (&probe.pairs, (row % WINDOW) as u32) else { return false };
         let partners = pairs[pairs.partition_point(|pair| pair[0] < own)..].iter().take_while(|pair| pair[0] == own);

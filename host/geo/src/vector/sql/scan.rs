@@ -7,7 +7,7 @@ use geowarrant_protocol::Result;
 use geowarrant_protocol::sync::Locked;
 
 use super::rows::Rows;
-use super::shapes::Session;
+use super::session::Session;
 use super::table::{Content, Source, Table};
 use super::{MAX_HELD_BYTES, too_much};
 use crate::vector::{Batch, Reader};

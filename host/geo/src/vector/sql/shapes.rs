@@ -1,4 +1,4 @@
-//! Geometries as SQL values, and what the functions of one query share.
+//! Geometries as SQL values.
 //!
 //! A geometry is a blob of well-known binary. A large one of an input's is a blob with its digest, so that it is not copied
 //! from row to row, and equal ones are still equal to DISTINCT and GROUP BY.
@@ -13,9 +13,8 @@ use geowarrant_protocol::{Control, Error, Result, err};
 use rusqlite::types::{Value as Cell, ValueRef};
 use sha2::{Digest, Sha256};
 
-use super::rows::Rows;
 use crate::crs::Crs;
-use crate::geometry::{Geometries, Geometry, Operand, Predicate, Surface};
+use crate::geometry::{Geometries, Geometry, Operand, Surface};
 use crate::{Bounds, ffi};
 
 const DIGESTED: &[u8] = b"\0geowarrant#";
@@ -56,7 +55,7 @@ pub fn spelled(geometry: Option<&Geometry>) -> Cell {
     Cell::Blob([SPELLED, geometry.map_or(&EMPTY_COLLECTION, Geometry::wkb)].concat())
 }
 
-pub struct Session {
+pub struct Shapes {
     pub crs: Option<Crs>,
     pub control: Arc<Control>,
     /// The query made a geometry in a projected CRS whose coordinates look like degrees.
@@ -65,18 +64,8 @@ pub struct Session {
     /// Of the inputs, where the query makes geometries of its own in degrees.
     extent: Option<Bounds>,
     stored: Mutex<Stored>,
-    join: Mutex<Join>,
-    state: Mutex<State>,
-}
 
-/// What lets a join be done many rows at a time, though SQLite asks for one.
-#[derive(Default)]
-struct Join {
-    /// The row whose geometry was read last.
-    place: Option<(Arc<Rows>, usize)>,
-    /// The first of two values is known to stand in this relation to the second.
-    proved: Option<Predicate>,
-    values: [Vec<u8>; 2],
+    state: Mutex<State>,
 }
 
 #[derive(Default)]
@@ -88,11 +77,11 @@ struct State {
     failure: Option<Error>,
 }
 
-impl Session {
+impl Shapes {
     pub fn new(crs: Option<Crs>, extent: Option<Bounds>, control: Arc<Control>) -> Result<Self> {
         let surface = crs.as_ref().map(|crs| Surface::of(crs, crs)).transpose()?.map(Arc::new);
-        let (has_met_degrees, stored, join, state) = Default::default();
-        Ok(Self { crs, control, has_met_degrees, surface, extent, stored, join, state })
+        let (has_met_degrees, stored, state) = Default::default();
+        Ok(Self { crs, control, has_met_degrees, surface, extent, stored, state })
     }
 
     /// Gives the value that stands for a large geometry.
@@ -112,42 +101,6 @@ impl Session {
             stored.all.insert(digest, place);
         }
         Ok(std::array::from_fn(|index| DIGESTED.get(index).copied().unwrap_or_else(|| digest[index - DIGESTED.len()])))
-    }
-
-    pub fn note_place(&self, rows: &Arc<Rows>, row: usize) {
-        match &mut self.join.locked().place {
-            Some((known, place)) if Arc::ptr_eq(known, rows) => *place = row,
-            other => *other = Some((rows.clone(), row)),
-        }
-    }
-
-    /// As `Rows::partners`, if the value is the geometry that was read last.
-    pub fn find_partners(
-        &self,
-        value: ValueRef,
-        predicate: Predicate,
-        partner: &Arc<Rows>,
-        found: &mut Vec<u32>,
-    ) -> bool {
-        let Some((rows, row)) = &self.join.locked().place else { return false };
-        rows.with_token(*row, self, |token| token == value.as_blob().ok()).unwrap_or(false)
-            && rows.partners(*row, predicate, partner, self, found)
-    }
-
-    pub fn prove(&self, predicate: Predicate, first: &[u8], second: Option<&[u8]>) {
-        let mut join = self.join.locked();
-        join.proved = second.map(|_| predicate);
-        join.values
-            .iter_mut()
-            .zip([first, second.unwrap_or_default()])
-            .for_each(|(kept, value)| value.clone_into(kept));
-    }
-
-    pub fn is_proved(&self, predicate: Predicate, values: [ValueRef; 2]) -> bool {
-        let Join { proved, values: [first, second], .. } = &*self.join.locked();
-        let are = |known: [&Vec<u8>; 2]| values == known.map(|own| ValueRef::Blob(own));
-        (*proved == Some(predicate) && are([first, second]))
-            || (*proved == Some(predicate.converse()) && are([second, first]))
     }
 
     pub fn surface(&self) -> Result<&Arc<Surface>> {

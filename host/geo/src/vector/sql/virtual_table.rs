@@ -12,7 +12,7 @@ use rusqlite::{Connection, Error, Result, ffi};
 use super::hints;
 use super::rows::Rows;
 use super::scan::Scan;
-use super::shapes::Session;
+use super::session::Session;
 use super::table::Content;
 use crate::geometry::{Geometry, Predicate};
 

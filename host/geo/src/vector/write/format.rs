@@ -251,3 +251,6 @@ impl Format {
         }
     }
 }
+
+pub const TILES_DRIVER: &str = "PMTiles";
+pub const MOST_ZOOM: u8 = 20;

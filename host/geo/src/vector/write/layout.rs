@@ -173,9 +173,9 @@ impl Layout {
             bail_argument!("GeoJSON keeps the member {name} for itself. Give it another name in members.");
         } else if self
             .max_zoom
-            .is_some_and(|zoom| zoom > super::tiles::MOST_ZOOM || format.driver != super::tiles::DRIVER)
+            .is_some_and(|zoom| zoom > super::format::MOST_ZOOM || format.driver != super::format::TILES_DRIVER)
         {
-            bail_argument!("max_zoom applies to a .pmtiles file, and may be up to {}.", super::tiles::MOST_ZOOM);
+            bail_argument!("max_zoom applies to a .pmtiles file, and may be up to {}.", super::format::MOST_ZOOM);
         }
         Ok(())
     }

@@ -69,7 +69,7 @@ impl Writer {
         let sink: Box<dyn Sink> = match format.shapes {
             Shapes::Columns => Box::new(table::TableSink::create(layout, &staged, control)?),
             _ if format.driver == super::parquet::DRIVER => Box::new(parquet::ParquetSink::create(layout, &staged)?),
-            _ if format.driver == tiles::DRIVER => Box::new(tiles::TileSink::create(layout, &staged, control)?),
+            _ if format.driver == format::TILES_DRIVER => Box::new(tiles::TileSink::create(layout, &staged, control)?),
             _ => Box::new(dataset::DatasetSink::create(
                 layout,
                 format,

@@ -7,14 +7,13 @@ use geowarrant_workspace::CheckedPath;
 
 use super::dataset::DatasetSink;
 use super::format::FORMATS;
+use super::format::{MOST_ZOOM, TILES_DRIVER};
 use super::{Layout, Sink};
 use crate::geometry::{Geometries, union};
 use crate::open::{self, Kind};
 use crate::vector::Batch;
 use crate::{Bounds, Staged, ffi};
 
-pub const DRIVER: &str = "PMTiles";
-pub const MOST_ZOOM: u8 = 20;
 /// Its tiles place a vertex to under a metre.
 const USUAL_ZOOM: u8 = 14;
 /// At the closest zoom: how many tiles the features may lie in by default, and at most.
@@ -88,7 +87,7 @@ impl Sink for TileSink {
             "MAX_SIZE=100000000".to_owned(),
             "MAX_FEATURES=100000000".to_owned(),
         ];
-        let arguments = ["-f", DRIVER].into_iter().chain(options.iter().flat_map(|option| ["-dsco", option]));
+        let arguments = ["-f", TILES_DRIVER].into_iter().chain(options.iter().flat_map(|option| ["-dsco", option]));
         let (name, arguments) =
             (ffi::c_string(staged.main_file().absolute().to_string_lossy())?, ffi::c_list(arguments)?);
         let goes_on = staged.progress(control);

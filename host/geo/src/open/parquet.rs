@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use geowarrant_protocol::{Error, Result};
 use geowarrant_workspace::CheckedPath;
+use geowarrant_workspace::partitions;
 use geowarrant_workspace::remote::RangedFile;
 use parquet::errors::ParquetError;
 use parquet::file::reader::{ChunkReader, Length};
@@ -23,7 +24,7 @@ pub enum Bytes {
 impl Bytes {
     pub fn open(path: &CheckedPath) -> Result<Self> {
         let local = || path.open().and_then(|file| Ok((file.metadata()?.len(), file)));
-        match crate::confine::ranged(path) {
+        match crate::reach::ranged(path) {
             Some(file) => Ok(Self::Remote(file)),
             None => local()
                 .map(|(size, file)| Self::Local(file.into(), size))
@@ -81,5 +82,21 @@ impl Read for Cursor {
         };
         self.1 += count as u64;
         Ok(count)
+    }
+}
+
+/// None unless it is Parquet.
+pub fn files(path: &CheckedPath) -> Option<Vec<CheckedPath>> {
+    let begins_so = || {
+        let (mut start, file) = ([0; 4], Bytes::open(path).ok()?);
+        ChunkReader::get_read(&file, 0).ok()?.read_exact(&mut start).ok()?;
+        Some(start == *b"PAR1")
+    };
+    match path.is_file() {
+        // A URL need not end in any extension.
+        true => {
+            (partitions::is_parquet(path) || (path.extension().is_empty() && begins_so()?)).then(|| vec![path.clone()])
+        }
+        false => partitions::files(path),
     }
 }
