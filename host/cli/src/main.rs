@@ -147,7 +147,10 @@ async fn serve_http(options: &ServerOptions) -> Result<ExitCode> {
 
 async fn run(command: Command, options: &ServerOptions, given: &ArgMatches) -> Result<ExitCode> {
     match command {
-        Command::Worker => return cluster::work(options).await,
+        Command::Worker => {
+            return cluster::work(options.temporal.clone(), options.task_queue.clone(), || options.resolve_for_http())
+                .await;
+        }
         Command::Demo => return demo::run().await,
         Command::Grids(command) => return grids::run(command).await.map(|()| ExitCode::SUCCESS),
         Command::Plugin(command) => return plugin::run(command, options).await,

@@ -6,13 +6,11 @@ use std::sync::Arc;
 use geowarrant_front::supervisor::Cluster;
 use geowarrant_protocol::{Error, Result};
 
-use crate::options::ServerOptions;
-
-pub fn named_by(options: &ServerOptions) -> Result<Option<Arc<dyn Cluster>>> {
-    if options.temporal.is_some() { Err(left_out()) } else { Ok(None) }
+pub fn at(address: Option<&str>, _task_queue: &str) -> Result<Option<Arc<dyn Cluster>>> {
+    if address.is_some() { Err(left_out()) } else { Ok(None) }
 }
 
-pub async fn work(_: &ServerOptions) -> Result<ExitCode> {
+pub async fn work<Resolve>(_address: Option<String>, _task_queue: String, _: Resolve) -> Result<ExitCode> {
     Err(left_out())
 }
 

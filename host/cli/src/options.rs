@@ -177,7 +177,10 @@ impl ServerOptions {
         {
             refuse_in_workspace(what, &path, &workspaces)?;
         }
-        Ok(Options { cluster: cluster::named_by(self)?, ..self.with(workspaces, plugins) })
+        Ok(Options {
+            cluster: cluster::at(self.temporal.as_deref(), &self.task_queue)?,
+            ..self.with(workspaces, plugins)
+        })
     }
 
     /// The configuration's place, whether or not it exists.

@@ -12,7 +12,8 @@ use temporalio_client::{Client, ClientOptions, Connection, WorkflowIdConflictPol
 use tokio_util::sync::CancellationToken;
 
 use super::Temporal;
-use super::workflow::{BatchWorkflow, FORMAT_VERSION, Order, SILENCE, Tenant};
+use super::order::{FORMAT_VERSION, Order, SILENCE, Tenant};
+use super::workflow::BatchWorkflow;
 
 const PAUSE: Duration = Duration::from_secs(1);
 /// The workflow that is joined may be an earlier round's, and have passed items that this one must try again.

@@ -3,7 +3,6 @@
 use std::cell::Cell;
 use std::time::Duration;
 
-use serde::{Deserialize, Serialize};
 use temporalio_client::RetryPolicy;
 use temporalio_macros::{workflow, workflow_methods};
 use temporalio_sdk::workflows::join_all;
@@ -12,39 +11,15 @@ use temporalio_sdk::{
     WorkflowResult,
 };
 
-use super::worker::Worker;
+use super::activities::Worker;
+use super::order::{Order, SILENCE};
 
-pub const FORMAT_VERSION: u32 = 1;
 /// A part adds about 6 events to a history, which may have 51,200.
 const PARTS_IN_ONE_HISTORY: usize = 500;
 /// A workflow may have 2,000 activities pending.
 const PARTS_AT_ONCE: usize = 250;
-/// A worker that is silent for so long has lost its part.
-pub const SILENCE: Duration = Duration::from_secs(10);
 /// Each item has its own time limit.
 const LONGEST_PART: Duration = Duration::from_secs(365 * 24 * 3600);
-
-/// All that crosses Temporal: references, and no path, argument or reason.
-#[derive(Clone, Serialize, Deserialize)]
-pub struct Order {
-    pub version: u32,
-    /// None for a server without tenants.
-    pub tenant: Option<Tenant>,
-    pub job_id: String,
-    /// Of the plugins and the gate's settings.
-    pub fingerprint: String,
-    pub parts: usize,
-    /// For the workflow, the first that is left. For an activity, its own.
-    pub part: usize,
-}
-
-#[derive(Clone, Serialize, Deserialize)]
-pub struct Tenant {
-    pub name: String,
-    /// The last part of its workspace's path.
-    pub folder: String,
-    pub files_url: String,
-}
 
 #[workflow]
 #[derive(Default)]

@@ -15,10 +15,10 @@ use wasmtime::ResourceLimiter;
 use wasmtime::component::ResourceTable;
 use wasmtime_wasi::WasiCtx;
 
+use super::Rights;
 use super::bindings::geowarrant::plugin::types::Dataset;
 use super::log::Log;
 use super::scratch::Scratches;
-use super::{Rights, wasi};
 use crate::call::Call;
 use crate::instances::Linked;
 
@@ -99,7 +99,7 @@ impl Guest {
         table.set_max_capacity(if linked.plugin.allowance.is_some() { MAX_HANDLES } else { MAX_BUNDLED_HANDLES });
         limits.plugin_memory = linked.plugin.allowance.map_or(limits.plugin_memory, |allowance| allowance.memory);
         Self {
-            wasi: wasi::context(&log),
+            wasi: wasi_context(&log),
             table,
             linked,
             call: call.clone(),
@@ -275,4 +275,15 @@ impl ResourceLimiter for Guest {
     fn memories(&self) -> usize {
         8
     }
+}
+
+fn wasi_context(log: &Log) -> WasiCtx {
+    let mut context = WasiCtx::builder();
+    context
+        .allow_tcp(false)
+        .allow_udp(false)
+        .allow_ip_name_lookup(false)
+        .stdout(log.clone())
+        .stderr(log.clone())
+        .build()
 }

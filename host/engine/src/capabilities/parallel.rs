@@ -93,7 +93,11 @@ impl Guest {
 
 impl Host for Guest {
     fn create_scratch(&mut self, size: wit::Size, side: u32, cell_bytes: u32) -> Answer<u32> {
-        Ok(self.new_scratch([size.width, size.height], side, cell_bytes)?)
+        let output = self.rights.outputs().first().filter(|_| self.rights.may_write());
+        let output = output.ok_or_else(|| self.not_granted("make, without an output,", "a scratch raster"))?;
+        Ok(self
+            .scratch
+            .add(&output.path, [size.width, size.height], side, cell_bytes, |total| self.admit_scratch(total))?)
     }
 
     fn read_scratch(&mut self, number: u32, window: Window) -> Answer<Vec<u8>> {
@@ -199,6 +203,22 @@ impl HostJob for Guest {
 
     fn drop(&mut self, job: Resource<Job>) -> wasmtime::Result<()> {
         self.has_job &= self.table.delete(job)?.running.is_none();
+        Ok(())
+    }
+}
+
+impl Guest {
+    fn admit_scratch(&self, total: u64) -> Result<()> {
+        let limit = self.limits.output_bytes;
+        let room = self.call.room.as_ref().map(|room| room.load(std::sync::atomic::Ordering::Relaxed));
+        if let Some((_, tenancy)) = room.filter(|room| total > *room).zip(self.call.host.settings.tenancy.as_ref()) {
+            return Err(Error::over_disk_quota(tenancy.disk));
+        } else if total > limit {
+            bail!(
+                "limit_exceeded",
+                "The call would need {total} bytes of temporary disk; the limit is {limit} (--max-output-bytes). Use a smaller raster."
+            );
+        }
         Ok(())
     }
 }

@@ -4,17 +4,16 @@
 
 use std::fs::File;
 use std::os::unix::fs::FileExt;
-use std::sync::atomic::Ordering;
 use std::sync::{Arc, Mutex};
 
 use cap_std::fs::OpenOptions;
 use geowarrant_geo::MAX_CELLS_AT_ONCE;
 use geowarrant_protocol::sync::Locked;
-use geowarrant_protocol::{Error, Result, bail, bail_argument, err_argument};
+use geowarrant_protocol::{Error, Result, bail_argument, err_argument};
 use geowarrant_workspace::Stage;
 
-use super::Guest;
 use super::bindings::geowarrant::plugin::types::Window;
+use geowarrant_workspace::CheckedPath;
 
 const MOST_SCRATCHES: usize = 64;
 
@@ -34,17 +33,23 @@ fn failed(cause: std::io::Error) -> Error {
     Error::io("use a temporary raster", &cause)
 }
 
-impl Guest {
-    pub(super) fn new_scratch(&self, size: [u32; 2], side: u32, cell_bytes: u32) -> Result<u32> {
-        let output = self.rights.outputs().first().filter(|_| self.rights.may_write());
-        let output = output.ok_or_else(|| self.not_granted("make, without an output,", "a scratch raster"))?;
-        let mut all = self.scratch.0.locked();
+impl Scratches {
+    /// `admit` is asked about the bytes that all would then take.
+    pub fn add(
+        &self,
+        output: &CheckedPath,
+        size: [u32; 2],
+        side: u32,
+        cell_bytes: u32,
+        admit: impl FnOnce(u64) -> Result<()>,
+    ) -> Result<u32> {
+        let mut all = self.0.locked();
         if !(1..=4096).contains(&side) || !(1..=16).contains(&cell_bytes) || all.len() == MOST_SCRATCHES {
             bail_argument!(
                 "A call may have {MOST_SCRATCHES} scratch rasters, with tiles of up to 4096 cells a side, and cells of up to 16 bytes."
             );
         }
-        let stage = Stage::create(&output.path)?;
+        let stage = Stage::create(output)?;
         let (path, options) =
             (stage.draft("cells"), OpenOptions::new().read(true).write(true).create_new(true).clone());
         let file = path.root().dir().open_with(path.relative(), &options).map_err(failed)?.into_std();
@@ -55,26 +60,13 @@ impl Guest {
             side: side.into(),
             cell_bytes: cell_bytes.into(),
         };
-        let (total, limit) = (
-            all.iter().flatten().map(|own| own.bytes()).fold(made.bytes(), u64::saturating_add),
-            self.limits.output_bytes,
-        );
-        let room = self.call.room.as_ref().map(|room| room.load(Ordering::Relaxed));
-        if let Some((_, tenancy)) = room.filter(|room| total > *room).zip(self.call.host.settings.tenancy.as_ref()) {
-            return Err(Error::over_disk_quota(tenancy.disk));
-        } else if total > limit {
-            bail!(
-                "limit_exceeded",
-                "The call would need {total} bytes of temporary disk; the limit is {limit} (--max-output-bytes). Use a smaller raster."
-            );
-        }
+        let total = all.iter().flatten().map(|own| own.bytes()).fold(made.bytes(), u64::saturating_add);
+        admit(total)?;
         made.file.set_len(made.bytes()).map_err(failed)?;
         all.push(Some(Arc::new(made)));
         Ok(all.len() as u32 - 1)
     }
-}
 
-impl Scratches {
     pub fn get(&self, number: u32) -> Result<Arc<Scratch>> {
         let found = self.0.locked().get(number as usize).cloned().flatten();
         found.ok_or_else(|| err_argument!("There is no scratch raster {number}."))

@@ -75,7 +75,7 @@ impl Egress {
     pub fn new(network: &Network, earth_engine: Option<&EarthEngine>) -> Result<Self> {
         let policy = Policy::new(network, earth_engine)
             .map_err(|cause| err!("invalid_configuration", "The network settings cannot be used: {cause}."))?;
-        let clients = Clients::new(policy.reachable(), policy.stall_time);
+        let clients = Clients::new(policy.reachable(), policy.limits.stall_time);
         Ok(Self {
             policy,
             clients,
@@ -297,7 +297,8 @@ impl Egress {
             let signature =
                 bucket.map(|bucket| bucket.headers(&hop.method, url).ok_or_else(|| malformed(&hop.url))).transpose()?;
             headers.extend(headers_of(&Fetch { headers: signature.unwrap_or_default(), ..Fetch::default() })?);
-            let transfer = Transfer { fetch: &fetch, caller, policy: &self.policy, thinking_time: Duration::ZERO };
+            let transfer =
+                Transfer { fetch: &fetch, caller, limits: self.policy.limits, thinking_time: Duration::ZERO };
             let reply = transfer.run(client.request(method.clone(), signed).headers(headers.clone())).await;
             place.leave(matches!(reply, Err(Failure::Busy { .. })));
             drop(turn);

@@ -9,7 +9,9 @@ use url::Url;
 
 use super::bucket::Bucket;
 use super::earth_engine::{self, Service};
+use super::rules::serves;
 use super::rules::{self, Pattern};
+use super::transfer::Limits;
 use crate::config::{EarthEngine, HostEntry, Network};
 
 struct Preset {
@@ -59,10 +61,8 @@ pub struct Policy {
     pub earth_engine: Option<Service>,
     /// What no reply may repeat.
     pub secrets: Vec<String>,
-    pub stall_time: Duration,
-    pub request_time: Duration,
+    pub limits: Limits,
     pub retries: u8,
-    pub download_bytes: u64,
 }
 
 pub struct Credentials {
@@ -84,10 +84,12 @@ impl Policy {
             asset_hosts: network.asset_hosts.iter().map(|text| Pattern::parse(text)).collect::<Result<_, _>>()?,
             buckets: network.buckets.iter().map(Bucket::new).collect::<Result<_, _>>()?,
             earth_engine: earth_engine.map(Service::new).transpose()?,
-            stall_time: seconds("stall_seconds", network.stall_seconds)?,
-            request_time: seconds("request_seconds", network.request_seconds)?,
+            limits: Limits {
+                stall_time: seconds("stall_seconds", network.stall_seconds)?,
+                request_time: seconds("request_seconds", network.request_seconds)?,
+                download_bytes: u64::from(network.max_download_mib) << 20,
+            },
             retries: network.retries.min(10),
-            download_bytes: u64::from(network.max_download_mib) << 20,
             ..Self::default()
         };
         policy.secrets = policy.buckets.iter().flat_map(Bucket::secrets).collect();
@@ -215,10 +217,6 @@ impl Policy {
             earth_engine: self.earth_engine.as_ref().and_then(|service| service.project(tenant)),
         }
     }
-}
-
-pub fn serves(tenants: &Option<Vec<String>>, tenant: &str) -> bool {
-    tenants.as_ref().is_none_or(|names| names.iter().any(|name| name == tenant))
 }
 
 #[cfg(test)]

@@ -139,6 +139,10 @@ pub fn lies_under(url: &str, prefix: &str) -> bool {
     (rest.is_empty() || rest.starts_with('/')) && !decoded.split(['/', '\\', ';']).any(|segment| segment == "..")
 }
 
+pub fn serves(tenants: &Option<Vec<String>>, tenant: &str) -> bool {
+    tenants.as_ref().is_none_or(|names| names.iter().any(|name| name == tenant))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -13,7 +13,6 @@ use tokio::io::AsyncWriteExt;
 use tokio::time::timeout;
 
 use super::Caller;
-use super::policy::Policy;
 
 const PASSED_HEADERS: &[&str] =
     &["content-type", "content-length", "content-range", "etag", "last-modified", "x-earth-engine-quota-status"];
@@ -59,6 +58,13 @@ impl From<reqwest::Error> for Failure {
     }
 }
 
+#[derive(Clone, Copy, Default)]
+pub struct Limits {
+    pub stall_time: Duration,
+    pub request_time: Duration,
+    pub download_bytes: u64,
+}
+
 pub struct Reply {
     pub status: u16,
     pub location: Option<String>,
@@ -71,14 +77,14 @@ pub struct Reply {
 pub struct Transfer<'a> {
     pub fetch: &'a Fetch,
     pub caller: &'a Caller,
-    pub policy: &'a Policy,
+    pub limits: Limits,
     /// How long the server may work before it answers, beyond the usual limits.
     pub thinking_time: Duration,
 }
 
 impl Transfer<'_> {
     pub async fn run(&self, request: RequestBuilder) -> Result<Reply, Failure> {
-        let limit = self.policy.request_time + self.thinking_time;
+        let limit = self.limits.request_time + self.thinking_time;
         if self.fetch.upload.is_some() || self.fetch.download.is_some() {
             return self.unhurried(request).await;
         }
@@ -88,7 +94,7 @@ impl Transfer<'_> {
     }
 
     async fn unhurried(&self, mut request: RequestBuilder) -> Result<Reply, Failure> {
-        let mut patience = self.policy.stall_time + self.thinking_time;
+        let mut patience = self.limits.stall_time + self.thinking_time;
         if let Some(name) = &self.fetch.upload {
             let (file, size) = self.open_upload(name)?;
             request = request.header("content-length", size).body(file);
@@ -150,7 +156,7 @@ impl Transfer<'_> {
         response: &mut Response,
         unpacker: &mut Unpacker,
     ) -> Result<Option<bytes::Bytes>, Failure> {
-        let chunk = timeout(self.policy.stall_time, response.chunk()).await.map_err(|_| self.stalled())??;
+        let chunk = timeout(self.limits.stall_time, response.chunk()).await.map_err(|_| self.stalled())??;
         let damaged = |cause| passing(format!("came gzip-encoded, and could not be unpacked ({cause})"));
         let (Some(decoder), Some(chunk)) = (unpacker.as_mut(), &chunk) else {
             let rest = unpacker.take().map(MultiGzDecoder::finish).transpose().map_err(damaged)?;
@@ -159,10 +165,10 @@ impl Transfer<'_> {
         // In small steps, since each may grow a thousandfold.
         for piece in chunk.chunks(4096) {
             std::io::Write::write_all(decoder, piece).map_err(damaged)?;
-            if decoder.get_ref().len() as u64 > self.policy.download_bytes.min(8 * MAX_BODY_BYTES) {
+            if decoder.get_ref().len() as u64 > self.limits.download_bytes.min(8 * MAX_BODY_BYTES) {
                 return Err(self
                     .too_large(
-                        self.policy.download_bytes.min(8 * MAX_BODY_BYTES),
+                        self.limits.download_bytes.min(8 * MAX_BODY_BYTES),
                         "Download it, and put it in the workspace",
                     )
                     .into());
@@ -187,7 +193,7 @@ impl Transfer<'_> {
     }
 
     async fn save(&self, mut response: Response, mut unpacker: Unpacker, name: &str) -> Result<(), Failure> {
-        let limit = self.policy.download_bytes.min(self.caller.download_bytes);
+        let limit = self.limits.download_bytes.min(self.caller.download_bytes);
         let remedy = "It would have to be downloaded whole; use a COG on a server that honours ranges, or have the operator raise max_download_mib";
         if response.content_length().is_some_and(|size| size > limit) {
             return Err(self.too_large(limit, remedy).into());
@@ -213,7 +219,7 @@ impl Transfer<'_> {
     }
 
     fn stalled(&self) -> Failure {
-        passing(format!("stalled for {} s", (self.policy.stall_time + self.thinking_time).as_secs_f64()))
+        passing(format!("stalled for {} s", (self.limits.stall_time + self.thinking_time).as_secs_f64()))
     }
 
     fn too_large(&self, limit: u64, remedy: &str) -> Error {

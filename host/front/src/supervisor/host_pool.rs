@@ -1,5 +1,6 @@
 //! The cap on live hosts. At the cap, the host that has been idle longest makes way, and otherwise the newcomer waits.
 
+use std::pin::Pin;
 use std::sync::{Arc, Mutex, Weak};
 use std::time::Duration;
 
@@ -7,15 +8,21 @@ use geowarrant_protocol::sync::Locked;
 use geowarrant_protocol::{Error, Result};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
-use super::host_process::HostProcess;
-
 const USUAL_HOSTS: usize = 64;
 /// A host that is between two calls of one conversation is not idle.
 const LEAST_IDLE: Duration = Duration::from_millis(100);
 
+/// A host, as the pool knows it.
+pub trait Member: Send + Sync {
+    /// None while it has a call, or is on its way out.
+    fn idle_time(&self) -> Option<Duration>;
+    /// Stops it now. The future ends once its process has gone.
+    fn retire(self: Arc<Self>) -> Pin<Box<dyn Future<Output = ()> + Send>>;
+}
+
 pub struct HostPool {
     places: Arc<Semaphore>,
-    hosts: Mutex<Vec<Weak<HostProcess>>>,
+    hosts: Mutex<Vec<Weak<dyn Member>>>,
 }
 
 impl HostPool {
@@ -29,7 +36,7 @@ impl HostPool {
         let making_way = async {
             loop {
                 match self.retire_idlest() {
-                    Some(host) => _ = host.death().await,
+                    Some(gone) => gone.await,
                     None => tokio::time::sleep(LEAST_IDLE / 2).await,
                 }
             }
@@ -41,17 +48,16 @@ impl HostPool {
         }
     }
 
-    pub fn add(&self, host: &Arc<HostProcess>) {
+    pub fn add(&self, host: &Arc<impl Member + 'static>) {
         let mut hosts = self.hosts.locked();
         hosts.retain(|host| host.strong_count() > 0);
-        hosts.push(Arc::downgrade(host));
+        hosts.push(Arc::downgrade(host) as Weak<dyn Member>);
     }
 
-    fn retire_idlest(&self) -> Option<Arc<HostProcess>> {
+    fn retire_idlest(&self) -> Option<impl Future<Output = ()> + use<>> {
         let hosts = self.hosts.locked();
         let idle = hosts.iter().filter_map(Weak::upgrade).filter_map(|host| Some((host.idle_time()?, host)));
         let (_, host) = idle.filter(|(time, _)| *time >= LEAST_IDLE).max_by_key(|(time, _)| *time)?;
-        host.kill();
-        Some(host)
+        Some(host.retire())
     }
 }

@@ -15,6 +15,7 @@ use tokio::sync::{OwnedSemaphorePermit, Semaphore, SetOnce};
 use tokio_util::sync::CancellationToken;
 
 use super::fetches::Fetches;
+use super::host_pool::Member;
 use super::{Platform, launch};
 
 const START_TIME: Duration = Duration::from_secs(60);
@@ -99,12 +100,6 @@ impl HostProcess {
 
     pub fn is_alive(&self) -> bool {
         self.calls.locked().is_some() && !self.kill.is_cancelled()
-    }
-
-    /// None while it has a call, or is on its way out.
-    pub fn idle_time(&self) -> Option<Duration> {
-        let is_idle = self.calls.locked().as_ref().is_some_and(HashMap::is_empty) && !self.kill.is_cancelled();
-        is_idle.then(|| self.last_used.locked().elapsed())
     }
 
     pub fn touch(&self) {
@@ -233,5 +228,17 @@ impl HostProcess {
         }
         self.is_over_memory.store(true, Ordering::Relaxed);
         self.kill();
+    }
+}
+
+impl Member for HostProcess {
+    fn idle_time(&self) -> Option<Duration> {
+        let is_idle = self.calls.locked().as_ref().is_some_and(HashMap::is_empty) && !self.kill.is_cancelled();
+        is_idle.then(|| self.last_used.locked().elapsed())
+    }
+
+    fn retire(self: Arc<Self>) -> std::pin::Pin<Box<dyn Future<Output = ()> + Send>> {
+        self.kill();
+        Box::pin(async move { _ = self.death().await })
     }
 }

@@ -16,8 +16,6 @@ use prometheus_client::metrics::histogram::Histogram;
 use prometheus_client::registry::Registry;
 use serde_json::Value;
 
-use super::Platform;
-
 pub const AUDIT_TARGET: &str = "audit";
 /// Codes come from hosts and plugins, which could make up any number of them.
 const MOST_CODES: usize = 300;
@@ -93,6 +91,15 @@ impl Metrics {
         }
     }
 
+    /// In the OpenMetrics text format.
+    pub(super) fn text(&self, (running, waiting): (usize, usize)) -> String {
+        let mut text = String::new();
+        self.running.set(running as i64);
+        self.waiting.set(waiting as i64);
+        let _ = prometheus_client::encoding::text::encode(&mut text, &self.registry);
+        text
+    }
+
     pub fn count_refusal(&self, status: u16) {
         count(&self.refusals, [("status", status.to_string())]);
     }
@@ -130,17 +137,6 @@ impl Metrics {
         hazards.iter().for_each(|hazard| count(&self.hazards, [("code", hazard.clone()), ("state", state.to_owned())]));
         let (milliseconds, tenant, files) = (time.as_millis() as u64, clip(tenant, 100), files.join(", "));
         tracing::info!(target: AUDIT_TARGET, tenant, tool, files, outcome = code, hazards = hazards.join(", "), job_id, milliseconds, "call");
-    }
-}
-
-impl Platform {
-    /// In the OpenMetrics text format.
-    pub fn metrics_text(&self) -> String {
-        let ((running, waiting), mut text) = (self.queue.load(), String::new());
-        self.metrics.running.set(running as i64);
-        self.metrics.waiting.set(waiting as i64);
-        let _ = prometheus_client::encoding::text::encode(&mut text, &self.metrics.registry);
-        text
     }
 }
 

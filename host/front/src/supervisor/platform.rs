@@ -86,6 +86,10 @@ impl Platform {
         }))
     }
 
+    pub fn metrics_text(&self) -> String {
+        self.metrics.text(self.queue.load())
+    }
+
     /// What must be alike on every machine for an item to get the same gate and the same result.
     pub fn fingerprint(&self) -> String {
         let (mut plugins, mut always_ask) =

@@ -160,7 +160,7 @@ impl Egress {
             .for_url(issuer)?
             .post(issuer.clone())
             .header("content-type", "application/x-www-form-urlencoded");
-        let transfer = Transfer { fetch: &fetch, caller, policy: &self.policy, thinking_time: Duration::ZERO };
+        let transfer = Transfer { fetch: &fetch, caller, limits: self.policy.limits, thinking_time: Duration::ZERO };
         let reply = transfer.run(request).await.map_err(|failure| match failure {
             // The request that needed the token was not sent.
             Failure::Passing { cause, wait, .. } => {

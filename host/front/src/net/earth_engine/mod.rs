@@ -12,7 +12,7 @@ use reqwest::Method;
 use reqwest::header::{AUTHORIZATION, HeaderMap, HeaderValue};
 use url::Url;
 
-use super::policy::serves;
+use super::rules::serves;
 use super::rules::{Pattern, lies_under};
 use super::transfer::{Failure, Reply, Transfer};
 use super::{Caller, Egress, check_plugin, malformed, named_hop, strike_out};
@@ -124,7 +124,7 @@ impl Egress {
 
     async fn send_as(&self, account: &Account, fetch: &Fetch, url: &Url, caller: &Caller) -> Result<Reply, Failure> {
         let method = Method::try_from(fetch.method.as_str()).map_err(Error::internal)?;
-        let transfer = Transfer { fetch, caller, policy: &self.policy, thinking_time: COMPUTING_TIME };
+        let transfer = Transfer { fetch, caller, limits: self.policy.limits, thinking_time: COMPUTING_TIME };
         // None of the caller's, since a header could change the method, and with it what was allowed.
         let mut headers = HeaderMap::new();
         headers.insert("content-type", HeaderValue::from_static("application/json"));
