@@ -12,6 +12,7 @@ mod arguments;
 pub mod blocks;
 pub mod call;
 mod crs;
+mod data_kind;
 mod date;
 mod domain;
 mod error;

@@ -11,8 +11,15 @@ mod timeline;
 
 use geowarrant_kit::prelude::*;
 
-pub use options::{Method, Options, Traits};
+pub use options::{Method, Options};
 pub use timeline::{Timeline, decimal_years};
+
+/// What is known of one band.
+#[derive(Clone, Default)]
+pub struct Traits {
+    pub role: Option<String>,
+    pub span: Option<Span>,
+}
 
 /// A method, set up for some dates.
 #[message]

@@ -2,6 +2,7 @@
 
 use geowarrant_kit::prelude::*;
 
+use crate::Traits;
 use crate::timeline::{Slots, Timeline};
 use crate::{Analysis, Model, anomaly, ccdc, harmonic, landtrendr, mann_kendall};
 
@@ -75,13 +76,6 @@ pub struct Options {
     max_gap: Option<f64>,
     /// Cells with fewer values, or for landtrendr years, are nodata. Default: the least that the method can use.
     min_count: Option<usize>,
-}
-
-/// What is known of one band.
-#[derive(Clone, Default)]
-pub struct Traits {
-    pub role: Option<String>,
-    pub span: Option<Span>,
 }
 
 impl Method {

@@ -5,7 +5,7 @@ use super::spectral::{Product, spectral_role};
 use super::{DATA_KIND_TAG, DataKind, Evidence, Kind, Quantity, Span, names};
 use crate::bindings::geowarrant::plugin::workspace;
 use crate::raster::{Band, Channel, Fill, Raster, RasterLayout, Sample, Scaling};
-use crate::{Dataset, Result, Setting, Value, json};
+use crate::{Dataset, Error, Result, Setting, Value, json};
 
 /// The tag of a band, or of a dataset for all its bands, in which outputs record their quantity.
 const TAG: &str = "QUANTITY";
@@ -86,6 +86,18 @@ impl Channel {
     /// Of a sample of the values as they are read, without any fill value.
     pub fn span(&self) -> Result<Option<Span>> {
         Ok(span_of(&without_fill(self.sample()?), self.scaling))
+    }
+
+    /// Ends the call where more than a guess says that it holds classes or directions. `effect` completes "so ...", with a remedy.
+    pub fn require_surface(&self, code: &str, effect: &str) -> Result<()> {
+        let quantity = self.quantity()?;
+        match quantity.data_kind() {
+            kind @ (DataKind::Categorical | DataKind::Circular) if quantity.evidence != Evidence::Guessed => {
+                let cause = format!("{} looks {kind}, because {}, so {effect}", self.name(), quantity.because);
+                Err(Error::new(code, format!("{cause}, or pass data_kind: continuous if it is a surface.")))
+            }
+            _ => Ok(()),
+        }
     }
 }
 

@@ -13,7 +13,7 @@ mod sampled;
 mod spectral;
 mod unit;
 
-pub use coarse::{DATA_KIND_TAG, DataKind};
+pub use crate::data_kind::{DATA_KIND_TAG, DataKind};
 pub use field::{Fields, fill_among};
 pub use names::{is_stock, named, unit_in};
 pub use rules::{Fault, Operation, Span};

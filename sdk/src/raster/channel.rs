@@ -3,7 +3,6 @@
 use std::rc::Rc;
 
 use super::{Affine, Band, DataKind, Fill, Grid, Raster, Sample};
-use crate::quantity::Evidence;
 use crate::{Bounds, Crs, Dataset, Error, InputRaster, RasterSource, Result, call, value};
 
 /// Real value = stored value · scale + offset.
@@ -224,17 +223,5 @@ impl Channel {
         }
         call::warn("undeclared_nodata", message);
         Ok(())
-    }
-
-    /// Ends the call where more than a guess says that it holds classes or directions. `effect` completes "so ...", with a remedy.
-    pub fn require_surface(&self, code: &str, effect: &str) -> Result<()> {
-        let quantity = self.quantity()?;
-        match quantity.data_kind() {
-            kind @ (DataKind::Categorical | DataKind::Circular) if quantity.evidence != Evidence::Guessed => {
-                let cause = format!("{} looks {kind}, because {}, so {effect}", self.name(), quantity.because);
-                Err(Error::new(code, format!("{cause}, or pass data_kind: continuous if it is a surface.")))
-            }
-            _ => Ok(()),
-        }
     }
 }

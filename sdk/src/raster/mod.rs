@@ -19,7 +19,7 @@ pub use crate::bindings::geowarrant::plugin::raster::{
     Abilities, Affine, Band, ClassName, ControlPoint, Dimension, Grid, Raster, RasterLayout, RasterWriter, Size, Tile,
     TileStream, Values, Variable, Warp, WarpStream, Window,
 };
-pub use crate::quantity::{DATA_KIND_TAG, DataKind};
+pub use crate::data_kind::{DATA_KIND_TAG, DataKind};
 use crate::report::clip;
 use crate::{Bounds, Dataset, Error, Point, Result, call};
 

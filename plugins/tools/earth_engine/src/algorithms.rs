@@ -1,6 +1,6 @@
 //! The service's list of its algorithms.
 
-use geowarrant_expression::Signatures;
+use geowarrant_expression::{Client, Given, Graph, Signatures};
 use geowarrant_kit::prelude::*;
 
 use crate::kept_for_a_day;
@@ -47,4 +47,16 @@ impl Resource for Algorithms {
     fn read(&self) -> Result<Listing> {
         Ok(Listing { signatures: signatures_text()? })
     }
+}
+
+pub fn client() -> Result<Client> {
+    Ok(Client { graph: Graph::default(), signatures: signatures()? })
+}
+
+pub fn value_of(client: &mut Client, given: Given) -> Result<Value> {
+    let node = client.node(given);
+    let answer =
+        Request::in_project("value:compute", Value::from_iter([("expression", client.graph.serialise(node))]))?
+            .send()?;
+    Ok(if let Value::Object(mut members) = answer { members.remove("result").unwrap_or_default() } else { Value::Null })
 }

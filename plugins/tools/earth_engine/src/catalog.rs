@@ -5,8 +5,8 @@ use geowarrant_kit::prelude::*;
 use geowarrant_kit::quantity::{named, spectral_role};
 use serde::{Deserialize, Serialize};
 
+use crate::algorithms;
 use crate::asset::Asset;
-use crate::computation::Computation;
 use crate::kept_for_a_day;
 use crate::service::{self, Request};
 
@@ -150,11 +150,10 @@ impl Entry {
 
     /// The catalog gives a cell size, and no CRS.
     fn add_grids(&mut self, is_collection: bool) -> Result<()> {
-        let mut computation = Computation::new()?;
-        let client = &mut computation.client;
+        let client = &mut algorithms::client()?;
         let whole = client.make(if is_collection { "ImageCollection" } else { "Image" }, self.id.as_str().into())?;
         let image = if is_collection { client.method(whole, "first", Arguments::default())? } else { whole };
-        let described = computation.value_of(image.into())?;
+        let described = algorithms::value_of(client, image.into())?;
         for band in self.bands.iter_mut().filter(|band| band.is_amount()) {
             band.grid = list(&described["bands"]).iter().find(|own| own["id"] == band.name).and_then(grid_of);
         }

@@ -1,6 +1,6 @@
 //! A call's expression, and asking the service about it.
 
-use geowarrant_expression::{Arguments, Client, Given, Graph, Object};
+use geowarrant_expression::{Arguments, Client, Given, Object};
 use geowarrant_kit::described_as;
 use geowarrant_kit::prelude::*;
 use serde::Deserialize;
@@ -61,10 +61,7 @@ impl Subject {
 
 impl Computation {
     pub fn new() -> Result<Self> {
-        Ok(Self {
-            client: Client { graph: Graph::default(), signatures: algorithms::signatures()? },
-            flow: Flow::default(),
-        })
+        Ok(Self { client: algorithms::client()?, flow: Flow::default() })
     }
 
     /// Checked, and of whatever class.
@@ -123,6 +120,10 @@ impl Computation {
         Ok(if type_of(self, first)? == "Image" { "ImageCollection".to_owned() } else { class })
     }
 
+    pub fn value_of(&mut self, given: Given) -> Result<Value> {
+        algorithms::value_of(&mut self.client, given)
+    }
+
     pub fn shape_of(&mut self, object: &Object) -> Result<Shape> {
         self.flow.follow(&self.client, object.node)
     }
@@ -140,20 +141,6 @@ impl Computation {
 
     pub fn serialised(&self, object: &Object) -> Value {
         self.client.graph.serialise(object.node)
-    }
-
-    pub fn value_of(&mut self, given: Given) -> Result<Value> {
-        let node = self.client.node(given);
-        let answer = Request::in_project(
-            "value:compute",
-            Value::from_iter([("expression", self.client.graph.serialise(node))]),
-        )?
-        .send()?;
-        Ok(if let Value::Object(mut members) = answer {
-            members.remove("result").unwrap_or_default()
-        } else {
-            Value::Null
-        })
     }
 
     /// Every feature of a collection, as GeoJSON in WGS 84.

@@ -8,6 +8,7 @@ mod page;
 mod picture;
 mod render;
 mod reports;
+mod request;
 mod steps;
 mod view;
 

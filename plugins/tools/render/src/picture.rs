@@ -2,10 +2,8 @@
 
 use geowarrant_kit::prelude::*;
 
-use crate::charts::{BoxPlot, Histogram, Line};
 use crate::drawing::{Canvas, Color, Rect, Text};
 use crate::layers::Legend;
-use crate::render::Kind;
 
 pub struct Drawn {
     /// What the agent is shown.
@@ -130,4 +128,60 @@ impl Picture {
         }
         self
     }
+}
+
+#[value]
+#[derive(Clone, Copy, PartialEq, Default)]
+pub enum Kind {
+    #[default]
+    Map,
+    Histogram,
+    Series,
+    Animation,
+    Distortion,
+    Panels,
+    Bar,
+    Line,
+    Scatter,
+    Box,
+}
+
+impl Kind {
+    pub fn is_chart(self) -> bool {
+        !matches!(self, Self::Map | Self::Animation | Self::Distortion | Self::Panels)
+    }
+}
+
+#[output]
+pub struct BoxPlot {
+    /// The box's label.
+    pub name: String,
+    /// How many values it stands for.
+    pub count: usize,
+    /// The first, the median and the third.
+    pub quartiles: [f64; 3],
+    /// The furthest values within 1.5 times the box's length from it.
+    pub whiskers: [f64; 2],
+    /// How many lie beyond those.
+    pub outlier_count: usize,
+}
+
+#[output]
+pub struct Histogram {
+    /// A bin holds values from its edge to below the next, and the last its upper edge too.
+    pub edges: Vec<f64>,
+    /// For each band or field, those in each bin.
+    pub counts: Vec<Vec<u64>>,
+    /// For each, those below the first edge and above the last.
+    pub outside: Vec<[u64; 2]>,
+}
+
+#[output]
+pub struct Line {
+    /// The place, band or group.
+    pub name: String,
+    /// The colour, as #rrggbb.
+    pub color: String,
+    /// One for each step, after scale and offset; null where there is none.
+    pub values: Vec<Option<f64>>,
 }

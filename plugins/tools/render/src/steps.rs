@@ -6,7 +6,7 @@ use geowarrant_kit::DATED_STACK_TAG;
 use geowarrant_kit::prelude::*;
 
 use crate::layers::RasterLayer;
-use crate::render::Call;
+use crate::request::Call;
 
 pub struct Step {
     /// With one of `bands`.

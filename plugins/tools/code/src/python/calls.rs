@@ -11,6 +11,7 @@ use monty_types::{ExcType, ExtFunctionResult, MontyException, MontyObject, Monty
 use super::ee::{self, EarthEngine, Outcome};
 use super::source::{FAILURE, MAP_TOOL};
 use super::values;
+use super::values::Keywords;
 use crate::history::History;
 
 const MOST_CALLS: u32 = 1000;
@@ -18,8 +19,6 @@ const MOST_CALLS: u32 = 1000;
 const BY_NAME: &str = "call_tool";
 /// A call that is killed loses no more of its history than this.
 const SAVE_EVERY: Duration = Duration::from_secs(1);
-
-pub type Keywords = [(MontyObject, MontyObject)];
 
 pub struct Caller<'a> {
     history: &'a mut History,
@@ -93,7 +92,8 @@ impl<'a> Caller<'a> {
 
     fn call(&mut self, tool: &str, keywords: &Keywords) -> Result<MontyObject, MontyException> {
         let mut arguments =
-            values::to_json(&MontyObject::dict(keywords.to_vec()), &self.earth_engine).map_err(type_error)?;
+            values::to_json(&MontyObject::dict(keywords.to_vec()), |object| self.earth_engine.serialised(object))
+                .map_err(type_error)?;
         ee::layers::load_all(tool, &mut arguments, |request| self.send(ee::layers::LOAD_TOOL, &request))?;
         self.send(tool, &arguments).map(values::from_json)
     }

@@ -91,8 +91,10 @@ fn variables(repl: &mut MontyRepl, names: &[String], earth_engine: &EarthEngine)
     };
     let code = format!("_found = []\n{}_found", latest.iter().map(probe).collect::<String>());
     let found = repl.feed_run(&code, Vec::new(), PrintWriter::Disabled).unwrap_or(MontyObject::None);
-    let mut pairs =
-        values::to_json(&found, earth_engine).ok().and_then(|list| list.as_array().cloned()).unwrap_or_default();
+    let mut pairs = values::to_json(&found, |object| earth_engine.serialised(object))
+        .ok()
+        .and_then(|list| list.as_array().cloned())
+        .unwrap_or_default();
     if report::fit(&mut pairs, &mut { LIST_BYTES }) > 0 || latest.len() < names.len() {
         call::warn("truncated", "variables lists only some. The others exist all the same.");
     }

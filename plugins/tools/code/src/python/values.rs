@@ -3,11 +3,11 @@
 use geowarrant_kit::prelude::*;
 use monty_types::{DictPairs, MontyObject};
 
-use super::ee::EarthEngine;
-
 /// The host parses 128 levels, its own included.
 const MAX_DEPTH: usize = 60;
 const VALUE_BYTES: usize = 7000;
+
+pub type Keywords = [(MontyObject, MontyObject)];
 
 pub fn from_json(value: Value) -> MontyObject {
     match value {
@@ -27,11 +27,11 @@ pub fn from_json(value: Value) -> MontyObject {
 }
 
 /// For arguments, where a guess at what was meant could give a wrong result.
-pub fn to_json(object: &MontyObject, earth_engine: &EarthEngine) -> Result<Value, String> {
+pub fn to_json(object: &MontyObject, serialised: impl Fn(&MontyObject) -> Option<Value>) -> Result<Value, String> {
     convert(object, 0, &|other| {
         let refusal =
             || format!("A tool cannot be given a {}. Pass numbers, texts, lists and dicts.", other.type_name());
-        earth_engine.serialised(other).ok_or_else(refusal)
+        serialised(other).ok_or_else(refusal)
     })
 }
 

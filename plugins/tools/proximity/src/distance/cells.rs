@@ -3,7 +3,7 @@
 use geowarrant_kit::prelude::*;
 use geowarrant_kit::space::{Area, GroundGrid};
 
-use super::sources::Pick;
+use super::marks::Pick;
 use crate::sites::{Gathering, Site};
 
 /// So many of a block make runs of their own, and are worth placing by a lattice.

@@ -10,7 +10,7 @@ use geowarrant_kit::blocks::Scratch;
 use geowarrant_kit::prelude::*;
 use geowarrant_kit::space::{Area, GroundGrid};
 
-use super::sources::Marks;
+use super::marks::Marks;
 
 pub const SIDE: u32 = 256;
 /// In columns and rows. The way back is as far from the end of the list.

@@ -4,7 +4,7 @@ use geowarrant_kit::blocks::{SIDE, Scratch};
 use geowarrant_kit::prelude::*;
 use geowarrant_kit::space::{GroundGrid, narrowest_bounds};
 
-use super::sources::{Marks, To};
+use super::marks::{Marks, To};
 use crate::sites::{Gathering, Site};
 
 pub struct Features<'a> {

@@ -3,6 +3,7 @@
 mod cells;
 mod cost;
 mod features;
+mod marks;
 mod nearest;
 mod paths;
 mod sources;

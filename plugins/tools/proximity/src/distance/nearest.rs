@@ -8,7 +8,7 @@ use std::hint::select_unpredictable;
 use geowarrant_kit::prelude::*;
 use geowarrant_kit::space::{Area, GroundGrid, Lattice, Position, along, chord, squared, step};
 
-use super::sources::Marks;
+use super::marks::Marks;
 use crate::sites::{Site, Sites};
 
 /// A part is measured cell by cell once its cells times its sites are no more than this, or it has only so many cells.

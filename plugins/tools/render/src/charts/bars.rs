@@ -2,13 +2,13 @@
 
 use geowarrant_kit::prelude::*;
 
-use super::Line;
 use super::columns::Columns;
 use super::plot::{Axis, Plot};
 use crate::drawing::numbers::{column_of, extremes};
 use crate::drawing::{Align, Text};
+use crate::picture::Line;
 use crate::picture::{Drawn, Picture};
-use crate::render::Call;
+use crate::request::Call;
 
 const MOST_BARS: usize = 40;
 

@@ -6,24 +6,11 @@ use super::columns::Columns;
 use super::plot::{Axis, Plot};
 use crate::drawing::numbers::extremes;
 use crate::drawing::{Color, abridged};
+use crate::picture::BoxPlot;
 use crate::picture::{Drawn, Picture};
-use crate::render::Call;
+use crate::request::Call;
 
 const MOST_BOXES: usize = 30;
-
-#[output]
-pub struct BoxPlot {
-    /// The box's label.
-    name: String,
-    /// How many values it stands for.
-    count: usize,
-    /// The first, the median and the third.
-    quartiles: [f64; 3],
-    /// The furthest values within 1.5 times the box's length from it.
-    whiskers: [f64; 2],
-    /// How many lie beyond those.
-    outlier_count: usize,
-}
 
 pub fn boxes(call: &Call) -> Result<Drawn> {
     call.spec.refuse(&["range"], "to boxes")?;

@@ -5,7 +5,7 @@ use geowarrant_kit::prelude::*;
 use super::table::warn_of_similar;
 use crate::drawing::{Color, Sheet};
 use crate::layers::{Legend, VectorLayer, text_of};
-use crate::render::Call;
+use crate::request::Call;
 
 const MOST_ROWS: usize = 200_000;
 

@@ -9,23 +9,14 @@ use crate::drawing::numbers::{extremes, multiples, to_step};
 use crate::drawing::{Color, Sheet, Text};
 use crate::layers::legend::Stretch;
 use crate::layers::{Legend, Overviews, Plane, RasterLayer, Source, Spec, VectorLayer, by_field};
+use crate::picture::Histogram;
 use crate::picture::{Drawn, Picture};
-use crate::render::Call;
+use crate::request::Call;
 
 const MOST_CELLS: u64 = 1 << 22;
 const MOST_ROWS: usize = 2_000_000;
 const MOST_BINS: f64 = 80.0;
 const MOST_BARS: usize = 24;
-
-#[output]
-pub struct Histogram {
-    /// A bin holds values from its edge to below the next, and the last its upper edge too.
-    edges: Vec<f64>,
-    /// For each band or field, those in each bin.
-    counts: Vec<Vec<u64>>,
-    /// For each, those below the first edge and above the last.
-    outside: Vec<[u64; 2]>,
-}
 
 struct Values {
     /// Of each band.

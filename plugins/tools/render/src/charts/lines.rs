@@ -3,44 +3,17 @@
 use geowarrant_kit::prelude::*;
 
 use super::plot::{Axis, Plot};
+use super::series::Series;
 use super::{fits, stack, table};
 use crate::drawing::Color;
 use crate::drawing::numbers::{extremes, multiples};
 use crate::layers::Legend;
 use crate::layers::legend::Entry;
+use crate::picture::Line;
 use crate::picture::{Drawn, Picture};
-use crate::render::Call;
+use crate::request::Call;
 
-pub const MOST_LINES: u32 = 20;
 const MOST_DOTTED: usize = 80;
-
-#[output]
-pub struct Line {
-    /// The place, band or group.
-    pub name: String,
-    /// The colour, as #rrggbb.
-    pub color: String,
-    /// One for each step, after scale and offset; null where there is none.
-    pub values: Vec<Option<f64>>,
-}
-
-pub struct Series {
-    /// Each step's date, and what to call it.
-    pub steps: Vec<(Option<Date>, String)>,
-    pub lines: Vec<(String, Vec<Option<f64>>)>,
-    pub legend: Legend,
-    pub note: String,
-}
-
-pub fn too_many_lines(count: usize) -> Result<()> {
-    match count > MOST_LINES as usize {
-        true => Err(err!(
-            "limit_exceeded",
-            "That makes {count} lines, and a chart holds {MOST_LINES}. Choose fewer features with vector_query, or one band."
-        )),
-        false => Ok(()),
-    }
-}
 
 pub fn series(call: &Call) -> Result<Drawn> {
     call.spec.refuse(&["colormap", "percentiles", "breaks", "hillshade", "opacity", "color"], "to a series")?;

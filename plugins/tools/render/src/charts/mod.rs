@@ -8,11 +8,12 @@ mod histogram;
 mod lines;
 mod pairs;
 mod plot;
+mod series;
 mod stack;
 mod table;
 
 pub use bars::bars;
-pub use boxes::{BoxPlot, boxes};
-pub use histogram::{Histogram, histogram};
-pub use lines::{Line, MOST_LINES, series};
+pub use boxes::boxes;
+pub use histogram::histogram;
+pub use lines::series;
 pub use pairs::pairs;

@@ -2,7 +2,6 @@
 
 use geowarrant_kit::prelude::*;
 
-use super::MOST_LINES;
 use super::columns::Columns;
 use super::plot::{Axis, Plot};
 use crate::drawing::numbers::extremes;
@@ -10,7 +9,7 @@ use crate::drawing::{Color, abridged};
 use crate::layers::legend::Entry;
 use crate::layers::{Legend, text_of};
 use crate::picture::{Drawn, Picture};
-use crate::render::Call;
+use crate::request::{Call, MOST_LINES};
 
 const MOST_DOTTED: usize = 80;
 const MOST_NAMES: usize = 400;

@@ -2,9 +2,9 @@
 
 use geowarrant_kit::prelude::*;
 
-use super::lines::{Series, too_many_lines};
+use super::series::{Series, too_many_lines};
 use crate::layers::{Legend, Overviews, Plane, RasterLayer, VectorLayer, text_of};
-use crate::render::Call;
+use crate::request::Call;
 use crate::steps::Step;
 use crate::view::Space;
 

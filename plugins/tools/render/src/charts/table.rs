@@ -6,9 +6,9 @@ use geowarrant_kit::prelude::*;
 
 use unicode_normalization::UnicodeNormalization;
 
-use super::lines::{Series, too_many_lines};
+use super::series::{Series, too_many_lines};
 use crate::layers::{Legend, VectorLayer, text_of};
-use crate::render::Call;
+use crate::request::Call;
 
 const MOST_ROWS: usize = 200_000;
 const DATE_NAMES: [&str; 6] = ["date", "datetime", "time", "timestamp", "month", "year"];

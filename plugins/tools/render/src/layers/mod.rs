@@ -6,11 +6,13 @@ mod labels;
 pub mod legend;
 mod mesh;
 pub mod naming;
+mod painting;
 mod palette;
 mod plane;
 mod raster;
 mod relief;
 mod spec;
+mod strokes;
 mod symbols;
 mod thematic;
 mod vector;
@@ -22,11 +24,12 @@ pub use features::{Feature, Wanted};
 pub use labels::Labels;
 pub use legend::Legend;
 pub use mesh::Mesh;
+pub use naming::text_of;
 pub use palette::Palette;
 pub use plane::{Overviews, Plane};
 pub use raster::RasterLayer;
 pub use spec::Spec;
-pub use symbols::{Symbols, by_field, text_of};
+pub use symbols::{Symbols, by_field};
 pub use vector::VectorLayer;
 
 /// A layer this many times as wide as the first is a backdrop, and does not widen the map.

@@ -102,3 +102,11 @@ pub fn are_years(values: impl IntoIterator<Item = f64>) -> bool {
     let years = Vec::from_iter(values.into_iter().filter(|value| *value != 0.0));
     years.len() > 1 && years.iter().all(|year| year.fract() == 0.0 && (1800.0..=2200.0).contains(year))
 }
+
+pub fn text_of(value: &Value) -> String {
+    match value {
+        Value::String(text) => text.clone(),
+        Value::Null => String::new(),
+        other => other.as_f64().filter(|_| other.is_f64()).map_or(other.to_string(), |number| number.to_string()),
+    }
+}

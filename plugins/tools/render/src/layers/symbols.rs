@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use geowarrant_kit::prelude::*;
 
 use super::legend::Entry;
+use super::text_of;
 use super::{Feature, Legend, Palette, VectorLayer, naming, thematic};
 use crate::drawing::numbers::apart;
 use crate::drawing::{Color, Colormap};
@@ -135,14 +136,6 @@ fn with_missing(colors: Vec<Color>, legend: &mut Legend) -> Vec<Color> {
         legend.legend.push(Entry { count: Some(count as u64), ..Entry::new("no value", missing) });
     }
     colors.into_iter().map(|color| if color == Color::CLEAR { missing } else { color }).collect()
-}
-
-pub fn text_of(value: &Value) -> String {
-    match value {
-        Value::String(text) => text.clone(),
-        Value::Null => String::new(),
-        other => other.as_f64().filter(|_| other.is_f64()).map_or(other.to_string(), |number| number.to_string()),
-    }
 }
 
 fn by_category(values: &[&Value], colormap: Option<Colormap>, legend: &mut Legend) -> Vec<Color> {

@@ -7,7 +7,7 @@ use crate::drawing::encoding::Film;
 use crate::drawing::{Canvas, Color, Rect, Sheet, Text};
 use crate::layers::{Legend, Overviews, Palette, Plane, RasterLayer, Source};
 use crate::picture::Drawn;
-use crate::render::{Call, Medium};
+use crate::request::{Call, Medium};
 use crate::steps::Step;
 
 const MOST_FRAMES: usize = 200;

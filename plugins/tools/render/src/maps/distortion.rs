@@ -11,22 +11,13 @@ use crate::drawing::numbers::{extremes, multiples};
 use crate::drawing::{Canvas, Color, Colormap};
 use crate::layers::{Legend, Palette, Source, extent_of, roomy};
 use crate::picture::Drawn;
-use crate::render::{Call, off_the_map};
+use crate::request::{Call, Property, off_the_map};
 use crate::view::{Space, View, grown};
 
 /// The error is measured this many times each way, and interpolated between.
 const NODES: u32 = 160;
 /// In percent. Finite differences tell no less from none.
 const LEAST_ERROR: f64 = 0.002;
-
-#[input]
-#[derive(Clone, Copy, PartialEq, Default)]
-pub enum Property {
-    #[default]
-    Area,
-    Distance,
-    Shape,
-}
 
 impl Property {
     /// In percent.

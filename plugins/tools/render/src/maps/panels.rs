@@ -7,7 +7,7 @@ use crate::drawing::numbers::extremes;
 use crate::drawing::{Canvas, Color, Rect, Sheet, Text};
 use crate::layers::{Legend, Source, naming};
 use crate::picture::{Drawn, Picture};
-use crate::render::Call;
+use crate::request::Call;
 
 const MARGIN: f64 = 16.0;
 const GAP: f64 = 10.0;

@@ -2,11 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use base64::prelude::{BASE64_STANDARD, Engine};
 use geowarrant_kit::prelude::*;
 use geowarrant_methods::trail::Trail;
 use geowarrant_methods::{Credits, Methods};
 
+use super::part::{Part, deflated};
 use super::stored::Stored;
 use super::{raster, vector};
 use crate::layers::{Legend, Source, extent_of, roomy};
@@ -22,14 +22,6 @@ pub struct Content {
     pub legends: Vec<Legend>,
     /// The attributes that it holds, by the layer's name.
     pub fields: BTreeMap<String, Value>,
-}
-
-/// One layer, with the share of the usual detail that was asked for.
-pub struct Part {
-    pub data: Value,
-    pub legend: Legend,
-    /// What the person should know of how it was reduced.
-    pub note: Option<String>,
 }
 
 impl Content {
@@ -133,10 +125,6 @@ impl Packed {
             }
         }
     }
-}
-
-pub fn deflated(bytes: &[u8]) -> String {
-    BASE64_STANDARD.encode(miniz_oxide::deflate::compress_to_vec_zlib(bytes, 3))
 }
 
 fn left_out(name: &str, cause: &str) -> String {

@@ -2,6 +2,7 @@
 
 mod content;
 mod html;
+mod part;
 mod raster;
 mod stored;
 mod vector;
@@ -11,7 +12,7 @@ use std::collections::BTreeMap;
 use geowarrant_kit::prelude::*;
 
 use crate::layers::{Legend, Source, Spec};
-use crate::render::MOST_LAYERS;
+use crate::request::MOST_LAYERS;
 use content::Content;
 use stored::Stored;
 

@@ -4,7 +4,7 @@
 
 use geowarrant_kit::prelude::*;
 
-use super::content::{Part, deflated};
+use super::part::{Part, deflated};
 use crate::layers::{Mesh, Plane, RasterLayer};
 use crate::view::View;
 

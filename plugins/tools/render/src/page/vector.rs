@@ -2,7 +2,7 @@
 
 use geowarrant_kit::prelude::*;
 
-use super::content::Part;
+use super::part::Part;
 use crate::layers::{Feature, Symbols, VectorLayer, Wanted};
 use crate::view::View;
 

@@ -11,7 +11,8 @@ use geowarrant_methods::{Credits, Methods};
 
 use crate::drawing::{Canvas, pdf};
 
-use crate::render::{Kind, Medium, Request};
+use crate::picture::Kind;
+use crate::request::{Medium, Request};
 use table::{Table, TableRequest};
 
 const MOST_SECTIONS: u32 = 200;

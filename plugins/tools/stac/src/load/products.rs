@@ -6,7 +6,6 @@ use geowarrant_kit::quantity::spectral_role;
 use geowarrant_kit::raster::Scaling;
 use geowarrant_kit::sensors::{SENTINEL_2, sensor_in};
 
-use super::scaling::Applied;
 use crate::assets::{Asset, BandFacts};
 use crate::item::Item;
 use crate::location::shown;
@@ -31,6 +30,12 @@ const LANDSAT: &[(&str, f64, f64, f64)] = &[
 const DIVIDING: &[&str] = &["mod13", "myd13", "vnp13", "vj113", "mod09g", "myd09g", "modis-13", "modis-09g"];
 /// Quantities that no multiplier above 1 can be meant for.
 const RATIOS: &[&str] = &["ndvi", "evi", "evi2", "reflectance", "refl", "albedo"];
+
+#[derive(Clone, Copy, PartialEq)]
+pub struct Applied {
+    pub scaling: Scaling,
+    pub source: &'static str,
+}
 
 /// One band of an item's asset.
 pub struct Product<'a> {

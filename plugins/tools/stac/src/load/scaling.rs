@@ -2,6 +2,7 @@
 
 use geowarrant_kit::prelude::*;
 
+use super::products::Applied;
 use super::products::{Product, SENTINEL_OFFSET};
 use crate::assets::BandFacts;
 
@@ -13,12 +14,6 @@ pub struct Overrides {
     value_scale: Option<f64>,
     /// An offset in place of the declared one, added after scaling.
     value_offset: Option<f64>,
-}
-
-#[derive(Clone, Copy, PartialEq)]
-pub struct Applied {
-    pub scaling: Scaling,
-    pub source: &'static str,
 }
 
 pub const UNSCALED: Applied = Applied { scaling: Scaling::NONE, source: "none" };

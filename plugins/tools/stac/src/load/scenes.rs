@@ -9,8 +9,9 @@ use geowarrant_kit::sensors::SENTINEL_2;
 
 use super::clouds::{self, Rule};
 use super::files::{self, File, Opened, Wanted};
+use super::products::Applied;
 use super::products::{self, Missing, Product};
-use super::scaling::{Applied, UNSCALED};
+use super::scaling::UNSCALED;
 use super::{Grouping, StacLoad};
 use crate::assets::{self, Asset};
 use crate::item::Item;

@@ -7,7 +7,7 @@ use geowarrant_kit::prelude::*;
 use monty_types::{MontyDateTime, MontyObject};
 
 use super::Handle;
-use crate::python::calls::Keywords;
+use crate::python::values::Keywords;
 
 /// Of lists and dicts.
 const MAX_DEPTH: usize = 30;

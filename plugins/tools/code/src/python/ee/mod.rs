@@ -10,7 +10,7 @@ use geowarrant_expression::{Client, Given, Graph, Member, Signatures};
 use geowarrant_kit::prelude::*;
 use monty_types::{ExcType, MontyException, MontyObject, MontyUuid};
 
-use super::calls::Keywords;
+use super::values::Keywords;
 
 pub const MODULE: &str = "ee";
 /// It stands behind `getInfo`, and `ee` exists only where it does.

@@ -1,17 +1,22 @@
 //! Several rasters, or the steps of one, each with its date.
 
-use std::collections::{BTreeMap, HashMap};
+mod names;
+mod scene;
+
+pub use scene::Scene;
+
+use std::collections::HashMap;
 
 use crate::raster::{Channel, DataKind, Dimension};
 use crate::report::clip;
-use crate::{Dataset, Date, Error, InputRaster, Missing, RasterSource, Result, Selection, call, input};
+use crate::{Dataset, Date, Error, InputRaster, Missing, RasterSource, Result, Selection, input};
+use names::match_by_name;
+use scene::{VALID_TIME, date_on, dated_steps};
 
 /// Each is open while the call runs, and a host may have 16,384 files open.
 const MAX_FILES: usize = 12_000;
 /// TIFFTAG_DATETIME is left out, since it says when the file was written.
 const DATE_TAGS: &[&str] = &["ACQUISITIONDATETIME", "ACQUISITION_DATE", "DATE_ACQUIRED", "DATETIME", "DATE"];
-
-const VALID_TIME: &str = "valid_time";
 
 /// Marks a raster whose bands are named as `red 2024-06-30`, with those of one date side by side.
 pub const DATED_STACK_TAG: &str = "DATED_STACK";
@@ -46,144 +51,6 @@ pub struct Stack {
     src_nodata: Option<Missing>,
     /// What the values are. Default: inferred.
     data_kind: Option<DataKind>,
-}
-
-/// One step.
-pub struct Scene {
-    /// Its file's place among those given.
-    pub file: usize,
-    pub channels: Vec<Channel>,
-    pub date: Option<Date>,
-    /// The date is from its file's name.
-    pub is_guessed: bool,
-    /// It is one of the bands of its file, which are all steps.
-    pub is_step: bool,
-    /// In a dated stack, each channel's name without the date.
-    pub names: Vec<String>,
-}
-
-impl Scene {
-    /// The place of the first that has a band with a name, or else 0.
-    pub fn first_named(scenes: &[Self]) -> Result<usize> {
-        for (place, scene) in scenes.iter().enumerate() {
-            let names = scene.channels.iter().map(Channel::band_name).collect::<Result<Vec<_>>>()?;
-            if scene.is_step || names.iter().any(Option::is_some) {
-                return Ok(place);
-            }
-        }
-        Ok(0)
-    }
-
-    /// Why some steps would count twice, if they would. Downloads of a series often overlap.
-    pub fn repeats(scenes: &[Self]) -> Option<String> {
-        let mut files = BTreeMap::new();
-        let is_repeat = |scene: &&Self| {
-            let place = scene.channels[0].grid.bounds().to_array().map(f64::to_bits);
-            scene.is_step
-                && scene.date.is_some()
-                && *files.entry((scene.date, place)).or_insert(scene.file) != scene.file
-        };
-        let count = scenes.iter().filter(is_repeat).count();
-        (count > 0).then(|| {
-            format!("{count} step(s) have the date and extent of one in an earlier file, and would count again")
-        })
-    }
-
-    /// `what` completes "... dates read from the files' names".
-    pub fn warn_of_guessed_dates(scenes: &[Self], what: &str) {
-        if let Some((name, date)) =
-            scenes.iter().find(|scene| scene.is_guessed).and_then(|scene| Some((scene.channels[0].name(), scene.date?)))
-        {
-            let remedy = "Pass dates if those are not when they were observed.";
-            call::warn(
-                "dates_from_names",
-                format!("{what} dates read from the files' names, such as {date} for {name}. {remedy}"),
-            );
-        }
-    }
-}
-
-/// None if a band has lost its name.
-fn dated_steps(file: usize, channels: &[Channel]) -> Option<Vec<Scene>> {
-    let mut steps: Vec<Scene> = Vec::new();
-    for channel in channels {
-        let label = channel.band().ok()?.description()?;
-        let (name, date) =
-            label.rsplit_once(' ').and_then(|(name, date)| Some((name.to_owned(), parse(date).ok()?)))?;
-        if steps.last().is_none_or(|step| step.date != Some(date) || step.names.contains(&name)) {
-            steps.push(Scene {
-                file,
-                channels: Vec::new(),
-                date: Some(date),
-                is_guessed: false,
-                is_step: true,
-                names: Vec::new(),
-            });
-        }
-        let step = steps.last_mut()?;
-        step.channels.push(channel.clone());
-        step.names.push(name);
-    }
-    Some(steps)
-}
-
-impl Channel {
-    /// Its name in lower case, without any date. None where that tells nothing.
-    pub fn band_name(&self) -> Result<Option<String>> {
-        let band = self.band()?;
-        let Some(name) = band.description().map(|name| name.to_lowercase()) else {
-            return Ok(
-                Some(band.color_interpretation()).filter(|colour| ["red", "green", "blue"].contains(&colour.as_str()))
-            );
-        };
-        let is_dated = Date::within(&name).is_some();
-        let is_of_the_date =
-            |word: &&str| is_dated && word.len() > 1 && word.starts_with(|first: char| first.is_ascii_digit());
-        let words: Vec<_> = name
-            .split(|letter: char| !letter.is_alphanumeric())
-            .filter(|word| !word.is_empty() && !is_of_the_date(word))
-            .collect();
-        let is_numbered = matches!(words[..], [] | ["band" | "layer", _])
-            && words.iter().skip(1).all(|word| word.parse() == Ok(self.index));
-        Ok((!is_numbered).then(|| words.join(" ")))
-    }
-
-    /// The one band of its own file that has the name of `other`.
-    pub fn namesake_of(&self, other: &Self) -> Result<Option<Self>> {
-        let (Some(name), mut found) = (other.band_name()?, Vec::new()) else { return Ok(None) };
-        if self.index == other.index && self.band_name()?.as_ref() == Some(&name) {
-            return Ok(Some(self.clone()));
-        }
-        for index in 1..=self.raster.band_count() {
-            let band = self.sibling(Some(index))?;
-            found.extend((band.band_name()?.as_ref() == Some(&name)).then_some(band));
-        }
-        Ok(found.pop().filter(|_| found.is_empty()))
-    }
-}
-
-/// Each scene gets the bands of the first that names any, wherever it has them all by name.
-fn match_by_name(scenes: &mut [Scene], scaled: Option<bool>) -> Result<()> {
-    let named = Scene::first_named(scenes)?;
-    let Some((first, others)) = scenes[named..].split_first_mut() else { return Ok(()) };
-    for scene in others.iter_mut().filter(|scene| scene.channels.len() == first.channels.len()) {
-        let twins: Option<Vec<Channel>> = match (scene.is_step, first.is_step) {
-            (false, false) => {
-                let own = |at: usize| scene.channels[at].namesake_of(&first.channels[at]);
-                let twins = (0..first.channels.len()).map(own).collect::<Result<Vec<_>>>()?;
-                twins.into_iter().map(|twin| Some(twin?.scaled_if(scaled))).collect()
-            }
-            _ => first
-                .names
-                .iter()
-                .map(|name| Some(scene.channels[scene.names.iter().position(|own| own == name)?].clone()))
-                .collect(),
-        };
-        if let Some(twins) = twins.filter(|twins| !twins.is_empty()) {
-            (scene.channels, scene.names) = (twins, first.names.clone());
-        }
-    }
-    Ok(())
 }
 
 impl Stack {
@@ -440,10 +307,4 @@ fn require_even(scenes: Vec<Scene>) -> Result<Vec<Scene>> {
 fn parse(text: &str) -> Result<Date> {
     Date::parse(text)
         .ok_or_else(|| Error::invalid_argument(format!("{:?} is not a date. Write it as 2024-06-30.", clip(text, 40))))
-}
-
-/// A bare number is a year only along a dimension that says so.
-fn date_on(axis: &Dimension, band: u32) -> Option<Date> {
-    let is_in_years = axis.unit.iter().chain([&axis.name]).any(|word| word.to_lowercase().starts_with("year"));
-    axis.of_band(band).filter(|label| is_in_years || label.contains('-')).and_then(Date::parse)
 }
