@@ -224,3 +224,26 @@ fn one_odd_file_in_a_long_stack_is_found() {
         assert_eq!(sampled.details()["code"] == "undeclared_nodata", odd < 0.0);
     }
 }
+
+#[test]
+fn a_sum_of_rates_has_the_unit_of_their_amount() {
+    let space = Space::new();
+    let mut server = space.serve();
+    let (months, days) = (["2020-01-31", "2020-02-29"], ["2020-01-01", "2020-01-02"]);
+    for (unit, dates, total) in [
+        ("mm/month", months, Some("mm")),
+        ("mm/m", months, Some("mm")),
+        ("kg m-2 d-1", days, Some("kg m-2")),
+        ("t/ha", days, Some("t/ha")),
+        ("mm", days, Some("mm")),
+        ("mm/day", months, None),
+    ] {
+        let uris = ["a.tif", "b.tif"];
+        for name in uris {
+            labelled(Grid::utm(3, 1).write(&space, name, |x, _| x as f32 + 0.5), "rain", unit);
+        }
+        let summed = composite(&mut server, json!({"uris": uris, "dates": dates, "method": "sum"}));
+        let written = &space.gdalinfo("out.tif")["bands"][0]["unit"];
+        assert_eq!([&summed["unit"], &summed["quantity"]["unit"], written].map(Value::as_str), [total; 3], "{unit}");
+    }
+}

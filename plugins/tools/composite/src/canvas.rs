@@ -4,6 +4,7 @@ use geowarrant_kit::prelude::*;
 
 use crate::frame::Frame;
 use crate::groups::{Group, numbers};
+use crate::units::Derived;
 use crate::{RasterComposite, agreement};
 
 const MOST_DESCRIBED_BANDS: usize = 64;
@@ -91,7 +92,7 @@ impl RasterComposite {
         frame: &Frame,
         groups: &[Group],
         statistic: Statistic,
-        per: Option<&str>,
+        derived: Derived,
     ) -> Result<Canvas> {
         let (channels, like) = (&scenes[0].channels, &scenes[0].channels[0]);
         let is_wide = agreement::distinct(scenes)
@@ -111,18 +112,13 @@ impl RasterComposite {
         let canvas =
             self.target.canvas_on(frame.grid, like.crs()?.as_ref(), (channels.len() * groups.len()) as u32, dtype)?;
         for (place, channel) in channels.iter().enumerate() {
-            let unit =
-                channel.unit()?.into_iter().chain(per.map(|step| format!("per {step}"))).collect::<Vec<_>>().join(" ");
-            let (name, unit) = if statistic == Statistic::Count || gives_dates {
-                Default::default()
-            } else {
-                (name_of(&scenes[0], place)?, unit)
-            };
+            let unit = derived.of(channel.unit()?).unwrap_or_default();
+            let name = if matches!(derived, Derived::None) { String::new() } else { name_of(&scenes[0], place)? };
             self.grouping.label(&canvas.layout, groups, [place, channels.len()], &name, &unit);
         }
         let reduced = |channel: &Channel| {
             let mut quantity = statistic.quantity_of(&channel.quantity()?, true);
-            quantity.unit = quantity.unit.filter(|_| per.is_none());
+            quantity.unit = if let Derived::Per(_) = derived { None } else { derived.of(quantity.unit) };
             Ok(quantity)
         };
         Ok(canvas.holding(for_each_group(

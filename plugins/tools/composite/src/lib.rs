@@ -11,6 +11,7 @@ mod ranking;
 mod reducing;
 mod series;
 mod stack;
+mod units;
 
 use geowarrant_kit::prelude::*;
 use geowarrant_kit::sensors::Source;
@@ -20,6 +21,7 @@ use groups::{Group, Grouped, Grouping};
 use masks::Masks;
 use reducing::{Counts, Reducing};
 use series::Series;
+use units::Derived;
 
 plugin! { name: "composite", tools: [RasterComposite, over_time::RasterSeries, stack::RasterStack] }
 
@@ -268,22 +270,22 @@ impl RasterComposite {
                 scenes.len()
             );
         }
-        let per = if statistic == Statistic::Trend { Some(time_step(&scenes)?) } else { None };
+        let derived = match statistic {
+            Statistic::Count | Statistic::DateOfMin | Statistic::DateOfMax => Derived::None,
+            Statistic::Trend => Derived::Per(time_step(&scenes)?),
+            Statistic::Sum => Derived::Total(usual_step(&scenes)),
+            _ => Derived::Same,
+        };
         if matches!(statistic, Statistic::DateOfMin | Statistic::DateOfMax) {
             groups::require_dates(&scenes, &spelled(self.method))?;
         }
-        let (frame, first) = (Frame::round(&scenes, self.resampling)?, scenes[0].channels[0].unit()?);
+        let (frame, unit) = (Frame::round(&scenes, self.resampling)?, derived.of(scenes[0].channels[0].unit()?));
         masks.iter().zip(&scenes).try_for_each(|(mask, scene)| frame.resampled_mask(scene, mask).map(drop))?;
         let groups = self.grouping.groups(&scenes)?;
-        let unit = match (statistic, per) {
-            (Statistic::Count | Statistic::DateOfMin | Statistic::DateOfMax, _) => None,
-            (_, Some(step)) => Some(format!("{} per {step}", first.unwrap_or_default()).trim().to_owned()),
-            _ => first,
-        };
         let may_have_gaps = !masks.is_empty() || !frame.is_covered || self.min_count.is_some() || groups.len() > 1;
         let canvas = match self.as_stored(&mut scenes, &frame, &groups, statistic, may_have_gaps)? {
             Some(canvas) => canvas,
-            None => self.computed(&scenes, &frame, &groups, statistic, per)?,
+            None => self.computed(&scenes, &frame, &groups, statistic, derived)?,
         };
         Source::keep(Source::of_scenes(&scenes), &canvas.layout)?;
         Ok(Job { scenes, frame, groups, masks, statistic, canvas, unit })
