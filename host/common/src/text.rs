@@ -19,7 +19,8 @@ pub fn nearest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) ->
     let word = String::from_iter(word.chars().take(100)).to_lowercase();
     let likeness = |candidate: &str| {
         let candidate = candidate.to_lowercase();
-        strsim::jaro_winkler(&word, &candidate) + strsim::sorensen_dice(&word, &candidate)
+        let measures = [strsim::jaro_winkler, strsim::sorensen_dice, strsim::normalized_damerau_levenshtein];
+        measures.iter().map(|measure| measure(&word, &candidate)).sum::<f64>()
     };
     candidates.into_iter().max_by(|a, b| likeness(a).total_cmp(&likeness(b)))
 }
