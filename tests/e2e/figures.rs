@@ -184,9 +184,10 @@ fn charts_leave_out_a_mark_for_missing_values_and_refuse_quartiles_of_directions
     let boxes = server.render(chart("box", json!({}))).result;
     assert_eq!((&boxes["boxes"][0]["count"], &boxes["boxes"][0]["quartiles"][1]), (&json!(3), &json!(2.0)));
     assert_contains(warning(&boxes, "undeclared_nodata"), "-9999 in 1 row(s)");
-    assert_eq!(server.render(chart("histogram", json!({}))).result["histogram"]["edges"][0], 1.0);
     let refusal = server.call("render", &chart("box", json!({"field": "aspect_deg"})));
     assert_contains(refusal.fails("invalid_argument"), "350 and 10");
+    space.write("rows.csv", "y\n1\n1.5\n2\n2.5\n3\n3.5\n-9999\n");
+    assert_eq!(server.render(chart("histogram", json!({}))).result["histogram"]["edges"][0], 1.0);
 }
 
 #[test]
@@ -219,4 +220,18 @@ fn panels_share_colours_with_their_like_beside_another_quantity() {
     ["Rain (mm)", "Rain 2020 (mm)", "Rain 2021 (mm)", "Heat (K)"]
         .iter()
         .for_each(|words| assert_contains(&svg, &format!(">{words}<")));
+}
+
+#[test]
+fn months_that_are_dated_by_their_last_day_stand_at_their_own_mark() {
+    let space = Space::new();
+    let mut server = space.serve();
+    let drawn = [["01-31", "02-28", "03-31"], ["01-01", "02-01", "03-01"]].map(|days| {
+        let rows = days.iter().zip([1, 5, 2]).map(|(day, y)| format!("2021-{day},{y}\n"));
+        space.write("rows.csv", format!("date,y\n{}", String::from_iter(rows)));
+        server.render(chart("series", json!({"output": "rows.svg", "overwrite": true})));
+        let svg = std::fs::read_to_string(space.path("rows.svg")).unwrap();
+        svg[svg.find("<path").unwrap()..].to_owned()
+    });
+    assert_eq!(drawn[0], drawn[1]);
 }

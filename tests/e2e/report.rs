@@ -189,3 +189,21 @@ fn a_table_prints_typed_numbers_whole_and_parts_none_however_wide() {
     let text = pages(&space, "rows.pdf").1;
     assert_eq!((text.matches("1234.56789").count(), text.matches("Measurement").count()), (12, 12), "{text}");
 }
+
+#[test]
+fn a_figure_takes_a_glob_and_headings_name_classes_and_units() {
+    let space = Space::new();
+    for year in [2001, 2002] {
+        labelled(Grid::utm(9, 9).write(&space, &format!("t_{year}.tif"), |x, y| (x * y) as f32 / 7.0), "heat", "degC");
+    }
+    space.write("areas.csv", "area_4_Forest,frac_4_Forest\n120.5,0.25\n");
+    let mut server = space.serve();
+    server.justified("raster_composite", &json!({"uris": ["t_*.tif"], "method": "mean", "output": "mean.tif"})).ok();
+    let sections = json!([
+        {"chart": {"kind": "series", "uris": ["t_*.tif"]}}, {"map": {"uri": "mean.tif"}}, {"table": {"uri": "areas.csv"}},
+    ]);
+    server.call("report", &json!({"title": "Heat", "output": "heat.pdf", "sections": sections})).ok();
+    let (_, text) = pages(&space, "heat.pdf");
+    ["(°C)", "Share of Forest", "t_2002.tif"].iter().for_each(|words| assert_contains(&text, words));
+    assert!(!text.contains("withheld") && !text.contains("Area 4"), "{text}");
+}

@@ -2,7 +2,7 @@
 
 use geowarrant_kit::prelude::*;
 use geowarrant_kit::provenance;
-use regex_lite::Regex;
+use regex_lite::{Captures, Regex};
 use serde::{Deserialize, Serialize};
 use serde_json::Map;
 
@@ -157,8 +157,10 @@ impl Step {
         }
         // SQLite takes an unknown name in double quotes for a text, so one that is compared with goes too.
         let values = r#"'(?:[^']|'')*'?|(?P<kept>(?:[=<>]|(?i:\blike\b))\s*)"[^"]*"?|--.*|(?s:/\*.*?\*/)|\b\d{6,}\b"#;
-        let [values, quoted] =
-            [values, r#""(?:[^"\\]|\\.)*""#].map(|pattern| Regex::new(pattern).expect("the pattern is whole"));
+        let quoted = r#"(?P<label>its (?:name says|unit is|band is named) )?"(?:[^"\\]|\\.)*""#;
+        let [values, quoted] = [values, quoted].map(|pattern| Regex::new(pattern).expect("the pattern is whole"));
+        // A band's name and unit are no data, and stand in its legend too.
+        let shown = |found: &Captures| found.name("label").map_or("(withheld)", |_| &found[0]).to_owned();
         withhold(&mut self.arguments, &values);
         // Messages about datums quote only the names of transformations.
         let warnings =
@@ -166,7 +168,7 @@ impl Step {
         let findings =
             self.decisions.iter_mut().filter(|own| own.domain != "crs_datum").flat_map(|own| &mut own.findings);
         for message in warnings.map(|notice| &mut notice.message).chain(findings.map(|found| &mut found.message)) {
-            *message = quoted.replace_all(message, "(withheld)").into_owned();
+            *message = quoted.replace_all(message, shown).into_owned();
         }
     }
 

@@ -42,11 +42,10 @@ impl Grant {
         }
         for marked in &tool.manifest.paths {
             let Some(first) = marked.at.first() else { continue };
-            if let ([_, item], Role::Input, "raster", Some(Value::Array(items))) =
-                (&marked.at[..], marked.role, &*marked.kind, arguments.get_mut(first))
-                && item == "*"
-            {
-                *items = expanded(std::mem::take(items), call)?;
+            if marked.role == Role::Input && marked.kind == "raster" {
+                for items in marked.lists_in(arguments) {
+                    *items = expanded(std::mem::take(items), call)?;
+                }
             }
             for text in marked.texts_in(arguments) {
                 let path = match marked.role {

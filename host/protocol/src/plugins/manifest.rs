@@ -275,20 +275,31 @@ fn fault_in(text: &[u8], cause: Option<serde_json::Error>) -> String {
 impl PathArgument {
     /// The texts that it marks.
     pub fn texts_in<'a>(&self, arguments: &'a mut Object) -> Vec<&'a mut String> {
-        let Some((first, rest)) = self.at.split_first() else { return Vec::new() };
-        arguments.get_mut(first).map(|value| texts_at(value, rest)).unwrap_or_default()
+        let text = |value: &'a mut Value| if let Value::String(text) = value { Some(text) } else { None };
+        values_in(arguments, &self.at).into_iter().filter_map(text).collect()
+    }
+
+    /// The lists whose items it marks.
+    pub fn lists_in<'a>(&self, arguments: &'a mut Object) -> Vec<&'a mut Vec<Value>> {
+        let keys = self.at.split_last().filter(|(last, _)| *last == "*").map_or(&[][..], |(_, keys)| keys);
+        values_in(arguments, keys).into_iter().filter_map(Value::as_array_mut).collect()
     }
 }
 
-fn texts_at<'a>(value: &'a mut Value, keys: &[String]) -> Vec<&'a mut String> {
+fn values_in<'a>(arguments: &'a mut Object, keys: &[String]) -> Vec<&'a mut Value> {
+    let Some((first, rest)) = keys.split_first() else { return Vec::new() };
+    arguments.get_mut(first).map(|value| values_at(value, rest)).unwrap_or_default()
+}
+
+fn values_at<'a>(value: &'a mut Value, keys: &[String]) -> Vec<&'a mut Value> {
     match (value, keys.split_first()) {
-        (Value::String(text), None) => vec![text],
+        (value, None) => vec![value],
         (Value::Array(items), Some((key, rest))) if key == "*" => {
-            items.iter_mut().flat_map(|item| texts_at(item, rest)).collect()
+            items.iter_mut().flat_map(|item| values_at(item, rest)).collect()
         }
         (Value::Object(members), Some((key, rest))) => {
             let matching = members.iter_mut().filter(|(name, _)| key == "*" || *name == key);
-            matching.flat_map(|(_, member)| texts_at(member, rest)).collect()
+            matching.flat_map(|(_, member)| values_at(member, rest)).collect()
         }
         _ => Vec::new(),
     }

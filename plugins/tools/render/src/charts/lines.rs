@@ -28,7 +28,7 @@ pub fn series(call: &Call) -> Result<Drawn> {
         extremes(lines.iter().flat_map(|(_, values)| values.iter().flatten().copied())).ok_or_else(empty)?;
 
     let sheet = call.sheet(&call.stack_name(legend.quantity.as_deref()));
-    let dates: Option<Vec<f64>> = steps.iter().map(|(date, _)| date.map(Date::years)).collect();
+    let dates = steps.iter().map(|(date, _)| *date).collect::<Option<Vec<_>>>().map(|dates| places_of(&dates));
     let (places, x) = match dates.filter(|dates| dates[0] < dates[dates.len() - 1]) {
         Some(dates) => (dates.clone(), time_axis(dates[0], dates[dates.len() - 1], (sheet.width / 130.0).max(3.0))),
         None => {
@@ -90,6 +90,16 @@ pub fn series(call: &Call) -> Result<Drawn> {
         legends: vec![legend],
         ..Picture::default()
     }))
+}
+
+/// In years. Months or years that are dated by their last day stand at their start, or each would be read as the next.
+fn places_of(dates: &[Date]) -> Vec<f64> {
+    let is_last_day = |date: &Date| Date::from_years(date.years() + 1.0 / 365.25).day() == 1;
+    let months = if dates.iter().all(|date| date.month_number() % 12 == 11) { 12 } else { 1 };
+    let are_ends = dates.iter().all(is_last_day)
+        && dates.array_windows().all(|[one, next]| one.month_number() < next.month_number());
+    let start = |date: &Date| Date::month(date.month_number() / months * months);
+    dates.iter().map(|date| if are_ends { start(date) } else { *date }.years()).collect()
 }
 
 /// Marked at the starts of years, months, days or hours.

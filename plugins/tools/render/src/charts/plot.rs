@@ -124,7 +124,11 @@ impl Plot {
     pub fn bar(&mut self, [left, right]: [f64; 2], [bottom, top]: [f64; 2], color: Color) {
         let (from, to) = (self.at(left, top), self.at(right, bottom));
         let gap = if to.x - from.x > 4.0 { 1.0 } else { 0.0 };
-        self.canvas.fill_rect(Rect::new(from.x, from.y, to.x - from.x - gap, to.y - from.y), color);
+        let bar = Rect::new(from.x, from.y, to.x - from.x - gap, to.y - from.y);
+        self.canvas.fill_rect(bar, color);
+        if color.0[..3].iter().all(|level| *level > Color::RULE.0[0]) {
+            self.canvas.frame(bar, Color::MISSING);
+        }
     }
 
     pub fn finish(self, picture: Picture) -> Drawn {

@@ -3,8 +3,10 @@
 use geowarrant_kit::prelude::*;
 
 /// They say nothing of what the values are.
-const VAGUE: &[&str] =
-    &["band", "b", "layer", "value", "val", "data", "z", "dn", "remapped", "constant", "result", "out", "output"];
+const VAGUE: &[&str] = &[
+    "band", "b", "layer", "levels", "value", "val", "data", "z", "dn", "remapped", "constant", "result", "out",
+    "output",
+];
 const STATISTICS: &[(&str, &str)] = &[
     ("mean", "Mean"),
     ("median", "Median"),
@@ -68,6 +70,12 @@ pub fn statistic(name: &str) -> Option<&'static str> {
     STATISTICS.iter().find(|(statistic, _)| name.eq_ignore_ascii_case(statistic)).map(|(_, words)| *words)
 }
 
+/// The name in a column that `zonal_stats` gives a class, such as area_4_Forest.
+fn class_in<'a>(name: &'a str, start: &str) -> Option<&'a str> {
+    let (code, class) = name.strip_prefix(start)?.split_once('_')?;
+    (code.parse::<u8>().is_ok() && class.len() > 3).then_some(class)
+}
+
 /// Of a band or a field called `name`, with its unit. `file` is the stem of its file's name.
 pub fn title(
     name: Option<&str>,
@@ -83,6 +91,8 @@ pub fn title(
 
     let title = match statistic(own) {
         Some(statistic) => format!("{statistic} {}", words(role.unwrap_or(file))),
+        None if let Some(class) = class_in(own, "area_") => capitalised(class),
+        None if let Some(class) = class_in(own, "frac_") => format!("Share of {}", words(class)),
         // B4 is at least the band's name on its sensor.
         None if is_vague(own) && (stem_of(own) != "b" || role.is_some()) => capitalised(role.unwrap_or(file)),
         None => capitalised(own),
@@ -90,9 +100,19 @@ pub fn title(
     (clip(&title, 100), unit.filter(|unit| !["", "1"].contains(unit)).map(|unit| clip(unit, 40)))
 }
 
+fn typeset(unit: &str) -> &str {
+    match unit {
+        "m2" => "m²",
+        "km2" => "km²",
+        "m3" => "m³",
+        "C" | "degC" | "degree_Celsius" | "degrees_Celsius" => "°C",
+        other => other,
+    }
+}
+
 pub fn with_unit(title: &str, unit: Option<&str>) -> String {
     match unit {
-        Some(unit) if !title.ends_with(')') => format!("{title} ({unit})"),
+        Some(unit) if !title.ends_with(')') => format!("{title} ({})", typeset(unit)),
         _ => title.to_owned(),
     }
 }

@@ -39,7 +39,9 @@ pub fn panels(call: &Call) -> Result<Drawn> {
     };
     let largest =
         |best: (usize, Figure), next: (usize, Figure)| if next.1.view.width >= best.1.view.width { next } else { best };
-    let (columns, figure) = (3..=count).map(figure_for).fold(figure_for(2), largest);
+    let (beside, stacked) = ((3..=count).map(figure_for).fold(figure_for(2), largest), figure_for(1));
+    // Wide maps would be slivers side by side.
+    let (columns, figure) = if stacked.1.view.width > 1.6 * beside.1.view.width { stacked } else { beside };
 
     let mut drawn = draw_each(&own, &over, &figure)?;
     let groups = groups(&own, &drawn);
