@@ -7,7 +7,7 @@ from harness import repeated, started
 from programs import program
 from records import Job, Peer, Target
 
-WITHOUT_CODE = ["--toolsets", "raster,vector,stac,view,workspace"]
+OTHERS = "raster,vector,stac,view,workspace"
 TRIVIAL = Target(seconds=0.02)
 
 
@@ -24,8 +24,8 @@ def python(bench):
     def check(ours, theirs):
         assert {result["value"] for result in ours} == {int(theirs)} == {42}
 
-    without = Peer("A start without it", partial(started, partial(bench.geowarrant, *WITHOUT_CODE)))
-    ours = partial(started, bench.geowarrant)
+    without = Peer("A start without it", partial(started, partial(bench.geowarrant, "--toolsets", OTHERS)))
+    ours = partial(started, partial(bench.geowarrant, "--toolsets", f"{OTHERS},code"))
     yield from bench.race(Job("Start with the Python toolset", ours, without, check_tools, Target(0.95), runs=41))
 
     peer = Peer("Starting CPython", partial(program, sys.executable, "-I", "-S", "-c", "print(6 * 7)"), runs=21)
