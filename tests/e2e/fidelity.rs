@@ -307,6 +307,20 @@ with zipfile.ZipFile('all.zip', 'w') as archive, tarfile.open('all.tar.gz', 'w:g
 }
 
 #[test]
+fn a_zip_may_have_backslashes_but_no_changed_byte() {
+    let space = Space::new();
+    python_in(
+        &space,
+        r"import zipfile
+with zipfile.ZipFile('windows.zip', 'w') as archive: archive.writestr('Höhen\\t.csv', 'lon,lat\n7.5,51\n')
+open('changed.zip', 'wb').write(open('windows.zip', 'rb').read().replace(b'7.5', b'8.5'))",
+    );
+    let mut server = space.serve();
+    assert_eq!(server.rows(json!({"uri": "windows.zip", "layer": "t"}))[0]["lon"], 7.5);
+    server.call("vector_info", &json!({"uri": "changed.zip"})).fails("unreadable_dataset");
+}
+
+#[test]
 fn what_unpacks_past_the_limit_is_refused_and_a_foreign_format_is_named() {
     let space = Space::new();
     python_in(&space, "import gzip, shutil, zipfile

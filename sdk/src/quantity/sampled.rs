@@ -40,8 +40,6 @@ pub fn from_sample(sample: &Sample, is_scaled: bool) -> Quantity {
 /// How a sample's values meet their neighbours.
 struct Borders {
     pairs: f64,
-    /// The share of pairs that are equal.
-    equal: f64,
     /// The share of borders that skip a good part of the values between. Each value counts alike,
     /// since two large classes with neighbouring codes would otherwise hide the rest.
     jumping: f64,
@@ -70,18 +68,13 @@ impl Borders {
         let random_step = random_pairs().map(|(step, ways)| step * ways).sum::<f64>()
             / random_pairs().map(|(_, ways)| ways).sum::<f64>();
         let jumping: f64 = by_value.iter().filter(|(all, _)| *all > 0.0).map(|(all, jumps)| jumps / all).sum();
-        Self {
-            pairs,
-            equal: 1.0 - borders / pairs,
-            jumping: jumping / count as f64,
-            disorder: steps / borders / random_step,
-        }
+        Self { pairs, jumping: jumping / count as f64, disorder: steps / borders / random_step }
     }
 }
 
 /// A surface passes through the values in between, however few it has. Classes jump.
 fn classes(sample: &Sample, levels: &[(f64, u64)]) -> Option<Quantity> {
-    let (count, borders) = (levels.len(), Borders::of(sample, levels));
+    let count = levels.len();
     let (low, high) = (levels.first()?.0, levels.last()?.0);
     let whole = levels.iter().all(|(value, _)| value.fract() == 0.0);
     let consecutive = whole && high - low < 1.25 * count as f64;
@@ -93,8 +86,14 @@ fn classes(sample: &Sample, levels: &[(f64, u64)]) -> Option<Quantity> {
     let powers_of_two = levels.iter().filter(|(value, _)| (*value as u64).is_power_of_two()).count();
     let are_flags = whole && powers_of_two >= 5 && count <= powers_of_two + 2;
 
-    let in_patches = borders.equal >= 0.6;
+    let (pairs, equal) =
+        sample.neighbours().fold((0u64, 0), |(pairs, equal), (a, b)| (pairs + 1, equal + u64::from(a == b)));
+    let in_patches = equal as f64 / pairs as f64 >= 0.6;
     let look_like_codes = whole && count <= MAX_SCATTERED_CLASSES && (!consecutive || numbered_from_start);
+    if !(are_flags || in_patches || look_like_codes) {
+        return None;
+    }
+    let borders = Borders::of(sample, levels);
     // Not a coarsely quantised image, not noise round a level, and not too small to tell.
     let scattered =
         look_like_codes && borders.disorder > 0.85 && !is_peaked(levels) && borders.pairs >= 8.0 * count as f64;

@@ -111,15 +111,17 @@ impl Sample {
 
     /// The distinct values in order, each with its count. None if there are more than `limit`.
     pub fn levels(&self, limit: usize) -> Option<Vec<(f64, u64)>> {
-        let (mut levels, mut at) = (Vec::<(f64, u64)>::new(), 0);
+        // Where each whole number was last found, which saves most of the searches.
+        let (mut levels, mut places) = (Vec::<(f64, u64)>::new(), [0; 1024]);
         for value in self.values() {
-            if levels.get(at).is_none_or(|level| level.0 != value) {
-                at = levels.partition_point(|level| level.0 < value);
-                if levels.get(at).is_none_or(|level| level.0 != value) {
-                    levels.insert(at, (value, 0));
+            let at = &mut places[value as i64 as usize % 1024];
+            if levels.get(*at).is_none_or(|level| level.0 != value) {
+                *at = levels.partition_point(|level| level.0 < value);
+                if levels.get(*at).is_none_or(|level| level.0 != value) {
+                    levels.insert(*at, (value, 0));
                 }
             }
-            levels[at].1 += 1;
+            levels[*at].1 += 1;
             if levels.len() > limit {
                 return None;
             }

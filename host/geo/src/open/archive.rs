@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::fs::File;
 use std::io::{self, Read};
 use std::os::unix::fs::FileExt;
-use std::path::{Component, Path};
+use std::path::Path;
 use std::sync::Arc;
 use std::time::SystemTime;
 
@@ -13,15 +13,14 @@ use geowarrant_protocol::{Error, Result, clip, err};
 use geowarrant_workspace::{CheckedPath, Origin, Stamp, sidecars};
 use tempfile::TempDir;
 
+use super::listing::{Entry, Listing, MOST_ENTRIES};
 use super::{Kind, damaged};
-use crate::ffi;
 use crate::reach::scratch;
 
 /// Anything may unpack to this much, and beyond it to so many times its size, up to the most.
 const FREE_BYTES: u64 = 256 << 20;
 const MOST_GROWTH: u64 = 100;
 const MOST_BYTES: u64 = 8 << 30;
-const MOST_MEMBERS: usize = 200_000;
 
 const RASTERS: &[&str] =
     &["tif", "tiff", "img", "asc", "hgt", "jp2", "dem", "bil", "bsq", "bip", "flt", "sdat", "rst", "dt0", "dt1", "dt2"];
@@ -152,12 +151,11 @@ fn check_growth(packed: &CheckedPath, bytes: u64) -> Result<()> {
 
 /// For a workbook or a KMZ, which its reader unpacks by itself.
 pub fn check_zipped(path: &CheckedPath) -> Result<()> {
-    check_growth(
-        path,
-        entries(&format!("/vsizip/{{{}}}", path.absolute().display()))
-            .iter()
-            .fold(0, |sum, (_, size)| sum.saturating_add(*size)),
-    )
+    check_growth(path, total_size(&Listing::of_zip(path).map(|zip| zip.entries()).unwrap_or_default()))
+}
+
+fn total_size<'a>(entries: impl IntoIterator<Item = &'a Entry>) -> u64 {
+    entries.into_iter().fold(0, |sum, entry| sum.saturating_add(entry.size))
 }
 
 /// Stops one byte past `most`, and gives how many it copied.
@@ -176,52 +174,29 @@ fn copy(stream: impl Read, target: &Path, most: u64, packed: &CheckedPath) -> Re
     )
 }
 
-/// The files in an archive, with their sizes. Names that lead out of it are left out.
-fn entries(archive: &str) -> Vec<(String, u64)> {
-    let Ok(name) = ffi::c_string(archive) else { return Vec::new() };
-    // SAFETY: the name is a C string, each entry is copied before the next is asked for, and the listing is closed once.
-    let list = || unsafe {
-        let listing =
-            Some(gdal_sys::VSIOpenDir(name.as_ptr(), -1, std::ptr::null())).filter(|listing| !listing.is_null())?;
-        let next = || {
-            gdal_sys::VSIGetNextDirEntry(listing)
-                .as_ref()
-                .map(|entry| (ffi::text(entry.pszName), entry.nMode, entry.nSize))
-        };
-        let is_file = |mode: i32| mode as libc::mode_t & libc::S_IFMT != libc::S_IFDIR;
-        let files =
-            std::iter::from_fn(next).filter_map(|(name, mode, size)| Some((name.filter(|_| is_file(mode))?, size)));
-        let found = Vec::from_iter(files.take(MOST_MEMBERS + 1));
-        gdal_sys::VSICloseDir(listing);
-        Some(found)
-    };
-    let stays_inside =
-        |name: &str| Path::new(name).components().all(|part| matches!(part, Component::Normal(_) | Component::CurDir));
-    ffi::listen(list).0.into_iter().flatten().filter(|(name, _)| stays_inside(name)).collect()
-}
-
 pub struct Archive {
     path: CheckedPath,
-    gdal_name: String,
-    entries: Vec<(String, u64)>,
+    listing: Listing,
+    entries: Vec<Entry>,
 }
 
 impl Archive {
     /// None for a file that is no zip or tar.
     pub fn open(path: &CheckedPath) -> Result<Option<Self>> {
-        let kind = match path.extension().as_str() {
-            "zip" | "kmz" if path.is_file() => "zip",
-            "tar" if path.is_file() => "tar",
+        let (kind, listing) = match path.extension().as_str() {
+            "zip" | "kmz" if path.is_file() => ("zip", Listing::of_zip(path)),
+            "tar" if path.is_file() => ("tar", Some(Listing::of_tar(path))),
             _ => return Ok(None),
         };
-        let gdal_name = format!("/vsi{kind}/{}", path.absolute().display());
-        match entries(&gdal_name) {
-            none if none.is_empty() => Err(damaged(path, &format!("it is not a whole {kind} file"))),
-            many if many.len() > MOST_MEMBERS => Err(err!(
+        let broken = || damaged(path, &format!("it is not a whole {kind} file"));
+        let listing = listing.ok_or_else(broken)?;
+        match listing.entries() {
+            none if none.is_empty() => Err(broken()),
+            many if many.len() > MOST_ENTRIES => Err(err!(
                 "limit_exceeded",
-                "{path} holds more than {MOST_MEMBERS} files. Unpack it with another program."
+                "{path} holds more than {MOST_ENTRIES} files. Unpack it with another program."
             )),
-            entries => Ok(Some(Self { path: path.clone(), gdal_name, entries })),
+            entries => Ok(Some(Self { path: path.clone(), listing, entries })),
         }
     }
 
@@ -237,12 +212,12 @@ impl Archive {
 
     /// The datasets of one kind: those that it is sent for, and those that come along.
     pub fn members(&self, kind: Kind) -> Result<[Vec<String>; 2]> {
-        let is_a_store = self.entries.iter().any(|(name, _)| [".zgroup", "zarr.json"].contains(&name.as_str()));
+        let is_a_store = self.entries.iter().any(|entry| [".zgroup", "zarr.json"].contains(&entry.name.as_str()));
         // macOS adds a "._" twin of every file.
         let names = self
             .entries
             .iter()
-            .map(|(name, _)| self.dataset_of(name, is_a_store))
+            .map(|entry| self.dataset_of(&entry.name, is_a_store))
             .filter(|name| !name.split('/').any(|part| part.starts_with("._")));
         let names = BTreeSet::from_iter(names);
         let among = |extensions: &[&str]| {
@@ -290,18 +265,15 @@ impl Archive {
                 rest == name || is_sidecar || rest.strip_prefix(name).is_some_and(|inside| inside.starts_with('/'));
             if is_whole { Some(format!("{own_name}/{entry}")) } else { is_own.then(|| rest.to_owned()) }
         };
-        let parts = Vec::from_iter(self.entries.iter().filter_map(|(entry, size)| Some((entry, *size, place(entry)?))));
-        check_growth(&self.path, parts.iter().fold(0, |sum, (_, size, _)| sum.saturating_add(*size)))?;
+        let parts = Vec::from_iter(self.entries.iter().filter_map(|entry| Some((entry, place(&entry.name)?))));
+        check_growth(&self.path, total_size(parts.iter().map(|(entry, _)| *entry)))?;
         let fill = |target: &Path| {
-            parts.iter().try_for_each(|(entry, size, place)| {
-                let (copied, complaints) = ffi::listen(|| {
-                    let stream = ffi::VirtualFile::open(&format!("{}/{entry}", self.gdal_name));
-                    stream.map(|stream| copy(stream, &target.with_file_name(place), *size, &self.path)).transpose()
-                });
-                let is_whole = copied? == Some(*size) && complaints.failures.is_empty();
-                is_whole
-                    .then_some(())
-                    .ok_or_else(|| damaged(&self.path, &format!("{entry} in it is cut short, or has a password")))
+            parts.iter().try_for_each(|(entry, place)| {
+                let copy_out =
+                    |stream: &mut dyn Read| copy(stream, &target.with_file_name(place), entry.size, &self.path);
+                let is_whole = self.listing.read(entry, copy_out).transpose()? == Some(entry.size);
+                let cause = || damaged(&self.path, &format!("{} in it is cut short, or has a password", entry.name));
+                is_whole.then_some(()).ok_or_else(cause)
             })
         };
         let shown = if is_whole { self.path.to_string() } else { format!("{}/{member}", self.path) };

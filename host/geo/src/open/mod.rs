@@ -4,6 +4,7 @@ pub(crate) mod archive;
 mod foreign;
 mod format;
 mod hdf;
+mod listing;
 pub(crate) mod parquet;
 mod references;
 mod text_grid;

@@ -20,11 +20,10 @@ pub fn png(width: u32, height: u32, rgba: &[u8]) -> Result<Vec<u8>> {
     let mut file = Vec::new();
     let mut encoder = png::Encoder::new(&mut file, width, height);
     encoder.set_color(png::ColorType::Rgba);
-    encoder.set_compression(if rgba.len() < 4 * QUICKLY_PACKED_PIXELS {
-        png::Compression::Fast
-    } else {
-        png::Compression::Balanced
-    });
+    encoder.set_compression(png::Compression::Fast);
+    if rgba.len() >= 4 * QUICKLY_PACKED_PIXELS {
+        encoder.set_deflate_compression(png::DeflateCompression::Level(3));
+    }
     encoder.write_header().and_then(|mut writer| writer.write_image_data(rgba).and(writer.finish())).map_err(failed)?;
     Ok(file)
 }

@@ -211,7 +211,7 @@ impl Map {
 }
 
 fn checksum(text: &str) -> u32 {
-    miniz_oxide::mz_adler32_oxide(1, text.as_bytes())
+    zlib_rs::adler32::adler32(1, text.as_bytes())
 }
 
 /// The map's page without data, for clients that have MCP Apps.

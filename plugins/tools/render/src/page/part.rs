@@ -13,5 +13,8 @@ pub struct Part {
 }
 
 pub fn deflated(bytes: &[u8]) -> String {
-    BASE64_STANDARD.encode(miniz_oxide::deflate::compress_to_vec_zlib(bytes, 3))
+    let mut room = vec![0; zlib_rs::compress_bound(bytes.len())];
+    let (packed, outcome) = zlib_rs::compress_slice(&mut room, bytes, zlib_rs::DeflateConfig::new(2));
+    assert_eq!(outcome, zlib_rs::ReturnCode::Ok, "there is room for any outcome");
+    BASE64_STANDARD.encode(packed)
 }
