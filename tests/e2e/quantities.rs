@@ -225,6 +225,9 @@ fn a_statement_is_remembered_for_the_content_and_travels_with_a_replay() {
     let mut server = space.serve();
     let info =
         |server: &mut Server, uri: &str| server.call("raster_info", &json!({"uri": uri})).ok()["quantity"].clone();
+    server
+        .call("raster_info", &json!({"uri": "a.tif", "quantity": {"unit": "x".repeat(101)}}))
+        .fails("invalid_argument");
     assert_eq!(info(&mut server, "a.tif")["evidence"], "guessed");
     server.call("raster_info", &json!({"uri": "a.tif", "quantity": {"kind": "amount", "unit": "people"}})).ok();
     assert_eq!(info(&mut server, "a.tif")["evidence"], "stated");

@@ -154,6 +154,19 @@ pub struct Statement {
     base: Option<String>,
 }
 
+impl Statement {
+    /// Its texts are remembered, and repeated in every later result.
+    pub fn check(&self) -> crate::Result<()> {
+        match [&self.unit, &self.role, &self.base].into_iter().flatten().find(|text| text.chars().count() > 100) {
+            Some(text) => Err(crate::Error::invalid_argument(format!(
+                "{:?} is too long for a unit, role or base, which take 100 characters. Shorten it.",
+                clip(text, 40)
+            ))),
+            None => Ok(()),
+        }
+    }
+}
+
 impl Support {
     /// Whether its cells repeat or are displaced, so that it rises in steps.
     pub fn is_stepped(&self) -> bool {

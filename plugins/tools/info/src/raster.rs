@@ -155,6 +155,7 @@ impl Tool for RasterInfo {
     type Output = Description;
 
     fn run(&self) -> Result<Description> {
+        self.quantity.iter().try_for_each(Statement::check)?;
         let dataset = self.source.dataset();
         let raster = Raster::open(&dataset)?;
         let (size, count, index) = (raster.size(), raster.band_count(), self.band.unwrap_or(1));

@@ -88,6 +88,7 @@ impl Tool for VectorInfo {
     type Output = Description;
 
     fn run(&self) -> Result<Description> {
+        self.quantities.iter().flat_map(BTreeMap::values).try_for_each(Statement::check)?;
         let dataset =
             self.source.dataset().with_edges_kept().with("partial", Some(true)).with("any_geometry", Some(true));
         let vector = Vector::open(&dataset)?;
