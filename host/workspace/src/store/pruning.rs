@@ -83,7 +83,8 @@ fn prune(workspace: &Workspace, handles: &Handles) -> Result<()> {
     for (_, file) in records.iter().skip(MOST_SPARED) {
         let _ = file.root().dir().remove_file(file.relative());
     }
-    for root in roots() {
+    // Taking the lock would leave a file in a workspace that is only read.
+    for root in roots().filter(|root| provenance::folder(root).exists()) {
         // A commit makes its record's folder under the lock. Only an empty one can be removed.
         let Ok(_lock) = lock_workspace(root) else { continue };
         provenance::folder(root).children().iter().for_each(|folder| _ = root.dir().remove_dir(folder.relative()));
