@@ -82,7 +82,12 @@ def other_calls(at, out, box, middle):
         "stac_describe": catalog | {"what": "root"},
         "stac_search": catalog | {"bbox": box},
         "stac_load": out("out.tif") | {"items": at("item.json"), "assets": ["height"], "bbox": box},
-        "stac_edit": dem | {"action": "create", "catalog_url": at("stac"), "datetime": "2024-06-01", "overwrite": True},
+        "stac_edit": {
+            "action": "update",
+            "catalog_url": at("stac"),
+            "item_id": "dem",
+            "fields": {"properties": {"title": "Heights"}},
+        },
         "geocode": {"place_name": "Parish 3"},
         "workspace_list": {"folder": at("")},
         "workspace_manage": dem | out("copy.tif") | {"action": "copy"},
@@ -117,7 +122,12 @@ def earth_engine_calls(at, out, box, middle):
 def preparations(folder):
     layers = [{"uri": f"{folder}/dem.tif"}, {"uri": f"{folder}/parishes.geojson", "label": "name"}]
     catalog = {"action": "create", "catalog_url": f"{folder}/stac", "fields": {"description": "A landscape"}}
-    return [("stac_edit", catalog), *(("map", layer | {"action": "add", "map": folder}) for layer in layers)]
+    item = layers[0] | {"action": "create", "catalog_url": f"{folder}/stac", "datetime": "2024-06-01"}
+    return [
+        ("stac_edit", catalog),
+        ("stac_edit", item),
+        *(("map", layer | {"action": "add", "map": folder}) for layer in layers),
+    ]
 
 
 def calls(folder, box):

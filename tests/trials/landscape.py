@@ -50,7 +50,7 @@ def write_layers(folder, random, box, count):
         whole = shapely.get_parts(shapely.voronoi_polygons(shapely.multipoints(places(count))))
         return shapely.segmentize(shapely.clip_by_rect(whole, *box), step)
 
-    def save(name, shapes, **fields):
+    def save(name, shapes, /, **fields):
         frame = geopandas.GeoDataFrame(fields, geometry=shapes, crs=4326)
         frame[~frame.is_empty].to_file(folder / name)
 

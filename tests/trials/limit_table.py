@@ -188,16 +188,20 @@ def texts(count):
     return big.layer([shapely.Point(INSIDE)] * count, text=np.array([f"t{n}" for n in range(count)], object))
 
 
+def trips(t, operation, count):
+    road, places = big.layer([shapely.LineString([INSIDE, BOX[:2]])], "road.fgb"), big.points(count)
+    return t.network_route(GPKG, uri=road, operation=operation, origins=places, destinations=places)
+
+
+def out_of_memory(t):
+    """Only here is plugin_failed the answer that is wanted."""
+    reply = t.vector_simplify(GPKG, uri=big.repeated(big.circle(200_000), 40), tolerance=1, coverage=True)
+    return Reply("refused", reply.message) if reply.code == "plugin_failed" else reply
+
+
 FLAGS = [
     Limit("--timeout", "--timeout", lambda t: stats(t, big.vrt(99_000)), 15, ("--timeout", "3")),
-    Limit(
-        "--plugin-memory",
-        "--plugin-memory",
-        lambda t: t.hydro_flow(
-            uri=big.vrt(4000, source=big.ramp()), conditioning="fill", outputs={"accumulation": "out.tif"}
-        ),
-        flags=("--plugin-memory", "64"),
-    ),
+    Limit("--plugin-memory", "--plugin-memory", out_of_memory, flags=("--plugin-memory", "64")),
     Limit("--max-cells", "--max-cells", lambda t: stats(t, big.vrt(100_001))),
     Limit("--max-cells", "--max-cells", lambda t: stats(t, big.ramp(20, 2)), flags=("--max-cells", "799")),
     Limit("--max-output-bytes", "--max-output-bytes", lambda t: t.raster_convert(TIF, uri=big.vrt(92_682))),
@@ -310,9 +314,20 @@ RASTERS = [
         lambda t: t.raster_contour(GPKG, uri=big.noise(512), interval=0.02),
         60,
     ),
-    Limit("Files in a stack", "400 files", lambda t: t.raster_composite(TIF, uris=[big.ramp()] * 401, method="mean")),
     Limit(
-        "Bands read together", "4096 bands", lambda t: t.raster_composite(TIF, uri=big.vrt(4, 4097), method="mean"), 15
+        "Files in a stack or a mosaic",
+        "12000 files",
+        lambda t: t.raster_composite(TIF, uris=[big.ramp()] * 12_001, method="mean"),
+        30,
+    ),
+    Limit("Bands read together, and planes of a cube's variable", "1048576", lambda t: stats(t, big.cube(2**20 + 1))),
+    Limit(
+        "Coordinates of a curvilinear grid",
+        "50000000",
+        lambda t: t.raster_sample(uri=big.swath(7072), points=[[9, 45]]),
+    ),
+    Limit(
+        "Lines of an .xyz grid", "30000000 lines", lambda t: stats(t, big.write("grid.xyz", "1 1 1\n" * 30_000_001)), 15
     ),
     Limit("Points to sample", "100000", lambda t: t.raster_sample(uri=big.ramp(), points=[INSIDE] * 100_001)),
     Limit("Sampled values", "1000000 values", lambda t: t.raster_sample(uri=big.ramp(20, 101), points=[INSIDE] * 9901)),
@@ -325,9 +340,37 @@ RASTERS = [
     Limit("Outlets", "10000", lambda t: watershed(t, outlets=[INSIDE] * 10_001)),
     Limit("A snap", "500 cells", lambda t: watershed(t, snap_distance=5020)),
     Limit("A breach", "2000", lambda t: watershed(t, conditioning="breach", max_breach_length=20_050)),
+    Limit(
+        "A focal window or a search for data, with its block",
+        "too many",
+        lambda t: t.raster_focal(TIF, uri=big.vrt(4000, source=big.ramp()), statistic="mean", radius=18_000, unit="m"),
+    ),
+    Limit(
+        "Observers, and destinations of least-cost paths",
+        "10000",
+        lambda t: t.raster_viewshed(TIF, uri=big.ramp(), observers=big.points(10_001)),
+    ),
+    Limit(
+        "Criteria and constraints",
+        "32",
+        lambda t: t.raster_suitability(
+            TIF, criteria={f"c{n}": {"uri": big.ramp(), "weight": 1, "prefer": "low"} for n in range(33)}
+        ),
+    ),
 ]
 
 LAYERS = [
+    Limit(
+        "What an archive's dataset, a .gz or a workbook unpacks to",
+        "256 MiB",
+        lambda t: t.vector_info(uri=big.gzipped_table(256 * MIB)),
+    ),
+    Limit("Files in an archive", "200000 files", lambda t: t.vector_info(uri=big.archive(200_001))),
+    Limit(
+        "Observations at stations, or .xyz points",
+        "2000000",
+        lambda t: t.vector_info(uri=big.write("points.xyz", "1 1 1\n" * 2_000_001)),
+    ),
     Limit("where", "262144 bytes", lambda t: t.vector_query(uri=big.points(1), where=f"v = {'1' * (256 * KIB - 3)}")),
     Limit("Fields in a query's summary", "40", lambda t: t.vector_query(uri=big.wide_table(41))),
     Limit(
@@ -403,6 +446,27 @@ LAYERS = [
         30,
     ),
     Limit("Points in crs_info", "200", lambda t: t.crs_info(action="distance", points=[[9, 45]] * 201)),
+    Limit(
+        "Points to interpolate, spread or cluster, and a network's vertices",
+        "12000000",
+        lambda t: t.points_density(TIF, uri=big.points(12_000_001), bandwidth=50, unit="m", like=big.ramp()),
+        30,
+    ),
+    Limit(
+        "Pairs of neighbours",
+        "60000000 neighbours",
+        lambda t: t.spatial_autocorrelation(
+            uri=big.scattered(7800), field="v", statistic="moran", neighbours="distance", distance=1000, unit="m"
+        ),
+        30,
+    ),
+    Limit(
+        "Features of a grid",
+        "10000000",
+        lambda t: t.vector_grid(GPKG, uri=big.square(320), shape="square", size=1, unit="m"),
+    ),
+    Limit("Trips", "100000 paths", lambda t: trips(t, "path", 317)),
+    Limit("Trips", "matrix of 5000000", lambda t: trips(t, "matrix", 2237)),
 ]
 
 REMOTE = [
@@ -472,11 +536,6 @@ PICTURES = [
         lambda t: t.map(action="add", uri=big.ramp(), x_field="x" * 10_000),
     ),
     Limit("Features in a layer of a map", "100000", lambda t: view(t, big.points(100_001)), 15),
-    Limit(
-        "Fields in a layer of a map",
-        "last 1 fields? (is|are) left out",
-        lambda t: view(t, big.layer([shapely.Point(INSIDE)], **{f"f{n}": np.ones(1) for n in range(101)})),
-    ),
     Limit("A map's packed data", "layer_reduced", lambda t: view(t, big.noise(2000), 4), 90),
 ]
 

@@ -27,6 +27,8 @@ def listing(workspace):
 
 
 def clear(workspace):
+    """With what was stated of the data, which would hold for every later call."""
+    shutil.rmtree(workspace / ".preflight/quantities", ignore_errors=True)
     for path in workspace.iterdir():
         if path.name != ".preflight":
             shutil.rmtree(path) if path.is_dir() else path.unlink()

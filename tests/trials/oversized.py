@@ -1,11 +1,14 @@
 """Inputs that are large in one respect and cheap to make. Each is written in the current folder and gives its name."""
 
+import gzip
 import itertools
 import json
 import os
 import struct
+import zipfile
 from pathlib import Path
 
+import netCDF4
 import numpy as np
 import openpyxl
 import pyogrio.raw
@@ -60,6 +63,42 @@ def nested_vrt(depth):
     return source
 
 
+def cube(planes):
+    with netCDF4.Dataset("cube.nc", "w") as file:
+        for name, units, count in [
+            ("time", "hours since 1900-01-01", planes),
+            ("lat", "degrees_north", 2),
+            ("lon", "degrees_east", 2),
+        ]:
+            file.createDimension(name, count)
+            axis = file.createVariable(name, "f8", name)
+            axis.units, axis[:] = units, np.arange(count)
+        file.createVariable("v", "f4", ("time", "lat", "lon"), zlib=True)
+    return "cube.nc"
+
+
+def swath(side):
+    """Nothing is written to its variables."""
+    with netCDF4.Dataset("swath.nc", "w") as file:
+        plane = [file.createDimension(name, side) for name in "yx"]
+        for name, units in [("lat", "degrees_north"), ("lon", "degrees_east")]:
+            file.createVariable(name, "f4", plane, zlib=True).units = units
+        file.createVariable("v", "f4", plane, zlib=True).coordinates = "lat lon"
+    return "swath.nc"
+
+
+def gzipped_table(size):
+    Path("table.csv.gz").write_bytes(gzip.compress(b"v\n" + b"1\n" * (size // 2), 1))
+    return "table.csv.gz"
+
+
+def archive(count):
+    with zipfile.ZipFile("many.zip", "w") as file:
+        for number in range(count):
+            file.writestr(f"{number}.csv", "")
+    return "many.zip"
+
+
 def table(header, rows, name="table.csv"):
     with open(name, "w") as file:
         file.writelines(f"{row}\n" for row in itertools.chain([header], rows))
@@ -90,6 +129,11 @@ def points(count, name="points.shp"):
     start, length = struct.unpack_from("<HH", dbf, 8)
     attributes.write_bytes(dbf[:4] + struct.pack("<I", count) + dbf[8:start] + dbf[start : start + length] * count)
     return name
+
+
+def scattered(count):
+    random = np.random.default_rng(1)
+    return layer(shapely.points(INSIDE + 100 * random.random((count, 2))), v=random.random(count))
 
 
 def square(cells):

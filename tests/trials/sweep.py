@@ -160,8 +160,8 @@ class Sweep:
                     differences = silent_differences(outcome, self.run(recipe, cut.name))
                     if differences and recipe[-1][0] not in UNREAD:
                         self.fault(f"silently differs in {', '.join(differences)}", cut.name, recipe[-1])
-            if stamps(self.data) != before:
-                sys.exit(f"The data folder changed during the calls on {whole.name}")
+            if changed := stamps(self.data).items() ^ before.items():
+                sys.exit(f"The calls on {whole.name} changed {min(changed)[0]}")
 
     def edges(self, schemas, recipes):
         for tool, schema in schemas.items():

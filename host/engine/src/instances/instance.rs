@@ -48,7 +48,9 @@ fn lack_of_memory(plugin: &Plugin, limit: u64) -> String {
     let (mib, name) = (limit >> 20, &plugin.manifest.name);
     match plugin.allowance {
         _ if mib >= MOST_MEMORY_MIB => format!("needed more than the {mib} MiB of memory that any plugin can have"),
-        None => format!("needed more than its {mib} MiB of memory (--plugin-memory, or a tenant's memory_mib)"),
+        None => format!(
+            "needed more than its {mib} MiB of memory. Give it less data at once, or raise --plugin-memory or the tenant's memory_mib"
+        ),
         Some(_) => {
             let line = format!("memory_mib = {}", (2 * mib).min(MOST_MEMORY_MIB));
             format!("needed more than its {mib} MiB of memory. {}", grants::remedy(name, &line))
