@@ -60,6 +60,15 @@ def seconds(work, folder, runs):
     return median(times)
 
 
+def settle(server):
+    """A new binary compiles its plugins in the background, and new files are still being written to disk."""
+    os.sync()
+    before = -1
+    while (now := server.usage()[1]) > before + 0.05:
+        before = now
+        time.sleep(1)
+
+
 def time_tool(tool, arguments, server, client, flags, folder, runs):
     def in_shell():
         command = [
@@ -93,6 +102,7 @@ def measure(scratch, sizes, tools):
     flags += ["--allow-write", "ee://projects/my-project", "--allow-write", "drive://"]
     with mock(scratch), Watched([workspace], *flags, most_mib=8192, patience=600) as server:
         assert set(server.once("help", {}).result["server"]["tools"]) == set(calls("small", boxes["small"]))
+        settle(server)
         with over_http(workspace, flags) as client:
             for size in sizes:
                 for tool, arguments in preparations(size):
