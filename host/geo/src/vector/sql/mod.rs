@@ -251,7 +251,9 @@ impl Database {
         {
             return not_a_query();
         }
-        let name = said.rsplit([' ', '.']).next().unwrap_or_default();
+        // SQLite follows a name in double quotes with a hint of its own.
+        let complaint = said.split(" - should this be").next().unwrap_or_default();
+        let name = complaint.rsplit([':', '.']).next().unwrap_or_default().trim_matches([' ', '"']);
         let remedy = if said.starts_with("no such function") {
             functions::advice(name)
         } else {
