@@ -23,7 +23,6 @@ pub struct RasterInfo {
     #[arg(range = 1..)]
     pub band: Option<u32>,
     /// States what the values mean, for band or else for all. Remembered.
-    #[expect(dead_code, reason = "the host reads it")]
     pub quantity: Option<Statement>,
 }
 
