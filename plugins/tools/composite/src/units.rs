@@ -2,8 +2,6 @@
 
 use geowarrant_kit::prelude::*;
 
-const MONTH: f64 = 30.4375 * 86_400.0;
-
 #[derive(Clone, Copy)]
 pub enum Derived {
     Same,
@@ -31,10 +29,10 @@ fn total(unit: &str, step: Option<f64>) -> Option<&str> {
     let inverse =
         ["-1", "⁻¹"].iter().find_map(|power| unit.strip_suffix(power)?.trim_end_matches(['^', '*']).rsplit_once(' '));
     let parts = inverse.or_else(|| unit.rsplit_once(" per ")).or_else(|| unit.rsplit_once('/'));
-    let amount = parts.filter(|(_, time)| match Unit::parse(time) {
-        Some(time) if time.is_time() => lasts_a_step(time.factor),
+    let amount = parts.filter(|(_, time)| {
         // Climate files write mm/m for a month's rain.
-        _ => *time == "m" && unit.starts_with("mm") && lasts_a_step(MONTH),
+        let time = if *time == "m" && unit.starts_with("mm") { "month" } else { time };
+        Unit::parse(time).is_some_and(|time| time.is_time() && lasts_a_step(time.factor))
     });
     match amount {
         Some((amount, _)) => Some(amount.trim()),
