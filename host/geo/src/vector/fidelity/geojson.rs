@@ -1,17 +1,21 @@
 //! GeoJSON. GDAL takes any text like `2:3` for a time, rounds long integers, turns `true` among numbers into 1, and drops some ids.
+//! Without a word, it also leaves out a feature that lacks its `type`, and a part or hole with a null in a position.
 
 use std::collections::{HashMap, HashSet};
 use std::io::{BufRead, BufReader};
 
-use geowarrant_protocol::Result;
+use geowarrant_protocol::{Result, bail};
 use geowarrant_workspace::CheckedPath;
 use serde::de::{SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer};
+use serde_json::Value;
 use serde_json::value::RawValue;
 
 use super::property::Property;
 use super::{Found, copy_of, layers, range_in, spliced, text_of};
 use crate::vector::field::Field;
+
+type Members<'a> = HashMap<String, &'a RawValue>;
 
 #[derive(Default)]
 pub struct Survey {
@@ -22,17 +26,58 @@ pub struct Survey {
     has_other_ids: bool,
     /// An id says more than the row's number, or than the property of that name.
     has_own_ids: bool,
+    /// The first feature that GDAL would lose in whole or in part, counted from 1.
+    loss: Option<(u64, Loss)>,
 }
 
-#[derive(Deserialize)]
-struct Streamed {
+#[derive(Clone, Copy)]
+enum Loss {
+    Untyped,
+    NullInPosition,
+    AfterTheEnd,
+}
+
+/// A feature, or a geometry by itself. At the top of a file it may also be a collection.
+#[derive(Default, Deserialize)]
+struct Object {
+    #[serde(rename = "type")]
+    kind: Option<Box<RawValue>>,
+    features: Option<Survey>,
     id: Option<Box<RawValue>>,
-    properties: Option<HashMap<String, Box<RawValue>>>,
+    properties: Option<Box<RawValue>>,
+    #[serde(alias = "coordinates", alias = "geometries")]
+    geometry: Option<Box<RawValue>>,
+}
+
+impl Object {
+    fn is_feature(&self) -> bool {
+        self.kind.as_ref().is_some_and(|kind| kind.get() == r#""Feature""#)
+    }
+}
+
+/// GDAL reads no more than three numbers of a position.
+fn has_null_in_position(value: &Value) -> bool {
+    match value {
+        Value::Array(items) => items.iter().take(3).any(Value::is_null) || items.iter().any(has_null_in_position),
+        // A point without x and y is a row that was never located.
+        Value::Object(_) if value["type"] == "Point" && (0..2).all(|axis| value["coordinates"][axis].is_null()) => {
+            false
+        }
+        Value::Object(_) => ["coordinates", "geometries"].iter().any(|member| has_null_in_position(&value[member])),
+        _ => false,
+    }
 }
 
 impl Survey {
-    fn add(&mut self, Streamed { id, properties }: Streamed) {
-        let properties = properties.unwrap_or_default();
+    fn add(&mut self, Object { id, properties, geometry, .. }: Object, is_typed: bool) {
+        let has_null = geometry
+            .filter(|raw| raw.get().contains("null"))
+            .is_some_and(|raw| serde_json::from_str(raw.get()).is_ok_and(|geometry| has_null_in_position(&geometry)));
+        let loss = if is_typed { has_null.then_some(Loss::NullInPosition) } else { Some(Loss::Untyped) };
+        self.loss = self.loss.or(loss.map(|loss| (self.count + 1, loss)));
+        // PHP writes an empty object as [].
+        let properties: Members =
+            properties.as_ref().and_then(|raw| serde_json::from_str(raw.get()).ok()).unwrap_or_default();
         if let Some(id) = id.as_ref().map(|id| id.get()) {
             let whole = id.parse::<i64>().ok().and_then(|whole| u64::try_from(whole).ok());
             let is_repeated =
@@ -44,6 +89,31 @@ impl Survey {
         properties.into_iter().for_each(|(name, value)| self.properties.entry(name).or_default().add(value.get()));
         self.count += 1;
     }
+
+    /// GDAL reads one object of a file, or of a record.
+    fn add_rest(&mut self, rest: impl BufRead) {
+        if rest.bytes().map_while(Result::ok).any(|byte| byte == b'{') {
+            self.loss = self.loss.or(Some((self.count + 1, Loss::AfterTheEnd)));
+        }
+    }
+
+    fn refuse_loss(&self, path: &CheckedPath) -> Result<()> {
+        match self.loss {
+            None => Ok(()),
+            Some((number, Loss::Untyped)) => bail!(
+                "unreadable_dataset",
+                r#"Feature {number} of {path} lacks "type": "Feature", and would be left out. Add that in this exact spelling, or remove the entry."#
+            ),
+            Some((number, Loss::AfterTheEnd)) => bail!(
+                "unreadable_dataset",
+                "Feature {number} of {path} follows the end of a JSON object, and would be left out. Give one FeatureCollection, or one feature on each line with no comma after it."
+            ),
+            Some((number, Loss::NullInPosition)) => bail!(
+                "invalid_geometry",
+                "Feature {number} of {path} has null among its coordinates, and would lose its geometry or a part of it. Put the number in, or remove that vertex or that height."
+            ),
+        }
+    }
 }
 
 impl<'de> Visitor<'de> for Survey {
@@ -54,8 +124,10 @@ impl<'de> Visitor<'de> for Survey {
     }
 
     fn visit_seq<A: SeqAccess<'de>>(mut self, mut features: A) -> Result<Self, A::Error> {
-        while let Some(feature) = features.next_element()? {
-            self.add(feature);
+        while let Some(feature) = features.next_element::<Option<Object>>()? {
+            let feature = feature.unwrap_or_default();
+            let is_typed = feature.is_feature();
+            self.add(feature, is_typed);
         }
         Ok(self)
     }
@@ -67,29 +139,35 @@ impl<'de> Deserialize<'de> for Survey {
     }
 }
 
-/// A collection, or one feature by itself.
-#[derive(Deserialize)]
-struct Document {
-    features: Option<Survey>,
-    id: Option<Box<RawValue>>,
-    properties: Option<HashMap<String, Box<RawValue>>>,
+fn reader(path: &CheckedPath) -> Option<impl BufRead> {
+    let mut file = BufReader::with_capacity(1 << 16, path.open().ok()?);
+    let mark = if file.fill_buf().ok()?.starts_with("\u{feff}".as_bytes()) { 3 } else { 0 };
+    file.consume(mark);
+    Some(file)
 }
 
 /// None for what is not strict JSON of that shape.
 pub fn survey(path: &CheckedPath) -> Option<Survey> {
-    let mut file = BufReader::with_capacity(1 << 16, path.open().ok()?);
-    let mark = if file.fill_buf().ok()?.starts_with("\u{feff}".as_bytes()) { 3 } else { 0 };
-    file.consume(mark);
-    let Document { features, id, properties } =
-        Document::deserialize(&mut serde_json::Deserializer::from_reader(file)).ok()?;
-    features.or_else(|| {
+    let mut file = reader(path)?;
+    let mut document = Object::deserialize(&mut serde_json::Deserializer::from_reader(&mut file)).ok()?;
+    let mut survey = document.features.take().unwrap_or_else(|| {
         let mut survey = Survey::default();
-        survey.add(Streamed { id, properties });
-        Some(survey)
-    })
+        survey.add(document, true);
+        survey
+    });
+    survey.add_rest(file);
+    Some(survey)
+}
+
+/// The records of a sequence, which are lines unless each begins with a record separator.
+fn records(path: &CheckedPath) -> Option<impl Iterator<Item = Vec<u8>>> {
+    let mut file = reader(path)?;
+    let separator = if file.fill_buf().ok()?.starts_with(b"\x1e") { b'\x1e' } else { b'\n' };
+    Some(file.split(separator).map_while(Result::ok).filter(|record| !record.trim_ascii().is_empty()))
 }
 
 pub fn mend(mut found: Found, path: &CheckedPath, survey: &Survey) -> Result<Found> {
+    survey.refuse_loss(path)?;
     let Some((_, fields)) = layers(&found.dataset).pop() else { return Ok(found) };
     let has = |name: &str| survey.properties.keys().any(|own| own.eq_ignore_ascii_case(name));
     let id_name = super::ID_NAMES.into_iter().find(|name| !has(name)).filter(|_| survey.has_own_ids);
@@ -114,7 +192,6 @@ pub fn mend(mut found: Found, path: &CheckedPath, survey: &Survey) -> Result<Fou
 
 /// With quotes round the values that need them, and each id among the properties.
 fn rewritten(text: &str, survey: &Survey, id_property: Option<&str>) -> Option<String> {
-    type Members<'a> = HashMap<String, &'a RawValue>;
     let document: Members = serde_json::from_str(text).ok()?;
     let features: Vec<&RawValue> = document
         .get("features")
@@ -125,7 +202,7 @@ fn rewritten(text: &str, survey: &Survey, id_property: Option<&str>) -> Option<S
     for feature in features {
         let members: Members = serde_json::from_str(feature.get()).ok()?;
         let own = members.get("properties").map(|properties| properties.get());
-        let properties = serde_json::from_str::<Option<Members>>(own.unwrap_or("null")).ok()?.unwrap_or_default();
+        let properties = own.and_then(|own| serde_json::from_str::<Members>(own).ok()).unwrap_or_default();
         let to_quote =
             properties.iter().filter(|(name, _)| survey.properties.get(*name).is_some_and(Property::needs_text));
         edits.extend(to_quote.map(|(_, value)| (range_in(text, value.get()), quoted(value.get()))));
@@ -143,16 +220,34 @@ fn rewritten(text: &str, survey: &Survey, id_property: Option<&str>) -> Option<S
     Some(spliced(text, edits))
 }
 
-/// The driver for lines of features cannot be told a type, so a file in which it finds dates is read as a collection.
+/// The driver for lines of features cannot be told a type, so a file with values to mend is read as a collection.
 pub fn mend_sequence(found: Found, path: &CheckedPath) -> Result<Found> {
+    let (mut survey, mut first_other) = (Survey::default(), None);
+    for record in records(path).into_iter().flatten() {
+        let mut objects = serde_json::Deserializer::from_slice(&record).into_iter::<Object>();
+        let object = match objects.next() {
+            Some(Ok(object)) => object,
+            Some(Err(fault)) if fault.is_data() => Object::default(),
+            // GDAL takes what strict JSON does not, such as NaN.
+            _ => {
+                survey.count += 1;
+                continue;
+            }
+        };
+        let is_typed = object.kind.is_some();
+        first_other = first_other.or((!object.is_feature()).then_some((survey.count + 1, Loss::Untyped)));
+        survey.add(object, is_typed);
+        survey.add_rest(&record[objects.byte_offset()..]);
+    }
+    survey.refuse_loss(path)?;
     let has_moments = layers(&found.dataset).iter().flat_map(|(_, fields)| fields).any(Field::is_moment);
-    let Some(text) = has_moments.then(|| text_of(path)).flatten() else { return Ok(found) };
-    let records = text
-        .trim_start_matches('\u{feff}')
-        .split(if text.contains('\x1e') { '\x1e' } else { '\n' })
-        .filter(|record| !record.trim().is_empty());
-    let collection = format!(r#"{{"type":"FeatureCollection","features":[{}]}}"#, Vec::from_iter(records).join(","));
-    let copy = copy_of(path, &format!("{}.geojson", path.stem()), collection.as_bytes())?;
-    let Some(survey) = survey(&copy.path) else { return Ok(found) };
+    let needs_mending = has_moments || survey.properties.values().any(Property::needs_text);
+    let Some(records) = records(path).filter(|_| needs_mending) else { return Ok(found) };
+    // A collection cannot hold a geometry by itself.
+    survey.loss = first_other;
+    survey.refuse_loss(path)?;
+    let list = Vec::from_iter(records).join(&b',');
+    let collection = [br#"{"type":"FeatureCollection","features":["#, &list[..], b"]}"].concat();
+    let copy = copy_of(path, &format!("{}.geojson", path.stem()), &collection)?;
     mend(found.reopen_from(copy.clone())?, &copy.path, &survey)
 }
