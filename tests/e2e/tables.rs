@@ -38,6 +38,7 @@ fn ordinary_ways_of_saving_a_csv_give_the_clean_files_rows() {
         CLEAN.replace('\n', "\n\n,,,,\n").into(),
         CLEAN.replace('\n', "\r").into(),
         CLEAN.replace("\nZür", "\n,,km2,deg,deg\nZür").into(),
+        CLEAN.replace("\nZür", "\n,-,km2,-,-\nZür").into(),
         CLEAN.replace(',', ", ").into(),
         CLEAN.replace("lon,lat", "LONGITUDE,Lat").into(),
         CLEAN.replace("lon,lat", "lng,Latitude (°N)").into(),

@@ -299,7 +299,7 @@ fn find_header(opening: &[(usize, Record)]) -> Option<usize> {
     Some(found - usize::from(is_data))
 }
 
-/// No cell has a digit of its own, and at least two stand above numbers.
+/// No cell has a digit of its own, and two stand above numbers, or one does in an otherwise empty row.
 fn is_row_of_units(row: &Record, below: &Record) -> bool {
     let is_number = |cell: &Cell| cell.number(Mark::Dot).or(cell.number(Mark::Comma)).is_some();
     let is_bracketed = |cell: &Cell| cell.text().starts_with(['(', '[']);
@@ -312,8 +312,9 @@ fn is_row_of_units(row: &Record, below: &Record) -> bool {
     };
     let units = above_numbers()
         .filter(|cell| !cell.is_missing() && !cell.text().starts_with(|c: char| c.is_ascii_digit() || c == '-'));
-    let is_all_dashes = row.iter().all(|cell| cell.is_blank() || cell.text() == "-");
-    !row.iter().any(is_number) && (units.count() >= 2 || above_numbers().any(is_bracketed) || is_all_dashes)
+    let (units, filled) = (units.count(), row.iter().filter(|cell| !cell.is_blank() && cell.text() != "-").count());
+    let holds_nothing_else = filled == 0 || (filled == units && extent(below) > 1);
+    !row.iter().any(is_number) && (units >= 2 || holds_nothing_else || above_numbers().any(is_bracketed))
 }
 
 fn quote(record: &Record) -> String {
