@@ -131,7 +131,9 @@ fn methods_give_reasons_hazards_versions_and_citations_and_keep_text_as_text() {
 #[test]
 fn records_that_nothing_can_reach_are_bounded_and_all_others_stay() {
     let space = Space::new();
-    let mut server = space.serve();
+    let only_read = space.outside("");
+    let mut server =
+        space.serve_with(&["--workspace", ".", "--workspace", only_read.to_str().unwrap(), "--config", "/dev/null"]);
     let zones = json!({"zones": "sample://districts.geojson", "stats": ["mean"]});
     server.justified("zonal_stats", &io("dem.tif", "means.csv", zones)).ok();
     let quantities = || space.files(".preflight/quantities");
@@ -162,6 +164,7 @@ fn records_that_nothing_can_reach_are_bounded_and_all_others_stay() {
     assert_eq!((records().len(), quantities().len()), (5000 + 6, 5000 + 2));
     assert!(space.path(&of_means).exists() && space.path(".preflight/quantities/1/stated.json").exists());
     assert!(!space.path(&unreached).parent().unwrap().exists());
+    assert_eq!(only_read.read_dir().unwrap().count(), 0);
     assert_eq!(lineage(&mut server, "end.tif")["steps"].as_array().unwrap().len(), 2);
     std::fs::remove_file(space.path("twice.tif")).unwrap();
     server.call("workspace_manage", &json!({"action": "restore", "uri": "twice.tif"})).ok();
