@@ -201,51 +201,6 @@ fn geojson_keeps_its_texts_numbers_and_ids() {
 }
 
 #[test]
-fn geojson_loses_no_feature_and_no_part_in_silence() {
-    let space = Space::new();
-    let mut server = space.serve();
-    let feature = |kind: &str, coordinates: Value| json!({"type": "Feature", "properties": [], "geometry": {"type": kind, "coordinates": coordinates}});
-    let mut first = feature("Point", json!([1, 2]));
-    first["properties"] = json!({"long": 18_446_744_073_709_551_615u64});
-    let mut read = |second: &Value| {
-        space.write("a.geojson", json!({"type": "FeatureCollection", "features": [first, second, first]}).to_string());
-        space.write("a.geojsonl", format!("{first}\n{second}\n{first}\n"));
-        space.write("a.geojsons", format!("\x1e{first:#}\n\x1e{second:#}\n\x1e{first:#}\n"));
-        ["a.geojson", "a.geojsonl", "a.geojsons"].map(|uri| server.call("vector_query", &json!({"uri": uri})))
-    };
-    let (ring, broken) = (json!([[0, 0], [9, 0], [9, 9], [0, 0]]), json!([[5, 1], [null, 1], [8, 4], [5, 1]]));
-    let parts = json!({"type": "GeometryCollection", "geometries": [first["geometry"], {"type": "LineString", "coordinates": broken}]});
-    for (second, code) in [
-        (json!({"properties": {}, "geometry": first["geometry"]}), "unreadable_dataset"),
-        (json!({"type": "feature", "properties": {}, "geometry": first["geometry"]}), "unreadable_dataset"),
-        (first["geometry"].clone(), "unreadable_dataset"),
-        (feature("Point", json!([1, 2, null])), "invalid_geometry"),
-        (feature("Polygon", json!([ring, broken])), "invalid_geometry"),
-        (feature("MultiPolygon", json!([[ring], [broken]])), "invalid_geometry"),
-        (json!({"type": "Feature", "properties": {}, "geometry": parts}), "invalid_geometry"),
-    ] {
-        read(&second).iter().for_each(|answer| assert_contains(answer.fails(code), "Feature 2 of"));
-    }
-    for (coordinates, kept) in [(json!([null, null]), Value::Null), (json!([1, 2, 3, null]), json!([1.0, 2.0]))] {
-        for answer in read(&feature("Point", coordinates)) {
-            let rows = answer.ok()["rows"].take();
-            assert_eq!(rows[1]["_geometry"]["coordinates"], kept);
-            assert_eq!(rows[2]["long"], "18446744073709551615");
-        }
-    }
-    for (text, lost) in [
-        (format!("{first},\n{first}"), 2),
-        (format!("{first}\nnull\n{first}"), 2),
-        (format!("{first}\n{first} {first}"), 3),
-        (format!("{first}\n{first}\n[{first}]"), 3),
-    ] {
-        space.write("b.geojson", text);
-        let answer = server.call("vector_info", &json!({"uri": "b.geojson"}));
-        assert_contains(answer.fails("unreadable_dataset"), &format!("Feature {lost} of"));
-    }
-}
-
-#[test]
 fn geopackage_gml_and_kml_keep_every_attribute() {
     let space = Space::new();
     space.run("ogr2ogr a.gpkg sites.geojson");

@@ -8,6 +8,7 @@ mod bad_input;
 mod batch;
 mod blocks;
 mod bridges;
+mod broken_coordinates;
 mod buffer;
 mod calc;
 mod catalog_quirks;

@@ -190,7 +190,9 @@ pub(super) fn is_osm(path: &CheckedPath) -> bool {
 
 /// GDAL's warnings about an input, for the caller. libtiff's are about how the tags are stored, and change no cell.
 pub(super) fn notes(path: &CheckedPath, warnings: &[String]) -> Vec<Warning> {
-    let matters = |text: &&String| !text.contains("TIFF") || text.contains("GeoTIFF");
+    // GDAL may not save its guess of a GML file's schema beside it, and nobody asked for that.
+    let matters =
+        |text: &&String| (!text.contains("TIFF") || text.contains("GeoTIFF")) && !text.starts_with("GFS file");
     let note = |text: &String| Warning {
         code: "read_warning".to_owned(),
         message: format!("In reading {path}, GDAL says: {text}"),

@@ -1,13 +1,14 @@
 //! Esri JSON. GDAL cuts integers to 32 bits, misplaces times before 1970, and drops attributes that `fields` does not list.
+//! It also drops the geometry that has a curve, or a null for a height or a measure.
 
 use chrono::{DateTime, SecondsFormat};
-use geowarrant_protocol::Result;
+use geowarrant_protocol::{Result, bail};
 use geowarrant_workspace::CheckedPath;
 use indexmap::IndexMap;
 use serde_json::value::{RawValue, to_raw_value};
 use serde_json::{Value, json};
 
-use super::marked::{self, marked_json};
+use super::marked::{self, MARK, marked_json};
 use super::{Found, Members, text_of};
 
 /// Without their prefix `esriFieldType`.
@@ -25,14 +26,48 @@ const TYPES: &[(&str, &str)] = &[
 ];
 
 pub fn mend(found: Found, path: &CheckedPath) -> Result<Found> {
-    let Some((copy, declared)) = text_of(path).and_then(|text| marked_copy(text.trim_start_matches('\u{feff}'))) else {
-        return Ok(found);
-    };
+    let mut fault = None;
+    let copy = text_of(path).and_then(|text| marked_copy(text.trim_start_matches('\u{feff}'), &mut fault));
+    if let Some((number, fault)) = fault {
+        bail!("invalid_geometry", "Feature {number} of {path} would lose its geometry, since it has {fault}.");
+    }
+    let Some((copy, declared)) = copy else { return Ok(found) };
     marked::reopen(found, path, &copy, |name| *declared.get(name)?)
 }
 
-/// With each field's declared type.
-fn marked_copy(text: &str) -> Option<(String, IndexMap<String, Option<&'static str>>)> {
+/// Puts a lone mark for each height or measure that is missing. The error is a cause and its remedy.
+fn mend_geometry(raw: &mut Box<RawValue>) -> Result<(), &'static str> {
+    let Ok(mut geometry) = serde_json::from_str::<Value>(raw.get()) else { return Ok(()) };
+    if ["curvePaths", "curveRings"].iter().any(|member| geometry[member].is_array()) {
+        return Err("true curves. Export the layer as a GeoPackage, which keeps them, or densify it first");
+    }
+    let mut is_changed = false;
+    for (member, value) in geometry.as_object_mut().into_iter().flatten() {
+        let lines = match (member.as_str(), value) {
+            ("paths" | "rings", Value::Array(lines)) => lines.as_mut_slice(),
+            ("points", line) => std::slice::from_mut(line),
+            _ => continue,
+        };
+        for vertex in lines.iter_mut().filter_map(Value::as_array_mut).flatten() {
+            if !(vertex[0].is_number() && vertex[1].is_number()) {
+                return Err("a vertex without a number for x or y. Put the number in, or remove that vertex");
+            }
+            for missing in vertex.as_array_mut().into_iter().flatten().filter(|one| one.is_null() || **one == "NaN") {
+                (*missing, is_changed) = (MARK.to_string().into(), true);
+            }
+        }
+    }
+    if is_changed && let Ok(mended) = to_raw_value(&geometry) {
+        *raw = mended;
+    }
+    Ok(())
+}
+
+/// With each field's declared type. `fault` gets the first feature that cannot be mended.
+fn marked_copy(
+    text: &str,
+    fault: &mut Option<(usize, &'static str)>,
+) -> Option<(String, IndexMap<String, Option<&'static str>>)> {
     let mut document: Members = serde_json::from_str(text).ok()?;
     let listed: Vec<Value> =
         document.get("fields").and_then(|fields| serde_json::from_str(fields.get()).ok()).unwrap_or_default();
@@ -43,6 +78,9 @@ fn marked_copy(text: &str) -> Option<(String, IndexMap<String, Option<&'static s
     };
     let mut declared: IndexMap<_, _> = listed.iter().filter_map(declare).collect();
     let mut features: Vec<Members> = serde_json::from_str(document.get("features")?.get()).ok()?;
+    *fault = (1..)
+        .zip(&mut features)
+        .find_map(|(number, feature)| Some((number, mend_geometry(feature.get_mut("geometry")?).err()?)));
     for attributes in features.iter_mut().filter_map(|feature| feature.get_mut("attributes")) {
         let mark = |(name, value): (String, Box<RawValue>)| {
             let is_moment = *declared.entry(name.clone()).or_default() == Some("datetime");
@@ -57,5 +95,6 @@ fn marked_copy(text: &str) -> Option<(String, IndexMap<String, Option<&'static s
     let fields = Value::from_iter(declared.keys().map(|name| json!({"name": name, "type": "esriFieldTypeString"})));
     document.insert("fields".to_owned(), to_raw_value(&fields).ok()?);
     document.insert("features".to_owned(), to_raw_value(&features).ok()?);
-    Some((serde_json::to_string(&document).ok()?, declared))
+    // GDAL reads NaN, which serde cannot write.
+    Some((serde_json::to_string(&document).ok()?.replace(&format!("\"{MARK}\""), "NaN"), declared))
 }

@@ -45,8 +45,8 @@ struct Object {
     features: Option<Survey>,
     id: Option<Box<RawValue>>,
     properties: Option<Box<RawValue>>,
-    #[serde(alias = "coordinates", alias = "geometries")]
     geometry: Option<Box<RawValue>>,
+    coordinates: Option<Box<RawValue>>,
 }
 
 impl Object {
@@ -69,8 +69,9 @@ fn has_null_in_position(value: &Value) -> bool {
 }
 
 impl Survey {
-    fn add(&mut self, Object { id, properties, geometry, .. }: Object, is_typed: bool) {
+    fn add(&mut self, Object { id, properties, geometry, coordinates, .. }: Object, is_typed: bool) {
         let has_null = geometry
+            .or(coordinates)
             .filter(|raw| raw.get().contains("null"))
             .is_some_and(|raw| serde_json::from_str(raw.get()).is_ok_and(|geometry| has_null_in_position(&geometry)));
         let loss = if is_typed { has_null.then_some(Loss::NullInPosition) } else { Some(Loss::Untyped) };
@@ -110,7 +111,7 @@ impl Survey {
             ),
             Some((number, Loss::NullInPosition)) => bail!(
                 "invalid_geometry",
-                "Feature {number} of {path} has null among its coordinates, and would lose its geometry or a part of it. Put the number in, or remove that vertex or that height."
+                "Feature {number} of {path} has null or NaN among its coordinates, and would lose its geometry or a part of it. Put the number in, or remove that vertex or that height."
             ),
         }
     }
@@ -190,6 +191,35 @@ pub fn mend(mut found: Found, path: &CheckedPath, survey: &Survey) -> Result<Fou
     if fields.iter().any(is_misread) { found.reopen(&path, &["DATE_AS_STRING=YES".to_owned()]) } else { Ok(found) }
 }
 
+/// Python writes a missing number as NaN, which GDAL takes although it is not JSON.
+pub fn mend_without_nan(found: Found, path: &CheckedPath) -> Result<Found> {
+    let Some(text) = text_of(path).and_then(|text| without_nan(text.as_bytes())) else { return Ok(found) };
+    let copy = copy_of(path, &path.file_name(), &text)?;
+    let found = found.reopen_from(copy.clone())?;
+    match found.driver.as_str() {
+        "GeoJSONSeq" => mend_sequence(found, &copy.path),
+        _ if let Some(survey) = survey(&copy.path) => mend(found, &copy.path, &survey),
+        _ => Ok(found),
+    }
+}
+
+/// With null for NaN, and Infinity as a text, as in a table. None if it has neither.
+fn without_nan(mut text: &[u8]) -> Option<Vec<u8>> {
+    const WORDS: [(&[u8], &[u8]); 3] =
+        [(b"NaN", b"null"), (b"Infinity", br#""Infinity""#), (b"-Infinity", br#""-Infinity""#)];
+    let (mut strict, mut is_quoted, mut is_changed) = (Vec::with_capacity(text.len()), false, false);
+    while let [first, ..] = text {
+        let word = WORDS.into_iter().find(|(word, _)| !is_quoted && text.starts_with(word));
+        let plain = &text[..text.len().min(if *first == b'\\' { 2 } else { 1 })];
+        let (read, written) = word.unwrap_or((plain, plain));
+        is_quoted ^= *first == b'"';
+        is_changed |= word.is_some();
+        strict.extend(written);
+        text = &text[read.len()..];
+    }
+    is_changed.then_some(strict)
+}
+
 /// With quotes round the values that need them, and each id among the properties.
 fn rewritten(text: &str, survey: &Survey, id_property: Option<&str>) -> Option<String> {
     let document: Members = serde_json::from_str(text).ok()?;
@@ -227,8 +257,9 @@ pub fn mend_sequence(found: Found, path: &CheckedPath) -> Result<Found> {
         let mut objects = serde_json::Deserializer::from_slice(&record).into_iter::<Object>();
         let object = match objects.next() {
             Some(Ok(object)) => object,
-            Some(Err(fault)) if fault.is_data() => Object::default(),
-            // GDAL takes what strict JSON does not, such as NaN.
+            _ if !record.trim_ascii_start().starts_with(b"{") => Object::default(),
+            _ if without_nan(&record).is_some() => return mend_without_nan(found, path),
+            // GDAL takes what strict JSON does not, such as a comma before a bracket.
             _ => {
                 survey.count += 1;
                 continue;

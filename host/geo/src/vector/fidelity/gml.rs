@@ -4,6 +4,7 @@ use gdal::vector::LayerAccess;
 use geowarrant_protocol::Result;
 use geowarrant_workspace::CheckedPath;
 
+use super::xml_coordinates::{self, Dialect};
 use super::{Found, is_exact_moment, layers};
 use crate::ffi;
 use crate::open::{self, Kind};
@@ -13,6 +14,7 @@ use crate::vector::field::Field;
 const OPTION: &str = "GML_FIELDTYPES";
 
 pub fn mend(found: Found, path: &CheckedPath) -> Result<Found> {
+    xml_coordinates::check(path, path, Dialect::Gml)?;
     let typed = layers(&found.dataset);
     let has_schema = found.files.iter().any(|file| ["xsd", "gfs"].contains(&file.extension().as_str()));
     if has_schema || typed.iter().flat_map(|(_, fields)| fields).all(|field| field.dtype == "text") {

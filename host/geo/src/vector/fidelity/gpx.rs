@@ -4,10 +4,18 @@ use geowarrant_protocol::Result;
 use geowarrant_workspace::CheckedPath;
 
 use super::marked::{self, MARK};
+use super::xml_coordinates::{self, Dialect};
 use super::{Found, range_in, spliced, text_of};
 use crate::table;
 
-pub fn mend(found: Found, path: &CheckedPath) -> Result<Found> {
+pub fn mend(mut found: Found, path: &CheckedPath) -> Result<Found> {
+    let unplaced = xml_coordinates::check(path, path, Dialect::Gpx)?;
+    found = mend_extensions(found, path)?;
+    found.notes.extend(unplaced);
+    Ok(found)
+}
+
+fn mend_extensions(found: Found, path: &CheckedPath) -> Result<Found> {
     let Some(text) = text_of(path) else { return Ok(found) };
     let blocks = text.split("<extensions>").skip(1).filter_map(|rest| rest.split("</extensions>").next());
     let values = Vec::from_iter(blocks.flat_map(plain_values));

@@ -7,6 +7,7 @@ use std::ops::Range;
 use geowarrant_protocol::{Result, Warning};
 use geowarrant_workspace::CheckedPath;
 
+use super::xml_coordinates::{self, Dialect};
 use super::{Found, copy_of, range_in, spliced, text_of};
 use crate::Context;
 use crate::open::Kind;
@@ -29,7 +30,9 @@ pub fn mend(found: Found, path: &CheckedPath, context: &Context) -> Result<Found
         _ => None,
     };
     let unpacked = Archive::open(path)?.and_then(document);
-    let Some(text) = text_of(unpacked.as_ref().map_or(path, |unpacked| &unpacked.path)) else { return Ok(found) };
+    let source = unpacked.as_ref().map_or(path, |unpacked| &unpacked.path);
+    xml_coordinates::check(source, path, Dialect::Kml)?;
+    let Some(text) = text_of(source) else { return Ok(found) };
     let is_mixed = text.contains("<SchemaData") && text.contains("<Data ");
     let text = if is_mixed { text.split_inclusive("</Placemark>").map(all_in_schema).collect() } else { text };
     let placemarks = || text.split("<Placemark").skip(1).filter_map(|rest| rest.split("</Placemark").next());

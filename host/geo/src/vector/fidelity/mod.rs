@@ -1,6 +1,6 @@
-//! Opening a file so that no attribute or id is retyped, overwritten or dropped.
+//! Opening a file so that no feature, coordinate, attribute or id is changed or dropped.
 //!
-//! Where GDAL's driver would do that, it is told the field's type, or is given a mended copy.
+//! Where GDAL's driver would do that, it is told the field's type, or is given a mended copy. What cannot be mended is refused.
 
 mod esri_json;
 mod geojson;
@@ -12,6 +12,7 @@ mod marked;
 mod osm;
 mod property;
 mod topojson;
+mod xml_coordinates;
 
 pub(super) use geopackage::{ask, quoted};
 
@@ -53,6 +54,7 @@ pub fn open(path: &CheckedPath, options: &[String], context: &Context) -> Result
     let found = Found { notes: open::notes(path, &warnings), ..Found::of(dataset, files) };
     match found.driver.as_str() {
         "GeoJSON" if let Some(survey) = survey.or_else(|| geojson::survey(path)) => geojson::mend(found, path, &survey),
+        "GeoJSON" => geojson::mend_without_nan(found, path),
         "GeoJSONSeq" => geojson::mend_sequence(found, path),
         "GPKG" => geopackage::mend(found, path),
         "GML" => gml::mend(found, path),
