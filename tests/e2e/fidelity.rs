@@ -54,6 +54,39 @@ fn whole_numbers_and_long_decimals_survive_text_grids() {
 }
 
 #[test]
+fn a_text_grid_has_no_word_read_as_zero_and_no_value_too_many() {
+    let space = Space::new();
+    let mut server = space.serve();
+    let grid = |nodata: &str, cells: &str| {
+        format!("ncols 2\nnrows 2\nxllcorner 0\nyllcorner 0\ncellsize 1\nNODATA_value {nodata}\n{cells}\n")
+    };
+    for text in [
+        grid("-9999", "1 nan\n2 6"),
+        grid("-9999", "1, -9999,\n2, 6"),
+        grid("-9999", "1,5 -9999\n1,5 6"),
+        grid("-9999", "0.5 1.#QNAN\n2.5 6"),
+        grid("NA", "1 NA\n2 6"),
+        grid("null", "0 null\n3 6"),
+    ] {
+        space.write("grid.asc", &text);
+        let stats = server.stats("grid.asc");
+        assert_eq!((&stats["valid_count"], &stats["mean"]), (&json!(3), &json!(3.0)), "{text}");
+    }
+    for (text, cause) in [
+        (grid("-9999", "1 2\n3 NA"), r#"Row 2, column 2 of grid.asc is "NA""#),
+        (grid("-9999", "1 null\n3 4"), "Row 1, column 2"),
+        (grid("-9999", "1,200.5 2\n3 4"), "1,200.5"),
+        (grid("NA", "0 NA\n3 4"), "cannot be told from its zeros"),
+        (grid("-9999", "1 2 9\n3 4 9"), "6 values where its header calls for 4"),
+        (grid("-9999", "1 2\n3 4").replace("xllcorner 0", "xllcorner None"), "xllcorner None"),
+        ("north: 2\nsouth: 0\neast: 2\nwest: 0\nrows: 2\ncols: 2\n1 *\n3 4\n".to_owned(), r#"is "*""#),
+    ] {
+        space.write("grid.asc", text);
+        assert_contains(server.call("raster_stats", &json!({"uri": "grid.asc"})).fails("unreadable_dataset"), cause);
+    }
+}
+
+#[test]
 fn class_names_come_from_wherever_the_file_keeps_them() {
     let space = Space::new();
     Grid::utm(4, 4).write(&space, "cover.tif", |column, _| [11u8, 42][column % 2]);
