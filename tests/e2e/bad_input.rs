@@ -175,3 +175,29 @@ fn damage_that_gdal_would_pass_over_is_named() {
     let inputs = json!({"walk": {"uri": "walk.gpx", "layer": "waypoints"}});
     server.call("vector_sql", &json!({"inputs": inputs, "sql": "SELECT * FROM walk"})).fails("unreadable_dataset");
 }
+
+#[test]
+fn a_shapefile_whose_sidecar_was_edited_is_not_misread() {
+    let space = Space::new();
+    space.write("rows.csv", "x,y,rain,people\n1,2,22.25,777\n3,4,1.5,30\n");
+    space.run("ogr2ogr a.shp rows.csv -oo AUTODETECT_TYPE=YES -oo X_POSSIBLE_NAMES=x -oo Y_POSSIBLE_NAMES=y -a_srs EPSG:32632");
+    let mut server = space.serve();
+    let mut edited = |file: &str, from: &[u8], to: &[u8]| {
+        let whole = space.read(file);
+        let at = whole.windows(from.len()).position(|part| part == from).unwrap();
+        space.write(file, [&whole[..at], to, &whole[at + from.len()..]].concat());
+        let answer = server.call("vector_query", &json!({"uri": "a.shp"}));
+        space.write(file, whole);
+        answer
+    };
+    assert_eq!(edited("a.dbf", b"  777", b"777.0").ok()["rows"][0]["people"], 777);
+    for (file, from, to, cause) in [
+        ("a.dbf", &b"22.25"[..], &b"22,25"[..], "a.rain"),
+        ("a.dbf", b" 777", b"7.75", "\"7.75\""),
+        ("a.dbf", b"777", b" NA", "\"NA\""),
+        ("a.dbf", &[2, 0, 0, 0, 161], &[1, 0, 0, 0, 161], "2 shapes and its .dbf has 1 rows"),
+        ("a.prj", b"0.0174", b"0,0174", "a.prj has decimal commas"),
+    ] {
+        assert_contains(edited(file, from, to).fails("unreadable_dataset"), cause);
+    }
+}

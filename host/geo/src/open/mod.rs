@@ -6,6 +6,7 @@ mod format;
 mod hdf;
 mod listing;
 pub(crate) mod parquet;
+mod prj;
 mod references;
 mod text_grid;
 mod truncation;
@@ -157,6 +158,7 @@ pub(super) fn open(path: &CheckedPath, kind: Kind, options: &[String]) -> Result
     }
     references::check_metadata(path, &dataset)?;
     truncation::check(path, &files, &dataset)?;
+    prj::check(&files)?;
 
     // SAFETY: the dataset is open, and the list is ours to free.
     let (listed, _) = ffi::listen(|| unsafe { ffi::take_texts(gdal_sys::GDALGetFileList(dataset.c_dataset())) });

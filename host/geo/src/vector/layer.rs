@@ -130,6 +130,17 @@ impl Layer {
     /// Drivers report a damaged record and then go on, or end as if the layer had.
     pub(super) fn read<T>(&self, work: impl FnOnce(OGRLayerH) -> T) -> Result<T> {
         match ffi::listen(|| self.with(work)) {
+            (_, ref complaints)
+                if let Some((text, field)) = complaints.warnings.iter().find_map(|said| misread(said)) =>
+            {
+                self.vector.is_spoilt.store(true, Ordering::Relaxed);
+                Err(err!(
+                    "unreadable_dataset",
+                    "In {}, the field {field} is declared to hold numbers, and has {:?}, which would be read as another value. Correct such cells, or export the file again.",
+                    self.path(),
+                    clip(text, 60)
+                ))
+            }
             (value, complaints) if complaints.failures.is_empty() => {
                 self.vector.warnings.locked().extend(complaints.warnings);
                 Ok(value)
@@ -301,4 +312,14 @@ impl Layer {
     pub(super) fn field_list(&self) -> String {
         clip(&self.fields.iter().map(|field| field.name.as_str()).collect::<Vec<_>>().join(", "), 1000)
     }
+}
+
+/// The text and its field, if this is GDAL's warning that it kept only the start of a number, and the rest mattered.
+fn misread(warning: &str) -> Option<(&str, &str)> {
+    let (text, rest) = warning.strip_prefix("Value '")?.rsplit_once("' of field ")?;
+    let (field, kept) = rest.rsplit_once(" parsed incompletely to ")?;
+    let kept = kept.trim_end_matches('.').rsplit(' ').next()?.parse::<f64>().ok()?;
+    // GDAL prints 16 digits of what it kept.
+    let is_same = text.trim().parse::<f64>().is_ok_and(|meant| (meant - kept).abs() <= 1e-15 * meant.abs());
+    (!is_same).then_some((text, field))
 }

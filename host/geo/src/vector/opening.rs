@@ -179,6 +179,7 @@ impl VectorFile {
         if !complaints.failures.is_empty() {
             return Err(open::damaged(path, &complaints.cause()));
         }
+        shapefile::check_rows(path, &found.dataset)?;
         found.notes.extend([shapefile::notes(path), open::notes(path, &complaints.warnings)].concat());
         found.notes.extend(paging::claim(path, &found.driver).map(|claim| Warning {
             code: INCOMPLETE.to_owned(),

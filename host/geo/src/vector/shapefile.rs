@@ -1,10 +1,10 @@
-//! Shapefiles that have lost a sidecar, or part of one.
+//! Shapefiles that have lost a sidecar, or whose sidecars do not fit them.
 
 use std::io::Read;
 
 use gdal::Dataset;
 use gdal::vector::LayerAccess;
-use geowarrant_protocol::Warning;
+use geowarrant_protocol::{Result, Warning, bail};
 use geowarrant_workspace::CheckedPath;
 
 use crate::open::archive::Unpacked;
@@ -38,14 +38,35 @@ pub fn open_without_index(path: &CheckedPath, options: &[String]) -> Option<(Dat
     if path.extension() != "shp" || sidecar(path, "shx").is_some() {
         return None;
     }
-    let mut header = [0; 8];
-    sidecar(path, "dbf")?.open().ok()?.read_exact(&mut header).ok()?;
+    let rows = row_count(path)?;
     let copy = Unpacked::copy_of(path, |_| Ok(())).ok()?;
     gdal::config::set_thread_local_config_option("SHAPE_RESTORE_SHX", "YES").ok()?;
     let opened = open::open_named(&copy.path.absolute().to_string_lossy(), Kind::Vector, options);
     gdal::config::clear_thread_local_config_option("SHAPE_RESTORE_SHX").ok()?;
-    let (dataset, [.., a, b, c, d]) = (opened.ok()?, header);
-    (dataset.layer(0).ok()?.feature_count() == u64::from(u32::from_le_bytes([a, b, c, d]))).then_some((dataset, copy))
+    let dataset = opened.ok()?;
+    (dataset.layer(0).ok()?.feature_count() == rows).then_some((dataset, copy))
+}
+
+fn row_count(path: &CheckedPath) -> Option<u64> {
+    let mut header = [0; 8];
+    sidecar(path, "dbf")?.open().ok()?.read_exact(&mut header).ok()?;
+    let [.., a, b, c, d] = header;
+    Some(u32::from_le_bytes([a, b, c, d]).into())
+}
+
+/// Only their order ties rows to shapes, and GDAL reads as many as both files have.
+pub fn check_rows(path: &CheckedPath, dataset: &Dataset) -> Result<()> {
+    if path.extension() == "shp"
+        && let (Some(rows), Ok(layer)) = (row_count(path), dataset.layer(0))
+        && rows != layer.feature_count()
+    {
+        bail!(
+            "unreadable_dataset",
+            "{path} has {} shapes and its .dbf has {rows} rows, so attributes may belong to the wrong shape. This happens when the .dbf is edited in a spreadsheet. Restore the original .dbf, and add your table with vector_join.",
+            layer.feature_count()
+        );
+    }
+    Ok(())
 }
 
 pub fn notes(path: &CheckedPath) -> Vec<Warning> {
