@@ -226,3 +226,21 @@ fn a_total_that_adds_up_the_coordinates_is_no_place() {
     assert_eq!(result["feature_count"], 2);
     assert_contains(warning(&result, "rows_skipped"), "Total");
 }
+
+#[test]
+fn a_label_that_is_merged_over_rows_holds_for_each() {
+    let space = Space::new();
+    let code = "import openpyxl
+book = openpyxl.Workbook()
+for row in [['region', 'budget', 'rain'], [None, None, 'mm'], ['North', 90, 1], [None, None, 2], [None, 5, 4], ['South', 7, 8]]:
+    book.active.append(row)
+for cells in ['A1:A2', 'B1:B2', 'A3:A4', 'B3:B4']:
+    book.active.merge_cells(cells)
+book.save('a.xlsx')";
+    succeed(python().args(["-c", code]).current_dir(space.path("")));
+    let sql = "SELECT region, sum(budget) AS budget, sum(rain) AS rain FROM t GROUP BY region ORDER BY region";
+    let result = space.serve().justified("vector_sql", &json!({"inputs": {"t": {"uri": "a.xlsx"}}, "sql": sql})).ok();
+    let sums = ["region", "budget", "rain"].map(|name| column(&result["rows"], name));
+    assert_eq!(sums, [json!([null, "North", "South"]), json!([5, 90, 7]), json!([4, 3, 8])]);
+    assert_contains(warning(&result, "merged_cells"), "1 number(s)");
+}

@@ -3,7 +3,7 @@
 use std::io::{BufReader, Read, Seek};
 use std::sync::Arc;
 
-use calamine::{Data, DataRef, ExcelDateTime, Reader, SheetType, Sheets, Xlsx, XlsxError};
+use calamine::{Data, DataRef, Dimensions, ExcelDateTime, Reader, SheetType, Sheets, Xlsx, XlsxError};
 use geowarrant_protocol::{Error, Result, Warning, err};
 use geowarrant_workspace::CheckedPath;
 
@@ -34,6 +34,15 @@ pub(super) fn read(path: &CheckedPath) -> Result<Vec<Origin>> {
     let mut workbook = workbook.map_err(damaged)?;
     let sheets = workbook.sheets_metadata().iter().filter(|sheet| sheet.typ == SheetType::WorkSheet);
     let (mut origins, mut room) = (Vec::new(), MAX_CELLS);
+    let mut take_room = |cells: usize| {
+        room = room.checked_sub(cells).ok_or_else(|| {
+            err!(
+                "limit_exceeded",
+                "{path} has more than {MAX_CELLS} cells. Save the sheet as CSV, which has no such limit."
+            )
+        })?;
+        Ok(())
+    };
     for name in sheets.map(|sheet| sheet.name.clone()).collect::<Vec<_>>() {
         let mut rows: Vec<Record> = Vec::new();
         let mut put = |(row, column): (usize, usize), cell: Cell<'static>| {
@@ -42,12 +51,7 @@ pub(super) fn read(path: &CheckedPath) -> Result<Vec<Origin>> {
             }
             let growth =
                 (row + 1).saturating_sub(rows.len()) + (column + 1).saturating_sub(rows.get(row).map_or(0, Vec::len));
-            room = room.checked_sub(growth).ok_or_else(|| {
-                err!(
-                    "limit_exceeded",
-                    "{path} has more than {MAX_CELLS} cells. Save the sheet as CSV, which has no such limit."
-                )
-            })?;
+            take_room(growth)?;
             rows.resize(rows.len().max(row + 1), Vec::new());
             let row = &mut rows[row];
             row.resize(row.len().max(column + 1), Cell::Blank);
@@ -81,9 +85,55 @@ pub(super) fn read(path: &CheckedPath) -> Result<Vec<Origin>> {
                 .used_cells()
                 .try_for_each(|(row, column, value)| put((row, column), convert(&borrowed(value), "")))?;
         }
+        // Finding the merged cells of an .xlsx takes another pass, and only a gap can be one.
+        let merged = match &mut workbook {
+            Sheets::Xlsx(workbook) if has_gap(&rows) => workbook.merge_cells_by_sheet_name(&name).map_err(Into::into),
+            Sheets::Xls(workbook) => workbook.merge_cells_by_sheet_name(&name).map_err(Into::into),
+            _ => Ok(Vec::new()),
+        };
+        notes.extend(fill_down(&mut rows, &merged.map_err(damaged)?, &name, &mut take_room)?);
         origins.push(Origin { notes, ..origin(name, rows) });
     }
     Ok(origins)
+}
+
+fn is_filled(row: &Record, column: usize) -> bool {
+    row.get(column).is_some_and(|cell| !cell.is_blank())
+}
+
+fn has_gap(rows: &[Record]) -> bool {
+    let lacks =
+        |[above, row]: &[Record; 2]| (0..above.len()).any(|column| is_filled(above, column) && !is_filled(row, column));
+    rows.array_windows().any(lacks)
+}
+
+/// A label that is merged over several rows holds for each. A number may be their total, so it stays in the first.
+fn fill_down(
+    rows: &mut [Record],
+    merged: &[Dimensions],
+    sheet: &str,
+    take_room: &mut impl FnMut(usize) -> Result<()>,
+) -> Result<Option<Warning>> {
+    let header = rows.iter().position(|row| row.iter().filter(|cell| !cell.is_blank()).count() > 1).unwrap_or(0);
+    let mut numbers = 0;
+    for Dimensions { start, end } in merged.iter().filter(|range| range.start.0 as usize > header) {
+        let (top, column) = (start.0 as usize, start.1 as usize);
+        match rows.get(top).and_then(|row| row.get(column)).filter(|_| end.0 > start.0).cloned() {
+            Some(Cell::Number(_)) => numbers += 1,
+            Some(label @ Cell::Text(_)) => {
+                for row in rows.iter_mut().take(end.0 as usize + 1).skip(top + 1).filter(|row| !row.is_empty()) {
+                    take_room((column + 1).saturating_sub(row.len()).max(1))?;
+                    row.resize(row.len().max(column + 1), Cell::Blank);
+                    row[column] = label.clone();
+                }
+            }
+            _ => {}
+        }
+    }
+    let message = format!(
+        "{numbers} number(s) in the sheet {sheet} are merged over several rows, and were read in the first alone. If they hold for each row, unmerge them and fill them down."
+    );
+    Ok((numbers > 0).then(|| Warning { code: "merged_cells".to_owned(), message }))
 }
 
 /// Libraries such as openpyxl write a formula without its result.
