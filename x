@@ -132,8 +132,15 @@ lint() {
   need_test_tools; need_program shellcheck shellcheck
   { cargo fmt --version && cargo clippy --version; } >/dev/null 2>&1 || rustup component add rustfmt clippy
   cargo fmt --all --check
-  # Each crate once, for the machine that it runs on.
-  cargo clippy --locked --all-targets --all-features --package 'geowarrant*' -- -D warnings
+  # Side by side, since each leaves a core idle for much of its time. Each crate is checked once, for the machine that it runs on.
+  cargo clippy --locked --all-targets --all-features --package 'geowarrant*' -- -D warnings &
+  local host=$! failed=0
+  lint_plugins_and_scripts &
+  wait $! || failed=1
+  wait "$host" && return "$failed"
+}
+
+lint_plugins_and_scripts() {
   cargo clippy --locked --all-targets --target wasm32-wasip2 --target-dir "$built/plugins" --profile plugin-dev \
     --package={geowarrant-sdk,geowarrant-kit,'tool-*','domain-*','guest-*','example-*','template-*'} -- -D warnings
   shellcheck x .ci/run

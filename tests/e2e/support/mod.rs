@@ -79,7 +79,10 @@ pub fn noise(column: usize, row: usize) -> f64 {
 
 /// The environment that `./x test` sets up.
 pub fn python() -> Command {
-    Command::new(repository().join("target/tools/venv/bin/python"))
+    let mut python = Command::new(repository().join("target/tools/venv/bin/python"));
+    // OpenBLAS's spare threads spin, on cores that other tests need.
+    python.env("OPENBLAS_NUM_THREADS", "1");
+    python
 }
 
 /// Runs a command that must succeed, and gives its standard output.
