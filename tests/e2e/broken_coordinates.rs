@@ -59,7 +59,7 @@ fn geojson_loses_no_feature_and_no_part_in_silence() {
 }
 
 #[test]
-fn geojson_with_pythons_nan_is_read_as_faithfully_as_any() {
+fn geojson_with_pythons_nan_or_a_spare_comma_is_read_as_faithfully_as_any() {
     let space = Space::new();
     let mut server = space.serve();
     let feature = |properties: &str, x: &str| {
@@ -67,9 +67,9 @@ fn geojson_with_pythons_nan_is_read_as_faithfully_as_any() {
             r#"{{"type": "Feature", "properties": {{{properties}}}, "geometry": {{"type": "Point", "coordinates": [{x}, 2]}}}}"#
         )
     };
-    let first = feature(r#""name": NaN, "long": 123456789012345678901234, "reach": -Infinity"#, "1");
+    let first = feature(r#""name": NaN, "long": 123456789012345678901234, "reach": -Infinity, "code": 1.10, "#, "1");
     for (x, is_whole) in [("3", true), ("NaN", false)] {
-        let second = feature(r#""name": "a \" NaN \\", "long": NaN, "reach": 1.5"#, x);
+        let second = feature(r#""name": "a \" NaN \\", "long": NaN, "reach": 1.5, "code": "n/a""#, x);
         space.write("a.geojson", format!(r#"{{"type": "FeatureCollection", "features": [{first}, {second}]}}"#));
         space.write("a.geojsonl", format!("{first}\n{second}\n"));
         for uri in ["a.geojson", "a.geojsonl"] {
@@ -77,14 +77,17 @@ fn geojson_with_pythons_nan_is_read_as_faithfully_as_any() {
                 assert_refused(&mut server, uri, &format!("Feature 2 of {uri} "));
                 continue;
             }
-            let sql = "SELECT name, long, reach FROM t";
+            let sql = "SELECT name, long, reach, code FROM t";
             let rows =
                 server.call("vector_sql", &json!({"inputs": {"t": {"uri": uri}}, "sql": sql})).ok()["rows"].take();
             assert_eq!(column(&rows, "name"), json!([null, "a \" NaN \\"]), "{uri}");
             assert_eq!(column(&rows, "long"), json!(["123456789012345678901234", null]), "{uri}");
             assert_eq!(column(&rows, "reach"), json!(["-Infinity", "1.5"]), "{uri}");
+            assert_eq!(column(&rows, "code"), json!(["1.10", "n/a"]), "{uri}");
         }
     }
+    space.write("a.geojson", feature("'name': 1", "1"));
+    assert_contains(server.call("vector_info", &json!({"uri": "a.geojson"})).fails("unreadable_dataset"), "line 1");
 }
 
 #[test]
@@ -196,4 +199,59 @@ fn xml_coordinates_are_read_as_they_were_meant_or_refused() {
     space.write("doc.kml", Vec::from_iter(latin.chars().map(|letter| letter as u8)));
     succeed(python().args(["-m", "zipfile", "-c", "a.kmz", "doc.kml"]).current_dir(space.path("")));
     ["doc.kml", "a.kmz"].iter().for_each(|uri| assert_refused(&mut server, uri, "1,5,2,5"));
+}
+
+#[test]
+fn a_kml_polygon_keeps_every_hole_and_a_second_geometry_is_refused() {
+    let space = Space::new();
+    let mut server = space.serve();
+    let ring = |corners: &str| format!("<LinearRing><coordinates>{corners}</coordinates></LinearRing>");
+    let outer = format!("<outerBoundaryIs>{}</outerBoundaryIs>", ring("0,0 9,0 9,9 0,0"));
+    let write = |geometry: String| {
+        let text = format!(
+            r##"<?xml version="1.0" encoding="ISO-8859-1"?><kml xmlns="http://www.opengis.net/kml/2.2"><Document>
+            <Schema name="s" id="s"><SimpleField name="rain" type="int"/><SimpleField name="name" type="string"/></Schema><Placemark><name>Zürich</name>
+            <ExtendedData><SchemaData schemaUrl="#s"><SimpleData name="rain">7.75</SimpleData><SimpleData name="name">Genève</SimpleData></SchemaData></ExtendedData>
+            {geometry}</Placemark></Document></kml>"##
+        );
+        space.write("a.kml", Vec::from_iter(text.chars().map(|letter| letter as u8)));
+    };
+    let holes = [ring("2,1 3,1 3,2 2,1"), ring("5,1 6,1 6,2 5,1")].join("\n");
+    write(format!("<Polygon>{outer}<innerBoundaryIs>{holes}</innerBoundaryIs></Polygon>"));
+    let (read, _) = shapes(&mut server, json!({"uri": "a.kml"}));
+    assert_eq!(read, json!(["POLYGON ((0 0,9 0,9 9,0 0),(2 1,3 1,3 2,2 1),(5 1,6 1,6 2,5 1))"]));
+    let row = server.rows(json!({"uri": "a.kml"})).remove(0);
+    assert_eq!(json!([row["Name"], row["name_2"], row["rain"]]), json!(["Zürich", "Genève", 7.75]));
+    let point = "<Point><coordinates>1,2</coordinates></Point>";
+    for geometry in [format!("<Polygon>{outer}{outer}</Polygon>"), format!("{point}<Polygon>{outer}</Polygon>")] {
+        write(geometry);
+        assert_refused(&mut server, "a.kml", "Placemark 1 of");
+    }
+}
+
+#[test]
+fn geojson_has_the_crs_that_it_names_or_none() {
+    let space = Space::new();
+    let mut server = space.serve();
+    let named = |name: &str| json!({"type": "name", "properties": {"name": name}});
+    for (top, inner, expected) in [
+        (named("urn:ogc:def:crs:OGC:1.3:CRS84"), [const { Value::Null }; 2], json!("EPSG:4326")),
+        (named("urn:ogc:def:crs:EPSG::4267"), [const { Value::Null }; 2], json!("EPSG:4267")),
+        (json!("EPSG:4267"), [const { Value::Null }; 2], json!("EPSG:4267")),
+        (Value::Null, [named("EPSG:4267"), named("urn:ogc:def:crs:EPSG::4267")], json!("EPSG:4267")),
+        (Value::Null, [named("EPSG:4267"), named("EPSG:4269")], Value::Null),
+        (named("EPSG:99999"), [const { Value::Null }; 2], Value::Null),
+    ] {
+        let feature =
+            |crs| json!({"type": "Feature", "geometry": {"type": "Point", "crs": crs, "coordinates": [-90, 40]}});
+        let features = inner.map(feature);
+        space.write("a.geojson", json!({"type": "FeatureCollection", "crs": top, "features": features}).to_string());
+        space.write("a.geojsonl", format!("{}\n{}\n", features[0], features[1]));
+        for uri in &["a.geojson", "a.geojsonl"][..if top.is_null() { 2 } else { 1 }] {
+            let query = json!({"inputs": {"t": {"uri": uri}}, "sql": "SELECT geometry FROM t"});
+            let result = server.call("vector_sql", &query).ok();
+            assert_eq!(result["crs"], expected, "{uri} {top}");
+            assert_eq!(codes(&result["warnings"]).contains(&"unreadable_crs"), expected.is_null());
+        }
+    }
 }

@@ -142,7 +142,10 @@ impl Layer {
                 ))
             }
             (value, complaints) if complaints.failures.is_empty() => {
-                self.vector.warnings.locked().extend(complaints.warnings);
+                self.vector
+                    .warnings
+                    .locked()
+                    .extend(complaints.warnings.into_iter().filter(|said| !said.contains(CUT_SHORT)));
                 Ok(value)
             }
             (_, complaints) => {
@@ -242,6 +245,7 @@ impl Layer {
             (None, Some(Places::Points { assumes_wgs84: true, .. } | Places::Angles(_))) => {
                 Crs::parse(&self.vector.registry, "EPSG:4326").map(Some)
             }
+            _ if let Some(crs) = &self.vector.crs => Ok(crs.clone()),
             _ if let Store::Parquet(table) = &self.vector.store => table.crs(self),
             _ if !matches!(self.vector.store, Store::Gdal(_)) => Ok(None),
             _ => {
@@ -314,10 +318,12 @@ impl Layer {
     }
 }
 
+const CUT_SHORT: &str = " parsed incompletely to ";
+
 /// The text and its field, if this is GDAL's warning that it kept only the start of a number, and the rest mattered.
 fn misread(warning: &str) -> Option<(&str, &str)> {
     let (text, rest) = warning.strip_prefix("Value '")?.rsplit_once("' of field ")?;
-    let (field, kept) = rest.rsplit_once(" parsed incompletely to ")?;
+    let (field, kept) = rest.rsplit_once(CUT_SHORT)?;
     let kept = kept.trim_end_matches('.').rsplit(' ').next()?.parse::<f64>().ok()?;
     // GDAL prints 16 digits of what it kept.
     let is_same = text.trim().parse::<f64>().is_ok_and(|meant| (meant - kept).abs() <= 1e-15 * meant.abs());

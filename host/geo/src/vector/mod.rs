@@ -90,6 +90,8 @@ pub struct VectorFile {
     warnings: Mutex<Vec<String>>,
 
     notes: Vec<Warning>,
+    /// In place of the one that GDAL gives the layer.
+    crs: Option<Option<crate::crs::Crs>>,
     pub driver: String,
     /// No two differ only by letter case.
     pub layer_names: Vec<String>,

@@ -66,6 +66,7 @@ impl VectorFile {
             copies: Vec::new(),
             members: None,
             key: None,
+            crs: None,
             warnings: Mutex::default(),
 
             notes: Vec::new(),
@@ -185,11 +186,12 @@ impl VectorFile {
             code: INCOMPLETE.to_owned(),
             message: format!("{path} is only a part of its layer: it says that {claim}."),
         }));
-        let fidelity::Found { dataset, driver, files, copies, key, notes } = found;
+        let fidelity::Found { dataset, driver, files, copies, key, notes, crs, .. } = found;
         Ok(Self {
             files,
             copies,
             key,
+            crs,
             notes,
             ..Self::around(source, &context.registry, Store::Gdal(dataset.into()), driver, layer_names)
         })

@@ -1,14 +1,17 @@
 //! KML. GDAL puts an attribute called `name`, `visibility` and the like into the field of the placemark's own element, over its value.
 //! Beside a schema, it drops the attributes that are not in it, and reads a text in a field of numbers as 0.
+//! Of several rings in one `innerBoundaryIs` it keeps the last.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::io::Read;
 use std::ops::Range;
 
+use encoding_rs::mem::{decode_latin1, encode_latin1_lossy};
 use geowarrant_protocol::{Result, Warning};
 use geowarrant_workspace::CheckedPath;
 
 use super::xml_coordinates::{self, Dialect};
-use super::{Found, copy_of, range_in, spliced, text_of};
+use super::{Found, copy_of, range_in, spliced};
 use crate::Context;
 use crate::open::Kind;
 use crate::open::archive::Archive;
@@ -32,7 +35,11 @@ pub fn mend(found: Found, path: &CheckedPath, context: &Context) -> Result<Found
     let unpacked = Archive::open(path)?.and_then(document);
     let source = unpacked.as_ref().map_or(path, |unpacked| &unpacked.path);
     xml_coordinates::check(source, path, Dialect::Kml)?;
-    let Some(text) = text_of(source) else { return Ok(found) };
+    let mut bytes = Vec::new();
+    let Ok(_) = source.open().and_then(|mut file| file.read_to_end(&mut bytes)) else { return Ok(found) };
+    // Only markup is edited, so text in an older encoding passes through with a character for each byte.
+    let is_utf8 = str::from_utf8(&bytes).is_ok();
+    let text = if is_utf8 { String::from_utf8_lossy(&bytes) } else { decode_latin1(&bytes) };
     let is_mixed = text.contains("<SchemaData") && text.contains("<Data ");
     let text = if is_mixed { text.split_inclusive("</Placemark>").map(all_in_schema).collect() } else { text };
     let placemarks = || text.split("<Placemark").skip(1).filter_map(|rest| rest.split("</Placemark").next());
@@ -54,11 +61,13 @@ pub fn mend(found: Found, path: &CheckedPath, context: &Context) -> Result<Found
         clashing.map(|name| (range_in(&text, name), renamed.entry(*name).or_insert_with(|| free(name)).clone())),
     );
     edits.extend(complete_schemas(&text, &renamed));
+    edits.extend(separate_holes(&text));
     if edits.is_empty() && !is_mixed {
         return Ok(found);
     }
-    let mut found =
-        found.reopen_from(copy_of(path, &format!("{}.kml", path.stem()), spliced(&text, edits).as_bytes())?)?;
+    let mended = spliced(&text, edits);
+    let mended = if is_utf8 { mended.as_bytes().into() } else { encode_latin1_lossy(&mended) };
+    let mut found = found.reopen_from(copy_of(path, &format!("{}.kml", path.stem()), &mended)?)?;
     if renamed.is_empty() {
         return Ok(found);
     }
@@ -72,6 +81,13 @@ pub fn mend(found: Found, path: &CheckedPath, context: &Context) -> Result<Found
 
 fn attribute<'a>(tag: &'a str, start: &str) -> Option<&'a str> {
     tag.split_once(start)?.1.split(['"', '\'']).nth(1)
+}
+
+/// The edits that give each hole an `innerBoundaryIs` of its own.
+fn separate_holes(text: &str) -> impl Iterator<Item = (Range<usize>, String)> {
+    let boundaries = text.split("<innerBoundaryIs>").skip(1).filter_map(|rest| rest.split_once("</innerBoundaryIs>"));
+    let later_rings = boundaries.flat_map(|(rings, _)| rings.matches("<LinearRing").skip(1));
+    later_rings.map(|ring| (range_in(text, &ring[..0]), "</innerBoundaryIs><innerBoundaryIs>".to_owned()))
 }
 
 /// A placemark with each `Data` element as `SchemaData` like its own, where it has both.
@@ -95,23 +111,28 @@ fn complete_schemas(text: &str, renamed: &BTreeMap<&str, String>) -> Vec<(Range<
     let elements = |start: &'static str| {
         text.split('<').filter(move |rest| rest.starts_with(start)).filter_map(|rest| rest.split_once('>'))
     };
-    let (mut undeclared, mut wordy) = (BTreeSet::new(), BTreeSet::new());
+    let [mut undeclared, mut wordy, mut wide] = [const { BTreeSet::new() }; 3];
     for (name, value) in elements("Data ")
         .chain(elements("SimpleData "))
         .filter_map(|(tag, value)| Some((attribute(tag, "name=")?, value.trim())))
     {
         undeclared.insert(name);
-        wordy.extend((!value.is_empty() && value.parse::<f64>().is_err()).then_some(name));
+        // A real holds 15 digits of a whole number.
+        let is_long = value.len() > 15 && value.bytes().all(|digit| digit.is_ascii_digit());
+        wordy.extend((is_long || (!value.is_empty() && value.parse::<f64>().is_err())).then_some(name));
+        wide.extend((!value.is_empty() && value.parse::<i32>().is_err()).then_some(name));
     }
     let mut edits = Vec::new();
     for (name, kind) in
         elements("SimpleField ").filter_map(|(tag, _)| Some((attribute(tag, "name=")?, attribute(tag, "type="))))
     {
         undeclared.remove(name);
-        let misfit = kind.filter(|kind| {
-            wordy.contains(name) && ["int", "uint", "short", "ushort", "float", "double"].contains(kind)
-        });
-        edits.extend(misfit.map(|kind| (range_in(text, kind), "string".to_owned())));
+        let wider = match kind {
+            Some("int" | "uint" | "short" | "ushort" | "float" | "double") if wordy.contains(name) => "string",
+            Some("int" | "uint" | "short" | "ushort") if wide.contains(name) => "double",
+            _ => continue,
+        };
+        edits.extend(kind.map(|kind| (range_in(text, kind), wider.to_owned())));
     }
     let field = |name: &&str| {
         format!("<SimpleField name=\"{}\" type=\"string\"/>", renamed.get(name).map_or(*name, String::as_str))

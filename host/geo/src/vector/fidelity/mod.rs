@@ -16,6 +16,7 @@ mod xml_coordinates;
 
 pub(super) use geopackage::{ask, quoted};
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use gdal::Dataset;
@@ -25,6 +26,7 @@ use geowarrant_workspace::CheckedPath;
 use serde_json::{Value, json};
 
 use super::field::{Field, fields_of};
+use crate::crs::Crs;
 use crate::open::archive::Unpacked;
 use crate::open::{self, Kind};
 use crate::{Context, ffi};
@@ -42,6 +44,9 @@ pub struct Found {
     pub copies: Vec<Arc<Unpacked>>,
     pub key: Option<String>,
     pub notes: Vec<Warning>,
+    /// In place of the one that GDAL gives the layer.
+    pub crs: Option<Option<Crs>>,
+    crs_names: BTreeSet<String>,
 }
 
 pub fn open(path: &CheckedPath, options: &[String], context: &Context) -> Result<Found> {
@@ -52,9 +57,9 @@ pub fn open(path: &CheckedPath, options: &[String], context: &Context) -> Result
     });
     let open::Opened { dataset, files, warnings, .. } = opened?;
     let found = Found { notes: open::notes(path, &warnings), ..Found::of(dataset, files) };
-    match found.driver.as_str() {
+    let mended = match found.driver.as_str() {
         "GeoJSON" if let Some(survey) = survey.or_else(|| geojson::survey(path)) => geojson::mend(found, path, &survey),
-        "GeoJSON" => geojson::mend_without_nan(found, path),
+        "GeoJSON" => geojson::mend_lax(found, path),
         "GeoJSONSeq" => geojson::mend_sequence(found, path),
         "GPKG" => geopackage::mend(found, path),
         "GML" => gml::mend(found, path),
@@ -64,12 +69,22 @@ pub fn open(path: &CheckedPath, options: &[String], context: &Context) -> Result
         "LIBKML" => kml::mend(found, path, context),
         "OSM" => osm::convert(found, path, context),
         _ => Ok(found),
-    }
+    };
+    Ok(geojson::settle_crs(mended?, path, context))
 }
 
 impl Found {
     pub fn of(dataset: Dataset, files: Vec<CheckedPath>) -> Self {
-        Self { driver: dataset.driver().short_name(), dataset, files, copies: Vec::new(), key: None, notes: Vec::new() }
+        Self {
+            driver: dataset.driver().short_name(),
+            dataset,
+            files,
+            copies: Vec::new(),
+            key: None,
+            notes: Vec::new(),
+            crs: None,
+            crs_names: BTreeSet::new(),
+        }
     }
 
     #[expect(clippy::wrong_self_convention, reason = "it says where the dataset is read from")]

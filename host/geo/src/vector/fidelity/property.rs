@@ -63,6 +63,7 @@ impl Property {
     /// No type but text holds all its values.
     pub fn needs_text(&self) -> bool {
         (self.has_booleans && self.has_numbers)
+            || (self.has_plain_text && self.has_reals)
             || self.has_long_integers[1]
             || (self.has_long_integers[0] && self.has_reals)
     }

@@ -36,9 +36,18 @@ pub fn check(source: &CheckedPath, path: &CheckedPath, dialect: Dialect) -> Resu
     reader.config_mut().expand_empty_elements = true;
     let (mut buffer, mut is_in_shape, mut listing, mut numbers, mut unplaced) =
         (Vec::new(), false, None, String::new(), 0);
+    let mut slots = Slots::default();
     loop {
         buffer.clear();
-        let fault = match reader.read_event_into(&mut buffer) {
+        let event = reader.read_event_into(&mut buffer);
+        if dialect == Dialect::Kml && event.as_ref().is_ok_and(|event| slots.is_taken_twice(event)) {
+            bail!(
+                "invalid_geometry",
+                "Placemark {} of {path} has several geometries or outer rings side by side, and only the last would be read. Put them in a MultiGeometry, each ring in a Polygon of its own.",
+                slots.placemarks
+            );
+        }
+        let fault = match event {
             Ok(Event::Start(tag)) if dialect == Dialect::Gpx && GPX_POINTS.contains(&tag.local_name().as_ref()) => {
                 is_in_shape = true;
                 let [x, y] = ["lon", "lat"].map(|name| attribute(&tag, name).unwrap_or_default());
@@ -79,6 +88,35 @@ pub fn check(source: &CheckedPath, path: &CheckedPath, dialect: Dialect) -> Resu
     }
     let message = format!("{unplaced} point(s) of {path} have no lat and lon, and were left out.");
     Ok((unplaced > 0).then(|| Warning { code: "rows_skipped".to_owned(), message }))
+}
+
+/// A KML placemark has room for one geometry, and a polygon for one outer ring.
+#[derive(Default)]
+struct Slots {
+    placemarks: u64,
+    /// For each open element: what it has room for once, and whether it has that.
+    open: Vec<(&'static [&'static str], bool)>,
+}
+
+impl Slots {
+    fn is_taken_twice(&mut self, event: &Event) -> bool {
+        let Event::Start(tag) = event else {
+            self.open.pop_if(|_| matches!(event, Event::End(_)));
+            return false;
+        };
+        let name = tag.local_name().into_inner();
+        let slot = self.open.last_mut().filter(|(single, _)| single.contains(&name));
+        let was_taken = slot.is_some_and(|(_, is_taken)| std::mem::replace(is_taken, true));
+        self.placemarks += u64::from(name == "Placemark");
+        let single: &[&str] = match name {
+            "Placemark" => &["Point", "LineString", "LinearRing", "Polygon", "MultiGeometry", "Track", "MultiTrack"],
+            "Polygon" => &["outerBoundaryIs"],
+            "outerBoundaryIs" => &["LinearRing"],
+            _ => &[],
+        };
+        self.open.push((single, false));
+        was_taken
+    }
 }
 
 fn attribute(tag: &BytesStart, name: &str) -> Option<String> {
