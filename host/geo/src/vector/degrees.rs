@@ -40,7 +40,8 @@ pub fn combine(parts: &[f64], side: Option<f64>) -> Option<f64> {
     let (first, rest) = parts.split_first().filter(|_| parts.len() <= 3)?;
     let is_negative =
         parts.iter().find(|part| **part != 0.0).is_some_and(|part| *part < 0.0) || first.is_sign_negative();
-    let is_sound = rest.iter().all(|part| part.abs() <= 60.0)
+    let is_sound = first.is_finite()
+        && rest.iter().all(|part| part.abs() <= 60.0)
         && parts.windows(2).all(|pair| pair[0].fract() == 0.0 || pair[1] == 0.0);
     let size: f64 = parts.iter().zip([1.0, 60.0, 3600.0]).map(|(part, divisor)| part.abs() / divisor).sum();
     (is_sound && !(is_negative && side == Some(1.0)))
