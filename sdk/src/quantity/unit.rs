@@ -155,7 +155,7 @@ impl Unit {
             }
         }
         unit.per_area = unit.per_area.map(|area| area * per_number);
-        is_understood.then_some(unit)
+        (is_understood && unit.factor.is_normal()).then_some(unit)
     }
 
     fn temperature(text: &str) -> Option<Self> {
@@ -183,7 +183,7 @@ impl Unit {
         let stem =
             if find(word).is_some() { word } else { word.trim_end_matches(|c: char| c.is_ascii_digit() || c == '-') };
         let own: i8 = if stem == word { 1 } else { word[stem.len()..].parse().ok()? };
-        let power = power.checked_mul(own).filter(|power| power.abs() <= 6)?;
+        let power = power.checked_mul(own).filter(|power| (-6..=6).contains(power))?;
         let mut add = |base: usize, more: i8| self.powers[base] = self.powers[base].saturating_add(more);
         let watts = [("w", 1.0), ("watt", 1.0), ("watts", 1.0), ("kw", 1e3), ("mw", 1e6f64)];
         if let Some((_, factor)) = watts.iter().find(|(name, _)| *name == stem) {
@@ -315,6 +315,13 @@ mod tests {
             assert_eq!(differing, None, "beside {}", spellings[0]);
         }
         assert!(!Unit::agree("K", "degC") && !Unit::agree("mg/ha", "Mg/ha") && !Unit::agree("m", "m2"));
+    }
+
+    #[test]
+    fn a_power_or_a_factor_out_of_range_is_not_understood() {
+        for text in ["m-128", "1e300 1e300 m", "1e-300 m per 1e300", &"mg ".repeat(60)] {
+            assert_eq!(Unit::parse(text), None, "{text}");
+        }
     }
 
     #[test]
