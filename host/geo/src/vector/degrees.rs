@@ -47,3 +47,13 @@ pub fn combine(parts: &[f64], side: Option<f64>) -> Option<f64> {
     (is_sound && !(is_negative && side == Some(1.0)))
         .then_some(size * if is_negative { -1.0 } else { side.unwrap_or(1.0) })
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_angle_that_overflows_is_none() {
+        assert_eq!([":5e555", "5e555°", "5e1°"].map(|text| parse(text, Role::Latitude)), [None, None, Some(50.0)]);
+    }
+}
