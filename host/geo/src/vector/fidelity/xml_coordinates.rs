@@ -53,7 +53,8 @@ pub fn check(source: &CheckedPath, path: &CheckedPath, dialect: Dialect) -> Resu
                 let [x, y] = ["lon", "lat"].map(|name| attribute(&tag, name).unwrap_or_default());
                 let is_blank = x.is_empty() && y.is_empty();
                 unplaced += u64::from(is_blank);
-                (!is_blank && !(dialect.is_number(&x) && dialect.is_number(&y))).then(|| format!("lat={y} lon={x}"))
+                let is_sound = is_blank || (dialect.is_number(&x) && dialect.is_number(&y));
+                (!is_sound).then(|| format!("lat={y} lon={x}"))
             }
             Ok(Event::Start(tag)) => {
                 is_in_shape |= SHAPES.contains(&tag.local_name().as_ref());
