@@ -175,6 +175,20 @@ fn a_stored_session_keeps_its_variables_and_its_history() {
 }
 
 #[test]
+fn a_stated_quantity_and_a_model_still_open() {
+    // Release 0.1 had neither.
+    let spaces = Vec::from_iter(stored().filter(|space| space.path("belts.json").exists()));
+    assert_eq!(spaces.len(), releases().len() - 1);
+    for space in spaces {
+        let mut server = space.serve();
+        let rain = server.call("vector_info", &json!({"uri": "gauges.geojson"})).ok()["quantities"]["rain_mm"].take();
+        assert_eq!((&rain["unit"], &rain["evidence"]), (&json!("mm/yr"), &json!("stated")));
+        server.call("raster_learn", &io("dem.tif", "again.tif", json!({"model": "belts.json"}))).ok();
+        assert_eq!(space.cells("again.tif").differences_from(&space.cells("belts.tif")), 0);
+    }
+}
+
+#[test]
 fn a_stored_configuration_still_opens() {
     for release in releases() {
         let file = release.join("geowarrant.toml");

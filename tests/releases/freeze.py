@@ -51,6 +51,9 @@ def use(workspace):
     code = "width = raster_info(uri='dem.tif')['width']\ndef doubled():\n    return 2 * width"
     call("run_code", session="notes", code=code)
     call("provenance", action="export", uri="slope.tif", output="workflow.json")
+    shutil.copy(ROOT / "fixtures/gauges.geojson", workspace)
+    call("vector_info", uri="gauges.geojson", quantities={"rain_mm": {"unit": "mm/yr"}})
+    call("raster_learn", uri="dem.tif", classes=3, output="belts.tif", model_output="belts.json")
     call("workspace_list")
 
 
