@@ -138,6 +138,27 @@ fn esri_json_keeps_a_line_with_missing_measures() {
 }
 
 #[test]
+fn pythons_nan_does_not_stop_the_mending_of_esri_json_or_topojson() {
+    let space = Space::new();
+    let values = r#"{"rain": NaN, "geoid": 360610001001000, "score": "2:3"}"#;
+    let fields = r#"[{"name": "geoid", "type": "esriFieldTypeInteger"}]"#;
+    space.write(
+        "a.json",
+        format!(r#"{{"geometryType": "esriGeometryPoint", "fields": {fields}, "features": [{{"attributes": {values}, "geometry": {{"x": 1, "y": 2}}}}, null]}}"#),
+    );
+    space.write(
+        "a.topojson",
+        format!(r#"{{"type": "Topology", "arcs": [], "objects": {{"a": {{"type": "Point", "coordinates": [1, 2, 3], "properties": {values}}}}}}}"#),
+    );
+    let mut server = space.serve();
+    for uri in ["a.json", "a.topojson"] {
+        let row = server.rows(json!({"uri": uri})).remove(0);
+        let read = json!([row["rain"], row["geoid"], row["score"], row["_geometry"]["coordinates"]]);
+        assert_eq!(read, json!([null, 360610001001000i64, "2:3", [1.0, 2.0]]), "{uri}");
+    }
+}
+
+#[test]
 fn xml_coordinates_are_read_as_they_were_meant_or_refused() {
     let space = Space::new();
     let mut server = space.serve();

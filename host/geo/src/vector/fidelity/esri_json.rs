@@ -9,7 +9,7 @@ use serde_json::value::{RawValue, to_raw_value};
 use serde_json::{Value, json};
 
 use super::marked::{self, MARK, marked_json};
-use super::{Found, Members, text_of};
+use super::{Found, Members, lax_json};
 
 /// Without their prefix `esriFieldType`.
 const TYPES: &[(&str, &str)] = &[
@@ -27,7 +27,7 @@ const TYPES: &[(&str, &str)] = &[
 
 pub fn mend(found: Found, path: &CheckedPath) -> Result<Found> {
     let mut fault = None;
-    let copy = text_of(path).and_then(|text| marked_copy(text.trim_start_matches('\u{feff}'), &mut fault));
+    let copy = lax_json::read(path, |text| marked_copy(text, &mut fault))?;
     if let Some((number, fault)) = fault {
         bail!("invalid_geometry", "Feature {number} of {path} would lose its geometry, since it has {fault}.");
     }
@@ -77,7 +77,8 @@ fn marked_copy(
         Some((field["name"].as_str()?.to_owned(), Some(dtype)))
     };
     let mut declared: IndexMap<_, _> = listed.iter().filter_map(declare).collect();
-    let mut features: Vec<Members> = serde_json::from_str(document.get("features")?.get()).ok()?;
+    let listed: Vec<Option<Members>> = serde_json::from_str(document.get("features")?.get()).ok()?;
+    let mut features = Vec::from_iter(listed.into_iter().flatten());
     *fault = (1..)
         .zip(&mut features)
         .find_map(|(number, feature)| Some((number, mend_geometry(feature.get_mut("geometry")?).err()?)));

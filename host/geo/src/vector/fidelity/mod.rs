@@ -8,6 +8,7 @@ mod geopackage;
 mod gml;
 mod gpx;
 mod kml;
+mod lax_json;
 mod marked;
 mod osm;
 mod property;

@@ -8,11 +8,11 @@ use serde_json::Value;
 use serde_json::value::{RawValue, to_raw_value};
 
 use super::marked::{self, marked_json};
-use super::{Found, Members, text_of};
+use super::{Found, Members, lax_json};
 
 pub fn mend(found: Found, path: &CheckedPath) -> Result<Found> {
     let mut shapes = Shapes::default();
-    let copy = text_of(path).and_then(|text| marked_copy(text.trim_start_matches('\u{feff}'), &mut shapes));
+    let copy = lax_json::read(path, |text| marked_copy(text, &mut shapes))?;
     if let Some(fault) = shapes.fault {
         bail!(
             "invalid_geometry",

@@ -6,14 +6,13 @@ mod survey;
 pub use crs::settle_crs;
 pub use survey::survey;
 
-use geowarrant_protocol::{Result, bail};
+use geowarrant_protocol::Result;
 use geowarrant_workspace::CheckedPath;
-use serde::de::IgnoredAny;
 use serde_json::value::RawValue;
 
 use self::survey::{Members, Survey, records, survey_sequence};
 use super::property::Property;
-use super::{Found, copy_of, layers, range_in, spliced, text_of};
+use super::{Found, copy_of, lax_json, layers, range_in, spliced, text_of};
 use crate::vector::field::Field;
 
 pub fn mend(mut found: Found, path: &CheckedPath, survey: &Survey) -> Result<Found> {
@@ -41,46 +40,18 @@ pub fn mend(mut found: Found, path: &CheckedPath, survey: &Survey) -> Result<Fou
     if fields.iter().any(is_misread) { found.reopen(&path, &["DATE_AS_STRING=YES".to_owned()]) } else { Ok(found) }
 }
 
-/// For what GDAL takes although it is not JSON. Unless it can be made so, nothing of it could be checked.
+/// For a file that could not be surveyed as it is.
 pub fn mend_lax(found: Found, path: &CheckedPath) -> Result<Found> {
     // Text in another encoding is refused where it is read.
     let Some(text) = text_of(path) else { return Ok(found) };
-    let text = text.trim_start_matches('\u{feff}');
-    let strict = made_strict(text.as_bytes());
-    let records = strict.split(|byte| *byte == b'\x1e');
-    let mut values = records.flat_map(|record| serde_json::Deserializer::from_slice(record).into_iter::<IgnoredAny>());
-    if let Some(Err(fault)) = values.find(Result::is_err) {
-        bail!("unreadable_dataset", "{path} is not valid JSON: {fault}. Correct it there.");
-    } else if strict == text.as_bytes() {
-        return Ok(found);
-    }
-    let copy = copy_of(path, &path.file_name(), &strict)?;
+    let Some(strict) = lax_json::strict(&text, path)? else { return Ok(found) };
+    let copy = copy_of(path, &path.file_name(), strict.as_bytes())?;
     let found = found.reopen_from(copy.clone())?;
     match found.driver.as_str() {
         "GeoJSONSeq" => mend_sequence(found, &copy.path),
         _ if let Some(survey) = survey(&copy.path) => mend(found, &copy.path, &survey),
         _ => Ok(found),
     }
-}
-
-/// Python's NaN becomes null, and its Infinity a text, as in a table. A comma before a closing bracket goes.
-fn made_strict(mut text: &[u8]) -> Vec<u8> {
-    const WORDS: [(&[u8], &[u8]); 3] =
-        [(b"NaN", b"null"), (b"Infinity", br#""Infinity""#), (b"-Infinity", br#""-Infinity""#)];
-    let (mut strict, mut is_quoted) = (Vec::with_capacity(text.len()), false);
-    while let [first, rest @ ..] = text {
-        let plain = &text[..text.len().min(if *first == b'\\' { 2 } else { 1 })];
-        let (read, written): (_, &[u8]) = match first {
-            b'\t' if is_quoted => (plain, br"\t"),
-            _ if is_quoted => (plain, plain),
-            b',' if matches!(rest.trim_ascii_start(), [b']' | b'}', ..]) => (plain, b" "),
-            _ => WORDS.into_iter().find(|(word, _)| text.starts_with(word)).unwrap_or((plain, plain)),
-        };
-        is_quoted ^= *first == b'"';
-        strict.extend(written);
-        text = &text[read.len()..];
-    }
-    strict
 }
 
 /// With quotes round the values that need them, and each id among the properties.
