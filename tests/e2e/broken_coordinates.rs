@@ -276,3 +276,23 @@ fn geojson_has_the_crs_that_it_names_or_none() {
         }
     }
 }
+
+#[test]
+fn a_world_file_with_a_word_is_refused_and_a_link_in_kml_is_told() {
+    let space = Space::new();
+    Grid::utm(2, 2).write(&space, "a.tif", |_, _| 1u8);
+    space.run("gdal_translate -q a.tif b.png");
+    std::fs::remove_file(space.path("b.png.aux.xml")).unwrap();
+    let mut server = space.serve();
+    let mut info = |x: &str| {
+        space.write("b.pgw", format!("2\n0\n0\n-2\n{x}\n7\n"));
+        server.call("raster_info", &json!({"uri": "b.png"}))
+    };
+    assert_eq!(info("500001,5").ok()["bounds"], json!([500_000.5, 4.0, 500_004.5, 8.0]));
+    ["None", "500,001.5"].iter().for_each(|x| assert_contains(info(x).fails("unreadable_dataset"), x));
+    let content = "<Placemark><Point><coordinates>1,2</coordinates></Point></Placemark><NetworkLink><Link><href>b.kml</href></Link></NetworkLink>";
+    space
+        .write("a.kml", format!(r#"<kml xmlns="http://www.opengis.net/kml/2.2"><Document>{content}</Document></kml>"#));
+    let result = server.call("vector_info", &json!({"uri": "a.kml"})).ok();
+    assert_contains(warning(&result, "read_warning"), "1 NetworkLink");
+}

@@ -6,7 +6,7 @@ mod format;
 mod hdf;
 mod listing;
 pub(crate) mod parquet;
-mod prj;
+mod placing_files;
 mod references;
 mod text_grid;
 mod truncation;
@@ -158,12 +158,13 @@ pub(super) fn open(path: &CheckedPath, kind: Kind, options: &[String]) -> Result
     }
     references::check_metadata(path, &dataset)?;
     truncation::check(path, &files, &dataset)?;
-    prj::check(&files)?;
+    placing_files::check_prj(&files)?;
 
     // SAFETY: the dataset is open, and the list is ours to free.
     let (listed, _) = ffi::listen(|| unsafe { ffi::take_texts(gdal_sys::GDALGetFileList(dataset.c_dataset())) });
-    let children = path.children().into_iter();
-    files.extend(listed.iter().filter_map(|file| workspace().locate(file.as_ref())).chain(children));
+    let used = Vec::from_iter(listed.iter().filter_map(|file| workspace().locate(file.as_ref())));
+    placing_files::check_world_file(&used)?;
+    files.extend(used.into_iter().chain(path.children()));
     files.retain(|file| file.metadata().is_ok_and(|found| found.is_file()) && !file.extension().ends_with("-shm"));
     files.sort_by_cached_key(|file| (file != path, file.to_string()));
     files.dedup();

@@ -64,7 +64,7 @@ fn number(word: &str) -> Option<f64> {
     }
 }
 
-fn is_number(word: &str) -> bool {
+pub(super) fn is_number(word: &str) -> bool {
     number(word).is_some()
 }
 

@@ -34,7 +34,13 @@ pub fn mend(found: Found, path: &CheckedPath, context: &Context) -> Result<Found
     };
     let unpacked = Archive::open(path)?.and_then(document);
     let source = unpacked.as_ref().map_or(path, |unpacked| &unpacked.path);
-    xml_coordinates::check(source, path, Dialect::Kml)?;
+    let unread = xml_coordinates::check(source, path, Dialect::Kml)?;
+    let mut found = mend_markup(found, source, path)?;
+    found.notes.extend(unread);
+    Ok(found)
+}
+
+fn mend_markup(found: Found, source: &CheckedPath, path: &CheckedPath) -> Result<Found> {
     let mut bytes = Vec::new();
     let Ok(_) = source.open().and_then(|mut file| file.read_to_end(&mut bytes)) else { return Ok(found) };
     // Only markup is edited, so text in an older encoding passes through with a character for each byte.

@@ -87,6 +87,13 @@ pub fn check(source: &CheckedPath, path: &CheckedPath, dialect: Dialect) -> Resu
             );
         }
     }
+    if slots.links > 0 {
+        let message = format!(
+            "{path} has {} NetworkLink(s), and what they lead to was not read. Open those files by themselves.",
+            slots.links
+        );
+        return Ok(Some(Warning { code: "read_warning".to_owned(), message }));
+    }
     let message = format!("{unplaced} point(s) of {path} have no lat and lon, and were left out.");
     Ok((unplaced > 0).then(|| Warning { code: "rows_skipped".to_owned(), message }))
 }
@@ -95,6 +102,7 @@ pub fn check(source: &CheckedPath, path: &CheckedPath, dialect: Dialect) -> Resu
 #[derive(Default)]
 struct Slots {
     placemarks: u64,
+    links: u64,
     /// For each open element: what it has room for once, and whether it has that.
     open: Vec<(&'static [&'static str], bool)>,
 }
@@ -109,6 +117,7 @@ impl Slots {
         let slot = self.open.last_mut().filter(|(single, _)| single.contains(&name));
         let was_taken = slot.is_some_and(|(_, is_taken)| std::mem::replace(is_taken, true));
         self.placemarks += u64::from(name == "Placemark");
+        self.links += u64::from(name == "NetworkLink");
         let single: &[&str] = match name {
             "Placemark" => &["Point", "LineString", "LinearRing", "Polygon", "MultiGeometry", "Track", "MultiTrack"],
             "Polygon" => &["outerBoundaryIs"],
