@@ -7,6 +7,12 @@ use super::CheckedPath;
 /// Added to the whole file name, for any format.
 const SUFFIXES: &[&str] = &[".aux.xml", ".ovr", ".ovr.aux.xml", ".msk", ".msk.ovr", ".vat.dbf", ".vat.cpg"];
 
+/// A picture's only companions are its world files.
+pub fn is_world_file(file: &CheckedPath) -> bool {
+    let extension = file.extension();
+    ["tif", "png", "jpg", "bmp", "gif", "jp2"].iter().any(|picture| companions(picture).contains(&extension.as_str()))
+}
+
 /// Put in place of the extension.
 fn companions(extension: &str) -> &'static [&'static str] {
     match extension {

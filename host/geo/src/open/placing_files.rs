@@ -1,8 +1,9 @@
 //! Sidecars that place a dataset. Their readers take as much of a number as they understand, and so place it elsewhere.
 
-use super::text_grid::is_number;
 use geowarrant_protocol::{Result, bail, clip};
-use geowarrant_workspace::CheckedPath;
+use geowarrant_workspace::{CheckedPath, sidecars};
+
+use super::text_grid::is_number;
 
 /// Every CRS states its unit of angle in radians, and both a degree and a grad begin so.
 const SIGN: &str = "\",0,01";
@@ -22,8 +23,7 @@ pub fn check_prj(files: &[CheckedPath]) -> Result<()> {
 
 /// `used` are the files that GDAL has read, so one that it ignores does no harm.
 pub fn check_world_file(used: &[CheckedPath]) -> Result<()> {
-    const EXTENSIONS: &[&str] = &["tfw", "tifw", "pgw", "pngw", "jgw", "jpgw", "j2w", "wld"];
-    for file in used.iter().filter(|file| EXTENSIONS.contains(&file.extension().as_str())) {
+    for file in used.iter().filter(|file| sidecars::is_world_file(file)) {
         let text = file.open().and_then(std::io::read_to_string).unwrap_or_default();
         if let Some(word) =
             text.lines().filter_map(|line| line.split_whitespace().next()).take(6).find(|word| !is_number(word))

@@ -12,6 +12,8 @@ mod sheet;
 mod text;
 mod workbook;
 
+pub(crate) use text::decode;
+
 pub use roles::{Role, role_of};
 pub use sheet::{Rows, Sheet};
 

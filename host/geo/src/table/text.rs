@@ -102,7 +102,7 @@ fn parser(delimiter: u8) -> csv::ReaderBuilder {
 }
 
 /// A byte-order mark overrides `encoding`.
-fn decode(path: &CheckedPath, encoding: Option<&'static Encoding>) -> io::Result<impl Read + use<>> {
+pub fn decode(path: &CheckedPath, encoding: Option<&'static Encoding>) -> io::Result<impl Read + use<>> {
     Ok(DecodeReaderBytesBuilder::new()
         .encoding(encoding.or(Some(encoding_rs::UTF_8)))
         .bom_override(true)

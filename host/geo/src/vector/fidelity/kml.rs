@@ -44,8 +44,10 @@ fn mend_markup(found: Found, source: &CheckedPath, path: &CheckedPath) -> Result
     let mut bytes = Vec::new();
     let Ok(_) = source.open().and_then(|mut file| file.read_to_end(&mut bytes)) else { return Ok(found) };
     // Only markup is edited, so text in an older encoding passes through with a character for each byte.
-    let is_utf8 = str::from_utf8(&bytes).is_ok();
-    let text = if is_utf8 { String::from_utf8_lossy(&bytes) } else { decode_latin1(&bytes) };
+    let (text, is_utf8) = match str::from_utf8(&bytes) {
+        Ok(text) => (text.into(), true),
+        Err(_) => (decode_latin1(&bytes), false),
+    };
     let is_mixed = text.contains("<SchemaData") && text.contains("<Data ");
     let text = if is_mixed { text.split_inclusive("</Placemark>").map(all_in_schema).collect() } else { text };
     let placemarks = || text.split("<Placemark").skip(1).filter_map(|rest| rest.split("</Placemark").next());

@@ -2,10 +2,11 @@
 
 use std::io::BufReader;
 
-use encoding_rs_io::DecodeReaderBytesBuilder;
 use geowarrant_protocol::{Result, Warning, bail, clip};
 use geowarrant_workspace::CheckedPath;
 use quick_xml::events::{BytesStart, Event};
+
+use crate::table;
 
 /// Elsewhere, an element called `pos` or `coordinates` is an attribute.
 const SHAPES: &[&str] =
@@ -29,9 +30,8 @@ enum Listing {
 
 /// `source` is the XML itself, and `path` the file that the user knows. XML that is not well formed is left to GDAL.
 pub fn check(source: &CheckedPath, path: &CheckedPath, dialect: Dialect) -> Result<Option<Warning>> {
-    let Ok(file) = source.open() else { return Ok(None) };
     // Digits and tags are the same in every encoding that has no byte-order mark.
-    let text = DecodeReaderBytesBuilder::new().encoding(Some(encoding_rs::UTF_8)).bom_override(true).build(file);
+    let Ok(text) = table::decode(source, None) else { return Ok(None) };
     let mut reader = quick_xml::Reader::from_reader(BufReader::with_capacity(1 << 16, text));
     reader.config_mut().expand_empty_elements = true;
     let (mut buffer, mut is_in_shape, mut listing, mut numbers, mut unplaced) =
