@@ -208,6 +208,7 @@ fn xml_coordinates_are_read_as_they_were_meant_or_refused() {
         ("a.gml", gml(r#"<gml:coordinates ts=" ">1,5,2,5 3,4</gml:coordinates>"#), "1,5,2,5"),
         ("a.gpx", gpx(r#"<rtept lat="2,5" lon="1,5"/>"#), "lat=2,5 lon=1,5"),
         ("a.gpx", gpx(r#"<rtept lat="2.5S" lon="1.5W"/>"#), "lat=2.5S lon=1.5W"),
+        ("a.gpx", gpx(start).replace("<rte>", r#"<wpt lat="" lon=""/><rte>"#), "lat= lon="),
         ("a.gpx", gpx(r#"<rtept lat="2.5"/>"#), "lat=2.5 lon="),
         ("a.gpx", gpx(r#"<rtept lat="2.5" lon="1.5"><ele>7,5</ele></rtept>"#), "7,5"),
     ] {
@@ -278,7 +279,7 @@ fn geojson_has_the_crs_that_it_names_or_none() {
 }
 
 #[test]
-fn a_world_file_with_a_word_is_refused_and_a_link_in_kml_is_told() {
+fn a_world_file_with_a_word_is_refused_and_so_is_kml_that_links_to_more() {
     let space = Space::new();
     Grid::utm(2, 2).write(&space, "a.tif", |_, _| 1u8);
     space.run("gdal_translate -q a.tif b.png");
@@ -294,5 +295,7 @@ fn a_world_file_with_a_word_is_refused_and_a_link_in_kml_is_told() {
     space
         .write("a.kml", format!(r#"<kml xmlns="http://www.opengis.net/kml/2.2"><Document>{content}</Document></kml>"#));
     let result = server.call("vector_info", &json!({"uri": "a.kml"})).ok();
-    assert_contains(warning(&result, "read_warning"), "1 NetworkLink");
+    assert_contains(warning(&result, "incomplete_dataset"), "1 NetworkLink");
+    assert_contains(server.call("vector_query", &json!({"uri": "a.kml"})).fails("incomplete_dataset"), "partial: true");
+    assert_eq!(server.rows(json!({"uri": "a.kml", "partial": true})).len(), 1);
 }

@@ -40,7 +40,7 @@ use geowarrant_protocol::{Error, Result, Warning, bail, clip, err};
 use geowarrant_workspace::CheckedPath;
 
 use super::Context;
-use super::crs::Registry;
+use super::crs::{Crs, Registry};
 use super::open::Source;
 use super::open::archive::Unpacked;
 use super::table::Sheet;
@@ -91,7 +91,7 @@ pub struct VectorFile {
 
     notes: Vec<Warning>,
     /// In place of the one that GDAL gives the layer.
-    crs: Option<Option<crate::crs::Crs>>,
+    crs: Option<Option<Crs>>,
     pub driver: String,
     /// No two differ only by letter case.
     pub layer_names: Vec<String>,

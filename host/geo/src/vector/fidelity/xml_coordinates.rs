@@ -7,6 +7,7 @@ use geowarrant_workspace::CheckedPath;
 use quick_xml::events::{BytesStart, Event};
 
 use crate::table;
+use crate::vector::INCOMPLETE;
 
 /// Elsewhere, an element called `pos` or `coordinates` is an attribute.
 const SHAPES: &[&str] =
@@ -51,7 +52,8 @@ pub fn check(source: &CheckedPath, path: &CheckedPath, dialect: Dialect) -> Resu
             Ok(Event::Start(tag)) if dialect == Dialect::Gpx && GPX_POINTS.contains(&tag.local_name().as_ref()) => {
                 is_in_shape = true;
                 let [x, y] = ["lon", "lat"].map(|name| attribute(&tag, name).unwrap_or_default());
-                let is_blank = x.is_empty() && y.is_empty();
+                // A line is whole without a point that had no fix, but a waypoint is a row of its own.
+                let is_blank = x.is_empty() && y.is_empty() && tag.local_name().as_ref() != "wpt";
                 unplaced += u64::from(is_blank);
                 let is_sound = is_blank || (dialect.is_number(&x) && dialect.is_number(&y));
                 (!is_sound).then(|| format!("lat={y} lon={x}"))
@@ -92,7 +94,7 @@ pub fn check(source: &CheckedPath, path: &CheckedPath, dialect: Dialect) -> Resu
             "{path} has {} NetworkLink(s), and what they lead to was not read. Open those files by themselves.",
             slots.links
         );
-        return Ok(Some(Warning { code: "read_warning".to_owned(), message }));
+        return Ok(Some(Warning { code: INCOMPLETE.to_owned(), message }));
     }
     let message = format!("{unplaced} point(s) of {path} have no lat and lon, and were left out.");
     Ok((unplaced > 0).then(|| Warning { code: "rows_skipped".to_owned(), message }))
